@@ -1,0 +1,58 @@
+use std::borrow::Cow;
+
+/// Makes text safe for a terminal: control characters, and those that reorder a line, are spelled
+/// out instead of obeyed. Newlines and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        if is_unsafe(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// [`printable`] text on one line of at most `width` characters, ending in `…` if it was cut.
+pub fn one_line(text: &str, width: usize) -> String {
+    let start = &text[..text.floor_char_boundary(width.saturating_mul(16))];
+    let line = printable(start)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    if start.len() == text.len() && line.chars().count() <= width {
+        return line;
+    }
+    line.chars()
+        .take(width.saturating_sub(1))
+        .chain(['…'])
+        .collect()
+}
+
+fn is_unsafe(character: char) -> bool {
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || character.is_control() && !matches!(character, '\n' | '\t')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_are_shown_not_obeyed() {
+        assert_eq!(
+            printable("a\x1b[2J\rb\r\n\t你\u{202e}"),
+            "a\\u{1b}[2J\\rb\n\t你\\u{202e}"
+        );
+    }
+
+    #[test]
+    fn a_long_line_is_cut_between_characters() {
+        assert_eq!(one_line("你好\n  世界啊", 5), "你好 世…");
+        assert_eq!(one_line("a\nb", 5), "a b");
+    }
+}

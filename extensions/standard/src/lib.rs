@@ -1,0 +1,1 @@
+//! Tenon's small bundled extensions.
