@@ -1,0 +1,92 @@
+use std::{io, path::PathBuf};
+
+use crate::Missing;
+
+/// Why a process was not started. In every case, none of its code has run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The system cannot enforce what was asked.
+    #[error("this system cannot confine the process: it lacks {}", list(.0))]
+    Unsupported(Vec<Missing>),
+    /// The working folder, or a path in the policy, cannot be used.
+    #[error("cannot use `{}` as {role}: {source}", path.display())]
+    Path {
+        /// The path as it was given.
+        path: PathBuf,
+        /// What it was meant to be.
+        role: &'static str,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// The system refused a step of supervising or confining the process.
+    #[error("cannot {step}: {source}")]
+    Setup {
+        /// What was being done.
+        step: &'static str,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// The program is missing or cannot be executed.
+    #[error("cannot start `{}`: {source}", program.display())]
+    Start {
+        /// The program as it was given.
+        program: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+}
+
+fn list(missing: &[Missing]) -> String {
+    let names: Vec<_> = missing.iter().map(Missing::to_string).collect();
+    names.join(", and ")
+}
+
+/// A step of setting a process up.
+///
+/// Only an error number can travel back from between `fork` and `exec`, so the step rides in that
+/// number's upper half.
+#[derive(Clone, Copy)]
+pub(crate) enum Step {
+    Supervise = 1,
+    Mounts,
+    Limits,
+    Privileges,
+    Files,
+    Calls,
+}
+
+impl Step {
+    const ALL: [Self; 6] = [
+        Self::Supervise,
+        Self::Mounts,
+        Self::Limits,
+        Self::Privileges,
+        Self::Files,
+        Self::Calls,
+    ];
+
+    pub(crate) fn failed(self, source: io::Error) -> Error {
+        let step = match self {
+            Self::Supervise => "put the process under supervision (which needs /bin/sh)",
+            Self::Mounts => "make the file system read-only for the process",
+            Self::Limits => "set the process's resource limits",
+            Self::Privileges => "drop the process's privileges",
+            Self::Files => "restrict the process's files with Landlock",
+            Self::Calls => "restrict the process's system calls with seccomp",
+        };
+        Error::Setup { step, source }
+    }
+
+    /// Marks an error as this step's, without allocating.
+    pub(crate) fn mark(self, error: io::Error) -> io::Error {
+        io::Error::from_raw_os_error((self as i32) << 16 | error.raw_os_error().unwrap_or(0))
+    }
+
+    /// The error that a step [marked](Self::mark), if one did.
+    pub(crate) fn unmark(error: &io::Error) -> Option<Error> {
+        let code = error.raw_os_error()?;
+        let step = Self::ALL.into_iter().find(|&s| s as i32 == code >> 16)?;
+        Some(step.failed(io::Error::from_raw_os_error(code & 0xFFFF)))
+    }
+}

@@ -1,0 +1,161 @@
+//! A view of the file system that is read-only but for the writable paths.
+//!
+//! Landlock does not govern a file's mode, owner, times or attributes. A read-only mount does.
+
+use std::{
+    ffi::{CStr, CString},
+    fs::File,
+    io::{self, Write},
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    ptr::null,
+};
+
+use libc::{AT_FDCWD, AT_RECURSIVE, CLONE_NEWNS, CLONE_NEWUSER, syscall};
+
+use super::{c_path, check, own};
+
+/// Where POSIX semaphores live, which Python's `multiprocessing` needs.
+pub(super) const SHARED_MEMORY: &CStr = c"/dev/shm";
+
+/// Tries it for real, since containers and security modules each refuse at a different step.
+pub(super) fn available() -> bool {
+    let Ok(mut mounts) = Mounts::new(&[], &["/dev/null".into()], Path::new("/")) else {
+        return false;
+    };
+    let mut trial = Command::new("/bin/sh");
+    trial.args(["-c", ":"]).env_clear().stdin(Stdio::null());
+    // SAFETY: `enter` neither allocates nor locks.
+    unsafe { trial.pre_exec(move || mounts.enter()) };
+    trial.status().is_ok_and(|status| status.success())
+}
+
+pub(super) struct Mounts {
+    /// Each writable path, with room for a copy of its mounts.
+    writable: Vec<(CString, Option<OwnedFd>)>,
+    all_writable: bool,
+    own_shared_memory: bool,
+    folder: CString,
+    user_map: String,
+    group_map: String,
+}
+
+impl Mounts {
+    pub(super) fn new(read: &[PathBuf], write: &[PathBuf], folder: &Path) -> io::Result<Self> {
+        // A mount inside another would only stop files being renamed between the two.
+        let mut outermost = write.to_vec();
+        outermost.sort();
+        outermost.dedup_by(|inner, outer| inner.starts_with(outer));
+        let shared = Path::new("/dev/shm");
+        let overlaps = |path: &PathBuf| path.starts_with(shared) || shared.starts_with(path);
+        // SAFETY: these take no arguments and cannot fail.
+        let (user, group) = unsafe { (libc::geteuid(), libc::getegid()) };
+        Ok(Self {
+            writable: outermost
+                .iter()
+                .map(|path| Ok((c_path(path)?, None)))
+                .collect::<io::Result<_>>()?,
+            all_writable: write.iter().any(|path| path.parent().is_none()),
+            own_shared_memory: shared.is_dir()
+                && !folder.starts_with(shared)
+                && !write.iter().any(overlaps)
+                && !read.iter().any(|path| path.starts_with(shared)),
+            folder: c_path(folder)?,
+            user_map: format!("{user} {user} 1"),
+            group_map: format!("{group} {group} 1"),
+        })
+    }
+
+    pub(super) fn has_own_shared_memory(&self) -> bool {
+        self.own_shared_memory
+    }
+
+    /// For the child: moves it into the view.
+    pub(super) fn enter(&mut self) -> io::Result<()> {
+        const CLONE_TREE: i32 = 1 | libc::O_CLOEXEC | AT_RECURSIVE;
+        const FROM_DESCRIPTOR: u32 = 4;
+        // `struct mount_attr`: flags to set, flags to clear, propagation, user namespace.
+        const READ_ONLY: [u64; 4] = [1, 0, 0, 0];
+        if self.all_writable {
+            return Ok(());
+        }
+        self.unshare()?;
+        let (root, empty) = (c"/".as_ptr(), c"".as_ptr());
+        // SAFETY: every string ends in NUL, `READ_ONLY` is as long as stated, and each descriptor
+        // taken over is new.
+        unsafe {
+            // First of all, so that no mount below shows outside.
+            check(libc::mount(
+                null(),
+                root,
+                null(),
+                libc::MS_REC | libc::MS_PRIVATE,
+                null(),
+            ))?;
+            for (path, copy) in &mut self.writable {
+                *copy = Some(own(syscall(
+                    libc::SYS_open_tree,
+                    AT_FDCWD,
+                    path.as_ptr(),
+                    CLONE_TREE,
+                ))?);
+            }
+            let (attr, size) = (&READ_ONLY, size_of_val(&READ_ONLY));
+            check(syscall(
+                libc::SYS_mount_setattr,
+                AT_FDCWD,
+                root,
+                AT_RECURSIVE,
+                attr,
+                size,
+            ))?;
+            for (path, copy) in &self.writable {
+                let (copy, path) = (copy.as_ref().map_or(-1, AsRawFd::as_raw_fd), path.as_ptr());
+                check(syscall(
+                    libc::SYS_move_mount,
+                    copy,
+                    empty,
+                    AT_FDCWD,
+                    path,
+                    FROM_DESCRIPTOR,
+                ))?;
+            }
+            if self.own_shared_memory {
+                let (kind, options) = (c"tmpfs".as_ptr(), c"size=64m,nr_inodes=4k".as_ptr());
+                let flags = libc::MS_NOSUID | libc::MS_NODEV;
+                check(libc::mount(
+                    kind,
+                    SHARED_MEMORY.as_ptr(),
+                    kind,
+                    flags,
+                    options.cast(),
+                ))?;
+            }
+            // The working folder still refers to the mount that is now covered.
+            check(libc::chdir(self.folder.as_ptr())).map(drop)
+        }
+    }
+
+    /// Root can have mounts of its own outright; others need a user namespace first.
+    fn unshare(&self) -> io::Result<()> {
+        // SAFETY: takes no pointers.
+        let unshare = |flags| check(unsafe { libc::unshare(flags) });
+        if unshare(CLONE_NEWNS).is_ok() {
+            return Ok(());
+        }
+        unshare(CLONE_NEWUSER | CLONE_NEWNS)?;
+        write(c"/proc/self/setgroups", "deny")?;
+        write(c"/proc/self/uid_map", &self.user_map)?;
+        write(c"/proc/self/gid_map", &self.group_map)
+    }
+}
+
+fn write(path: &CStr, text: &str) -> io::Result<()> {
+    // SAFETY: `path` ends in NUL, and the descriptor is new.
+    let file = unsafe { own(libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC)) }?;
+    File::from(file).write_all(text.as_bytes())
+}
