@@ -88,10 +88,7 @@ fn call(call: &Value) -> Checked<&str> {
         is_object,
         &format!("the arguments of {name} are not a JSON object"),
     )?;
-    let id = text(&call["id"]).filter(|id| id.len() <= 40);
-    id.ok_or(format!(
-        "the call of {name} needs an id of 1 to 40 characters"
-    ))
+    text(&call["id"]).ok_or(format!("the call of {name} has no id"))
 }
 
 fn function_name(holder: &Value) -> Checked<&str> {

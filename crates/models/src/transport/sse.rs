@@ -63,12 +63,18 @@ impl Decoder {
             if line.is_empty() {
                 if self.data.pop().is_some() {
                     self.dispatched = true;
-                    return Ok(Some(Event { name: &self.name, data: &self.data }));
+                    return Ok(Some(Event {
+                        name: &self.name,
+                        data: &self.data,
+                    }));
                 }
                 self.name.clear();
                 continue;
             }
-            let colon = line.iter().position(|&byte| byte == b':').unwrap_or(line.len());
+            let colon = line
+                .iter()
+                .position(|&byte| byte == b':')
+                .unwrap_or(line.len());
             let value = line.get(colon + 1..).unwrap_or_default();
             let value = value.strip_prefix(b" ").unwrap_or(value);
             match &line[..colon] {
@@ -88,7 +94,11 @@ impl Decoder {
             }
             self.data.push(b'\n');
         }
-        if self.searched > MAX_EVENT { Err(TooLong) } else { Ok(None) }
+        if self.searched > MAX_EVENT {
+            Err(TooLong)
+        } else {
+            Ok(None)
+        }
     }
 
     fn line(&mut self) -> Option<Range<usize>> {

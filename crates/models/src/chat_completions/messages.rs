@@ -1,0 +1,251 @@
+//! The wire form of the history. Each message is encoded once, and keeps its bytes.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+use tenon_core::{Call, Message, Part, Role, ToolResult};
+
+use super::dialect::Dialect;
+use super::extra::{self, Fields, REASONING_DETAILS, REASONING_FIELD};
+
+/// The longest call id that OpenAI takes.
+pub(super) const MAX_ID: usize = 40;
+
+/// In a result's cached bytes, what follows this is its images. Compact JSON never holds it.
+const IMAGES_FOLLOW: u8 = b'\n';
+
+/// Adds the JSON object of each message to `out`.
+pub(super) fn encode(history: &[Message], dialect: &Dialect, out: &mut Vec<Bytes>) {
+    let mut caller = None;
+    let mut images = Vec::new();
+    for message in history {
+        if let Some(result) = message.result() {
+            let mut bytes = message.encoded(&dialect.format, |_| tool(result, caller, dialect));
+            if has_image(result.content.parts())
+                && let Some(at) = memchr::memchr(IMAGES_FOLLOW, &bytes)
+            {
+                images.push(bytes.split_off(at).slice(1..));
+            }
+            out.push(bytes);
+            continue;
+        }
+        out.extend(images_message(&mut images));
+        caller = Some(message);
+        let bytes = message.encoded(&dialect.format, |message| match message.role() {
+            Role::Assistant => assistant(message, dialect),
+            _ => user(message),
+        });
+        out.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
+    }
+    out.extend(images_message(&mut images));
+}
+
+pub(super) fn plain(role: &str, text: &str) -> Vec<u8> {
+    bytes(&json!({ "role": role, "content": text }))
+}
+
+/// A tool message can hold only text, and nothing may come between the results of one message. So
+/// their images go in one user message after the last of them.
+fn images_message(parts: &mut Vec<Bytes>) -> Option<Bytes> {
+    if parts.is_empty() {
+        return None;
+    }
+    let parts = std::mem::take(parts).join(&b',');
+    Some(
+        [br#"{"role":"user","content":["#, &parts[..], b"]}"]
+            .concat()
+            .into(),
+    )
+}
+
+fn user(message: &Message) -> Vec<u8> {
+    if has_image(message.parts()) {
+        let parts: Value = message.parts().iter().filter_map(content_part).collect();
+        return bytes(&json!({ "role": "user", "content": parts }));
+    }
+    // A string, since text-only servers often refuse a list of parts.
+    let texts: Vec<&str> = message.parts().iter().filter_map(text).collect();
+    plain(
+        "user",
+        &or_else(texts.join("\n\n").into(), "(empty message)"),
+    )
+}
+
+fn tool(result: &ToolResult, caller: Option<&Message>, dialect: &Dialect) -> Vec<u8> {
+    let call = caller.and_then(|caller| {
+        caller
+            .calls()
+            .find(|call| call.id == result.id && call.wire_id() == result.wire_id())
+    });
+    let id = call.map_or_else(|| short_id(result.wire_id()), |call| call_id(call, dialect));
+    let parts = result.content.parts();
+    let nothing = if has_image(parts) {
+        "(the image is in the next user message)"
+    } else {
+        "(no output)"
+    };
+    let mut content = or_else(result.content.text(), nothing);
+    // The format has no flag for a failure.
+    if result.is_error
+        && !content
+            .get(..5)
+            .is_some_and(|start| start.eq_ignore_ascii_case("error"))
+    {
+        content = format!("Error: {content}").into();
+    }
+    let mut wire = bytes(&json!({ "role": "tool", "tool_call_id": id, "content": content }));
+    if has_image(parts) {
+        let label = format!(
+            "From the result of {} ({id}), not from the user:",
+            result.name
+        );
+        wire.push(IMAGES_FOLLOW);
+        wire.extend(bytes(&json!({ "type": "text", "text": label })));
+        for image in parts
+            .iter()
+            .filter(|part| matches!(part, Part::Image(_)))
+            .filter_map(content_part)
+        {
+            wire.push(b',');
+            wire.extend(bytes(&image));
+        }
+    }
+    wire
+}
+
+/// Empty for a message with neither text nor calls, which providers refuse.
+fn assistant(message: &Message, dialect: &Dialect) -> Vec<u8> {
+    let text = Some(message.text()).filter(|text| !text.trim().is_empty());
+    let calls: Vec<Value> = message
+        .calls()
+        .enumerate()
+        .map(|(at, one)| call(one, at == 0, dialect))
+        .collect();
+    if text.is_none() && calls.is_empty() {
+        return Vec::new();
+    }
+    let mut wire = Fields::new();
+    wire.insert("role".into(), "assistant".into());
+    wire.insert("content".into(), text.into());
+    for part in message.parts() {
+        match part {
+            Part::Thinking { text, signature } => {
+                if let Some(signature) = dialect.own(signature.as_ref()) {
+                    add_reasoning(&mut wire, text, signature, !calls.is_empty());
+                }
+            }
+            Part::Opaque(opaque) => extra::merge(
+                &mut wire,
+                dialect.own(Some(opaque)).cloned().unwrap_or_default(),
+            ),
+            _ => {}
+        }
+    }
+    if !calls.is_empty() {
+        if dialect.needs_reasoning {
+            wire.entry("reasoning_content").or_insert(" ".into());
+        }
+        wire.insert("tool_calls".into(), calls.into());
+    }
+    bytes(&wire.into())
+}
+
+/// Reasoning goes back as it came.
+fn add_reasoning(wire: &mut Fields, text: &str, signature: &Fields, has_calls: bool) {
+    let details = signature.get(REASONING_DETAILS);
+    if let Some(details) = details {
+        wire.insert(REASONING_DETAILS.into(), details.clone());
+    }
+    let field = match signature.get(REASONING_FIELD).and_then(Value::as_str) {
+        Some(field @ "reasoning_content") => field,
+        Some(field @ "reasoning") if has_calls && details.is_none() => field,
+        _ => return,
+    };
+    if let Value::String(reasoning) = wire.entry(field).or_insert("".into()) {
+        reasoning.push_str(text);
+    }
+}
+
+fn call(call: &Call, is_first: bool, dialect: &Dialect) -> Value {
+    let arguments = if call.args.is_object() {
+        call.args.to_string()
+    } else {
+        "{}".to_owned()
+    };
+    let mut wire = json!({
+        "id": call_id(call, dialect),
+        "type": "function",
+        "function": { "name": valid_name(&call.name), "arguments": arguments },
+    });
+    for (name, value) in dialect.own(call.opaque.as_ref()).into_iter().flatten() {
+        wire[name] = value.clone();
+    }
+    if is_first && dialect.needs_signature && wire.get("extra_content").is_none() {
+        // Gemini's documented stand-in, for calls that another model made.
+        wire["extra_content"] =
+            json!({ "google": { "thought_signature": "skip_thought_signature_validator" } });
+    }
+    wire
+}
+
+fn call_id<'a>(call: &'a Call, dialect: &Dialect) -> Cow<'a, str> {
+    match dialect.own(call.opaque.as_ref()) {
+        Some(_) => call.wire_id().into(),
+        None => short_id(call.wire_id()),
+    }
+}
+
+fn short_id(id: &str) -> Cow<'_, str> {
+    if id.len() <= MAX_ID {
+        return id.into();
+    }
+    let mut hasher = DefaultHasher::new();
+    id.hash(&mut hasher);
+    format!("call_{:016x}", hasher.finish()).into()
+}
+
+/// A model can call a name that no tool could have, and providers refuse a history that holds one.
+fn valid_name(name: &str) -> Cow<'_, str> {
+    let valid = name.chars().take(64).map(|c| {
+        if c.is_ascii_alphanumeric() || c == '-' {
+            c
+        } else {
+            '_'
+        }
+    });
+    or_else(valid.collect(), "unnamed")
+}
+
+fn content_part(part: &Part) -> Option<Value> {
+    let Part::Image(image) = part else {
+        return Some(json!({ "type": "text", "text": text(part)? }));
+    };
+    let url = format!("data:{};base64,{}", image.media_type, image.data);
+    Some(json!({ "type": "image_url", "image_url": { "url": url } }))
+}
+
+fn text(part: &Part) -> Option<&str> {
+    match part {
+        Part::Text { text } if !text.is_empty() => Some(text),
+        _ => None,
+    }
+}
+
+fn has_image(parts: &[Part]) -> bool {
+    parts.iter().any(|part| matches!(part, Part::Image(_)))
+}
+
+fn or_else<'a>(text: Cow<'a, str>, if_empty: &'a str) -> Cow<'a, str> {
+    if text.is_empty() {
+        if_empty.into()
+    } else {
+        text
+    }
+}
+
+pub(super) fn bytes(value: &Value) -> Vec<u8> {
+    // A `Value` always serialises.
+    serde_json::to_vec(value).unwrap_or_default()
+}

@@ -1,0 +1,57 @@
+//! The Chat Completions API, as OpenAI and the many servers that imitate it speak it.
+
+mod body;
+mod builder;
+mod calls;
+mod chunk;
+mod dialect;
+mod extra;
+mod messages;
+mod reader;
+mod think;
+mod usage;
+
+use std::fmt;
+use std::sync::Arc;
+
+use tenon_core::Model;
+use tenon_core::model::{ModelInfo, ModelStream, Request};
+
+pub use builder::Builder;
+
+use crate::transport::{self, Endpoint};
+
+/// A model behind a Chat Completions API. It keeps its connections, so make it once and share it.
+pub struct ChatCompletions {
+    info: ModelInfo,
+    endpoint: Arc<Endpoint>,
+    encoder: body::Encoder,
+}
+
+impl ChatCompletions {
+    /// Starts on the model called `name` at `base_url`, the address before `/chat/completions`.
+    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder {
+        Builder::new(base_url.into(), name.into())
+    }
+}
+
+impl Model for ChatCompletions {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    fn stream(&self, request: Request) -> ModelStream {
+        let reader = reader::ChatReader::new(self.encoder.dialect.clone());
+        transport::stream(self.endpoint.clone(), self.encoder.body(&request), reader)
+    }
+}
+
+impl fmt::Debug for ChatCompletions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ChatCompletions")
+            .field("preset", &self.endpoint.preset)
+            .field("url", &tenon_http::public_url(&self.endpoint.url))
+            .field("info", &self.info)
+            .finish_non_exhaustive()
+    }
+}

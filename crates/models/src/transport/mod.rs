@@ -1,0 +1,16 @@
+//! What every wire format shares: posting a body, reading the reply as events with an idle
+//! time-out, and saying what went wrong.
+
+mod endpoint;
+mod fault;
+mod refusal;
+mod reply;
+mod retry_after;
+mod secrets;
+mod sse;
+
+pub use endpoint::SetupError;
+pub(crate) use endpoint::{Endpoint, Settings};
+pub(crate) use fault::Fault;
+pub(crate) use reply::{Deltas, Progress, Reader, stream};
+pub(crate) use sse::Event;

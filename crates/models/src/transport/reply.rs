@@ -1,0 +1,223 @@
+//! Drives one request, and hands its reply to a wire format's [`Reader`].
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use tenon_core::model::{Delta, ModelStream};
+use tenon_http::reqwest::Response;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::sse::{Decoder, Event, MAX_EVENT};
+use super::{Endpoint, Fault};
+
+/// How long to wait for the usage, and the end marker, of a reply that is already whole.
+const TRAILER_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// How long to wait for the body to end after the end marker. Only then can its connection be reused.
+const REUSE_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// How much of a body to keep, to quote if it turns out to hold no event.
+const OPENING: usize = 16 << 10;
+
+pub(crate) type Deltas = VecDeque<Delta>;
+
+/// How far a reply has come.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Progress {
+    /// To end here would lose some of it.
+    Partial,
+    /// It is whole, though counts may follow.
+    Whole,
+    /// Nothing follows.
+    Ended,
+}
+
+/// Turns one reply of a wire format into deltas.
+pub(crate) trait Reader: Send + 'static {
+    /// Reads one event of a stream.
+    fn event(&mut self, event: Event, out: &mut Deltas) -> Result<(), Fault>;
+
+    /// Reads the body from a server that did not stream.
+    fn document(&mut self, body: &[u8], out: &mut Deltas) -> Result<(), Fault>;
+
+    fn progress(&self) -> Progress;
+
+    /// Gives what could not be given before the end. Called once, and only for a whole reply.
+    fn finish(&mut self, out: &mut Deltas);
+}
+
+/// Posts `body` when first polled. Dropping the stream closes the connection.
+pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Vec<u8>, reader: impl Reader) -> ModelStream {
+    // Boxed, because `unfold` moves its state for each delta.
+    let reply = Box::new(Reply {
+        endpoint,
+        reader,
+        body: Some(body),
+        response: None,
+        decoder: Decoder::default(),
+        opening: Some(Vec::new()),
+        deadline: None,
+        out: Deltas::new(),
+        fault: None,
+    });
+    let deltas = futures_util::stream::unfold(reply, |mut reply| async move {
+        loop {
+            if let Some(delta) = reply.out.pop_front() {
+                return Some((Ok(delta), reply));
+            }
+            if let Some(fault) = reply.fault.take() {
+                return Some((Err(reply.endpoint.explain(fault)), reply));
+            }
+            let step = match reply.body.take() {
+                Some(body) => Box::pin(reply.start(body)).await,
+                None if reply.response.is_some() => reply.advance().await,
+                None => return None,
+            };
+            if let Err(fault) = step {
+                reply.response = None;
+                reply.fault = Some(fault);
+            }
+        }
+    });
+    deltas.fuse().boxed()
+}
+
+struct Reply<R> {
+    endpoint: Arc<Endpoint>,
+    reader: R,
+    /// The request's, until it is sent.
+    body: Option<Vec<u8>>,
+    /// Set while there is more to read.
+    response: Option<Response>,
+    decoder: Decoder,
+    /// The start of the body, until an event is found in it.
+    opening: Option<Vec<u8>>,
+    /// When to stop reading a whole reply, however many keep-alives come.
+    deadline: Option<Instant>,
+    out: Deltas,
+    /// Comes after the deltas in `out`.
+    fault: Option<Fault>,
+}
+
+impl<R: Reader> Reply<R> {
+    /// Tells a stream from a document by its first character, since content types are often wrong.
+    async fn start(&mut self, body: Vec<u8>) -> Result<(), Fault> {
+        self.response = Some(self.endpoint.post(body).await?);
+        let mut start = Vec::new();
+        // Some servers keep a slow request alive with blank lines.
+        while let Some(bytes) = self.packet().await? {
+            start.extend_from_slice(if start.is_empty() {
+                bytes.trim_ascii_start()
+            } else {
+                &bytes
+            });
+            if start.len() > "\u{feff}".len() {
+                break;
+            }
+        }
+        let mut body = start
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&start)
+            .to_vec();
+        if !matches!(body.first(), Some(b'{' | b'[')) {
+            return self.read(Some(&body));
+        }
+        while let Some(bytes) = self.packet().await? {
+            body.extend_from_slice(&bytes);
+            if body.len() > MAX_EVENT {
+                return Err(Fault::too_large("its body", MAX_EVENT));
+            }
+        }
+        self.reader.document(&body, &mut self.out)?;
+        self.finish()
+    }
+
+    async fn advance(&mut self) -> Result<(), Fault> {
+        match self.reader.progress() {
+            Progress::Partial => {
+                let packet = self.packet().await?;
+                self.read(packet.as_deref())
+            }
+            Progress::Whole => {
+                let deadline = *self
+                    .deadline
+                    .get_or_insert_with(|| Instant::now() + TRAILER_TIMEOUT);
+                // The reply has arrived, so a broken or silent connection only ends it.
+                let packet = timeout_at(deadline, self.packet())
+                    .await
+                    .ok()
+                    .and_then(Result::ok);
+                self.read(packet.flatten().as_deref())
+            }
+            Progress::Ended => {
+                let _ = timeout(REUSE_TIMEOUT, async {
+                    while let Ok(Some(_)) = self.packet().await {}
+                })
+                .await;
+                self.finish()
+            }
+        }
+    }
+
+    async fn packet(&mut self) -> Result<Option<Bytes>, Fault> {
+        let Some(response) = &mut self.response else {
+            return Ok(None);
+        };
+        let idle = self.endpoint.idle_timeout;
+        let packet = timeout(idle, response.chunk())
+            .await
+            .map_err(|_| Fault::silence(idle))?;
+        packet.map_err(|error| error.with_url(self.endpoint.url.clone()).into())
+    }
+
+    /// Reads the next bytes of an event stream, or its end.
+    fn read(&mut self, packet: Option<&[u8]>) -> Result<(), Fault> {
+        match packet {
+            Some(bytes) => self.decoder.push(bytes),
+            None => self.decoder.close(),
+        }
+        while self.reader.progress() < Progress::Ended
+            && let Some(event) = self
+                .decoder
+                .next()
+                .map_err(|_| Fault::too_large("one event", MAX_EVENT))?
+        {
+            self.opening = None;
+            self.reader.event(event, &mut self.out)?;
+        }
+        let Some(bytes) = packet else {
+            return self.finish();
+        };
+        if let Some(opening) = &mut self.opening {
+            opening.extend(bytes.iter().take(OPENING - opening.len()));
+            if opening.len() == OPENING && !could_be_events(opening) {
+                return self.finish();
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Fault> {
+        self.response = None;
+        if self.reader.progress() >= Progress::Whole {
+            self.reader.finish(&mut self.out);
+            return Ok(());
+        }
+        Err(match &self.opening {
+            Some(body) if !could_be_events(body) => {
+                Fault::unreadable(&String::from_utf8_lossy(body))
+            }
+            _ => Fault::incomplete(),
+        })
+    }
+}
+
+fn could_be_events(body: &[u8]) -> bool {
+    let fields: [&[u8]; 5] = [b":", b"data", b"event", b"id:", b"retry:"];
+    fields
+        .iter()
+        .any(|field| body.starts_with(field) || field.starts_with(body))
+}
