@@ -4,8 +4,6 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use serde_json::json;
-
 use super::reply::{Action, Reply};
 use super::{Received, Shared, validate};
 
@@ -27,27 +25,19 @@ pub(super) fn serve(mut stream: &TcpStream, shared: &Shared) -> io::Result<()> {
 
 /// The request's number, from 1, and its reply.
 fn decide(request: Received, shared: &Shared) -> (usize, Reply) {
-    let number = {
-        let mut state = shared.state.lock();
-        state.requests.push(request.clone());
-        state.requests.len()
-    };
-    shared.changed.notify_all();
     let reply = validate::request(&request).and_then(|()| {
         catch_unwind(AssertUnwindSafe(|| (shared.answer)(&request.body)))
             .map_err(|_| "the test's closure panicked")?
             .ok_or_else(|| "the script has no reply left".to_owned())
     });
+    // Recorded last, so that a test that has seen this request knows that its reply is taken.
+    let mut state = shared.state.lock();
+    state.requests.push(request);
+    shared.changed.notify_all();
+    let number = state.requests.len();
     let reply = reply.unwrap_or_else(|reason| {
-        shared
-            .state
-            .lock()
-            .refusals
-            .push(format!("request {number}: {reason}"));
-        Reply::status(
-            400,
-            json!({ "error": { "message": reason, "type": "invalid_request_error" } }).to_string(),
-        )
+        state.refusals.push(format!("request {number}: {reason}"));
+        Reply::error(400, &reason)
     });
     (number, reply)
 }

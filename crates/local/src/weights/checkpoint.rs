@@ -1,0 +1,207 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io::{Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
+
+use candle_core::{DType, Device, Tensor, quantized::gguf_file::Value};
+use serde::Deserialize;
+
+use super::{Config, Gguf, Unquantised, read_json};
+use crate::error::{Error, Result};
+
+const INDEX: &str = "model.safetensors.index.json";
+/// The limit that the safetensors format sets.
+const MAX_HEADER: u64 = 100_000_000;
+
+/// Each layer's weights: the name in GGUF, and the name in safetensors.
+const LAYER: [(&str, &str); 9] = [
+    ("attn_norm", "input_layernorm"),
+    ("attn_q", "self_attn.q_proj"),
+    ("attn_k", "self_attn.k_proj"),
+    ("attn_v", "self_attn.v_proj"),
+    ("attn_output", "self_attn.o_proj"),
+    ("ffn_norm", "post_attention_layernorm"),
+    ("ffn_gate", "mlp.gate_proj"),
+    ("ffn_up", "mlp.up_proj"),
+    ("ffn_down", "mlp.down_proj"),
+];
+
+/// A model folder in Hugging Face's layout. Tensors are read one at a time, not mapped, so that
+/// memory stays small and a file that changes meanwhile is an error, not a crash.
+pub(super) struct Checkpoint {
+    folder: PathBuf,
+    config: Config,
+    shards: Vec<PathBuf>,
+    /// By GGUF name.
+    tensors: BTreeMap<String, Stored>,
+}
+
+struct Stored {
+    file: PathBuf,
+    start: u64,
+    bytes: usize,
+    dtype: DType,
+    shape: Vec<usize>,
+}
+
+#[derive(Deserialize)]
+struct HeaderEntry {
+    dtype: String,
+    shape: Vec<usize>,
+    data_offsets: (u64, u64),
+}
+
+impl Checkpoint {
+    pub(super) fn open(folder: &Path) -> Result<Self> {
+        let needed = |name: &str| {
+            let path = folder.join(name);
+            if path.is_file() {
+                return Ok(path);
+            }
+            Err(Error::Unusable(format!(
+                "{} has no {name}; a model folder holds config.json, tokenizer.json and \
+                 model.safetensors or its shards (for a .gguf file, give the file's own path)",
+                folder.display()
+            )))
+        };
+        let config = Config::read(&needed("config.json")?, &folder.display().to_string())?;
+        needed("tokenizer.json")?;
+        let names = match needed(INDEX) {
+            Ok(index) => shard_names(&index)?,
+            Err(_) => vec!["model.safetensors".to_owned()],
+        };
+        let shards: Vec<_> = names.iter().map(|name| needed(name)).collect::<Result<_>>()?;
+        let mut stored = BTreeMap::new();
+        for shard in &shards {
+            stored.append(&mut read_header(shard).map_err(Error::reading(shard))?);
+        }
+        let tensors = rename(stored, config.num_hidden_layers).map_err(Error::reading(folder))?;
+        Ok(Self { folder: folder.to_owned(), config, shards, tensors })
+    }
+
+    /// Every file that the quantised copy depends on.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let small = ["config.json", "tokenizer.json"].map(|name| self.folder.join(name));
+        self.shards.iter().cloned().chain(small).collect()
+    }
+}
+
+impl Unquantised for Checkpoint {
+    fn metadata(&self) -> Result<Vec<(String, Value)>> {
+        let path = self.folder.join("tokenizer.json");
+        let tokenizer = tenon_text::read(&path).map_err(Error::reading(&path))?;
+        let mut metadata = self.config.metadata();
+        metadata.push((Gguf::TOKENIZER_JSON.to_owned(), Value::String(tokenizer)));
+        Ok(metadata)
+    }
+
+    fn sizes(&self) -> Vec<(String, usize)> {
+        let size = |stored: &Stored| stored.bytes / stored.dtype.size_in_bytes();
+        let stored = self.tensors.iter();
+        let rope = self.config.rope_divisors();
+        stored
+            .map(|(name, stored)| (name.clone(), size(stored)))
+            .chain(rope.map(|divisors| (Gguf::ROPE_DIVISORS.to_owned(), divisors.len())))
+            .collect()
+    }
+
+    fn values(&mut self, name: &str) -> Result<Tensor> {
+        let Some(stored) = self.tensors.get(name) else {
+            let divisors = self.config.rope_divisors().unwrap_or_default();
+            return Ok(Tensor::new(divisors, &Device::Cpu)?);
+        };
+        let read = || -> candle_core::Result<Tensor> {
+            let mut file = File::open(&stored.file)?;
+            let mut bytes = vec![0; stored.bytes];
+            file.seek(SeekFrom::Start(stored.start))?;
+            file.read_exact(&mut bytes)?;
+            let tensor = Tensor::from_raw_buffer(&bytes, stored.dtype, &stored.shape, &Device::Cpu)?;
+            match name.rsplit('.').nth(1) {
+                Some("attn_q") => interleave(&tensor, self.config.num_attention_heads as usize),
+                Some("attn_k") => interleave(&tensor, self.config.kv_heads() as usize),
+                _ => Ok(tensor),
+            }
+        };
+        read().map_err(Error::reading(&stored.file))
+    }
+}
+
+/// Hugging Face rotates the two halves of a head against each other; GGUF rotates neighbours.
+fn interleave(weight: &Tensor, heads: usize) -> candle_core::Result<Tensor> {
+    let (rows, columns) = weight.dims2()?;
+    weight
+        .reshape((heads, 2, rows / heads / 2, columns))?
+        .transpose(1, 2)?
+        .reshape((rows, columns))
+}
+
+/// The files that an index of shards names.
+pub(crate) fn shard_names(index: &Path) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    struct Index {
+        weight_map: BTreeMap<String, String>,
+    }
+    let names: BTreeSet<_> = read_json::<Index>(index)?.weight_map.into_values().collect();
+    // The names become paths in the cache and parts of URLs.
+    let is_plain = |name: &str| name.ends_with(".safetensors") && crate::hub::is_plain_name(name);
+    match names.iter().find(|name| !is_plain(name)) {
+        Some(name) => Err(Error::reading(index)(format!(
+            "{name:?} is not the name of a .safetensors file beside it"
+        ))),
+        None => Ok(names.into_iter().collect()),
+    }
+}
+
+type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
+    let mut file = File::open(path)?;
+    let file_size = file.metadata()?.len();
+    let mut length = [0; 8];
+    file.read_exact(&mut length)?;
+    let length = u64::from_le_bytes(length);
+    if length > MAX_HEADER.min(file_size.saturating_sub(8)) {
+        return Err("it is not a safetensors file (if it is a Git LFS pointer, run `git lfs pull`)".into());
+    }
+    let mut header = vec![0; length as usize];
+    file.read_exact(&mut header)?;
+    let entries: BTreeMap<String, serde_json::Value> = serde_json::from_slice(&header)?;
+    let mut tensors = BTreeMap::new();
+    for (name, entry) in entries.into_iter().filter(|(name, _)| name != "__metadata__") {
+        let HeaderEntry { dtype, shape, data_offsets: (start, end) } = HeaderEntry::deserialize(entry)?;
+        let dtype = match dtype.as_str() {
+            "F32" => DType::F32,
+            "F16" => DType::F16,
+            "BF16" => DType::BF16,
+            other => return Err(format!("{name} is {other}; only F32, F16 and BF16 work").into()),
+        };
+        let bytes = shape
+            .iter()
+            .try_fold(dtype.size_in_bytes(), |bytes, &side| bytes.checked_mul(side))
+            .filter(|&bytes| end.checked_sub(start) == Some(bytes as u64))
+            .filter(|_| end <= file_size - 8 - length)
+            .ok_or_else(|| format!("it is cut short or damaged at {name}; fetch it again"))?;
+        let (file, start) = (path.to_owned(), 8 + length + start);
+        tensors.insert(name, Stored { file, start, bytes, dtype, shape });
+    }
+    Ok(tensors)
+}
+
+fn rename(mut stored: BTreeMap<String, Stored>, layers: u32) -> Parsed<BTreeMap<String, Stored>> {
+    let mut tensors = BTreeMap::new();
+    // Without an output matrix of its own, a model uses its embeddings for that.
+    tensors.extend(stored.remove("lm_head.weight").map(|head| ("output.weight".to_owned(), head)));
+    let outer = [("token_embd", "embed_tokens"), ("output_norm", "norm")]
+        .map(|(ours, theirs)| (ours.to_owned(), theirs.to_owned()));
+    let inner = (0..layers).flat_map(|layer| {
+        LAYER.map(|(ours, theirs)| (format!("blk.{layer}.{ours}"), format!("layers.{layer}.{theirs}")))
+    });
+    for (ours, theirs) in outer.into_iter().chain(inner) {
+        let theirs = format!("model.{theirs}.weight");
+        let tensor = stored.remove(&theirs).ok_or_else(|| format!("its weights lack {theirs}"))?;
+        tensors.insert(format!("{ours}.weight"), tensor);
+    }
+    Ok(tensors)
+}

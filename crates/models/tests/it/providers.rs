@@ -1,0 +1,55 @@
+use tenon_models::providers::{PROVIDERS, Provider};
+
+use crate::support::*;
+
+#[test]
+fn each_hosted_provider_is_recognised_by_its_base_url() {
+    for provider in PROVIDERS
+        .iter()
+        .filter(|provider| !provider.key_variables.is_empty())
+    {
+        let model = ChatCompletions::builder(provider.base_url, provider.default_model.unwrap());
+        assert_eq!(model.build().unwrap().info().provider, provider.name);
+    }
+}
+
+#[test]
+fn a_blank_variable_counts_as_unset() {
+    let gemini = Provider::named("gemini").unwrap();
+    let variable = |name: &str| {
+        Some(
+            if name == "GOOGLE_API_KEY" {
+                "key\n"
+            } else {
+                " "
+            }
+            .to_owned(),
+        )
+    };
+    assert_eq!(
+        gemini.key_from(variable),
+        Some(("GOOGLE_API_KEY", "key".into()))
+    );
+    assert_eq!(gemini.base_url_from(variable), gemini.base_url);
+}
+
+#[test]
+fn ollama_host_is_read_in_each_of_its_forms() {
+    for (host, expected) in [
+        ("0.0.0.0", "http://127.0.0.1:11434/v1"),
+        (":8000", "http://127.0.0.1:8000/v1"),
+        ("box", "http://box:11434/v1"),
+        ("box:80", "http://box/v1"),
+        ("::", "http://[::1]:11434/v1"),
+        ("[::1]:8000", "http://[::1]:8000/v1"),
+        ("https://box/ollama/", "https://box/ollama/v1"),
+        ("http://box:1/v1", "http://box:1/v1"),
+    ] {
+        assert_eq!(
+            Provider::named("ollama")
+                .unwrap()
+                .base_url_from(|_| Some(host.into())),
+            expected
+        );
+    }
+}

@@ -1,0 +1,182 @@
+//! Rules about files hold for whichever tool or command touches them.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::Judge;
+use crate::path_pattern::Placed;
+use crate::rule::{Level, Rule, SHELL};
+use crate::shell::is_device;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Touch {
+    Read,
+    Write,
+}
+
+impl Touch {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Read => "reads",
+            Self::Write => "writes",
+        }
+    }
+
+    /// The tools whose rules speak for every such access.
+    fn tools(self) -> &'static [&'static str] {
+        match self {
+            Self::Read => &["read_file"],
+            Self::Write => &["write_file", "edit_file"],
+        }
+    }
+}
+
+/// A path as a call spells it, and where it really leads.
+pub(super) struct Target {
+    pub typed: PathBuf,
+    pub real: PathBuf,
+}
+
+impl Target {
+    pub fn real(path: &Path) -> Self {
+        Self {
+            typed: path.to_owned(),
+            real: path.to_owned(),
+        }
+    }
+}
+
+/// Strongest first; a rule with no pattern covers every path.
+pub(super) struct FileRules<'a>(Vec<(&'a Rule, Option<Placed<'a>>)>);
+
+impl<'a> FileRules<'a> {
+    /// A restriction holds for a link's own name too; an allow rule only for where it leads.
+    fn matching(&self, target: &Target) -> impl Iterator<Item = &'a Rule> {
+        let covers = |(rule, pattern): &&(&Rule, Option<Placed<'_>>)| {
+            pattern.as_ref().is_none_or(|pattern| {
+                let by_name = rule.level != Level::Allow && target.typed != target.real;
+                pattern.matches(&target.real) || by_name && pattern.matches(&target.typed)
+            })
+        };
+        self.0.iter().filter(covers).map(|(rule, _)| *rule)
+    }
+
+    pub fn restriction(&self, target: &Target) -> Option<&'a Rule> {
+        self.matching(target).next().filter(|rule| rule.level != Level::Allow)
+    }
+
+    pub fn allowing(&self, target: &Target) -> impl Iterator<Item = &'a Rule> {
+        self.matching(target).filter(|rule| rule.level == Level::Allow)
+    }
+
+    pub fn any_restriction(&self) -> Option<&'a Rule> {
+        self.0.first().map(|(rule, _)| *rule).filter(|rule| rule.level != Level::Allow)
+    }
+
+    /// A restriction that could match something under `folder`.
+    pub fn restriction_under(&self, folder: &Path) -> Option<&'a Rule> {
+        let reaches = |(rule, pattern): &&(&Rule, Option<Placed<'_>>)| {
+            rule.level != Level::Allow && pattern.as_ref().is_none_or(|p| p.reaches_into(folder))
+        };
+        self.0.iter().find(reaches).map(|(rule, _)| *rule)
+    }
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn file_rules(&self, touch: Touch) -> &FileRules<'a> {
+        let cell = match touch {
+            Touch::Read => &self.read_rules,
+            Touch::Write => &self.write_rules,
+        };
+        cell.get_or_init(|| {
+            let placed = |rule: &'a Rule| {
+                let shared = touch.tools().iter().any(|tool| rule.is_for(tool));
+                let own = self.tool != SHELL && rule.is_for(self.tool);
+                match &rule.pattern {
+                    // One that covers this whole tool has had its say already.
+                    None => (shared && !rule.is_for(self.tool)).then_some((rule, None)),
+                    Some(pattern) => {
+                        let path = pattern.path.as_ref().filter(|_| shared || own)?;
+                        Some((rule, Some(path.place(self.place))))
+                    }
+                }
+            };
+            FileRules(self.policy.rules.iter().filter_map(placed).collect())
+        })
+    }
+
+    /// Why a search may not show the file, which nobody can be asked about at that point.
+    pub fn hides(&self, path: &Path) -> Option<String> {
+        let rules = self.file_rules(Touch::Read);
+        rules.any_restriction()?;
+        let target = Target {
+            typed: crate::shell::without_dots(&self.place.workspace.join(path)),
+            real: self.place.real(path),
+        };
+        let rule = rules.restriction(&target)?;
+        Some(format!("`{}` matches {rule}", self.place.shown(&target.typed)))
+    }
+
+    /// Applies the ask and deny rules; says whether one matched.
+    pub(super) fn restrict_file(&mut self, subject: &str, touch: Touch, target: &Target) -> bool {
+        if touch == Touch::Write && is_device(&target.real.to_string_lossy()) {
+            let device = self.place.shown(&target.real);
+            self.warn(subject, &format!("writes to the device `{device}`"));
+        }
+        let Some(rule) = self.file_rules(touch).restriction(target) else {
+            return false;
+        };
+        let (verb, path) = (touch.verb(), self.place.shown(&target.typed));
+        self.restrict(rule, format!("{subject} {verb} `{path}`, which matches {rule}"));
+        true
+    }
+
+    /// Asks about a path that is outside the workspace or protected, unless a rule allows it.
+    pub(super) fn default_for_file(&mut self, subject: &str, touch: Touch, target: &Target) {
+        if self.file_rules(touch).allowing(target).next().is_some() {
+            return;
+        }
+        let protector = |path| self.place.protector(path, &self.policy.protected);
+        let protected = || protector(&target.real).or_else(|| protector(&target.typed));
+        let why = match (touch == Touch::Write).then(protected).flatten() {
+            Some(name) => format!("and `{name}` is protected"),
+            None if target.real.starts_with(&self.place.workspace) => return,
+            None => "which is outside the workspace".to_owned(),
+        };
+        let (verb, path) = (touch.verb(), self.place.shown(&target.real));
+        self.ask(format!("{subject} {verb} `{path}`, {why}"));
+    }
+
+    /// Asks if a command that reads all of `folder` would meet a restricted file or, by following
+    /// links, leave the workspace.
+    pub(super) fn search(&mut self, subject: &str, folder: &Path, follows_links: bool, allowed: bool) {
+        let restricted = self.file_rules(Touch::Read).restriction_under(folder).is_some();
+        let mut pending = vec![folder.to_owned()];
+        let mut seen = HashSet::new();
+        while (restricted || follows_links) && let Some(next) = pending.pop() {
+            for entry in next.read_dir().into_iter().flatten().flatten() {
+                let Some(left) = self.entries.checked_sub(1) else {
+                    return self.ask(format!("{subject} reads too many files to check"));
+                };
+                self.entries = left;
+                let mut target = Target::real(&entry.path());
+                let kind = entry.file_type().ok();
+                let is_link = kind.is_some_and(|kind| kind.is_symlink());
+                if is_link && follows_links {
+                    target.real = self.place.real(&target.typed);
+                }
+                if let Some(rule) = self.file_rules(Touch::Read).restriction(&target) {
+                    let path = self.place.shown(&target.typed);
+                    return self.ask(format!("{subject} may read `{path}`, which matches {rule}"));
+                }
+                if is_link && follows_links && !allowed {
+                    self.default_for_file(subject, Touch::Read, &target);
+                }
+                let enters = kind.is_some_and(|kind| kind.is_dir()) || is_link && follows_links;
+                if enters && seen.insert(target.real.clone()) {
+                    pending.push(target.real);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Shell lines: every step must pass.
+
+use std::iter::successors;
+use std::path::Path;
+
+use super::Judge;
+use super::files::{Target, Touch};
+use crate::rule::{Level, Rule};
+use crate::shell::{self, Access, Action, Command, Match, Start, Step, Word};
+use crate::wildcard::listed;
+
+/// Not files. `/dev/fd/63` is what a process substitution turns into.
+const STREAMS: &str = "/dev/null /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 /dev/fd/63";
+const SOURCES: &str = "/dev/stdin /dev/fd/0 /dev/zero /dev/random /dev/urandom";
+/// Looking up one path costs about as much as this many folder entries.
+const PATH_COST: usize = 5;
+const MAX_PATH: usize = 4096;
+
+impl Judge<'_> {
+    /// Says whether an allow rule had a part in passing the line.
+    pub(super) fn line(&mut self, line: &str) -> bool {
+        let start = Start {
+            folder: self.place.folder.clone(),
+            home: self.place.home.clone(),
+        };
+        let steps = shell::steps(line, &start);
+        steps.iter().fold(false, |allowed, step| self.step(step) | allowed)
+    }
+
+    fn step(&mut self, step: &Step) -> bool {
+        match &step.action {
+            Action::Run(command) => return self.command(command, step),
+            Action::Read(word) => self.redirect(Touch::Read, word, step),
+            Action::Write(word) => self.redirect(Touch::Write, word, step),
+            Action::Set(name) => self.variable(name),
+            Action::Hide(why) => self.unseen(why.clone()),
+            Action::Unparsed { why, guesses } => {
+                // A guess is good enough to deny or to warn, but its questions would mislead.
+                let questions = std::mem::take(&mut self.questions);
+                guesses.iter().for_each(|guess| drop(self.step(guess)));
+                self.questions = questions;
+                self.ask(format!("the line cannot be checked: {why}"));
+            }
+        }
+        false
+    }
+
+    /// Asks about what cannot be checked, unless every command is allowed and nothing restricted.
+    fn unseen(&mut self, why: String) {
+        let restricted = self.own_rules().any(|rule| rule.level != Level::Allow)
+            || [Touch::Read, Touch::Write].iter().any(|t| self.file_rules(*t).any_restriction().is_some());
+        if restricted || !self.allows_all() {
+            self.ask(why);
+        }
+    }
+
+    fn variable(&mut self, name: &str) {
+        if !shell::is_harmless(name) {
+            let name = tenon_text::one_line(name, 40);
+            self.unseen(format!("setting `{name}` can change what a command runs"));
+        }
+    }
+
+    fn command(&mut self, command: &Command, step: &Step) -> bool {
+        let subject = format!("`{}`", command.shown());
+        if let Some(danger) = shell::danger(command) {
+            self.warn(&subject, danger);
+        }
+        let mut restricted = false;
+        for rule in self.own_rules().filter(|rule| rule.level != Level::Allow) {
+            match rule.command().map_or(Match::No, |pattern| pattern.catches(command)) {
+                Match::Yes => self.restrict(rule, format!("{subject} matches {rule}")),
+                Match::Maybe => self.ask(format!("{subject} may match {rule}")),
+                Match::No => continue,
+            }
+            restricted = true;
+        }
+        let allowing: Vec<&Rule> = self.own_rules().filter(|rule| allows(rule, command)).collect();
+        for word in &command.assignments {
+            let mut patterns = allowing.iter().filter_map(|rule| rule.command());
+            if !patterns.any(|pattern| pattern.names(word)) {
+                self.variable(word.variable().unwrap_or(&word.text));
+            }
+        }
+        let allowed = !allowing.is_empty();
+        // The defaults have nothing to add once a rule has spoken.
+        let settled = allowed || restricted || !command.name.is_literal();
+        for folder in step.folders.iter().filter(|_| !command.transparent) {
+            let mut args = Vec::new();
+            for word in &command.args {
+                let words = shell::expand(word, folder, &mut self.entries);
+                // Even `echo` shows the names that a glob finds.
+                for name in words.iter().filter(|_| word.is_glob() && !settled) {
+                    self.file(&subject, Access::Look, name, folder, false);
+                }
+                args.extend(words);
+            }
+            let usage = shell::usage(command.program(), &args, folder);
+            let foreign = (!command.is_system_program()).then_some("is not on the read-only list");
+            let objection = foreign.or(usage.objection.as_deref());
+            if let Some(objection) = objection.filter(|_| !settled) {
+                self.ask(format!("{subject} {objection}"));
+            }
+            for (access, word) in &usage.files {
+                self.file(&subject, *access, word, folder, settled || objection.is_some());
+            }
+        }
+        allowed
+    }
+
+    fn redirect(&mut self, touch: Touch, word: &Word, step: &Step) {
+        const SUBJECT: &str = "a redirection";
+        let access = if touch == Touch::Read { Access::Read } else { Access::Write };
+        let allowed = self.allows_all();
+        for folder in step.folders.iter() {
+            for word in shell::expand(word, folder, &mut self.entries) {
+                let before = self.questions.len();
+                let target = self.file(SUBJECT, access, &word, folder, allowed);
+                let Some(target) = target.filter(|_| touch == Touch::Write && !allowed) else {
+                    continue;
+                };
+                let named = self.file_rules(touch).allowing(&target).any(|r| r.pattern.is_some());
+                if !named && self.questions.len() == before {
+                    self.ask(format!("{SUBJECT} writes `{}`", self.place.shown(&target.real)));
+                }
+            }
+        }
+    }
+
+    /// Judges one file of a command or a redirection; gives its path if it is a known file.
+    /// Once `settled`, only ask and deny rules still count.
+    fn file(
+        &mut self,
+        subject: &str,
+        access: Access,
+        word: &Word,
+        folder: Option<&Path>,
+        settled: bool,
+    ) -> Option<Target> {
+        let touch = if access == Access::Write { Touch::Write } else { Touch::Read };
+        if listed(STREAMS, &word.text) || touch == Touch::Read && listed(SOURCES, &word.text) {
+            return None;
+        }
+        let restriction = self.file_rules(touch).any_restriction();
+        if settled && restriction.is_none() && touch == Touch::Read {
+            return None;
+        }
+        let Some(left) = self.entries.checked_sub(PATH_COST) else {
+            self.ask(format!("{subject} names too many files to check"));
+            return None;
+        };
+        self.entries = left;
+        let Some(target) = self.target(word, folder) else {
+            let has_content = !matches!(access, Access::Look | Access::List | Access::Mention);
+            if !settled || has_content && restriction.is_some() {
+                let (verb, word) = (touch.verb(), word.shown());
+                self.ask(format!("{subject} {verb} `{word}`, a path known only when it runs"));
+            }
+            return None;
+        };
+        let restricted = match access {
+            Access::Look => false,
+            Access::List if !target.real.is_dir() => false,
+            Access::Mention => self.mention(subject, &target),
+            _ => self.restrict_file(subject, touch, &target),
+        };
+        if restricted {
+            return Some(target);
+        }
+        if !settled {
+            self.default_for_file(subject, touch, &target);
+        }
+        if let Access::Search { follows_links } = access {
+            self.search(subject, &target.real, follows_links, settled);
+        } else if access == Access::History
+            && !settled
+            && !target.real.is_file()
+            && let Some(rule) = self.file_rules(touch).restriction_under(&target.real)
+        {
+            self.ask(format!("{subject} may show a file that matches {rule}"));
+        }
+        Some(target)
+    }
+
+    /// What a program does with an argument is unknown, so a restricted file there only asks.
+    fn mention(&mut self, subject: &str, target: &Target) -> bool {
+        let rule = self.file_rules(Touch::Read).restriction(target);
+        let Some(rule) = rule.filter(|_| target.real.exists()) else {
+            return false;
+        };
+        let path = self.place.shown(&target.typed);
+        self.ask(format!("{subject} names `{path}`, which matches {rule}"));
+        true
+    }
+
+    fn target(&self, word: &Word, folder: Option<&Path>) -> Option<Target> {
+        let path = Path::new(&word.text);
+        let folder = folder.or(path.is_absolute().then_some(path));
+        let joined = folder.filter(|_| word.is_known() && word.text.len() < MAX_PATH)?.join(path);
+        // These lead somewhere else for the shell than they do for this process.
+        let is_own = |start: &Path| {
+            let start = shell::without_dots(start);
+            listed("/proc/self /proc/thread-self /dev/fd /dev/stdin", &start.to_string_lossy())
+        };
+        if joined.ancestors().any(is_own) {
+            return None;
+        }
+        let inside = joined.strip_prefix(&self.place.folder).unwrap_or(&joined);
+        Some(Target {
+            typed: shell::without_dots(&self.place.workspace.join(inside)),
+            real: self.place.real(&joined),
+        })
+    }
+}
+
+/// A rule also allows what its command starts, if it spells that out: `bash(sudo apt update)`.
+fn allows(rule: &Rule, command: &Command) -> bool {
+    let through_wrapper = |pattern: &shell::CommandPattern| {
+        let mut wrappers = successors(command.wrapper.as_ref(), |outer| outer.wrapper.as_ref());
+        pattern.names(&command.name) && wrappers.any(|outer| pattern.allows(outer))
+    };
+    let by_pattern = rule.command().is_some_and(|p| p.allows(command) || through_wrapper(p));
+    rule.level == Level::Allow && (rule.pattern.is_none() || by_pattern)
+}

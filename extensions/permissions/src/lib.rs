@@ -1,0 +1,1 @@
+//! Allow, ask and deny rules for the tools of a Tenon agent.

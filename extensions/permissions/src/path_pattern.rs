@@ -1,0 +1,97 @@
+//! The pattern of a rule about files.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::place::Place;
+use crate::shell::without_dots;
+
+#[derive(Clone, Debug)]
+pub(crate) struct PathPattern {
+    /// The part before the first wildcard, perhaps starting with `~`.
+    start: PathBuf,
+    rest: Option<GlobMatcher>,
+    /// It also covers what is inside a folder that it matches.
+    deep: bool,
+    /// It holds outside the workspace too.
+    everywhere: bool,
+    restricts: bool,
+}
+
+/// A pattern tied to one workspace.
+pub(crate) struct Placed<'a> {
+    pattern: &'a PathPattern,
+    starts: Vec<PathBuf>,
+}
+
+impl PathPattern {
+    /// Reads a pattern; the error says what is wrong with it. One that `restricts` is read widely.
+    pub fn parse(text: &str, restricts: bool) -> Result<Self, String> {
+        let folder = text.strip_suffix("/**").or(text.strip_suffix('/'));
+        let anywhere = restricts && !text.trim_end_matches('/').contains('/') && !text.starts_with('~');
+        let text = match folder.unwrap_or(text) {
+            "" => "/".to_owned(),
+            name if anywhere && !matches!(name, "." | ".." | "**") => format!("./**/{name}"),
+            path => path.to_owned(),
+        };
+        if text.starts_with('~') && text != "~" && !text.starts_with("~/") {
+            return Err("`~` stands only for your own home folder, as in `~/notes`".to_owned());
+        }
+        let literal = match text.find(['*', '?', '[', '{', '\\']) {
+            Some(wildcard) => text[..wildcard].rfind('/').map_or(0, |slash| slash + 1),
+            None => text.len(),
+        };
+        let (start, rest) = text.split_at(literal);
+        if rest.split('/').any(|part| matches!(part, "." | "..")) {
+            return Err("`.` and `..` cannot follow a wildcard".to_owned());
+        }
+        let glob = |rest| {
+            let mut builder = GlobBuilder::new(rest);
+            let ignores_case = restricts && cfg!(any(target_os = "macos", windows));
+            builder.literal_separator(true).case_insensitive(ignores_case);
+            builder.build().map_err(|error| error.kind().to_string())
+        };
+        let rest = (!rest.is_empty()).then(|| glob(rest)).transpose()?;
+        Ok(Self {
+            start: start.into(),
+            deep: restricts || folder.is_some() || rest.is_none(),
+            everywhere: restricts && text.starts_with("**/"),
+            rest: rest.map(|glob| glob.compile_matcher()),
+            restricts,
+        })
+    }
+
+    pub fn place(&self, place: &Place) -> Placed<'_> {
+        let typed = match self.start.strip_prefix("~") {
+            Ok(rest) => place.home.as_ref().map(|home| home.join(rest)),
+            Err(_) => Some(place.workspace.join(&self.start)),
+        };
+        let mut starts: Vec<PathBuf> = typed.as_deref().map(without_dots).into_iter().collect();
+        // A project could plant a link to stretch an allow rule, so those follow none inside it.
+        if self.restricts || !starts.iter().any(|start| start.starts_with(&place.workspace)) {
+            starts.extend(typed.map(|typed| place.real(&typed)));
+        }
+        starts.dedup();
+        Placed { pattern: self, starts }
+    }
+}
+
+impl Placed<'_> {
+    pub fn matches(&self, path: &Path) -> bool {
+        let mut inside = self.starts.iter().filter_map(|start| path.strip_prefix(start).ok()).peekable();
+        let Some(glob) = &self.pattern.rest else {
+            return inside.peek().is_some();
+        };
+        let outside = (self.pattern.everywhere && inside.peek().is_none()).then_some(path);
+        let levels = if self.pattern.deep { usize::MAX } else { 1 };
+        let mut candidates = inside.chain(outside).flat_map(|rest| rest.ancestors().take(levels));
+        candidates.any(|rest| !rest.as_os_str().is_empty() && glob.is_match(rest))
+    }
+
+    /// Whether it could match something under `folder`.
+    pub fn reaches_into(&self, folder: &Path) -> bool {
+        let related = |start: &PathBuf| start.starts_with(folder) || folder.starts_with(start);
+        self.pattern.everywhere || self.starts.iter().any(related)
+    }
+}

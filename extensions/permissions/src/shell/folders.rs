@@ -1,0 +1,69 @@
+//! The folders that a shell may be in, as `cd` moves it.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::Word;
+
+const MAX_FOLDERS: usize = 16;
+
+/// Never empty. `None` stands for a folder that is known only when the line runs.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Folders(Vec<Option<PathBuf>>);
+
+impl Folders {
+    pub(super) fn at(folder: &Path) -> Self {
+        Self(vec![Some(folder.to_owned())])
+    }
+
+    pub(super) fn unknown() -> Self {
+        Self(vec![None])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Option<&Path>> {
+        self.0.iter().map(Option::as_deref)
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        other.0.iter().for_each(|folder| self.insert(folder.clone()));
+    }
+
+    fn insert(&mut self, folder: Option<PathBuf>) {
+        let folder = folder.filter(|known| self.0.len() < MAX_FOLDERS && known.iter().count() < 256);
+        if !self.0.contains(&folder) {
+            self.0.push(folder);
+        }
+    }
+
+    /// Where a change to `target` leads. After a link, `..` may go back or up, so both are kept.
+    pub(super) fn enter(&self, target: &Word) -> Self {
+        if !target.is_literal() || target.text == "-" {
+            return Self::unknown();
+        }
+        let target = Path::new(&target.text);
+        let mut entered = Self(Vec::new());
+        for folder in self.iter() {
+            let folder = folder.or(target.is_absolute().then_some(target));
+            let physical = folder.map(|folder| folder.join(target));
+            let logical = physical.as_deref().map(without_dots);
+            let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
+            if real(&physical) != real(&logical) {
+                entered.insert(physical);
+            }
+            entered.insert(logical);
+        }
+        entered
+    }
+}
+
+/// Removes `.` and `..` from an absolute path without looking at the disk.
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(plain.pop()),
+            Component::CurDir => {}
+            _ => plain.push(component),
+        }
+    }
+    plain
+}

@@ -1,0 +1,94 @@
+//! Works out what a shell line would do, without running any of it.
+
+mod braces;
+mod danger;
+mod folders;
+mod git;
+mod globs;
+mod lexer;
+mod options;
+mod pattern;
+mod programs;
+mod scanner;
+mod simple;
+mod variables;
+mod walk;
+mod word;
+mod wrappers;
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+pub(crate) use danger::{danger, is_device};
+pub(crate) use folders::{Folders, without_dots};
+pub(crate) use globs::expand;
+pub(crate) use pattern::{CommandPattern, Match};
+pub(crate) use programs::{Access, usage};
+pub(crate) use variables::is_harmless;
+pub(crate) use walk::steps;
+pub(crate) use word::Word;
+
+/// Stack for the thread that calls [`steps`]: several times what the deepest accepted line needs.
+pub(crate) const STACK_SIZE: usize = 32 << 20;
+
+/// One thing that a line does.
+pub(crate) struct Step {
+    pub action: Action,
+    /// Where the shell may be by then.
+    pub folders: Folders,
+}
+
+pub(crate) enum Action {
+    Run(Rc<Command>),
+    /// A redirection from a file.
+    Read(Word),
+    /// A redirection to a file.
+    Write(Word),
+    /// Sets the shell variable of this name.
+    Set(String),
+    /// May run commands that the line does not show; a sentence says why.
+    Hide(String),
+    /// Text that does not parse, and the commands that it seems to hold.
+    Unparsed { why: String, guesses: Vec<Step> },
+}
+
+pub(crate) struct Command {
+    /// `NAME=value` words in front of it.
+    pub assignments: Vec<Word>,
+    pub name: Word,
+    pub args: Vec<Word>,
+    /// It does nothing but start other commands, which are steps of their own.
+    pub transparent: bool,
+    /// The command that starts it from its own arguments, as `sudo` does.
+    pub wrapper: Option<Rc<Command>>,
+}
+
+impl Command {
+    /// The program's name without its folder.
+    pub fn program(&self) -> &str {
+        let name = self.name.text.as_str();
+        name.rsplit('/').next().unwrap_or(name)
+    }
+
+    /// Whether the name leads to the system's program, not to a file that is only called the same.
+    pub fn is_system_program(&self) -> bool {
+        let folder = self.name.text.strip_suffix(self.program());
+        self.name.is_literal() && matches!(folder, Some("" | "/bin/" | "/usr/bin/"))
+    }
+
+    /// The command on one short line, for a reason.
+    pub fn shown(&self) -> String {
+        let words = self.assignments.iter().chain([&self.name]).chain(&self.args);
+        let mut sources: Vec<&str> = words.map(|word| &*word.source).collect();
+        // The words of one brace expansion share their source.
+        sources.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        sources.truncate(40);
+        tenon_text::one_line(&sources.join(" "), 80)
+    }
+}
+
+/// Where a line starts.
+pub(crate) struct Start {
+    pub folder: PathBuf,
+    pub home: Option<PathBuf>,
+}

@@ -1,0 +1,143 @@
+//! Reading a part of a file, in bounded memory.
+
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+};
+
+use tokio_util::sync::CancellationToken;
+
+use super::open;
+use crate::{
+    blocking::Cancellable,
+    budget::{self, RESULT, note},
+};
+
+/// The most that stays under providers' limit of 5 MB once it is in base64.
+const LARGEST_IMAGE: u64 = 3_750_000;
+const SNIFFED: u64 = 8192;
+
+pub(super) enum Page {
+    Text(String),
+    Image(&'static str, Vec<u8>),
+}
+
+/// Where a page starts, counted from 1, and the most lines that it may have.
+pub(super) struct Window {
+    pub(super) line: u64,
+    pub(super) column: u64,
+    pub(super) lines: u64,
+}
+
+pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io::Result<Page> {
+    let mut file = open::regular(path)?;
+    let size = file.metadata()?.len();
+    let mut start = Vec::new();
+    (&mut file).take(SNIFFED).read_to_end(&mut start)?;
+    if let Some(media_type) = image_type(&start) {
+        if size > LARGEST_IMAGE {
+            return Err(io::Error::other(format!(
+                "it is an image of {size} bytes, and the limit is {LARGEST_IMAGE}; scale it down first"
+            )));
+        }
+        file.take(LARGEST_IMAGE).read_to_end(&mut start)?;
+        return Ok(Page::Image(media_type, start));
+    }
+    if let Some(kind) = binary_kind(&start) {
+        return Err(io::Error::other(format!(
+            "it is a binary file ({kind}, {size} bytes), not text"
+        )));
+    }
+    let bytes = open::as_utf8(start.chain(Cancellable(file, stop)));
+    text(BufReader::new(bytes), window).map(Page::Text)
+}
+
+fn image_type(start: &[u8]) -> Option<&'static str> {
+    match start {
+        [0x89, b'P', b'N', b'G', b'\r', b'\n', ..] => Some("image/png"),
+        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+        // These two begin with letters, as a text might.
+        _ if !start.contains(&0) => None,
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+fn binary_kind(start: &[u8]) -> Option<&'static str> {
+    match start {
+        [b'%', b'P', b'D', b'F', b'-', ..] => Some("PDF"),
+        [b'P', b'K', 3, 4, ..] => Some("ZIP archive or office document"),
+        [0x1F, 0x8B, ..] => Some("gzip archive"),
+        [0x7F, b'E', b'L', b'F', ..] => Some("program"),
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Some("UTF-32"),
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => None,
+        _ => start.contains(&0).then_some("it has NUL bytes"),
+    }
+}
+
+fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
+    let skipped = seek(&mut reader, window)?;
+    let (mut page, mut raw, mut number) = (String::new(), Vec::new(), window.line);
+    let (mut lossy, mut go_on) = (false, None);
+    while go_on.is_none() && !reader.fill_buf()?.is_empty() {
+        let room = RESULT - page.len();
+        raw.clear();
+        // Four bytes more, so that a character is never mistaken for invalid by being cut.
+        (&mut reader).take(room as u64 + 4).read_until(b'\n', &mut raw)?;
+        let (line, taken) = budget::text_within(&raw, room);
+        let whole = taken == raw.len();
+        if !page.is_empty() && (!whole || number - window.line >= window.lines) {
+            let shown = format!("Lines {} to {} are shown", window.line, number - 1);
+            go_on = Some(format!("{shown}. Go on with offset={number}."));
+            break;
+        }
+        if !whole {
+            let column = skipped + taken as u64 + 1;
+            go_on = Some(format!(
+                "Line {number} is cut here. Go on with offset={number} and column={column}."
+            ));
+        }
+        lossy |= line.as_bytes() != &raw[..taken];
+        page.push_str(&line);
+        number += 1;
+    }
+    if page.is_empty() {
+        note(&mut page, "The file is empty.");
+    }
+    if lossy {
+        note(&mut page, "Bytes that are not UTF-8 are shown as \u{FFFD}.");
+    }
+    if let Some(remark) = go_on {
+        note(&mut page, &remark);
+    }
+    Ok(page)
+}
+
+/// Moves to the window's start, and returns how many bytes of its first line that skipped.
+fn seek(reader: &mut impl BufRead, window: &Window) -> io::Result<u64> {
+    let Window { line, column, .. } = *window;
+    let mut passed = 0;
+    while passed + 1 < line && reader.skip_until(b'\n')? > 0 {
+        passed += 1;
+    }
+    if line > 1 && reader.fill_buf()?.is_empty() {
+        return Err(io::Error::other(format!(
+            "offset {line} is past its end; it has {passed} line(s)"
+        )));
+    }
+    let mut skipped = 0;
+    while skipped + 1 < column {
+        let buffer = reader.fill_buf()?;
+        let in_line = memchr::memchr(b'\n', buffer).unwrap_or(buffer.len());
+        let step = (column - 1 - skipped).min(in_line as u64);
+        reader.consume(step as usize);
+        skipped += step;
+        if step == 0 || reader.fill_buf()?.is_empty() {
+            return Err(io::Error::other(format!(
+                "column {column} is past the end of line {line}"
+            )));
+        }
+    }
+    Ok(skipped)
+}

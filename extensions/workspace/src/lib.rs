@@ -1,0 +1,1 @@
+//! Tools for files, search and the shell.

@@ -1,0 +1,149 @@
+//! A command's output, however long, in bounded memory.
+
+use std::time::{Duration, Instant};
+
+use crate::budget::{self, RESULT, from_boundary, note, to_boundary};
+
+/// Failures and summaries come last, so the tail gets more.
+const HEAD: usize = RESULT / 3;
+const TAIL: usize = RESULT - HEAD;
+/// How much a cut may give up so as to fall between lines. Half a line misleads, and half a key is
+/// not recognised by a redactor.
+const SLACK: usize = 1024;
+
+/// The start and the end of a stream.
+#[derive(Default)]
+pub(super) struct Ends {
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    total: u64,
+}
+
+impl Ends {
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
+        let (head, rest) = bytes.split_at(bytes.len().min(HEAD - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend_from_slice(rest);
+        if self.tail.len() > 4 * TAIL {
+            self.tail.drain(..self.tail.len() - 2 * TAIL);
+        }
+    }
+
+    pub(super) fn into_text(self) -> String {
+        let kept = [self.head, self.tail].concat();
+        let (whole, taken) = budget::text_within(&kept, RESULT);
+        if taken as u64 == self.total {
+            return whole;
+        }
+        let mut head = &kept[..budget::text_within(&kept, HEAD).1.min(HEAD)];
+        head = match head.iter().rev().take(SLACK).position(|&b| b == b'\n') {
+            Some(after) => &head[..head.len() - after],
+            None => to_boundary(head),
+        };
+        let mut tail = &kept[head.len().max(kept.len().saturating_sub(TAIL))..];
+        while let excess @ 1.. = String::from_utf8_lossy(tail).len().saturating_sub(TAIL) {
+            // A byte takes at most three as text.
+            tail = from_boundary(&tail[excess.div_ceil(3)..]);
+        }
+        tail = match tail.iter().take(SLACK).position(|&b| b == b'\n') {
+            Some(at) => &tail[at + 1..],
+            None => from_boundary(tail),
+        };
+        let left_out = self.total - (head.len() + tail.len()) as u64;
+        let mut text = String::from_utf8_lossy(head).into_owned();
+        let advice = "To see them, send the output to a file and search or read that.";
+        note(&mut text, &format!("{left_out} bytes are left out here. {advice}"));
+        text + "\n" + &String::from_utf8_lossy(tail)
+    }
+}
+
+/// A stream as text for someone watching: whole characters, and no more than can be looked at.
+pub(super) struct Progress {
+    /// The start of a character whose end is still to come.
+    partial: Vec<u8>,
+    since: Instant,
+    sent: usize,
+    skipping: bool,
+}
+
+impl Progress {
+    const PER_SECOND: usize = 64 << 10;
+
+    pub(super) fn new() -> Self {
+        Self {
+            partial: Vec::new(),
+            since: Instant::now(),
+            sent: 0,
+            skipping: false,
+        }
+    }
+
+    /// What to show of the next bytes; often nothing.
+    pub(super) fn push(&mut self, mut bytes: &[u8]) -> String {
+        let line_end = |bytes: &[u8]| Some(bytes.iter().take(SLACK).position(|&b| b == b'\n')? + 1);
+        if self.since.elapsed() >= Duration::from_secs(1) {
+            (self.since, self.sent) = (Instant::now(), 0);
+        }
+        let spent = self.sent >= Self::PER_SECOND;
+        match (self.skipping, spent) {
+            (true, true) => return String::new(),
+            (true, false) => bytes = from_boundary(&bytes[line_end(bytes).unwrap_or(0)..]),
+            (false, true) => bytes = &bytes[..line_end(bytes).unwrap_or(0)],
+            (false, false) => {}
+        }
+        self.skipping = spent;
+        self.sent += bytes.len();
+        self.partial.extend_from_slice(bytes);
+        let complete = to_boundary(&self.partial).len();
+        let mut text = String::from_utf8_lossy(&self.partial[..complete]).into_owned();
+        self.partial.drain(..complete);
+        if spent {
+            self.partial.clear();
+            note(&mut text, "…");
+            text.push('\n');
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_output_keeps_its_ends_within_the_budget() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let alphabets: [&[&[u8]]; 3] = [
+            &["你".as_bytes(), "😀".as_bytes(), b"a"],
+            &["好".as_bytes(), b"word ", b"\n"],
+            &[b"\xFF", b"\x80", b"\xE4\xBD", b"a"],
+        ];
+        for alphabet in alphabets.repeat(12) {
+            let pieces = (0..random.usize(..90_000)).map(|_| alphabet[random.usize(..alphabet.len())]);
+            let all = [&b"first"[..], &pieces.collect::<Vec<_>>().concat(), b"last"].concat();
+            let mut ends = Ends::default();
+            all.chunks(random.usize(1..70_000)).for_each(|chunk| ends.push(chunk));
+            let (text, whole) = (ends.into_text(), String::from_utf8_lossy(&all));
+            assert!(text.len() < RESULT + 200);
+            let Some((head, rest)) = text.split_once('[') else {
+                assert_eq!(text, whole);
+                continue;
+            };
+            let (remark, tail) = rest.split_once("]\n").unwrap();
+            assert!(whole.len() > RESULT && head.len() > HEAD / 2 && tail.ends_with("last"));
+            if let Ok(whole) = std::str::from_utf8(&all) {
+                let head = if whole.starts_with(head) { head } else { head.trim_end() };
+                assert!(whole.starts_with(head) && whole.ends_with(tail));
+                assert!(remark.starts_with(&format!("{} ", all.len() - head.len() - tail.len())));
+            }
+        }
+    }
+
+    #[test]
+    fn progress_joins_a_character_that_arrives_in_pieces() {
+        let mut progress = Progress::new();
+        let shown: String = "a你😀".bytes().map(|byte| progress.push(&[byte])).collect();
+        assert_eq!(shown, "a你😀");
+    }
+}
