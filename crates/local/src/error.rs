@@ -35,9 +35,7 @@ pub(crate) enum Error {
 impl Error {
     /// For `map_err`: names the file that could not be read.
     pub(crate) fn reading<E: Display>(path: &Path) -> impl FnOnce(E) -> Self {
-        move |cause| {
-            Self::Unusable(format!("cannot read {}: {cause}", path.display()))
-        }
+        move |cause| Self::Unusable(format!("cannot read {}: {cause}", path.display()))
     }
 
     /// For `map_err`: names the cache file that could not be written.

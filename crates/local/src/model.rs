@@ -1,7 +1,9 @@
 use std::{fmt, path::PathBuf, sync::Arc};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use tenon_core::model::{Delta, Model, ModelError, ModelErrorKind, ModelInfo, ModelStream, Request};
+use tenon_core::model::{
+    Delta, Model, ModelError, ModelErrorKind, ModelInfo, ModelStream, Request,
+};
 use tokio::sync::{Mutex, mpsc};
 
 use crate::{
@@ -41,7 +43,9 @@ impl LocalModel {
             info,
             source,
             cache: cache.into(),
-            hub: Hub { variables: Arc::new(|name| std::env::var(name).ok()) },
+            hub: Hub {
+                variables: Arc::new(|name| std::env::var(name).ok()),
+            },
             progress: None,
             chat: Arc::default(),
         }
@@ -60,7 +64,10 @@ impl LocalModel {
     }
 
     /// Reads the `HF_*` and proxy variables through `variable` instead of from the process.
-    pub fn with_env(mut self, variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+    pub fn with_env(
+        mut self,
+        variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
         self.hub.variables = Arc::new(variable);
         self
     }
@@ -77,7 +84,10 @@ impl LocalModel {
         let started = async move {
             request.as_ref().map(Chat::check).transpose()?;
             let mut chat = model.chat.clone().lock_owned().await;
-            let watch = Watch { callback: model.progress.clone(), ..Watch::default() };
+            let watch = Watch {
+                callback: model.progress.clone(),
+                ..Watch::default()
+            };
             let cancel_on_drop = watch.cancel.clone().drop_guard();
             let (sender, receiver) = mpsc::unbounded_channel();
             let work = move || {
@@ -87,7 +97,9 @@ impl LocalModel {
                 let _ = sender.send(outcome.map(|()| None).map_err(ModelError::from));
             };
             let thread = std::thread::Builder::new().name("tenon-local".to_owned());
-            thread.spawn(work).map_err(|cause| failure(&format!("could not start: {cause}")))?;
+            thread
+                .spawn(work)
+                .map_err(|cause| failure(&format!("could not start: {cause}")))?;
             let deltas = stream::try_unfold((receiver, cancel_on_drop), async |mut state| {
                 let next = state.0.recv().await.ok_or_else(|| failure("crashed"))??;
                 Ok(next.map(|delta| (delta, state)))
@@ -97,7 +109,13 @@ impl LocalModel {
         stream::once(started).try_flatten().boxed()
     }
 
-    fn work(&self, chat: &mut Option<Chat>, request: Option<&Request>, watch: &Watch, send: &dyn Fn(Delta)) -> Result<()> {
+    fn work(
+        &self,
+        chat: &mut Option<Chat>,
+        request: Option<&Request>,
+        watch: &Watch,
+        send: &dyn Fn(Delta),
+    ) -> Result<()> {
         let chat = match chat {
             Some(chat) => chat,
             None => {
@@ -105,12 +123,17 @@ impl LocalModel {
                 chat.insert(Chat::new(Engine::load(gguf, watch)?))
             }
         };
-        request.map_or(Ok(()), |request| chat.reply(request, self.info.context_window, watch, send))
+        request.map_or(Ok(()), |request| {
+            chat.reply(request, self.info.context_window, watch, send)
+        })
     }
 }
 
 fn failure(what: &str) -> ModelError {
-    ModelError::new(ModelErrorKind::Other, format!("the local model's thread {what}"))
+    ModelError::new(
+        ModelErrorKind::Other,
+        format!("the local model's thread {what}"),
+    )
 }
 
 impl Model for LocalModel {
@@ -125,6 +148,8 @@ impl Model for LocalModel {
 
 impl fmt::Debug for LocalModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LocalModel").field("source", &self.source).finish_non_exhaustive()
+        f.debug_struct("LocalModel")
+            .field("source", &self.source)
+            .finish_non_exhaustive()
     }
 }

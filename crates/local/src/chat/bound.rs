@@ -6,7 +6,11 @@ use crate::{engine::Vocabulary, error::Result};
 const BYTES_PER_TOKEN: usize = 16;
 
 /// `text` if it has at most `limit` tokens; otherwise its start and end around a note.
-pub(super) fn bound<'a>(text: &'a str, limit: usize, vocabulary: &Vocabulary) -> Result<Cow<'a, str>> {
+pub(super) fn bound<'a>(
+    text: &'a str,
+    limit: usize,
+    vocabulary: &Vocabulary,
+) -> Result<Cow<'a, str>> {
     let sample = limit * BYTES_PER_TOKEN;
     let start = &text[..text.floor_char_boundary(sample)];
     let starts = vocabulary.token_starts(start)?;

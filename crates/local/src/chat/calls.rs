@@ -24,14 +24,18 @@ pub(super) fn choice<'a>(text: &str, tools: &'a [Arc<ToolSpec>]) -> Choice<'a> {
     let written = &text[CALL_OPENING.len()..];
     let mut names = tools.iter().map(|tool| tool.name.as_str());
     match written.split_once('"') {
-        Some((name, _)) => names.find(|known| *known == name).map_or(Choice::NoTool, Choice::Tool),
+        Some((name, _)) => names
+            .find(|known| *known == name)
+            .map_or(Choice::NoTool, Choice::Tool),
         None if names.any(|known| known.starts_with(written)) => Choice::Undecided,
         None => Choice::NoTool,
     }
 }
 
 pub(super) fn render<'a>(calls: impl IntoIterator<Item = (&'a str, &'a Value)>) -> String {
-    let calls = calls.into_iter().map(|(name, args)| serde_json::json!({"name": name, "arguments": args}));
+    let calls = calls
+        .into_iter()
+        .map(|(name, args)| serde_json::json!({"name": name, "arguments": args}));
     format!("<tool_call>{}</tool_call>", spaced(&calls.collect()))
 }
 
@@ -88,7 +92,9 @@ pub(super) fn parse(text: &str, tool: &str, cut: bool) -> Vec<Call> {
     let (calls, end) = read(text);
     let fault = match end {
         End::Open | End::Closed => None,
-        End::MidCall if cut => Some("the call was cut off by the limit on output tokens".to_owned()),
+        End::MidCall if cut => {
+            Some("the call was cut off by the limit on output tokens".to_owned())
+        }
         End::MidCall => Some("the call's JSON ends too early".to_owned()),
         End::Invalid(error) => Some(format!("the call is not valid: {error}")),
     };

@@ -26,11 +26,17 @@ impl<'a> Exchange<'a> {
                     open.attached.push(text());
                 }
                 (Role::User, _) => {
-                    exchanges.extend(current.replace(Self { question: text(), ..Self::default() }));
+                    exchanges.extend(current.replace(Self {
+                        question: text(),
+                        ..Self::default()
+                    }));
                 }
                 (Role::Assistant, _) if message.calls().next().is_some() => {
                     let results = messages[index + 1..].iter().map_while(Message::result);
-                    current.get_or_insert_default().steps.push(message.calls().zip(results).collect());
+                    current
+                        .get_or_insert_default()
+                        .steps
+                        .push(message.calls().zip(results).collect());
                 }
                 (Role::Assistant, _) => current.get_or_insert_default().answer += &text(),
                 _ => {}
@@ -48,7 +54,9 @@ impl<'a> Exchange<'a> {
     /// Given further rounds, a small model repeats itself or makes changes that nobody asked for.
     pub(super) fn may_call(&self) -> bool {
         match self.steps.as_slice() {
-            [step] => step.iter().all(|(_, result)| result.status == CallStatus::Invalid),
+            [step] => step
+                .iter()
+                .all(|(_, result)| result.status == CallStatus::Invalid),
             _ => self.is_new(),
         }
     }
@@ -66,11 +74,16 @@ pub(super) fn text(parts: &[Part]) -> String {
 
 /// Fails if the user's latest message has an image.
 pub(super) fn refuse_images(messages: &[Message]) -> Result<()> {
-    let is_users = |message: &&Message| message.role() == Role::User && message.extension().is_none();
-    let parts = messages.iter().rfind(is_users).map_or(&[][..], Message::parts);
+    let is_users =
+        |message: &&Message| message.role() == Role::User && message.extension().is_none();
+    let parts = messages
+        .iter()
+        .rfind(is_users)
+        .map_or(&[][..], Message::parts);
     if parts.iter().any(|part| matches!(part, Part::Image(_))) {
         return Err(Error::BadRequest(
-            "the local model cannot see images; send text only, or choose a model that can".to_owned(),
+            "the local model cannot see images; send text only, or choose a model that can"
+                .to_owned(),
         ));
     }
     Ok(())

@@ -33,7 +33,11 @@ pub(crate) struct Chat {
 
 impl Chat {
     pub(crate) fn new(engine: Engine) -> Self {
-        Self { engine, choice_cache: Cache::default(), answer_cache: Cache::default() }
+        Self {
+            engine,
+            choice_cache: Cache::default(),
+            answer_cache: Cache::default(),
+        }
     }
 
     /// Refuses what no local model can take, before anything is downloaded for it.
@@ -41,7 +45,9 @@ impl Chat {
         exchange::refuse_images(&request.messages)?;
         Sampling::new(request.options.temperature, request.options.top_p)?;
         if request.options.max_tokens == Some(0) {
-            return Err(Error::BadRequest("max_tokens must be at least 1".to_owned()));
+            return Err(Error::BadRequest(
+                "max_tokens must be at least 1".to_owned(),
+            ));
         }
         Ok(())
     }
@@ -53,8 +59,14 @@ impl Chat {
         watch: &Watch,
         send: &dyn Fn(Delta),
     ) -> Result<()> {
-        let Self { engine, choice_cache, answer_cache } = self;
-        let window = engine.window().min(window.map_or(usize::MAX, |tokens| tokens as usize));
+        let Self {
+            engine,
+            choice_cache,
+            answer_cache,
+        } = self;
+        let window = engine
+            .window()
+            .min(window.map_or(usize::MAX, |tokens| tokens as usize));
         let prompts = Prompts::new(request, &engine.vocabulary)?;
         let mut reply = Reply {
             request,
@@ -107,7 +119,11 @@ impl Reply<'_> {
         let mut cut = false;
         while !calls::is_finished(&text) {
             cut = writer.written() >= limit;
-            match if cut { None } else { writer.next(self.sampling)? } {
+            match if cut {
+                None
+            } else {
+                writer.next(self.sampling)?
+            } {
                 Some(piece) => text += &piece,
                 None => break,
             }
@@ -139,7 +155,11 @@ impl Reply<'_> {
     fn begin(&mut self, writer: &Writer) -> usize {
         self.reused += writer.reused;
         self.read += writer.prompt_length - writer.reused;
-        let wanted = self.request.options.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+        let wanted = self
+            .request
+            .options
+            .max_tokens
+            .unwrap_or(DEFAULT_MAX_TOKENS);
         wanted.min((self.window - writer.prompt_length) as u64) as usize
     }
 

@@ -49,7 +49,13 @@ impl<'a> Prompts<'a> {
         let current = earlier.pop_if(|last| last.answer.is_empty());
         let mut current = current.unwrap_or_default();
         current.attached.extend(request.notes.iter().cloned());
-        Ok(Self { request, vocabulary, instructions, earlier, current })
+        Ok(Self {
+            request,
+            vocabulary,
+            instructions,
+            earlier,
+            current,
+        })
     }
 
     /// Asks which tool to use; `None` if it is time to answer.
@@ -73,8 +79,10 @@ impl<'a> Prompts<'a> {
         for question in DIRECT_EXAMPLES {
             turns.extend([Turn::user(question), Turn::assistant(&direct)]);
         }
-        let short = |text: &str| Ok(bound(text, CHOICE_LIMIT, self.vocabulary)?.into_owned()) as Result<_>;
-        let render = |step: &exchange::Step| calls::render(step.iter().map(|(call, _)| (&*call.name, &call.args)));
+        let short = |text: &str| bound(text, CHOICE_LIMIT, self.vocabulary).map(String::from);
+        let render = |step: &exchange::Step| {
+            calls::render(step.iter().map(|(call, _)| (&*call.name, &call.args)))
+        };
         for exchange in &self.earlier {
             turns.push(Turn::user(short(&exchange.question)?));
             match exchange.steps.last() {
@@ -89,7 +97,10 @@ impl<'a> Prompts<'a> {
         // The failed call is described rather than shown, or the model would copy it.
         for (call, result) in self.current.steps.iter().flatten() {
             let why = short(&result.content.text())?;
-            turns.push(Turn::user(format!("A call of {} failed: {why}\nTry again: {question}", call.name)));
+            turns.push(Turn::user(format!(
+                "A call of {} failed: {why}\nTry again: {question}",
+                call.name
+            )));
         }
         Ok(Some(turns))
     }
@@ -104,9 +115,13 @@ impl<'a> Prompts<'a> {
             }
         }
         let schema = self.request.options.output_schema.as_ref();
-        let format = schema.map(|schema| format!("Reply with nothing but JSON that fits this schema: {schema}"));
+        let format = schema
+            .map(|schema| format!("Reply with nothing but JSON that fits this schema: {schema}"));
         let question = self.question_with_results(&self.current)?;
-        turns.push(Turn::user(paragraphs([question, format.unwrap_or_default()])));
+        turns.push(Turn::user(paragraphs([
+            question,
+            format.unwrap_or_default(),
+        ])));
         Ok(turns)
     }
 
@@ -117,10 +132,17 @@ impl<'a> Prompts<'a> {
         let attached = exchange.attached.join("\n\n");
         let mut parts = vec![bound(&attached, RESULTS_LIMIT, self.vocabulary)?.into_owned()];
         for (call, result) in &results {
-            let outcome = if result.is_error { "was tried for you, and failed" } else { "was run for you, and returned" };
+            let outcome = if result.is_error {
+                "was tried for you, and failed"
+            } else {
+                "was run for you, and returned"
+            };
             let text = exchange::text(result.content.parts());
             let text = bound(text.trim_end(), share, self.vocabulary)?;
-            parts.push(format!("{} {outcome}:\n```\n{text}\n```", tools::signature(call)));
+            parts.push(format!(
+                "{} {outcome}:\n```\n{text}\n```",
+                tools::signature(call)
+            ));
         }
         let lead = match results.len() {
             0 => "",

@@ -39,7 +39,10 @@ pub(super) fn list(tools: &[Arc<ToolSpec>]) -> String {
 fn first_sentence(text: &str) -> String {
     let line = one_line(text, DESCRIPTION_WIDTH);
     let starts_sentence = |at: &usize| line[at + 2..].starts_with(char::is_uppercase);
-    let end = line.match_indices(". ").map(|(at, _)| at).find(starts_sentence);
+    let end = line
+        .match_indices(". ")
+        .map(|(at, _)| at)
+        .find(starts_sentence);
     line[..end.map_or(line.len(), |at| at + 1)].to_owned()
 }
 
@@ -66,12 +69,19 @@ fn shape(schema: &Value, root: &Value, depth: usize) -> Value {
     if depth > 4 {
         return "any".into();
     }
-    let referred = schema["$ref"].as_str().and_then(|path| root.pointer(path.strip_prefix('#')?));
-    let variants = ["anyOf", "oneOf", "allOf"].into_iter().find_map(|key| schema[key].as_array());
-    let constants = variants.and_then(|all| all.iter().map(|one| one.get("const").cloned()).collect());
+    let referred = schema["$ref"]
+        .as_str()
+        .and_then(|path| root.pointer(path.strip_prefix('#')?));
+    let variants = ["anyOf", "oneOf", "allOf"]
+        .into_iter()
+        .find_map(|key| schema[key].as_array());
+    let constants =
+        variants.and_then(|all| all.iter().map(|one| one.get("const").cloned()).collect());
     if let Some(options) = schema.get("enum").cloned().or(constants.map(Value::Array)) {
         let options = options.as_array().into_iter().flatten();
-        let options: Vec<_> = options.map(|one| one.to_string().replace('"', "")).collect();
+        let options: Vec<_> = options
+            .map(|one| one.to_string().replace('"', ""))
+            .collect();
         return format!("one of {}", options.join(" | ")).into();
     }
     let variant = variants.and_then(|all| all.iter().find(|one| one["type"] != "null"));
@@ -79,7 +89,10 @@ fn shape(schema: &Value, root: &Value, depth: usize) -> Value {
         return shape(inner, root, depth + 1);
     }
     let kind = match &schema["type"] {
-        Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).find(|kind| *kind != "null"),
+        Value::Array(kinds) => kinds
+            .iter()
+            .filter_map(Value::as_str)
+            .find(|kind| *kind != "null"),
         kind => kind.as_str(),
     };
     match kind {
@@ -101,10 +114,16 @@ pub(super) fn signature(call: &Call) -> String {
 /// JSON with a space after each comma and colon, as the model saw it in training.
 pub(super) fn spaced(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(spaced).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(spaced).collect::<Vec<_>>().join(", ")
+        ),
         Value::Object(fields) => {
             let field = |(name, value): (&String, _)| format!("{}: {}", json!(name), spaced(value));
-            format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+            format!(
+                "{{{}}}",
+                fields.iter().map(field).collect::<Vec<_>>().join(", ")
+            )
         }
         other => other.to_string(),
     }

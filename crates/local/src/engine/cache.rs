@@ -16,7 +16,8 @@ impl Cache {
     /// token is always left to read, because reading it gives the scores for the next.
     pub(super) fn rewind_for(&mut self, prompt: &[u32]) -> usize {
         let shared = self.shared_with(prompt);
-        self.tokens.truncate(shared.min(prompt.len().saturating_sub(1)));
+        self.tokens
+            .truncate(shared.min(prompt.len().saturating_sub(1)));
         self.tokens.len()
     }
 
@@ -27,7 +28,8 @@ impl Cache {
             return Ok(());
         }
         self.tokens.clear();
-        self.layers.resize_with(other.layers.len(), LayerCache::default);
+        self.layers
+            .resize_with(other.layers.len(), LayerCache::default);
         for (own, other) in self.layers.iter_mut().zip(&other.layers) {
             if let (Some(keys), Some(values)) = (&other.keys, &other.values) {
                 let start = |all: &Tensor| all.narrow(1, 0, shared)?.contiguous();
@@ -53,8 +55,16 @@ pub(super) struct LayerCache {
 impl LayerCache {
     /// Stores tensors of (heads, tokens, size) from position `start`, and returns all keys and
     /// values up to their end.
-    pub(super) fn write(&mut self, start: usize, keys: &Tensor, values: &Tensor) -> Result<(Tensor, Tensor)> {
-        Ok((write(&mut self.keys, start, keys)?, write(&mut self.values, start, values)?))
+    pub(super) fn write(
+        &mut self,
+        start: usize,
+        keys: &Tensor,
+        values: &Tensor,
+    ) -> Result<(Tensor, Tensor)> {
+        Ok((
+            write(&mut self.keys, start, keys)?,
+            write(&mut self.values, start, values)?,
+        ))
     }
 }
 

@@ -61,7 +61,9 @@ impl Llama {
         let heads = Heads {
             query,
             shared: gguf.count("llama.attention.head_count_kv").unwrap_or(query),
-            size: gguf.count("llama.attention.key_length").unwrap_or(width / query),
+            size: gguf
+                .count("llama.attention.key_length")
+                .unwrap_or(width / query),
         };
         let window = gguf.count("llama.context_length")?;
         let layer_count = gguf.count("llama.block_count")?;
@@ -90,8 +92,12 @@ impl Llama {
     /// If it fails or is cancelled, the cache holds what it held before.
     pub(super) fn read(&self, tokens: &[u32], cache: &mut Cache, watch: &Watch) -> Result<Tensor> {
         let positions = self.positions(cache.tokens.len(), tokens.len())?;
-        let mut state = self.embeddings.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
-        cache.layers.resize_with(self.layers.len(), LayerCache::default);
+        let mut state = self
+            .embeddings
+            .embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
+        cache
+            .layers
+            .resize_with(self.layers.len(), LayerCache::default);
         for (layer, cache) in self.layers.iter().zip(&mut cache.layers) {
             watch.check()?;
             state = (layer.attend(&state, self.heads, &positions, cache)? + state)?;
@@ -103,7 +109,10 @@ impl Llama {
 
     /// Each token's score as the one to follow `state`.
     pub(super) fn logits(&self, state: &Tensor) -> Result<Tensor> {
-        Ok(self.output.forward(&self.norm.forward(state)?)?.squeeze(0)?)
+        Ok(self
+            .output
+            .forward(&self.norm.forward(state)?)?
+            .squeeze(0)?)
     }
 
     fn positions(&self, start: usize, count: usize) -> Result<Positions> {
@@ -117,7 +126,12 @@ impl Llama {
             }
             Tensor::from_vec(mask, (count, end), cpu)
         });
-        Ok(Positions { start, cos: angles.cos()?, sin: angles.sin()?, mask: mask.transpose()? })
+        Ok(Positions {
+            start,
+            cos: angles.cos()?,
+            sin: angles.sin()?,
+            mask: mask.transpose()?,
+        })
     }
 }
 
@@ -133,7 +147,9 @@ impl Layer {
         let state = self.attention_norm.forward(state)?;
         let project = |matrix: &QMatMul, head_count: usize| {
             let flat = matrix.forward(&state)?;
-            flat.reshape((1, count, head_count, heads.size))?.transpose(1, 2)?.contiguous()
+            flat.reshape((1, count, head_count, heads.size))?
+                .transpose(1, 2)?
+                .contiguous()
         };
         let query = rope_i(&project(&self.query, heads.query)?, &at.cos, &at.sin)?;
         let key = rope_i(&project(&self.key, heads.shared)?, &at.cos, &at.sin)?;
@@ -142,14 +158,17 @@ impl Layer {
 
         // Query heads that share a key head are stacked as rows, which saves copying the cache.
         let rows = heads.query / heads.shared * count;
-        let query = (query / (heads.size as f64).sqrt())?.reshape((heads.shared, rows, heads.size))?;
+        let query =
+            (query / (heads.size as f64).sqrt())?.reshape((heads.shared, rows, heads.size))?;
         let mut scores = query.matmul(&keys.t()?)?;
         if let Some(mask) = &at.mask {
             let by_head = scores.reshape((heads.query, count, ()))?;
             scores = by_head.broadcast_add(mask)?.reshape(scores.shape())?;
         }
         let mixed = softmax_last_dim(&scores)?.matmul(&values)?;
-        let mixed = mixed.reshape((heads.query, count, heads.size))?.transpose(0, 1)?;
+        let mixed = mixed
+            .reshape((heads.query, count, heads.size))?
+            .transpose(0, 1)?;
         self.attention_output.forward(&mixed.reshape((count, ()))?)
     }
 
@@ -170,7 +189,12 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn new(gguf: &'a mut Gguf, watch: &'a Watch) -> Self {
         let total = gguf.tensor_bytes();
-        Self { gguf, watch, done: 0, total }
+        Self {
+            gguf,
+            watch,
+            done: 0,
+            total,
+        }
     }
 
     fn tensor(&mut self, name: &str) -> Result<QTensor> {
@@ -220,11 +244,14 @@ impl<'a> Loader<'a> {
     fn frequencies(&mut self, head_size: usize) -> Result<Vec<f32>> {
         let base = self.gguf.number("llama.rope.freq_base").unwrap_or(10_000.0);
         let divisors = if self.gguf.has(Gguf::ROPE_DIVISORS) {
-            self.tensor(Gguf::ROPE_DIVISORS)?.dequantize(&Device::Cpu)?.to_vec1()?
+            self.tensor(Gguf::ROPE_DIVISORS)?
+                .dequantize(&Device::Cpu)?
+                .to_vec1()?
         } else {
             vec![1f32; head_size / 2]
         };
-        let frequency = |(pair, divisor)| base.powf(-2.0 * pair as f32 / head_size as f32) / divisor;
+        let frequency =
+            |(pair, divisor)| base.powf(-2.0 * pair as f32 / head_size as f32) / divisor;
         Ok(divisors.into_iter().enumerate().map(frequency).collect())
     }
 }

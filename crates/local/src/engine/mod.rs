@@ -51,7 +51,16 @@ impl Engine {
             state = Some(self.llama.read(batch, cache, watch)?);
         }
         watch.report(Stage::Reading, new.len() as u64, new.len() as u64)?;
-        Ok(Writer { engine: self, cache, watch, state, prompt_length: prompt.len(), reused, written: Vec::new(), shown: (0, 0) })
+        Ok(Writer {
+            engine: self,
+            cache,
+            watch,
+            state,
+            prompt_length: prompt.len(),
+            reused,
+            written: Vec::new(),
+            shown: (0, 0),
+        })
     }
 }
 
@@ -72,8 +81,8 @@ pub(crate) struct Writer<'a> {
 
 impl Writer<'_> {
     pub(crate) fn written(&self) -> usize {
- self.written.len()
-}
+        self.written.len()
+    }
 
     /// The next token's text, which is empty in the middle of a character; `None` at the end.
     pub(crate) fn next(&mut self, sampling: Sampling) -> Result<Option<String>> {
@@ -93,10 +102,13 @@ impl Writer<'_> {
         let before = vocabulary.decode(&self.written[from..to])?;
         let after = vocabulary.decode(&self.written[from..])?;
         // The bytes so far may be the start of a character. Bytes that never become one are let go.
-        if after.ends_with(char::REPLACEMENT_CHARACTER) && self.written.len() - to < MAX_HELD_TOKENS {
+        if after.ends_with(char::REPLACEMENT_CHARACTER) && self.written.len() - to < MAX_HELD_TOKENS
+        {
             return Ok(Some(String::new()));
         }
         self.shown = (to, self.written.len());
-        Ok(Some(after[after.floor_char_boundary(before.len())..].to_owned()))
+        Ok(Some(
+            after[after.floor_char_boundary(before.len())..].to_owned(),
+        ))
     }
 }

@@ -12,7 +12,10 @@ pub(crate) struct Sampling {
 
 impl Sampling {
     /// Always the likeliest token.
-    pub(crate) const GREEDY: Self = Self { temperature: 0.0, top_p: 1.0 };
+    pub(crate) const GREEDY: Self = Self {
+        temperature: 0.0,
+        top_p: 1.0,
+    };
 
     pub(crate) fn new(temperature: Option<f64>, top_p: Option<f64>) -> Result<Self> {
         let temperature = temperature.unwrap_or(Self::GREEDY.temperature);
@@ -41,6 +44,8 @@ impl Sampling {
             index.unwrap_or(chances.len() - 1)
         };
         let nucleus: f32 = chances[..=reaching(self.top_p as f32)].iter().sum();
-        Ok(tokens.get(reaching(fastrand::f32() * nucleus))?.to_scalar()?)
+        Ok(tokens
+            .get(reaching(fastrand::f32() * nucleus))?
+            .to_scalar()?)
     }
 }

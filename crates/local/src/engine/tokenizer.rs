@@ -38,7 +38,9 @@ pub(crate) fn read_tokenizer(gguf: &Gguf) -> Result<Tokenizer> {
 
 pub(crate) fn parse_tokenizer(json: &str) -> Result<Tokenizer> {
     json.parse().map_err(|cause| {
-        Error::Unusable(format!("the model's tokenizer.json is not valid: {cause}; fetch it again"))
+        Error::Unusable(format!(
+            "the model's tokenizer.json is not valid: {cause}; fetch it again"
+        ))
     })
 }
 

@@ -13,15 +13,24 @@ pub(crate) struct Turn {
 
 impl Turn {
     pub(crate) fn system(text: impl Into<String>) -> Self {
-        Self { role: "system", text: text.into() }
+        Self {
+            role: "system",
+            text: text.into(),
+        }
     }
 
     pub(crate) fn user(text: impl Into<String>) -> Self {
-        Self { role: "user", text: text.into() }
+        Self {
+            role: "user",
+            text: text.into(),
+        }
     }
 
     pub(crate) fn assistant(text: impl Into<String>) -> Self {
-        Self { role: "assistant", text: text.into() }
+        Self {
+            role: "assistant",
+            text: text.into(),
+        }
     }
 }
 
@@ -34,8 +43,16 @@ pub(crate) struct Vocabulary {
 /// The special tokens that frame a turn.
 #[derive(Clone, Copy)]
 enum Markup {
-    ChatMl { start: u32, end: u32 },
-    Llama3 { begin: u32, header: u32, header_end: u32, end: u32 },
+    ChatMl {
+        start: u32,
+        end: u32,
+    },
+    Llama3 {
+        begin: u32,
+        header: u32,
+        header_end: u32,
+        end: u32,
+    },
 }
 
 impl Markup {
@@ -65,7 +82,8 @@ impl Vocabulary {
         // Text that spells a marker must stay text. Some files do not flag their markers as special.
         let markers = tokenizer.get_added_tokens_decoder().into_values();
         let markers = markers.filter(|token| token.content.starts_with("<|") && !token.special);
-        tokenizer.add_special_tokens(markers.map(|token| token.special(true)).collect::<Vec<_>>())?;
+        tokenizer
+            .add_special_tokens(markers.map(|token| token.special(true)).collect::<Vec<_>>())?;
         tokenizer.set_encode_special_tokens(true);
         tokenizer.with_padding(None).with_truncation(None)?;
         Ok(Self { tokenizer, markup })
@@ -79,7 +97,11 @@ impl Vocabulary {
     /// The byte at which each of the text's tokens starts.
     pub(crate) fn token_starts(&self, text: &str) -> Result<Vec<usize>> {
         let encoding = self.tokenizer.encode(text, false)?;
-        Ok(encoding.get_offsets().iter().map(|(start, _)| *start).collect())
+        Ok(encoding
+            .get_offsets()
+            .iter()
+            .map(|(start, _)| *start)
+            .collect())
     }
 
     pub(super) fn decode(&self, tokens: &[u32]) -> Result<String> {
@@ -88,7 +110,13 @@ impl Vocabulary {
 
     /// The conversation, and the assistant's next turn up to `opening`. Leaves room in `window`.
     pub(crate) fn prompt(&self, turns: &[Turn], opening: &str, window: usize) -> Result<Vec<u32>> {
-        let fits = |tokens| if tokens < window { Ok(()) } else { Err(Error::Overflow { tokens, window }) };
+        let fits = |tokens| {
+            if tokens < window {
+                Ok(())
+            } else {
+                Err(Error::Overflow { tokens, window })
+            }
+        };
         fits(turns.iter().map(|turn| turn.text.len()).sum::<usize>() / MAX_BYTES_PER_TOKEN)?;
         let mut tokens = match self.markup {
             Markup::ChatMl { .. } => Vec::new(),
@@ -114,7 +142,9 @@ impl Vocabulary {
                 tokens.push(start);
                 tokens.extend(self.encode(&format!("{role}\n"))?);
             }
-            Markup::Llama3 { header, header_end, .. } => {
+            Markup::Llama3 {
+                header, header_end, ..
+            } => {
                 tokens.push(header);
                 tokens.extend(self.encode(role)?);
                 tokens.push(header_end);
@@ -131,7 +161,10 @@ impl Vocabulary {
 
     /// Whether a reply is over. Any special token counts: none has a place inside an answer.
     pub(super) fn ends_reply(&self, token: u32) -> bool {
-        let added = self.tokenizer.get_added_vocabulary().get_added_tokens_decoder();
+        let added = self
+            .tokenizer
+            .get_added_vocabulary()
+            .get_added_tokens_decoder();
         token == self.end_of_turn() || added.get(&token).is_some_and(|token| token.special)
     }
 }

@@ -15,7 +15,9 @@ impl Checksum {
         match etag.len() {
             _ if !etag.bytes().all(|byte| byte.is_ascii_hexdigit()) => None,
             64 => Some(Self::Sha256(Sha256::new())),
-            40 => Some(Self::GitBlob(Sha1::new_with_prefix(format!("blob {size}\0")))),
+            40 => Some(Self::GitBlob(Sha1::new_with_prefix(format!(
+                "blob {size}\0"
+            )))),
             _ => None,
         }
     }

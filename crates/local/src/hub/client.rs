@@ -32,13 +32,25 @@ impl Client {
         let endpoint = Url::parse(endpoint.as_deref().unwrap_or("https://huggingface.co"))
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| Error::Unusable("HF_ENDPOINT is not a URL; set it to https://HOST, or unset it".to_owned()))?;
+            .ok_or_else(|| {
+                Error::Unusable(
+                    "HF_ENDPOINT is not a URL; set it to https://HOST, or unset it".to_owned(),
+                )
+            })?;
         // Redirects are followed by hand: a large file's hash is in the redirect's own headers.
         let http = tenon_http::builder_with_env(&*hub.variables)
-            .map(|builder| builder.redirect(redirect::Policy::none()).read_timeout(IDLE_TIMEOUT))
+            .map(|builder| {
+                builder
+                    .redirect(redirect::Policy::none())
+                    .read_timeout(IDLE_TIMEOUT)
+            })
             .and_then(tenon_http::build)
             .map_err(|error| Error::Unusable(error.to_string()))?;
-        Ok(Self { http, endpoint, token: hub.variable("HF_TOKEN") })
+        Ok(Self {
+            http,
+            endpoint,
+            token: hub.variable("HF_TOKEN"),
+        })
     }
 
     pub(super) async fn describe(&self, repo: &str, revision: &str, name: &str) -> Result<Remote> {
@@ -59,7 +71,10 @@ impl Client {
         // A storage service's own ETag is not a hash of the content.
         let own = hops.last().filter(|hop| self.is_hub(hop.url()));
         let etag = first("x-linked-etag").or(own.and_then(|hop| text(hop, "etag")));
-        let etag = etag.unwrap_or_default().trim_start_matches("W/").trim_matches('"');
+        let etag = etag
+            .unwrap_or_default()
+            .trim_start_matches("W/")
+            .trim_matches('"');
         Ok(Remote {
             name: name.to_owned(),
             commit: commit.to_owned(),
@@ -121,7 +136,10 @@ impl Client {
                 _ => return Err(refusal(status, start)),
             }
         }
-        Err(Error::Unusable(format!("{} redirects without end; check HF_ENDPOINT", public_url(start))))
+        Err(Error::Unusable(format!(
+            "{} redirects without end; check HF_ENDPOINT",
+            public_url(start)
+        )))
     }
 }
 
@@ -130,7 +148,10 @@ fn text<'a>(response: &'a Response, header: &str) -> Option<&'a str> {
 }
 
 pub(super) fn broken(error: reqwest::Error) -> Error {
-    let message = format!("cannot download the model: {}", tenon_http::describe(&error));
+    let message = format!(
+        "cannot download the model: {}",
+        tenon_http::describe(&error)
+    );
     if tenon_http::is_permanent(&error) {
         Error::Unusable(message)
     } else {
@@ -139,7 +160,10 @@ pub(super) fn broken(error: reqwest::Error) -> Error {
 }
 
 fn refusal(status: StatusCode, url: &Url) -> Error {
-    let what = format!("cannot download the model: {} answered {status}", public_url(url));
+    let what = format!(
+        "cannot download the model: {} answered {status}",
+        public_url(url)
+    );
     match status.as_u16() {
         // The hub answers 401 for a name that does not exist, too.
         401 | 403 => Error::Refused(format!(

@@ -24,8 +24,15 @@ const PAUSE: Duration = Duration::from_millis(250);
 type Report<'a> = &'a dyn Fn(u64) -> Result<()>;
 
 /// Fetches all that a model needs from one commit, into a folder named after that commit.
-pub(super) async fn model(client: &Client, repo: &Repo, scratch: &Path, watch: &Watch) -> Result<PathBuf> {
-    let config = client.describe(&repo.name, &repo.revision, "config.json").await?;
+pub(super) async fn model(
+    client: &Client,
+    repo: &Repo,
+    scratch: &Path,
+    watch: &Watch,
+) -> Result<PathBuf> {
+    let config = client
+        .describe(&repo.name, &repo.revision, "config.json")
+        .await?;
     let describe = async |name: &str| client.describe(&repo.name, &config.commit, name).await;
     let folder = scratch.join(&config.commit);
     if !folder.exists() {
@@ -36,7 +43,10 @@ pub(super) async fn model(client: &Client, repo: &Repo, scratch: &Path, watch: &
 
     // The config comes first, so that a model that cannot run costs no gigabytes.
     let quietly = |_| watch.check();
-    Config::read(&fetch(client, &config, &folder, &quietly).await?, &repo.name)?;
+    Config::read(
+        &fetch(client, &config, &folder, &quietly).await?,
+        &repo.name,
+    )?;
 
     let mut files = Vec::new();
     match describe("model.safetensors").await {
@@ -50,7 +60,9 @@ pub(super) async fn model(client: &Client, repo: &Repo, scratch: &Path, watch: &
     }
     files.insert(0, describe("tokenizer.json").await?);
 
-    let total = files.iter().fold(0u64, |total, file| total.saturating_add(file.size));
+    let total = files
+        .iter()
+        .fold(0u64, |total, file| total.saturating_add(file.size));
     let mut before = 0;
     for file in &files {
         let report = |done| watch.report(Stage::Downloading, before + done, total);
@@ -62,7 +74,12 @@ pub(super) async fn model(client: &Client, repo: &Repo, scratch: &Path, watch: &
 }
 
 /// A file gets its name only once it is whole and checked. Until then it is `NAME.part`.
-async fn fetch(client: &Client, file: &Remote, folder: &Path, report: Report<'_>) -> Result<PathBuf> {
+async fn fetch(
+    client: &Client,
+    file: &Remote,
+    folder: &Path,
+    report: Report<'_>,
+) -> Result<PathBuf> {
     let path = folder.join(&file.name);
     let mut may_restart = true;
     while !path.exists() {
@@ -92,13 +109,28 @@ struct Part<'a> {
 impl<'a> Part<'a> {
     /// Hashes what is already there.
     fn open(remote: &'a Remote, path: PathBuf, report: Report<'_>) -> Result<Self> {
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path);
         let file = file.map_err(Error::writing(&path))?;
         let checksum = Checksum::for_etag(&remote.etag, remote.size);
-        let mut part = Self { remote, path, file, length: 0, checksum };
+        let mut part = Self {
+            remote,
+            path,
+            file,
+            length: 0,
+            checksum,
+        };
         let mut buffer = vec![0; 1 << 20];
         loop {
-            match part.file.read(&mut buffer).map_err(Error::reading(&part.path))? {
+            match part
+                .file
+                .read(&mut buffer)
+                .map_err(Error::reading(&part.path))?
+            {
                 0 => return Ok(part),
                 count => part.count(&buffer[..count], report)?,
             }
@@ -122,10 +154,16 @@ impl<'a> Part<'a> {
                 Err(Error::Network(why)) => why,
                 Err(other) => return Err(other),
             };
-            fruitless = if self.length > furthest { 0 } else { fruitless + 1 };
+            fruitless = if self.length > furthest {
+                0
+            } else {
+                fruitless + 1
+            };
             furthest = furthest.max(self.length);
             if fruitless == FRUITLESS_ATTEMPTS {
-                return Err(Error::Network(format!("{why}; the next run resumes the download")));
+                return Err(Error::Network(format!(
+                    "{why}; the next run resumes the download"
+                )));
             }
             tokio::time::sleep(PAUSE * fruitless).await;
         }
@@ -142,7 +180,9 @@ impl<'a> Part<'a> {
         while self.length <= self.remote.size
             && let Some(bytes) = response.chunk().await.map_err(broken)?
         {
-            self.file.write_all(&bytes).map_err(Error::writing(&self.path))?;
+            self.file
+                .write_all(&bytes)
+                .map_err(Error::writing(&self.path))?;
             self.count(&bytes, report)?;
         }
         Ok(())
@@ -150,10 +190,14 @@ impl<'a> Part<'a> {
 
     /// Renames the file if its size and hash are right, and otherwise removes it.
     fn keep_if_sound(self, target: &Path) -> Result<bool> {
-        let hash_matches = self.checksum.is_none_or(|checksum| checksum.matches(&self.remote.etag));
+        let hash_matches = self
+            .checksum
+            .is_none_or(|checksum| checksum.matches(&self.remote.etag));
         let sound = self.length == self.remote.size && hash_matches;
         let outcome = if sound {
-            self.file.sync_all().and_then(|()| fs::rename(&self.path, target))
+            self.file
+                .sync_all()
+                .and_then(|()| fs::rename(&self.path, target))
         } else {
             fs::remove_file(&self.path)
         };

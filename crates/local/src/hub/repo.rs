@@ -21,13 +21,18 @@ impl Repo {
         };
         let parts = name.split_once('/');
         let is_name = |part: &str| is_plain_name(part) && !part.contains("--");
-        if !parts.is_some_and(|(org, repo)| is_name(org) && is_name(repo)) || !is_plain_name(revision) {
+        if !parts.is_some_and(|(org, repo)| is_name(org) && is_name(repo))
+            || !is_plain_name(revision)
+        {
             return Err(Error::Unusable(format!(
                 "{text:?} is not a Hugging Face model name; write ORG/REPO or ORG/REPO@REVISION, \
                  or use `path` for a model on disk"
             )));
         }
-        Ok(Self { name: name.to_owned(), revision: revision.to_owned() })
+        Ok(Self {
+            name: name.to_owned(),
+            revision: revision.to_owned(),
+        })
     }
 
     pub(crate) fn folder_name(&self) -> String {

@@ -72,13 +72,21 @@ impl Checkpoint {
             Ok(index) => shard_names(&index)?,
             Err(_) => vec!["model.safetensors".to_owned()],
         };
-        let shards: Vec<_> = names.iter().map(|name| needed(name)).collect::<Result<_>>()?;
+        let shards: Vec<_> = names
+            .iter()
+            .map(|name| needed(name))
+            .collect::<Result<_>>()?;
         let mut stored = BTreeMap::new();
         for shard in &shards {
             stored.append(&mut read_header(shard).map_err(Error::reading(shard))?);
         }
         let tensors = rename(stored, config.num_hidden_layers).map_err(Error::reading(folder))?;
-        Ok(Self { folder: folder.to_owned(), config, shards, tensors })
+        Ok(Self {
+            folder: folder.to_owned(),
+            config,
+            shards,
+            tensors,
+        })
     }
 
     /// Every file that the quantised copy depends on.
@@ -117,7 +125,8 @@ impl Unquantised for Checkpoint {
             let mut bytes = vec![0; stored.bytes];
             file.seek(SeekFrom::Start(stored.start))?;
             file.read_exact(&mut bytes)?;
-            let tensor = Tensor::from_raw_buffer(&bytes, stored.dtype, &stored.shape, &Device::Cpu)?;
+            let tensor =
+                Tensor::from_raw_buffer(&bytes, stored.dtype, &stored.shape, &Device::Cpu)?;
             match name.rsplit('.').nth(1) {
                 Some("attn_q") => interleave(&tensor, self.config.num_attention_heads as usize),
                 Some("attn_k") => interleave(&tensor, self.config.kv_heads() as usize),
@@ -143,7 +152,10 @@ pub(crate) fn shard_names(index: &Path) -> Result<Vec<String>> {
     struct Index {
         weight_map: BTreeMap<String, String>,
     }
-    let names: BTreeSet<_> = read_json::<Index>(index)?.weight_map.into_values().collect();
+    let names: BTreeSet<_> = read_json::<Index>(index)?
+        .weight_map
+        .into_values()
+        .collect();
     // The names become paths in the cache and parts of URLs.
     let is_plain = |name: &str| name.ends_with(".safetensors") && crate::hub::is_plain_name(name);
     match names.iter().find(|name| !is_plain(name)) {
@@ -163,14 +175,23 @@ fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
     if length > MAX_HEADER.min(file_size.saturating_sub(8)) {
-        return Err("it is not a safetensors file (if it is a Git LFS pointer, run `git lfs pull`)".into());
+        return Err(
+            "it is not a safetensors file (if it is a Git LFS pointer, run `git lfs pull`)".into(),
+        );
     }
     let mut header = vec![0; length as usize];
     file.read_exact(&mut header)?;
     let entries: BTreeMap<String, serde_json::Value> = serde_json::from_slice(&header)?;
     let mut tensors = BTreeMap::new();
-    for (name, entry) in entries.into_iter().filter(|(name, _)| name != "__metadata__") {
-        let HeaderEntry { dtype, shape, data_offsets: (start, end) } = HeaderEntry::deserialize(entry)?;
+    for (name, entry) in entries
+        .into_iter()
+        .filter(|(name, _)| name != "__metadata__")
+    {
+        let HeaderEntry {
+            dtype,
+            shape,
+            data_offsets: (start, end),
+        } = HeaderEntry::deserialize(entry)?;
         let dtype = match dtype.as_str() {
             "F32" => DType::F32,
             "F16" => DType::F16,
@@ -179,12 +200,23 @@ fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
         };
         let bytes = shape
             .iter()
-            .try_fold(dtype.size_in_bytes(), |bytes, &side| bytes.checked_mul(side))
+            .try_fold(dtype.size_in_bytes(), |bytes, &side| {
+                bytes.checked_mul(side)
+            })
             .filter(|&bytes| end.checked_sub(start) == Some(bytes as u64))
             .filter(|_| end <= file_size - 8 - length)
             .ok_or_else(|| format!("it is cut short or damaged at {name}; fetch it again"))?;
         let (file, start) = (path.to_owned(), 8 + length + start);
-        tensors.insert(name, Stored { file, start, bytes, dtype, shape });
+        tensors.insert(
+            name,
+            Stored {
+                file,
+                start,
+                bytes,
+                dtype,
+                shape,
+            },
+        );
     }
     Ok(tensors)
 }
@@ -192,15 +224,26 @@ fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
 fn rename(mut stored: BTreeMap<String, Stored>, layers: u32) -> Parsed<BTreeMap<String, Stored>> {
     let mut tensors = BTreeMap::new();
     // Without an output matrix of its own, a model uses its embeddings for that.
-    tensors.extend(stored.remove("lm_head.weight").map(|head| ("output.weight".to_owned(), head)));
+    tensors.extend(
+        stored
+            .remove("lm_head.weight")
+            .map(|head| ("output.weight".to_owned(), head)),
+    );
     let outer = [("token_embd", "embed_tokens"), ("output_norm", "norm")]
         .map(|(ours, theirs)| (ours.to_owned(), theirs.to_owned()));
     let inner = (0..layers).flat_map(|layer| {
-        LAYER.map(|(ours, theirs)| (format!("blk.{layer}.{ours}"), format!("layers.{layer}.{theirs}")))
+        LAYER.map(|(ours, theirs)| {
+            (
+                format!("blk.{layer}.{ours}"),
+                format!("layers.{layer}.{theirs}"),
+            )
+        })
     });
     for (ours, theirs) in outer.into_iter().chain(inner) {
         let theirs = format!("model.{theirs}.weight");
-        let tensor = stored.remove(&theirs).ok_or_else(|| format!("its weights lack {theirs}"))?;
+        let tensor = stored
+            .remove(&theirs)
+            .ok_or_else(|| format!("its weights lack {theirs}"))?;
         tensors.insert(format!("{ours}.weight"), tensor);
     }
     Ok(tensors)

@@ -54,7 +54,10 @@ impl Config {
         let json: serde_json::Value = read_json(path)?;
         let architecture = json["model_type"].as_str().unwrap_or("unnamed");
         if architecture != "llama" {
-            return Err(unsupported(model, &format!("the `{architecture}` architecture")));
+            return Err(unsupported(
+                model,
+                &format!("the `{architecture}` architecture"),
+            ));
         }
         let config = Self::deserialize(json).map_err(Error::reading(path))?;
         match config.unsupported_feature() {
@@ -116,14 +119,26 @@ impl Config {
     pub(super) fn metadata(&self) -> Vec<(String, Value)> {
         [
             ("general.architecture", Value::String("llama".to_owned())),
-            ("llama.context_length", Value::U32(self.max_position_embeddings)),
+            (
+                "llama.context_length",
+                Value::U32(self.max_position_embeddings),
+            ),
             ("llama.embedding_length", Value::U32(self.hidden_size)),
-            ("llama.feed_forward_length", Value::U32(self.intermediate_size)),
+            (
+                "llama.feed_forward_length",
+                Value::U32(self.intermediate_size),
+            ),
             ("llama.block_count", Value::U32(self.num_hidden_layers)),
-            ("llama.attention.head_count", Value::U32(self.num_attention_heads)),
+            (
+                "llama.attention.head_count",
+                Value::U32(self.num_attention_heads),
+            ),
             ("llama.attention.head_count_kv", Value::U32(self.kv_heads())),
             ("llama.attention.key_length", Value::U32(self.head_size())),
-            ("llama.attention.layer_norm_rms_epsilon", Value::F32(self.rms_norm_eps)),
+            (
+                "llama.attention.layer_norm_rms_epsilon",
+                Value::F32(self.rms_norm_eps),
+            ),
             ("llama.rope.freq_base", Value::F32(self.rope_base())),
         ]
         .map(|(key, value)| (key.to_owned(), value))

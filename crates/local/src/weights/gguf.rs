@@ -35,7 +35,11 @@ impl Gguf {
         let content = Content::read(&mut file)
             .map_err(|cause| format!("it is not a GGUF file that Tenon can load: {cause}"))
             .map_err(Error::reading(path))?;
-        let gguf = Self { path: path.to_owned(), content, file };
+        let gguf = Self {
+            path: path.to_owned(),
+            content,
+            file,
+        };
         if let Some(feature) = gguf.unsupported_feature() {
             return Err(unsupported(&path.display().to_string(), &feature));
         }
@@ -56,7 +60,12 @@ impl Gguf {
             Some("a mixture of experts".to_owned())
         } else if self.count("split.count").is_ok_and(|parts| parts > 1) {
             Some("its weights split over several files".to_owned())
-        } else if self.content.tensor_infos.keys().any(|name| name.ends_with(".bias")) {
+        } else if self
+            .content
+            .tensor_infos
+            .keys()
+            .any(|name| name.ends_with(".bias"))
+        {
             Some("bias weights".to_owned())
         } else {
             (scaling != "none").then(|| format!("`{scaling}` rope scaling"))
@@ -119,7 +128,9 @@ impl Unquantised for Gguf {
 
     fn sizes(&self) -> Vec<(String, usize)> {
         let tensors = self.content.tensor_infos.iter();
-        tensors.map(|(name, info)| (name.clone(), info.shape.elem_count())).collect()
+        tensors
+            .map(|(name, info)| (name.clone(), info.shape.elem_count()))
+            .collect()
     }
 
     fn values(&mut self, name: &str) -> Result<Tensor> {

@@ -48,8 +48,14 @@ pub(super) fn quantise(source: &mut dyn Unquantised, target: &Path, watch: &Watc
         tensors.push((name.as_str(), shrink(name, &source.values(name)?, watch)?));
         done += *size as u64;
     }
-    let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value)).collect();
-    let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (*name, tensor)).collect();
+    let metadata: Vec<_> = metadata
+        .iter()
+        .map(|(key, value)| (key.as_str(), value))
+        .collect();
+    let tensors: Vec<_> = tensors
+        .iter()
+        .map(|(name, tensor)| (*name, tensor))
+        .collect();
     let write = || {
         let mut file = BufWriter::new(File::create(target)?);
         gguf_file::write(&mut file, &metadata, &tensors).map_err(io::Error::other)?;
