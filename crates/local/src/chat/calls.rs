@@ -104,3 +104,37 @@ pub(super) fn parse(text: &str, tool: &str, cut: bool) -> Vec<Call> {
         .chain(fault.map(|why| Call::malformed(tool, why)))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_list_of_calls_ends_at_a_repeat_or_at_another_tool() {
+        let (a, b) = (json!({"path": "a]}"}), json!({"path": "b"}));
+        for third in ["read", "write"] {
+            let text = render([
+                ("read", &a),
+                ("read", &b),
+                (third, &a),
+                ("read", &json!({})),
+            ]);
+            let expected = [Call::new("read", a.clone()), Call::new("read", b.clone())];
+            assert_eq!(parse(&text, "read", false), expected);
+        }
+    }
+
+    #[test]
+    fn a_call_is_not_finished_at_any_point_before_its_list_closes() {
+        let text = render([(
+            "write",
+            &json!({"text": "你\"}]</tool_call>\n", "at": [-1.5, null, true]}),
+        )]);
+        let closed = text.len() - "</tool_call>".len();
+        for end in (CALL_OPENING.len()..=text.len()).filter(|&end| text.is_char_boundary(end)) {
+            assert_eq!(is_finished(&text[..end]), end >= closed, "{}", &text[..end]);
+        }
+    }
+}

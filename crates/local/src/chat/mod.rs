@@ -75,15 +75,18 @@ impl Chat {
             send,
             read: 0,
             reused: 0,
+            written: 0,
         };
         // Made first, so that a conversation that cannot be answered causes no call.
         let answer = engine.vocabulary.prompt(&prompts.answer()?, "", window)?;
         if let Some(turns) = prompts.choice()? {
             let prompt = engine.vocabulary.prompt(&turns, CALL_OPENING, window)?;
             choice_cache.borrow_prefix(answer_cache, &prompt)?;
-            if reply.call(engine.start(&prompt, choice_cache, watch)?)? {
+            let mut writer = engine.start(&prompt, choice_cache, watch)?;
+            if reply.call(&mut writer)? {
                 return Ok(());
             }
+            reply.written = writer.written();
         }
         answer_cache.borrow_prefix(choice_cache, &answer)?;
         reply.answer(engine.start(&answer, answer_cache, watch)?)
@@ -97,12 +100,14 @@ struct Reply<'a> {
     send: &'a dyn Fn(Delta),
     read: usize,
     reused: usize,
+    /// Tokens spent on choosing no tool.
+    written: usize,
 }
 
 impl Reply<'_> {
     /// Sends the model's calls, or returns false if it chose none of the tools.
-    fn call(&mut self, mut writer: Writer) -> Result<bool> {
-        let limit = self.begin(&writer);
+    fn call(&mut self, writer: &mut Writer) -> Result<bool> {
+        let limit = self.begin(writer);
         let mut text = CALL_OPENING.to_owned();
         let name_limit = MAX_NAME_TOKENS.min(self.window - writer.prompt_length);
         let tool = loop {
@@ -131,7 +136,7 @@ impl Reply<'_> {
         for call in calls::parse(&text, tool, cut) {
             (self.send)(Delta::Call(call));
         }
-        self.end(&writer, cut);
+        self.end(writer, cut);
         Ok(true)
     }
 
@@ -167,7 +172,7 @@ impl Reply<'_> {
         if cut {
             (self.send)(Delta::Cut(Cut::Length));
         }
-        let mut usage = Usage::new(self.read as u64, writer.written() as u64);
+        let mut usage = Usage::new(self.read as u64, (self.written + writer.written()) as u64);
         usage.cache_read = Some(self.reused as u64);
         (self.send)(Delta::Usage(usage));
     }

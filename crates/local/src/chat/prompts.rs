@@ -19,6 +19,8 @@ const INSTRUCTIONS_LIMIT: usize = 512;
 /// For all of an exchange's results together.
 const RESULTS_LIMIT: usize = 2048;
 const SMALLEST_RESULT_LIMIT: usize = 64;
+/// For what extensions add to a question.
+const ATTACHED_LIMIT: usize = 1024;
 /// For each text in the choice prompt. The answer prompt has the user's words whole.
 const CHOICE_LIMIT: usize = 512;
 
@@ -130,7 +132,7 @@ impl<'a> Prompts<'a> {
         let results: Vec<_> = exchange.steps.iter().flatten().collect();
         let share = (RESULTS_LIMIT / results.len().max(1)).max(SMALLEST_RESULT_LIMIT);
         let attached = exchange.attached.join("\n\n");
-        let mut parts = vec![bound(&attached, RESULTS_LIMIT, self.vocabulary)?.into_owned()];
+        let mut parts = vec![bound(&attached, ATTACHED_LIMIT, self.vocabulary)?.into_owned()];
         for (call, result) in &results {
             let outcome = if result.is_error {
                 "was tried for you, and failed"

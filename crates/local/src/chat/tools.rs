@@ -46,8 +46,8 @@ fn first_sentence(text: &str) -> String {
     line[..end.map_or(line.len(), |at| at + 1)].to_owned()
 }
 
-/// An object's fields and their types. Optional numbers are left out, because the model invents
-/// values for them, such as a limit of one line.
+/// An object's fields and their types. Beside required fields, optional numbers and texts are left
+/// out, because the model invents values for them, such as a limit of one line or the path "string".
 fn fields(schema: &Value, root: &Value, depth: usize) -> Value {
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
     let mut fields = Map::new();
@@ -55,7 +55,11 @@ fn fields(schema: &Value, root: &Value, depth: usize) -> Value {
         let is_required = required.iter().any(|required| required == name.as_str());
         let shape = match shape(field, root, depth + 1) {
             shape if is_required => shape,
-            Value::String(kind) if kind == "integer" || kind == "number" => continue,
+            Value::String(kind)
+                if !required.is_empty() && matches!(&*kind, "integer" | "number" | "string") =>
+            {
+                continue;
+            }
             Value::String(kind) => format!("{kind}, optional").into(),
             nested => nested,
         };
@@ -140,7 +144,8 @@ mod tests {
             "properties": {
                 "count": {"type": "integer", "description": "Not shown."},
                 "limit": {"type": ["integer", "null"]},
-                "label": {"anyOf": [{"type": "null"}, {"type": "string"}]},
+                "label": {"type": "string"},
+                "exact": {"anyOf": [{"type": "null"}, {"type": "boolean"}]},
                 "unit": {"oneOf": [{"const": "m"}, {"const": "ft"}]},
                 "tree": {"$ref": "#/$defs/Tree"},
             },
@@ -151,8 +156,17 @@ mod tests {
         assert_eq!(listed[0]["description"], "Measures, e.g. a wall.");
         assert_eq!(
             listed[0]["parameters"],
-            json!({"count": "integer", "label": "string, optional", "unit": "one of m | ft", "tree": [["any"]]})
+            json!({"count": "integer", "exact": "boolean, optional", "unit": "one of m | ft", "tree": [["any"]]})
         );
         assert_eq!(listed[1]["name"], "just_answer_question");
+    }
+
+    #[test]
+    fn a_tool_with_only_optional_arguments_keeps_them() {
+        let schema = json!({"properties": {"city": {"type": "string"}}});
+        assert_eq!(
+            fields(&schema, &schema, 0),
+            json!({"city": "string, optional"})
+        );
     }
 }

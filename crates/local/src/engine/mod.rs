@@ -12,7 +12,7 @@ use crate::{Stage, error::Result, progress::Watch, weights::Gguf};
 pub(crate) use cache::Cache;
 use llama::Llama;
 pub(crate) use sampling::Sampling;
-pub(crate) use tokenizer::{parse_tokenizer, read_tokenizer};
+pub(crate) use tokenizer::{check_tokenizer, read_tokenizer};
 pub(crate) use vocabulary::{Turn, Vocabulary};
 
 /// Prompts are read this many tokens at a time, which bounds memory and what a cancel loses.

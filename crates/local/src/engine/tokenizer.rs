@@ -10,6 +10,7 @@ use tokenizers::{
     },
 };
 
+use super::Vocabulary;
 use crate::{
     error::{Error, Result},
     weights::Gguf,
@@ -36,7 +37,12 @@ pub(crate) fn read_tokenizer(gguf: &Gguf) -> Result<Tokenizer> {
     parse_tokenizer(&tenon_text::read(&beside).map_err(Error::reading(&beside))?)
 }
 
-pub(crate) fn parse_tokenizer(json: &str) -> Result<Tokenizer> {
+/// Fails for a `tokenizer.json` that the engine could not use.
+pub(crate) fn check_tokenizer(json: &str) -> Result<()> {
+    Vocabulary::new(parse_tokenizer(json)?).map(drop)
+}
+
+fn parse_tokenizer(json: &str) -> Result<Tokenizer> {
     json.parse().map_err(|cause| {
         Error::Unusable(format!(
             "the model's tokenizer.json is not valid: {cause}; fetch it again"

@@ -46,10 +46,20 @@ impl Client {
             })
             .and_then(tenon_http::build)
             .map_err(|error| Error::Unusable(error.to_string()))?;
+        let token = hub.variable("HF_TOKEN");
+        if token
+            .as_ref()
+            .is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic()))
+        {
+            return Err(Error::Refused(
+                "HF_TOKEN holds characters that no token has; copy it again, or unset it"
+                    .to_owned(),
+            ));
+        }
         Ok(Self {
             http,
             endpoint,
-            token: hub.variable("HF_TOKEN"),
+            token,
         })
     }
 

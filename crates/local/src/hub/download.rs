@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     Stage,
+    engine::check_tokenizer,
     error::{Error, Result},
     progress::Watch,
     weights::{Config, shard_names},
@@ -41,12 +42,16 @@ pub(super) async fn model(
         fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
     }
 
-    // The config comes first, so that a model that cannot run costs no gigabytes.
+    // The small files come first, so that a model that cannot run costs no gigabytes.
     let quietly = |_| watch.check();
     Config::read(
         &fetch(client, &config, &folder, &quietly).await?,
         &repo.name,
     )?;
+
+    let tokenizer = describe("tokenizer.json").await?;
+    let tokenizer = fetch(client, &tokenizer, &folder, &quietly).await?;
+    check_tokenizer(&tenon_text::read(&tokenizer).map_err(Error::reading(&tokenizer))?)?;
 
     let mut files = Vec::new();
     match describe("model.safetensors").await {
@@ -58,7 +63,6 @@ pub(super) async fn model(
         }
         whole => files.push(whole?),
     }
-    files.insert(0, describe("tokenizer.json").await?);
 
     let total = files
         .iter()
@@ -142,7 +146,8 @@ impl<'a> Part<'a> {
             checksum.update(bytes);
         }
         self.length += bytes.len() as u64;
-        report(self.length.min(self.remote.size))
+        // The last byte is reported once the file has been checked.
+        report(self.length.min(self.remote.size.saturating_sub(1)))
     }
 
     async fn complete(&mut self, client: &Client, report: Report<'_>) -> Result<()> {

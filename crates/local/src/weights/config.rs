@@ -152,3 +152,27 @@ pub(super) fn unsupported(model: &str, feature: &str) -> Error {
          serve it with Ollama or llama.cpp and use api = \"chat-completions\""
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn llama_3_scaling_slows_only_the_long_wavelengths() {
+        let config = Config::deserialize(json!({
+            "hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16,
+            "num_attention_heads": 32, "max_position_embeddings": 131072, "rms_norm_eps": 1e-5,
+            "rope_theta": 500000.0,
+            "rope_scaling": {
+                "rope_type": "llama3", "factor": 32.0, "low_freq_factor": 1.0,
+                "high_freq_factor": 4.0, "original_max_position_embeddings": 8192,
+            },
+        }));
+        let divisors = config.unwrap().rope_divisors().unwrap();
+        assert_eq!(divisors[..15], [1.0; 15]);
+        assert!(divisors[14..=18].is_sorted_by(|a, b| a < b));
+        assert_eq!(divisors[18..], [32.0; 14]);
+    }
+}

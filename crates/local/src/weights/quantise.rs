@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use crate::{
     Stage,
+    engine::check_tokenizer,
     error::{Error, Result},
     progress::Watch,
 };
@@ -36,7 +37,7 @@ pub(super) fn quantise(source: &mut dyn Unquantised, target: &Path, watch: &Watc
     // Better to learn of an unusable tokenizer now than after minutes of work.
     for (key, value) in &metadata {
         if let (super::Gguf::TOKENIZER_JSON, Value::String(json)) = (key.as_str(), value) {
-            crate::engine::Vocabulary::new(crate::engine::parse_tokenizer(json)?)?;
+            check_tokenizer(json)?;
         }
     }
     let sizes = source.sizes();
