@@ -130,7 +130,8 @@ impl ChatReader {
         }
         match serde_json::from_str(data) {
             Ok(chunk) => self.chunk(chunk, data, out),
-            Err(_) if matches!(data, "" | "null") => Ok(()),
+            // Nothing, or an end marker that was cut off.
+            Err(_) if data == "null" || "[DONE]".starts_with(data) => Ok(()),
             // Only the counts were cut off.
             Err(error) if error.is_eof() && self.progress > Progress::Partial => Ok(()),
             // The server left out the blank lines between its events.
