@@ -8,11 +8,20 @@
 //! # Ok(()) }
 //! ```
 
+pub mod anthropic;
+mod api;
+mod builder;
 pub mod chat_completions;
 pub mod providers;
+pub mod responses;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod transport;
+mod wire;
 
+pub use anthropic::Anthropic;
+pub use api::Api;
+pub use builder::Builder;
 pub use chat_completions::ChatCompletions;
+pub use responses::Responses;
 pub use transport::SetupError;

@@ -2,12 +2,16 @@
 
 use tenon_http::reqwest::Url;
 
-/// Where a provider's Chat Completions API is, and which variables usually configure it.
+use crate::Api;
+
+/// Where a provider's API is, and which variables usually configure it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Provider {
     /// The name in `--model PROVIDER/NAME`.
     pub name: &'static str,
+    /// The API that Tenon speaks to it.
+    pub api: Api,
     /// The base URL when none of `base_url_variables` is set.
     pub base_url: &'static str,
     /// The variables that may hold the key, the most usual first. Empty if it needs no key.
@@ -22,6 +26,7 @@ pub struct Provider {
 pub const PROVIDERS: &[Provider] = &[
     Provider {
         name: "openai",
+        api: Api::ChatCompletions,
         base_url: "https://api.openai.com/v1",
         key_variables: &["OPENAI_API_KEY"],
         base_url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
@@ -29,7 +34,16 @@ pub const PROVIDERS: &[Provider] = &[
         default_model: Some("gpt-6-sol"),
     },
     Provider {
+        name: "anthropic",
+        api: Api::Anthropic,
+        base_url: "https://api.anthropic.com",
+        key_variables: &["ANTHROPIC_API_KEY"],
+        base_url_variables: &["ANTHROPIC_BASE_URL"],
+        default_model: Some("claude-sonnet-5-5"),
+    },
+    Provider {
         name: "deepseek",
+        api: Api::ChatCompletions,
         base_url: "https://api.deepseek.com",
         key_variables: &["DEEPSEEK_API_KEY"],
         base_url_variables: &["DEEPSEEK_BASE_URL"],
@@ -37,6 +51,7 @@ pub const PROVIDERS: &[Provider] = &[
     },
     Provider {
         name: "openrouter",
+        api: Api::ChatCompletions,
         base_url: "https://openrouter.ai/api/v1",
         key_variables: &["OPENROUTER_API_KEY"],
         base_url_variables: &["OPENROUTER_BASE_URL"],
@@ -44,6 +59,7 @@ pub const PROVIDERS: &[Provider] = &[
     },
     Provider {
         name: "gemini",
+        api: Api::ChatCompletions,
         base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         base_url_variables: &["GEMINI_BASE_URL"],
@@ -51,6 +67,7 @@ pub const PROVIDERS: &[Provider] = &[
     },
     Provider {
         name: "qwen",
+        api: Api::ChatCompletions,
         base_url: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
         key_variables: &["DASHSCOPE_API_KEY", "QWEN_API_KEY"],
         base_url_variables: &["DASHSCOPE_BASE_URL"],
@@ -58,6 +75,7 @@ pub const PROVIDERS: &[Provider] = &[
     },
     Provider {
         name: "kimi",
+        api: Api::ChatCompletions,
         base_url: "https://api.moonshot.ai/v1",
         key_variables: &["MOONSHOT_API_KEY", "KIMI_API_KEY"],
         base_url_variables: &["MOONSHOT_BASE_URL"],
@@ -65,6 +83,7 @@ pub const PROVIDERS: &[Provider] = &[
     },
     Provider {
         name: "ollama",
+        api: Api::ChatCompletions,
         base_url: "http://127.0.0.1:11434/v1",
         key_variables: &[],
         base_url_variables: &[OLLAMA_HOST],

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_core::model::{Request, ToolSpec};
 
 use super::dialect::{Dialect, Schemas};
-use super::extra::Fields;
-use super::messages::{self, bytes};
+use super::messages;
+use crate::wire::{self, Fields, Latest, Tools, bytes, without_draft};
 
 /// Fields that would go around the hooks, or ask for replies that nobody reads.
 pub(super) const RESERVED: [&str; 4] = ["model", "messages", "tools", "n"];
@@ -17,9 +16,8 @@ pub(super) const RESERVED: [&str; 4] = ["model", "messages", "tools", "n"];
 pub(super) struct Encoder {
     pub dialect: Arc<Dialect>,
     extra: Fields,
-    /// The last request's, which the next nearly always repeats.
-    system: Mutex<(String, Bytes)>,
-    tools: Mutex<(Vec<Arc<ToolSpec>>, Bytes)>,
+    system: Latest<String>,
+    tools: Latest<Tools>,
 }
 
 impl Encoder {
@@ -27,8 +25,8 @@ impl Encoder {
         Self {
             dialect: Arc::new(dialect),
             extra,
-            system: Mutex::default(),
-            tools: Mutex::default(),
+            system: Latest::default(),
+            tools: Latest::default(),
         }
     }
 
@@ -36,11 +34,10 @@ impl Encoder {
         let mut messages = Vec::with_capacity(request.messages.len() + 3);
         messages.extend(self.system(request));
         messages::encode(&request.messages, &self.dialect, &mut messages);
-        let notes = request.notes.join("\n\n");
-        if !notes.trim().is_empty() {
+        if let Some(notes) = wire::notes(request) {
             messages.push(messages::plain("user", &notes).into());
         }
-        let tools = self.tools(&request.tools);
+        let tools = self.tools(request);
 
         let mut body = bytes(&self.fields(request).into());
         // Reopens the object.
@@ -139,67 +136,32 @@ impl Encoder {
             .as_ref()
             .filter(|schema| !is_shown(schema))
         {
-            let text = format!(
-                "{}\n\nGive your final answer as JSON that fits this JSON Schema, with nothing around it:\n{}",
-                request.instructions,
-                without_draft(schema)
-            );
-            return Some(messages::plain("system", text.trim_start()).into());
+            let text = wire::asking_for(schema, &request.instructions);
+            return Some(messages::plain("system", &text).into());
         }
         if request.instructions.trim().is_empty() {
             return None;
         }
-        let mut last = self.system.lock();
-        if last.0 != request.instructions {
-            *last = (
-                request.instructions.clone(),
-                messages::plain("system", &request.instructions).into(),
-            );
-        }
-        Some(last.1.clone())
+        Some(self.system.get(&request.instructions, |text| {
+            messages::plain("system", text)
+        }))
     }
 
     /// The `tools` field with a comma before it, or nothing: providers refuse an empty list.
-    fn tools(&self, tools: &[Arc<ToolSpec>]) -> Bytes {
-        if tools.is_empty() {
+    fn tools(&self, request: &Request) -> Bytes {
+        if request.tools.is_empty() {
             return Bytes::new();
         }
-        let mut last = self.tools.lock();
-        let is_same = last.0.len() == tools.len()
-            && last
-                .0
-                .iter()
-                .zip(tools)
-                .all(|(a, b)| Arc::ptr_eq(a, b) || a == b);
-        if !is_same {
+        self.tools.get(&request.tools, |tools| {
             let list = bytes(&tools.iter().map(|spec| tool(spec)).collect());
-            *last = (tools.to_vec(), [br#","tools":"#, &list[..]].concat().into());
-        }
-        last.1.clone()
+            [br#","tools":"#, &list[..]].concat()
+        })
     }
 }
 
 fn tool(spec: &ToolSpec) -> Value {
-    // Several providers want both keys even from a tool that takes nothing.
-    let mut parameters = match without_draft(&spec.parameters) {
-        Value::Object(schema) => schema,
-        _ => Fields::new(),
-    };
-    parameters.entry("type").or_insert("object".into());
-    parameters
-        .entry("properties")
-        .or_insert(Fields::new().into());
     json!({
         "type": "function",
-        "function": { "name": spec.name, "description": spec.description, "parameters": parameters },
+        "function": { "name": spec.name, "description": spec.description, "parameters": wire::parameters(spec) },
     })
-}
-
-/// `$schema` tells a model nothing, and some providers refuse it.
-fn without_draft(schema: &Value) -> Value {
-    let mut schema = schema.clone();
-    if let Some(fields) = schema.as_object_mut() {
-        fields.shift_remove("$schema");
-    }
-    schema
 }

@@ -1,8 +1,8 @@
 //! A provider's own fields, which arrive in pieces and go back whole.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-pub(super) type Fields = Map<String, Value>;
+use crate::wire::Fields;
 
 /// In the signature of reasoning: the name of the field that the reasoning came in.
 pub(super) const REASONING_FIELD: &str = "field";

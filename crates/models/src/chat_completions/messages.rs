@@ -1,17 +1,16 @@
 //! The wire form of the history. Each message is encoded once, and keeps its bytes.
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 use tenon_core::{Call, Message, Part, Role, ToolResult};
 
 use super::dialect::Dialect;
-use super::extra::{self, Fields, REASONING_DETAILS, REASONING_FIELD};
-
-/// The longest call id that OpenAI takes.
-pub(super) const MAX_ID: usize = 40;
+use super::extra::{self, REASONING_DETAILS, REASONING_FIELD};
+use crate::wire::{
+    self, EMPTY_MESSAGE, Fields, MAX_ID, NO_OUTPUT, bytes, has_image, or_else, valid_name,
+};
 
 /// In a result's cached bytes, what follows this is its images. Compact JSON never holds it.
 const IMAGES_FOLLOW: u8 = b'\n';
@@ -67,34 +66,19 @@ fn user(message: &Message) -> Vec<u8> {
     }
     // A string, since text-only servers often refuse a list of parts.
     let texts: Vec<&str> = message.parts().iter().filter_map(text).collect();
-    plain(
-        "user",
-        &or_else(texts.join("\n\n").into(), "(empty message)"),
-    )
+    plain("user", &or_else(texts.join("\n\n").into(), EMPTY_MESSAGE))
 }
 
 fn tool(result: &ToolResult, caller: Option<&Message>, dialect: &Dialect) -> Vec<u8> {
-    let call = caller.and_then(|caller| {
-        caller
-            .calls()
-            .find(|call| call.id == result.id && call.wire_id() == result.wire_id())
-    });
-    let id = call.map_or_else(|| short_id(result.wire_id()), |call| call_id(call, dialect));
+    let id = wire::call_of(result, caller)
+        .map_or_else(|| short_id(result.wire_id()), |call| call_id(call, dialect));
     let parts = result.content.parts();
     let nothing = if has_image(parts) {
         "(the image is in the next user message)"
     } else {
-        "(no output)"
+        NO_OUTPUT
     };
-    let mut content = or_else(result.content.text(), nothing);
-    // The format has no flag for a failure.
-    if result.is_error
-        && !content
-            .get(..5)
-            .is_some_and(|start| start.eq_ignore_ascii_case("error"))
-    {
-        content = format!("Error: {content}").into();
-    }
+    let content = wire::result_text(result, nothing);
     let mut wire = bytes(&json!({ "role": "tool", "tool_call_id": id, "content": content }));
     if has_image(parts) {
         let label = format!(
@@ -132,13 +116,17 @@ fn assistant(message: &Message, dialect: &Dialect) -> Vec<u8> {
     for part in message.parts() {
         match part {
             Part::Thinking { text, signature } => {
-                if let Some(signature) = dialect.own(signature.as_ref()) {
+                if let Some(signature) = dialect.origin.own(signature.as_ref()) {
                     add_reasoning(&mut wire, text, signature, !calls.is_empty());
                 }
             }
             Part::Opaque(opaque) => extra::merge(
                 &mut wire,
-                dialect.own(Some(opaque)).cloned().unwrap_or_default(),
+                dialect
+                    .origin
+                    .own(Some(opaque))
+                    .cloned()
+                    .unwrap_or_default(),
             ),
             _ => {}
         }
@@ -169,17 +157,17 @@ fn add_reasoning(wire: &mut Fields, text: &str, signature: &Fields, has_calls: b
 }
 
 fn call(call: &Call, is_first: bool, dialect: &Dialect) -> Value {
-    let arguments = if call.args.is_object() {
-        call.args.to_string()
-    } else {
-        "{}".to_owned()
-    };
     let mut wire = json!({
         "id": call_id(call, dialect),
         "type": "function",
-        "function": { "name": valid_name(&call.name), "arguments": arguments },
+        "function": { "name": valid_name(&call.name), "arguments": wire::arguments(call).to_string() },
     });
-    for (name, value) in dialect.own(call.opaque.as_ref()).into_iter().flatten() {
+    for (name, value) in dialect
+        .origin
+        .own(call.opaque.as_ref())
+        .into_iter()
+        .flatten()
+    {
         wire[name] = value.clone();
     }
     if is_first && dialect.needs_signature && wire.get("extra_content").is_none() {
@@ -191,7 +179,7 @@ fn call(call: &Call, is_first: bool, dialect: &Dialect) -> Value {
 }
 
 fn call_id<'a>(call: &'a Call, dialect: &Dialect) -> Cow<'a, str> {
-    match dialect.own(call.opaque.as_ref()) {
+    match dialect.origin.own(call.opaque.as_ref()) {
         Some(_) => call.wire_id().into(),
         None => short_id(call.wire_id()),
     }
@@ -201,21 +189,7 @@ fn short_id(id: &str) -> Cow<'_, str> {
     if id.len() <= MAX_ID {
         return id.into();
     }
-    let mut hasher = DefaultHasher::new();
-    id.hash(&mut hasher);
-    format!("call_{:016x}", hasher.finish()).into()
-}
-
-/// A model can call a name that no tool could have, and providers refuse a history that holds one.
-fn valid_name(name: &str) -> Cow<'_, str> {
-    let valid = name.chars().take(64).map(|c| {
-        if c.is_ascii_alphanumeric() || c == '-' {
-            c
-        } else {
-            '_'
-        }
-    });
-    or_else(valid.collect(), "unnamed")
+    format!("call_{}", wire::digest(id)).into()
 }
 
 fn content_part(part: &Part) -> Option<Value> {
@@ -231,21 +205,4 @@ fn text(part: &Part) -> Option<&str> {
         Part::Text { text } if !text.is_empty() => Some(text),
         _ => None,
     }
-}
-
-fn has_image(parts: &[Part]) -> bool {
-    parts.iter().any(|part| matches!(part, Part::Image(_)))
-}
-
-fn or_else<'a>(text: Cow<'a, str>, if_empty: &'a str) -> Cow<'a, str> {
-    if text.is_empty() {
-        if_empty.into()
-    } else {
-        text
-    }
-}
-
-pub(super) fn bytes(value: &Value) -> Vec<u8> {
-    // A `Value` always serialises.
-    serde_json::to_vec(value).unwrap_or_default()
 }

@@ -1,7 +1,6 @@
 //! The Chat Completions API, as OpenAI and the many servers that imitate it speak it.
 
 mod body;
-mod builder;
 mod calls;
 mod chunk;
 mod dialect;
@@ -17,9 +16,12 @@ use std::sync::Arc;
 use tenon_core::Model;
 use tenon_core::model::{ModelInfo, ModelStream, Request};
 
-pub use builder::Builder;
-
+use crate::SetupError;
+use crate::builder::Setup;
 use crate::transport::{self, Endpoint};
+
+/// The settings of a [`ChatCompletions`] model.
+pub type Builder = crate::Builder<ChatCompletions>;
 
 /// A model behind a Chat Completions API. It keeps its connections, so make it once and share it.
 pub struct ChatCompletions {
@@ -31,7 +33,17 @@ pub struct ChatCompletions {
 impl ChatCompletions {
     /// Starts on the model called `name` at `base_url`, the address before `/chat/completions`.
     pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder {
-        Builder::new(base_url.into(), name.into())
+        Builder::new(base_url.into(), name.into(), Self::new)
+    }
+
+    pub(crate) fn new(mut setup: Setup) -> Result<Self, SetupError> {
+        let endpoint = setup.endpoint("/chat/completions", transport::BEARER, &body::RESERVED)?;
+        let dialect = dialect::Dialect::new(&endpoint.url, &setup.info);
+        Ok(Self {
+            info: setup.info,
+            endpoint: Arc::new(endpoint),
+            encoder: body::Encoder::new(dialect, setup.extra_body),
+        })
     }
 }
 

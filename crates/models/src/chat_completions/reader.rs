@@ -8,22 +8,17 @@ use serde_json::Value;
 use tenon_core::model::{Cut, Delta, ModelErrorKind as Kind};
 
 use super::calls::{Call, Calls};
-use super::chunk::{self, Choice, Chunk, Text};
+use super::chunk::{self, Choice, Chunk};
 use super::dialect::Dialect;
-use super::extra::{self, Details, Fields, REASONING_DETAILS, REASONING_FIELD};
-use super::messages::MAX_ID;
+use super::extra::{self, Details, REASONING_DETAILS, REASONING_FIELD};
 use super::think::{Side, ThinkTag};
 use super::usage;
 use crate::transport::{Deltas, Event, Fault, Progress, Reader};
-
-/// Bounds on a reply that never ends. The first counts the events' JSON, some hundred bytes a token.
-const MAX_REPLY: usize = 256 << 20;
-const MAX_CALLS: usize = 1024;
+use crate::wire::{self, Fields, MAX_ID, Text, unreadable, utf8};
 
 pub(super) struct ChatReader {
     dialect: Arc<Dialect>,
     progress: Progress,
-    size: usize,
     think: ThinkTag,
     /// The field that reasoning came in, if it came outside the content.
     reasoning_field: Option<&'static str>,
@@ -35,11 +30,7 @@ pub(super) struct ChatReader {
 
 impl Reader for ChatReader {
     fn event(&mut self, event: Event, out: &mut Deltas) -> Result<(), Fault> {
-        self.size += event.data.len();
-        if self.size > MAX_REPLY {
-            return Err(Fault::too_large("the stream", MAX_REPLY));
-        }
-        let data = text(event.data);
+        let data = utf8(event.data);
         match event.name {
             b"error" => Err(Fault::refusal(None, &data)),
             // Such as pings, and a gateway's own progress.
@@ -54,7 +45,7 @@ impl Reader for ChatReader {
     }
 
     fn document(&mut self, body: &[u8], out: &mut Deltas) -> Result<(), Fault> {
-        let body = text(body);
+        let body = utf8(body);
         let chunk: Chunk =
             serde_json::from_str(&body).map_err(|error| unreadable(&error, &body))?;
         let has_reply = chunk
@@ -93,10 +84,10 @@ impl Reader for ChatReader {
             holder.insert(REASONING_DETAILS.into(), take(&mut self.details.0).into());
         }
         if !signature.is_empty() {
-            out.push_back(Delta::Signature(self.dialect.opaque(signature)));
+            out.push_back(Delta::Signature(self.dialect.origin.mark(signature)));
         }
         if !extra.is_empty() {
-            out.push_back(Delta::Opaque(self.dialect.opaque(extra)));
+            out.push_back(Delta::Opaque(self.dialect.origin.mark(extra)));
         }
         out.extend(
             take(&mut self.calls)
@@ -114,7 +105,6 @@ impl ChatReader {
             think: ThinkTag::new(dialect.think_tags),
             dialect,
             progress: Progress::Partial,
-            size: 0,
             reasoning_field: None,
             details: Details::default(),
             extra: Fields::new(),
@@ -204,13 +194,7 @@ impl ChatReader {
         }
         for call in delta.tool_calls.into_iter().flatten().flatten() {
             self.calls.push(call, whole);
-            if self.calls.len() > MAX_CALLS {
-                return Err(Fault::new(
-                    Kind::Other,
-                    "the reply is too large",
-                    format!("it has over {MAX_CALLS} tool calls"),
-                ));
-            }
+            wire::check_count(self.calls.len(), "tool calls")?;
         }
         Ok(())
     }
@@ -288,37 +272,13 @@ impl ChatReader {
     }
 
     fn call(&self, call: Call) -> tenon_core::Call {
-        let mut read = match arguments(&call, self.cut) {
-            Ok(args) => tenon_core::Call::new(call.name, args),
-            Err(why) => tenon_core::Call::malformed(call.name, why),
-        };
+        let mut read = wire::read_call(call.name, &call.arguments, self.cut);
         // A long id is marked as this server's, so that it gets it back unshortened.
         if !call.extra.is_empty() || call.id.len() > MAX_ID {
-            read.opaque = Some(self.dialect.opaque(call.extra));
+            read.opaque = Some(self.dialect.origin.mark(call.extra));
         }
         read.provider_id = Some(call.id).filter(|id| !id.is_empty());
         read
-    }
-}
-
-/// The call's arguments, or what to tell the model instead of running it.
-fn arguments(call: &Call, cut: Option<Cut>) -> Result<Value, String> {
-    let text = call.arguments.trim();
-    let parsed = match serde_json::from_str(text) {
-        // Encoded twice.
-        Ok(Value::String(inner)) if inner.trim_start().starts_with('{') => {
-            serde_json::from_str(&inner)
-        }
-        parsed => parsed,
-    };
-    match (parsed, cut) {
-        _ if call.name.is_empty() => Err("the call names no tool".into()),
-        (Ok(args @ Value::Object(_)), _) => Ok(args),
-        (_, Some(Cut::Length)) => Err("the arguments were cut off because the reply reached its length limit; call again with shorter arguments, or in smaller steps".into()),
-        (_, Some(_)) => Err("the arguments were cut off by the provider's content filter".into()),
-        _ if matches!(text, "" | "null") => Ok(Fields::new().into()),
-        (Ok(_), _) => Err("the arguments must be a JSON object".into()),
-        (Err(error), _) => Err(format!("the arguments are not valid JSON: {error}")),
     }
 }
 
@@ -349,17 +309,4 @@ fn is_error(error: &Value) -> bool {
         Value::Object(fields) => fields.values().any(is_error),
         other => !(other.is_null() || *other == false || *other == "" || *other == 0),
     }
-}
-
-fn unreadable(error: &serde_json::Error, data: &str) -> Fault {
-    if error.is_eof() {
-        Fault::incomplete()
-    } else {
-        Fault::unreadable(data)
-    }
-}
-
-/// As `from_utf8_lossy`, which is several times slower on valid text.
-fn text(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

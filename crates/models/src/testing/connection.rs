@@ -4,15 +4,19 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::reply::{Action, Reply};
-use super::{Received, Shared, validate};
+use super::check::{self, Signer};
+use super::reply::{self, Action, Reply};
+use super::{Received, Shared};
 
 pub(super) fn serve(mut stream: &TcpStream, shared: &Shared) -> io::Result<()> {
     stream.set_nodelay(true)?;
+    let signer = Signer(stream.local_addr()?.port());
     let mut reader = BufReader::new(stream);
     loop {
-        let (number, reply) = decide(read_request(&mut reader)?, shared);
-        for action in reply.actions(number) {
+        let request = read_request(&mut reader)?;
+        let (api, writer) = (request.api(), reply::writer(&request, signer));
+        let (number, reply) = decide(request, shared, signer);
+        for action in reply.actions(number, writer, api) {
             match action {
                 Action::Write(bytes) => stream.write_all(&bytes)?,
                 Action::Pause(duration) => std::thread::sleep(duration),
@@ -24,11 +28,12 @@ pub(super) fn serve(mut stream: &TcpStream, shared: &Shared) -> io::Result<()> {
 }
 
 /// The request's number, from 1, and its reply.
-fn decide(request: Received, shared: &Shared) -> (usize, Reply) {
-    let reply = validate::request(&request).and_then(|()| {
+fn decide(request: Received, shared: &Shared, signer: Signer) -> (usize, Reply) {
+    let reply = check::request(&request, signer).and_then(|()| {
         catch_unwind(AssertUnwindSafe(|| (shared.answer)(&request.body)))
             .map_err(|_| "the test's closure panicked")?
-            .ok_or_else(|| "the script has no reply left".to_owned())
+            .ok_or("the script has no reply left")?
+            .fits(&request)
     });
     // Recorded last, so that a test that has seen this request knows that its reply is taken.
     let mut state = shared.state.lock();

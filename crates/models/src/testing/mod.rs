@@ -1,5 +1,6 @@
-//! A Chat Completions server on loopback, for tests. It runs on threads of its own, so a test needs
-//! no runtime, and it is as strict about history as the strictest provider.
+//! A model server on loopback, for tests. It speaks Chat Completions, Anthropic Messages or Responses,
+//! by the route that is asked. It runs on threads of its own, so a test needs no runtime, and it is as
+//! strict about history as the strictest provider.
 //!
 //! ```
 //! use serde_json::json;
@@ -13,9 +14,12 @@
 //! assert!(server.refusals().is_empty());
 //! ```
 
+mod anthropic;
+mod chat_completions;
+mod check;
 mod connection;
 mod reply;
-mod validate;
+mod responses;
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
@@ -28,6 +32,8 @@ use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
 pub use reply::Reply;
+
+use crate::Api;
 
 /// A request that arrived whole.
 #[derive(Debug, Clone)]
@@ -51,9 +57,19 @@ impl Received {
         header.map(|(_, value)| value.as_str())
     }
 
-    /// The body's `messages`.
+    /// The format that its path asks for.
+    pub fn api(&self) -> Option<Api> {
+        match self.path.split('?').next()?.rsplit_once("/v1/")?.1 {
+            "chat/completions" => Some(Api::ChatCompletions),
+            "messages" => Some(Api::Anthropic),
+            "responses" => Some(Api::Responses),
+            _ => None,
+        }
+    }
+
+    /// The body's `messages`, or in the Responses format its `input`.
     pub fn messages(&self) -> &[Value] {
-        self.body["messages"].as_array().map_or(&[], Vec::as_slice)
+        crate::wire::list(self.body.get("messages").unwrap_or(&self.body["input"]))
     }
 }
 

@@ -11,6 +11,9 @@ use super::{Fault, retry_after};
 const MAX_ERROR_BODY: usize = 64 << 10;
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The usual header for a key, and what comes before the key in it.
+pub(crate) const BEARER: (&str, &str) = ("authorization", "Bearer ");
+
 /// A model's settings cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("model `{preset}`: {problem}")]
@@ -60,7 +63,13 @@ impl Settings {
             self.error("its base URL is not an http:// or https:// address, such as http://127.0.0.1:8080/v1")
         })?;
         let base = url.path().trim_end_matches('/');
-        let path = format!("{}{route}", base.strip_suffix(route).unwrap_or(base));
+        // The base URL may already hold the start of the route, or all of it.
+        let ends = route
+            .match_indices('/')
+            .map(|(at, _)| at)
+            .chain([route.len()]);
+        let held = ends.rev().find(|&end| base.ends_with(&route[..end]));
+        let path = format!("{base}{}", &route[held.unwrap_or(0)..]);
         url.set_path(&path);
         Ok(url)
     }

@@ -10,7 +10,7 @@ mod secrets;
 mod sse;
 
 pub use endpoint::SetupError;
-pub(crate) use endpoint::{Endpoint, Settings};
+pub(crate) use endpoint::{BEARER, Endpoint, Settings};
 pub(crate) use fault::Fault;
 pub(crate) use reply::{Deltas, Progress, Reader, stream};
 pub(crate) use sse::Event;

@@ -10,6 +10,7 @@ const OVERFLOW: &[&str] = &[
     "context length", // OpenAI, DeepSeek, OpenRouter, vLLM, Ollama, LM Studio
     "context size",   // llama.cpp
     "context window",
+    "context limit",                    // Anthropic, counting `max_tokens` in
     "maximum number of tokens allowed", // Gemini
     "range of input length",            // Qwen
     "model token limit",                // Kimi
@@ -32,6 +33,8 @@ const NO_CREDIT: &[&str] = &[
     "freetieronly",           // Qwen
     "perday",                 // Gemini, in the quota's id
     "limit: 0,",              // Gemini, for a model outside the plan
+    "api usage limits",       // Anthropic
+    "billing error",
     "credit balance",
     "credits are depleted",
     "billing hard limit",
@@ -174,11 +177,18 @@ fn kind(status: Option<u16>, words: &str) -> Kind {
         {
             Kind::RateLimit
         }
+        None if says(&["request too large"]) => Kind::Overflow,
+        None if says(&["not found error"]) => Kind::NotFound,
         None if says(&["overloaded"]) => Kind::Overloaded,
         None if says(&["authentication", "unauthorized", "permission"]) => Kind::Auth,
         None if says(&[
             "invalid request",
             "invalid parameter",
+            "invalid prompt",
+            "invalid image",
+            "invalid base64",
+            "image too",
+            "policy",
             "content filter",
             "inspection failed",
         ]) =>

@@ -22,6 +22,9 @@ const REUSE_TIMEOUT: Duration = Duration::from_millis(50);
 /// How much of a body to keep, to quote if it turns out to hold no event.
 const OPENING: usize = 16 << 10;
 
+/// A bound on a reply that never ends. It counts the events' JSON, some hundred bytes a token.
+const MAX_REPLY: usize = 256 << 20;
+
 pub(crate) type Deltas = VecDeque<Delta>;
 
 /// How far a reply has come.
@@ -59,6 +62,7 @@ pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Vec<u8>, reader: impl Reader
         response: None,
         decoder: Decoder::default(),
         opening: Some(Vec::new()),
+        size: 0,
         deadline: None,
         out: Deltas::new(),
         fault: None,
@@ -95,6 +99,8 @@ struct Reply<R> {
     decoder: Decoder,
     /// The start of the body, until an event is found in it.
     opening: Option<Vec<u8>>,
+    /// The bytes in the events so far.
+    size: usize,
     /// When to stop reading a whole reply, however many keep-alives come.
     deadline: Option<Instant>,
     out: Deltas,
@@ -186,6 +192,10 @@ impl<R: Reader> Reply<R> {
                 .map_err(|_| Fault::too_large("one event", MAX_EVENT))?
         {
             self.opening = None;
+            self.size += event.data.len();
+            if self.size > MAX_REPLY {
+                return Err(Fault::too_large("the stream", MAX_REPLY));
+            }
             self.reader.event(event, &mut self.out)?;
         }
         let Some(bytes) = packet else {

@@ -8,7 +8,9 @@ fn each_hosted_provider_is_recognised_by_its_base_url() {
         .iter()
         .filter(|provider| !provider.key_variables.is_empty())
     {
-        let model = ChatCompletions::builder(provider.base_url, provider.default_model.unwrap());
+        let model = provider
+            .api
+            .builder(provider.base_url, provider.default_model.unwrap());
         assert_eq!(model.build().unwrap().info().provider, provider.name);
     }
 }
@@ -52,4 +54,25 @@ fn ollama_host_is_read_in_each_of_its_forms() {
             expected
         );
     }
+}
+
+#[test]
+fn an_anthropic_key_is_enough_to_start() {
+    let variable = |name: &str| (name == "ANTHROPIC_API_KEY").then(|| "key".to_owned());
+    let provider = PROVIDERS
+        .iter()
+        .find(|provider| provider.key_from(variable).is_some())
+        .unwrap();
+    assert_eq!((provider.name, provider.api), ("anthropic", Api::Anthropic));
+    assert!(provider.default_model.is_some());
+    let gateway = |name: &str| (name == "ANTHROPIC_BASE_URL").then(|| "http://box".to_owned());
+    assert_eq!(provider.base_url_from(gateway), "http://box");
+}
+
+#[test]
+fn apis_have_their_names_in_a_config() {
+    assert_eq!(
+        json!(Api::ALL),
+        json!(["chat-completions", "anthropic", "responses"])
+    );
 }

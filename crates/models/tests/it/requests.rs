@@ -1,5 +1,3 @@
-use tenon_core::Image;
-
 use crate::support::*;
 
 fn call(id: &str) -> Call {

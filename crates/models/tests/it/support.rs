@@ -5,10 +5,10 @@ pub use serde_json::{Value, json};
 pub use tenon_core::model::{
     Cut, Delta, ModelError, ModelErrorKind as Kind, Request, ToolSpec, Usage,
 };
-pub use tenon_core::{Call, Message, Model, Part, Role, ToolResult};
-pub use tenon_models::ChatCompletions;
+pub use tenon_core::{Call, Image, Message, Model, Opaque, Part, Role, ToolResult};
 use tenon_models::chat_completions::Builder;
 pub use tenon_models::testing::{MockServer, Reply};
+pub use tenon_models::{Api, ChatCompletions};
 
 pub const DONE: &str = "data: [DONE]\n\n";
 
@@ -69,7 +69,7 @@ pub fn request(messages: Vec<Message>) -> Request {
     Request::new(Request::STEP, messages)
 }
 
-pub async fn ask(model: &ChatCompletions, request: Request) -> Result<Answer, ModelError> {
+pub async fn ask(model: &impl Model, request: Request) -> Result<Answer, ModelError> {
     let mut answer = Answer::default();
     let mut stream = model.stream(request);
     while let Some(delta) = stream.next().await {
@@ -163,4 +163,127 @@ pub fn tool(name: &str) -> std::sync::Arc<ToolSpec> {
         json!({ "$schema": "draft", "type": "object" }),
     )
     .into()
+}
+
+pub type AnyModel = std::sync::Arc<dyn Model>;
+
+pub fn model(api: Api, server: &MockServer, name: &str) -> AnyModel {
+    api.builder(server.base_url(), name)
+        .preset("main")
+        .build()
+        .unwrap()
+}
+
+/// What the client for `api` makes of one reply.
+pub async fn read_as(api: Api, reply: Reply) -> Result<Answer, ModelError> {
+    let server = MockServer::script([reply]);
+    ask(&model(api, &server, "small"), hello()).await
+}
+
+/// The body that the model `name` sends for `request`, with the preset's `fields`. The mock accepted it.
+pub async fn sent_as(api: Api, name: &str, fields: Value, request: Request) -> Value {
+    let server = MockServer::script([Reply::text("ok")]);
+    let mut builder = api.builder(server.base_url(), name);
+    for (name, value) in fields.as_object().unwrap() {
+        builder = builder.body_field(name, value.clone());
+    }
+    ask(&builder.build().unwrap(), request).await.unwrap();
+    server.requests().remove(0).body
+}
+
+/// A stream of `events`, a list, each named after its type.
+pub fn named_events(events: Value) -> String {
+    let named = |data: &Value| {
+        format!(
+            "event: {}\ndata: {data}\n\n",
+            data["type"].as_str().unwrap()
+        )
+    };
+    events.as_array().unwrap().iter().map(named).collect()
+}
+
+/// Takes a step as the loop would: adds the reply, its parts in order, and a result for each call.
+pub async fn step(model: &AnyModel, history: &mut Vec<Message>) {
+    step_with(model, request(history.clone()), history).await;
+}
+
+pub async fn step_with(model: &AnyModel, request: Request, history: &mut Vec<Message>) {
+    let mut parts = Vec::new();
+    let mut stream = model.stream(request);
+    while let Some(delta) = stream.next().await {
+        match (delta.unwrap(), parts.last_mut()) {
+            (Delta::Text(more), Some(Part::Text { text }))
+            | (
+                Delta::Thinking(more),
+                Some(Part::Thinking {
+                    text,
+                    signature: None,
+                }),
+            ) => *text += &more,
+            (
+                Delta::Signature(new),
+                Some(Part::Thinking {
+                    signature: signature @ None,
+                    ..
+                }),
+            ) => *signature = Some(new),
+            (Delta::Text(text), _) => parts.push(Part::text(text)),
+            (Delta::Thinking(text), _) => parts.push(Part::Thinking {
+                text,
+                signature: None,
+            }),
+            (Delta::Signature(new), _) => parts.push(Part::Thinking {
+                text: String::new(),
+                signature: Some(new),
+            }),
+            (Delta::Opaque(opaque), _) => parts.push(Part::Opaque(opaque)),
+            (Delta::Call(mut call), _) => {
+                call.id = format!("ours_{}_{}", history.len(), parts.len());
+                parts.push(Part::Call(call));
+            }
+            _ => {}
+        }
+    }
+    let reply = Message::new(Role::Assistant, parts);
+    history.push(reply.clone());
+    history.extend(
+        reply
+            .calls()
+            .map(|call| Message::tool(ToolResult::new(call, "ok"))),
+    );
+}
+
+/// The messages of the request that follows `reply`, and the mock's refusals of it.
+pub async fn sent_after(api: Api, reply: Reply) -> (Vec<Value>, Vec<String>) {
+    let server = MockServer::script([reply, Reply::text("ok")]);
+    let model = model(api, &server, "small");
+    let mut history = vec![Message::user("hi")];
+    step(&model, &mut history).await;
+    history.push(Message::user("more"));
+    let refused = ask(&model, request(history)).await.is_err();
+    assert_eq!(refused, !server.refusals().is_empty());
+    (server.requests()[1].messages().to_vec(), server.refusals())
+}
+
+pub fn look(id: &str) -> Call {
+    let mut call = Call::new("look", json!({ "at": id }));
+    call.id = id.into();
+    call
+}
+
+pub fn calling(ids: &[&str]) -> Message {
+    Message::new(
+        Role::Assistant,
+        ids.iter().map(|id| Part::Call(look(id))).collect(),
+    )
+}
+
+pub fn result(id: &str, content: impl Into<tenon_core::Content>, is_error: bool) -> Message {
+    let mut result = ToolResult::new(&look(id), content);
+    result.is_error = is_error;
+    Message::tool(result)
+}
+
+pub fn png() -> Part {
+    Image::new("image/png", b"png").into()
 }

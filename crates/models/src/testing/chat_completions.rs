@@ -1,22 +1,69 @@
-//! What at least one real provider refuses.
+//! Chat Completions: what at least one real provider refuses, and how a reply is sent.
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Received;
+use super::check::{Checked, all_answered, list, require, text, tool_name};
+use super::reply::{Call, Counts, Writer};
 
-type Checked<T = ()> = Result<T, String>;
+#[derive(Default)]
+pub(super) struct ChunkWriter {
+    calls: usize,
+}
 
-pub(super) fn request(request: &Received) -> Checked {
-    let path = request.path.split('?').next().unwrap_or_default();
-    require(
-        path.ends_with("/v1/chat/completions"),
-        "the path is not /v1/chat/completions",
-    )?;
-    let body = &request.body;
-    require(body.is_object(), "the body is not a JSON object")?;
-    require(text(&body["model"]).is_some(), "`model` is missing")?;
+impl Writer for ChunkWriter {
+    fn text(&mut self, text: &str) -> Vec<String> {
+        vec![choice(&json!({ "content": text }), None)]
+    }
+
+    fn reasoning(&mut self, text: &str) -> Vec<String> {
+        vec![choice(&json!({ "reasoning_content": text }), None)]
+    }
+
+    fn call(&mut self, call: &Call) -> Vec<String> {
+        let [start, end] = call.halves();
+        let deltas = [
+            json!({ "index": self.calls, "id": call.id, "type": "function", "function": { "name": call.name, "arguments": start } }),
+            json!({ "index": self.calls, "function": { "arguments": end } }),
+        ];
+        self.calls += 1;
+        deltas
+            .map(|call| choice(&json!({ "tool_calls": [call] }), None))
+            .into()
+    }
+
+    fn error(&mut self, status: u16, message: &str) -> Vec<String> {
+        vec![event(
+            &json!({ "error": { "message": message, "code": status } }),
+        )]
+    }
+
+    fn end(&mut self, reason: &str, counts: Option<Counts>) -> Vec<String> {
+        let mut events = vec![choice(&json!({}), Some(reason))];
+        if let Some(counts) = counts {
+            let mut usage =
+                json!({ "prompt_tokens": counts.prompt, "completion_tokens": counts.completion });
+            if let Some((read, written)) = counts.cached {
+                usage["prompt_tokens_details"] =
+                    json!({ "cached_tokens": read, "cache_write_tokens": written });
+            }
+            events.push(event(&json!({ "choices": [], "usage": usage })));
+        }
+        events.push("data: [DONE]\n\n".into());
+        events
+    }
+}
+
+pub(super) fn choice(delta: &Value, finish_reason: Option<&str>) -> String {
+    event(&json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": finish_reason }] }))
+}
+
+fn event(data: &Value) -> String {
+    format!("data: {data}\n\n")
+}
+
+pub(super) fn validate(body: &Value) -> Checked {
     match body.get("tools") {
         Some(tools) => self::tools(tools)?,
         None => require(
@@ -96,15 +143,7 @@ fn function_name(holder: &Value) -> Checked<&str> {
         holder["type"] == "function",
         "a tool or call is not of type `function`",
     )?;
-    let name = holder["function"]["name"].as_str().unwrap_or_default();
-    let is_plain = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    require(
-        is_plain && (1..=64).contains(&name.len()),
-        &format!("{name:?} is not a valid tool name"),
-    )?;
-    Ok(name)
+    tool_name(&holder["function"]["name"])
 }
 
 fn content(content: &Value) -> Checked {
@@ -122,30 +161,4 @@ fn content(content: &Value) -> Checked {
             "a content part is empty or of an unknown type",
         )
     })
-}
-
-fn all_answered(unanswered: &[&str]) -> Checked {
-    require(
-        unanswered.is_empty(),
-        &format!("the calls {unanswered:?} have no result"),
-    )
-}
-
-fn list<'a>(value: &'a Value, name: &str) -> Checked<&'a Vec<Value>> {
-    value
-        .as_array()
-        .filter(|list| !list.is_empty())
-        .ok_or(format!("`{name}` is missing or empty"))
-}
-
-fn text(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-fn require(holds: bool, otherwise: &str) -> Checked {
-    if holds {
-        Ok(())
-    } else {
-        Err(otherwise.to_owned())
-    }
 }

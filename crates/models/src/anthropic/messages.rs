@@ -1,0 +1,198 @@
+//! The wire form of the history. Each message is encoded once, as blocks with commas between them.
+//! Neighbours on the user's side share a wire message, so results lead whatever the user says next.
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+use tenon_core::model::Request;
+use tenon_core::{Image, Message, Part, Role, ToolResult};
+
+use super::dialect::Dialect;
+use crate::wire::{self, EMPTY_MESSAGE, NO_OUTPUT, bytes};
+
+/// What the user says when the model is to speak twice in a row.
+const GO_ON: &str = "(go on)";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    User,
+    Assistant,
+}
+
+/// Writes the list of messages, with `mark` on at most two of their blocks.
+pub(super) fn write(request: &Request, dialect: &Dialect, mark: &[u8], body: &mut Vec<u8>) {
+    let mut pieces = pieces(&request.messages, dialect);
+    let notes = wire::notes(request);
+    // The API wants the user to speak first and last.
+    if pieces
+        .first()
+        .map_or(notes.is_none(), |(side, _)| *side != Side::User)
+    {
+        pieces.insert(0, (Side::User, text_block(EMPTY_MESSAGE).into()));
+    }
+    let [previous, last] = wire::cache_points(&pieces, |(side, _)| *side == Side::User, request);
+    let ends_with_user = pieces.last().is_some_and(|(side, _)| *side == Side::User);
+    let closing = notes.as_deref().or((!ends_with_user).then_some(GO_ON));
+    pieces.extend(closing.map(|text| (Side::User, text_block(text).into())));
+
+    body.reserve(
+        pieces
+            .iter()
+            .map(|(_, blocks)| blocks.len() + 40)
+            .sum::<usize>()
+            + 2 * mark.len(),
+    );
+    body.push(b'[');
+    let mut open = None;
+    for (at, (side, blocks)) in pieces.iter().enumerate() {
+        let between: &[u8] = match (open.replace(*side), side) {
+            (Some(open), _) if open == *side => b",",
+            (None, _) => br#"{"role":"user","content":["#,
+            (_, Side::User) => br#"]},{"role":"user","content":["#,
+            (_, Side::Assistant) => br#"]},{"role":"assistant","content":["#,
+        };
+        body.extend_from_slice(between);
+        let is_marked = [previous, last].contains(&Some(at));
+        write_blocks(blocks, if is_marked { mark } else { b"" }, body);
+    }
+    body.extend_from_slice(b"]}]");
+}
+
+/// Writes `blocks`, with `mark` inside the last.
+pub(super) fn write_blocks(blocks: &[u8], mark: &[u8], body: &mut Vec<u8>) {
+    body.extend_from_slice(blocks);
+    body.pop();
+    body.extend_from_slice(mark);
+    body.push(b'}');
+}
+
+/// Nothing for blank text, which the API refuses.
+pub(super) fn text_block(text: &str) -> Vec<u8> {
+    self::text(text).as_ref().map(bytes).unwrap_or_default()
+}
+
+/// Whether the history ends inside a run of calls whose first message does not start with thinking.
+pub(super) fn turn_began_unsigned(history: &[Message], dialect: &Dialect) -> bool {
+    let has_calls = |message: &&Message| message.calls().next().is_some();
+    let replies = history.iter().rev().filter(|message| {
+        message.role() == Role::Assistant
+            && (has_calls(message) || !message.text().trim().is_empty())
+    });
+    replies.take_while(has_calls).last().is_some_and(|first| {
+        let blocks = first.encoded(&dialect.format, |first| {
+            wire::joined(&assistant(first, dialect))
+        });
+        !blocks.starts_with(br#"{"type":"thinking""#)
+            && !blocks.starts_with(br#"{"type":"redacted_thinking""#)
+    })
+}
+
+fn pieces(history: &[Message], dialect: &Dialect) -> Vec<(Side, Bytes)> {
+    let mut pieces = Vec::with_capacity(history.len() + 2);
+    let mut caller = None;
+    for message in history {
+        let side = if message.role() == Role::Assistant {
+            caller = Some(message);
+            Side::Assistant
+        } else {
+            Side::User
+        };
+        let blocks = message.encoded(&dialect.format, |message| match (message.result(), side) {
+            (Some(one), _) => bytes(&result(one, caller, dialect)),
+            (None, Side::Assistant) => wire::joined(&assistant(message, dialect)),
+            (None, Side::User) => wire::joined(&content(message.parts(), EMPTY_MESSAGE)),
+        });
+        if blocks.is_empty() {
+            continue;
+        }
+        // As in the request that this message answered.
+        if side == Side::Assistant && matches!(pieces.last(), Some((Side::Assistant, _))) {
+            pieces.push((Side::User, text_block(GO_ON).into()));
+        }
+        pieces.push((side, blocks));
+    }
+    pieces
+}
+
+fn assistant(message: &Message, dialect: &Dialect) -> Vec<Value> {
+    let mut blocks = Vec::new();
+    // A message may not end in thinking, nor hold nothing else.
+    let mut kept = 0;
+    for part in message.parts() {
+        let block = match part {
+            Part::Text { text } => self::text(text),
+            Part::Call(call) => Some(json!({
+                "type": "tool_use",
+                "id": wire::call_id(call, &dialect.origin),
+                "name": wire::valid_name(&call.name),
+                "input": wire::arguments(call),
+            })),
+            _ => None,
+        };
+        blocks.extend(thinking(part, dialect));
+        if let Some(block) = block {
+            blocks.push(block);
+            kept = blocks.len();
+        }
+    }
+    blocks.truncate(kept);
+    blocks
+}
+
+/// The block for thinking that this model signed.
+fn thinking(part: &Part, dialect: &Dialect) -> Option<Value> {
+    let Part::Thinking { text, signature } = part else {
+        return None;
+    };
+    let signed = dialect.origin.own(signature.as_ref())?;
+    Some(match signed.get("redacted") {
+        Some(data) => json!({ "type": "redacted_thinking", "data": data }),
+        None => {
+            json!({ "type": "thinking", "thinking": text, "signature": signed.get("signature")? })
+        }
+    })
+}
+
+fn result(result: &ToolResult, caller: Option<&Message>, dialect: &Dialect) -> Value {
+    let parts = result.content.parts();
+    let mut content = content(parts, NO_OUTPUT);
+    let mut block = json!({ "type": "tool_result", "tool_use_id": wire::result_id(result, caller, &dialect.origin) });
+    if result.is_error && wire::has_image(parts) {
+        // The API takes only text beside the flag.
+        content.splice(..0, text("Error:"));
+    } else if result.is_error {
+        block["is_error"] = true.into();
+    }
+    block["content"] = match &mut content[..] {
+        // Every imitation reads a string.
+        [only] if only["type"] == "text" => only["text"].take(),
+        _ => content.into(),
+    };
+    block
+}
+
+fn content(parts: &[Part], if_empty: &str) -> Vec<Value> {
+    let blocks = parts.iter().filter_map(|part| match part {
+        Part::Text { text } => self::text(text),
+        Part::Image(image) => Some(self::image(image)),
+        _ => None,
+    });
+    let mut blocks: Vec<Value> = blocks.collect();
+    if blocks.is_empty() {
+        blocks.extend(text(if_empty));
+    }
+    blocks
+}
+
+fn image(image: &Image) -> Value {
+    match wire::image_stand_in(image) {
+        Some(text) => json!({ "type": "text", "text": text }),
+        None => json!({
+            "type": "image",
+            "source": { "type": "base64", "media_type": image.media_type, "data": image.data },
+        }),
+    }
+}
+
+fn text(text: &str) -> Option<Value> {
+    (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }))
+}

@@ -1,0 +1,86 @@
+//! Anthropic's Messages API, as Anthropic and the servers that imitate it speak it.
+
+mod body;
+mod dialect;
+mod messages;
+mod reader;
+mod schema;
+
+use std::fmt;
+use std::sync::Arc;
+
+use tenon_core::Model;
+use tenon_core::model::{ModelInfo, ModelStream, Request};
+
+use crate::SetupError;
+use crate::builder::Setup;
+use crate::transport::{self, Endpoint};
+
+const VERSION: &str = "2023-06-01";
+const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
+
+/// The settings of an [`Anthropic`] model.
+pub type Builder = crate::Builder<Anthropic>;
+
+/// A model behind a Messages API. It keeps its connections, so make it once and share it.
+pub struct Anthropic {
+    info: ModelInfo,
+    endpoint: Arc<Endpoint>,
+    encoder: body::Encoder,
+}
+
+impl Anthropic {
+    /// Starts on the model called `name` at `base_url`, which may end in `/v1` or leave it out.
+    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder {
+        Builder::new(base_url.into(), name.into(), Self::new)
+    }
+
+    pub(crate) fn new(mut setup: Setup) -> Result<Self, SetupError> {
+        let generation = dialect::Generation::of(&setup.info.name);
+        let headers = &mut setup.settings.headers;
+        headers.insert(0, ("anthropic-version".into(), VERSION.into()));
+        if generation.binds_thinking() {
+            add_beta(headers, BINDING_BETA);
+        }
+        let endpoint = setup.endpoint("/v1/messages", ("x-api-key", ""), &body::RESERVED)?;
+        let dialect = dialect::Dialect::new(&endpoint.url, &setup.info, generation);
+        Ok(Self {
+            info: setup.info,
+            endpoint: Arc::new(endpoint),
+            encoder: body::Encoder::new(dialect, setup.extra_body),
+        })
+    }
+}
+
+/// The body depends on this beta, so the user's own list must not replace it.
+fn add_beta(headers: &mut Vec<(String, String)>, beta: &str) {
+    match headers
+        .iter_mut()
+        .rfind(|(name, _)| name.eq_ignore_ascii_case("anthropic-beta"))
+    {
+        Some((_, betas)) if betas.contains(beta) => {}
+        Some((_, betas)) if !betas.trim().is_empty() => *betas = format!("{},{beta}", betas.trim()),
+        _ => headers.push(("anthropic-beta".into(), beta.into())),
+    }
+}
+
+impl Model for Anthropic {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    fn stream(&self, request: Request) -> ModelStream {
+        let reader = reader::MessageReader::new(self.encoder.dialect.clone());
+        transport::stream(self.endpoint.clone(), self.encoder.body(&request), reader)
+    }
+}
+
+impl fmt::Debug for Anthropic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Anthropic")
+            .field("preset", &self.endpoint.preset)
+            .field("url", &tenon_http::public_url(&self.endpoint.url))
+            .field("info", &self.info)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,64 @@
+//! OpenAI's Responses API, used without state: every request carries the whole history.
+
+mod body;
+mod dialect;
+mod input;
+mod reader;
+
+use std::fmt;
+use std::sync::Arc;
+
+use tenon_core::Model;
+use tenon_core::model::{ModelInfo, ModelStream, Request};
+
+use crate::SetupError;
+use crate::builder::Setup;
+use crate::transport::{self, Endpoint};
+
+/// The settings of a [`Responses`] model.
+pub type Builder = crate::Builder<Responses>;
+
+/// A model behind a Responses API. It keeps its connections, so make it once and share it.
+pub struct Responses {
+    info: ModelInfo,
+    endpoint: Arc<Endpoint>,
+    encoder: body::Encoder,
+}
+
+impl Responses {
+    /// Starts on the model called `name` at `base_url`, the address before `/responses`.
+    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder {
+        Builder::new(base_url.into(), name.into(), Self::new)
+    }
+
+    pub(crate) fn new(mut setup: Setup) -> Result<Self, SetupError> {
+        let endpoint = setup.endpoint("/responses", transport::BEARER, &body::RESERVED)?;
+        let dialect = dialect::Dialect::new(&endpoint.url, &setup.info, &setup.extra_body);
+        Ok(Self {
+            info: setup.info,
+            endpoint: Arc::new(endpoint),
+            encoder: body::Encoder::new(dialect, setup.extra_body),
+        })
+    }
+}
+
+impl Model for Responses {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    fn stream(&self, request: Request) -> ModelStream {
+        let reader = reader::ResponseReader::new(self.encoder.dialect.clone());
+        transport::stream(self.endpoint.clone(), self.encoder.body(&request), reader)
+    }
+}
+
+impl fmt::Debug for Responses {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Responses")
+            .field("preset", &self.endpoint.preset)
+            .field("url", &tenon_http::public_url(&self.endpoint.url))
+            .field("info", &self.info)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,15 @@
+//! What the wire formats share in writing requests and reading replies.
+
+mod fields;
+mod history;
+mod origin;
+mod prompt;
+mod read;
+mod text;
+
+pub(crate) use fields::{Fields, Layered};
+pub(crate) use history::*;
+pub(crate) use origin::*;
+pub(crate) use prompt::*;
+pub(crate) use read::*;
+pub(crate) use text::Text;
