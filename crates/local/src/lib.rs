@@ -2,6 +2,17 @@
 //!
 //! [`LocalModel`] is a [`tenon_core::Model`]. Its [`Source`] is a Hugging Face repository, a folder
 //! or a GGUF file. The default one is small, and meant for trying Tenon out.
+//!
+//! ```no_run
+//! use tenon_local::{LocalModel, Source};
+//!
+//! # async fn example() -> Result<(), tenon_core::model::ModelError> {
+//! let model = LocalModel::new(Source::default(), "cache/models")
+//!     .on_progress(|at| eprint!("\r{}: {} of {}", at.stage, at.done, at.total));
+//! model.prepare().await?;
+//! # Ok(())
+//! # }
+//! ```
 
 mod chat;
 mod engine;

@@ -25,11 +25,20 @@ const ATTACHED_LIMIT: usize = 1024;
 const CHOICE_LIMIT: usize = 512;
 
 /// Questions that need no tool, whichever tools there are.
-const DIRECT_EXAMPLES: [&str; 4] = [
+const DIRECT_EXAMPLES: [&str; 5] = [
     "Good morning!",
     "What is a compiler?",
     "Write a short poem about cats.",
+    "Write a function that adds two numbers.",
     "What is 6 times 7?",
+];
+
+/// Mixed in with those, or a question that only mentions a file gets a made-up answer.
+const READING_EXAMPLES: [(&str, &str); 4] = [
+    ("What is in notes.txt?", "notes.txt"),
+    ("Describe lib/app.py", "lib/app.py"),
+    ("Which port does server.yaml set?", "server.yaml"),
+    ("Give me a summary of docs/plan.md", "docs/plan.md"),
 ];
 
 /// Both prompts start with the instructions, so these are read once. Both only grow at their end.
@@ -78,8 +87,14 @@ impl<'a> Prompts<'a> {
             self.instructions,
             tools::list(tools),
         ))];
+        let mut reading = READING_EXAMPLES.into_iter();
+        let reader = tools::file_reader(tools);
         for question in DIRECT_EXAMPLES {
             turns.extend([Turn::user(question), Turn::assistant(&direct)]);
+            if let Some(((tool, argument), (question, path))) = reader.zip(reading.next()) {
+                let call = calls::render([(tool, &json!({argument: path}))]);
+                turns.extend([Turn::user(question), Turn::assistant(call)]);
+            }
         }
         let short = |text: &str| bound(text, CHOICE_LIMIT, self.vocabulary).map(String::from);
         let render = |step: &exchange::Step| {
@@ -151,7 +166,14 @@ impl<'a> Prompts<'a> {
             1 => "Using this result, reply briefly to my request: ",
             _ => "Using these results, reply briefly to my request: ",
         };
-        parts.push(format!("{lead}{}", exchange.question));
+        let question = &exchange.question;
+        let failed = !results.is_empty() && results.iter().all(|(_, result)| result.is_error);
+        parts.push(if failed {
+            // Asked the question itself, the model says only that it cannot help.
+            format!("My request was: {question}\nExplain in one sentence what the error was.")
+        } else {
+            format!("{lead}{question}")
+        });
         Ok(paragraphs(parts))
     }
 }

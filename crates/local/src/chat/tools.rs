@@ -19,6 +19,17 @@ pub(super) fn direct_answer(tools: &[Arc<ToolSpec>]) -> String {
     name
 }
 
+/// A tool that reads a file, and the name of its one required argument.
+pub(super) fn file_reader(tools: &[Arc<ToolSpec>]) -> Option<(&str, &str)> {
+    let mut readers = tools.iter().filter(|tool| tool.name.ends_with("read_file"));
+    readers.find_map(
+        |tool| match tool.parameters["required"].as_array()?.as_slice() {
+            [argument] => Some((tool.name.as_str(), argument.as_str()?)),
+            _ => None,
+        },
+    )
+}
+
 /// The tools as a JSON list, the stand-in last.
 pub(super) fn list(tools: &[Arc<ToolSpec>]) -> String {
     let stand_in = json!({
