@@ -10,7 +10,7 @@ use crate::Api;
 pub struct Provider {
     /// The name in `--model PROVIDER/NAME`.
     pub name: &'static str,
-    /// The API that Tenon speaks to it.
+    /// The API that it speaks, and that servers which stand in for it speak. See [`api_at`](Self::api_at).
     pub api: Api,
     /// The base URL when none of `base_url_variables` is set.
     pub base_url: &'static str,
@@ -105,6 +105,16 @@ impl Provider {
         variable: impl Fn(&str) -> Option<String>,
     ) -> Option<(&'static str, String)> {
         first_set(self.key_variables, variable)
+    }
+
+    /// The best API to speak at `base_url`. OpenAI's own server gets Responses, the only API in which its
+    /// newer models reason and call tools at once; `OPENAI_BASE_URL` mostly leads to servers without it.
+    pub fn api_at(&self, base_url: &str) -> Api {
+        if self.name == "openai" && base_url.trim_end_matches('/') == self.base_url {
+            Api::Responses
+        } else {
+            self.api
+        }
     }
 
     /// The base URL that the variables ask for, or else the usual one.

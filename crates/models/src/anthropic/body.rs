@@ -67,7 +67,7 @@ impl Encoder {
     fn thinking(&self, request: &Request, fields: &mut Layered) {
         let generation = self.dialect.generation;
         let effort = request.options.reasoning_effort.as_deref();
-        if !generation.thinks_adaptively() {
+        if !generation.thinks_adaptively() && fields.get("thinking")["type"] != "adaptive" {
             return self.budgeted_thinking(request, fields);
         }
         let effort = match effort {
@@ -75,7 +75,7 @@ impl Encoder {
                 return fields.option("thinking", Some(json!({ "type": "disabled" })));
             }
             Some("none" | "minimal") => Some("low"),
-            Some("xhigh") if !generation.knows_xhigh() => Some("high"),
+            Some("xhigh") if generation.is_claude() && !generation.knows_xhigh() => Some("high"),
             other => other,
         };
         fields.option_in("output_config", "effort", effort);
@@ -159,7 +159,7 @@ impl Encoder {
                 .flatten()
                 .map(|schema| json!({ "type": "json_schema", "schema": schema }));
             fields.option_in("output_config", "format", format);
-            if fields.get("output_config").get("format").is_none() {
+            if !fields.get("output_config")["format"].is_object() {
                 return messages::text_block(&wire::asking_for(wanted, &request.instructions))
                     .into();
             }

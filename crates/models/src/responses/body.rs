@@ -121,7 +121,7 @@ impl Encoder {
                 let format = json!({ "type": "json_schema", "name": "answer", "schema": wire::without_draft(schema), "strict": false });
                 fields.option_in("text", "format", Some(format));
             }
-            if !is_native || fields.get("text").get("format").is_none() {
+            if !is_native || !fields.get("text")["format"].is_object() {
                 return field(&wire::asking_for(schema, &request.instructions)).into();
             }
         }

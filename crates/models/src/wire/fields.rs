@@ -37,13 +37,8 @@ impl<'a> Layered<'a> {
 
     /// As [`default`](Self::default), for a field of the object `outer`.
     pub fn default_in(&mut self, outer: &str, name: &str, value: impl Into<Value>) {
-        if let Some(object) = self.object(outer)
-            && matches!(
-                object.entry(name).or_insert(value.into()),
-                Value::Null | Value::Bool(false)
-            )
-        {
-            object.shift_remove(name);
+        if let Some(object) = self.object(outer) {
+            object.entry(name).or_insert(value.into());
         }
     }
 
@@ -78,12 +73,18 @@ impl<'a> Layered<'a> {
             .as_object_mut()
     }
 
-    /// The JSON object without its closing brace. `false` leaves out those that are `switchable`.
+    /// The JSON object without its closing brace. `false` leaves out those that are `switchable`,
+    /// and fields inside them.
     pub fn open(mut self, has_tools: bool, switchable: &[&str]) -> Vec<u8> {
         self.fields.retain(|name, value| match name.as_str() {
             "tool_choice" | "parallel_tool_calls" if !has_tools => false,
             name => !(value.is_null() || (*value == false && switchable.contains(&name))),
         });
+        for name in switchable {
+            if let Some(Value::Object(inner)) = self.fields.get_mut(*name) {
+                inner.retain(|_, value| !(value.is_null() || *value == false));
+            }
+        }
         let mut body = super::bytes(&self.fields.into());
         body.pop();
         body

@@ -339,3 +339,20 @@ async fn a_schema_that_cannot_be_enforced_is_asked_for_in_the_prompt() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_preset_can_say_that_a_model_thinks_adaptively() {
+    let mut request = hello();
+    request.options.reasoning_effort = Some("xhigh".into());
+    let body = sent_as(
+        Api::Anthropic,
+        "alias",
+        json!({ "thinking": { "type": "adaptive" } }),
+        request,
+    )
+    .await;
+    assert_eq!(
+        [&body["thinking"]["type"], &body["output_config"]["effort"]],
+        ["adaptive", "xhigh"]
+    );
+}

@@ -76,3 +76,15 @@ fn apis_have_their_names_in_a_config() {
         json!(["chat-completions", "anthropic", "responses"])
     );
 }
+
+#[test]
+fn only_openais_own_server_is_assumed_to_speak_responses() {
+    let openai = Provider::named("openai").unwrap();
+    assert_eq!(openai.api_at(openai.base_url), Api::Responses);
+    assert_eq!(
+        openai.api_at("http://127.0.0.1:8080/v1"),
+        Api::ChatCompletions
+    );
+    let anthropic = Provider::named("anthropic").unwrap();
+    assert_eq!(anthropic.api_at("http://127.0.0.1:8080"), Api::Anthropic);
+}

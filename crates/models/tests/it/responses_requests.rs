@@ -85,6 +85,12 @@ async fn each_model_gets_the_reasoning_and_sampling_that_it_takes() {
             json!({}),
             json!({ "temperature": 0.5 }),
         ),
+        (
+            "o3",
+            None,
+            json!({ "reasoning": { "summary": false } }),
+            json!({ "include": include, "reasoning": {} }),
+        ),
         ("gpt-6-sol", None, json!({}), json!({ "include": include })),
         (
             "o3",
