@@ -14,6 +14,16 @@ pub(crate) fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
+pub(crate) fn micros(duration: Duration) -> u64 {
+    duration.as_micros().try_into().unwrap_or(u64::MAX)
+}
+
+/// Tells values apart within one process. It is never stored.
+pub(crate) fn fingerprint(value: &impl serde::Serialize) -> u64 {
+    let json = serde_json::to_vec(value).unwrap_or_default();
+    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(json)
+}
+
 /// `prefix` and 48 random bits: unique enough to name things, and short enough to type.
 pub(crate) fn new_id(prefix: &str) -> String {
     format!(

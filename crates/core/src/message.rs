@@ -197,6 +197,13 @@ impl From<Image> for Part {
     }
 }
 
+/// Calls or results where only content belongs would break the history's pairing.
+pub(crate) fn check_content(parts: &[Part]) -> Result<(), String> {
+    let is_content = |part: &Part| matches!(part, Part::Text { .. } | Part::Image(_));
+    let refusal = || "only text and image parts can stand here".into();
+    parts.iter().all(is_content).then_some(()).ok_or_else(refusal)
+}
+
 fn joined_text<'a>(parts: &'a [Part], separator: &str) -> Cow<'a, str> {
     if let [Part::Text { text }] = parts {
         return Cow::Borrowed(text);
@@ -265,6 +272,7 @@ impl Opaque {
 #[non_exhaustive]
 pub struct Call {
     /// Tenon's own id, which the loop assigns.
+    #[serde(default)]
     pub id: String,
     /// The tool.
     pub name: String,
@@ -390,6 +398,11 @@ impl Content {
     /// The text parts, a line apart.
     pub fn text(&self) -> Cow<'_, str> {
         joined_text(&self.0, "\n")
+    }
+
+    pub(crate) fn is_blank(&self) -> bool {
+        let is_blank = |part: &Part| matches!(part, Part::Text { text } if text.trim().is_empty());
+        self.0.iter().all(is_blank)
     }
 
     /// The same content with each text part rewritten.

@@ -81,6 +81,7 @@ pub struct Price {
 
 /// One attempt at a model call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default = "Request::blank")]
 #[non_exhaustive]
 pub struct Request {
     /// The preset that will serve it. A client sends its own model's name, not this.
@@ -102,6 +103,10 @@ pub struct Request {
 impl Request {
     /// The `purpose` of the loop's own calls.
     pub const STEP: &'static str = "step";
+
+    fn blank() -> Self {
+        Self::new(Self::STEP, History::default())
+    }
 
     /// A request with no instructions or tools, for the run's own model.
     pub fn new(purpose: impl Into<String>, messages: impl Into<History>) -> Self {
@@ -163,6 +168,24 @@ pub struct ModelOptions {
     /// More fields for the provider's request body.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub extra: Map<String, Value>,
+}
+
+impl ModelOptions {
+    /// Takes over what `other` sets.
+    pub(crate) fn overlay(&mut self, other: Self) {
+        self.temperature = other.temperature.or(self.temperature);
+        self.top_p = other.top_p.or(self.top_p);
+        self.max_tokens = other.max_tokens.or(self.max_tokens);
+        self.reasoning_effort = other.reasoning_effort.or(self.reasoning_effort.take());
+        self.output_schema = other.output_schema.or(self.output_schema.take());
+        self.extra.extend(other.extra);
+    }
+}
+
+/// A rough count that needs no tokenizer: four ASCII characters, or one other, to a token.
+pub fn estimate_tokens(text: &str) -> u64 {
+    let quarters = text.chars().map(|c| if c.is_ascii() { 1 } else { 4 });
+    quarters.sum::<u64>().div_ceil(4)
 }
 
 /// A piece of a reply.

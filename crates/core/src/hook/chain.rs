@@ -1,0 +1,150 @@
+//! Runs the hooks of one point, in order, and journals what they did.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::{
+    Fault, Flow, Handler, Hook, HookFailed, Inject, Injector, IntoReply, JsonHook, Point, Replied,
+    Reply, caught_now, guarded,
+};
+use crate::{
+    BoxError, ConfigError, Host, Run,
+    journal::{HookRecord, Record},
+};
+
+type Answer<'a, P> = BoxFuture<'a, Result<Replied<<P as Point>::Reply>, Fault>>;
+type Erased<P> = Box<dyn for<'a> Fn(&'a P, &'a Injector<'a>) -> Answer<'a, P> + Send + Sync>;
+
+/// Whose hook it is, and where it stands.
+#[derive(Clone)]
+pub(crate) struct Seat {
+    pub host: Host,
+    /// The extension's name; the builder's own hooks each get one of their own.
+    pub name: String,
+    pub options: Hook,
+    pub load_order: usize,
+}
+
+pub(crate) struct Link<P: Point> {
+    pub seat: Seat,
+    handler: Erased<P>,
+}
+
+impl<P: Point> Link<P> {
+    pub fn typed<A: Inject, R: IntoReply<P::Reply>>(
+        seat: Seat,
+        handler: impl Handler<P, A, R>,
+    ) -> Self {
+        let handler: Erased<P> = Box::new(move |event, from| {
+            let answer = A::inject(from).map(|args| handler.clone().invoke(event, args));
+            Box::pin(async move { Ok(answer?.await?.into_reply()) })
+        });
+        Self { seat, handler }
+    }
+
+    pub fn json(seat: Seat, hook: Arc<dyn JsonHook>) -> Self {
+        let handler: Erased<P> = Box::new(move |event, from| {
+            let hook = hook.clone();
+            Box::pin(async move {
+                let run = from.run();
+                let mut event = serde_json::to_value(event).map_err(BoxError::from)?;
+                if let Value::Object(fields) = &mut event {
+                    let info = serde_json::to_value(run.info()).map_err(BoxError::from)?;
+                    fields.insert("run".into(), info);
+                }
+                parse_reply(hook.call(event, run).await?).map_err(Fault::invalid_reply)
+            })
+        });
+        Self { seat, handler }
+    }
+
+    /// Asks this one hook, and says how long it took.
+    pub async fn ask(&self, event: &P, run: &Run) -> (Result<Replied<P::Reply>, Fault>, Duration) {
+        let from = Injector::new(run, &self.seat.host);
+        let limit = self.seat.options.timeout;
+        let work = async {
+            let replied = (self.handler)(event, &from).await?;
+            if replied.last && !P::ALLOWS_LAST {
+                let why = format!("`last` would skip other hooks of {}", P::NAME);
+                return Err(Fault::invalid_reply(why));
+            }
+            Ok(replied)
+        };
+        let limit = limit.unwrap_or(run.limits().hook_timeout);
+        guarded(work, limit, &from.clock).await
+    }
+
+    /// Journals and announces this hook's failure.
+    pub fn report(&self, event: &P, fault: Fault, run: &Run) -> HookFailed {
+        let mut failure = HookFailed::new(&self.seat.name, P::NAME, fault, P::ON_FAILURE);
+        failure.call = event.call().map(str::to_owned);
+        if let Some(text) = event.unreleased_text() {
+            failure.withhold(&text);
+        }
+        run.report(failure)
+    }
+}
+
+fn parse_reply<R: Reply>(reply: Value) -> Result<Replied<R>, String> {
+    let mut keys = match reply {
+        Value::Null => return Ok(Replied::default()),
+        Value::Object(keys) => keys,
+        _ => return Err("a reply is an object, or nothing".into()),
+    };
+    let last = match keys.shift_remove("last") {
+        None | Some(Value::Null) => false,
+        Some(Value::Bool(last)) => last,
+        Some(_) => return Err("last: expected true or false".into()),
+    };
+    let reply = ConfigError::parse(&Value::Object(keys)).map_err(|error| error.to_string())?;
+    Ok(Replied { reply, last })
+}
+
+pub(super) async fn run_chain<P: Point>(links: &[Link<P>], event: &mut P, run: &Run) -> P::Outcome {
+    let mut outcome = P::Outcome::default();
+    let (mut ended, mut changed) = (false, false);
+    for (index, link) in links.iter().enumerate() {
+        if ended && !link.seat.options.always {
+            continue;
+        }
+        let (answer, took) = link.ask(event, run).await;
+        let applied = answer.and_then(|Replied { reply, last }| {
+            let mut keys = reply.keys();
+            if last {
+                keys.push("last".into());
+            }
+            if keys.is_empty() {
+                return Ok(None);
+            }
+            let mut record = HookRecord::new(&link.seat.name, P::NAME, keys, took);
+            record.reason = reply.reason().map(str::to_owned);
+            record.tokens = reply.tokens();
+            record.call = event.call().map(str::to_owned);
+            let flow = caught_now(|| event.apply(reply, &link.seat.name, &mut outcome))?;
+            let ends = flow.map_err(Fault::invalid_reply)? == Flow::End || last;
+            Ok(Some((record, ends)))
+        });
+        match applied {
+            Ok(None) => {}
+            Ok(Some((mut record, ends))) => {
+                if ends && !ended {
+                    let later = links[index + 1..].iter().map(|link| &link.seat);
+                    let skipped = later.filter(|seat| !seat.options.always);
+                    record.skipped = skipped.map(|seat| seat.name.clone()).collect();
+                }
+                run.log(Record::Hook(record));
+                (ended, changed) = (ended || ends, true);
+            }
+            Err(fault) => {
+                let failure = link.report(event, fault, run);
+                ended |= event.fail(&failure, &mut outcome) == Flow::End;
+            }
+        }
+    }
+    if changed && let Some(value) = event.final_value(&outcome) {
+        run.log_final_value(P::NAME, event.call(), value);
+    }
+    outcome
+}

@@ -1,0 +1,271 @@
+//! What a journal comes to. All of a run's state is this fold, so any process can rebuild it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use serde_json::Value;
+
+use super::{Record, RunStart};
+use crate::{
+    ApprovalRequest, Call, CallStatus, Decision, History, Message, Outcome, Role, RunEnd,
+    ToolResult,
+    clock::fingerprint,
+    model::{Cut, Usage},
+    store::Digest,
+};
+
+#[derive(Default)]
+pub(crate) struct View {
+    pub history: History,
+    /// The last message's calls. Their results join the history together, in call order.
+    pub calls: Vec<OpenCall>,
+    /// Nested calls that have no result yet.
+    pub nested: Vec<OpenCall>,
+    pub run: RunState,
+    pub title: String,
+    /// Extension, kind and data.
+    pub custom: Vec<(String, String, Value)>,
+    pub digest_changed: bool,
+}
+
+/// The session's latest run.
+#[derive(Default)]
+pub(crate) struct RunState {
+    pub start: Option<Arc<RunStart>>,
+    pub end: Option<Box<RunEnd>>,
+    /// Where its messages begin in the history.
+    pub first_message: usize,
+    pub input: String,
+    pub steps: u32,
+    pub step_is_unended: bool,
+    pub finished: bool,
+    pub last_answer: Option<(Message, Option<Cut>)>,
+    pub usage: Option<Usage>,
+    pub go_ons: u32,
+    pub recoveries: u32,
+    pub denials: HashMap<u64, u32>,
+    /// Fingerprints of the attachments and final values that it has journaled.
+    pub journaled: HashSet<u64>,
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenCall {
+    pub call: Call,
+    /// Set once `tool_args` has run.
+    pub args: Option<Value>,
+    pub asked: Option<ApprovalRequest>,
+    pub suspended: Option<(Value, Vec<ApprovalRequest>)>,
+    pub decisions: Vec<(String, Decision)>,
+    pub started: bool,
+    pub result: Option<ToolResult>,
+}
+
+impl OpenCall {
+    pub fn new(call: Call) -> Self {
+        Self {
+            call,
+            args: None,
+            asked: None,
+            suspended: None,
+            decisions: Vec::new(),
+            started: false,
+            result: None,
+        }
+    }
+
+    pub fn decision(&self, approval: &str) -> Option<&Decision> {
+        let found = self.decisions.iter().find(|(id, _)| id == approval);
+        found.map(|(_, decision)| decision)
+    }
+
+    pub fn undecided(&self) -> impl Iterator<Item = &ApprovalRequest> {
+        let own = self.suspended.iter().flat_map(|(_, approvals)| approvals);
+        let all = self.asked.iter().chain(own);
+        all.filter(|request| self.result.is_none() && self.decision(&request.id).is_none())
+    }
+}
+
+impl View {
+    pub fn apply(&mut self, record: &Record) {
+        match record {
+            Record::RunStart(start) => self.start_run(start),
+            Record::RunResume => (self.run.end, self.digest_changed) = (None, true),
+            Record::RunEnd(end) => (self.run.end, self.digest_changed) = (Some(end.clone()), true),
+            Record::Message { message } => self.add_message(message),
+            Record::Step { message, cut } => {
+                self.history.push(message.clone());
+                self.calls = message.calls().cloned().map(OpenCall::new).collect();
+                self.run.steps += 1;
+                self.run.step_is_unended = true;
+                self.run.last_answer = Some((message.clone(), *cut));
+            }
+            Record::StepEnd { finished, go_on } => {
+                self.run.step_is_unended = false;
+                self.run.finished = *finished;
+                self.run.go_ons += u32::from(*go_on);
+            }
+            Record::Usage(attempt) => {
+                // An attempt that failed before any count was given is taken to have used nothing.
+                if attempt.error.is_none() || attempt.usage != Usage::default() {
+                    let sum = self.run.usage.map(|sum| sum.plus(attempt.usage));
+                    self.run.usage = sum.or(Some(attempt.usage));
+                }
+            }
+            Record::Recovered { .. } => self.run.recoveries += 1,
+            Record::FinalValue { point, call, value } => {
+                let print = fingerprint(&(point, call, value));
+                self.run.journaled.insert(print);
+            }
+            Record::NestedCall { call, .. } => self.nested.push(OpenCall::new((**call).clone())),
+            Record::CallArgs { call, args } => self.change(call, |open| {
+                open.args = Some(args.clone().unwrap_or_else(|| open.call.args.clone()));
+            }),
+            Record::Asked(request) => {
+                self.change(&request.call, |open| open.asked = Some((**request).clone()));
+                self.digest_changed = true;
+            }
+            Record::Decided { approval, decision } => {
+                let mut calls = self.calls.iter_mut().chain(&mut self.nested);
+                if let Some(open) = calls.find(|open| open.undecided().any(|a| a.id == *approval)) {
+                    open.decisions.push((approval.clone(), decision.clone()));
+                }
+                self.digest_changed = true;
+            }
+            Record::CallStarted { call } => self.change(call, |open| open.started = true),
+            Record::CallSuspended {
+                call,
+                state,
+                approvals,
+            } => {
+                self.change(call, |open| {
+                    open.started = false;
+                    open.suspended = Some((state.clone(), approvals.clone()));
+                });
+                self.digest_changed = true;
+            }
+            Record::CallResult { result, .. } => self.add_result(result),
+            Record::Rebase {
+                replaced, messages, ..
+            } => {
+                let kept = self.history.iter().skip(*replaced);
+                self.history = messages.iter().chain(kept).cloned().collect();
+                let first = &mut self.run.first_message;
+                *first = first.saturating_sub(*replaced) + messages.len();
+            }
+            Record::Fork { messages, .. } => {
+                messages.iter().for_each(|m| self.add_message(m));
+                self.digest_changed = true;
+            }
+            Record::Custom {
+                extension,
+                kind,
+                data,
+            } => (self.custom).push((extension.clone(), kind.clone(), data.clone())),
+            Record::Hook(_) | Record::HookFailed(_) | Record::TurnedAway(_) => {}
+        }
+    }
+
+    fn start_run(&mut self, start: &RunStart) {
+        let before = std::mem::take(&mut self.run);
+        self.run.start = Some(Arc::new(start.clone()));
+        self.run.first_message = self.history.len();
+        if start.continues {
+            self.run.first_message = before.first_message;
+            self.run.input = before.input;
+            self.run.journaled = before.journaled;
+            // With the model's answer last, there is nothing to ask it: that step ends again.
+            if (self.history.last()).is_some_and(|last| last.role() == Role::Assistant) {
+                self.run.last_answer = before.last_answer;
+                self.run.step_is_unended = true;
+            }
+        }
+        self.digest_changed = true;
+    }
+
+    fn add_message(&mut self, message: &Message) {
+        if message.extension().is_some() {
+            self.run.journaled.insert(fingerprint(message));
+        } else if message.role() == Role::User {
+            self.run.input = message.text().into_owned();
+            if self.title.is_empty() {
+                self.title = tenon_text::one_line(&self.run.input, 80);
+                self.digest_changed = true;
+            }
+        }
+        self.run.finished = false;
+        self.history.push(message.clone());
+    }
+
+    fn add_result(&mut self, result: &ToolResult) {
+        self.nested.retain(|open| open.call.id != result.id);
+        let Some(open) = self.calls.iter_mut().find(|c| c.call.id == result.id) else {
+            return;
+        };
+        self.digest_changed |= open.undecided().next().is_some();
+        if matches!(result.status, CallStatus::Denied | CallStatus::HookFailed) {
+            let print = fingerprint(&(&open.call.name, &open.call.args));
+            *self.run.denials.entry(print).or_default() += 1;
+        }
+        open.result = Some(result.clone());
+        if self.calls.iter().all(|open| open.result.is_some()) {
+            for result in self.calls.drain(..).filter_map(|open| open.result) {
+                self.history.push(Message::tool(result));
+            }
+        }
+    }
+
+    fn change(&mut self, id: &str, change: impl FnOnce(&mut OpenCall)) {
+        let mut calls = self.calls.iter_mut().chain(&mut self.nested);
+        if let Some(open) = calls.find(|open| open.call.id == id) {
+            change(open);
+        }
+    }
+
+    /// How often this run has denied the model the same call.
+    pub fn denials(&self, call: &Call) -> u32 {
+        let print = fingerprint(&(&call.name, &call.args));
+        self.run.denials.get(&print).copied().unwrap_or(0)
+    }
+
+    /// The call, if it has no result yet.
+    pub fn open_call(&self, id: &str) -> Option<&OpenCall> {
+        self.open_calls().find(|open| open.call.id == id)
+    }
+
+    pub fn open_calls(&self) -> impl Iterator<Item = &OpenCall> {
+        let all = self.nested.iter().rev().chain(&self.calls);
+        all.filter(|open| open.result.is_none())
+    }
+
+    pub fn approvals(&self) -> Vec<ApprovalRequest> {
+        let undecided = self.calls.iter().flat_map(OpenCall::undecided);
+        undecided.cloned().collect()
+    }
+
+    /// The history without a last message whose calls are still open.
+    pub fn whole_steps(&self) -> &[Message] {
+        let open = usize::from(!self.calls.is_empty());
+        &self.history[..self.history.len().saturating_sub(open)]
+    }
+
+    /// The latest run, if it is going, waits, or its process died.
+    pub fn open_run(&self) -> Option<&Arc<RunStart>> {
+        let is_open = (self.run.end.as_ref()).is_none_or(|end| end.outcome == Outcome::Waiting);
+        self.run.start.as_ref().filter(|_| is_open)
+    }
+
+    pub fn digest(&self) -> Digest {
+        let start = self.run.start.as_deref();
+        Digest {
+            title: self.title.clone(),
+            run: start.map(|start| start.id.clone()),
+            agent: start.map(|start| start.agent.clone()),
+            user: start.map(|start| start.options.user.id.clone()),
+            folder: start.and_then(|start| start.options.folder.clone()),
+            outcome: self.run.end.as_ref().map(|end| end.outcome),
+            approvals: self.approvals(),
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! A session's journal in use: its view, what is not yet written, and its mail.
+
+use std::{mem::take, sync::Arc};
+
+use futures_util::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Entry, Record, View};
+use crate::{
+    RunEnd, clock,
+    store::{Appended, Batch, Lease, Mail, Posted, Store, StoreError},
+};
+
+/// Told the session's id after each append.
+pub(crate) type OnStored = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct Journal {
+    pub session: String,
+    store: Arc<dyn Store>,
+    state: Mutex<State>,
+    sink: tokio::sync::Mutex<Sink>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub view: View,
+    /// Mail that is not consumed yet.
+    pub mail: Vec<Posted>,
+    pub inbox_seen: u64,
+    pub is_leased: bool,
+    unwritten: Vec<(u64, Record)>,
+    consumed: Vec<u64>,
+}
+
+enum Sink {
+    Journal(Writer),
+    /// Without the lease, records are left in the inbox for the next writer.
+    Inbox,
+    Nowhere,
+}
+
+struct Writer {
+    lease: Arc<dyn Lease>,
+    position: u64,
+    /// Kept here, so that an append outlives a cancelled caller and the next one waits for it.
+    in_flight: Option<BoxFuture<'static, Result<Appended, StoreError>>>,
+    /// After a failed append the view is ahead of the store, so nothing more may be written.
+    broken: Option<StoreError>,
+    on_stored: OnStored,
+}
+
+impl State {
+    pub fn log(&mut self, record: Record) {
+        self.view.apply(&record);
+        self.unwritten.push((clock::now(), record));
+    }
+
+    /// Takes mail out of the inbox, in the same transaction as the records that it leads to.
+    pub fn consume(&mut self, wanted: impl Fn(&Mail) -> bool) -> Vec<Mail> {
+        let taken = self.mail.extract_if(.., |posted| wanted(&posted.mail));
+        let (ids, mail): (Vec<_>, Vec<_>) = taken.map(|posted| (posted.id, posted.mail)).unzip();
+        self.consumed.extend(ids);
+        mail
+    }
+
+    pub fn take_unwritten(&mut self) -> Vec<Record> {
+        let records = take(&mut self.unwritten).into_iter();
+        records.map(|(_, record)| record).collect()
+    }
+
+    fn receive(&mut self, mail: Vec<Posted>) {
+        for posted in mail {
+            if posted.id > self.inbox_seen {
+                self.inbox_seen = posted.id;
+                self.mail.push(posted);
+            }
+        }
+    }
+}
+
+impl Journal {
+    /// A journal that is never stored.
+    pub fn unstored(store: Arc<dyn Store>, session: &str) -> Self {
+        Self::new(store, session, View::default(), Sink::Nowhere)
+    }
+
+    /// For someone without the lease, who sees the session as `view`.
+    pub fn visiting(store: Arc<dyn Store>, session: &str, view: View) -> Self {
+        Self::new(store, session, view, Sink::Inbox)
+    }
+
+    pub async fn read(store: &dyn Store, session: &str) -> Result<(View, u64), StoreError> {
+        let (mut view, mut position) = (View::default(), 0);
+        for entry in store.read(session, 0).await? {
+            view.apply(&entry.record);
+            position = entry.position;
+        }
+        view.digest_changed = false;
+        Ok((view, position))
+    }
+
+    pub async fn open(
+        store: Arc<dyn Store>,
+        session: &str,
+        lease: Box<dyn Lease>,
+        on_stored: OnStored,
+    ) -> Result<Self, StoreError> {
+        let (view, position) = Self::read(&*store, session).await?;
+        let writer = Writer {
+            lease: lease.into(),
+            position,
+            in_flight: None,
+            broken: None,
+            on_stored,
+        };
+        let journal = Self::new(store, session, view, Sink::Journal(writer));
+        journal.lock().is_leased = true;
+        Ok(journal)
+    }
+
+    fn new(store: Arc<dyn Store>, session: &str, view: View, sink: Sink) -> Self {
+        Self {
+            session: session.to_owned(),
+            store,
+            state: Mutex::new(State {
+                view,
+                ..State::default()
+            }),
+            sink: sink.into(),
+        }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    pub async fn fetch_mail(&self) -> Result<(), StoreError> {
+        let seen = self.lock().inbox_seen;
+        let mail = self.store.inbox(&self.session, seen).await?;
+        self.lock().receive(mail);
+        Ok(())
+    }
+
+    /// Moves notes and decisions from the inbox into the journal, and drops stale cancels. Says
+    /// whether a call was decided.
+    pub fn take_in_mail(&self) -> bool {
+        let mut state = self.lock();
+        let open_run = state.view.open_run().cloned();
+        let is_due = |mail: &Mail| match mail {
+            Mail::Message { .. } => false,
+            Mail::Cancel { run } => open_run.as_ref().is_none_or(|open| open.id != *run),
+            Mail::Note { .. } | Mail::Decision { .. } => true,
+        };
+        let mut decided = false;
+        for mail in state.consume(is_due) {
+            match mail {
+                Mail::Note { records } => records.into_iter().for_each(|r| state.log(r)),
+                Mail::Decision { approval, decision }
+                    if state.view.approvals().iter().any(|a| a.id == approval) =>
+                {
+                    state.log(Record::Decided { approval, decision });
+                    decided = true;
+                }
+                _ => {}
+            }
+        }
+        decided
+    }
+
+    /// Writes what was logged, in one transaction that also brings new mail.
+    pub async fn flush(&self) -> Result<(), StoreError> {
+        match &mut *self.sink.lock().await {
+            Sink::Journal(writer) => self.write_logged(writer).await,
+            Sink::Inbox => {
+                let records = self.lock().take_unwritten();
+                if !records.is_empty() {
+                    let note = Mail::Note { records };
+                    self.store.push(&self.session, &note, None).await?;
+                }
+                Ok(())
+            }
+            Sink::Nowhere => Ok(()),
+        }
+    }
+
+    /// Ends the run, unless mail has come that it has not seen. Says whether it did.
+    pub async fn end_unless_mail(&self, end: &RunEnd) -> Result<bool, StoreError> {
+        let inbox_seen = self.lock().inbox_seen;
+        let Sink::Journal(writer) = &mut *self.sink.lock().await else {
+            return Err(StoreError::Fenced(self.session.clone()));
+        };
+        self.write_logged(writer).await?;
+        let record = Record::RunEnd(Box::new(end.clone()));
+        let mut digest = self.lock().view.digest();
+        digest.outcome = Some(end.outcome);
+        let entry = Entry::new(writer.position + 1, clock::now(), record.clone());
+        writer.start(Batch {
+            entries: vec![entry],
+            consumed: Vec::new(),
+            digest: Some(digest),
+            sync: true,
+            inbox_seen,
+            only_if_no_mail: true,
+        });
+        let written = self.finish(writer).await?;
+        if written {
+            writer.position += 1;
+            self.lock().view.apply(&record);
+        }
+        Ok(written)
+    }
+
+    /// Frees the session, though extensions may still hold a `Run`.
+    pub async fn release(&self) {
+        let mut sink = self.sink.lock().await;
+        let mut state = self.lock();
+        state.is_leased = false;
+        state.unwritten.clear();
+        *sink = Sink::Inbox;
+    }
+
+    async fn write_logged(&self, writer: &mut Writer) -> Result<(), StoreError> {
+        self.finish(writer).await?;
+        let batch = {
+            let state = &mut *self.lock();
+            if state.unwritten.is_empty() && state.consumed.is_empty() {
+                return Ok(());
+            }
+            let sync = state.unwritten.iter().any(|(_, r)| r.needs_sync());
+            let numbered = (writer.position + 1..).zip(take(&mut state.unwritten));
+            let entries = numbered.map(|(position, (at, record))| Entry::new(position, at, record));
+            Batch {
+                entries: entries.collect(),
+                consumed: take(&mut state.consumed),
+                digest: take(&mut state.view.digest_changed).then(|| state.view.digest()),
+                sync,
+                inbox_seen: state.inbox_seen,
+                only_if_no_mail: false,
+            }
+        };
+        writer.position += batch.entries.len() as u64;
+        writer.start(batch);
+        self.finish(writer).await.map(drop)
+    }
+
+    async fn finish(&self, writer: &mut Writer) -> Result<bool, StoreError> {
+        let Some(append) = &mut writer.in_flight else {
+            return writer.broken.clone().map_or(Ok(true), Err);
+        };
+        let result = append.await;
+        writer.in_flight = None;
+        let appended = result.inspect_err(|error| writer.broken = Some(error.clone()))?;
+        self.lock().receive(appended.mail);
+        (writer.on_stored)(&self.session);
+        Ok(appended.written)
+    }
+}
+
+impl Writer {
+    fn start(&mut self, batch: Batch) {
+        let lease = self.lease.clone();
+        self.in_flight = Some(Box::pin(async move { lease.append(batch).await }));
+    }
+}

@@ -1,0 +1,244 @@
+//! A store that lasts as long as its process.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{
+    Appended, Batch, Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, Store, StoreError,
+};
+use crate::{Scope, clock, journal::Entry};
+
+/// Keeps everything in memory: the default for an agent, and for tests. Clones share their data.
+#[derive(Clone, Default)]
+pub struct MemoryStore(Arc<Mutex<Data>>);
+
+#[derive(Default)]
+struct Data {
+    sessions: HashMap<String, Slot>,
+    state: HashMap<Space, BTreeMap<String, String>>,
+    /// Numbers leases, mail and changes.
+    counter: u64,
+}
+
+#[derive(Default)]
+struct Slot {
+    summary: Option<SessionSummary>,
+    changed: u64,
+    writer: Option<u64>,
+    entries: Vec<Entry>,
+    inbox: Vec<Posted>,
+    keys: HashMap<String, u64>,
+    appended: Arc<Notify>,
+    pushed: Arc<Notify>,
+}
+
+impl Slot {
+    fn touch(&mut self, session: &str, tick: u64) -> &mut SessionSummary {
+        let now = clock::now();
+        self.changed = tick;
+        let new = || SessionSummary::new(session, now);
+        let summary = self.summary.get_or_insert_with(new);
+        summary.updated = now;
+        summary
+    }
+
+    fn mail(&self, after: u64) -> Vec<Posted> {
+        let newer = self.inbox.iter().filter(|posted| posted.id > after);
+        newer.cloned().collect()
+    }
+
+    fn entries(&self, after: u64) -> Vec<Entry> {
+        let start = self.entries.partition_point(|e| e.position <= after);
+        self.entries[start..].to_vec()
+    }
+}
+
+impl MemoryStore {
+    /// An empty store.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn with<T>(&self, session: &str, work: impl FnOnce(&mut Slot, u64) -> T) -> T {
+        let data = &mut *self.0.lock();
+        data.counter += 1;
+        let slot = data.sessions.entry(session.to_owned()).or_default();
+        work(slot, data.counter)
+    }
+
+    async fn wait_for<T>(
+        &self,
+        session: &str,
+        signal: fn(&Slot) -> &Arc<Notify>,
+        find: impl Fn(&Slot) -> Vec<T>,
+    ) -> Vec<T> {
+        loop {
+            let (found, changed) = self.with(session, |slot, _| {
+                (find(slot), signal(slot).clone().notified_owned())
+            });
+            if !found.is_empty() {
+                return found;
+            }
+            changed.await;
+        }
+    }
+}
+
+#[async_trait]
+impl Store for MemoryStore {
+    async fn lease(&self, session: &str) -> Result<Box<dyn Lease>, StoreError> {
+        let epoch = self.with(session, |slot, tick| match slot.writer {
+            Some(_) => Err(StoreError::Busy(session.to_owned())),
+            None => Ok(*slot.writer.insert(tick)),
+        })?;
+        Ok(Box::new(MemoryLease {
+            store: self.clone(),
+            session: session.to_owned(),
+            epoch,
+        }))
+    }
+
+    async fn revoke(&self, session: &str) -> Result<(), StoreError> {
+        self.with(session, |slot, _| slot.writer = None);
+        Ok(())
+    }
+
+    async fn read(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
+        Ok(self.with(session, |slot, _| slot.entries(after)))
+    }
+
+    async fn push(
+        &self,
+        session: &str,
+        mail: &Mail,
+        key: Option<&str>,
+    ) -> Result<Pushed, StoreError> {
+        Ok(self.with(session, |slot, id| {
+            if let Some(&id) = key.and_then(|key| slot.keys.get(key)) {
+                return Pushed { id, new: false };
+            }
+            slot.keys.extend(key.map(|key| (key.to_owned(), id)));
+            let mail = mail.clone();
+            slot.inbox.push(Posted { id, mail });
+            slot.touch(session, id);
+            slot.pushed.notify_waiters();
+            Pushed { id, new: true }
+        }))
+    }
+
+    async fn inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
+        Ok(self.with(session, |slot, _| slot.mail(after)))
+    }
+
+    async fn watch(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
+        let entries = self.wait_for(session, |slot| &slot.appended, |slot| slot.entries(after));
+        Ok(entries.await)
+    }
+
+    async fn watch_inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
+        let mail = self.wait_for(session, |slot| &slot.pushed, |slot| slot.mail(after));
+        Ok(mail.await)
+    }
+
+    async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError> {
+        let data = self.0.lock();
+        let mut slots: Vec<_> = match &filter.id {
+            Some(id) => data.sessions.get(id).into_iter().collect(),
+            None => data.sessions.values().collect(),
+        };
+        slots.sort_by_key(|slot| std::cmp::Reverse(slot.changed));
+        let summaries = slots.into_iter().filter_map(|slot| slot.summary.as_ref());
+        let wanted = summaries.filter(|summary| filter.matches(summary));
+        let limit = filter.limit.unwrap_or(usize::MAX);
+        Ok(wanted.take(limit).cloned().collect())
+    }
+
+    async fn delete(&self, session: &str) -> Result<(), StoreError> {
+        let mut data = self.0.lock();
+        if (data.sessions.get(session)).is_some_and(|slot| slot.writer.is_some()) {
+            return Err(StoreError::Busy(session.to_owned()));
+        }
+        if let Some(slot) = data.sessions.remove(session) {
+            slot.appended.notify_waiters();
+            slot.pushed.notify_waiters();
+        }
+        data.state
+            .retain(|space, _| !(space.scope == Scope::Session && space.owner == session));
+        Ok(())
+    }
+
+    async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {
+        let data = self.0.lock();
+        Ok(data.state.get(space).and_then(|all| all.get(key)).cloned())
+    }
+
+    async fn swap_state(
+        &self,
+        space: &Space,
+        key: &str,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<bool, StoreError> {
+        let mut data = self.0.lock();
+        let values = data.state.entry(space.clone()).or_default();
+        if values.get(key).map(String::as_str) != old {
+            return Ok(false);
+        }
+        match new {
+            Some(new) => values.insert(key.to_owned(), new.to_owned()),
+            None => values.remove(key),
+        };
+        Ok(true)
+    }
+
+    async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError> {
+        let data = self.0.lock();
+        let values = data.state.get(space).into_iter();
+        Ok(values.flat_map(BTreeMap::keys).cloned().collect())
+    }
+}
+
+struct MemoryLease {
+    store: MemoryStore,
+    session: String,
+    epoch: u64,
+}
+
+#[async_trait]
+impl Lease for MemoryLease {
+    async fn append(&self, batch: Batch) -> Result<Appended, StoreError> {
+        self.store.with(&self.session, |slot, tick| {
+            if slot.writer != Some(self.epoch) {
+                return Err(StoreError::Fenced(self.session.clone()));
+            }
+            let mail = slot.mail(batch.inbox_seen);
+            if batch.only_if_no_mail && !mail.is_empty() {
+                return Ok(Appended::new(false, mail));
+            }
+            slot.inbox.retain(|mail| !batch.consumed.contains(&mail.id));
+            slot.entries.extend(batch.entries);
+            let position = slot.entries.len() as u64;
+            let summary = slot.touch(&self.session, tick);
+            summary.position = position;
+            if let Some(digest) = batch.digest {
+                summary.digest = digest;
+            }
+            slot.appended.notify_waiters();
+            Ok(Appended::new(true, mail))
+        })
+    }
+}
+
+impl Drop for MemoryLease {
+    fn drop(&mut self) {
+        self.store.with(&self.session, |slot, _| {
+            slot.writer.take_if(|epoch| *epoch == self.epoch);
+        });
+    }
+}

@@ -1,0 +1,325 @@
+//! Where sessions are kept: the contract for one machine and for many.
+//!
+//! [`testing::check_store`](crate::testing::check_store) holds any store to it.
+
+mod memory;
+
+use std::{path::PathBuf, time::Duration};
+
+use async_trait::async_trait;
+pub use memory::MemoryStore;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ApprovalRequest, Decision, Message, Outcome, RunOptions, Scope,
+    journal::{Entry, Record},
+};
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// Journals, inboxes and extension state. A session exists from its first entry or mail.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Becomes the session's one writer, until the lease is dropped or its process dies.
+    /// [`StoreError::Busy`] if there is another.
+    async fn lease(&self, session: &str) -> Result<Box<dyn Lease>, StoreError>;
+
+    /// Fences the session's present writer: its later appends fail.
+    async fn revoke(&self, session: &str) -> Result<(), StoreError>;
+
+    /// The entries past position `after`, in order. Positions count from 1.
+    async fn read(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError>;
+
+    /// Adds to the inbox, synced to disk. Mail with a `key` that the session has seen is dropped,
+    /// even if the first was consumed long ago. Within a session, ids only grow.
+    async fn push(
+        &self,
+        session: &str,
+        mail: &Mail,
+        key: Option<&str>,
+    ) -> Result<Pushed, StoreError>;
+
+    /// The mail that is not consumed yet and has an id past `after`, in order.
+    async fn inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError>;
+
+    /// Like [`Store::read`], but waits until there is something. By default it polls.
+    async fn watch(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
+        loop {
+            let entries = self.read(session, after).await?;
+            if !entries.is_empty() {
+                return Ok(entries);
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// Like [`Store::inbox`], but waits until there is something. By default it polls.
+    async fn watch_inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
+        loop {
+            tokio::time::sleep(POLL).await;
+            let mail = self.inbox(session, after).await?;
+            if !mail.is_empty() {
+                return Ok(mail);
+            }
+        }
+    }
+
+    /// The sessions that `filter` matches, the one changed last first.
+    async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError>;
+
+    /// Removes the session's journal, inbox and state. [`StoreError::Busy`] if it has a writer.
+    async fn delete(&self, session: &str) -> Result<(), StoreError>;
+
+    /// The text stored under `key` in `space`.
+    async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError>;
+
+    /// Sets or removes that text if it is still `old`, and says whether it was.
+    async fn swap_state(
+        &self,
+        space: &Space,
+        key: &str,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<bool, StoreError>;
+
+    /// The keys in `space`, sorted by their bytes.
+    async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError>;
+}
+
+impl dyn Store {
+    /// One session, if it exists.
+    pub async fn session(&self, id: &str) -> Result<Option<SessionSummary>, StoreError> {
+        let filter = Filter {
+            id: Some(id.to_owned()),
+            ..Filter::default()
+        };
+        Ok(self.sessions(&filter).await?.pop())
+    }
+
+    /// The calls that wait for a person, in the sessions that `filter` matches, oldest first.
+    pub async fn approvals(&self, filter: &Filter) -> Result<Vec<ApprovalRequest>, StoreError> {
+        let filter = Filter {
+            with_approvals: true,
+            ..filter.clone()
+        };
+        let mut waiting = Vec::new();
+        for session in self.sessions(&filter).await? {
+            let inbox = self.inbox(&session.id, 0).await?;
+            let is_decided = |id: &str| inbox.iter().any(|posted| posted.mail.decides(id));
+            let approvals = session.digest.approvals.into_iter();
+            waiting.extend(approvals.filter(|a| !a.is_expired() && !is_decided(&a.id)));
+        }
+        waiting.sort_by_key(|approval| approval.time);
+        Ok(waiting)
+    }
+}
+
+/// The right to append to one session. Dropping it frees the session at once.
+#[async_trait]
+pub trait Lease: Send + Sync + 'static {
+    /// Writes all of `batch` or none, in one transaction. [`StoreError::Fenced`] if the lease was
+    /// revoked or taken over.
+    async fn append(&self, batch: Batch) -> Result<Appended, StoreError>;
+}
+
+/// One transaction of a [`Lease`].
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Batch {
+    /// New entries, numbered on from the last one stored.
+    pub entries: Vec<Entry>,
+    /// The ids of mail to take out of the inbox.
+    pub consumed: Vec<u64>,
+    /// The session's new digest, if it changed.
+    pub digest: Option<Digest>,
+    /// It must be on disk, with all before it, when `append` returns.
+    pub sync: bool,
+    /// The greatest id of mail that the writer knows of.
+    pub inbox_seen: u64,
+    /// Write nothing if the inbox has mail past `inbox_seen`.
+    pub only_if_no_mail: bool,
+}
+
+/// What came of a [`Batch`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Appended {
+    /// False only if `only_if_no_mail` kept it out.
+    pub written: bool,
+    /// The mail past `inbox_seen`.
+    pub mail: Vec<Posted>,
+}
+
+impl Appended {
+    /// What `append` returns.
+    pub fn new(written: bool, mail: Vec<Posted>) -> Self {
+        Self { written, mail }
+    }
+}
+
+/// What anyone may leave for a session's writer. A store keeps it as JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mail {
+    /// A user's message, which has passed `input`.
+    #[non_exhaustive]
+    Message {
+        /// The message.
+        message: Message,
+        /// The options of the run that it starts.
+        options: Box<RunOptions>,
+        /// What the `input` hooks did to it.
+        records: Vec<Record>,
+    },
+    /// A person's answer.
+    #[non_exhaustive]
+    Decision {
+        /// The request's id.
+        approval: String,
+        /// The answer.
+        decision: Decision,
+    },
+    /// Cancels a run, if it is still going.
+    #[non_exhaustive]
+    Cancel {
+        /// The run's id.
+        run: String,
+    },
+    /// Entries from someone without the lease.
+    #[non_exhaustive]
+    Note {
+        /// The entries.
+        records: Vec<Record>,
+    },
+}
+
+impl Mail {
+    fn decides(&self, id: &str) -> bool {
+        matches!(self, Self::Decision { approval, .. } if approval == id)
+    }
+}
+
+/// [`Mail`] in an inbox.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Posted {
+    /// Its place in the inbox.
+    pub id: u64,
+    /// The mail.
+    pub mail: Mail,
+}
+
+/// What came of [`Store::push`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pushed {
+    /// The mail's id; for a repeated key, the first one's.
+    pub id: u64,
+    /// False for a repeated key.
+    pub new: bool,
+}
+
+/// A session, as a list shows it.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SessionSummary {
+    /// Its id.
+    pub id: String,
+    /// When it began, in milliseconds since the Unix epoch.
+    pub created: u64,
+    /// When it last changed.
+    pub updated: u64,
+    /// How many entries its journal has.
+    pub position: u64,
+    /// What its journal comes to.
+    #[serde(flatten)]
+    pub digest: Digest,
+}
+
+impl SessionSummary {
+    /// A session that began at `created` and has no entries.
+    pub fn new(id: impl Into<String>, created: u64) -> Self {
+        Self {
+            id: id.into(),
+            created,
+            updated: created,
+            position: 0,
+            digest: Digest::default(),
+        }
+    }
+}
+
+/// What a session's journal comes to, kept beside it so that listing reads no entries.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Digest {
+    /// The start of its first message.
+    pub title: String,
+    /// Its latest run's id.
+    pub run: Option<String>,
+    /// That run's agent.
+    pub agent: Option<String>,
+    /// That run's user.
+    pub user: Option<String>,
+    /// That run's folder.
+    pub folder: Option<PathBuf>,
+    /// How that run ended; none while it runs, or if its process died.
+    pub outcome: Option<Outcome>,
+    /// The calls that wait for a person.
+    pub approvals: Vec<ApprovalRequest>,
+}
+
+/// Which sessions to list. The default is all.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Only this one.
+    pub id: Option<String>,
+    /// Only this user's.
+    pub user: Option<String>,
+    /// Only those run in this folder.
+    pub folder: Option<PathBuf>,
+    /// Only those with calls that wait.
+    pub with_approvals: bool,
+    /// At most this many.
+    pub limit: Option<usize>,
+}
+
+impl Filter {
+    /// Whether `session` is wanted, the limit aside.
+    pub fn matches(&self, session: &SessionSummary) -> bool {
+        let digest = &session.digest;
+        self.id.as_ref().is_none_or(|id| *id == session.id)
+            && (self.user.is_none() || self.user == digest.user)
+            && (self.folder.is_none() || self.folder == digest.folder)
+            && !(self.with_approvals && digest.approvals.is_empty())
+    }
+}
+
+/// One extension's keys for one session, user or agent.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Space {
+    /// What `owner` names.
+    pub scope: Scope,
+    /// The session's id, the user's id or the agent's name.
+    pub owner: String,
+    /// The extension.
+    pub extension: String,
+}
+
+/// Why a store did not do as asked.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// The session has a writer.
+    #[error("session `{0}` is in use by another run: wait for it to end, or use another session")]
+    Busy(String),
+    /// The lease is no longer this writer's.
+    #[error("session `{0}` was taken over by another writer")]
+    Fenced(String),
+    /// The store is unreachable, full or damaged: what failed, and where.
+    #[error("{0}")]
+    Failed(String),
+}

@@ -1,0 +1,162 @@
+//! What a model can call.
+
+mod function;
+mod output;
+mod toolbox;
+
+use std::{fmt, path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+pub use function::{FnTool, schema_of, tool};
+pub use output::Output;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub(crate) use toolbox::{Offered, Toolbox};
+
+use crate::{ApprovalRequest, BoxError, Decision, Run};
+
+/// Something that a model can call. Every call passes the same hooks, whoever makes it.
+#[async_trait]
+pub trait Tool: Send + Sync + 'static {
+    /// Up to 64 letters, digits, `_` and `-`.
+    fn name(&self) -> &str;
+
+    /// What the model is told that it does.
+    fn description(&self) -> &str;
+
+    /// The JSON Schema of its arguments. Calls that do not fit it never run.
+    fn parameters(&self) -> Value;
+
+    /// Does the work. An error goes back to the model; a [`Suspend`] makes the run wait. When the
+    /// run is cancelled, the future is dropped.
+    async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError>;
+
+    /// Whether this call needs approval even if no gate asks.
+    fn requires_approval(&self, _args: &Value) -> bool {
+        false
+    }
+
+    /// Whether this call changes nothing. Such calls run side by side, and again after a crash.
+    fn read_only(&self, _args: &Value) -> bool {
+        false
+    }
+
+    /// What this call would touch, for gates and people to judge. It runs before the gates, so it
+    /// must change nothing, and its error, which refuses the call, must reveal nothing.
+    async fn effects(&self, _args: &Value, _run: &Run) -> Result<Effects, BoxError> {
+        Ok(Effects::default())
+    }
+
+    /// Whether it is on offer. Asked at each listing and each call.
+    fn enabled(&self, _run: &Run) -> bool {
+        true
+    }
+
+    /// Whether it replaces another tool of its name. Otherwise two of one name are an error.
+    fn overrides(&self) -> bool {
+        false
+    }
+
+    /// The services that it needs, checked when the agent is built.
+    #[doc(hidden)]
+    fn services(&self) -> Vec<(std::any::TypeId, &'static str)> {
+        Vec::new()
+    }
+}
+
+/// Tools that come and go. It is asked at each listing and when calls are settled, so its tools
+/// exist after a resume too.
+#[async_trait]
+pub trait ToolSource: Send + Sync + 'static {
+    /// The tools now. Return the same `Arc` for an unchanged tool: its schema is compiled once.
+    async fn tools(&self, run: &Run) -> Result<Vec<Arc<dyn Tool>>, BoxError>;
+}
+
+/// What a call would touch.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Effects {
+    /// Files and folders that it reads, by where their paths really lead.
+    pub reads: Vec<PathBuf>,
+    /// Those that it writes.
+    pub writes: Vec<PathBuf>,
+    /// Hosts that it contacts.
+    pub hosts: Vec<String>,
+    /// What a person is shown, such as a diff.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<String>,
+}
+
+impl Effects {
+    /// Adds a path that is read.
+    pub fn read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.reads.push(path.into());
+        self
+    }
+
+    /// Adds a path that is written.
+    pub fn write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.writes.push(path.into());
+        self
+    }
+
+    /// Adds a host.
+    pub fn host(mut self, host: impl Into<String>) -> Self {
+        self.hosts.push(host.into());
+        self
+    }
+
+    /// Sets the preview.
+    pub fn preview(mut self, preview: impl Into<String>) -> Self {
+        self.preview = Some(preview.into());
+        self
+    }
+
+    pub(crate) fn touches_same(&self, other: &Self) -> bool {
+        (&self.reads, &self.writes, &self.hosts) == (&other.reads, &other.writes, &other.hosts)
+    }
+
+    /// A path that is not Unicode could be neither journaled nor shown to a script.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let mut paths = self.reads.iter().chain(&self.writes);
+        let odd = paths.find(|path| path.to_str().is_none());
+        odd.map_or(Ok(()), |path| {
+            Err(format!("the path {path:?} is not valid Unicode"))
+        })
+    }
+}
+
+/// Returned as a tool's error, makes the run wait. Once all of `approvals` are decided, the call
+/// passes the gates again and is executed again, with [`Run::resumed`] set.
+#[derive(Debug, Clone)]
+pub struct Suspend {
+    pub(crate) state: Value,
+    pub(crate) approvals: Vec<ApprovalRequest>,
+}
+
+impl Suspend {
+    /// Waits for `approvals`, such as a sub-agent's or one from [`Run::question`], keeping `state`.
+    pub fn new(state: Value, approvals: Vec<ApprovalRequest>) -> Self {
+        Self { state, approvals }
+    }
+}
+
+impl fmt::Display for Suspend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the tool needs a person")
+    }
+}
+
+impl std::error::Error for Suspend {}
+
+/// What a tool gets back after a [`Suspend`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Resumed {
+    /// The state that it kept.
+    pub state: Value,
+    /// Each approval's id and its answer, in the order that it gave them.
+    pub decisions: Vec<(String, Decision)>,
+}

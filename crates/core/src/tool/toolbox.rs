@@ -1,0 +1,163 @@
+//! An agent's tools: which are on offer now, and whether arguments fit them.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
+
+use jsonschema::Validator;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::{Tool, ToolSource};
+use crate::{
+    BoxError, Host, Run,
+    hook::{Fault, HookFailed, Injector, caught_now, guarded},
+    model::ToolSpec,
+};
+
+/// A tool, with whose it is.
+pub(crate) struct Offered {
+    pub tool: Arc<dyn Tool>,
+    pub host: Host,
+    pub spec: Arc<ToolSpec>,
+    /// Compiled at the first call, so that tools cost nothing at start.
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+impl Offered {
+    fn new(tool: Arc<dyn Tool>, host: Host) -> Result<Arc<Self>, String> {
+        let spec = ToolSpec::new(tool.name(), tool.description(), tool.parameters());
+        let name = &spec.name;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+        if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
+            return Err(format!(
+                "`{name}` is not a tool name: use up to 64 ASCII letters, digits, `_` and `-`"
+            ));
+        }
+        if !spec.parameters.is_object() {
+            return Err(format!("the parameters of `{name}` are not a JSON Schema"));
+        }
+        Ok(Arc::new(Self {
+            tool,
+            host,
+            spec: Arc::new(spec),
+            validator: OnceLock::new(),
+        }))
+    }
+
+    pub fn validate(&self, args: &Value) -> Result<(), String> {
+        if !args.is_object() {
+            return Err("the arguments must be a JSON object".into());
+        }
+        let validator = self.validator.get_or_init(|| {
+            jsonschema::validator_for(&self.spec.parameters)
+                .map_err(|error| format!("the tool's own schema is broken: {error}"))
+        });
+        let errors = validator.as_ref()?.iter_errors(args).take(5).map(|error| {
+            let message = tenon_text::one_line(&error.to_string(), 300);
+            match error.instance_path().as_str() {
+                "" => message,
+                path => format!("{}: {message}", path.trim_start_matches('/')),
+            }
+        });
+        let errors: Vec<_> = errors.collect();
+        errors.is_empty().then_some(()).ok_or(errors.join("; "))
+    }
+}
+
+struct Source {
+    source: Box<dyn ToolSource>,
+    host: Host,
+    /// Its last answer, by the address of each tool.
+    known: Mutex<HashMap<usize, Arc<Offered>>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Toolbox {
+    fixed: Vec<Arc<Offered>>,
+    sources: Vec<Source>,
+}
+
+fn add(tools: &mut Vec<Arc<Offered>>, new: Arc<Offered>) -> Result<(), String> {
+    let Some(old) = tools.iter_mut().find(|old| old.spec.name == new.spec.name) else {
+        tools.push(new);
+        return Ok(());
+    };
+    match (old.tool.overrides(), new.tool.overrides()) {
+        (_, true) => *old = new,
+        (true, false) => {}
+        (false, false) => {
+            return Err(format!(
+                "`{}` has a tool `{}` too: rename one, or have one say that it overrides",
+                old.host.name(),
+                new.spec.name
+            ));
+        }
+    }
+    Ok(())
+}
+
+impl Toolbox {
+    pub fn add(&mut self, tool: Arc<dyn Tool>, host: &Host) -> Result<(), String> {
+        add(&mut self.fixed, Offered::new(tool, host.clone())?)
+    }
+
+    pub fn add_source(&mut self, source: Box<dyn ToolSource>, host: &Host) {
+        self.sources.push(Source {
+            source,
+            host: host.clone(),
+            known: Mutex::default(),
+        });
+    }
+
+    /// The tools on offer to `run`, in load order.
+    pub async fn offered(&self, run: &Run) -> Vec<Arc<Offered>> {
+        let report = |host: &Host, fault, consequence: &str| {
+            run.report(HookFailed::new(host.name(), "tools", fault, consequence));
+        };
+        let mut tools = self.fixed.clone();
+        for source in &self.sources {
+            let listed = Box::pin(source.list(run)).await.unwrap_or_else(|fault| {
+                report(&source.host, fault, "its tools are not on offer");
+                Vec::new()
+            });
+            for tool in listed {
+                if let Err(why) = tool.and_then(|tool| add(&mut tools, tool)) {
+                    report(&source.host, BoxError::from(why).into(), "tool skipped");
+                }
+            }
+        }
+        tools.retain(|offered| {
+            let enabled = caught_now(|| offered.tool.enabled(&run.lent_to(&offered.host)));
+            enabled.unwrap_or_else(|fault| {
+                report(&offered.host, fault, "tool skipped");
+                false
+            })
+        });
+        tools
+    }
+}
+
+impl Source {
+    async fn list(&self, run: &Run) -> Result<Vec<Result<Arc<Offered>, String>>, Fault> {
+        let from = Injector::new(run, &self.host);
+        let listing = async {
+            let tools = self.source.tools(&from.run()).await?;
+            let mut known = self.known.lock();
+            let before = std::mem::take(&mut *known);
+            let offer = |tool: Arc<dyn Tool>| {
+                let address = Arc::as_ptr(&tool).addr();
+                let offered = match before.get(&address) {
+                    Some(offered) => offered.clone(),
+                    None => Offered::new(tool, self.host.clone())?,
+                };
+                known.insert(address, offered.clone());
+                Ok(offered)
+            };
+            Ok(tools.into_iter().map(offer).collect())
+        };
+        let limit = run.limits().hook_timeout;
+        guarded(listing, limit, &from.clock).await.0
+    }
+}
