@@ -1,9 +1,80 @@
 //! The loop, hooks and journal of the Tenon agent runtime.
-#![allow(dead_code)]
+//!
+//! An [`Agent`] is a [`Model`], some [`Tool`]s and some [`Extension`]s. A hook is an async function
+//! of one of the [`point`]s: it reads the event and returns a reply, which is journaled.
+//!
+//! ```
+//! use tenon_core::{Agent, Outcome, User, point::{ToolGate, Verdict}, tool};
+//! use tenon_core::testing::{ScriptedModel, Turn};
+//!
+//! /// Deletes a branch.
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Delete {
+//!     branch: String,
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let agent = Agent::builder("helper")
+//!     .model(ScriptedModel::new([
+//!         Turn::call("delete", serde_json::json!({ "branch": "old" })),
+//!         Turn::text("It is gone."),
+//!     ]))
+//!     .with_tool(tool("delete", async |args: Delete| Ok(format!("deleted {}", args.branch))))
+//!     .on(async |call: &ToolGate, user: User| {
+//!         Ok(if call.name == "delete" && !user.has_role("admin") {
+//!             Verdict::ask("not an admin")
+//!         } else {
+//!             Verdict::Pass
+//!         })
+//!     })
+//!     .build()?;
+//!
+//! let session = agent.session("s1");
+//! let end = session.run("Delete the old branch.").await?;
+//! assert_eq!(end.outcome, Outcome::Waiting);
+//!
+//! session.decide(&end.approvals[0].id, tenon_core::Decision::approve("admin")).await?;
+//! assert_eq!(session.resume().await?.text, "It is gone.");
+//! # Ok(()) }
+//! ```
+
+mod agent;
+mod agent_loop;
+mod approval;
+mod call;
 mod clock;
+mod config;
+mod context_provider;
+mod error;
+pub mod event;
+mod extension;
 mod history;
+pub mod hook;
+pub mod journal;
 mod message;
 pub mod model;
+pub mod point;
+mod run;
+mod session;
+pub mod store;
+pub mod testing;
+mod tool;
+mod turn;
+
+pub use agent::{Agent, AgentBuilder, ExtensionInfo, Limits};
+pub use approval::{ApprovalRequest, Ask, Decision};
+pub use async_trait::async_trait;
+pub use config::ConfigError;
+pub use context_provider::{ContextProvider, ContextResult};
+pub use error::{BoxError, BuildError, Error};
+pub use event::Event;
+pub use extension::{CommandInfo, CommandReply, Extension, Host, Installer, Scope, State, Trust};
 pub use history::History;
-pub use message::*;
+pub use hook::{ChannelMessage, Hook, Res};
+pub use message::{Call, CallStatus, Content, Image, Message, Opaque, Part, Role, ToolResult};
 pub use model::Model;
+pub use run::{Outcome, Reason, ReasonKind, Rehearsed, Run, RunEnd, RunInfo, RunOptions, User};
+pub use session::{RunHandle, Session, Submitted, UserMessage};
+pub use store::Store;
+pub use tokio_util::sync::CancellationToken;
+pub use tool::{Effects, FnTool, Output, Resumed, Suspend, Tool, ToolSource, schema_of, tool};

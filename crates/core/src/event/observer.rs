@@ -162,6 +162,14 @@ impl Observers {
         futures_util::future::join_all(waits).await;
     }
 
+    /// The same, but it gives those that seemed stuck another chance.
+    pub async fn catch_up_afresh(&self, limit: Duration) {
+        for observer in self.all() {
+            observer.queue.lock().stuck_at = None;
+        }
+        self.catch_up(limit).await;
+    }
+
     /// Lets each thread end once it has handled what is queued.
     pub fn close(&self) {
         for observer in self.all() {

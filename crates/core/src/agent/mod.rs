@@ -1,0 +1,159 @@
+//! A model, tools and extensions, put together once.
+
+mod builder;
+mod life;
+mod limits;
+mod shorthands;
+
+use std::{fmt, sync::Arc};
+
+pub use builder::AgentBuilder;
+use futures_util::future::BoxFuture;
+use life::Life;
+pub use limits::Limits;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    ApprovalRequest, CommandInfo, Decision, Host, Model, Rehearsal, Run, RunOptions, Session,
+    Store, Trust,
+    extension::{Registered, Shared},
+    hook::PointInfo,
+    journal::Journal,
+    model::{ModelError, ModelErrorKind, ModelOptions, PresetSource},
+    run::Line,
+};
+
+type Approver = dyn Fn(ApprovalRequest) -> BoxFuture<'static, Option<Decision>> + Send + Sync;
+
+/// An agent. It never changes, and a clone is a reference count. To reload, build another: this one
+/// unloads when its last run has ended and its last clone is dropped.
+#[derive(Clone)]
+pub struct Agent(pub(crate) Arc<Parts>);
+
+pub(crate) struct Parts {
+    /// The program that built the agent, as an extension.
+    pub app: Host,
+    pub all: Registered,
+    pub instructions: String,
+    pub model: String,
+    pub model_options: ModelOptions,
+    pub origin: Value,
+    pub guards: Vec<String>,
+    pub shows_progress: bool,
+    pub approver: Option<Box<Approver>>,
+    presets: Option<Box<dyn PresetSource>>,
+    extensions: Vec<ExtensionInfo>,
+    life: Life,
+}
+
+/// An extension that an agent was given.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ExtensionInfo {
+    /// Its name.
+    pub name: String,
+    /// The level that it was granted.
+    pub trust: Trust,
+    /// False if its table switched it off.
+    pub enabled: bool,
+    /// Where it was loaded from, if it is not part of the program.
+    pub source: Option<String>,
+}
+
+impl Agent {
+    /// Begins an agent called `name`.
+    pub fn builder(name: impl Into<String>) -> AgentBuilder {
+        AgentBuilder::new(name.into())
+    }
+
+    /// The session `id`, which is created by its first message.
+    pub fn session(&self, id: impl Into<String>) -> Session {
+        Session::new(self.clone(), id.into())
+    }
+
+    /// A run outside any session, which is not stored: for listing and calling tools, or asking a
+    /// point, through the usual hooks.
+    pub fn standalone(&self, options: RunOptions) -> Run {
+        self.start();
+        let journal = Journal::unstored(self.store().clone(), "");
+        Run::aside(self, options, Arc::new(journal), Line::default())
+    }
+
+    /// Tries this agent's hooks on recorded or made-up events, with no effect on anything.
+    pub fn rehearsal(&self, session: &str) -> Rehearsal {
+        Rehearsal::new(self, session)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.shared().name
+    }
+
+    /// Where its sessions are kept.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.shared().store
+    }
+
+    /// Its limits.
+    pub fn limits(&self) -> &Limits {
+        &self.shared().limits
+    }
+
+    /// The preset that runs use unless they name another.
+    pub fn default_preset(&self) -> &str {
+        &self.0.model
+    }
+
+    /// The model behind `preset`.
+    pub fn model(&self, preset: &str) -> Result<Arc<dyn Model>, ModelError> {
+        let models = &self.0.all.models;
+        match (models.get(preset), &self.0.presets) {
+            (Some(model), _) => Ok(model.clone()),
+            (None, Some(presets)) => presets.model(preset),
+            (None, None) => {
+                let known: Vec<_> = models.keys().map(String::as_str).collect();
+                let hint = tenon_text::did_you_mean(preset, known);
+                let why = format!("there is no model `{preset}`{hint}");
+                Err(ModelError::new(ModelErrorKind::NotFound, why))
+            }
+        }
+    }
+
+    /// Its extensions, in load order.
+    pub fn extensions(&self) -> &[ExtensionInfo] {
+        &self.0.extensions
+    }
+
+    /// Every point, with its chain.
+    pub fn points(&self) -> Vec<PointInfo> {
+        self.0.all.chains.points()
+    }
+
+    /// The name and JSON Schema of each event that its extensions define.
+    pub fn custom_events(&self) -> impl Iterator<Item = (&str, &Value)> + Clone {
+        let events = self.0.all.events.iter();
+        events.map(|(name, schema)| (name.as_str(), schema))
+    }
+
+    /// Its extensions' commands.
+    pub fn commands(&self) -> impl Iterator<Item = &CommandInfo> {
+        self.0.all.commands.iter().map(|command| &command.info)
+    }
+
+    /// What its extensions contributed of this type, and whose each is.
+    pub fn contributions<T: 'static>(&self) -> impl Iterator<Item = (&Host, &T)> {
+        let all = self.0.all.contributions.iter();
+        all.filter_map(|(host, value)| Some((host, value.downcast_ref()?)))
+    }
+
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        self.0.app.shared()
+    }
+}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Agent({})", self.name())
+    }
+}

@@ -1,0 +1,157 @@
+//! Work that lasts as long as its agent: tasks, and followers of the journal.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::Notify;
+
+use super::{Host, Scope, State};
+use crate::{
+    BoxError,
+    hook::{Fault, caught, guarded},
+    journal::Entry,
+    store::Filter,
+};
+
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const LAST_RETRY: Duration = Duration::from_secs(60);
+const ENTRIES_AT_ONCE: usize = 256;
+
+type Work = BoxFuture<'static, Result<(), BoxError>>;
+
+pub(crate) struct Task {
+    pub host: Host,
+    pub work: Work,
+}
+
+impl Task {
+    pub async fn run(self) {
+        let work = async { self.work.await.map_err(Fault::from) };
+        if let Err(fault) = caught(work).await.flatten() {
+            self.host.report_fault("task", fault, "task ended");
+        }
+    }
+}
+
+/// The next stored entries of one session.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Followed {
+    /// The session.
+    pub session: String,
+    /// Its entries, in order. After a crash or a failure they may come again: tell by `position`.
+    pub entries: Vec<Entry>,
+}
+
+pub(crate) struct Follower {
+    host: Host,
+    /// Tells an extension's followers apart.
+    number: usize,
+    handler: Box<dyn Fn(Followed) -> Work + Send + Sync>,
+    behind: Mutex<BTreeSet<String>>,
+    wake: Notify,
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl Follower {
+    pub fn new(
+        host: Host,
+        number: usize,
+        handler: impl Fn(Followed) -> Work + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            host,
+            number,
+            handler: Box::new(handler),
+            behind: Mutex::default(),
+            wake: Notify::new(),
+            turn: Default::default(),
+        }
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub fn notify(&self, session: &str) {
+        self.behind.lock().insert(session.to_owned());
+        self.wake.notify_one();
+    }
+
+    /// Follows until the agent unloads, and then once more.
+    pub async fn run(self: Arc<Self>) {
+        let closing = self.host.closing();
+        let (mut scanned, mut retry) = (false, FIRST_RETRY);
+        loop {
+            let is_last = closing.is_cancelled();
+            scanned = scanned || self.reported(self.find_unfollowed().await);
+            let mut is_level = scanned;
+            let behind = std::mem::take(&mut *self.behind.lock());
+            for session in behind {
+                if !self.catch_up(&session).await {
+                    self.behind.lock().insert(session);
+                    is_level = false;
+                }
+            }
+            if is_last {
+                return;
+            }
+            tokio::select! {
+                () = closing.cancelled() => {}
+                () = self.wake.notified(), if is_level => retry = FIRST_RETRY,
+                () = tokio::time::sleep(retry), if !is_level => retry = LAST_RETRY.min(retry * 2),
+            }
+        }
+    }
+
+    /// Says whether it has now had all of the session's entries.
+    pub async fn catch_up(&self, session: &str) -> bool {
+        let _turn = self.turn.lock().await;
+        self.reported(self.feed(session).await.map_err(Fault::from).flatten())
+    }
+
+    fn reported(&self, result: Result<(), impl Into<Fault>>) -> bool {
+        let report = |fault| self.host.report_fault("follow", fault, "tried again later");
+        result.map_err(|error| report(error.into())).is_ok()
+    }
+
+    async fn find_unfollowed(&self) -> Result<(), BoxError> {
+        let store = &self.host.shared().store;
+        for session in store.sessions(&Filter::default()).await? {
+            if self.cursor(&session.id).await?.1 < session.position {
+                self.behind.lock().insert(session.id);
+            }
+        }
+        Ok(())
+    }
+
+    async fn feed(&self, session: &str) -> Result<Result<(), Fault>, BoxError> {
+        let (state, position) = self.cursor(session).await?;
+        let unseen = self.host.shared().store.read(session, position).await?;
+        for entries in unseen.chunks(ENTRIES_AT_ONCE) {
+            let followed = Followed {
+                session: session.to_owned(),
+                entries: entries.to_vec(),
+            };
+            let work = async { Ok((self.handler)(followed).await?) };
+            let limit = self.host.limits().hook_timeout;
+            if let (Err(fault), _) = guarded(work, limit, &Default::default()).await {
+                return Ok(Err(fault));
+            }
+            let last = entries.last().map(|entry| entry.position);
+            state.set(&self.number.to_string(), last).await?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// Kept under a name that no extension can have, so that it is not among the extension's keys.
+    async fn cursor(&self, session: &str) -> Result<(State, u64), BoxError> {
+        let store = self.host.shared().store.clone();
+        let owner = format!("{}:follow", self.host.name());
+        let state = State::new(store, Scope::Session, session, &owner);
+        let position = state.get(&self.number.to_string()).await?;
+        Ok((state, position.unwrap_or(0)))
+    }
+}

@@ -1,0 +1,368 @@
+//! Where an extension registers what it has.
+
+use std::{
+    any::{Any, TypeId, type_name},
+    collections::HashMap,
+    sync::Arc,
+};
+
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Command, CommandInfo, CommandReply, Followed, Follower, Host, Task, Trust};
+use crate::{
+    BoxError, BuildError, ConfigError, Event, Hook, Model, Run, RunEnd, Tool, ToolSource,
+    event::{CustomEvent, Observed, Observer},
+    hook::{
+        Chains, Handler, Inject, Injector, IntoReply, JsonHook, Link, OwnedHandler, Point, Seat,
+        Services,
+    },
+    tool::Toolbox,
+};
+
+type Ending = dyn for<'a> Fn(&'a RunEnd, &'a Injector<'a>) -> BoxFuture<'a, Result<(), BoxError>>
+    + Send
+    + Sync;
+type Later = Box<dyn FnOnce(&mut Registered) -> Result<(), BuildError>>;
+
+pub(crate) struct Finally {
+    pub host: Host,
+    pub handler: Box<Ending>,
+}
+
+/// All that an agent's extensions have registered.
+#[derive(Default)]
+pub(crate) struct Registered {
+    pub chains: Chains,
+    pub toolbox: Toolbox,
+    pub commands: Vec<Command>,
+    pub models: HashMap<String, Arc<dyn Model>>,
+    pub finally: Vec<Finally>,
+    pub followers: Vec<Arc<Follower>>,
+    /// Each custom event's name and schema.
+    pub events: Vec<(String, Value)>,
+    pub contributions: Vec<(Host, Box<dyn Any + Send + Sync>)>,
+    /// The extensions that would let a tool's progress show what they keep from its result.
+    pub hides_output: Vec<String>,
+    pub services: Services,
+    pub observers: Vec<Observer>,
+    pub tasks: parking_lot::Mutex<Vec<Task>>,
+    hooks: usize,
+}
+
+/// What [`Extension::install`](super::Extension::install) gets. A registration that is wrong, or
+/// above the extension's trust, fails the build.
+pub struct Installer {
+    pub(crate) all: Registered,
+    host: Host,
+    table: Value,
+    pub(crate) read_config: bool,
+    place: String,
+    error: Option<BuildError>,
+    /// What names something that a later extension may define.
+    later: Vec<Later>,
+}
+
+impl Installer {
+    pub(crate) const APP: &'static str = "app";
+
+    pub(crate) fn new(all: Registered, host: Host) -> Self {
+        Self {
+            all,
+            host,
+            table: Value::Null,
+            read_config: false,
+            place: String::new(),
+            error: None,
+            later: Vec::new(),
+        }
+    }
+
+    pub(crate) fn turn_to(&mut self, host: Host, table: Value) {
+        (self.host, self.table, self.read_config) = (host, table, false);
+        self.place.clear();
+    }
+
+    pub(crate) fn take_error(&mut self) -> Result<(), BuildError> {
+        self.error.take().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Registered, BuildError> {
+        for later in self.later {
+            later(&mut self.all)?;
+        }
+        Ok(self.all)
+    }
+
+    /// The extension's hold on the agent.
+    pub fn host(&self) -> Host {
+        self.host.clone()
+    }
+
+    /// Its `[ext.NAME]` table, less `enabled` and `trust`; empty if there is none. Deny unknown
+    /// fields in `T`.
+    pub fn config<T: DeserializeOwned>(&mut self) -> Result<T, ConfigError> {
+        self.read_config = true;
+        ConfigError::parse(&self.table)
+    }
+
+    /// Names the place, such as a file and line, that errors in the next registrations point to.
+    pub fn at(&mut self, place: impl Into<String>) -> &mut Self {
+        self.place = place.into() + ": ";
+        self
+    }
+
+    /// Hooks the point that `handler` reads.
+    pub fn on<P: Point, A: Inject, R: IntoReply<P::Reply>>(
+        &mut self,
+        handler: impl Handler<P, A, R>,
+    ) -> &mut Self {
+        self.on_with(Hook::new(), handler)
+    }
+
+    /// Hooks it with a priority, a time limit, or as `always`.
+    pub fn on_with<P: Point, A: Inject, R: IntoReply<P::Reply>>(
+        &mut self,
+        options: Hook,
+        handler: impl Handler<P, A, R>,
+    ) -> &mut Self {
+        let link = Link::typed(self.seat(P::NAME, options), handler);
+        self.need(A::services());
+        let what = format!("hooking `{}`", P::NAME);
+        self.register(P::TRUST, &what, |all, _| all.chains.insert(link))
+    }
+
+    /// Hooks a point by name, in JSON. Any extension may define the point, before or after this.
+    pub fn on_json(&mut self, point: &str, options: Hook, hook: impl JsonHook) -> &mut Self {
+        let (seat, point) = (self.seat(point, options), point.to_owned());
+        self.check_later(move |all| {
+            let chain = all.chains.named_mut(&point)?;
+            let allowed = (seat.host).require(chain.info().trust, &format!("hooking `{point}`"));
+            allowed.map_err(|error| error.to_string())?;
+            chain.insert_json(seat, Arc::new(hook));
+            Ok(())
+        })
+    }
+
+    /// Defines a point, so that others can hook it by name. [`Run::dispatch`] runs its chain.
+    pub fn define<P: Point>(&mut self) -> &mut Self {
+        self.register(Trust::Observe, "", |all, _| all.chains.define::<P>().map(drop))
+    }
+
+    /// Defines an event, for [`Run::emit`].
+    pub fn define_event<E: CustomEvent>(&mut self) -> &mut Self {
+        self.define_json_event(E::NAME, schemars::schema_for!(E).into())
+    }
+
+    /// Defines an event by its name and JSON Schema, for [`Run::emit_json`].
+    pub fn define_json_event(&mut self, name: &str, schema: Value) -> &mut Self {
+        self.register(Trust::Observe, "", |all, _| {
+            if all.event_names().any(|known| known == name) {
+                return Err(format!("there is an event `{name}` already"));
+            }
+            all.events.push((name.to_owned(), schema));
+            Ok(())
+        })
+    }
+
+    /// Calls `observer` with each of the named events, or all if none is named. It has a thread of
+    /// its own, and may block.
+    pub fn observe(
+        &mut self,
+        events: &[&str],
+        observer: impl FnMut(&Observed) -> Result<(), BoxError> + Send + 'static,
+    ) -> &mut Self {
+        let events: Vec<_> = events.iter().map(|&name| name.to_owned()).collect();
+        let observer = Observer::new(self.host.name(), events.clone(), Box::new(observer));
+        self.all.observers.push(observer);
+        self.check_later(move |all| {
+            let known: Vec<_> = all.event_names().collect();
+            let unknown = events.iter().find(|name| !known.contains(&name.as_str()));
+            unknown.map_or(Ok(()), |name| {
+                let hint = tenon_text::did_you_mean(name, known);
+                Err(format!("there is no event `{name}`{hint}"))
+            })
+        })
+    }
+
+    /// Gives `follower` every stored entry of every session, at least once, from a stored cursor.
+    /// After an error it gets the same entries again.
+    pub fn follow(&mut self, follower: impl OwnedHandler<Followed, (), ()>) -> &mut Self {
+        let is_own = |other: &&Arc<Follower>| other.host().name() == self.host.name();
+        let number = self.all.followers.iter().filter(is_own).count();
+        let follower = Follower::new(self.host(), number, move |followed| {
+            Box::pin(follower.clone().invoke(followed, ()))
+        });
+        self.all.followers.push(Arc::new(follower));
+        self
+    }
+
+    /// Calls `handler` each time that a run ends or begins to wait, while the session is still
+    /// held. It has a hook's time limit, and its failure changes nothing.
+    pub fn finally<A: Inject>(&mut self, handler: impl Handler<RunEnd, A, ()>) -> &mut Self {
+        let handler: Box<Ending> = Box::new(move |end, from| {
+            let work = A::inject(from).map(|args| handler.clone().invoke(end, args));
+            Box::pin(async move { work?.await })
+        });
+        self.need(A::services());
+        self.register(Trust::Contribute, "`finally`", |all, host| {
+            all.finally.push(Finally { host, handler });
+            Ok(())
+        })
+    }
+
+    /// Adds a tool.
+    pub fn tool(&mut self, tool: impl Tool) -> &mut Self {
+        self.shared_tool(Arc::new(tool))
+    }
+
+    /// Adds a tool that others hold too.
+    pub fn shared_tool(&mut self, tool: Arc<dyn Tool>) -> &mut Self {
+        self.need(tool.services());
+        let what = format!("the tool `{}`", tool.name());
+        self.register(Trust::Intercept, &what, |all, host| all.toolbox.add(tool, &host))
+    }
+
+    /// Adds tools that come and go.
+    pub fn tool_source(&mut self, source: impl ToolSource) -> &mut Self {
+        self.register(Trust::Intercept, "a tool source", |all, host| {
+            all.toolbox.add_source(Box::new(source), &host);
+            Ok(())
+        })
+    }
+
+    /// Adds a command. Its handler gets the rest of the user's line.
+    pub fn command<A: Inject, R: Into<CommandReply>>(
+        &mut self,
+        name: &str,
+        description: &str,
+        handler: impl OwnedHandler<String, A, R>,
+    ) -> &mut Self {
+        self.need(A::services());
+        let what = format!("the command `{name}`");
+        self.register(Trust::Contribute, &what, |all, host| {
+            if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c == '/') {
+                return Err(format!("{name:?} is not a command name: use one word, with no slash"));
+            }
+            if let Some(other) = all.commands.iter().find(|other| other.info.name == name) {
+                return Err(format!("`{}` has a command `{name}` too", other.info.extension));
+            }
+            let info = CommandInfo {
+                name: name.to_owned(),
+                description: description.to_owned(),
+                extension: host.name().to_owned(),
+            };
+            let execute = Box::new(move |line, run: Run| -> BoxFuture<'static, _> {
+                let handler = handler.clone();
+                Box::pin(async move {
+                    let args = A::inject(&Injector::new(&run, run.host()))?;
+                    Ok(handler.invoke(line, args).await?.into())
+                })
+            });
+            all.commands.push(Command { info, host, execute });
+            Ok(())
+        })
+    }
+
+    /// Adds a preset.
+    pub fn model(&mut self, name: &str, model: impl Model) -> &mut Self {
+        self.register(Trust::Intercept, "a model", |all, _| {
+            let old = all.models.insert(name.to_owned(), Arc::new(model));
+            old.map_or(Ok(()), |_| Err(format!("there is a model `{name}` already")))
+        })
+    }
+
+    /// Runs `work` from when the agent starts. It should end soon after [`Host::closing`].
+    pub fn task(
+        &mut self,
+        work: impl Future<Output = Result<(), BoxError>> + Send + 'static,
+    ) -> &mut Self {
+        let (host, work) = (self.host(), Box::pin(work));
+        self.all.tasks.get_mut().push(Task { host, work });
+        self
+    }
+
+    /// Adds a service, which hooks and tools get as [`Res<T>`](crate::Res).
+    pub fn provide<T: Send + Sync + 'static>(&mut self, service: T) -> &mut Self {
+        self.register(Trust::Contribute, "a service", |all, _| {
+            let old = all.services.insert(TypeId::of::<T>(), Arc::new(service));
+            old.map_or(Ok(()), |_| Err(format!("`{}` is provided twice", type_name::<T>())))
+        })
+    }
+
+    /// Adds something for a front end to collect by its type, such as a route.
+    pub fn contribute<T: Send + Sync + 'static>(&mut self, contribution: T) -> &mut Self {
+        self.register(Trust::Contribute, "a contribution", |all, host| {
+            all.contributions.push((host, Box::new(contribution)));
+            Ok(())
+        })
+    }
+
+    fn seat(&mut self, point: &str, options: Hook) -> Seat {
+        let mut name = self.host.name().to_owned();
+        if point == "tool_output" && !options.allows_progress {
+            self.all.hides_output.push(name.clone());
+        }
+        if name == Self::APP {
+            let chain = self.all.chains.named(point).map(|chain| chain.info().hooks);
+            let is_own = |hook: &crate::hook::HookInfo| hook.extension.starts_with("app:");
+            let number = chain.into_iter().flatten().filter(is_own).count() + 1;
+            name = format!("app:{point}#{number}");
+        }
+        self.all.hooks += 1;
+        Seat {
+            host: self.host(),
+            name,
+            options,
+            load_order: self.all.hooks,
+        }
+    }
+
+    fn need(&mut self, services: Vec<crate::hook::Need>) {
+        for (id, name) in services {
+            self.check_later(move |all| {
+                let missing = || format!("nobody provides `{name}`: give one to `.provide(…)`");
+                all.services.get(&id).map(drop).ok_or_else(missing)
+            });
+        }
+    }
+
+    fn register(
+        &mut self,
+        trust: Trust,
+        what: &str,
+        add: impl FnOnce(&mut Registered, Host) -> Result<(), String>,
+    ) -> &mut Self {
+        let allowed = self.host.require(trust, what).map_err(|e| e.to_string());
+        if let Err(why) = allowed.and_then(|()| add(&mut self.all, self.host.clone())) {
+            let error = self.blame()(why);
+            self.error.get_or_insert(error);
+        }
+        self
+    }
+
+    fn check_later(
+        &mut self,
+        check: impl FnOnce(&mut Registered) -> Result<(), String> + 'static,
+    ) -> &mut Self {
+        let blame = self.blame();
+        self.later.push(Box::new(|all| check(all).map_err(blame)));
+        self
+    }
+
+    fn blame(&self) -> impl FnOnce(String) -> BuildError + use<> {
+        let (name, place) = (self.host.name().to_owned(), self.place.clone());
+        move |why| BuildError::Extension {
+            name,
+            message: place + &why,
+        }
+    }
+}
+
+impl Registered {
+    fn event_names(&self) -> impl Iterator<Item = &str> {
+        let custom = self.events.iter().map(|(name, _)| name.as_str());
+        Event::NAMES.iter().copied().chain(custom)
+    }
+}
