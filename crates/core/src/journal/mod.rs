@@ -223,6 +223,14 @@ pub struct RunStart {
     pub continues: bool,
 }
 
+impl RunStart {
+    pub(crate) fn effective_options(&self) -> RunOptions {
+        let mut options = self.options.clone();
+        options.model = Some(self.model.clone());
+        options
+    }
+}
+
 /// What one hook replied. The text that it replaced is not kept.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]

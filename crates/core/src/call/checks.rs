@@ -1,0 +1,99 @@
+//! What comes before approval: the rewrites, the schema, the gates.
+
+use super::{Pending, Refusal};
+use crate::{
+    Ask, CallStatus, Effects, Error, Run,
+    hook::{FailureKind, Fault, HookFailed, Injector, guarded},
+    journal::Record,
+    point::{ToolArgs, ToolGate},
+};
+
+pub(crate) async fn rewrite(run: &Run, call: &mut Pending) -> Result<(), Refusal> {
+    if let Some(why) = &call.call.malformed {
+        return Err(Refusal::invalid(why));
+    }
+    call.tool.as_ref().map_err(Refusal::clone)?;
+    if !call.is_rewritten && run.is_hooked::<ToolArgs>() {
+        let mut event = ToolArgs {
+            id: call.call.id.clone(),
+            name: call.call.name.clone(),
+            args: call.args.clone(),
+            original_args: call.args.clone(),
+        };
+        if let Some(failure) = call.within(run).ask(&mut event).await {
+            return Err((&failure).into());
+        }
+        run.log(Record::CallArgs {
+            call: event.id,
+            args: (event.args != call.args).then(|| event.args.clone()),
+        });
+        call.args = event.args;
+    }
+    call.announce(run);
+    Ok(())
+}
+
+pub(crate) fn validate(call: &Pending) -> Result<(), Refusal> {
+    let tool = call.tool.as_ref().map_err(Refusal::clone)?;
+    (tool.validate(&call.args)).map_err(|why| Refusal::invalid(&why))
+}
+
+/// Gives the reasons why the call needs approval.
+pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refusal> {
+    let run = &call.within(run);
+    let mut asks = Vec::from_iter(describe(run, call).await?.then(|| Ask {
+        by: Ask::BY_TOOL.into(),
+        reason: format!("`{}` always needs approval", call.call.name),
+        human_only: false,
+    }));
+    let recheck = std::mem::replace(&mut call.recheck, true);
+    if !run.is_hooked::<ToolGate>() {
+        return Ok(asks);
+    }
+    let mut event = ToolGate {
+        id: call.call.id.clone(),
+        name: call.call.name.clone(),
+        args: call.args.clone(),
+        read_only: call.read_only,
+        effects: call.effects.clone(),
+        batch: call.batch.clone(),
+        recheck,
+        caller: call.caller.clone(),
+    };
+    let outcome = run.ask(&mut event).await;
+    if let Some(reason) = outcome.abort {
+        run.halt(Error::Stopped(reason));
+    }
+    asks.extend(outcome.asks);
+    outcome.refusal.map_or(Ok(asks), Err)
+}
+
+/// Asks the tool what the call is and would touch. Says whether the tool wants approval.
+async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
+    let offered = call.tool.clone()?;
+    let from = Injector::new(run, &offered.host);
+    let (tool, args) = (&offered.tool, &call.args);
+    let work = async {
+        let needs_approval = tool.requires_approval(args);
+        let mut effects = Effects::default();
+        if needs_approval || run.is_hooked::<ToolGate>() {
+            effects = tool.effects(args, &from.run()).await?;
+            (effects.check()).map_err(|why| Fault::new(FailureKind::Error, why))?;
+        }
+        Ok((tool.read_only(args), needs_approval, effects))
+    };
+    match guarded(work, run.limits().hook_timeout, &from.clock).await.0 {
+        Ok((read_only, needs_approval, effects)) => {
+            (call.read_only, call.effects) = (read_only, effects);
+            Ok(needs_approval)
+        }
+        Err(fault) if fault.kind == FailureKind::Error => {
+            Err(Refusal::new(CallStatus::Invalid, fault.message))
+        }
+        Err(fault) => {
+            let mut failure = HookFailed::new(offered.host.name(), "effects", fault, "call denied");
+            failure.call = Some(call.call.id.clone());
+            Err((&run.report(failure)).into())
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Runs a cleared call, between `tool_run` and `tool_output`.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use super::{Pending, Refusal, Standing, settle};
+use crate::{
+    CallStatus, Error, Output, Run, Suspend, ToolResult, clock,
+    hook::{Fault, HookFailed, caught},
+    journal::Record,
+    message::check_content,
+    point::{ToolOutput, ToolRun},
+    tool::Offered,
+};
+
+/// What came of a call. It is journaled apart, so that results stand in call order.
+pub(crate) struct Finished {
+    call: Pending,
+    end: End,
+}
+
+enum End {
+    Refused(Refusal),
+    Settled,
+    Suspended(Suspend),
+    Ran {
+        output: Output,
+        withheld_by: Option<String>,
+        took: Option<Duration>,
+    },
+}
+
+pub(crate) async fn execute(run: &Run, call: Pending) -> Result<Finished, Error> {
+    let span = tracing::info_span!(
+        "execute_tool",
+        otel.name = format!("execute_tool {}", call.call.name),
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = call.call.name,
+        gen_ai.tool.call.id = call.call.id,
+    );
+    let end = match (&call.standing, &call.tool) {
+        (Standing::Cleared(_), Ok(tool)) => {
+            let run = call.within(run);
+            between_hooks(&run, &call, tool).instrument(span).await?
+        }
+        _ => End::Settled,
+    };
+    Ok(Finished { call, end })
+}
+
+async fn between_hooks(run: &Run, call: &Pending, tool: &Offered) -> Result<End, Error> {
+    let mut stand_in = None;
+    if run.is_hooked::<ToolRun>() {
+        let mut event = ToolRun {
+            id: call.call.id.clone(),
+            name: call.call.name.clone(),
+            args: call.args.clone(),
+            read_only: call.read_only,
+        };
+        let outcome = run.ask(&mut event).await;
+        if let Some(failure) = outcome.failure {
+            return Ok(End::Refused((&failure).into()));
+        }
+        stand_in = outcome.result;
+    }
+    let (output, took) = match stand_in {
+        Some(output) => (output, None),
+        None => {
+            run.check_halt()?;
+            if !call.read_only {
+                mark_started(run, call).await?;
+            }
+            let started = Instant::now();
+            match run_tool(run, call, tool).await {
+                Ok(output) => (output, Some(started.elapsed())),
+                Err(suspend) => return Ok(End::Suspended(suspend)),
+            }
+        }
+    };
+    let (output, withheld_by) = release(run, call, output).await;
+    Ok(End::Ran {
+        output,
+        withheld_by,
+        took,
+    })
+}
+
+/// A read-only tool that led to this call has side effects after all, so it is marked too.
+async fn mark_started(run: &Run, call: &Pending) -> Result<(), Error> {
+    for id in call.scope.callers().chain([call.call.id.as_str()]) {
+        if run.view(|view| view.open_call(id).is_some_and(|open| !open.started)) {
+            let call = id.to_owned();
+            run.log(Record::CallStarted { call });
+        }
+    }
+    run.flush().await?;
+    run.count_side_effect();
+    Ok(())
+}
+
+async fn run_tool(run: &Run, call: &Pending, offered: &Offered) -> Result<Output, Suspend> {
+    call.scope.set_running(true);
+    let lent = run.lent_to(&offered.host);
+    let returned = caught(async { offered.tool.execute(call.args.clone(), lent).await }).await;
+    call.scope.end_progress(run).await;
+    let why = match returned {
+        Ok(Ok(output)) => match check_content(output.content.parts()) {
+            Ok(()) => return Ok(output),
+            Err(why) => format!("The tool's result is not valid: {why}."),
+        },
+        Ok(Err(error)) => match error.downcast::<Suspend>() {
+            Ok(_) if call.caller.is_some() => {
+                "The tool needs a person, and a nested call cannot wait for one.".into()
+            }
+            Ok(suspend) if asks_anything_new(run, call, &suspend) => return Err(*suspend),
+            Ok(_) => "The tool suspended itself with nothing to wait for.".into(),
+            Err(error) => Fault::from(error).message,
+        },
+        Err(panic) => {
+            let message = format!("The tool panicked: {}", panic.message);
+            // Its words may quote what `tool_output` would hide, so only the result has them.
+            let fault = Fault::new(panic.kind, format!("in the tool `{}`", call.call.name));
+            let mut failure = HookFailed::new(offered.host.name(), "tool", fault, "error result");
+            failure.call = Some(call.call.id.clone());
+            run.report(failure);
+            message
+        }
+    };
+    Ok(Output::error(why))
+}
+
+fn asks_anything_new(run: &Run, call: &Pending, suspend: &Suspend) -> bool {
+    run.view(|view| {
+        let open = view.open_call(&call.call.id);
+        let is_new = |id| open.is_some_and(|open| open.decision(id).is_none());
+        suspend.approvals.iter().any(|asked| is_new(&asked.id))
+    })
+}
+
+async fn release(run: &Run, call: &Pending, output: Output) -> (Output, Option<String>) {
+    if !run.is_hooked::<ToolOutput>() {
+        return (output, None);
+    }
+    let mut event = ToolOutput {
+        id: call.call.id.clone(),
+        name: call.call.name.clone(),
+        args: call.args.clone(),
+        read_only: call.read_only,
+        content: output.content,
+        is_error: output.is_error,
+    };
+    let outcome = run.ask(&mut event).await;
+    if let Some(reason) = outcome.abort {
+        run.halt(Error::Stopped(reason));
+    }
+    let output = Output {
+        content: event.content,
+        is_error: event.is_error,
+    };
+    (output, outcome.withheld_by)
+}
+
+impl Finished {
+    /// Gives the call's result, unless its tool suspended itself.
+    pub fn journal(self, run: &Run) -> Option<ToolResult> {
+        let Self { mut call, end } = self;
+        match end {
+            End::Settled => {}
+            End::Refused(refusal) => call.refuse(run, refusal),
+            End::Suspended(Suspend {
+                state,
+                mut approvals,
+            }) => {
+                // A sub-agent's questions are answered here, where the person is.
+                (approvals.iter_mut()).for_each(|asked| run.session().clone_into(&mut asked.session));
+                run.log(Record::CallSuspended {
+                    call: call.call.id,
+                    state,
+                    approvals,
+                });
+                return None;
+            }
+            End::Ran {
+                output,
+                withheld_by,
+                took,
+            } => {
+                let mut result = ToolResult::new(&call.call, output.content);
+                result.is_error = output.is_error;
+                if withheld_by.is_some() {
+                    result.status = CallStatus::Withheld;
+                }
+                settle(run, result.clone(), withheld_by, took.map(clock::micros));
+                return Some(result);
+            }
+        }
+        match call.standing {
+            Standing::Refused(result) => Some(*result),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The way of a call, whoever made it: from the caller's arguments to its one result.
+
+mod approve;
+mod checks;
+mod close;
+mod execute;
+mod nested;
+mod refusal;
+mod scope;
+
+use std::sync::Arc;
+
+pub(crate) use approve::approve;
+pub(crate) use checks::{gate, rewrite, validate};
+pub(crate) use close::{Closing, close_all, close_interrupted, close_nested};
+pub(crate) use execute::execute;
+pub(crate) use nested::nested;
+pub(crate) use refusal::Refusal;
+pub(crate) use scope::CallScope;
+use serde_json::Value;
+
+use crate::{
+    Call, CallStatus, Effects, Error, Event, Reason, ReasonKind, Run, ToolResult,
+    journal::{OpenCall, Record},
+    point::BatchCall,
+    tool::Offered,
+};
+
+/// A call that has no result yet.
+pub(crate) struct Pending {
+    call: Call,
+    /// The final arguments, once `is_rewritten`.
+    args: Value,
+    is_rewritten: bool,
+    /// The gates may have seen it.
+    recheck: bool,
+    /// Or why there is none.
+    tool: Result<Arc<Offered>, Refusal>,
+    batch: Arc<[BatchCall]>,
+    /// The extension that made it, if the model did not.
+    caller: Option<String>,
+    scope: Arc<CallScope>,
+    read_only: bool,
+    effects: Effects,
+    standing: Standing,
+}
+
+enum Standing {
+    Unchecked,
+    /// When the run had had this many side effects.
+    Cleared(u64),
+    Waiting,
+    Refused(Box<ToolResult>),
+}
+
+/// The last message's calls that have no result, in order.
+pub(crate) async fn unsettled(run: &Run) -> Vec<Pending> {
+    run.take_in_mail();
+    let calls = run.view(|view| view.calls.clone());
+    if calls.is_empty() {
+        return Vec::new();
+    }
+    let tools = run.agent().0.all.toolbox.offered(run).await;
+    let batch: Arc<[_]> = calls.iter().map(|open| in_batch(&open.call)).collect();
+    let open = calls.into_iter().filter(|open| open.result.is_none());
+    let pending = open.map(|open| Pending::new(run, open, &tools, batch.clone()));
+    pending.collect()
+}
+
+fn in_batch(call: &Call) -> BatchCall {
+    BatchCall {
+        id: call.id.clone(),
+        name: call.name.clone(),
+        args: call.args.clone(),
+    }
+}
+
+/// Groups neighbouring read-only calls. Any other call is alone.
+pub(crate) fn side_by_side(calls: Vec<Pending>) -> Vec<Vec<Pending>> {
+    let mut groups: Vec<Vec<Pending>> = Vec::new();
+    let is_cleared = |call: &Pending| matches!(call.standing, Standing::Cleared(_));
+    for call in calls.into_iter().filter(is_cleared) {
+        match groups.last_mut() {
+            Some(group) if call.read_only && group[0].read_only => group.push(call),
+            _ => groups.push(vec![call]),
+        }
+    }
+    groups
+}
+
+/// Before a run waits: so that a resume neither rewrites nor announces its calls again.
+pub(crate) fn keep_arguments(run: &Run) {
+    let unkept: Vec<_> = run.view(|view| {
+        let unkept = view.open_calls().filter(|open| open.args.is_none());
+        unkept.map(|open| open.call.id.clone()).collect()
+    });
+    for call in unkept {
+        run.log(Record::CallArgs { call, args: None });
+    }
+}
+
+/// Refuses a call of a tool that was hidden from the request which it answers.
+pub(crate) fn refuse_hidden(run: &Run, call: &Call) {
+    let mut call = Pending::new(run, OpenCall::new(call.clone()), &[], Arc::default());
+    if let Err(refusal) = call.tool.clone() {
+        call.refuse(run, refusal);
+    }
+}
+
+impl Pending {
+    fn new(run: &Run, open: OpenCall, tools: &[Arc<Offered>], batch: Arc<[BatchCall]>) -> Self {
+        let OpenCall { call, args, .. } = open;
+        let tool = tools.iter().find(|tool| tool.spec.name == call.name);
+        let tool = tool.cloned().ok_or_else(|| {
+            let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
+            let hint = tenon_text::did_you_mean(&call.name, names);
+            let name = tenon_text::one_line(&call.name, 100);
+            Refusal::new(CallStatus::UnknownTool, format!("There is no tool `{name}`{hint}"))
+        });
+        Self {
+            is_rewritten: args.is_some(),
+            recheck: args.is_some() || open.asked.is_some() || open.suspended.is_some(),
+            args: args.unwrap_or_else(|| call.args.clone()),
+            scope: Arc::new(CallScope::new(&call, run.call.clone())),
+            call,
+            tool,
+            batch,
+            caller: None,
+            read_only: false,
+            effects: Effects::default(),
+            standing: Standing::Unchecked,
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.standing, Standing::Waiting)
+    }
+
+    /// Whether a call with side effects has run since its gates did.
+    pub fn is_stale(&self, run: &Run) -> bool {
+        matches!(self.standing, Standing::Cleared(then) if then != run.side_effects())
+    }
+
+    pub fn refuse(&mut self, run: &Run, refusal: Refusal) {
+        self.announce(run);
+        let by = refusal.by.clone();
+        let result = refusal.into_result(&self.call);
+        settle(run, result.clone(), by.clone(), None);
+        self.standing = Standing::Refused(Box::new(result));
+        let most = run.limits().max_denials;
+        if let Some(by) = by.filter(|_| self.caller.is_none())
+            && run.view(|view| view.denials(&self.call)) >= most
+        {
+            let name = &self.call.name;
+            let why = format!("`{by}` refused the same call of `{name}` {most} times");
+            let why = why + " (limits.max_denials)";
+            run.halt(Error::Stopped(Reason::new(ReasonKind::DenialLimit, why, Some(&by))));
+        }
+    }
+
+    /// Its arguments are final from here on.
+    fn announce(&mut self, run: &Run) {
+        if !std::mem::replace(&mut self.is_rewritten, true) {
+            run.announce(Event::ToolCall {
+                id: self.call.id.clone(),
+                name: self.call.name.clone(),
+                args: self.args.clone(),
+                caller: self.caller.clone(),
+            });
+        }
+    }
+
+    /// `run`, as this call's hooks and its tool get it.
+    fn within(&self, run: &Run) -> Run {
+        let mut run = run.clone();
+        run.call = Some(self.scope.clone());
+        run
+    }
+}
+
+/// Journals and announces a call's result, unless it has one.
+fn settle(run: &Run, result: ToolResult, by: Option<String>, micros: Option<u64>) {
+    if run.view(|view| view.open_call(&result.id).is_some()) {
+        let event = Event::ToolResult(result.clone());
+        run.log(Record::CallResult { result, by, micros });
+        run.announce(event);
+    }
+}

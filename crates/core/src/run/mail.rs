@@ -1,0 +1,126 @@
+//! A run's side of the inbox.
+
+use super::{Run, RunEnd};
+use crate::{
+    Error, Message, Submitted,
+    call::{self, Closing},
+    journal::Record,
+    store::Mail,
+};
+
+impl Run {
+    /// Stores an accepted message, with what the `input` hooks did to it.
+    pub(crate) async fn enqueue(
+        &self,
+        message: Message,
+        key: Option<&str>,
+    ) -> Result<Submitted, Error> {
+        let mut options = Box::new(self.options().clone());
+        // The default is settled by the agent that runs it, which may be a later one.
+        (options.model).take_if(|model| model == self.agent().default_preset());
+        let records = self.live.journal.lock().take_unwritten();
+        let mail = Mail::Message {
+            message,
+            options,
+            records,
+        };
+        self.post(&mail, key, Submitted::Queued).await
+    }
+
+    /// Stores that a message was turned away, and by whom, but not the message.
+    pub(crate) async fn turn_away(
+        &self,
+        end: Box<RunEnd>,
+        key: Option<&str>,
+    ) -> Result<Submitted, Error> {
+        let mut records = self.live.journal.lock().take_unwritten();
+        records.push(Record::TurnedAway(end.clone()));
+        (self.post(&Mail::Note { records }, key, Submitted::TurnedAway(end))).await
+    }
+
+    async fn post(&self, mail: &Mail, key: Option<&str>, new: Submitted) -> Result<Submitted, Error> {
+        // The prefix keeps users' keys apart from those of decisions.
+        let key = key.map(|key| format!("message:{key}"));
+        let store = self.agent().store();
+        let pushed = store.push(self.session(), mail, key.as_deref()).await?;
+        Ok(if pushed.new { new } else { Submitted::Duplicate })
+    }
+
+    fn is_own_message(&self, mail: &Mail) -> bool {
+        matches!(mail, Mail::Message { options, .. } if options.user.id == self.user().id)
+    }
+
+    fn is_own_cancel(&self, mail: &Mail) -> bool {
+        matches!(mail, Mail::Cancel { run } if run == self.id())
+    }
+
+    fn has_mail(&self, is_wanted: fn(&Self, &Mail) -> bool) -> bool {
+        let journal = self.live.journal.lock();
+        (journal.mail.iter()).any(|posted| is_wanted(self, &posted.mail))
+    }
+
+    /// Whether this run's user has sent more.
+    pub(crate) fn has_messages(&self) -> bool {
+        self.has_mail(Self::is_own_message)
+    }
+
+    /// Whether mail has come that gives the run more to do.
+    pub(super) fn has_news(&self) -> bool {
+        self.take_in_mail() || self.has_messages() || self.has_mail(Self::is_own_cancel)
+    }
+
+    pub(crate) fn take_in_mail(&self) -> bool {
+        self.live.journal.take_in_mail()
+    }
+
+    pub(super) fn admit_messages(&self) {
+        let mut journal = self.live.journal.lock();
+        for mail in journal.consume(|mail| self.is_own_message(mail)) {
+            if let Mail::Message {
+                message, records, ..
+            } = mail
+            {
+                records.into_iter().for_each(|record| journal.log(record));
+                journal.log(Record::Message { message });
+            }
+        }
+    }
+
+    /// Gives up on the calls that wait if the user has sent a new message instead of an answer.
+    pub(crate) async fn supersede_waiting_calls(&self) -> Result<bool, Error> {
+        self.checkpoint().await?;
+        let superseded = self.has_messages() && !self.take_in_mail();
+        if superseded {
+            call::close_all(self, &Closing::Superseded);
+        }
+        Ok(superseded)
+    }
+
+    /// Stores what was logged, and learns of new mail. A run whose model and tools never wait can
+    /// be cancelled here.
+    pub(crate) async fn checkpoint(&self) -> Result<(), Error> {
+        self.flush().await?;
+        if self.has_mail(Self::is_own_cancel) {
+            self.live.line.cancel.cancel();
+        }
+        tokio::task::yield_now().await;
+        self.check_halt()
+    }
+
+    /// Returns once the run is cancelled, from this process or another.
+    pub(super) async fn cancelled(&self) {
+        let cancel = &self.live.line.cancel;
+        let by_mail = async {
+            let mut seen = self.live.journal.lock().inbox_seen;
+            // If the store fails, the run's own next write says so.
+            while let Ok(mail) = self.agent().store().watch_inbox(self.session(), seen).await {
+                if mail.iter().any(|posted| self.is_own_cancel(&posted.mail)) {
+                    return cancel.cancel();
+                }
+                seen = mail.last().map_or(seen, |posted| posted.id);
+            }
+            std::future::pending().await
+        };
+        cancel.run_until_cancelled(by_mail).await;
+    }
+}

@@ -1,0 +1,108 @@
+//! Whom a run is for, and how it is set up.
+
+use std::{path::PathBuf, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::model::Usage;
+
+/// Whom a run is for. The default is `user`, with no roles.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct User {
+    /// The user's id.
+    #[serde(rename = "user")]
+    pub id: String,
+    /// The user's roles.
+    pub roles: Vec<String>,
+}
+
+impl User {
+    /// The user `id`, with no roles.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            roles: Vec::new(),
+        }
+    }
+
+    /// Adds a role.
+    pub fn with_role(mut self, role: impl Into<String>) -> Self {
+        self.roles.push(role.into());
+        self
+    }
+
+    /// Whether the user has `role`.
+    pub fn has_role(&self, role: &str) -> bool {
+        self.roles.iter().any(|own| own == role)
+    }
+}
+
+impl Default for User {
+    fn default() -> Self {
+        Self::new("user")
+    }
+}
+
+/// How a run is set up. It journals these, and a resume uses them.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Whom it is for.
+    #[serde(flatten)]
+    pub user: User,
+    /// Where its message came from, such as `cli`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<String>,
+    /// That channel's own form of the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel_message: Option<Value>,
+    /// The working folder. The default is the process's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+    /// The preset. The default is the agent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Replaces `limits.max_steps`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_steps: Option<u32>,
+    /// The JSON Schema that the answer must fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+    /// Anything else, for hooks to read.
+    pub metadata: Map<String, Value>,
+}
+
+impl RunOptions {
+    pub(crate) fn with_folder(mut self) -> Self {
+        self.folder = self.folder.or_else(|| std::env::current_dir().ok());
+        self
+    }
+}
+
+/// A run as it stands: the `run` field of every event that a script or a process gets.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunInfo {
+    /// The run's id.
+    pub id: String,
+    /// Its session; empty outside any.
+    pub session: String,
+    /// Its agent's name.
+    pub agent: String,
+    /// The step that it is in, from 1; 0 before the first.
+    pub step: u32,
+    /// How deeply this work is nested in calls.
+    pub depth: u32,
+    /// It is a replay, which must change nothing.
+    pub replay: bool,
+    /// What it has used so far.
+    pub usage: Usage,
+    /// Its options.
+    #[serde(flatten)]
+    pub options: Arc<RunOptions>,
+}
