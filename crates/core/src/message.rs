@@ -79,6 +79,10 @@ impl Message {
         }))
     }
 
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// Whose turn this is.
     pub fn role(&self) -> Role {
         self.0.role

@@ -40,6 +40,13 @@ impl CallScope {
         }
     }
 
+    /// Names the same call, and holds nothing of it.
+    pub fn namesake(&self) -> Arc<Self> {
+        let mut call = Call::new(&self.name, Default::default());
+        call.id.clone_from(&self.id);
+        Arc::new(Self::new(&call, None))
+    }
+
     pub(super) fn set_running(&self, running: bool) {
         self.running.store(running, Ordering::SeqCst);
     }

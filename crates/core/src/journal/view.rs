@@ -244,6 +244,24 @@ impl View {
         undecided.cloned().collect()
     }
 
+    /// Whether a person has answered all that the open calls asked, and they have yet to run.
+    pub fn is_just_decided(&self) -> bool {
+        let is_decided = |open: &OpenCall| !open.started && !open.decisions.is_empty();
+        self.open_calls().any(is_decided) && self.approvals().is_empty()
+    }
+
+    /// What work beside the session's runs may see of it.
+    pub fn glance(&self) -> Self {
+        Self {
+            history: match self.calls.is_empty() {
+                true => self.history.clone(),
+                false => self.whole_steps().to_vec().into(),
+            },
+            custom: self.custom.clone(),
+            ..Self::default()
+        }
+    }
+
     /// The history without a last message whose calls are still open.
     pub fn whole_steps(&self) -> &[Message] {
         let open = usize::from(!self.calls.is_empty());

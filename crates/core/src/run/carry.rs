@@ -43,7 +43,7 @@ async fn open(run: &Run, resumed: bool) -> Result<(), Error> {
     if resumed {
         run.log(Record::RunResume);
         call::close_interrupted(run);
-    } else if run.view(|view| !view.run.step_is_unended) {
+    } else {
         run.admit_messages();
     }
     run.flush().await?;

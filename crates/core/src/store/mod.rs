@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ApprovalRequest, Decision, Message, Outcome, RunOptions, Scope,
-    journal::{Entry, Record},
+    journal::{Entry, Record, RunStart},
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -95,6 +95,15 @@ impl dyn Store {
             ..Filter::default()
         };
         Ok(self.sessions(&filter).await?.pop())
+    }
+
+    /// How the session's latest run began, which says what agent it needs.
+    pub async fn last_run(&self, session: &str) -> Result<Option<RunStart>, StoreError> {
+        let mut latest_first = self.read(session, 0).await?.into_iter().rev();
+        Ok(latest_first.find_map(|entry| match entry.record {
+            Record::RunStart(start) => Some(*start),
+            _ => None,
+        }))
     }
 
     /// The calls that wait for a person, in the sessions that `filter` matches, oldest first.

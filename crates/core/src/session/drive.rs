@@ -1,0 +1,189 @@
+//! Takes a session's lease, and works out from its journal and inbox which run is next.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Session, Submitted, UserMessage};
+use crate::{
+    Error, Event, Outcome, Reason, ReasonKind, Run, RunEnd, RunOptions, agent_loop, clock,
+    journal::{Journal, Record, RunStart, View},
+    run::{Line, carry, end_unattended},
+    store::Mail,
+};
+
+/// How long a run's owner waits for observers, so that what they print comes before what it does.
+const OBSERVERS_GRACE: Duration = Duration::from_millis(250);
+
+pub(super) async fn drive(
+    session: Session,
+    message: Option<UserMessage>,
+    line: Line,
+) -> Result<RunEnd, Error> {
+    message.as_ref().map_or(Ok(()), UserMessage::check)?;
+    let journal = session.hold().await?;
+    let driver = Driver {
+        session: &session,
+        journal: &journal,
+        line,
+    };
+    let driven = match message {
+        Some(message) => driver.answer(message).await,
+        None => driver.resume(true).await,
+    };
+    // Freed first, so that whoever hears of the end can start the next run.
+    journal.release().await;
+    let (run, end) = driven?;
+    run.announce(Event::RunEnd(Box::new(end.clone())));
+    let observers = &session.agent.shared().observers;
+    observers.catch_up(OBSERVERS_GRACE).await;
+    Ok(end)
+}
+
+struct Driver<'a> {
+    session: &'a Session,
+    journal: &'a Arc<Journal>,
+    line: Line,
+}
+
+type Driven = Result<(Run, RunEnd), Error>;
+
+impl Driver<'_> {
+    async fn answer(&self, message: UserMessage) -> Driven {
+        let view = self.journal.lock().view.glance();
+        let visit = self.session.visit(view, self.line.clone());
+        self.meet(&visit);
+        let submitting = agent_loop::submit(&visit, message);
+        let Some(submitted) = self.line.cancel.run_until_cancelled(submitting).await else {
+            let end = visit.end(Outcome::Cancelled, None);
+            return Ok((visit, end));
+        };
+        let submitted = submitted?;
+        self.journal.fetch_mail().await?;
+        match submitted {
+            Submitted::Queued => self.take_turn(visit).await,
+            Submitted::Duplicate => self.resume(false).await,
+            Submitted::TurnedAway(end) => {
+                self.journal.take_in_mail();
+                self.journal.flush().await?;
+                if !end.text.is_empty() {
+                    let text = end.text.clone();
+                    visit.announce(Event::Text { text });
+                }
+                Ok((visit, *end))
+            }
+        }
+    }
+
+    /// Runs what other users sent earlier, unseen by this one, and then this one's message.
+    async fn take_turn(&self, visit: Run) -> Driven {
+        while let Some(next) = self.next().await? {
+            if next.start.options.user.id == visit.user().id {
+                return Ok(self.carry(next, self.line.clone()).await);
+            }
+            let cancel = self.line.cancel.clone();
+            let (run, end) = self.carry(next, Line { cancel, events: None }).await;
+            run.announce(Event::RunEnd(Box::new(end.clone())));
+            if end.outcome == Outcome::Waiting || self.line.cancel.is_cancelled() {
+                break;
+            }
+        }
+        let why = "the message is stored, and waits until another user's run has ended";
+        let reason = Reason::new(ReasonKind::Queued, why, None);
+        let cancelled = self.line.cancel.is_cancelled();
+        let outcome = if cancelled { Outcome::Cancelled } else { Outcome::Waiting };
+        let end = visit.end(outcome, Some(reason));
+        Ok((visit, end))
+    }
+
+    async fn resume(&self, may_continue: bool) -> Driven {
+        self.journal.fetch_mail().await?;
+        if let Some(next) = self.next().await? {
+            return Ok(self.carry(next, self.line.clone()).await);
+        }
+        self.journal.flush().await?;
+        let (start, end) = self.view(|view| (view.run.start.clone(), view.run.end.clone()));
+        let nothing = || Error::NothingToResume(self.session.id.clone());
+        let (start, end) = start.zip(end).ok_or_else(nothing)?;
+        if end.outcome == Outcome::Done || !may_continue {
+            return Ok((self.run(&start, self.line.clone()), *end));
+        }
+        self.session.check_guards(&start)?;
+        let next = self.start(self.overridden(&start), true);
+        Ok(self.carry(next, self.line.clone()).await)
+    }
+
+    /// The open run, unless its user has moved on; else a run for the inbox's first message.
+    async fn next(&self) -> Result<Option<Next>, Error> {
+        self.journal.take_in_mail();
+        if let Some(start) = self.view(|view| view.open_run().cloned()) {
+            let run = self.run(&start, Line::default());
+            let guards = self.session.check_guards(&start);
+            let is_answered = guards.is_ok() && self.view(View::is_just_decided);
+            if is_answered || !run.has_messages() {
+                return guards.map(|()| Some(Next { start, resumed: true }));
+            }
+            let end = end_unattended(&run, Outcome::Stopped, Some(Reason::superseded())).await;
+            run.announce(Event::RunEnd(Box::new(end)));
+        }
+        let first = self.journal.lock().mail.iter().find_map(|posted| match &posted.mail {
+            Mail::Message { options, .. } => Some((**options).clone()),
+            _ => None,
+        });
+        Ok(first.map(|options| self.start(options, false)))
+    }
+
+    fn start(&self, options: RunOptions, continues: bool) -> Next {
+        let agent = &self.session.agent;
+        let model = options.model.as_deref().unwrap_or(agent.default_preset());
+        let start = RunStart {
+            id: clock::new_id("run_"),
+            agent: agent.name().to_owned(),
+            origin: agent.0.origin.clone(),
+            model: model.to_owned(),
+            guards: agent.0.guards.clone(),
+            options,
+            continues,
+        };
+        let record = Record::RunStart(Box::new(start.clone()));
+        self.journal.lock().log(record);
+        Next {
+            start: Arc::new(start),
+            resumed: false,
+        }
+    }
+
+    async fn carry(&self, next: Next, line: Line) -> (Run, RunEnd) {
+        let run = self.run(&next.start, line);
+        self.meet(&run);
+        let end = carry(&run, next.resumed).await;
+        (run, end)
+    }
+
+    fn run(&self, start: &RunStart, line: Line) -> Run {
+        let options = self.overridden(start);
+        Run::journaled(&self.session.agent, (&start.id, options), self.journal.clone(), line)
+    }
+
+    /// A run keeps its options, but its user may name another model or step limit to get it going.
+    fn overridden(&self, start: &RunStart) -> RunOptions {
+        let (mut options, given) = (start.effective_options(), &self.session.options);
+        if given.user.id == options.user.id {
+            options.model = given.model.clone().or(options.model);
+            options.max_steps = given.max_steps.or(options.max_steps);
+        }
+        options
+    }
+
+    fn meet(&self, run: &Run) {
+        let resumed = self.view(|view| !view.history.is_empty());
+        self.session.agent.meet_session(run, resumed);
+    }
+
+    fn view<T>(&self, read: impl FnOnce(&View) -> T) -> T {
+        read(&self.journal.lock().view)
+    }
+}
+
+struct Next {
+    start: Arc<RunStart>,
+    resumed: bool,
+}

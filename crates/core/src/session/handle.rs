@@ -1,0 +1,130 @@
+//! A run in its owner's hands.
+
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use futures_util::{Stream, future::BoxFuture};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use tokio::{
+    sync::mpsc::{UnboundedReceiver, unbounded_channel},
+    task::JoinHandle,
+};
+use tokio_util::sync::DropGuard;
+use tracing::Instrument;
+
+use super::{Session, UserMessage, drive::drive};
+use crate::{CancellationToken, Error, Event, Outcome, RunEnd, run::Line, schema_of};
+
+type Task = JoinHandle<Result<RunEnd, Error>>;
+
+/// A run. Await it for its end; or read it as a stream of [`Event`]s, and then await it. It starts
+/// when it is first used, and dropping it cancels it.
+///
+/// Awaiting gives `Ok` for a run that is done, waiting, stopped or cancelled, and
+/// [`Error::Failed`] for one that failed. A run that could not start has no events.
+#[must_use = "a run does nothing until it is awaited, streamed or detached"]
+pub struct RunHandle {
+    unstarted: Option<(Session, Option<UserMessage>)>,
+    task: Option<Task>,
+    events: Option<UnboundedReceiver<Event>>,
+    cancel: DropGuard,
+}
+
+impl RunHandle {
+    pub(super) fn new(session: Session, message: Option<UserMessage>) -> Self {
+        Self {
+            unstarted: Some((session, message)),
+            task: None,
+            events: None,
+            cancel: CancellationToken::new().drop_guard(),
+        }
+    }
+
+    /// Cancels the run. It still gives each call its result, and ends as `cancelled`.
+    pub fn cancel(&self) {
+        self.cancel.token().cancel();
+    }
+
+    /// Cancels the run from elsewhere.
+    pub fn cancellation(&self) -> CancellationToken {
+        self.cancel.token().clone()
+    }
+
+    /// Lets the run go on by itself.
+    pub fn detach(mut self) {
+        self.start(false);
+        self.cancel.disarm();
+    }
+
+    /// Asks the model for an answer that fits `T`, and reads it as one.
+    pub async fn typed<T: DeserializeOwned + JsonSchema>(mut self) -> Result<T, Error> {
+        if let Some((session, _)) = &mut self.unstarted {
+            session.options.output_schema = Some(schema_of::<T>());
+        }
+        let end = Box::new(self.await?);
+        let answer = match end.outcome {
+            Outcome::Done => serde_json::from_str(unfenced(&end.text)).map_err(|e| e.to_string()),
+            outcome => Err(format!("it is {outcome}")),
+        };
+        answer.map_err(|why| Error::NoAnswer { why, end })
+    }
+
+    fn start(&mut self, streamed: bool) {
+        if let Some((session, message)) = self.unstarted.take() {
+            let (sender, receiver) = streamed.then(unbounded_channel).unzip();
+            let line = Line {
+                cancel: self.cancellation(),
+                events: sender,
+            };
+            self.events = receiver;
+            self.task = Some(tokio::spawn(drive(session, message, line).in_current_span()));
+        }
+    }
+}
+
+/// Models often put JSON in a Markdown code block.
+fn unfenced(text: &str) -> &str {
+    let text = text.trim();
+    let inner = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inner.map_or(text, |inner| inner.strip_prefix("json").unwrap_or(inner))
+}
+
+impl Stream for RunHandle {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
+        self.start(true);
+        let Some(events) = &mut self.events else {
+            return Poll::Ready(None);
+        };
+        let event = std::task::ready!(events.poll_recv(context));
+        // An extension that keeps its `Run` keeps the channel open.
+        if matches!(event, Some(Event::RunEnd(_))) {
+            self.events = None;
+        }
+        Poll::Ready(event)
+    }
+}
+
+impl IntoFuture for RunHandle {
+    type Output = Result<RunEnd, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(mut self) -> Self::IntoFuture {
+        Box::pin(async move {
+            self.start(false);
+            self.events = None;
+            let ended = match self.task.as_mut() {
+                Some(task) => task.await.map_err(|error| Error::Panic(error.to_string()))?,
+                None => Err(Error::Invalid("the run has no task".into())),
+            };
+            match ended? {
+                end if end.outcome == Outcome::Failed => Err(Error::Failed(Box::new(end))),
+                end => Ok(end),
+            }
+        })
+    }
+}

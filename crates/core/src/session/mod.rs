@@ -1,0 +1,285 @@
+//! One conversation, and what can be done to it.
+
+mod drive;
+mod handle;
+mod message;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+pub use handle::RunHandle;
+pub use message::{Submitted, UserMessage};
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    Agent, CommandReply, Decision, Error, Event, History, Message, Outcome, Run, RunOptions, Store,
+    User, agent_loop,
+    hook::{Fault, HookFailed, caught},
+    journal::{Entry, Journal, Record, RunStart, View},
+    point::Input,
+    run::{Line, end_unattended},
+    store::{Mail, StoreError},
+};
+
+const LONGEST_ID: usize = 128;
+/// Long enough for a run that was just cancelled to let go.
+const USUAL_PATIENCE: Duration = Duration::from_millis(500);
+const LEASE_RETRY: Duration = Duration::from_millis(25);
+
+/// A session of an agent, with the options for the runs that are started through it. It holds
+/// nothing: any number of these, in any number of processes, may name the same session.
+#[derive(Debug, Clone)]
+pub struct Session {
+    agent: Agent,
+    id: String,
+    options: RunOptions,
+    patience: Duration,
+}
+
+impl Session {
+    pub(crate) fn new(agent: Agent, id: String) -> Self {
+        Self {
+            agent,
+            id,
+            options: RunOptions::default(),
+            patience: USUAL_PATIENCE,
+        }
+    }
+
+    /// A session id that no other has.
+    pub fn new_id() -> String {
+        crate::clock::new_id("")
+    }
+
+    /// Checks that `id` can name a session.
+    pub fn check_id(id: &str) -> Result<(), Error> {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_.:@".contains(c);
+        let is_valid = (1..=LONGEST_ID).contains(&id.len()) && id.chars().all(is_plain);
+        let invalid = || Error::InvalidSessionId(tenon_text::one_line(id, LONGEST_ID));
+        is_valid.then_some(()).ok_or_else(invalid)
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Sets all the options of its runs.
+    pub fn options(self, options: RunOptions) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Sets whom its runs are for.
+    pub fn user(mut self, user: User) -> Self {
+        self.options.user = user;
+        self
+    }
+
+    /// Sets its runs' working folder.
+    pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.options.folder = Some(folder.into());
+        self
+    }
+
+    /// Sets its runs' preset.
+    pub fn model(mut self, preset: impl Into<String>) -> Self {
+        self.options.model = Some(preset.into());
+        self
+    }
+
+    /// Sets how long to wait for another writer to finish before giving [`StoreError::Busy`].
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Sends `message`, and runs until it is answered. If the session has another writer, nothing
+    /// is stored.
+    pub fn run(&self, message: impl Into<UserMessage>) -> RunHandle {
+        RunHandle::new(self.clone(), Some(message.into()))
+    }
+
+    /// Goes on from the journal: with a run that waits or whose process died, else with the
+    /// inbox's next message, else with a run that was cancelled, stopped or failed. If there is
+    /// none of these, it gives the last run's end again.
+    pub fn resume(&self) -> RunHandle {
+        RunHandle::new(self.clone(), None)
+    }
+
+    /// Passes `message` through `input` into the inbox. Its author's run takes it in at the next
+    /// step; if none is going, [`Session::resume`] starts one.
+    pub async fn submit(&self, message: impl Into<UserMessage>) -> Result<Submitted, Error> {
+        let message = message.into();
+        message.check()?;
+        let view = match self.agent.0.all.chains.links::<Input>() {
+            [] => View::default(),
+            _ => self.read().await?.glance(),
+        };
+        self.store()?;
+        agent_loop::submit(&self.visit(view, Line::default()), message).await
+    }
+
+    /// Whether messages wait in the inbox.
+    pub async fn has_messages(&self) -> Result<bool, Error> {
+        let inbox = self.store()?.inbox(&self.id, 0).await?;
+        Ok((inbox.iter()).any(|posted| matches!(posted.mail, Mail::Message { .. })))
+    }
+
+    /// Stores the answer to an approval; [`Session::resume`] acts on it. Of two answers at the same
+    /// instant, one counts and the other is an error.
+    pub async fn decide(&self, approval: &str, decision: Decision) -> Result<(), Error> {
+        let view = self.read().await?;
+        let unknown = || Error::NoSuchApproval(tenon_text::one_line(approval, LONGEST_ID));
+        let is_waiting = (view.approvals().iter()).any(|a| a.id == approval && !a.is_expired());
+        let start = view.open_run().filter(|_| is_waiting).ok_or_else(unknown)?;
+        self.check_guards(start)?;
+        let key = format!("decision:{approval}");
+        let approval = approval.to_owned();
+        let mail = Mail::Decision { approval, decision };
+        let pushed = self.store()?.push(&self.id, &mail, Some(&key)).await?;
+        pushed.new.then_some(()).ok_or_else(unknown)
+    }
+
+    /// Cancels the run that is going or waiting, in whatever process. Says whether there was one.
+    pub async fn cancel(&self) -> Result<bool, Error> {
+        let journal = match self.clone().patience(Duration::ZERO).hold().await {
+            Err(Error::Store(StoreError::Busy(_))) => {
+                let Some(run) = self.read().await?.open_run().map(|start| start.id.clone()) else {
+                    return Ok(false);
+                };
+                self.store()?.push(&self.id, &Mail::Cancel { run }, None).await?;
+                return Ok(true);
+            }
+            held => held?,
+        };
+        let open = journal.lock().view.open_run().cloned();
+        let mut ended = None;
+        if let Some(start) = open {
+            let identity = (start.id.as_str(), start.effective_options());
+            let run = Run::journaled(&self.agent, identity, journal.clone(), Line::default());
+            ended = Some((end_unattended(&run, Outcome::Cancelled, None).await, run));
+        }
+        journal.release().await;
+        let Some((end, run)) = ended else {
+            return Ok(false);
+        };
+        run.announce(Event::RunEnd(Box::new(end.clone())));
+        match end.outcome {
+            Outcome::Failed => Err(Error::Failed(Box::new(end))),
+            _ => Ok(true),
+        }
+    }
+
+    /// Runs an extension's command, holding the session, with the rest of the user's line.
+    pub async fn command(&self, name: &str, line: &str) -> Result<CommandReply, Error> {
+        let commands = &self.agent.0.all.commands;
+        let Some(command) = commands.iter().find(|command| command.info.name == name) else {
+            let names: Vec<_> = self.agent.commands().map(|c| c.name.as_str()).collect();
+            let hint = tenon_text::did_you_mean(name, names);
+            return Err(Error::Invalid(format!("there is no command `{name}`{hint}")));
+        };
+        let journal = self.hold().await?;
+        let run = Run::aside(&self.agent, self.options.clone(), journal.clone(), Line::default());
+        let work = (command.execute)(line.to_owned(), run.lent_to(&command.host));
+        let reply = caught(async { work.await.map_err(Fault::from) }).await.flatten();
+        let reply = reply.map_err(|fault| {
+            let point = format!("/{name}");
+            run.report(HookFailed::new(command.host.name(), &point, fault, "command failed"))
+        });
+        let stored = run.flush().await;
+        journal.release().await;
+        stored.and(Ok(reply?))
+    }
+
+    /// The model's view of it.
+    pub async fn history(&self) -> Result<History, Error> {
+        Ok(self.read().await?.history)
+    }
+
+    /// Its whole journal.
+    pub async fn entries(&self) -> Result<Vec<Entry>, Error> {
+        Ok(self.store()?.read(&self.id, 0).await?)
+    }
+
+    /// Starts the new session `id` from this one's finished steps.
+    pub async fn fork(&self, id: impl Into<String>) -> Result<Self, Error> {
+        let messages = self.read().await?.whole_steps().to_vec();
+        let fork = Self {
+            id: id.into(),
+            ..self.clone()
+        };
+        fork.start_from(&self.id, messages).await?;
+        Ok(fork)
+    }
+
+    /// Starts this new session from `messages`, which came from `source`. Their calls must have
+    /// their results; none is ever run.
+    pub async fn start_from(&self, source: &str, messages: Vec<Message>) -> Result<(), Error> {
+        crate::history::check_pairing(&messages).map_err(Error::Invalid)?;
+        let journal = self.hold().await?;
+        if self.store()?.session(&self.id).await?.is_some() {
+            let why = format!("there is a session `{}` already", self.id);
+            return Err(Error::Invalid(why));
+        }
+        let from = source.to_owned();
+        journal.lock().log(Record::Fork { from, messages });
+        Ok(journal.flush().await?)
+    }
+
+    /// Announces `session_end`. The session stays stored.
+    pub fn end(&self) {
+        self.agent.leave_session(&self.id);
+    }
+
+    /// Removes its journal, inbox and state, once followers have had all of it.
+    pub async fn delete(&self) -> Result<(), Error> {
+        let store = self.store()?;
+        for follower in &self.agent.0.all.followers {
+            if !follower.catch_up(&self.id).await {
+                let (id, by) = (&self.id, follower.host().name());
+                let why = format!("session `{id}` is kept: `{by}` has not followed it to its end");
+                return Err(Error::Invalid(why));
+            }
+        }
+        store.delete(&self.id).await?;
+        self.end();
+        Ok(())
+    }
+
+    fn store(&self) -> Result<&Arc<dyn Store>, Error> {
+        Self::check_id(&self.id)?;
+        self.agent.start();
+        Ok(self.agent.store())
+    }
+
+    async fn read(&self) -> Result<View, Error> {
+        Ok(Journal::read(&**self.store()?, &self.id).await?.0)
+    }
+
+    async fn hold(&self) -> Result<Arc<Journal>, Error> {
+        let (store, began) = (self.store()?, Instant::now());
+        let lease = loop {
+            match store.lease(&self.id).await {
+                Err(StoreError::Busy(_)) if began.elapsed() < self.patience => {
+                    sleep(LEASE_RETRY).await;
+                }
+                leased => break leased?,
+            }
+        };
+        let opening = Journal::open(store.clone(), &self.id, lease, self.agent.on_stored());
+        Ok(Arc::new(opening.await?))
+    }
+
+    /// A run for the `input` hooks, whose records go to the inbox with the message.
+    fn visit(&self, view: View, line: Line) -> Run {
+        let journal = Journal::visiting(self.agent.store().clone(), &self.id, view);
+        Run::aside(&self.agent, self.options.clone(), Arc::new(journal), line)
+    }
+
+    fn check_guards(&self, start: &RunStart) -> Result<(), Error> {
+        let is_missing = |name: &&String| !self.agent.0.guards.contains(name);
+        let missing: Vec<_> = start.guards.iter().filter(is_missing).cloned().collect();
+        match missing.is_empty() {
+            true => Ok(()),
+            false => Err(Error::MissingGuards(missing)),
+        }
+    }
+}

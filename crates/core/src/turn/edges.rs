@@ -1,0 +1,84 @@
+//! Where a message comes in, a step ends, and the answer goes out.
+
+use super::add_for;
+use crate::{
+    Error, Message, Outcome, Part, Reason, ReasonKind, Role, Run, RunEnd, UserMessage,
+    journal::Record,
+    model::Cut,
+    point::{self, Deliver, StepEnd},
+    run::Exit,
+};
+
+pub(crate) enum Input {
+    Accepted(Message),
+    TurnedAway(Box<RunEnd>),
+}
+
+pub(crate) async fn input(run: &Run, message: UserMessage) -> Input {
+    let mut event = point::Input {
+        text: message.text,
+        attachments: message.attachments,
+    };
+    let outcome = run.ask(&mut event).await;
+    if let Some(reason) = outcome.refused {
+        let ignored = reason.kind == ReasonKind::Ignored;
+        let outcome = if ignored { Outcome::Done } else { Outcome::Stopped };
+        return Input::TurnedAway(Box::new(run.end(outcome, Some(reason))));
+    }
+    if let Some((by, answer)) = outcome.answer {
+        let reason = Reason::from_hook(ReasonKind::Answered, &by, "answered", "");
+        return Input::TurnedAway(delivered(run, answer, Some(reason)).await);
+    }
+    let has_text = !event.text.is_empty() || event.attachments.is_empty();
+    let text = has_text.then(|| Part::text(event.text));
+    let parts = text.into_iter().chain(event.attachments).collect();
+    let author = Some(run.user().id.clone());
+    Input::Accepted(Message::signed(Role::User, parts, author, None))
+}
+
+pub(crate) async fn step_end(run: &Run, mut step: StepEnd) -> Result<(), Error> {
+    let mut outcome = run.ask(&mut step).await;
+    if outcome.finish {
+        outcome.go_on.clear();
+    }
+    // Only keeping a finished run going needs a cap of its own: `max_steps` bounds the rest.
+    let keeper = outcome.go_on.first().filter(|_| step.is_final);
+    let most = run.limits().max_go_on;
+    if let Some((by, _)) = keeper
+        && run.view(|view| view.run.go_ons) >= most
+    {
+        let why = format!("`{by}` kept the run going {most} times (limits.max_go_on)");
+        (outcome.stop).get_or_insert(Reason::new(ReasonKind::GoOnLimit, why, Some(by)));
+    }
+    if let Some(reason) = outcome.stop {
+        return Err(Error::Stopped(reason));
+    }
+    run.log(Record::StepEnd {
+        finished: outcome.finish || (step.is_final && keeper.is_none()),
+        go_on: keeper.is_some(),
+    });
+    for (by, text) in outcome.go_on {
+        add_for(run, by, vec![Part::text(text)], false);
+    }
+    Ok(())
+}
+
+pub(crate) async fn deliver(run: &Run, (answer, cut): (Message, Option<Cut>)) -> Exit {
+    let cut = cut.map(|cut| match cut {
+        Cut::Length => "the answer was cut off at the model's limit on output",
+        Cut::Filter => "the answer was cut off by the provider's content filter",
+    });
+    let reason = cut.map(|why| Reason::new(ReasonKind::Cut, why, None));
+    Exit::Delivered(delivered(run, answer.text().into_owned(), reason).await)
+}
+
+async fn delivered(run: &Run, text: String, reason: Option<Reason>) -> Box<RunEnd> {
+    let attachments = Vec::new();
+    let mut event = Deliver { text, attachments };
+    let mut end = Box::new(run.end(Outcome::Done, reason));
+    match run.ask(&mut event).await {
+        Some(suppressed) => end.reason = Some(suppressed),
+        None => (end.text, end.attachments) = (event.text, event.attachments),
+    }
+    end
+}

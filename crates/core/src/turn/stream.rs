@@ -1,0 +1,241 @@
+//! One attempt: the model's pieces, through `chunk`, to viewers and into a message.
+
+use futures_util::StreamExt;
+use tokio::time::Instant;
+use tracing::{Instrument, Span, field::Empty};
+
+use super::{Answer, Sieve, request::Attempt};
+use crate::{
+    Error, Event, Model, Opaque, Part, Run, clock,
+    journal::{Record, UsageRecord},
+    model::{Cut, Delta, ModelError, ModelErrorKind, Request, Usage},
+    point::{ChunkKind, Deliver, Response},
+};
+
+/// The inner error is the model's, and may be retried.
+pub(crate) async fn stream(
+    run: &Run,
+    attempt: Attempt,
+) -> Result<Result<Answer, ModelError>, Error> {
+    let mut draft = Draft::new(run, attempt.is_step);
+    let streamed = match attempt.respond {
+        Some(text) => Ok(draft.take(Delta::Text(text)).await?),
+        None => match run.agent().model(&attempt.request.model) {
+            Ok(model) => {
+                let info = model.info();
+                let span = tracing::info_span!(
+                    "chat",
+                    otel.name = format!("chat {}", info.name),
+                    gen_ai.operation.name = "chat",
+                    gen_ai.provider.name = info.provider,
+                    gen_ai.request.model = info.name,
+                    gen_ai.usage.input_tokens = Empty,
+                    gen_ai.usage.output_tokens = Empty,
+                );
+                let reading = read(&*model, attempt.request, &mut draft);
+                reading.instrument(span).await?
+            }
+            Err(error) => Err(error),
+        },
+    };
+    if let Err(error) = streamed {
+        if draft.has_shown {
+            let reason = error.message.clone();
+            run.announce(Event::Discard { reason });
+        }
+        return Ok(Err(error));
+    }
+    let (parts, cut) = draft.finish().await?;
+    let hidden = attempt.hidden;
+    Ok(Ok(Answer { parts, cut, hidden }))
+}
+
+async fn read(
+    model: &dyn Model,
+    request: Request,
+    draft: &mut Draft<'_>,
+) -> Result<Result<(), ModelError>, Error> {
+    let mut meter = Meter::new(draft.run, model, &request);
+    let mut deltas = model.stream(request);
+    while let Some(delta) = deltas.next().await {
+        match delta {
+            Ok(Delta::Usage(usage)) => meter.record.usage = usage,
+            Ok(delta) => draft.take(delta).await?,
+            Err(error) => {
+                meter.record.error = Some(error.clone());
+                return Ok(Err(error));
+            }
+        }
+        // A model that never waits must not keep the run from being cancelled.
+        tokio::task::consume_budget().await;
+    }
+    meter.record.error = None;
+    Ok(Ok(()))
+}
+
+/// Journals an attempt's usage however it ends, cancellation included.
+struct Meter<'a> {
+    run: &'a Run,
+    record: Box<UsageRecord>,
+    started: Instant,
+    span: Span,
+}
+
+impl<'a> Meter<'a> {
+    fn new(run: &'a Run, model: &dyn Model, request: &Request) -> Self {
+        let info = model.info();
+        let unfinished = ModelError::new(ModelErrorKind::Other, "the run ended before the reply");
+        let record = Box::new(UsageRecord {
+            model: request.model.clone(),
+            provider: info.provider.clone(),
+            name: info.name.clone(),
+            purpose: request.purpose.clone(),
+            user: run.user().id.clone(),
+            usage: Usage::default(),
+            price: info.price,
+            error: Some(unfinished),
+            millis: 0,
+        });
+        Self {
+            run,
+            record,
+            started: Instant::now(),
+            span: Span::current(),
+        }
+    }
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        self.record.millis = clock::millis(self.started.elapsed());
+        let Usage { input, output, .. } = self.record.usage;
+        self.span.record("gen_ai.usage.input_tokens", input);
+        self.span.record("gen_ai.usage.output_tokens", output);
+        self.run.log(Record::Usage(self.record.clone()));
+        (self.run).announce_once_stored(Event::Usage(self.record.clone()));
+    }
+}
+
+/// The message so far.
+struct Draft<'a> {
+    run: &'a Run,
+    parts: Vec<Part>,
+    cut: Option<Cut>,
+    /// Text's and thinking's. An extension's own call has none: nobody is shown it.
+    sieves: Option<(Sieve, Sieve)>,
+    /// The part that more thinking joins, until a signature closes it.
+    thinking: Option<usize>,
+    /// The hooks' changes to thinking, when the last signature came.
+    changes_when_signed: u64,
+    shows_text: bool,
+    shows_thinking: bool,
+    has_shown: bool,
+}
+
+impl<'a> Draft<'a> {
+    fn new(run: &'a Run, is_step: bool) -> Self {
+        let sieve = |kind| Sieve::new(run, kind);
+        let shows_thinking = is_step && !run.is_hooked::<Response>();
+        Self {
+            run,
+            parts: Vec::new(),
+            cut: None,
+            sieves: is_step.then(|| (sieve(ChunkKind::Text), sieve(ChunkKind::Thinking))),
+            thinking: None,
+            changes_when_signed: 0,
+            shows_text: shows_thinking && !run.is_hooked::<Deliver>(),
+            shows_thinking,
+            has_shown: false,
+        }
+    }
+
+    async fn take(&mut self, delta: Delta) -> Result<(), Error> {
+        if matches!(&delta, Delta::Text(text) | Delta::Thinking(text) if text.is_empty()) {
+            return Ok(());
+        }
+        if matches!(delta, Delta::Text(_) | Delta::Call(_) | Delta::Signature(_)) {
+            self.think(String::new(), true).await?;
+        }
+        match delta {
+            Delta::Text(text) => self.say(text, false).await?,
+            Delta::Thinking(text) => self.think(text, false).await?,
+            Delta::Signature(signature) => self.sign(signature),
+            Delta::Call(call) => self.parts.push(Part::Call(call)),
+            Delta::Opaque(opaque) => self.parts.push(Part::Opaque(opaque)),
+            Delta::Cut(cut) => self.cut = Some(cut),
+            Delta::Usage(_) => {}
+        }
+        Ok(())
+    }
+
+    async fn say(&mut self, mut text: String, done: bool) -> Result<(), Error> {
+        if let Some((sieve, _)) = &mut self.sieves {
+            text = sieve.pass(text, done).await?;
+        }
+        if text.is_empty() {
+            return Ok(());
+        }
+        // What was held to the end belongs to the text before it, though calls came between.
+        let reach = if done { self.parts.len() } else { 1 };
+        let mut latest = self.parts.iter_mut().rev().take(reach);
+        match latest.find(|part| matches!(part, Part::Text { .. })) {
+            Some(Part::Text { text: so_far }) => so_far.push_str(&text),
+            _ => self.parts.push(Part::text(&text)),
+        }
+        if self.shows_text {
+            self.has_shown = true;
+            self.run.announce(Event::Text { text });
+        }
+        Ok(())
+    }
+
+    async fn think(&mut self, mut text: String, done: bool) -> Result<(), Error> {
+        if let Some((_, sieve)) = &mut self.sieves {
+            text = sieve.pass(text, done).await?;
+        }
+        if text.is_empty() {
+            return Ok(());
+        }
+        if let Part::Thinking { text: so_far, .. } = self.open_thinking() {
+            so_far.push_str(&text);
+        }
+        if self.shows_thinking {
+            self.has_shown = true;
+            self.run.announce(Event::Thinking { text });
+        }
+        Ok(())
+    }
+
+    fn open_thinking(&mut self) -> &mut Part {
+        let at = *self.thinking.get_or_insert_with(|| {
+            let (text, signature) = (String::new(), None);
+            self.parts.push(Part::Thinking { text, signature });
+            self.parts.len() - 1
+        });
+        &mut self.parts[at]
+    }
+
+    fn thinking_changes(&self) -> u64 {
+        self.sieves.as_ref().map_or(0, |(_, sieve)| sieve.changes())
+    }
+
+    fn sign(&mut self, given: Opaque) {
+        let changes = self.thinking_changes();
+        if std::mem::replace(&mut self.changes_when_signed, changes) == changes
+            && let Part::Thinking { signature, .. } = self.open_thinking()
+        {
+            *signature = Some(given);
+        }
+        self.thinking = None;
+    }
+
+    async fn finish(mut self) -> Result<(Vec<Part>, Option<Cut>), Error> {
+        self.think(String::new(), true).await?;
+        self.say(String::new(), true).await?;
+        // A provider's own data may repeat the reasoning as it was.
+        if self.thinking_changes() > 0 {
+            self.parts.retain(|part| !matches!(part, Part::Opaque(_)));
+        }
+        Ok((self.parts, self.cut))
+    }
+}
