@@ -171,9 +171,15 @@ fn with_messages(request: &Request, run: &Run) -> Option<RequestReply> {
     }
     // Counted from the end, since another provider may have changed the start.
     let own = run.history().len().saturating_sub(run.earlier_messages());
-    let (earlier, own) = request.messages.split_at(request.messages.len().saturating_sub(own));
+    let (earlier, own) = request
+        .messages
+        .split_at(request.messages.len().saturating_sub(own));
     let earlier = earlier.iter().filter(|_| !result.replace_messages);
-    let messages: History = earlier.chain(&result.messages).chain(own).cloned().collect();
+    let messages: History = earlier
+        .chain(&result.messages)
+        .chain(own)
+        .cloned()
+        .collect();
     Some(RequestReply::messages(messages))
 }
 

@@ -205,7 +205,11 @@ impl From<Image> for Part {
 pub(crate) fn check_content(parts: &[Part]) -> Result<(), String> {
     let is_content = |part: &Part| matches!(part, Part::Text { .. } | Part::Image(_));
     let refusal = || "only text and image parts can stand here".into();
-    parts.iter().all(is_content).then_some(()).ok_or_else(refusal)
+    parts
+        .iter()
+        .all(is_content)
+        .then_some(())
+        .ok_or_else(refusal)
 }
 
 fn joined_text<'a>(parts: &'a [Part], separator: &str) -> Cow<'a, str> {

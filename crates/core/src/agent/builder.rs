@@ -256,7 +256,10 @@ impl AgentBuilder {
             let name = info.name.as_str();
             let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
             if name.is_empty() || !name.chars().all(is_plain) {
-                return Err(failed(name, "a name has only letters, digits, `_`, `-` and `.`"));
+                return Err(failed(
+                    name,
+                    "a name has only letters, digits, `_`, `-` and `.`",
+                ));
             }
             if RESERVED.contains(&name) || names.contains(&name) {
                 let place = (info.source.as_ref()).map(|source| format!("{source}: "));
@@ -294,10 +297,12 @@ impl AgentBuilder {
             let first_key = table.keys().next().cloned();
             ext.turn_to(host, table.into());
             match caught_now(|| install(&mut ext)) {
-                Ok(installed) => installed.map_err(|error| match error.downcast::<ConfigError>() {
-                    Ok(error) => error.under(["ext", &name]).into(),
-                    Err(error) => failed(&name, &Fault::from(error).message),
-                })?,
+                Ok(installed) => {
+                    installed.map_err(|error| match error.downcast::<ConfigError>() {
+                        Ok(error) => error.under(["ext", &name]).into(),
+                        Err(error) => failed(&name, &Fault::from(error).message),
+                    })?
+                }
                 Err(panic) => return Err(failed(&name, &format!("panicked: {}", panic.message))),
             }
             ext.take_error()?;

@@ -90,7 +90,10 @@ impl Parts {
             shared.closing.cancel();
             let ended = async { while tasks.join_next().await.is_some() {} };
             if tokio::time::timeout(limit, ended).await.is_err() {
-                tracing::warn!("{} tasks did not end in time, and were dropped", tasks.len());
+                tracing::warn!(
+                    "{} tasks did not end in time, and were dropped",
+                    tasks.len()
+                );
             }
         })
     }

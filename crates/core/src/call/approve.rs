@@ -20,7 +20,10 @@ pub(crate) async fn approve(run: &Run, call: &mut Pending, asks: Vec<Ask>) -> Re
     }
     call.standing = Standing::Waiting;
     let asked = open.as_ref().and_then(|open| open.asked.as_ref());
-    let decided = open.as_ref().zip(asked).and_then(|(open, asked)| open.decision(&asked.id));
+    let decided = open
+        .as_ref()
+        .zip(asked)
+        .and_then(|(open, asked)| open.decision(&asked.id));
     // A person's no stands, even if the gates have since stopped asking.
     decided.map_or(Ok(()), refuse_if_denied)?;
     let asked = asked.filter(|asked| asked.covers(&call.args, &call.effects, &asks));
@@ -54,8 +57,14 @@ fn refuse_if_denied(decision: &Decision) -> Result<(), Refusal> {
 
 fn expire(run: &Run, call: &str) {
     let expired: Vec<_> = run.view(|view| {
-        let waiting = view.open_call(call).into_iter().flat_map(OpenCall::undecided);
-        waiting.filter(|asked| asked.is_expired()).cloned().collect()
+        let waiting = view
+            .open_call(call)
+            .into_iter()
+            .flat_map(OpenCall::undecided);
+        waiting
+            .filter(|asked| asked.is_expired())
+            .cloned()
+            .collect()
     });
     for asked in expired {
         log_decision(run, &asked, Decision::expired());

@@ -82,7 +82,10 @@ async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
         }
         Ok((tool.read_only(args), needs_approval, effects))
     };
-    match guarded(work, run.limits().hook_timeout, &from.clock).await.0 {
+    match guarded(work, run.limits().hook_timeout, &from.clock)
+        .await
+        .0
+    {
         Ok((read_only, needs_approval, effects)) => {
             (call.read_only, call.effects) = (read_only, effects);
             Ok(needs_approval)

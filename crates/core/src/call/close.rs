@@ -45,11 +45,15 @@ pub(crate) fn close_all(run: &Run, why: &Closing) {
 
 /// Those that a tool or a hook left running when it ended.
 pub(crate) fn close_nested(run: &Run, why: &Closing) {
-    close(run, |open, nested| nested.then(|| why.refusal(open.started)));
+    close(run, |open, nested| {
+        nested.then(|| why.refusal(open.started))
+    });
 }
 
 pub(super) fn close_one(run: &Run, id: &str, why: &Closing) {
-    close(run, |open, _| (open.call.id == id).then(|| why.refusal(open.started)));
+    close(run, |open, _| {
+        (open.call.id == id).then(|| why.refusal(open.started))
+    });
 }
 
 /// After a crash: what had started must never run again, and nobody awaits a nested call.

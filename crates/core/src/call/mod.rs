@@ -115,7 +115,10 @@ impl Pending {
             let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
             let hint = tenon_text::did_you_mean(&call.name, names);
             let name = tenon_text::one_line(&call.name, 100);
-            Refusal::new(CallStatus::UnknownTool, format!("There is no tool `{name}`{hint}"))
+            Refusal::new(
+                CallStatus::UnknownTool,
+                format!("There is no tool `{name}`{hint}"),
+            )
         });
         Self {
             is_rewritten: args.is_some(),
@@ -154,7 +157,11 @@ impl Pending {
             let name = &self.call.name;
             let why = format!("`{by}` refused the same call of `{name}` {most} times");
             let why = why + " (limits.max_denials)";
-            run.halt(Error::Stopped(Reason::new(ReasonKind::DenialLimit, why, Some(&by))));
+            run.halt(Error::Stopped(Reason::new(
+                ReasonKind::DenialLimit,
+                why,
+                Some(&by),
+            )));
         }
     }
 

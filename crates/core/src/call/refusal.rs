@@ -25,7 +25,11 @@ impl Refusal {
     }
 
     pub(crate) fn denied(by: &str, why: &str) -> Self {
-        let why = if why.is_empty() { ".".into() } else { format!(": {why}") };
+        let why = if why.is_empty() {
+            ".".into()
+        } else {
+            format!(": {why}")
+        };
         Self {
             by: Some(by.to_owned()),
             ..Self::new(CallStatus::Denied, format!("Denied by `{by}`{why}"))
@@ -45,7 +49,8 @@ impl From<&HookFailed> for Refusal {
         let HookFailed {
             extension, point, ..
         } = failure;
-        let message = format!("The call did not run: the extension `{extension}` failed at {point}.");
+        let message =
+            format!("The call did not run: the extension `{extension}` failed at {point}.");
         Self {
             by: Some(extension.clone()),
             ..Self::new(CallStatus::HookFailed, message)

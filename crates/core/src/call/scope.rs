@@ -12,9 +12,7 @@ use tokio::sync::Mutex;
 
 use super::approve;
 use crate::{
-    ApprovalRequest, Ask, Call, Effects, Event, Resumed, Run,
-    point::ChunkKind,
-    run::Scratch,
+    ApprovalRequest, Ask, Call, Effects, Event, Resumed, Run, point::ChunkKind, run::Scratch,
     turn::Sieve,
 };
 
@@ -125,6 +123,11 @@ impl Run {
             reason: question.into(),
             human_only: true,
         };
-        approve::request(self, args.unwrap_or_default(), Effects::default(), vec![ask])
+        approve::request(
+            self,
+            args.unwrap_or_default(),
+            Effects::default(),
+            vec![ask],
+        )
     }
 }

@@ -9,9 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{
-    ApprovalRequest, RunEnd, RunInfo, ToolResult, hook::HookFailed, journal::UsageRecord,
-};
+use crate::{ApprovalRequest, RunEnd, RunInfo, ToolResult, hook::HookFailed, journal::UsageRecord};
 
 /// One thing that happened. In JSON, an object named by `type`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -147,7 +147,9 @@ impl Installer {
 
     /// Defines a point, so that others can hook it by name. [`Run::dispatch`] runs its chain.
     pub fn define<P: Point>(&mut self) -> &mut Self {
-        self.register(Trust::Observe, "", |all, _| all.chains.define::<P>().map(drop))
+        self.register(Trust::Observe, "", |all, _| {
+            all.chains.define::<P>().map(drop)
+        })
     }
 
     /// Defines an event, for [`Run::emit`].
@@ -221,7 +223,9 @@ impl Installer {
     pub fn shared_tool(&mut self, tool: Arc<dyn Tool>) -> &mut Self {
         self.need(tool.services());
         let what = format!("the tool `{}`", tool.name());
-        self.register(Trust::Intercept, &what, |all, host| all.toolbox.add(tool, &host))
+        self.register(Trust::Intercept, &what, |all, host| {
+            all.toolbox.add(tool, &host)
+        })
     }
 
     /// Adds tools that come and go.
@@ -243,10 +247,15 @@ impl Installer {
         let what = format!("the command `{name}`");
         self.register(Trust::Contribute, &what, |all, host| {
             if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c == '/') {
-                return Err(format!("{name:?} is not a command name: use one word, with no slash"));
+                return Err(format!(
+                    "{name:?} is not a command name: use one word, with no slash"
+                ));
             }
             if let Some(other) = all.commands.iter().find(|other| other.info.name == name) {
-                return Err(format!("`{}` has a command `{name}` too", other.info.extension));
+                return Err(format!(
+                    "`{}` has a command `{name}` too",
+                    other.info.extension
+                ));
             }
             let info = CommandInfo {
                 name: name.to_owned(),
@@ -260,7 +269,11 @@ impl Installer {
                     Ok(handler.invoke(line, args).await?.into())
                 })
             });
-            all.commands.push(Command { info, host, execute });
+            all.commands.push(Command {
+                info,
+                host,
+                execute,
+            });
             Ok(())
         })
     }
@@ -269,7 +282,9 @@ impl Installer {
     pub fn model(&mut self, name: &str, model: impl Model) -> &mut Self {
         self.register(Trust::Intercept, "a model", |all, _| {
             let old = all.models.insert(name.to_owned(), Arc::new(model));
-            old.map_or(Ok(()), |_| Err(format!("there is a model `{name}` already")))
+            old.map_or(Ok(()), |_| {
+                Err(format!("there is a model `{name}` already"))
+            })
         })
     }
 
@@ -287,7 +302,9 @@ impl Installer {
     pub fn provide<T: Send + Sync + 'static>(&mut self, service: T) -> &mut Self {
         self.register(Trust::Contribute, "a service", |all, _| {
             let old = all.services.insert(TypeId::of::<T>(), Arc::new(service));
-            old.map_or(Ok(()), |_| Err(format!("`{}` is provided twice", type_name::<T>())))
+            old.map_or(Ok(()), |_| {
+                Err(format!("`{}` is provided twice", type_name::<T>()))
+            })
         })
     }
 

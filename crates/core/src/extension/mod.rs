@@ -15,7 +15,7 @@ pub use command::{CommandInfo, CommandReply};
 pub use host::Host;
 pub(crate) use host::Shared;
 pub use installer::Installer;
-pub(crate) use installer::{Finally, Registered};
+pub(crate) use installer::Registered;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use state::{Scope, State};

@@ -58,7 +58,12 @@ impl Point for Input {
     type Reply = InputReply;
     type Outcome = InputOutcome;
 
-    fn apply(&mut self, reply: InputReply, by: &str, to: &mut InputOutcome) -> Result<Flow, String> {
+    fn apply(
+        &mut self,
+        reply: InputReply,
+        by: &str,
+        to: &mut InputOutcome,
+    ) -> Result<Flow, String> {
         check_content(reply.attachments.as_deref().unwrap_or_default())?;
         set(&mut self.text, reply.text);
         set(&mut self.attachments, reply.attachments);

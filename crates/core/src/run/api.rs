@@ -66,7 +66,11 @@ impl Run {
     /// How it stands now.
     pub fn info(&self) -> RunInfo {
         let so_far = self.view(|view| (view.run.steps, view.run.usage.unwrap_or_default()));
-        let (steps, usage) = if self.live.is_journaled_run { so_far } else { Default::default() };
+        let (steps, usage) = if self.live.is_journaled_run {
+            so_far
+        } else {
+            Default::default()
+        };
         RunInfo {
             id: self.id().to_owned(),
             session: self.session().to_owned(),

@@ -156,7 +156,12 @@ async fn wind_up(run: &Run, end: &RunEnd) {
         let from = Injector::new(run, &finally.host);
         let work = async { Ok((finally.handler)(end, &from).await?) };
         if let (Err(fault), _) = guarded(work, run.limits().hook_timeout, &from.clock).await {
-            run.report(HookFailed::new(finally.host.name(), "finally", fault, "skipped"));
+            run.report(HookFailed::new(
+                finally.host.name(),
+                "finally",
+                fault,
+                "skipped",
+            ));
         }
     }
     run.take_in_notes();

@@ -38,12 +38,21 @@ impl Run {
         (self.post(&Mail::Note { records }, key, Submitted::TurnedAway(end))).await
     }
 
-    async fn post(&self, mail: &Mail, key: Option<&str>, new: Submitted) -> Result<Submitted, Error> {
+    async fn post(
+        &self,
+        mail: &Mail,
+        key: Option<&str>,
+        new: Submitted,
+    ) -> Result<Submitted, Error> {
         // The prefix keeps users' keys apart from those of decisions.
         let key = key.map(|key| format!("message:{key}"));
         let store = self.agent().store();
         let pushed = store.push(self.session(), mail, key.as_deref()).await?;
-        Ok(if pushed.new { new } else { Submitted::Duplicate })
+        Ok(if pushed.new {
+            new
+        } else {
+            Submitted::Duplicate
+        })
     }
 
     fn is_own_message(&self, mail: &Mail) -> bool {

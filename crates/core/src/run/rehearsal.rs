@@ -60,7 +60,10 @@ impl Rehearsal {
     /// Runs the chain of `point` on `event`.
     pub async fn dispatch(&self, point: &str, event: &Value) -> Result<Rehearsed, Error> {
         let chain = self.run.chains().named(point).map_err(Error::Invalid)?;
-        let asking = matches!(point, "context" | "request" | "chunk" | "response" | "model_failed");
+        let asking = matches!(
+            point,
+            "context" | "request" | "chunk" | "response" | "model_failed"
+        );
         self.run.set_asking_model(asking);
         let dispatched = chain.dispatch_json(event, &self.run).await;
         let records = self.run.live.journal.lock().take_unwritten();

@@ -26,7 +26,11 @@ impl Run {
         let step = self.view(|view| view.run.steps) + 1;
         if step > most {
             let why = format!("the run reached its limit of {most} steps (max_steps)");
-            return Err(Error::Stopped(Reason::new(ReasonKind::StepLimit, why, None)));
+            return Err(Error::Stopped(Reason::new(
+                ReasonKind::StepLimit,
+                why,
+                None,
+            )));
         }
         self.admit_messages();
         self.set_asking_model(true);

@@ -80,7 +80,15 @@ impl Driver<'_> {
                 return Ok(self.carry(next, self.line.clone()).await);
             }
             let cancel = self.line.cancel.clone();
-            let (run, end) = self.carry(next, Line { cancel, events: None }).await;
+            let (run, end) = self
+                .carry(
+                    next,
+                    Line {
+                        cancel,
+                        events: None,
+                    },
+                )
+                .await;
             run.announce(Event::RunEnd(Box::new(end.clone())));
             if end.outcome == Outcome::Waiting || self.line.cancel.is_cancelled() {
                 break;
@@ -89,7 +97,11 @@ impl Driver<'_> {
         let why = "the message is stored, and waits until another user's run has ended";
         let reason = Reason::new(ReasonKind::Queued, why, None);
         let cancelled = self.line.cancel.is_cancelled();
-        let outcome = if cancelled { Outcome::Cancelled } else { Outcome::Waiting };
+        let outcome = if cancelled {
+            Outcome::Cancelled
+        } else {
+            Outcome::Waiting
+        };
         let end = visit.end(outcome, Some(reason));
         Ok((visit, end))
     }
@@ -119,15 +131,25 @@ impl Driver<'_> {
             let guards = self.session.check_guards(&start);
             let is_answered = guards.is_ok() && self.view(View::is_just_decided);
             if is_answered || !run.has_messages() {
-                return guards.map(|()| Some(Next { start, resumed: true }));
+                return guards.map(|()| {
+                    Some(Next {
+                        start,
+                        resumed: true,
+                    })
+                });
             }
             let end = end_unattended(&run, Outcome::Stopped, Some(Reason::superseded())).await;
             run.announce(Event::RunEnd(Box::new(end)));
         }
-        let first = self.journal.lock().mail.iter().find_map(|posted| match &posted.mail {
-            Mail::Message { options, .. } => Some((**options).clone()),
-            _ => None,
-        });
+        let first = self
+            .journal
+            .lock()
+            .mail
+            .iter()
+            .find_map(|posted| match &posted.mail {
+                Mail::Message { options, .. } => Some((**options).clone()),
+                _ => None,
+            });
         Ok(first.map(|options| self.start(options, false)))
     }
 
@@ -160,7 +182,12 @@ impl Driver<'_> {
 
     fn run(&self, start: &RunStart, line: Line) -> Run {
         let options = self.overridden(start);
-        Run::journaled(&self.session.agent, (&start.id, options), self.journal.clone(), line)
+        Run::journaled(
+            &self.session.agent,
+            (&start.id, options),
+            self.journal.clone(),
+            line,
+        )
     }
 
     /// A run keeps its options, but its user may name another model or step limit to get it going.

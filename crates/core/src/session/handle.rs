@@ -80,7 +80,9 @@ impl RunHandle {
                 events: sender,
             };
             self.events = receiver;
-            self.task = Some(tokio::spawn(drive(session, message, line).in_current_span()));
+            self.task = Some(tokio::spawn(
+                drive(session, message, line).in_current_span(),
+            ));
         }
     }
 }
@@ -88,7 +90,9 @@ impl RunHandle {
 /// Models often put JSON in a Markdown code block.
 fn unfenced(text: &str) -> &str {
     let text = text.trim();
-    let inner = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let inner = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"));
     inner.map_or(text, |inner| inner.strip_prefix("json").unwrap_or(inner))
 }
 
@@ -118,7 +122,9 @@ impl IntoFuture for RunHandle {
             self.start(false);
             self.events = None;
             let ended = match self.task.as_mut() {
-                Some(task) => task.await.map_err(|error| Error::Panic(error.to_string()))?,
+                Some(task) => task
+                    .await
+                    .map_err(|error| Error::Panic(error.to_string()))?,
                 None => Err(Error::Invalid("the run has no task".into())),
             };
             match ended? {

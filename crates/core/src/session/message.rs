@@ -39,7 +39,8 @@ impl UserMessage {
         if self.text.trim().is_empty() && self.attachments.is_empty() {
             return Err(Error::Invalid("the message is empty".into()));
         }
-        check_content(&self.attachments).map_err(|why| Error::Invalid(format!("attachments: {why}")))
+        check_content(&self.attachments)
+            .map_err(|why| Error::Invalid(format!("attachments: {why}")))
     }
 }
 

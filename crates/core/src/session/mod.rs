@@ -145,7 +145,9 @@ impl Session {
                 let Some(run) = self.read().await?.open_run().map(|start| start.id.clone()) else {
                     return Ok(false);
                 };
-                self.store()?.push(&self.id, &Mail::Cancel { run }, None).await?;
+                self.store()?
+                    .push(&self.id, &Mail::Cancel { run }, None)
+                    .await?;
                 return Ok(true);
             }
             held => held?,
@@ -174,15 +176,29 @@ impl Session {
         let Some(command) = commands.iter().find(|command| command.info.name == name) else {
             let names: Vec<_> = self.agent.commands().map(|c| c.name.as_str()).collect();
             let hint = tenon_text::did_you_mean(name, names);
-            return Err(Error::Invalid(format!("there is no command `{name}`{hint}")));
+            return Err(Error::Invalid(format!(
+                "there is no command `{name}`{hint}"
+            )));
         };
         let journal = self.hold().await?;
-        let run = Run::aside(&self.agent, self.options.clone(), journal.clone(), Line::default());
+        let run = Run::aside(
+            &self.agent,
+            self.options.clone(),
+            journal.clone(),
+            Line::default(),
+        );
         let work = (command.execute)(line.to_owned(), run.lent_to(&command.host));
-        let reply = caught(async { work.await.map_err(Fault::from) }).await.flatten();
+        let reply = caught(async { work.await.map_err(Fault::from) })
+            .await
+            .flatten();
         let reply = reply.map_err(|fault| {
             let point = format!("/{name}");
-            run.report(HookFailed::new(command.host.name(), &point, fault, "command failed"))
+            run.report(HookFailed::new(
+                command.host.name(),
+                &point,
+                fault,
+                "command failed",
+            ))
         });
         let stored = run.flush().await;
         journal.release().await;

@@ -96,7 +96,12 @@ impl ScriptedModel {
     /// Past its last turn, it fails.
     pub fn new(turns: impl IntoIterator<Item = Turn>) -> Self {
         let turns = Mutex::new(VecDeque::from_iter(turns));
-        let over = || Turn::error(ModelErrorKind::Other, "the model's script has no more turns");
+        let over = || {
+            Turn::error(
+                ModelErrorKind::Other,
+                "the model's script has no more turns",
+            )
+        };
         Self::from_fn(move |_| turns.lock().pop_front().unwrap_or_else(over))
     }
 

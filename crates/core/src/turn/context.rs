@@ -30,7 +30,10 @@ async fn add_context(run: &Run, request: &mut Request) {
     for (by, content) in added.attach {
         add_for(run, by, content.parts().to_vec(), true);
     }
-    for (key, texts) in [("instructions", &added.instructions), ("notes", &added.notes)] {
+    for (key, texts) in [
+        ("instructions", &added.instructions),
+        ("notes", &added.notes),
+    ] {
         if !texts.is_empty() {
             run.log_final_value(Context::NAME, None, json!({ key: texts }));
         }

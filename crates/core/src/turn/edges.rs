@@ -22,7 +22,11 @@ pub(crate) async fn input(run: &Run, message: UserMessage) -> Input {
     let outcome = run.ask(&mut event).await;
     if let Some(reason) = outcome.refused {
         let ignored = reason.kind == ReasonKind::Ignored;
-        let outcome = if ignored { Outcome::Done } else { Outcome::Stopped };
+        let outcome = if ignored {
+            Outcome::Done
+        } else {
+            Outcome::Stopped
+        };
         return Input::TurnedAway(Box::new(run.end(outcome, Some(reason))));
     }
     if let Some((by, answer)) = outcome.answer {

@@ -76,9 +76,8 @@ pub(crate) async fn request(run: &Run, attempts: &mut Attempts) -> Result<Attemp
 /// The whole list at every step would make the journal grow with the square of the history.
 fn journal_new_messages(run: &Run, before: &History, after: &History) {
     let shared: HashSet<_> = before.iter().map(Message::address).collect();
-    let is_new = |message: &&Message| {
-        !shared.contains(&message.address()) && !before.contains(message)
-    };
+    let is_new =
+        |message: &&Message| !shared.contains(&message.address()) && !before.contains(message);
     for message in after.iter().filter(is_new) {
         run.log_final_value(Request::NAME, None, json!({ "message": message }));
     }

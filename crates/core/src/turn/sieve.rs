@@ -53,7 +53,9 @@ impl Sieve {
             chunk.text.insert_str(0, &take(&mut tally.held));
             let (answer, took) = link.ask(&chunk, run).await;
             tally.took += took;
-            let reply = answer.map_err(|fault| link.report(&chunk, fault, run))?.reply;
+            let reply = answer
+                .map_err(|fault| link.report(&chunk, fault, run))?
+                .reply;
             if reply.text.is_some() || reply.hold.is_some() {
                 let before = chunk.text.clone();
                 tally.held = chunk.split(reply);
@@ -72,7 +74,10 @@ impl Sieve {
 impl Drop for Sieve {
     fn drop(&mut self) {
         let links = self.run.chains().links::<Chunk>().iter();
-        for (link, tally) in links.zip(&self.hooks).filter(|(_, tally)| tally.changed > 0) {
+        for (link, tally) in links
+            .zip(&self.hooks)
+            .filter(|(_, tally)| tally.changed > 0)
+        {
             let keys = vec!["text".into()];
             let mut record = HookRecord::new(&link.seat.name, Chunk::NAME, keys, tally.took);
             record.pieces = Some(tally.changed);

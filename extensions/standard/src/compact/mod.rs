@@ -1,0 +1,5 @@
+//! Keeps a long session inside the model's window.
+
+mod point;
+
+pub use point::{Compact, CompactOutcome, CompactReply, Trigger};

@@ -1,0 +1,36 @@
+//! Where a path really leads.
+
+use std::path::{Component, Path, PathBuf};
+
+/// As many as Linux follows. Past them a path opens nothing, so where it leads does not matter.
+const MOST_LINKS: u32 = 40;
+
+/// Where `path`, taken from `base`, leads once links and `..` are followed as the system would.
+/// Unlike `canonicalize`, it works for files that do not exist yet, also behind a dangling link.
+pub fn resolve_path(base: &Path, path: &Path) -> PathBuf {
+    let joined = base.join(path);
+    let absolute = std::path::absolute(&joined).unwrap_or(joined);
+    let (mut real, mut links) = (PathBuf::new(), 0);
+    walk(&mut real, &absolute, &mut links);
+    real
+}
+
+fn walk(real: &mut PathBuf, path: &Path, links: &mut u32) {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = real.pop(),
+            Component::Prefix(_) | Component::RootDir => real.push(component),
+            Component::Normal(name) => {
+                real.push(name);
+                if *links < MOST_LINKS
+                    && let Ok(target) = real.read_link()
+                {
+                    *links += 1;
+                    real.pop();
+                    walk(real, &target, links);
+                }
+            }
+        }
+    }
+}
