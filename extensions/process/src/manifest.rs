@@ -1,0 +1,193 @@
+//! `extension.toml`: what to start, and what it may do.
+
+use std::{fmt, io, path::Path};
+
+use serde::{Deserialize, Serialize};
+use tenon_core::{ConfigError, Trust};
+use tenon_text::one_line;
+use toml::de::{DeTable, DeValue};
+
+use crate::ProcessError;
+
+/// Stands for the project's folder at the start of a path.
+pub(crate) const WORKSPACE: &str = "$WORKSPACE";
+
+/// An extension's `extension.toml`.
+///
+/// ```
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let folder = tempfile::tempdir()?;
+/// let text = "command = ['python3', 'main.py']\n[permissions]\nnetwork = true";
+/// std::fs::write(folder.path().join("extension.toml"), text)?;
+/// let manifest = tenon_process::Manifest::read(&folder)?;
+/// assert_eq!(manifest.permissions.describe(), ["use the network, local services included"]);
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The program and its arguments, started in the extension's folder.
+    pub command: Vec<String>,
+    /// The most that it may register. The default is `intercept`.
+    #[serde(default = "intercept")]
+    pub trust: Trust,
+    /// What it may reach besides its own folder, its data folder and the system's programs.
+    #[serde(default)]
+    pub permissions: Permissions,
+}
+
+fn intercept() -> Trust {
+    Trust::Intercept
+}
+
+/// What a process may reach. Displayed, it is a sentence for the person who installs it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Permissions {
+    /// Files and folders to read: absolute, or from `~`, `$WORKSPACE` or the extension's folder.
+    pub read: Vec<String>,
+    /// Those to read and change.
+    pub write: Vec<String>,
+    /// Variables to inherit.
+    pub env: Vec<String>,
+    /// TCP and UDP, to any address.
+    pub network: bool,
+    /// Unix sockets, such as Docker's.
+    pub unix_sockets: bool,
+    /// Programs on `PATH` that it starts, if they are installed outside the system's folders.
+    pub programs: Vec<String>,
+}
+
+impl Manifest {
+    /// The file's name in an extension's folder.
+    pub const FILE: &str = "extension.toml";
+
+    /// Reads the manifest of the extension in `folder`.
+    pub fn read(folder: impl AsRef<Path>) -> Result<Self, ProcessError> {
+        let file = folder.as_ref().join(Self::FILE);
+        let wrong = |line, message: String| ProcessError::Manifest {
+            file: file.clone(),
+            line,
+            message: one_line(&message, 500),
+        };
+        let text = tenon_text::read(&file).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => wrong(None, "no such file; an extension's folder needs one, with at least `command = [\"PROGRAM\", …]`".into()),
+            _ => wrong(None, error.to_string()),
+        })?;
+        let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&b| b == b'\n').count();
+        let table = toml::from_str(&text).map_err(|error| {
+            let line = error.span().map(|span| line_at(span.start));
+            wrong(line, error.message().to_owned())
+        })?;
+        let manifest = ConfigError::parse::<Self>(&table).and_then(Self::checked);
+        manifest.map_err(|error| {
+            let line = offset_of(&text, &error.key).map(line_at);
+            let hint = match error.key == ["command"] {
+                true => ", such as [\"python3\", \"main.py\"]",
+                false => "",
+            };
+            wrong(line, format!("{error}{hint}"))
+        })
+    }
+
+    fn checked(self) -> Result<Self, ConfigError> {
+        if self.command.first().is_none_or(String::is_empty) {
+            let why = "expected a program and its arguments";
+            return Err(ConfigError::new(["command"], why));
+        }
+        let Permissions {
+            read, write, env, ..
+        } = &self.permissions;
+        check_each("read", read, path_fault)?;
+        check_each("write", write, path_fault)?;
+        check_each("env", env, |name| {
+            let is_odd = name.is_empty() || name.contains(['=', '*', '$', '\0']);
+            is_odd.then_some("expected the whole name of one variable, such as `GITHUB_TOKEN`")
+        })?;
+        Ok(self)
+    }
+}
+
+fn check_each(
+    key: &str,
+    values: &[String],
+    fault: impl Fn(&str) -> Option<&'static str>,
+) -> Result<(), ConfigError> {
+    let mut values = values.iter().enumerate();
+    let found = values.find_map(|(index, value)| Some((index.to_string(), fault(value)?)));
+    found.map_or(Ok(()), |(index, why)| {
+        Err(ConfigError::new(["permissions", key, &index], why))
+    })
+}
+
+fn path_fault(path: &str) -> Option<&'static str> {
+    let first = path.split('/').next().unwrap_or_default();
+    if path.is_empty() || path.contains('\0') {
+        Some("expected a path")
+    } else if path.contains('*') {
+        Some("patterns are not understood: name a folder to allow all that is in it")
+    } else if first.starts_with(['$', '~']) && first != WORKSPACE && first != "~" {
+        Some("only `~` and `$WORKSPACE` stand for a folder")
+    } else {
+        None
+    }
+}
+
+/// Where the setting at `key` stands, or else the nearest one around it.
+fn offset_of(text: &str, key: &[String]) -> Option<usize> {
+    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let (mut value, mut offset) = (&root, None);
+    for part in key {
+        let inner = match part.parse::<usize>() {
+            Ok(index) if value.is_array() => value.get(index),
+            _ => value.get(part.as_str()),
+        };
+        let Some(inner) = inner else { break };
+        (value, offset) = (inner.get_ref(), Some(inner.span().start));
+    }
+    offset
+}
+
+impl Permissions {
+    /// A phrase for each thing asked for, such as `read ~/notes`, safe to print in a terminal.
+    pub fn describe(&self) -> Vec<String> {
+        let lists = [
+            ("read", &self.read),
+            ("read and change", &self.write),
+            ("see the variable", &self.env),
+            ("run the program", &self.programs),
+        ];
+        let mut phrases = Vec::new();
+        for (verb, values) in lists {
+            phrases.extend(values.iter().map(|value| {
+                // Never shortened: the end of a path decides where it leads.
+                let shown = tenon_text::printable(value).replace('\n', "\\n");
+                match value.as_str() {
+                    WORKSPACE => format!("{verb} the project's folder"),
+                    "~" => format!("{verb} your whole home folder"),
+                    "/" => format!("{verb} all of your files"),
+                    _ => format!("{verb} {shown}"),
+                }
+            }));
+        }
+        if self.network {
+            phrases.push("use the network, local services included".into());
+        }
+        if self.unix_sockets {
+            phrases.push("use Unix sockets, through which it can have commands run as you".into());
+        }
+        phrases
+    }
+}
+
+impl fmt::Display for Permissions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("It can read its own folder and write its own data folder")?;
+        match self.describe().as_slice() {
+            [] => f.write_str(", and reach no other file, no variable and no network."),
+            phrases => write!(f, ", and also: {}.", phrases.join("; ")),
+        }
+    }
+}
