@@ -1,0 +1,49 @@
+//! The JSON that a store keeps. Whatever `encode` accepts, `decode` reads back.
+
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, Error as _},
+};
+use serde_json::{Deserializer, Error};
+
+/// `serde_json` writes any depth but reads only 128 levels, so arguments that just fit would be
+/// unreadable inside an entry, and their session with them.
+const DEEPEST: usize = 512;
+
+pub(crate) fn encode(value: &impl Serialize) -> Result<String, Error> {
+    let json = serde_json::to_string(value)?;
+    check_depth(&json)?;
+    Ok(json)
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
+    serde_json::from_str(json).or_else(|_| {
+        check_depth(json)?;
+        let mut parser = Deserializer::from_str(json);
+        parser.disable_recursion_limit();
+        let value = T::deserialize(&mut parser)?;
+        parser.end().map(|()| value)
+    })
+}
+
+fn check_depth(json: &str) -> Result<(), Error> {
+    // Counting is much faster than following strings, and settles nearly every case.
+    if json.bytes().filter(|b| matches!(b, b'[' | b'{')).count() <= DEEPEST {
+        return Ok(());
+    }
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > DEEPEST {
+            let why = format_args!("it is nested more than {DEEPEST} levels deep");
+            return Err(Error::custom(why));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! One writer for each session.
+//!
+//! A lease is a row that gives the session an epoch, and a locked file named by that epoch. The
+//! system unlocks the file when its process dies; removing the row fences a writer that lives.
+//! Files are made and probed only inside a write transaction, so no two processes do so at once.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File, TryLockError},
+    io::{self, ErrorKind},
+    path::{Path, PathBuf},
+};
+
+use rusqlite::{Connection, OptionalExtension};
+use tenon_core::store::StoreError;
+
+use super::{fault::Fault, files, format::number, write::execute};
+
+pub(super) struct Leases {
+    folder: PathBuf,
+    /// As many leases pass between sweeps as the last found alive, so each pays for one probe.
+    until_sweep: usize,
+}
+
+/// A locked file. Dropping it frees the session, with no need of the database.
+pub(super) struct Held {
+    pub epoch: i64,
+    file: File,
+    path: PathBuf,
+}
+
+impl Leases {
+    pub fn new(folder: PathBuf) -> io::Result<Self> {
+        files::create_folder(&folder)?;
+        Ok(Self {
+            folder,
+            until_sweep: 0,
+        })
+    }
+
+    pub fn take(&mut self, db: &Connection, session: &str) -> Result<Held, Fault> {
+        self.check_free(db, session)?;
+        self.until_sweep = match self.until_sweep.checked_sub(1) {
+            Some(left) => left,
+            None => self.sweep(db)?,
+        };
+        // Random, since a counter would repeat after a rollback while the file is still there.
+        let epoch = number(db, "SELECT random() & 0x7fffffffffffffff")?;
+        let path = self.path(epoch);
+        let file = files::create_file(&path)?;
+        let held = Held { epoch, file, path };
+        held.file.try_lock().map_err(io::Error::from)?;
+        execute(db, "REPLACE INTO leases VALUES (?, ?)", (session, epoch))?;
+        Ok(held)
+    }
+
+    pub fn check_free(&self, db: &Connection, session: &str) -> Result<(), Fault> {
+        match epoch(db, session)? {
+            Some(epoch) if is_locked(&self.path(epoch))? => {
+                Err(Fault::Refused(StoreError::Busy(session.to_owned())))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Clears away the files and rows of writers that are gone, and counts the others.
+    fn sweep(&self, db: &Connection) -> Result<usize, Fault> {
+        files::create_folder(&self.folder)?;
+        let mut alive = HashSet::new();
+        for file in fs::read_dir(&self.folder)? {
+            let file = file?;
+            let Ok(epoch) = file.file_name().to_string_lossy().parse::<i64>() else {
+                continue;
+            };
+            // A file that cannot be probed must not keep other sessions from starting.
+            if is_locked(&file.path()).unwrap_or(true) {
+                alive.insert(epoch);
+            } else {
+                fs::remove_file(file.path()).ok();
+            }
+        }
+        let mut all = db.prepare_cached("SELECT session, epoch FROM leases")?;
+        let rows = all.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        for (session, epoch) in rows.collect::<Result<Vec<(String, i64)>, _>>()? {
+            if !alive.contains(&epoch) {
+                revoke(db, &session)?;
+            }
+        }
+        Ok(alive.len())
+    }
+
+    fn path(&self, epoch: i64) -> PathBuf {
+        self.folder.join(epoch.to_string())
+    }
+}
+
+pub(super) fn check_held(db: &Connection, session: &str, held: i64) -> Result<(), Fault> {
+    match epoch(db, session)? == Some(held) {
+        true => Ok(()),
+        false => Err(Fault::Refused(StoreError::Fenced(session.to_owned()))),
+    }
+}
+
+pub(super) fn revoke(db: &Connection, session: &str) -> Result<(), Fault> {
+    execute(db, "DELETE FROM leases WHERE session = ?", [session])
+}
+
+fn epoch(db: &Connection, session: &str) -> Result<Option<i64>, Fault> {
+    let mut query = db.prepare_cached("SELECT epoch FROM leases WHERE session = ?")?;
+    Ok(query.query_row([session], |row| row.get(0)).optional()?)
+}
+
+fn is_locked(path: &Path) -> io::Result<bool> {
+    let file = match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+        opened => opened?,
+    };
+    // Shared, so that a probe which a child inherits does not look like a writer.
+    match file.try_lock_shared() {
+        Ok(()) => Ok(false),
+        Err(TryLockError::WouldBlock) => Ok(true),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // Closing is not enough: a child shares the lock from its fork until its exec.
+        self.file.unlock().ok();
+        fs::remove_file(&self.path).ok();
+    }
+}

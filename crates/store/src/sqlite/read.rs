@@ -1,0 +1,129 @@
+//! The queries. Each is one statement, and so sees one moment of the database.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension, Row, params_from_iter, types::Value};
+use serde::de::DeserializeOwned;
+use tenon_core::{
+    journal::Entry,
+    store::{Filter, Posted, SessionSummary, Space},
+};
+
+use super::fault::Fault;
+use crate::json;
+
+pub(super) fn entries(db: &Connection, session: &str, after: u64) -> Result<Vec<Entry>, Fault> {
+    let mut query = db.prepare_cached(
+        "SELECT position, at, record FROM entries
+         WHERE session = ? AND position > ? ORDER BY position",
+    )?;
+    let mut expected = after;
+    let entries = query.query_and_then((session, bound(after)), |row| {
+        expected += 1;
+        let what = || format!("entry {expected} of session `{session}`");
+        if unsigned(row, 0)? != expected {
+            return Err(Fault::Damaged(format!("{} is missing", what())));
+        }
+        let record = decode(row, 2, what)?;
+        Ok(Entry::new(expected, unsigned(row, 1)?, record))
+    })?;
+    entries.collect()
+}
+
+pub(super) fn mail(db: &Connection, session: &str, after: u64) -> Result<Vec<Posted>, Fault> {
+    let mut query =
+        db.prepare_cached("SELECT id, mail FROM inbox WHERE session = ? AND id > ? ORDER BY id")?;
+    let mail = query.query_and_then((session, bound(after)), |row| {
+        let id = unsigned(row, 0)?;
+        let mail = decode(row, 1, || format!("mail {id} of session `{session}`"))?;
+        Ok(Posted { id, mail })
+    })?;
+    mail.collect()
+}
+
+pub(super) fn newest_mail(db: &Connection, session: &str) -> Result<u64, Fault> {
+    let mut query = db.prepare_cached("SELECT ifnull(max(id), 0) FROM inbox WHERE session = ?")?;
+    Ok(query.query_row([session], |row| unsigned(row, 0))?)
+}
+
+pub(super) fn sessions(db: &Connection, filter: &Filter) -> Result<Vec<SessionSummary>, Fault> {
+    let folder = filter.folder.as_deref().map(folder_key);
+    let conditions = [
+        (" AND id = ?", filter.id.clone().map(Value::Text)),
+        (" AND user = ?", filter.user.clone().map(Value::Text)),
+        (" AND folder = ?", folder.map(Value::Blob)),
+    ];
+    let mut sql = "SELECT id, created, updated, position, ifnull(digest, '{}')
+                   FROM sessions LEFT JOIN digests ON session = id WHERE true"
+        .to_owned();
+    let mut values = Vec::new();
+    for (condition, value) in conditions {
+        if let Some(value) = value {
+            sql.push_str(condition);
+            values.push(value);
+        }
+    }
+    if filter.with_approvals {
+        sql.push_str(" AND waiting = 1");
+    }
+    sql.push_str(" ORDER BY tick DESC LIMIT ?");
+    values.push(bound(filter.limit.map_or(u64::MAX, |limit| limit as u64)).into());
+
+    let mut query = db.prepare_cached(&sql)?;
+    let sessions = query.query_and_then(params_from_iter(values), |row| {
+        let id = row.get_ref(0)?.as_str()?;
+        let mut summary = SessionSummary::new(id, unsigned(row, 1)?);
+        summary.updated = unsigned(row, 2)?;
+        summary.position = unsigned(row, 3)?;
+        summary.digest = decode(row, 4, || format!("the digest of session `{id}`"))?;
+        Ok(summary)
+    })?;
+    sessions.collect()
+}
+
+pub(super) fn state(db: &Connection, space: &Space, key: &str) -> Result<Option<String>, Fault> {
+    let mut query = db.prepare_cached(
+        "SELECT value FROM state WHERE scope = ? AND owner = ? AND extension = ? AND key = ?",
+    )?;
+    let place = (space.scope.name(), &space.owner, &space.extension, key);
+    Ok(query.query_row(place, |row| row.get(0)).optional()?)
+}
+
+pub(super) fn state_keys(db: &Connection, space: &Space) -> Result<Vec<String>, Fault> {
+    let mut query = db.prepare_cached(
+        "SELECT key FROM state WHERE scope = ? AND owner = ? AND extension = ? ORDER BY key",
+    )?;
+    let place = (space.scope.name(), &space.owner, &space.extension);
+    let keys = query.query_map(place, |row| row.get(0))?;
+    Ok(keys.collect::<Result<_, _>>()?)
+}
+
+/// Equal for paths that Rust holds equal, such as `/a/b` and `/a//b/`.
+pub(super) fn folder_key(folder: &Path) -> Vec<u8> {
+    let plain: PathBuf = folder.components().collect();
+    plain.into_os_string().into_encoded_bytes()
+}
+
+/// SQLite's integers are signed, and no position or id comes near their end.
+pub(super) fn bound(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+pub(super) fn unsigned(row: &Row<'_>, column: usize) -> rusqlite::Result<u64> {
+    row.get(column).map(i64::cast_unsigned)
+}
+
+fn decode<T: DeserializeOwned>(
+    row: &Row<'_>,
+    column: usize,
+    what: impl FnOnce() -> String,
+) -> Result<T, Fault> {
+    json::decode(row.get_ref(column)?.as_str()?).map_err(|error| {
+        let why = tenon_text::one_line(&error.to_string(), 120);
+        Fault::Other(format!(
+            "{} is damaged, or was written by a newer Tenon ({why}); upgrade Tenon, restore a \
+             backup, or delete that session",
+            what()
+        ))
+    })
+}

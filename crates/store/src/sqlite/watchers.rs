@@ -1,0 +1,161 @@
+//! Wakes those who wait for a session: at once for this store's writes, and for everyone else's
+//! by one query at intervals, however many wait.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tokio::sync::watch;
+
+use super::{fault::Fault, format::number};
+
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub(super) struct Watchers(Mutex<HashMap<String, Watched>>);
+
+#[derive(Default)]
+struct Watched {
+    signals: Signals,
+    subscriptions: usize,
+}
+
+#[derive(Clone, Default)]
+struct Signals {
+    journal: watch::Sender<()>,
+    /// The newest id in the inbox, once it is known.
+    inbox: watch::Sender<Option<u64>>,
+}
+
+impl Watchers {
+    /// Also says whether no session was watched before.
+    pub fn subscribe(self: &Arc<Self>, session: &str) -> (Subscription, bool) {
+        let mut sessions = self.0.lock();
+        let is_first = sessions.is_empty();
+        let watched = sessions.entry(session.to_owned()).or_default();
+        watched.subscriptions += 1;
+        let subscription = Subscription {
+            watchers: self.clone(),
+            session: session.to_owned(),
+            journal: watched.signals.journal.subscribe(),
+            inbox: watched.signals.inbox.subscribe(),
+        };
+        (subscription, is_first)
+    }
+
+    pub fn journal_changed(&self, session: &str) {
+        if let Some(signals) = self.signals(session) {
+            signals.journal.send_replace(());
+        }
+    }
+
+    pub fn inbox_reached(&self, session: &str, id: u64) {
+        if let Some(signals) = self.signals(session) {
+            signals.inbox.send_if_modified(|newest| {
+                let is_news = *newest < Some(id);
+                *newest = (*newest).max(Some(id));
+                is_news
+            });
+        }
+    }
+
+    /// Has every watcher look for itself.
+    fn wake_all(&self) {
+        let all: Vec<_> = self.0.lock().values().map(|w| w.signals.clone()).collect();
+        for signals in all {
+            signals.journal.send_replace(());
+            signals.inbox.send_replace(None);
+        }
+    }
+
+    /// A copy, so that no waker runs under the lock.
+    fn signals(&self, session: &str) -> Option<Signals> {
+        Some(self.0.lock().get(session)?.signals.clone())
+    }
+}
+
+/// Hears of every change to a session from its making on.
+pub(super) struct Subscription {
+    watchers: Arc<Watchers>,
+    session: String,
+    journal: watch::Receiver<()>,
+    inbox: watch::Receiver<Option<u64>>,
+}
+
+impl Subscription {
+    pub async fn journal_changed(&mut self) {
+        self.journal.changed().await.ok();
+    }
+
+    pub async fn inbox_changed(&mut self) {
+        self.inbox.changed().await.ok();
+    }
+
+    pub fn may_have_mail(&mut self, after: u64) -> bool {
+        (self.inbox.borrow_and_update()).is_none_or(|newest| newest > after)
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut sessions = self.watchers.0.lock();
+        if let Some(watched) = sessions.get_mut(&self.session) {
+            watched.subscriptions -= 1;
+            if watched.subscriptions == 0 {
+                sessions.remove(&self.session);
+            }
+        }
+    }
+}
+
+/// The reading connection, and how far it has followed the database's clock.
+pub(super) struct Poller {
+    pub db: Connection,
+    watchers: Arc<Watchers>,
+    tick: i64,
+    due: Instant,
+}
+
+impl Poller {
+    pub fn new(db: Connection, watchers: Arc<Watchers>) -> Result<Self, Fault> {
+        Ok(Self {
+            tick: number(&db, "SELECT tick FROM clock")?,
+            due: Instant::now(),
+            db,
+            watchers,
+        })
+    }
+
+    /// Says how long it is until the next poll: for ever if nobody watches.
+    pub fn poll_if_due(&mut self) -> Option<Duration> {
+        if self.watchers.0.lock().is_empty() {
+            return None;
+        }
+        if self.due <= Instant::now() {
+            if self.poll().is_err_and(|fault| !fault.is_contention()) {
+                self.watchers.wake_all();
+            }
+            self.due = Instant::now() + POLL;
+        }
+        Some(self.due.saturating_duration_since(Instant::now()))
+    }
+
+    fn poll(&mut self) -> Result<(), Fault> {
+        let mut changed = self.db.prepare_cached(
+            "SELECT id, tick, (SELECT ifnull(max(id), 0) FROM inbox WHERE session = sessions.id)
+             FROM sessions WHERE tick > ? ORDER BY tick",
+        )?;
+        let mut rows = changed.query([self.tick])?;
+        while let Some(row) = rows.next()? {
+            let (session, newest) = (row.get_ref(0)?.as_str()?, row.get::<_, i64>(2)?);
+            self.watchers.journal_changed(session);
+            self.watchers.inbox_reached(session, newest.cast_unsigned());
+            self.tick = row.get(1)?;
+        }
+        Ok(())
+    }
+}
