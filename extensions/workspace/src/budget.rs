@@ -39,6 +39,36 @@ pub(crate) fn to_boundary(bytes: &[u8]) -> &[u8] {
     &bytes[..cut.unwrap_or(bytes.len())]
 }
 
+/// How far a cut inside a line moves so as not to split a word. A redactor, which comes later,
+/// would not recognise half a key.
+const LONGEST_WORD: usize = 256;
+
+fn in_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-_+/.".contains(byte)
+}
+
+/// How many bytes at the start of `bytes` may be the end of a word.
+pub(crate) fn leading_word(bytes: &[u8]) -> usize {
+    let mut near = bytes.iter().take(LONGEST_WORD);
+    let all = if bytes.len() < LONGEST_WORD {
+        bytes.len()
+    } else {
+        0
+    };
+    near.position(|byte| !in_word(byte)).unwrap_or(all)
+}
+
+/// How many bytes at the end of `bytes` may be the start of a word.
+pub(crate) fn trailing_word(bytes: &[u8]) -> usize {
+    let mut near = bytes.iter().rev().take(LONGEST_WORD);
+    let all = if bytes.len() < LONGEST_WORD {
+        bytes.len()
+    } else {
+        0
+    };
+    near.position(|byte| !in_word(byte)).unwrap_or(all)
+}
+
 /// Adds a remark of the tool's own, in brackets on a line of its own.
 pub(crate) fn note(text: &mut String, remark: &str) {
     if !text.is_empty() && !text.ends_with('\n') {

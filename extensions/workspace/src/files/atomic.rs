@@ -8,8 +8,17 @@ use std::{
 
 use super::open;
 
-/// Writes the file at `path`, which has no links in it, and says whether it is new.
-pub(super) fn write(path: &Path, content: &[u8]) -> io::Result<bool> {
+/// What a write took the place of.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Replaced {
+    Nothing,
+    File,
+    /// A file with other names, which still have the old content.
+    HardLink,
+}
+
+/// Writes the file at `path`, which has no links in it.
+pub(super) fn write(path: &Path, content: &[u8]) -> io::Result<Replaced> {
     let old = replaceable(path)?;
     let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
@@ -19,14 +28,22 @@ pub(super) fn write(path: &Path, content: &[u8]) -> io::Result<bool> {
     if old.is_none() {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut draft = builder.prefix(".tenon-").tempfile_in(folder)?;
+    let mut draft = builder
+        .prefix(".tenon-")
+        .tempfile_in(folder)
+        .map_err(|error| error.kind())?;
     draft.as_file_mut().write_all(content)?;
     if let Some(old) = &old {
         take_over(draft.as_file(), old)?;
     }
     draft.as_file().sync_all()?;
     draft.persist(path)?;
-    Ok(old.is_none())
+    Ok(match old {
+        None => Replaced::Nothing,
+        #[cfg(unix)]
+        Some(old) if std::os::unix::fs::MetadataExt::nlink(&old) > 1 => Replaced::HardLink,
+        Some(_) => Replaced::File,
+    })
 }
 
 /// The file that is there now, if any. A rename would replace even a read-only file or a device.

@@ -1,11 +1,11 @@
 //! What a change looks like to the person who approves it.
 
-use std::{io::Read, time::Duration};
+use std::time::Duration;
 
 use similar::TextDiff;
 
-use super::open;
-use crate::budget::{RESULT, note};
+use super::encoding;
+use crate::budget::{RESULT, note, trailing_word};
 
 /// A unified diff between two states of the file `name`; `None` is a file that does not exist.
 pub(super) fn unified(name: &str, before: Option<&[u8]>, after: &[u8]) -> String {
@@ -20,16 +20,21 @@ pub(super) fn unified(name: &str, before: Option<&[u8]>, after: &[u8]) -> String
     if diff.is_empty() {
         note(&mut diff, &format!("{name}: no line changes."));
     } else if diff.len() > RESULT {
-        let rest = diff.split_off(diff.floor_char_boundary(RESULT));
+        let fits = &diff.as_bytes()[..diff.floor_char_boundary(RESULT)];
+        let rest = diff.split_off(fits.len() - trailing_word(fits));
         let lines = rest.lines().count();
-        note(&mut diff, &format!("{lines} more lines of this diff are not shown."));
+        note(
+            &mut diff,
+            &format!("{lines} more lines of this diff are not shown."),
+        );
     }
     diff
 }
 
 fn text(bytes: &[u8]) -> String {
-    let mut utf8 = Vec::new();
-    // Reading from memory cannot fail.
-    let _ = open::as_utf8(bytes).read_to_end(&mut utf8);
-    String::from_utf8_lossy(&utf8).into_owned()
+    let start = &bytes[..bytes.len().min(encoding::SAMPLE)];
+    match encoding::binary_kind(start) {
+        Some(kind) => format!("[{} bytes of binary data ({kind})]\n", bytes.len()),
+        None => encoding::detect(start).decode(bytes).0.into_owned(),
+    }
 }

@@ -6,9 +6,7 @@ use std::{
     path::Path,
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-/// Opens a regular file. A pipe or a device could block for ever, or never end.
+/// Opens a regular file, by a path with no links. A pipe or a device could block for ever, or never end.
 pub(crate) fn regular(path: &Path) -> io::Result<File> {
     require_regular(&fs::metadata(path)?)?;
     let file = without_blocking().read(true).open(path)?;
@@ -20,7 +18,10 @@ pub(crate) fn regular(path: &Path) -> io::Result<File> {
 pub(super) fn without_blocking() -> OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK | libc::O_NOCTTY);
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        libc::O_NONBLOCK | libc::O_NOCTTY | libc::O_NOFOLLOW,
+    );
     options
 }
 
@@ -30,7 +31,9 @@ pub(super) fn require_regular(metadata: &Metadata) -> io::Result<()> {
     } else if metadata.is_dir() {
         Err(io::Error::other("it is a folder; list it with glob"))
     } else {
-        Err(io::Error::other("it is a pipe, socket or device, not a regular file"))
+        Err(io::Error::other(
+            "it is a pipe, socket or device, not a regular file",
+        ))
     }
 }
 
@@ -46,12 +49,4 @@ pub(super) fn whole(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let message = format!("it is larger than {} MB", limit >> 20);
         Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
     }
-}
-
-/// Drops a byte order mark, and turns UTF-16 that has one into UTF-8. Other bytes pass unchanged.
-pub(crate) fn as_utf8(reader: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(reader)
 }

@@ -7,7 +7,7 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::open;
+use super::{encoding, open};
 use crate::{
     blocking::Cancellable,
     budget::{self, RESULT, note},
@@ -15,7 +15,6 @@ use crate::{
 
 /// The most that stays under providers' limit of 5 MB once it is in base64.
 const LARGEST_IMAGE: u64 = 3_750_000;
-const SNIFFED: u64 = 8192;
 
 pub(super) enum Page {
     Text(String),
@@ -32,8 +31,7 @@ pub(super) struct Window {
 pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io::Result<Page> {
     let mut file = open::regular(path)?;
     let size = file.metadata()?.len();
-    let mut start = Vec::new();
-    (&mut file).take(SNIFFED).read_to_end(&mut start)?;
+    let mut start = encoding::sample(&mut file)?;
     if let Some(media_type) = image_type(&start) {
         if size > LARGEST_IMAGE {
             return Err(io::Error::other(format!(
@@ -43,13 +41,21 @@ pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io
         file.take(LARGEST_IMAGE).read_to_end(&mut start)?;
         return Ok(Page::Image(media_type, start));
     }
-    if let Some(kind) = binary_kind(&start) {
+    if let Some(kind) = encoding::binary_kind(&start) {
         return Err(io::Error::other(format!(
             "it is a binary file ({kind}, {size} bytes), not text"
         )));
     }
-    let bytes = open::as_utf8(start.chain(Cancellable(file, stop)));
-    text(BufReader::new(bytes), window).map(Page::Text)
+    let encoding = encoding::detect(&start);
+    let bytes = encoding::as_utf8(start.chain(Cancellable(file, stop)), encoding);
+    let mut page = text(BufReader::new(bytes), window)?;
+    if encoding::is_guess(encoding) {
+        note(
+            &mut page,
+            &format!("The file is not UTF-8. It was read as {}.", encoding.name()),
+        );
+    }
+    Ok(Page::Text(page))
 }
 
 fn image_type(start: &[u8]) -> Option<&'static str> {
@@ -59,20 +65,22 @@ fn image_type(start: &[u8]) -> Option<&'static str> {
         // These two begin with letters, as a text might.
         _ if !start.contains(&0) => None,
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        [
+            b'R',
+            b'I',
+            b'F',
+            b'F',
+            _,
+            _,
+            _,
+            _,
+            b'W',
+            b'E',
+            b'B',
+            b'P',
+            ..,
+        ] => Some("image/webp"),
         _ => None,
-    }
-}
-
-fn binary_kind(start: &[u8]) -> Option<&'static str> {
-    match start {
-        [b'%', b'P', b'D', b'F', b'-', ..] => Some("PDF"),
-        [b'P', b'K', 3, 4, ..] => Some("ZIP archive or office document"),
-        [0x1F, 0x8B, ..] => Some("gzip archive"),
-        [0x7F, b'E', b'L', b'F', ..] => Some("program"),
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Some("UTF-32"),
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => None,
-        _ => start.contains(&0).then_some("it has NUL bytes"),
     }
 }
 
@@ -84,8 +92,10 @@ fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
         let room = RESULT - page.len();
         raw.clear();
         // Four bytes more, so that a character is never mistaken for invalid by being cut.
-        (&mut reader).take(room as u64 + 4).read_until(b'\n', &mut raw)?;
-        let (line, taken) = budget::text_within(&raw, room);
+        (&mut reader)
+            .take(room as u64 + 4)
+            .read_until(b'\n', &mut raw)?;
+        let (mut line, mut taken) = budget::text_within(&raw, room);
         let whole = taken == raw.len();
         if !page.is_empty() && (!whole || number - window.line >= window.lines) {
             let shown = format!("Lines {} to {} are shown", window.line, number - 1);
@@ -93,6 +103,9 @@ fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
             break;
         }
         if !whole {
+            let split_word = budget::trailing_word(line.as_bytes());
+            line.truncate(line.len() - split_word);
+            taken -= split_word;
             let column = skipped + taken as u64 + 1;
             go_on = Some(format!(
                 "Line {number} is cut here. Go on with offset={number} and column={column}."

@@ -5,8 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use similar::{Algorithm, capture_diff_slices_deadline};
+
+use super::encoding;
 
 /// How many places of an ambiguous passage are named.
 const NAMED: usize = 5;
@@ -19,11 +22,56 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usi
     if old == new {
         return Err("old_text and new_text are the same, so there is nothing to change".into());
     }
-    let (encode, decode): (fn(u16) -> [u8; 2], fn([u8; 2]) -> u16) = match file {
-        [0xFF, 0xFE, ..] => (u16::to_le_bytes, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => (u16::to_be_bytes, u16::from_be_bytes),
-        _ => return replace_bytes(file, old, new),
-    };
+    let start = &file[..file.len().min(encoding::SAMPLE)];
+    if let Some(kind) = encoding::binary_kind(start) {
+        return Err(format!("it is a binary file ({kind}), not text"));
+    }
+    match (file, encoding::detect(start)) {
+        ([0xFF, 0xFE, ..], _) => {
+            replace_utf16(file, old, new, u16::to_le_bytes, u16::from_le_bytes)
+        }
+        ([0xFE, 0xFF, ..], _) => {
+            replace_utf16(file, old, new, u16::to_be_bytes, u16::from_be_bytes)
+        }
+        (_, legacy) if legacy != UTF_8 => replace_legacy(file, old, new, legacy),
+        _ if new.is_ascii() || encoding::is_mostly_utf8(file) => replace_bytes(file, old, new),
+        _ => Err(
+            "a later part of it is not UTF-8, so new_text must be ASCII; or convert the file first"
+                .into(),
+        ),
+    }
+}
+
+/// Works on the decoded text: in GBK and its like, half a character can look like a letter.
+fn replace_legacy(
+    file: &[u8],
+    old: &str,
+    new: &str,
+    encoding: &'static Encoding,
+) -> Result<(Vec<u8>, usize), String> {
+    let name = encoding.name();
+    let (text, _) = encoding.decode_without_bom_handling(file);
+    if encoding.encode(&text).0 != file {
+        return Err(format!(
+            "it seems to be {name}, but not all of it is; convert it to UTF-8 first"
+        ));
+    }
+    let (edited, line) = replace_bytes(text.as_bytes(), old, new)?;
+    match encoding.encode(&String::from_utf8_lossy(&edited)) {
+        (bytes, _, false) => Ok((bytes.into_owned(), line)),
+        _ => Err(format!(
+            "it is in {name}, which lacks a character of new_text; do without it, or convert the file to UTF-8 first"
+        )),
+    }
+}
+
+fn replace_utf16(
+    file: &[u8],
+    old: &str,
+    new: &str,
+    encode: fn(u16) -> [u8; 2],
+    decode: fn([u8; 2]) -> u16,
+) -> Result<(Vec<u8>, usize), String> {
     let (pairs, odd) = file.as_chunks::<2>();
     let text: String = char::decode_utf16(pairs.iter().copied().map(decode))
         .collect::<Result<_, _>>()
@@ -47,7 +95,12 @@ fn replace_bytes(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), 
         let inserted = with_endings(&old_lf, &new_lf, &endings(file, &place));
         (place, inserted)
     };
-    let edited = [&file[..place.start], inserted.as_bytes(), &file[place.end..]].concat();
+    let edited = [
+        &file[..place.start],
+        inserted.as_bytes(),
+        &file[place.end..],
+    ]
+    .concat();
     Ok((edited, line_of(file, place.start)))
 }
 
@@ -85,7 +138,11 @@ fn only_place(text: &[u8], passage: &str) -> Result<usize, String> {
         _ => {
             let lines = places.iter().take(NAMED);
             let lines: Vec<_> = lines.map(|&at| line_of(text, at).to_string()).collect();
-            let more = if places.len() > NAMED { "more than " } else { "" };
+            let more = if places.len() > NAMED {
+                "more than "
+            } else {
+                ""
+            };
             Err(format!(
                 "old_text was found {more}{} times (lines {}); add the text around it to make it unique",
                 lines.len(),
@@ -117,7 +174,13 @@ fn line_of(text: &[u8], at: usize) -> usize {
 fn endings(file: &[u8], place: &Range<usize>) -> Vec<&'static str> {
     let inside = memchr_iter(b'\n', &file[place.clone()]).map(|at| place.start + at);
     let next = memchr(b'\n', &file[place.end..]).map(|at| place.end + at);
-    let ending = |at: usize| if file[..at].ends_with(b"\r") { "\r\n" } else { "\n" };
+    let ending = |at: usize| {
+        if file[..at].ends_with(b"\r") {
+            "\r\n"
+        } else {
+            "\n"
+        }
+    };
     let last = next.or_else(|| memrchr(b'\n', file)).map_or("\n", ending);
     inside.map(ending).chain([last]).collect()
 }

@@ -1,16 +1,24 @@
 //! Finding the lines that match a regular expression.
 
-use std::{io, path::Path};
+use std::io::{self, Read};
 
+use globset::GlobMatcher;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use tokio_util::sync::CancellationToken;
 
+use super::{
+    Grep,
+    listing::Listing,
+    names,
+    walk::{Found, Visitor},
+};
 use crate::{
     blocking::Cancellable,
-    budget::{RESULT, from_boundary, to_boundary},
-    files::open,
+    budget::{from_boundary, leading_word, to_boundary, trailing_word},
+    files::{encoding, open},
+    tool::Action,
 };
 
 /// How much of a long line is shown, around its first match.
@@ -20,65 +28,84 @@ const LONGEST_LINE: usize = 64 << 20;
 pub(super) struct LineSearch {
     matcher: RegexMatcher,
     searcher: Searcher,
-}
-
-/// A file's matches as `NUMBER:TEXT`, up to a little more than a result can hold.
-#[derive(Default)]
-pub(super) struct Matches {
-    pub(super) lines: Vec<String>,
-    pub(super) binary: bool,
-    size: usize,
+    only: Option<GlobMatcher>,
 }
 
 impl LineSearch {
-    pub(super) fn new(pattern: &str) -> Result<Self, String> {
+    pub(super) fn new(pattern: &str, only: Option<&str>) -> Result<Self, String> {
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
             .crlf(true)
             .line_terminator(Some(b'\n'))
             .build(pattern)
             .map_err(|error| {
+                // The lines before the last only repeat the pattern.
+                let error = error.to_string();
+                let why = tenon_text::one_line(error.lines().last().unwrap_or_default(), 200);
                 format!(
-                    "the pattern is not a regular expression for one line: {error}\n\
+                    "the pattern is not a regular expression for one line ({why}). \
                      Put a backslash before any of \\.+*?()|[]{{}}^$ that is meant literally."
                 )
             })?;
         let searcher = SearcherBuilder::new()
-            .binary_detection(BinaryDetection::quit(0))
+            .binary_detection(BinaryDetection::convert(0))
+            .bom_sniffing(false)
             .heap_limit(Some(LONGEST_LINE))
             .build();
-        Ok(Self { matcher, searcher })
+        let anywhere =
+            |glob: &str| names::matcher(&format!("**/{}", glob.trim_start_matches("./")));
+        let only = only
+            .filter(|glob| !glob.is_empty())
+            .map(anywhere)
+            .transpose()?;
+        Ok(Self {
+            matcher,
+            searcher,
+            only,
+        })
     }
 
-    pub(super) fn file(&mut self, path: &Path, stop: &CancellationToken) -> io::Result<Matches> {
-        let file = Cancellable(open::regular(path)?, stop);
-        let mut matches = Matches::default();
-        let sink = Collect(&self.matcher, &mut matches);
-        self.searcher.search_reader(&self.matcher, file, sink)?;
-        Ok(matches)
+    fn file(
+        &mut self,
+        found: &Found<'_>,
+        listing: &mut Listing,
+        stop: &CancellationToken,
+    ) -> io::Result<()> {
+        let mut file = Cancellable(open::regular(found.path)?, stop);
+        let start = encoding::sample(&mut file)?;
+        if let Some(kind) = encoding::binary_kind(&start) {
+            // Only worth a word if it is the very file that was asked for.
+            return match found.path == found.root.real {
+                true => Err(io::Error::other(format!("it is a binary file ({kind})"))),
+                false => Ok(()),
+            };
+        }
+        let text = encoding::as_utf8(start.chain(file), encoding::detect(&start));
+        let name = found.root.name_of(found.path);
+        let sink = sinks::Bytes(|number, line| {
+            let line = line.strip_suffix(b"\n").unwrap_or(line);
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            listing.push(&format!("{name}:{number}:{}", excerpt(line, &self.matcher)));
+            Ok(!listing.is_full())
+        });
+        self.searcher.search_reader(&self.matcher, text, sink)
     }
 }
 
-struct Collect<'a>(&'a RegexMatcher, &'a mut Matches);
+impl Visitor for LineSearch {
+    const TOOL: &'static str = Grep::NAME;
+    const LISTS: bool = false;
 
-impl Sink for Collect<'_> {
-    type Error = io::Error;
-
-    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
-        let Self(matcher, matches) = self;
-        let line = found.bytes();
-        let line = line.strip_suffix(b"\n").unwrap_or(line);
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
-        let number = found.line_number().unwrap_or_default();
-        let shown = format!("{number}:{}", excerpt(line, matcher));
-        matches.size += shown.len();
-        matches.lines.push(shown);
-        Ok(matches.size <= RESULT)
-    }
-
-    fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
-        self.1.binary = true;
-        Ok(false)
+    fn visit(&mut self, found: Found<'_>, listing: &mut Listing, stop: &CancellationToken) {
+        let path = found
+            .path
+            .strip_prefix(&found.root.folder)
+            .unwrap_or(found.path);
+        if self.only.as_ref().is_none_or(|only| only.is_match(path))
+            && let Err(error) = self.file(&found, listing, stop)
+        {
+            listing.fail(&found.root.name_of(found.path), &error.to_string());
+        }
     }
 }
 
@@ -89,6 +116,10 @@ fn excerpt(line: &[u8], matcher: &RegexMatcher) -> String {
     let first = matcher.find(line).ok().flatten().map_or(0, |m| m.start());
     let start = first.saturating_sub(EXCERPT / 4).min(line.len() - EXCERPT);
     let end = start + EXCERPT;
+    let (start, end) = (
+        start - trailing_word(&line[..start]),
+        end + leading_word(&line[end..]),
+    );
     let text = String::from_utf8_lossy(to_boundary(from_boundary(&line[start..end])));
     let mark = |cut: bool| if cut { "…" } else { "" };
     format!("{}{text}{}", mark(start > 0), mark(end < line.len()))

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::budget::{self, RESULT, from_boundary, note, to_boundary};
+use crate::budget::{self, RESULT, from_boundary, leading_word, note, to_boundary, trailing_word};
 
 /// Failures and summaries come last, so the tail gets more.
 const HEAD: usize = RESULT / 3;
@@ -39,7 +39,7 @@ impl Ends {
         let mut head = &kept[..budget::text_within(&kept, HEAD).1.min(HEAD)];
         head = match head.iter().rev().take(SLACK).position(|&b| b == b'\n') {
             Some(after) => &head[..head.len() - after],
-            None => to_boundary(head),
+            None => to_boundary(&head[..head.len() - trailing_word(head)]),
         };
         let mut tail = &kept[head.len().max(kept.len().saturating_sub(TAIL))..];
         while let excess @ 1.. = String::from_utf8_lossy(tail).len().saturating_sub(TAIL) {
@@ -48,12 +48,15 @@ impl Ends {
         }
         tail = match tail.iter().take(SLACK).position(|&b| b == b'\n') {
             Some(at) => &tail[at + 1..],
-            None => from_boundary(tail),
+            None => from_boundary(&tail[leading_word(tail)..]),
         };
         let left_out = self.total - (head.len() + tail.len()) as u64;
         let mut text = String::from_utf8_lossy(head).into_owned();
         let advice = "To see them, send the output to a file and search or read that.";
-        note(&mut text, &format!("{left_out} bytes are left out here. {advice}"));
+        note(
+            &mut text,
+            &format!("{left_out} bytes are left out here. {advice}"),
+        );
         text + "\n" + &String::from_utf8_lossy(tail)
     }
 }
@@ -120,10 +123,12 @@ mod tests {
             &[b"\xFF", b"\x80", b"\xE4\xBD", b"a"],
         ];
         for alphabet in alphabets.repeat(12) {
-            let pieces = (0..random.usize(..90_000)).map(|_| alphabet[random.usize(..alphabet.len())]);
+            let pieces =
+                (0..random.usize(..90_000)).map(|_| alphabet[random.usize(..alphabet.len())]);
             let all = [&b"first"[..], &pieces.collect::<Vec<_>>().concat(), b"last"].concat();
             let mut ends = Ends::default();
-            all.chunks(random.usize(1..70_000)).for_each(|chunk| ends.push(chunk));
+            all.chunks(random.usize(1..70_000))
+                .for_each(|chunk| ends.push(chunk));
             let (text, whole) = (ends.into_text(), String::from_utf8_lossy(&all));
             assert!(text.len() < RESULT + 200);
             let Some((head, rest)) = text.split_once('[') else {
@@ -133,7 +138,11 @@ mod tests {
             let (remark, tail) = rest.split_once("]\n").unwrap();
             assert!(whole.len() > RESULT && head.len() > HEAD / 2 && tail.ends_with("last"));
             if let Ok(whole) = std::str::from_utf8(&all) {
-                let head = if whole.starts_with(head) { head } else { head.trim_end() };
+                let head = if whole.starts_with(head) {
+                    head
+                } else {
+                    head.trim_end()
+                };
                 assert!(whole.starts_with(head) && whole.ends_with(tail));
                 assert!(remark.starts_with(&format!("{} ", all.len() - head.len() - tail.len())));
             }

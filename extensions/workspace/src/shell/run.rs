@@ -2,7 +2,7 @@
 
 use std::{io, process::Stdio, time::Duration};
 
-use tenon_confine::{Child, Command, Exit, Limit};
+use tenon_confine::{Child, Command, Error, Exit, Limit};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     sync::oneshot,
@@ -16,7 +16,7 @@ const LINGER: Duration = Duration::from_millis(200);
 
 pub(super) struct Finished {
     pub(super) report: String,
-    pub(super) succeeded: bool,
+    pub(super) exit: Exit,
 }
 
 /// Runs `shell`, passing its output to `show` as it comes. Dropping the future kills the command.
@@ -30,7 +30,7 @@ pub(super) async fn run<Shown: Future<Output = ()>>(
     let (reader, writer) = output_pipe().map_err(broken)?;
     let shell = shell.stdout(writer.try_clone().map_err(broken)?);
     let shell = shell.stderr(Stdio::from(writer)).linger(LINGER);
-    let mut child = shell.spawn().map_err(|error| error.to_string())?;
+    let mut child = shell.spawn().map_err(not_started)?;
 
     let (exited, on_exit) = oneshot::channel();
     let wait = async {
@@ -41,8 +41,17 @@ pub(super) async fn run<Shown: Future<Output = ()>>(
     let (exit, output) = tokio::try_join!(wait, collect(reader, on_exit, show)).map_err(broken)?;
     Ok(Finished {
         report: report(output.into_text(), exit, &child, limit),
-        succeeded: exit.success(),
+        exit,
     })
+}
+
+fn not_started(error: Error) -> String {
+    match &error {
+        Error::Start { source, .. } if source.kind() == io::ErrorKind::ArgumentListTooLong => {
+            "the command is too long for the system; save it with write_file and run that".into()
+        }
+        _ => error.to_string(),
+    }
 }
 
 #[cfg(unix)]
@@ -54,7 +63,9 @@ fn output_pipe() -> io::Result<(impl AsyncRead + Unpin, io::PipeWriter)> {
 
 #[cfg(not(unix))]
 fn output_pipe() -> io::Result<(tokio::io::Empty, io::PipeWriter)> {
-    Err(io::Error::other("the shell needs Unix; on Windows, use WSL"))
+    Err(io::Error::other(
+        "the shell needs Unix; on Windows, use WSL",
+    ))
 }
 
 /// Reads to the end of the output. A daemon can hold the pipe open for ever, so once the command
@@ -99,8 +110,10 @@ async fn collect<Shown: Future<Output = ()>>(
 fn report(mut text: String, exit: Exit, child: &Child, limit: Duration) -> String {
     if exit == Exit::Limit(Limit::Time) {
         let seconds = limit.as_secs_f64();
-        let advice = "If it needs longer, give a larger timeout.";
-        note(&mut text, &format!("The command timed out after {seconds} s and was ended. {advice}"));
+        note(
+            &mut text,
+            &format!("The command timed out after {seconds} s and was ended."),
+        );
         return text;
     }
     if !exit.success() || text.is_empty() {
@@ -108,7 +121,10 @@ fn report(mut text: String, exit: Exit, child: &Child, limit: Duration) -> Strin
     }
     if child.left_running() {
         let advice = "To keep one running, start it with `setsid -f COMMAND >LOG 2>&1`.";
-        note(&mut text, &format!("Background processes were ended with the shell. {advice}"));
+        note(
+            &mut text,
+            &format!("Background processes were ended with the shell. {advice}"),
+        );
     }
     text
 }

@@ -1,0 +1,199 @@
+//! `read_file`, `write_file` and `edit_file`.
+
+mod atomic;
+mod diff;
+pub(crate) mod encoding;
+pub(crate) mod open;
+mod page;
+mod replace;
+
+use std::io::{self, ErrorKind};
+
+use atomic::Replaced;
+use page::{Page, Window};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tenon_core::{Effects, Image, Output, Run};
+
+use crate::{
+    blocking,
+    budget::note,
+    place::{Place, may_show},
+    tool::{Action, Shared},
+};
+
+const LARGEST_EDITED: u64 = 64 << 20;
+/// A preview is made for every call that a gate sees, so it must be quick.
+const LARGEST_COMPARED: u64 = 2 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ReadFile {
+    path: String,
+    /// First line, from 1.
+    offset: Option<u64>,
+    /// Most lines.
+    #[schemars(range(min = 1))]
+    limit: Option<u64>,
+    /// First byte in that line, from 1.
+    column: Option<u64>,
+}
+
+impl Action for ReadFile {
+    const NAME: &'static str = "read_file";
+    const DESCRIPTION: &'static str = "Read a text file or an image.";
+    const READ_ONLY: bool = true;
+
+    async fn effects(self, run: &Run) -> Result<Effects, String> {
+        Ok(Effects::default().read(Place::to_judge(run, &self.path)?.real))
+    }
+
+    async fn execute(self, run: &Run, _: &Shared) -> Result<Output, String> {
+        let place = Place::to_use(run, &self.path)?;
+        let window = Window {
+            line: self.offset.unwrap_or(1).max(1),
+            column: self.column.unwrap_or(1).max(1),
+            lines: self.limit.unwrap_or(u64::MAX),
+        };
+        blocking::run(move |stop| match page::read(&place.real, &window, stop) {
+            Ok(Page::Text(text)) => Ok(text.into()),
+            Ok(Page::Image(media_type, bytes)) => Ok(Image::new(media_type, &bytes).into()),
+            Err(error) => Err(place.cannot("read", error)),
+        })
+        .await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WriteFile {
+    path: String,
+    content: String,
+}
+
+impl Action for WriteFile {
+    const NAME: &'static str = "write_file";
+    const DESCRIPTION: &'static str = "Create or overwrite a file.";
+    const READ_ONLY: bool = false;
+
+    async fn effects(self, run: &Run) -> Result<Effects, String> {
+        let place = Place::to_judge(run, &self.path)?;
+        let effects = Effects::default().write(&place.real);
+        let preview = preview(run, Self::NAME, place, move |name, before| {
+            let after = self.content.as_bytes();
+            match before {
+                Ok(before) => diff::unified(name, Some(&before), after),
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    diff::unified(name, None, after)
+                }
+                Err(_) => {
+                    let diff = diff::unified(name, Some(b""), after);
+                    format!("[What the file holds now is replaced, and is not shown.]\n{diff}")
+                }
+            }
+        });
+        Ok(effects.preview(preview.await?))
+    }
+
+    async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
+        let (place, writing) = (Place::to_use(run, &self.path)?, shared.writing.clone());
+        if self.path.ends_with('/') {
+            return Err(place.cannot("write", "the path ends in `/`; add the file's name"));
+        }
+        blocking::run(move |_| {
+            let _writing = writing.lock();
+            let replaced = atomic::write(&place.real, self.content.as_bytes())
+                .map_err(|error| place.cannot("write", error))?;
+            let verb = if replaced == Replaced::Nothing {
+                "Created"
+            } else {
+                "Replaced"
+            };
+            let (name, size) = (place.name(), self.content.len());
+            Ok(done(format!("{verb} {name} ({size} bytes)."), replaced))
+        })
+        .await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EditFile {
+    path: String,
+    old_text: String,
+    new_text: String,
+}
+
+impl Action for EditFile {
+    const NAME: &'static str = "edit_file";
+    const DESCRIPTION: &'static str =
+        "Replace text in a file. The old_text must occur exactly once.";
+    const READ_ONLY: bool = false;
+
+    async fn effects(self, run: &Run) -> Result<Effects, String> {
+        let place = Place::to_judge(run, &self.path)?;
+        // Whether a passage is found tells what the file holds, so an edit is a read too.
+        let effects = Effects::default().read(&place.real).write(&place.real);
+        let preview = preview(run, Self::NAME, place, move |name, before| {
+            let Self {
+                old_text, new_text, ..
+            } = self;
+            if let Ok(before) = before
+                && let Ok((after, _)) = replace::replace(&before, &old_text, &new_text)
+            {
+                return diff::unified(name, Some(&before), &after);
+            }
+            // An earlier call of the same message may yet write the passage, or the file.
+            let diff = diff::unified(name, Some(old_text.as_bytes()), new_text.as_bytes());
+            format!("[Only the passage is shown, not its place in the file.]\n{diff}")
+        });
+        Ok(effects.preview(preview.await?))
+    }
+
+    async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
+        let (place, writing) = (Place::to_use(run, &self.path)?, shared.writing.clone());
+        blocking::run(move |stop| {
+            let _writing = writing.lock();
+            let edit = || {
+                let before = open::whole(&place.real, LARGEST_EDITED)?;
+                let (after, line) = replace::replace(&before, &self.old_text, &self.new_text)
+                    .map_err(io::Error::other)?;
+                if stop.is_cancelled() {
+                    return Err(io::Error::other("cancelled"));
+                }
+                Ok((atomic::write(&place.real, &after)?, line))
+            };
+            let (replaced, line) = edit().map_err(|error| place.cannot("edit", error))?;
+            Ok(done(
+                format!("Edited {} at line {line}.", place.name()),
+                replaced,
+            ))
+        })
+        .await
+    }
+}
+
+/// Has `show` describe a change, given the file's name and, if it can be shown, its content.
+async fn preview(
+    run: &Run,
+    tool: &str,
+    place: Place,
+    show: impl FnOnce(&str, io::Result<Vec<u8>>) -> String + Send + 'static,
+) -> Result<String, String> {
+    let visible = place.is_link_free() && may_show(run, &place.real, tool).await == Ok(true);
+    blocking::run(move |_| {
+        let before = match visible {
+            true => open::whole(&place.real, LARGEST_COMPARED),
+            false => Err(ErrorKind::PermissionDenied.into()),
+        };
+        Ok(show(&place.name(), before))
+    })
+    .await
+}
+
+fn done(mut report: String, replaced: Replaced) -> Output {
+    if replaced == Replaced::HardLink {
+        note(&mut report, "Its other hard links keep the old content.");
+    }
+    report.into()
+}

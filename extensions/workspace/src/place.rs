@@ -1,0 +1,107 @@
+//! From a path as the model typed it to the one that is judged and then used.
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
+
+use parking_lot::Mutex;
+use tenon_core::Run;
+use tenon_standard::{MayRead, resolve_path};
+
+/// Linux's `PATH_MAX`.
+const LONGEST_PATH: usize = 4096;
+
+/// Where a call's path led when the gates last saw it.
+#[derive(Default)]
+struct Judged(Mutex<Option<PathBuf>>);
+
+/// A file or folder that a call names.
+#[derive(Clone)]
+pub(crate) struct Place {
+    /// It has no links and no `..`.
+    pub(crate) real: PathBuf,
+    /// The working folder, likewise.
+    pub(crate) folder: PathBuf,
+}
+
+impl Place {
+    /// Where `typed` leads, noted as what the gates will judge.
+    pub(crate) fn to_judge(run: &Run, typed: &str) -> Result<Self, String> {
+        let place = Self::resolve(run, typed)?;
+        *run.scratch::<Judged>().0.lock() = Some(place.real.clone());
+        Ok(place)
+    }
+
+    /// Where `typed` leads, provided that this is what the gates judged.
+    pub(crate) fn to_use(run: &Run, typed: &str) -> Result<Self, String> {
+        let place = Self::resolve(run, typed)?;
+        let judged = run.scratch::<Judged>().0.lock().clone();
+        if judged.is_some_and(|judged| judged != place.real) {
+            return Err(format!(
+                "`{typed}` leads elsewhere than when the call was checked, so nothing was done"
+            ));
+        }
+        if !place.is_link_free() {
+            return Err(format!(
+                "`{typed}` leads through too many links, or a loop of them"
+            ));
+        }
+        Ok(place)
+    }
+
+    fn resolve(run: &Run, typed: &str) -> Result<Self, String> {
+        if typed.contains('\0') || typed.len() > LONGEST_PATH {
+            return Err(format!(
+                "a path has at most {LONGEST_PATH} bytes, and no NUL character"
+            ));
+        }
+        let path = match Path::new(typed).strip_prefix("~") {
+            Ok(rest) => {
+                let home = std::env::home_dir();
+                home.ok_or("there is no home folder for `~` to stand for")?
+                    .join(rest)
+            }
+            Err(_) => typed.into(),
+        };
+        let folder = working_folder(run);
+        let real = resolve_path(&folder, &path);
+        Ok(Self { real, folder })
+    }
+
+    /// Resolving gives up on a long chain of links, whose rest the system would then follow.
+    pub(crate) fn is_link_free(&self) -> bool {
+        !self.real.ancestors().any(Path::is_symlink)
+    }
+
+    /// How `path` is named in a result: from the working folder if it is inside, on one line.
+    pub(crate) fn name_of(&self, path: &Path) -> String {
+        let name = path
+            .strip_prefix(&self.folder)
+            .unwrap_or(path)
+            .to_string_lossy();
+        let name = if name.is_empty() { "." } else { &name };
+        tenon_text::printable(name).replace('\n', "\\n")
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.name_of(&self.real)
+    }
+
+    pub(crate) fn cannot(&self, verb: &str, why: impl Display) -> String {
+        format!("cannot {verb} `{}`: {why}", self.name())
+    }
+}
+
+pub(crate) fn working_folder(run: &Run) -> PathBuf {
+    resolve_path(run.folder(), Path::new(""))
+}
+
+/// Whether the `may_read` hooks let `by` show the file at `real`.
+pub(crate) async fn may_show(run: &Run, real: &Path, by: &str) -> Result<bool, String> {
+    if !run.is_hooked::<MayRead>() {
+        return Ok(true);
+    }
+    let hidden_by = run.dispatch(&mut MayRead::new(real, by)).await;
+    Ok(hidden_by.map_err(|error| error.to_string())?.is_none())
+}

@@ -1,0 +1,89 @@
+//! One page of a search's results.
+
+use crate::budget::{RESULT, note};
+
+/// How many places that could not be searched are named.
+const NAMED: usize = 3;
+
+pub(super) struct Listing {
+    text: String,
+    offset: u64,
+    found: u64,
+    full: bool,
+    /// Counted whether or not they would have matched.
+    pub(super) hidden: u64,
+    failures: Vec<String>,
+    failed: usize,
+}
+
+impl Listing {
+    /// A page that leaves out the first `offset` results.
+    pub(super) fn new(offset: Option<u64>) -> Self {
+        Self {
+            text: String::new(),
+            offset: offset.unwrap_or(0),
+            found: 0,
+            full: false,
+            hidden: 0,
+            failures: Vec::new(),
+            failed: 0,
+        }
+    }
+
+    pub(super) fn push(&mut self, line: &str) {
+        if self.found >= self.offset {
+            self.full |= self.text.len() + line.len() >= RESULT;
+            if self.full {
+                return;
+            }
+            self.text.extend([line, "\n"]);
+        }
+        self.found += 1;
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.full
+    }
+
+    pub(super) fn fail(&mut self, name: &str, why: &str) {
+        self.failed += 1;
+        if self.failures.len() < NAMED {
+            self.failures
+                .push(tenon_text::one_line(&format!("{name}: {why}"), 100));
+        }
+    }
+
+    pub(super) fn finish(mut self, if_none: &str) -> String {
+        let (text, found) = (&mut self.text, self.found);
+        if found == 0 {
+            note(text, if_none);
+        } else if text.is_empty() {
+            note(
+                text,
+                &format!("The offset is past the end: there are {found} result(s)."),
+            );
+        } else if self.full {
+            note(
+                text,
+                &format!("There are more. Narrow the search, or go on with offset={found}."),
+            );
+        }
+        if self.hidden > 0 {
+            note(
+                text,
+                &format!(
+                    "{} file(s) are hidden by a rule, and were not searched.",
+                    self.hidden
+                ),
+            );
+        }
+        if self.failed > 0 {
+            let (count, named) = (self.failed, self.failures.join("; "));
+            note(
+                text,
+                &format!("{count} place(s) could not be searched: {named}."),
+            );
+        }
+        self.text
+    }
+}

@@ -1,0 +1,81 @@
+//! Finding the paths that match a pattern.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Glob,
+    listing::Listing,
+    walk::{Found, Visitor},
+};
+use crate::tool::Action;
+
+const LONGEST_PATTERN: usize = 1024;
+
+/// The folder that `pattern`, taken from `base`, starts in, and the pattern from there.
+pub(super) fn split<'a>(base: Option<&str>, pattern: &'a str) -> (String, &'a str) {
+    let literal = pattern.trim_end_matches('/');
+    let literal = &literal[..literal
+        .find(['*', '?', '[', '{', '\\'])
+        .unwrap_or(literal.len())];
+    let (folder, rest) = match pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1)) {
+        (_, rest) if matches!(rest.trim_end_matches('/'), "" | "." | ".." | "~") => (pattern, "*"),
+        parts => parts,
+    };
+    match base.filter(|_| !Path::new(folder).starts_with("~")) {
+        Some(base) => (
+            Path::new(base).join(folder).to_string_lossy().into_owned(),
+            rest,
+        ),
+        None => (folder.to_owned(), rest),
+    }
+}
+
+pub(super) fn matcher(pattern: &str) -> Result<GlobMatcher, String> {
+    // Compiling panics on a pattern that is too large or too deeply nested.
+    if pattern.len() > LONGEST_PATTERN || pattern.matches('{').count() > 16 {
+        return Err("the glob is too long; search in several calls".into());
+    }
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build();
+    Ok(glob.map_err(|error| error.to_string())?.compile_matcher())
+}
+
+pub(super) struct NameSearch {
+    matcher: GlobMatcher,
+    only_folders: bool,
+    /// How far down a match can be.
+    pub(super) depth: Option<usize>,
+}
+
+impl NameSearch {
+    pub(super) fn new(pattern: &str) -> Result<Self, String> {
+        let path = pattern.trim_end_matches('/');
+        Ok(Self {
+            matcher: matcher(path)?,
+            only_folders: path != pattern,
+            depth: (!path.contains("**")).then(|| path.split('/').count()),
+        })
+    }
+}
+
+impl Visitor for NameSearch {
+    const TOOL: &'static str = Glob::NAME;
+    const LISTS: bool = true;
+
+    fn visit(&mut self, found: Found<'_>, listing: &mut Listing, _: &CancellationToken) {
+        let Found {
+            path,
+            is_folder,
+            root,
+        } = found;
+        let below = path.strip_prefix(&root.real).unwrap_or(path);
+        if (is_folder || !self.only_folders) && self.matcher.is_match(below) {
+            listing.push(&(root.name_of(path) + if is_folder { "/" } else { "" }));
+        }
+    }
+}
