@@ -29,7 +29,8 @@ impl PathPattern {
     /// Reads a pattern; the error says what is wrong with it. One that `restricts` is read widely.
     pub fn parse(text: &str, restricts: bool) -> Result<Self, String> {
         let folder = text.strip_suffix("/**").or(text.strip_suffix('/'));
-        let anywhere = restricts && !text.trim_end_matches('/').contains('/') && !text.starts_with('~');
+        let anywhere =
+            restricts && !text.trim_end_matches('/').contains('/') && !text.starts_with('~');
         let text = match folder.unwrap_or(text) {
             "" => "/".to_owned(),
             name if anywhere && !matches!(name, "." | ".." | "**") => format!("./**/{name}"),
@@ -49,7 +50,9 @@ impl PathPattern {
         let glob = |rest| {
             let mut builder = GlobBuilder::new(rest);
             let ignores_case = restricts && cfg!(any(target_os = "macos", windows));
-            builder.literal_separator(true).case_insensitive(ignores_case);
+            builder
+                .literal_separator(true)
+                .case_insensitive(ignores_case);
             builder.build().map_err(|error| error.kind().to_string())
         };
         let rest = (!rest.is_empty()).then(|| glob(rest)).transpose()?;
@@ -69,23 +72,36 @@ impl PathPattern {
         };
         let mut starts: Vec<PathBuf> = typed.as_deref().map(without_dots).into_iter().collect();
         // A project could plant a link to stretch an allow rule, so those follow none inside it.
-        if self.restricts || !starts.iter().any(|start| start.starts_with(&place.workspace)) {
+        if self.restricts
+            || !starts
+                .iter()
+                .any(|start| start.starts_with(&place.workspace))
+        {
             starts.extend(typed.map(|typed| place.real(&typed)));
         }
         starts.dedup();
-        Placed { pattern: self, starts }
+        Placed {
+            pattern: self,
+            starts,
+        }
     }
 }
 
 impl Placed<'_> {
     pub fn matches(&self, path: &Path) -> bool {
-        let mut inside = self.starts.iter().filter_map(|start| path.strip_prefix(start).ok()).peekable();
+        let mut inside = self
+            .starts
+            .iter()
+            .filter_map(|start| path.strip_prefix(start).ok())
+            .peekable();
         let Some(glob) = &self.pattern.rest else {
             return inside.peek().is_some();
         };
         let outside = (self.pattern.everywhere && inside.peek().is_none()).then_some(path);
         let levels = if self.pattern.deep { usize::MAX } else { 1 };
-        let mut candidates = inside.chain(outside).flat_map(|rest| rest.ancestors().take(levels));
+        let mut candidates = inside
+            .chain(outside)
+            .flat_map(|rest| rest.ancestors().take(levels));
         candidates.any(|rest| !rest.as_os_str().is_empty() && glob.is_match(rest))
     }
 

@@ -8,7 +8,7 @@ use crate::wildcard;
 
 /// The tool whose `command` is a shell line.
 pub(crate) const SHELL: &str = "bash";
-const FILE_TOOLS: &str = "read_file write_file edit_file grep glob";
+pub(crate) const FILE_TOOLS: &str = "read_file write_file edit_file grep glob";
 
 /// Weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,9 +61,9 @@ impl Rule {
             return Err("write a tool's name, alone or with a pattern: `bash(git status*)`".into());
         }
         // Such a rule would never match, and a deny rule must not fail unnoticed.
-        let meant = match tool.to_lowercase().as_str() {
-            "bash" => SHELL,
-            "read_file" => "read_file",
+        let lower = tool.to_lowercase();
+        let meant = match lower.as_str() {
+            name if name == SHELL || wildcard::listed(FILE_TOOLS, name) => name,
             _ if tool == "Read" => "read_file",
             _ if tool == "Write" => "write_file",
             _ if tool == "Edit" => "edit_file",
@@ -73,7 +73,11 @@ impl Rule {
             return Err(format!("the tool is called `{meant}`"));
         }
         let pattern = match pattern {
-            Some("") => return Err(format!("its pattern is empty; `{tool}` alone covers every call")),
+            Some("") => {
+                return Err(format!(
+                    "its pattern is empty; `{tool}` alone covers every call"
+                ));
+            }
             Some("*") | None => None,
             Some(pattern) => Some(Pattern::parse(level, tool, pattern, home)?),
         };
@@ -97,7 +101,12 @@ impl Rule {
 /// As reasons name it.
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} rule `{}`", self.level.key(), tenon_text::one_line(&self.text, 120))
+        write!(
+            f,
+            "the {} rule `{}`",
+            self.level.key(),
+            tenon_text::one_line(&self.text, 120)
+        )
     }
 }
 
@@ -110,14 +119,28 @@ impl Pattern {
             (_, Some(Err(why))) if wildcard::listed(FILE_TOOLS, tool) => Err(why),
             (command, path) => Ok(Self {
                 text: text.to_owned(),
-                command: command.and_then(Result::ok).map(|c| c.with_home(home.unwrap_or("~"))),
+                command: command
+                    .and_then(Result::ok)
+                    .map(|c| c.with_home(home.unwrap_or("~"))),
                 path: path.and_then(Result::ok),
             }),
         }
     }
 
+    /// The argument and the pattern for its value, if it has the form `NAME=pattern`.
+    pub fn argument(&self) -> Option<(&str, &str)> {
+        let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+        self.text
+            .split_once('=')
+            .filter(|(name, _)| !name.is_empty() && name.chars().all(in_name))
+    }
+
     pub fn matches_host(&self, host: &str) -> bool {
-        let pattern = self.text.strip_prefix("domain:").unwrap_or(&self.text).to_lowercase();
+        let pattern = self
+            .text
+            .strip_prefix("domain:")
+            .unwrap_or(&self.text)
+            .to_lowercase();
         let host = host.to_lowercase();
         let without_port = match host.rsplit_once(':') {
             Some((name, port)) if port.parse::<u16>().is_ok() && !name.ends_with(':') => name,

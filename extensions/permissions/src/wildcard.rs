@@ -34,5 +34,6 @@ pub(crate) fn overlap(left: &str, right: &str) -> bool {
 
 /// Whether `word` is one of the space-separated words of `list`.
 pub(crate) fn listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|item| matches(item, word))
+    list.split_ascii_whitespace()
+        .any(|item| matches(item, word))
 }

@@ -8,6 +8,8 @@ use crate::path_pattern::Placed;
 use crate::rule::{Level, Rule, SHELL};
 use crate::shell::is_device;
 
+const OWN: &str = "Tenon's own files";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Touch {
     Read,
@@ -23,7 +25,7 @@ impl Touch {
     }
 
     /// The tools whose rules speak for every such access.
-    fn tools(self) -> &'static [&'static str] {
+    pub fn tools(self) -> &'static [&'static str] {
         match self {
             Self::Read => &["read_file"],
             Self::Write => &["write_file", "edit_file"],
@@ -62,15 +64,21 @@ impl<'a> FileRules<'a> {
     }
 
     pub fn restriction(&self, target: &Target) -> Option<&'a Rule> {
-        self.matching(target).next().filter(|rule| rule.level != Level::Allow)
+        self.matching(target)
+            .next()
+            .filter(|rule| rule.level != Level::Allow)
     }
 
     pub fn allowing(&self, target: &Target) -> impl Iterator<Item = &'a Rule> {
-        self.matching(target).filter(|rule| rule.level == Level::Allow)
+        self.matching(target)
+            .filter(|rule| rule.level == Level::Allow)
     }
 
     pub fn any_restriction(&self) -> Option<&'a Rule> {
-        self.0.first().map(|(rule, _)| *rule).filter(|rule| rule.level != Level::Allow)
+        self.0
+            .first()
+            .map(|(rule, _)| *rule)
+            .filter(|rule| rule.level != Level::Allow)
     }
 
     /// A restriction that could match something under `folder`.
@@ -93,8 +101,9 @@ impl<'a> Judge<'a> {
                 let shared = touch.tools().iter().any(|tool| rule.is_for(tool));
                 let own = self.tool != SHELL && rule.is_for(self.tool);
                 match &rule.pattern {
-                    // One that covers this whole tool has had its say already.
-                    None => (shared && !rule.is_for(self.tool)).then_some((rule, None)),
+                    // One that asks about this whole tool has had its say already.
+                    None if rule.level == Level::Ask && rule.is_for(self.tool) => None,
+                    None => shared.then_some((rule, None)),
                     Some(pattern) => {
                         let path = pattern.path.as_ref().filter(|_| shared || own)?;
                         Some((rule, Some(path.place(self.place))))
@@ -107,67 +116,106 @@ impl<'a> Judge<'a> {
 
     /// Why a search may not show the file, which nobody can be asked about at that point.
     pub fn hides(&self, path: &Path) -> Option<String> {
-        let rules = self.file_rules(Touch::Read);
-        rules.any_restriction()?;
         let target = Target {
             typed: crate::shell::without_dots(&self.place.workspace.join(path)),
             real: self.place.real(path),
         };
-        let rule = rules.restriction(&target)?;
-        Some(format!("`{}` matches {rule}", self.place.shown(&target.typed)))
+        let (_, why) = self.restriction(Touch::Read, &target)?;
+        Some(format!("`{}` {why}", self.place.shown(&target.typed)))
     }
 
-    /// Applies the ask and deny rules; says whether one matched.
+    /// What holds for the file whatever the allow rules say, and the end of a sentence on why.
+    pub(super) fn restriction(&self, touch: Touch, target: &Target) -> Option<(Level, String)> {
+        if let Some(rule) = self.file_rules(touch).restriction(target) {
+            return Some((rule.level, format!("matches {rule}")));
+        }
+        let holds = |own: &PathBuf| target.real.starts_with(own) || target.typed.starts_with(own);
+        let is_own = self.place.own_folders.iter().any(holds);
+        is_own.then(|| (Level::Ask, format!("is among {OWN}")))
+    }
+
+    /// Applies the ask and deny rules, and protects what needs it; says whether any of that held.
     pub(super) fn restrict_file(&mut self, subject: &str, touch: Touch, target: &Target) -> bool {
         if touch == Touch::Write && is_device(&target.real.to_string_lossy()) {
             let device = self.place.shown(&target.real);
             self.warn(subject, &format!("writes to the device `{device}`"));
         }
-        let Some(rule) = self.file_rules(touch).restriction(target) else {
+        let protected = || {
+            let name = (touch == Touch::Write).then(|| self.protector(target))??;
+            Some((Level::Ask, format!("is protected as part of `{name}`")))
+        };
+        let Some((level, why)) = self.restriction(touch, target).or_else(protected) else {
             return false;
         };
         let (verb, path) = (touch.verb(), self.place.shown(&target.typed));
-        self.restrict(rule, format!("{subject} {verb} `{path}`, which matches {rule}"));
+        self.restrict(level, format!("{subject} {verb} `{path}`, which {why}"));
         true
     }
 
-    /// Asks about a path that is outside the workspace or protected, unless a rule allows it.
+    /// The protected name that a write falls under. A pattern lifts that only by spelling it out,
+    /// since `write_file(**)` is hardly meant for git's hooks.
+    fn protector(&self, target: &Target) -> Option<&'static str> {
+        let name = [&target.real, &target.typed]
+            .into_iter()
+            .find_map(|p| self.place.protector(p))?;
+        let lifts = |rule: &Rule| rule.pattern.as_ref().is_none_or(|p| p.text.contains(name));
+        let lifted = self.allows_all() || self.file_rules(Touch::Write).allowing(target).any(lifts);
+        (!lifted).then_some(name)
+    }
+
+    /// Asks about a path that is outside the workspace, unless a rule allows it.
     pub(super) fn default_for_file(&mut self, subject: &str, touch: Touch, target: &Target) {
-        if self.file_rules(touch).allowing(target).next().is_some() {
+        if target.real.starts_with(&self.place.workspace)
+            || self.file_rules(touch).allowing(target).next().is_some()
+        {
             return;
         }
-        let protector = |path| self.place.protector(path, &self.policy.protected);
-        let protected = || protector(&target.real).or_else(|| protector(&target.typed));
-        let why = match (touch == Touch::Write).then(protected).flatten() {
-            Some(name) => format!("and `{name}` is protected"),
-            None if target.real.starts_with(&self.place.workspace) => return,
-            None => "which is outside the workspace".to_owned(),
-        };
         let (verb, path) = (touch.verb(), self.place.shown(&target.real));
-        self.ask(format!("{subject} {verb} `{path}`, {why}"));
+        self.ask(format!(
+            "{subject} {verb} `{path}`, which is outside the workspace"
+        ));
     }
 
     /// Asks if a command that reads all of `folder` would meet a restricted file or, by following
     /// links, leave the workspace.
-    pub(super) fn search(&mut self, subject: &str, folder: &Path, follows_links: bool, allowed: bool) {
-        let restricted = self.file_rules(Touch::Read).restriction_under(folder).is_some();
+    pub(super) fn search(
+        &mut self,
+        subject: &str,
+        folder: &Path,
+        follows_links: bool,
+        allowed: bool,
+    ) {
+        if let Some(own) = self
+            .place
+            .own_folders
+            .iter()
+            .find(|own| own.starts_with(folder))
+        {
+            let own = self.place.shown(own);
+            return self.ask(format!("{subject} may read `{own}`, which holds {OWN}"));
+        }
+        let restricted = self
+            .file_rules(Touch::Read)
+            .restriction_under(folder)
+            .is_some();
         let mut pending = vec![folder.to_owned()];
         let mut seen = HashSet::new();
-        while (restricted || follows_links) && let Some(next) = pending.pop() {
+        while (restricted || follows_links)
+            && let Some(next) = pending.pop()
+        {
             for entry in next.read_dir().into_iter().flatten().flatten() {
-                let Some(left) = self.entries.checked_sub(1) else {
-                    return self.ask(format!("{subject} reads too many files to check"));
-                };
-                self.entries = left;
+                if !self.spend(subject, 1) {
+                    return;
+                }
                 let mut target = Target::real(&entry.path());
                 let kind = entry.file_type().ok();
                 let is_link = kind.is_some_and(|kind| kind.is_symlink());
                 if is_link && follows_links {
                     target.real = self.place.real(&target.typed);
                 }
-                if let Some(rule) = self.file_rules(Touch::Read).restriction(&target) {
+                if let Some((_, why)) = self.restriction(Touch::Read, &target) {
                     let path = self.place.shown(&target.typed);
-                    return self.ask(format!("{subject} may read `{path}`, which matches {rule}"));
+                    return self.ask(format!("{subject} may read `{path}`, which {why}"));
                 }
                 if is_link && follows_links && !allowed {
                     self.default_for_file(subject, Touch::Read, &target);

@@ -1,30 +1,28 @@
 //! Shell lines: every step must pass.
 
 use std::iter::successors;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use super::Judge;
 use super::files::{Target, Touch};
 use crate::rule::{Level, Rule};
-use crate::shell::{self, Access, Action, Command, Match, Start, Step, Word};
+use crate::shell::{self, Access, Action, Command, Match, Step, Word};
 use crate::wildcard::listed;
 
 /// Not files. `/dev/fd/63` is what a process substitution turns into.
 const STREAMS: &str = "/dev/null /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 /dev/fd/63";
 const SOURCES: &str = "/dev/stdin /dev/fd/0 /dev/zero /dev/random /dev/urandom";
-/// Looking up one path costs about as much as this many folder entries.
-const PATH_COST: usize = 5;
+/// These lead somewhere else for the shell than they do for this process.
+const PER_PROCESS: [&str; 4] = ["/proc/self", "/proc/thread-self", "/dev/fd", "/dev/stdin"];
 const MAX_PATH: usize = 4096;
 
 impl Judge<'_> {
     /// Says whether an allow rule had a part in passing the line.
     pub(super) fn line(&mut self, line: &str) -> bool {
-        let start = Start {
-            folder: self.place.folder.clone(),
-            home: self.place.home.clone(),
-        };
-        let steps = shell::steps(line, &start);
-        steps.iter().fold(false, |allowed, step| self.step(step) | allowed)
+        let steps = shell::steps(line, &self.place.start());
+        steps
+            .iter()
+            .fold(false, |allowed, step| self.step(step) | allowed)
     }
 
     fn step(&mut self, step: &Step) -> bool {
@@ -37,7 +35,7 @@ impl Judge<'_> {
             Action::Unparsed { why, guesses } => {
                 // A guess is good enough to deny or to warn, but its questions would mislead.
                 let questions = std::mem::take(&mut self.questions);
-                guesses.iter().for_each(|guess| drop(self.step(guess)));
+                guesses.iter().for_each(|guess| _ = self.step(guess));
                 self.questions = questions;
                 self.ask(format!("the line cannot be checked: {why}"));
             }
@@ -48,7 +46,9 @@ impl Judge<'_> {
     /// Asks about what cannot be checked, unless every command is allowed and nothing restricted.
     fn unseen(&mut self, why: String) {
         let restricted = self.own_rules().any(|rule| rule.level != Level::Allow)
-            || [Touch::Read, Touch::Write].iter().any(|t| self.file_rules(*t).any_restriction().is_some());
+            || [Touch::Read, Touch::Write]
+                .iter()
+                .any(|t| self.file_rules(*t).any_restriction().is_some());
         if restricted || !self.allows_all() {
             self.ask(why);
         }
@@ -68,14 +68,20 @@ impl Judge<'_> {
         }
         let mut restricted = false;
         for rule in self.own_rules().filter(|rule| rule.level != Level::Allow) {
-            match rule.command().map_or(Match::No, |pattern| pattern.catches(command)) {
-                Match::Yes => self.restrict(rule, format!("{subject} matches {rule}")),
+            match rule
+                .command()
+                .map_or(Match::No, |pattern| pattern.catches(command))
+            {
+                Match::Yes => self.restrict(rule.level, format!("{subject} matches {rule}")),
                 Match::Maybe => self.ask(format!("{subject} may match {rule}")),
                 Match::No => continue,
             }
             restricted = true;
         }
-        let allowing: Vec<&Rule> = self.own_rules().filter(|rule| allows(rule, command)).collect();
+        let allowing: Vec<&Rule> = self
+            .own_rules()
+            .filter(|rule| allows(rule, command))
+            .collect();
         for word in &command.assignments {
             let mut patterns = allowing.iter().filter_map(|rule| rule.command());
             if !patterns.any(|pattern| pattern.names(word)) {
@@ -86,9 +92,12 @@ impl Judge<'_> {
         // The defaults have nothing to add once a rule has spoken.
         let settled = allowed || restricted || !command.name.is_literal();
         for folder in step.folders.iter().filter(|_| !command.transparent) {
+            if !self.spend(&subject, command.args.iter().map(cost).sum()) {
+                break;
+            }
             let mut args = Vec::new();
             for word in &command.args {
-                let words = shell::expand(word, folder, &mut self.entries);
+                let words = shell::expand(word, folder, &mut self.budget);
                 // Even `echo` shows the names that a glob finds.
                 for name in words.iter().filter(|_| word.is_glob() && !settled) {
                     self.file(&subject, Access::Look, name, folder, false);
@@ -102,7 +111,13 @@ impl Judge<'_> {
                 self.ask(format!("{subject} {objection}"));
             }
             for (access, word) in &usage.files {
-                self.file(&subject, *access, word, folder, settled || objection.is_some());
+                self.file(
+                    &subject,
+                    *access,
+                    word,
+                    folder,
+                    settled || objection.is_some(),
+                );
             }
         }
         allowed
@@ -110,18 +125,28 @@ impl Judge<'_> {
 
     fn redirect(&mut self, touch: Touch, word: &Word, step: &Step) {
         const SUBJECT: &str = "a redirection";
-        let access = if touch == Touch::Read { Access::Read } else { Access::Write };
+        let access = if touch == Touch::Read {
+            Access::Read
+        } else {
+            Access::Write
+        };
         let allowed = self.allows_all();
         for folder in step.folders.iter() {
-            for word in shell::expand(word, folder, &mut self.entries) {
+            for word in shell::expand(word, folder, &mut self.budget) {
                 let before = self.questions.len();
                 let target = self.file(SUBJECT, access, &word, folder, allowed);
                 let Some(target) = target.filter(|_| touch == Touch::Write && !allowed) else {
                     continue;
                 };
-                let named = self.file_rules(touch).allowing(&target).any(|r| r.pattern.is_some());
+                let named = self
+                    .file_rules(touch)
+                    .allowing(&target)
+                    .any(|r| r.pattern.is_some());
                 if !named && self.questions.len() == before {
-                    self.ask(format!("{SUBJECT} writes `{}`", self.place.shown(&target.real)));
+                    self.ask(format!(
+                        "{SUBJECT} writes `{}`",
+                        self.place.shown(&target.real)
+                    ));
                 }
             }
         }
@@ -137,24 +162,32 @@ impl Judge<'_> {
         folder: Option<&Path>,
         settled: bool,
     ) -> Option<Target> {
-        let touch = if access == Access::Write { Touch::Write } else { Touch::Read };
+        let touch = if access == Access::Write {
+            Touch::Write
+        } else {
+            Touch::Read
+        };
         if listed(STREAMS, &word.text) || touch == Touch::Read && listed(SOURCES, &word.text) {
             return None;
         }
         let restriction = self.file_rules(touch).any_restriction();
-        if settled && restriction.is_none() && touch == Touch::Read {
+        let unrestricted = restriction.is_none() && self.place.own_folders.is_empty();
+        if settled && unrestricted && touch == Touch::Read {
             return None;
         }
-        let Some(left) = self.entries.checked_sub(PATH_COST) else {
-            self.ask(format!("{subject} names too many files to check"));
+        // Each part of a path is looked up, and matched against the rules.
+        let parts =
+            folder.map_or(0, |folder| folder.iter().count()) + word.text.matches('/').count();
+        if !self.spend(subject, 1 + parts + parts * parts / 32) {
             return None;
-        };
-        self.entries = left;
+        }
         let Some(target) = self.target(word, folder) else {
             let has_content = !matches!(access, Access::Look | Access::List | Access::Mention);
             if !settled || has_content && restriction.is_some() {
                 let (verb, word) = (touch.verb(), word.shown());
-                self.ask(format!("{subject} {verb} `{word}`, a path known only when it runs"));
+                self.ask(format!(
+                    "{subject} {verb} `{word}`, a path known only when it runs"
+                ));
             }
             return None;
         };
@@ -184,25 +217,22 @@ impl Judge<'_> {
 
     /// What a program does with an argument is unknown, so a restricted file there only asks.
     fn mention(&mut self, subject: &str, target: &Target) -> bool {
-        let rule = self.file_rules(Touch::Read).restriction(target);
-        let Some(rule) = rule.filter(|_| target.real.exists()) else {
+        let restriction = self.restriction(Touch::Read, target);
+        let Some((_, why)) = restriction.filter(|_| target.real.exists()) else {
             return false;
         };
         let path = self.place.shown(&target.typed);
-        self.ask(format!("{subject} names `{path}`, which matches {rule}"));
+        self.ask(format!("{subject} names `{path}`, which {why}"));
         true
     }
 
     fn target(&self, word: &Word, folder: Option<&Path>) -> Option<Target> {
         let path = Path::new(&word.text);
         let folder = folder.or(path.is_absolute().then_some(path));
-        let joined = folder.filter(|_| word.is_known() && word.text.len() < MAX_PATH)?.join(path);
-        // These lead somewhere else for the shell than they do for this process.
-        let is_own = |start: &Path| {
-            let start = shell::without_dots(start);
-            listed("/proc/self /proc/thread-self /dev/fd /dev/stdin", &start.to_string_lossy())
-        };
-        if joined.ancestors().any(is_own) {
+        let joined = folder
+            .filter(|_| word.is_known() && word.text.len() < MAX_PATH)?
+            .join(path);
+        if is_per_process(&joined) {
             return None;
         }
         let inside = joined.strip_prefix(&self.place.folder).unwrap_or(&joined);
@@ -213,12 +243,34 @@ impl Judge<'_> {
     }
 }
 
+/// Each letter of an option may be an option of its own.
+fn cost(word: &Word) -> usize {
+    if word.text.starts_with('-') {
+        4 * word.text.len()
+    } else {
+        2
+    }
+}
+
+fn is_per_process(path: &Path) -> bool {
+    let mut so_far = PathBuf::new();
+    path.components().any(|part| {
+        match part {
+            Component::ParentDir => _ = so_far.pop(),
+            _ => so_far.push(part),
+        }
+        PER_PROCESS.iter().any(|own| so_far.as_os_str() == *own)
+    })
+}
+
 /// A rule also allows what its command starts, if it spells that out: `bash(sudo apt update)`.
 fn allows(rule: &Rule, command: &Command) -> bool {
     let through_wrapper = |pattern: &shell::CommandPattern| {
         let mut wrappers = successors(command.wrapper.as_ref(), |outer| outer.wrapper.as_ref());
         pattern.names(&command.name) && wrappers.any(|outer| pattern.allows(outer))
     };
-    let by_pattern = rule.command().is_some_and(|p| p.allows(command) || through_wrapper(p));
+    let by_pattern = rule
+        .command()
+        .is_some_and(|p| p.allows(command) || through_wrapper(p));
     rule.level == Level::Allow && (rule.pattern.is_none() || by_pattern)
 }

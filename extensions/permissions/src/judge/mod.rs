@@ -5,28 +5,34 @@ mod line;
 mod tool;
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
 
 use serde_json::Value;
+use tenon_core::Effects;
 
 use crate::place::Place;
+use crate::policy::Policy;
 use crate::rule::{Level, Rule, SHELL};
 
 /// More reasons than this would bury the question.
 const MAX_REASONS: usize = 4;
+/// The most work for one call, in folder entries or what takes about as long as one.
+const BUDGET: usize = 200_000;
 
-pub(crate) struct Policy {
-    /// Strongest first.
-    pub rules: Vec<Rule>,
-    pub protected: Vec<PathBuf>,
-}
-
+#[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
     pub tool: &'a str,
     pub args: &'a Value,
-    pub reads: &'a [PathBuf],
-    pub writes: &'a [PathBuf],
-    pub hosts: &'a [String],
+    pub effects: &'a Effects,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(tool: &'a str, args: &'a Value, effects: &'a Effects) -> Self {
+        Self {
+            tool,
+            args,
+            effects,
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,7 +41,10 @@ pub(crate) enum Ruling {
     Allowed,
     /// Nothing speaks against the call.
     Free,
-    Ask(String),
+    Ask {
+        reason: String,
+        dangerous: bool,
+    },
     Deny(String),
 }
 
@@ -45,8 +54,8 @@ pub(crate) struct Judge<'a> {
     tool: &'a str,
     read_rules: OnceCell<files::FileRules<'a>>,
     write_rules: OnceCell<files::FileRules<'a>>,
-    /// How many more folder entries may be looked at.
-    entries: usize,
+    /// What is left of [`BUDGET`].
+    budget: usize,
     denial: Option<String>,
     questions: Vec<String>,
     /// Said only if there is a question.
@@ -61,18 +70,17 @@ impl<'a> Judge<'a> {
             tool,
             read_rules: OnceCell::new(),
             write_rules: OnceCell::new(),
-            entries: 100_000,
+            budget: BUDGET,
             denial: None,
             questions: Vec::new(),
             warnings: Vec::new(),
         }
     }
 
-    /// For the shell, this needs a stack of [`STACK_SIZE`](crate::shell::STACK_SIZE).
     pub fn call(mut self, call: &Call<'_>) -> Ruling {
         let whole = self.own_rules().find(|rule| rule.pattern.is_none());
         if let Some(rule) = whole {
-            self.restrict(rule, format!("`{}` matches {rule}", call.tool));
+            self.restrict(rule.level, format!("`{}` matches {rule}", call.tool));
         }
         let allowed = match call.args.get("command").and_then(Value::as_str) {
             Some(line) if call.tool == SHELL => self.line(line),
@@ -86,34 +94,56 @@ impl<'a> Judge<'a> {
             return Ruling::Deny(denial);
         }
         if self.questions.is_empty() {
-            return if allowed || whole.is_some() { Ruling::Allowed } else { Ruling::Free };
+            return if allowed || whole.is_some() {
+                Ruling::Allowed
+            } else {
+                Ruling::Free
+            };
         }
+        let dangerous = !self.warnings.is_empty();
         let mut reasons = [self.warnings, self.questions].concat();
         if reasons.len() > MAX_REASONS {
             reasons.truncate(MAX_REASONS);
             reasons.push("and more".to_owned());
         }
-        Ruling::Ask(reasons.join("; "))
+        Ruling::Ask {
+            reason: reasons.join("; "),
+            dangerous,
+        }
     }
 
     /// The rules that name this tool, strongest first.
     fn own_rules(&self) -> impl Iterator<Item = &'a Rule> + use<'a> {
         let tool = self.tool;
-        self.policy.rules.iter().filter(move |rule| rule.is_for(tool))
+        self.policy
+            .rules
+            .iter()
+            .filter(move |rule| rule.is_for(tool))
     }
 
     /// Whether a rule allows every call of this tool.
     fn allows_all(&self) -> bool {
-        self.own_rules().any(|rule| rule.level == Level::Allow && rule.pattern.is_none())
+        self.own_rules()
+            .any(|rule| rule.level == Level::Allow && rule.pattern.is_none())
     }
 
     /// Does what a matching rule says, if that is to ask or to deny.
-    fn restrict(&mut self, rule: &Rule, reason: String) {
-        match rule.level {
+    fn restrict(&mut self, level: Level, reason: String) {
+        match level {
             Level::Deny => drop(self.denial.get_or_insert(reason)),
             Level::Ask => self.ask(reason),
             Level::Allow => {}
         }
+    }
+
+    /// Says whether `cost` could be paid; if not, the call asks.
+    fn spend(&mut self, subject: &str, cost: usize) -> bool {
+        let left = self.budget.checked_sub(cost);
+        match left {
+            Some(left) => self.budget = left,
+            None => self.ask(format!("{subject} touches too much to check")),
+        }
+        left.is_some()
     }
 
     fn ask(&mut self, reason: String) {

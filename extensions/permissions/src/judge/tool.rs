@@ -1,12 +1,13 @@
 //! Calls of any tool but the shell: by their paths and hosts, or else by their arguments.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::Value;
 
 use super::files::{Target, Touch};
 use super::{Call, Judge};
-use crate::rule::{Level, Pattern, Rule};
+use crate::rule::{FILE_TOOLS, Level, Pattern, Rule};
 use crate::shell::without_dots;
 use crate::wildcard;
 
@@ -14,49 +15,66 @@ impl Judge<'_> {
     /// Says whether this tool's allow rules cover all that the call touches.
     pub(super) fn other_tool(&mut self, call: &Call<'_>) -> bool {
         let subject = format!("`{}`", call.tool);
+        let (files, hosts) = (files(call), &call.effects.hosts);
         let mut allowed = true;
-        for (touch, paths) in [(Touch::Write, call.writes), (Touch::Read, call.reads)] {
-            for path in paths {
-                let target = self.target_of(path, call.args);
-                if !self.restrict_file(&subject, touch, &target) && !self.allows_all() {
-                    self.default_for_file(&subject, touch, &target);
-                }
-                let mut rules = self.file_rules(touch).allowing(&target);
-                allowed &= rules.any(|rule| rule.is_for(call.tool));
+        for &(touch, path) in &files {
+            let target = self.target_of(path, call.args);
+            if !self.restrict_file(&subject, touch, &target) && !self.allows_all() {
+                self.default_for_file(&subject, touch, &target);
             }
+            let mut rules = self.file_rules(touch).allowing(&target);
+            allowed &= rules.any(|rule| rule.is_for(call.tool));
         }
-        let rules: Vec<(&Rule, &Pattern)> =
-            self.own_rules().filter_map(|rule| Some((rule, rule.pattern.as_ref()?))).collect();
-        let has_paths = !call.reads.is_empty() || !call.writes.is_empty();
+        let rules: Vec<(&Rule, &Pattern)> = self
+            .own_rules()
+            .filter_map(|rule| Some((rule, rule.pattern.as_ref()?)))
+            .collect();
         let mut by_arguments = false;
-        for (rule, pattern) in rules.iter().filter(|_| !has_paths) {
-            let (pattern, texts) = arguments(&pattern.text, call.args);
-            let fits = |text: &&&str| wildcard::matches(pattern, text);
-            if rule.level == Level::Allow {
+        for (rule, pattern) in &rules {
+            let (pattern, texts, applies) = match pattern.argument() {
+                Some((name, pattern)) => (pattern, texts(&call.args[name], true), true),
+                None if !files.is_empty() => continue,
                 // `*.example.com` is meant for a host, and must not pass a URL that only ends so.
-                let applies = call.hosts.is_empty() || pattern.contains("://");
-                by_arguments |= applies && !texts.is_empty() && texts.iter().all(|t| fits(&t));
-            } else if let Some(text) = texts.iter().find(fits) {
-                let text = tenon_text::one_line(text, 60);
-                self.restrict(rule, format!("{subject} is given `{text}`, which matches {rule}"));
+                None => {
+                    let applies = hosts.is_empty() || pattern.text.contains("://");
+                    (pattern.text.as_str(), texts(call.args, false), applies)
+                }
+            };
+            let fits = |text: &Cow<'_, str>| wildcard::matches(pattern, text);
+            if rule.level == Level::Allow {
+                by_arguments |= applies && !texts.is_empty() && texts.iter().all(fits);
+            } else if let Some(text) = texts.into_iter().find(fits) {
+                let text = tenon_text::one_line(&text, 60);
+                self.restrict(
+                    rule.level,
+                    format!("{subject} is given `{text}`, which matches {rule}"),
+                );
             }
         }
-        for host in call.hosts {
+        for host in hosts {
             let found = rules.iter().find(|(_, pattern)| pattern.matches_host(host));
             if let Some((rule, _)) = found {
                 let host = tenon_text::one_line(host, 80);
-                self.restrict(rule, format!("{subject} reaches `{host}`, which matches {rule}"));
+                self.restrict(
+                    rule.level,
+                    format!("{subject} reaches `{host}`, which matches {rule}"),
+                );
             }
             allowed &= found.is_some();
         }
-        by_arguments || allowed && (has_paths || !call.hosts.is_empty())
+        by_arguments || allowed && !(files.is_empty() && hosts.is_empty())
     }
 
     /// Effects hold real paths. The name that the call used is among its arguments.
     fn target_of(&self, path: &Path, args: &Value) -> Target {
         let mut target = Target::real(&self.place.real(path));
-        let values = args.as_object().into_iter().flat_map(|object| object.values());
-        let names = values.filter_map(Value::as_str).filter(|text| text.len() < 4096);
+        let values = args
+            .as_object()
+            .into_iter()
+            .flat_map(|object| object.values());
+        let names = values
+            .filter_map(Value::as_str)
+            .filter(|text| text.len() < 4096);
         for name in names.filter(|text| !text.contains('\n')).map(Path::new) {
             let typed = without_dots(&self.place.workspace.join(name));
             if typed != target.real && self.place.real(name) == target.real {
@@ -67,18 +85,38 @@ impl Judge<'_> {
     }
 }
 
-/// The pattern, and the strings that it is for: those of one argument if it starts with `NAME=`.
-fn arguments<'p, 'v>(pattern: &'p str, args: &'v Value) -> (&'p str, Vec<&'v str>) {
-    let named = pattern.split_once('=').and_then(|(name, rest)| Some((rest, args.get(name)?)));
-    let (pattern, value) = named.unwrap_or((pattern, args));
+/// What the call declares. A stand-in for a file tool that declares nothing is judged by its `path`.
+fn files<'a>(call: &Call<'a>) -> Vec<(Touch, &'a Path)> {
+    let writes = call
+        .effects
+        .writes
+        .iter()
+        .map(|path| (Touch::Write, path.as_path()));
+    let reads = call
+        .effects
+        .reads
+        .iter()
+        .map(|path| (Touch::Read, path.as_path()));
+    let mut files: Vec<_> = writes.chain(reads).collect();
+    if files.is_empty() && wildcard::listed(FILE_TOOLS, call.tool) {
+        let writes = Touch::Write.tools().contains(&call.tool);
+        let path = Path::new(call.args["path"].as_str().unwrap_or("."));
+        files.push((if writes { Touch::Write } else { Touch::Read }, path));
+    }
+    files
+}
+
+/// The strings anywhere in `value`, and with `scalars` its numbers and booleans too.
+fn texts(value: &Value, scalars: bool) -> Vec<Cow<'_, str>> {
     let (mut pending, mut texts) = (vec![value], Vec::new());
     while let Some(value) = pending.pop() {
         match value {
-            Value::String(text) => texts.push(text.as_str()),
+            Value::String(text) => texts.push(text.into()),
+            Value::Bool(_) | Value::Number(_) if scalars => texts.push(value.to_string().into()),
             Value::Array(items) => pending.extend(items),
             Value::Object(fields) => pending.extend(fields.values()),
             _ => {}
         }
     }
-    (pattern, texts)
+    texts
 }

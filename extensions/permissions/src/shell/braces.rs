@@ -4,13 +4,15 @@ use super::word::Atom;
 
 const MAX_WORDS: usize = 256;
 const MAX_ATOMS: usize = 1024;
+const MAX_BRACES: usize = 16;
 
 /// The words that `atoms` become; `None` if they are too many, or the braces are ambiguous.
 pub(super) fn expand(atoms: Vec<Atom>) -> Option<Vec<Vec<Atom>>> {
     if !atoms.contains(&Atom::Bare('{')) {
         return Some(vec![atoms]);
     }
-    if atoms.len() > MAX_ATOMS {
+    let braces = atoms.iter().filter(|atom| **atom == Atom::Bare('{'));
+    if atoms.len() > MAX_ATOMS || braces.count() > MAX_BRACES {
         return None;
     }
     let mut words = Vec::new();

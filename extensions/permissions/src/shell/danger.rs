@@ -43,7 +43,9 @@ pub(crate) fn danger(command: &Command) -> Option<&'static str> {
         ("crontab", _) if options.has("-r") => "deletes all scheduled jobs",
         ("git", "clean") if !has("-n", "--dry-run") => "deletes untracked files",
         ("git", "reset") if has("", "--hard") => "discards uncommitted work",
-        ("git", "push") if has("-f", "--force-with-lease") || has("", "--mirror") || operand("+*") => {
+        ("git", "push")
+            if has("-f", "--force-with-lease") || has("", "--mirror") || operand("+*") =>
+        {
             "can overwrite a remote's history"
         }
         _ => return None,
@@ -52,5 +54,6 @@ pub(crate) fn danger(command: &Command) -> Option<&'static str> {
 
 /// Whether an absolute path is a device, or a switch of the kernel's.
 pub(crate) fn is_device(path: &str) -> bool {
-    listed("/dev/* /proc/sys* /sys/*", path) && !listed("/dev/shm/* /dev/fd/* /dev/std*", path)
+    listed("/dev/* /proc/sys* /sys/*", path)
+        && !listed("/dev/null /dev/shm/* /dev/fd/* /dev/std*", path)
 }

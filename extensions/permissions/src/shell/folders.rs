@@ -1,18 +1,20 @@
 //! The folders that a shell may be in, as `cd` moves it.
 
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 use super::Word;
 
-const MAX_FOLDERS: usize = 16;
+const MAX_FOLDERS: usize = 8;
+const MAX_LENGTH: usize = 512;
 
 /// Never empty. `None` stands for a folder that is known only when the line runs.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Folders(Vec<Option<PathBuf>>);
+pub(crate) struct Folders(Vec<Option<Rc<Path>>>);
 
 impl Folders {
     pub(super) fn at(folder: &Path) -> Self {
-        Self(vec![Some(folder.to_owned())])
+        Self(vec![Some(folder.into())])
     }
 
     pub(super) fn unknown() -> Self {
@@ -24,11 +26,17 @@ impl Folders {
     }
 
     pub(super) fn add(&mut self, other: &Self) {
-        other.0.iter().for_each(|folder| self.insert(folder.clone()));
+        other
+            .0
+            .iter()
+            .for_each(|folder| self.insert(folder.clone()));
     }
 
-    fn insert(&mut self, folder: Option<PathBuf>) {
-        let folder = folder.filter(|known| self.0.len() < MAX_FOLDERS && known.iter().count() < 256);
+    fn insert(&mut self, folder: Option<Rc<Path>>) {
+        if self.0.contains(&folder) {
+            return;
+        }
+        let folder = folder.filter(|_| self.0.len() < MAX_FOLDERS);
         if !self.0.contains(&folder) {
             self.0.push(folder);
         }
@@ -44,12 +52,13 @@ impl Folders {
         for folder in self.iter() {
             let folder = folder.or(target.is_absolute().then_some(target));
             let physical = folder.map(|folder| folder.join(target));
+            let physical = physical.filter(|path| path.as_os_str().len() <= MAX_LENGTH);
             let logical = physical.as_deref().map(without_dots);
             let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
-            if real(&physical) != real(&logical) {
-                entered.insert(physical);
+            if physical != logical && real(&physical) != real(&logical) {
+                entered.insert(physical.map(Rc::from));
             }
-            entered.insert(logical);
+            entered.insert(logical.map(Rc::from));
         }
         entered
     }

@@ -26,12 +26,22 @@ const HISTORY: Spec = Spec(
 const PATCHES: &str = "-p -u -U -c -L --patch --unified --word-diff --check";
 /// These show no content, but they tell whether it holds a text.
 const PROBES: &str = "-S -G";
-const SUMMARIES: &str = "-s --no-patch --stat --shortstat --numstat --name-only --name-status --quiet";
+const SUMMARIES: &str =
+    "-s --no-patch --stat --shortstat --numstat --name-only --name-status --quiet";
 
 const OTHERS: &[(&str, Spec)] = &[
-    ("status", Spec("-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored?")),
-    ("blame", Spec("-wsel -L= --porcelain --line-porcelain --date=")),
-    ("ls-files", Spec("-cdmosz --cached --deleted --modified --others --stage --exclude-standard")),
+    (
+        "status",
+        Spec("-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored?"),
+    ),
+    (
+        "blame",
+        Spec("-wsel -L= --porcelain --line-porcelain --date="),
+    ),
+    (
+        "ls-files",
+        Spec("-cdmosz --cached --deleted --modified --others --stage --exclude-standard"),
+    ),
     (
         "rev-parse",
         Spec("-q --abbrev-ref? --short? --verify --show-toplevel --git-dir --is-inside-work-tree"),
@@ -52,13 +62,18 @@ pub(super) fn global_options(args: &[Word]) -> Options {
 pub(super) fn usage(usage: &mut Usage, args: &[Word], folder: Option<&Path>) {
     let global = global_options(args);
     let mut names = global.given.iter().map(|given| &given.name);
-    if let Some(option) = names.find(|name| !listed(HARMLESS_GLOBAL, name)).or(global.unlisted.as_ref()) {
+    if let Some(option) = names
+        .find(|name| !listed(HARMLESS_GLOBAL, name))
+        .or(global.unlisted.as_ref())
+    {
         usage.object_to(option);
     }
     let Some((subcommand, args)) = global.operands.split_first() else {
         return;
     };
-    let base = global.values("-C").fold(Word::literal("."), |base, next| under(&base, next));
+    let base = global
+        .values("-C")
+        .fold(Word::literal("."), |base, next| under(&base, next));
     usage.add(Access::Look, [&base]);
     let first = usage.files.len();
     match subcommand.text.as_str() {
@@ -73,9 +88,13 @@ pub(super) fn usage(usage: &mut Usage, args: &[Word], folder: Option<&Path>) {
     };
     // A folder that looks like a bare repository brings its own config, which can run programs,
     // and anyone who may edit the workspace can make one.
-    let root = folder.ancestors().find(|dir| dir.join(".git").exists() || dir.join("HEAD").exists());
+    let root = folder
+        .ancestors()
+        .find(|dir| dir.join(".git").exists() || dir.join("HEAD").exists());
     if root.is_some_and(|root| root.join("HEAD").exists()) {
-        usage.objection.get_or_insert_with(|| "would use a bare repository's config".to_owned());
+        usage
+            .objection
+            .get_or_insert_with(|| "would use a bare repository's config".to_owned());
     }
     // `HEAD:file` and `:/` start at the root, wherever the shell is.
     let root = root.unwrap_or(&folder).to_string_lossy();
@@ -120,12 +139,17 @@ fn history(usage: &mut Usage, name: &str, args: &[Word]) {
     for word in revisions.iter().chain(options.values("-L")) {
         if let Some((_, path)) = word.text.rsplit_once(':') {
             let relative = path.starts_with("./") || path.starts_with("../") || options.has("-L");
-            let file = if relative { Word::literal(path) } else { from_root(path) };
+            let file = if relative {
+                Word::literal(path)
+            } else {
+                from_root(path)
+            };
             usage.files.push((Access::Read, file));
         }
     }
     // `show` prints a file that is named by its hash or its tag, whatever the options say.
-    let is_commit = |word: &Word| listed("HEAD HEAD~* HEAD^", &word.text) && !word.text.contains(':');
+    let is_commit =
+        |word: &Word| listed("HEAD HEAD~* HEAD^", &word.text) && !word.text.contains(':');
     let names_file = |word: &Word| word.text.contains(':') && !word.text.contains(":/");
     let may_be_blob = name == "show" && !revisions.iter().all(|w| is_commit(w) || names_file(w));
     let only_files = name == "show" && !revisions.is_empty() && revisions.iter().all(names_file);

@@ -70,11 +70,13 @@ impl Tokens {
     }
 
     fn operator(&mut self, text: &str) {
-        self.list.push(Token::Operator(text.into(), self.span(false)));
+        self.list
+            .push(Token::Operator(text.into(), self.span(false)));
     }
 
     fn word(&mut self, text: &str, touches_next: bool) {
-        self.list.push(Token::Word(text.into(), self.span(touches_next)));
+        self.list
+            .push(Token::Word(text.into(), self.span(touches_next)));
     }
 
     fn last(&self) -> &str {
@@ -82,7 +84,8 @@ impl Tokens {
     }
 
     fn at_command(&self) -> bool {
-        let before = "; ;; ;& ;;& & && | || |& ( ) { } ! if then elif else while until do fi done esac";
+        let before =
+            "; ;; ;& ;;& & && | || |& ( ) { } ! if then elif else while until do fi done esac";
         self.last() == "\n" || listed(before, self.last())
     }
 

@@ -28,8 +28,12 @@ pub(crate) use variables::is_harmless;
 pub(crate) use walk::steps;
 pub(crate) use word::Word;
 
-/// Stack for the thread that calls [`steps`]: several times what the deepest accepted line needs.
-pub(crate) const STACK_SIZE: usize = 32 << 20;
+/// A thread to call [`steps`] on, with several times the stack that the deepest accepted line needs.
+pub(crate) fn thread() -> std::thread::Builder {
+    std::thread::Builder::new()
+        .name("tenon-permissions".into())
+        .stack_size(32 << 20)
+}
 
 /// One thing that a line does.
 pub(crate) struct Step {
@@ -49,7 +53,10 @@ pub(crate) enum Action {
     /// May run commands that the line does not show; a sentence says why.
     Hide(String),
     /// Text that does not parse, and the commands that it seems to hold.
-    Unparsed { why: String, guesses: Vec<Step> },
+    Unparsed {
+        why: String,
+        guesses: Vec<Step>,
+    },
 }
 
 pub(crate) struct Command {
@@ -57,6 +64,8 @@ pub(crate) struct Command {
     pub assignments: Vec<Word>,
     pub name: Word,
     pub args: Vec<Word>,
+    /// It runs commands or shell text that it is given.
+    pub starts_others: bool,
     /// It does nothing but start other commands, which are steps of their own.
     pub transparent: bool,
     /// The command that starts it from its own arguments, as `sudo` does.
@@ -78,7 +87,11 @@ impl Command {
 
     /// The command on one short line, for a reason.
     pub fn shown(&self) -> String {
-        let words = self.assignments.iter().chain([&self.name]).chain(&self.args);
+        let words = self
+            .assignments
+            .iter()
+            .chain([&self.name])
+            .chain(&self.args);
         let mut sources: Vec<&str> = words.map(|word| &*word.source).collect();
         // The words of one brace expansion share their source.
         sources.dedup_by(|a, b| std::ptr::eq(*a, *b));

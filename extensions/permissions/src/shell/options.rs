@@ -103,7 +103,9 @@ impl Spec {
                     }
                     _ => attached,
                 };
-                let spills = value.as_ref().filter(|value| value.splits || value.is_glob());
+                let spills = value
+                    .as_ref()
+                    .filter(|value| value.splits || value.is_glob());
                 if let Some(odd) = spills.or((kind.is_none() && !open).then_some(word)) {
                     options.unlisted.get_or_insert_with(|| odd.shown());
                 }

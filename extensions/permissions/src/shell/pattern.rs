@@ -32,7 +32,9 @@ impl CommandPattern {
     /// Reads a pattern; the error says what is wrong with it.
     pub fn parse(text: &str) -> Result<Self, String> {
         // Other agents' settings write `npm test:*`.
-        let text = text.strip_suffix(":*").map_or(text.to_owned(), |start| format!("{start} *"));
+        let text = text
+            .strip_suffix(":*")
+            .map_or(text.to_owned(), |start| format!("{start} *"));
         let mut words = Vec::new();
         for token in Scanner::new(&text).tokens(false)? {
             let Token::Word(source, _) = token else {
@@ -47,7 +49,10 @@ impl CommandPattern {
             word.text = word.text.replace(super::word::HOLE, "*");
             words.push(word);
         }
-        let leading = words.iter().take_while(|word| word.variable().is_some()).count();
+        let leading = words
+            .iter()
+            .take_while(|word| word.variable().is_some())
+            .count();
         let mut words = words.into_iter().map(|word| word.text);
         Ok(Self {
             assignments: words.by_ref().take(leading).collect(),
@@ -59,7 +64,9 @@ impl CommandPattern {
     /// The same pattern with `~` spelled out, as it is in a command's words.
     pub fn with_home(&self, home: &str) -> Self {
         let spell = |word: &String| match word.strip_prefix('~') {
-            Some(rest) if rest.is_empty() || rest.starts_with(['/', '*']) => format!("{home}{rest}"),
+            Some(rest) if rest.is_empty() || rest.starts_with(['/', '*']) => {
+                format!("{home}{rest}")
+            }
             _ => word.clone(),
         };
         Self {
@@ -82,7 +89,9 @@ impl CommandPattern {
         let args = joined(command.args.iter().map(|word| &word.text));
         let wanted = joined(&self.args);
         fits && (wildcard::matches(&wanted, &args)
-            || wanted.strip_suffix(" *").is_some_and(|start| wildcard::matches(start, &args))
+            || wanted
+                .strip_suffix(" *")
+                .is_some_and(|start| wildcard::matches(start, &args))
             || self.args.is_empty() && self.name.ends_with('*'))
     }
 
@@ -109,7 +118,10 @@ impl CommandPattern {
             None => program,
         };
         let assigned = |wanted: &String| {
-            command.assignments.iter().any(|word| wildcard::overlap(wanted, &word.outline()))
+            command
+                .assignments
+                .iter()
+                .any(|word| wildcard::overlap(wanted, &word.outline()))
         };
         if !self.assignments.iter().all(assigned) {
             return Match::No;
@@ -123,7 +135,9 @@ impl CommandPattern {
         let pattern = wanted + &joined(&self.args);
         // Only a `*` inside the name, as in `*--force*`, reaches into the arguments.
         if (named || self.name.trim_end_matches('*').contains('*') || self.name == "*")
-            && [pattern.clone(), pattern + " *"].iter().any(|p| wildcard::matches(p, &line))
+            && [pattern.clone(), pattern + " *"]
+                .iter()
+                .any(|p| wildcard::matches(p, &line))
         {
             return Match::Yes;
         }
@@ -139,7 +153,8 @@ impl CommandPattern {
     }
 
     fn has_operands(&self, program: &str, wanted: &[&str], args: &[Word]) -> Match {
-        let anywhere = programs::takes_files(program) || self.args.iter().rev().skip(1).any(|w| w == "*");
+        let anywhere =
+            programs::takes_files(program) || self.args.iter().rev().skip(1).any(|w| w == "*");
         if program != "git" {
             return in_order(wanted, args, anywhere);
         }
@@ -163,7 +178,11 @@ fn is_option(word: &str) -> bool {
 }
 
 fn fit(wanted: &str, word: &Word) -> Match {
-    let plain = |text: &'_ str| text.trim_start_matches("./").trim_end_matches('/').to_owned();
+    let plain = |text: &'_ str| {
+        text.trim_start_matches("./")
+            .trim_end_matches('/')
+            .to_owned()
+    };
     let same_path = !plain(wanted).is_empty() && plain(wanted) == plain(&word.text);
     if wildcard::matches(wanted, &word.text) || same_path {
         Match::Yes
@@ -191,7 +210,11 @@ fn in_order(wanted: &[&str], args: &[Word], anywhere: bool) -> Match {
             }
             if !skippable {
                 let may_be_option = !word.is_literal() && word.outline().starts_with('*');
-                reached[n] = so_far.min(if may_be_option { Match::Maybe } else { Match::No });
+                reached[n] = so_far.min(if may_be_option {
+                    Match::Maybe
+                } else {
+                    Match::No
+                });
             }
         }
         after_option = word.text.starts_with('-') && word.text != "--" && !word.text.contains('=');
@@ -204,18 +227,29 @@ fn has_flag(program: &str, wanted: &str, args: &[Word]) -> Match {
     let end = args.iter().position(|word| word.text == "--");
     let args = &args[..end.unwrap_or(args.len())];
     let has = |option: &str| {
-        let same = |(programs, names): &&(&str, &str)| listed(programs, program) && listed(names, option);
-        let synonyms = SYNONYMS.iter().find(same).map_or(option, |(_, names)| names);
+        let same =
+            |(programs, names): &&(&str, &str)| listed(programs, program) && listed(names, option);
+        let synonyms = SYNONYMS
+            .iter()
+            .find(same)
+            .map_or(option, |(_, names)| names);
         let spells = |word: &Word| synonyms.split(' ').any(|name| spells(&word.text, name));
         args.iter().any(spells)
     };
     let name = wanted.trim_end_matches('*');
-    let found = match name.strip_prefix('-').filter(|letters| !letters.starts_with('-')) {
+    let found = match name
+        .strip_prefix('-')
+        .filter(|letters| !letters.starts_with('-'))
+    {
         Some(letters) => letters.chars().all(|letter| has(&format!("-{letter}"))),
         None => has(name),
     };
     let fits = args.iter().map(|word| fit(wanted, word)).max();
-    if found { Match::Yes } else { fits.unwrap_or(Match::No) }
+    if found {
+        Match::Yes
+    } else {
+        fits.unwrap_or(Match::No)
+    }
 }
 
 /// Whether an argument gives the option: among other letters, with a value, or shortened.
@@ -223,7 +257,9 @@ fn spells(argument: &str, option: &str) -> bool {
     match (argument.starts_with("--"), option.starts_with("--")) {
         (true, true) => {
             let name = argument.split('=').next().unwrap_or(argument);
-            argument == option || name == option || name.len() > 2 && !option.contains('=') && option.starts_with(name)
+            argument == option
+                || name == option
+                || name.len() > 2 && !option.contains('=') && option.starts_with(name)
         }
         (false, false) => {
             let letters = argument.strip_prefix('-').unwrap_or_default();

@@ -14,7 +14,9 @@ pub(crate) enum Access {
     List,
     Read,
     /// Reads a file, or every file under a folder.
-    Search { follows_links: bool },
+    Search {
+        follows_links: bool,
+    },
     /// Shows what git has stored under this path, which may be files that are gone from the disk.
     History,
     Write,
@@ -44,11 +46,13 @@ impl Usage {
     }
 
     pub(super) fn object(&mut self) {
-        self.objection.get_or_insert_with(|| "is not on the read-only list".to_owned());
+        self.objection
+            .get_or_insert_with(|| "is not on the read-only list".to_owned());
     }
 
     pub(super) fn object_to(&mut self, argument: &str) {
-        self.objection.get_or_insert_with(|| format!("is not read-only with `{argument}`"));
+        self.objection
+            .get_or_insert_with(|| format!("is not read-only with `{argument}`"));
     }
 
     /// Parses `args`, and notes the files that options name.
@@ -78,11 +82,23 @@ const FILELESS: &str = "echo pwd true false : basename dirname tr seq sleep unam
 /// Read-only programs whose operands are all files.
 const READERS: &[(&str, Access, Spec)] = &[
     ("cat", Access::Read, Spec("...")),
-    ("head tail", Access::Read, Spec("-nc= --lines= --bytes= ...")),
-    ("cut", Access::Read, Spec("-bcdf= --delimiter= --fields= --output-delimiter= ...")),
+    (
+        "head tail",
+        Access::Read,
+        Spec("-nc= --lines= --bytes= ..."),
+    ),
+    (
+        "cut",
+        Access::Read,
+        Spec("-bcdf= --delimiter= --fields= --output-delimiter= ..."),
+    ),
     ("nl", Access::Read, Spec("-bnswvi= ...")),
     ("cmp comm", Access::Read, Spec("...")),
-    ("wc", Access::Read, Spec("-cmlLw --bytes --chars --lines --words --max-line-length")),
+    (
+        "wc",
+        Access::Read,
+        Spec("-cmlLw --bytes --chars --lines --words --max-line-length"),
+    ),
     (
         "sort",
         Access::Read,
@@ -90,7 +106,9 @@ const READERS: &[(&str, Access, Spec)] = &[
     ),
     (
         "diff",
-        Access::Search { follows_links: true },
+        Access::Search {
+            follows_links: true,
+        },
         Spec("-qsuyrNaiwbBcp -UCWx= --brief --recursive --unified? --color? --exclude="),
     ),
     ("stat", Access::Look, Spec("-c= --format= --printf= ...")),
@@ -104,7 +122,11 @@ const READERS: &[(&str, Access, Spec)] = &[
              --group-directories-first --ignore=",
         ),
     ),
-    ("du", Access::List, Spec("-abchkmsx -d= --max-depth= --summarize --human-readable")),
+    (
+        "du",
+        Access::List,
+        Spec("-abchkmsx -d= --max-depth= --summarize --human-readable"),
+    ),
 ];
 
 const GREP: Spec = Spec(
@@ -140,7 +162,10 @@ const WRITERS: &str = "tee rm rmdir unlink shred touch mkdir truncate chmod chow
 
 /// Whether every operand of the program is a file, so that their order means little.
 pub(super) fn takes_files(program: &str) -> bool {
-    let mut lists = READERS.iter().map(|(names, ..)| *names).chain([OTHER_READERS, WRITERS]);
+    let mut lists = READERS
+        .iter()
+        .map(|(names, ..)| *names)
+        .chain([OTHER_READERS, WRITERS]);
     lists.any(|names| listed(names, program))
 }
 
@@ -177,16 +202,19 @@ pub(crate) fn usage(program: &str, args: &[Word], folder: Option<&Path>) -> Usag
                 usage.object_to(&output.shown());
             }
         }
-        "printf" => match args.first() {
+        "printf" => match args.iter().find(|word| word.text != "--") {
             // `-v` and `%n` set variables.
-            Some(format) if !format.is_known() || format.text.starts_with("-v") || stores(format) => {
+            Some(format)
+                if !format.is_known() || format.text.starts_with("-v") || stores(format) =>
+            {
                 usage.object_to(&format.shown());
             }
-            Some(first) if first.text == "--" => return self::usage(program, &args[1..], folder),
             _ => {}
         },
         "date" => {
-            let operands = usage.options(Spec("-uR -I? -d= --utc --date="), args).operands;
+            let operands = usage
+                .options(Spec("-uR -I? -d= --utc --date="), args)
+                .operands;
             if let Some(time) = operands.iter().find(|word| !word.text.starts_with('+')) {
                 usage.object_to(&time.shown());
             }
@@ -217,7 +245,11 @@ fn search(usage: &mut Usage, spec: Spec, args: &[Word], ripgrep: bool) {
     let has_pattern = options.has("-e --regexp -f --file --files");
     let skipped = usize::from(!has_pattern && options.operands.first().is_some_and(|w| !w.splits));
     let files = &options.operands[skipped..];
-    let follows_links = options.has(if ripgrep { "-L --follow" } else { "-R --dereference-recursive" });
+    let follows_links = options.has(if ripgrep {
+        "-L --follow"
+    } else {
+        "-R --dereference-recursive"
+    });
     // An option that is not understood may be another spelling of these.
     if ripgrep || follows_links || options.has("-r --recursive") || options.unlisted.is_some() {
         usage.add_or_here(Access::Search { follows_links }, files);
@@ -253,7 +285,9 @@ fn sed(usage: &mut Usage, args: &[Word]) {
     let spec = Spec("-nErsz -e= -f< -i? --quiet --expression= --file< --in-place?");
     let options = usage.options(spec, args);
     let skipped = usize::from(!options.has("-e --expression -f --file"));
-    let (script, files) = options.operands.split_at(skipped.min(options.operands.len()));
+    let (script, files) = options
+        .operands
+        .split_at(skipped.min(options.operands.len()));
     let prints_lines = |c: char| c.is_ascii_digit() || ",$;pq ".contains(c);
     for script in options.values("-e --expression").chain(script) {
         if !script.text.chars().all(prints_lines) {
@@ -300,7 +334,9 @@ fn other(usage: &mut Usage, program: &str, args: &[Word]) {
         "dd" => {
             for (prefix, access) in [("if=", Access::Read), ("of=", Access::Write)] {
                 let named = operands.iter().filter(|word| word.text.starts_with(prefix));
-                usage.files.extend(named.map(|word| (access, word.tail(prefix.len()))));
+                usage
+                    .files
+                    .extend(named.map(|word| (access, word.tail(prefix.len()))));
             }
         }
         _ => {
@@ -315,13 +351,30 @@ fn other(usage: &mut Usage, program: &str, args: &[Word]) {
 fn copy(usage: &mut Usage, program: &str, args: &[Word]) {
     let options = Spec("-tSmog= --target-directory= ...").parse(args);
     let mut sources = options.operands.clone();
-    let target = options.value("-t --target-directory").cloned().or_else(|| sources.pop());
-    usage.add(Access::Search { follows_links: false }, &sources);
-    usage.add(Access::Write, sources.iter().filter(|_| program == "mv").chain(&target));
+    let target = options
+        .value("-t --target-directory")
+        .cloned()
+        .or_else(|| sources.pop());
+    usage.add(
+        Access::Search {
+            follows_links: false,
+        },
+        &sources,
+    );
+    usage.add(
+        Access::Write,
+        sources.iter().filter(|_| program == "mv").chain(&target),
+    );
     // The target may be a folder.
     for (source, target) in sources.iter().zip(target.iter().cycle()) {
         let name = source.text.rsplit('/').next().unwrap_or_default();
         let text = format!("{}/{name}", target.text);
-        usage.files.push((Access::Write, Word { text, ..target.clone() }));
+        usage.files.push((
+            Access::Write,
+            Word {
+                text,
+                ..target.clone()
+            },
+        ));
     }
 }

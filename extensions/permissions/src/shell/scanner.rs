@@ -214,7 +214,10 @@ impl<'a> Scanner<'a> {
             return Ok(value);
         } else if self.eat("{") {
             self.deeper(Self::parameter)?;
-        } else if self.peek().is_some_and(|c| c.is_ascii_digit() || "@*#?-$!".contains(c)) {
+        } else if self
+            .peek()
+            .is_some_and(|c| c.is_ascii_digit() || "@*#?-$!".contains(c))
+        {
             self.take();
         } else if self.peek().is_some_and(is_name_character) {
             while self.peek().is_some_and(is_name_character) {

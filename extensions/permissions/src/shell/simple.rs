@@ -70,14 +70,17 @@ impl Walker<'_> {
                 let body = document.doc.value.as_str();
                 let mut text = Word::literal(body);
                 if document.requires_expansion {
-                    text = Word::from_atoms(&self.scan(body, Scanner::document)?, text.source, None);
+                    text =
+                        Word::from_atoms(&self.scan(body, Scanner::document)?, text.source, None);
                 }
                 return Ok(fed(descriptor, Input::Text(text)));
             }
             IoRedirect::OutputAndError(target, _) => (&None, &Kind::Write, target),
-            IoRedirect::File(descriptor, kind, Target::Filename(word) | Target::Duplicate(word)) => {
-                (descriptor, kind, word)
-            }
+            IoRedirect::File(
+                descriptor,
+                kind,
+                Target::Filename(word) | Target::Duplicate(word),
+            ) => (descriptor, kind, word),
             IoRedirect::File(_, _, Target::Fd(_)) => return Ok(Input::Unchanged),
             IoRedirect::File(..) => return Err("its syntax is not understood"),
         };
@@ -89,7 +92,11 @@ impl Walker<'_> {
                 && !target.text.is_empty()
                 && number.chars().all(|digit| digit.is_ascii_digit());
             // A write to `/dev/stdout` reopens whatever file is behind it, even one opened to read.
-            let from_input = if duplicates { number.parse() == Ok(0) } else { reads };
+            let from_input = if duplicates {
+                number.parse() == Ok(0)
+            } else {
+                reads
+            };
             if from_input && descriptor != 0 {
                 let why = format!("the line opens an input file as descriptor {descriptor}");
                 self.push(Action::Hide(why));
@@ -101,7 +108,11 @@ impl Walker<'_> {
                 self.push(Action::Write(target));
             }
         }
-        Ok(if descriptor == 0 { Input::Other } else { Input::Unchanged })
+        Ok(if descriptor == 0 {
+            Input::Other
+        } else {
+            Input::Unchanged
+        })
     }
 
     /// Lists the command that `words` make, and all that it starts.
@@ -123,17 +134,22 @@ impl Walker<'_> {
             assignments,
             name: words.remove(0),
             args: words,
+            starts_others: false,
             transparent: false,
             wrapper,
         };
         let name = &command.name;
         // An open `[` starts a subscript, in which bash reads blanks and `#` differently.
         if !name.is_literal() || name.text != "[" && name.text.contains(['[', '=']) {
-            let why = format!("`{}` is a command that is known only when it runs", name.shown());
+            let why = format!(
+                "`{}` is a command that is known only when it runs",
+                name.shown()
+            );
             self.push(Action::Hide(why));
         }
         let wrapped = wrappers::unwrap(&command);
         command.transparent = wrapped.as_ref().is_some_and(|wrapped| wrapped.transparent);
+        command.starts_others = wrapped.as_ref().is_some_and(Wrapped::starts_any);
         let command = Rc::new(command);
         self.push(Action::Run(command.clone()));
         match wrapped {
@@ -169,7 +185,8 @@ impl Walker<'_> {
         let input = input.filter(|_| by.program() != "xargs");
         self.depth += 1;
         let result = wrapped.commands.into_iter().try_for_each(|words| {
-            self.run(Vec::new(), words, input, Some(by.clone())).map(drop)
+            self.run(Vec::new(), words, input, Some(by.clone()))
+                .map(drop)
         });
         self.depth -= 1;
         result
@@ -216,7 +233,10 @@ impl Walker<'_> {
 
     /// Notes that `NAME` or `NAME=value` sets a variable.
     fn set(&mut self, word: &Word) {
-        match word.variable().or(is_name(&word.text).then_some(&word.text)) {
+        match word
+            .variable()
+            .or(is_name(&word.text).then_some(&word.text))
+        {
             Some(name) => self.push(Action::Set(name.to_owned())),
             None => self.evaluates(&word.source),
         }

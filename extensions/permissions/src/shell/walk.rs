@@ -23,6 +23,7 @@ pub(crate) fn steps(line: &str, start: &Start) -> Vec<Step> {
         folders: Folders::at(&start.folder),
         depth: 0,
         bytes: 0,
+        guessed: 0,
         guessing: false,
     };
     walker.script(line);
@@ -35,6 +36,8 @@ pub(super) struct Walker<'a> {
     pub folders: Folders,
     pub depth: usize,
     bytes: usize,
+    /// Guesses have a budget of their own, which a line cannot use up before they start.
+    guessed: usize,
     guessing: bool,
 }
 
@@ -56,7 +59,9 @@ impl Walker<'_> {
         let result = match text {
             _ if text.len() > MAX_LENGTH => Err(TOO_LONG),
             _ if text.contains(HOLE) => Err("it holds a zero byte"),
-            _ => self.spend(text.len()).and_then(|()| Scanner::new(text).tokens(false)),
+            _ => self
+                .spend(text.len())
+                .and_then(|()| Scanner::new(text).tokens(false)),
         };
         if let Err(why) = result.and_then(|tokens| self.tokens(&tokens))
             && !self.guessing
@@ -75,11 +80,18 @@ impl Walker<'_> {
             steps: Vec::new(),
             folders: self.folders.clone(),
             depth: 0,
-            bytes: 0,
+            bytes: self.guessed,
+            guessed: 0,
             guessing: true,
         };
-        let text = text.replace("\\\n", "").replace(['\'', '"', '\\', HOLE], "");
+        let text = &text[..text.floor_char_boundary(MAX_BYTES)];
+        let text = text
+            .replace("\\\n", "")
+            .replace(['\'', '"', '\\', HOLE], "");
         for piece in text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}']) {
+            if guesser.bytes > MAX_BYTES {
+                break;
+            }
             let words = piece.trim_end_matches('$').split_ascii_whitespace();
             let keyword = |word: &&str| listed("! if then elif else while until do", word);
             let words: Vec<&str> = words.skip_while(keyword).take(64).collect();
@@ -87,7 +99,7 @@ impl Walker<'_> {
                 guesser.script(&words.join(" "));
             }
         }
-        self.bytes += guesser.bytes;
+        self.guessed = guesser.bytes;
         guesser.steps
     }
 
@@ -97,7 +109,10 @@ impl Walker<'_> {
         }
         let program = lexer::parse(tokens)?;
         self.depth += 1;
-        let result = program.complete_commands.iter().try_for_each(|list| self.list(list));
+        let result = program
+            .complete_commands
+            .iter()
+            .try_for_each(|list| self.list(list));
         self.depth -= 1;
         result
     }
@@ -183,7 +198,9 @@ impl Walker<'_> {
             }
             ast::Command::Function(function) => {
                 let name = tenon_text::one_line(&function.fname.value, 40);
-                self.push(Action::Hide(format!("the line defines the function `{name}`")));
+                self.push(Action::Hide(format!(
+                    "the line defines the function `{name}`"
+                )));
                 self.redirects(function.body.1.as_ref())?;
                 self.repeated(|walker| walker.maybe(|walker| walker.compound(&function.body.0)))?;
             }
@@ -242,7 +259,8 @@ impl Walker<'_> {
             }),
             Kind::Coprocess(coprocess) => {
                 self.push(Action::Hide("the line starts a coprocess".to_owned()));
-                self.apart(|walker| walker.command(&coprocess.body)).map(drop)
+                self.apart(|walker| walker.command(&coprocess.body))
+                    .map(drop)
             }
         }
     }
@@ -267,7 +285,13 @@ impl Walker<'_> {
             args.push(word);
         }
         args.insert(args.len() - 1, Word::literal(&operator));
-        self.run(Vec::new(), [vec![Word::literal("test")], args].concat(), None, None).map(drop)
+        self.run(
+            Vec::new(),
+            [vec![Word::literal("test")], args].concat(),
+            None,
+            None,
+        )
+        .map(drop)
     }
 
     /// Reads shell words as one value, with no splitting, braces or globs.
@@ -323,6 +347,8 @@ impl Walker<'_> {
 
     pub fn evaluates(&mut self, source: &str) {
         let shown = tenon_text::one_line(source, 60);
-        self.push(Action::Hide(format!("`{shown}` can run a variable's value as code")));
+        self.push(Action::Hide(format!(
+            "`{shown}` can run a variable's value as code"
+        )));
     }
 }

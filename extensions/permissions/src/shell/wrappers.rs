@@ -23,13 +23,27 @@ pub(super) struct Wrapped {
     pub unsure: bool,
 }
 
+impl Wrapped {
+    pub fn starts_any(&self) -> bool {
+        self.runs_input || self.unsure || !self.commands.is_empty() || !self.scripts.is_empty()
+    }
+}
+
 /// Each prefix, its options, and how many operands come before the command.
 const PREFIXES: &[(&str, Spec, usize)] = &[
     ("builtin nohup busybox unbuffer chronic", Spec(""), 0),
     ("command", Spec("-pvV"), 0),
     ("exec", Spec("-cl -a="), 0),
-    ("env", Spec("-i0v -uCS= --ignore-environment --null --unset= --chdir= --split-string="), 0),
-    ("time", Spec("-pvqa -fo= --portability --verbose --quiet --append --format= --output="), 0),
+    (
+        "env",
+        Spec("-i0v -uCS= --ignore-environment --null --unset= --chdir= --split-string="),
+        0,
+    ),
+    (
+        "time",
+        Spec("-pvqa -fo= --portability --verbose --quiet --append --format= --output="),
+        0,
+    ),
     ("nice", Spec("-0123456789 -n= --adjustment="), 0),
     ("ionice", Spec("-t -cn= --class= --classdata= --ignore"), 0),
     ("stdbuf", Spec("-ioe= --input= --output= --error="), 0),
@@ -43,10 +57,22 @@ const PREFIXES: &[(&str, Spec, usize)] = &[
     ("taskset", Spec("-ac --all-tasks --cpu-list"), 1),
     ("chrt", Spec("-bdfiorRv"), 1),
     ("chroot", Spec("--userspec= --groups= --skip-chdir"), 1),
-    ("flock", Spec("-sxeunoF -wE= --shared --exclusive --nonblock --timeout="), 1),
+    (
+        "flock",
+        Spec("-sxeunoF -wE= --shared --exclusive --nonblock --timeout="),
+        1,
+    ),
     ("strace ltrace", Spec("-cCfqrtTvxy -eopsu="), 0),
-    ("unshare", Spec("-muinpUCTfrc --fork --user --net --mount --pid --map-root-user"), 0),
-    ("watch", Spec("-bcegptwx -d? -n= --interval= --differences? --no-title --exec"), 0),
+    (
+        "unshare",
+        Spec("-muinpUCTfrc --fork --user --net --mount --pid --map-root-user"),
+        0,
+    ),
+    (
+        "watch",
+        Spec("-bcegptwx -d? -n= --interval= --differences? --no-title --exec"),
+        0,
+    ),
     (
         "sudo doas pkexec run0",
         Spec(
@@ -79,10 +105,16 @@ pub(super) fn unwrap(command: &Command) -> Option<Wrapped> {
             ..Wrapped::default()
         },
         "trap" => later(Spec("-lp").parse_leading(args).operands.first().cloned()),
-        "alias" => later(args.iter().filter_map(|word| Some(word.tail(word.text.find('=')? + 1)))),
-        "su" | "runuser" | "script" => {
-            later(Spec("-c= --command= ...").parse(args).value("-c --command").cloned())
-        }
+        "alias" => later(
+            args.iter()
+                .filter_map(|word| Some(word.tail(word.text.find('=')? + 1))),
+        ),
+        "su" | "runuser" | "script" => later(
+            Spec("-c= --command= ...")
+                .parse(args)
+                .value("-c --command")
+                .cloned(),
+        ),
         "source" | "." if args.first().is_some_and(is_stream) => Wrapped {
             unsure: true,
             ..Wrapped::default()
@@ -141,8 +173,14 @@ fn prefix(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> {
         "watch" if !options.has("-x --exec") => {
             wrapped.scripts.push(joined(&std::mem::take(&mut words)));
         }
-        "flock" if words.first().is_some_and(|word| listed("-c --command", &word.text)) => {
-            wrapped.scripts.extend(std::mem::take(&mut words).into_iter().nth(1));
+        "flock"
+            if words
+                .first()
+                .is_some_and(|word| listed("-c --command", &word.text)) =>
+        {
+            wrapped
+                .scripts
+                .extend(std::mem::take(&mut words).into_iter().nth(1));
         }
         "xargs" => {
             wrapped.transparent = !options.has("-a --arg-file -o -p");
@@ -233,7 +271,10 @@ fn find(args: &[Word]) -> Wrapped {
 /// Shell text that runs at another time or as another user, so in any folder.
 fn later(scripts: impl IntoIterator<Item = Word>) -> Wrapped {
     Wrapped {
-        scripts: scripts.into_iter().filter(|word| word.text != "-").collect(),
+        scripts: scripts
+            .into_iter()
+            .filter(|word| word.text != "-")
+            .collect(),
         folder: Some(Word::unknown("")),
         ..Wrapped::default()
     }

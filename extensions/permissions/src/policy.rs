@@ -1,0 +1,68 @@
+//! All of an agent's rules, and the questions that its hooks put to them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::json;
+use tenon_core::{BoxError, Effects};
+
+use crate::judge::{Call, Judge, Ruling};
+use crate::place::Place;
+use crate::rule::{Level, Rule, SHELL};
+use crate::shell;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Policy {
+    /// Strongest first.
+    pub rules: Vec<Rule>,
+    /// Tenon's own folders.
+    pub protected: Vec<PathBuf>,
+}
+
+impl Policy {
+    /// The error quotes the rule, and says what is wrong with it.
+    pub fn add(&mut self, level: Level, text: &str) -> Result<(), String> {
+        let home = std::env::home_dir();
+        let rule = Rule::parse(level, text, home.as_deref().and_then(Path::to_str));
+        let rule = rule.map_err(|why| {
+            let (level, text) = (level.key(), tenon_text::one_line(text, 80));
+            format!("cannot use the {level} rule `{text}`: {why}")
+        })?;
+        let index = self.rules.partition_point(|other| other.level >= level);
+        self.rules.insert(index, rule);
+        Ok(())
+    }
+
+    /// Whether anything goes beyond the defaults in what it forbids.
+    pub fn restricts(&self) -> bool {
+        !self.protected.is_empty() || self.rules.iter().any(|rule| rule.level != Level::Allow)
+    }
+
+    pub async fn judge(self: Arc<Self>, call: Call<'_>, folder: &Path) -> Result<Ruling, BoxError> {
+        if call.tool != SHELL {
+            return Ok(self.judge_here(call, folder));
+        }
+        // A line needs a deep stack, and may need a walk through the folders that it searches.
+        let (args, folder) = (
+            json!({ "command": call.args.get("command") }),
+            folder.to_owned(),
+        );
+        let (sender, ruling) = tokio::sync::oneshot::channel();
+        shell::thread().spawn(move || {
+            _ = sender.send(self.judge_here(Call::new(SHELL, &args, &Effects::default()), &folder));
+        })?;
+        Ok(ruling
+            .await
+            .map_err(|_| "the check of the shell line crashed")?)
+    }
+
+    /// For the shell, call this on a [`shell::thread`].
+    pub fn judge_here(&self, call: Call<'_>, folder: &Path) -> Ruling {
+        Judge::new(self, &Place::new(folder, &self.protected), call.tool).call(&call)
+    }
+
+    /// Why the search `by` may not show the file.
+    pub fn hides(&self, path: &Path, by: &str, folder: &Path) -> Option<String> {
+        Judge::new(self, &Place::new(folder, &self.protected), by).hides(path)
+    }
+}
