@@ -69,15 +69,15 @@ pub use context_provider::{ContextProvider, ContextResult};
 pub use error::{BoxError, BuildError, Error};
 pub use event::Event;
 pub use extension::{
-    CommandInfo, CommandReply, Extension, Followed, Host, Installer, Scope, State, Trust,
+    CommandInfo, CommandReply, Extension, Followed, Host, Installer, Named, Scope, State, Trust,
 };
 pub use history::History;
 pub use hook::{ChannelMessage, Hook, Res};
 pub use message::{Call, CallStatus, Content, Image, Message, Opaque, Part, Role, ToolResult};
 pub use model::Model;
 pub use run::{
-    Generated, Outcome, Reason, ReasonKind, Rehearsal, Rehearsed, Run, RunEnd, RunInfo, RunOptions,
-    User,
+    Described, Generated, Memory, Outcome, Reason, ReasonKind, Rehearsal, Rehearsed, RehearsedCall,
+    Run, RunEnd, RunInfo, RunOptions, User,
 };
 pub use session::{RunHandle, Session, Submitted, UserMessage};
 pub use store::Store;

@@ -15,8 +15,8 @@ use crate::{
     BoxError, BuildError, ConfigError, Event, Hook, Model, Run, RunEnd, Tool, ToolSource,
     event::{CustomEvent, Observed, Observer},
     hook::{
-        Chains, Handler, Inject, Injector, IntoReply, JsonHook, Link, OwnedHandler, Point, Seat,
-        Services,
+        Chains, Handler, Inject, Injector, IntoReply, JsonHook, Link, OwnedHandler, Point,
+        PointInfo, Seat, Services,
     },
     tool::Toolbox,
 };
@@ -25,6 +25,16 @@ type Ending = dyn for<'a> Fn(&'a RunEnd, &'a Injector<'a>) -> BoxFuture<'a, Resu
     + Send
     + Sync;
 type Later = Box<dyn FnOnce(&mut Registered) -> Result<(), BuildError>>;
+type Deferred = Box<dyn FnOnce(&mut Installer) -> Result<(), BuildError>>;
+
+/// What a name stands for: see [`Installer::lookup`].
+#[derive(Debug, Clone)]
+pub enum Named {
+    /// A point.
+    Point(PointInfo),
+    /// An event, with its JSON Schema if an extension defined it.
+    Event(Option<Value>),
+}
 
 pub(crate) struct Finally {
     pub host: Host,
@@ -62,6 +72,9 @@ pub struct Installer {
     error: Option<BuildError>,
     /// What names something that a later extension may define.
     later: Vec<Later>,
+    deferred: Vec<Deferred>,
+    /// While deferred work runs, the place in the load order that was kept for its hooks.
+    kept_order: Option<usize>,
 }
 
 impl Installer {
@@ -76,6 +89,8 @@ impl Installer {
             place: String::new(),
             error: None,
             later: Vec::new(),
+            deferred: Vec::new(),
+            kept_order: None,
         }
     }
 
@@ -89,6 +104,11 @@ impl Installer {
     }
 
     pub(crate) fn finish(mut self) -> Result<Registered, BuildError> {
+        while !self.deferred.is_empty() {
+            for deferred in std::mem::take(&mut self.deferred) {
+                deferred(&mut self)?;
+            }
+        }
         for later in self.later {
             later(&mut self.all)?;
         }
@@ -143,6 +163,46 @@ impl Installer {
             chain.insert_json(seat, Arc::new(hook));
             Ok(())
         })
+    }
+
+    /// Calls `more` once every extension is installed, to register what depends on their points and
+    /// events. Its hooks take the place in the load order that they would have now.
+    pub fn after_all(&mut self, more: impl FnOnce(&mut Self) + 'static) -> &mut Self {
+        self.all.hooks += 1;
+        let (host, table) = (self.host(), self.table.clone());
+        let order = self.kept_order.unwrap_or(self.all.hooks);
+        self.deferred.push(Box::new(move |ext| {
+            ext.turn_to(host, table);
+            ext.kept_order = Some(order);
+            more(ext);
+            ext.take_error()
+        }));
+        self
+    }
+
+    /// The point or event of this name, among those defined so far: see [`Installer::after_all`].
+    /// If there is neither, the build fails, suggesting the nearest of both.
+    pub fn lookup(&mut self, name: &str) -> Option<Named> {
+        let all = &self.all;
+        if let Ok(chain) = all.chains.named(name) {
+            return Some(Named::Point(chain.info()));
+        }
+        if all.event_names().any(|known| known == name) {
+            let custom = all.events.iter().find(|(known, _)| known == name);
+            return Some(Named::Event(custom.map(|(_, schema)| schema.clone())));
+        }
+        let mut known: Vec<&str> = all.chains.names().collect();
+        known.extend(all.event_names());
+        let hint = tenon_text::did_you_mean(name, known);
+        self.refuse(format!("there is no point or event `{name}`{hint}"));
+        None
+    }
+
+    /// Fails the build, at the place that [`Installer::at`] named.
+    pub fn refuse(&mut self, why: impl Into<String>) -> &mut Self {
+        let error = self.blame()(why.into());
+        self.error.get_or_insert(error);
+        self
     }
 
     /// Defines a point, so that others can hook it by name. [`Run::dispatch`] runs its chain.
@@ -332,7 +392,7 @@ impl Installer {
             host: self.host(),
             name,
             options,
-            load_order: self.all.hooks,
+            load_order: self.kept_order.unwrap_or(self.all.hooks),
         }
     }
 
@@ -353,8 +413,7 @@ impl Installer {
     ) -> &mut Self {
         let allowed = self.host.require(trust, what).map_err(|e| e.to_string());
         if let Err(why) = allowed.and_then(|()| add(&mut self.all, self.host.clone())) {
-            let error = self.blame()(why);
-            self.error.get_or_insert(error);
+            self.refuse(why);
         }
         self
     }

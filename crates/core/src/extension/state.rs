@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use crate::{Error, Store, store::Space};
+use crate::{Error, Store, hook::Clock, store::Space};
 
 /// Whom a piece of [`State`] belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +37,8 @@ impl Scope {
 pub struct State {
     store: Arc<dyn Store>,
     space: Space,
+    /// The clock of the hook that it is lent to, which stops while the store works.
+    clock: Option<Arc<Clock>>,
 }
 
 impl State {
@@ -45,12 +48,26 @@ impl State {
             owner: owner.to_owned(),
             extension: extension.to_owned(),
         };
-        Self { store, space }
+        Self {
+            store,
+            space,
+            clock: None,
+        }
+    }
+
+    pub(crate) fn timed_by(self, clock: Option<Arc<Clock>>) -> Self {
+        Self { clock, ..self }
+    }
+
+    async fn off_the_clock<T>(&self, work: impl Future<Output = T>) -> T {
+        let _pause = self.clock.as_ref().map(|clock| clock.pause());
+        work.await
     }
 
     /// The value under `key`.
     pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
-        decode(key, self.store.state(&self.space, key).await?.as_deref())
+        let text = self.off_the_clock(self.store.state(&self.space, key));
+        decode(key, text.await?.as_deref())
     }
 
     /// Stores `value` under `key`, whatever was there.
@@ -78,9 +95,28 @@ impl State {
         changed.await
     }
 
+    /// Stores `new` only if `key` still holds `old`, and says whether it did: an atomic update for
+    /// a caller that works out the new value elsewhere. `None` is no value.
+    pub async fn replace(
+        &self,
+        key: &str,
+        old: Option<&Value>,
+        new: Option<&Value>,
+    ) -> Result<bool, Error> {
+        let new = new.map(Value::to_string);
+        let replaced = self.swap(key, |present| {
+            Ok(match decode::<Value>(key, present)?.as_ref() == old {
+                true => (new.clone(), true),
+                false => (present.map(str::to_owned), false),
+            })
+        });
+        replaced.await
+    }
+
     /// The keys, sorted.
     pub async fn keys(&self) -> Result<Vec<String>, Error> {
-        Ok(self.store.state_keys(&self.space).await?)
+        let keys = self.off_the_clock(self.store.state_keys(&self.space));
+        Ok(keys.await?)
     }
 
     async fn swap<T>(
@@ -89,10 +125,11 @@ impl State {
         mut next: impl FnMut(Option<&str>) -> Result<(Option<String>, T), Error>,
     ) -> Result<T, Error> {
         loop {
-            let old = self.store.state(&self.space, key).await?;
+            let old = self.off_the_clock(self.store.state(&self.space, key));
+            let old = old.await?;
             let (new, value) = next(old.as_deref())?;
             let swapped = (self.store).swap_state(&self.space, key, old.as_deref(), new.as_deref());
-            if swapped.await? {
+            if self.off_the_clock(swapped).await? {
                 return Ok(value);
             }
         }

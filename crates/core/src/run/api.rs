@@ -8,11 +8,11 @@ use std::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Run, RunInfo, RunOptions, User};
+use super::{Memory, Run, RunInfo, RunOptions, User};
 use crate::{
-    CancellationToken, Error, History, Host, Limits, Scope, State,
+    BoxError, CancellationToken, Error, History, Host, Limits, Scope, State,
     event::CustomEvent,
-    hook::Point,
+    hook::{HookFailed, Point},
     journal::Record,
     model::{ModelError, ModelInfo},
 };
@@ -114,19 +114,26 @@ impl Run {
             Scope::User => &self.user().id,
             Scope::Agent => self.agent().name(),
         };
-        let store = self.live.replay.as_ref().unwrap_or(self.agent().store());
-        State::new(store.clone(), scope, owner, self.host.name())
+        self.note_memory(match scope {
+            Scope::Session => Memory::Session,
+            Scope::User | Scope::Agent => Memory::Shared,
+        });
+        let replay = self.live.replay.as_ref();
+        let store = replay.map_or(self.agent().store(), |stage| &stage.store);
+        State::new(store.clone(), scope, owner, self.host.name()).timed_by(self.clock.clone())
     }
 
     /// The extension's own `T` for this call, shared by its hooks and its tool; outside a call,
     /// the run's. It is not stored, so it starts anew after a resume.
     pub fn scratch<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.note_memory(self.call.as_ref().map_or(Memory::Session, |_| Memory::Call));
         let scratch = (self.call.as_ref()).map_or(&self.live.scratch, |call| &call.scratch);
         scratch.get(self.host.name())
     }
 
     /// The extension's own `T` for this run. It starts anew after a resume.
     pub fn run_scratch<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.note_memory(Memory::Session);
         self.live.scratch.get(self.host.name())
     }
 
@@ -143,11 +150,27 @@ impl Run {
 
     /// The session's entries of this kind that the extension recorded, oldest first.
     pub fn records(&self, kind: &str) -> Vec<Value> {
+        self.note_memory(Memory::Session);
         self.view(|view| {
             let all = view.custom.iter();
             let own = all.filter(|(by, of, _)| by == self.host.name() && of == kind);
             own.map(|(.., data)| data.clone()).collect()
         })
+    }
+
+    /// Journals and announces, as `hook_failed`, that `work` went wrong though the hook goes on.
+    /// Quotations of `unreleased`, text that a later hook may still rewrite, are cut out.
+    pub fn report_failure(
+        &self,
+        work: &str,
+        error: impl Into<BoxError>,
+        consequence: &str,
+        unreleased: &str,
+    ) {
+        let mut failure = HookFailed::new(self.host.name(), work, error.into().into(), consequence);
+        failure.call = self.call_id().map(str::to_owned);
+        failure.withhold(unreleased);
+        self.report(failure);
     }
 
     /// Announces an event that some extension defined.
