@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use chardetng::EncodingDetector;
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, GBK, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -44,9 +44,9 @@ pub(crate) fn detect(start: &[u8]) -> &'static Encoding {
     if is_a_few_chinese_characters(start) {
         return GBK;
     }
-    let mut detector = EncodingDetector::new();
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(start, is_whole);
-    detector.guess(None, false)
+    detector.guess(None, Utf8Detection::Deny)
 }
 
 /// A stray byte does not make a UTF-8 file something else.

@@ -16,12 +16,10 @@ const LONGEST_PATTERN: usize = 1024;
 
 /// The folder that `pattern`, taken from `base`, starts in, and the pattern from there.
 pub(super) fn split<'a>(base: Option<&str>, pattern: &'a str) -> (String, &'a str) {
-    let literal = pattern.trim_end_matches('/');
-    let literal = &literal[..literal
-        .find(['*', '?', '[', '{', '\\'])
-        .unwrap_or(literal.len())];
-    let (folder, rest) = match pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1)) {
-        (_, rest) if matches!(rest.trim_end_matches('/'), "" | "." | ".." | "~") => (pattern, "*"),
+    let wildcard = pattern.find(['*', '?', '[', '{', '\\']);
+    let slash = pattern[..wildcard.unwrap_or(pattern.len())].rfind('/');
+    let (folder, rest) = match pattern.split_at(slash.map_or(0, |slash| slash + 1)) {
+        (_, "" | "." | ".." | "~") => (pattern, "*"),
         parts => parts,
     };
     match base.filter(|_| !Path::new(folder).starts_with("~")) {

@@ -1,0 +1,12 @@
+//! The workspace extension, through a real agent.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "tests")]
+
+mod editing;
+mod effects;
+mod instructions;
+mod reading;
+mod searching;
+mod settings;
+mod shell;
+mod support;
