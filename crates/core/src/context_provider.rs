@@ -120,9 +120,9 @@ impl<P: ContextProvider> Provided<P> {
         if invocation.began.swap(true, Ordering::SeqCst) {
             return Ok(invocation.result.get().cloned().unwrap_or_default());
         }
-        let last = run.records(RECORD).pop();
+        let last = (run.records(RECORD).into_iter()).rfind(|record| record["run"] == run.id());
         let last = last.map(serde_json::from_value::<Journaled>).transpose()?;
-        let result = match last.filter(|last| last.run == run.id()) {
+        let result = match last {
             Some(last) if last.had_tools => ContextResult {
                 tools: self.invoke(run).await?.tools,
                 ..last.result

@@ -222,14 +222,14 @@ impl AgentBuilder {
             store: store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
             observers: Arc::default(),
             closing: CancellationToken::new(),
-            services: OnceLock::new(),
+            services: Default::default(),
             agent: OnceLock::new(),
             runtime: OnceLock::new(),
         });
         let app = Host::new(Installer::APP, Trust::Intercept, &shared);
         let (mut all, extensions) = self.install_all(&app)?;
         shared.observers.install(take(&mut all.observers));
-        shared.services.get_or_init(|| take(&mut all.services));
+        *shared.services.write() = take(&mut all.services);
         let sieves = all.chains.links::<Chunk>();
         let hooks_chunk = |name: &String| sieves.iter().any(|link| link.seat.host.name() == name);
         let parts = Arc::new(Parts {

@@ -13,11 +13,14 @@ use parking_lot::Mutex;
 use tokio::{runtime::Handle, task::JoinSet};
 
 use super::{Agent, Parts};
-use crate::{Event, Run, journal::OnStored};
+use crate::{CancellationToken, Event, Run, journal::OnStored};
 
 #[derive(Default)]
 pub(super) struct Life {
     tasks: Mutex<JoinSet<()>>,
+    /// They end before the tasks do, since a task may be what serves their last entries.
+    followers: Mutex<JoinSet<()>>,
+    last_pass: CancellationToken,
     /// Those that have had `session_start` and not `session_end`.
     sessions: Mutex<BTreeSet<String>>,
     unloaded: AtomicBool,
@@ -39,13 +42,14 @@ impl Agent {
             tasks.spawn(task.run());
         }
         for follower in &self.0.all.followers {
-            tasks.spawn(follower.clone().run());
+            let following = follower.clone().run(self.0.life.last_pass.clone());
+            self.0.life.followers.lock().spawn(following);
         }
         shared.observers.send(&Event::Loaded, || None);
     }
 
-    /// Unloads now, and waits for observers and tasks, each for at most `limits.shutdown_timeout`.
-    /// Call it before the program exits, once its runs have ended.
+    /// Unloads now, and waits for observers, followers and tasks, each for at most
+    /// `limits.shutdown_timeout`. Call it before the program exits, once its runs have ended.
     pub async fn shutdown(&self) {
         if let Some(unloading) = self.0.unload() {
             unloading.await;
@@ -84,9 +88,19 @@ impl Parts {
         shared.observers.send(&Event::Unloading, || None);
         shared.observers.close();
         let mut tasks = take(&mut *self.life.tasks.lock());
+        let mut followers = take(&mut *self.life.followers.lock());
+        let last_pass = self.life.last_pass.clone();
         Some(async move {
             let limit = shared.limits.shutdown_timeout;
             shared.observers.catch_up_afresh(limit).await;
+            last_pass.cancel();
+            let level = async { while followers.join_next().await.is_some() {} };
+            if tokio::time::timeout(limit, level).await.is_err() {
+                tracing::warn!(
+                    "a follower of the journal is behind, and goes on at the next start"
+                );
+            }
+            drop(followers);
             shared.closing.cancel();
             let ended = async { while tasks.join_next().await.is_some() {} };
             if tokio::time::timeout(limit, ended).await.is_err() {
@@ -101,10 +115,19 @@ impl Parts {
 
 impl Drop for Parts {
     fn drop(&mut self) {
-        let shared = self.app.shared();
-        match (self.unload(), shared.runtime.get()) {
-            (Some(unloading), Some(runtime)) => drop(runtime.spawn(unloading)),
-            _ => shared.observers.close(),
+        let (shared, kept) = (self.app.shared(), self.app.shared().clone());
+        let drop_services = move || {
+            let services = take(&mut *kept.services.write());
+            drop(services);
+        };
+        if let (Some(unloading), Some(runtime)) = (self.unload(), shared.runtime.get()) {
+            runtime.spawn(async move {
+                unloading.await;
+                drop_services();
+            });
+        } else {
+            shared.observers.close();
+            drop_services();
         }
     }
 }

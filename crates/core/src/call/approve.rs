@@ -14,7 +14,11 @@ use crate::{
 pub(crate) async fn approve(run: &Run, call: &mut Pending, asks: Vec<Ask>) -> Result<(), Refusal> {
     let run = &call.within(run);
     let mut open = None;
-    if !asks.is_empty() || run.view(|view| view.open_call(&call.call.id).is_some_and(has_asked)) {
+    let has_asked = run.view(|view| {
+        view.open_call(&call.call.id)
+            .is_some_and(OpenCall::has_asked)
+    });
+    if !asks.is_empty() || has_asked {
         expire(run, &call.call.id);
         open = run.view(|view| view.open_call(&call.call.id).cloned());
     }
@@ -26,25 +30,23 @@ pub(crate) async fn approve(run: &Run, call: &mut Pending, asks: Vec<Ask>) -> Re
         .and_then(|(open, asked)| open.decision(&asked.id));
     // A person's no stands, even if the gates have since stopped asking.
     decided.map_or(Ok(()), refuse_if_denied)?;
+    // Nor does a question lapse: the gate may only have lost its memory, or its settings.
+    let asks = match asked {
+        Some(asked) if asks.is_empty() && decided.is_none() => asked.asks.clone(),
+        _ => asks,
+    };
     let asked = asked.filter(|asked| asked.covers(&call.args, &call.effects, &asks));
     if !asks.is_empty() && (asked.is_none() || decided.is_none()) {
         match Box::pin(decide(run, call, asks, asked.cloned())).await? {
             Some(decision) => refuse_if_denied(&decision)?,
             None => return Ok(()),
         }
-    } else if let Some(asked) = asked.filter(|_| decided.is_none()) {
-        let decision = Decision::approve("tenon").because("no gate asks any more");
-        log_decision(run, asked, decision);
     }
     let is_suspended = |open: &OpenCall| open.undecided().next().is_some();
     if !run.view(|view| view.open_call(&call.call.id).is_some_and(is_suspended)) {
         call.standing = Standing::Cleared(run.side_effects());
     }
     Ok(())
-}
-
-fn has_asked(open: &OpenCall) -> bool {
-    open.asked.is_some() || open.suspended.is_some()
 }
 
 fn refuse_if_denied(decision: &Decision) -> Result<(), Refusal> {

@@ -1,11 +1,14 @@
 //! What comes before approval: the rewrites, the schema, the gates.
 
+use serde_json::Value;
+
 use super::{Pending, Refusal};
 use crate::{
-    Ask, CallStatus, Effects, Error, Run,
+    Ask, CallStatus, Described, Effects, Error, Run,
     hook::{FailureKind, Fault, HookFailed, Injector, guarded},
     journal::Record,
-    point::{ToolArgs, ToolGate},
+    point::{Approval, ToolArgs, ToolGate},
+    tool::Offered,
 };
 
 pub(crate) async fn rewrite(run: &Run, call: &mut Pending) -> Result<(), Refusal> {
@@ -41,6 +44,11 @@ pub(crate) fn validate(call: &Pending) -> Result<(), Refusal> {
 /// Gives the reasons why the call needs approval.
 pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refusal> {
     let run = &call.within(run);
+    // A gate that passes leaves no entry, and a replay must ask it just as often.
+    if call.recheck && (run.is_hooked::<ToolGate>() || run.is_hooked::<Approval>()) {
+        let call = call.call.id.clone();
+        run.log(Record::Recheck { call });
+    }
     let mut asks = Vec::from_iter(describe(run, call).await?.then(|| Ask {
         by: Ask::BY_TOOL.into(),
         reason: format!("`{}` always needs approval", call.call.name),
@@ -71,24 +79,10 @@ pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refu
 /// Asks the tool what the call is and would touch. Says whether the tool wants approval.
 async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
     let offered = call.tool.clone()?;
-    let from = Injector::new(run, &offered.host);
-    let (tool, args) = (&offered.tool, &call.args);
-    let work = async {
-        let needs_approval = tool.requires_approval(args);
-        let mut effects = Effects::default();
-        if needs_approval || run.is_hooked::<ToolGate>() {
-            effects = tool.effects(args, &from.run()).await?;
-            (effects.check()).map_err(|why| Fault::new(FailureKind::Error, why))?;
-        }
-        Ok((tool.read_only(args), needs_approval, effects))
-    };
-    match guarded(work, run.limits().hook_timeout, &from.clock)
-        .await
-        .0
-    {
-        Ok((read_only, needs_approval, effects)) => {
-            (call.read_only, call.effects) = (read_only, effects);
-            Ok(needs_approval)
+    match ask_tool(run, &offered, &call.args).await {
+        Ok(described) => {
+            (call.read_only, call.effects) = (described.read_only, described.effects);
+            Ok(described.requires_approval)
         }
         Err(fault) if fault.kind == FailureKind::Error => {
             Err(Refusal::new(CallStatus::Invalid, fault.message))
@@ -99,4 +93,23 @@ async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
             Err((&run.report(failure)).into())
         }
     }
+}
+
+pub(crate) async fn ask_tool(run: &Run, of: &Offered, args: &Value) -> Result<Described, Fault> {
+    let (from, tool) = (Injector::new(run, &of.host), &of.tool);
+    let work = async {
+        let requires_approval = tool.requires_approval(args);
+        let mut effects = Effects::default();
+        if requires_approval || run.is_hooked::<ToolGate>() {
+            effects = tool.effects(args, &from.run()).await?;
+            (effects.check()).map_err(|why| Fault::new(FailureKind::Error, why))?;
+        }
+        Ok(Described {
+            read_only: tool.read_only(args),
+            requires_approval,
+            effects,
+        })
+    };
+    let limit = run.limits().hook_timeout;
+    guarded(work, limit, &from.clock).await.0
 }

@@ -11,8 +11,8 @@ pub(crate) enum Closing {
 }
 
 impl Closing {
-    fn refusal(&self, started: bool) -> Refusal {
-        let (status, message) = match (self, started) {
+    fn refusal(&self, open: &OpenCall) -> Refusal {
+        let (status, mut message) = match (self, open.started) {
             (Self::Cancelled, true) => (
                 CallStatus::Cancelled,
                 "Cancelled while it ran: it may have had some of its effects.".into(),
@@ -29,6 +29,10 @@ impl Closing {
                 (CallStatus::Aborted, message)
             }
         };
+        if !open.started && open.suspended.is_some() {
+            message = message.replace("Not run", "Not finished");
+            message.push_str(" It had begun, and may have had some of its effects.");
+        }
         Refusal::new(status, message)
     }
 }
@@ -40,19 +44,17 @@ fn unknown_outcome() -> Refusal {
 }
 
 pub(crate) fn close_all(run: &Run, why: &Closing) {
-    close(run, |open, _| Some(why.refusal(open.started)));
+    close(run, |open, _| Some(why.refusal(open)));
 }
 
 /// Those that a tool or a hook left running when it ended.
 pub(crate) fn close_nested(run: &Run, why: &Closing) {
-    close(run, |open, nested| {
-        nested.then(|| why.refusal(open.started))
-    });
+    close(run, |open, nested| nested.then(|| why.refusal(open)));
 }
 
 pub(super) fn close_one(run: &Run, id: &str, why: &Closing) {
     close(run, |open, _| {
-        (open.call.id == id).then(|| why.refusal(open.started))
+        (open.call.id == id).then(|| why.refusal(open))
     });
 }
 

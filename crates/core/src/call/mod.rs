@@ -11,7 +11,7 @@ mod scope;
 use std::sync::Arc;
 
 pub(crate) use approve::approve;
-pub(crate) use checks::{gate, rewrite, validate};
+pub(crate) use checks::{ask_tool, gate, rewrite, validate};
 pub(crate) use close::{Closing, close_all, close_interrupted, close_nested};
 pub(crate) use execute::execute;
 pub(crate) use nested::nested;
@@ -109,20 +109,24 @@ pub(crate) fn refuse_hidden(run: &Run, call: &Call) {
 
 impl Pending {
     fn new(run: &Run, open: OpenCall, tools: &[Arc<Offered>], batch: Arc<[BatchCall]>) -> Self {
+        let has_asked = open.has_asked();
         let OpenCall { call, args, .. } = open;
         let tool = tools.iter().find(|tool| tool.spec.name == call.name);
         let tool = tool.cloned().ok_or_else(|| {
             let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
             let hint = tenon_text::did_you_mean(&call.name, names);
             let name = tenon_text::one_line(&call.name, 100);
-            Refusal::new(
-                CallStatus::UnknownTool,
-                format!("There is no tool `{name}`{hint}"),
-            )
+            let message = match has_asked {
+                true => {
+                    format!("Not run: `{name}` went off offer while the call waited for approval.")
+                }
+                false => format!("There is no tool `{name}`{hint}"),
+            };
+            Refusal::new(CallStatus::UnknownTool, message)
         });
         Self {
             is_rewritten: args.is_some(),
-            recheck: args.is_some() || open.asked.is_some() || open.suspended.is_some(),
+            recheck: args.is_some() || has_asked,
             args: args.unwrap_or_else(|| call.args.clone()),
             scope: Arc::new(CallScope::new(&call, run.call.clone())),
             call,

@@ -27,7 +27,7 @@ pub(crate) struct CallScope {
 }
 
 impl CallScope {
-    pub(super) fn new(call: &Call, parent: Option<Arc<Self>>) -> Self {
+    pub(crate) fn new(call: &Call, parent: Option<Arc<Self>>) -> Self {
         Self {
             id: call.id.clone(),
             name: call.name.clone(),

@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, OnceLock, Weak},
 };
 
+use parking_lot::RwLock;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
@@ -24,7 +25,8 @@ pub(crate) struct Shared {
     pub store: Arc<dyn Store>,
     pub observers: Arc<Observers>,
     pub closing: CancellationToken,
-    pub services: OnceLock<Services>,
+    /// Emptied when the agent is gone, since a service may hold a [`Host`].
+    pub services: RwLock<Services>,
     pub agent: OnceLock<Weak<Parts>>,
     pub runtime: OnceLock<Handle>,
 }
@@ -84,8 +86,13 @@ impl Host {
 
     /// The service of this type. There are none until the agent is built.
     pub fn service<T: Send + Sync + 'static>(&self) -> Option<Res<T>> {
-        let service = self.shared().services.get()?.get(&TypeId::of::<T>())?;
-        service.clone().downcast().ok().map(Res)
+        let service = self
+            .shared()
+            .services
+            .read()
+            .get(&TypeId::of::<T>())?
+            .clone();
+        service.downcast().ok().map(Res)
     }
 
     /// The extension's stored keys for `owner`: a session's id, a user's id or an agent's name.

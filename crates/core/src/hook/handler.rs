@@ -7,6 +7,19 @@ use crate::{BoxError, Run};
 
 /// An async function or closure of `&Event` and up to four [injected](super::Inject) arguments,
 /// which returns `Result<Reply, BoxError>`. It is cloned for each call.
+///
+/// ```
+/// # use tenon_core::{Agent, User, point::ToolGate};
+/// # let _ =
+/// Agent::builder("a").on(async |_: &ToolGate, _: User| Ok(()));
+/// ```
+///
+/// A plain closure is not one:
+///
+/// ```compile_fail,E0277
+/// # use tenon_core::{Agent, BoxError, point::ToolGate};
+/// Agent::builder("a").on(|_: &ToolGate| Ok::<(), BoxError>(()));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this is not a hook",
     note = "a hook is `async |event: &Point, …| Ok(reply)`, with the type of each argument written out",
@@ -34,7 +47,12 @@ pub trait Borrowing<'a, P, Args, R> {
 }
 
 /// An async function or closure of one owned value and up to four [injected](super::Inject)
-/// arguments, which returns a `Result`. It is cloned for each call.
+/// arguments, which returns a `Result`. It is cloned for each call. A plain closure is not one:
+///
+/// ```compile_fail,E0277
+/// # use tenon_core::{BoxError, tool};
+/// tool("echo", |args: serde_json::Value| Ok::<_, BoxError>(args));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this is not an async function that can be a tool or a command",
     note = "write `async |args: Args, …| Ok(output)`, with the type of each argument written out",

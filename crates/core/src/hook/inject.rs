@@ -17,6 +17,13 @@ pub(crate) type Services = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 pub(crate) type Need = (TypeId, &'static str);
 
 /// A type that can be an argument of a hook, after its event, or of a tool, after its arguments.
+///
+/// A service is asked for as [`Res<T>`], not by its own type:
+///
+/// ```compile_fail,E0277
+/// # use tenon_core::{Agent, point::ToolGate};
+/// Agent::builder("a").on(async |_: &ToolGate, _: String| Ok(()));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be injected",
     note = "ask for `User`, `Run`, `RunInfo`, `Host`, `ChannelMessage<T>`, or `Res<T>` for a service given to `.provide(…)`"

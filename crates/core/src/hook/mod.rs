@@ -28,6 +28,13 @@ use crate::Trust;
 
 /// A place where hooks run. The type is the event that they read; it says how their replies
 /// combine, and what it means when one fails.
+///
+/// An [`Event`](crate::Event) is observed, not hooked:
+///
+/// ```compile_fail,E0277
+/// # use tenon_core::{Agent, Event};
+/// Agent::builder("a").on(async |_: &Event| Ok(()));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a hook point",
     note = "a hook's first argument is a reference to a point, such as `&ToolGate`"
@@ -125,6 +132,13 @@ impl<R: Reply> From<R> for Replied<R> {
 }
 
 /// What a hook may return inside its `Ok`: the point's reply, an `Option` of it, or `()` to pass.
+///
+/// Another point's reply will not do:
+///
+/// ```compile_fail,E0277
+/// # use tenon_core::{Agent, point::{Input, Verdict}};
+/// Agent::builder("a").on(async |_: &Input| Ok(Verdict::deny("no")));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this hook returns `{Self}`, but its point's reply is `{R}`",
     note = "return `Ok` of that reply, of an `Option` of it, or of `()` to pass"
@@ -185,6 +199,7 @@ pub struct Hook {
     pub(crate) always: bool,
     pub(crate) timeout: Option<Duration>,
     pub(crate) allows_progress: bool,
+    pub(crate) guards: bool,
 }
 
 impl Default for Hook {
@@ -194,6 +209,7 @@ impl Default for Hook {
             always: false,
             timeout: None,
             allows_progress: false,
+            guards: true,
         }
     }
 }
@@ -226,6 +242,12 @@ impl Hook {
     /// its extension also hooks `chunk`, since progress would reveal the output before it ran.
     pub fn allow_progress(mut self) -> Self {
         self.allows_progress = true;
+        self
+    }
+
+    /// Says that this hook protects nothing, so a run that began under it may resume without it.
+    pub fn guards_nothing(mut self) -> Self {
+        self.guards = false;
         self
     }
 }

@@ -56,6 +56,12 @@ pub enum Record {
         /// The message, as `input` left it.
         message: Message,
     },
+    /// The idempotency key of the user's message that follows.
+    #[non_exhaustive]
+    MessageKey {
+        /// The key.
+        key: String,
+    },
     /// An `input` hook answered, rejected or ignored a message, which is not kept.
     TurnedAway(Box<RunEnd>),
     /// The model's message joined the history: one step.
@@ -105,6 +111,12 @@ pub enum Record {
         /// The final arguments, if they are not the caller's.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         args: Option<Value>,
+    },
+    /// A call is about to be checked again: after a resume, or after another call's side effects.
+    #[non_exhaustive]
+    Recheck {
+        /// The call's id.
+        call: String,
     },
     /// A call needed approval.
     Asked(Box<ApprovalRequest>),

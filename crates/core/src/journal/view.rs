@@ -38,6 +38,8 @@ pub(crate) struct RunState {
     /// Where its messages begin in the history.
     pub first_message: usize,
     pub input: String,
+    /// The idempotency keys of its messages.
+    pub keys: Vec<String>,
     pub steps: u32,
     pub step_is_unended: bool,
     pub finished: bool,
@@ -75,6 +77,11 @@ impl OpenCall {
         }
     }
 
+    /// Whether a gate or its tool has put a question about it.
+    pub fn has_asked(&self) -> bool {
+        self.asked.is_some() || self.suspended.is_some()
+    }
+
     pub fn decision(&self, approval: &str) -> Option<&Decision> {
         let found = self.decisions.iter().find(|(id, _)| id == approval);
         found.map(|(_, decision)| decision)
@@ -94,6 +101,7 @@ impl View {
             Record::RunResume => (self.run.end, self.digest_changed) = (None, true),
             Record::RunEnd(end) => (self.run.end, self.digest_changed) = (Some(end.clone()), true),
             Record::Message { message } => self.add_message(message),
+            Record::MessageKey { key } => self.run.keys.push(key.clone()),
             Record::Step { message, cut } => {
                 self.history.push(message.clone());
                 self.calls = message.calls().cloned().map(OpenCall::new).collect();
@@ -163,7 +171,8 @@ impl View {
                 kind,
                 data,
             } => (self.custom).push((extension.clone(), kind.clone(), data.clone())),
-            Record::Hook(_) | Record::HookFailed(_) | Record::TurnedAway(_) => {}
+            Record::Hook(_) | Record::HookFailed(_) => {}
+            Record::Recheck { .. } | Record::TurnedAway(_) => {}
         }
     }
 
@@ -174,6 +183,7 @@ impl View {
         if start.continues {
             self.run.first_message = before.first_message;
             self.run.input = before.input;
+            self.run.keys = before.keys;
             self.run.journaled = before.journaled;
             // With the model's answer last, there is nothing to ask it: that step ends again.
             if (self.history.last()).is_some_and(|last| last.role() == Role::Assistant) {

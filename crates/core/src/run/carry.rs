@@ -1,5 +1,7 @@
 //! Carries a run from wherever its journal stands to an end, and journals that end.
 
+use std::sync::atomic::Ordering;
+
 use tracing::Instrument;
 
 use super::{Exit, Outcome, Reason, ReasonKind, Run, RunEnd};
@@ -90,7 +92,7 @@ async fn advance_past_errors(run: &Run) -> Result<Exit, Error> {
 
 async fn recover(run: &Run, error: Error) -> Result<(), Error> {
     run.live.halt.lock().take();
-    run.set_asking_model(false);
+    let was_asking = run.live.asking_model.swap(false, Ordering::Relaxed);
     let mut event = Recover {
         error: (&error).into(),
     };
@@ -103,6 +105,10 @@ async fn recover(run: &Run, error: Error) -> Result<(), Error> {
         let why = format!("`{by}` resumed the run {most} times (limits.max_resumes): {error}");
         let reason = Reason::new(ReasonKind::ResumeLimit, why, Some(&by));
         return Err(Error::Stopped(reason));
+    }
+    if was_asking {
+        let reason = event.error.message.clone();
+        run.announce(Event::Discard { reason });
     }
     run.log(Record::Recovered { error: event.error });
     call::close_interrupted(run);

@@ -99,7 +99,7 @@ pub struct Reason {
 pub enum ReasonKind {
     /// An `input` hook rejected the message.
     Rejected,
-    /// An `input` hook ignored it.
+    /// An `input` hook ignored it, or its key was not new.
     Ignored,
     /// An `input` hook answered it.
     Answered,

@@ -18,7 +18,8 @@ impl Run {
         let mut options = Box::new(self.options().clone());
         // The default is settled by the agent that runs it, which may be a later one.
         (options.model).take_if(|model| model == self.agent().default_preset());
-        let records = self.live.journal.lock().take_unwritten();
+        let mut records = self.live.journal.lock().take_unwritten();
+        records.extend(key.map(|key| Record::MessageKey { key: key.into() }));
         let mail = Mail::Message {
             message,
             options,
@@ -120,6 +121,10 @@ impl Run {
     pub(super) async fn cancelled(&self) {
         let cancel = &self.live.line.cancel;
         let by_mail = async {
+            // One that came as the run began to wait must not let an approved call through.
+            if self.has_mail(Self::is_own_cancel) {
+                return cancel.cancel();
+            }
             let mut seen = self.live.journal.lock().inbox_seen;
             // If the store fails, the run's own next write says so.
             while let Ok(mail) = self.agent().store().watch_inbox(self.session(), seen).await {

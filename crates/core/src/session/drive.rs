@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use super::{Session, Submitted, UserMessage};
 use crate::{
     Error, Event, Outcome, Reason, ReasonKind, Run, RunEnd, RunOptions, agent_loop, clock,
-    journal::{Journal, Record, RunStart, View},
+    journal::{Journal, OpenCall, Record, RunStart, View},
+    model::ModelErrorKind,
     run::{Line, carry, end_unattended},
     store::Mail,
 };
@@ -19,7 +20,14 @@ pub(super) async fn drive(
     line: Line,
 ) -> Result<RunEnd, Error> {
     message.as_ref().map_or(Ok(()), UserMessage::check)?;
-    let journal = session.hold().await?;
+    let Some(held) = line.cancel.run_until_cancelled(session.hold()).await else {
+        // It never held the session, so whatever run is open there is not its to cancel.
+        let visit = session.visit(View::default(), line);
+        let end = visit.end(Outcome::Cancelled, None);
+        visit.announce(Event::RunEnd(Box::new(end.clone())));
+        return Ok(end);
+    };
+    let journal = held?;
     let driver = Driver {
         session: &session,
         journal: &journal,
@@ -27,7 +35,7 @@ pub(super) async fn drive(
     };
     let driven = match message {
         Some(message) => driver.answer(message).await,
-        None => driver.resume(true).await,
+        None => driver.resume().await,
     };
     // Freed first, so that whoever hears of the end can start the next run.
     journal.release().await;
@@ -50,9 +58,12 @@ impl Driver<'_> {
     async fn answer(&self, message: UserMessage) -> Driven {
         let view = self.journal.lock().view.glance();
         let visit = self.session.visit(view, self.line.clone());
+        self.check_preset(&visit)?;
         self.meet(&visit);
+        let key = message.key.clone();
         let submitting = agent_loop::submit(&visit, message);
         let Some(submitted) = self.line.cancel.run_until_cancelled(submitting).await else {
+            visit.flush().await?;
             let end = visit.end(Outcome::Cancelled, None);
             return Ok((visit, end));
         };
@@ -60,7 +71,7 @@ impl Driver<'_> {
         self.journal.fetch_mail().await?;
         match submitted {
             Submitted::Queued => self.take_turn(visit).await,
-            Submitted::Duplicate => self.resume(false).await,
+            Submitted::Duplicate => self.repeat(visit, key.unwrap_or_default()).await,
             Submitted::TurnedAway(end) => {
                 self.journal.take_in_mail();
                 self.journal.flush().await?;
@@ -70,6 +81,48 @@ impl Driver<'_> {
                 }
                 Ok((visit, *end))
             }
+        }
+    }
+
+    /// A sender who tries again gets what came of that same message, and never another's answer.
+    async fn repeat(&self, visit: Run, key: String) -> Driven {
+        let is_own = |start: &Arc<RunStart>| start.options.user.id == visit.user().id;
+        let latest = self.view(|view| {
+            let start = view.run.start.clone().filter(is_own)?;
+            let end = view.run.end.clone().filter(|_| view.open_run().is_none());
+            view.run.keys.contains(&key).then_some((start, end))
+        });
+        match latest {
+            Some((start, Some(end))) => Ok((self.run(&start, self.line.clone()), *end)),
+            Some((_, None)) => self.take_turn(visit).await,
+            None if self.is_queued(key, &visit.user().id) => self.take_turn(visit).await,
+            None => {
+                let why = "the session has had a message with this key already";
+                let reason = Reason::new(ReasonKind::Ignored, why, None);
+                let end = visit.end(Outcome::Done, Some(reason));
+                Ok((visit, end))
+            }
+        }
+    }
+
+    fn is_queued(&self, key: String, user: &str) -> bool {
+        let key = Record::MessageKey { key };
+        (self.journal.lock().mail.iter()).any(|posted| match &posted.mail {
+            Mail::Message {
+                options, records, ..
+            } => options.user.id == user && records.contains(&key),
+            _ => false,
+        })
+    }
+
+    /// A mistyped or missing preset must not use up a person's question or answer.
+    fn check_preset(&self, run: &Run) -> Result<(), Error> {
+        if !self.view(|view| view.open_calls().any(OpenCall::has_asked)) {
+            return Ok(());
+        }
+        match self.session.agent.model(run.preset()) {
+            Err(error) if error.kind == ModelErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
         }
     }
 
@@ -106,7 +159,7 @@ impl Driver<'_> {
         Ok((visit, end))
     }
 
-    async fn resume(&self, may_continue: bool) -> Driven {
+    async fn resume(&self) -> Driven {
         self.journal.fetch_mail().await?;
         if let Some(next) = self.next().await? {
             return Ok(self.carry(next, self.line.clone()).await);
@@ -115,7 +168,7 @@ impl Driver<'_> {
         let (start, end) = self.view(|view| (view.run.start.clone(), view.run.end.clone()));
         let nothing = || Error::NothingToResume(self.session.id.clone());
         let (start, end) = start.zip(end).ok_or_else(nothing)?;
-        if end.outcome == Outcome::Done || !may_continue {
+        if end.outcome == Outcome::Done {
             return Ok((self.run(&start, self.line.clone()), *end));
         }
         self.session.check_guards(&start)?;
@@ -131,12 +184,10 @@ impl Driver<'_> {
             let guards = self.session.check_guards(&start);
             let is_answered = guards.is_ok() && self.view(View::is_just_decided);
             if is_answered || !run.has_messages() {
-                return guards.map(|()| {
-                    Some(Next {
-                        start,
-                        resumed: true,
-                    })
-                });
+                guards?;
+                self.check_preset(&run)?;
+                let resumed = true;
+                return Ok(Some(Next { start, resumed }));
             }
             let end = end_unattended(&run, Outcome::Stopped, Some(Reason::superseded())).await;
             run.announce(Event::RunEnd(Box::new(end)));

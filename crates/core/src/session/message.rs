@@ -10,7 +10,8 @@ pub struct UserMessage {
     pub text: String,
     /// Images and further texts.
     pub attachments: Vec<Part>,
-    /// An idempotency key: a message with a key that its session has seen is ignored.
+    /// An idempotency key: a message with a key that its session has seen is not stored again. If
+    /// the first belongs to the latest run, [`Session::run`](super::Session::run) gives that run's end.
     pub key: Option<String>,
 }
 
