@@ -318,6 +318,17 @@ pub struct Space {
     pub extension: String,
 }
 
+impl Space {
+    /// The keys that `extension` has for `owner`.
+    pub fn new(scope: Scope, owner: impl Into<String>, extension: impl Into<String>) -> Self {
+        Self {
+            scope,
+            owner: owner.into(),
+            extension: extension.into(),
+        }
+    }
+}
+
 /// Why a store did not do as asked.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]

@@ -4,4 +4,4 @@ mod scripted;
 mod store_suite;
 
 pub use scripted::{ScriptedModel, Turn};
-pub use store_suite::check_store;
+pub use store_suite::{BrokenStore, check_store};
