@@ -1,0 +1,10 @@
+//! The SQLite store, through its public API.
+#![cfg(all(test, feature = "sqlite"))]
+
+mod agent;
+mod contract;
+mod files;
+#[cfg(unix)]
+mod processes;
+mod support;
+mod waiting;

@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tenon_core::{
+    journal::Entry,
+    store::{Batch, Mail, StoreError},
+};
+use tenon_store::SqliteStore;
+
+/// A place for a database, removed with this.
+pub struct Scratch {
+    pub path: PathBuf,
+    pub folder: TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("sessions.db");
+        Self { path, folder }
+    }
+
+    pub fn open(&self) -> SqliteStore {
+        SqliteStore::open(&self.path).unwrap()
+    }
+
+    /// As another program would open it.
+    pub fn sql(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(&self.path).unwrap()
+    }
+
+    pub fn lock_files(&self) -> usize {
+        let locks = self.folder.path().join("sessions.db-locks");
+        std::fs::read_dir(locks).unwrap().count()
+    }
+}
+
+pub fn entry(position: u64, data: Value) -> Entry {
+    let record = json!({ "type": "custom", "extension": "test", "kind": "note", "data": data });
+    Entry::new(position, 1, serde_json::from_value(record).unwrap())
+}
+
+pub fn batch(entries: impl IntoIterator<Item = Entry>) -> Batch {
+    let mut batch = Batch::default();
+    batch.entries.extend(entries);
+    batch
+}
+
+pub fn one(position: u64) -> Batch {
+    batch([entry(position, json!(position))])
+}
+
+pub fn mail(label: &str) -> Mail {
+    serde_json::from_value(json!({ "type": "cancel", "run": label })).unwrap()
+}
+
+#[track_caller]
+pub fn assert_fails<T>(result: Result<T, StoreError>, path: &std::path::Path, cause: &str) {
+    let Err(StoreError::Failed(message)) = result.map(drop) else {
+        panic!("expected a failure with `{cause}`");
+    };
+    assert!(message.contains(path.to_str().unwrap()), "{message}");
+    assert!(message.contains(cause), "{message}");
+}
