@@ -57,6 +57,8 @@ pub struct HookInfo {
     pub always: bool,
     /// Its own time limit.
     pub timeout_ms: Option<u64>,
+    /// Whether a run that began under it refuses to resume without it.
+    pub guards: bool,
 }
 
 type Dispatched<'a> = BoxFuture<'a, Result<(Value, Value), String>>;
@@ -86,6 +88,7 @@ impl<P: Point> Chain for Links<P> {
             priority: seat.options.priority,
             always: seat.options.always,
             timeout_ms: seat.options.timeout.map(crate::clock::millis),
+            guards: P::GUARDS && seat.options.guards,
         });
         PointInfo {
             name: P::NAME,
@@ -185,9 +188,9 @@ impl Chains {
     }
 
     pub fn guards(&self) -> Vec<String> {
-        let points = self.points().into_iter().filter(|point| point.guards);
-        let hooks = points.flat_map(|point| point.hooks);
-        let mut names: Vec<_> = hooks.map(|hook| hook.extension).collect();
+        let hooks = self.points().into_iter().flat_map(|point| point.hooks);
+        let guards = hooks.filter(|hook| hook.guards);
+        let mut names: Vec<_> = guards.map(|hook| hook.extension).collect();
         names.sort();
         names.dedup();
         names

@@ -308,6 +308,10 @@ reply! {
         /// Tries this preset: at once, unless `retry_ms` is set too.
         model: String,
     }
+    reasons {
+        /// Added to the error's message: why it is not tried again, or what to do about it.
+        note,
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -330,6 +334,9 @@ impl Point for ModelFailed {
         by: &str,
         to: &mut ModelFailedOutcome,
     ) -> Result<Flow, String> {
+        if let Some(note) = reply.note.filter(|note| !note.is_empty()) {
+            self.error.message.extend([" (", &note, ")"]);
+        }
         if reply.retry_ms.is_some() || reply.model.is_some() {
             self.retrying = true;
             to.by = Some(by.to_owned());
@@ -344,6 +351,6 @@ impl Point for ModelFailed {
     }
 
     fn final_value(&self, outcome: &ModelFailedOutcome) -> Option<Value> {
-        Some(json!({ "retry_ms": outcome.wait_ms, "model": outcome.model }))
+        (self.retrying).then(|| json!({ "retry_ms": outcome.wait_ms, "model": outcome.model }))
     }
 }
