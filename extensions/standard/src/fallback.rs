@@ -1,0 +1,306 @@
+//! Moving to another preset when one fails, and back once it has had a rest.
+
+use std::{collections::HashMap, mem::take, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tenon_core::{
+    BoxError, ConfigError, Extension, Hook, Installer, Run,
+    event::CustomEvent,
+    model::{ModelError, ModelErrorKind},
+    point::{ModelFailed, ModelFailedReply, Request, RequestReply},
+};
+use tokio::time::Instant;
+
+use crate::retry;
+
+/// After hooks of the usual priority, which may choose the preset.
+const STEERING_PRIORITY: i32 = 20;
+/// A longer `Retry-After` is not worth waiting for while another preset stands by.
+const SHORT_WAIT_MS: u64 = 5_000;
+/// The most that a `Retry-After` can lengthen a cool-down to.
+const LONGEST_REST: Duration = Duration::from_secs(3600);
+
+/// Sends a failed model call to the next preset of a list, and keeps later calls away from the
+/// failed one for a while.
+///
+/// ```
+/// use tenon_core::{Agent, model::ModelErrorKind, testing::{ScriptedModel, Turn}};
+/// use tenon_standard::Fallback;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::builder("helper")
+///     .install(|ext| {
+///         ext.model("main", ScriptedModel::new([Turn::error(ModelErrorKind::Quota, "no credit")]));
+///         ext.model("backup", ScriptedModel::new([Turn::text("Hello.")]));
+///     })
+///     .default_preset("main")
+///     .with(Fallback::new([("main", ["backup"])]))
+///     .build()?;
+/// assert_eq!(agent.session("s1").run("Hi").await?.text, "Hello.");
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Clone)]
+pub struct Fallback {
+    lists: HashMap<String, Vec<String>>,
+    attempts: u32,
+    cool_down: Duration,
+}
+
+/// The event `model_switched`: a preset failed, and the call goes to another.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ModelSwitched {
+    /// The preset that failed.
+    pub from: String,
+    /// The preset that is tried next.
+    pub to: String,
+    /// How it failed.
+    pub error: ModelError,
+}
+
+impl CustomEvent for ModelSwitched {
+    const NAME: &'static str = "model_switched";
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    attempts: Option<u32>,
+    #[serde(with = "humantime_serde")]
+    cool_down: Option<Duration>,
+}
+
+impl Default for Fallback {
+    fn default() -> Self {
+        Self {
+            lists: HashMap::new(),
+            attempts: 2,
+            cool_down: Duration::from_secs(60),
+        }
+    }
+}
+
+impl Fallback {
+    /// Takes each preset's name, with the presets to try in its stead, in order.
+    pub fn new<L>(lists: impl IntoIterator<Item = (impl Into<String>, L)>) -> Self
+    where
+        L: IntoIterator<Item: Into<String>>,
+    {
+        let names = |list: L| list.into_iter().map(Into::into).collect::<Vec<String>>();
+        let lists = (lists.into_iter()).map(|(preset, list)| (preset.into(), names(list)));
+        Self {
+            lists: lists.filter(|(_, list)| !list.is_empty()).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// How often [`Retry`](crate::Retry) may try a preset while another stands by: 2.
+    pub fn attempts(self, attempts: u32) -> Self {
+        Self { attempts, ..self }
+    }
+
+    /// How long a failed preset is avoided: a minute.
+    pub fn cool_down(self, cool_down: Duration) -> Self {
+        Self { cool_down, ..self }
+    }
+
+    /// `preset`, its list, and then the lists of those on it, each name once.
+    fn chain<'a>(&'a self, preset: &'a str) -> Vec<&'a str> {
+        let (mut chain, mut expanded) = (vec![preset], 0);
+        while let Some(&name) = chain.get(expanded) {
+            for next in self.lists.get(name).into_iter().flatten() {
+                if !chain.contains(&next.as_str()) {
+                    chain.push(next);
+                }
+            }
+            expanded += 1;
+        }
+        chain
+    }
+}
+
+impl Extension for Fallback {
+    fn name(&self) -> &str {
+        "fallback"
+    }
+
+    fn install(mut self, ext: &mut Installer) -> Result<(), BoxError> {
+        let config: Config = ext.config()?;
+        self.attempts = config.attempts.unwrap_or(self.attempts);
+        self.cool_down = config.cool_down.unwrap_or(self.cool_down);
+        if self.attempts == 0 {
+            let why = "must be at least 1, since the first attempt counts";
+            return Err(ConfigError::new(["attempts"], why).into());
+        }
+        // Defined even so, for observers that name it.
+        ext.define_event::<ModelSwitched>();
+        if self.lists.is_empty() {
+            return Ok(());
+        }
+        let router = Arc::new(Router {
+            settings: self,
+            resting: Arc::default(),
+        });
+        let (early, late) = (router.clone(), router.clone());
+        ext.on_with(
+            Hook::new().priority(STEERING_PRIORITY).guards_nothing(),
+            async move |request: &Request, run: Run| Ok(router.steer(request, &run)),
+        );
+        // One on either side of `Retry`, so that neither has to know whether the other is there.
+        ext.on_with(
+            Hook::new().priority(retry::PRIORITY - 10),
+            async move |failed: &ModelFailed, run: Run| early.before_retry(failed, &run),
+        );
+        ext.on_with(
+            Hook::new().priority(retry::PRIORITY + 10),
+            async move |failed: &ModelFailed, run: Run| late.after_retry(failed, &run),
+        );
+        Ok(())
+    }
+}
+
+struct Router {
+    settings: Fallback,
+    resting: Arc<Resting>,
+}
+
+/// Since when each preset rests, and for how long.
+#[derive(Default)]
+struct Resting(Mutex<HashMap<String, (Instant, Duration)>>);
+
+impl Resting {
+    /// The first of `presets` that does not rest, or else the first.
+    fn best<'a>(&self, presets: &[&'a str]) -> Option<&'a str> {
+        let mut resting = self.0.lock();
+        resting.retain(|_, (since, rest)| since.elapsed() < *rest);
+        let rested = presets.iter().find(|name| !resting.contains_key(**name));
+        rested.or(presets.first()).copied()
+    }
+}
+
+/// By the purpose of the call, since a summary may be made between two attempts at a step.
+#[derive(Default)]
+struct Routes(Mutex<HashMap<String, Route>>);
+
+/// The way of one model call so far.
+#[derive(Default)]
+struct Route {
+    wanted: String,
+    current: String,
+    failures: u32,
+    given_up: Vec<String>,
+    /// The next request is another attempt at this call.
+    is_retry: bool,
+}
+
+impl Route {
+    fn new(wanted: &str, current: &str) -> Self {
+        Self {
+            wanted: wanted.to_owned(),
+            current: current.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    fn has_been_at(&self, preset: &String) -> bool {
+        [&self.wanted, &self.current].contains(&preset) || self.given_up.contains(preset)
+    }
+}
+
+type Answer = Result<Option<ModelFailedReply>, BoxError>;
+
+impl Router {
+    fn steer(&self, request: &Request, run: &Run) -> Option<RequestReply> {
+        with_route(run, &request.purpose, |route| {
+            if !(take(&mut route.is_retry) && route.has_been_at(&request.model)) {
+                let best = self.resting(run).best(&self.settings.chain(&request.model));
+                *route = Route::new(&request.model, best.unwrap_or(&request.model));
+            }
+            (route.current != request.model).then(|| RequestReply::model(&route.current))
+        })
+    }
+
+    /// Switches if waiting for the same preset is no longer worth it.
+    fn before_retry(&self, failed: &ModelFailed, run: &Run) -> Answer {
+        with_route(run, &failed.purpose, |route| {
+            if route.current != failed.model {
+                // A later `request` hook chose this one.
+                let given_up = take(&mut route.given_up);
+                *route = Route::new(&failed.model, &failed.model);
+                route.given_up = given_up;
+            }
+            route.failures += 1;
+            route.is_retry = true;
+            let retries_left = (run.limits().max_retries).saturating_sub(failed.attempt);
+            let standing_by = self.untried(route).len();
+            let is_spent = route.failures >= self.settings.attempts
+                || failed.error.retry_after_ms > Some(SHORT_WAIT_MS)
+                || (retries_left as usize) < standing_by;
+            if is_spent && standing_by > 0 && is_left_to_us(failed) {
+                return self.give_up(failed, route, run);
+            }
+            Ok(None)
+        })
+    }
+
+    /// Switches if nobody wants to try the same preset again.
+    fn after_retry(&self, failed: &ModelFailed, run: &Run) -> Answer {
+        with_route(run, &failed.purpose, |route| {
+            let reply = match is_left_to_us(failed) {
+                true => self.give_up(failed, route, run)?,
+                false => None,
+            };
+            route.is_retry = failed.retrying || reply.is_some();
+            Ok(reply)
+        })
+    }
+
+    fn give_up(&self, failed: &ModelFailed, route: &mut Route, run: &Run) -> Answer {
+        let resting = self.resting(run);
+        // A refusal of one request says nothing about the next.
+        if failed.error.kind != ModelErrorKind::InvalidRequest {
+            let asked = Duration::from_millis(failed.error.retry_after_ms.unwrap_or(0));
+            let rest = asked.min(LONGEST_REST).max(self.settings.cool_down);
+            (resting.0.lock()).insert(failed.model.clone(), (Instant::now(), rest));
+        }
+        let next = resting.best(&self.untried(route)).map(str::to_owned);
+        let Some(next) = next.filter(|_| failed.attempt <= run.limits().max_retries) else {
+            return Ok(None);
+        };
+        run.emit(&ModelSwitched {
+            from: failed.model.clone(),
+            to: next.clone(),
+            error: failed.error.clone(),
+        })?;
+        route.given_up.push(failed.model.clone());
+        (route.current, route.failures) = (next.clone(), 0);
+        Ok(Some(ModelFailedReply::model(next)))
+    }
+
+    fn untried<'a>(&'a self, route: &'a Route) -> Vec<&'a str> {
+        let mut chain = self.settings.chain(&route.wanted);
+        chain.retain(|name| *name != route.current && !route.given_up.iter().any(|n| n == name));
+        chain
+    }
+
+    /// A replay has rests of its own, so that it steers no real run.
+    fn resting(&self, run: &Run) -> Arc<Resting> {
+        match run.is_replay() {
+            true => run.run_scratch(),
+            false => self.resting.clone(),
+        }
+    }
+}
+
+/// An overflow is for compaction to mend.
+fn is_left_to_us(failed: &ModelFailed) -> bool {
+    !failed.retrying && failed.error.kind != ModelErrorKind::Overflow
+}
+
+fn with_route<T>(run: &Run, purpose: &str, work: impl FnOnce(&mut Route) -> T) -> T {
+    let routes = run.scratch::<Routes>();
+    let mut routes = routes.0.lock();
+    work(routes.entry(purpose.to_owned()).or_default())
+}

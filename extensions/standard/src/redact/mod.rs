@@ -1,0 +1,186 @@
+//! Keeping secrets from the model, the screen and the journal.
+
+mod pattern;
+mod placeholder;
+mod prompt;
+mod redactor;
+mod scanner;
+mod shapes;
+mod write_back;
+
+use std::{borrow::Cow, fmt};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tenon_core::{
+    BoxError, ConfigError, Extension, Hook, Installer, Part, Res, Run,
+    point::{
+        Chunk, ChunkKind, ChunkReply, Input, InputReply, Request, RequestReply, ToolGate,
+        ToolOutput, ToolOutputReply,
+    },
+};
+
+use pattern::Pattern;
+use placeholder::Tag;
+pub use redactor::Redactor;
+use scanner::Scanner;
+
+/// After every hook that may add text, and before truncation, which may cut a secret in two.
+const PRIORITY: i32 = 900;
+
+/// Puts a placeholder in the place of each secret in input, tool results and streamed text.
+///
+/// ```
+/// use tenon_core::{Agent, testing::{ScriptedModel, Turn}};
+/// use tenon_standard::Redact;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::builder("helper")
+///     .model(ScriptedModel::new([Turn::pieces(["It is corp-12", "345678."])]))
+///     .with(Redact::default().patterns([r"corp-\d{8}"]))
+///     .build()?;
+/// let end = agent.session("s1").run("What is the key?").await?;
+/// assert!(end.text.starts_with("It is [REDACTED:secret:"));
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Default)]
+pub struct Redact {
+    values: Vec<String>,
+    patterns: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    patterns: Vec<String>,
+    /// Kinds of well-known token that are let through.
+    except: Vec<String>,
+}
+
+impl Redact {
+    /// Adds exact secrets, such as API keys. One that could be a plain word, such as the `ollama`
+    /// that stands in for a key, is left out: it has under 6 bytes, or is under 12 ASCII letters.
+    pub fn values(mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let secrets = secrets.into_iter().map(|s| s.as_ref().trim().to_owned());
+        self.values.extend(secrets.filter(|secret| {
+            let is_word = secret.bytes().all(|byte| byte.is_ascii_alphabetic());
+            secret.len() >= if is_word { 12 } else { 6 }
+        }));
+        self
+    }
+
+    /// Adds regular expressions. Of one with a group named `secret`, only that group is replaced.
+    pub fn patterns(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.patterns.extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    fn into_redactor(self, config: Config) -> Result<Redactor, ConfigError> {
+        // The table's come first, so that an error's index is the one in the file.
+        let sources = config.patterns.iter().chain(&self.patterns).enumerate();
+        let patterns = sources.map(|(at, source)| {
+            let key = ["patterns".to_owned(), at.to_string()];
+            Pattern::new(source).map_err(|why| ConfigError::new(key, why))
+        });
+        let patterns = patterns.collect::<Result<_, _>>()?;
+        let kinds = || shapes::ALL.iter().map(|shape| shape.kind);
+        for (at, kind) in config.except.iter().enumerate() {
+            if !kinds().any(|known| known == kind) {
+                let hint = tenon_text::did_you_mean(kind, kinds());
+                let why = format!("there is no kind of token `{kind}`{hint}");
+                return Err(ConfigError::new(["except", &at.to_string()], why));
+            }
+        }
+        Ok(Redactor::new(self.values, patterns, &config.except))
+    }
+}
+
+impl fmt::Debug for Redact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (values, patterns) = (self.values.len(), &self.patterns);
+        write!(f, "Redact({values} values, {patterns:?})")
+    }
+}
+
+impl Extension for Redact {
+    fn name(&self) -> &str {
+        "redact"
+    }
+
+    fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
+        let redactor = self.into_redactor(ext.config()?)?;
+        let last = Hook::new().always().priority(PRIORITY);
+        ext.provide(redactor)
+            .on_with(last, input)
+            .on_with(last, request)
+            .on_with(last, chunk)
+            .on_with(last, tool_output)
+            .on(async |call: &ToolGate, run: Run| write_back::judge(call, &run).await);
+        Ok(())
+    }
+}
+
+async fn input(input: &Input, run: Run, redactor: Res<Redactor>) -> Result<InputReply, BoxError> {
+    let mut reply = InputReply::default();
+    reply.text = changed(redactor.mask(&input.text, &run));
+    reply.attachments = redactor.mask_parts(&input.attachments, &run);
+    Ok(reply)
+}
+
+async fn tool_output(
+    output: &ToolOutput,
+    run: Run,
+    redactor: Res<Redactor>,
+) -> Result<Option<ToolOutputReply>, BoxError> {
+    write_back::note_look_alikes(output, &run)?;
+    let parts: Option<Vec<Part>> = redactor.mask_parts(output.content.parts(), &run);
+    Ok(parts.map(ToolOutputReply::content))
+}
+
+async fn request(
+    request: &Request,
+    run: Run,
+    redactor: Res<Redactor>,
+) -> Result<RequestReply, BoxError> {
+    if request.purpose == Request::STEP {
+        // The streams of an attempt that failed were never ended.
+        run.scratch::<Streams>().0.lock().clear();
+    }
+    Ok(prompt::mask(request, &redactor, &run))
+}
+
+/// The streams that are under way: a step's text and thinking, or one call's progress.
+#[derive(Default)]
+struct Streams(Mutex<Vec<(ChunkKind, Scanner)>>);
+
+async fn chunk(chunk: &Chunk, run: Run, redactor: Res<Redactor>) -> Result<ChunkReply, BoxError> {
+    let streams = run.scratch::<Streams>();
+    let mut streams = streams.0.lock();
+    let new = || Scanner::for_stream(Tag::of(run.session()));
+    let known = streams.iter().position(|(kind, _)| *kind == chunk.kind);
+    let at = known.unwrap_or_else(|| {
+        streams.push((chunk.kind, new()));
+        streams.len() - 1
+    });
+    let scanner = &mut streams[at].1;
+    let piece = chunk.text.strip_prefix(scanner.held()).unwrap_or_else(|| {
+        *scanner = new();
+        &chunk.text
+    });
+    let shown = scanner.push(&redactor, piece, chunk.done);
+    let mut reply = ChunkReply::default();
+    if shown != chunk.text || !scanner.held().is_empty() {
+        (reply.text, reply.hold) = (Some(shown), Some(scanner.held().to_owned()));
+    }
+    if chunk.done {
+        streams.swap_remove(at);
+    }
+    Ok(reply)
+}
+
+fn changed(masked: Cow<'_, str>) -> Option<String> {
+    match masked {
+        Cow::Owned(text) => Some(text),
+        Cow::Borrowed(_) => None,
+    }
+}

@@ -1,0 +1,108 @@
+//! Keeps a placeholder from being written where its secret was.
+
+use std::{
+    fs::File,
+    io::Read,
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use serde_json::Value;
+use tenon_core::{
+    BoxError, Error, Run,
+    point::{ToolGate, ToolOutput, Verdict},
+};
+
+use super::placeholder::{self, Tag};
+
+/// The journal's entries for other sessions' placeholders that a file really held.
+const RECORD: &str = "look_alikes";
+const MOST_BYTES_SEARCHED: u64 = 16 << 20;
+
+/// Whether the call in hand shows files. Other results may carry a sub-agent's placeholders.
+#[derive(Default)]
+struct ReadsFiles(AtomicBool);
+
+pub(super) async fn judge(call: &ToolGate, run: &Run) -> Result<Verdict, BoxError> {
+    if !call.effects.reads.is_empty() {
+        (run.scratch::<ReadsFiles>().0).store(true, Ordering::Relaxed);
+    }
+    if call.read_only {
+        return Ok(Verdict::Pass);
+    }
+    let mut found = Vec::new();
+    collect(&call.args, &mut found);
+    let own = Tag::of(run.session());
+    if let Some((placeholder, _)) = found.iter().find(|(_, tag)| *tag == own) {
+        return Ok(denial(placeholder));
+    }
+    // Another session's stands for a secret too, in a fork or a sub-agent, unless a file has it.
+    let mut others: Vec<_> = found.iter().map(|(text, _)| (*text).to_owned()).collect();
+    if !others.is_empty() {
+        let known = look_alikes(run);
+        others.retain(|text| !known.contains(text));
+        let files = call.effects.writes.clone();
+        let searching = tokio::task::spawn_blocking(move || {
+            for content in files.iter().filter_map(|path| start_of(path)) {
+                others.retain(|text| !content.contains(text));
+            }
+            others
+        });
+        others = searching.await?;
+    }
+    Ok(others.first().map_or(Verdict::Pass, |text| denial(text)))
+}
+
+fn denial(placeholder: &str) -> Verdict {
+    Verdict::deny(format!(
+        "the arguments contain {placeholder}, which stands for a secret that is hidden from you. \
+         Writing it would destroy the real value. Edit around it: change only the text before or \
+         after it, and leave it out of both the old and the new text. To pass a secret on, name \
+         its variable or its file, or ask the user to put it in."
+    ))
+}
+
+/// Remembers the placeholders that `output`, not yet redacted, found in files.
+pub(super) fn note_look_alikes(output: &ToolOutput, run: &Run) -> Result<(), Error> {
+    if !run.scratch::<ReadsFiles>().0.load(Ordering::Relaxed) {
+        return Ok(());
+    }
+    let text = output.content.text();
+    let mut found: Vec<_> = placeholder::find(&text).map(|(text, _)| text).collect();
+    if found.is_empty() {
+        return Ok(());
+    }
+    found.sort_unstable();
+    found.dedup();
+    run.record(RECORD, found)
+}
+
+fn look_alikes(run: &Run) -> Vec<String> {
+    let lists = run.records(RECORD).into_iter();
+    (lists
+        .flat_map(serde_json::from_value::<Vec<String>>)
+        .flatten())
+    .collect()
+}
+
+fn collect<'a>(value: &'a Value, found: &mut Vec<(&'a str, Tag)>) {
+    match value {
+        Value::String(text) => found.extend(placeholder::find(text)),
+        Value::Array(items) => items.iter().for_each(|item| collect(item, found)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                found.extend(placeholder::find(key));
+                collect(field, found);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Opening a pipe or a device could wait for ever.
+fn start_of(path: &Path) -> Option<String> {
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    let mut bytes = Vec::new();
+    (file.take(MOST_BYTES_SEARCHED).read_to_end(&mut bytes)).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
