@@ -99,7 +99,9 @@ impl<'a> Judge<'a> {
         cell.get_or_init(|| {
             let placed = |rule: &'a Rule| {
                 let shared = touch.tools().iter().any(|tool| rule.is_for(tool));
-                let own = self.tool != SHELL && rule.is_for(self.tool);
+                // A rule about writing does not hide the file from the diff in its own question.
+                let only_writes = Touch::Write.tools().contains(&self.tool);
+                let own = self.tool != SHELL && !only_writes && rule.is_for(self.tool);
                 match &rule.pattern {
                     // One that asks about this whole tool has had its say already.
                     None if rule.level == Level::Ask && rule.is_for(self.tool) => None,

@@ -105,7 +105,7 @@ impl Judge<'_> {
                 args.extend(words);
             }
             let usage = shell::usage(command.program(), &args, folder);
-            let foreign = (!command.is_system_program()).then_some("is not on the read-only list");
+            let foreign = (!command.is_system_program()).then_some(shell::NOT_LISTED);
             let objection = foreign.or(usage.objection.as_deref());
             if let Some(objection) = objection.filter(|_| !settled) {
                 self.ask(format!("{subject} {objection}"));

@@ -12,6 +12,7 @@ use tenon_core::Effects;
 use crate::place::Place;
 use crate::policy::Policy;
 use crate::rule::{Level, Rule, SHELL};
+use crate::shell;
 
 /// More reasons than this would bury the question.
 const MAX_REASONS: usize = 4;
@@ -101,6 +102,12 @@ impl<'a> Judge<'a> {
             };
         }
         let dangerous = !self.warnings.is_empty();
+        // A warning already says why its command asks.
+        let is_warned = |question: &String| {
+            let subject = question.strip_suffix(shell::NOT_LISTED);
+            subject.is_some_and(|subject| self.warnings.iter().any(|w| w.contains(subject)))
+        };
+        self.questions.retain(|question| !is_warned(question));
         let mut reasons = [self.warnings, self.questions].concat();
         if reasons.len() > MAX_REASONS {
             reasons.truncate(MAX_REASONS);

@@ -22,6 +22,12 @@ impl Judge<'_> {
             if !self.restrict_file(&subject, touch, &target) && !self.allows_all() {
                 self.default_for_file(&subject, touch, &target);
             }
+            // An edit tells what the file holds, if only by whether its old text is found.
+            let is_read = call.tool == "edit_file" || call.effects.reads.iter().any(|p| p == path);
+            let is_ruled = || self.file_rules(Touch::Read).restriction(&target).is_some();
+            if touch == Touch::Write && is_read && is_ruled() {
+                self.restrict_file(&subject, Touch::Read, &target);
+            }
             let mut rules = self.file_rules(touch).allowing(&target);
             allowed &= rules.any(|rule| rule.is_for(call.tool));
         }
@@ -85,7 +91,8 @@ impl Judge<'_> {
     }
 }
 
-/// What the call declares. A stand-in for a file tool that declares nothing is judged by its `path`.
+/// What the call declares, with a file that is both read and written as a write. A stand-in for a
+/// file tool that declares nothing is judged by its `path`.
 fn files<'a>(call: &Call<'a>) -> Vec<(Touch, &'a Path)> {
     let writes = call
         .effects
@@ -97,6 +104,7 @@ fn files<'a>(call: &Call<'a>) -> Vec<(Touch, &'a Path)> {
         .reads
         .iter()
         .map(|path| (Touch::Read, path.as_path()));
+    let reads = reads.filter(|(_, read)| !call.effects.writes.iter().any(|path| path == read));
     let mut files: Vec<_> = writes.chain(reads).collect();
     if files.is_empty() && wildcard::listed(FILE_TOOLS, call.tool) {
         let writes = Touch::Write.tools().contains(&call.tool);

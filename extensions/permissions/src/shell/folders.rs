@@ -33,12 +33,18 @@ impl Folders {
     }
 
     fn insert(&mut self, folder: Option<Rc<Path>>) {
-        if self.0.contains(&folder) {
+        // Comparing bytes is many times quicker than comparing a path's parts.
+        let has = |wanted: Option<&Path>| {
+            self.iter()
+                .any(|own| own.map(Path::as_os_str) == wanted.map(Path::as_os_str))
+        };
+        if has(folder.as_deref()) {
             return;
         }
-        let folder = folder.filter(|_| self.0.len() < MAX_FOLDERS);
-        if !self.0.contains(&folder) {
+        if self.0.len() < MAX_FOLDERS {
             self.0.push(folder);
+        } else if !has(None) {
+            self.0.push(None);
         }
     }
 

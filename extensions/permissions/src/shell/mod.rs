@@ -23,7 +23,7 @@ pub(crate) use danger::{danger, is_device};
 pub(crate) use folders::{Folders, without_dots};
 pub(crate) use globs::expand;
 pub(crate) use pattern::{CommandPattern, Match};
-pub(crate) use programs::{Access, usage};
+pub(crate) use programs::{Access, NOT_LISTED, usage};
 pub(crate) use variables::is_harmless;
 pub(crate) use walk::steps;
 pub(crate) use word::Word;

@@ -24,6 +24,8 @@ pub(crate) enum Access {
     Mention,
 }
 
+pub(crate) const NOT_LISTED: &str = "is not on the read-only list";
+
 /// What a command does with its arguments.
 #[derive(Default)]
 pub(crate) struct Usage {
@@ -46,8 +48,7 @@ impl Usage {
     }
 
     pub(super) fn object(&mut self) {
-        self.objection
-            .get_or_insert_with(|| "is not on the read-only list".to_owned());
+        self.objection.get_or_insert_with(|| NOT_LISTED.to_owned());
     }
 
     pub(super) fn object_to(&mut self, argument: &str) {

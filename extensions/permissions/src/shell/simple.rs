@@ -12,6 +12,9 @@ use super::wrappers::{self, Wrapped};
 use super::{Action, Command, Folders, Word};
 use crate::wildcard::listed;
 
+/// Past this many changes of folder in one line, the folder counts as unknown.
+const MAX_MOVES: usize = 32;
+
 /// What a redirection makes of the standard input.
 pub(super) enum Input {
     Unchanged,
@@ -197,9 +200,10 @@ impl Walker<'_> {
         let args = command.args.as_slice();
         match command.name.text.as_str() {
             "cd" | "pushd" | "popd" => {
+                self.moves += 1;
                 let options = Spec("-LPe").parse_leading(args);
                 let entered = match (options.operands.as_slice(), &self.start.home) {
-                    _ if options.unlisted.is_some() => Folders::unknown(),
+                    _ if options.unlisted.is_some() || self.moves > MAX_MOVES => Folders::unknown(),
                     ([target], _) if !target.text.starts_with('+') => self.folders.enter(target),
                     ([], Some(home)) if command.name.text == "cd" => Folders::at(home),
                     _ => Folders::unknown(),

@@ -22,6 +22,7 @@ pub(crate) fn steps(line: &str, start: &Start) -> Vec<Step> {
         steps: Vec::new(),
         folders: Folders::at(&start.folder),
         depth: 0,
+        moves: 0,
         bytes: 0,
         guessed: 0,
         guessing: false,
@@ -35,6 +36,8 @@ pub(super) struct Walker<'a> {
     pub steps: Vec<Step>,
     pub folders: Folders,
     pub depth: usize,
+    /// How often the line has changed folder.
+    pub moves: usize,
     bytes: usize,
     /// Guesses have a budget of their own, which a line cannot use up before they start.
     guessed: usize,
@@ -51,7 +54,7 @@ impl Walker<'_> {
     }
 
     pub fn spend(&mut self, bytes: usize) -> Parsed<()> {
-        self.bytes += bytes + 32;
+        self.bytes += bytes + 64;
         (self.bytes <= MAX_BYTES).then_some(()).ok_or(TOO_LONG)
     }
 
@@ -80,6 +83,7 @@ impl Walker<'_> {
             steps: Vec::new(),
             folders: self.folders.clone(),
             depth: 0,
+            moves: self.moves,
             bytes: self.guessed,
             guessed: 0,
             guessing: true,
@@ -99,7 +103,7 @@ impl Walker<'_> {
                 guesser.script(&words.join(" "));
             }
         }
-        self.guessed = guesser.bytes;
+        (self.guessed, self.moves) = (guesser.bytes, guesser.moves);
         guesser.steps
     }
 

@@ -1,0 +1,302 @@
+//! Paths, links and the files that rules hide.
+
+use serde_json::json;
+use tenon_permissions::Permissions;
+
+use crate::bench::Bench;
+
+#[tokio::test]
+async fn files_are_free_inside_the_workspace_and_ask_outside_it() {
+    let bench = Bench::new(json!({}));
+    for tool in [
+        "read_file",
+        "write_file",
+        "edit_file",
+        "grep",
+        "glob",
+        "upload",
+    ] {
+        let inside = [
+            ".",
+            "f",
+            "new/deep/g",
+            "d/../f",
+            "code/a.rs",
+            "../work/f",
+            ".gitignore",
+        ];
+        bench.paths(tool, "runs", &inside).await;
+        let outside = [
+            "..",
+            "../outside/notes",
+            "out/notes",
+            "out/../f",
+            "dangling",
+            "../work2/f",
+        ];
+        bench.paths(tool, "asks", &outside).await;
+    }
+    let reason = bench
+        .call("read_file", json!({ "path": "out/notes" }))
+        .await
+        .reason();
+    let real = bench.root.join("outside/notes");
+    assert_eq!(
+        reason,
+        format!(
+            "`read_file` reads `{}`, which is outside the workspace",
+            real.display()
+        )
+    );
+}
+
+#[tokio::test]
+async fn a_workspace_behind_a_link_is_the_same_workspace() {
+    let mut bench = Bench::new(json!({ "deny": ["read_file(secrets/**)"] }));
+    std::os::unix::fs::symlink(&bench.work, bench.root.join("link")).unwrap();
+    bench.work = bench.root.join("link");
+    bench.paths("read_file", "runs", &["f"]).await;
+    bench.paths("read_file", "denied", &["secrets/key"]).await;
+    bench.lines("runs", &["cd d && cat x.py"]).await;
+    bench.lines("denied", &["cat secrets/key"]).await;
+}
+
+#[tokio::test]
+async fn writes_under_git_and_tenon_ask_unless_a_rule_spells_them_out() {
+    let paths = [
+        ".git/config",
+        ".git/hooks/x",
+        ".tenon/config.toml",
+        "d/.git/x",
+        "repo/x",
+        ".GIT/x",
+    ];
+    for allow in [json!([]), json!(["write_file(**)", "bash(cp *)"])] {
+        let bench = Bench::new(json!({ "allow": allow }));
+        bench.paths("write_file", "asks", &paths).await;
+        bench.paths("edit_file", "asks", &paths).await;
+        bench.paths("read_file", "runs", &paths).await;
+        bench
+            .lines("asks", &["cp f .git/config", "echo x > repo/config"])
+            .await;
+    }
+    let bench = Bench::new(json!({ "allow": ["write_file(.git/info/*)"] }));
+    bench
+        .paths("write_file", "runs", &[".git/info/exclude"])
+        .await;
+    bench.paths("write_file", "asks", &paths).await;
+}
+
+#[tokio::test]
+async fn tenons_own_files_ask_whatever_is_allowed() {
+    let bench = Bench::with(|root, agent| {
+        let own = Permissions::default()
+            .protect(root.join("own"))
+            .protect(root.join("work/secrets"));
+        agent.with(own.allow("*").deny("write_file(secrets/key)"))
+    });
+    for tool in ["read_file", "write_file", "grep"] {
+        bench
+            .paths(
+                tool,
+                "asks",
+                &["../own/config.toml", "out/../own/new", "secrets/new"],
+            )
+            .await;
+        bench.paths(tool, "runs", &["f", "../outside/notes"]).await;
+    }
+    bench.paths("write_file", "denied", &["secrets/key"]).await;
+    bench
+        .lines(
+            "asks",
+            &[
+                "cat ../own/*",
+                "echo x > ../own/config.toml",
+                "grep -r x .",
+                "cp f ../own",
+                "vi secrets/key",
+            ],
+        )
+        .await;
+    bench.lines("runs", &["grep -r x src", "make"]).await;
+    assert!(!bench.shows("secrets/key").await && bench.shows("f").await);
+}
+
+#[tokio::test]
+async fn a_denied_file_is_denied_by_any_name_and_to_any_tool() {
+    let bench = Bench::new(json!({ "deny": ["read_file(**/.env)", "read_file(secrets)"] }));
+    let names = [
+        ".env",
+        "./.env",
+        "d/.env",
+        "d/../.env",
+        "alias",
+        "out/.env",
+        "secrets/key",
+    ];
+    for tool in ["read_file", "edit_file", "grep", "upload"] {
+        bench.paths(tool, "denied", &names).await;
+        bench
+            .paths(tool, "runs", &[".", "f", ".envrc", "secrets2/key"])
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn a_rule_holds_for_a_links_own_name_but_a_link_does_not_stretch_an_allow_rule() {
+    let bench =
+        Bench::new(json!({ "deny": ["read_file(alias)"], "allow": ["write_file(out/**)"] }));
+    bench.paths("read_file", "denied", &["alias"]).await;
+    bench.paths("write_file", "asks", &["out/notes"]).await;
+    let bench = Bench::new(json!({ "allow": ["read_file(../outside/**)"] }));
+    bench
+        .paths("read_file", "runs", &["out/notes", "../outside/notes"])
+        .await;
+    bench.paths("write_file", "asks", &["out/notes"]).await;
+    bench.lines("runs", &["cat out/notes"]).await;
+}
+
+#[tokio::test]
+async fn a_search_does_not_show_what_read_file_is_denied_or_asks_for() {
+    let bench =
+        Bench::new(json!({ "deny": ["read_file(.env)"], "ask": ["read_file(secrets/**)"] }));
+    for (path, shown) in [
+        (".env", false),
+        ("d/.env", false),
+        ("alias", false),
+        ("secrets/key", false),
+        ("f", true),
+    ] {
+        assert_eq!(bench.shows(path).await, shown, "{path}");
+    }
+    for rule in ["read_file", "*", "grep(f)"] {
+        assert!(
+            !Bench::new(json!({ "deny": [rule] })).shows("f").await,
+            "{rule}"
+        );
+    }
+    assert!(Bench::new(json!({})).shows(".env").await);
+}
+
+#[tokio::test]
+async fn a_read_only_command_does_not_show_a_denied_file() {
+    for allow in [
+        json!([]),
+        json!(["bash(cat *)", "bash(grep *)"]),
+        json!(["bash"]),
+    ] {
+        let bench = Bench::new(json!({ "deny": ["read_file(**/.env)"], "allow": allow }));
+        bench
+            .lines(
+                "denied",
+                &[
+                    "cat .env",
+                    "cat alias",
+                    "head -1 d/.env",
+                    "cat .e*",
+                    "cat .en[v]",
+                    "cat .{env,x}",
+                    "cat < .env",
+                    "echo $(<.env)",
+                    "cd d && cat .env",
+                    "grep x .env",
+                    "grep -f .env f",
+                    "sed -n 1p .env",
+                    "sort .env",
+                    "diff f .env",
+                    "git show HEAD:.env",
+                    "git blame .env",
+                    "cp .env g",
+                    "base64 .env",
+                    "cat -- .env",
+                    "source .env",
+                ],
+            )
+            .await;
+        bench
+            .lines(
+                "asks",
+                &[
+                    "grep -r x",
+                    "grep -rn x .",
+                    "grep --recursive x d",
+                    "grep -d recurse x .",
+                    "rg x",
+                    "diff -r d src",
+                    "x=.env; cat $x",
+                    "find . -name .env | xargs cat",
+                    "python3 x.py .env",
+                    "find . -exec cat {} +",
+                ],
+            )
+            .await;
+        bench
+            .lines(
+                "runs",
+                &[
+                    "cat f",
+                    "grep -r x src",
+                    "ls -a",
+                    "grep .env f",
+                    "git diff -- f",
+                ],
+            )
+            .await;
+    }
+    let bench = Bench::new(json!({ "deny": ["read_file(**/.env)"] }));
+    bench
+        .lines("asks", &["git diff", "git log -p", "git show HEAD"])
+        .await;
+    bench
+        .lines("runs", &["git diff --stat", "git log", "git status"])
+        .await;
+}
+
+#[tokio::test]
+async fn a_rule_about_writing_holds_for_edits_and_the_shell() {
+    let bench = Bench::new(json!({ "deny": ["write_file(src/**)"], "allow": ["bash"] }));
+    bench
+        .paths("edit_file", "denied", &["src/a.rs", "code/new.rs"])
+        .await;
+    bench.paths("read_file", "runs", &["src/a.rs"]).await;
+    bench
+        .lines(
+            "denied",
+            &[
+                "echo x > src/a.rs",
+                "sed -i s/a/b/ src/*",
+                "rm src/a.rs",
+                "cp f src",
+            ],
+        )
+        .await;
+}
+
+#[tokio::test]
+async fn a_file_tool_that_declares_no_effects_is_judged_by_its_path() {
+    let bench = Bench::new(json!({ "deny": ["read_file(.env)"] }));
+    for (tool, path, wanted) in [
+        ("read_file", "alias", "denied"),
+        ("write_file", "out/x", "asks"),
+        ("edit_file", "f", "runs"),
+    ] {
+        let fate = bench
+            .call(tool, json!({ "path": path, "undeclared": true }))
+            .await;
+        assert_eq!(fate.kind(), wanted, "{tool}");
+    }
+}
+
+#[tokio::test]
+async fn a_rule_about_writing_asks_once_and_leaves_the_diff_to_be_shown() {
+    let bench = Bench::new(json!({ "ask": ["edit_file(src/**)"] }));
+    let reason = bench
+        .call("edit_file", json!({ "path": "src/a.rs" }))
+        .await
+        .reason();
+    assert_eq!(
+        reason,
+        "`edit_file` writes `src/a.rs`, which matches the ask rule `edit_file(src/**)`"
+    );
+    assert!(bench.shows_through("edit_file", "src/a.rs").await);
+}

@@ -1,0 +1,11 @@
+//! The extension in a real agent, whose stand-in tools execute nothing.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod always;
+mod bench;
+mod files;
+mod large_lines;
+mod rules;
+mod shell_defaults;
+mod shell_rules;
