@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::{Host, Scope, State};
 use crate::{
-    BoxError,
+    BoxError, CancellationToken,
     hook::{Fault, caught, guarded},
     journal::Entry,
     store::Filter,
@@ -81,8 +81,7 @@ impl Follower {
     }
 
     /// Follows until the agent unloads, and then once more.
-    pub async fn run(self: Arc<Self>) {
-        let closing = self.host.closing();
+    pub async fn run(self: Arc<Self>, closing: CancellationToken) {
         let (mut scanned, mut retry) = (false, FIRST_RETRY);
         loop {
             let is_last = closing.is_cancelled();
