@@ -1,8 +1,9 @@
 //! `extension.toml`: what to start, and what it may do.
 
-use std::{fmt, io, path::Path};
+use std::{fmt, io, num::NonZeroU32, path::Path};
 
 use serde::{Deserialize, Serialize};
+use tenon_confine::Policy;
 use tenon_core::{ConfigError, Trust};
 use tenon_text::one_line;
 use toml::de::{DeTable, DeValue};
@@ -35,6 +36,9 @@ pub struct Manifest {
     /// What it may reach besides its own folder, its data folder and the system's programs.
     #[serde(default)]
     pub permissions: Permissions,
+    /// What it may use up.
+    #[serde(default)]
+    pub limits: ResourceLimits,
 }
 
 fn intercept() -> Trust {
@@ -58,6 +62,38 @@ pub struct Permissions {
     pub unix_sockets: bool,
     /// Programs on `PATH` that it starts, if they are installed outside the system's folders.
     pub programs: Vec<String>,
+}
+
+/// What a confined process may use up. What is unset is unlimited.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ResourceLimits {
+    /// Memory, in MiB, of all its processes together.
+    pub memory_mb: Option<NonZeroU32>,
+    /// The size of each file that it writes, in MiB.
+    pub file_size_mb: Option<NonZeroU32>,
+    /// Processes at once.
+    pub processes: Option<NonZeroU32>,
+    /// Open files of each process.
+    pub open_files: Option<NonZeroU32>,
+}
+
+impl ResourceLimits {
+    pub(crate) fn apply(&self, mut policy: Policy) -> Policy {
+        let limits: [(_, u64, fn(Policy, u64) -> Policy); 4] = [
+            (self.memory_mb, 1 << 20, Policy::memory),
+            (self.file_size_mb, 1 << 20, Policy::file_size),
+            (self.processes, 1, Policy::processes),
+            (self.open_files, 1, Policy::open_files),
+        ];
+        for (limit, unit, set) in limits {
+            if let Some(limit) = limit {
+                policy = set(policy, u64::from(limit.get()) * unit);
+            }
+        }
+        policy
+    }
 }
 
 impl Manifest {

@@ -1,31 +1,63 @@
 //! A started process, as an extension.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use tenon_core::{BoxError, Extension, Installer, Trust};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tenon_core::{
+    BoxError, CommandReply, ConfigError, Extension, Followed, Installer, Run, Trust, async_trait,
+    hook::JsonHook,
+};
 
-use crate::{Launch, Manifest, ProcessError};
+use crate::{
+    Launch, Manifest, ProcessError, Web,
+    callbacks::Context,
+    declaration::{CommandDeclaration, Declaration},
+    recipe::Recipe,
+    supervisor::{Link, Supervisor},
+    tokens::Owners,
+    tools::{self, WORK_TIMEOUT},
+};
 
-/// A running extension.
-#[derive(Debug)]
+/// A running extension, in any language.
+///
+/// The child is restarted when it dies or hangs. It ends with its agent, or with this value if no
+/// agent takes it.
 pub struct Process {
-    name: String,
     folder: PathBuf,
     manifest: Manifest,
+    trust: Trust,
+    has_config: bool,
+    declared: Declaration,
+    link: Arc<Link>,
+    supervisor: Supervisor,
 }
 
 impl Process {
-    /// Starts the extension in `folder`.
+    /// Starts the extension in `folder`, and asks it what it has. Call this on the Tokio runtime
+    /// that the agent will run on.
     pub async fn start(folder: impl AsRef<Path>, launch: Launch) -> Result<Self, ProcessError> {
-        Manifest::read(&folder)?;
-        let _ = (launch.own_config(), launch.data);
-        Err(ProcessError::Start {
-            name: folder.as_ref().display().to_string(),
-            message: "this build cannot start processes".into(),
+        let recipe = Recipe::read(folder.as_ref(), launch)?;
+        let (folder, manifest) = (recipe.folder.clone(), recipe.manifest.clone());
+        let granted = Trust::deserialize(&recipe.launch.table["trust"]);
+        let has_config = !recipe.launch.own_config().is_empty();
+        let (supervisor, link, declared) = Supervisor::start(recipe).await?;
+        Ok(Self {
+            trust: manifest.trust.min(granted.unwrap_or(manifest.trust)),
+            folder,
+            manifest,
+            has_config,
+            declared,
+            link,
+            supervisor,
         })
     }
 
-    /// Its manifest.
+    /// Its manifest, as it was when it started.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
@@ -33,18 +65,123 @@ impl Process {
 
 impl Extension for Process {
     fn name(&self) -> &str {
-        &self.name
+        &self.link.peer.name
     }
 
     fn trust(&self) -> Trust {
-        self.manifest.trust
+        self.trust
     }
 
     fn source(&self) -> Option<String> {
         Some(self.folder.display().to_string())
     }
 
-    fn install(self, _: &mut Installer) -> Result<(), BoxError> {
+    fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
+        let table: Map<String, Value> = ext.config()?;
+        let unsent = table.keys().find(|key| *key != "unconfined");
+        if let Some(key) = unsent.filter(|_| !self.has_config) {
+            let why = "the process has not seen this setting: give its table to `Launch::config`";
+            return Err(ConfigError::new([key], why).into());
+        }
+        let (link, declared, host) = (self.link, self.declared, ext.host());
+        link.peer.host.get_or_init(|| host.clone());
+        ext.at(self.folder.display().to_string());
+        for event in declared.emits {
+            ext.define_json_event(&event.name, event.schema);
+        }
+        for hook in declared.hooks {
+            let (link, point, options) = (link.clone(), hook.point.clone(), hook.options());
+            let name = hook.name;
+            ext.on_json(&hook.point, options, ProcessHook { link, point, name });
+        }
+        observe(&link, &declared.events, ext);
+        tools::install(&link, ext);
+        for command in declared.commands {
+            add_command(&link, command, ext);
+        }
+        if declared.follow {
+            follow(&link, ext);
+        }
+        let (routes, pages, channels) = (declared.routes, declared.pages, declared.channels);
+        if !(routes.is_empty() && pages.is_empty() && channels.is_empty()) {
+            ext.contribute(Web {
+                folder: self.folder,
+                routes,
+                pages,
+                channels,
+                link,
+            });
+        }
+        // The agent drops a task that it never starts, and with it the process.
+        let supervisor = self.supervisor;
+        ext.task(async move {
+            host.closing().cancelled().await;
+            let grace = host.limits().shutdown_timeout / 4 * 3;
+            supervisor.shut_down(grace).await;
+            Ok(())
+        });
         Ok(())
     }
+}
+
+impl fmt::Debug for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Process({})", self.folder.display())
+    }
+}
+
+struct ProcessHook {
+    link: Arc<Link>,
+    point: String,
+    name: Option<String>,
+}
+
+#[async_trait]
+impl JsonHook for ProcessHook {
+    async fn call(&self, event: Value, run: Run) -> Result<Value, BoxError> {
+        let mut params = json!({ "point": self.point });
+        params["event"] = event;
+        if let Some(name) = &self.name {
+            params["name"] = name.as_str().into();
+        }
+        self.link.request("hook", params, Context::Run(run)).await
+    }
+}
+
+fn observe(link: &Arc<Link>, events: &[String], ext: &mut Installer) {
+    let names: Vec<_> = events.iter().map(String::as_str).collect();
+    if !names.is_empty() {
+        let (link, wants_all) = (link.clone(), names.contains(&"*"));
+        let names = if wants_all { &[] } else { names.as_slice() };
+        ext.observe(names, move |observed| link.event(observed));
+    }
+}
+
+fn add_command(link: &Arc<Link>, command: CommandDeclaration, ext: &mut Installer) {
+    let (link, name) = (link.clone(), command.name.clone());
+    let limit = command.timeout.unwrap_or(WORK_TIMEOUT);
+    let execute = move |args: String, run: Run| async move {
+        let params = json!({ "name": name, "args": args, "run": run.info() });
+        let answer = link.request_within(limit, "command", params, Context::Run(run));
+        let reply: CommandReply = match answer.await? {
+            Value::Null => ().into(),
+            Value::String(text) => text.into(),
+            reply => ConfigError::parse(&reply)
+                .map_err(|error| format!("its answer to `command` is wrong: {error}"))?,
+        };
+        Ok::<_, BoxError>(reply)
+    };
+    ext.command(&command.name, &command.description, execute);
+}
+
+fn follow(link: &Arc<Link>, ext: &mut Installer) {
+    let link = link.clone();
+    ext.follow(move |followed: Followed| async move {
+        let params = serde_json::to_value(&followed)?;
+        let context = Context::Outside(Owners {
+            session: Some(followed.session),
+            user: None,
+        });
+        link.request("follow", params, context).await.map(drop)
+    });
 }

@@ -1,0 +1,183 @@
+//! From a manifest to a confined child.
+
+use std::{
+    fs,
+    path::{Component, Path, PathBuf},
+    process::Stdio,
+};
+
+use tenon_confine::{Child, Command, Policy, Support};
+use tenon_standard::resolve_path;
+
+use crate::{Launch, Manifest, ProcessError, manifest::WORKSPACE};
+
+/// All that a start needs. A restart uses the same, so editing the manifest grants nothing.
+pub(crate) struct Recipe {
+    pub name: String,
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+    pub launch: Launch,
+}
+
+impl Recipe {
+    pub fn read(folder: &Path, mut launch: Launch) -> Result<Self, ProcessError> {
+        let manifest = Manifest::read(folder)?;
+        let real = |path: &Path| resolve_path(Path::new("."), path);
+        // A linked folder goes by the link's name, as its `[ext.NAME]` table does.
+        let (given, folder) = (folder.file_name(), real(folder));
+        let name = given.or(folder.file_name()).unwrap_or_default();
+        launch.data = real(&launch.data);
+        launch.workspace = launch.workspace.as_deref().map(real);
+        if !launch.unconfined {
+            launch.support.get_or_insert_with(Support::detect);
+        }
+        Ok(Self {
+            name: name.to_string_lossy().into_owned(),
+            folder,
+            manifest,
+            launch,
+        })
+    }
+
+    pub fn failed(&self, message: impl Into<String>) -> ProcessError {
+        ProcessError::Start {
+            name: self.name.clone(),
+            message: message.into(),
+        }
+    }
+
+    pub fn spawn(&self) -> Result<Child, ProcessError> {
+        let Launch { data, .. } = &self.launch;
+        let temporary = data.join("tmp");
+        self.create(&temporary)?;
+        let mut words = self.manifest.command.iter();
+        let mut command = Command::new(words.next().cloned().unwrap_or_default())
+            .args(words)
+            .current_dir(&self.folder)
+            .env("TENON_EXTENSION", &self.name)
+            .env("TENON_DATA_DIR", data)
+            // The folder's hash is pinned, so a `__pycache__` in it would look like tampering.
+            .env("PYTHONDONTWRITEBYTECODE", "1")
+            .env("PYTHONUNBUFFERED", "1")
+            .env("PYTHONUTF8", "1")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        if let Some(workspace) = &self.launch.workspace {
+            command = command.env("TENON_WORKSPACE", workspace);
+        }
+        if !self.launch.unconfined {
+            let support = self.launch.support.unwrap_or_default();
+            support.check().map_err(|error| self.unconfinable(error))?;
+            command = (command.confine(self.policy()?).using(support))
+                .env("TMPDIR", temporary)
+                .env("HOME", self.home());
+        }
+        command.spawn().map_err(|error| match error {
+            tenon_confine::Error::Setup { .. } if !self.launch.unconfined => {
+                self.unconfinable(error)
+            }
+            _ => self.failed(error.to_string()),
+        })
+    }
+
+    fn unconfinable(&self, source: tenon_confine::Error) -> ProcessError {
+        let name = self.name.clone();
+        ProcessError::Unconfinable { name, source }
+    }
+
+    fn create(&self, folder: &Path) -> Result<(), ProcessError> {
+        fs::create_dir_all(folder)
+            .map_err(|error| self.failed(format!("cannot create `{}`: {error}", folder.display())))
+    }
+
+    /// The real home if it has business there, so that `~` means the same to it as to its manifest.
+    /// Otherwise its data folder, where tools can keep their caches.
+    fn home(&self) -> PathBuf {
+        let asked = &self.manifest.permissions;
+        let mut paths = asked.read.iter().chain(&asked.write);
+        let needs_real =
+            asked.env.iter().any(|name| name == "HOME") || paths.any(|path| path.starts_with('~'));
+        let real = std::env::home_dir().filter(|_| needs_real);
+        real.unwrap_or_else(|| self.launch.data.clone())
+    }
+
+    fn policy(&self) -> Result<Policy, ProcessError> {
+        let (asked, limits) = (&self.manifest.permissions, &self.manifest.limits);
+        let mut policy = (Policy::new().read([&self.folder]))
+            .write([&self.launch.data])
+            .env(&asked.env)
+            .programs(&asked.programs)
+            .network(asked.network)
+            .unix_sockets(asked.unix_sockets);
+        for written in &asked.read {
+            match self.granted(written)? {
+                Some(path) if path.exists() => policy = policy.read([path]),
+                _ => tracing::debug!(extension = self.name, "nothing to read at {written:?}"),
+            }
+        }
+        for written in &asked.write {
+            let Some(path) = self.granted(written)? else {
+                continue;
+            };
+            if written.ends_with('/') {
+                self.create(&path)?;
+            } else if !path.exists() {
+                return Err(self.failed(format!(
+                    "permissions.write: `{}` does not exist: create it, \
+                    or end its name with `/` to have a folder made",
+                    path.display()
+                )));
+            }
+            policy = policy.write([path]);
+        }
+        Ok(limits.apply(policy))
+    }
+
+    /// Where a permission really leads. In a folder that the extension or a project controls, a
+    /// link must not lead out: it would grant more than the person was shown.
+    fn granted(&self, written: &str) -> Result<Option<PathBuf>, ProcessError> {
+        let Some(path) = self.expand(written) else {
+            return Ok(None);
+        };
+        let (apparent, real) = (without_dots(&path), resolve_path(&self.folder, &path));
+        let writable = self.manifest.permissions.write.iter();
+        let controlled = [&self.folder, &self.launch.data].into_iter().cloned();
+        let mut controlled = controlled
+            .chain(self.launch.workspace.clone())
+            .chain(writable.filter_map(|written| self.expand(written)));
+        let leads_out = controlled.any(|base| {
+            apparent.starts_with(without_dots(&base))
+                && !real.starts_with(resolve_path(&self.folder, &base))
+        });
+        if leads_out {
+            return Err(self.failed(format!(
+                "the permission {written:?} leads through a link to `{}`: name that place itself",
+                real.display()
+            )));
+        }
+        Ok(Some(real))
+    }
+
+    fn expand(&self, written: &str) -> Option<PathBuf> {
+        let (first, rest) = written.split_once('/').unwrap_or((written, ""));
+        let base = match first {
+            "~" => std::env::home_dir()?,
+            WORKSPACE => self.launch.workspace.clone()?,
+            _ => return Some(self.folder.join(written)),
+        };
+        Some(base.join(rest.trim_start_matches('/')))
+    }
+}
+
+/// The path as a reader takes it, who does not know of links.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = plain.pop(),
+            other => plain.push(other),
+        }
+    }
+    plain
+}

@@ -1,0 +1,153 @@
+//! A process's tools: those of `initialize`, and those that come later.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_core::{
+    BoxError, ConfigError, Effects, Installer, Output, Run, Tool, ToolSource, Trust, async_trait,
+};
+use tenon_standard::resolve_path;
+
+use crate::{
+    callbacks::Context,
+    declaration::{ToolDeclaration, drop_nulls},
+    supervisor::Link,
+};
+
+/// How long a tool or a command may take, unless it declares its own time.
+pub(crate) const WORK_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// The first tools are registered one by one, so that a clash or a bad name fails the build.
+pub(crate) fn install(link: &Arc<Link>, ext: &mut Installer) {
+    let first = link.peer.tools.lock().clone();
+    for declared in &first {
+        ext.tool(ProcessTool {
+            link: link.clone(),
+            declared: declared.clone(),
+            overrides: declared.overrides,
+        });
+    }
+    if ext.host().trust() >= Trust::Intercept {
+        ext.tool_source(LaterTools {
+            link: link.clone(),
+            first,
+            offered: Mutex::default(),
+        });
+    }
+}
+
+struct ProcessTool {
+    link: Arc<Link>,
+    declared: Arc<ToolDeclaration>,
+    overrides: bool,
+}
+
+/// Unlike [`Effects`] it refuses a misspelt key, which would hide a path from the gates.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct DeclaredEffects {
+    reads: Vec<PathBuf>,
+    writes: Vec<PathBuf>,
+    hosts: Vec<String>,
+    preview: Option<String>,
+}
+
+impl ProcessTool {
+    fn params(&self, args: Value, run: &Run) -> Value {
+        let mut params = json!({ "name": self.declared.name, "run": run.info() });
+        params["args"] = args;
+        params
+    }
+}
+
+#[async_trait]
+impl Tool for ProcessTool {
+    fn name(&self) -> &str {
+        &self.declared.name
+    }
+
+    fn description(&self) -> &str {
+        &self.declared.description
+    }
+
+    fn parameters(&self) -> Value {
+        self.declared.parameters.clone()
+    }
+
+    async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
+        let limit = self.declared.timeout.unwrap_or(WORK_TIMEOUT);
+        let params = self.params(args, &run);
+        let answer = (self.link).request_within(limit, "tool", params, Context::Run(run));
+        let output = serde_json::from_value(answer.await?);
+        Ok(output.map_err(|error| format!("the tool ran, but its result is wrong: {error}"))?)
+    }
+
+    fn requires_approval(&self, _: &Value) -> bool {
+        self.declared.requires_approval
+    }
+
+    fn read_only(&self, _: &Value) -> bool {
+        self.declared.read_only
+    }
+
+    async fn effects(&self, args: &Value, run: &Run) -> Result<Effects, BoxError> {
+        let mut effects = Effects::default();
+        if !self.declared.effects {
+            return Ok(effects);
+        }
+        let (params, context) = (self.params(args.clone(), run), Context::Run(run.clone()));
+        let mut answer = self.link.request("effects", params, context).await?;
+        drop_nulls(&mut answer);
+        let declared: DeclaredEffects = ConfigError::parse(&answer)
+            .map_err(|error| format!("the tool's answer to `effects` is wrong: {error}"))?;
+        let real = |path: &PathBuf| resolve_path(run.folder(), path);
+        effects.reads = declared.reads.iter().map(real).collect();
+        effects.writes = declared.writes.iter().map(real).collect();
+        (effects.hosts, effects.preview) = (declared.hosts, declared.preview);
+        Ok(effects)
+    }
+
+    fn enabled(&self, _: &Run) -> bool {
+        let now = self.link.peer.tools.lock();
+        let is_this = |tool| Arc::ptr_eq(tool, &self.declared) || *tool == self.declared;
+        now.iter().any(is_this)
+    }
+
+    fn overrides(&self) -> bool {
+        self.overrides
+    }
+}
+
+struct LaterTools {
+    link: Arc<Link>,
+    first: Vec<Arc<ToolDeclaration>>,
+    /// Kept, because the core compiles a schema once for each tool object.
+    offered: Mutex<Vec<Arc<ProcessTool>>>,
+}
+
+#[async_trait]
+impl ToolSource for LaterTools {
+    async fn tools(&self, _: &Run) -> Result<Vec<Arc<dyn Tool>>, BoxError> {
+        let now = self.link.peer.tools.lock().clone();
+        let mut offered = self.offered.lock();
+        let is_first = |tool: &Arc<_>| {
+            (self.first.iter()).any(|first| Arc::ptr_eq(first, tool) || first == tool)
+        };
+        let later = now.into_iter().filter(|tool| !is_first(tool));
+        let later = later.map(|declared| {
+            let known = offered.iter().find(|tool| tool.declared == declared);
+            known.cloned().unwrap_or_else(|| {
+                let redefines = self.first.iter().any(|first| first.name == declared.name);
+                Arc::new(ProcessTool {
+                    link: self.link.clone(),
+                    overrides: declared.overrides || redefines,
+                    declared,
+                })
+            })
+        });
+        *offered = later.collect();
+        Ok(offered.iter().map(|tool| tool.clone() as _).collect())
+    }
+}
