@@ -1,5 +1,6 @@
 //! The SQLite store, through its public API.
-#![cfg(all(test, feature = "sqlite"))]
+#![cfg(test)]
+#![cfg(feature = "sqlite")]
 
 mod agent;
 mod contract;
