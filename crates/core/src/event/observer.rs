@@ -134,6 +134,10 @@ impl Observers {
             .get_or_init(|| observers.into_iter().map(Arc::new).collect());
     }
 
+    pub fn extensions(&self) -> impl Iterator<Item = &str> {
+        self.all().iter().map(|observer| &*observer.extension)
+    }
+
     fn all(&self) -> &[Arc<Observer>] {
         self.0.get().map_or(&[], Vec::as_slice)
     }

@@ -62,6 +62,9 @@ impl<P: Point> Link<P> {
 
     /// Asks this one hook, and says how long it took.
     pub async fn ask(&self, event: &P, run: &Run) -> (Result<Replied<P::Reply>, Fault>, Duration) {
+        if run.leaves_out(self.seat.host.name()) {
+            return (Ok(Replied::default()), Duration::ZERO);
+        }
         let from = Injector::new(run, &self.seat.host);
         let limit = self.seat.options.timeout;
         let work = async {
@@ -73,7 +76,11 @@ impl<P: Point> Link<P> {
             Ok(replied)
         };
         let limit = limit.unwrap_or(run.limits().hook_timeout);
-        guarded(work, limit, &from.clock).await
+        let (answer, took) = guarded(work, limit, &from.clock).await;
+        match run.excuses(&self.seat.name) {
+            true => (Ok(Replied::default()), took),
+            false => (answer, took),
+        }
     }
 
     /// Journals and announces this hook's failure.

@@ -108,10 +108,12 @@ impl Run {
     }
 
     fn refuse_in_replay(&self, what: &str) -> Result<(), Error> {
-        match self.is_replay() {
-            true => Err(Error::Invalid(format!("{what} is not done in a replay"))),
-            false => Ok(()),
+        if !self.is_replay() {
+            return Ok(());
         }
+        let why = format!("{what} is not done in a replay");
+        self.cannot_replay(&why);
+        Err(Error::Invalid(why))
     }
 
     fn deeper(&self, trust: Trust, what: &str) -> Result<(Self, impl Send + use<>), Error> {

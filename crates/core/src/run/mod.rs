@@ -8,6 +8,7 @@ mod mail;
 mod options;
 mod rehearsal;
 mod scratch;
+mod stage;
 mod steps;
 
 use std::{
@@ -24,13 +25,14 @@ pub(crate) use end::Exit;
 pub use end::{Outcome, Reason, ReasonKind, RunEnd};
 pub use options::{RunInfo, RunOptions, User};
 use parking_lot::Mutex;
-pub use rehearsal::{Rehearsal, Rehearsed};
+pub use rehearsal::{Described, Rehearsal, Rehearsed, RehearsedCall};
 pub(crate) use scratch::Scratch;
 use serde_json::Value;
+pub use stage::Memory;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    Agent, CancellationToken, Error, Event, Host, Store,
+    Agent, CancellationToken, Error, Event, Host,
     call::CallScope,
     clock::{fingerprint, new_id},
     hook::{Chains, Clock, HookFailed, Point},
@@ -55,8 +57,8 @@ struct Live {
     options: Arc<RunOptions>,
     journal: Arc<Journal>,
     line: Line,
-    /// Set in a replay: where its extensions' state is kept instead.
-    replay: Option<Arc<dyn Store>>,
+    /// Set in a replay.
+    replay: Option<Arc<stage::Stage>>,
     /// False for work beside the session's runs, such as `input` hooks and commands.
     is_journaled_run: bool,
     asking_model: AtomicBool,

@@ -1,21 +1,22 @@
 //! Hooks tried out, with no model, no tool, no events and no stored state.
 
-use std::sync::Arc;
+use std::{mem::take, sync::Arc};
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Line, Live, Run, RunOptions};
+use super::{Line, Live, Memory, Run, RunOptions, stage::Stage};
 use crate::{
-    Agent, Error, Store,
+    Agent, Call, Effects, Error,
+    call::{CallScope, ask_tool},
     journal::{Journal, Record},
-    store::MemoryStore,
+    tool::Offered,
 };
 
 /// A make-believe session, for replaying a journal or testing an extension.
 pub struct Rehearsal {
     run: Run,
-    state: Arc<dyn Store>,
+    stage: Arc<Stage>,
 }
 
 /// What a chain made of one event.
@@ -28,15 +29,37 @@ pub struct Rehearsed {
     pub outcome: Value,
     /// What would have been journaled: each reply, and each failure.
     pub records: Vec<Record>,
+    /// The hooks that could not answer as in a real run, and why.
+    pub unable: Vec<(String, String)>,
+    /// The extensions that asked for data which they had kept.
+    pub remembered: Vec<(String, Memory)>,
+}
+
+/// A call in a [`Rehearsal`]. Its hooks share their scratch data, and its tool never runs.
+pub struct RehearsedCall {
+    run: Run,
+    tool: Option<Arc<Offered>>,
+}
+
+/// What a tool says of a call before it runs.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Described {
+    /// It changes nothing.
+    pub read_only: bool,
+    /// The tool itself asks for approval.
+    pub requires_approval: bool,
+    /// What it would touch; empty if nobody would look.
+    pub effects: Effects,
 }
 
 impl Rehearsal {
     pub(crate) fn new(agent: &Agent, session: &str) -> Self {
         agent.start();
-        let state: Arc<dyn Store> = Arc::new(MemoryStore::new());
-        let journal = Arc::new(Journal::unstored(state.clone(), session));
-        let run = rehearsed_run(agent, RunOptions::default(), journal, &state).into_run();
-        Self { run, state }
+        let stage = Stage::new();
+        let journal = Arc::new(Journal::unstored(stage.store.clone(), session));
+        let run = rehearsed_run(agent, RunOptions::default(), journal, &stage).into_run();
+        Self { run, stage }
     }
 
     /// The run that hooks are lent.
@@ -49,47 +72,122 @@ impl Rehearsal {
         self.begin(self.run.id().to_owned(), options);
     }
 
+    /// From now on the hooks of these extensions are not asked, and a hook that needs a callback or
+    /// says [`Run::cannot_replay`] counts as having passed.
+    pub fn leave_out(&mut self, extensions: Vec<String>) {
+        self.stage.notes.lock().left_out = Some(extensions);
+    }
+
+    /// The extensions that also work outside their hooks and tools, which no rehearsal repeats: in
+    /// commands, observers, followers or `finally`.
+    pub fn working_offstage(&self) -> Vec<String> {
+        let agent = self.run.agent();
+        let all = &agent.0.all;
+        let names = (all.commands.iter().map(|command| command.host.name()))
+            .chain(all.finally.iter().map(|finally| finally.host.name()))
+            .chain(all.followers.iter().map(|follower| follower.host().name()))
+            .chain(agent.shared().observers.extensions());
+        names.map(str::to_owned).collect()
+    }
+
     /// Moves the session on by one recorded entry.
     pub fn apply(&mut self, record: &Record) {
         self.run.live.journal.lock().view.apply(record);
-        if let Record::RunStart(start) = record {
-            self.begin(start.id.clone(), start.effective_options());
+        match record {
+            Record::RunStart(start) => self.begin(start.id.clone(), start.effective_options()),
+            Record::RunResume => self.set_options(self.run.options().clone()),
+            _ => {}
         }
     }
 
     /// Runs the chain of `point` on `event`.
     pub async fn dispatch(&self, point: &str, event: &Value) -> Result<Rehearsed, Error> {
-        let chain = self.run.chains().named(point).map_err(Error::Invalid)?;
-        let asking = matches!(
-            point,
-            "context" | "request" | "chunk" | "response" | "model_failed"
-        );
-        self.run.set_asking_model(asking);
-        let dispatched = chain.dispatch_json(event, &self.run).await;
-        let records = self.run.live.journal.lock().take_unwritten();
-        let (event, outcome) = dispatched.map_err(Error::Invalid)?;
-        Ok(Rehearsed {
-            event,
-            outcome,
-            records,
-        })
+        if point == "input" {
+            // As in a real session, these hooks work beside the run.
+            let mut live = self.next_run(self.run.options().clone());
+            live.is_journaled_run = false;
+            return rehearse(&live.into_run(), point, event).await;
+        }
+        rehearse(&self.run, point, event).await
+    }
+
+    /// Takes up `call`, which is nested `depth` deep: 0 for the model's own.
+    pub async fn call(&self, call: &Call, depth: u32) -> RehearsedCall {
+        let mut run = self.run.clone();
+        run.depth = depth;
+        run.set_asking_model(false);
+        let tools = run.agent().0.all.toolbox.offered(&run).await;
+        let tool = tools.into_iter().find(|tool| tool.spec.name == call.name);
+        run.call = Some(Arc::new(CallScope::new(call, None)));
+        RehearsedCall { run, tool }
     }
 
     fn begin(&mut self, id: String, options: RunOptions) {
-        let journal = self.run.live.journal.clone();
-        let mut live = rehearsed_run(self.run.agent(), options, journal, &self.state);
+        let mut live = self.next_run(options);
         live.id = id;
         self.run = live.into_run();
     }
+
+    fn next_run(&self, options: RunOptions) -> Live {
+        let journal = self.run.live.journal.clone();
+        rehearsed_run(self.run.agent(), options, journal, &self.stage)
+    }
+}
+
+impl RehearsedCall {
+    /// The extension that offers its tool; `None` if none does.
+    pub fn owner(&self) -> Option<&str> {
+        self.tool.as_ref().map(|tool| tool.host.name())
+    }
+
+    /// Why `args` do not fit the tool's schema, if there is a tool and they do not.
+    pub fn invalid(&self, args: &Value) -> Option<String> {
+        self.tool.as_ref()?.validate(args).err()
+    }
+
+    /// Asks the tool what the call is and would touch.
+    pub async fn describe(&self, args: &Value) -> Result<Described, String> {
+        let tool = self.tool.as_ref().ok_or("its tool is not on offer")?;
+        let described = ask_tool(&self.run, tool, args).await;
+        described.map_err(|fault| fault.message)
+    }
+
+    /// Runs the chain of `point` on `event`, within this call.
+    pub async fn dispatch(&self, point: &str, event: &Value) -> Result<Rehearsed, Error> {
+        rehearse(&self.run, point, event).await
+    }
+}
+
+async fn rehearse(run: &Run, point: &str, event: &Value) -> Result<Rehearsed, Error> {
+    let chain = run.chains().named(point).map_err(Error::Invalid)?;
+    run.set_asking_model(matches!(
+        point,
+        "context" | "request" | "chunk" | "response" | "model_failed"
+    ));
+    let dispatched = chain.dispatch_json(event, run).await;
+    let records = run.live.journal.lock().take_unwritten();
+    let notes = run.live.replay.as_ref().map(|stage| {
+        let mut notes = stage.notes.lock();
+        (take(&mut notes.unable), take(&mut notes.remembered))
+    });
+    let (unable, remembered) = notes.unwrap_or_default();
+    let (event, outcome) = dispatched.map_err(Error::Invalid)?;
+    Ok(Rehearsed {
+        event,
+        outcome,
+        records,
+        unable,
+        remembered,
+    })
 }
 
 fn rehearsed_run(
     agent: &Agent,
     options: RunOptions,
     journal: Arc<Journal>,
-    state: &Arc<dyn Store>,
+    stage: &Arc<Stage>,
 ) -> Live {
     let mut live = Live::new(agent, options, journal, Line::default());
-    (live.replay, live.is_journaled_run) = (Some(state.clone()), true);
+    (live.replay, live.is_journaled_run) = (Some(stage.clone()), true);
     live
 }
