@@ -1,0 +1,49 @@
+//! Each event, on the points that it spans.
+
+pub(crate) mod after_call;
+pub(crate) mod before_call;
+pub(crate) mod session;
+pub(crate) mod turn;
+
+use std::{path::Path, sync::Arc};
+
+use serde_json::json;
+
+use crate::{
+    handler::{Event, Handler},
+    paths::Links,
+    runner::{Job, Runner},
+    tools::{OurCall, Shown},
+};
+
+/// The event's handlers that match `call`, each with what it is shown.
+fn matching(
+    runner: &Runner,
+    event: Event,
+    call: OurCall<'_>,
+    links: Links,
+) -> Vec<(Arc<Handler>, Shown)> {
+    let applies = |handler: &Handler| {
+        let names = call.names(handler.dialect);
+        let holds = |condition: &crate::condition::Condition, project: &Path| {
+            condition.holds(&call.shown(handler.dialect, links), project)
+        };
+        names.iter().any(|name| handler.matcher.matches(name))
+            && (handler.condition.iter()).all(|it| holds(it, &runner.project(call.folder)))
+    };
+    let with_input = |handler: Arc<Handler>| {
+        let shown = call.shown(handler.dialect, links);
+        (handler, shown)
+    };
+    let handlers = runner.handlers(event, applies);
+    handlers.into_iter().map(with_input).collect()
+}
+
+fn call_job(handler: Arc<Handler>, shown: &Shown, id: &str) -> Job {
+    let fields = json!({
+        "tool_name": shown.names[0],
+        "tool_input": shown.input,
+        "tool_use_id": id,
+    });
+    Job { handler, fields }
+}

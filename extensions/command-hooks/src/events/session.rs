@@ -1,0 +1,97 @@
+//! `SessionStart` and `SessionEnd`.
+
+use std::{
+    collections::HashMap,
+    mem::{replace, take},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tenon_core::{BoxError, Host, Role, Run, event::Observed, point::ContextReply};
+use tenon_standard::resolve_path;
+
+use crate::{
+    handler::Event,
+    runner::{Runner, common_fields},
+    transcript::Transcript,
+};
+
+/// Runs `SessionStart`, the first time that this process meets the session.
+pub(super) async fn start(runner: &Arc<Runner>, run: &Run) -> Result<(), BoxError> {
+    let session = runner.sessions.get(run.session());
+    if run.is_replay() || replace(&mut session.lock().started, true) {
+        return Ok(());
+    }
+    let has_answers = run.history().iter().any(|m| m.role() == Role::Assistant);
+    let is_new = run.earlier_messages() == 0 && !has_answers;
+    greet(runner, run, if is_new { "startup" } else { "resume" }).await
+}
+
+/// What `SessionStart` has printed since the last step.
+pub(crate) async fn context(
+    runner: &Arc<Runner>,
+    run: &Run,
+) -> Result<Option<ContextReply>, BoxError> {
+    start(runner, run).await?;
+    let session = runner.sessions.get(run.session());
+    let first = run.history().first().cloned();
+    let before = replace(&mut session.lock().first, first.clone());
+    if before.is_some() && before != first {
+        greet(runner, run, "compact").await?;
+    }
+    let greetings = take(&mut session.lock().greetings);
+    Ok((!greetings.is_empty()).then(|| ContextReply::attach(greetings)))
+}
+
+async fn greet(runner: &Arc<Runner>, run: &Run, source: &str) -> Result<(), BoxError> {
+    let jobs = runner.jobs(Event::SessionStart, source, &json!({ "source": source }));
+    let answers = runner.ask(run, jobs, "").await?;
+    let texts = answers.into_iter().filter_map(|(_, answer)| answer.context);
+    let session = runner.sessions.get(run.session());
+    session.lock().greetings.extend(texts);
+    Ok(())
+}
+
+/// Observes sessions, to run `SessionEnd` and to forget them. It blocks its own thread.
+pub(crate) fn watcher(
+    runner: Arc<Runner>,
+    host: Host,
+) -> impl FnMut(&Observed) -> Result<(), BoxError> + Send {
+    let mut folders: HashMap<String, PathBuf> = HashMap::new();
+    move |observed| {
+        match &*observed.event {
+            tenon_core::Event::SessionStart { session, .. } => {
+                let run = observed.run.as_ref();
+                let folder = run.and_then(|run| run.options.folder.clone());
+                folders.insert(session.clone(), folder.unwrap_or_default());
+            }
+            tenon_core::Event::SessionEnd { session, .. } => {
+                let folder = folders.remove(session).unwrap_or_default();
+                end(&runner, &host, session, resolve_path(&folder, ".".as_ref()))?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn end(runner: &Runner, host: &Host, id: &str, folder: PathBuf) -> Result<(), BoxError> {
+    let session = runner.sessions.remove(id);
+    let transcript = session.and_then(|session| session.lock().transcript.take());
+    let jobs = runner.jobs(Event::SessionEnd, "other", &json!({ "reason": "other" }));
+    if jobs.is_empty() {
+        return Ok(());
+    }
+    let common = common_fields(id, &folder, transcript.as_ref().map(Transcript::path));
+    let project = runner.project(&folder);
+    let running = jobs.iter().map(|job| runner.run(job, &common, &project));
+    let runtime = host.runtime().ok_or("the agent has not started")?;
+    for ran in runtime.block_on(join_all(running)) {
+        if let Some(why) = ran.answer.map_or_else(Some, |answer| answer.complaint) {
+            host.report(Event::SessionEnd.name(), ran.handler.blame(&why), "ignored");
+        }
+    }
+    Ok(())
+}

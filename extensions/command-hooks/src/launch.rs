@@ -1,0 +1,127 @@
+//! Runs one command to its end.
+
+use std::{ffi::OsString, io, path::Path, process::Stdio, time::Duration};
+
+use tenon_confine::{Command, Exit, Limit};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    time::sleep,
+};
+
+use crate::{handler::Handler, scripts};
+
+/// Room for an `updatedInput` that holds a whole file.
+const MOST_STDOUT: usize = 8 << 20;
+const MOST_STDERR: usize = 64 << 10;
+/// What a command put in the background gets this long to finish.
+const LINGER: Duration = Duration::from_millis(250);
+/// A daemon may hold the pipes open for ever; what the command itself wrote is there by then.
+const DRAIN: Duration = Duration::from_millis(500);
+
+pub(crate) struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// An error means that the command gave no answer. Dropping the future kills it.
+pub(crate) async fn launch(
+    handler: &Handler,
+    project: &Path,
+    hidden: &[OsString],
+    input: &[u8],
+) -> Result<Output, String> {
+    let command = command(handler, project)
+        .current_dir(project)
+        .hide_env(hidden)
+        .env("CLAUDE_PROJECT_DIR", project)
+        .env("PWD", project)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .linger(LINGER);
+    let mut child = command.spawn().map_err(|error| error.to_string())?;
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let exit = {
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // Many hooks never read their input.
+                let _ = stdin.write_all(input).await;
+            }
+        };
+        let mut pipes = std::pin::pin!(async {
+            let stdout = drain(stdout, &mut out, MOST_STDOUT + 1);
+            let (_, out, err) = tokio::join!(feed, stdout, drain(stderr, &mut err, MOST_STDERR));
+            out.and(err)
+        });
+        let mut wait = std::pin::pin!(child.wait_timeout(handler.timeout));
+        tokio::select! {
+            read = &mut pipes => read.and(wait.await),
+            exit = &mut wait => tokio::select! {
+                biased;
+                read = pipes => read.and(exit),
+                () = sleep(DRAIN) => exit,
+            },
+        }
+    };
+    let stderr = String::from_utf8_lossy(&err).trim().to_owned();
+    let said = || tenon_text::one_line(&stderr, 300);
+    let code = match exit.map_err(|error| format!("cannot follow it: {error}"))? {
+        Exit::Code(code @ (126 | 127)) => {
+            return Err(format!("it cannot be run (exit code {code}): {}", said()));
+        }
+        // A shell reports a child's death by a signal in this way.
+        Exit::Code(code @ 129..=159) => return Err(format!("ended by signal {}", code - 128)),
+        Exit::Code(code) => code,
+        Exit::Limit(Limit::Time) => return Err(format!("timed out after {:?}", handler.timeout)),
+        other => return Err(other.to_string()),
+    };
+    // Interpreters say this with codes of their own: Node with 1, Python with 2.
+    if code != 0
+        && let Some(script) = scripts::missing(handler, project, &stderr)
+    {
+        return Err(format!("there is no script {}", script.display()));
+    }
+    if out.len() > MOST_STDOUT && code != 2 {
+        return Err(format!("it printed more than {} MiB", MOST_STDOUT >> 20));
+    }
+    let stdout = String::from_utf8_lossy(&out);
+    Ok(Output {
+        code,
+        stdout: stdout.trim_start_matches('\u{feff}').trim().to_owned(),
+        stderr,
+    })
+}
+
+fn command(handler: &Handler, project: &Path) -> Command {
+    if let Some(args) = &handler.args {
+        let project = project.to_string_lossy();
+        let filled = |text: &String| text.replace("${CLAUDE_PROJECT_DIR}", &project);
+        return Command::new(filled(&handler.command)).args(args.iter().map(filled));
+    }
+    // `sh` is bash on macOS, so commands that were written there count on it.
+    let shell = match Path::new("/bin/bash").exists() {
+        true => Command::new("/bin/bash").arg("--norc"),
+        false => Command::new("/bin/sh"),
+    };
+    shell.args(["-c", "--", &handler.command])
+}
+
+/// Keeps the first `most` bytes, and reads the rest so that the command does not block.
+async fn drain(
+    pipe: Option<impl AsyncRead + Unpin>,
+    kept: &mut Vec<u8>,
+    most: usize,
+) -> io::Result<()> {
+    let Some(mut pipe) = pipe else {
+        return Ok(());
+    };
+    let mut buffer = vec![0; 16 << 10];
+    loop {
+        match pipe.read(&mut buffer).await? {
+            0 => return Ok(()),
+            count => kept.extend(&buffer[..count.min(most - kept.len())]),
+        }
+    }
+}

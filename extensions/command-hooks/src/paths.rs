@@ -1,0 +1,37 @@
+//! The spelling of a path that hooks expect.
+
+use std::path::{Component, Path, PathBuf};
+
+use tenon_standard::resolve_path;
+
+/// What becomes of symbolic links.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Links {
+    Kept,
+    Followed,
+}
+
+/// `typed` as an absolute path with no `~`, `.` or `..`.
+pub(crate) fn absolute(folder: &Path, typed: &str, links: Links) -> PathBuf {
+    let typed = Path::new(typed);
+    let path = match typed.strip_prefix("~").ok().zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => folder.join(typed),
+    };
+    match links {
+        Links::Kept => without_dots(&path),
+        Links::Followed => resolve_path(folder, &path),
+    }
+}
+
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(component),
+        }
+    }
+    plain
+}

@@ -1,0 +1,291 @@
+//! Picks the commands for an event, runs them side by side, and tells what they did.
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
+};
+
+use futures_util::future::join_all;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tenon_core::{BoxError, Host, Run, event::CustomEvent};
+use tokio::sync::RwLock;
+
+use crate::{
+    answer::{Answer, exited},
+    handler::{Event, Handler},
+    launch::{Output, launch},
+    sessions::{self, Sessions},
+};
+
+/// The kind of the journal's entry for one run of a command.
+pub(crate) const RAN: &str = "command";
+
+/// The event `hook_message`: a command's `systemMessage`, which is for the user.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct HookMessage {
+    /// The command.
+    pub command: String,
+    /// What it said.
+    pub text: String,
+}
+
+impl CustomEvent for HookMessage {
+    const NAME: &'static str = "hook_message";
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub fail_open: bool,
+    pub recheck: bool,
+    /// Read by whoever finds the files.
+    #[serde(rename = "user")]
+    _user: bool,
+}
+
+pub(crate) struct Runner {
+    pub handlers: Vec<Arc<Handler>>,
+    /// The folders whose `.claude` or `.codex` the files are in.
+    pub roots: Vec<PathBuf>,
+    pub hidden: Vec<OsString>,
+    pub settings: Settings,
+    pub in_replay: bool,
+    pub sessions: Sessions,
+    /// Read by each command in the background, so that writing waits for them all.
+    pub background: Arc<RwLock<()>>,
+}
+
+/// A command, and the fields of its input that belong to the event.
+pub(crate) struct Job {
+    pub handler: Arc<Handler>,
+    pub fields: Value,
+}
+
+/// One run of a command.
+pub(crate) struct Ran {
+    pub handler: Arc<Handler>,
+    pub answer: Result<Answer, String>,
+    code: Option<i32>,
+    micros: u128,
+}
+
+impl Runner {
+    /// The event's handlers that `applies` to. A command that several files name counts once.
+    pub fn handlers(&self, event: Event, applies: impl Fn(&Handler) -> bool) -> Vec<Arc<Handler>> {
+        let mut chosen: Vec<Arc<Handler>> = Vec::new();
+        for handler in self.handlers.iter().filter(|h| h.event == event) {
+            if applies(handler) && !chosen.iter().any(|other| other.is_same_command(handler)) {
+                chosen.push(handler.clone());
+            }
+        }
+        chosen
+    }
+
+    /// The jobs of an event that is not about a call. `subject` is what its matchers look at.
+    pub fn jobs(&self, event: Event, subject: &str, fields: &Value) -> Vec<Job> {
+        let handlers = self.handlers(event, |handler| handler.matcher.matches(subject));
+        let job = |handler| Job {
+            handler,
+            fields: fields.clone(),
+        };
+        handlers.into_iter().map(job).collect()
+    }
+
+    /// The nearest folder at or above `folder` that has one of the files.
+    pub fn project(&self, folder: &Path) -> PathBuf {
+        let is_root = |above: &&Path| self.roots.iter().any(|root| root == above);
+        folder.ancestors().find(is_root).unwrap_or(folder).into()
+    }
+
+    /// Runs `jobs`, and journals them. Quotations of `unreleased` are cut from their errors.
+    pub async fn ask(
+        self: &Arc<Self>,
+        run: &Run,
+        jobs: Vec<Job>,
+        unreleased: &str,
+    ) -> Result<Vec<(Arc<Handler>, Answer)>, BoxError> {
+        let all = self.run_all(run, jobs).await;
+        for ran in &all {
+            run.record(RAN, ran.record(run))?;
+        }
+        self.settle(run, all, unreleased)
+    }
+
+    /// Gives nothing for the commands that are not waited for.
+    pub async fn run_all(self: &Arc<Self>, run: &Run, jobs: Vec<Job>) -> Vec<Ran> {
+        if jobs.is_empty() {
+            return Vec::new();
+        }
+        if run.is_replay() && !self.in_replay {
+            run.cannot_replay("command hooks run in a replay only when asked to");
+            return Vec::new();
+        }
+        let folder = sessions::folder(run);
+        let transcript = self.sessions.transcript(run).inspect_err(|error| {
+            let error = format!("cannot write the transcript to a temporary file: {error}");
+            run.report_failure("transcript", error, "`transcript_path` is null", "");
+        });
+        let model = run.model_info(None).map(|info| info.name);
+        let mut common = common_fields(run.session(), &folder, transcript.ok().as_deref());
+        common["model"] = model.unwrap_or_default().into();
+        common["turn_id"] = run.id().into();
+        let project = self.project(&folder);
+        let (unawaited, awaited): (Vec<_>, _) =
+            jobs.into_iter().partition(|j| j.handler.background);
+        for job in unawaited {
+            let summary = format!("{} started in the background", job.handler.title());
+            let data = json!({ "summary": summary, "place": job.handler.place() });
+            if let Err(error) = run.record(RAN, data) {
+                run.report_failure(job.handler.event.name(), error, "not journaled", "");
+            }
+            self.detach(run.host(), job, &common, &project).await;
+        }
+        let running = awaited.iter().map(|job| self.run(job, &common, &project));
+        join_all(running).await
+    }
+
+    pub async fn run(&self, job: &Job, common: &Value, project: &Path) -> Ran {
+        let (handler, started) = (job.handler.clone(), Instant::now());
+        let output = self.launch(job, common, project).await;
+        Ran {
+            code: output.as_ref().ok().map(|output| output.code),
+            answer: output.and_then(|output| Answer::read(handler.event, &output)),
+            micros: started.elapsed().as_micros(),
+            handler,
+        }
+    }
+
+    async fn launch(&self, job: &Job, common: &Value, project: &Path) -> Result<Output, String> {
+        let mut input = common.as_object().cloned().unwrap_or_default();
+        input.insert("hook_event_name".into(), job.handler.event.name().into());
+        input.extend(job.fields.as_object().cloned().unwrap_or_default());
+        let input = format!("{}\n", Value::Object(input));
+        launch(&job.handler, project, &self.hidden, input.as_bytes()).await
+    }
+
+    async fn detach(self: &Arc<Self>, host: &Host, job: Job, common: &Value, project: &Path) {
+        let (runner, host) = (self.clone(), host.clone());
+        let (common, project) = (common.clone(), project.to_owned());
+        let running = self.background.clone().read_owned().await;
+        tokio::spawn(async move {
+            // Its words are left out, since nothing can redact them any more.
+            let why = match runner.launch(&job, &common, &project).await {
+                Ok(output) if output.code == 0 => None,
+                Ok(output) => Some(exited(output.code, "")),
+                Err(why) => Some(why),
+            };
+            if let Some(why) = why {
+                host.report(job.handler.event.name(), job.handler.blame(&why), "ignored");
+            }
+            drop(running);
+        });
+    }
+
+    /// Makes known what went wrong and what is for the user. A command that gave no answer is an
+    /// error, unless the settings or the event let the run go on.
+    pub fn settle(
+        &self,
+        run: &Run,
+        all: Vec<Ran>,
+        unreleased: &str,
+    ) -> Result<Vec<(Arc<Handler>, Answer)>, BoxError> {
+        let (mut answers, mut failures) = (Vec::new(), Vec::new());
+        for Ran {
+            handler, answer, ..
+        } in all
+        {
+            let tolerate = |why: &str| {
+                run.report_failure(
+                    handler.event.name(),
+                    handler.blame(why),
+                    "ignored",
+                    unreleased,
+                );
+            };
+            let answer = match answer {
+                Ok(answer) => answer,
+                Err(why) if self.settings.fail_open || handler.event == Event::SessionStart => {
+                    tolerate(&why);
+                    Answer::default()
+                }
+                Err(why) => {
+                    failures.push(handler.blame(&why));
+                    continue;
+                }
+            };
+            answer.complaint.iter().for_each(|why| tolerate(why));
+            if let Some(text) = answer.message.clone() {
+                let command = handler.label();
+                run.emit(&HookMessage { command, text })?;
+            }
+            answers.push((handler, answer));
+        }
+        match failures.is_empty() {
+            true => Ok(answers),
+            false => {
+                let advice = "Mend the hook, or set `fail_open = true` in [ext.command-hooks]";
+                Err(format!("{}. {advice}", failures.join("; ")).into())
+            }
+        }
+    }
+}
+
+impl Ran {
+    pub fn record(&self, run: &Run) -> Value {
+        let did = (self.answer.as_ref()).map_or_else(|_| "failed".into(), Answer::summary);
+        json!({
+            "summary": format!("{} {did}", self.handler.title()),
+            "event": self.handler.event.name(),
+            "command": self.handler.label(),
+            "place": self.handler.place(),
+            "call": run.call_id(),
+            "exit_code": self.code,
+            "micros": u64::try_from(self.micros).unwrap_or(u64::MAX),
+        })
+    }
+}
+
+impl Handler {
+    fn title(&self) -> String {
+        format!("{} `{}`", self.event.name(), self.label())
+    }
+
+    pub(crate) fn blame(&self, why: &str) -> String {
+        format!("`{}` ({}): {why}", self.label(), self.place())
+    }
+
+    /// `reason`, or who gave none.
+    pub(crate) fn because(&self, reason: &str) -> String {
+        match reason {
+            "" => format!("the hook `{}` gave no reason", self.label()),
+            _ => reason.to_owned(),
+        }
+    }
+}
+
+pub(crate) fn common_fields(session: &str, folder: &Path, transcript: Option<&Path>) -> Value {
+    json!({
+        "session_id": session,
+        "transcript_path": transcript.map(Path::to_string_lossy),
+        "cwd": folder.to_string_lossy(),
+        "permission_mode": "default",
+    })
+}
+
+/// The reasons that `pick` finds in the answers, a line each.
+pub(crate) fn reasons(
+    answers: &[(Arc<Handler>, Answer)],
+    pick: impl Fn(&Answer) -> &Option<String>,
+) -> Option<String> {
+    let mut found: Vec<String> = Vec::new();
+    for (handler, answer) in answers {
+        let reason = pick(answer).as_deref().map(|why| handler.because(why));
+        found.extend(reason.filter(|reason| !found.contains(reason)));
+    }
+    (!found.is_empty()).then(|| found.join("\n"))
+}

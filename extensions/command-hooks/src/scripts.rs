@@ -1,0 +1,125 @@
+//! The scripts that a command names.
+
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use crate::{handler::Handler, paths::without_dots, words};
+
+/// Commands start in the project's folder, so each of these is `.`.
+const PROJECT: [&str; 9] = [
+    "$(git rev-parse --show-toplevel)",
+    "`git rev-parse --show-toplevel`",
+    "${CLAUDE_PROJECT_DIR:-.}",
+    "${CLAUDE_PROJECT_DIR:-$PWD}",
+    "${CLAUDE_PROJECT_DIR}",
+    "$CLAUDE_PROJECT_DIR",
+    "$(pwd)",
+    "${PWD}",
+    "$PWD",
+];
+const ENDINGS: [&str; 15] = [
+    "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "mts", "rb", "pl", "php", "lua", "jq",
+    "awk",
+];
+const INTERPRETERS: [&str; 12] = [
+    ".", "source", "sh", "bash", "dash", "zsh", "python", "node", "bun", "ruby", "perl", "php",
+];
+
+struct Named {
+    path: PathBuf,
+    /// By its name or its place in the command, it is meant to be run.
+    is_script: bool,
+}
+
+/// Those that exist inside `project`.
+pub(crate) fn in_project(handler: &Handler, project: &Path) -> Vec<PathBuf> {
+    let root = without_dots(&std::path::absolute(project).unwrap_or_else(|_| project.into()));
+    let runs = |named: &Named| named.path.is_file() && (named.is_script || is_program(&named.path));
+    let scripts = named(handler, &root).into_iter().filter(runs);
+    let inside = |named: Named| Some(project.join(named.path.strip_prefix(&root).ok()?));
+    scripts.filter_map(inside).collect()
+}
+
+/// The script that is not there, if that is what an interpreter complains of in `stderr`.
+pub(crate) fn missing(handler: &Handler, project: &Path, stderr: &str) -> Option<PathBuf> {
+    let is_blamed = |path: &Path| {
+        let name = path.file_name().and_then(|name| name.to_str());
+        name.is_some_and(|name| stderr.contains(&format!("/{name}")))
+    };
+    let is_literal = |path: &Path| !path.to_string_lossy().contains(['$', '*', '?']);
+    let scripts = named(handler, project).into_iter().filter(|n| n.is_script);
+    let mut paths = scripts.map(|named| named.path);
+    paths.find(|path| is_literal(path) && is_blamed(path) && !path.exists())
+}
+
+fn named(handler: &Handler, project: &Path) -> Vec<Named> {
+    let mut found = Vec::new();
+    let line = relative(&handler.command);
+    let commands = match &handler.args {
+        Some(args) => {
+            let args = args.iter().map(|arg| relative(arg));
+            vec![[line].into_iter().chain(args).collect()]
+        }
+        None => words::commands(&line),
+    };
+    collect(commands, project.to_owned(), 3, &mut found);
+    found
+}
+
+fn relative(text: &str) -> String {
+    let replace = |text: String, spelling: &&str| text.replace(spelling, ".");
+    PROJECT.iter().fold(text.to_owned(), replace)
+}
+
+fn collect(commands: Vec<Vec<String>>, mut folder: PathBuf, depth: u32, found: &mut Vec<Named>) {
+    for words in commands {
+        let program = words[0].rsplit('/').next().unwrap_or_default();
+        if program == "cd" {
+            folder = locate(&folder, words.get(1).map_or(".", String::as_str));
+            continue;
+        }
+        let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let interprets = program == "." || INTERPRETERS[1..].contains(&unversioned);
+        let operand = (1..words.len()).find(|&at| !words[at].starts_with('-'));
+        for (at, word) in words.iter().enumerate() {
+            let option = at.checked_sub(1).map_or("", |before| &words[before]);
+            if interprets && option == "-m" {
+                let module = word.replace('.', "/");
+                let files = [format!("{module}.py"), format!("{module}/__main__.py")];
+                found.extend(files.map(|file| Named {
+                    path: locate(&folder, &file),
+                    is_script: true,
+                }));
+                continue;
+            }
+            let path = locate(&folder, word);
+            let ending = path.extension().and_then(|ending| ending.to_str());
+            let is_script = ending.is_some_and(|ending| ENDINGS.contains(&ending))
+                || (at == 0 && word.contains('/'))
+                || (interprets && operand == Some(at) && !matches!(option, "-c" | "-e"));
+            let holds_a_line = word.contains([' ', '(', '`']);
+            if holds_a_line && depth > 0 && !path.exists() {
+                collect(words::commands(word), folder.clone(), depth - 1, found);
+            }
+            found.push(Named { path, is_script });
+        }
+    }
+}
+
+fn locate(folder: &Path, word: &str) -> PathBuf {
+    let home = ["~/", "$HOME/", "${HOME}/"];
+    let under_home = home.iter().find_map(|home| word.strip_prefix(home));
+    without_dots(&match under_home.zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => folder.join(word),
+    })
+}
+
+fn is_program(path: &Path) -> bool {
+    let mut start = [0; 4];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && (start.starts_with(b"#!") || start == *b"\x7fELF")
+}

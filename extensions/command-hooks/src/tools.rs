@@ -1,0 +1,212 @@
+//! Tenon's tools under the names and shapes that hooks were written for, and the way back.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use tenon_core::{Content, Part};
+
+use crate::{
+    handler::Dialect,
+    patch,
+    paths::{Links, absolute},
+};
+
+struct Known {
+    ours: &'static str,
+    theirs: &'static str,
+    /// Our name for an argument, and theirs.
+    renamed: &'static [(&'static str, &'static str)],
+    /// Their arguments that ours lacks. A hook that fills them in by habit loses nothing.
+    idle: &'static [&'static str],
+}
+
+const PATH: (&str, &str) = ("path", "file_path");
+const TEXTS: [(&str, &str); 3] = [PATH, ("old_text", "old_string"), ("new_text", "new_string")];
+const KNOWN: [Known; 9] = [
+    known("bash", "Bash", &[], &["description"]),
+    known("read_file", "Read", &[PATH], &[]),
+    known("write_file", "Write", &[PATH], &[]),
+    known("edit_file", "Edit", &TEXTS, &[]),
+    known("grep", "Grep", &[], &["output_mode"]),
+    known("glob", "Glob", &[], &[]),
+    known("web_fetch", "WebFetch", &[], &["prompt"]),
+    known("web_search", "WebSearch", &[], &[]),
+    known("load_skill", "Skill", &[("name", "skill")], &[]),
+];
+const WITH_PATH: [&str; 5] = ["read_file", "write_file", "edit_file", "grep", "glob"];
+
+const fn known(
+    ours: &'static str,
+    theirs: &'static str,
+    renamed: &'static [(&'static str, &'static str)],
+    idle: &'static [&'static str],
+) -> Known {
+    Known {
+        ours,
+        theirs,
+        renamed,
+        idle,
+    }
+}
+
+/// A call, in Tenon's terms.
+#[derive(Clone, Copy)]
+pub(crate) struct OurCall<'a> {
+    pub name: &'a str,
+    pub args: &'a Value,
+    pub folder: &'a Path,
+}
+
+/// A call, as a hook is shown it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Shown {
+    /// What a matcher may call the tool. The first is `tool_name`.
+    pub names: Vec<String>,
+    pub input: Value,
+}
+
+impl OurCall<'_> {
+    fn known(&self) -> Option<&'static Known> {
+        KNOWN.iter().find(|known| known.ours == self.name)
+    }
+
+    fn is_patch(&self, dialect: Dialect) -> bool {
+        dialect == Dialect::Codex && matches!(self.name, "write_file" | "edit_file")
+    }
+
+    fn path(&self, links: Links) -> Option<String> {
+        let typed = self.args["path"].as_str();
+        let typed = typed.filter(|_| WITH_PATH.contains(&self.name))?;
+        let path = absolute(self.folder, typed, links);
+        Some(path.to_string_lossy().into_owned())
+    }
+
+    pub fn names(&self, dialect: Dialect) -> Vec<String> {
+        let theirs = match self.is_patch(dialect) {
+            true => vec!["apply_patch", "Edit", "Write"],
+            false => Vec::from_iter(self.known().map(|known| known.theirs)),
+        };
+        let names = theirs.into_iter().chain([self.name]);
+        names.map(str::to_owned).collect()
+    }
+
+    pub fn shown(&self, dialect: Dialect, links: Links) -> Shown {
+        let (names, path) = (self.names(dialect), self.path(links));
+        if self.is_patch(dialect) {
+            let path = path.unwrap_or_default();
+            let short = Path::new(&path).strip_prefix(self.folder);
+            let short = short.map_or(path.as_str().into(), Path::to_string_lossy);
+            let command = patch::write(self.name, &short, self.args);
+            let input = json!({ "command": command, "file_path": path });
+            return Shown { names, input };
+        }
+        let mut input = self.args.clone();
+        if let (Some(known), Some(args)) = (self.known(), input.as_object_mut()) {
+            args.extend(path.map(|path| ("path".to_owned(), path.into())));
+            rename(args, known.renamed.iter().copied());
+            if self.name == "bash" {
+                scale_timeout(args, |seconds| seconds * 1000.0);
+            }
+        }
+        Shown { names, input }
+    }
+
+    /// The arguments that a hook's `updatedInput` stands for.
+    pub fn updated(&self, dialect: Dialect, input: &Map<String, Value>) -> Result<Value, String> {
+        let mut args = input.clone();
+        if self.is_patch(dialect) {
+            let patch = input.get("command").and_then(Value::as_str);
+            let read = patch.and_then(|patch| patch::read(self.name, patch, self.args));
+            let Some(Value::Object(read)) = read else {
+                return Err("its `updatedInput` is not a patch of one passage in one file".into());
+            };
+            args = read;
+        } else if let Some(known) = self.known() {
+            rename(&mut args, known.renamed.iter().map(|&(a, b)| (b, a)));
+            args.retain(|key, value| {
+                let is_off = matches!(key.as_str(), "replace_all" | "run_in_background")
+                    && *value == Value::Bool(false);
+                self.args.get(key).is_some() || !(is_off || known.idle.contains(&key.as_str()))
+            });
+            if self.name == "bash" {
+                scale_timeout(&mut args, |millis| millis / 1000.0);
+            }
+        }
+        let mut args = Value::Object(args);
+        // What a hook only hands back keeps the caller's spelling, and is no change.
+        let path = OurCall {
+            args: &args,
+            ..*self
+        }
+        .path(Links::Kept);
+        let is_handed_back = |links| path.is_some() && path == self.path(links);
+        if is_handed_back(Links::Kept) || is_handed_back(Links::Followed) {
+            args["path"] = self.args["path"].clone();
+        }
+        let timeouts = args["timeout"].as_f64().zip(self.args["timeout"].as_f64());
+        if timeouts.is_some_and(|(new, old)| (new - old).abs() < 1e-6) {
+            args["timeout"] = self.args["timeout"].clone();
+        }
+        Ok(args)
+    }
+
+    /// The `tool_response` for this result.
+    pub fn response(&self, dialect: Dialect, content: &Content) -> Value {
+        let (text, path) = (content.text(), self.path(Links::Kept));
+        let blocks = json!([{ "type": "text", "text": text }]);
+        match (dialect, self.name) {
+            (Dialect::Codex, name) if name.starts_with("mcp__") => json!({ "content": blocks }),
+            (Dialect::Claude, name) if name.starts_with("mcp__") => blocks,
+            (Dialect::Claude, "bash") => {
+                json!({ "stdout": text, "stderr": "", "interrupted": false, "isImage": false })
+            }
+            (Dialect::Claude, "read_file") => {
+                json!({ "type": "text", "file": { "filePath": path, "content": text } })
+            }
+            (Dialect::Claude, "write_file" | "edit_file") => {
+                json!({ "filePath": path, "success": true })
+            }
+            _ => text.into(),
+        }
+    }
+}
+
+/// The result that a hook's `updatedToolOutput` stands for.
+pub(crate) fn updated_output(output: &Value) -> Vec<Part> {
+    let texts: Vec<_> = match output {
+        Value::String(text) => vec![text.as_str()],
+        Value::Array(blocks) => blocks.iter().filter_map(|b| b["text"].as_str()).collect(),
+        _ if output["content"].is_array() => return updated_output(&output["content"]),
+        _ => {
+            let places = ["/stdout", "/stderr", "/file/content"].iter();
+            let texts = places.filter_map(|at| output.pointer(at)?.as_str());
+            texts.collect()
+        }
+    };
+    if texts.is_empty() {
+        return vec![Part::text(output.to_string())];
+    }
+    let said: Vec<_> = texts.into_iter().filter(|text| !text.is_empty()).collect();
+    vec![Part::text(said.join("\n"))]
+}
+
+fn rename<'a>(args: &mut Map<String, Value>, pairs: impl Iterator<Item = (&'a str, &'a str)>) {
+    for (from, to) in pairs {
+        if let Some(value) = args.shift_remove(from) {
+            args.insert(to.to_owned(), value);
+        }
+    }
+}
+
+/// Their `timeout` is in milliseconds, ours in seconds.
+fn scale_timeout(args: &mut Map<String, Value>, scale: impl Fn(f64) -> f64) {
+    if let Some(timeout) = args.get_mut("timeout")
+        && let Some(scaled) = timeout.as_f64().map(scale)
+    {
+        let is_whole = scaled.fract() == 0.0 && scaled.abs() < 1e15;
+        *timeout = match is_whole {
+            true => json!(scaled as i64),
+            false => json!(scaled),
+        };
+    }
+}
