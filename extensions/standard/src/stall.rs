@@ -1,5 +1,7 @@
 //! Noticing a model that goes round in circles.
 
+use std::{cmp::Reverse, sync::Arc};
+
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{
@@ -63,10 +65,11 @@ impl Stall {
         let steps = steps_back(history).take_while(is_watched);
         let enough = self.stop_after.saturating_mul(LONGEST_CYCLE);
         let steps: Vec<_> = steps.take(enough).collect();
-        // The shortest cycle counts: its multiples would only bring the warning again.
+        // The cycle that reaches furthest back counts, and not its multiples.
         let (length, span) = (1..=LONGEST_CYCLE)
             .map(|length| (length, span_of_cycle(&steps, length)))
-            .find(|(length, span)| span / length >= self.warn_after)?;
+            .filter(|(length, span)| span / length >= self.warn_after)
+            .min_by_key(|(_, span)| Reverse(*span))?;
         let (rounds, calls) = (span / length, describe(&steps[..length]));
         if rounds >= self.stop_after {
             return Some(StepEndReply::stop(format!(
@@ -101,7 +104,7 @@ impl Extension for Stall {
             let why = format!("must be more than warn_after, which is {}", self.warn_after);
             return Err(ConfigError::new(["stop_after"], why).into());
         }
-        let stall = std::sync::Arc::new(self);
+        let stall = Arc::new(self);
         ext.on(async move |step: &StepEnd, run: Run| {
             Ok((!step.is_final)
                 .then(|| stall.judge(&run.history()))

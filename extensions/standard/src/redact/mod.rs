@@ -15,8 +15,8 @@ use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, Extension, Hook, Installer, Part, Res, Run,
     point::{
-        Chunk, ChunkKind, ChunkReply, Input, InputReply, Request, RequestReply, ToolGate,
-        ToolOutput, ToolOutputReply,
+        Chunk, ChunkKind, ChunkReply, Input, InputReply, Request, RequestReply, ToolOutput,
+        ToolOutputReply,
     },
 };
 
@@ -115,7 +115,7 @@ impl Extension for Redact {
             .on_with(last, request)
             .on_with(last, chunk)
             .on_with(last, tool_output)
-            .on(async |call: &ToolGate, run: Run| write_back::judge(call, &run).await);
+            .on(write_back::judge);
         Ok(())
     }
 }

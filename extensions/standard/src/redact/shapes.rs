@@ -75,17 +75,13 @@ const PRIVATE_KEY: &str = r"(?x-u)
     )";
 
 pub(super) static ALL: &[Shape] = &[
-    shape(
-        "anthropic-key",
-        &["sk-ant-"],
-        r"(?-u)sk-ant-[a-z]+\d\d-[\w-]{16,}",
-    ),
+    shape("anthropic-key", &["sk-ant-"], r"(?-u)sk-ant-[\w-]{20,}"),
     // OpenAI's, and those of the many providers that copy its prefix. A name in kebab case has no
     // long run of letters and digits.
     shape(
         "api-key",
         &["sk-"],
-        r"(?-u)sk-(?:(?:proj|svcacct|admin|ant)-[\w-]{20}|(?:[[:alnum:]]{1,12}[-_]){0,3}[[:alnum:]]{20})[\w-]*",
+        r"(?-u)sk-(?:(?:proj|svcacct|admin)-[\w-]{20}|(?:[[:alnum:]]{1,12}[-_]){0,3}[[:alnum:]]{20})[\w-]*",
     ),
     shape(
         "github-token",

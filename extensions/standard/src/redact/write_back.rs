@@ -1,6 +1,7 @@
 //! Keeps a placeholder from being written where its secret was.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::Read,
     path::Path,
@@ -9,13 +10,16 @@ use std::{
 
 use serde_json::Value;
 use tenon_core::{
-    BoxError, Error, Run,
+    BoxError, Error, Res, Run,
     point::{ToolGate, ToolOutput, Verdict},
 };
 
-use super::placeholder::{self, Tag};
+use super::{
+    Redactor,
+    placeholder::{self, Tag},
+};
 
-/// The journal's entries for other sessions' placeholders that a file really held.
+/// The journal's entries for placeholders that a file really held.
 const RECORD: &str = "look_alikes";
 const MOST_BYTES_SEARCHED: u64 = 16 << 20;
 
@@ -23,34 +27,38 @@ const MOST_BYTES_SEARCHED: u64 = 16 << 20;
 #[derive(Default)]
 struct ReadsFiles(AtomicBool);
 
-pub(super) async fn judge(call: &ToolGate, run: &Run) -> Result<Verdict, BoxError> {
+pub(super) async fn judge(
+    call: &ToolGate,
+    run: Run,
+    redactor: Res<Redactor>,
+) -> Result<Verdict, BoxError> {
     if !call.effects.reads.is_empty() {
         (run.scratch::<ReadsFiles>().0).store(true, Ordering::Relaxed);
     }
-    if call.read_only {
+    let mut found = Vec::new();
+    if !call.read_only {
+        collect(&call.args, &mut found);
+    }
+    if found.is_empty() {
         return Ok(Verdict::Pass);
     }
-    let mut found = Vec::new();
-    collect(&call.args, &mut found);
-    let own = Tag::of(run.session());
-    if let Some((placeholder, _)) = found.iter().find(|(_, tag)| *tag == own) {
-        return Ok(denial(placeholder));
-    }
-    // Another session's stands for a secret too, in a fork or a sub-agent, unless a file has it.
-    let mut others: Vec<_> = found.iter().map(|(text, _)| (*text).to_owned()).collect();
-    if !others.is_empty() {
-        let known = look_alikes(run);
-        others.retain(|text| !known.contains(text));
-        let files = call.effects.writes.clone();
-        let searching = tokio::task::spawn_blocking(move || {
-            for content in files.iter().filter_map(|path| start_of(path)) {
-                others.retain(|text| !content.contains(text));
-            }
-            others
-        });
-        others = searching.await?;
-    }
-    Ok(others.first().map_or(Verdict::Pass, |text| denial(text)))
+    // Another session's stands for a secret too, in a fork or a sub-agent, unless a file had it.
+    let (own, known) = (Tag::of(run.session()), look_alikes(&run));
+    found.retain(|(text, tag)| *tag == own || !known.iter().any(|known| known == text));
+    let mut suspects: BTreeSet<_> = found.iter().map(|(text, _)| (*text).to_owned()).collect();
+    let files = call.effects.writes.clone();
+    let searching = tokio::task::spawn_blocking(move || {
+        for content in files.iter().filter_map(|path| start_of(path)) {
+            let masked = redactor.mask(&content, &run);
+            // It is the file's own text if it is there, and no secret there is shown the same.
+            suspects.retain(|text| {
+                let written = content.matches(text).count();
+                written == 0 || masked.matches(text).count() > written
+            });
+        }
+        suspects.pop_first()
+    });
+    Ok(searching.await?.map_or(Verdict::Pass, |text| denial(&text)))
 }
 
 fn denial(placeholder: &str) -> Verdict {

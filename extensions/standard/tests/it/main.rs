@@ -1,0 +1,13 @@
+//! The bundled extensions, in agents with a scripted model.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
+
+mod fallback;
+mod may_read;
+mod real_path;
+mod redact;
+mod redact_shapes;
+mod redact_streams;
+mod retry;
+mod stall;
+mod support;
+mod truncate;
