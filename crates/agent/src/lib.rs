@@ -1,0 +1,41 @@
+//! An LLM agent runtime whose extensions cannot be bypassed, cannot fail unnoticed, and can always
+//! be asked what they did.
+//!
+//! All of [`tenon_core`] is here at the root. Model clients, stores and bundled extensions are a
+//! module each, behind the Cargo feature of the same name.
+//!
+//! ```
+//! use tenon_agent::{Agent, point::{ToolGate, Verdict}, testing::{ScriptedModel, Turn}};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let agent = Agent::builder("helper")
+//!     .model(ScriptedModel::new([Turn::text("Nothing yet.")]))
+//!     .on(async |call: &ToolGate| Ok((!call.read_only).then(|| Verdict::ask("it may write"))))
+//!     .build()?;
+//! let end = agent.session("s1").run("What changed today?").await?;
+//! assert_eq!(end.text, "Nothing yet.");
+//! # Ok(()) }
+//! ```
+
+#[cfg(feature = "setup")]
+pub mod setup;
+
+#[cfg(feature = "command-hooks")]
+pub use tenon_command_hooks as command_hooks;
+pub use tenon_core::*;
+#[cfg(feature = "local")]
+pub use tenon_local as local;
+#[cfg(feature = "models")]
+pub use tenon_models as models;
+#[cfg(feature = "permissions")]
+pub use tenon_permissions as permissions;
+#[cfg(feature = "process")]
+pub use tenon_process as process;
+#[cfg(feature = "rhai")]
+pub use tenon_rhai as rhai;
+#[cfg(feature = "standard")]
+pub use tenon_standard as standard;
+#[cfg(feature = "sqlite")]
+pub use tenon_store as sqlite;
+#[cfg(feature = "workspace")]
+pub use tenon_workspace as workspace;

@@ -1,0 +1,51 @@
+//! The keys of `config.toml`.
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tenon_core::{Limits, model::Price};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Keys {
+    pub model: Option<String>,
+    pub store: Option<String>,
+    pub instructions: Option<String>,
+    pub models: BTreeMap<String, Preset>,
+    pub limits: Limits,
+    pub ext: BTreeMap<String, Map<String, Value>>,
+}
+
+/// All optional, since a layer may change one key of a preset.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Preset {
+    pub api: Option<Api>,
+    pub provider: Option<String>,
+    pub base_url: Option<String>,
+    pub name: Option<String>,
+    pub path: Option<PathBuf>,
+    pub api_key_env: Option<String>,
+    pub context_window: Option<u64>,
+    pub fallback: Vec<String>,
+    pub price: Option<Price>,
+    #[serde(with = "humantime_serde")]
+    pub idle_timeout: Option<Duration>,
+    pub headers: BTreeMap<String, String>,
+    pub headers_env: BTreeMap<String, String>,
+    pub body: Map<String, Value>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub reasoning_effort: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Api {
+    ChatCompletions,
+    Anthropic,
+    Responses,
+    Local,
+}

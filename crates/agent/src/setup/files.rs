@@ -1,0 +1,71 @@
+//! Reads the files that users write.
+
+use std::{
+    fs,
+    io::{ErrorKind, Read},
+    path::{Path, PathBuf},
+};
+
+use super::SetupError;
+
+const LARGEST: u64 = 4 << 20;
+
+/// `None` if there is no such file. A link that leads nowhere is an error: it may have been a guard.
+pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, SetupError> {
+    if !is_there(path)? {
+        return Ok(None);
+    }
+    let failed = |error| SetupError::at(path, error);
+    if !fs::metadata(path).map_err(failed)?.is_file() {
+        return Err(SetupError::at(path, "it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    let file = fs::File::open(path).map_err(failed)?;
+    (file.take(LARGEST + 1).read_to_end(&mut bytes)).map_err(failed)?;
+    if bytes.len() as u64 > LARGEST {
+        return Err(SetupError::at(path, "it is larger than 4 MB"));
+    }
+    Ok(Some(bytes))
+}
+
+pub(super) fn text(path: &Path, bytes: &[u8]) -> Result<String, SetupError> {
+    tenon_text::decode(bytes).map_err(|error| SetupError::at(path, error))
+}
+
+pub(super) fn is_there(path: &Path) -> Result<bool, SetupError> {
+    match fs::symlink_metadata(path) {
+        Ok(_) => Ok(true),
+        Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(false),
+        Err(error) => Err(SetupError::at(path, error)),
+    }
+}
+
+/// What is in `folder`, by name; nothing if there is no such folder.
+pub(super) fn list(folder: &Path) -> Result<Vec<PathBuf>, SetupError> {
+    if !is_there(folder)? {
+        return Ok(Vec::new());
+    }
+    let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = paths.map_err(|error| SetupError::at(folder, error))?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Every file at or under `path`, through links, but for git's own.
+pub(super) fn walk(path: &Path) -> Result<Vec<PathBuf>, SetupError> {
+    const MOST: usize = 200_000;
+    let (mut files, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    let mut unvisited = vec![path.to_owned()];
+    while let Some(next) = unvisited.pop() {
+        if !next.is_dir() {
+            files.push(next);
+        } else if seen.insert(next.canonicalize().map_err(|e| SetupError::at(&next, e))?) {
+            let inside = list(&next)?.into_iter().rev();
+            unvisited.extend(inside.filter(|path| !path.ends_with(".git")));
+        }
+        if files.len() + seen.len() > MOST {
+            return Err(SetupError::at(path, format!("it has over {MOST} files")));
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,242 @@
+//! From config to an agent: what the `tenon` program runs, for any program to use.
+//!
+//! ```no_run
+//! use tenon_agent::setup::{Folders, Setup};
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let config = Setup::new(".", Folders::from_env()?).read()?;
+//! config.warnings().iter().for_each(|warning| eprintln!("{warning}"));
+//! let agent = config.build().await?;
+//! let end = agent.session("s1").run("What changed today?").await?;
+//! # Ok(()) }
+//! ```
+
+mod assemble;
+mod config;
+mod connect;
+mod discover;
+mod error;
+mod files;
+mod folders;
+mod presets;
+mod project;
+mod reload;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use config::Config;
+pub use discover::{Found, Owner};
+pub use error::SetupError;
+pub use folders::Folders;
+use presets::ModelCache;
+pub use presets::{Because, ModelChoice};
+pub use project::{Project, Standing};
+pub use reload::{Reloaded, Reloader};
+use serde::{Deserialize, Serialize};
+use tenon_core::{AgentBuilder, Store, journal::RunStart};
+
+type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+type Addition = Arc<dyn Fn(AgentBuilder) -> AgentBuilder + Send + Sync>;
+
+/// Where to look for config and extensions, and what the flags say.
+#[derive(Clone)]
+#[must_use]
+pub struct Setup {
+    folder: PathBuf,
+    folders: Folders,
+    variables: Variables,
+    trusts_all: bool,
+    skips_changed: bool,
+    resumed: Origin,
+    model: Option<String>,
+    saves: bool,
+    store: Option<Arc<dyn Store>>,
+    replays_command_hooks: bool,
+    additions: Vec<Addition>,
+    models: Arc<ModelCache>,
+    #[cfg(feature = "local")]
+    on_progress: Option<Arc<dyn Fn(tenon_local::Progress) + Send + Sync>>,
+}
+
+/// What each run journals of its setup, so that another process can build the same agent.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Origin {
+    /// The digest of each project that was loaded, by its folder.
+    projects: BTreeMap<String, String>,
+}
+
+impl Setup {
+    /// For an agent that works in `folder`.
+    pub fn new(folder: impl AsRef<Path>, folders: Folders) -> Self {
+        let folder = folder.as_ref();
+        Self {
+            folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()),
+            folders,
+            variables: Arc::new(|name| std::env::var(name).ok()),
+            trusts_all: false,
+            skips_changed: false,
+            resumed: Origin::default(),
+            model: None,
+            saves: true,
+            store: None,
+            replays_command_hooks: false,
+            additions: Vec::new(),
+            models: Arc::default(),
+            #[cfg(feature = "local")]
+            on_progress: None,
+        }
+    }
+
+    /// The working folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Changes the working folder.
+    pub fn in_folder(mut self, folder: impl AsRef<Path>) -> Self {
+        self.folder = self.folder.join(folder);
+        self
+    }
+
+    /// The user's and the organisation's folders.
+    pub fn folders(&self) -> &Folders {
+        &self.folders
+    }
+
+    /// Reads keys and base URLs through `variables` instead of from the process.
+    pub fn variables(
+        mut self,
+        variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.variables = Arc::new(variables);
+        self
+    }
+
+    /// Loads the project's files whatever they are, as `--trust` does.
+    pub fn trust(mut self, trusts_all: bool) -> Self {
+        self.trusts_all = trusts_all;
+        self
+    }
+
+    /// Skips a project that changed since it was trusted, with a warning instead of an error. Its
+    /// guards drop out, so this is only for looking at what is stored.
+    pub fn skip_changed(mut self) -> Self {
+        self.skips_changed = true;
+        self
+    }
+
+    /// Sets up as for the run that began with `start`: in its folder, with the project files that
+    /// it had.
+    pub fn resuming(mut self, start: &RunStart) -> Self {
+        self.folder = start.options.folder.clone().unwrap_or(self.folder);
+        self.resumed = Origin::deserialize(&start.origin).unwrap_or_default();
+        self
+    }
+
+    /// Asks for a preset or a `PROVIDER/NAME`, as `--model` does.
+    pub fn model(mut self, model: Option<String>) -> Self {
+        self.model = model;
+        self
+    }
+
+    /// Whether sessions are stored. If not, they last as long as the agent.
+    pub fn save(mut self, saves: bool) -> Self {
+        self.saves = saves;
+        self
+    }
+
+    /// Uses this store, whatever the config says.
+    pub fn store(mut self, store: Arc<dyn Store>) -> Self {
+        self.store = Some(store);
+        self
+    }
+
+    /// Lets command hooks run in a replay, where they are otherwise left out.
+    pub fn replay_command_hooks(mut self, replays: bool) -> Self {
+        self.replays_command_hooks = replays;
+        self
+    }
+
+    /// Adds the program's own extensions, hooks and observers, after all others, at each build.
+    pub fn also(
+        mut self,
+        add: impl Fn(AgentBuilder) -> AgentBuilder + Send + Sync + 'static,
+    ) -> Self {
+        self.additions.push(Arc::new(add));
+        self
+    }
+
+    /// Tells `show` how far the built-in model has come with a download or a prompt.
+    #[cfg(feature = "local")]
+    pub fn on_progress(
+        mut self,
+        show: impl Fn(tenon_local::Progress) + Send + Sync + 'static,
+    ) -> Self {
+        self.on_progress = Some(Arc::new(show));
+        self
+    }
+
+    /// Reads and checks the config, and finds the extensions. It runs none of them.
+    pub fn read(&self) -> Result<Config, SetupError> {
+        Config::read(self)
+    }
+
+    /// The projects that apply in the working folder, outermost first.
+    pub fn projects(&self) -> Vec<Project> {
+        Project::around(&self.folder, &self.folders)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        let value = (self.variables)(name)?.trim().to_owned();
+        (!value.is_empty()).then_some(value)
+    }
+
+    fn trusted_projects(&self, warnings: &mut Vec<String>) -> Result<Vec<Project>, SetupError> {
+        let mut projects = self.projects();
+        for root in self.resumed.projects.keys().map(Path::new) {
+            if !projects.iter().any(|project| project.root() == root) {
+                projects.push(Project::at(root, &self.folders));
+            }
+        }
+        let mut trusted = Vec::new();
+        for project in projects {
+            match self.standing(&project)? {
+                Standing::Trusted => trusted.push(project),
+                Standing::Untrusted => warnings.push(format!(
+                    "skipped {} in {}: the project is not trusted. To load them, run `tenon trust` or pass --trust",
+                    error::few(&project.parts()),
+                    project.root().display()
+                )),
+                Standing::Changed(files) => {
+                    let root = project.root().to_owned();
+                    match (SetupError::ProjectChanged { root, files }, self.skips_changed) {
+                        (error, true) => warnings.push(error.to_string()),
+                        (error, false) => return Err(error),
+                    }
+                }
+            }
+        }
+        Ok(trusted)
+    }
+
+    fn standing(&self, project: &Project) -> Result<Standing, SetupError> {
+        let began_with = self
+            .resumed
+            .projects
+            .get(&*project.root().to_string_lossy());
+        if self.trusts_all || (began_with.is_some() && began_with == Some(&project.digest()?)) {
+            return Ok(Standing::Trusted);
+        }
+        Ok(match project.standing()? {
+            Standing::Untrusted if began_with.is_some() => {
+                Standing::Changed(vec!["the run began with other files".into()])
+            }
+            standing => standing,
+        })
+    }
+}

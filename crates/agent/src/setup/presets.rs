@@ -1,0 +1,243 @@
+//! Models by name: those in the config, `PROVIDER/NAME`, and the built-in one.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use tenon_core::{
+    ConfigError, Model,
+    model::{ModelError, ModelErrorKind, PresetSource},
+};
+use tenon_models::providers::{PROVIDERS, Provider};
+
+use super::{
+    Setup, SetupError,
+    config::{Api, Keys, Layer, Preset},
+    connect::connect,
+};
+
+const LOCAL: &str = "local";
+/// Besides the providers' and the presets' keys.
+const OTHER_CREDENTIALS: [&str; 3] = ["TENON_TOKEN", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"];
+
+/// The preset that runs use unless they name another.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ModelChoice {
+    /// Its name.
+    pub preset: String,
+    /// Why it is that one.
+    pub because: Because,
+}
+
+/// Why a preset was chosen.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Because {
+    /// It was asked for, as with `--model`.
+    Asked,
+    /// The config names it, or has no other.
+    Configured,
+    /// This variable is set.
+    Variable(&'static str),
+    /// There is no config and no key: it is the built-in model.
+    NothingElse,
+}
+
+#[derive(Clone)]
+pub(super) struct Presets {
+    setup: Setup,
+    configured: Arc<BTreeMap<String, Preset>>,
+    /// Asked at every request, so it is kept apart from the setup's own, slower, cache.
+    made: Arc<parking_lot::Mutex<BTreeMap<String, Arc<dyn Model>>>>,
+}
+
+impl Presets {
+    pub fn new(setup: &Setup, keys: &Keys, layer: &Layer) -> Result<Self, SetupError> {
+        let mut configured = keys.models.clone();
+        for (name, preset) in &mut configured {
+            check(preset).map_err(|error| layer.locate(&error.under(["models", name])))?;
+            let base = layer.folder_of(&["models", name, "path"]);
+            preset.path = (preset.path.take()).map(|path| setup.folders.expand(base, &path));
+        }
+        let presets = Self {
+            setup: setup.clone(),
+            configured: Arc::new(configured),
+            made: Arc::default(),
+        };
+        for (name, preset) in presets.configured.iter() {
+            for (index, other) in preset.fallback.iter().enumerate() {
+                let key = ["models", name, "fallback", &index.to_string()];
+                (presets.find(other)).map_err(|why| layer.locate(&ConfigError::new(key, why)))?;
+            }
+        }
+        Ok(presets)
+    }
+
+    pub fn choose(
+        &self,
+        asked: Option<&str>,
+        keys: &Keys,
+        layer: &Layer,
+    ) -> Result<ModelChoice, SetupError> {
+        if let Some(name) = &keys.model {
+            (self.find(name)).map_err(|why| layer.locate(&ConfigError::new(["model"], why)))?;
+        }
+        let (preset, because) = match (
+            asked,
+            keys.model.as_deref().or(layer.names("models").next()),
+        ) {
+            (Some(name), _) => (name.to_owned(), Because::Asked),
+            (None, Some(name)) => (name.to_owned(), Because::Configured),
+            (None, None) => self
+                .by_variable()
+                .unwrap_or((LOCAL.into(), Because::NothingElse)),
+        };
+        self.find(&preset).map_err(SetupError::Invalid)?;
+        Ok(ModelChoice { preset, because })
+    }
+
+    fn by_variable(&self) -> Option<(String, Because)> {
+        let first_set = |names: fn(&Provider) -> &'static [&'static str]| {
+            PROVIDERS.iter().find_map(|provider| {
+                let mut names = names(provider).iter();
+                let variable = names.find(|name| self.setup.variable(name).is_some())?;
+                let preset = format!("{}/{}", provider.name, provider.default_model?);
+                Some((preset, Because::Variable(variable)))
+            })
+        };
+        // A server of the user's own needs no key.
+        let own_server: fn(&Provider) -> _ = |provider| match provider.name {
+            "openai" => provider.base_url_variables,
+            _ => &[],
+        };
+        first_set(|provider| provider.key_variables).or_else(|| first_set(own_server))
+    }
+
+    fn find(&self, name: &str) -> Result<Preset, String> {
+        if let Some(preset) = self.configured.get(name) {
+            return Ok(preset.clone());
+        }
+        let (provider, model) = name.split_once('/').unwrap_or((name, ""));
+        let mut preset = Preset {
+            name: Some(model.to_owned()).filter(|model| !model.is_empty()),
+            ..Preset::default()
+        };
+        match Provider::named(provider) {
+            _ if provider == LOCAL => preset.api = Some(Api::Local),
+            Some(known) if preset.name.is_none() && known.default_model.is_none() => {
+                return Err(format!("say which model: `{provider}/NAME`"));
+            }
+            Some(_) => preset.provider = Some(provider.to_owned()),
+            None => {
+                let providers: Vec<_> = PROVIDERS.iter().map(|p| p.name).chain([LOCAL]).collect();
+                let presets = self.configured.keys().map(String::as_str);
+                let hint = match presets.len() {
+                    0 => ".".into(),
+                    _ => tenon_text::did_you_mean(name, presets),
+                };
+                return Err(format!(
+                    "there is no model `{name}`{hint} Name a preset, or PROVIDER/NAME with one of: {}",
+                    providers.join(", ")
+                ));
+            }
+        }
+        Ok(preset)
+    }
+
+    pub fn fallbacks(&self) -> impl Iterator<Item = (String, Vec<String>)> {
+        let with_any = self
+            .configured
+            .iter()
+            .filter(|(_, p)| !p.fallback.is_empty());
+        with_any.map(|(name, preset)| (name.clone(), preset.fallback.clone()))
+    }
+
+    /// The variables that hold credentials, set or not.
+    pub fn key_variables(&self) -> Vec<String> {
+        let usual = PROVIDERS.iter().flat_map(|provider| provider.key_variables);
+        let usual = usual.chain(&OTHER_CREDENTIALS).map(|&name| name.to_owned());
+        let presets = self.configured.values();
+        let own = presets.flat_map(|p| p.api_key_env.iter().chain(p.headers_env.values()));
+        usual.chain(own.cloned()).collect()
+    }
+}
+
+impl PresetSource for Presets {
+    fn model(&self, name: &str) -> Result<Arc<dyn Model>, ModelError> {
+        if let Some(model) = self.made.lock().get(name) {
+            return Ok(model.clone());
+        }
+        let preset =
+            (self.find(name)).map_err(|why| ModelError::new(ModelErrorKind::NotFound, why))?;
+        let model = self
+            .setup
+            .models
+            .get(name, &preset, || connect(&self.setup, name, &preset))?;
+        self.made.lock().insert(name.to_owned(), model.clone());
+        Ok(model)
+    }
+}
+
+/// Keeps models across reloads, with their connections or their loaded weights.
+#[derive(Default)]
+pub(super) struct ModelCache(parking_lot::Mutex<BTreeMap<String, (Preset, Arc<dyn Model>)>>);
+
+impl ModelCache {
+    fn get(
+        &self,
+        name: &str,
+        preset: &Preset,
+        make: impl FnOnce() -> Result<Arc<dyn Model>, ModelError>,
+    ) -> Result<Arc<dyn Model>, ModelError> {
+        let mut models = self.0.lock();
+        if let Some((_, model)) = models
+            .get(name)
+            .filter(|(made_from, _)| made_from == preset)
+        {
+            return Ok(model.clone());
+        }
+        let model = make()?;
+        models.insert(name.to_owned(), (preset.clone(), model.clone()));
+        Ok(model)
+    }
+}
+
+fn check(preset: &Preset) -> Result<(), ConfigError> {
+    let wrong = |key: &str, why: &str| Err(ConfigError::new([key], why));
+    let lacks = |what: &str| Err(ConfigError::new([""; 0], format!("it needs {what}")));
+    let provider = preset.provider.as_deref().and_then(Provider::named);
+    let is_variable = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !preset.api_key_env.as_deref().is_none_or(is_variable) {
+        return wrong(
+            "api_key_env",
+            "give the name of a variable, not the key itself",
+        );
+    }
+    if preset.context_window == Some(0) {
+        return wrong("context_window", "must be more than zero");
+    }
+    let prices = preset
+        .price
+        .iter()
+        .flat_map(|p| [p.input, p.output, p.cache_read, p.cache_write]);
+    if prices.flatten().any(|price| price < 0.0) {
+        return wrong("price", "a price cannot be negative");
+    }
+    match preset.api {
+        Some(Api::Local) if preset.name.is_some() && preset.path.is_some() => {
+            wrong("path", "give `name` or `path`, not both")
+        }
+        Some(Api::Local) if preset.base_url.is_some() => wrong(
+            "base_url",
+            "a `local` model runs inside Tenon; for a server, use another `api`",
+        ),
+        Some(Api::Local) => Ok(()),
+        _ if preset.path.is_some() => wrong("path", "this goes with `api = \"local\"`"),
+        _ if preset.name.is_none() && provider.and_then(|p| p.default_model).is_none() => {
+            lacks("a `name`: what the server calls the model")
+        }
+        None | Some(Api::ChatCompletions) if preset.base_url.is_none() && provider.is_none() => {
+            lacks("a `base_url`, or a known `provider`")
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,85 @@
+//! The hashes that a project was trusted with.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::setup::{Folders, SetupError, files};
+
+const FORMAT: u32 = 1;
+
+/// Each file's SHA-256, by its path in the project.
+pub(crate) type Hashes = BTreeMap<String, String>;
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: u32,
+    project: String,
+    files: Hashes,
+}
+
+pub(crate) fn hash(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+pub(super) fn hash_file(path: &Path) -> Result<String, SetupError> {
+    // Opening a pipe or a device could wait for ever.
+    if !path.is_file() {
+        return Ok("not a file".into());
+    }
+    let mut hasher = Sha256::new();
+    let read = fs::File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher));
+    read.map_err(|error| SetupError::at(path, error))?;
+    Ok(format!("{:x}", hasher.finalize()))
+}
+
+/// A file for each project, so that trusting two at once loses neither.
+pub(crate) fn path(folders: &Folders, root: &Path) -> PathBuf {
+    let name = hash(root.as_os_str().as_encoded_bytes());
+    folders.data.join("trusted").join(name + ".json")
+}
+
+pub(super) fn load(path: &Path) -> Result<Option<Hashes>, SetupError> {
+    if !files::is_there(path)? {
+        return Ok(None);
+    }
+    let damaged = |why: &dyn std::fmt::Display| {
+        SetupError::at(
+            path,
+            format!("{why}: run `tenon trust` in the project again"),
+        )
+    };
+    let bytes = fs::read(path).map_err(|error| SetupError::at(path, error))?;
+    let stored: Stored = serde_json::from_slice(&bytes).map_err(|error| damaged(&error))?;
+    if stored.format > FORMAT {
+        return Err(damaged(&"a later version of Tenon wrote it"));
+    }
+    Ok(Some(stored.files))
+}
+
+pub(super) fn save(path: &Path, root: &Path, files: &Hashes) -> Result<(), SetupError> {
+    let stored = Stored {
+        format: FORMAT,
+        project: root.to_string_lossy().into_owned(),
+        files: files.clone(),
+    };
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(&serde_json::to_vec_pretty(&stored)?)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        io::Result::Ok(())
+    };
+    write().map_err(|error| SetupError::at(path, error))
+}

@@ -1,0 +1,102 @@
+//! Keeps a long-lived program's agent in step with its files.
+
+use std::{path::PathBuf, time::SystemTime};
+
+use tenon_core::Agent;
+
+use super::{Config, Setup, SetupError, files, project::HOOK_FILES};
+
+type Stamp = Vec<(PathBuf, Option<(u64, SystemTime)>)>;
+
+/// The agent for the next run. A change is loaded beside the old agent and checked first, and the
+/// old one unloads when its last run ends.
+pub struct Reloader {
+    setup: Setup,
+    config: Config,
+    agent: Agent,
+    stamp: Stamp,
+}
+
+/// What came of looking for changes.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Reloaded {
+    /// No file has changed.
+    Unchanged,
+    /// There is a new agent.
+    Replaced,
+    /// The old agent stays, because of this. It is told once for each change.
+    Kept(SetupError),
+}
+
+impl Reloader {
+    /// Builds the first agent. Every later one shares its store.
+    pub async fn start(setup: Setup) -> Result<Self, SetupError> {
+        let stamp = stamp(&setup);
+        let config = setup.read()?;
+        let agent = config.build().await?;
+        agent.start();
+        Ok(Self {
+            setup: setup.store(agent.store().clone()),
+            config,
+            agent,
+            stamp,
+        })
+    }
+
+    /// The latest agent that loaded.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// Its config.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Reloads if a file has changed. Looking is cheap, so call it before each run.
+    pub async fn refresh(&mut self) -> Reloaded {
+        match stamp(&self.setup) == self.stamp {
+            true => Reloaded::Unchanged,
+            false => self.reload().await,
+        }
+    }
+
+    /// Reloads, changed or not.
+    pub async fn reload(&mut self) -> Reloaded {
+        self.stamp = stamp(&self.setup);
+        let loaded = async {
+            let config = self.setup.read()?;
+            let agent = config.build().await?;
+            let had_model = self.agent.model(self.agent.default_preset()).is_ok();
+            match agent.model(agent.default_preset()) {
+                Err(error) if had_model => Err(SetupError::from_display(error)),
+                _ => Ok((config, agent)),
+            }
+        };
+        match loaded.await {
+            Ok(loaded) => {
+                (self.config, self.agent) = loaded;
+                self.agent.start();
+                Reloaded::Replaced
+            }
+            Err(error) => Reloaded::Kept(error),
+        }
+    }
+}
+
+fn stamp(setup: &Setup) -> Stamp {
+    let folders = &setup.folders;
+    let own = [&folders.organisation, &folders.config].into_iter();
+    let own = own.flat_map(|folder| [folder.join("config.toml"), folder.join("extensions")]);
+    let hooks = (folders.home.iter()).flat_map(|home| HOOK_FILES.map(|name| home.join(name)));
+    let projects = setup.projects().into_iter();
+    let projects = projects.flat_map(|project| project.watched(setup.trusts_all));
+    let all = own.chain(hooks).chain(projects);
+    let files = all.flat_map(|path| files::walk(&path).unwrap_or_else(|_| vec![path]));
+    let stamped = files.map(|path| {
+        let found = path.metadata().and_then(|m| Ok((m.len(), m.modified()?)));
+        (path, found.ok())
+    });
+    stamped.collect()
+}

@@ -1,0 +1,3 @@
+mod organisation;
+mod reload;
+mod support;

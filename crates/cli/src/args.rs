@@ -1,0 +1,91 @@
+//! The command line's grammar. Each command's own flags are beside its code.
+
+use clap::{Parser, Subcommand, ValueEnum, error::ErrorKind};
+
+use crate::{
+    commands::{approvals, run, sessions, tool, trust},
+    exit::{Exit, Failure},
+    terminal,
+};
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 usage or config, \
+    3 waiting for approval, 4 stopped by a limit or a hook, 130 interrupted.";
+
+/// An LLM agent whose extensions cannot be bypassed, cannot fail unnoticed, and can be asked what
+/// they did.
+#[derive(Parser)]
+#[command(name = "tenon", version, after_help = EXIT_CODES)]
+pub struct Args {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Common {
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Load this project's config, extensions and hooks, trusted or not
+    #[arg(long, global = true)]
+    pub trust: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Do one task, or go on with a session
+    Run(run::Args),
+    /// List the calls that wait for approval
+    Approvals,
+    /// Let a waiting call run, and go on with its run
+    Approve(approvals::Args),
+    /// Refuse a waiting call, and go on with its run
+    Deny(approvals::Args),
+    /// List the sessions
+    Sessions(sessions::Args),
+    /// List the tools, or call one through the hooks
+    #[command(subcommand)]
+    Tool(tool::Command),
+    /// Trust this project's config, extensions and hooks, as they are now
+    Trust(trust::Args),
+}
+
+/// Who answers when a call needs approval.
+#[derive(ValueEnum, Clone, Copy, Default, PartialEq)]
+pub enum Approve {
+    /// You, in the terminal; without one, the run waits
+    #[default]
+    Ask,
+    /// Yes to every question that a flag may answer. It never lifts a `deny`
+    All,
+    /// No to every question
+    None,
+}
+
+/// Prints help where it was asked for, and makes one line of any other error.
+pub fn explain(error: &clap::Error) -> Result<Exit, Failure> {
+    let text = error.render().to_string();
+    match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
+            terminal::print(&text).map(|()| Exit::Done)
+        }
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            terminal::note(text.trim_end());
+            Ok(Exit::Usage)
+        }
+        _ => {
+            let is_usage = |line: &&str| line.starts_with("Usage:") || line.starts_with("For more");
+            let lines = text
+                .lines()
+                .take_while(|line| !is_usage(line))
+                .map(str::trim);
+            let line = lines
+                .filter(|line| !line.is_empty())
+                .collect::<Vec<_>>()
+                .join(" ");
+            let line = line.trim_start_matches("error: ").replace(" tip: ", "; ");
+            Err(Failure::usage(format!("{line} (see --help)")))
+        }
+    }
+}

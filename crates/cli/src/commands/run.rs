@@ -1,0 +1,175 @@
+//! `tenon run`.
+
+use tenon_agent::{
+    Session,
+    setup::Setup,
+    store::{Filter, Mail},
+};
+
+use super::{drive::Drive, piped};
+use crate::{
+    args::{Approve, Common},
+    exit::{Exit, Failure},
+    interrupt::Interrupt,
+    launch, terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The task. Piped input is appended; with neither, the session is resumed
+    prompt: Option<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// Which session, and how its runs go.
+#[derive(clap::Args, Default)]
+pub struct Flags {
+    /// A preset from the config, or PROVIDER/NAME
+    #[arg(long, value_name = "PRESET|PROVIDER/NAME")]
+    pub model: Option<String>,
+    /// The session, which is created if it is new
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Use this folder's latest session
+    #[arg(long = "continue", conflicts_with = "session")]
+    pub latest: bool,
+    /// Store nothing
+    #[arg(long, conflicts_with_all = ["session", "latest"])]
+    pub no_save: bool,
+    /// Stop after this many model calls
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_steps: Option<u32>,
+    /// Who answers when a call needs approval
+    #[arg(long, value_enum, default_value_t)]
+    pub approve: Approve,
+}
+
+impl Flags {
+    /// The session that the flags name, and `setup` with the store that has it.
+    pub async fn find_session(&self, setup: Setup) -> Result<(Option<String>, Setup), Failure> {
+        if let Some(id) = &self.session {
+            Session::check_id(id)?;
+        }
+        if !self.latest {
+            return Ok((self.session.clone(), setup));
+        }
+        let store = launch::store(&setup)?;
+        let mut filter = Filter::default();
+        (filter.folder, filter.limit) = (Some(setup.folder().to_owned()), Some(1));
+        let latest = store.sessions(&filter).await?.pop();
+        let none = || Failure::usage("--continue: there is no session in this folder yet");
+        Ok((Some(latest.ok_or_else(none)?.id), setup.store(store)))
+    }
+}
+
+pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
+    let interrupt = Interrupt::listen()?;
+    let (id, setup) = args.flags.find_session(launch::setup(common)?).await?;
+    let piped = interrupt.unless(piped::text()).await??;
+    let texts = [args.prompt.as_deref().unwrap_or_default(), &piped];
+    let texts: Vec<_> = texts.into_iter().filter(|t| !t.trim().is_empty()).collect();
+    let (id, task) = match (id, &args.prompt) {
+        (id, _) if !texts.is_empty() => (
+            id.unwrap_or_else(Session::new_id),
+            Task::Message(texts.join("\n\n")),
+        ),
+        (_, Some(_)) => return Err(Failure::usage("the prompt is empty")),
+        (Some(id), None) => (id, Task::Resume),
+        (None, None) => {
+            let why = "give a prompt, or the session to resume with --session or --continue";
+            return Err(Failure::usage(why));
+        }
+    };
+    perform(common, &args.flags, setup, (id, task), interrupt).await
+}
+
+pub(super) enum Task {
+    Message(String),
+    Resume,
+    /// Answers an approval, then resumes.
+    Decide(String, tenon_agent::Decision),
+}
+
+pub(super) async fn perform(
+    common: &Common,
+    flags: &Flags,
+    mut setup: Setup,
+    (id, task): (String, Task),
+    interrupt: Interrupt,
+) -> Result<Exit, Failure> {
+    let mut began_with = None;
+    if !matches!(task, Task::Message(_)) {
+        (setup, began_with) = as_it_began(setup, &id).await?;
+    }
+    let setup = launch::answering(setup, flags.approve);
+    let setup = setup.model(flags.model.clone()).save(!flags.no_save);
+    let config = interrupt.unless(launch::config(&setup)).await??;
+    let agent = interrupt.unless(config.build()).await??;
+    let work = async {
+        let mut options = launch::options(&setup);
+        let is_fixed = |key: &[&str]| config.is_fixed(key);
+        if flags.model.is_some() || is_fixed(&["model"]) {
+            options.model = Some(config.model().preset.clone());
+        }
+        options.max_steps = flags.max_steps;
+        if is_fixed(&["limits", "max_steps"]) && options.max_steps.take().is_some() {
+            terminal::warn("the organisation's config sets max_steps, so --max-steps is not used");
+        }
+        let preset = options.model.as_ref().or(began_with.as_ref());
+        // Checked first, so that a missing key costs neither a message nor an approval.
+        (agent.model(preset.unwrap_or(&config.model().preset))).map_err(Failure::usage)?;
+        if preset.is_none() {
+            launch::name_the_model(&config, &setup);
+        }
+        let drive = Drive {
+            session: agent.session(id).options(options),
+            approve: flags.approve,
+            json: common.json,
+            is_saved: !flags.no_save || is_fixed(&["store"]),
+            interrupt,
+        };
+        let run = match task {
+            Task::Message(text) => drive.session.run(text),
+            Task::Resume => drive.session.resume(),
+            Task::Decide(approval, decision) => {
+                drive.session.decide(&approval, decision).await?;
+                drive.session.resume()
+            }
+        };
+        drive.to_the_end(run).await
+    };
+    launch::then_unload(&agent, work).await
+}
+
+/// The setup of the session's run, wherever this command was typed, and that run's preset.
+async fn as_it_began(setup: Setup, id: &str) -> Result<(Setup, Option<String>), Failure> {
+    let store = launch::store(&setup)?;
+    let summary = launch::session(&*store, id).await?;
+    let setup = setup.store(store.clone());
+    let is_open = summary.digest.run.is_some()
+        && (summary.digest.outcome).is_none_or(|end| end == tenon_agent::Outcome::Waiting);
+    let queued = store
+        .inbox(id, 0)
+        .await?
+        .into_iter()
+        .find_map(|posted| match posted.mail {
+            Mail::Message { options, .. } if !is_open => Some(options),
+            _ => None,
+        });
+    let (setup, preset) = match (queued, store.last_run(id).await?) {
+        (Some(options), _) => match options.folder {
+            Some(folder) => (setup.in_folder(folder), options.model),
+            None => (setup, options.model),
+        },
+        (None, Some(start)) => (setup.resuming(&start), Some(start.model)),
+        (None, None) => (setup, None),
+    };
+    if !setup.folder().is_dir() {
+        let folder = setup.folder().display();
+        return Err(Failure::usage(format!(
+            "session `{id}` ran in {folder}, which is gone"
+        )));
+    }
+    Ok((setup, preset))
+}

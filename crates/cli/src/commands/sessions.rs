@@ -1,0 +1,73 @@
+//! `tenon sessions`.
+
+use serde_json::json;
+use tenon_agent::store::{Filter, SessionSummary};
+
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    launch,
+    terminal::{self, table},
+};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    /// Only those run in this folder
+    #[arg(long)]
+    here: bool,
+    /// Only the latest N
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Remove a session, with all that is stored of it
+    Delete { id: String },
+}
+
+pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
+    let setup = launch::setup(common)?;
+    if let Some(Command::Delete { id }) = args.command {
+        // With its extensions, so that a ledger which follows the journal misses nothing.
+        let agent = launch::config(&setup).await?.build().await?;
+        launch::session(&**agent.store(), &id).await?;
+        launch::then_unload(&agent, agent.session(&id).delete()).await?;
+        match common.json {
+            true => terminal::print_json(&json!({ "id": id, "deleted": true }))?,
+            false => terminal::note(&format!("Deleted session {id}.")),
+        }
+        return Ok(Exit::Done);
+    }
+    let mut filter = Filter::default();
+    filter.folder = args.here.then(|| setup.folder().to_owned());
+    filter.limit = args.limit;
+    let sessions = launch::store(&setup)?.sessions(&filter).await?;
+    if common.json {
+        terminal::print_json(&sessions)?;
+    } else if sessions.is_empty() {
+        terminal::note("There are no sessions yet.");
+    } else {
+        let rows: Vec<_> = sessions.iter().map(row).collect();
+        table::print_table(&["ID", "UPDATED", "LAST RUN", "TITLE"], &rows)?;
+    }
+    Ok(Exit::Done)
+}
+
+fn row(session: &SessionSummary) -> Vec<String> {
+    let state = match (session.digest.outcome, &session.digest.run) {
+        (Some(outcome), _) => outcome.to_string(),
+        (None, Some(_)) => "unfinished".into(),
+        (None, None) => "none".into(),
+    };
+    let title = terminal::line(&session.digest.title, 60);
+    vec![
+        session.id.clone(),
+        table::local_time(session.updated),
+        state,
+        title,
+    ]
+}

@@ -1,0 +1,94 @@
+//! How the program ends.
+
+use std::{fmt::Display, process::ExitCode};
+
+use tenon_agent::{Error, Outcome, setup::SetupError, store::StoreError};
+
+use crate::terminal::{self, Style};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Waiting = 3,
+    Stopped = 4,
+    Interrupted = 130,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Done => Self::Done,
+            Outcome::Waiting => Self::Waiting,
+            Outcome::Stopped => Self::Stopped,
+            Outcome::Cancelled => Self::Interrupted,
+            _ => Self::Failed,
+        }
+    }
+}
+
+/// One line for stderr, and the exit code.
+#[derive(Debug)]
+pub struct Failure {
+    exit: Exit,
+    message: String,
+}
+
+impl Failure {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self { exit, message }
+    }
+
+    pub fn usage(message: impl Display) -> Self {
+        Self::new(Exit::Usage, message)
+    }
+
+    pub fn failed(message: impl Display) -> Self {
+        Self::new(Exit::Failed, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Exit::Interrupted, "interrupted")
+    }
+
+    pub fn report(self) -> Exit {
+        terminal::labelled(Style::Bad, "error", &self.message);
+        self.exit
+    }
+}
+
+impl From<SetupError> for Failure {
+    fn from(error: SetupError) -> Self {
+        match error {
+            SetupError::Store(error) => error.into(),
+            other => Self::usage(other),
+        }
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::InvalidSessionId(_)
+            | Error::NothingToResume(_)
+            | Error::MissingGuards(_)
+            | Error::NoSuchApproval(_)
+            | Error::Invalid(_) => Self::usage(error),
+            other => Self::failed(other),
+        }
+    }
+}

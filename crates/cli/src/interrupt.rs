@@ -1,0 +1,74 @@
+//! Ctrl-C, SIGTERM and a closed terminal, as a cancellation.
+
+use std::time::Duration;
+
+use tenon_agent::CancellationToken;
+
+use crate::exit::{Exit, Failure};
+
+/// How long a cancelled run gets to end its children and its journal.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// Cancelled by the first signal. A second ends the program at once, which a session survives too.
+#[derive(Clone)]
+pub struct Interrupt(CancellationToken);
+
+impl Interrupt {
+    pub fn listen() -> Result<Self, Failure> {
+        let mut signals = Signals::new()?;
+        let token = CancellationToken::new();
+        let interrupt = Self(token.clone());
+        tokio::spawn(async move {
+            signals.next().await;
+            token.cancel();
+            let _ = tokio::time::timeout(GRACE, signals.next()).await;
+            std::process::exit(Exit::Interrupted as i32);
+        });
+        Ok(interrupt)
+    }
+
+    pub async fn came(&self) {
+        self.0.cancelled().await;
+    }
+
+    /// Drops `work` if a signal comes first.
+    pub async fn unless<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        (self.0.run_until_cancelled(work).await).ok_or_else(Failure::interrupted)
+    }
+}
+
+#[cfg(unix)]
+pub struct Signals(Vec<tokio::signal::unix::Signal>);
+
+#[cfg(unix)]
+impl Signals {
+    pub fn new() -> Result<Self, Failure> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+        // Under `nohup`, which leaves no terminal, a hang-up must stay ignored.
+        kinds.extend(crate::terminal::is_attended().then(SignalKind::hangup));
+        let signals: Result<_, _> = kinds.into_iter().map(signal).collect();
+        (signals.map(Self)).map_err(|e| Failure::failed(format!("cannot listen for signals: {e}")))
+    }
+
+    pub async fn next(&mut self) {
+        let each = self.0.iter_mut().map(|signal| Box::pin(signal.recv()));
+        futures_util::future::select_all(each).await;
+    }
+}
+
+#[cfg(not(unix))]
+pub struct Signals;
+
+#[cfg(not(unix))]
+impl Signals {
+    pub fn new() -> Result<Self, Failure> {
+        Ok(Self)
+    }
+
+    pub async fn next(&mut self) {
+        if tokio::signal::ctrl_c().await.is_err() {
+            std::future::pending().await
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Shows what extensions log, and with `TENON_LOG` what Tenon itself does.
+
+use std::fmt::{Debug, Write};
+
+use tracing::{
+    Event, Level, Metadata, Subscriber,
+    field::{Field, Visit},
+    span,
+};
+
+use crate::terminal::{self, Style};
+
+/// Spans are never enabled, so they cost nothing here.
+struct Log {
+    /// Without one, only extensions' lines are shown.
+    level: Option<Level>,
+}
+
+pub fn to_stderr() {
+    let level = std::env::var("TENON_LOG").ok().filter(|l| !l.is_empty());
+    let level = level.map(|level| level.parse().unwrap_or(Level::DEBUG));
+    // It fails only if there is one already.
+    let _ = tracing::subscriber::set_global_default(Log { level });
+}
+
+impl Subscriber for Log {
+    fn enabled(&self, about: &Metadata<'_>) -> bool {
+        let is_extensions = about.fields().field("extension").is_some();
+        let level = self.level.or(is_extensions.then_some(Level::INFO));
+        about.is_event()
+            && about.target().starts_with("tenon")
+            && level.is_some_and(|level| *about.level() <= level)
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let mut line = Line::default();
+        event.record(&mut line);
+        let source = line.extension.as_deref().unwrap_or("tenon");
+        let text = format!("[{source}] {}{}", line.message, line.fields);
+        let is_problem = *event.metadata().level() <= Level::WARN;
+        let style = if is_problem {
+            Style::Warning
+        } else {
+            Style::Dim
+        };
+        terminal::note(&style.paint(&text));
+    }
+
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+
+    fn enter(&self, _: &span::Id) {}
+
+    fn exit(&self, _: &span::Id) {}
+}
+
+#[derive(Default)]
+struct Line {
+    extension: Option<String>,
+    message: String,
+    fields: String,
+}
+
+impl Visit for Line {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.record_debug(field, &format_args!("{value}"));
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
+        match field.name() {
+            "extension" => self.extension = Some(format!("{value:?}")),
+            "message" => self.message = format!("{value:?}"),
+            name => _ = write!(self.fields, " {name}={value:?}"),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The `tenon` program.
+
+mod args;
+mod commands;
+mod exit;
+mod interrupt;
+mod launch;
+mod log;
+mod terminal;
+
+use clap::Parser;
+
+use crate::{
+    args::{Args, Command},
+    exit::{Exit, Failure},
+};
+
+fn main() -> std::process::ExitCode {
+    let exit = match Args::try_parse() {
+        Ok(args) => run(args),
+        Err(error) => args::explain(&error),
+    };
+    exit.unwrap_or_else(Failure::report).into()
+}
+
+fn run(args: Args) -> Result<Exit, Failure> {
+    log::to_stderr();
+    // The run has a worker to itself, so a terminal that is slow to read does not hold it up.
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(1).enable_all().build();
+    let runtime = runtime.map_err(|error| Failure::failed(format!("cannot start: {error}")))?;
+    let exit = runtime.block_on(dispatch(args));
+    // A thread may still be waiting for the keyboard.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn dispatch(
+    Args {
+        common, command, ..
+    }: Args,
+) -> Result<Exit, Failure> {
+    use commands::*;
+    match command {
+        Command::Run(args) => run::run(&common, args).await,
+        Command::Approvals => approvals::list(&common).await,
+        Command::Approve(args) => approvals::decide(&common, args, true).await,
+        Command::Deny(args) => approvals::decide(&common, args, false).await,
+        Command::Sessions(args) => sessions::run(&common, args).await,
+        Command::Tool(command) => tool::run(&common, command).await,
+        Command::Trust(args) => trust::run(&common, &args),
+    }
+}

@@ -1,0 +1,14 @@
+//! The real binary, in a clean environment, against a loopback server that refuses unpaired calls.
+
+mod approvals;
+mod bad_input;
+mod crashes;
+mod models;
+mod pty;
+mod run;
+mod sessions;
+mod signals;
+mod support;
+mod terminal;
+mod tool;
+mod trust;
