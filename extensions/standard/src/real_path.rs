@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-/// As many as Linux follows. Past them a path opens nothing, so where it leads does not matter.
+/// As many as Linux follows.
 const MOST_LINKS: u32 = 40;
 
 /// Where `path`, taken from `base`, leads once links and `..` are followed as the system would.
@@ -12,7 +12,8 @@ pub fn resolve_path(base: &Path, path: &Path) -> PathBuf {
     let absolute = std::path::absolute(&joined).unwrap_or(joined);
     let (mut real, mut links) = (PathBuf::new(), 0);
     walk(&mut real, &absolute, &mut links);
-    real
+    // The system refuses the whole path, but would follow the links that a partial walk leaves.
+    if links > MOST_LINKS { absolute } else { real }
 }
 
 fn walk(real: &mut PathBuf, path: &Path, links: &mut u32) {
@@ -23,7 +24,7 @@ fn walk(real: &mut PathBuf, path: &Path, links: &mut u32) {
             Component::Prefix(_) | Component::RootDir => real.push(component),
             Component::Normal(name) => {
                 real.push(name);
-                if *links < MOST_LINKS
+                if *links <= MOST_LINKS
                     && let Ok(target) = real.read_link()
                 {
                     *links += 1;
