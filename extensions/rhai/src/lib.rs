@@ -1,60 +1,42 @@
-//! Tenon extensions written as Rhai scripts.
+//! Tenon extensions written as [Rhai](https://rhai.rs) scripts.
+//!
+//! A [`Script`] is a whole extension in one file; a [`RhaiTool`] is one tool.
+//!
+//! ```
+//! use tenon_core::{Agent, testing::{ScriptedModel, Turn}};
+//! use tenon_rhai::Script;
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let script = Script::from_text(
+//!     "loud.rhai",
+//!     r#"on("deliver", |answer| #{ text: answer.text.to_upper() });"#,
+//! )?;
+//! let model = ScriptedModel::new([Turn::text("hello")]);
+//! let agent = Agent::builder("helper").model(model).with(script).build()?;
+//! assert_eq!(agent.session("s1").run("Hi.").await?.text, "HELLO");
+//! # Ok(()) }
+//! ```
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-};
+mod api;
+mod call;
+mod error;
+mod handler;
+mod isolate;
+mod listen;
+mod meter;
+mod program;
+mod record;
+mod script;
+mod shape;
+mod statements;
+mod syntax;
+mod tool;
+mod value;
 
-use tenon_core::{BoxError, Extension, Installer};
+pub use error::ScriptError;
+pub use meter::ScriptLimits;
+pub use script::Script;
+pub use tool::RhaiTool;
 
-/// An extension that is one file, `NAME.rhai`.
-#[derive(Debug, Clone)]
-pub struct Script {
-    name: String,
-    path: PathBuf,
-}
-
-/// A script cannot be read, or is wrong.
-#[derive(Debug, Clone)]
-pub struct ScriptError(String);
-
-impl Script {
-    /// Reads and parses the file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, ScriptError> {
-        let path = path.as_ref();
-        let text = tenon_text::read(path).map_err(|error| ScriptError(error.to_string()))?;
-        Self::from_text(path, text)
-    }
-
-    /// Parses `text` as the content of the file `path`.
-    pub fn from_text(path: impl AsRef<Path>, text: impl AsRef<str>) -> Result<Self, ScriptError> {
-        let path = path.as_ref().to_owned();
-        let parsed = rhai::Engine::new_raw().compile(text);
-        parsed.map_err(|error| ScriptError(format!("{}: {error}", path.display())))?;
-        let name = path.file_stem().unwrap_or_default();
-        let name = name.to_string_lossy().into_owned();
-        Ok(Self { name, path })
-    }
-}
-
-impl Extension for Script {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn source(&self) -> Option<String> {
-        Some(self.path.display().to_string())
-    }
-
-    fn install(self, _: &mut Installer) -> Result<(), BoxError> {
-        Err("this build parses scripts, and cannot run them".into())
-    }
-}
-
-impl fmt::Display for ScriptError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for ScriptError {}
+/// What a function that scripts call returns.
+type Fallible<T> = Result<T, Box<rhai::EvalAltResult>>;

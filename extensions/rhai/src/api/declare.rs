@@ -1,0 +1,173 @@
+//! What a script's top level declares: `on`, `tool`, `command`, `follow` and `define_event`.
+
+use std::time::Duration;
+
+use humantime_serde::re::humantime;
+use rhai::{Dynamic, FnPtr, Map, Module, NativeCallContext as Context, Position};
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::{Value, json};
+use tenon_core::ConfigError;
+
+use super::read;
+use crate::{
+    Fallible,
+    call::{Site, current},
+    handler::Function,
+    value,
+};
+
+const MOST_DECLARATIONS: usize = 1000;
+
+#[derive(Default)]
+pub(crate) struct Declared {
+    pub all: Vec<Declaration>,
+    /// Kept whole, so that the loader can point to the setting's line.
+    pub config_error: Option<ConfigError>,
+}
+
+pub(crate) struct Declaration {
+    pub name: String,
+    pub at: Position,
+    pub kind: Kind,
+}
+
+pub(crate) enum Kind {
+    On(HookOptions, Function),
+    Tool {
+        description: String,
+        parameters: Value,
+        options: ToolOptions,
+        function: Function,
+    },
+    Command(String, Function),
+    Follow(Function),
+    Event(Value),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct HookOptions {
+    pub priority: Option<i32>,
+    pub always: bool,
+    #[serde(deserialize_with = "time_limit")]
+    pub timeout: Option<Duration>,
+    pub allow_progress: bool,
+}
+
+#[derive(Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ToolOptions {
+    pub read_only: bool,
+    pub requires_approval: bool,
+    pub overrides: bool,
+    #[serde(deserialize_with = "time_limit")]
+    pub timeout: Option<Duration>,
+}
+
+fn time_limit<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    let limit = match Value::deserialize(from)? {
+        Value::Null => return Ok(None),
+        Value::String(text) => humantime::parse_duration(&text).ok(),
+        other => (other.as_f64()).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+    };
+    let wrong = || D::Error::custom("expected seconds above zero, or a text such as \"500ms\"");
+    let limit = limit.filter(|limit| !limit.is_zero());
+    limit.map(Some).ok_or_else(wrong)
+}
+
+pub(super) fn register(module: &mut Module) {
+    module.set_native_fn("on", on);
+    module.set_native_fn("on", |context: Context, name: &str, hook: FnPtr| {
+        on(context, name, Map::new(), hook)
+    });
+    module.set_native_fn("tool", tool);
+    module.set_native_fn(
+        "tool",
+        |context: Context, name: &str, description: &str, schema: Map, run: FnPtr| {
+            tool(context, name, description, schema, Map::new(), run)
+        },
+    );
+    module.set_native_fn(
+        "command",
+        |context: Context, name: &str, description: &str, run: FnPtr| {
+            let kind = Kind::Command(description.to_owned(), function(&context, run)?);
+            declare(&context, name, kind)
+        },
+    );
+    module.set_native_fn("follow", |context: Context, follower: FnPtr| {
+        declare(&context, "", Kind::Follow(function(&context, follower)?))
+    });
+    module.set_native_fn("define_event", |context: Context, name: &str| {
+        declare(&context, name, Kind::Event(json!({ "type": "object" })))
+    });
+    module.set_native_fn(
+        "define_event",
+        |context: Context, name: &str, schema: Map| {
+            declare(&context, name, Kind::Event(value::to_json(&schema.into())?))
+        },
+    );
+}
+
+fn on(context: Context, name: &str, options: Map, hook: FnPtr) -> Fallible<()> {
+    let options = read("the options of `on`", &options.into())?;
+    declare(&context, name, Kind::On(options, function(&context, hook)?))
+}
+
+fn tool(
+    context: Context,
+    name: &str,
+    description: &str,
+    schema: Map,
+    options: Map,
+    run: FnPtr,
+) -> Fallible<()> {
+    let kind = Kind::Tool {
+        description: description.to_owned(),
+        parameters: value::to_json(&schema.into())?,
+        options: read("the options of `tool`", &options.into())?,
+        function: function(&context, run)?,
+    };
+    declare(&context, name, kind)
+}
+
+fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> {
+    let (call, name) = (current()?, pointer.fn_name());
+    crate::meter::weigh([&Dynamic::from(pointer.clone())]).map_err(|why| call.halt(why))?;
+    let all = || call.script.parsed.ast.iter_functions();
+    let own = all().filter(|function| function.name == name);
+    let counts: Vec<_> = own.map(|function| function.params.len()).collect();
+    let captured = pointer.curry().len();
+    if counts.is_empty() {
+        let named = all().map(|function| function.name);
+        let hint = tenon_text::did_you_mean(name, named.filter(|name| !name.contains('$')));
+        return Err(format!("the script has no function `{name}`{hint}").into());
+    }
+    let takes_argument = counts.contains(&(captured + 1));
+    if !takes_argument && !counts.contains(&captured) {
+        let given_to = context.fn_name();
+        return Err(format!("a function for `{given_to}` takes one argument, or none").into());
+    }
+    Ok(Function {
+        pointer,
+        takes_argument,
+        at: context.call_position(),
+    })
+}
+
+fn declare(context: &Context, name: &str, kind: Kind) -> Fallible<()> {
+    let call = current()?;
+    if !matches!(call.site, Site::Load) {
+        let function = context.fn_name();
+        return Err(format!("`{function}` works only while the script loads").into());
+    }
+    let all = &mut call.declared.borrow_mut().all;
+    if all.len() >= MOST_DECLARATIONS {
+        return Err(format!("a script declares at most {MOST_DECLARATIONS} things").into());
+    }
+    all.push(Declaration {
+        name: name.to_owned(),
+        at: context.call_position(),
+        kind,
+    });
+    Ok(())
+}

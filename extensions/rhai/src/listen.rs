@@ -1,0 +1,163 @@
+//! Connects a script's functions to points, events and the journal.
+
+use std::{sync::Arc, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use tenon_core::{
+    BoxError, Event, Followed, Hook, Host, Installer, Named, RunInfo, event::Observed,
+    hook::PointInfo, journal::Entry,
+};
+
+use crate::{
+    api::HookOptions,
+    call::Site,
+    error::place,
+    handler::{Handler, Returns},
+    shape::{Shape, schema, variant},
+    statements::only_means_maps,
+};
+
+/// The fields that are added to an event.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Added {
+    run: RunInfo,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SessionEntry<'a> {
+    session: &'a str,
+    #[serde(flatten)]
+    entry: &'a Entry,
+}
+
+struct Watcher {
+    event: String,
+    handler: Handler,
+    time: Duration,
+}
+
+/// Registers what was given to `on`, now that every point and event is known.
+pub(crate) fn on(ext: &mut Installer, listeners: Vec<(String, HookOptions, Handler)>) {
+    let (host, mut watchers) = (ext.host(), Vec::new());
+    for (name, options, mut handler) in listeners {
+        ext.at(place(&handler.program.script.parsed.path, handler.at()));
+        match ext.lookup(&name) {
+            None => {}
+            Some(Named::Point(point)) => hook(ext, point, &options, handler),
+            Some(_) if options.priority.is_some() || options.always || options.allow_progress => {
+                ext.refuse(format!(
+                    "`{name}` is an event: its only option is `timeout`"
+                ));
+            }
+            Some(Named::Event(custom)) => {
+                handler.argument = Some(event_shape(name.clone(), custom));
+                handler.returns = Returns::Nothing;
+                watchers.push(Watcher {
+                    event: name,
+                    handler,
+                    time: options.timeout.unwrap_or(host.limits().hook_timeout),
+                });
+            }
+        }
+    }
+    // One observer serves them all, so that the script sees its events in order.
+    let events: Vec<_> = watchers
+        .iter()
+        .map(|watcher| watcher.event.clone())
+        .collect();
+    if !events.is_empty() {
+        let events: Vec<_> = events.iter().map(String::as_str).collect();
+        ext.observe(&events, move |observed| observe(&host, &watchers, observed));
+    }
+}
+
+fn hook(ext: &mut Installer, point: PointInfo, options: &HookOptions, mut handler: Handler) {
+    let mut hook = Hook::new();
+    if let Some(priority) = options.priority {
+        hook = hook.priority(priority);
+    }
+    if let Some(limit) = options.timeout {
+        hook = hook.timeout(limit);
+    }
+    if options.always {
+        hook = hook.always();
+    }
+    if options.allow_progress {
+        hook = hook.allow_progress();
+    }
+    if let Some(function) = &handler.function {
+        let (pointer, parsed) = (&function.pointer, &handler.program.script.parsed);
+        let parameters = pointer.curry().len() + usize::from(function.takes_argument);
+        if only_means_maps(parsed, pointer.fn_name(), parameters) {
+            handler.returns = Returns::OnlyMaps;
+        }
+    }
+    let name = point.name;
+    let schemas = move || vec![point.event_schema(), schema::<Added>()];
+    handler.argument = Some(Shape::new(schemas));
+    ext.on_json(name, hook, handler);
+}
+
+fn event_shape(name: String, custom: Option<Value>) -> Shape {
+    Shape::new(move || {
+        let own = custom.clone();
+        let own = own.unwrap_or_else(|| variant(schema::<Event>(), &name));
+        vec![own, schema::<Added>()]
+    })
+}
+
+fn observe(host: &Host, watchers: &[Watcher], observed: &Observed) -> Result<(), BoxError> {
+    let name = observed.event.name();
+    let mut own = watchers.iter().filter(|own| own.event == name).peekable();
+    if let (None, Event::Missed { count, .. }) = (own.peek(), &*observed.event) {
+        return Err(format!("it fell behind, and missed {count} events").into());
+    }
+    let runtime = host.runtime().ok_or("the agent has not started")?;
+    let event = serde_json::to_value(observed)?;
+    let session = match (&observed.run, &*observed.event) {
+        (Some(run), _) => Some(run.session.clone()),
+        (_, Event::SessionEnd { session, .. }) => Some(session.clone()),
+        _ => None,
+    };
+    let site = Site::Outside {
+        host: host.clone(),
+        session,
+        run: observed.run.clone(),
+    };
+    let mut failures = Vec::new();
+    for Watcher { handler, time, .. } in own {
+        let called = runtime.block_on(handler.call(event.clone(), site.clone(), Some(*time)));
+        failures.extend(called.err().map(|error| error.to_string()));
+    }
+    match failures.is_empty() {
+        true => Ok(()),
+        false => Err(failures.join("; ").into()),
+    }
+}
+
+pub(crate) fn follow(ext: &mut Installer, mut handler: Handler) {
+    handler.argument = Some(Shape::new(|| vec![schema::<SessionEntry>()]));
+    handler.returns = Returns::Nothing;
+    let (host, handler) = (ext.host(), Arc::new(handler));
+    ext.follow(
+        move |Followed {
+                  session, entries, ..
+              }| async move {
+            let site = Site::Outside {
+                host,
+                session: Some(session.clone()),
+                run: None,
+            };
+            for entry in &entries {
+                let session = session.as_str();
+                let entry = serde_json::to_value(SessionEntry { session, entry })?;
+                handler.call(entry, site.clone(), None).await?;
+                tokio::task::yield_now().await;
+            }
+            Ok(())
+        },
+    );
+}

@@ -1,0 +1,133 @@
+//! Parses a script, in the part of Rhai that scripts may use.
+
+use std::{
+    collections::HashSet,
+    mem::take,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use rhai::{AST, Engine, OptimizationLevel, ParseError, ParseErrorType, Position, Token};
+
+use crate::{ScriptError, call::on_deep_stack, statements};
+
+const DEEPEST_EXPRESSION: usize = 256;
+const FORBIDDEN: [&str; 3] = ["import", "export", "eval"];
+/// Words that Rhai reserves, but that are natural names for a variable or a field.
+const FREED: [&str; 24] = [
+    "async",
+    "await",
+    "call",
+    "case",
+    "default",
+    "go",
+    "goto",
+    "is",
+    "match",
+    "module",
+    "new",
+    "package",
+    "protected",
+    "public",
+    "shared",
+    "spawn",
+    "static",
+    "super",
+    "sync",
+    "thread",
+    "use",
+    "void",
+    "with",
+    "yield",
+];
+
+/// A script that parses.
+pub(crate) struct Parsed {
+    pub path: PathBuf,
+    pub ast: AST,
+    /// The calls that are a whole statement.
+    pub statement_calls: HashSet<Position>,
+    /// Those of them that end with a semicolon.
+    pub ended_calls: HashSet<Position>,
+    pub reads_config: bool,
+}
+
+/// What the syntax tree does not keep.
+#[derive(Default)]
+struct Seen {
+    /// The name, if the last token was one.
+    name: Option<Position>,
+    /// The name before each parenthesis that is open.
+    open: Vec<Option<Position>>,
+    /// The call that the last token closed.
+    closed: Option<Position>,
+    before_semicolon: HashSet<Position>,
+    config: bool,
+}
+
+impl Seen {
+    fn note(&mut self, token: &Token, at: Position) {
+        let (name, closed) = (self.name.take(), self.closed.take());
+        match token {
+            Token::Identifier(word) | Token::Reserved(word) => {
+                self.name = Some(at);
+                self.config |= word.as_str() == "config";
+            }
+            Token::LeftParen => self.open.push(name),
+            Token::RightParen => self.closed = self.open.pop().flatten(),
+            Token::Unit => self.closed = name,
+            Token::SemiColon => self.before_semicolon.extend(closed),
+            _ => {}
+        }
+    }
+}
+
+pub(crate) fn parse(path: &Path, text: &str) -> Result<Parsed, ScriptError> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    on_deep_stack(path, || {
+        let seen = Arc::new(Mutex::new(Seen::default()));
+        let ast = parser(seen.clone()).compile(&text);
+        let ast = ast.map_err(|error| describe(path, &error))?;
+        let seen = take(&mut *seen.lock());
+        let statement_calls = statements::calls(&ast);
+        Ok(Parsed {
+            path: path.to_owned(),
+            ast,
+            ended_calls: &statement_calls & &seen.before_semicolon,
+            statement_calls,
+            reads_config: seen.config,
+        })
+    })
+}
+
+fn parser(seen: Arc<Mutex<Seen>>) -> Engine {
+    let mut engine = Engine::new_raw();
+    engine.set_optimization_level(OptimizationLevel::None);
+    engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
+    for word in FORBIDDEN {
+        engine.disable_symbol(word);
+    }
+    #[allow(deprecated, reason = "Rhai marks its volatile API this way")]
+    engine.on_parse_token(move |token, at, _| {
+        seen.lock().note(&token, at);
+        match token {
+            Token::Reserved(word) if FREED.contains(&word.as_str()) => Token::Identifier(word),
+            other => other,
+        }
+    });
+    engine
+}
+
+fn describe(path: &Path, error: &ParseError) -> ScriptError {
+    let message = match error.err_type() {
+        ParseErrorType::Reserved(word) if FORBIDDEN.contains(&word.as_str()) => {
+            format!("scripts have no `{word}`: a script is one file, and runs only its own code")
+        }
+        ParseErrorType::Reserved(word) if word == "null" || word == "nil" => {
+            format!("Rhai has no `{word}`: write `()`")
+        }
+        other => other.to_string(),
+    };
+    ScriptError::new(path, error.position(), message)
+}
