@@ -81,7 +81,8 @@ pub struct ResourceLimits {
 
 impl ResourceLimits {
     pub(crate) fn apply(&self, mut policy: Policy) -> Policy {
-        let limits: [(_, u64, fn(Policy, u64) -> Policy); 4] = [
+        type Set = fn(Policy, u64) -> Policy;
+        let limits: [(_, u64, Set); 4] = [
             (self.memory_mb, 1 << 20, Policy::memory),
             (self.file_size_mb, 1 << 20, Policy::file_size),
             (self.processes, 1, Policy::processes),

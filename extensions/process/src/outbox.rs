@@ -117,3 +117,26 @@ impl Outbox {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_full_backlog_counts_events_but_still_takes_requests() {
+        let outbox = Outbox::default();
+        for _ in 0..5 {
+            outbox.event(vec![b'e'; EVENT_BACKLOG / 2]);
+        }
+        outbox.request(1, b"given up".into());
+        outbox.request(2, b"request".into());
+        assert!(outbox.withdraw(1));
+        outbox.close();
+        let mut lines = Vec::new();
+        while let Some(line) = outbox.next().await {
+            lines.push(String::from_utf8(line).unwrap());
+        }
+        assert_eq!((lines.len(), &*lines[2]), (4, "request"));
+        assert!(lines[3].contains(r#""type":"missed","count":3"#));
+    }
+}

@@ -1,0 +1,93 @@
+//! Real interpreters, confined, wherever they are installed.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tenon_core::CallStatus;
+
+use crate::support::{Rig, assert_has, call, work};
+
+/// The manual's Python examples, in order.
+fn example(number: usize) -> &'static str {
+    let manual = include_str!("../../../../docs/processes.md");
+    let mut blocks = manual.split("```python\n").skip(1);
+    blocks.nth(number).unwrap().split("```").next().unwrap()
+}
+
+fn with_program(command: Value, file: &str, source: &str) -> Rig {
+    let rig = Rig::new(Value::Null);
+    rig.write("extension.toml", &format!("command = {command}"));
+    rig.write(file, source);
+    rig
+}
+
+async fn assert_refuses_force(rig: &Rig) {
+    let agent = rig.agent().await;
+    let forced = call(
+        &agent,
+        "work",
+        json!({ "command": "git push --force 分支" }),
+    )
+    .await;
+    assert_has(forced.content.text(), "no force pushes");
+    assert_eq!(work(&agent).await.status, CallStatus::Ran);
+    agent.shutdown().await;
+    assert_eq!(rig.failures(), []);
+}
+
+#[tokio::test]
+#[ignore = "needs python3"]
+async fn the_manuals_guard_works_and_leaves_no_bytecode_even_unconfined() {
+    for unconfined in [false, true] {
+        let rig = with_program(json!(["python3", "main.py"]), "guard.py", example(0));
+        rig.write("main.py", "import guard");
+        let rig = rig.launched(|launch| launch.unconfined(unconfined));
+        assert_refuses_force(&rig).await;
+        assert_eq!(fs::read_dir(&rig.folder).unwrap().count(), 3);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs python3"]
+async fn a_virtual_environment_elsewhere_works_confined() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut python = std::process::Command::new("python3");
+    let made = python
+        .args(["-m", "venv", "--without-pip"])
+        .arg(scratch.path())
+        .status();
+    assert!(made.unwrap().success());
+    let command = json!([scratch.path().join("bin/python"), "main.py"]);
+    assert_refuses_force(&with_program(command, "main.py", example(0))).await;
+}
+
+#[tokio::test]
+#[ignore = "needs python3"]
+async fn the_manuals_counter_calls_back_for_calls_side_by_side() {
+    let rig = with_program(json!(["python3", "main.py"]), "main.py", example(1));
+    let agent = rig.agent().await;
+    let count = async || {
+        call(&agent, "count", json!({}))
+            .await
+            .content
+            .text()
+            .into_owned()
+    };
+    let mut counts = futures_util::future::join_all([count(), count(), count()]).await;
+    counts.sort();
+    assert_eq!(counts, ["1", "2", "3"]);
+}
+
+#[tokio::test]
+#[ignore = "needs node"]
+async fn a_node_guard_works_confined() {
+    let source = r#"
+        require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+          const { id, method, params } = JSON.parse(line);
+          let result = null;
+          if (method === "initialize") result = { hooks: [{ point: "tool_gate" }] };
+          if (params.event?.args.command?.includes("--force")) result = { deny: "no force pushes" };
+          if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
+        });"#;
+    assert_refuses_force(&with_program(json!(["node", "main.js"]), "main.js", source)).await;
+}

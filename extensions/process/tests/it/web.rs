@@ -1,0 +1,55 @@
+//! What a server gets from a process.
+
+use serde_json::json;
+use tenon_core::User;
+use tenon_process::{HttpRequest, Web};
+
+use crate::support::{Rig, assert_has};
+
+#[tokio::test]
+async fn routes_pages_and_channels_are_handed_on_with_a_handle() {
+    let rig = Rig::new(json!({
+        "routes": [{ "method": "POST", "path": "/items" }],
+        "pages": [{ "name": "items", "title": "条目", "module": "page.js" }],
+        "channels": [{ "name": "items", "snapshot": true }, "quiet"],
+    }))
+    .on("snapshot", json!([["reply", [1]]]))
+    .on(
+        "http",
+        json!([
+            ["notify", "broadcast", { "channel": "items", "data": 2 }],
+            ["call", "broadcast", { "channel": "itmes" }],
+            ["reply", { "status": 201, "body": { "id": 2 } }],
+        ]),
+    );
+    let (agent, user) = (rig.agent().await, User::new("ann"));
+    let (_, web) = agent.contributions::<Web>().next().unwrap();
+    assert_eq!(
+        (&*web.routes[0].path, web.pages[0].title.as_deref()),
+        ("/items", Some("条目"))
+    );
+    assert_eq!(
+        web.snapshot("items", &user).await.unwrap(),
+        Some(json!([1]))
+    );
+    assert_eq!(web.snapshot("quiet", &user).await.unwrap(), None);
+    assert!(web.snapshot("other", &user).await.is_err());
+
+    let mut broadcasts = web.subscribe();
+    let mut request = HttpRequest::new("POST", "/items", user);
+    request.body = vec![0xFF];
+    request.headers = [("Cookie", "login"), ("Accept", "*/*")]
+        .map(|(k, v)| (k.into(), v.into()))
+        .into();
+    let response = web.http(request).await.unwrap();
+    assert_eq!(
+        (response.status, &*response.body),
+        (201, &br#"{"id":2}"#[..])
+    );
+    assert_eq!(response.headers["content-type"], "application/json");
+    assert_eq!(*broadcasts.try_recv().unwrap().data, 2);
+    assert_has(&rig.notes("outcomes")[0], "did you mean `items`?");
+    let sent = rig.receives("http").await;
+    assert_eq!(sent["headers"], json!({ "accept": "*/*" }));
+    assert_eq!([&sent["user"], &sent["body_base64"]], ["ann", "/w=="]);
+}
