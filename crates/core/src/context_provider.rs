@@ -199,7 +199,7 @@ impl<P: ContextProvider> Extension for Provided<P> {
         let provider = Arc::new(self);
         if ext.host().trust() == Trust::Intercept {
             let rewrite = async |request: &Request, run: Run| Ok(with_messages(request, &run));
-            ext.on_with(Hook::new().priority(i32::MIN), rewrite);
+            ext.on_with(Hook::new().priority(i32::MIN).guards_nothing(), rewrite);
             ext.tool_source(provider.clone());
         }
         let ending = provider.clone();

@@ -106,7 +106,10 @@ async fn decide(
         };
         decision = run.ask(&mut event).await.decision;
     }
-    if decision.is_none() && call.caller.is_some() {
+    if let Some(own) = decision.take_if(|_| call.caller.is_none()) {
+        let first = run.first_answer(&asked.id, own).await;
+        decision = first.map_err(|error| run.halt(error)).ok();
+    } else if decision.is_none() && call.caller.is_some() {
         decision = Some(ask_on_the_spot(run, &asked).await?);
     }
     if let Some(decision) = &decision {

@@ -55,6 +55,23 @@ impl State {
         self.unwritten.push((clock::now(), record));
     }
 
+    /// Logs what someone without the lease left. A call of theirs that outlasted a run was closed
+    /// by that run, and keeps its one result.
+    pub fn log_posted(&mut self, records: Vec<Record>) {
+        for record in records {
+            match &record {
+                Record::CallResult { result, .. } if self.view.open_call(&result.id).is_none() => {}
+                _ => self.log(record),
+            }
+        }
+    }
+
+    /// Whether the question `approval` is logged and not stored, so that nobody else knows of it.
+    pub fn is_unwritten(&self, approval: &str) -> bool {
+        let mut records = self.unwritten.iter().map(|(_, record)| record);
+        records.any(|record| matches!(record, Record::Asked(asked) if asked.id == approval))
+    }
+
     /// Takes mail out of the inbox, in the same transaction as the records that it leads to.
     pub fn consume(&mut self, wanted: impl Fn(&Mail) -> bool) -> Vec<Mail> {
         let taken = self.mail.extract_if(.., |posted| wanted(&posted.mail));
@@ -154,7 +171,7 @@ impl Journal {
         let mut decided = false;
         for mail in state.consume(is_due) {
             match mail {
-                Mail::Note { records } => records.into_iter().for_each(|r| state.log(r)),
+                Mail::Note { records } => state.log_posted(records),
                 Mail::Decision { approval, decision }
                     if state.view.approvals().iter().any(|a| a.id == approval) =>
                 {

@@ -2,7 +2,7 @@
 
 use super::{Run, RunEnd};
 use crate::{
-    Error, Message, Submitted,
+    Decision, Error, Message, Submitted,
     call::{self, Closing},
     journal::Record,
     store::Mail,
@@ -56,6 +56,22 @@ impl Run {
         })
     }
 
+    /// Gives the answer that counts, of a hook's and a person's. Once a question is stored, a person
+    /// may answer it at any moment, so the hook's takes the same way through the inbox.
+    pub(crate) async fn first_answer(&self, id: &str, own: Decision) -> Result<Decision, Error> {
+        let journal = &self.live.journal;
+        if journal.lock().is_unwritten(id) {
+            return Ok(own);
+        }
+        Mail::decide(&**self.agent().store(), self.session(), id, own.clone()).await?;
+        journal.fetch_mail().await?;
+        let first = journal.lock().consume(|mail| mail.decides(id)).pop();
+        Ok(match first {
+            Some(Mail::Decision { decision, .. }) => decision,
+            _ => own,
+        })
+    }
+
     fn is_own_message(&self, mail: &Mail) -> bool {
         matches!(mail, Mail::Message { options, .. } if options.user.id == self.user().id)
     }
@@ -90,7 +106,7 @@ impl Run {
                 message, records, ..
             } = mail
             {
-                records.into_iter().for_each(|record| journal.log(record));
+                journal.log_posted(records);
                 journal.log(Record::Message { message });
             }
         }

@@ -20,8 +20,9 @@ pub(super) async fn drive(
     line: Line,
 ) -> Result<RunEnd, Error> {
     message.as_ref().map_or(Ok(()), UserMessage::check)?;
-    let Some(held) = line.cancel.run_until_cancelled(session.hold()).await else {
-        // It never held the session, so whatever run is open there is not its to cancel.
+    let held = line.cancel.run_until_cancelled(session.hold()).await;
+    let Some(held) = held.filter(|_| !line.cancel.is_cancelled()) else {
+        // It has done nothing yet, so whatever run is open there is not its to cancel.
         let visit = session.visit(View::default(), line);
         let end = visit.end(Outcome::Cancelled, None);
         visit.announce(Event::RunEnd(Box::new(end.clone())));

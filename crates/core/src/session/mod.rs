@@ -131,11 +131,8 @@ impl Session {
         let is_waiting = (view.approvals().iter()).any(|a| a.id == approval && !a.is_expired());
         let start = view.open_run().filter(|_| is_waiting).ok_or_else(unknown)?;
         self.check_guards(start)?;
-        let key = format!("decision:{approval}");
-        let approval = approval.to_owned();
-        let mail = Mail::Decision { approval, decision };
-        let pushed = self.store()?.push(&self.id, &mail, Some(&key)).await?;
-        pushed.new.then_some(()).ok_or_else(unknown)
+        let is_first = Mail::decide(&**self.store()?, &self.id, approval, decision).await?;
+        is_first.then_some(()).ok_or_else(unknown)
     }
 
     /// Cancels the run that is going or waiting, in whatever process. Says whether there was one.

@@ -205,7 +205,20 @@ pub enum Mail {
 }
 
 impl Mail {
-    fn decides(&self, id: &str) -> bool {
+    /// Posts the answer to `approval`, and says whether it is the first.
+    pub(crate) async fn decide(
+        store: &dyn Store,
+        session: &str,
+        approval: &str,
+        decision: Decision,
+    ) -> Result<bool, StoreError> {
+        let key = format!("decision:{approval}");
+        let approval = approval.to_owned();
+        let mail = Self::Decision { approval, decision };
+        Ok(store.push(session, &mail, Some(&key)).await?.new)
+    }
+
+    pub(crate) fn decides(&self, id: &str) -> bool {
         matches!(self, Self::Decision { approval, .. } if approval == id)
     }
 }

@@ -6,5 +6,17 @@
     reason = "helpers of tests fail by panicking"
 )]
 
+mod approvals;
+mod chaos;
+mod cost;
+mod extensions;
+mod failures;
+mod observers;
+mod providers;
+mod replies;
+mod rules;
+mod secrets;
+mod sessions;
 mod smoke;
 mod support;
+mod tools;
