@@ -1,3 +1,5 @@
+//! Config to agent: the layers, and reloading.
+
 mod organisation;
 mod reload;
 mod support;

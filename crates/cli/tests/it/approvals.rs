@@ -52,7 +52,7 @@ fn a_denial_tells_the_model_why() {
     sandbox
         .tenon(&["deny", &waiting(&sandbox)[0], "--reason", "not today"])
         .exits(0);
-    assert_eq!(sandbox.results(), ["Denied by `local`: not today"]);
+    assert_eq!(sandbox.results(), ["Error: Denied by `local`: not today"]);
     assert!(!sandbox.work.join("made").exists());
 }
 

@@ -105,7 +105,7 @@ fn a_run_begun_with_the_flag_resumes_with_the_same_files_only() {
     sandbox.tenon(&approve).refuses(&["has changed"]);
     sandbox.write(".tenon/config.toml", DENY);
     sandbox.tenon(&approve).exits(0);
-    assert!(sandbox.results()[1].starts_with("Denied"));
+    assert!(sandbox.results()[1].contains("Denied by `permissions`"));
 }
 
 #[test]
