@@ -102,28 +102,26 @@ impl Handler {
                 Some((function, false)) => function.call(engine, ast, ()),
                 None => engine.eval_ast_with_scope(Scope::new().push("args", argument), ast),
             };
-            self.returns.convert(&returned.or_else(exit_value)?)
+            self.returns.convert(returned)
         });
         copies.release();
         result
     }
 }
 
-fn exit_value(error: Box<EvalAltResult>) -> Fallible<Dynamic> {
-    match error.unwrap_inner() {
-        EvalAltResult::Exit(value, _) => Ok(value.clone()),
-        _ => Err(error),
-    }
-}
-
 impl Returns {
-    fn convert(self, returned: &Dynamic) -> Fallible<Value> {
+    fn convert(self, returned: Fallible<Dynamic>) -> Fallible<Value> {
+        let exit = (returned.as_ref().err()).and_then(|error| match error.unwrap_inner() {
+            EvalAltResult::Exit(value, _) => Some(value.clone()),
+            _ => None,
+        });
+        let is_meant = exit.is_some();
+        let returned = exit.map_or(returned, Ok)?;
+        let is_reply = is_meant || (returned.is_map() && !is_leftover(&returned));
         match self {
-            Self::Anything => value::to_json(returned),
-            Self::OnlyMaps if returned.is_map() && !is_leftover(returned) => {
-                value::to_json(returned)
-            }
-            Self::OnlyMaps | Self::Nothing => Ok(Value::Null),
+            Self::Nothing => Ok(Value::Null),
+            Self::OnlyMaps if !is_reply => Ok(Value::Null),
+            Self::OnlyMaps | Self::Anything => value::to_json(&returned),
         }
     }
 }

@@ -42,8 +42,9 @@ fn call_of(statement: &Stmt) -> Option<Position> {
 /// Whether every way out of the function gives a written-out map, nothing, or the value of a call
 /// that ends with a semicolon. Any other value that it gives can then only be such a leftover.
 pub(crate) fn only_means_maps(parsed: &Parsed, name: &str, parameters: usize) -> bool {
-    let is_it = |_, _, _, other: &str, count| other == name && count == parameters;
-    let function = parsed.ast.clone_functions_only_filtered(is_it);
+    // Not `clone_functions_only_filtered`: in Rhai 1.27 that ignores its filter.
+    let mut function = parsed.ast.clone_functions_only();
+    function.retain_functions(|_, _, other, count| other == name && count == parameters);
     let tails = Tails(&parsed.ended_calls);
     let (mut last, mut exits) = (true, true);
     function.walk(&mut |path| {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rhai::{AST, Engine, OptimizationLevel, ParseError, ParseErrorType, Position, Token};
+use rhai::{AST, Engine, LexError, OptimizationLevel, ParseError, ParseErrorType, Position, Token};
 
 use crate::{ScriptError, call::on_deep_stack, statements};
 
@@ -121,7 +121,10 @@ fn parser(seen: Arc<Mutex<Seen>>) -> Engine {
 
 fn describe(path: &Path, error: &ParseError) -> ScriptError {
     let message = match error.err_type() {
-        ParseErrorType::Reserved(word) if FORBIDDEN.contains(&word.as_str()) => {
+        ParseErrorType::Reserved(word)
+        | ParseErrorType::BadInput(LexError::ImproperSymbol(word, _))
+            if FORBIDDEN.contains(&word.as_str()) =>
+        {
             format!("scripts have no `{word}`: a script is one file, and runs only its own code")
         }
         ParseErrorType::Reserved(word) if word == "null" || word == "nil" => {

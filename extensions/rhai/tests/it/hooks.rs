@@ -124,7 +124,17 @@ async fn a_value_left_by_the_last_statement_is_no_reply() {
         "return;",
     ];
     for body in bodies {
-        assert_eq!(guard(body).await.unwrap(), [""; 0], "{body}");
+        assert_eq!(guard(body).await, Ok(vec![]), "{body}");
+    }
+}
+
+#[tokio::test]
+async fn other_functions_have_no_say_in_what_a_hook_replies() {
+    for (others, hook, fails) in [("1", "[1].pop();", false), ("#{}", "false", true)] {
+        let functions = (0..100).map(|n| format!("fn f{n}() {{ {others} }}"));
+        let functions: String = functions.collect();
+        let agent = agent(&format!("{functions} on(\"tool_gate\", || {{ {hook} }});"));
+        assert_eq!(gate(&agent, "ls").await.is_err(), fails, "{hook}");
     }
 }
 
@@ -147,6 +157,7 @@ async fn a_reply_of_the_wrong_form_is_a_failure() {
     let bodies = [
         "false",
         "false;",
+        "exit(false);",
         r#""deny""#,
         r#"call.name.contains("b")"#,
         "if true { return false; } log(1);",

@@ -58,6 +58,11 @@ async fn replace_and_trim_give_a_value_and_change_only_as_statements() {
             r#"let s = " a "; let t = s.trim().replace("a", "b"); s + t"#,
             " a b",
         ),
+        (
+            r#"let l = [["a"]]; l[0][0].replace("a", "b"); l[0][0]"#,
+            "b",
+        ),
+        (r#"let s = " a"; let m = #{ a: 1 }; m[s.trim()]; s"#, " a"),
         (r#"const S = "a"; S.replace('a', 'b') + S"#, "ba"),
     ])
     .await;
@@ -124,7 +129,7 @@ async fn each_line_is_logged_once_with_the_extensions_name() {
         "WARN message=after",
     ];
     assert_eq!(
-        *log.0.lock(),
+        Vec::from_iter(log.0.lock().iter().map(|(line, _)| line.clone())),
         expected.map(|line| format!("{line} extension=\"demo\""))
     );
 }

@@ -137,3 +137,17 @@ async fn time_in_callbacks_does_not_count() {
     let agent = builder(text).with_tool(slow).build().unwrap();
     assert_eq!(agent.session("s").run("go").await.unwrap().text, "later");
 }
+
+#[tokio::test]
+async fn a_quick_guard_stays_on_its_callers_thread() {
+    let log = Log::default();
+    let _logging = tracing::subscriber::set_default(log.clone());
+    let agent = agent(r#"on("tool_gate", |call| if call.name.regex_match("^b") { print(1) });"#);
+    // A call moves if it compiles a pattern, or if the machine stalls it.
+    eventually(async || {
+        gate(&agent, "ls").await.unwrap();
+        log.0.lock().last().is_some_and(|(_, moved)| !moved)
+    })
+    .await;
+    assert!(log.0.lock()[0].1);
+}

@@ -181,3 +181,15 @@ fn a_wrong_setting_is_a_config_error_with_its_key() {
         }
     }
 }
+
+#[test]
+fn the_manuals_scripts_load() {
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rhai.md");
+    let manual = std::fs::read_to_string(manual).unwrap();
+    let blocks: Vec<_> = manual.split("```rhai").skip(1).collect();
+    assert!(!blocks.is_empty());
+    for block in blocks {
+        let agent = agent(block.split("```").next().unwrap());
+        assert!(agent.points().iter().any(|point| !point.hooks.is_empty()));
+    }
+}

@@ -103,9 +103,9 @@ pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in {text:?}");
 }
 
-/// Keeps the lines that scripts log.
+/// Keeps the lines that scripts log, and whether each came from a thread of the script's own.
 #[derive(Clone, Default)]
-pub struct Log(pub Arc<Mutex<Vec<String>>>);
+pub struct Log(pub Arc<Mutex<Vec<(String, bool)>>>);
 
 impl Subscriber for Log {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
@@ -117,7 +117,8 @@ impl Subscriber for Log {
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
             line += &format!(" {field}={value:?}");
         });
-        self.0.lock().push(line);
+        let moved = std::thread::current().name() == Some("tenon-script");
+        self.0.lock().push((line, moved));
     }
 
     fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
