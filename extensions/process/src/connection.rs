@@ -107,6 +107,8 @@ impl Connection {
             is_replay: matches!(&context, Some(Context::Run(run)) if run.is_replay()),
             is_unreleased: point.is_some_and(|point| UNRELEASED.contains(&point)),
         };
+        let seen = &self.peer.has_seen_unreleased;
+        seen.fetch_or(waiting.is_unreleased, std::sync::atomic::Ordering::SeqCst);
         let id = {
             let mut state = self.state.lock();
             if let Some(why) = &state.down {

@@ -166,7 +166,11 @@ async fn log(stderr: ChildStderr, peer: Arc<Peer>, last_lines: LastLines) {
         if text.is_empty() {
             continue;
         }
-        tracing::info!(extension = peer.name, "{text}");
+        let seen = &peer.has_seen_unreleased;
+        match seen.load(std::sync::atomic::Ordering::SeqCst) {
+            true => tracing::debug!(extension = peer.name, "{text}"),
+            false => tracing::info!(extension = peer.name, "{text}"),
+        }
         let mut last = last_lines.lock();
         if last.len() == LAST_LINES {
             last.pop_front();

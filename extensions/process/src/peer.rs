@@ -1,6 +1,6 @@
 //! What lasts through all of a process's lives.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, atomic::AtomicBool};
 
 use parking_lot::Mutex;
 use tenon_core::Host;
@@ -18,6 +18,8 @@ pub(crate) struct Peer {
     pub host: OnceLock<Host>,
     /// The tools that it offers now.
     pub tools: Mutex<Vec<Arc<ToolDeclaration>>>,
+    /// It has been given text that no hook had released, which its stderr may quote.
+    pub has_seen_unreleased: AtomicBool,
     pub channels: OnceLock<Vec<String>>,
     pub broadcasts: broadcast::Sender<Broadcast>,
 }
@@ -28,6 +30,7 @@ impl Peer {
             name,
             host: OnceLock::new(),
             tools: Mutex::default(),
+            has_seen_unreleased: AtomicBool::new(false),
             channels: OnceLock::new(),
             broadcasts: broadcast::Sender::new(BROADCASTS),
         })

@@ -5,6 +5,7 @@ mod bad_input;
 mod crashes;
 mod models;
 mod pty;
+mod redactors;
 mod run;
 mod sessions;
 mod signals;
