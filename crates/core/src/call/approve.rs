@@ -4,14 +4,18 @@ use serde_json::Value;
 
 use super::{Pending, Refusal, Standing};
 use crate::{
-    ApprovalRequest, Ask, CallStatus, Decision, Effects, Run, clock,
+    ApprovalRequest, Ask, CallStatus, Decision, Effects, Event, Run, clock,
     journal::{OpenCall, Record},
     point::{Approval, ChunkKind},
     turn::Sieve,
 };
 
 /// Leaves the call cleared or waiting.
-pub(crate) async fn approve(run: &Run, call: &mut Pending, asks: Vec<Ask>) -> Result<(), Refusal> {
+pub(crate) async fn approve(
+    run: &Run,
+    call: &mut Pending,
+    mut asks: Vec<Ask>,
+) -> Result<(), Refusal> {
     let run = &call.within(run);
     let mut open = None;
     let has_asked = run.view(|view| {
@@ -31,10 +35,12 @@ pub(crate) async fn approve(run: &Run, call: &mut Pending, asks: Vec<Ask>) -> Re
     // A person's no stands, even if the gates have since stopped asking.
     decided.map_or(Ok(()), refuse_if_denied)?;
     // Nor does a question lapse: the gate may only have lost its memory, or its settings.
-    let asks = match asked {
-        Some(asked) if asks.is_empty() && decided.is_none() => asked.asks.clone(),
-        _ => asks,
-    };
+    let unanswered = asked.filter(|_| decided.is_none()).into_iter();
+    for old in unanswered.flat_map(|asked| &asked.asks) {
+        if !asks.iter().any(|ask| ask.covers(old)) {
+            asks.push(old.clone());
+        }
+    }
     let asked = asked.filter(|asked| asked.covers(&call.args, &call.effects, &asks));
     if !asks.is_empty() && (asked.is_none() || decided.is_none()) {
         match Box::pin(decide(run, call, asks, asked.cloned())).await? {
@@ -128,6 +134,18 @@ async fn ask_on_the_spot(run: &Run, asked: &ApprovalRequest) -> Result<Decision,
     let reasons = reasons.join("; ");
     let message = format!("The call needs a person's approval, and cannot wait for it: {reasons}");
     Err(Refusal::new(CallStatus::NeedsApproval, message))
+}
+
+/// Shows viewers what a cleared call will write, whether or not anyone was asked.
+pub(super) async fn announce_preview(run: &Run, call: &Pending) -> Result<(), Refusal> {
+    if !call.effects.writes.is_empty()
+        && run.agent().0.shows_progress
+        && let Some(text) = fit_to_show(run, call.effects.clone()).await?.preview
+    {
+        let id = call.call.id.clone();
+        run.announce(Event::ToolPreview { id, text });
+    }
+    Ok(())
 }
 
 /// A preview may quote a file, so it passes the hooks that rewrite what a tool shows.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::{Pending, Refusal, Standing, settle};
+use super::{Pending, Refusal, Standing, approve::announce_preview, settle};
 use crate::{
     CallStatus, Error, Output, Run, Suspend, ToolResult, clock,
     hook::{Fault, HookFailed, caught},
@@ -69,6 +69,9 @@ async fn between_hooks(run: &Run, call: &Pending, tool: &Offered) -> Result<End,
         Some(output) => (output, None),
         None => {
             run.check_halt()?;
+            if let Err(refusal) = announce_preview(run, call).await {
+                return Ok(End::Refused(refusal));
+            }
             if !call.read_only {
                 mark_started(run, call).await?;
             }

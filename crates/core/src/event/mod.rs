@@ -77,6 +77,14 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         caller: Option<String>,
     },
+    /// A call that writes files is about to run.
+    #[non_exhaustive]
+    ToolPreview {
+        /// The call's id.
+        id: String,
+        /// What it will change, such as a diff, as the `chunk` hooks left it.
+        text: String,
+    },
     /// What a running tool shows.
     #[non_exhaustive]
     ToolProgress {
@@ -148,7 +156,8 @@ macro_rules! names {
 names! {
     SessionStart "session_start" SessionEnd "session_end" RunStart "run_start"
     StepStart "step_start" Text "text" Thinking "thinking" Discard "discard"
-    ToolCall "tool_call" ToolProgress "tool_progress" ToolResult "tool_result"
+    ToolCall "tool_call" ToolPreview "tool_preview" ToolProgress "tool_progress"
+    ToolResult "tool_result"
     ApprovalNeeded "approval_needed" HookFailed "hook_failed" Usage "usage" RunEnd "run_end"
     Loaded "loaded" Unloading "unloading" Missed "missed"
 }
