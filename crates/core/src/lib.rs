@@ -58,6 +58,7 @@ mod run;
 mod session;
 pub mod store;
 pub mod testing;
+mod tokens;
 mod tool;
 mod turn;
 

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use crate::tokens::{Counted, estimate_tokens};
 use crate::{Call, History, Opaque};
 
 /// A language model. It makes one attempt per call: retries live in `model_failed` hooks.
@@ -98,6 +99,10 @@ pub struct Request {
     pub tools: Vec<Arc<ToolSpec>>,
     /// Sampling and output settings.
     pub options: ModelOptions,
+    /// An earlier hook has answered or stopped it, so no model will be called. Only hooks
+    /// registered `always` see this set.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub settled: bool,
 }
 
 impl Request {
@@ -118,6 +123,7 @@ impl Request {
             notes: Vec::new(),
             tools: Vec::new(),
             options: ModelOptions::default(),
+            settled: false,
         }
     }
 }
@@ -180,12 +186,6 @@ impl ModelOptions {
         self.output_schema = other.output_schema.or(self.output_schema.take());
         self.extra.extend(other.extra);
     }
-}
-
-/// A rough count that needs no tokenizer: four ASCII characters, or one other, to a token.
-pub fn estimate_tokens(text: &str) -> u64 {
-    let quarters = text.chars().map(|c| if c.is_ascii() { 1 } else { 4 });
-    quarters.sum::<u64>().div_ceil(4)
 }
 
 /// A piece of a reply.

@@ -12,7 +12,7 @@ use crate::{
     ApprovalRequest, Call, CallStatus, Decision, History, Message, Outcome, Role, RunEnd,
     ToolResult,
     clock::fingerprint,
-    model::{Cut, Usage},
+    model::{Counted, Cut, Request, Usage},
     store::Digest,
 };
 
@@ -25,6 +25,7 @@ pub(crate) struct View {
     pub nested: Vec<OpenCall>,
     pub run: RunState,
     pub title: String,
+    pub counted: Option<Counted>,
     /// Extension, kind and data.
     pub custom: Vec<(String, String, Value)>,
     pub digest_changed: bool,
@@ -115,6 +116,13 @@ impl View {
                 self.run.go_ons += u32::from(*go_on);
             }
             Record::Usage(attempt) => {
+                if attempt.error.is_none() && attempt.purpose == Request::STEP {
+                    self.counted = Some(Counted {
+                        messages: self.history.len(),
+                        model: attempt.model.clone(),
+                        usage: attempt.usage,
+                    });
+                }
                 // An attempt that failed before any count was given is taken to have used nothing.
                 if attempt.error.is_none() || attempt.usage != Usage::default() {
                     let sum = self.run.usage.map(|sum| sum.plus(attempt.usage));
@@ -159,6 +167,7 @@ impl View {
             } => {
                 let kept = self.history.iter().skip(*replaced);
                 self.history = messages.iter().chain(kept).cloned().collect();
+                self.counted = None;
                 let first = &mut self.run.first_message;
                 *first = first.saturating_sub(*replaced) + messages.len();
             }
@@ -268,6 +277,7 @@ impl View {
                 false => self.whole_steps().to_vec().into(),
             },
             custom: self.custom.clone(),
+            counted: self.counted.clone(),
             ..Self::default()
         }
     }

@@ -8,12 +8,14 @@
 mod reply;
 
 mod call;
+mod charge;
 mod chunk;
 mod gate;
 mod model;
 mod run;
 
 pub use call::{ToolArgs, ToolArgsReply, ToolOutput, ToolOutputReply, ToolRun, ToolRunReply};
+pub use charge::{Charge, ChargeReply};
 pub use chunk::{Chunk, ChunkKind, ChunkReply};
 pub use gate::{Approval, ApprovalReply, BatchCall, ToolGate, Verdict};
 pub(crate) use model::is_hidden;

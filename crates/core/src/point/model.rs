@@ -111,7 +111,8 @@ impl Point for Context {
             .extend(attach.map(|content| (by.to_owned(), content.clone())));
         let is_said = |text: &String| !text.trim().is_empty();
         let notes = reply.notes.as_deref().unwrap_or_default();
-        to.notes.extend(notes.iter().cloned().filter(is_said));
+        to.notes
+            .extend(notes.iter().filter(|n| is_said(n)).cloned());
         to.instructions.extend(reply.instructions.filter(is_said));
         Ok(Flow::Next)
     }
@@ -201,11 +202,13 @@ impl Point for Request {
         to.respond = reply.respond.or(to.respond.take());
         let stop = |why: String| Error::Stopped(Reason::stopped_by(by, &why));
         to.halt = to.halt.take().or(reply.stop.map(stop));
-        Ok(Flow::end_if(to.respond.is_some() || to.halt.is_some()))
+        self.settled = to.respond.is_some() || to.halt.is_some();
+        Ok(Flow::end_if(self.settled))
     }
 
     fn fail(&mut self, failure: &HookFailed, outcome: &mut RequestOutcome) -> Flow {
         outcome.halt = Some(failure.clone().into());
+        self.settled = true;
         Flow::End
     }
 

@@ -10,11 +10,11 @@ use serde_json::Value;
 
 use super::{Memory, Run, RunInfo, RunOptions, User};
 use crate::{
-    BoxError, CancellationToken, Error, History, Host, Limits, Scope, State,
+    BoxError, CancellationToken, Error, History, Host, Limits, Message, Part, Role, Scope, State,
     event::CustomEvent,
     hook::{HookFailed, Point},
     journal::Record,
-    model::{ModelError, ModelInfo},
+    model::{Counted, ModelError, ModelInfo},
 };
 
 impl Run {
@@ -92,6 +92,16 @@ impl Run {
     /// The session's history. While calls are open it ends with the message that made them.
     pub fn history(&self) -> History {
         self.view(|view| view.history.clone())
+    }
+
+    /// What the provider counted at the session's latest step, unless a rebase came since.
+    pub fn last_counted(&self) -> Option<Counted> {
+        self.view(|view| view.counted.clone())
+    }
+
+    /// A message in the user's turn that is marked as this extension's.
+    pub fn own_message(&self, parts: Vec<Part>) -> Message {
+        Message::signed(Role::User, parts, None, Some(self.host.name().to_owned()))
     }
 
     /// How many of the history's messages come from before this run.

@@ -136,6 +136,7 @@ async fn end_unless_news(run: &Run, exit: Exit) -> Result<Option<RunEnd>, Error>
 
 async fn end_early(run: &Run, outcome: Outcome, reason: Option<Reason>) -> RunEnd {
     run.set_asking_model(false);
+    run.charged().await;
     let closing = match &reason {
         None => Closing::Cancelled,
         Some(reason) if reason.kind == ReasonKind::Superseded => Closing::Superseded,

@@ -3,6 +3,7 @@
 mod api;
 mod callbacks;
 mod carry;
+mod charge;
 mod end;
 mod mail;
 mod options;
@@ -65,6 +66,8 @@ struct Live {
     halt: Mutex<Option<Error>>,
     side_effects: AtomicU64,
     scratch: Scratch,
+    /// Read-locked by each `charge` chain that is under way.
+    charging: Arc<tokio::sync::RwLock<()>>,
     unstored_events: Mutex<Vec<Event>>,
 }
 
@@ -91,6 +94,7 @@ impl Live {
             halt: Mutex::default(),
             side_effects: AtomicU64::new(0),
             scratch: Scratch::default(),
+            charging: Arc::default(),
             unstored_events: Mutex::default(),
         }
     }

@@ -1,15 +1,15 @@
 //! One attempt: the model's pieces, through `chunk`, to viewers and into a message.
 
 use futures_util::StreamExt;
-use tokio::time::Instant;
+use tokio::{task::JoinHandle, time::Instant};
 use tracing::{Instrument, Span, field::Empty};
 
 use super::{Answer, Sieve, request::Attempt};
 use crate::{
     Error, Event, Model, Opaque, Part, Run, clock,
     journal::{Record, UsageRecord},
-    model::{Cut, Delta, ModelError, ModelErrorKind, Request, Usage},
-    point::{ChunkKind, Deliver, Response},
+    model::{Cut, Delta, ModelError, ModelErrorKind, Request, Usage, estimate_tokens},
+    point::{Charge, ChunkKind, Deliver, Response},
 };
 
 /// The inner error is the model's, and may be retried.
@@ -32,8 +32,14 @@ pub(crate) async fn stream(
                     gen_ai.usage.input_tokens = Empty,
                     gen_ai.usage.output_tokens = Empty,
                 );
-                let reading = read(&*model, attempt.request, &mut draft);
-                reading.instrument(span).await?
+                let mut meter = Meter::new(run, &*model, &attempt.request, span.clone());
+                let reading = read(&*model, attempt.request, &mut draft, &mut meter);
+                let read = reading.instrument(span).await;
+                if let Some(charging) = meter.close() {
+                    // The chain catches its hooks' panics.
+                    let _ = charging.await;
+                }
+                read?
             }
             Err(error) => Err(error),
         },
@@ -54,13 +60,16 @@ async fn read(
     model: &dyn Model,
     request: Request,
     draft: &mut Draft<'_>,
+    meter: &mut Meter<'_>,
 ) -> Result<Result<(), ModelError>, Error> {
-    let mut meter = Meter::new(draft.run, model, &request);
     let mut deltas = model.stream(request);
     while let Some(delta) = deltas.next().await {
         match delta {
             Ok(Delta::Usage(usage)) => meter.record.usage = usage,
-            Ok(delta) => draft.take(delta).await?,
+            Ok(delta) => {
+                meter.note(&delta);
+                draft.take(delta).await?;
+            }
             Err(error) => {
                 meter.record.error = Some(error.clone());
                 return Ok(Err(error));
@@ -79,10 +88,13 @@ struct Meter<'a> {
     record: Box<UsageRecord>,
     started: Instant,
     span: Span,
+    /// The request and the reply's rough length, kept only for `charge` hooks.
+    charged: Option<(Request, u64)>,
+    is_closed: bool,
 }
 
 impl<'a> Meter<'a> {
-    fn new(run: &'a Run, model: &dyn Model, request: &Request) -> Self {
+    fn new(run: &'a Run, model: &dyn Model, request: &Request, span: Span) -> Self {
         let info = model.info();
         let unfinished = ModelError::new(ModelErrorKind::Other, "the run ended before the reply");
         let record = Box::new(UsageRecord {
@@ -100,19 +112,44 @@ impl<'a> Meter<'a> {
             run,
             record,
             started: Instant::now(),
-            span: Span::current(),
+            span,
+            charged: run.is_hooked::<Charge>().then(|| (request.clone(), 0)),
+            is_closed: false,
         }
     }
-}
 
-impl Drop for Meter<'_> {
-    fn drop(&mut self) {
+    fn note(&mut self, delta: &Delta) {
+        if let Some((_, written)) = &mut self.charged {
+            *written += match delta {
+                Delta::Text(text) | Delta::Thinking(text) => estimate_tokens(text),
+                Delta::Call(call) => call.estimate_tokens(),
+                _ => 0,
+            };
+        }
+    }
+
+    fn close(&mut self) -> Option<JoinHandle<()>> {
+        if std::mem::replace(&mut self.is_closed, true) {
+            return None;
+        }
         self.record.millis = clock::millis(self.started.elapsed());
         let Usage { input, output, .. } = self.record.usage;
         self.span.record("gen_ai.usage.input_tokens", input);
         self.span.record("gen_ai.usage.output_tokens", output);
         self.run.log(Record::Usage(self.record.clone()));
         (self.run).announce_once_stored(Event::Usage(self.record.clone()));
+        let (request, written) = self.charged.take()?;
+        let estimate = || Usage::new(request.estimate_tokens(), written);
+        self.run.charge(Charge {
+            record: (*self.record).clone(),
+            estimate: input.and(output).is_none().then(estimate),
+        })
+    }
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        self.close();
     }
 }
 
