@@ -1,16 +1,24 @@
 //! Tenon's small bundled extensions, and the points that several extensions share.
 
+pub mod budget;
 pub mod compact;
 mod fallback;
 mod may_read;
+mod plan;
 mod real_path;
 mod redact;
 mod retry;
+mod small_model;
 mod stall;
 mod truncate;
 
+pub use budget::Budget;
+pub use compact::Compaction;
 pub use fallback::{Fallback, ModelSwitched};
 pub use may_read::{MayRead, MayReadReply};
+pub use plan::{
+    PhaseEnd, PhaseEndReply, PhaseStart, PhaseStartReply, Plan, PlanStatus, PlanStep, PlanUpdated,
+};
 pub use real_path::resolve_path;
 pub use redact::{Redact, Redactor};
 pub use retry::{Retry, Retrying};

@@ -6,7 +6,7 @@ use tenon_core::{Agent, AgentBuilder, BoxError, BuildError, ConfigError, Extensi
 use tenon_permissions::Permissions;
 use tenon_process::{Launch, Process};
 use tenon_rhai::Script;
-use tenon_standard::{Fallback, Redact, Retry, Stall, Truncate};
+use tenon_standard::{Fallback, Plan, Redact, Retry, Stall, Truncate};
 use tenon_workspace::Workspace;
 
 use super::{Config, Found, Origin, Owner, SetupError, files};
@@ -87,6 +87,7 @@ impl Config {
             .with(Retry::default())
             .with(Fallback::new(self.presets.fallbacks()))
             .with(Stall::default())
+            .with(Plan::default())
             .with(command_hooks.in_replay(setup.replays_command_hooks))
     }
 

@@ -3,6 +3,7 @@
 
 mod fallback;
 mod may_read;
+mod plan;
 mod real_path;
 mod redact;
 mod redact_shapes;
