@@ -22,6 +22,11 @@ pub struct Ask {
 impl Ask {
     /// Who asks when the tool itself does. No extension may take this name.
     pub(crate) const BY_TOOL: &'static str = "tool";
+
+    /// Whether whoever may answer this may answer `other` too.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        self.by == other.by && (self.human_only || !other.human_only)
+    }
 }
 
 /// A call that waits for a person.
@@ -58,10 +63,7 @@ impl ApprovalRequest {
     /// Whether an answer to this also answers `asks`. A reason's wording may change between two
     /// runs of a gate; who asks, and what the call touches, may not.
     pub(crate) fn covers(&self, args: &Value, effects: &Effects, asks: &[Ask]) -> bool {
-        let was_asked = |ask: &Ask| {
-            let same = |old: &Ask| old.by == ask.by && (old.human_only || !ask.human_only);
-            self.asks.iter().any(same)
-        };
+        let was_asked = |ask: &Ask| self.asks.iter().any(|old| old.covers(ask));
         self.args == *args && self.effects.touches_same(effects) && asks.iter().all(was_asked)
     }
 }

@@ -110,12 +110,12 @@ async fn decide(
             effects: call.effects.clone(),
             asks,
         };
-        decision = run.ask(&mut event).await.decision;
+        decision = run.ask_approval(&mut event).await;
     }
     if let Some(own) = decision.take_if(|_| call.caller.is_none()) {
         let first = run.first_answer(&asked.id, own).await;
         decision = first.map_err(|error| run.halt(error)).ok();
-    } else if decision.is_none() && call.caller.is_some() {
+    } else if decision.is_none() && (call.caller.is_some() || !run.can_wait()) {
         decision = Some(ask_on_the_spot(run, &asked).await?);
     }
     if let Some(decision) = &decision {
@@ -125,7 +125,7 @@ async fn decide(
 }
 
 async fn ask_on_the_spot(run: &Run, asked: &ApprovalRequest) -> Result<Decision, Refusal> {
-    if let Some(approver) = &run.agent().0.approver
+    if let Some(approver) = &run.agent().root().approver
         && let Some(decision) = approver(asked.clone()).await
     {
         return Ok(decision);
@@ -139,7 +139,7 @@ async fn ask_on_the_spot(run: &Run, asked: &ApprovalRequest) -> Result<Decision,
 /// Shows viewers what a cleared call will write, whether or not anyone was asked.
 pub(super) async fn announce_preview(run: &Run, call: &Pending) -> Result<(), Refusal> {
     if !call.effects.writes.is_empty()
-        && run.agent().0.shows_progress
+        && run.agent().shows_progress()
         && let Some(text) = fit_to_show(run, call.effects.clone()).await?.preview
     {
         let id = call.call.id.clone();

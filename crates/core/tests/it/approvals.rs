@@ -236,6 +236,20 @@ async fn a_question_stands_though_its_gate_has_stopped_asking() {
 }
 
 #[tokio::test]
+async fn a_human_only_question_stays_so_though_its_gate_now_asks_for_less() {
+    let bench = Bench::writing();
+    let strict = says(
+        "asker",
+        "tool_gate",
+        json!({ "ask": "a", "human_only": true }),
+    );
+    let waiting = bench.agent().with(strict).open().run("go").await.unwrap();
+    let yes = says("yes", "approval", json!({ "approve": true }));
+    let lax = bench.agent().with(asker()).with(yes).open();
+    assert_eq!(lax.resume().await.unwrap().approvals, waiting.approvals);
+}
+
+#[tokio::test]
 async fn an_unknown_preset_uses_up_neither_a_question_nor_its_answer() {
     let bench = Bench::writing();
     let session = bench.agent().with(asker()).open();

@@ -381,10 +381,10 @@ async fn a_json_hook_gets_the_points_fields_and_the_run() {
     let mut agent = bench.agent().with(asker());
     let log = Log::default();
     for point in bench.agent().build().unwrap().points() {
-        let log = log.clone();
-        agent = agent.with(script(point.name, point.name, move |event| {
+        let (point, log) = (&*point.name.leak(), log.clone());
+        agent = agent.with(script(point, point, move |event| {
             let keys = event.as_object().unwrap().keys().map(String::as_str);
-            let line = format!("{}: {}", point.name, Vec::from_iter(keys).join(" "));
+            let line = format!("{}: {}", point, Vec::from_iter(keys).join(" "));
             assert_eq!(
                 (&event["run"]["session"], &event["run"]["user"]),
                 (&json!("s"), &json!("user"))
@@ -392,7 +392,7 @@ async fn a_json_hook_gets_the_points_fields_and_the_run() {
             if !log.lines().contains(&line) {
                 log.push(line);
             }
-            match point.name {
+            match point {
                 "approval" => json!({ "approve": true }),
                 "recover" => json!({ "resume": true }),
                 _ => Value::Null,

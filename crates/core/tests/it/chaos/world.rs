@@ -172,7 +172,7 @@ impl World {
         for name in HOOKS {
             let (dice, mischief, points) = (self.dice.clone(), self.mischief, points.clone());
             agent = agent.with(ext(name, move |ext| {
-                for point in points.iter().map(|point| point.name) {
+                for point in points.iter().map(|point| &*point.name.clone().leak()) {
                     let dice = dice.clone();
                     let hook = Gremlin {
                         dice,
