@@ -17,6 +17,7 @@ use serde_json::Value;
 use crate::{
     ApprovalRequest, CommandInfo, Decision, Host, Model, Rehearsal, Run, RunOptions, Session,
     Store, Trust,
+    child::Lineage,
     extension::{Registered, Shared},
     hook::PointInfo,
     journal::Journal,
@@ -29,7 +30,11 @@ type Approver = dyn Fn(ApprovalRequest) -> BoxFuture<'static, Option<Decision>> 
 /// An agent. It never changes, and a clone is a reference count. To reload, build another: this one
 /// unloads when its last run has ended and its last clone is dropped.
 #[derive(Clone)]
-pub struct Agent(pub(crate) Arc<Parts>);
+pub struct Agent(
+    pub(crate) Arc<Parts>,
+    /// Set while it works for a call of another run.
+    pub(crate) Option<Arc<Lineage>>,
+);
 
 pub(crate) struct Parts {
     /// The program that built the agent, as an extension.
@@ -87,12 +92,12 @@ impl Agent {
 
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.shared().name
+        self.lineage().map_or(&self.shared().name, Lineage::name)
     }
 
     /// Where its sessions are kept.
     pub fn store(&self) -> &Arc<dyn Store> {
-        &self.shared().store
+        &self.root().app.shared().store
     }
 
     /// Its limits.
@@ -107,6 +112,17 @@ impl Agent {
 
     /// The model behind `preset`.
     pub fn model(&self, preset: &str) -> Result<Arc<dyn Model>, ModelError> {
+        let own = self.own_model(preset);
+        match (&own, self.lineage()) {
+            // A guard above may have chosen one of its own presets.
+            (Err(error), Some(lineage)) if error.kind == ModelErrorKind::NotFound => {
+                lineage.parent.agent().model(preset).or(own)
+            }
+            _ => own,
+        }
+    }
+
+    fn own_model(&self, preset: &str) -> Result<Arc<dyn Model>, ModelError> {
         let models = &self.0.all.models;
         match (models.get(preset), &self.0.presets) {
             (Some(model), _) => Ok(model.clone()),
@@ -120,9 +136,21 @@ impl Agent {
         }
     }
 
+    /// The names of all the tools that it has now, on offer or not.
+    pub async fn tool_names(&self) -> Vec<String> {
+        let run = self.standalone(RunOptions::default());
+        let tools = self.0.all.toolbox.loaded(&run).await;
+        tools.iter().map(|tool| tool.spec.name.clone()).collect()
+    }
+
     /// Its extensions, in load order.
     pub fn extensions(&self) -> &[ExtensionInfo] {
         &self.0.extensions
+    }
+
+    /// The extensions without which a run that began under them does not resume, sorted.
+    pub fn guards(&self) -> &[String] {
+        &self.0.guards
     }
 
     /// Every point, with its chain.
