@@ -1,0 +1,314 @@
+//! Puts each entry under the run, step or call that it belongs to.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use tenon_core::{
+    ApprovalRequest, Call, Message, Outcome, Part, RunEnd,
+    journal::{Entry, Record, RunStart},
+    model::{Request, estimate_tokens},
+};
+
+use super::{Happening, Node};
+use crate::{Act, Change};
+
+const EXCERPT: usize = 400;
+const BEFORE_THE_ANSWER: [&str; 5] = ["context", "request", "chunk", "response", "model_failed"];
+
+/// An index into [`Builder::nodes`]; `None` for the top.
+type Place = Option<usize>;
+
+#[derive(Default)]
+struct Builder {
+    /// Each with its parent, which comes before it. A wait that ended is taken out.
+    nodes: Vec<(Place, Option<Node>)>,
+    now: (u64, u64),
+    runs: u32,
+    run: Place,
+    steps: u32,
+    step: Place,
+    step_has_ended: bool,
+    waiting: Place,
+    calls: HashMap<String, usize>,
+    /// Each request's call, and when it was made.
+    approvals: HashMap<String, (Place, u64)>,
+}
+
+pub(super) fn tree(entries: &[Entry]) -> Vec<Node> {
+    let mut builder = Builder::default();
+    for entry in entries {
+        builder.now = (entry.position, entry.at);
+        builder.take(&entry.record);
+    }
+    let (mut nodes, mut top) = (builder.nodes, Vec::new());
+    while let Some((parent, node)) = nodes.pop() {
+        let Some(mut node) = node else { continue };
+        node.children.reverse();
+        match parent.and_then(|parent| nodes[parent].1.as_mut()) {
+            Some(parent) => parent.children.push(node),
+            None => top.push(node),
+        }
+    }
+    top.reverse();
+    top
+}
+
+impl Builder {
+    fn take(&mut self, record: &Record) {
+        if let Some(act) = Act::of(record) {
+            let parent = self.place_of(&act.point, act.call.as_deref());
+            self.add(parent, Happening::Hook(Box::new(act)));
+        }
+        match record {
+            Record::RunStart(start) => self.start_run(start),
+            Record::RunResume => self.resume_run(),
+            Record::RunEnd(end) => self.end_run(end),
+            Record::TurnedAway(end) => _ = self.add(self.run, ended(end, None)),
+            Record::Message { message, .. } => self.add_message(message),
+            Record::Step { message, cut, .. } => {
+                let (step, text) = (self.open_step(), message.text().into_owned());
+                if !text.trim().is_empty() || cut.is_some() {
+                    self.add(step, Happening::Reply { text, cut: *cut });
+                }
+                (message.calls()).for_each(|call| self.add_call(step, call, None));
+            }
+            Record::StepEnd { .. } => self.step_has_ended = true,
+            Record::Usage(usage) => {
+                let is_step = usage.purpose == Request::STEP;
+                let parent = if is_step {
+                    self.open_step()
+                } else {
+                    self.here()
+                };
+                self.add(parent, Happening::Usage(usage.clone()));
+            }
+            Record::FinalValue {
+                point, call, value, ..
+            } => {
+                let parent = self.place_of(point, call.as_deref());
+                let (point, value) = (point.clone(), value.clone());
+                self.add(parent, Happening::Value { point, value });
+            }
+            Record::Recovered { error, .. } => {
+                let error = Some(error.clone());
+                self.add(self.here(), Happening::Resumed { error });
+            }
+            Record::Rebase {
+                extension,
+                replaced,
+                messages,
+                ..
+            } => {
+                let rebase = Happening::Rebase {
+                    extension: extension.clone(),
+                    replaced: *replaced,
+                    messages: messages.len(),
+                    tokens: messages.iter().map(|m| estimate_tokens(&m.text())).sum(),
+                };
+                self.add(self.here(), rebase);
+            }
+            Record::Fork { from, messages, .. } => {
+                let (from, messages) = (from.clone(), messages.len());
+                self.add(None, Happening::Fork { from, messages });
+            }
+            Record::Custom {
+                extension,
+                kind,
+                data,
+                ..
+            } => {
+                let entry = Happening::Entry {
+                    extension: extension.clone(),
+                    kind: kind.clone(),
+                    data: data.clone(),
+                };
+                self.add(self.within(data["call"].as_str()), entry);
+            }
+            _ => self.take_about_call(record),
+        }
+    }
+
+    fn take_about_call(&mut self, record: &Record) {
+        match record {
+            Record::NestedCall {
+                call,
+                caller,
+                parent,
+                ..
+            } => self.add_call(self.within(parent.as_deref()), call, Some(caller.clone())),
+            Record::CallArgs {
+                call,
+                args: Some(after),
+                ..
+            } => {
+                let parent = self.within(Some(call));
+                let before = match self.node(parent).map(|node| &node.what) {
+                    Some(Happening::Call { args, .. }) => args,
+                    _ => &Value::Null,
+                };
+                let changes = Change::between(before, after);
+                self.add(parent, Happening::Arguments { changes });
+            }
+            Record::Recheck { call, .. } => {
+                _ = self.add(self.within(Some(call)), Happening::Recheck)
+            }
+            Record::Asked(request) => self.add_request(&request.call, request),
+            Record::CallSuspended {
+                call, approvals, ..
+            } => (approvals.iter()).for_each(|request| self.add_request(call, request)),
+            Record::Decided {
+                approval, decision, ..
+            } => {
+                let asked = self.approvals.get(approval).copied();
+                let (parent, since) = asked.unwrap_or((self.here(), decision.time));
+                let decision = Happening::Decision {
+                    approval: approval.clone(),
+                    decision: decision.clone(),
+                    waited_millis: decision.time.saturating_sub(since),
+                };
+                self.add(parent, decision);
+            }
+            Record::CallResult {
+                result, by, micros, ..
+            } => {
+                let text = result.content.text();
+                let what = Happening::Result {
+                    status: result.status,
+                    is_error: result.is_error,
+                    by: by.clone(),
+                    excerpt: text.chars().take(EXCERPT).collect(),
+                    tokens: estimate_tokens(&text),
+                    micros: *micros,
+                };
+                self.add(self.within(Some(&result.id)), what);
+            }
+            _ => {}
+        }
+    }
+
+    fn start_run(&mut self, start: &RunStart) {
+        self.runs += 1;
+        let run = Happening::Run {
+            number: self.runs,
+            id: start.id.clone(),
+            agent: start.agent.clone(),
+            user: start.options.user.id.clone(),
+            model: start.model.clone(),
+            outcome: None,
+        };
+        self.run = self.add(None, run);
+        (self.steps, self.step, self.waiting) = (0, None, None);
+    }
+
+    /// The call shows how long it waited, and for whom.
+    fn resume_run(&mut self) {
+        self.set_outcome(None);
+        match self.waiting.take() {
+            Some(waiting) => self.nodes[waiting].1 = None,
+            None => _ = self.add(self.here(), Happening::Resumed { error: None }),
+        }
+    }
+
+    fn end_run(&mut self, end: &RunEnd) {
+        let started = self.node(self.run).map(|run| run.at);
+        let millis = started.map(|started| self.now.1.saturating_sub(started));
+        let node = self.add(self.run, ended(end, millis));
+        self.set_outcome(Some(end.outcome));
+        match end.outcome {
+            Outcome::Waiting => self.waiting = node,
+            _ => (self.run, self.step) = (None, None),
+        }
+    }
+
+    fn set_outcome(&mut self, new: Option<Outcome>) {
+        let run = self.run.and_then(|run| self.nodes[run].1.as_mut());
+        if let Some(Happening::Run { outcome, .. }) = run.map(|run| &mut run.what) {
+            *outcome = new;
+        }
+    }
+
+    fn add_message(&mut self, message: &Message) {
+        let is_image = |part: &&Part| matches!(part, Part::Image(_));
+        let from = message.extension().or(message.author()).unwrap_or("user");
+        let what = Happening::Message {
+            from: from.to_owned(),
+            is_extension: message.extension().is_some(),
+            text: message.text().into_owned(),
+            images: message.parts().iter().filter(is_image).count(),
+        };
+        let step = self.step.filter(|_| message.extension().is_some());
+        self.add(step.or(self.run), what);
+    }
+
+    fn add_call(&mut self, parent: Place, call: &Call, caller: Option<String>) {
+        let what = Happening::Call {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            args: call.args.clone(),
+            caller,
+        };
+        let place = self.add(parent, what);
+        self.calls.extend(place.map(|at| (call.id.clone(), at)));
+    }
+
+    fn add_request(&mut self, call: &str, request: &ApprovalRequest) {
+        let (parent, id) = (self.within(Some(call)), request.id.clone());
+        if (self.approvals.insert(id.clone(), (parent, request.time))).is_none() {
+            let asks = request.asks.clone();
+            self.add(parent, Happening::Approval { id, asks });
+        }
+    }
+
+    fn place_of(&mut self, point: &str, call: Option<&str>) -> Place {
+        match point {
+            _ if call.is_some() => self.within(call),
+            "input" | "deliver" => self.run,
+            _ if BEFORE_THE_ANSWER.contains(&point) && self.run.is_some() => self.open_step(),
+            _ => self.here(),
+        }
+    }
+
+    fn open_step(&mut self) -> Place {
+        if self.step.is_none() || self.step_has_ended {
+            self.steps += 1;
+            let number = self.steps;
+            self.step = self.add(self.run, Happening::Step { number });
+            self.step_has_ended = false;
+        }
+        self.step
+    }
+
+    fn here(&self) -> Place {
+        self.step.filter(|_| !self.step_has_ended).or(self.run)
+    }
+
+    fn within(&self, call: Option<&str>) -> Place {
+        let known = call.and_then(|call| self.calls.get(call).copied());
+        known.or(self.here())
+    }
+
+    fn node(&self, place: Place) -> Option<&Node> {
+        self.nodes[place?].1.as_ref()
+    }
+
+    fn add(&mut self, parent: Place, what: Happening) -> Place {
+        let node = Node {
+            position: self.now.0,
+            at: self.now.1,
+            what,
+            children: Vec::new(),
+        };
+        self.nodes.push((parent, Some(node)));
+        Some(self.nodes.len() - 1)
+    }
+}
+
+fn ended(end: &RunEnd, millis: Option<u64>) -> Happening {
+    Happening::End {
+        outcome: end.outcome,
+        reason: end.reason.clone(),
+        text: end.text.clone(),
+        approvals: end.approvals.iter().map(|a| a.id.clone()).collect(),
+        millis,
+    }
+}

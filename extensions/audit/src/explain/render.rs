@@ -1,0 +1,394 @@
+//! A timeline as text.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use tenon_core::{CallStatus, Outcome, hook::FailureKind, journal::UsageRecord, model::Request};
+use tenon_text::one_line;
+
+use super::{ExtensionTotal, Happening, Node, Spent, Timeline, totals::cost};
+use crate::{
+    Act, Verdict,
+    act::deed,
+    paint::{Page, Tone, count, duration, millis, moment},
+};
+
+const TEXT: usize = 160;
+const REASON: usize = 400;
+
+impl Timeline {
+    /// Lines that are safe for a terminal, with ANSI colours if `colour`. Long texts are cut.
+    pub fn render(&self, colour: bool) -> String {
+        let mut writer = Writer {
+            page: Page::new(colour),
+            context: HashMap::new(),
+            said: "",
+        };
+        if self.nodes.is_empty() {
+            writer.page.line(0).plain("Nothing has happened yet.");
+        }
+        let mut follows_run = false;
+        for (index, node) in self.nodes.iter().enumerate() {
+            let is_run = matches!(node.what, Happening::Run { .. });
+            if index > 0 && (is_run || follows_run) {
+                writer.page.line(0);
+            }
+            writer.node(node, 0);
+            follows_run = is_run;
+        }
+        let mut page = writer.page;
+        table(&mut page, "Extensions", self.extensions.iter().map(did));
+        table(&mut page, "Models", self.spent.iter().map(used));
+        page.finish()
+    }
+}
+
+struct Writer<'a> {
+    page: Page,
+    /// What each extension last added to the context in this run.
+    context: HashMap<&'a str, (&'a [String], Option<u64>)>,
+    /// What the model last said.
+    said: &'a str,
+}
+
+impl<'a> Writer<'a> {
+    fn node(&mut self, node: &'a Node, depth: usize) {
+        self.head(node, depth);
+        for (index, child) in node.children.iter().enumerate() {
+            if !is_told_by_neighbour(child, &node.children[..index]) {
+                self.node(child, depth + 1);
+            }
+        }
+        if let Happening::Run { outcome: None, .. } = node.what {
+            let state = "not ended: it is still going, or its process died";
+            self.page.line(depth + 1).put(Tone::Notable, state);
+        }
+    }
+
+    fn head(&mut self, node: &'a Node, depth: usize) {
+        match &node.what {
+            Happening::Hook(act) if act.verdict == Verdict::Added && act.skipped.is_empty() => {
+                let now = (act.keys.as_slice(), act.tokens);
+                if self.context.insert(&act.extension, now) == Some(now) {
+                    return;
+                }
+            }
+            Happening::Run { .. } => self.context.clear(),
+            Happening::Reply { text, .. } => self.said = text,
+            Happening::Arguments { changes } => {
+                for change in changes {
+                    self.page.line(depth + 1).plain(change.line());
+                }
+                return;
+            }
+            _ => {}
+        }
+        let page = self.page.line(depth);
+        match &node.what {
+            Happening::Run {
+                number,
+                user,
+                model,
+                ..
+            } => {
+                let details = [
+                    moment(node.at),
+                    format!("for {user}"),
+                    format!("model {model}"),
+                ];
+                page.put(Tone::Bold, format!("Run {number}"));
+                page.aside(details.map(Some));
+            }
+            Happening::Step { number } => _ = page.put(Tone::Bold, format!("Step {number}")),
+            Happening::Message {
+                from,
+                is_extension,
+                text,
+                images,
+            } => {
+                match is_extension {
+                    true => page.put(Tone::Name, from).plain(" told the model"),
+                    false => page.put(Tone::Bold, from),
+                };
+                let images = (*images > 0).then(|| count(*images as u64, "image"));
+                page.quote(text, TEXT).aside([images]);
+            }
+            Happening::Reply { text, cut } => {
+                page.put(Tone::Bold, "model").quote(text, TEXT);
+                page.aside([cut.map(|_| "cut short".into())]);
+            }
+            Happening::Usage(attempt) => usage(page, attempt),
+            Happening::Hook(act) => hook(page, act),
+            Happening::Value { point, value } => {
+                let line = format!("{point} came to {}", one_line(&value.to_string(), TEXT));
+                page.put(Tone::Dim, line);
+            }
+            Happening::Rebase {
+                extension,
+                replaced,
+                messages,
+                tokens,
+            } => {
+                let replaced = count(*replaced as u64, "message");
+                let line = format!(" replaced the first {replaced} with {messages}");
+                page.put(Tone::Name, extension).put(Tone::Notable, line);
+                page.aside([Some(about(*tokens))]);
+            }
+            Happening::Fork { from, messages } => {
+                page.plain(format!("Forked from {from}"));
+                page.aside([Some(count(*messages as u64, "message"))]);
+            }
+            Happening::Entry {
+                extension,
+                kind,
+                data,
+            } => {
+                page.put(Tone::Name, extension);
+                match data["summary"].as_str() {
+                    Some(summary) => page.quote(summary, REASON),
+                    None => (page.plain(format!(" noted {kind}"))).quote(&data.to_string(), TEXT),
+                };
+                let tokens = data["tokens"].as_u64().map(about);
+                page.aside([tokens, data["micros"].as_u64().map(duration)]);
+            }
+            Happening::Resumed { error: None } => {
+                page.put(Tone::Notable, "resumed after an interruption");
+            }
+            Happening::Resumed { error: Some(error) } => {
+                page.put(Tone::Notable, "recovered from an error");
+                page.quote(&error.message, REASON);
+            }
+            Happening::End { .. } => end(page, &node.what, self.said),
+            what => about_call(page, what),
+        }
+    }
+}
+
+/// Whether the lines above `node` have said it all: a hook's ask, or a hook's answer.
+fn is_told_by_neighbour(node: &Node, before: &[Node]) -> bool {
+    let has_acted = |name: &str, point: &str| {
+        let is_it = |act: &Act| act.extension == name && act.point == point;
+        (before.iter()).any(|node| matches!(&node.what, Happening::Hook(act) if is_it(act)))
+    };
+    match &node.what {
+        Happening::Approval { asks, .. } => asks.iter().all(|a| has_acted(&a.by, "tool_gate")),
+        Happening::Decision { decision, .. } => has_acted(&decision.by, "approval"),
+        _ => false,
+    }
+}
+
+fn about_call(page: &mut Page, what: &Happening) {
+    match what {
+        Happening::Call {
+            name, args, caller, ..
+        } => {
+            if let Some(caller) = caller {
+                page.put(Tone::Name, caller).plain(" called ");
+            }
+            page.put(Tone::Bold, one_line(name, 80)).plain(" ");
+            page.plain(one_line(&Value::to_string(args), TEXT));
+        }
+        Happening::Recheck => _ = page.put(Tone::Dim, "checked again"),
+        Happening::Approval { asks, .. } => {
+            let reasons: Vec<_> = asks.iter().map(|ask| ask.reason.as_str()).collect();
+            page.put(Tone::Notable, "needs approval");
+            page.quote(&reasons.join("; "), REASON);
+        }
+        Happening::Decision {
+            decision,
+            waited_millis,
+            ..
+        } => {
+            match decision.approve {
+                true => page.put(Tone::Good, format!("approved by {}", decision.by)),
+                false => page.put(Tone::Bad, format!("denied by {}", decision.by)),
+            };
+            page.quote(decision.reason.as_deref().unwrap_or_default(), REASON);
+            let waited = format!("waited {}", millis(*waited_millis));
+            page.aside([Some(moment(decision.time)), Some(waited)]);
+        }
+        Happening::Result {
+            status,
+            is_error,
+            by,
+            excerpt,
+            tokens,
+            micros,
+        } => {
+            let has_run = matches!(status, CallStatus::Ran | CallStatus::Withheld);
+            let label = match status {
+                CallStatus::Ran if *is_error => "→ error",
+                CallStatus::Ran => "→ result",
+                CallStatus::Withheld => "→ withheld",
+                CallStatus::UnknownOutcome => "→ interrupted",
+                CallStatus::Cancelled => "→ cancelled",
+                _ => "→ not run",
+            };
+            page.put(if *is_error { Tone::Bad } else { Tone::Good }, label);
+            // Whoever refused it has a line above.
+            if by.is_none() {
+                page.quote(excerpt, TEXT);
+            }
+            page.aside([has_run.then(|| about(*tokens)), micros.map(duration)]);
+        }
+        _ => {}
+    }
+}
+
+fn hook(page: &mut Page, act: &Act) {
+    let (deed, point) = (deed(act.verdict, &act.point), &act.point);
+    let keys = act.keys.iter().filter(|key| *key != "last");
+    let keys = keys.map(|key| match (key.as_str(), point.as_str()) {
+        ("attach", "context") => "attachments",
+        (key, _) => key,
+    });
+    let keys = keys.collect::<Vec<_>>().join(", ");
+    let line = match (deed, act.failure) {
+        (_, Some(FailureKind::Panic)) => format!("panicked at {point}"),
+        (_, Some(FailureKind::InvalidReply)) => format!("gave an invalid reply at {point}"),
+        (_, Some(_)) | ("refused" | "changed nothing", _) => format!("{deed} at {point}"),
+        ("added", _) => format!("added {keys}"),
+        ("set", _) => format!("set {keys} at {point}"),
+        _ => deed.to_owned(),
+    };
+    page.put(Tone::Name, &act.extension).plain(" ");
+    page.put(act.verdict.into(), line);
+    page.quote(act.reason.as_deref().unwrap_or_default(), REASON);
+    page.aside([
+        act.consequence.clone(),
+        (!act.skipped.is_empty()).then(|| format!("skipping {}", act.skipped.join(" and "))),
+        act.pieces.map(|pieces| count(pieces, "piece")),
+        act.tokens.map(about),
+        act.micros.map(duration),
+    ]);
+}
+
+fn usage(page: &mut Page, attempt: &UsageRecord) {
+    let purpose = match attempt.purpose.as_str() {
+        Request::STEP => String::new(),
+        purpose => format!(" for {purpose}"),
+    };
+    page.put(Tone::Dim, format!("asked {}{purpose}", attempt.model));
+    if let Some(error) = &attempt.error {
+        page.plain(", which ").put(Tone::Bad, "failed");
+        page.quote(&error.message, REASON);
+    }
+    let usage = attempt.usage;
+    let cached = [usage.cache_read, usage.cache_write].map(Option::unwrap_or_default);
+    let money = cost(attempt).filter(|cost| *cost > 0.0).map(money);
+    let counts = counts([usage.input, usage.output], cached);
+    page.aside(
+        counts
+            .into_iter()
+            .chain([money, Some(millis(attempt.millis))]),
+    );
+}
+
+fn end(page: &mut Page, what: &Happening, said: &str) {
+    let Happening::End {
+        outcome,
+        reason,
+        text,
+        approvals,
+        millis: took,
+    } = what
+    else {
+        return;
+    };
+    match outcome {
+        _ if took.is_none() => page.put(Tone::Notable, "A message was turned away"),
+        Outcome::Done => page.put(Tone::Good, "done"),
+        Outcome::Waiting => page.put(Tone::Notable, "waiting for approval"),
+        _ => page.put(Tone::Bad, outcome.to_string()),
+    };
+    page.quote(&approvals.join(", "), REASON);
+    page.quote(reason.as_ref().map_or("", |reason| &reason.message), REASON);
+    if !text.is_empty() && text != said {
+        page.plain("; the user got").quote(text, TEXT);
+    }
+    page.aside([took.map(millis)]);
+}
+
+fn about(tokens: u64) -> String {
+    format!("~{}", count(tokens, "token"))
+}
+
+fn money(cost: f64) -> String {
+    format!("cost {cost:.4}")
+}
+
+fn counts([input, output]: [Option<u64>; 2], [read, written]: [u64; 2]) -> [Option<String>; 4] {
+    [
+        input.map(|tokens| format!("{tokens} in")),
+        (read > 0).then(|| format!("{read} from cache")),
+        (written > 0).then(|| format!("{written} to cache")),
+        output.map(|tokens| format!("{tokens} out")),
+    ]
+}
+
+type Row = (String, Vec<Option<String>>, Vec<Option<String>>);
+
+fn did(total: &ExtensionTotal) -> Row {
+    let verdicts = total.verdicts.iter().map(|(verdict, times)| {
+        let word = match verdict {
+            Verdict::Passed => "ended a chain",
+            Verdict::Added => "added context",
+            Verdict::Rewrote => "rewrote",
+            Verdict::KeptGoing => "kept going",
+            Verdict::Finished => "finished",
+            Verdict::Asked => "asked",
+            Verdict::AskedPerson => "asked a person",
+            Verdict::Approved => "approved",
+            Verdict::Answered => "answered",
+            Verdict::Withheld => "withheld",
+            Verdict::Ignored => "ignored",
+            Verdict::Invalid | Verdict::Denied => "denied",
+            Verdict::Failed => "failed",
+            Verdict::Stopped => "stopped",
+        };
+        (word, *times)
+    });
+    let others = [
+        ("was skipped", total.skipped),
+        ("called a tool", total.calls),
+        ("rebased", total.rebases),
+        ("noted", total.entries),
+    ];
+    let deeds = verdicts.chain(others).filter(|(_, times)| *times > 0);
+    let mut deeds: Vec<_> = deeds.map(|(it, n)| Some(format!("{it} {n}×"))).collect();
+    if deeds.is_empty() {
+        deeds.push(Some("changed nothing".into()));
+    }
+    let tokens = (total.tokens > 0).then(|| about(total.tokens) + " of context");
+    let time = (total.micros > 0).then(|| duration(total.micros));
+    (total.extension.clone(), deeds, vec![tokens, time])
+}
+
+fn used(spent: &Spent) -> Row {
+    let name = match spent.purpose.as_str() {
+        Request::STEP => spent.model.clone(),
+        purpose => format!("{} for {purpose}", spent.model),
+    };
+    let mut facts = vec![
+        Some(count(spent.attempts, "request")),
+        (spent.failures > 0).then(|| format!("{} failed", spent.failures)),
+    ];
+    let told = [spent.input, spent.output].map(|tokens| Some(tokens).filter(|n| *n > 0));
+    facts.extend(counts(told, [spent.cache_read, spent.cache_write]));
+    let details = vec![spent.cost.map(money), Some(millis(spent.millis))];
+    (name, facts, details)
+}
+
+fn table(page: &mut Page, title: &str, rows: impl Iterator<Item = Row>) {
+    let rows: Vec<_> = rows.collect();
+    let Some(width) = rows.iter().map(|(name, ..)| name.chars().count()).max() else {
+        return;
+    };
+    page.line(0).line(0).put(Tone::Bold, title);
+    let width = width.min(40);
+    for (name, facts, details) in rows {
+        let facts: Vec<_> = facts.into_iter().flatten().collect();
+        page.line(1).put(Tone::Name, format!("{name:width$}  "));
+        page.plain(facts.join(", ")).aside(details);
+    }
+}

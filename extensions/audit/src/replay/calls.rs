@@ -1,0 +1,281 @@
+//! A recorded call's way through today's hooks.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tenon_core::{CallStatus, Described, RehearsedCall, ToolResult, journal::Record};
+
+use super::{
+    judge::{Case, Found, Trial},
+    player::{Player, subject},
+    recorded::{Check, RecordedCall, TOOL, invalid},
+};
+use crate::{Act, Verdict};
+
+/// A call that today's hooks have let come this far.
+pub(super) struct Playing {
+    /// `None` once a resume has dropped its scratch data.
+    handle: Option<Arc<RehearsedCall>>,
+    /// As today's hooks left them.
+    args: Value,
+    described: Described,
+    checks: usize,
+    has_run: bool,
+}
+
+impl Playing {
+    pub fn forget_scratch(&mut self) {
+        self.handle = None;
+    }
+}
+
+impl Player {
+    /// The hooks that the loop asks right after it has journaled `record`.
+    pub(super) async fn after_entry(&mut self, record: &Record) {
+        let recorded = self.recorded.clone();
+        match record {
+            Record::Step { message, .. } => {
+                let batch = message.calls().filter_map(|call| recorded.get(&call.id));
+                let batch: Vec<_> = batch.collect();
+                // Calls that run side by side reach these hooks in an order that is not kept.
+                if batch.iter().filter(|it| it.may_have_overlapped()).count() > 1 {
+                    self.lose_running_calls();
+                }
+                for call in batch {
+                    self.open_call(call).await;
+                }
+            }
+            Record::NestedCall { call, parent, .. } => {
+                let outer = parent.as_ref().and_then(|id| recorded.get(id));
+                let has_started = |outer: &RecordedCall| {
+                    (self.playing.get(&outer.call.id)).is_some_and(|playing| playing.has_run)
+                };
+                // Unless a running tool made it, it came in the middle of some chain.
+                if !outer.is_some_and(has_started) {
+                    self.judge.lose_step_at(|_| true);
+                }
+                if let Some(call) = recorded.get(&call.id) {
+                    self.open_call(call).await;
+                }
+            }
+            Record::Recheck { call, .. } => {
+                if let Some(call) = recorded.get(call) {
+                    self.check_call(call).await;
+                }
+            }
+            Record::CallSuspended { .. } => self.lose_running_calls(),
+            _ => {}
+        }
+    }
+
+    fn lose_running_calls(&mut self) {
+        (self.judge).lose_step_at(|point| matches!(point, "tool_run" | "tool_output"));
+    }
+
+    async fn handle(&mut self, recorded: &RecordedCall) -> Option<Arc<RehearsedCall>> {
+        let playing = self.playing.get_mut(&recorded.call.id)?;
+        if playing.handle.is_none() {
+            let handle = self.rehearsal.call(&recorded.call, recorded.depth).await;
+            playing.handle = Some(Arc::new(handle));
+        }
+        playing.handle.clone()
+    }
+
+    async fn open_call(&mut self, recorded: &RecordedCall) {
+        if !recorded.met_hooks() {
+            return;
+        }
+        let (call, was) = (&recorded.call, &recorded.rewrites);
+        let handle = self.rehearsal.call(call, recorded.depth).await;
+        let event = json!({
+            "id": call.id,
+            "name": call.name,
+            "args": call.args,
+            "original_args": call.args,
+        });
+        let (mut trial, after) = self.note("tool_args", handle.dispatch("tool_args", &event).await);
+        trial.values = Some([&call.args, &recorded.args, &after["args"]].map(Value::clone));
+        let subject = subject(call);
+        let mut case = case("tool_args", recorded, &subject, was);
+        case.doubt = recorded.checks.first().and_then(cut_off);
+        let args = match self.judge.compare(&case, trial) {
+            _ if was.iter().any(|act| act.verdict == Verdict::Failed) => return,
+            Found::Differs(Verdict::Failed) => return,
+            Found::Differs(_) => after["args"].clone(),
+            _ => recorded.args.clone(),
+        };
+        let playing = Playing {
+            handle: Some(Arc::new(handle)),
+            args,
+            described: Described::default(),
+            checks: 0,
+            has_run: false,
+        };
+        self.playing.insert(call.id.clone(), playing);
+        self.check_call(recorded).await;
+    }
+
+    async fn check_call(&mut self, recorded: &RecordedCall) {
+        let (call, handle) = (&recorded.call, self.handle(recorded).await);
+        let Some((handle, playing)) = handle.zip(self.playing.get_mut(&call.id)) else {
+            return;
+        };
+        let (number, args) = (playing.checks, playing.args.clone());
+        playing.checks += 1;
+        let Some(check) = recorded.checks.get(number).filter(|it| !it.undescribed) else {
+            return;
+        };
+        let asks = recorded.request.iter().flat_map(|request| &request.asks);
+        let tool_asked = asks.into_iter().any(|ask| ask.by == TOOL);
+        let mut was = check.gates.clone();
+        was.extend(tool_asked.then(tool_ask));
+        let subject = subject(call);
+        let mut case = case("tool_gate", recorded, &subject, &was);
+        case.doubt = cut_off(check);
+        if let Some(why) = handle.invalid(&args) {
+            let trial = Trial {
+                acts: vec![invalid(&why)],
+                ..Trial::default()
+            };
+            self.judge.compare(&case, trial);
+            self.playing.remove(&call.id);
+            return;
+        }
+        let described = handle.describe(&args).await.unwrap_or_else(|why| {
+            case.doubt = Some(format!("what the call touches is not known now: {why}"));
+            let mut described = Described::default();
+            described.requires_approval = tool_asked;
+            (recorded.request.iter()).for_each(|it| described.effects = it.effects.clone());
+            described
+        });
+        let batch = (recorded.siblings.iter()).filter_map(|id| self.recorded.get(id));
+        let mut event = json!({
+            "id": call.id,
+            "name": call.name,
+            "args": args,
+            "read_only": described.read_only,
+            "effects": described.effects,
+            "batch": Vec::from_iter(batch.map(RecordedCall::in_batch)),
+            "recheck": number > 0,
+            "caller": recorded.caller,
+        });
+        let (mut trial, _) = self.note("tool_gate", handle.dispatch("tool_gate", &event).await);
+        if described.requires_approval {
+            trial.acts.insert(0, tool_ask());
+        }
+        (self.playing.entry(call.id.clone())).and_modify(|it| it.described = described);
+        let asks = trial
+            .acts
+            .iter()
+            .filter(|act| act.verdict == Verdict::Asked);
+        let asks = asks.map(|act| {
+            json!({ "by": act.extension, "reason": act.reason.as_deref().unwrap_or_default() })
+        });
+        event["asks"] = asks.collect();
+        let strictest = |acts: &[Act]| acts.iter().map(|act| act.verdict).max();
+        let (then, now) = (strictest(&was), strictest(&trial.acts));
+        let found = self.judge.compare(&case, trial);
+        if matches!(found, Found::Differs(verdict) if verdict >= Verdict::Invalid) {
+            self.playing.remove(&call.id);
+            return;
+        }
+
+        let question = (check.question.as_ref()).filter(|_| then <= Some(Verdict::Asked));
+        let question = question.filter(|asks| then.is_some() || !asks.iter().any(|a| a.human_only));
+        let Some(question) = question else {
+            return;
+        };
+        match found {
+            Found::Differs(_) => return,
+            // The hooks answer what they were asked then, as far as today's gates cannot tell.
+            _ if now != Some(Verdict::Asked) || found == Found::Unknown => {
+                event["asks"] = json!(question);
+            }
+            _ if question.iter().any(|ask| self.judge.is_left_out(&ask.by)) => {
+                event["asks"] = json!(question);
+            }
+            _ => {}
+        }
+        let (trial, _) = self.note("approval", handle.dispatch("approval", &event).await);
+        (case.point, case.was) = ("approval", &check.answers);
+        self.judge.compare(&case, trial);
+    }
+
+    /// Asks `tool_run`, once.
+    pub(super) async fn run_call(&mut self, id: &str) {
+        let all = self.recorded.clone();
+        let Some(recorded) = all.get(id) else { return };
+        let Some((handle, playing)) = self.handle(recorded).await.zip(self.playing.get_mut(id))
+        else {
+            return;
+        };
+        if std::mem::replace(&mut playing.has_run, true) {
+            return;
+        }
+        let event = json!({
+            "id": id,
+            "name": recorded.call.name,
+            "args": playing.args,
+            "read_only": playing.described.read_only,
+        });
+        let (trial, _) = self.note("tool_run", handle.dispatch("tool_run", &event).await);
+        let subject = subject(&recorded.call);
+        let case = case("tool_run", recorded, &subject, &recorded.stand_ins);
+        self.judge.compare(&case, trial);
+        // The tool does not run now, so whatever it stored is missing.
+        if recorded.stand_ins.is_empty() {
+            (handle.owner().iter()).for_each(|owner| self.judge.lose_step(owner));
+        }
+    }
+
+    pub(super) async fn settle_call(&mut self, result: &ToolResult) {
+        let all = self.recorded.clone();
+        let Some(recorded) = all.get(&result.id) else {
+            return;
+        };
+        let has_output = matches!(result.status, CallStatus::Ran | CallStatus::Withheld);
+        if has_output || !recorded.stand_ins.is_empty() {
+            self.run_call(&result.id).await;
+        }
+        let handle = self.handle(recorded).await;
+        let playing = self.playing.remove(&result.id);
+        let Some((handle, playing)) = handle.zip(playing).filter(|_| has_output) else {
+            return;
+        };
+        if recorded.reviews.is_empty() && !self.judge.is_hooked("tool_output") {
+            return;
+        }
+        // The result is that of the arguments which ran, whatever today's hooks make of them.
+        let event = json!({
+            "id": result.id,
+            "name": result.name,
+            "args": recorded.args,
+            "read_only": playing.described.read_only,
+            "content": result.content,
+            "is_error": result.is_error,
+        });
+        let subject = format!("the result of {}", subject(&recorded.call));
+        let mut case = case("tool_output", recorded, &subject, &recorded.reviews);
+        case.tool_owner = handle.owner();
+        let rehearsed = handle.dispatch("tool_output", &event).await;
+        self.compare_texts(&case, rehearsed, &event, &["content", "is_error"]);
+    }
+}
+
+fn case<'a>(point: &'a str, of: &'a RecordedCall, subject: &'a str, was: &'a [Act]) -> Case<'a> {
+    Case {
+        point,
+        subject,
+        call: Some(&of.call.id),
+        was,
+        ..Case::default()
+    }
+}
+
+fn cut_off(check: &Check) -> Option<String> {
+    (!check.finished).then(|| "the run was interrupted while the call was checked".into())
+}
+
+fn tool_ask() -> Act {
+    Act::new(TOOL, "tool_gate", Verdict::Asked)
+}

@@ -1,0 +1,319 @@
+//! Walks the journal, and asks each chain where the loop asked it.
+
+use std::{collections::HashMap, mem::take, sync::Arc};
+
+use serde_json::{Value, json};
+use tenon_core::{
+    Agent, Error, Message, Outcome, Part, ReasonKind, Rehearsal, Rehearsed, RunEnd,
+    journal::{Entry, Record},
+};
+use tenon_text::one_line;
+
+use super::{
+    APPROVE_FLAG, Report,
+    calls::Playing,
+    judge::{Case, Judge, Trial},
+    recorded::{self, RecordedCall},
+};
+use crate::{Act, Verdict};
+
+/// The points whose every event the journal can give again.
+const REPLAYED: [&str; 9] = [
+    "input",
+    "response",
+    "tool_args",
+    "tool_gate",
+    "approval",
+    "tool_run",
+    "tool_output",
+    "step_end",
+    "deliver",
+];
+pub(super) const NOT_KEPT: &str =
+    "the text that the hooks were given was replaced, and is not kept";
+
+pub(super) struct Player {
+    pub rehearsal: Rehearsal,
+    pub judge: Judge,
+    pub recorded: Arc<HashMap<String, RecordedCall>>,
+    pub playing: HashMap<String, Playing>,
+    /// The recorded acts, not about a call, whose event has yet to come.
+    acts: Vec<Act>,
+    /// Entries that today's hooks have made, which stand for as many recorded ones.
+    made: HashMap<(String, String), u64>,
+    answer: Option<Message>,
+    has_message: bool,
+    is_waiting: bool,
+    is_running: bool,
+}
+
+impl Player {
+    pub fn new(agent: &Agent, session: &str, entries: &[Entry], mut left_out: Vec<String>) -> Self {
+        let mut guards: Vec<&String> = Vec::new();
+        for entry in entries {
+            if let Record::RunStart(start) = &entry.record {
+                guards.extend(&start.guards);
+            }
+        }
+        guards.sort();
+        guards.dedup();
+        let is_loaded = |name: &String| agent.extensions().iter().any(|it| it.name == *name);
+        let matters = |name: &&String| is_loaded(name) || guards.contains(name);
+        let told = left_out.iter().filter(matters).cloned().collect();
+        left_out.push(APPROVE_FLAG.to_owned());
+        let mut rehearsal = agent.rehearsal(session);
+        rehearsal.leave_out(left_out.clone());
+        let mut judge = Judge::new(agent, left_out);
+        let is_gone = |name: &&String| !judge.guards_now.contains(name) && !judge.is_left_out(name);
+        judge.report = Report {
+            session: session.to_owned(),
+            removed_guards: guards.into_iter().filter(is_gone).cloned().collect(),
+            left_out: told,
+            ..Report::default()
+        };
+        judge.lose_step_at(|point| !REPLAYED.contains(&point));
+        (rehearsal.working_offstage().iter()).for_each(|name| judge.lose_step(name));
+        Self {
+            rehearsal,
+            judge,
+            recorded: Arc::new(recorded::calls(entries)),
+            playing: HashMap::new(),
+            acts: Vec::new(),
+            made: HashMap::new(),
+            answer: None,
+            has_message: false,
+            is_waiting: false,
+            is_running: false,
+        }
+    }
+
+    pub fn finish(self) -> Report {
+        self.judge.report
+    }
+
+    pub async fn play(&mut self, entry: &Entry) {
+        let record = &entry.record;
+        self.judge.place.0 = entry.position;
+        let is_due = |act: &Act| act.call.is_none() && is_compared(&act.point);
+        self.acts.extend(Act::of(record).filter(is_due));
+        match record {
+            Record::RunStart(start) => {
+                self.judge.place = (entry.position, self.judge.place.1 + 1, 0);
+                self.judge.guards_then.clone_from(&start.guards);
+                (self.has_message, self.is_waiting) = (start.continues, false);
+                self.is_running = true;
+                self.playing.clear();
+            }
+            Record::RunResume | Record::Recovered { .. } => {
+                self.end_unfinished_step().await;
+                // After a crash or an error, hooks may have run and left no trace.
+                if !take(&mut self.is_waiting) {
+                    self.judge.lose_step_at(|_| true);
+                }
+                self.playing.values_mut().for_each(Playing::forget_scratch);
+            }
+            Record::Message { message, .. } if message.extension().is_none() => {
+                self.input(message).await;
+            }
+            Record::TurnedAway(end) => self.turned_away(end),
+            Record::Step { message, .. } => {
+                self.judge.place.2 += 1;
+                self.response(message).await;
+                self.answer = Some(message.clone());
+            }
+            Record::StepEnd { .. } => self.step_end().await,
+            Record::RunEnd(end) => self.run_end(end).await,
+            Record::CallStarted { call, .. } => self.run_call(call).await,
+            Record::CallResult { result, .. } => self.settle_call(result).await,
+            Record::Custom {
+                extension, kind, ..
+            } => match self.made.get_mut(&(extension.clone(), kind.clone())) {
+                Some(made @ 1..) => return *made -= 1,
+                _ => self.judge.lose_step(extension),
+            },
+            _ => {}
+        }
+        self.rehearsal.apply(record);
+        self.after_entry(record).await;
+    }
+
+    /// What a chain did, or nothing if there is no such chain.
+    pub fn note(&mut self, point: &str, rehearsed: Result<Rehearsed, Error>) -> (Trial, Value) {
+        let Ok(rehearsed) = rehearsed else {
+            return Default::default();
+        };
+        for record in &rehearsed.records {
+            if let Record::Custom {
+                extension, kind, ..
+            } = record
+            {
+                let key = (extension.clone(), kind.clone());
+                *self.made.entry(key).or_default() += 1;
+            }
+        }
+        (Trial::of(point, &rehearsed), rehearsed.event)
+    }
+
+    fn take_acts(&mut self, point: &str) -> Vec<Act> {
+        (self.acts.extract_if(.., |act| act.point == point)).collect()
+    }
+
+    /// Asks a chain that may rewrite `fields` of `event`, which is how it left them at the time.
+    async fn feed(&mut self, case: Case<'_>, event: Value, fields: &[&str]) {
+        if self.judge.is_hooked(case.point) || !case.was.is_empty() {
+            let rehearsed = self.rehearsal.dispatch(case.point, &event).await;
+            self.compare_texts(&case, rehearsed, &event, fields);
+        }
+    }
+
+    pub fn compare_texts(
+        &mut self,
+        case: &Case<'_>,
+        rehearsed: Result<Rehearsed, Error>,
+        event: &Value,
+        fields: &[&str],
+    ) {
+        let (mut trial, after) = self.note(case.point, rehearsed);
+        if case.was.iter().any(|act| act.verdict != Verdict::Passed) {
+            return self.judge.without_input(case, NOT_KEPT);
+        }
+        let pick = |event: &Value| Value::from_iter(fields.iter().map(|&key| event[key].clone()));
+        trial.values = Some([pick(event), pick(event), pick(&after)]);
+        self.judge.compare(case, trial);
+    }
+
+    async fn input(&mut self, message: &Message) {
+        if std::mem::replace(&mut self.has_message, true) {
+            // It was submitted at some earlier time, and may have overtaken an answer.
+            (self.judge).lose_step_at(|point| matches!(point, "input" | "deliver"));
+        }
+        let (text, attachments) = match message.parts() {
+            [Part::Text { text }, rest @ ..] => (text.as_str(), rest),
+            parts => ("", parts),
+        };
+        let event = json!({ "text": text, "attachments": attachments });
+        let case = Case {
+            point: "input",
+            // The text itself may hold what a new redactor takes out.
+            subject: &format!("the message of {}", message.author().unwrap_or("the user")),
+            was: &self.take_acts("input"),
+            ..Case::default()
+        };
+        self.feed(case, event, &["text", "attachments"]).await;
+    }
+
+    fn turned_away(&mut self, end: &RunEnd) {
+        let kind = end.reason.as_ref().map(|reason| reason.kind);
+        if kind != Some(ReasonKind::Rejected) || self.is_running {
+            self.take_acts("deliver");
+            self.judge.lose_step_at(|point| point == "deliver");
+        }
+        let case = Case {
+            point: "input",
+            subject: "a message that was turned away",
+            was: &self.take_acts("input"),
+            ..Case::default()
+        };
+        (self.judge).without_input(&case, "a message that is turned away is not kept");
+    }
+
+    async fn response(&mut self, message: &Message) {
+        self.take_acts("deliver");
+        let (text, subject) = (message.text(), "the model's message");
+        let case = Case {
+            point: "chunk",
+            subject,
+            was: &self.take_acts("chunk"),
+            doubt: Some("the pieces in which the text was streamed are not kept".into()),
+            ..Case::default()
+        };
+        if !text.is_empty() || !case.was.is_empty() {
+            let event = json!({ "kind": "text", "text": text, "done": true });
+            self.feed(case, event, &["text"]).await;
+        }
+        let thoughts = message.parts().iter().filter_map(|part| match part {
+            Part::Thinking { text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        let event = json!({
+            "text": text,
+            "reasoning": String::from_iter(thoughts),
+            "calls": Vec::from_iter(message.calls()),
+        });
+        let case = Case {
+            point: "response",
+            subject,
+            was: &self.take_acts("response"),
+            ..Case::default()
+        };
+        self.feed(case, event, &["text", "reasoning"]).await;
+    }
+
+    async fn step_end(&mut self) {
+        let is_final = (self.answer.iter().flat_map(Message::calls).next()).is_none();
+        let event = json!({ "step": self.judge.place.2, "final": is_final });
+        let rehearsed = self.rehearsal.dispatch("step_end", &event).await;
+        let (trial, _) = self.note("step_end", rehearsed);
+        let case = Case {
+            point: "step_end",
+            subject: "whether the run goes on",
+            was: &self.take_acts("step_end"),
+            ..Case::default()
+        };
+        self.judge.compare(&case, trial);
+    }
+
+    /// A hook that stops or fails a run leaves its step without the entry that would end it.
+    async fn end_unfinished_step(&mut self) {
+        if self.acts.iter().any(|act| act.point == "step_end") {
+            self.step_end().await;
+        }
+        for point in ["chunk", "response"] {
+            let case = Case {
+                point,
+                subject: "the model's message",
+                was: &self.take_acts(point),
+                ..Case::default()
+            };
+            if !case.was.is_empty() {
+                (self.judge).without_input(&case, "the message of a step that failed is not kept");
+            }
+        }
+    }
+
+    async fn run_end(&mut self, end: &RunEnd) {
+        self.end_unfinished_step().await;
+        self.is_waiting = end.outcome == Outcome::Waiting;
+        self.is_running = self.is_waiting;
+        if end.outcome == Outcome::Cancelled {
+            self.judge.lose_step_at(|_| true);
+        }
+        let was = self.take_acts("deliver");
+        let Some(answer) = (self.answer.as_ref()).filter(|_| end.outcome == Outcome::Done) else {
+            return;
+        };
+        let event = json!({ "text": answer.text(), "attachments": [] });
+        let rehearsed = self.rehearsal.dispatch("deliver", &event).await;
+        let (mut trial, after) = self.note("deliver", rehearsed);
+        trial.values = Some([
+            json!([event["text"], []]),
+            json!([end.text, end.attachments]),
+            json!([after["text"], after["attachments"]]),
+        ]);
+        let case = Case {
+            point: "deliver",
+            subject: "the answer",
+            was: &was,
+            ..Case::default()
+        };
+        self.judge.compare(&case, trial);
+    }
+}
+
+fn is_compared(point: &str) -> bool {
+    point == "chunk" || REPLAYED.contains(&point)
+}
+
+pub(super) fn subject(call: &tenon_core::Call) -> String {
+    one_line(&format!("{} {}", call.name, call.args), 160)
+}
