@@ -22,7 +22,6 @@ pub(crate) struct Finished {
 }
 
 enum End {
-    Refused(Refusal),
     Settled,
     Suspended(Suspend),
     Ran {
@@ -32,7 +31,7 @@ enum End {
     },
 }
 
-pub(crate) async fn execute(run: &Run, call: Pending) -> Result<Finished, Error> {
+pub(crate) async fn execute(run: &Run, mut call: Pending) -> Result<Finished, Error> {
     let span = tracing::info_span!(
         "execute_tool",
         otel.name = format!("execute_tool {}", call.call.name),
@@ -45,12 +44,21 @@ pub(crate) async fn execute(run: &Run, call: Pending) -> Result<Finished, Error>
             let run = call.within(run);
             between_hooks(&run, &call, tool).instrument(span).await?
         }
-        _ => End::Settled,
+        _ => Ok(End::Settled),
     };
+    // At once: if a neighbour's failure dropped it, `recover` would give the call another chance.
+    let end = end.unwrap_or_else(|refusal| {
+        call.refuse(run, refusal);
+        End::Settled
+    });
     Ok(Finished { call, end })
 }
 
-async fn between_hooks(run: &Run, call: &Pending, tool: &Offered) -> Result<End, Error> {
+async fn between_hooks(
+    run: &Run,
+    call: &Pending,
+    tool: &Offered,
+) -> Result<Result<End, Refusal>, Error> {
     let mut stand_in = None;
     if run.is_hooked::<ToolRun>() {
         let mut event = ToolRun {
@@ -61,7 +69,7 @@ async fn between_hooks(run: &Run, call: &Pending, tool: &Offered) -> Result<End,
         };
         let outcome = run.ask(&mut event).await;
         if let Some(failure) = outcome.failure {
-            return Ok(End::Refused((&failure).into()));
+            return Ok(Err((&failure).into()));
         }
         stand_in = outcome.result;
     }
@@ -70,7 +78,7 @@ async fn between_hooks(run: &Run, call: &Pending, tool: &Offered) -> Result<End,
         None => {
             run.check_halt()?;
             if let Err(refusal) = announce_preview(run, call).await {
-                return Ok(End::Refused(refusal));
+                return Ok(Err(refusal));
             }
             if !call.read_only {
                 mark_started(run, call).await?;
@@ -78,16 +86,16 @@ async fn between_hooks(run: &Run, call: &Pending, tool: &Offered) -> Result<End,
             let started = Instant::now();
             match run_tool(run, call, tool).await {
                 Ok(output) => (output, Some(started.elapsed())),
-                Err(suspend) => return Ok(End::Suspended(suspend)),
+                Err(suspend) => return Ok(Ok(End::Suspended(suspend))),
             }
         }
     };
     let (output, withheld_by) = release(run, call, output).await;
-    Ok(End::Ran {
+    Ok(Ok(End::Ran {
         output,
         withheld_by,
         took,
-    })
+    }))
 }
 
 /// A read-only tool that led to this call has side effects after all, so it is marked too.
@@ -168,10 +176,9 @@ async fn release(run: &Run, call: &Pending, output: Output) -> (Output, Option<S
 impl Finished {
     /// Gives the call's result, unless its tool suspended itself.
     pub fn journal(self, run: &Run) -> Option<ToolResult> {
-        let Self { mut call, end } = self;
+        let Self { call, end } = self;
         match end {
             End::Settled => {}
-            End::Refused(refusal) => call.refuse(run, refusal),
             End::Suspended(Suspend {
                 state,
                 mut approvals,

@@ -279,6 +279,55 @@ async fn a_hook_that_calls_the_model_from_request_ends_at_the_depth_cap() {
     assert_eq!(failures(&session).await[0].error, expected);
 }
 
+#[tokio::test(start_paused = true)]
+async fn recovering_from_a_neighbours_failure_undoes_no_denial_and_no_abort() {
+    let cases = [
+        ("tool_run", json!({ "misspelt": true }), Outcome::Done, 0),
+        (
+            "tool_output",
+            json!({ "abort": "leak" }),
+            Outcome::Stopped,
+            1,
+        ),
+    ];
+    for (point, reply, outcome, ran) in cases {
+        let bench = Bench::new([
+            call("noisy", "a").and(call("read", "b")),
+            Turn::text("done"),
+        ]);
+        let noisy = tool("noisy", async |_: Path, run: Run| {
+            pause(1).await;
+            run.progress("noise").await;
+            pause(5).await;
+            Ok("")
+        });
+        let asked = Log::default();
+        let once = Json(move |call: serde_json::Value| {
+            asked.push(bare(&call["name"]));
+            json!(
+                (asked.lines() == ["noisy", "read"] || asked.lines() == ["read"]).then_some(&reply)
+            )
+        });
+        let guard = ext("guard", move |ext| {
+            ext.on_with(Hook::new().allow_progress(), async |_: &ToolOutput| {
+                pause(3).await;
+                Ok(())
+            });
+            ext.on_json(point, Hook::new().allow_progress(), once);
+            ext.on(async |chunk: &Chunk| {
+                assert_ne!(chunk.kind, ChunkKind::ToolProgress);
+                Ok(())
+            });
+        });
+        let agent = bench.agent().with_tool(noisy.read_only()).with(guard);
+        let session = agent
+            .with(says("x", "recover", json!({ "resume": true })))
+            .open();
+        let end = session.run("go").await.unwrap();
+        assert_eq!((end.outcome, bench.ran.lines().len()), (outcome, ran));
+    }
+}
+
 #[test]
 fn a_limit_of_zero_is_refused() {
     let agent = Bench::writing()

@@ -249,7 +249,7 @@ impl Gremlin {
         let says = |word| reply.is_some_and(|reply| !reply[word].is_null());
         let refuses = match self.point {
             "tool_gate" => reply.is_none() || says("deny") || says("abort"),
-            "tool_args" | "tool_run" => reply.is_none() || says("result"),
+            "tool_args" | "tool_run" => reply.is_none(),
             _ => says("deny"),
         };
         if self.point == "tool_gate" {
