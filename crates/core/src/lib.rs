@@ -42,6 +42,7 @@ mod agent;
 mod agent_loop;
 mod approval;
 mod call;
+mod child;
 mod clock;
 mod config;
 mod context_provider;
@@ -65,6 +66,7 @@ mod turn;
 pub use agent::{Agent, AgentBuilder, ExtensionInfo, Limits};
 pub use approval::{ApprovalRequest, Ask, Decision};
 pub use async_trait::async_trait;
+pub use child::{Child, Parent};
 pub use config::ConfigError;
 pub use context_provider::{ContextProvider, ContextResult};
 pub use error::{BoxError, BuildError, Error};
@@ -77,10 +79,12 @@ pub use hook::{ChannelMessage, Hook, Res};
 pub use message::{Call, CallStatus, Content, Image, Message, Opaque, Part, Role, ToolResult};
 pub use model::Model;
 pub use run::{
-    Described, Generated, Memory, Outcome, Reason, ReasonKind, Rehearsal, Rehearsed, RehearsedCall,
-    Run, RunEnd, RunInfo, RunOptions, User,
+    Described, Generated, Heard, Memory, Outcome, Reason, ReasonKind, Rehearsal, Rehearsed,
+    RehearsedCall, Run, RunEnd, RunInfo, RunOptions, StandIns, User,
 };
 pub use session::{RunHandle, Session, Submitted, UserMessage};
 pub use store::Store;
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{Effects, FnTool, Output, Resumed, Suspend, Tool, ToolSource, schema_of, tool};
+pub use tool::{
+    Effects, FnTool, Offer, Output, Resumed, Suspend, Tool, ToolSource, schema_of, tool,
+};

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::{Agent, Approver, ExtensionInfo, Life, Limits, Parts};
 use crate::{
     ApprovalRequest, Ask, BoxError, BuildError, CancellationToken, ConfigError, ContextProvider,
-    Decision, Extension, Hook, Host, Installer, Model, Store, Tool, ToolSource, Trust,
+    Decision, Extension, Hook, Host, Installer, Model, Offer, Store, Tool, ToolSource, Trust,
     context_provider::Provided,
     event::Observed,
     extension::{Registered, Shared},
@@ -148,7 +148,10 @@ impl AgentBuilder {
             enabled: true,
             source: extension.source(),
         };
-        let install: Install = Box::new(|ext| extension.install(ext));
+        let install: Install = Box::new(|ext| {
+            ext.identify(extension.identity());
+            extension.install(ext)
+        });
         self.installs.push((Some(info), install));
         self
     }
@@ -166,6 +169,12 @@ impl AgentBuilder {
     /// Adds a tool.
     pub fn with_tool(self, tool: impl Tool) -> Self {
         self.install(|ext| _ = ext.tool(tool))
+    }
+
+    /// Offers the model only these of the agent's tools. Hooks and tools can still call the others.
+    pub fn offer_only(self, offers: impl IntoIterator<Item = Offer>) -> Self {
+        let selection = crate::tool::Selection::new(offers);
+        self.install(|ext| ext.all.selection = Some(selection))
     }
 
     /// Adds tools that come and go.
@@ -247,7 +256,7 @@ impl AgentBuilder {
             life: Life::default(),
         });
         shared.agent.get_or_init(|| Arc::downgrade(&parts));
-        Ok(Agent(parts))
+        Ok(Agent(parts, None))
     }
 
     fn check_names(&self) -> Result<(), BuildError> {

@@ -57,13 +57,14 @@ impl Agent {
     }
 
     pub(crate) fn on_stored(&self) -> OnStored {
-        let followers = self.0.all.followers.clone();
+        let followers = self.levels().iter().flat_map(|level| &level.all.followers);
+        let followers: Vec<_> = followers.cloned().collect();
         Arc::new(move |session| followers.iter().for_each(|f| f.notify(session)))
     }
 
     pub(crate) fn meet_session(&self, run: &Run, resumed: bool) {
         let session = run.session().to_owned();
-        if self.0.life.sessions.lock().insert(session.clone()) {
+        if self.lineage().is_none() && self.0.life.sessions.lock().insert(session.clone()) {
             run.announce(Event::SessionStart { session, resumed });
         }
     }

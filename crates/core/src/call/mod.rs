@@ -61,7 +61,15 @@ pub(crate) async fn unsettled(run: &Run) -> Vec<Pending> {
         return Vec::new();
     }
     let tools = run.agent().0.all.toolbox.offered(run).await;
-    let batch: Arc<[_]> = calls.iter().map(|open| in_batch(&open.call)).collect();
+    let batch: Arc<[_]> = calls
+        .iter()
+        .map(|open| {
+            let mut call = in_batch(&open.call);
+            let tool = tools.iter().find(|tool| tool.spec.name == call.name);
+            call.name = tool.map_or(call.name, |tool| tool.real_name().to_owned());
+            call
+        })
+        .collect();
     let open = calls.into_iter().filter(|open| open.result.is_none());
     let pending = open.map(|open| Pending::new(run, open, &tools, batch.clone()));
     pending.collect()
@@ -110,7 +118,7 @@ pub(crate) fn refuse_hidden(run: &Run, call: &Call) {
 impl Pending {
     fn new(run: &Run, open: OpenCall, tools: &[Arc<Offered>], batch: Arc<[BatchCall]>) -> Self {
         let has_asked = open.has_asked();
-        let OpenCall { call, args, .. } = open;
+        let OpenCall { mut call, args, .. } = open;
         let tool = tools.iter().find(|tool| tool.spec.name == call.name);
         let tool = tool.cloned().ok_or_else(|| {
             let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
@@ -124,6 +132,10 @@ impl Pending {
             };
             Refusal::new(CallStatus::UnknownTool, message)
         });
+        if let Ok(tool) = &tool {
+            // Hooks and people judge the tool itself, whatever the model calls it.
+            tool.real_name().clone_into(&mut call.name);
+        }
         Self {
             is_rewritten: args.is_some(),
             recheck: args.is_some() || has_asked,
@@ -155,10 +167,10 @@ impl Pending {
         settle(run, result.clone(), by.clone(), None);
         self.standing = Standing::Refused(Box::new(result));
         let most = run.limits().max_denials;
+        let name = (self.tool.as_ref()).map_or(&self.call.name, |tool| &tool.spec.name);
         if let Some(by) = by.filter(|_| self.caller.is_none())
-            && run.view(|view| view.denials(&self.call)) >= most
+            && run.view(|view| view.denials(name, &self.call.args)) >= most
         {
-            let name = &self.call.name;
             let why = format!("`{by}` refused the same call of `{name}` {most} times");
             let why = why + " (limits.max_denials)";
             run.halt(Error::Stopped(Reason::new(

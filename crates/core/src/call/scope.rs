@@ -89,7 +89,7 @@ impl Run {
 
     /// Shows more of what the running tool is doing, through the `chunk` hooks. It is not stored.
     pub async fn progress(&self, text: impl Into<String>) {
-        let Some(call) = self.call.as_ref().filter(|_| self.agent().0.shows_progress) else {
+        let Some(call) = self.call.as_ref().filter(|_| self.agent().shows_progress()) else {
             return;
         };
         let mut sieve = call.progress.lock().await;

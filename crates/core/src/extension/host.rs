@@ -115,7 +115,7 @@ impl Host {
     fn loaded_agent(&self) -> Result<Agent, Error> {
         let parts = self.shared().agent.get().and_then(Weak::upgrade);
         let gone = || Error::Invalid("the agent is not loaded".into());
-        parts.map(Agent).ok_or_else(gone)
+        parts.map(|parts| Agent(parts, None)).ok_or_else(gone)
     }
 
     /// The runtime that the agent started on, for an observer's thread to wait for a future with.

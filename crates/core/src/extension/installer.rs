@@ -15,10 +15,10 @@ use crate::{
     BoxError, BuildError, ConfigError, Event, Hook, Model, Run, RunEnd, Tool, ToolSource,
     event::{CustomEvent, Observed, Observer},
     hook::{
-        Chains, Handler, Inject, Injector, IntoReply, JsonHook, Link, OwnedHandler, Point,
-        PointInfo, Seat, Services,
+        Chains, Handler, Inject, Injector, IntoReply, JsonHook, JsonPoint, Link, OwnedHandler,
+        Point, PointInfo, Seat, Services,
     },
-    tool::Toolbox,
+    tool::{Selection, Toolbox},
 };
 
 type Ending = dyn for<'a> Fn(&'a RunEnd, &'a Injector<'a>) -> BoxFuture<'a, Result<(), BoxError>>
@@ -46,6 +46,9 @@ pub(crate) struct Finally {
 pub(crate) struct Registered {
     pub chains: Chains,
     pub toolbox: Toolbox,
+    pub selection: Option<Selection>,
+    /// By extension: its identity and its table.
+    pub identities: HashMap<String, (String, Value)>,
     pub commands: Vec<Command>,
     pub models: HashMap<String, Arc<dyn Model>>,
     pub finally: Vec<Finally>,
@@ -97,6 +100,11 @@ impl Installer {
     pub(crate) fn turn_to(&mut self, host: Host, table: Value) {
         (self.host, self.table, self.read_config) = (host, table, false);
         self.place.clear();
+    }
+
+    pub(crate) fn identify(&mut self, identity: Option<String>) {
+        let entry = |identity| (self.host.name().to_owned(), (identity, self.table.clone()));
+        self.all.identities.extend(identity.map(entry));
     }
 
     pub(crate) fn take_error(&mut self) -> Result<(), BuildError> {
@@ -212,17 +220,23 @@ impl Installer {
         })
     }
 
+    /// Defines a point that has no Rust type, for [`Run::dispatch_json`].
+    pub fn define_json_point(&mut self, point: JsonPoint) -> &mut Self {
+        self.register(Trust::Observe, "", |all, _| {
+            all.check_unused(&point.name)?;
+            all.chains.define_json(point)
+        })
+    }
+
     /// Defines an event, for [`Run::emit`].
     pub fn define_event<E: CustomEvent>(&mut self) -> &mut Self {
-        self.define_json_event(E::NAME, schemars::schema_for!(E).into())
+        self.define_json_event(E::NAME, crate::hook::written_schema::<E>())
     }
 
     /// Defines an event by its name and JSON Schema, for [`Run::emit_json`].
     pub fn define_json_event(&mut self, name: &str, schema: Value) -> &mut Self {
         self.register(Trust::Observe, "", |all, _| {
-            if all.event_names().any(|known| known == name) {
-                return Err(format!("there is an event `{name}` already"));
-            }
+            all.check_unused(name)?;
             all.events.push((name.to_owned(), schema));
             Ok(())
         })
@@ -437,6 +451,17 @@ impl Installer {
 }
 
 impl Registered {
+    /// Scripts hook points and observe events with one function, so the two share their names.
+    fn check_unused(&self, name: &str) -> Result<(), String> {
+        if self.chains.names().any(|known| known == name) {
+            return Err(format!("there is a point `{name}` already"));
+        }
+        if self.event_names().any(|known| known == name) {
+            return Err(format!("there is an event `{name}` already"));
+        }
+        Ok(())
+    }
+
     fn event_names(&self) -> impl Iterator<Item = &str> {
         let custom = self.events.iter().map(|(name, _)| name.as_str());
         Event::NAMES.iter().copied().chain(custom)

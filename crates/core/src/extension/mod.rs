@@ -56,6 +56,13 @@ pub trait Extension: Send + Sized + 'static {
         None
     }
 
+    /// What sets it apart from others of its name. If a child run's agent and its parent's both
+    /// have it, with equal identities and tables, its guards run once; without one, both run. The
+    /// default knows only that a type with no fields is always the same.
+    fn identity(&self) -> Option<String> {
+        (size_of::<Self>() == 0).then(|| std::any::type_name::<Self>().to_owned())
+    }
+
     /// Registers what it has. An error stops the agent from being built.
     fn install(self, ext: &mut Installer) -> Result<(), BoxError>;
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Fault, Flow, Handler, Hook, HookFailed, Inject, Injector, IntoReply, JsonHook, Point, Replied,
-    Reply, caught_now, guarded,
+    Reply, caught_now, guarded, lineup::Lineup,
 };
 use crate::{
     BoxError, ConfigError, Host, Run,
@@ -75,7 +75,7 @@ impl<P: Point> Link<P> {
             }
             Ok(replied)
         };
-        let limit = limit.unwrap_or(run.limits().hook_timeout);
+        let limit = limit.unwrap_or(self.seat.host.limits().hook_timeout);
         let (answer, took) = guarded(work, limit, &from.clock).await;
         match run.excuses(&self.seat.name) {
             true => (Ok(Replied::default()), took),
@@ -85,7 +85,8 @@ impl<P: Point> Link<P> {
 
     /// Journals and announces this hook's failure.
     pub fn report(&self, event: &P, fault: Fault, run: &Run) -> HookFailed {
-        let mut failure = HookFailed::new(&self.seat.name, P::NAME, fault, P::ON_FAILURE);
+        let (point, consequence) = event.name_and_consequence();
+        let mut failure = HookFailed::new(&self.seat.name, point, fault, consequence);
         failure.call = event.call().map(str::to_owned);
         if let Some(text) = event.unreleased_text() {
             failure.withhold(&text);
@@ -109,11 +110,22 @@ fn parse_reply<R: Reply>(reply: Value) -> Result<Replied<R>, String> {
     Ok(Replied { reply, last })
 }
 
-pub(super) async fn run_chain<P: Point>(links: &[Link<P>], event: &mut P, run: &Run) -> P::Outcome {
+pub(super) async fn run_chain<P: Point>(
+    links: Lineup<'_, P>,
+    event: &mut P,
+    run: &Run,
+) -> P::Outcome {
     let mut outcome = P::Outcome::default();
     let (mut ended, mut changed) = (false, false);
-    for (index, link) in links.iter().enumerate() {
-        if ended && !link.seat.options.always {
+    // `last` reaches only the hooks of the same agent, so that a child skips no guard above it.
+    let mut last_of: Option<&Seat> = None;
+    let is_skipped = |seat: &Seat, ended: bool, last_of: Option<&Seat>| {
+        let is_fellow = |last: &Seat| Arc::ptr_eq(last.host.shared(), seat.host.shared());
+        !seat.options.always && (ended || last_of.is_some_and(is_fellow))
+    };
+    for index in 0..links.len() {
+        let Some(link) = links.get(index) else { break };
+        if is_skipped(&link.seat, ended, last_of) {
             continue;
         }
         let (answer, took) = link.ask(event, run).await;
@@ -125,24 +137,30 @@ pub(super) async fn run_chain<P: Point>(links: &[Link<P>], event: &mut P, run: &
             if keys.is_empty() {
                 return Ok(None);
             }
-            let mut record = HookRecord::new(&link.seat.name, P::NAME, keys, took);
+            let (point, _) = event.name_and_consequence();
+            let mut record = HookRecord::new(&link.seat.name, point, keys, took);
+            run.hear(&reply, last);
             record.reason = reply.reason().map(str::to_owned);
             record.tokens = reply.tokens();
             record.call = event.call().map(str::to_owned);
             let flow = caught_now(|| event.apply(reply, &link.seat.name, &mut outcome))?;
-            let ends = flow.map_err(Fault::invalid_reply)? == Flow::End || last;
-            Ok(Some((record, ends)))
+            let ends = flow.map_err(Fault::invalid_reply)? == Flow::End;
+            Ok(Some((record, ends, last)))
         });
         match applied {
             Ok(None) => {}
-            Ok(Some((mut record, ends))) => {
-                if ends && !ended {
-                    let later = links[index + 1..].iter().map(|link| &link.seat);
-                    let skipped = later.filter(|seat| !seat.options.always);
+            Ok(Some((mut record, ends, last))) => {
+                let before = (ended, last_of);
+                (ended, changed) = (ended || ends, true);
+                last_of = last.then_some(&link.seat).or(last_of);
+                if ends || last {
+                    let later = links.starting_at(index + 1).map(|link| &link.seat);
+                    let skipped = later.filter(|seat| {
+                        is_skipped(seat, ended, last_of) && !is_skipped(seat, before.0, before.1)
+                    });
                     record.skipped = skipped.map(|seat| seat.name.clone()).collect();
                 }
                 run.log(Record::Hook(record));
-                (ended, changed) = (ended || ends, true);
             }
             Err(fault) => {
                 let failure = link.report(event, fault, run);
@@ -151,7 +169,7 @@ pub(super) async fn run_chain<P: Point>(links: &[Link<P>], event: &mut P, run: &
         }
     }
     if changed && let Some(value) = event.final_value(&outcome) {
-        run.log_final_value(P::NAME, event.call(), value);
+        run.log_final_value(event.name_and_consequence().0, event.call(), value);
     }
     outcome
 }

@@ -8,6 +8,8 @@ mod failure;
 mod guarded;
 mod handler;
 mod inject;
+mod json_point;
+mod lineup;
 mod registry;
 
 use std::{borrow::Cow, time::Duration};
@@ -18,7 +20,8 @@ pub(crate) use guarded::{Clock, Fault, caught, caught_now, guarded, quiet_caught
 pub use handler::{Borrowing, Handler, JsonHook, OwnedHandler};
 pub use inject::{ChannelMessage, Inject, Injector, Res};
 pub(crate) use inject::{Need, Services};
-pub(crate) use registry::Chains;
+pub use json_point::{JsonPoint, OnFailure};
+pub(crate) use registry::{Chains, written_schema};
 pub use registry::{HookInfo, PointInfo};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -50,6 +53,8 @@ pub trait Point: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'stat
     const ALLOWS_LAST: bool = true;
     /// Whether its hooks are guards: a run that began under them does not resume without them.
     const GUARDS: bool = true;
+    /// Whether its hooks also run in a child of the run, after the child's own.
+    const INHERITED: bool = Self::GUARDS;
 
     /// What a hook returns.
     type Reply: Reply;
@@ -82,6 +87,12 @@ pub trait Point: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'stat
     /// What to journal after a chain that changed something. `None` if it is journaled elsewhere.
     fn final_value(&self, outcome: &Self::Outcome) -> Option<Value> {
         Some(serde_json::json!({ "event": self, "outcome": outcome }))
+    }
+
+    /// Every [`JsonPoint`] shares one type, so its constants cannot say these.
+    #[doc(hidden)]
+    fn name_and_consequence(&self) -> (&str, &'static str) {
+        (Self::NAME, Self::ON_FAILURE)
     }
 }
 
@@ -245,7 +256,8 @@ impl Hook {
         self
     }
 
-    /// Says that this hook protects nothing, so a run that began under it may resume without it.
+    /// Says that this hook protects nothing, so a run that began under it may resume without it,
+    /// and another agent that works for the run does not inherit it.
     pub fn guards_nothing(mut self) -> Self {
         self.guards = false;
         self

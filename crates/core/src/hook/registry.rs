@@ -7,10 +7,16 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{JsonHook, Link, Point, Seat, chain::run_chain};
+use super::{
+    HookFailed, JsonHook, JsonPoint, Link, Point, Seat,
+    chain::run_chain,
+    json_point::{Definition, JsonEvent},
+    lineup::Lineup,
+};
 use crate::{ConfigError, Run, Trust};
 
 /// A point, and its hooks in the order that they run.
@@ -18,7 +24,7 @@ use crate::{ConfigError, Run, Trust};
 #[non_exhaustive]
 pub struct PointInfo {
     /// Its name.
-    pub name: &'static str,
+    pub name: String,
     /// What happens when a hook fails.
     pub on_failure: &'static str,
     /// The trust that hooking it takes.
@@ -30,18 +36,34 @@ pub struct PointInfo {
     /// Its chain.
     pub hooks: Vec<HookInfo>,
     #[serde(skip)]
-    schemas: [fn() -> Value; 2],
+    schemas: Schemas,
+}
+
+/// Of the event and of the reply.
+#[derive(Debug, Clone)]
+enum Schemas {
+    Derived([fn() -> Value; 2]),
+    Given(Arc<[Value; 2]>),
+}
+
+impl Schemas {
+    fn get(&self, index: usize) -> Value {
+        match self {
+            Self::Derived(derive) => derive[index](),
+            Self::Given(schemas) => schemas[index].clone(),
+        }
+    }
 }
 
 impl PointInfo {
     /// The JSON Schema of its event, without `run`.
     pub fn event_schema(&self) -> Value {
-        self.schemas[0]()
+        self.schemas.get(0)
     }
 
     /// The JSON Schema of its reply, without `last`.
     pub fn reply_schema(&self) -> Value {
-        self.schemas[1]()
+        self.schemas.get(1)
     }
 }
 
@@ -61,14 +83,36 @@ pub struct HookInfo {
     pub guards: bool,
 }
 
-type Dispatched<'a> = BoxFuture<'a, Result<(Value, Value), String>>;
+/// The schema of what a `T` writes, where a field that has a default is there all the same.
+pub(crate) fn written_schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    settings.into_generator().into_root_schema_for::<T>().into()
+}
+
+pub(crate) struct Dispatched {
+    pub event: Value,
+    pub outcome: Value,
+    /// A failure that its point makes the dispatcher's own.
+    pub failure: Option<HookFailed>,
+}
+
+impl Dispatched {
+    fn new(event: impl Serialize, outcome: impl Serialize) -> Result<Self, String> {
+        Ok(Self {
+            event: serde_json::to_value(event).map_err(|error| error.to_string())?,
+            outcome: serde_json::to_value(outcome).map_err(|error| error.to_string())?,
+            failure: None,
+        })
+    }
+}
+
+type Dispatching<'a> = BoxFuture<'a, Result<Dispatched, String>>;
 
 /// What can be done with a chain without knowing its point's type.
 pub(crate) trait Chain: Any + Send + Sync {
     fn info(&self) -> PointInfo;
     fn insert_json(&mut self, seat: Seat, hook: Arc<dyn JsonHook>);
-    /// Gives the final event and the outcome.
-    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatched<'a>;
+    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatching<'a>;
 }
 
 struct Links<P: Point>(Vec<Link<P>>);
@@ -91,16 +135,15 @@ impl<P: Point> Chain for Links<P> {
             guards: P::GUARDS && seat.options.guards,
         });
         PointInfo {
-            name: P::NAME,
+            name: P::NAME.to_owned(),
             on_failure: P::ON_FAILURE,
             trust: P::TRUST,
             allows_last: P::ALLOWS_LAST,
             guards: P::GUARDS,
             hooks: hooks.collect(),
-            schemas: [
-                || schemars::schema_for!(P).into(),
-                || schemars::schema_for!(P::Reply).into(),
-            ],
+            schemas: Schemas::Derived([written_schema::<P>, || {
+                schemars::schema_for!(P::Reply).into()
+            }]),
         }
     }
 
@@ -108,14 +151,51 @@ impl<P: Point> Chain for Links<P> {
         self.insert(Link::json(seat, hook));
     }
 
-    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatched<'a> {
+    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatching<'a> {
         Box::pin(async move {
             let mut event: P = ConfigError::parse(event)
                 .map_err(|error| format!("not an event of {}: {error}", P::NAME))?;
-            let outcome = run_chain(&self.0, &mut event, run).await;
-            let event = serde_json::to_value(&event).map_err(|error| error.to_string())?;
-            let outcome = serde_json::to_value(&outcome).map_err(|error| error.to_string())?;
-            Ok((event, outcome))
+            let outcome = run.ask(&mut event).await;
+            Dispatched::new(event, outcome)
+        })
+    }
+}
+
+struct JsonLinks(Arc<Definition>, Links<JsonEvent>);
+
+impl Chain for JsonLinks {
+    fn info(&self) -> PointInfo {
+        let (definition, mut info) = (&self.0, self.1.info());
+        let schemas = [definition.event_schema(), definition.reply_schema()];
+        info.name.clone_from(&definition.point.name);
+        (info.on_failure, info.guards) = (definition.on_failure(), definition.fails());
+        info.schemas = Schemas::Given(Arc::new(schemas));
+        for hook in &mut info.hooks {
+            hook.guards &= info.guards;
+        }
+        info
+    }
+
+    fn insert_json(&mut self, seat: Seat, hook: Arc<dyn JsonHook>) {
+        self.1.insert_json(seat, hook);
+    }
+
+    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatching<'a> {
+        Box::pin(async move {
+            let mut event = JsonEvent::new(&self.0, event)
+                .map_err(|error| format!("not an event of {}: {error}", self.0.point.name))?;
+            let outcome = {
+                let links = Lineup::of(run.agent().levels(), run, |chains| {
+                    let chain = chains.named(&self.0.point.name).ok();
+                    let same = chain.and_then(|chain| (chain as &dyn Any).downcast_ref::<Self>());
+                    let same = same.filter(|same| std::ptr::eq(*same, self) || same.0.fails());
+                    same.map_or(&[], |same| &same.1.0)
+                });
+                run_chain(links, &mut event, run).await
+            };
+            let mut dispatched = Dispatched::new(event, &outcome)?;
+            dispatched.failure = outcome.failure;
+            Ok(dispatched)
         })
     }
 }
@@ -123,7 +203,7 @@ impl<P: Point> Chain for Links<P> {
 #[derive(Default)]
 pub(crate) struct Chains {
     by_type: HashMap<TypeId, usize>,
-    chains: Vec<(&'static str, Box<dyn Chain>)>,
+    chains: Vec<(String, Box<dyn Chain>)>,
 }
 
 impl Chains {
@@ -135,8 +215,15 @@ impl Chains {
             return Err(format!("another type is the point `{}`", P::NAME));
         }
         self.by_type.insert(TypeId::of::<P>(), self.chains.len());
-        self.chains.push((P::NAME, Box::new(Links::<P>(vec![]))));
+        (self.chains).push((P::NAME.to_owned(), Box::new(Links::<P>(vec![]))));
         Ok(self.chains.len() - 1)
+    }
+
+    pub fn define_json(&mut self, point: JsonPoint) -> Result<(), String> {
+        let name = point.name.clone();
+        let chain = JsonLinks(Arc::new(Definition::new(point)?), Links(vec![]));
+        self.chains.push((name, Box::new(chain)));
+        Ok(())
     }
 
     pub fn insert<P: Point>(&mut self, link: Link<P>) -> Result<(), String> {
@@ -155,14 +242,6 @@ impl Chains {
         links.map_or(&[], |links| &links.0)
     }
 
-    pub async fn dispatch<P: Point>(&self, event: &mut P, run: &Run) -> P::Outcome {
-        match self.links::<P>() {
-            [] => P::Outcome::default(),
-            // Boxed, so that a run's future does not carry room for every point's chain.
-            links => Box::pin(run_chain(links, event, run)).await,
-        }
-    }
-
     pub fn named(&self, point: &str) -> Result<&dyn Chain, String> {
         Ok(self.chains[self.index_of(point)?].1.as_ref())
     }
@@ -172,8 +251,8 @@ impl Chains {
         Ok(self.chains[index].1.as_mut())
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.chains.iter().map(|(name, _)| *name)
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.chains.iter().map(|(name, _)| name.as_str())
     }
 
     fn index_of(&self, point: &str) -> Result<usize, String> {

@@ -144,6 +144,25 @@ pub enum Record {
         /// What it waits for.
         approvals: Vec<ApprovalRequest>,
     },
+    /// A call started a child run.
+    #[non_exhaustive]
+    Child {
+        /// The call's id.
+        call: String,
+        /// The child's session.
+        session: String,
+        /// The child's name.
+        agent: String,
+    },
+    /// What an attempt of a child run, at any depth, adds to this run's total. The `usage` entry
+    /// for it is in the child's session.
+    #[non_exhaustive]
+    ChildUsage {
+        /// That session.
+        session: String,
+        /// The counts.
+        usage: Usage,
+    },
     /// A call's one result.
     #[non_exhaustive]
     CallResult {
@@ -230,6 +249,9 @@ pub struct RunStart {
     pub options: RunOptions,
     /// The extensions that it may not go on without.
     pub guards: Vec<String>,
+    /// The call that it works for, if it is a child run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<crate::Parent>,
     /// It has no message of its own: it takes up a run that was cancelled, stopped or failed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub continues: bool,
@@ -312,4 +334,11 @@ pub struct UsageRecord {
     pub error: Option<ModelError>,
     /// How long it took.
     pub millis: u64,
+}
+
+impl UsageRecord {
+    /// An attempt that failed before any count was given is taken to have used nothing.
+    pub(crate) fn counts(&self) -> bool {
+        self.error.is_none() || self.usage != Usage::default()
+    }
 }

@@ -123,12 +123,11 @@ impl View {
                         usage: attempt.usage,
                     });
                 }
-                // An attempt that failed before any count was given is taken to have used nothing.
-                if attempt.error.is_none() || attempt.usage != Usage::default() {
-                    let sum = self.run.usage.map(|sum| sum.plus(attempt.usage));
-                    self.run.usage = sum.or(Some(attempt.usage));
+                if attempt.counts() {
+                    self.add_usage(attempt.usage);
                 }
             }
+            Record::ChildUsage { usage, .. } => self.add_usage(*usage),
             Record::Recovered { .. } => self.run.recoveries += 1,
             Record::FinalValue { point, call, value } => {
                 let print = fingerprint(&(point, call, value));
@@ -180,7 +179,7 @@ impl View {
                 kind,
                 data,
             } => (self.custom).push((extension.clone(), kind.clone(), data.clone())),
-            Record::Hook(_) | Record::HookFailed(_) => {}
+            Record::Hook(_) | Record::HookFailed(_) | Record::Child { .. } => {}
             Record::Recheck { .. } | Record::TurnedAway(_) => {}
         }
     }
@@ -201,6 +200,10 @@ impl View {
             }
         }
         self.digest_changed = true;
+    }
+
+    fn add_usage(&mut self, usage: Usage) {
+        self.run.usage = Some(self.run.usage.map_or(usage, |sum| sum.plus(usage)));
     }
 
     fn add_message(&mut self, message: &Message) {
@@ -243,8 +246,8 @@ impl View {
     }
 
     /// How often this run has denied the model the same call.
-    pub fn denials(&self, call: &Call) -> u32 {
-        let print = fingerprint(&(&call.name, &call.args));
+    pub fn denials(&self, name: &str, args: &Value) -> u32 {
+        let print = fingerprint(&(name, args));
         self.run.denials.get(&print).copied().unwrap_or(0)
     }
 
@@ -296,14 +299,17 @@ impl View {
 
     pub fn digest(&self) -> Digest {
         let start = self.run.start.as_deref();
+        let parent = start.and_then(|start| start.parent.as_ref());
         Digest {
             title: self.title.clone(),
             run: start.map(|start| start.id.clone()),
             agent: start.map(|start| start.agent.clone()),
             user: start.map(|start| start.options.user.id.clone()),
-            folder: start.and_then(|start| start.options.folder.clone()),
+            folder: start
+                .and_then(|start| start.options.folder.clone().filter(|_| parent.is_none())),
+            parent: parent.map(|parent| parent.session.clone()),
             outcome: self.run.end.as_ref().map(|end| end.outcome),
-            approvals: self.approvals(),
+            approvals: parent.map_or_else(|| self.approvals(), |_| Vec::new()),
         }
     }
 }

@@ -244,13 +244,14 @@ reply! {
 #[derive(Default, Serialize)]
 pub struct ApprovalOutcome {
     pub decision: Option<Decision>,
-    failed: bool,
+    pub failed: bool,
 }
 
 impl Point for Approval {
     const NAME: &'static str = "approval";
     const ON_FAILURE: &'static str = "waits for a person";
     const GUARDS: bool = false;
+    const INHERITED: bool = true;
     type Reply = ApprovalReply;
     type Outcome = ApprovalOutcome;
 

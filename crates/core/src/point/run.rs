@@ -201,6 +201,8 @@ reply! {
 impl Point for Deliver {
     const NAME: &'static str = "deliver";
     const ON_FAILURE: &'static str = "answer suppressed";
+    /// A child's answer is a tool's result, which passes `tool_output` instead.
+    const INHERITED: bool = false;
     type Reply = DeliverReply;
     /// Why the answer is suppressed.
     type Outcome = Option<Reason>;

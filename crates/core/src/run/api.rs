@@ -77,6 +77,7 @@ impl Run {
             agent: self.agent().name().to_owned(),
             step: steps + u32::from(self.live.asking_model.load(Ordering::Relaxed)),
             depth: self.depth,
+            parent: self.parent().cloned(),
             replay: self.is_replay(),
             usage,
             options: self.live.options.clone(),
@@ -122,14 +123,19 @@ impl Run {
         let owner = match scope {
             Scope::Session => self.session(),
             Scope::User => &self.user().id,
-            Scope::Agent => self.agent().name(),
+            Scope::Agent => self.host.agent_name(),
         };
         self.note_memory(match scope {
             Scope::Session => Memory::Session,
             Scope::User | Scope::Agent => Memory::Shared,
         });
         let replay = self.live.replay.as_ref();
-        let store = replay.map_or(self.agent().store(), |stage| &stage.store);
+        // A child's session is in its parent's store.
+        let store = match scope {
+            Scope::Session => self.agent().store(),
+            Scope::User | Scope::Agent => &self.host.shared().store,
+        };
+        let store = replay.map_or(store, |stage| &stage.store);
         State::new(store.clone(), scope, owner, self.host.name()).timed_by(self.clock.clone())
     }
 
@@ -138,13 +144,13 @@ impl Run {
     pub fn scratch<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.note_memory(self.call.as_ref().map_or(Memory::Session, |_| Memory::Call));
         let scratch = (self.call.as_ref()).map_or(&self.live.scratch, |call| &call.scratch);
-        scratch.get(self.host.name())
+        scratch.get(&self.host)
     }
 
     /// The extension's own `T` for this run. It starts anew after a resume.
     pub fn run_scratch<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.note_memory(Memory::Session);
-        self.live.scratch.get(self.host.name())
+        self.live.scratch.get(&self.host)
     }
 
     /// Adds an entry of the extension's own to the journal, with the run's next write. After the
@@ -196,7 +202,7 @@ impl Run {
 
     /// Whether anything hooks `P`, for when its event is costly to make.
     pub fn is_hooked<P: Point>(&self) -> bool {
-        !self.chains().links::<P>().is_empty()
+        self.lineup::<P>().len() > 0
     }
 }
 

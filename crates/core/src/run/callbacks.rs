@@ -32,12 +32,20 @@ impl Run {
         Ok(run.ask(event).await)
     }
 
-    /// The same by name, in JSON. It gives the final event and the outcome.
+    /// The same by name, in JSON. It gives the final event and the outcome. A failed hook of a
+    /// [`JsonPoint`](crate::hook::JsonPoint) is an error, unless the point skips those.
     pub async fn dispatch_json(&self, point: &str, event: &Value) -> Result<(Value, Value), Error> {
         let (run, _pause) = self.deeper(Trust::Contribute, "running a point's hooks")?;
-        let chain = self.chains().named(point).map_err(Error::Invalid)?;
+        let mut levels = self.agent().levels().iter();
+        let defined = levels.find_map(|level| level.all.chains.named(point).ok());
+        let chain = defined.map_or_else(|| self.chains().named(point), Ok);
+        let chain = chain.map_err(Error::Invalid)?;
         let dispatched = chain.dispatch_json(event, &run).await;
-        dispatched.map_err(Error::Invalid)
+        let done = dispatched.map_err(Error::Invalid)?;
+        (done.failure).map_or(
+            Ok((done.event, done.outcome)),
+            |failure| Err(failure.into()),
+        )
     }
 
     /// The tools on offer now.
@@ -50,6 +58,9 @@ impl Run {
     /// Calls a tool through the same hooks as the model's calls. It takes `intercept`. A refusal
     /// is a result too: see its `status`.
     pub async fn call_tool(&self, name: &str, args: Value) -> Result<ToolResult, Error> {
+        if let Some(result) = self.tool_stand_in(name, &args) {
+            return result;
+        }
         self.refuse_in_replay("calling a tool")?;
         let (run, _pause) = self.deeper(Trust::Intercept, "calling a tool")?;
         Box::pin(call::nested(&run, Call::new(name, args))).await
@@ -58,6 +69,9 @@ impl Run {
     /// Calls the model, for a purpose of the extension's own. It passes `request` and
     /// `model_failed`, and its usage is journaled. It takes `contribute`.
     pub async fn generate(&self, request: Request) -> Result<Generated, Error> {
+        if let Some(answer) = self.model_stand_in() {
+            return answer;
+        }
         self.refuse_in_replay("calling the model")?;
         let (run, _pause) = self.deeper(Trust::Contribute, "calling the model")?;
         if request.purpose.is_empty() || request.purpose == Request::STEP {
@@ -107,7 +121,7 @@ impl Run {
         self.flush().await
     }
 
-    fn refuse_in_replay(&self, what: &str) -> Result<(), Error> {
+    pub(crate) fn refuse_in_replay(&self, what: &str) -> Result<(), Error> {
         if !self.is_replay() {
             return Ok(());
         }
@@ -116,7 +130,11 @@ impl Run {
         Err(Error::Invalid(why))
     }
 
-    fn deeper(&self, trust: Trust, what: &str) -> Result<(Self, impl Send + use<>), Error> {
+    pub(crate) fn deeper(
+        &self,
+        trust: Trust,
+        what: &str,
+    ) -> Result<(Self, impl Send + use<>), Error> {
         self.host.require(trust, what)?;
         let most = self.limits().max_depth;
         if self.depth >= most {

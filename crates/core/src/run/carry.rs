@@ -28,6 +28,7 @@ pub(crate) async fn carry(run: &Run, resumed: bool) -> RunEnd {
             Err(error) => end_early(run, Outcome::Failed, Some((&error).into())).await,
         };
         wind_up(run, &end).await;
+        run.pass_abort_up(&end);
         end
     };
     whole.instrument(span).await
@@ -91,7 +92,9 @@ async fn advance_past_errors(run: &Run) -> Result<Exit, Error> {
 }
 
 async fn recover(run: &Run, error: Error) -> Result<(), Error> {
-    run.live.halt.lock().take();
+    if let Some(stop @ Error::Stopped(_)) = run.live.halt.lock().take() {
+        return Err(stop);
+    }
     let was_asking = run.live.asking_model.swap(false, Ordering::Relaxed);
     let mut event = Recover {
         error: (&error).into(),

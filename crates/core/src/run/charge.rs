@@ -17,7 +17,12 @@ impl Run {
         }))
     }
 
-    /// Waits for the charges of attempts that were dropped.
+    /// Keeps the run from ending before a child of it has.
+    pub(crate) fn await_child(&self) -> impl Send + use<> {
+        self.live.charging.clone().try_read_owned()
+    }
+
+    /// Waits for the charges of attempts that were dropped, and for children that were cancelled.
     pub(super) async fn charged(&self) {
         drop(self.live.charging.write().await);
     }

@@ -11,6 +11,7 @@ mod rehearsal;
 mod scratch;
 mod stage;
 mod steps;
+mod trial;
 
 use std::{
     fmt,
@@ -30,13 +31,14 @@ pub use rehearsal::{Described, Rehearsal, Rehearsed, RehearsedCall};
 pub(crate) use scratch::Scratch;
 use serde_json::Value;
 pub use stage::Memory;
+pub use trial::{Heard, StandIns};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
     Agent, CancellationToken, Error, Event, Host,
     call::CallScope,
     clock::{fingerprint, new_id},
-    hook::{Chains, Clock, HookFailed, Point},
+    hook::{Chains, Clock, HookFailed},
     journal::{Journal, Record, View},
 };
 
@@ -66,7 +68,7 @@ struct Live {
     halt: Mutex<Option<Error>>,
     side_effects: AtomicU64,
     scratch: Scratch,
-    /// Read-locked by each `charge` chain that is under way.
+    /// Read-locked by each `charge` chain and each child run that is under way.
     charging: Arc<tokio::sync::RwLock<()>>,
     unstored_events: Mutex<Vec<Event>>,
 }
@@ -102,10 +104,10 @@ impl Live {
     fn into_run(self) -> Run {
         Run {
             host: self.agent.0.app.clone(),
+            depth: self.agent.lineage().map_or(0, |above| above.parent.depth),
             live: Arc::new(self),
             clock: None,
             call: None,
-            depth: 0,
         }
     }
 }
@@ -143,6 +145,15 @@ impl Run {
         }
     }
 
+    /// This run, for whoever holds `other`, and outside any call.
+    pub(crate) fn held_as(&self, other: &Self) -> Self {
+        Self {
+            live: self.live.clone(),
+            call: None,
+            ..other.clone()
+        }
+    }
+
     pub(crate) fn timed_by(mut self, clock: Arc<Clock>) -> Self {
         self.clock = Some(clock);
         self
@@ -169,6 +180,7 @@ impl Run {
     }
 
     pub(crate) fn log(&self, record: Record) {
+        self.pass_usage_up(&record);
         self.live.journal.lock().log(record);
     }
 
@@ -196,8 +208,11 @@ impl Run {
         if self.is_replay() {
             return;
         }
-        let observers = &self.agent().shared().observers;
-        observers.send(&event, || Some(self.info()));
+        self.tell_observers(&event);
+        self.tell_owner(event);
+    }
+
+    pub(crate) fn tell_owner(&self, event: Event) {
         if let Some(events) = &self.live.line.events {
             // Whoever started the run may have stopped listening.
             let _ = events.send(event);
@@ -217,7 +232,10 @@ impl Run {
 
     /// Ends the run at the loop's next check, from however deep in a call.
     pub(crate) fn halt(&self, why: Error) {
-        self.live.halt.lock().get_or_insert(why);
+        let mut halt = self.live.halt.lock();
+        // A hook's `abort` outranks a failure, which `recover` may pass over.
+        halt.take_if(|first| matches!((first, &why), (Error::Hook(_), Error::Stopped(_))));
+        halt.get_or_insert(why);
     }
 
     pub(crate) fn check_halt(&self) -> Result<(), Error> {
@@ -231,10 +249,6 @@ impl Run {
 
     pub(crate) fn count_side_effect(&self) {
         self.live.side_effects.fetch_add(1, Ordering::SeqCst);
-    }
-
-    pub(crate) async fn ask<P: Point>(&self, event: &mut P) -> P::Outcome {
-        self.chains().dispatch(event, self).await
     }
 }
 

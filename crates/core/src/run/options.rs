@@ -98,6 +98,9 @@ pub struct RunInfo {
     pub step: u32,
     /// How deeply this work is nested in calls.
     pub depth: u32,
+    /// The call that it works for, if it is a child run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<crate::Parent>,
     /// It is a replay, which must change nothing.
     pub replay: bool,
     /// What it has used so far.

@@ -20,6 +20,8 @@ pub(super) async fn drive(
     line: Line,
 ) -> Result<RunEnd, Error> {
     message.as_ref().map_or(Ok(()), UserMessage::check)?;
+    session.check_parent().await?;
+    let _awaited = (session.agent.lineage()).map(|lineage| lineage.parent.await_child());
     let held = line.cancel.run_until_cancelled(session.hold()).await;
     let Some(held) = held.filter(|_| !line.cancel.is_cancelled()) else {
         // It has done nothing yet, so whatever run is open there is not its to cancel.
@@ -214,6 +216,7 @@ impl Driver<'_> {
             origin: agent.0.origin.clone(),
             model: model.to_owned(),
             guards: agent.0.guards.clone(),
+            parent: agent.lineage().map(|lineage| lineage.link.clone()),
             options,
             continues,
         };

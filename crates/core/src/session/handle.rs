@@ -35,11 +35,12 @@ pub struct RunHandle {
 
 impl RunHandle {
     pub(super) fn new(session: Session, message: Option<UserMessage>) -> Self {
+        let parent = (session.agent.lineage()).map(|lineage| lineage.parent.cancellation());
         Self {
             unstarted: Some((session, message)),
             task: None,
             events: None,
-            cancel: CancellationToken::new().drop_guard(),
+            cancel: parent.unwrap_or_default().drop_guard(),
         }
     }
 

@@ -109,6 +109,7 @@ impl Session {
     pub async fn submit(&self, message: impl Into<UserMessage>) -> Result<Submitted, Error> {
         let message = message.into();
         message.check()?;
+        self.check_parent().await?;
         let view = match self.agent.0.all.chains.links::<Input>() {
             [] => View::default(),
             _ => self.read().await?.glance(),
@@ -126,6 +127,7 @@ impl Session {
     /// Stores the answer to an approval; [`Session::resume`] acts on it. Of two answers at the same
     /// instant, one counts and the other is an error.
     pub async fn decide(&self, approval: &str, decision: Decision) -> Result<(), Error> {
+        self.check_parent().await?;
         let view = self.read().await?;
         let unknown = || Error::NoSuchApproval(tenon_text::one_line(approval, LONGEST_ID));
         let is_waiting = (view.approvals().iter()).any(|a| a.id == approval && !a.is_expired());
@@ -177,6 +179,7 @@ impl Session {
                 "there is no command `{name}`{hint}"
             )));
         };
+        self.check_parent().await?;
         let journal = self.hold().await?;
         let run = Run::aside(
             &self.agent,
@@ -227,6 +230,7 @@ impl Session {
     /// their results; none is ever run.
     pub async fn start_from(&self, source: &str, messages: Vec<Message>) -> Result<(), Error> {
         crate::history::check_pairing(&messages).map_err(Error::Invalid)?;
+        self.check_parent().await?;
         let journal = self.hold().await?;
         if self.store()?.session(&self.id).await?.is_some() {
             let why = format!("there is a session `{}` already", self.id);
@@ -242,7 +246,7 @@ impl Session {
         self.agent.leave_session(&self.id);
     }
 
-    /// Removes its journal, inbox and state, once followers have had all of it.
+    /// Removes its journal, inbox and state, and its children's, once followers have had all of it.
     pub async fn delete(&self) -> Result<(), Error> {
         let store = self.store()?;
         for follower in &self.agent.0.all.followers {
@@ -252,9 +256,32 @@ impl Session {
                 return Err(Error::Invalid(why));
             }
         }
+        // Held meanwhile, so that a session which is in use loses no child.
+        let lease = store.lease(&self.id).await?;
+        for entry in store.read(&self.id, 0).await? {
+            if let Record::Child { session, .. } = entry.record {
+                Box::pin(self.agent.session(session).delete()).await?;
+            }
+        }
+        drop(lease);
         store.delete(&self.id).await?;
         self.end();
         Ok(())
+    }
+
+    /// On its own, a child session would run without the guards above it.
+    async fn check_parent(&self) -> Result<(), Error> {
+        if self.agent.lineage().is_some() || !self.id.starts_with(crate::child::PREFIX) {
+            return Ok(());
+        }
+        let (id, prefix) = (&self.id, crate::child::PREFIX);
+        let parent = (self.store()?.session(id).await?).and_then(|s| s.digest.parent);
+        Err(Error::Invalid(match parent.filter(|id| !id.is_empty()) {
+            Some(parent) => format!(
+                "session `{id}` is a sub-agent's, and runs only under its parent: go on with `{parent}`"
+            ),
+            None => format!("an id that begins with `{prefix}` is a sub-agent's: use another"),
+        }))
     }
 
     fn store(&self) -> Result<&Arc<dyn Store>, Error> {

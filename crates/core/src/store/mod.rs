@@ -284,8 +284,11 @@ pub struct Digest {
     pub agent: Option<String>,
     /// That run's user.
     pub user: Option<String>,
-    /// That run's folder.
+    /// That run's folder. A child session has none, so that a folder's list leaves it out.
     pub folder: Option<PathBuf>,
+    /// The session of the call that it works for, if it is a child. Its approvals are listed there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     /// How that run ended; none while it runs, or if its process died.
     pub outcome: Option<Outcome>,
     /// The calls that wait for a person.

@@ -2,6 +2,7 @@
 
 mod function;
 mod output;
+mod selection;
 mod toolbox;
 
 use std::{fmt, path::PathBuf, sync::Arc};
@@ -10,6 +11,8 @@ use async_trait::async_trait;
 pub use function::{FnTool, schema_of, tool};
 pub use output::Output;
 use schemars::JsonSchema;
+pub use selection::Offer;
+pub(crate) use selection::Selection;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub(crate) use toolbox::{Offered, Toolbox};

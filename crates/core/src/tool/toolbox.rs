@@ -21,6 +21,8 @@ pub(crate) struct Offered {
     pub tool: Arc<dyn Tool>,
     pub host: Host,
     pub spec: Arc<ToolSpec>,
+    /// The tool as it describes itself, if `spec` presents it otherwise.
+    real: Option<Arc<Self>>,
     /// Compiled at the first call, so that tools cost nothing at start.
     validator: OnceLock<Result<Validator, String>>,
 }
@@ -42,8 +44,23 @@ impl Offered {
             tool,
             host,
             spec: Arc::new(spec),
+            real: None,
             validator: OnceLock::new(),
         }))
+    }
+
+    pub(super) fn standing_for(real: &Arc<Self>, spec: ToolSpec) -> Arc<Self> {
+        Arc::new(Self {
+            tool: real.tool.clone(),
+            host: real.host.clone(),
+            spec: Arc::new(spec),
+            real: Some(real.clone()),
+            validator: OnceLock::new(),
+        })
+    }
+
+    pub fn real_name(&self) -> &str {
+        &self.real.as_deref().unwrap_or(self).spec.name
     }
 
     pub fn validate(&self, args: &Value) -> Result<(), String> {
@@ -62,7 +79,8 @@ impl Offered {
             }
         });
         let errors: Vec<_> = errors.collect();
-        errors.is_empty().then_some(()).ok_or(errors.join("; "))
+        errors.is_empty().then_some(()).ok_or(errors.join("; "))?;
+        (self.real.as_ref()).map_or(Ok(()), |real| real.validate(args))
     }
 }
 
@@ -111,32 +129,53 @@ impl Toolbox {
         });
     }
 
-    /// The tools on offer to `run`, in load order.
+    /// The tools on offer to the model of `run`.
     pub async fn offered(&self, run: &Run) -> Vec<Arc<Offered>> {
-        let report = |host: &Host, fault, consequence: &str| {
-            run.report(HookFailed::new(host.name(), "tools", fault, consequence));
-        };
+        let tools = self.enabled(run).await;
+        match run.agent().selection() {
+            Some(selection) => selection.among(&tools),
+            None => tools,
+        }
+    }
+
+    /// All that there are now, in load order.
+    pub async fn loaded(&self, run: &Run) -> Vec<Arc<Offered>> {
         let mut tools = self.fixed.clone();
         for source in &self.sources {
             let listed = Box::pin(source.list(run)).await.unwrap_or_else(|fault| {
-                report(&source.host, fault, "its tools are not on offer");
+                report(run, &source.host, fault, "its tools are not on offer");
                 Vec::new()
             });
             for tool in listed {
                 if let Err(why) = tool.and_then(|tool| add(&mut tools, tool)) {
-                    report(&source.host, BoxError::from(why).into(), "tool skipped");
+                    report(
+                        run,
+                        &source.host,
+                        BoxError::from(why).into(),
+                        "tool skipped",
+                    );
                 }
             }
         }
+        tools
+    }
+
+    /// Those that can be called in `run`.
+    pub async fn enabled(&self, run: &Run) -> Vec<Arc<Offered>> {
+        let mut tools = self.loaded(run).await;
         tools.retain(|offered| {
             let enabled = caught_now(|| offered.tool.enabled(&run.lent_to(&offered.host)));
             enabled.unwrap_or_else(|fault| {
-                report(&offered.host, fault, "tool skipped");
+                report(run, &offered.host, fault, "tool skipped");
                 false
             })
         });
         tools
     }
+}
+
+fn report(run: &Run, host: &Host, fault: Fault, consequence: &str) {
+    run.report(HookFailed::new(host.name(), "tools", fault, consequence));
 }
 
 impl Source {

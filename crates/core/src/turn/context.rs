@@ -8,8 +8,7 @@ use crate::{History, Run, hook::Point, model::Request, point::Context};
 pub(crate) async fn context(run: &Run) -> Attempts {
     let agent = &run.agent().0;
     let mut request = Request::new(Request::STEP, History::default());
-    request.instructions.clone_from(&agent.instructions);
-    request.options = agent.model_options.clone();
+    (request.instructions, request.options) = run.agent().prompt();
     if let Some(schema) = &run.options().output_schema {
         request.options.output_schema = Some(schema.clone());
     }

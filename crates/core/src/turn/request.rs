@@ -55,7 +55,8 @@ pub(crate) async fn request(run: &Run, attempts: &mut Attempts) -> Result<Attemp
         request.messages = run.history();
     }
     let before = request.messages.clone();
-    let outcome = run.ask(&mut request).await;
+    let mut outcome = run.ask(&mut request).await;
+    run.hide_other_names(&mut request, &mut outcome.hidden);
     if let Some(halt) = outcome.halt {
         return Err(halt);
     }

@@ -27,7 +27,7 @@ struct Tally {
 impl Sieve {
     pub fn new(run: &Run, kind: ChunkKind) -> Self {
         let mut run = run.lent_to(run.host());
-        let hooks = vec![Tally::default(); run.chains().links::<Chunk>().len()];
+        let hooks = vec![Tally::default(); run.lineup::<Chunk>().len()];
         // A call's scope keeps its sieve, which must not keep the scope.
         run.call = run.call.map(|call| call.namesake());
         Self {
@@ -46,7 +46,9 @@ impl Sieve {
         }
         let (run, kind) = (&self.run, self.kind);
         let mut chunk = Chunk { kind, text, done };
-        for (link, tally) in run.chains().links::<Chunk>().iter().zip(&mut self.hooks) {
+        let links = run.lineup::<Chunk>();
+        for (at, tally) in self.hooks.iter_mut().enumerate() {
+            let Some(link) = links.get(at) else { break };
             if chunk.text.is_empty() && !done {
                 break;
             }
@@ -73,8 +75,8 @@ impl Sieve {
 
 impl Drop for Sieve {
     fn drop(&mut self) {
-        let links = self.run.chains().links::<Chunk>().iter();
-        for (link, tally) in links
+        let links = self.run.lineup::<Chunk>();
+        for (link, tally) in (links.starting_at(0))
             .zip(&self.hooks)
             .filter(|(_, tally)| tally.changed > 0)
         {

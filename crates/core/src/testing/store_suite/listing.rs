@@ -35,6 +35,7 @@ fn digest(user: &str, folder: &str, waits: bool) -> Digest {
         expires: None,
     };
     Digest {
+        parent: None,
         title: AWKWARD.to_owned(),
         run: Some("run".to_owned()),
         agent: Some("agent".to_owned()),
