@@ -20,6 +20,8 @@
 #[cfg(feature = "setup")]
 pub mod setup;
 
+#[cfg(feature = "audit")]
+pub use tenon_audit as audit;
 #[cfg(feature = "command-hooks")]
 pub use tenon_command_hooks as command_hooks;
 pub use tenon_core::*;

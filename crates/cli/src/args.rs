@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand, ValueEnum, error::ErrorKind};
 
 use crate::{
-    commands::{approvals, run, sessions, tool, trust},
+    commands::{approvals, audit, run, sessions, tool, trust},
     exit::{Exit, Failure},
     terminal,
 };
@@ -44,6 +44,10 @@ pub enum Command {
     Deny(approvals::Args),
     /// List the sessions
     Sessions(sessions::Args),
+    /// Show what happened in a session, and what each extension did
+    Explain(audit::Source),
+    /// Feed a session through today's extensions, and list the decisions that differ
+    Replay(audit::ReplayArgs),
     /// List the tools, or call one through the hooks
     #[command(subcommand)]
     Tool(tool::Command),

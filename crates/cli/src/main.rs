@@ -47,6 +47,8 @@ async fn dispatch(
         Command::Approve(args) => approvals::decide(&common, args, true).await,
         Command::Deny(args) => approvals::decide(&common, args, false).await,
         Command::Sessions(args) => sessions::run(&common, args).await,
+        Command::Explain(source) => audit::explain(&common, source).await,
+        Command::Replay(args) => audit::replay(&common, args).await,
         Command::Tool(command) => tool::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }

@@ -1,6 +1,7 @@
 //! A module for each command.
 
 pub mod approvals;
+pub mod audit;
 mod drive;
 mod piped;
 pub mod run;

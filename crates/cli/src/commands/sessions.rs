@@ -27,10 +27,18 @@ pub struct Args {
 enum Command {
     /// Remove a session, with all that is stored of it
     Delete { id: String },
+    /// Print a session's journal, an entry a line
+    Export { id: String },
 }
 
 pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     let setup = launch::setup(common)?;
+    if let Some(Command::Export { id }) = &args.command {
+        let store = launch::store(&setup)?;
+        launch::session(&*store, id).await?;
+        (store.read(id, 0).await?.iter()).try_for_each(terminal::print_json)?;
+        return Ok(Exit::Done);
+    }
     if let Some(Command::Delete { id }) = args.command {
         // With its extensions, so that a ledger which follows the journal misses nothing.
         let agent = launch::config(&setup).await?.build().await?;

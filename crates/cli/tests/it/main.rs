@@ -1,6 +1,7 @@
 //! The real binary, in a clean environment, against a loopback server that refuses unpaired calls.
 
 mod approvals;
+mod audit;
 mod bad_input;
 mod crashes;
 mod models;
