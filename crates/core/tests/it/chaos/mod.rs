@@ -115,7 +115,11 @@ async fn disturb(world: &World, process: &Process) {
         1 => drop(process.session.cancel().await),
         2..5 => {
             let text = world.message();
-            if let Ok(Submitted::Queued) = someone(world, process).submit(&*text).await {
+            let session = someone(world, process);
+            // An `input` hook may be waiting for a model that says nothing.
+            let limit = std::time::Duration::from_millis(HANGING);
+            let submitted = tokio::time::timeout(limit, session.submit(&*text)).await;
+            if let Ok(Ok(Submitted::Queued)) = submitted {
                 world.facts().acknowledged.push(text);
             }
         }
