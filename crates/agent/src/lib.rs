@@ -41,3 +41,7 @@ pub use tenon_standard as standard;
 pub use tenon_store as sqlite;
 #[cfg(feature = "workspace")]
 pub use tenon_workspace as workspace;
+
+#[cfg(all(doctest, feature = "setup"))]
+#[doc = include_str!("../../../docs/library.md")]
+struct ManualsExamples;

@@ -18,7 +18,8 @@ pub struct Limits {
     pub hook_timeout: Duration,
     /// Read-only calls that run side by side: 8.
     pub max_parallel_calls: usize,
-    /// Denials of the same call in a run: 5.
+    /// Denials of the same call in a run: 5. Four times as many steps in a row with every call
+    /// denied stop it too.
     pub max_denials: u32,
     /// Times that `go_on` may keep a finished run going: 10.
     pub max_go_on: u32,

@@ -60,6 +60,11 @@ pub(crate) async fn unsettled(run: &Run) -> Vec<Pending> {
     if calls.is_empty() {
         return Vec::new();
     }
+    for open in calls.iter().filter(|open| open.result.is_none()) {
+        let name = open.call.name.as_str();
+        let name = (run.agent().selection()).map_or(name, |offers| offers.real_name(name));
+        run.agent().0.all.toolbox.wait_for(Some(name), run).await;
+    }
     let tools = run.agent().0.all.toolbox.offered(run).await;
     let batch: Arc<[_]> = calls
         .iter()
@@ -166,19 +171,25 @@ impl Pending {
         let result = refusal.into_result(&self.call);
         settle(run, result.clone(), by.clone(), None);
         self.standing = Standing::Refused(Box::new(result));
+        if let Some(by) = by.filter(|_| self.caller.is_none())
+            && let Some(what) = self.denied_too_often(run)
+        {
+            let why = format!("`{by}` refused {what} (limits.max_denials)");
+            let reason = Reason::new(ReasonKind::DenialLimit, why, Some(&by));
+            run.halt(Error::Stopped(reason));
+        }
+    }
+
+    /// A model that varies its arguments gets more tries, but not without end.
+    fn denied_too_often(&self, run: &Run) -> Option<String> {
         let most = run.limits().max_denials;
         let name = (self.tool.as_ref()).map_or(&self.call.name, |tool| &tool.spec.name);
-        if let Some(by) = by.filter(|_| self.caller.is_none())
-            && run.view(|view| view.denials(name, &self.call.args)) >= most
-        {
-            let why = format!("`{by}` refused the same call of `{name}` {most} times");
-            let why = why + " (limits.max_denials)";
-            run.halt(Error::Stopped(Reason::new(
-                ReasonKind::DenialLimit,
-                why,
-                Some(&by),
-            )));
+        let (times, steps) =
+            run.view(|view| (view.denials(name, &self.call.args), view.run.denied_steps));
+        if times >= most {
+            return Some(format!("the same call of `{name}` {most} times"));
         }
+        (steps >= most.saturating_mul(4)).then(|| format!("the calls of {steps} steps in a row"))
     }
 
     /// Its arguments are final from here on.

@@ -49,6 +49,8 @@ pub(crate) struct RunState {
     pub go_ons: u32,
     pub recoveries: u32,
     pub denials: HashMap<u64, u32>,
+    /// Steps in a row whose every call was denied.
+    pub denied_steps: u32,
     /// Fingerprints of the attachments and final values that it has journaled.
     pub journaled: HashSet<u64>,
 }
@@ -226,12 +228,24 @@ impl View {
             return;
         };
         self.digest_changed |= open.undecided().next().is_some();
-        if matches!(result.status, CallStatus::Denied | CallStatus::HookFailed) {
+        let is_denial =
+            |r: &ToolResult| matches!(r.status, CallStatus::Denied | CallStatus::HookFailed);
+        if is_denial(result) {
             let print = fingerprint(&(&open.call.name, &open.call.args));
             *self.run.denials.entry(print).or_default() += 1;
         }
         open.result = Some(result.clone());
         if self.calls.iter().all(|open| open.result.is_some()) {
+            let all_denied = self
+                .calls
+                .iter()
+                .flat_map(|open| &open.result)
+                .all(is_denial);
+            self.run.denied_steps = if all_denied {
+                self.run.denied_steps + 1
+            } else {
+                0
+            };
             for result in self.calls.drain(..).filter_map(|open| open.result) {
                 self.history.push(Message::tool(result));
             }

@@ -338,3 +338,23 @@ fn a_limit_of_zero_is_refused() {
         "limits.max_parallel_calls: must be more than zero"
     );
 }
+
+#[tokio::test]
+async fn a_hook_that_denies_whatever_the_model_tries_is_named_at_the_cap() {
+    let bench = Bench::new((0..30).map(|n| call("read", &n.to_string())));
+    let no = says("no", "tool_gate", json!({ "deny": "never" }));
+    let end = bench.agent().with(no).open().run("go").await.unwrap();
+    let reason = end.reason.unwrap();
+    assert_eq!(
+        (reason.kind, reason.by.as_deref(), end.steps),
+        (tenon_core::ReasonKind::DenialLimit, Some("no"), 20)
+    );
+}
+
+#[test]
+fn the_loop_has_at_most_120_lines_of_code() {
+    let source = include_str!("../../src/agent_loop.rs");
+    let lines = source.lines().map(str::trim);
+    let code = lines.filter(|line| !line.is_empty() && !line.starts_with("//"));
+    assert!(code.count() <= 120);
+}
