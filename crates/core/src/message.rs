@@ -14,11 +14,14 @@ use serde_json::Value;
 #[serde(transparent)]
 pub struct Message(Arc<Body>);
 
+/// One message of a conversation.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "MessageBody")]
 struct Body {
+    /// Whose turn it is.
     role: Role,
+    /// Its content, in order.
     parts: Vec<Part>,
     /// The user who wrote it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -39,7 +42,7 @@ pub enum Role {
     User,
     /// The model's text, thinking and calls.
     Assistant,
-    /// One [`Part::Result`]. These follow their assistant message at once, in call order.
+    /// One `result` part. These follow their assistant message at once, in call order.
     Tool,
 }
 
@@ -478,6 +481,9 @@ impl JsonSchema for Content {
     }
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        ContentForm::json_schema(generator)
+        let mut schema = ContentForm::json_schema(generator);
+        let about = "A text, or a list of text and image parts.";
+        schema.insert("description".into(), about.into());
+        schema
     }
 }

@@ -80,12 +80,12 @@ pub struct Price {
     pub cache_write: Option<f64>,
 }
 
-/// One attempt at a model call.
+/// An attempt at a model call, for a step or for an extension. Each retry is one too.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default = "Request::blank")]
 #[non_exhaustive]
 pub struct Request {
-    /// The preset that will serve it. A client sends its own model's name, not this.
+    /// The preset that will serve it; not the provider's name for the model.
     pub model: String,
     /// `step` for the loop's own calls; otherwise what an extension said, such as `summary`.
     pub purpose: String,
@@ -219,7 +219,7 @@ pub enum Cut {
     Filter,
 }
 
-/// Token counts. A count that the provider did not give is `None`, never zero.
+/// Token counts. A count that the provider did not give is unknown (null), never zero.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {

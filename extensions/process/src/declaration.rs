@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
-use tenon_core::{ConfigError, Hook};
+use tenon_core::{ConfigError, Hook, hook::JsonPoint};
 
 use crate::{Channel, Page, Route};
 
@@ -12,11 +12,12 @@ use crate::{Channel, Page, Route};
 pub(crate) const PROTOCOL: u32 = 1;
 
 /// The lists of objects, each with the key that a bare string in it stands for.
-const LISTS: [(&str, &str); 7] = [
+const LISTS: [(&str, &str); 8] = [
     ("hooks", "point"),
     ("tools", "name"),
     ("commands", "name"),
     ("emits", "name"),
+    ("points", "name"),
     ("routes", "path"),
     ("pages", "name"),
     ("channels", "name"),
@@ -32,6 +33,7 @@ pub(crate) struct Declaration {
     pub commands: Vec<CommandDeclaration>,
     pub follow: bool,
     pub emits: Vec<EventDeclaration>,
+    pub points: Vec<JsonPoint>,
     pub routes: Vec<Route>,
     pub pages: Vec<Page>,
     pub channels: Vec<Channel>,
@@ -149,6 +151,7 @@ impl Declaration {
         (self.events.iter()).for_each(|it| add("event", it, &()));
         (self.commands.iter()).for_each(|it| add("command", &it.name, &()));
         (self.emits.iter()).for_each(|it| add("own event", &it.name, &()));
+        (self.points.iter()).for_each(|it| add("own point", &it.name, &()));
         (self.routes.iter()).for_each(|it| add("route", &it.path, it));
         (self.channels.iter()).for_each(|it| add("channel", &it.name, it));
         add("key", "follow", &self.follow);

@@ -89,6 +89,9 @@ impl Extension for Process {
         for event in declared.emits {
             ext.define_json_event(&event.name, event.schema);
         }
+        for point in declared.points {
+            ext.define_json_point(point);
+        }
         for hook in declared.hooks {
             let (link, point, options) = (link.clone(), hook.point.clone(), hook.options());
             let name = hook.name;

@@ -95,10 +95,10 @@ fn hook(ext: &mut Installer, point: PointInfo, options: &HookOptions, mut handle
             handler.returns = Returns::OnlyMaps;
         }
     }
-    let name = point.name;
+    let name = point.name.clone();
     let schemas = move || vec![point.event_schema(), schema::<Added>()];
     handler.argument = Some(Shape::new(schemas));
-    ext.on_json(name, hook, handler);
+    ext.on_json(&name, hook, handler);
 }
 
 fn event_shape(name: String, custom: Option<Value>) -> Shape {

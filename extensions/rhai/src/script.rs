@@ -85,6 +85,7 @@ impl Extension for Script {
             match kind {
                 Kind::On(options, function) => listeners.push((name, options, handler(function))),
                 Kind::Follow(function) => listen::follow(ext, handler(function)),
+                Kind::Point(point) => _ = ext.define_json_point(point),
                 Kind::Event(schema) => _ = ext.define_json_event(&name, schema),
                 Kind::Command(description, function) => {
                     let handler = handler(function);

@@ -55,6 +55,7 @@ macro_rules! reply {
                 $(#[$flag_doc])*
                 #[serde(skip_serializing_if = "std::ops::Not::not")]
                 #[serde(deserialize_with = "crate::point::reply::flag")]
+                #[schemars(with = "Option<bool>")]
                 pub $flag: bool,
             )*)?
         }

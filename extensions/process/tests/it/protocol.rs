@@ -29,7 +29,7 @@ async fn a_guard_sees_the_call_and_denies_it() {
 #[tokio::test]
 async fn every_point_can_be_hooked_and_null_passes() {
     let points = Rig::new(Value::Null).agent().await.points();
-    let names: Vec<_> = points.iter().map(|point| point.name).collect();
+    let names: Vec<_> = points.iter().map(|point| point.name.as_str()).collect();
     let rig = Rig::new(json!({ "hooks": names }));
     let model = ScriptedModel::new([Turn::call("work", json!({})), Turn::text("Done.")]);
     let agent = rig.builder().await.model(model).build().unwrap();

@@ -1,4 +1,4 @@
-//! What a script's top level declares: `on`, `tool`, `command`, `follow` and `define_event`.
+//! What a script's top level declares: hooks, tools, commands, followers, points and events.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use humantime_serde::re::humantime;
 use rhai::{Dynamic, FnPtr, Map, Module, NativeCallContext as Context, Position};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
-use tenon_core::ConfigError;
+use tenon_core::{ConfigError, hook::JsonPoint};
 
 use super::read;
 use crate::{
@@ -41,6 +41,7 @@ pub(crate) enum Kind {
     },
     Command(String, Function),
     Follow(Function),
+    Point(JsonPoint),
     Event(Value),
 }
 
@@ -97,6 +98,10 @@ pub(super) fn register(module: &mut Module) {
     module.set_native_fn("follow", |context: Context, follower: FnPtr| {
         declare(&context, "", Kind::Follow(function(&context, follower)?))
     });
+    module.set_native_fn("define_point", define_point);
+    module.set_native_fn("define_point", |context: Context, name: &str| {
+        define_point(context, name, Map::new())
+    });
     module.set_native_fn("define_event", |context: Context, name: &str| {
         declare(&context, name, Kind::Event(json!({ "type": "object" })))
     });
@@ -111,6 +116,12 @@ pub(super) fn register(module: &mut Module) {
 fn on(context: Context, name: &str, options: Map, hook: FnPtr) -> Fallible<()> {
     let options = read("the options of `on`", &options.into())?;
     declare(&context, name, Kind::On(options, function(&context, hook)?))
+}
+
+fn define_point(context: Context, name: &str, mut options: Map) -> Fallible<()> {
+    options.insert("name".into(), name.into());
+    let point = read("the options of `define_point`", &options.into())?;
+    declare(&context, name, Kind::Point(point))
 }
 
 fn tool(
