@@ -116,7 +116,11 @@ impl Rehearsal {
         let mut run = self.run.clone();
         run.depth = depth;
         run.set_asking_model(false);
-        let tools = run.agent().0.all.toolbox.offered(&run).await;
+        let toolbox = &run.agent().0.all.toolbox;
+        let tools = match depth {
+            0 => toolbox.offered(&run).await,
+            _ => toolbox.enabled(&run).await,
+        };
         let tool = tools.into_iter().find(|tool| tool.spec.name == call.name);
         run.call = Some(Arc::new(CallScope::new(call, None)));
         RehearsedCall { run, tool }
@@ -135,6 +139,11 @@ impl Rehearsal {
 }
 
 impl RehearsedCall {
+    /// The name that hooks know its tool by, which may not be the one that the model used.
+    pub fn name(&self) -> Option<&str> {
+        self.tool.as_ref().map(|tool| tool.real_name())
+    }
+
     /// The extension that offers its tool; `None` if none does.
     pub fn owner(&self) -> Option<&str> {
         self.tool.as_ref().map(|tool| tool.host.name())
@@ -171,10 +180,10 @@ async fn rehearse(run: &Run, point: &str, event: &Value) -> Result<Rehearsed, Er
         (take(&mut notes.unable), take(&mut notes.remembered))
     });
     let (unable, remembered) = notes.unwrap_or_default();
-    let (event, outcome) = dispatched.map_err(Error::Invalid)?;
+    let dispatched = dispatched.map_err(Error::Invalid)?;
     Ok(Rehearsed {
-        event,
-        outcome,
+        event: dispatched.event,
+        outcome: dispatched.outcome,
         records,
         unable,
         remembered,
