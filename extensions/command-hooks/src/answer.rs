@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tenon_core::{ConfigError, model::estimate_tokens};
+use tenon_core::ConfigError;
 
 use crate::{handler::Event, launch::Output};
 
@@ -136,8 +136,6 @@ impl Answer {
 
     /// What it does, with none of the command's own text: that may quote what is not yet redacted.
     pub fn summary(&self) -> String {
-        let tokens = self.context.as_deref().map(estimate_tokens);
-        let context = tokens.map(|tokens| format!("added about {tokens} tokens"));
         let deeds = [
             self.halt.as_ref().map(|_| "said to stop"),
             self.block.as_ref().map(|_| "blocked"),
@@ -145,7 +143,7 @@ impl Answer {
             self.allow.then_some("allowed"),
             self.input.as_ref().map(|_| "updated the input"),
             self.output.as_ref().map(|_| "updated the output"),
-            context.as_deref(),
+            self.context.as_ref().map(|_| "added context"),
             self.message.as_ref().map(|_| "showed a message"),
             self.complaint.as_ref().map(|_| "gave an error"),
         ];

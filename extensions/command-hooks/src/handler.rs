@@ -122,6 +122,16 @@ impl Matcher {
         Regex::new(text).map(Self::Pattern).map_err(invalid)
     }
 
+    /// Tenon's own name for a tool, the last of several, counts only where it is spelled out: a
+    /// pattern that excludes `Read` must not match through `read_file`.
+    pub fn matches_tool(&self, names: &[String]) -> bool {
+        let names = match (self, names) {
+            (Self::Pattern(_), [theirs @ .., _]) if !theirs.is_empty() => theirs,
+            _ => names,
+        };
+        names.iter().any(|name| self.matches(name))
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         match self {
             Self::All => true,

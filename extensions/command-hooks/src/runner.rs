@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_core::{BoxError, Host, Run, event::CustomEvent};
+use tenon_core::{BoxError, Host, Run, event::CustomEvent, model::estimate_tokens};
 use tokio::sync::RwLock;
 
 use crate::{
@@ -238,6 +238,9 @@ impl Runner {
 impl Ran {
     pub fn record(&self, run: &Run) -> Value {
         let did = (self.answer.as_ref()).map_or_else(|_| "failed".into(), Answer::summary);
+        // The core counts what goes through `context` and `go_on`.
+        let is_counted = matches!(self.handler.event, Event::SessionStart | Event::Stop);
+        let context = self.answer.iter().find_map(|it| it.context.as_deref());
         json!({
             "summary": format!("{} {did}", self.handler.title()),
             "event": self.handler.event.name(),
@@ -245,6 +248,7 @@ impl Ran {
             "place": self.handler.place(),
             "call": run.call_id(),
             "exit_code": self.code,
+            "tokens": context.filter(|_| !is_counted).map(estimate_tokens),
             "micros": u64::try_from(self.micros).unwrap_or(u64::MAX),
         })
     }

@@ -34,11 +34,15 @@ struct Judgement {
     replay: bool,
 }
 
+type Edit = (String, Option<Value>);
+
 #[derive(Default)]
 struct Kept {
     judgements: Vec<Judgement>,
     /// The answers at `tool_args` that refuse the call, whatever its arguments become.
     refusals: Vec<(Arc<Handler>, Answer)>,
+    /// The arguments that each command set, or removed, at `tool_args`.
+    edits: Vec<(Arc<Handler>, Edit)>,
     background_started: bool,
     allowed: bool,
     context: Option<String>,
@@ -155,8 +159,8 @@ fn verdict(answers: &[(Arc<Handler>, Answer)]) -> Verdict {
     reasons(answers, |answer| &answer.ask).map_or(Verdict::Pass, Verdict::ask)
 }
 
-/// Runs the commands and keeps what they said. While the arguments `may_change`, the last
-/// `updatedInput` is given too.
+/// Runs the commands and keeps what they said. While the arguments `may_change`, it also
+/// gives them with every `updatedInput`'s changes, in the files' order.
 async fn judge(
     runner: &Arc<Runner>,
     run: &Run,
@@ -187,10 +191,22 @@ async fn judge(
                     ..call
                 };
                 of = fingerprint(handler, &after.shown(handler.dialect, Links::Kept));
-                updated = Some(args);
+                for edit in edits(call.args, &args) {
+                    apply(&edit, updated.get_or_insert_with(|| call.args.clone()));
+                    scratch.0.lock().edits.push((handler.clone(), edit));
+                }
             }
-            // A command that adds a prefix would add it again to its own work.
-            Some(_) => objects = !scratch.0.lock().judgements.iter().any(|old| old.of == of),
+            // A command that adds a prefix would add it again to its own work: that is no objection.
+            Some(args) => {
+                let kept = scratch.0.lock();
+                let is_own_work = |(key, _): &Edit| {
+                    let mut own = kept.edits.iter().filter(|(by, _)| Arc::ptr_eq(by, handler));
+                    own.any(|(_, (set, to))| set == key && to.as_ref() == call.args.get(key))
+                };
+                let before = kept.judgements.iter().rfind(|old| old.of == of);
+                objects = before.is_none_or(|old| old.objects)
+                    && !edits(call.args, &args).iter().all(is_own_work);
+            }
             None => {}
         }
         let mut record = ran.record(run);
@@ -207,6 +223,23 @@ async fn judge(
         run.record(RAN, record)?;
     }
     Ok((runner.settle(run, all, "")?, updated))
+}
+
+fn edits(before: &Value, after: &Value) -> Vec<Edit> {
+    let objects = [before, after].map(Value::as_object);
+    let keys = objects.into_iter().flatten().flat_map(|args| args.keys());
+    let changed = keys.filter(|key| before.get(key) != after.get(key));
+    let edit = |key: &String| (key.clone(), after.get(key).cloned());
+    changed.map(edit).collect()
+}
+
+fn apply((key, value): &Edit, args: &mut Value) {
+    if let Some(args) = args.as_object_mut() {
+        match value {
+            Some(value) => args.insert(key.clone(), value.clone()),
+            None => args.shift_remove(key),
+        };
+    }
 }
 
 fn journaled(run: &Run, call: &str) -> Vec<Judgement> {

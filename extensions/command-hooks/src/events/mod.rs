@@ -28,7 +28,7 @@ fn matching(
         let holds = |condition: &crate::condition::Condition, project: &Path| {
             condition.holds(&call.shown(handler.dialect, links), project)
         };
-        names.iter().any(|name| handler.matcher.matches(name))
+        handler.matcher.matches_tool(&names)
             && (handler.condition.iter()).all(|it| holds(it, &runner.project(call.folder)))
     };
     let with_input = |handler: Arc<Handler>| {

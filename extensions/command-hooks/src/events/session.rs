@@ -3,12 +3,12 @@
 use std::{
     collections::HashMap,
     mem::{replace, take},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 use tenon_core::{BoxError, Host, Role, Run, event::Observed, point::ContextReply};
 use tenon_standard::resolve_path;
 
@@ -34,6 +34,9 @@ pub(crate) async fn context(
     runner: &Arc<Runner>,
     run: &Run,
 ) -> Result<Option<ContextReply>, BoxError> {
+    if run.parent().is_some() {
+        return Ok(None);
+    }
     start(runner, run).await?;
     let session = runner.sessions.get(run.session());
     let first = run.history().first().cloned();
@@ -65,11 +68,23 @@ pub(crate) fn watcher(
             tenon_core::Event::SessionStart { session, .. } => {
                 let run = observed.run.as_ref();
                 let folder = run.and_then(|run| run.options.folder.clone());
-                folders.insert(session.clone(), folder.unwrap_or_default());
+                if run.is_none_or(|run| run.parent.is_none()) {
+                    folders.insert(session.clone(), folder.unwrap_or_default());
+                }
             }
             tenon_core::Event::SessionEnd { session, .. } => {
-                let folder = folders.remove(session).unwrap_or_default();
-                end(&runner, &host, session, resolve_path(&folder, ".".as_ref()))?;
+                let kept = runner.sessions.remove(session);
+                let transcript = kept.and_then(|kept| kept.lock().transcript.take());
+                if let Some(folder) = folders.remove(session) {
+                    let folder = resolve_path(&folder, ".".as_ref());
+                    let path = transcript.as_ref().map(Transcript::path);
+                    end(
+                        &runner,
+                        &host,
+                        &folder,
+                        &common_fields(session, &folder, path),
+                    )?;
+                }
             }
             _ => {}
         }
@@ -77,16 +92,13 @@ pub(crate) fn watcher(
     }
 }
 
-fn end(runner: &Runner, host: &Host, id: &str, folder: PathBuf) -> Result<(), BoxError> {
-    let session = runner.sessions.remove(id);
-    let transcript = session.and_then(|session| session.lock().transcript.take());
+fn end(runner: &Runner, host: &Host, folder: &Path, common: &Value) -> Result<(), BoxError> {
     let jobs = runner.jobs(Event::SessionEnd, "other", &json!({ "reason": "other" }));
     if jobs.is_empty() {
         return Ok(());
     }
-    let common = common_fields(id, &folder, transcript.as_ref().map(Transcript::path));
-    let project = runner.project(&folder);
-    let running = jobs.iter().map(|job| runner.run(job, &common, &project));
+    let project = runner.project(folder);
+    let running = jobs.iter().map(|job| runner.run(job, common, &project));
     let runtime = host.runtime().ok_or("the agent has not started")?;
     for ran in runtime.block_on(join_all(running)) {
         if let Some(why) = ran.answer.map_or_else(Some, |answer| answer.complaint) {

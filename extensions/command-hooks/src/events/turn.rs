@@ -20,6 +20,10 @@ pub(crate) async fn prompt(
     event: &Input,
     run: &Run,
 ) -> Result<Option<InputReply>, BoxError> {
+    // A child's task is no user's prompt.
+    if run.parent().is_some() {
+        return Ok(None);
+    }
     session::start(runner, run).await?;
     // What was piped in or attached is part of what the model will read.
     let attached = event.attachments.iter().filter_map(|part| match part {
@@ -45,7 +49,7 @@ pub(crate) async fn stop(
     event: &StepEnd,
     run: &Run,
 ) -> Result<Option<StepEndReply>, BoxError> {
-    if !event.is_final {
+    if !event.is_final || run.parent().is_some() {
         return Ok(None);
     }
     let history = run.history();

@@ -1,0 +1,86 @@
+use serde_json::{Value, json};
+use tenon_command_hooks::CommandHooks;
+use tenon_core::CallStatus;
+
+use crate::support::*;
+
+fn codex(project: &Project, hooks: Value) -> CommandHooks {
+    CommandHooks::new([project.file(".codex/hooks.json", hooks)])
+}
+
+fn patch(body: &str) -> String {
+    format!("*** Begin Patch\n{body}*** End Patch\n")
+}
+
+fn edit(new: &str) -> Value {
+    json!({ "path": "src/a.rs", "old_text": "a\nb", "new_text": new })
+}
+
+#[tokio::test]
+async fn a_change_to_a_file_is_shown_as_a_patch() {
+    let write = json!({ "path": "./.env", "content": "A=1\n" });
+    let cases = [
+        (
+            "^apply_patch$",
+            "write_file",
+            write,
+            "*** Add File: .env\n+A=1\n",
+        ),
+        (
+            "Write",
+            "edit_file",
+            edit("c"),
+            "*** Update File: src/a.rs\n@@\n-a\n-b\n+c\n",
+        ),
+    ];
+    for (matcher, tool, args, body) in cases {
+        let project = Project::new();
+        let hooks = codex(&project, on("PreToolUse", matcher, &[LOG]));
+        project.call(hooks, tool, args).await;
+        assert_eq!(project.seen_at("/tool_name"), ["apply_patch"]);
+        assert_eq!(project.seen_at("/tool_input/command"), [patch(body)]);
+    }
+}
+
+#[tokio::test]
+async fn an_updated_patch_becomes_the_tools_arguments_or_denies() {
+    let cases = [
+        (
+            "*** Update File: src/a.rs\n@@\n a\n-b\n+d\n",
+            vec![edit("a\nd")],
+        ),
+        ("*** Delete File: src/a.rs\n", vec![]),
+    ];
+    for (body, ran) in cases {
+        let project = Project::new();
+        let reply = specific(json!({ "updatedInput": { "command": patch(body) } }));
+        let reply = reply.replace("echo", "printf %s");
+        let hooks = codex(&project, on("PreToolUse", "Edit", &[&reply]));
+        project.call(hooks, "edit_file", edit("c")).await;
+        assert_eq!(project.ran(), ran);
+    }
+}
+
+#[tokio::test]
+async fn feedback_replaces_even_a_failed_commands_result() {
+    let project = Project::new();
+    let command = format!("{LOG}; echo 'Look again.' >&2; exit 2");
+    let hooks = codex(&project, on("PostToolUse", "Bash", &[&command]));
+    let result = project.call(hooks, "bash", bash("false")).await;
+    assert_eq!(project.seen_at("/tool_response"), ["exit code 1"]);
+    assert_eq!(
+        (result.status, &*result.content.text()),
+        (CallStatus::Ran, "Look again.")
+    );
+}
+
+#[tokio::test]
+async fn a_command_that_both_programs_name_runs_once() {
+    let project = Project::new();
+    let names = [".claude/settings.json", ".codex/hooks.json"];
+    let files = names.map(|name| project.file(name, on("PreToolUse", "Bash", &[LOG])));
+    project
+        .call(CommandHooks::new(files), "bash", bash("ls"))
+        .await;
+    assert_eq!(project.seen().len(), 1);
+}
