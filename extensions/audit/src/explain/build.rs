@@ -152,6 +152,15 @@ impl Builder {
             Record::Recheck { call, .. } => {
                 _ = self.add(self.within(Some(call)), Happening::Recheck)
             }
+            Record::Child {
+                call,
+                session,
+                agent,
+                ..
+            } => {
+                let (agent, session) = (agent.clone(), session.clone());
+                self.add(self.within(Some(call)), Happening::Child { agent, session });
+            }
             Record::Asked(request) => self.add_request(&request.call, request),
             Record::CallSuspended {
                 call, approvals, ..

@@ -122,6 +122,13 @@ pub enum Happening {
         /// The value.
         value: Value,
     },
+    /// A call handed work to another agent.
+    Child {
+        /// That agent.
+        agent: String,
+        /// The session that has its runs.
+        session: String,
+    },
     /// The gates saw the call again.
     Recheck,
     /// A call needed approval.
@@ -173,7 +180,7 @@ pub enum Happening {
         /// How many messages it had.
         messages: usize,
     },
-    /// An entry of an extension's own. Its `summary`, `call` and `micros` are used if it has them.
+    /// An entry of an extension's own. Its `summary`, `call`, `tokens` and `micros` are used.
     Entry {
         /// The extension.
         extension: String,

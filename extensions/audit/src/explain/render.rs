@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use tenon_core::{CallStatus, Outcome, hook::FailureKind, journal::UsageRecord, model::Request};
+use tenon_standard::budget::cost;
 use tenon_text::one_line;
 
-use super::{ExtensionTotal, Happening, Node, Spent, Timeline, totals::cost};
+use super::{ExtensionTotal, Happening, Node, Spent, Timeline};
 use crate::{
     Act, Verdict,
     act::deed,
@@ -120,7 +121,7 @@ impl<'a> Writer<'a> {
             Happening::Usage(attempt) => usage(page, attempt),
             Happening::Hook(act) => hook(page, act),
             Happening::Value { point, value } => {
-                let line = format!("{point} came to {}", one_line(&value.to_string(), TEXT));
+                let line = format!("{point} → {}", one_line(&fields(value), TEXT));
                 page.put(Tone::Dim, line);
             }
             Happening::Rebase {
@@ -164,15 +165,36 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Whether the lines above `node` have said it all: a hook's ask, or a hook's answer.
+/// Whether the lines above `node` have said it all: a hook's ask or answer, or a recheck.
 fn is_told_by_neighbour(node: &Node, before: &[Node]) -> bool {
-    let has_acted = |name: &str, point: &str| {
-        let is_it = |act: &Act| act.extension == name && act.point == point;
-        (before.iter()).any(|node| matches!(&node.what, Happening::Hook(act) if is_it(act)))
+    let acts = || {
+        before.iter().filter_map(|node| match &node.what {
+            Happening::Hook(act) => Some(act),
+            _ => None,
+        })
     };
+    let has_asked = |by: &str| acts().any(|act| act.extension == by && act.point == "tool_gate");
     match &node.what {
-        Happening::Approval { asks, .. } => asks.iter().all(|a| has_acted(&a.by, "tool_gate")),
-        Happening::Decision { decision, .. } => has_acted(&decision.by, "approval"),
+        Happening::Approval { asks, .. } => asks.iter().all(|a| has_asked(&a.by)),
+        Happening::Decision { decision, .. } => {
+            let verdict = if decision.approve {
+                Verdict::Approved
+            } else {
+                Verdict::Denied
+            };
+            acts().any(|act| {
+                act.extension == decision.by && act.point == "approval" && act.verdict == verdict
+            })
+        }
+        Happening::Recheck => before.iter().any(|earlier| earlier.what == node.what),
+        Happening::Hook(again)
+            if matches!(again.verdict, Verdict::Asked | Verdict::AskedPerson) =>
+        {
+            acts().any(|act| {
+                (&act.extension, &act.keys, &act.reason)
+                    == (&again.extension, &again.keys, &again.reason)
+            })
+        }
         _ => false,
     }
 }
@@ -187,6 +209,9 @@ fn about_call(page: &mut Page, what: &Happening) {
             }
             page.put(Tone::Bold, one_line(name, 80)).plain(" ");
             page.plain(one_line(&Value::to_string(args), TEXT));
+        }
+        Happening::Child { agent, session } => {
+            page.plain(format!("handed to {agent}, in the session {session}"));
         }
         Happening::Recheck => _ = page.put(Tone::Dim, "checked again"),
         Happening::Approval { asks, .. } => {
@@ -227,7 +252,7 @@ fn about_call(page: &mut Page, what: &Happening) {
             page.put(if *is_error { Tone::Bad } else { Tone::Good }, label);
             // Whoever refused it has a line above.
             if by.is_none() {
-                page.quote(excerpt, TEXT);
+                page.quote(excerpt.trim_start_matches("Not run: "), TEXT);
             }
             page.aside([has_run.then(|| about(*tokens)), micros.map(duration)]);
         }
@@ -268,7 +293,7 @@ fn usage(page: &mut Page, attempt: &UsageRecord) {
         Request::STEP => String::new(),
         purpose => format!(" for {purpose}"),
     };
-    page.put(Tone::Dim, format!("asked {}{purpose}", attempt.model));
+    page.put(Tone::Dim, format!("request to {}{purpose}", attempt.model));
     if let Some(error) = &attempt.error {
         page.plain(", which ").put(Tone::Bad, "failed");
         page.quote(&error.message, REASON);
@@ -307,6 +332,19 @@ fn end(page: &mut Page, what: &Happening, said: &str) {
         page.plain("; the user got").quote(text, TEXT);
     }
     page.aside([took.map(millis)]);
+}
+
+/// An object without its braces and nulls.
+fn fields(value: &Value) -> String {
+    let Some(fields) = value.as_object() else {
+        return value.to_string();
+    };
+    let set = fields.iter().filter(|(_, value)| !value.is_null());
+    let set = set.map(|(key, value)| match value.as_array().map(Vec::as_slice) {
+        Some([only]) => format!("{key}: {only}"),
+        _ => format!("{key}: {value}"),
+    });
+    Vec::from_iter(set).join(", ")
 }
 
 fn about(tokens: u64) -> String {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tenon_core::{
-    journal::{Entry, Record, UsageRecord},
-    model::estimate_tokens,
+    journal::{Entry, Record},
+    model::{Usage, estimate_tokens},
 };
+use tenon_standard::budget::cost;
 
 use crate::{Act, Verdict};
 
@@ -140,25 +141,10 @@ pub(super) fn by_model(entries: &[Entry]) -> Vec<Spent> {
         add(&mut spent.cache_read, usage.cache_read);
         add(&mut spent.cache_write, usage.cache_write);
         add(&mut spent.millis, Some(attempt.millis));
-        spent.cost = spent.cost.zip(cost(attempt)).map(|(sum, more)| sum + more);
+        // An attempt that failed before any count was given has used nothing.
+        if attempt.error.is_none() || usage != Usage::default() {
+            spent.cost = spent.cost.zip(cost(attempt)).map(|(sum, more)| sum + more);
+        }
     }
     all.into_values().collect()
-}
-
-pub(super) fn cost(attempt: &UsageRecord) -> Option<f64> {
-    let (usage, price) = (attempt.usage, attempt.price.as_ref()?);
-    if attempt.error.is_none() {
-        usage.input.and(usage.output)?;
-    }
-    let parts = [
-        (usage.input, price.input),
-        (usage.output, price.output),
-        (usage.cache_read, price.cache_read.or(price.input)),
-        (usage.cache_write, price.cache_write.or(price.input)),
-    ];
-    let cost = |(tokens, price): (Option<u64>, Option<f64>)| match tokens.unwrap_or(0) {
-        0 => Some(0.0),
-        tokens => Some(tokens as f64 * price? / 1e6),
-    };
-    parts.into_iter().map(cost).sum()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tenon_core::{CallStatus, Described, RehearsedCall, ToolResult, journal::Record};
+use tenon_core::{Ask, CallStatus, Described, RehearsedCall, ToolResult, journal::Record};
 
 use super::{
     judge::{Case, Found, Trial},
@@ -63,6 +63,9 @@ impl Player {
                     self.check_call(call).await;
                 }
             }
+            // The same hooks saw the other session's runs, whose entries are not here.
+            Record::Child { .. } => self.judge.lose_step_at(|_| true),
+            Record::RunStart(start) if start.parent.is_some() => self.judge.lose_step_at(|_| true),
             Record::CallSuspended { .. } => self.lose_running_calls(),
             _ => {}
         }
@@ -89,7 +92,7 @@ impl Player {
         let handle = self.rehearsal.call(call, recorded.depth).await;
         let event = json!({
             "id": call.id,
-            "name": call.name,
+            "name": handle.name().unwrap_or(&call.name),
             "args": call.args,
             "original_args": call.args,
         });
@@ -128,7 +131,7 @@ impl Player {
         let asks = recorded.request.iter().flat_map(|request| &request.asks);
         let tool_asked = asks.into_iter().any(|ask| ask.by == TOOL);
         let mut was = check.gates.clone();
-        was.extend(tool_asked.then(tool_ask));
+        was.extend(tool_asked.then(|| tool_ask(&call.name)));
         let subject = subject(call);
         let mut case = case("tool_gate", recorded, &subject, &was);
         case.doubt = cut_off(check);
@@ -151,7 +154,7 @@ impl Player {
         let batch = (recorded.siblings.iter()).filter_map(|id| self.recorded.get(id));
         let mut event = json!({
             "id": call.id,
-            "name": call.name,
+            "name": handle.name().unwrap_or(&call.name),
             "args": args,
             "read_only": described.read_only,
             "effects": described.effects,
@@ -161,41 +164,32 @@ impl Player {
         });
         let (mut trial, _) = self.note("tool_gate", handle.dispatch("tool_gate", &event).await);
         if described.requires_approval {
-            trial.acts.insert(0, tool_ask());
+            trial.acts.insert(0, tool_ask(&call.name));
         }
         (self.playing.entry(call.id.clone())).and_modify(|it| it.described = described);
-        let asks = trial
-            .acts
-            .iter()
-            .filter(|act| act.verdict == Verdict::Asked);
-        let asks = asks.map(|act| {
-            json!({ "by": act.extension, "reason": act.reason.as_deref().unwrap_or_default() })
-        });
-        event["asks"] = asks.collect();
-        let strictest = |acts: &[Act]| acts.iter().map(|act| act.verdict).max();
-        let (then, now) = (strictest(&was), strictest(&trial.acts));
+        let asked = (trial.acts.iter()).filter(|act| act.verdict == Verdict::Asked);
+        let asked: Vec<_> = asked.cloned().collect();
         let found = self.judge.compare(&case, trial);
         if matches!(found, Found::Differs(verdict) if verdict >= Verdict::Invalid) {
             self.playing.remove(&call.id);
             return;
         }
 
-        let question = (check.question.as_ref()).filter(|_| then <= Some(Verdict::Asked));
-        let question = question.filter(|asks| then.is_some() || !asks.iter().any(|a| a.human_only));
-        let Some(question) = question else {
+        let were_asked = |asks: &&Vec<Ask>| {
+            was.iter().all(|act| act.verdict <= Verdict::Asked)
+                && !asks.iter().any(|a| a.human_only)
+        };
+        let question = check.question.as_ref().filter(were_asked);
+        let Some(question) = question.filter(|_| !matches!(found, Found::Differs(_))) else {
             return;
         };
-        match found {
-            Found::Differs(_) => return,
-            // The hooks answer what they were asked then, as far as today's gates cannot tell.
-            _ if now != Some(Verdict::Asked) || found == Found::Unknown => {
-                event["asks"] = json!(question);
-            }
-            _ if question.iter().any(|ask| self.judge.is_left_out(&ask.by)) => {
-                event["asks"] = json!(question);
-            }
-            _ => {}
-        }
+        // As in a real run, an ask that is still unanswered stands even if its gate is silent now.
+        let is_fresh = |by: &String| asked.iter().find(|act| act.extension == *by);
+        let reworded = question.iter().map(|ask| {
+            let reason = is_fresh(&ask.by).and_then(|act| act.reason.as_ref());
+            json!({ "by": ask.by, "reason": reason.unwrap_or(&ask.reason) })
+        });
+        event["asks"] = reworded.collect();
         let (trial, _) = self.note("approval", handle.dispatch("approval", &event).await);
         (case.point, case.was) = ("approval", &check.answers);
         self.judge.compare(&case, trial);
@@ -214,7 +208,7 @@ impl Player {
         }
         let event = json!({
             "id": id,
-            "name": recorded.call.name,
+            "name": handle.name().unwrap_or(&recorded.call.name),
             "args": playing.args,
             "read_only": playing.described.read_only,
         });
@@ -248,7 +242,7 @@ impl Player {
         // The result is that of the arguments which ran, whatever today's hooks make of them.
         let event = json!({
             "id": result.id,
-            "name": result.name,
+            "name": handle.name().unwrap_or(&result.name),
             "args": recorded.args,
             "read_only": playing.described.read_only,
             "content": result.content,
@@ -276,6 +270,8 @@ fn cut_off(check: &Check) -> Option<String> {
     (!check.finished).then(|| "the run was interrupted while the call was checked".into())
 }
 
-fn tool_ask() -> Act {
-    Act::new(TOOL, "tool_gate", Verdict::Asked)
+fn tool_ask(name: &str) -> Act {
+    let mut act = Act::new(TOOL, "tool_gate", Verdict::Asked);
+    act.reason = Some(format!("`{name}` always needs approval"));
+    act
 }

@@ -42,9 +42,8 @@ pub(super) struct Player {
     /// Entries that today's hooks have made, which stand for as many recorded ones.
     made: HashMap<(String, String), u64>,
     answer: Option<Message>,
-    has_message: bool,
+
     is_waiting: bool,
-    is_running: bool,
 }
 
 impl Player {
@@ -72,6 +71,9 @@ impl Player {
             ..Report::default()
         };
         judge.lose_step_at(|point| !REPLAYED.contains(&point));
+        if has_overlapping_messages(entries) {
+            judge.lose_step_at(|point| matches!(point, "input" | "deliver"));
+        }
         (rehearsal.working_offstage().iter()).for_each(|name| judge.lose_step(name));
         Self {
             rehearsal,
@@ -81,9 +83,8 @@ impl Player {
             acts: Vec::new(),
             made: HashMap::new(),
             answer: None,
-            has_message: false,
+
             is_waiting: false,
-            is_running: false,
         }
     }
 
@@ -100,8 +101,7 @@ impl Player {
             Record::RunStart(start) => {
                 self.judge.place = (entry.position, self.judge.place.1 + 1, 0);
                 self.judge.guards_then.clone_from(&start.guards);
-                (self.has_message, self.is_waiting) = (start.continues, false);
-                self.is_running = true;
+                self.is_waiting = false;
                 self.playing.clear();
             }
             Record::RunResume | Record::Recovered { .. } => {
@@ -183,10 +183,6 @@ impl Player {
     }
 
     async fn input(&mut self, message: &Message) {
-        if std::mem::replace(&mut self.has_message, true) {
-            // It was submitted at some earlier time, and may have overtaken an answer.
-            (self.judge).lose_step_at(|point| matches!(point, "input" | "deliver"));
-        }
         let (text, attachments) = match message.parts() {
             [Part::Text { text }, rest @ ..] => (text.as_str(), rest),
             parts => ("", parts),
@@ -204,7 +200,7 @@ impl Player {
 
     fn turned_away(&mut self, end: &RunEnd) {
         let kind = end.reason.as_ref().map(|reason| reason.kind);
-        if kind != Some(ReasonKind::Rejected) || self.is_running {
+        if kind != Some(ReasonKind::Rejected) {
             self.take_acts("deliver");
             self.judge.lose_step_at(|point| point == "deliver");
         }
@@ -284,7 +280,7 @@ impl Player {
     async fn run_end(&mut self, end: &RunEnd) {
         self.end_unfinished_step().await;
         self.is_waiting = end.outcome == Outcome::Waiting;
-        self.is_running = self.is_waiting;
+
         if end.outcome == Outcome::Cancelled {
             self.judge.lose_step_at(|_| true);
         }
@@ -308,6 +304,28 @@ impl Player {
         };
         self.judge.compare(&case, trial);
     }
+}
+
+/// Whether a message may have come while a run was open. Its `input` hooks then ran earlier than
+/// its entry stands, and it may have overtaken an answer that was on its way out.
+fn has_overlapping_messages(entries: &[Entry]) -> bool {
+    let (mut is_busy, mut user) = (false, None);
+    entries.iter().any(|entry| match &entry.record {
+        Record::RunStart(start) => {
+            is_busy = start.continues;
+            let id = &start.options.user.id;
+            user.replace(id).is_some_and(|before| before != id)
+        }
+        Record::RunEnd(end) => {
+            is_busy = end.outcome == Outcome::Waiting;
+            false
+        }
+        Record::Message { message, .. } if message.extension().is_none() => {
+            std::mem::replace(&mut is_busy, true)
+        }
+        Record::TurnedAway(_) => is_busy,
+        _ => false,
+    })
 }
 
 fn is_compared(point: &str) -> bool {

@@ -164,7 +164,11 @@ impl Calls {
                 None => check.undescribed = true,
             });
         }
-        if result.status != Cancelled {
+        // A `chunk` hook that fails on a preview ends the check before its question is journaled.
+        let gates = recorded.checks.iter().flat_map(|check| &check.gates);
+        let mut acts = gates.chain(&recorded.rewrites).chain(&recorded.stand_ins);
+        let failed_elsewhere = result.status == HookFailed && !acts.any(|it| it.failure.is_some());
+        if result.status != Cancelled && !failed_elsewhere {
             recorded.change_check(|check| check.finished = true);
         }
     }
