@@ -1,0 +1,139 @@
+//! `tenon usage`.
+
+use std::collections::BTreeMap;
+
+use chrono::{Local, NaiveDate};
+use serde_json::{Map, Value, json};
+use tenon_agent::standard::budget::{Query, Report, Total};
+
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    launch,
+    terminal::{self, table},
+};
+
+const COLUMNS: [&str; 6] = [
+    "CALLS",
+    "INPUT",
+    "OUTPUT",
+    "CACHE READ",
+    "CACHE WRITE",
+    "COST",
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this table, instead of all four
+    #[arg(long, value_enum)]
+    by: Option<By>,
+    /// Only from this day on: YYYY-MM-DD or `today`, in local time
+    #[arg(long, value_name = "DATE", value_parser = date)]
+    since: Option<NaiveDate>,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum By {
+    Day,
+    Model,
+    Session,
+    User,
+}
+
+impl By {
+    const ALL: [Self; 4] = [Self::Day, Self::Model, Self::Session, Self::User];
+
+    fn of(self, report: &Report) -> (&'static str, &BTreeMap<String, Total>) {
+        match self {
+            Self::Day => ("day", &report.days),
+            Self::Model => ("model", &report.models),
+            Self::Session => ("session", &report.sessions),
+            Self::User => ("user", &report.users),
+        }
+    }
+}
+
+fn date(text: &str) -> Result<NaiveDate, &'static str> {
+    match text {
+        "today" => Ok(Local::now().date_naive()),
+        // The parser would take `26-01-31` for the year 26.
+        _ => (text.parse().ok())
+            .filter(|_| text.find('-') == Some(4))
+            .ok_or("expected a date such as 2026-01-31, or `today`"),
+    }
+}
+
+pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
+    let store = launch::store(&launch::setup(common)?)?;
+    let mut query = Query::default();
+    query.since = args.since;
+    let report = Report::read(&*store, &query).await?;
+    match (common.json, args.by) {
+        (true, Some(by)) => terminal::print_json(&objects(by, &report))?,
+        (true, None) => {
+            let list = |by: By| (format!("by_{}", by.of(&report).0), objects(by, &report));
+            let mut all = Map::from_iter(By::ALL.map(list));
+            all.insert("total".into(), json!(report.total));
+            terminal::print_json(&all)?;
+        }
+        (false, _) if report.total.calls == 0 => terminal::note("No model calls are recorded."),
+        (false, Some(by)) => print(&[by], &report)?,
+        (false, None) => print(&By::ALL, &report)?,
+    }
+    Ok(Exit::Done)
+}
+
+fn objects(by: By, report: &Report) -> Value {
+    let (name, totals) = by.of(report);
+    let object = |(key, total): (&String, &Total)| {
+        let mut fields = Map::from_iter([(name.to_owned(), json!(key))]);
+        if let Value::Object(sums) = json!(total) {
+            fields.extend(sums);
+        }
+        Value::Object(fields)
+    };
+    totals.iter().map(object).collect()
+}
+
+fn print(tables: &[By], report: &Report) -> Result<(), Failure> {
+    for by in tables {
+        let (name, totals) = by.of(report);
+        let name = name.to_uppercase();
+        let rows: Vec<_> = totals.iter().map(|(key, total)| row(key, total)).collect();
+        table::print_table(&[&[name.as_str()], &COLUMNS[..]].concat(), &rows)?;
+        terminal::print("\n")?;
+    }
+    let total = report.total;
+    let (calls, cost) = (total.calls, total.cost_text());
+    let tokens = count(Some(total.tokens()), &total);
+    let mut text = format!("Total: calls {calls}, tokens {tokens}, cost {cost}\n");
+    if total.is_partial() {
+        text += &format!(
+            "This is partial: {} call(s) lack a token count, and {} a whole cost. \
+             A price is set with a preset's `price`.\n",
+            total.uncounted, total.unpriced
+        );
+    }
+    terminal::print(&text)
+}
+
+fn row(key: &str, total: &Total) -> Vec<String> {
+    let cached = |tokens: Option<u64>| tokens.map_or_else(|| "-".into(), |n| n.to_string());
+    vec![
+        key.to_owned(),
+        total.calls.to_string(),
+        count(total.input, total),
+        count(total.output, total),
+        cached(total.cache_read),
+        cached(total.cache_write),
+        total.cost_text(),
+    ]
+}
+
+fn count(tokens: Option<u64>, total: &Total) -> String {
+    match (tokens.unwrap_or(0), total.uncounted) {
+        (tokens, 0) => tokens.to_string(),
+        (0, _) => "unknown".into(),
+        (tokens, _) => format!("{tokens} + unknown"),
+    }
+}

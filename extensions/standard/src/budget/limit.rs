@@ -1,0 +1,156 @@
+//! A limit, and what has been spent against it.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
+};
+use tenon_core::{journal::UsageRecord, model::Usage};
+
+use super::total::{Cost, counts, money, sum, was_refused};
+
+/// Far below any price, and far above the noise in a sum of decimals.
+const NOISE: f64 = 1e-10;
+
+/// The most that may be spent. A plain number converts to a limit on money.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(remote = "Self", default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limit {
+    /// In the currency of the presets' prices.
+    pub money: Option<f64>,
+    /// Input, output and cached tokens together.
+    pub tokens: Option<u64>,
+    /// Attempts at a model call.
+    pub calls: Option<u64>,
+}
+
+impl Limit {
+    /// A limit on tokens.
+    pub fn tokens(tokens: u64) -> Self {
+        Self {
+            tokens: Some(tokens),
+            ..Self::default()
+        }
+    }
+
+    /// A limit on calls.
+    pub fn calls(calls: u64) -> Self {
+        Self {
+            calls: Some(calls),
+            ..Self::default()
+        }
+    }
+
+    /// Whichever of the two is reached first. Where both limit the same thing, `other` holds.
+    pub fn and(self, other: impl Into<Self>) -> Self {
+        let other = other.into();
+        Self {
+            money: other.money.or(self.money),
+            tokens: other.tokens.or(self.tokens),
+            calls: other.calls.or(self.calls),
+        }
+    }
+
+    /// How `spent` has reached it, if it has.
+    pub(super) fn reached(&self, spent: &Spent) -> Option<String> {
+        let count = |used: u64, most: Option<u64>, unit| {
+            (most.filter(|&most| used >= most)).map(|most| format!("{used} of {most} {unit}"))
+        };
+        let most = self.money.filter(|most| spent.money + NOISE >= *most);
+        most.map(|most| format!("{} of {}", money(spent.money), money(most)))
+            .or_else(|| count(spent.tokens, self.tokens, "tokens"))
+            .or_else(|| count(spent.calls, self.calls, "calls"))
+    }
+}
+
+impl From<f64> for Limit {
+    fn from(money: f64) -> Self {
+        Self {
+            money: Some(money),
+            ..Self::default()
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Limit {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(NumberOrTable)
+    }
+}
+
+/// Unlike an untagged enum, it lets a table's own errors through, with their keys.
+struct NumberOrTable;
+
+impl<'de> Visitor<'de> for NumberOrTable {
+    type Value = Limit;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an amount of money such as 2.50, or a table of `money`, `tokens` and `calls`")
+    }
+
+    fn visit_f64<E: de::Error>(self, money: f64) -> Result<Limit, E> {
+        Ok(money.into())
+    }
+
+    fn visit_i64<E: de::Error>(self, money: i64) -> Result<Limit, E> {
+        self.visit_f64(money as f64)
+    }
+
+    fn visit_u64<E: de::Error>(self, money: u64) -> Result<Limit, E> {
+        self.visit_f64(money as f64)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Limit, A::Error> {
+        Limit::deserialize(MapAccessDeserializer::new(table))
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Spent {
+    pub money: f64,
+    pub tokens: u64,
+    pub calls: u64,
+}
+
+impl Spent {
+    /// What an attempt counts for, and what had to be guessed to say so.
+    pub fn of(record: &UsageRecord, estimate: Option<Usage>) -> (Self, Option<&'static str>) {
+        let mut spent = Self {
+            calls: 1,
+            ..Self::default()
+        };
+        if was_refused(record) {
+            return (spent, None);
+        }
+        let (mut usage, mut price) = (record.usage, record.price.unwrap_or_default());
+        let mut guess = None;
+        let lacks = |count, rate: Option<f64>| count > Some(0) && rate.is_none();
+        if price.input.is_some()
+            && (lacks(usage.cache_read, price.cache_read)
+                || lacks(usage.cache_write, price.cache_write))
+        {
+            guess = Some("its price for cached tokens is unknown, so they count as other input");
+        }
+        price.cache_read = price.cache_read.or(price.input);
+        price.cache_write = price.cache_write.or(price.input);
+        if let Some(estimate) = estimate {
+            usage.input = usage.input.or(estimate.input);
+            usage.output = usage.output.or(estimate.output);
+            guess = Some("its token counts are unknown, so they are estimated from the text");
+        }
+        spent.money = Cost::of(usage, Some(price)).known.unwrap_or(0.0);
+        spent.tokens = sum(counts(usage));
+        (spent, guess)
+    }
+
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            money: self.money + more.money,
+            tokens: self.tokens.saturating_add(more.tokens),
+            calls: self.calls.saturating_add(more.calls),
+        }
+    }
+}

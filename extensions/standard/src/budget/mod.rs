@@ -1,0 +1,239 @@
+//! What model calls used and cost, and limits on that.
+
+mod account;
+mod limit;
+mod report;
+mod total;
+
+use std::{collections::HashSet, time::Duration};
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tenon_core::{
+    BoxError, ConfigError, Extension, Hook, Installer, Run,
+    event::CustomEvent,
+    point::{Charge, Request, RequestReply},
+};
+
+use account::{Account, Per};
+pub use limit::Limit;
+use limit::Spent;
+pub use report::{Query, Report};
+pub use total::{Total, cost};
+
+/// Last of all, so that it judges the model that will serve the request.
+const PRIORITY: i32 = i32::MAX;
+/// Opening a user's account reads every journal of the store, once.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Stops a run before a request, of any purpose, once a limit has been reached.
+///
+/// ```
+/// use tenon_core::{Agent, Outcome, testing::{ScriptedModel, Turn}};
+/// use tenon_standard::budget::{Budget, Limit};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::builder("helper")
+///     .model(ScriptedModel::new([Turn::text("Hello.").and(Turn::usage(900, 200))]))
+///     .with(Budget::default().per_day(Limit::tokens(1000)))
+///     .build()?;
+/// assert_eq!(agent.session("s1").run("Hi").await?.outcome, Outcome::Done);
+/// assert_eq!(agent.session("s2").run("Hi").await?.outcome, Outcome::Stopped);
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Budget {
+    limits: [Limit; 4],
+}
+
+/// The event `budget_warning`: a budget counts something that it does not know exactly.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct BudgetWarning {
+    /// What is unknown, and what is counted instead.
+    pub message: String,
+}
+
+impl CustomEvent for BudgetWarning {
+    const NAME: &'static str = "budget_warning";
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    per_run: Option<Limit>,
+    per_session: Option<Limit>,
+    per_user: Option<Limit>,
+    per_day: Option<Limit>,
+}
+
+impl Budget {
+    /// Limits each run.
+    pub fn per_run(self, limit: impl Into<Limit>) -> Self {
+        self.with(Per::Run, limit.into())
+    }
+
+    /// Limits each session, over all its runs.
+    pub fn per_session(self, limit: impl Into<Limit>) -> Self {
+        self.with(Per::Session, limit.into())
+    }
+
+    /// Limits each user, over all their sessions and all time.
+    pub fn per_user(self, limit: impl Into<Limit>) -> Self {
+        self.with(Per::User, limit.into())
+    }
+
+    /// Limits each local day, over everything that uses the store.
+    pub fn per_day(self, limit: impl Into<Limit>) -> Self {
+        self.with(Per::Day, limit.into())
+    }
+
+    fn with(mut self, per: Per, limit: Limit) -> Self {
+        self.limits[per as usize] = limit;
+        self
+    }
+
+    fn limits(&self) -> impl Iterator<Item = (Per, Limit)> + use<> {
+        let all = Per::ALL.into_iter().zip(self.limits);
+        all.filter(|(_, limit)| *limit != Limit::default())
+    }
+
+    /// Why the request may not go out.
+    async fn refusal(&self, request: &Request, run: &Run) -> Result<Option<String>, BoxError> {
+        if request.settled {
+            return Ok(None);
+        }
+        if run.is_replay() {
+            run.cannot_replay("what had been spent by then is not in this journal");
+            return Ok(None);
+        }
+        // A preset that does not exist gets its own error, and costs nothing.
+        let Ok(model) = run.model_info(Some(&request.model)) else {
+            return Ok(None);
+        };
+        let is_priced = (model.price).is_some_and(|price| price.input.and(price.output).is_some());
+        for (per, limit) in self.limits() {
+            if limit.money.is_some() && !is_priced {
+                return Ok(Some(format!(
+                    "ext.budget.{} limits money, but the price of model `{}` is unknown: give its \
+                     preset `price = {{ input = …, output = … }}` (0 if it is free), or limit \
+                     `tokens` or `calls` instead",
+                    per.key(),
+                    request.model
+                )));
+            }
+            if let Some(how) = limit.reached(&Account::new(per, run).read().await?) {
+                return Ok(Some(used_up(per, &how, run)));
+            }
+        }
+        self.reserve_call(run).await
+    }
+
+    /// A limited call is counted before it is made, so that neither a crash nor another process
+    /// at the same instant gets one more.
+    async fn reserve_call(&self, run: &Run) -> Result<Option<String>, BoxError> {
+        let mut reserved = Vec::new();
+        for (per, limit) in self.limits().filter(|(_, limit)| limit.calls.is_some()) {
+            let (account, mut reached) = (Account::new(per, run), None);
+            let reserve = |spent: Spent| {
+                reached = limit.reached(&spent);
+                let calls = spent.calls + u64::from(reached.is_none());
+                Spent { calls, ..spent }
+            };
+            account.update(reserve).await?;
+            let Some(how) = reached else {
+                reserved.push(account);
+                continue;
+            };
+            for account in reserved {
+                let give_back = |spent: Spent| Spent {
+                    calls: spent.calls.saturating_sub(1),
+                    ..spent
+                };
+                account.update(give_back).await?;
+            }
+            return Ok(Some(used_up(per, &how, run)));
+        }
+        Ok(None)
+    }
+
+    async fn charge(&self, charge: &Charge, run: &Run) -> Result<(), BoxError> {
+        if run.is_replay() {
+            return Ok(());
+        }
+        let (used, guess) = Spent::of(&charge.record, charge.estimate);
+        for (per, limit) in self.limits() {
+            let calls = u64::from(limit.calls.is_none());
+            let more = Spent { calls, ..used };
+            (Account::new(per, run).update(|spent| spent.plus(more))).await?;
+        }
+        let minds = |(_, limit): (Per, Limit)| {
+            limit.money.is_some() || limit.tokens.is_some() && charge.estimate.is_some()
+        };
+        match guess.filter(|_| self.limits().any(minds)) {
+            Some(guess) => warn(run, format!("model `{}`: {guess}", charge.record.model)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn used_up(per: Per, how: &str, run: &Run) -> String {
+    let (whose, key) = (per.whose(run), per.key());
+    format!("{whose} budget is used up: {how} spent (ext.budget.{key})")
+}
+
+#[derive(Default)]
+struct Warned(Mutex<HashSet<String>>);
+
+/// Journals and announces `message`, once in a run.
+fn warn(run: &Run, message: String) -> Result<(), BoxError> {
+    if run
+        .outermost()
+        .run_scratch::<Warned>()
+        .0
+        .lock()
+        .insert(message.clone())
+    {
+        let warning = BudgetWarning { message };
+        run.record(BudgetWarning::NAME, &warning)?;
+        run.emit(&warning)?;
+    }
+    Ok(())
+}
+
+impl Extension for Budget {
+    fn name(&self) -> &str {
+        "budget"
+    }
+
+    fn install(mut self, ext: &mut Installer) -> Result<(), BoxError> {
+        let Config {
+            per_run,
+            per_session,
+            per_user,
+            per_day,
+        } = ext.config()?;
+        for (per, given) in (Per::ALL.into_iter()).zip([per_run, per_session, per_user, per_day]) {
+            let limit = &mut self.limits[per as usize];
+            *limit = given.unwrap_or(*limit);
+            if (limit.money).is_some_and(|money| !(0.0..f64::INFINITY).contains(&money)) {
+                let why = "an amount of money must be a number from 0 up";
+                return Err(ConfigError::new([per.key()], why).into());
+            }
+        }
+        // Defined even so, for scripts and processes that name them.
+        ext.define::<Charge>().define_event::<BudgetWarning>();
+        if self.limits().next().is_none() {
+            return Ok(());
+        }
+        let hook = Hook::new().always().priority(PRIORITY).timeout(PATIENCE);
+        ext.on_with(hook, async move |request: &Request, run: Run| {
+            Ok(self.refusal(request, &run).await?.map(RequestReply::stop))
+        });
+        ext.on_with(hook, async move |charge: &Charge, run: Run| {
+            self.charge(charge, &run).await
+        });
+        Ok(())
+    }
+}
