@@ -72,7 +72,8 @@ pub use context_provider::{ContextProvider, ContextResult};
 pub use error::{BoxError, BuildError, Error};
 pub use event::Event;
 pub use extension::{
-    CommandInfo, CommandReply, Extension, Followed, Host, Installer, Named, Scope, State, Trust,
+    CommandInfo, CommandReply, CommandSource, Extension, Followed, Host, Installer, Named, Scope,
+    State, Trust,
 };
 pub use history::History;
 pub use hook::{ChannelMessage, Hook, Res};

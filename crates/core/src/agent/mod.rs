@@ -139,6 +139,7 @@ impl Agent {
     /// The names of all the tools that it has now, on offer or not.
     pub async fn tool_names(&self) -> Vec<String> {
         let run = self.standalone(RunOptions::default());
+        self.0.all.toolbox.wait_for(None, &run).await;
         let tools = self.0.all.toolbox.loaded(&run).await;
         tools.iter().map(|tool| tool.spec.name.clone()).collect()
     }
@@ -167,6 +168,12 @@ impl Agent {
     /// Its extensions' commands.
     pub fn commands(&self) -> impl Iterator<Item = &CommandInfo> {
         self.0.all.commands.iter().map(|command| &command.info)
+    }
+
+    /// Those, and the ones that its [`CommandSource`](crate::CommandSource)s have now.
+    pub fn current_commands(&self) -> Vec<CommandInfo> {
+        let sourced = self.0.all.sourced_commands();
+        self.commands().cloned().chain(sourced).collect()
     }
 
     /// What its extensions contributed of this type, and whose each is.

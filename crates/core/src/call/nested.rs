@@ -10,7 +10,9 @@ use crate::{
 
 pub(crate) async fn nested(run: &Run, mut call: Call) -> Result<ToolResult, Error> {
     run.check_halt()?;
-    let tools = run.agent().0.all.toolbox.enabled(run).await;
+    let toolbox = &run.agent().0.all.toolbox;
+    toolbox.wait_for(Some(&call.name), run).await;
+    let tools = toolbox.enabled(run).await;
     let caller = run.host().name().to_owned();
     call.id = clock::new_id("call_");
     run.log(Record::NestedCall {

@@ -1,10 +1,14 @@
 //! What a user asks of an extension by name, such as `/compact`.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BoxError, Host, Run};
+use super::Registered;
+use crate::{BoxError, Host, Installer, Run, Trust};
 
 type Execute =
     dyn Fn(String, Run) -> BoxFuture<'static, Result<CommandReply, BoxError>> + Send + Sync;
@@ -13,6 +17,59 @@ pub(crate) struct Command {
     pub info: CommandInfo,
     pub host: Host,
     pub execute: Box<Execute>,
+}
+
+/// Commands that come and go.
+#[async_trait]
+pub trait CommandSource: Send + Sync + 'static {
+    /// The name and description of each that it knows now.
+    fn commands(&self) -> Vec<(String, String)>;
+
+    /// Whether `name` is for it to run, even if it does not know that command yet.
+    fn claims(&self, name: &str) -> bool;
+
+    /// Runs a command that it claimed, with the rest of the user's line.
+    async fn execute(&self, name: &str, line: &str, run: Run) -> Result<CommandReply, BoxError>;
+}
+
+impl Installer {
+    /// Adds commands that come and go. A fixed command of the same name comes first.
+    pub fn command_source(&mut self, source: impl CommandSource) -> &mut Self {
+        self.register(Trust::Contribute, "a command source", |all, host| {
+            all.command_sources.push((host, Arc::new(source)));
+            Ok(())
+        })
+    }
+}
+
+impl Registered {
+    pub fn sourced_commands(&self) -> impl Iterator<Item = CommandInfo> {
+        self.command_sources.iter().flat_map(|(host, source)| {
+            (source.commands().into_iter()).map(|(name, description)| CommandInfo {
+                name,
+                description,
+                extension: host.name().to_owned(),
+            })
+        })
+    }
+
+    pub fn claimed_command(&self, name: &str) -> Option<Command> {
+        let mut sources = self.command_sources.iter();
+        let (host, source) = sources.find(|(_, source)| source.claims(name))?.clone();
+        let name = name.to_owned();
+        Some(Command {
+            info: CommandInfo {
+                name: name.clone(),
+                description: String::new(),
+                extension: host.name().to_owned(),
+            },
+            host,
+            execute: Box::new(move |line, run| {
+                let (source, name) = (source.clone(), name.clone());
+                Box::pin(async move { source.execute(&name, &line, run).await })
+            }),
+        })
+    }
 }
 
 /// A command, as a front end lists it.

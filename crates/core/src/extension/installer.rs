@@ -50,6 +50,7 @@ pub(crate) struct Registered {
     /// By extension: its identity and its table.
     pub identities: HashMap<String, (String, Value)>,
     pub commands: Vec<Command>,
+    pub command_sources: Vec<(Host, Arc<dyn super::CommandSource>)>,
     pub models: HashMap<String, Arc<dyn Model>>,
     pub finally: Vec<Finally>,
     pub followers: Vec<Arc<Follower>>,
@@ -419,7 +420,7 @@ impl Installer {
         }
     }
 
-    fn register(
+    pub(super) fn register(
         &mut self,
         trust: Trust,
         what: &str,

@@ -11,7 +11,7 @@ use std::fmt;
 pub use background::Followed;
 pub(crate) use background::{Follower, Task};
 pub(crate) use command::Command;
-pub use command::{CommandInfo, CommandReply};
+pub use command::{CommandInfo, CommandReply, CommandSource};
 pub use host::Host;
 pub(crate) use host::Shared;
 pub(crate) use installer::Registered;

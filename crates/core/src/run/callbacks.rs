@@ -51,6 +51,9 @@ impl Run {
     /// The tools on offer now.
     pub async fn tools(&self) -> Result<Vec<Arc<ToolSpec>>, Error> {
         let (run, _pause) = self.deeper(Trust::Observe, "listing tools")?;
+        if self.session().is_empty() {
+            self.agent().0.all.toolbox.wait_for(None, &run).await;
+        }
         let offered = self.agent().0.all.toolbox.offered(&run).await;
         Ok(offered.iter().map(|tool| tool.spec.clone()).collect())
     }

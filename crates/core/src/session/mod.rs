@@ -172,8 +172,11 @@ impl Session {
     /// Runs an extension's command, holding the session, with the rest of the user's line.
     pub async fn command(&self, name: &str, line: &str) -> Result<CommandReply, Error> {
         let commands = &self.agent.0.all.commands;
-        let Some(command) = commands.iter().find(|command| command.info.name == name) else {
-            let names: Vec<_> = self.agent.commands().map(|c| c.name.as_str()).collect();
+        let fixed = commands.iter().find(|command| command.info.name == name);
+        let claimed = self.agent.0.all.claimed_command(name);
+        let Some(command) = fixed.or(claimed.as_ref()) else {
+            let known = self.agent.current_commands();
+            let names = known.iter().map(|command| command.name.as_str());
             let hint = tenon_text::did_you_mean(name, names);
             return Err(Error::Invalid(format!(
                 "there is no command `{name}`{hint}"

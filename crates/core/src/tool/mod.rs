@@ -74,6 +74,11 @@ pub trait Tool: Send + Sync + 'static {
 pub trait ToolSource: Send + Sync + 'static {
     /// The tools now. Return the same `Arc` for an unchanged tool: its schema is compiled once.
     async fn tools(&self, run: &Run) -> Result<Vec<Arc<dyn Tool>>, BoxError>;
+
+    /// Waits for tools that are still on their way: for the one that a call names, whoever's it
+    /// is, or with `None` for all, when they are listed outside a session. No hook's time limit
+    /// applies, so the source sets its own.
+    async fn wait_for(&self, _tool: Option<&str>, _run: &Run) {}
 }
 
 /// What a call would touch.

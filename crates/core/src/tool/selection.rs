@@ -77,6 +77,13 @@ impl Selection {
     }
 
     /// Of two offers under one name, the first counts.
+    /// The name of the tool that is offered as `name`.
+    pub(crate) fn real_name<'a>(&'a self, name: &'a str) -> &'a str {
+        let mut offers = self.0.iter().map(|(offer, _)| offer);
+        let renamed = offers.find(|offer| offer.name.as_deref() == Some(name));
+        renamed.map_or(name, |offer| &offer.tool)
+    }
+
     pub(super) fn among(&self, tools: &[Arc<Offered>]) -> Vec<Arc<Offered>> {
         let mut chosen: Vec<Arc<Offered>> = Vec::new();
         for (offer, kept) in &self.0 {

@@ -129,6 +129,17 @@ impl Toolbox {
         });
     }
 
+    /// See [`ToolSource::wait_for`].
+    pub async fn wait_for(&self, tool: Option<&str>, run: &Run) {
+        for Source { source, host, .. } in &self.sources {
+            let (lent, cancelled) = (run.lent_to(host), run.cancellation());
+            let waiting = crate::hook::caught(source.wait_for(tool, &lent));
+            if let Some(Err(fault)) = cancelled.run_until_cancelled(waiting).await {
+                report(run, host, fault, "its tools are not waited for");
+            }
+        }
+    }
+
     /// The tools on offer to the model of `run`.
     pub async fn offered(&self, run: &Run) -> Vec<Arc<Offered>> {
         let tools = self.enabled(run).await;
