@@ -10,6 +10,8 @@ mod redact;
 mod retry;
 mod small_model;
 mod stall;
+mod subagent;
+mod tool_search;
 mod truncate;
 
 pub use budget::Budget;
@@ -23,4 +25,6 @@ pub use real_path::resolve_path;
 pub use redact::{Redact, Redactor};
 pub use retry::{Retry, Retrying};
 pub use stall::Stall;
+pub use subagent::{SubAgent, SubAgents};
+pub use tool_search::ToolSearch;
 pub use truncate::Truncate;

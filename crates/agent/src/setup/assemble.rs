@@ -6,7 +6,7 @@ use tenon_core::{Agent, AgentBuilder, BoxError, BuildError, ConfigError, Extensi
 use tenon_permissions::Permissions;
 use tenon_process::{Launch, Process};
 use tenon_rhai::Script;
-use tenon_standard::{Fallback, Plan, Redact, Retry, Stall, Truncate};
+use tenon_standard::{Budget, Compaction, Fallback, Plan, Redact, Retry, Stall, Truncate};
 use tenon_workspace::Workspace;
 
 use super::{Config, Found, Origin, Owner, SetupError, files};
@@ -35,10 +35,11 @@ impl Config {
             self.found.iter().any(is_it) && !extensions.iter().any(is_it)
         };
         tables.retain(|name, _| !is_left_out(name));
-        let mut builder = self.bundled(self.bare()?);
+        let mut builder = self.with_agents(self.bundled(self.bare()?))?;
         for found in extensions {
             let table = tables.entry(found.name.clone()).or_default();
-            builder = self.load(builder, found, table).await?;
+            let loaded = self.load(builder, found, table).await;
+            builder = loaded.map_err(|error| SetupError::of_extension(&found.name, error))?;
         }
         // The user may lift the confinement of an extension that only some project has.
         tables.retain(|_, table| !table.keys().eq(["unconfined"]));
@@ -46,33 +47,54 @@ impl Config {
             builder = builder.config(name, table.into());
         }
         let builder = (self.setup.additions.iter()).fold(builder, |builder, add| add(builder));
-        builder.build().map_err(|error| match error {
-            BuildError::Config(error) => self.merged.locate(&error),
+        let agent = builder.build().map_err(|error| match &error {
+            BuildError::Config(wrong) => match wrong.key.as_slice() {
+                [ext, name, ..] if ext == "ext" => {
+                    SetupError::of_extension(name, self.merged.locate(wrong))
+                }
+                _ => self.merged.locate(wrong),
+            },
+            BuildError::Extension { name, .. } => SetupError::of_extension(name, &error),
             other => SetupError::from_display(other),
-        })
+        })?;
+        // An extension that is left out may be the one with the tools.
+        if self.found.iter().all(|found| !is_left_out(&found.name))
+            && let Err(error) = self.check_agents(&agent).await
+        {
+            agent.shutdown().await;
+            return Err(error);
+        }
+        Ok(agent)
     }
 
     fn bare(&self) -> Result<AgentBuilder, SetupError> {
-        let mut origin = Origin::default();
+        let (file, agent_file) = self.agent_files.main.clone().unzip();
+        let mut origin = Origin {
+            agent_file,
+            ..Origin::default()
+        };
         for project in &self.projects {
             let root = project.root().to_string_lossy().into_owned();
             origin.projects.insert(root, project.digest()?);
         }
         let instructions = [Some(INSTRUCTIONS), self.keys.instructions.as_deref()];
         let instructions: Vec<_> = instructions.into_iter().flatten().collect();
-        Ok(Agent::builder("tenon")
-            .instructions(instructions.join("\n\n"))
-            .presets(self.presets.clone())
-            .default_preset(&self.model().preset)
-            .limits(|limits| limits.clone_from(&self.keys.limits))
-            .origin(serde_json::to_value(origin).map_err(SetupError::from_display)?)
-            .shared_store(self.store()?))
+        Ok(
+            Agent::builder(file.as_ref().map_or("tenon", |file| file.name()))
+                .instructions(instructions.join("\n\n"))
+                .presets(self.presets.clone())
+                .default_preset(&self.model().preset)
+                .limits(|limits| limits.clone_from(&self.keys.limits))
+                .origin(serde_json::to_value(origin).map_err(SetupError::from_display)?)
+                .shared_store(self.store()?),
+        )
     }
 
     fn bundled(&self, builder: AgentBuilder) -> AgentBuilder {
         let (setup, folders) = (&self.setup, &self.setup.folders);
         let variables = self.presets.key_variables();
         let secrets = variables.iter().filter_map(|name| setup.variable(name));
+        let secrets = secrets.chain(self.presets.file_keys());
         let secrets: Vec<_> = secrets.filter(|s| s.len() >= SHORTEST_SECRET).collect();
         let workspace = Workspace::default().hide_env(variables.clone());
         let own_folders = [&folders.config, &folders.data, &folders.organisation];
@@ -87,7 +109,10 @@ impl Config {
             .with(Retry::default())
             .with(Fallback::new(self.presets.fallbacks()))
             .with(Stall::default())
+            .with(Compaction::default())
+            .with(Budget::default())
             .with(Plan::default())
+            .with(tenon_standard::ToolSearch::default())
             .with(command_hooks.in_replay(setup.replays_command_hooks))
     }
 
@@ -117,8 +142,9 @@ impl Config {
         Ok(builder.with(process.map_err(SetupError::from_display)?))
     }
 
-    /// A project's extension must not get the data of another that has its name.
-    fn data_folder(&self, found: &Found) -> std::path::PathBuf {
+    /// The folder that a process may write. A project's extension must not get the data of another
+    /// that has its name.
+    pub fn data_folder(&self, found: &Found) -> std::path::PathBuf {
         let mut name = found.name.clone();
         if found.owner == Owner::Project {
             let place = super::project::pins::hash(found.path.as_os_str().as_encoded_bytes());

@@ -141,6 +141,8 @@ reply! {
         options: ModelOptions,
         /// Takes these tools off offer, and refuses calls to them. A name may end in `*`.
         hide_tools: Vec<String>,
+        /// Leaves these tools out of the request, to save room. Calls to them still run.
+        defer_tools: Vec<String>,
         /// Stands in for the model's reply.
         respond: String,
     }
@@ -194,6 +196,10 @@ impl Point for Request {
         set(&mut self.messages, reply.messages);
         if let Some(options) = reply.options {
             self.options.overlay(options);
+        }
+        if let Some(names) = reply.defer_tools {
+            let names = std::collections::HashSet::<String>::from_iter(names);
+            self.tools.retain(|tool| !names.contains(&tool.name));
         }
         if let Some(patterns) = reply.hide_tools {
             self.tools.retain(|tool| !is_hidden(&patterns, &tool.name));

@@ -1,6 +1,8 @@
 //! The bundled extensions, in agents with a scripted model.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
+mod budget;
+mod compaction;
 mod fallback;
 mod may_read;
 mod plan;
@@ -10,5 +12,7 @@ mod redact_shapes;
 mod redact_streams;
 mod retry;
 mod stall;
+mod subagent;
 mod support;
+mod tool_search;
 mod truncate;

@@ -1,0 +1,232 @@
+//! Keeps hundreds of tools from filling the context.
+
+mod rank;
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use tenon_core::{
+    BoxError, ConfigError, Extension, Hook, Installer, Output, Run, Tool, async_trait,
+    model::{Request, ToolSpec},
+    point::{Context, ContextReply, RequestReply},
+    schema_of,
+};
+
+const TOOL: &str = "search_tools";
+const LOADED: &str = "loaded";
+/// After the hooks that hide tools, which a search must not find.
+const PRIORITY: i32 = 90;
+const USUAL_RESULTS: usize = 5;
+const MOST_GROUPS: usize = 30;
+
+/// Past a number of tools, a request has only some of their schemas, and the model loads others
+/// with `search_tools`. Its table is `[ext.tool-search]`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolSearch {
+    threshold: Option<usize>,
+    keep: Vec<String>,
+}
+
+impl ToolSearch {
+    /// How many tools are sent whole: 40.
+    pub fn threshold(mut self, tools: usize) -> Self {
+        self.threshold = Some(tools);
+        self
+    }
+
+    /// Always sends this tool. The name may end in `*`.
+    pub fn keep(mut self, name: impl Into<String>) -> Self {
+        self.keep.push(name.into());
+        self
+    }
+
+    fn most(&self) -> usize {
+        self.threshold.unwrap_or(40)
+    }
+
+    /// Those that are not sent unless a search loads them. A name with `__` comes from a server or
+    /// an API; the first of the others are the agent's everyday tools.
+    fn searchable<'a>(&self, tools: &'a [Arc<ToolSpec>]) -> Vec<&'a Arc<ToolSpec>> {
+        let is_kept = |name: &str| {
+            (self.keep.iter()).any(|keep| {
+                keep.strip_suffix('*')
+                    .map_or(keep == name, |p| name.starts_with(p))
+            })
+        };
+        let mut everyday = 0;
+        let is_searchable = |tool: &&Arc<ToolSpec>| {
+            let name = tool.name.as_str();
+            everyday += usize::from(!name.contains("__") && name != TOOL);
+            name != TOOL && !is_kept(name) && (name.contains("__") || everyday > self.most() / 2)
+        };
+        tools.iter().filter(is_searchable).collect()
+    }
+
+    async fn context(&self, run: &Run) -> Result<Option<ContextReply>, BoxError> {
+        let mut tools = run.tools().await?;
+        tools.retain(|tool| tool.name != TOOL);
+        let is_needed = tools.len() > self.most();
+        let reply = is_needed.then(|| {
+            let groups = groups(self.searchable(&tools));
+            ContextReply::instructions(format!(
+                "More tools exist than are listed ({groups}). Find and load them with {TOOL}."
+            ))
+        });
+        *run.run_scratch::<Catalogue>().0.lock() = is_needed.then_some(tools);
+        Ok(reply)
+    }
+
+    fn request(&self, request: &Request, run: &Run) -> Option<RequestReply> {
+        if request.purpose != Request::STEP || !request.tools.iter().any(|tool| tool.name == TOOL) {
+            return None;
+        }
+        *run.run_scratch::<Catalogue>().0.lock() = Some(request.tools.clone());
+        let searches = run.records(LOADED);
+        let latest_first = searches.iter().rev().filter_map(Value::as_array).flatten();
+        let mut loaded = HashSet::new();
+        for name in latest_first.filter_map(Value::as_str) {
+            if loaded.len() < self.most() {
+                loaded.insert(name);
+            }
+        }
+        let names = self
+            .searchable(&request.tools)
+            .into_iter()
+            .map(|tool| &tool.name);
+        let unloaded = names
+            .filter(|name| !loaded.contains(name.as_str()))
+            .cloned();
+        Some(RequestReply::defer_tools(Vec::from_iter(unloaded)))
+    }
+}
+
+/// The tools of the latest request, if they are too many.
+#[derive(Default)]
+struct Catalogue(Mutex<Option<Vec<Arc<ToolSpec>>>>);
+
+/// Such as `mcp__github: 93, other: 4`.
+fn groups<'a>(tools: impl IntoIterator<Item = &'a Arc<ToolSpec>>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for tool in tools {
+        let group = tool
+            .name
+            .rsplit_once("__")
+            .map_or("other", |(group, _)| group);
+        *counts.entry(group).or_default() += 1;
+    }
+    let named = counts
+        .iter()
+        .take(MOST_GROUPS)
+        .map(|(group, count)| format!("{group}: {count}"));
+    let more = (counts.len() > MOST_GROUPS).then(|| "…".to_owned());
+    named.chain(more).collect::<Vec<_>>().join(", ")
+}
+
+impl Extension for ToolSearch {
+    fn name(&self) -> &str {
+        "tool-search"
+    }
+
+    fn install(mut self, ext: &mut Installer) -> Result<(), BoxError> {
+        let table: Self = ext.config()?;
+        self.threshold = table.threshold.or(self.threshold);
+        self.keep.extend(table.keep);
+        if self.most() == 0 {
+            return Err(ConfigError::new(["threshold"], "must be more than zero").into());
+        }
+        let (search, late) = (Arc::new(self), Hook::new().priority(PRIORITY));
+        ext.tool(Search(search.most()));
+        let asked = search.clone();
+        ext.on_with(late, async move |_: &Context, run: Run| {
+            asked.context(&run).await
+        });
+        ext.on_with(
+            late.guards_nothing(),
+            async move |request: &Request, run: Run| Ok(search.request(request, &run)),
+        );
+        Ok(())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    /// Words for what the tool should do, or its exact name.
+    query: String,
+    /// How many to load: 5 by default.
+    #[schemars(range(min = 1))]
+    limit: Option<usize>,
+}
+
+/// With how many tools can be loaded at a time.
+struct Search(usize);
+
+#[async_trait]
+impl Tool for Search {
+    fn name(&self) -> &str {
+        TOOL
+    }
+
+    fn description(&self) -> &str {
+        "Finds tools that are not listed, and loads them so that you can call them."
+    }
+
+    fn parameters(&self) -> Value {
+        schema_of::<Query>()
+    }
+
+    fn read_only(&self, _: &Value) -> bool {
+        true
+    }
+
+    /// After a resume, a search may be settled before any step has counted the tools.
+    fn enabled(&self, run: &Run) -> bool {
+        let is_called =
+            || (run.history().last()).is_some_and(|m| m.calls().any(|c| c.name == TOOL));
+        run.run_scratch::<Catalogue>().0.lock().is_some() || is_called()
+    }
+
+    async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
+        let Query { query, limit } = serde_json::from_value(args)?;
+        let known = run.run_scratch::<Catalogue>().0.lock().clone();
+        let mut tools = match known {
+            Some(tools) => tools,
+            None => run.tools().await?,
+        };
+        tools.retain(|tool| tool.name != TOOL);
+        let mut found = rank::rank(&query, &tools);
+        let matching = found.len();
+        found.truncate(limit.unwrap_or(USUAL_RESULTS).min(self.0));
+        if found.is_empty() {
+            let groups = groups(&tools);
+            return Ok(format!(
+                "No tool matches. Try other words, in English too. There are: {groups}."
+            )
+            .into());
+        }
+        run.record(LOADED, Vec::from_iter(found.iter().map(|tool| &tool.name)))?;
+        let heading = format!(
+            "Loaded the best {} of {matching} matches; you can call them now:",
+            found.len()
+        );
+        let line = |tool: &&Arc<ToolSpec>| {
+            format!(
+                "{}: {}",
+                tool.name,
+                tenon_text::one_line(&tool.description, 200)
+            )
+        };
+        let lines: Vec<_> = [heading]
+            .into_iter()
+            .chain(found.iter().map(line))
+            .collect();
+        Ok(lines.join("\n").into())
+    }
+}
