@@ -197,7 +197,7 @@ async fn an_unknown_or_overstated_window_recovers_on_overflow() {
 
 #[tokio::test]
 async fn an_unknown_window_recovers_from_one_result_far_beyond_it() {
-    let steps = |step| [call("huge"), Turn::text("Done.")][step as usize].clone();
+    let steps = |step: usize| [call("huge"), Turn::text("Done.")][step].clone();
     let model = provider(steps, gist).with_info(|info| info.context_window = None);
     let (_, end, _) = run(agent(&model).with_tool(giving("huge", "x".repeat(400_000)))).await;
     assert_eq!((end.outcome, overflows(&model)), (Outcome::Done, 1));
