@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand, ValueEnum, error::ErrorKind};
 
 use crate::{
-    commands::{approvals, audit, run, sessions, tool, trust},
+    commands::{approvals, audit, run, sessions, tool, trust, usage},
     exit::{Exit, Failure},
     terminal,
 };
@@ -44,6 +44,8 @@ pub enum Command {
     Deny(approvals::Args),
     /// List the sessions
     Sessions(sessions::Args),
+    /// Show tokens and cost by day, model, session and user
+    Usage(usage::Args),
     /// Show what happened in a session, and what each extension did
     Explain(audit::Source),
     /// Feed a session through today's extensions, and list the decisions that differ

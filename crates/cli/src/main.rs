@@ -49,6 +49,7 @@ async fn dispatch(
         Command::Sessions(args) => sessions::run(&common, args).await,
         Command::Explain(source) => audit::explain(&common, source).await,
         Command::Replay(args) => audit::replay(&common, args).await,
+        Command::Usage(args) => usage::run(&common, args).await,
         Command::Tool(command) => tool::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }

@@ -8,3 +8,4 @@ pub mod run;
 pub mod sessions;
 pub mod tool;
 pub mod trust;
+pub mod usage;
