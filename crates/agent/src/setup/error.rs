@@ -11,6 +11,15 @@ pub enum SetupError {
     /// A setting, a file or an extension is wrong.
     #[error("{0}")]
     Invalid(String),
+    /// An extension does not load, or its table is wrong.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Extension {
+        /// The extension.
+        name: String,
+        /// The whole line.
+        message: String,
+    },
     /// A project's files are no longer those that were trusted.
     #[error(
         "the project {} has changed since it was trusted ({}): look at the change, then run `tenon trust` there",
@@ -31,6 +40,11 @@ pub enum SetupError {
 impl SetupError {
     pub(super) fn at(path: &Path, why: impl Display) -> Self {
         Self::Invalid(format!("{}: {why}", path.display()))
+    }
+
+    pub(super) fn of_extension(name: &str, why: impl Display) -> Self {
+        let (name, message) = (name.to_owned(), why.to_string());
+        Self::Extension { name, message }
     }
 
     pub(super) fn from_display(why: impl Display) -> Self {

@@ -25,6 +25,7 @@ pub(crate) struct Stage {
     /// Where the extensions' state is kept instead.
     pub store: Arc<dyn Store>,
     pub notes: Mutex<Notes>,
+    pub trial: Mutex<Option<super::trial::Trial>>,
 }
 
 #[derive(Default)]
@@ -42,6 +43,7 @@ impl Stage {
         Arc::new(Self {
             store: Arc::new(MemoryStore::new()),
             notes: Mutex::default(),
+            trial: Mutex::default(),
         })
     }
 }

@@ -1,0 +1,66 @@
+//! An agent with none of the user's settings, keys, sessions or data.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use tempfile::TempDir;
+use tenon_agent::{
+    Agent,
+    setup::{Config, Folders, Found, Setup},
+    store::MemoryStore,
+};
+
+use super::{config_file::ConfigFile, places::Place};
+use crate::exit::Failure;
+
+pub struct Bench {
+    config: Config,
+    /// The user's and the organisation's word on confinement holds here too.
+    own_configs: Vec<ConfigFile>,
+    /// An empty folder that stands for the project's.
+    pub work: TempDir,
+    _home: TempDir,
+}
+
+impl Bench {
+    pub fn new(setup: &Setup) -> Result<Self, Failure> {
+        let (home, work) = (scratch_folder()?, scratch_folder()?);
+        let mut folders = Folders::under(home.path());
+        folders.organisation = home.path().join("organisation");
+        let bare = Setup::new(work.path(), folders).variables(|_| None);
+        let own = [Place::organisation(setup), Place::user(setup)];
+        let own = own.iter().map(|place| ConfigFile::read(&place.config()));
+        Ok(Self {
+            config: bare.store(Arc::new(MemoryStore::new())).read()?,
+            own_configs: own.flatten().collect(),
+            work,
+            _home: home,
+        })
+    }
+
+    pub fn configure(&mut self, name: &str, mut table: Map<String, Value>) {
+        let mut own = self.own_configs.iter();
+        let unconfined = own.find_map(|file| file.flag(name, "unconfined"));
+        table.insert("unconfined".into(), unconfined.unwrap_or(false).into());
+        self.config.set_table(name, table);
+    }
+
+    /// The bundled extensions are there too, since they define points and events.
+    pub async fn build(&self, extensions: &[Found]) -> Result<Agent, Failure> {
+        Ok(self.config.build_with(extensions).await?)
+    }
+}
+
+pub async fn bundled_names(setup: &Setup) -> Result<Vec<String>, Failure> {
+    let agent = Bench::new(setup)?.build(&[]).await?;
+    Ok(agent.extensions().iter().map(|e| e.name.clone()).collect())
+}
+
+/// Only its user can enter it.
+pub fn scratch_folder() -> Result<TempDir, Failure> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let made = builder.prefix("tenon-").tempdir();
+    made.map_err(|error| Failure::failed(format!("cannot make a temporary folder: {error}")))
+}

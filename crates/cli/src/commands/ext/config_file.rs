@@ -1,0 +1,240 @@
+//! Edits a `config.toml`, keeping its comments, its encoding, its line ends and links to it.
+
+use std::{
+    fs,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use toml_edit::{Decor, DocumentMut, Item, RawString, Table, TableLike, Value};
+
+use super::places::{at, is_there, wrong};
+use crate::exit::Failure;
+
+const LARGEST: u64 = 4 << 20;
+
+#[derive(Clone, Copy)]
+enum Encoding {
+    Utf8,
+    MarkedUtf8,
+    Utf16(fn(u16) -> [u8; 2]),
+}
+
+pub struct ConfigFile {
+    pub path: PathBuf,
+    document: DocumentMut,
+    /// As it would be written if nothing were changed.
+    unchanged: String,
+    encoding: Encoding,
+    has_crlf: bool,
+}
+
+/// A small file that a person wrote.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
+    // Opening a pipe could wait for ever.
+    if !fs::metadata(path).map_err(|e| wrong(path, e))?.is_file() {
+        return Err(wrong(path, "it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    let read = fs::File::open(path).and_then(|f| f.take(LARGEST + 1).read_to_end(&mut bytes));
+    match read.map_err(|error| wrong(path, error))? as u64 > LARGEST {
+        true => Err(wrong(path, "it is larger than 4 MB")),
+        false => Ok(bytes),
+    }
+}
+
+impl ConfigFile {
+    /// A file that is not there is empty.
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let bytes = is_there(path).then(|| read_bytes(path)).transpose()?;
+        let bytes = bytes.unwrap_or_default();
+        let text = tenon_text::decode(&bytes).map_err(|error| wrong(path, error))?;
+        let has_crlf = 2 * text.matches("\r\n").count() > text.matches('\n').count();
+        let text = text.replace("\r\n", "\n");
+        let document = text.parse::<DocumentMut>().map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = 1 + before.filter(|&byte| byte == b'\n').count();
+            Failure::usage(format!("{}:{line}: {}", path.display(), error.message()))
+        })?;
+        Ok(Self {
+            path: path.to_owned(),
+            unchanged: document.to_string(),
+            document,
+            encoding: match bytes.as_slice() {
+                [0xFF, 0xFE, ..] => Encoding::Utf16(u16::to_le_bytes),
+                [0xFE, 0xFF, ..] => Encoding::Utf16(u16::to_be_bytes),
+                [0xEF, 0xBB, 0xBF, ..] => Encoding::MarkedUtf8,
+                _ => Encoding::Utf8,
+            },
+            has_crlf,
+        })
+    }
+
+    /// `[ext.NAME]`.
+    pub fn table(&self, name: &str) -> Option<&Item> {
+        self.document.get("ext")?.get(name)
+    }
+
+    pub fn flag(&self, name: &str, key: &str) -> Option<bool> {
+        self.table(name)?.get(key)?.as_bool()
+    }
+
+    pub fn set_enabled(&mut self, name: &str, enabled: bool) -> Result<(), Failure> {
+        let not_a_table = || wrong(&self.path, format!("`ext.{name}` is not a table"));
+        let is_all_comment = self.document.is_empty();
+        let comments = self.document.trailing().clone();
+        let mut ext = Table::new();
+        ext.set_implicit(true);
+        let ext = self.document.entry("ext").or_insert(ext.into());
+        let mut own = Table::new();
+        // A comment that is the whole file stays at its top.
+        if is_all_comment && !text_of(Some(&comments)).is_empty() {
+            own.decor_mut()
+                .set_prefix(text_of(Some(&comments)).to_owned() + "\n");
+        }
+        let own = match ext.is_inline_table() {
+            true => own.into_inline_table().into(),
+            false => Item::Table(own),
+        };
+        let own = (ext.as_table_like_mut().ok_or_else(not_a_table)?.entry(name)).or_insert(own);
+        let own = own.as_table_like_mut().ok_or_else(not_a_table)?;
+        let mut value = Value::from(enabled);
+        match own.get_mut("enabled").and_then(Item::as_value_mut) {
+            Some(old) => {
+                value.decor_mut().clone_from(old.decor());
+                *old = value;
+            }
+            None => _ = own.insert("enabled", value.into()),
+        }
+        if is_all_comment {
+            self.document.set_trailing("");
+        }
+        Ok(())
+    }
+
+    /// Takes `enabled` out, and the table if that leaves it empty. With a comment on it, it stays,
+    /// as `true`.
+    pub fn unset_enabled(&mut self, name: &str) -> Result<(), Failure> {
+        let own = self.table(name).and_then(Item::as_table_like);
+        let Some((key, value)) = own.and_then(|own| own.get_key_value("enabled")) else {
+            return Ok(());
+        };
+        let heading = self.table(name).and_then(Item::as_table).map(Table::decor);
+        let after = |decor: Option<&Decor>| text_of(decor.and_then(Decor::suffix)).contains('#');
+        if text_of(key.leaf_decor().prefix()).contains('#')
+            || after(value.as_value().map(Value::decor))
+            || after(heading)
+        {
+            return self.set_enabled(name, true);
+        }
+        self.retain(name, |key| key != "enabled");
+        Ok(())
+    }
+
+    /// Keeps these keys of `[ext.NAME]`, and the table only if some are left.
+    pub fn retain(&mut self, name: &str, keep: impl Fn(&str) -> bool) {
+        let ext = self.document.get_mut("ext");
+        let Some(ext) = ext.and_then(Item::as_table_like_mut) else {
+            return;
+        };
+        if let Some(own) = ext.get_mut(name).and_then(Item::as_table_like_mut) {
+            let keys: Vec<_> = own.iter().map(|(key, _)| key.to_owned()).collect();
+            for key in keys.iter().filter(|key| !keep(key)) {
+                own.remove(key);
+            }
+            if !own.is_empty() {
+                return;
+            }
+        }
+        if let Some(Item::Table(removed)) = ext.remove(name) {
+            self.keep_comments_above(&removed);
+        }
+    }
+
+    /// They may be about the whole file, or be lines of the table before that are commented out.
+    fn keep_comments_above(&mut self, removed: &Table) {
+        let comments = text_of(removed.decor().prefix());
+        if !comments.contains('#') {
+            return;
+        }
+        let comments = comments.trim_end().to_owned() + "\n";
+        let mut next = None;
+        each_heading(self.document.as_table_mut(), &mut |table| {
+            let later = table.position().filter(|&at| Some(at) > removed.position());
+            next = next.into_iter().chain(later).min();
+        });
+        if next.is_none() {
+            let trailing = comments + text_of(Some(self.document.trailing()));
+            return self.document.set_trailing(trailing);
+        }
+        each_heading(self.document.as_table_mut(), &mut |table| {
+            if table.position() == next {
+                let prefix = comments.clone() + text_of(table.decor().prefix());
+                table.decor_mut().set_prefix(prefix);
+            }
+        });
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.document.to_string() != self.unchanged
+    }
+
+    pub fn save(&self) -> Result<(), Failure> {
+        if !self.is_changed() {
+            return Ok(());
+        }
+        let mut text = self.document.to_string();
+        if self.has_crlf {
+            text = text.replace('\n', "\r\n");
+        }
+        let marked = format!("\u{feff}{text}");
+        let bytes = match self.encoding {
+            Encoding::Utf8 => text.into_bytes(),
+            Encoding::MarkedUtf8 => marked.into_bytes(),
+            Encoding::Utf16(bytes_of) => marked.encode_utf16().flat_map(bytes_of).collect(),
+        };
+        replace(&self.path, &bytes).map_err(|error| at(&self.path, error))
+    }
+}
+
+fn text_of(raw: Option<&RawString>) -> &str {
+    raw.and_then(RawString::as_str).unwrap_or_default()
+}
+
+fn each_heading(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
+    for (_, item) in TableLike::iter_mut(table) {
+        let tables: Vec<_> = match item {
+            Item::Table(table) => vec![table],
+            Item::ArrayOfTables(tables) => tables.iter_mut().collect(),
+            _ => Vec::new(),
+        };
+        for table in tables {
+            if !table.is_implicit() && !table.is_dotted() {
+                visit(table);
+            }
+            each_heading(table, visit);
+        }
+    }
+}
+
+/// Writes where `path` really leads: at once, unless that would part it from its other names.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let Ok(real) = path.canonicalize() else {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        return fs::File::create_new(path)?.write_all(bytes);
+    };
+    let old = fs::metadata(&real)?;
+    if old.permissions().readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(&old) > 1 {
+        return fs::write(real, bytes);
+    }
+    let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+    new.write_all(bytes)?;
+    new.as_file().set_permissions(old.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(real)?;
+    Ok(())
+}

@@ -1,0 +1,256 @@
+//! The file of test cases.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use tenon_agent::{ConfigError, Output, RunOptions, schema_of};
+use toml::de::{DeTable, DeValue};
+
+use super::keys::check_keys;
+use crate::{commands::ext::config_file::read_bytes, exit::Failure};
+
+pub type Table = Map<String, Value>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cases {
+    pub with: Vec<PathBuf>,
+    pub config: Table,
+    pub run: Table,
+    pub case: Vec<Case>,
+}
+
+/// A case, or one of its steps.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Case {
+    pub name: Option<String>,
+    pub config: Option<Table>,
+    pub step: Vec<Case>,
+    pub run: Table,
+    pub tools: BTreeMap<String, Output>,
+    pub model: Option<String>,
+
+    pub on: Option<String>,
+    pub event: Option<Table>,
+    pub tool: Option<String>,
+    pub args: Option<Table>,
+    pub command: Option<String>,
+
+    pub reply: Option<Value>,
+    pub passes: Option<bool>,
+    pub result: Option<Value>,
+    pub fails: Option<Value>,
+    pub calls: Option<Vec<ExpectedCall>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedCall {
+    pub name: String,
+    pub args: Option<Table>,
+}
+
+/// The way to a key in the file.
+pub type Key = Vec<String>;
+
+pub struct CaseFile {
+    pub path: PathBuf,
+    text: String,
+    pub cases: Cases,
+}
+
+impl CaseFile {
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let wrong = |why| Failure::usage(format!("{}: {why}", path.display()));
+        let text = tenon_text::decode(&read_bytes(path)?).map_err(wrong)?;
+        let mut file = Self {
+            path: path.to_owned(),
+            text: text.replace("\r\n", "\n"),
+            cases: Cases::default(),
+        };
+        let table: toml::Table = toml::from_str(&file.text).map_err(|error| {
+            let line = file.line_at(error.span().map_or(0, |span| span.start));
+            Failure::usage(format!("{}:{line}: {}", path.display(), error.message()))
+        })?;
+        let cases = ConfigError::parse::<Cases>(&to_json(table.into()));
+        let cases = cases.and_then(|cases| cases.check().map(|()| cases));
+        file.cases = cases.map_err(|error| file.locate(&error))?;
+        Ok(file)
+    }
+
+    pub fn locate(&self, error: &ConfigError) -> Failure {
+        // The line says which case it is.
+        let is_the_way = |part: &&String| {
+            matches!(part.as_str(), "case" | "step") || part.parse::<usize>().is_ok()
+        };
+        let inside = ConfigError::new(error.key.iter().skip_while(is_the_way), &error.message);
+        let line = self.line_of(&error.key);
+        let hint = match error.key == ["case"] {
+            true => ": begin each case with [[case]]",
+            false => "",
+        };
+        Failure::usage(format!("{}:{line}: {inside}{hint}", self.path.display()))
+    }
+
+    /// The line of `key`, or else of the nearest one around it.
+    pub fn line_of(&self, key: &[String]) -> usize {
+        let Ok(root) = DeTable::parse(&self.text) else {
+            return 1;
+        };
+        let root = DeValue::Table(root.into_inner());
+        let (mut value, mut offset) = (&root, 0);
+        for part in key {
+            let inner = match part.parse::<usize>() {
+                Ok(index) if value.is_array() => value.get(index),
+                _ => value.get(part.as_str()),
+            };
+            let Some(inner) = inner else { break };
+            (value, offset) = (inner.get_ref(), inner.span().start);
+        }
+        self.line_at(offset)
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        let before = self.text.bytes().take(offset);
+        1 + before.filter(|&byte| byte == b'\n').count()
+    }
+}
+
+fn to_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(time) => time.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => (table.into_iter().map(|(k, v)| (k, to_json(v)))).collect(),
+    }
+}
+
+impl Cases {
+    fn check(&self) -> Result<(), ConfigError> {
+        check_run(&self.run)?;
+        check_config(&self.config)?;
+        let mut cases = self.case.iter().enumerate();
+        cases.try_for_each(|(index, case)| case.check().map_err(|e| e.under(key_of(index))))
+    }
+}
+
+pub fn key_of(case: usize) -> Key {
+    vec!["case".into(), case.to_string()]
+}
+
+fn check_run(run: &Table) -> Result<(), ConfigError> {
+    let run = Value::Object(run.clone());
+    let checked = check_keys(&run, &schema_of::<RunOptions>());
+    (checked.and_then(|()| ConfigError::parse::<RunOptions>(&run)))
+        .map(drop)
+        .map_err(|error| error.under(["run"]))
+}
+
+fn check_config(config: &Table) -> Result<(), ConfigError> {
+    match ["unconfined", "enabled"]
+        .iter()
+        .find(|key| config.contains_key(**key))
+    {
+        Some(key) => Err(ConfigError::new(["config", key], "a test cannot set this")),
+        None => Ok(()),
+    }
+}
+
+impl Case {
+    /// Each step, and the way to it from the case. A case without any is its own.
+    pub fn steps(&self) -> Vec<(Key, &Self)> {
+        let steps = self.step.iter().enumerate();
+        match self.step.is_empty() {
+            true => vec![(Key::new(), self)],
+            false => (steps.map(|(n, step)| (vec!["step".into(), n.to_string()], step))).collect(),
+        }
+    }
+
+    fn given(&self) -> Vec<&'static str> {
+        let keys = [
+            ("on", self.on.is_some()),
+            ("tool", self.tool.is_some()),
+            ("command", self.command.is_some()),
+            ("event", self.event.is_some()),
+            ("args", self.args.is_some()),
+            ("reply", self.reply.is_some()),
+            ("passes", self.passes.is_some()),
+            ("result", self.result.is_some()),
+            ("fails", self.fails.is_some()),
+            ("calls", self.calls.is_some()),
+        ];
+        keys.iter().filter(|key| key.1).map(|key| key.0).collect()
+    }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        self.config.as_ref().map_or(Ok(()), check_config)?;
+        if self.step.is_empty() {
+            return self.check_step();
+        }
+        check_run(&self.run)?;
+        if let Some(key) = self.given().first() {
+            return Err(ConfigError::new(
+                [key],
+                "in a case with steps, this goes in a step",
+            ));
+        }
+        self.steps().into_iter().try_for_each(|(key, step)| {
+            let checked = match (&step.config, step.step.is_empty()) {
+                (Some(_), _) => Err(ConfigError::new(
+                    ["config"],
+                    "this goes in the case, before its steps",
+                )),
+                (_, false) => Err(ConfigError::new(["step"], "a step has no steps")),
+                _ => step.check_step(),
+            };
+            checked.map_err(|error| error.under(key))
+        })
+    }
+
+    fn check_step(&self) -> Result<(), ConfigError> {
+        let lacks = |what: String| Err(ConfigError::new([""; 0], format!("it needs {what}")));
+        let given = self.given();
+        let (kind, takes, expects): (_, _, &[_]) = match given.first() {
+            Some(&"on") => ("on", "event", &["reply", "passes", "fails"]),
+            Some(&"tool") => ("tool", "args", &["result", "fails"]),
+            Some(&"command") => ("command", "", &["result", "fails"]),
+            _ => return lacks("`on` (a point, such as \"tool_gate\"), `tool` or `command`".into()),
+        };
+        let fits = |key: &&&str| [kind, takes, "calls"].contains(key) || expects.contains(key);
+        if let Some(key) = given.iter().find(|key| !fits(key)) {
+            return Err(ConfigError::new(
+                [key],
+                format!("this does not go with `{kind}`"),
+            ));
+        }
+        let expected: Vec<_> = given.iter().filter(|key| expects.contains(key)).collect();
+        match expected.as_slice() {
+            [] => return lacks(format!("what is expected: `{}`", expects.join("` or `"))),
+            [first, second, ..] => {
+                let why = format!("expect either this or `{first}`");
+                return Err(ConfigError::new([second], why));
+            }
+            [_] => {}
+        }
+        if self.passes == Some(false) {
+            let why = "only `true` has a meaning: say what is expected with `reply` or `fails`";
+            return Err(ConfigError::new(["passes"], why));
+        }
+        if !matches!(
+            self.fails,
+            None | Some(Value::Bool(true) | Value::String(_))
+        ) {
+            let why = "expected `true`, or a part of the error's text";
+            return Err(ConfigError::new(["fails"], why));
+        }
+        check_run(&self.run)
+    }
+}
