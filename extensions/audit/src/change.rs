@@ -34,7 +34,10 @@ impl Change {
             from_difference(&before, &after),
             from_difference(&after, &before),
         );
-        format!("{}: {before} → {after}", one_line(&self.path, 60))
+        match self.path.as_str() {
+            "" => format!("{before} → {after}"),
+            path => format!("{}: {before} → {after}", one_line(path, 60)),
+        }
     }
 }
 

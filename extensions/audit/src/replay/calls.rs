@@ -46,12 +46,8 @@ impl Player {
                 }
             }
             Record::NestedCall { call, parent, .. } => {
-                let outer = parent.as_ref().and_then(|id| recorded.get(id));
-                let has_started = |outer: &RecordedCall| {
-                    (self.playing.get(&outer.call.id)).is_some_and(|playing| playing.has_run)
-                };
-                // Unless a running tool made it, it came in the middle of some chain.
-                if !outer.is_some_and(has_started) {
+                // It came in the middle of some chain, and is now played before that.
+                if parent.is_none() {
                     self.judge.lose_step_at(|_| true);
                 }
                 if let Some(call) = recorded.get(&call.id) {
@@ -87,6 +83,9 @@ impl Player {
     async fn open_call(&mut self, recorded: &RecordedCall) {
         if !recorded.met_hooks() {
             return;
+        }
+        if recorded.interleaved {
+            self.judge.lose_step_at(|_| true);
         }
         let (call, was) = (&recorded.call, &recorded.rewrites);
         let handle = self.rehearsal.call(call, recorded.depth).await;

@@ -28,6 +28,8 @@ pub(super) struct RecordedCall {
     pub request: Option<ApprovalRequest>,
     is_answered: bool,
     pub started: bool,
+    /// Another call was made from within it before it had started: perhaps in the middle of a chain.
+    pub interleaved: bool,
     pub stand_ins: Vec<Act>,
     pub reviews: Vec<Act>,
     pub status: Option<CallStatus>,
@@ -78,7 +80,9 @@ impl Calls {
                 depth,
                 ..
             } => {
-                parent.iter().for_each(|id| _ = self.reach(id));
+                if let Some(outer) = parent.as_ref().and_then(|id| self.reach(id)) {
+                    outer.interleaved |= !outer.started;
+                }
                 let mut recorded = RecordedCall::new(call, vec![call.id.clone()]);
                 (recorded.caller, recorded.depth) = (Some(caller.clone()), *depth);
                 recorded.reached = true;
@@ -219,6 +223,7 @@ impl RecordedCall {
             request: None,
             is_answered: false,
             started: false,
+            interleaved: false,
             stand_ins: Vec::new(),
             reviews: Vec::new(),
             status: None,

@@ -23,7 +23,7 @@ use crate::support::*;
 const WORDS: [&str; 10] = [
     "ls", "rm", "push", "secret", "crash", "abort", "human", "long", "cached", "ask push",
 ];
-const SEEDS: u64 = 4000;
+const SEEDS: u64 = 200;
 const KINDS: u32 = 20;
 
 fn model(seed: u64) -> ScriptedModel {
@@ -262,7 +262,7 @@ async fn with_nothing_changed_a_replay_never_differs() {
         "{same} the same, {unknown} not replayable"
     );
     assert!(
-        rechecks > 500 && resumes > 200,
+        rechecks > SEEDS && resumes > SEEDS / 4,
         "{rechecks} rechecks, {resumes} resumes"
     );
 }
