@@ -128,7 +128,8 @@ fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
         ext.on_with(within(time), async move |event: &ToolGate, run: Run| {
             before_call::gate(&own, event, &run).await
         });
-        ext.on(async |event: &Approval, run: Run| Ok(before_call::approve(event, &run)));
+        let own = runner.clone();
+        ext.on(async move |_: &Approval, run: Run| Ok(before_call::approve(&own, &run)));
     }
     if let Some(time) = longest(runner, Event::PostToolUse).or(before.map(|_| Duration::ZERO)) {
         // As in the programs that they were written for, the user still sees a command's progress.

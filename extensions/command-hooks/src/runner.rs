@@ -116,13 +116,18 @@ impl Runner {
         self.settle(run, all, unreleased)
     }
 
+    /// Whether `run` is a replay in which commands do not run. If so, it is told.
+    pub fn sits_out(&self, run: &Run) -> bool {
+        let sits_out = run.is_replay() && !self.in_replay;
+        if sits_out {
+            run.cannot_replay("command hooks run in a replay only when asked to");
+        }
+        sits_out
+    }
+
     /// Gives nothing for the commands that are not waited for.
     pub async fn run_all(self: &Arc<Self>, run: &Run, jobs: Vec<Job>) -> Vec<Ran> {
-        if jobs.is_empty() {
-            return Vec::new();
-        }
-        if run.is_replay() && !self.in_replay {
-            run.cannot_replay("command hooks run in a replay only when asked to");
+        if jobs.is_empty() || self.sits_out(run) {
             return Vec::new();
         }
         let folder = sessions::folder(run);

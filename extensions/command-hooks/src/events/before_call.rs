@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_core::{
     BoxError, Run,
-    point::{Approval, ApprovalReply, ToolArgs, ToolArgsReply, ToolGate, Verdict},
+    point::{ApprovalReply, ToolArgs, ToolArgsReply, ToolGate, Verdict},
 };
 
 use super::{call_job, matching};
@@ -135,7 +135,10 @@ pub(crate) async fn gate(
 }
 
 /// Denials and asks that only a person may answer never come this far.
-pub(crate) fn approve(_: &Approval, run: &Run) -> Option<ApprovalReply> {
+pub(crate) fn approve(runner: &Runner, run: &Run) -> Option<ApprovalReply> {
+    if runner.sits_out(run) {
+        return None;
+    }
     let allowed = run.scratch::<Scratch>().0.lock().allowed;
     allowed.then(ApprovalReply::approve)
 }

@@ -336,24 +336,3 @@ async fn continue_false_ends_the_run() {
     assert_eq!((end.outcome, project.ran()), (Outcome::Stopped, vec![]));
     assert!(end.reason.unwrap().message.ends_with("frozen"));
 }
-
-#[tokio::test]
-async fn a_replay_runs_commands_only_when_asked() {
-    for in_replay in [false, true] {
-        let project = Project::new();
-        let hooks = project.claude(on(PRE, "", &[NO_RM])).in_replay(in_replay);
-        let agent = project
-            .builder(hooks, &ScriptedModel::new([]))
-            .build()
-            .unwrap();
-        let mut rehearsal = agent.rehearsal("s1");
-        let mut options = rehearsal.run().options().clone();
-        options.folder = Some(project.path.clone());
-        rehearsal.set_options(options);
-        let event = json!({ "name": "bash", "args": bash("rm -rf x") });
-        let rehearsed = rehearsal.dispatch("tool_gate", &event).await.unwrap();
-        assert_eq!(rehearsed.outcome["refusal"].is_object(), in_replay);
-        assert_eq!(rehearsed.unable.is_empty(), in_replay);
-        assert_eq!(project.seen().len(), usize::from(in_replay));
-    }
-}

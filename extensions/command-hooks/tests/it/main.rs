@@ -8,4 +8,5 @@ mod codex;
 mod failures;
 mod files;
 mod other_events;
+mod replay;
 mod support;
