@@ -1,5 +1,8 @@
-//! Config to agent: the layers, and reloading.
+//! Config to agent, extensions in every language, and the generated reference.
 
+mod declarative;
+mod languages;
 mod organisation;
+mod reference;
 mod reload;
 mod support;

@@ -1,0 +1,86 @@
+//! `docs/extensions.md`, typed in as it stands.
+
+use super::*;
+
+const GUIDE: &str = include_str!("../../../../docs/extensions.md");
+
+fn blocks(language: &str) -> Vec<&'static str> {
+    let starts = GUIDE.split("```").skip(1).step_by(2);
+    Vec::from_iter(starts.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')))
+}
+
+/// Runs `script` in a shell that has `tenon`, with the usual folders under a new home.
+fn shell(sandbox: &Sandbox, script: &str) -> Ran {
+    let programs = Path::new(env!("CARGO_BIN_EXE_tenon")).parent().unwrap();
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", script])
+        .current_dir(&sandbox.work)
+        .env_clear();
+    shell.envs([("PATH", &*path), ("HF_HUB_OFFLINE", "1")]);
+    let output = shell.env("HOME", &sandbox.home).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran {
+        code: output.status.code(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_newcomer_gets_a_guard_sees_what_it_did_and_tests_it() {
+    let sandbox = Sandbox::new([bash("git push --force"), Reply::text("I may not.")]);
+    let [guard, explain, replay, test] = blocks("sh")[..] else {
+        panic!("the guide has a block that is not run here");
+    };
+    let [denied, timeline] = blocks("text")[..] else {
+        panic!("the guide has output that is not checked here");
+    };
+    let ran = shell(&sandbox, guard).exits(1);
+    assert_eq!(ran.stdout.trim_end(), denied.trim_end());
+
+    let folder = sandbox.home.join(".config/tenon");
+    fs::copy(sandbox.home.join("config.toml"), folder.join("config.toml")).unwrap();
+    let explained = shell(&sandbox, explain).exits(0).stdout;
+
+    for line in timeline.lines().filter(|line| line.trim() != "…") {
+        let untimed = line.split("  (").next().unwrap();
+        assert!(
+            explained.contains(untimed),
+            "{line}
+{explained}"
+        );
+    }
+    shell(&sandbox, test).exits(0);
+    shell(&sandbox, replay).exits(0);
+    let script = folder.join("extensions/guard.rhai");
+    put(
+        &script,
+        fs::read_to_string(&script)
+            .unwrap()
+            .replace("--force", "--mirror"),
+    );
+    shell(&sandbox, replay).exits(1);
+    shell(&sandbox, test).exits(1);
+}
+
+#[test]
+fn the_guides_and_the_examples_links_lead_somewhere() {
+    for page in [
+        "docs/extensions.md",
+        "docs/hooks.md",
+        "examples/extensions/README.md",
+    ] {
+        let page = repository().join(page);
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next());
+        for link in links.filter(|link| !link.is_empty() && !link.contains("://")) {
+            assert!(page.with_file_name(link).exists(), "{link} in {page:?}");
+        }
+    }
+}
