@@ -1,0 +1,157 @@
+//! One request of a run's, with the progress and the questions that come before its answer.
+
+use std::{sync::Arc, time::Duration};
+
+use rmcp::{
+    RoleClient, ServiceError,
+    model::ProgressNotificationParam,
+    service::{PeerRequestOptions, RequestHandle},
+};
+use serde_json::{Map, Value, json};
+use tenon_core::Run;
+use tokio::{
+    runtime::Handle,
+    sync::RwLock,
+    time::{Instant, sleep, sleep_until},
+};
+
+use super::{Connection, explained, inbox::Signal, request};
+use crate::{Error, elicit, error::Kind, offer::content::items, remote::Identity};
+
+const MOST_ROUNDS: usize = 20;
+const URL_ELICITATION_REQUIRED: i32 = -32042;
+/// Between rounds in which the server asks for nothing but another round.
+const PAUSE: Duration = Duration::from_millis(250);
+/// Keeps a deadline within what the clock can count.
+const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Caller<'a> {
+    pub run: &'a Run,
+    pub identity: &'a Identity,
+}
+
+/// Tells the server to stop if the request is given up.
+struct InFlight(Option<RequestHandle<RoleClient>>, Arc<RwLock<()>>);
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        if let (Some(request), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            let cancelling = self.1.clone().try_read_owned();
+            runtime.spawn(async move {
+                let _ = request.cancel(Some("the call was given up".into())).await;
+                drop(cancelling);
+            });
+        }
+    }
+}
+
+impl Connection {
+    /// Asks again, with the user's answers, for as long as the server needs input.
+    pub async fn ask(
+        &self,
+        method: &str,
+        params: &Value,
+        caller: Caller<'_>,
+    ) -> Result<Value, Error> {
+        let mut next = params.clone();
+        for round in 0..MOST_ROUNDS {
+            let result = match self.exchange(method, &next, caller).await {
+                Ok(result) if result["resultType"] == "input_required" => result,
+                Err(error) if round == 0 && visited_pages(&error, caller).await => continue,
+                Err(error) => return Err(explained(error, self.process.as_ref()).await),
+                done => return done,
+            };
+            next = params.clone();
+            let mut answers = Map::new();
+            for (key, wanted) in result["inputRequests"].as_object().into_iter().flatten() {
+                if wanted["method"] != "elicitation/create" {
+                    let why = format!("it needs {}, which Tenon does not offer", wanted["method"]);
+                    return Err(Error::new(why));
+                }
+                answers.insert(key.clone(), elicit::ask(&wanted["params"], caller).await);
+            }
+            match answers.is_empty() {
+                true => sleep(PAUSE).await,
+                false => next["inputResponses"] = answers.into(),
+            }
+            if let Some(state) = result.get("requestState") {
+                next["requestState"] = state.clone();
+            }
+        }
+        let why = format!("it still asked for more input after {MOST_ROUNDS} rounds");
+        Err(Error::new(why))
+    }
+
+    async fn exchange(
+        &self,
+        method: &str,
+        params: &Value,
+        caller: Caller<'_>,
+    ) -> Result<Value, Error> {
+        let limit = caller.identity.entry.call_limit().min(FOR_EVER);
+        let (mut signals, identify) = self.inbox.listen(caller.run.session());
+        let options = PeerRequestOptions::no_options();
+        let sent = (self.peer).send_request_with_option(request(method, params)?, options);
+        let mut in_flight = InFlight(None, self.cancelling.clone());
+        let request = in_flight.0.insert(sent.await?);
+        identify(request.id.clone());
+        let mut deadline = Instant::now() + limit;
+        let answer = loop {
+            let signal = tokio::select! {
+                biased;
+                Some(signal) = signals.recv() => signal,
+                answer = &mut request.rx => break answer,
+                () = sleep_until(deadline) => return Err(silence(limit)),
+            };
+            match signal {
+                Signal::Progress(other) if other.progress_token != request.progress_token => {
+                    continue;
+                }
+                Signal::Progress(progress) => {
+                    let line = caller.identity.secrets.mask(progress_line(&progress));
+                    caller.run.progress(line).await;
+                }
+                Signal::Question(question, answer) => {
+                    let _ = answer.send(elicit::ask(&question, caller).await);
+                }
+            }
+            deadline = Instant::now() + limit;
+        };
+        in_flight.0 = None;
+        let result = answer.unwrap_or(Err(ServiceError::TransportClosed))?;
+        Ok(serde_json::to_value(result).unwrap_or_default())
+    }
+}
+
+fn silence(limit: Duration) -> Error {
+    let limit = humantime_serde::re::humantime::format_duration(limit);
+    Error::new(format!(
+        "it gave no answer or progress for {limit}, and was told to stop; its `timeout` sets this"
+    ))
+}
+
+fn progress_line(progress: &ProgressNotificationParam) -> String {
+    let total = progress.total.map(|total| format!("/{total}"));
+    let message = progress.message.as_deref().unwrap_or_default();
+    let line = format!(
+        "{}{} {message}",
+        progress.progress,
+        total.unwrap_or_default()
+    );
+    format!("{}\n", line.trim_end())
+}
+
+/// Whether `error` asks the user to visit some pages first, and they have.
+async fn visited_pages(error: &Error, caller: Caller<'_>) -> bool {
+    let Kind::Refused(URL_ELICITATION_REQUIRED, data) = &error.kind else {
+        return false;
+    };
+    let pages = items(data, "elicitations");
+    for page in pages {
+        if elicit::ask(page, caller).await["action"] != json!("accept") {
+            return false;
+        }
+    }
+    !pages.is_empty()
+}

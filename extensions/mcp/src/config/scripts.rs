@@ -1,0 +1,51 @@
+//! The files of a project that an entry runs, which are trusted along with it.
+
+use std::path::{Path, PathBuf};
+
+use super::{Server, variables::expand};
+
+const ENDINGS: &str = "sh bash zsh py pyz js mjs cjs ts mts cts tsx rb pl php lua jar go wasm";
+
+impl Server {
+    /// The programs and scripts inside `project` that it names.
+    pub fn scripts(&self, project: &Path) -> Vec<PathBuf> {
+        let Ok(root) = project.canonicalize() else {
+            return Vec::new();
+        };
+        // Without the environment, so that what is trusted does not depend on who asks.
+        let fill = |text: &String| expand(text, &root, &mut |_| None).ok();
+        let given = self.command.iter().chain(&self.args).filter_map(fill);
+        let given: Vec<_> = given.collect();
+        let is_break = |c: char| c.is_whitespace() || "=;&|\"'()".contains(c);
+        let pieces = given.iter().flat_map(|arg| arg.split(is_break));
+        let words = given.iter().map(String::as_str).chain(pieces);
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+
+        let start = root.join(self.cwd.as_ref().and_then(fill).unwrap_or_default());
+        // As in `uv --directory tools run server.py`.
+        let named = words.iter().map(|word| start.join(word));
+        let mut folders: Vec<_> = named.filter(|path| path.is_dir()).collect();
+        folders.push(start.clone());
+        let mut names: Vec<_> = words.iter().map(|&word| word.to_owned()).collect();
+        for module in words.windows(2).filter(|pair| pair[0] == "-m") {
+            let path = module[1].replace('.', "/");
+            names.extend([format!("{path}.py"), format!("{path}/__main__.py")]);
+        }
+        let paths = (folders.iter()).flat_map(|folder| names.iter().map(|name| folder.join(name)));
+        let inside = |path: PathBuf| {
+            // The last part is not resolved: a link in the project is pinned by what it leads to.
+            let path = path.parent()?.canonicalize().ok()?.join(path.file_name()?);
+            Some(project.join(path.strip_prefix(&root).ok()?))
+        };
+        let mut scripts: Vec<_> = paths.filter(|p| is_code(p)).filter_map(inside).collect();
+        scripts.sort();
+        scripts.dedup();
+        scripts
+    }
+}
+
+/// A data file, such as a database, is left out: it changes as it is used.
+fn is_code(path: &Path) -> bool {
+    let ending = path.extension().and_then(|ending| ending.to_str());
+    path.is_file() && ending.is_none_or(|ending| ENDINGS.split(' ').any(|code| code == ending))
+}

@@ -1,0 +1,210 @@
+//! A server's questions for the user, in a form that any front end can show.
+
+use std::{fmt, ops::Deref, sync::Arc};
+
+use futures_util::future::BoxFuture;
+use serde_json::{Map, Value, json};
+use tenon_core::RunInfo;
+
+use crate::{
+    client::Caller,
+    offer::content::{items, text},
+};
+
+/// The service that puts servers' questions to the user. Without one, all are declined.
+///
+/// ```
+/// use tenon_core::Agent;
+/// use tenon_mcp::{Answer, Asker};
+///
+/// let builder = Agent::builder("helper").provide(Asker::new(|question| async move {
+///     println!("{} asks: {}", question.server, question.message);
+///     Answer::Decline
+/// }));
+/// ```
+#[derive(Clone)]
+pub struct Asker(Arc<dyn Fn(Question) -> BoxFuture<'static, Answer> + Send + Sync>);
+
+impl Asker {
+    /// The call's time limit stands still while `ask` runs.
+    pub fn new<F>(ask: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        Self(Arc::new(move |question| Box::pin(ask(question))))
+    }
+}
+
+impl fmt::Debug for Asker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Asker")
+    }
+}
+
+/// What a server wants to know. All its texts are the server's: show them as such.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Question {
+    /// The run whose call led to it, and so whom to ask.
+    pub run: RunInfo,
+    /// The server's name in the config.
+    pub server: String,
+    /// Why it asks.
+    pub message: String,
+    /// The form to fill in. With none, it wants only a yes or a no.
+    pub fields: Vec<Field>,
+    /// An `http` or `https` page to visit instead. Accept once the user has been there.
+    pub url: Option<String>,
+}
+
+/// What the user said.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// Yes, with these values by field name. A field that is left out gets its default.
+    Accept(Map<String, Value>),
+    /// No.
+    Decline,
+    /// Neither.
+    Cancel,
+}
+
+/// One value of a form.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its key in the answer.
+    pub name: String,
+    /// Whether it must have a value.
+    pub required: bool,
+    /// Its JSON Schema, with any `title`, `description` and `default`.
+    pub schema: Value,
+}
+
+impl Field {
+    /// What to call it.
+    pub fn title(&self) -> &str {
+        self.schema["title"].as_str().unwrap_or(&self.name)
+    }
+
+    /// The values to choose among, each with its label.
+    pub fn choices(&self) -> Vec<(&str, &str)> {
+        let schema = self.schema.get("items").unwrap_or(&self.schema);
+        let labels = items(schema, "enumNames");
+        let plain = items(schema, "enum").iter().enumerate();
+        let plain = plain.map(|(index, value)| (value, labels.get(index).unwrap_or(value)));
+        let titled = items(schema, "oneOf").iter().chain(items(schema, "anyOf"));
+        let titled = titled.map(|one| (&one["const"], one.get("title").unwrap_or(&one["const"])));
+        (plain.chain(titled))
+            .filter_map(|(value, label)| value.as_str().zip(label.as_str()))
+            .collect()
+    }
+
+    /// Reads what a person typed; nothing means the default, or no value. The error says what to
+    /// type instead. A choice is its value, label or number; several are parted by commas.
+    pub fn parse(&self, typed: &str) -> Result<Option<Value>, String> {
+        let typed = typed.trim();
+        if typed.is_empty() {
+            let default = self.schema.get("default").cloned();
+            let is_missing = self.required && default.is_none();
+            return (!is_missing)
+                .then_some(default)
+                .ok_or("it is needed".into());
+        }
+        let value = match text(&self.schema, "type") {
+            "boolean" => match typed.to_lowercase().as_str() {
+                "y" | "yes" | "true" | "是" | "好" => true.into(),
+                "n" | "no" | "false" | "否" | "不" => false.into(),
+                _ => return Err("answer yes or no".into()),
+            },
+            kind @ ("integer" | "number") => {
+                let number = typed.parse::<serde_json::Number>().ok();
+                let number = number.filter(|number| kind == "number" || !number.is_f64());
+                let whole = if kind == "number" { "" } else { "whole " };
+                let number = number.ok_or(format!("give a {whole}number"))?;
+                self.within(number.as_f64().unwrap_or_default(), "imum", "")?;
+                number.into()
+            }
+            "array" => {
+                let chosen = typed
+                    .split([',', '，', '、'])
+                    .map(|one| self.choice(one.trim()));
+                let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
+                self.within(chosen.len() as f64, "Items", " choices")?;
+                chosen.into()
+            }
+            _ => {
+                self.within(typed.chars().count() as f64, "Length", " characters")?;
+                self.choice(typed)?
+            }
+        };
+        Ok(Some(value))
+    }
+
+    fn choice(&self, typed: &str) -> Result<Value, String> {
+        let choices = self.choices();
+        let by_value = choices.iter().find(|(value, _)| *value == typed);
+        let by_label = || (choices.iter()).find(|(_, label)| label.eq_ignore_ascii_case(typed));
+        let by_number = || choices.get(typed.parse::<usize>().ok()?.checked_sub(1)?);
+        match by_value.or_else(by_label).or_else(by_number) {
+            Some((value, _)) => Ok((*value).into()),
+            None if choices.is_empty() => Ok(typed.into()),
+            None => Err(format!("`{typed}` is not among the choices")),
+        }
+    }
+
+    fn within(&self, amount: f64, keyword: &str, unit: &str) -> Result<(), String> {
+        let bound = |side: &str| self.schema[format!("{side}{keyword}")].as_f64();
+        match (bound("min"), bound("max")) {
+            (Some(least), _) if amount < least => Err(format!("give at least {least}{unit}")),
+            (_, Some(most)) if amount > most => Err(format!("give at most {most}{unit}")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// From the parameters of `elicitation/create` to its result.
+pub(crate) async fn ask(params: &Value, Caller { run, identity }: Caller<'_>) -> Value {
+    let declined = |why: &str| {
+        let why = format!("`{}` has a question for the user, {why}", identity.name);
+        run.report_failure("elicitation", why, "declined", "");
+        json!({ "action": "decline" })
+    };
+    let Some(asker) = run.host().service::<Asker>() else {
+        return declined("and nobody is here to answer");
+    };
+    let url = match params["url"].as_str().map(url::Url::parse) {
+        None => None,
+        Some(Ok(url)) if matches!(url.scheme(), "http" | "https") => Some(url.to_string()),
+        Some(_) => return declined("at an address that is not a web page"),
+    };
+    let form = &params["requestedSchema"];
+    let field = |(name, schema): (&String, &Value)| Field {
+        name: name.clone(),
+        required: items(form, "required").contains(&json!(name)),
+        schema: schema.clone(),
+    };
+    let fields = form["properties"].as_object().into_iter().flatten();
+    let fields: Vec<_> = fields.map(field).collect();
+    let is_form = url.is_none();
+    let question = Question {
+        run: run.info(),
+        server: identity.name.clone(),
+        message: identity.secrets.mask(text(params, "message").to_owned()),
+        fields: fields.clone(),
+        url,
+    };
+    match (asker.deref().0)(question).await {
+        Answer::Accept(mut values) if is_form => {
+            for field in fields {
+                if let Some(default) = field.schema.get("default") {
+                    values.entry(field.name).or_insert(default.clone());
+                }
+            }
+            json!({ "action": "accept", "content": values })
+        }
+        Answer::Accept(_) => json!({ "action": "accept" }),
+        Answer::Decline => json!({ "action": "decline" }),
+        Answer::Cancel => json!({ "action": "cancel" }),
+    }
+}

@@ -1,0 +1,140 @@
+//! A login on disk, which only its owner can read.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use rmcp::transport::auth::{
+    AuthError, CredentialRefreshGuard, CredentialStore, StoredCredentials,
+};
+use serde::{Deserialize, Serialize};
+use tenon_core::async_trait;
+use url::Url;
+
+use crate::{Error, error::Kind, offer::names::hash, remote::Identity};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Stored {
+    pub credentials: Option<StoredCredentials>,
+    /// From registering.
+    pub client_secret: Option<String>,
+    /// The server's last `WWW-Authenticate`.
+    pub challenge: Option<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct LoginFile {
+    path: PathBuf,
+    identity: Arc<Identity>,
+}
+
+impl LoginFile {
+    /// By name and address, so that another project's server of that name never gets the tokens.
+    pub fn of(identity: &Arc<Identity>, url: &Url) -> Option<Self> {
+        let name = hash(&format!("{url} {}", identity.name), 32) + ".json";
+        let path = identity.shared.logins.as_ref()?.join(name);
+        let identity = identity.clone();
+        Some(Self { path, identity })
+    }
+
+    fn failed(&self, why: impl std::fmt::Display) -> Error {
+        Error::of(Kind::Lost, format!("{}: {why}", self.path.display()))
+    }
+
+    pub fn read(&self) -> Result<Stored, Error> {
+        let bytes = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::default()),
+            bytes => bytes.map_err(|error| self.failed(error))?,
+        };
+        let stored = serde_json::from_slice(&bytes);
+        let stored = stored.map_err(|_| self.failed("it is damaged: log out, and in again"))?;
+        self.note_secrets(&stored);
+        Ok(stored)
+    }
+
+    fn note_secrets(&self, stored: &Stored) {
+        let stored = serde_json::to_value(stored).unwrap_or_default();
+        let tokens = &stored["credentials"]["token_response"];
+        let all = [
+            &tokens["access_token"],
+            &tokens["refresh_token"],
+            &stored["client_secret"],
+        ];
+        for secret in all.iter().filter_map(|secret| secret.as_str()) {
+            self.identity.secrets.add(secret);
+        }
+    }
+
+    pub fn change(&self, change: impl FnOnce(&mut Stored)) -> Result<(), Error> {
+        let _turn = self.lock("write").map_err(|error| self.failed(error))?;
+        let mut stored = self.read()?;
+        change(&mut stored);
+        self.note_secrets(&stored);
+        self.write(&stored).map_err(|error| self.failed(error))
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("."))
+    }
+
+    /// A temporary file is its owner's alone from the start.
+    fn write(&self, stored: &Stored) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
+        file.write_all(&serde_json::to_vec(stored)?)?;
+        file.as_file().sync_all()?;
+        file.persist(&self.path).map(drop).map_err(|e| e.error)
+    }
+
+    fn lock(&self, purpose: &str) -> io::Result<fs::File> {
+        let (mut folder, mut options) = (fs::DirBuilder::new(), fs::File::options());
+        #[cfg(unix)]
+        {
+            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        folder.recursive(true).create(self.folder())?;
+        let path = self.path.with_extension(format!("{purpose}.lock"));
+        let file = options.create(true).append(true).open(path)?;
+        file.lock().map(|()| file)
+    }
+
+    pub fn delete(&self) -> Result<bool, Error> {
+        let had_tokens = self.read().map_or(true, |old| old.credentials.is_some());
+        match fs::remove_file(&self.path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.failed(error)),
+            _ => Ok(had_tokens),
+        }
+    }
+}
+
+fn refused(error: impl ToString) -> AuthError {
+    AuthError::CredentialStoreError(error.to_string())
+}
+
+#[async_trait]
+impl CredentialStore for LoginFile {
+    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
+        Ok(self.read().map_err(refused)?.credentials)
+    }
+
+    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
+        (self.change(|stored| stored.credentials = Some(credentials))).map_err(refused)
+    }
+
+    /// Only logging out deletes a login: a server's metadata may be missing for just a moment.
+    async fn clear(&self) -> Result<(), AuthError> {
+        Ok(())
+    }
+
+    /// A refresh token may work only once, and other processes share it.
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        let file = self.clone();
+        let lock = tokio::task::spawn_blocking(move || file.lock("refresh")).await;
+        let lock = lock.map_err(refused)?.map_err(refused)?;
+        Ok(Some(CredentialRefreshGuard::new(lock)))
+    }
+}

@@ -1,0 +1,269 @@
+//! One server through its life: started when first wanted, and again after it has gone.
+
+use std::{
+    collections::HashSet,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tenon_core::Run;
+use tokio::{sync::watch, time::timeout};
+
+use crate::{
+    Error, Server,
+    client::{Caller, Connection},
+    config::{Secrets, expanded},
+    error::Kind,
+    oauth,
+    offer::Catalog,
+    servers::Shared,
+};
+
+/// How long a server that failed is left alone, unless one of its tools is called.
+const RETRY: Duration = Duration::from_secs(60);
+const MOST_NOTICES: usize = 200;
+
+pub(crate) struct Identity {
+    pub name: String,
+    /// `mcp__NAME__`.
+    pub prefix: String,
+    /// As it was written, with its variables.
+    pub entry: Server,
+    pub secrets: Secrets,
+    pub shared: Arc<Shared>,
+}
+
+impl Identity {
+    pub fn expanded(&self) -> Result<Server, Error> {
+        let server = expanded(&self.entry, &self.shared.variables, &self.secrets);
+        server.map_err(Error::new)
+    }
+
+    /// Hides its secrets in `error`, and says what to do about a refusal.
+    pub fn presentable(self: &Arc<Self>, mut error: Error) -> Error {
+        if let Kind::Unauthorized(challenge) = &error.kind {
+            error.message = oauth::after_refusal(self, challenge.as_deref());
+        }
+        error.message = self.secrets.mask(error.message);
+        error
+    }
+}
+
+#[derive(Clone)]
+enum Phase {
+    Idle,
+    Starting,
+    Ready(Arc<Connection>),
+    Failed(Error, Instant),
+}
+
+/// What the user is yet to be told, and what they have been told: each thing is said once.
+#[derive(Default)]
+struct Notices {
+    pending: Vec<(String, &'static str)>,
+    told: HashSet<String>,
+}
+
+pub(crate) struct Remote {
+    pub identity: Arc<Identity>,
+    phase: watch::Sender<Phase>,
+    /// Outlasts a connection, so that the model's tools stay the same through a restart.
+    catalog: Mutex<Arc<Catalog>>,
+    listing: tokio::sync::Mutex<()>,
+    notices: Mutex<Notices>,
+}
+
+impl Remote {
+    pub fn new(identity: Identity) -> Arc<Self> {
+        Arc::new(Self {
+            identity: Arc::new(identity),
+            phase: watch::Sender::new(Phase::Idle),
+            catalog: Mutex::default(),
+            listing: Default::default(),
+            notices: Mutex::default(),
+        })
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.lock().clone()
+    }
+
+    /// Begins to connect, if that is due. One that died is restarted only if it is `needed`.
+    pub fn start(self: &Arc<Self>, needed: bool) {
+        let begins = self.phase.send_if_modified(|phase| {
+            let is_due = match phase {
+                Phase::Idle => true,
+                Phase::Starting => false,
+                Phase::Ready(connection) => needed && !connection.is_open(),
+                Phase::Failed(_, at) => needed || at.elapsed() >= RETRY,
+            };
+            if is_due {
+                *phase = Phase::Starting;
+            }
+            is_due
+        });
+        if begins {
+            tokio::spawn(self.clone().start_now());
+        }
+    }
+
+    async fn start_now(self: Arc<Self>) {
+        let (limit, closing) = (
+            self.identity.entry.startup_limit(),
+            &self.identity.shared.closing,
+        );
+        let connecting = async {
+            let connection = Connection::open(&self.identity.expanded()?, &self.identity).await?;
+            self.list(&connection).await.map(|()| connection)
+        };
+        let connected = match closing
+            .run_until_cancelled(timeout(limit, connecting))
+            .await
+        {
+            Some(Ok(connected)) => connected,
+            Some(Err(_)) => Err(Error::new(format!(
+                "it was not ready after {limit:?}; its `startup_timeout` sets this"
+            ))),
+            None => Err(Error::new("the agent has shut down")),
+        };
+        let outage = format!("`{}` is down", self.identity.name);
+        let phase = match connected {
+            Ok(connection) => {
+                self.notices.lock().told.remove(&outage);
+                Phase::Ready(Arc::new(connection))
+            }
+            Err(error) => {
+                let error = self.identity.presentable(error);
+                self.notify(outage, self.blame(&error), "its tools cannot be used");
+                Phase::Failed(error, Instant::now())
+            }
+        };
+        self.phase.send_replace(phase);
+    }
+
+    /// Waits for a start that is under way.
+    pub async fn settled(&self) -> Result<Arc<Connection>, Error> {
+        let mut phases = self.phase.subscribe();
+        let phase = phases.wait_for(|p| !matches!(p, Phase::Starting)).await;
+        match phase.as_deref() {
+            Ok(Phase::Ready(connection)) => Ok(connection.clone()),
+            Ok(Phase::Failed(error, _)) => Err(error.clone()),
+            _ => Err(Error::new("it is not connected")),
+        }
+    }
+
+    pub async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Error> {
+        self.start(true);
+        self.settled().await
+    }
+
+    async fn list(&self, connection: &Connection) -> Result<(), Error> {
+        let _turn = self.listing.lock().await;
+        let mut lists = [Vec::new(), Vec::new()];
+        // Some servers list tools without declaring any capability.
+        if connection.has("tools") || !(connection.has("prompts") || connection.has("resources")) {
+            lists[0] = connection.list("tools/list", "tools").await?;
+        }
+        if connection.has("prompts") {
+            match connection.list("prompts/list", "prompts").await {
+                Ok(prompts) => lists[1] = prompts,
+                Err(error) => self.note(&error, "its prompts are not on offer"),
+            }
+        }
+        let catalog = Catalog::new(&self.identity, connection, lists);
+        for why in &catalog.skipped {
+            self.note(&Error::new(why), "tool skipped");
+        }
+        let mut kept = self.catalog.lock();
+        if **kept != catalog {
+            *kept = Arc::new(catalog);
+        }
+        Ok(())
+    }
+
+    /// Lists again if the server said that a list has changed. It goes on if this is dropped.
+    pub async fn refresh(self: &Arc<Self>) {
+        let connection = match &*self.phase.borrow() {
+            Phase::Ready(connection) if connection.inbox.take_stale() => connection.clone(),
+            _ => return,
+        };
+        let remote = self.clone();
+        let listing = tokio::spawn(async move {
+            let limit = remote.identity.entry.startup_limit();
+            let late = |_| Err(Error::new("it did not list its tools in time"));
+            let listed = timeout(limit, remote.list(&connection)).await;
+            if let Err(error) = listed.unwrap_or_else(late) {
+                remote.note(&error, "its earlier tools stay on offer");
+            }
+        });
+        let _ = listing.await;
+    }
+
+    /// Sends a request for `run`. It is never sent twice unless the server refused to take it.
+    pub async fn ask(
+        self: &Arc<Self>,
+        method: &str,
+        params: &Value,
+        run: &Run,
+    ) -> Result<Value, Error> {
+        let identity = &self.identity;
+        let mut may_repeat = true;
+        loop {
+            let connection = self.connection().await?;
+            let error = match connection
+                .ask(method, params, Caller { run, identity })
+                .await
+            {
+                Ok(result) => return Ok(result),
+                Err(error) => error,
+            };
+            if error.kind == Kind::Lost || error.is_unauthorized() {
+                self.forget(&connection);
+            }
+            // A new connection picks up a login made meanwhile, or gets a new token.
+            if !(error.is_unauthorized() && std::mem::take(&mut may_repeat)) {
+                return Err(identity.presentable(error));
+            }
+        }
+    }
+
+    fn forget(&self, connection: &Arc<Connection>) {
+        self.phase.send_modify(|phase| {
+            if matches!(phase, Phase::Ready(current) if Arc::ptr_eq(current, connection)) {
+                *phase = Phase::Failed(Error::new("the connection closed"), Instant::now());
+            }
+        });
+    }
+
+    pub async fn close(&self) {
+        if let Ok(connection) = self.settled().await {
+            self.forget(&connection);
+            connection.close().await;
+        }
+    }
+
+    pub fn blame(&self, error: &Error) -> String {
+        let why = self.identity.secrets.mask(error.message.clone());
+        format!("MCP server `{}`: {why}", self.identity.name)
+    }
+
+    fn note(&self, error: &Error, consequence: &'static str) {
+        self.notify(error.message.clone(), self.blame(error), consequence);
+    }
+
+    fn notify(&self, topic: String, text: String, consequence: &'static str) {
+        let mut notices = self.notices.lock();
+        if notices.told.len() < MOST_NOTICES && notices.told.insert(topic) {
+            notices.pending.push((text, consequence));
+        }
+    }
+
+    pub fn tell(&self, run: &Run) {
+        let pending = std::mem::take(&mut self.notices.lock().pending);
+        for (text, consequence) in pending {
+            run.report_failure("tools", text, consequence, "");
+        }
+    }
+}
