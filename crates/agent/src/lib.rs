@@ -17,6 +17,8 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "declarative")]
+pub mod declarative;
 #[cfg(feature = "setup")]
 pub mod setup;
 
@@ -27,6 +29,8 @@ pub use tenon_command_hooks as command_hooks;
 pub use tenon_core::*;
 #[cfg(feature = "local")]
 pub use tenon_local as local;
+#[cfg(feature = "mcp")]
+pub use tenon_mcp as mcp;
 #[cfg(feature = "models")]
 pub use tenon_models as models;
 #[cfg(feature = "permissions")]

@@ -30,15 +30,9 @@ pub(super) fn connect(setup: &Setup, name: &str, preset: &Preset) -> Made {
     }))
 }
 
-fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
+/// The provider whose variables apply, the base URL, and the API.
+pub(super) fn route(setup: &Setup, preset: &Preset) -> (Option<&'static Provider>, String, Wire) {
     let variable = |name: &str| setup.variable(name);
-    let failed = |kind, why: String| ModelError::new(kind, format!("model `{name}`: {why}"));
-    let unset = |key: &str| {
-        failed(
-            ModelErrorKind::Auth,
-            format!("the variable {key} is not set"),
-        )
-    };
     // A provider's usual key goes only to where its usual variables point.
     let provider = match (preset.provider.as_deref(), preset.api) {
         _ if preset.base_url.is_some() => None,
@@ -56,6 +50,19 @@ fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
         None => (preset.provider.as_deref().and_then(Provider::named))
             .map_or(Wire::ChatCompletions, |provider| provider.api_at(&base_url)),
     };
+    (provider, base_url, wire)
+}
+
+fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
+    let variable = |name: &str| setup.variable(name);
+    let failed = |kind, why: String| ModelError::new(kind, format!("model `{name}`: {why}"));
+    let unset = |key: &str| {
+        failed(
+            ModelErrorKind::Auth,
+            format!("the variable {key} is not set"),
+        )
+    };
+    let (provider, base_url, wire) = route(setup, preset);
     let usual_name = (preset.provider.as_deref()).and_then(|p| Provider::named(p)?.default_model);
     let model = preset.name.as_deref().or(usual_name).unwrap_or_default();
     let mut builder = wire.builder(&base_url, model).preset(name);

@@ -11,13 +11,16 @@
 //! # Ok(()) }
 //! ```
 
+mod agents;
 mod assemble;
 mod config;
 mod connect;
 mod discover;
 mod error;
+mod examine;
 mod files;
 mod folders;
+mod mcp;
 mod presets;
 mod project;
 mod reload;
@@ -31,6 +34,7 @@ use std::{
 pub use config::Config;
 pub use discover::{Found, Owner};
 pub use error::SetupError;
+pub use examine::{Loaded, Served};
 pub use folders::Folders;
 use presets::ModelCache;
 pub use presets::{Because, ModelChoice};
@@ -52,6 +56,9 @@ pub struct Setup {
     trusts_all: bool,
     skips_changed: bool,
     resumed: Origin,
+    agent_file: Option<PathBuf>,
+    /// Set for a resume: the agent file that the run began with, if it had one.
+    resumed_agent_file: Option<Option<agents::Pinned>>,
     model: Option<String>,
     saves: bool,
     store: Option<Arc<dyn Store>>,
@@ -68,6 +75,8 @@ pub struct Setup {
 struct Origin {
     /// The digest of each project that was loaded, by its folder.
     projects: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent_file: Option<agents::Pinned>,
 }
 
 impl Setup {
@@ -81,6 +90,8 @@ impl Setup {
             trusts_all: false,
             skips_changed: false,
             resumed: Origin::default(),
+            agent_file: None,
+            resumed_agent_file: None,
             model: None,
             saves: true,
             store: None,
@@ -130,11 +141,25 @@ impl Setup {
         self
     }
 
-    /// Sets up as for the run that began with `start`: in its folder, with the project files that
-    /// it had.
+    /// Sets up as for the run that began with `start`: in its folder, with the project files and
+    /// the agent file that it had.
     pub fn resuming(mut self, start: &RunStart) -> Self {
         self.folder = start.options.folder.clone().unwrap_or(self.folder);
         self.resumed = Origin::deserialize(&start.origin).unwrap_or_default();
+        self.resumed_agent_file = Some(self.resumed.agent_file.clone());
+        self.following(start)
+    }
+
+    /// Takes the agent from the file at `path`, as `--agent` does.
+    pub fn agent_file(mut self, path: impl AsRef<Path>) -> Self {
+        self.agent_file = Some(self.folder.join(path));
+        self
+    }
+
+    /// Keeps the agent file of the run that began with `start`, as it is now, unless one is named.
+    pub fn following(mut self, start: &RunStart) -> Self {
+        let origin = Origin::deserialize(&start.origin).unwrap_or_default();
+        self.agent_file = self.agent_file.or(origin.agent_file.map(|file| file.path));
         self
     }
 

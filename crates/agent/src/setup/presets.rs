@@ -6,13 +6,17 @@ use tenon_core::{
     ConfigError, Model,
     model::{ModelError, ModelErrorKind, PresetSource},
 };
-use tenon_models::providers::{PROVIDERS, Provider};
+use tenon_models::{
+    Api as Wire,
+    providers::{PROVIDERS, Provider},
+};
 
 use super::{
     Setup, SetupError,
     config::{Api, Keys, Layer, Preset},
     connect::connect,
 };
+use crate::declarative::{AgentFile, Wanted};
 
 const LOCAL: &str = "local";
 /// Besides the providers' and the presets' keys.
@@ -46,6 +50,8 @@ pub enum Because {
 pub(super) struct Presets {
     setup: Setup,
     configured: Arc<BTreeMap<String, Preset>>,
+    /// Agent files, whose own models are presets too.
+    files: Arc<BTreeMap<String, AgentFile>>,
     /// Asked at every request, so it is kept apart from the setup's own, slower, cache.
     made: Arc<parking_lot::Mutex<BTreeMap<String, Arc<dyn Model>>>>,
 }
@@ -61,6 +67,7 @@ impl Presets {
         let presets = Self {
             setup: setup.clone(),
             configured: Arc::new(configured),
+            files: Arc::default(),
             made: Arc::default(),
         };
         for (name, preset) in presets.configured.iter() {
@@ -70,6 +77,25 @@ impl Presets {
             }
         }
         Ok(presets)
+    }
+
+    pub fn with_files(mut self, files: BTreeMap<String, AgentFile>) -> Self {
+        self.files = Arc::new(files);
+        self
+    }
+
+    /// The API that the preset speaks; the usual one if it is not a server's.
+    pub fn api(&self, name: &str) -> Wire {
+        match (self.files.get(name).map(AgentFile::model), self.find(name)) {
+            (Some(Ok(Wanted::Own(_, api))), _) => api,
+            (None, Ok(preset)) => super::connect::route(&self.setup, &preset).2,
+            _ => Wire::ChatCompletions,
+        }
+    }
+
+    /// The keys that agent files hold, or read from variables.
+    pub fn file_keys(&self) -> impl Iterator<Item = String> {
+        self.files.values().flat_map(AgentFile::keys).cloned()
     }
 
     pub fn choose(
@@ -112,7 +138,7 @@ impl Presets {
         first_set(|provider| provider.key_variables).or_else(|| first_set(own_server))
     }
 
-    fn find(&self, name: &str) -> Result<Preset, String> {
+    pub fn find(&self, name: &str) -> Result<Preset, String> {
         if let Some(preset) = self.configured.get(name) {
             return Ok(preset.clone());
         }
@@ -157,12 +183,20 @@ impl Presets {
         let usual = usual.chain(&OTHER_CREDENTIALS).map(|&name| name.to_owned());
         let presets = self.configured.values();
         let own = presets.flat_map(|p| p.api_key_env.iter().chain(p.headers_env.values()));
-        usual.chain(own.cloned()).collect()
+        let of_files = self.files.values().flat_map(AgentFile::key_variables);
+        usual.chain(own.chain(of_files).cloned()).collect()
     }
 }
 
 impl PresetSource for Presets {
     fn model(&self, name: &str) -> Result<Arc<dyn Model>, ModelError> {
+        match self.files.get(name).map(AgentFile::model) {
+            Some(Ok(Wanted::Own(model, _))) => return Ok(model),
+            Some(Err(error)) => {
+                return Err(ModelError::new(ModelErrorKind::NotFound, error.to_string()));
+            }
+            _ => {}
+        }
         if let Some(model) = self.made.lock().get(name) {
             return Ok(model.clone());
         }

@@ -92,7 +92,7 @@ fn stamp(setup: &Setup) -> Stamp {
     let hooks = (folders.home.iter()).flat_map(|home| HOOK_FILES.map(|name| home.join(name)));
     let projects = setup.projects().into_iter();
     let projects = projects.flat_map(|project| project.watched(setup.trusts_all));
-    let all = own.chain(hooks).chain(projects);
+    let all = (own.chain(hooks).chain(projects)).chain(setup.agent_file.clone());
     let files = all.flat_map(|path| files::walk(&path).unwrap_or_else(|_| vec![path]));
     let stamped = files.map(|path| {
         let found = path.metadata().and_then(|m| Ok((m.len(), m.modified()?)));

@@ -23,11 +23,14 @@ pub struct Args {
 }
 
 /// Which session, and how its runs go.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct Flags {
     /// A preset from the config, or PROVIDER/NAME
     #[arg(long, value_name = "PRESET|PROVIDER/NAME")]
     pub model: Option<String>,
+    /// Take the agent from this YAML file, of `kind: Prompt`
+    #[arg(long, value_name = "FILE")]
+    pub agent: Option<std::path::PathBuf>,
     /// The session, which is created if it is new
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
@@ -46,8 +49,21 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// The session that the flags name, and `setup` with the store that has it.
+    /// The session that the flags name, and `setup` with its store and its agent file.
     pub async fn find_session(&self, setup: Setup) -> Result<(Option<String>, Setup), Failure> {
+        let (id, setup) = self.named_session(setup).await?;
+        let setup = match (&self.agent, &id) {
+            (Some(file), _) => setup.agent_file(file),
+            (None, Some(id)) => {
+                let latest = launch::store(&setup)?.last_run(id).await?;
+                latest.iter().fold(setup, Setup::following)
+            }
+            (None, None) => setup,
+        };
+        Ok((id, setup))
+    }
+
+    async fn named_session(&self, setup: Setup) -> Result<(Option<String>, Setup), Failure> {
         if let Some(id) = &self.session {
             Session::check_id(id)?;
         }

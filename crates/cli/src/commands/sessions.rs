@@ -52,8 +52,10 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     }
     let mut filter = Filter::default();
     filter.folder = args.here.then(|| setup.folder().to_owned());
-    filter.limit = args.limit;
-    let sessions = launch::store(&setup)?.sessions(&filter).await?;
+    let mut sessions = launch::store(&setup)?.sessions(&filter).await?;
+    // A sub-agent's session is found through its parent's.
+    sessions.retain(|session| session.digest.parent.as_ref().is_none_or(String::is_empty));
+    sessions.truncate(args.limit.unwrap_or(usize::MAX));
     if common.json {
         terminal::print_json(&sessions)?;
     } else if sessions.is_empty() {

@@ -1,9 +1,16 @@
 //! The real binary, in a clean environment, against a loopback server that refuses unpaired calls.
 
+mod agent_file;
 mod approvals;
 mod audit;
 mod bad_input;
 mod crashes;
+mod doctor;
+mod examples;
+mod ext_add;
+mod ext_manage;
+mod ext_test;
+mod interactive;
 mod long_sessions;
 mod models;
 mod pty;
@@ -11,6 +18,7 @@ mod redactors;
 mod run;
 mod sessions;
 mod signals;
+mod subagents;
 mod support;
 mod terminal;
 mod tool;

@@ -14,6 +14,7 @@ use tenon_store::SqliteStore;
 
 use super::{
     Owner, Project, Setup, SetupError,
+    agents::AgentFiles,
     discover::{Found, discover},
     files,
     presets::{ModelChoice, Presets},
@@ -30,7 +31,9 @@ pub struct Config {
     pub(super) presets: Presets,
     pub(super) found: Vec<Found>,
     pub(super) hook_files: Vec<HookFile>,
+    pub(super) mcp_files: Vec<tenon_mcp::McpFile>,
     pub(super) projects: Vec<Project>,
+    pub(super) agent_files: AgentFiles,
     organisation: Layer,
     choice: ModelChoice,
     warnings: Vec<String>,
@@ -62,7 +65,7 @@ impl Config {
             &mut warnings,
         )?;
         found.extend(discover(&folders.config, Owner::User, None, &mut warnings)?);
-        let mut hook_files = Vec::new();
+        let (mut hook_files, mut mcp_files) = (Vec::new(), Vec::new());
         let projects = setup.trusted_projects(&mut warnings)?;
         for project in &projects {
             let own = project.root().join(".tenon");
@@ -79,6 +82,7 @@ impl Config {
                 )?);
             }
             hook_files.extend(project.hook_files()?);
+            mcp_files.extend(super::mcp::file_of(project)?);
         }
         overrule(&mut merged, &organisation, &found, &mut warnings);
         let keys = keys_of(&merged)?;
@@ -92,12 +96,20 @@ impl Config {
             }
         }
         warnings.extend((hook_files.iter()).flat_map(|file| file.warnings().to_vec()));
-        let presets = Presets::new(setup, &keys, &merged)?;
+        warnings.extend((mcp_files.iter()).flat_map(|file| file.warnings().to_vec()));
+        let agent_files = AgentFiles::read(setup, &merged, &projects)?;
+        let presets = Presets::new(setup, &keys, &merged)?.with_files(agent_files.by_preset());
         let mut asked = setup.model.as_deref();
-        if organisation.get(&["model"]).is_some() && asked.take().is_some() {
+        let mut of_file = match asked {
+            None => agent_files.choice(|name| presets.find(name).map(drop))?,
+            Some(_) => None,
+        };
+        if organisation.get(&["model"]).is_some()
+            && (asked.take().is_some() || of_file.take().is_some())
+        {
             warnings.push("the organisation's config sets the model, so yours is not used".into());
         }
-        let choice = presets.choose(asked, &keys, &merged)?;
+        let choice = of_file.unwrap_or(presets.choose(asked, &keys, &merged)?);
         Ok(Self {
             setup: setup.clone(),
             merged,
@@ -105,7 +117,9 @@ impl Config {
             presets,
             found,
             hook_files,
+            mcp_files,
             projects,
+            agent_files,
             organisation,
             choice,
             warnings,
@@ -186,6 +200,9 @@ fn overrule(merged: &mut Layer, organisation: &Layer, found: &[Found], warnings:
     let switches = organisation
         .names("ext")
         .flat_map(|name| ["enabled", "trust", "fail_open"].map(|switch| vec!["ext", name, switch]));
+    let servers = organisation.get(&["ext", "mcp", "servers"]);
+    let servers = servers.and_then(Value::as_object).into_iter().flatten();
+    let whole = whole.chain(servers.map(|(name, _)| vec!["ext", "mcp", "servers", name]));
     for key in whole.chain(presets).chain(switches) {
         if merged.remove(&key).is_some() {
             let key = key.join(".");

@@ -12,7 +12,7 @@ use pins::Hashes;
 use serde_json::Value;
 use tenon_command_hooks::HookFile;
 
-use super::{Folders, SetupError, discover::is_leftover, files};
+use super::{Folders, SetupError, discover::is_leftover, files, mcp};
 
 pub(super) const HOOK_FILES: [&str; 3] = [
     ".claude/settings.json",
@@ -174,10 +174,12 @@ impl Project {
         let mut parts = Vec::new();
         if self.has_own_folder {
             parts.extend(Some(self.root.join(".tenon/config.toml")).filter(is_there));
-            let folder = self.root.join(".tenon/extensions");
-            let extensions = files::list(&folder).unwrap_or_else(|_| vec![folder]);
-            parts.extend(extensions.into_iter().filter(|path| !is_leftover(path)));
+            for folder in [".tenon/extensions", ".tenon/agents"].map(|name| self.root.join(name)) {
+                let inside = files::list(&folder).unwrap_or_else(|_| vec![folder]);
+                parts.extend(inside.into_iter().filter(|path| !is_leftover(path)));
+            }
         }
+        parts.extend(Some(self.root.join(mcp::FILE)).filter(is_there));
         let has_hooks = |path: &PathBuf| match files::read(path) {
             Ok(None) => false,
             Ok(Some(bytes)) => !HookFile::parse(path, &bytes)
@@ -201,8 +203,8 @@ impl Project {
             .then(|| files::read(path).ok().flatten())
             .flatten();
         let file = bytes.and_then(|bytes| HookFile::parse(path, &bytes).ok());
-        file.map(|file| file.scripts(&self.root))
-            .unwrap_or_default()
+        let of_servers = || mcp::scripts(path, &self.root);
+        file.map_or_else(of_servers, |file| file.scripts(&self.root))
     }
 
     fn hashes(&self) -> Result<&Hashes, SetupError> {
@@ -218,7 +220,7 @@ impl Project {
             }
             let others = match hashes.contains_key(&name) {
                 true => self.scripts_of(&part),
-                false => files::walk(&part)?,
+                false => [files::walk(&part)?, self.scripts_of(&part)].concat(),
             };
             for file in others {
                 let hash = pins::hash_file(&file)?;
