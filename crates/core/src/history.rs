@@ -10,6 +10,7 @@ use crate::Message;
 /// A list of messages that is shared, not copied: a clone is a reference count.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
+#[schemars(inline, description = "Messages, oldest first.")]
 pub struct History(Arc<Vec<Message>>);
 
 impl History {

@@ -12,12 +12,12 @@ use serde_json::Value;
 /// One message of a conversation. It never changes, so a clone is a reference count.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
+#[schemars(description = "One message of a conversation.")]
 pub struct Message(Arc<Body>);
 
-/// One message of a conversation.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "MessageBody")]
+#[schemars(inline)]
 struct Body {
     /// Whose turn it is.
     role: Role,
@@ -374,7 +374,7 @@ impl ToolResult {
 pub enum CallStatus {
     /// The tool ran, or a `tool_run` hook answered for it. It may still be an error.
     Ran,
-    /// The tool ran, and a failed `tool_output` hook kept its result from everyone.
+    /// The tool ran, but a `tool_output` hook failed or aborted, so nobody gets its result.
     Withheld,
     /// A hook or a person refused it.
     Denied,

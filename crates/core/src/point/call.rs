@@ -34,7 +34,7 @@ reply! {
     ToolArgsReply
     values {
         /// Replaces all the arguments: an object.
-        args: Value,
+        args: Value as "Option<serde_json::Map<String, Value>>",
     }
 }
 

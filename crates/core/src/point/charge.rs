@@ -13,7 +13,7 @@ use crate::{
 /// An attempt at a model call has ended, in whatever way. Unlike the `usage` event, the run waits
 /// for these hooks, and cancelling it does not cut them short: what they count is never behind.
 ///
-/// Scripts and processes can hook it once an extension has defined or hooked it.
+/// The `budget` extension defines it for scripts and processes.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Charge {

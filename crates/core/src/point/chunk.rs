@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::hook::{Flow, HookFailed, Point};
 
-/// A streamed piece. What this chain emits is what viewers see and what is stored.
+/// A piece of a stream arrives. What this chain emits is what viewers see and what is stored.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Chunk {
@@ -40,7 +40,7 @@ reply! {
     /// What to emit, and what to keep back.
     ChunkReply
     values {
-        /// Emitted now. If only `hold` is set, it is what stands before the held text.
+        /// Emitted now. The default is the piece, less the `hold` at its end.
         text: String,
         /// Given back in front of this hook's next piece.
         hold: String,

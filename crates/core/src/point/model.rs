@@ -138,7 +138,7 @@ reply! {
         /// Replaces the messages, for this attempt only. Calls and results must stay paired.
         messages: History,
         /// Sets these options; the others stay.
-        options: ModelOptions,
+        options: ModelOptions as "Option<ModelOptions>",
         /// Takes these tools off offer, and refuses calls to them. A name may end in `*`.
         hide_tools: Vec<String>,
         /// Leaves these tools out of the request, to save room. Calls to them still run.

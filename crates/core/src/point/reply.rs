@@ -1,7 +1,13 @@
 //! Declares a reply: a struct of optional keys, with a constructor for each.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, Error},
+};
+use serde_json::Value;
+
+use crate::ConfigError;
 
 /// A key that gives a reason, which scripts may shorten to `true`.
 #[derive(Deserialize, JsonSchema)]
@@ -24,11 +30,23 @@ pub(super) fn flag<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error>
     Ok(Option::deserialize(from)?.unwrap_or(false))
 }
 
+/// For a key marked `as "SCHEMA"`. Serde alone would fill a struct from a list, field by field.
+pub(super) fn object<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    match Value::deserialize(from)? {
+        value @ (Value::Object(_) | Value::Null) => {
+            ConfigError::parse(&value).map_err(Error::custom)
+        }
+        _ => Err(Error::custom("expected an object")),
+    }
+}
+
 macro_rules! reply {
     (
         $(#[$doc:meta])*
         $name:ident
-        $(values { $($(#[$value_doc:meta])* $value:ident: $type:ty,)* })?
+        $(values { $($(#[$value_doc:meta])* $value:ident: $type:ty $(as $schema:literal)?,)* })?
         $(reasons { $($(#[$reason_doc:meta])* $reason:ident,)* })?
         $(flags { $($(#[$flag_doc:meta])* $flag:ident,)* })?
         $(tokens = $tokens:path)?
@@ -42,6 +60,10 @@ macro_rules! reply {
             $($(
                 $(#[$value_doc])*
                 #[serde(skip_serializing_if = "Option::is_none")]
+                $(
+                    #[serde(deserialize_with = "crate::point::reply::object")]
+                    #[schemars(with = $schema)]
+                )?
                 pub $value: Option<$type>,
             )*)?
             $($(
