@@ -22,6 +22,7 @@ impl Interrupt {
             signals.next().await;
             token.cancel();
             let _ = tokio::time::timeout(GRACE, signals.next()).await;
+            crate::terminal::screen::release();
             std::process::exit(Exit::Interrupted as i32);
         });
         Ok(interrupt)

@@ -47,8 +47,14 @@ impl Drive {
             cancellation.cancel();
         });
         let mut shown = Ok(());
-        while let Some(event) = run.next().await {
-            shown = shown.and_then(|()| viewer.show(&event));
+        loop {
+            tokio::select! {
+                event = run.next() => match event {
+                    Some(event) => shown = shown.and_then(|()| viewer.show(&event)),
+                    None => break,
+                },
+                () = tokio::time::sleep(terminal::transcript::TICK), if viewer.is_live() => viewer.tick(),
+            }
         }
         let ended = run.await;
         canceller.abort();

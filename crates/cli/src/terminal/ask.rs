@@ -8,7 +8,7 @@ use std::{
 use tenon_agent::{ApprovalRequest, Decision};
 use tokio::sync::{Mutex, oneshot};
 
-use super::{Style, calls, end_line, note, write_aside};
+use super::{Style, calls, end_line, note, screen, write_aside};
 
 /// Who is journaled as having answered.
 pub const PERSON: &str = "local";
@@ -23,6 +23,7 @@ pub async fn approval(request: &ApprovalRequest) -> Option<Decision> {
     // Calls that run side by side ask one at a time.
     static TURN: Mutex<()> = Mutex::const_new(());
     let _turn = TURN.lock().await;
+    let _paused = screen::Paused::begin();
     note(&calls::question(request));
     let answer = read_answer("Allow it? [y/N, or a reason to refuse]").await?;
     Some(match answer.to_lowercase().as_str() {
@@ -37,12 +38,15 @@ pub async fn yes_or_no(question: &str) -> Option<bool> {
     Some(is_yes(&answer.to_lowercase()))
 }
 
-fn is_yes(answer: &str) -> bool {
+pub fn is_yes(answer: &str) -> bool {
     matches!(answer, "y" | "yes" | "是" | "好")
 }
 
-async fn read_answer(question: &str) -> Option<String> {
+pub async fn read_answer(question: &str) -> Option<String> {
     end_line();
+    // What was typed before the question is no answer to it.
+    #[cfg(unix)]
+    let _ = rustix::termios::tcflush(io::stderr(), rustix::termios::QueueSelector::IFlush);
     write_aside(&format!("{} ", Style::Bold.paint(question)));
     let (sender, answer) = oneshot::channel();
     let reader = std::thread::Builder::new().spawn(move || {

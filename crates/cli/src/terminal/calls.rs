@@ -4,9 +4,12 @@ use std::io::{stderr, stdout};
 
 use serde_json::Value;
 use tenon_agent::{ApprovalRequest, ToolResult};
-use tenon_text::printable;
 
-use super::{Style, line, takes_colour};
+use super::{
+    Style, diff, line,
+    styled::{Ink, Line, behind},
+    takes_colour,
+};
 
 const WIDTH: usize = 100;
 
@@ -47,47 +50,36 @@ pub fn question_for_stdout(request: &ApprovalRequest) -> String {
 }
 
 fn describe(request: &ApprovalRequest, colour: bool) -> String {
-    let warning = |text: &str| Style::Warning.paint_if(colour, text);
-    let mut lines = vec![warning(&format!("{} needs approval", request.name))];
-    let preview = request
-        .effects
-        .preview
-        .as_deref()
-        .filter(|text| !text.is_empty());
-    let args = || request.args.as_object().into_iter().flatten();
-    let preview = preview.filter(|text| !args().any(|(_, value)| value == text));
-    for (name, value) in args() {
-        let text = plain(value);
-        let is_previewed = preview.is_some() && !request.effects.writes.is_empty();
-        if !text.contains('\n') && (text.len() <= WIDTH || !is_previewed) {
-            lines.push(printable(&format!("  {name}: {text}")).into_owned());
-        } else if !is_previewed {
-            lines.push(format!("  {}:", line(name, WIDTH)));
-            lines.extend(
-                text.split('\n')
-                    .map(|text| format!("  │ {}", printable(text))),
-            );
-        }
-    }
-    lines.extend(
-        preview
-            .into_iter()
-            .flat_map(str::lines)
-            .map(|text| diff_line(text, colour)),
-    );
-    let reasons = request
-        .asks
-        .iter()
-        .map(|ask| format!("  {}: {}", ask.by, ask.reason));
-    lines.extend(reasons.map(|reason| warning(&reason.replace('\n', "\n  │ "))));
-    lines.join("\n")
+    let rows = question_rows(request, usize::MAX);
+    let rows: Vec<_> = rows.iter().map(|row| row.render(colour)).collect();
+    rows.join("\n")
 }
 
-fn diff_line(text: &str, colour: bool) -> String {
-    let style = match text.as_bytes().first() {
-        Some(b'+') => Style::Good,
-        Some(b'-') => Style::Bad,
-        _ => Style::Dim,
-    };
-    format!("  │ {}", style.paint_if(colour, text))
+/// Every row but the first is indented, so that no argument can pass for something else.
+pub fn question_rows(request: &ApprovalRequest, width: usize) -> Vec<Line> {
+    let heading = format!("{} needs approval", request.name);
+    let mut rows = Ink::YELLOW.and(Ink::BOLD).line(&heading).wrap(width);
+    let (indent, gutter) = (Ink::PLAIN.line("  "), Ink::DIM.line("  │ "));
+    let folded = |first, line: Line| behind(first, &gutter, line.fold(width.saturating_sub(4)));
+    let preview = request.effects.preview.as_deref();
+    let args = || request.args.as_object().into_iter().flatten();
+    let preview = preview.filter(|text| !text.is_empty() && !args().any(|(_, arg)| arg == text));
+    let is_previewed = preview.is_some() && !request.effects.writes.is_empty();
+    for (name, value) in args() {
+        let (name, text) = (Ink::PLAIN.line(&format!("{name}:")), plain(value));
+        if !text.contains('\n') && (text.len() <= WIDTH || !is_previewed) {
+            rows.extend(folded(&indent, name.with(Ink::PLAIN, &format!(" {text}"))));
+        } else if !is_previewed {
+            rows.extend(folded(&indent, name));
+            let lines = text.split('\n').map(|text| Ink::PLAIN.line(text));
+            rows.extend(lines.flat_map(|line| folded(&gutter, line)));
+        }
+    }
+    rows.extend(diff::rows(preview.unwrap_or_default(), true, width));
+    for ask in &request.asks {
+        let reason = format!("{}: {}", ask.by, ask.reason);
+        let reason = Ink::YELLOW.paragraphs(&reason, width.saturating_sub(4));
+        rows.extend(behind(&indent, &gutter, reason));
+    }
+    rows
 }

@@ -2,10 +2,19 @@
 //! closed pipe is no error.
 
 pub mod ask;
+pub mod browser;
+mod call_rows;
 pub mod calls;
+mod diff;
+pub mod elicit;
+pub mod markdown;
+pub mod news;
 #[cfg(feature = "local")]
 pub mod progress;
+pub mod screen;
+pub mod styled;
 pub mod table;
+pub mod transcript;
 pub mod viewer;
 
 use std::{
@@ -65,6 +74,9 @@ pub fn is_attended() -> bool {
 
 /// Writes to stdout, as it is.
 pub fn print(text: &str) -> Result<(), Failure> {
+    if screen::print(text) {
+        return Ok(());
+    }
     let mut stdout = io::stdout().lock();
     match stdout
         .write_all(text.as_bytes())
@@ -118,6 +130,9 @@ pub fn end_line() {
 
 /// Writes a line, which the caller has made harmless, to stderr.
 pub fn note(line: &str) {
+    if io::stderr().is_terminal() && screen::print(&[line, "\n"].concat()) {
+        return;
+    }
     end_line();
     write_aside(&[line, "\n"].concat());
 }

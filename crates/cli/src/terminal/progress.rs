@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stderr};
 use parking_lot::Mutex;
 use tenon_agent::local::{Progress, Stage};
 
-use super::{end_line, note, write_aside};
+use super::{end_line, note, screen, styled::Ink, write_aside};
 
 const CELLS: usize = 24;
 
@@ -13,7 +13,7 @@ const CELLS: usize = 24;
 pub fn bar() -> impl Fn(Progress) + Send + Sync {
     let shown = Mutex::new(None);
     move |at| {
-        let is_terminal = stderr().is_terminal();
+        let is_terminal = stderr().is_terminal() && !screen::is_dumb();
         let steps = if is_terminal { 200 } else { 10 };
         let step = (u128::from(at.done) * steps / u128::from(at.total.max(1))).min(steps);
         if shown.lock().replace((at.stage, step)) == Some((at.stage, step)) {
@@ -28,12 +28,17 @@ pub fn bar() -> impl Fn(Progress) + Send + Sync {
                 note(&format!("{}: {amount}", at.stage));
             }
         } else if at.done >= at.total {
-            write_aside("\r\x1b[K");
+            if !screen::show_activity(None) {
+                write_aside("\r\x1b[K");
+            }
         } else {
-            end_line();
             let full = step as usize * CELLS / steps as usize;
             let (full, empty) = ("█".repeat(full), "░".repeat(CELLS - full));
-            write_aside(&format!("\r{} {full}{empty} {amount}\x1b[K", at.stage));
+            let bar = format!("{} {full}{empty} {amount}", at.stage);
+            if !screen::show_activity(Some(Ink::DIM.line(&bar))) {
+                end_line();
+                write_aside(&format!("\r{bar}\x1b[K"));
+            }
         }
     }
 }

@@ -23,8 +23,9 @@ pub fn print_table(headings: &[&str], rows: &[Vec<String>]) -> Result<(), Failur
     let widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
     let mut text = String::new();
     for row in &rows {
-        let padded =
-            |(cell, width): (&String, &usize)| [cell.clone(), " ".repeat(width - cell.width())].concat();
+        let padded = |(cell, width): (&String, &usize)| {
+            [cell.clone(), " ".repeat(width - cell.width())].concat()
+        };
         let cells: Vec<_> = row.iter().zip(&widths).map(padded).collect();
         text = text + cells.join("  ").trim_end() + "\n";
     }

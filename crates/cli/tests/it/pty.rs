@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{Read, Write},
     os::{
-        fd::{FromRawFd, OwnedFd},
+        fd::{AsRawFd, FromRawFd, OwnedFd},
         unix::process::CommandExt,
     },
     process::{Child, Command},
@@ -23,17 +23,27 @@ pub struct Pty {
     reader: Option<JoinHandle<()>>,
     /// How much of the output has been expected already.
     seen: usize,
+    terminal: vt100::Parser,
+    /// How much of the output the terminal has had.
+    shown: usize,
+}
+
+fn window(rows: u16, columns: u16) -> libc::winsize {
+    libc::winsize {
+        ws_row: rows,
+        ws_col: columns,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    }
 }
 
 impl Pty {
-    pub fn spawn(mut command: Command) -> Self {
-        let (mut master, mut slave) = (0, 0);
-        let size = libc::winsize {
-            ws_row: 40,
-            ws_col: 100,
-            ws_xpixel: 0,
-            ws_ypixel: 0,
-        };
+    pub fn spawn(command: Command) -> Self {
+        Self::sized(command, 40, 100)
+    }
+
+    pub fn sized(mut command: Command, rows: u16, columns: u16) -> Self {
+        let (mut master, mut slave, size) = (0, 0, window(rows, columns));
         // SAFETY: the pointers are to live locals, and the new descriptors are owned only here.
         let (master, slave) = unsafe {
             assert_eq!(
@@ -69,7 +79,97 @@ impl Pty {
             output,
             reader: Some(reader),
             seen: 0,
+            terminal: vt100::Parser::new(
+                rows.try_into().unwrap(),
+                columns.try_into().unwrap(),
+                2000,
+            ),
+            shown: 0,
         }
+    }
+
+    /// The screen as a terminal shows it, which is never halfway through a picture.
+    pub fn screen(&mut self) -> &vt100::Screen {
+        let output = self.output.lock().unwrap();
+        let new = &output[self.shown..];
+        let last = |mark: &[u8]| new.windows(mark.len()).rposition(|bytes| bytes == mark);
+        let begun = last(b"\x1b[?2026h").filter(|&at| Some(at) > last(b"\x1b[?2026l"));
+        let whole = &new[..begun.unwrap_or(new.len())];
+        self.terminal.process(whole);
+        self.shown += whole.len();
+        self.terminal.screen()
+    }
+
+    /// The rows of the scrollback and of the screen.
+    pub fn text(&mut self) -> String {
+        let (mut screen, mut rows) = (self.screen().clone(), Vec::new());
+        for back in (1..=screen.scrollback_len()).rev() {
+            screen.set_scrollback(back);
+            rows.extend(screen.rows(0, u16::MAX).next());
+        }
+        screen.set_scrollback(0);
+        rows.extend(screen.rows(0, u16::MAX));
+        let rows: Vec<_> = rows.iter().map(|row| row.trim_end()).collect();
+        rows.join("\n").trim_end().to_owned()
+    }
+
+    #[track_caller]
+    pub fn until(&mut self, what: &str, holds: impl Fn(&str) -> bool) -> &mut Self {
+        let start = std::time::Instant::now();
+        loop {
+            let is_over = self.reader.as_ref().is_none_or(JoinHandle::is_finished);
+            let text = self.text();
+            if holds(&text) {
+                return self;
+            }
+            assert!(
+                !is_over && start.elapsed() < PATIENCE,
+                "no {what:?} in:\n{text}"
+            );
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+    }
+
+    #[track_caller]
+    pub fn shows(&mut self, text: &str) -> &mut Self {
+        self.until(text, |screen| screen.contains(text))
+    }
+
+    /// The first cell of `text` on the screen.
+    #[track_caller]
+    pub fn cell(&mut self, text: &str) -> vt100::Cell {
+        let screen = self.screen();
+        let mut rows = screen.rows(0, u16::MAX).zip(0..);
+        let found = rows.find_map(|(row, at)| Some((at, row[..row.find(text)?].chars().count())));
+        let (row, column) = found.unwrap_or_else(|| panic!("{}", screen.contents()));
+        screen.cell(row, column as u16).unwrap().clone()
+    }
+
+    pub fn resize(&mut self, rows: u16, columns: u16) -> &mut Self {
+        self.screen();
+        (self.terminal).set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        // SAFETY: the descriptor is open, and the size is a live value.
+        let set = unsafe {
+            libc::ioctl(
+                self.keys.as_raw_fd(),
+                libc::TIOCSWINSZ,
+                &window(rows, columns),
+            )
+        };
+        assert_eq!(set, 0);
+        self
+    }
+
+    /// Whether the terminal echoes and edits lines itself, as a shell expects to find it.
+    pub fn is_cooked(&self) -> bool {
+        // SAFETY: all zeros is a valid `termios`, and the descriptor is open.
+        let modes = unsafe {
+            let mut modes = std::mem::zeroed::<libc::termios>();
+            assert_eq!(libc::tcgetattr(self.keys.as_raw_fd(), &mut modes), 0);
+            modes
+        };
+        let usual = libc::ECHO | libc::ICANON | libc::ISIG;
+        modes.c_lflag & usual == usual
     }
 
     pub fn output(&self) -> String {

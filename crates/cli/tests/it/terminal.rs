@@ -18,7 +18,8 @@ fn approval_is_a_question_that_shows_the_command_or_the_diff() {
         .expect("+new line")
         .expect("[y/N")
         .press("y\n");
-    assert_eq!(pty.exits(0).matches("Finished.").count(), 1);
+    pty.exits(0);
+    assert_eq!(pty.text().matches("Finished.").count(), 1);
     assert_eq!(sandbox.results()[0], "Error: Denied by `local`.");
     assert_eq!(sandbox.read(".git/note"), "new line\n");
 }

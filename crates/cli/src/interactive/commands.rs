@@ -1,0 +1,254 @@
+//! Lines that begin with a slash.
+
+use tenon_agent::{Agent, Error, audit, journal::Record, standard::budget::Total};
+
+use super::{Chat, complete::Choice, status};
+use crate::{
+    exit::Exit,
+    terminal::{
+        line,
+        markdown::grid,
+        news::tokens,
+        screen,
+        styled::{Ink, Line},
+        transcript::{Block, width},
+    },
+};
+
+const OWN: [(&str, &str); 10] = [
+    ("help", "List the commands and the keys"),
+    ("model", "Choose a preset, or give PROVIDER/NAME"),
+    ("new", "Begin a new session"),
+    ("resume", "Go to an earlier session"),
+    ("fork", "Go on in a copy of this session"),
+    ("usage", "Show this session's tokens and cost"),
+    (
+        "explain",
+        "Show what extensions did in the last run, or in `all`",
+    ),
+    ("extensions", "List the extensions"),
+    ("reload", "Load the config and the extensions again"),
+    ("quit", "Leave"),
+];
+
+const KEYS: [(&str, &str); 7] = [
+    ("Enter", "Send; during a run, queue for the next step"),
+    ("Ctrl-J", "New line; so do Alt-Enter, and \\ before Enter"),
+    ("@path", "Attach a file"),
+    ("Tab", "Complete a command or a path"),
+    ("Up, Ctrl-R", "Go through the history, or search it"),
+    ("Ctrl-C, Esc", "Cancel the run"),
+    ("Ctrl-D", "Leave"),
+];
+
+/// The name and the rest of the line. A message may begin with a path, such as `/etc/hosts`.
+pub fn parse(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix('/')?;
+    let (name, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (!name.is_empty() && !name.contains('/')).then_some((name, rest.trim()))
+}
+
+/// The terminal's own, then those of extensions that have another name.
+pub fn all(agent: &Agent) -> Vec<Choice> {
+    let theirs = agent.current_commands();
+    let theirs = theirs.iter().map(|c| (&*c.name, &*c.description));
+    let theirs = theirs.filter(|(name, _)| !OWN.iter().any(|(own, _)| own == name));
+    let choice = |(name, about)| Choice::new(format!("/{name}"), line(about, 200));
+    OWN.into_iter().chain(theirs).map(choice).collect()
+}
+
+impl Chat {
+    pub(super) async fn command(&mut self, name: &str, rest: &str) {
+        match self.dispatch(name, rest).await {
+            // It is shown as `hook_failed`.
+            Ok(()) | Err(Error::Hook(_)) => {}
+            Err(error) => self.ui.transcript.error(&error.to_string()),
+        }
+    }
+
+    async fn dispatch(&mut self, name: &str, rest: &str) -> Result<(), Error> {
+        match name {
+            "help" | "new" | "usage" | "extensions" | "reload" | "quit" if !rest.is_empty() => {
+                return Err(Error::Invalid(format!("/{name} takes no argument")));
+            }
+            "quit" | "exit" => self.ui.leaving = Some(Exit::Done),
+            "new" => self.new_session(),
+            "resume" => self.resume(rest).await?,
+            "fork" => self.fork(rest).await?,
+            "usage" => self.usage().await?,
+            "explain" => self.explain(rest).await?,
+            "reload" => {
+                self.must_reload = true;
+                self.refresh().await;
+            }
+            // The others depend on the files as they are now.
+            _ if !self.refresh().await => {}
+            "help" => self.help(),
+            "model" => self.model(rest)?,
+            "extensions" => self.extensions(),
+            _ => self.extensions_command(name, rest).await?,
+        }
+        Ok(())
+    }
+
+    async fn extensions_command(&mut self, name: &str, rest: &str) -> Result<(), Error> {
+        if !self.agent().commands().any(|command| command.name == name)
+            && !name.starts_with("mcp__")
+        {
+            let known = self.ui.composer.known.commands.iter();
+            let hint = tenon_text::did_you_mean(&format!("/{name}"), known.map(|c| &*c.text));
+            return Err(Error::Invalid(format!(
+                "there is no command `/{name}`{hint}"
+            )));
+        }
+        let session = self.session();
+        let Some(reply) = self.ui.attend("Working", session.command(name, rest)).await else {
+            self.ui.transcript.say(Ink::YELLOW, "Cancelled.");
+            return Ok(());
+        };
+        let reply = reply?;
+        (self.ui.transcript).say(Ink::PLAIN, reply.text.as_deref().unwrap_or_default());
+        if let Some(prompt) = reply.prompt {
+            self.ui.transcript.echo(&prompt);
+            self.send(prompt).await;
+        }
+        Ok(())
+    }
+
+    fn help(&mut self) {
+        let keys = KEYS.map(|(key, about)| Choice::new(key, about));
+        self.list(&all(self.agent()));
+        self.list(&keys);
+    }
+
+    fn list(&mut self, choices: &[Choice]) {
+        let name = |choice: &Choice| Ink::CYAN.line(&choice.text);
+        let widths = choices.iter().map(|choice| name(choice).width());
+        let column = widths.max().unwrap_or(0).min(width() / 2);
+        let rows = choices.iter().flat_map(|choice| {
+            let padding = " ".repeat(column.saturating_sub(name(choice).width()) + 2);
+            let name = name(choice).with(Ink::PLAIN, &padding);
+            Ink::PLAIN.line(&choice.about).hang(&name, width())
+        });
+        self.ui.transcript.add(Block::Alone, rows.collect());
+    }
+
+    /// Opens the menu after `start`, or lists `choices` where that cannot be done.
+    pub(super) fn offer(&mut self, start: &str, choices: &[Choice]) {
+        if screen::is_dumb() || !self.ui.composer.is_empty() {
+            return self.list(choices);
+        }
+        self.ui.composer.editor.set(start);
+        self.ui.composer.complete();
+    }
+
+    fn model(&mut self, preset: &str) -> Result<(), Error> {
+        if self.is_fixed(&["model"]) {
+            let why = format!(
+                "the organisation's config sets the model to {}",
+                self.preset()
+            );
+            return Err(Error::Invalid(why));
+        }
+        if preset.is_empty() {
+            self.offer("/model ", &self.ui.composer.known.models.clone());
+            return Ok(());
+        }
+        self.agent().model(preset)?;
+        self.flags.model = Some(preset.to_owned());
+        let text = format!("The model is now {preset}.");
+        self.ui.transcript.say(Ink::DIM, &text);
+        Ok(())
+    }
+
+    fn extensions(&mut self) {
+        let (agent, points) = (self.agent(), self.agent().points());
+        let rows = agent.extensions().iter().map(|extension| {
+            let hooked = points
+                .iter()
+                .filter(|point| (point.hooks.iter()).any(|hook| hook.extension == extension.name));
+            let hooked: Vec<_> = hooked.map(|point| point.name.to_string()).collect();
+            let source = extension
+                .source
+                .as_ref()
+                .map(|s| self.short_path(s.as_ref()));
+            vec![
+                Ink::PLAIN.line(&extension.name),
+                match extension.enabled {
+                    true => Ink::PLAIN.line(&extension.trust.to_string()),
+                    false => Ink::YELLOW.line("disabled"),
+                },
+                Ink::PLAIN.line(&hooked.join(", ")),
+                Ink::DIM.line(source.as_deref().unwrap_or("built in")),
+            ]
+        });
+        let rows = grid(&["Name", "Trust", "Hooks", "From"], rows.collect(), width());
+        self.ui.transcript.add(Block::Alone, rows);
+        let rules = self.approver.rules().join(", ");
+        if !rules.is_empty() {
+            let text = format!("Allowed until you leave: {rules}");
+            self.ui.transcript.say(Ink::DIM, &text);
+        }
+    }
+
+    async fn usage(&mut self) -> Result<(), Error> {
+        let report = status::report(self.agent(), &self.session).await?;
+        if report.total.calls == 0 {
+            (self.ui.transcript).say(Ink::DIM, "This session has not called a model yet.");
+            return Ok(());
+        }
+        let row = |(name, total): (&str, &Total)| -> Vec<Line> {
+            let count = |count: Option<u64>| match (count, total.uncounted) {
+                (None, _) => "unknown".into(),
+                (Some(count), 0) => tokens(count),
+                (Some(count), _) => format!("{} + unknown", tokens(count)),
+            };
+            let counts = [
+                total.input,
+                total.output,
+                total.cache_read,
+                total.cache_write,
+            ];
+            let start = [name.to_owned(), total.calls.to_string()].into_iter();
+            let cells = start.chain(counts.map(count)).chain([total.cost_text()]);
+            cells.map(|cell| Ink::PLAIN.line(&cell)).collect()
+        };
+        let models = report.models.iter().map(|(name, total)| (&**name, total));
+        let all = (report.models.len() > 1).then_some(("all", &report.total));
+        let head = [
+            "Model",
+            "Calls",
+            "Input",
+            "Output",
+            "Cache read",
+            "Cache write",
+            "Cost",
+        ];
+        let rows = grid(&head, models.chain(all).map(row).collect(), width());
+        self.ui.transcript.add(Block::Alone, rows);
+        Ok(())
+    }
+
+    async fn explain(&mut self, scope: &str) -> Result<(), Error> {
+        let entries = self.session().entries().await?;
+        let last_run = entries
+            .iter()
+            .rposition(|e| matches!(e.record, Record::RunStart(_)));
+        let first = match scope {
+            // From the end of the run before, for what `input` hooks did.
+            "" => (entries[..last_run.unwrap_or(0)].iter())
+                .rposition(|entry| matches!(entry.record, Record::RunEnd(_)))
+                .map_or(0, |end| end + 1),
+            "all" => 0,
+            _ => return Err(Error::Invalid("/explain takes nothing, or `all`".into())),
+        };
+        if entries.is_empty() {
+            (self.ui.transcript).say(Ink::DIM, "Nothing has happened in this session yet.");
+            return Ok(());
+        }
+        let text = audit::explain(&entries[first..]).render(true);
+        let rows = text.lines().flat_map(|text| Line::reflow(text, width()));
+        self.ui.transcript.add(Block::Alone, rows.collect());
+        Ok(())
+    }
+}

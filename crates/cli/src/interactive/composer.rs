@@ -1,0 +1,219 @@
+//! The input line: an editor, with history and a menu of completions.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::{
+    complete::{Choice, Kind, Known, Menu},
+    editor::Editor,
+    history::History,
+};
+use crate::terminal::{
+    line,
+    screen::Live,
+    styled::{Ink, Line},
+};
+
+const MENU_ROWS: usize = 8;
+
+pub struct Composer {
+    pub editor: Editor,
+    pub history: History,
+    pub known: Known,
+    menu: Option<Menu>,
+    /// The entry of the history that is shown, and the draft that it covers.
+    recalled: Option<(usize, String)>,
+}
+
+impl Composer {
+    pub fn new(history: History) -> Self {
+        Self {
+            editor: Editor::default(),
+            history,
+            known: Known::default(),
+            menu: None,
+            recalled: None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.editor.text().is_empty()
+    }
+
+    pub fn completes(&self, kind: Kind) -> bool {
+        self.menu.as_ref().is_some_and(|menu| menu.kind == kind)
+    }
+
+    /// Says whether one was shown.
+    pub fn close_menu(&mut self) -> bool {
+        let menu = self.menu.take();
+        menu.is_some_and(|menu| !menu.choices.is_empty() || menu.kind == Kind::History)
+    }
+
+    pub fn clear(&mut self) {
+        self.editor.set("");
+        (self.menu, self.recalled) = (None, None);
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        self.editor.paste(text);
+        self.menu = None;
+    }
+
+    /// Gives the text if the key sends it.
+    pub fn press(&mut self, key: KeyEvent) -> Option<String> {
+        use KeyCode::*;
+        let control = key.modifiers == KeyModifiers::CONTROL;
+        match (key.code, control) {
+            (Enter, _) if key.modifiers.is_empty() => return self.enter(),
+            (Enter, _) | (Char('j'), true) => self.paste("\n"),
+            (Up | BackTab, _) | (Char('p'), true) => self.step(true),
+            (Down, _) | (Char('n'), true) => self.step(false),
+            (Char('r'), true) if self.completes(Kind::History) => self.step(false),
+            (Char('r'), true) => self.search(),
+            (Tab, _) if self.menu.is_some() => self.accept(),
+            (Tab, _) => self.complete(),
+            _ => {
+                self.editor.press(key);
+                self.complete();
+            }
+        }
+        None
+    }
+
+    /// Offers what fits the text as it is now.
+    pub fn complete(&mut self) {
+        match self.completes(Kind::History) {
+            true => self.search(),
+            false => self.menu = self.known.menu(self.editor.before_cursor()),
+        }
+    }
+
+    fn search(&mut self) {
+        let (wanted, mut choices) = (self.editor.text().to_lowercase(), Vec::new());
+        for entry in self.history.entries().iter().rev() {
+            let is_new = !choices.iter().any(|choice: &Choice| choice.text == *entry);
+            if choices.len() < 100 && is_new && entry.to_lowercase().contains(&wanted) {
+                choices.push(Choice::new(entry, ""));
+            }
+        }
+        self.menu = Some(Menu {
+            kind: Kind::History,
+            start: 0,
+            choices,
+            picked: None,
+        });
+    }
+
+    fn chosen(&self) -> Option<(&Menu, &str)> {
+        let menu = self.menu.as_ref()?;
+        Some((menu, &menu.choices.get(menu.picked.unwrap_or(0))?.text))
+    }
+
+    fn accept(&mut self) {
+        let Some((menu, text)) = self.chosen() else {
+            return;
+        };
+        let (kind, start, text) = (menu.kind, menu.start, text.to_owned());
+        let (range, is_whole) = (
+            start..self.editor.before_cursor().len(),
+            !text.ends_with('/'),
+        );
+        self.menu = None;
+        match kind {
+            Kind::History => return self.editor.set(&text),
+            Kind::Argument => return self.editor.replace(range, &text),
+            _ if is_whole => self.editor.replace(range, &(text + " ")),
+            _ => self.editor.replace(range, &text),
+        }
+        self.complete();
+    }
+
+    fn enter(&mut self) -> Option<String> {
+        let before = self.editor.before_cursor();
+        let is_at_end = before.len() == self.editor.text().len();
+        if let Some((menu, choice)) = self.chosen() {
+            let (typed, is_picked) = (&before[menu.start..], menu.picked.is_some());
+            match menu.kind {
+                Kind::Command if is_at_end => self.accept(),
+                Kind::Argument if is_picked || typed.is_empty() => self.accept(),
+                Kind::File if is_picked || (is_at_end && typed != choice) => {
+                    self.accept();
+                    return None;
+                }
+                Kind::History => {
+                    self.accept();
+                    return None;
+                }
+                _ => {}
+            }
+        } else if let Some(kept) = before.strip_suffix('\\') {
+            self.editor.replace(kept.len()..before.len(), "\n");
+            return None;
+        }
+        (self.menu, self.recalled) = (None, None);
+        let text = self.editor.take().trim_end().to_owned();
+        (!text.is_empty()).then(|| {
+            self.history.add(&text);
+            text
+        })
+    }
+
+    /// A whole line from a dumb terminal.
+    pub fn take_line(&mut self, text: &str) -> Option<String> {
+        self.paste(text);
+        self.enter()
+    }
+
+    /// Through the menu if one is open, else through the text's lines, else through the history.
+    fn step(&mut self, up: bool) {
+        if let Some(menu) = self.menu.as_mut().filter(|menu| !menu.choices.is_empty()) {
+            let (at, count) = (menu.picked.unwrap_or(0), menu.choices.len());
+            menu.picked = Some((at + if up { count - 1 } else { 1 }) % count);
+            return;
+        }
+        self.menu = None;
+        if self.editor.step(up) {
+            return;
+        }
+        let entries = self.history.entries();
+        let fresh = || (entries.len(), self.editor.text().to_owned());
+        let (at, draft) = self.recalled.take().unwrap_or_else(fresh);
+        let at = if up { at.saturating_sub(1) } else { at + 1 };
+        self.editor.set(entries.get(at).unwrap_or(&draft));
+        self.recalled = (at < entries.len()).then_some((at, draft));
+    }
+
+    pub fn layout(&self, width: usize, most: usize) -> Live {
+        let prompt = match self.completes(Kind::History) {
+            true => Ink::YELLOW.line("search: "),
+            false => Ink::CYAN.and(Ink::BOLD).line("› "),
+        };
+        self.editor.layout(&prompt, width, most)
+    }
+
+    pub fn menu_rows(&self, width: usize, most: usize) -> Vec<Line> {
+        let Some(menu) = &self.menu else {
+            return Vec::new();
+        };
+        let (at, most) = (menu.picked.unwrap_or(0), most.clamp(1, MENU_ROWS));
+        let shown = menu.choices.iter().enumerate();
+        let shown = shown.skip((at + 1).saturating_sub(most)).take(most);
+        let name = |choice: &Choice, ink: Ink| ink.line(&line(&choice.text, width));
+        let widths = shown.clone().map(|(_, c)| name(c, Ink::PLAIN).width());
+        let widest = widths.max().unwrap_or(0);
+        let row = |(index, choice): (usize, &Choice)| {
+            let (mark, ink) = match index == at {
+                true => ("▸ ", Ink::CYAN),
+                false => ("  ", Ink::PLAIN),
+            };
+            let name = name(choice, ink);
+            let about = " ".repeat(widest + 2 - name.width()) + &choice.about;
+            let row = ink.line(mark).then(&name);
+            row.with(Ink::DIM, about.trim_end()).cut(width)
+        };
+        let mut rows: Vec<_> = shown.map(row).collect();
+        let place = format!("  {} of {}", at + 1, menu.choices.len());
+        rows.extend((menu.choices.len() > most).then(|| Ink::DIM.line(&place)));
+        rows
+    }
+}

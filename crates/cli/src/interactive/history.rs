@@ -1,0 +1,99 @@
+//! What was typed before. On disk it is a JSON string a line, redacted, and only its owner's.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, ErrorKind, Read, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
+
+use tenon_agent::{Run, standard::Redactor};
+
+use crate::terminal;
+
+/// What is read at the start. A file of twice this is cut down to it.
+const KEPT_BYTES: u64 = 256 << 10;
+const LONGEST_STORED: usize = 16 << 10;
+
+pub struct History {
+    entries: Vec<String>,
+    /// None if nothing may be stored, or storing has failed.
+    file: Option<PathBuf>,
+    /// Through which the current agent's redactor is reached.
+    run: Option<Run>,
+}
+
+impl History {
+    pub fn open(file: PathBuf, stores: bool) -> Self {
+        let entries = match read(&file, stores) {
+            Ok(entries) => entries,
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            Err(error) => {
+                terminal::warn(format!("cannot read {}: {error}", file.display()));
+                Vec::new()
+            }
+        };
+        let file = stores.then_some(file);
+        let run = None;
+        Self { entries, file, run }
+    }
+
+    pub fn redact_through(&mut self, run: Run) {
+        self.run = Some(run);
+    }
+
+    /// Oldest first.
+    pub fn entries(&self) -> &[String] {
+        &self.entries
+    }
+
+    /// As in a shell, what begins with a space is not stored.
+    pub fn add(&mut self, text: &str) {
+        if self.entries.last().is_some_and(|last| last == text) {
+            return;
+        }
+        self.entries.push(text.to_owned());
+        let is_stored = !text.starts_with(' ') && text.len() <= LONGEST_STORED;
+        let (Some(file), Some(run), true) = (&self.file, &self.run, is_stored) else {
+            return;
+        };
+        let redactor = run.host().service::<Redactor>();
+        let masked = redactor.map_or(text.into(), |redactor| redactor.mask(text, run));
+        let line = format!("{}\n", serde_json::Value::from(masked));
+        if let Err(error) = private(file).and_then(|mut file| file.write_all(line.as_bytes())) {
+            terminal::warn(format!(
+                "cannot keep history in {}: {error}",
+                file.display()
+            ));
+            self.file = None;
+        }
+    }
+}
+
+/// Opens it for appending, which is safe beside other processes.
+fn private(path: &Path) -> io::Result<File> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.create(true).append(true).open(path)?;
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    }
+    Ok(file)
+}
+
+fn read(path: &Path, may_trim: bool) -> io::Result<Vec<String>> {
+    let (mut file, mut tail) = (File::open(path)?, Vec::new());
+    let size = file.metadata()?.len();
+    file.seek(SeekFrom::Start(size.saturating_sub(KEPT_BYTES)))?;
+    file.take(KEPT_BYTES).read_to_end(&mut tail)?;
+    if may_trim && size > 2 * KEPT_BYTES {
+        let beside = path.with_extension(std::process::id().to_string());
+        private(&beside)?.write_all(&tail)?;
+        fs::rename(beside, path)?;
+    }
+    // A line that was cut, here or by a crash, is passed over.
+    let lines = tail.split(|&byte| byte == b'\n');
+    Ok((lines.filter_map(|line| serde_json::from_slice(line).ok())).collect())
+}

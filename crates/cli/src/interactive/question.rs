@@ -1,0 +1,163 @@
+//! A question on the screen. Keys reach it only after a pause, and only Enter gives the answer, so
+//! nothing that was being typed for another purpose can approve a call.
+
+use std::time::{Duration, Instant};
+
+use tenon_agent::ApprovalRequest;
+use tokio::sync::oneshot;
+
+use super::editor::Editor;
+use crate::terminal::{
+    calls,
+    styled::{Ink, Line, behind},
+};
+
+/// The pause, with an empty input line and with a message under way.
+const PAUSE: Duration = Duration::from_millis(250);
+const PAUSE_IN_TYPING: Duration = Duration::from_millis(1200);
+
+pub enum Subject {
+    Call {
+        request: Box<ApprovalRequest>,
+        /// What "always" would add.
+        rule: Option<String>,
+    },
+    Trust {
+        root: String,
+        files: Vec<String>,
+    },
+    /// Any line is an answer, an empty one too.
+    Text {
+        lines: Vec<String>,
+        prompt: String,
+    },
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Answer {
+    Yes,
+    Always,
+    /// With the reason, which may be empty.
+    No(String),
+    Typed(String),
+}
+
+pub struct Question {
+    pub subject: Subject,
+    pub reply: oneshot::Sender<Answer>,
+    pub editor: Editor,
+    pub is_listening: bool,
+    /// When it was shown, or a key last went elsewhere.
+    pub quiet_since: Instant,
+}
+
+impl Question {
+    pub fn new(subject: Subject) -> (Self, oneshot::Receiver<Answer>) {
+        let (reply, answer) = oneshot::channel();
+        let question = Self {
+            subject,
+            reply,
+            editor: Editor::default(),
+            is_listening: false,
+            quiet_since: Instant::now(),
+        };
+        (question, answer)
+    }
+
+    pub fn listens_at(&self, is_typing: bool) -> Instant {
+        self.quiet_since + if is_typing { PAUSE_IN_TYPING } else { PAUSE }
+    }
+
+    /// All that is decided on.
+    pub fn matter(&self, width: usize) -> Vec<Line> {
+        match &self.subject {
+            Subject::Call { request, .. } => calls::question_rows(request, width),
+            Subject::Text { lines, .. } => (lines.iter())
+                .flat_map(|text| Ink::PLAIN.line(text).wrap(width))
+                .collect(),
+            Subject::Trust { root, files } => {
+                let heading = format!("{root} has changed since you trusted it:");
+                let mut rows = Ink::YELLOW.and(Ink::BOLD).line(&heading).wrap(width);
+                let indent = Ink::PLAIN.line("  ");
+                let row = |file: &String| Ink::PLAIN.line(file).hang(&indent, width);
+                rows.extend(files.iter().flat_map(row));
+                rows
+            }
+        }
+    }
+
+    pub fn choices(&self, width: usize) -> Vec<Line> {
+        let choice =
+            |key: &str, text: Line| text.hang(&Ink::BOLD.line(&format!("  {key}  ")), width);
+        let no = Ink::PLAIN.line("no");
+        let (always, no) = match &self.subject {
+            Subject::Call { rule, .. } => {
+                let always = rule.as_ref().map(|rule| {
+                    let text = Ink::PLAIN.line("always: allow ").with(Ink::CYAN, rule);
+                    choice("a", text.with(Ink::PLAIN, " until you leave"))
+                });
+                let hint = ", or type a reason for the model";
+                (always, no.with(Ink::DIM, hint))
+            }
+            Subject::Text { .. } => return Vec::new(),
+            Subject::Trust { .. } => (
+                None,
+                no.with(Ink::DIM, ": go on with the files as they were"),
+            ),
+        };
+        let yes = choice("y", Ink::PLAIN.line("yes"));
+        [yes, always.unwrap_or_default(), choice("n", no)].concat()
+    }
+
+    pub fn prompt(&self) -> Line {
+        let prompt = match &self.subject {
+            Subject::Call { .. } => "Allow it?",
+            Subject::Trust { .. } => "Trust it?",
+            Subject::Text { prompt, .. } => prompt,
+        };
+        Ink::YELLOW.and(Ink::BOLD).line(&format!("{prompt} "))
+    }
+
+    /// What was typed, unless that is no answer.
+    pub fn answer(&mut self) -> Option<Answer> {
+        let text = self.editor.take();
+        if matches!(self.subject, Subject::Text { .. }) {
+            return Some(Answer::Typed(text.trim().to_owned()));
+        }
+        let has_rule = matches!(self.subject, Subject::Call { rule: Some(_), .. });
+        match text.trim().to_lowercase().as_str() {
+            "" => None,
+            "y" | "yes" | "是" | "好" => Some(Answer::Yes),
+            "a" | "always" | "总是" => has_rule.then_some(Answer::Always),
+            "n" | "no" | "否" | "不" => Some(Answer::No(String::new())),
+            _ => Some(Answer::No(text.trim().to_owned())),
+        }
+    }
+
+    /// What stays on the screen of the answer.
+    pub fn record(&self, answer: &Answer, width: usize) -> Vec<Line> {
+        let (ink, text) = match (answer, &self.subject) {
+            (Answer::Typed(text), Subject::Text { prompt, .. }) => {
+                (Ink::GREEN, format!("{prompt} {text}"))
+            }
+            (Answer::No(why), _) if why.is_empty() => (Ink::RED, "No.".into()),
+            (Answer::No(why), _) => (Ink::RED, format!("No: {why}")),
+            (
+                Answer::Always,
+                Subject::Call {
+                    rule: Some(rule), ..
+                },
+            ) => (
+                Ink::GREEN,
+                format!("Always: {rule} is allowed until you leave."),
+            ),
+            _ => (Ink::GREEN, "Yes.".into()),
+        };
+        let indent = Ink::PLAIN.line("  ");
+        behind(
+            &indent,
+            &indent,
+            ink.paragraphs(&text, width.saturating_sub(2)),
+        )
+    }
+}

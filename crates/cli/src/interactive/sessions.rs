@@ -1,0 +1,150 @@
+//! Coming to a session, and leaving it.
+
+use tenon_agent::{Error, Message, Part, Role, Session, store::Filter};
+
+use super::{Chat, complete::Choice};
+use crate::terminal::{line, styled::Ink, table::local_time};
+
+/// How many of the user's messages, with their answers, are shown again.
+const RECAPPED: usize = 3;
+const MOST_LISTED: usize = 100;
+
+impl Chat {
+    /// Shows where the session stands, and asks again what it was waiting for.
+    pub(super) async fn enter_session(&mut self) {
+        self.read_status().await;
+        if let Err(error) = self.recap().await {
+            self.ui.transcript.error(&error.to_string());
+        }
+    }
+
+    async fn recap(&mut self) -> Result<(), Error> {
+        let Some(summary) = self.agent().store().session(&self.session).await? else {
+            return Ok(());
+        };
+        let history = self.session().history().await?;
+        let (id, when) = (&summary.id, local_time(summary.updated));
+        let text = format!("Session {id}, last used {when}.");
+        self.ui.transcript.say(Ink::DIM, &text);
+        let is_typed = |m: &Message| m.role() == Role::User && m.extension().is_none();
+        let typed = (0..history.len())
+            .rev()
+            .filter(|&at| is_typed(&history[at]));
+        for message in &history[typed.take(RECAPPED).last().unwrap_or(0)..] {
+            match message.parts().first() {
+                Some(Part::Text { text }) if is_typed(message) => self.ui.transcript.echo(text),
+                _ if message.role() == Role::Assistant && message.calls().next().is_none() => {
+                    self.ui.transcript.answer(&message.text());
+                }
+                _ => {}
+            }
+        }
+        let digest = summary.digest;
+        if let Some(agent) = digest.agent.filter(|agent| agent != self.agent().name()) {
+            let text = format!(
+                "this session was with the agent `{agent}`: for that one, leave and run `tenon --session {id}`"
+            );
+            self.ui.transcript.warn(&text);
+        }
+        if let Some(folder) = digest.folder.filter(|folder| folder != self.setup.folder()) {
+            let folder = self.short_path(&folder);
+            let mut text = format!("this session last ran in {folder}; new messages run here");
+            if !digest.approvals.is_empty() {
+                text += ", and refuse the calls that wait in `tenon approvals`";
+            }
+            self.ui.transcript.warn(&text);
+        } else if !digest.approvals.is_empty() {
+            self.carry_on(self.session().resume()).await;
+            self.read_status().await;
+        } else if digest.run.is_some() && digest.outcome.is_none() {
+            let text = "Its last run has not ended. Send a message to go on.";
+            self.ui.transcript.say(Ink::YELLOW, text);
+        }
+        Ok(())
+    }
+
+    fn switch_to(&mut self, id: String) {
+        self.session().end();
+        self.session = id;
+    }
+
+    pub(super) fn new_session(&mut self) {
+        self.switch_to(Session::new_id());
+        self.ui.transcript.say(Ink::DIM, "This is a new session.");
+    }
+
+    pub(super) async fn fork(&mut self, id: &str) -> Result<(), Error> {
+        let id = if id.is_empty() {
+            Session::new_id()
+        } else {
+            id.to_owned()
+        };
+        if self.session().history().await?.is_empty() {
+            return Err(Error::Invalid("there is nothing to fork yet".into()));
+        }
+        self.session().fork(&id).await?;
+        let text = format!(
+            "This is now {id}, a fork. To go back: /resume {}",
+            self.session
+        );
+        self.ui.transcript.say(Ink::DIM, &text);
+        self.switch_to(id);
+        Ok(())
+    }
+
+    /// Goes to the session `id`, or to the only one here whose id or title has that in it.
+    pub(super) async fn resume(&mut self, id: &str) -> Result<(), Error> {
+        let sessions = self.list_sessions().await?;
+        if id.is_empty() && sessions.is_empty() {
+            return Err(Error::Invalid("this folder has no other session".into()));
+        } else if id.is_empty() {
+            self.offer("/resume ", &sessions);
+            return Ok(());
+        }
+        let is_stored = self.agent().store().session(id).await?.is_some();
+        let fitting = super::complete::holding(&sessions, id);
+        let id = match &fitting[..] {
+            _ if is_stored => id.to_owned(),
+            [only] => only.text.clone(),
+            [] => return Err(Error::Invalid(format!("there is no session `{id}`"))),
+            _ => {
+                self.offer(&format!("/resume {id}"), &fitting);
+                return Ok(());
+            }
+        };
+        self.switch_to(id);
+        self.enter_session().await;
+        Ok(())
+    }
+
+    /// This folder's other sessions, latest first, which completion then knows too.
+    pub(super) async fn list_sessions(&mut self) -> Result<Vec<Choice>, Error> {
+        let mut filter = Filter::default();
+        (filter.folder, filter.limit) = (Some(self.setup.folder().to_owned()), Some(MOST_LISTED));
+        let sessions = self.agent().store().sessions(&filter).await?;
+        let others = sessions
+            .into_iter()
+            .filter(|other| other.id != self.session);
+        let choices: Vec<_> = others
+            .map(|other| {
+                let (when, title) = (local_time(other.updated), line(&other.digest.title, 80));
+                Choice::new(other.id, format!("{when}  {title}"))
+            })
+            .collect();
+        self.ui.composer.known.sessions.clone_from(&choices);
+        Ok(choices)
+    }
+
+    pub(super) async fn say_goodbye(&mut self) {
+        for text in self.ui.typed.drain(..) {
+            self.ui
+                .transcript
+                .say(Ink::DIM, &format!("Not sent: {text}"));
+        }
+        let stored = self.agent().store().session(&self.session).await;
+        if matches!(stored, Ok(Some(_))) && (!self.flags.no_save || self.is_fixed(&["store"])) {
+            let text = format!("To go on: tenon --session {}", self.session);
+            self.ui.transcript.say(Ink::DIM, &text);
+        }
+    }
+}

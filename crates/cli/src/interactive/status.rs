@@ -1,0 +1,97 @@
+//! The line under the input: the model, the context used and the cost.
+
+use tenon_agent::{
+    Agent, Event,
+    model::Request,
+    standard::{
+        budget::{Query, Report, Total},
+        compact::context_used,
+    },
+};
+
+use crate::terminal::{
+    news::tokens,
+    styled::{Ink, Line},
+};
+
+#[derive(Default)]
+pub struct Status {
+    model: String,
+    used: Option<u64>,
+    /// `used` rests on no count by the provider.
+    is_estimate: bool,
+    window: Option<u64>,
+    has_price: bool,
+    total: Option<Total>,
+}
+
+impl Status {
+    /// From the session's journal. What cannot be read is unknown.
+    pub async fn read(agent: &Agent, session: &str, preset: &str) -> Self {
+        let info = agent.model(preset).map(|model| model.info().clone()).ok();
+        let context = context_used(agent, session, Some(preset)).await.ok();
+        let report = report(agent, session).await;
+        Self {
+            model: preset.to_owned(),
+            used: context.map(|context| context.tokens),
+            is_estimate: context.is_some_and(|context| !context.counted && context.tokens > 0),
+            window: context.and_then(|context| context.window),
+            has_price: info.is_some_and(|info| info.price.is_some()),
+            total: report.ok().map(|report| report.total),
+        }
+    }
+
+    /// Keeps up during a run, without reading anything.
+    pub fn follow(&mut self, event: &Event) {
+        let Event::Usage(record) = event else {
+            return;
+        };
+        self.total.iter_mut().for_each(|total| total.add(record));
+        if record.purpose == Request::STEP && record.usage.input.is_some() {
+            let all = Total::from_iter([&**record]).tokens();
+            self.used = Some(all.saturating_sub(record.usage.output.unwrap_or(0)));
+            self.is_estimate = false;
+        }
+    }
+
+    pub fn context(&self) -> Line {
+        let Some(used) = self.used else {
+            return Ink::DIM.line("context unknown");
+        };
+        let about = if self.is_estimate { "~" } else { "" };
+        let start = format!("context {about}{}", tokens(used));
+        let Some(window) = self.window else {
+            return Ink::DIM.line(&format!("{start} of unknown"));
+        };
+        let percent = used.saturating_mul(100) / window.max(1);
+        let ink = if percent < 70 { Ink::DIM } else { Ink::YELLOW };
+        ink.line(&format!("{start} of {} ({percent}%)", tokens(window)))
+    }
+
+    /// As few rows as hold its parts whole; `hint` only if there is room beside them.
+    pub fn rows(&self, hint: &str, width: usize) -> Vec<Line> {
+        let cost = match &self.total {
+            Some(total) if total.calls > 0 => total.cost_text(),
+            Some(_) if self.has_price => "0".into(),
+            _ => "unknown".into(),
+        };
+        let mut rows = vec![Ink::DIM.line(&self.model).cut(width)];
+        let parts = [self.context(), Ink::DIM.line(&format!("cost {cost}"))];
+        for (index, part) in parts.into_iter().chain([Ink::DIM.line(hint)]).enumerate() {
+            match rows.last_mut() {
+                _ if part.is_empty() => {}
+                Some(row) if row.width() + 3 + part.width() <= width => {
+                    *row = row.clone().with(Ink::DIM, " · ").then(&part);
+                }
+                _ => rows.extend((index < 2).then(|| part.cut(width))),
+            }
+        }
+        rows
+    }
+}
+
+pub async fn report(agent: &Agent, session: &str) -> Result<Report, tenon_agent::Error> {
+    let mut query = Query::default();
+    query.session = Some(session.to_owned());
+    Ok(Report::read(&**agent.store(), &query).await?)
+}

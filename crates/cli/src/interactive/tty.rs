@@ -1,0 +1,171 @@
+//! The keyboard and signals as one stream of inputs, and a terminal that is always given back.
+
+use std::{
+    io::{self, BufRead, IsTerminal},
+    time::Duration,
+};
+
+use crossterm::{
+    event::{self, Event, KeyEventKind},
+    terminal::{disable_raw_mode, enable_raw_mode},
+};
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::ui::Input;
+use crate::{
+    exit::{Exit, Failure},
+    terminal::{self, Style, screen},
+};
+
+/// How long a run gets to end its children and its journal, once the program is told to end.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// Dropping it restores the terminal, in a panic too.
+pub struct Tty {
+    _screen: screen::InUse,
+}
+
+impl Tty {
+    pub fn take(inputs: &UnboundedSender<Input>) -> Result<Self, Failure> {
+        let failed = |error| Failure::failed(format!("cannot use the terminal: {error}"));
+        forward_signals(inputs.clone()).map_err(failed)?;
+        let tty = Self {
+            _screen: screen::InUse::begin(),
+        };
+        std::panic::set_hook(Box::new(report_panic));
+        let (inputs, thread) = (inputs.clone(), std::thread::Builder::new());
+        let reader = match screen::is_dumb() {
+            true => thread.spawn(move || read_lines(&inputs)),
+            false => enter().and_then(|()| thread.spawn(move || read_keys(&inputs))),
+        };
+        reader.map(|_| tty).map_err(failed)
+    }
+}
+
+impl Drop for Tty {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+fn enter() -> io::Result<()> {
+    enable_raw_mode()?;
+    // Only input is raw: a newline still returns the cursor, whoever writes it.
+    #[cfg(unix)]
+    {
+        use rustix::termios::{OptionalActions, OutputModes, tcgetattr, tcsetattr};
+        let mut modes = tcgetattr(io::stdin())?;
+        modes.output_modes |= OutputModes::OPOST | OutputModes::ONLCR;
+        tcsetattr(io::stdin(), OptionalActions::Now, &modes)?;
+    }
+    screen::write("\x1b[?2004h");
+    Ok(())
+}
+
+fn leave() {
+    // It fails only on a terminal that has gone.
+    let _ = disable_raw_mode();
+    screen::write("\x1b[?2004l");
+}
+
+fn restore() {
+    let _ = disable_raw_mode();
+    if screen::release() && !screen::is_dumb() {
+        leave();
+    }
+}
+
+/// Ctrl-Z. It returns when the shell brings the program back.
+pub fn suspend() {
+    #[cfg(unix)]
+    {
+        let _paused = screen::Paused::begin();
+        leave();
+        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
+        let _ = enter();
+    }
+}
+
+/// A panic in an extension is caught, and reported as its failure once it has been redacted.
+fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
+    let text = match (std::thread::current().name(), panic.location()) {
+        (Some("main"), _) | (_, None) => panic.to_string(),
+        (_, Some(place)) => format!("panicked at {place}"),
+    };
+    if !screen::is_being_drawn() {
+        terminal::note(&Style::Bad.paint(&text));
+    }
+}
+
+fn read_keys(inputs: &UnboundedSender<Input>) {
+    // A terminal that has hung up may give no error, only nothing, for ever.
+    while io::stdin().is_terminal() {
+        let input = match event::poll(Duration::from_secs(2)) {
+            Ok(false) => continue,
+            Ok(true) => match event::read() {
+                Ok(Event::Key(key)) if key.kind != KeyEventKind::Release => Input::Key(key),
+                Ok(Event::Paste(text)) => Input::Paste(text),
+                Ok(_) => Input::Resized,
+                Err(_) => break,
+            },
+            Err(_) => break,
+        };
+        if inputs.send(input).is_err() {
+            return;
+        }
+    }
+    let _ = inputs.send(Input::Terminated);
+}
+
+fn read_lines(inputs: &UnboundedSender<Input>) {
+    for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
+        screen::line_was_typed();
+        let _ = inputs.send(Input::Line(String::from_utf8_lossy(&line).into_owned()));
+    }
+    let _ = inputs.send(Input::End);
+}
+
+#[cfg(unix)]
+fn forward_signals(inputs: UnboundedSender<Input>) -> io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let kinds = [
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+        SignalKind::quit(),
+    ];
+    let mut ends = (kinds.into_iter().map(signal)).collect::<Result<Vec<_>, _>>()?;
+    tokio::spawn(async move {
+        let mut ended = async || {
+            let each = ends.iter_mut().map(|signal| Box::pin(signal.recv()));
+            futures_util::future::select_all(each).await;
+        };
+        loop {
+            tokio::select! {
+                _ = interrupt.recv() => drop(inputs.send(Input::Interrupted)),
+                () = ended() => break,
+            }
+        }
+        let _ = inputs.send(Input::Terminated);
+        // A closing terminal and its shell each send a hang-up, which is not impatience.
+        let _ = tokio::time::timeout(GRACE, ends[0].recv()).await;
+        end_now();
+    });
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn forward_signals(inputs: UnboundedSender<Input>) -> io::Result<()> {
+    tokio::spawn(async move {
+        while tokio::signal::ctrl_c().await.is_ok() {
+            let _ = inputs.send(Input::Interrupted);
+        }
+    });
+    Ok(())
+}
+
+/// For when a run will not end. Its session survives this too.
+pub fn end_now() -> ! {
+    restore();
+    std::process::exit(Exit::Interrupted as i32)
+}
