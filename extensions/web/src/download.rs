@@ -1,0 +1,264 @@
+//! Requests under the address rule, the gates and the limits.
+
+use std::{collections::HashMap, io::Read, net::SocketAddr, time::Duration};
+
+use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use parking_lot::Mutex;
+use tenon_http::reqwest::{
+    Client, Method, Response, StatusCode,
+    header::{self, HeaderMap, HeaderValue},
+    redirect::Policy,
+};
+use tokio::time::{Instant, timeout_at};
+use url::{Host, Url};
+
+use crate::{
+    Variables,
+    address::{AddressRule, is_private_name},
+    gates::Gates,
+};
+
+const MOST_REDIRECTS: usize = 10;
+const ACCEPT: &str = "text/html,application/xhtml+xml,text/markdown;q=0.9,*/*;q=0.8";
+
+/// One answer, with as much of its body as the limits let in.
+pub(crate) struct Download {
+    pub url: Url,
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+    /// Why the body is not whole.
+    pub cut: Option<String>,
+}
+
+impl Download {
+    pub async fn read(mut from: Response, most: usize, deadline: Instant) -> Result<Self, String> {
+        let (mut body, mut cut) = (Vec::new(), None);
+        while cut.is_none() {
+            match timeout_at(deadline, from.chunk()).await {
+                Ok(Ok(None)) => break,
+                Ok(Ok(Some(chunk))) => {
+                    let room = most - body.len();
+                    body.extend_from_slice(&chunk[..chunk.len().min(room)]);
+                    cut = (chunk.len() > room).then(|| size_limit(most));
+                }
+                Ok(Err(error)) => cut = Some(tenon_http::describe(&error)),
+                Err(_) => cut = Some("the time limit was reached".into()),
+            }
+        }
+        if let Some(why) = cut.as_ref().filter(|_| body.is_empty()) {
+            return Err(format!("{} sent no content: {why}", shown(from.url())));
+        }
+        let download = Self {
+            url: from.url().clone(),
+            status: from.status(),
+            headers: from.headers().clone(),
+            body,
+            cut,
+        };
+        let inflating = tokio::task::spawn_blocking(move || download.inflated(most));
+        inflating.await.map_err(|error| error.to_string())?
+    }
+
+    fn inflated(mut self, most: usize) -> Result<Self, String> {
+        let coding = self.header("content-encoding").to_ascii_lowercase();
+        let packed = self.body.as_slice();
+        let is_zlib = packed.first().is_some_and(|byte| byte & 0x0f == 8);
+        let reader: Option<Box<dyn Read>> = match coding.trim() {
+            _ if packed.is_empty() => None,
+            "gzip" | "x-gzip" => Some(Box::new(MultiGzDecoder::new(packed))),
+            "deflate" if is_zlib => Some(Box::new(ZlibDecoder::new(packed))),
+            "deflate" => Some(Box::new(DeflateDecoder::new(packed))),
+            "br" | "zstd" => {
+                let url = shown(&self.url);
+                return Err(format!(
+                    "{url} is compressed with {coding}, which was not asked for"
+                ));
+            }
+            // Like browsers: servers put all sorts of things in this header.
+            _ => None,
+        };
+        let mut body = Vec::new();
+        let read = reader.map(|reader| reader.take(most as u64 + 1).read_to_end(&mut body));
+        match read {
+            None => return Ok(self),
+            Some(Err(error)) if body.is_empty() => {
+                return Err(format!("cannot decompress {}: {error}", shown(&self.url)));
+            }
+            Some(Err(error)) => _ = self.cut.get_or_insert(format!("it is damaged: {error}")),
+            Some(Ok(size)) if size > most => self.cut = Some(size_limit(most)),
+            Some(Ok(_)) => {}
+        }
+        body.truncate(most);
+        self.body = body;
+        Ok(self)
+    }
+
+    pub fn header(&self, name: &str) -> String {
+        header_text(&self.headers, name).unwrap_or_default()
+    }
+
+    pub fn is_redirect(&self) -> bool {
+        location(self.status, &self.headers).is_some()
+    }
+}
+
+fn size_limit(most: usize) -> String {
+    format!("the size limit of {most} bytes was reached")
+}
+
+fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(headers.get(name)?.as_bytes()).into_owned())
+}
+
+fn location(status: StatusCode, headers: &HeaderMap) -> Option<String> {
+    header_text(headers, "location").filter(|_| matches!(status.as_u16(), 301..=303 | 307 | 308))
+}
+
+/// A URL without its login, short enough for a header.
+pub(crate) fn shown(url: &Url) -> String {
+    let mut url = url.clone();
+    let _ = (url.set_username(""), url.set_password(None));
+    tenon_text::one_line(url.as_str(), 2000)
+}
+
+/// The host as gates see it: with the port, unless that is the scheme's own.
+pub(crate) fn host_of(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default();
+    (url.port()).map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+}
+
+/// Makes the requests of one call.
+pub(crate) struct Downloader<'a> {
+    pub rule: &'a AddressRule,
+    pub variables: &'a Variables,
+    pub gates: Gates<'a>,
+    pub max_bytes: usize,
+    pub timeout: Duration,
+    pub deadline: Instant,
+    /// By origin. Each can connect only to addresses that were judged.
+    pub clients: Mutex<HashMap<url::Origin, Pinned>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Pinned {
+    client: Client,
+    lookup_error: Option<String>,
+}
+
+impl Downloader<'_> {
+    pub async fn follow(&self, first: &Url) -> Result<Download, String> {
+        let mut url = first.clone();
+        for hop in 0..=MOST_REDIRECTS {
+            let accept = [(header::ACCEPT, HeaderValue::from_static(ACCEPT))];
+            let sent = self.send(Method::GET, &url, HeaderMap::from_iter(accept), None);
+            let response = sent.await.map_err(|why| match hop {
+                0 => why,
+                _ => format!("{} redirects to {}: {why}", shown(first), shown(&url)),
+            })?;
+            let Some(next) = location(response.status(), response.headers()) else {
+                return Download::read(response, self.max_bytes, self.deadline).await;
+            };
+            url = (url.join(&next))
+                .map_err(|error| format!("{} redirects to a bad URL: {error}", shown(&url)))?;
+        }
+        Err(format!(
+            "{} redirects more than {MOST_REDIRECTS} times",
+            shown(first)
+        ))
+    }
+
+    /// One request, if the gates and the address rule let it pass.
+    pub async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Option<Vec<u8>>,
+    ) -> Result<Response, String> {
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        let sending = async {
+            check_scheme(url)?;
+            // Before the lookup, which itself tells the name's owner something.
+            self.gates.check(url).await?;
+            let pinned = self.client(url).await?;
+            let mut request = pinned.client.request(method, url.clone()).headers(headers);
+            if let Some(body) = body {
+                request = request.body(body);
+            }
+            request
+                .send()
+                .await
+                .map_err(|error| match pinned.lookup_error {
+                    Some(why) if error.is_connect() => format!(
+                        "cannot find the host {}, here or through a proxy: {why}",
+                        host_of(url)
+                    ),
+                    _ => tenon_http::describe(&error),
+                })
+        };
+        let late = |_| format!("{} did not answer within {:?}", shown(url), self.timeout);
+        timeout_at(self.deadline, sending).await.map_err(late)?
+    }
+
+    async fn client(&self, url: &Url) -> Result<Pinned, String> {
+        if let Some(pinned) = self.clients.lock().get(&url.origin()) {
+            return Ok(pinned.clone());
+        }
+        let builder = tenon_http::builder_with_env(|name| (self.variables)(name));
+        let mut builder = builder.map_err(|e| e.to_string())?.redirect(Policy::none());
+        let port = url.port_or_known_default().unwrap_or_default();
+        let mut lookup_error = None;
+        match url.host().ok_or("the URL has no host")? {
+            Host::Ipv4(address) => _ = self.permitted(url, vec![(address, port).into()])?,
+            Host::Ipv6(address) => _ = self.permitted(url, vec![(address, port).into()])?,
+            Host::Domain(name) if self.rule.allows_name(name, port) => {}
+            Host::Domain(name) => {
+                let addresses = match tokio::net::lookup_host((name, port)).await {
+                    Ok(found) => self.permitted(url, found.collect())?,
+                    Err(_) if is_private_name(name) => {
+                        return Err(refusal(url, "a name on a private network"));
+                    }
+                    // With no address, only a proxy can carry the request.
+                    Err(error) => {
+                        lookup_error = Some(error.to_string());
+                        Vec::new()
+                    }
+                };
+                builder = builder.resolve_to_addrs(name, &addresses);
+            }
+        }
+        let client = tenon_http::build(builder).map_err(|error| error.to_string())?;
+        let pinned = Pinned {
+            client,
+            lookup_error,
+        };
+        self.clients.lock().insert(url.origin(), pinned.clone());
+        Ok(pinned)
+    }
+
+    fn permitted(&self, url: &Url, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, String> {
+        let refuses = |address: &SocketAddr| self.rule.refuses(address.ip(), address.port());
+        let kind = found.iter().find_map(refuses);
+        found.retain(|address| refuses(address).is_none());
+        match kind {
+            Some(kind) if found.is_empty() => Err(refusal(url, &format!("a {kind} address"))),
+            _ => Ok(found),
+        }
+    }
+}
+
+pub(crate) fn check_scheme(url: &Url) -> Result<(), String> {
+    match url.scheme() {
+        "http" | "https" => Ok(()),
+        other => Err(format!(
+            "only http and https URLs can be fetched, not `{}:`",
+            tenon_text::one_line(other, 40)
+        )),
+    }
+}
+
+fn refusal(url: &Url, what: &str) -> String {
+    let host = host_of(url);
+    format!("refused: {host} is {what}. The user can allow it in `allow_hosts` under [ext.web]")
+}

@@ -1,0 +1,146 @@
+//! Finds the blocks that are a page's main content.
+//!
+//! rs-trafilatura is good at telling which text matters, but its output loses links, code and
+//! tables. So its text only picks among the page's own blocks.
+
+use std::{collections::HashSet, panic::catch_unwind};
+
+use super::blocks::{Block, Kind};
+
+/// Texts are compared in runs of this many letters, which needs no spaces between words.
+const RUN: usize = 16;
+/// A block with fewer letters could match by chance.
+const TELLING: usize = 40;
+/// With fewer letters than this, the extractor has found no article.
+const SHORTEST_ARTICLE: usize = 200;
+
+pub(super) struct Selection {
+    pub kept: Vec<bool>,
+    /// The content, if it is in the page's data and not in its markup.
+    pub unseen_text: Option<String>,
+}
+
+pub(super) fn main_blocks(html: &str, url: Option<&str>, blocks: &[Block]) -> Selection {
+    let (text, is_documentation) = extract(html, url);
+    let wanted = letters(&text);
+    let keys: Vec<_> = blocks.iter().map(|block| letters(&block.plain)).collect();
+    let mut kept = matching(blocks, &keys, &wanted);
+    let found = keys.iter().zip(&kept).filter(|(_, is_kept)| **is_kept);
+    let found: usize = found.map(|(key, _)| key.len()).sum();
+    let shown: usize = keys.iter().map(Vec::len).sum();
+    let is_article = wanted.len() >= SHORTEST_ARTICLE;
+    if is_article && found > 0 {
+        add_structure(blocks, &mut kept, is_documentation);
+    } else {
+        kept = all_but_furniture(blocks);
+    }
+    let is_unseen = is_article && found * 2 < wanted.len() || shown == 0;
+    Selection {
+        kept,
+        unseen_text: is_unseen.then_some(text),
+    }
+}
+
+/// The main text, and whether the page is classed as documentation.
+fn extract(html: &str, url: Option<&str>) -> (String, bool) {
+    let options = rs_trafilatura::Options {
+        url: url.map(str::to_owned),
+        max_extracted_len: usize::MAX,
+        ..Default::default()
+    };
+    // It can slice inside a character.
+    match catch_unwind(|| rs_trafilatura::extract_with_options(html, &options)) {
+        Ok(Ok(found)) => {
+            let is_documentation = found.metadata.page_type.as_deref() == Some("documentation");
+            (found.content_text, is_documentation)
+        }
+        _ => Default::default(),
+    }
+}
+
+fn letters(text: &str) -> Vec<char> {
+    text.chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+fn matching(blocks: &[Block], keys: &[Vec<char>], wanted: &[char]) -> Vec<bool> {
+    let runs: HashSet<&[char]> = wanted.windows(RUN).collect();
+    let share = |key: &[char]| {
+        let found = key.windows(RUN).filter(|run| runs.contains(run)).count();
+        found as f32 / key.windows(RUN).len().max(1) as f32
+    };
+    // A teaser or a pull quote repeats text that was extracted once.
+    let text: String = wanted.iter().collect();
+    let mut seen = HashSet::new();
+    let mut is_fresh = |key: &[char]| {
+        let key: String = key.iter().collect();
+        seen.insert(key.clone()) || text.matches(&key).nth(1).is_some()
+    };
+    let mut kept: Vec<_> = (blocks.iter().zip(keys))
+        .map(|(block, key)| {
+            let is_telling = key.len() >= TELLING && !block.place.is_furniture;
+            is_telling && share(key) >= 0.5 && is_fresh(key)
+        })
+        .collect();
+    // A short block counts if it also has the same neighbour as in the extracted text.
+    let lettered: Vec<_> = (0..keys.len()).filter(|&i| !keys[i].is_empty()).collect();
+    for (position, &index) in lettered.iter().enumerate() {
+        let key = &keys[index];
+        if key.len() >= TELLING || blocks[index].place.is_furniture {
+            continue;
+        }
+        let before = lettered[position.saturating_sub(RUN)..position]
+            .iter()
+            .rev();
+        let before = before.flat_map(|&other| keys[other].iter().rev()).take(RUN);
+        let mut with_before: Vec<_> = key.iter().rev().chain(before).copied().collect();
+        with_before.reverse();
+        let after = lettered[position + 1..]
+            .iter()
+            .flat_map(|&other| &keys[other]);
+        let with_after: Vec<_> = key.iter().chain(after.take(RUN)).copied().collect();
+        kept[index] = share(&with_before) == 1.0 || share(&with_after) == 1.0;
+    }
+    kept
+}
+
+/// The extractor drops code, tables and lists of links that a reader of documentation needs.
+fn add_structure(blocks: &[Block], kept: &mut [bool], is_documentation: bool) {
+    let chosen = || {
+        blocks
+            .iter()
+            .zip(&*kept)
+            .filter_map(|(block, kept)| kept.then_some(block))
+    };
+    let weight = |id| {
+        let inside = chosen().filter(|block| block.path.contains(&id));
+        inside.map(|block| block.plain.len()).sum::<usize>()
+    };
+    let Some(longest) = chosen().max_by_key(|block| block.plain.len()) else {
+        return;
+    };
+    // The innermost element that holds nearly all of the content, or the `<main>` around that.
+    let total: usize = chosen().map(|block| block.plain.len()).sum();
+    let holds_most = |id: &_| weight(*id) * 10 >= total * 9;
+    let around = &longest.path[..longest.path.len().saturating_sub(1)];
+    let Some(inner) = around.iter().copied().rfind(holds_most) else {
+        return;
+    };
+    let outer = longest.place.main.filter(holds_most).unwrap_or(inner);
+    let is_in = |block: &Block, id| !block.place.is_furniture && block.path.contains(&id);
+    let has_code = (blocks.iter()).any(|block| block.kind == Kind::Code && is_in(block, outer));
+    for (block, is_kept) in blocks.iter().zip(kept) {
+        *is_kept |= match is_documentation || has_code {
+            true => is_in(block, outer),
+            false => block.kind == Kind::Table && is_in(block, inner),
+        };
+    }
+}
+
+fn all_but_furniture(blocks: &[Block]) -> Vec<bool> {
+    let filters: [fn(&Block) -> bool; 2] = [
+        |block| !block.place.is_furniture && block.place.main.is_some(),
+        |block| !block.place.is_furniture,
+    ];
+    let filter = filters.into_iter().find(|filter| blocks.iter().any(filter));
+    blocks.iter().map(filter.unwrap_or(|_| true)).collect()
+}

@@ -1,0 +1,49 @@
+//! The text of a PDF.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pdf_extract::{Document, PlainTextOutput, decode_text_string, output_doc_page};
+
+use crate::Text;
+
+/// The title and text of a PDF. A page that cannot be read is marked so in its place.
+///
+/// A hostile file can make this loop or exhaust memory: run it [`isolated`](crate::isolated).
+pub fn to_text(bytes: &[u8]) -> Result<Text, String> {
+    let mut pdf = Document::load_mem(bytes).map_err(|e| format!("it is not a valid PDF: {e}"))?;
+    if pdf.is_encrypted() {
+        pdf.decrypt("").map_err(|_| "the PDF needs a password")?;
+    }
+    let numbers = pdf.get_pages().into_keys();
+    let pages: Vec<_> = numbers.map(|number| (number, page(&pdf, number))).collect();
+    if pages.iter().all(|(_, text)| text.is_none()) {
+        return Err("the PDF is damaged, or uses fonts or features that are not supported".into());
+    }
+    if pages
+        .iter()
+        .flat_map(|(_, text)| text)
+        .all(String::is_empty)
+    {
+        return Err("the PDF has no text; it may be a scan".into());
+    }
+    let pages = pages.into_iter().map(|(number, text)| {
+        text.unwrap_or_else(|| format!("[Page {number} could not be read.]"))
+    });
+    Ok(Text {
+        title: title(&pdf),
+        content: pages.collect::<Vec<_>>().join("\n\n"),
+    })
+}
+
+fn page(pdf: &Document, number: u32) -> Option<String> {
+    let mut text = String::new();
+    // The library panics at whatever it does not expect.
+    let read = || output_doc_page(pdf, &mut PlainTextOutput::new(&mut text), number);
+    catch_unwind(AssertUnwindSafe(read)).ok()?.ok()?;
+    Some(text.trim().to_owned())
+}
+
+fn title(pdf: &Document) -> Option<String> {
+    let info = pdf.trailer.get_deref(b"Info", pdf).ok()?.as_dict().ok()?;
+    decode_text_string(info.get_deref(b"Title", pdf).ok()?).ok()
+}
