@@ -1,0 +1,215 @@
+//! A document, and those that its `$ref`s lead to.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    io::Read,
+    path::Path,
+};
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+use tenon_http::reqwest::{Client, Url};
+
+use crate::{reply, settings::is_web};
+
+const LARGEST: usize = 64 << 20;
+const MOST_FILES: usize = 2000;
+const LONGEST_CHAIN: usize = 32;
+
+pub(crate) struct Documents {
+    pub root: Url,
+    /// Or why it could not be read. Each `$ref` in them has been made absolute.
+    read: HashMap<Url, Result<Value, String>>,
+    unread: BTreeSet<Url>,
+    bytes: usize,
+}
+
+impl Documents {
+    /// `spec` is a URL, a path, or a document's text. Files are read now, and URLs by `fetch`.
+    pub fn open(spec: &str) -> Result<Self, String> {
+        let is_text = spec.contains('\n') || spec.trim_start().starts_with('{');
+        let file = |path: &str| {
+            let path = std::path::absolute(Path::new(path)).ok();
+            path.and_then(|path| Url::from_file_path(path).ok())
+        };
+        let root = match Url::parse(spec) {
+            _ if is_text => file("(inline document)"),
+            Ok(url) if is_web(&url) => Some(url),
+            _ => file(spec),
+        };
+        let mut root = root.ok_or("expected a path or a URL")?;
+        root.set_fragment(None);
+        let mut documents = Self {
+            unread: BTreeSet::from([root.clone()]),
+            read: HashMap::new(),
+            root: root.clone(),
+            bytes: 0,
+        };
+        if is_text {
+            documents.add(root, Ok(spec.into()));
+        }
+        while let Some(url) = documents.unread.iter().find(|url| !is_web(url)).cloned() {
+            let bytes = read_file(&url);
+            documents.add(url, bytes);
+        }
+        Ok(documents)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.unread.is_empty()
+    }
+
+    pub async fn fetch(&mut self, client: &Client) {
+        while let Some(url) = self.unread.first().cloned() {
+            let bytes = download(client, &url).await;
+            self.add(url, bytes);
+        }
+    }
+
+    fn add(&mut self, url: Url, bytes: Result<Vec<u8>, String>) {
+        self.unread.remove(&url);
+        let mut document = bytes.and_then(|bytes| {
+            self.bytes += bytes.len();
+            match self.bytes > LARGEST || self.read.len() >= MOST_FILES {
+                true => Err(format!(
+                    ": it is past the limit of 64 MB in {MOST_FILES} files"
+                )),
+                false => parse(&bytes),
+            }
+        });
+        let mut targets = BTreeSet::new();
+        if let Ok(document) = &mut document {
+            make_absolute(document, &url, &mut targets);
+        }
+        let name = match url.to_file_path() {
+            Ok(path) if !is_web(&url) => path.display().to_string(),
+            _ => tenon_http::public_url(&url),
+        };
+        self.read
+            .insert(url.clone(), document.map_err(|why| format!("{name}{why}")));
+        // A fetched document leads neither to the user's files nor to another server.
+        let is_allowed = |target: &Url| !is_web(&url) || target.origin() == url.origin();
+        let unread = targets
+            .into_iter()
+            .filter(|t| is_allowed(t) && !self.read.contains_key(t));
+        self.unread.extend(unread);
+    }
+
+    pub fn main(&self) -> Result<&Value, String> {
+        self.document(&self.root)
+    }
+
+    fn document(&self, url: &Url) -> Result<&Value, String> {
+        let refused = || {
+            format!(
+                "`$ref` leads to {}, which is elsewhere",
+                tenon_http::public_url(url)
+            )
+        };
+        self.read
+            .get(url)
+            .ok_or_else(refused)?
+            .as_ref()
+            .map_err(String::clone)
+    }
+
+    pub fn target(&self, reference: &str) -> Result<&Value, String> {
+        let (url, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let document = match url {
+            "" => self.main()?,
+            url => self.document(&Url::parse(url).map_err(|error| format!("`$ref`: {error}"))?)?,
+        };
+        let pointer = percent_decode_str(pointer).decode_utf8_lossy();
+        (document.pointer(&pointer))
+            .ok_or_else(|| format!("`$ref` leads to #{pointer}, which is not there"))
+    }
+
+    /// `value`, or what its `$ref` leads to in the end.
+    pub fn follow<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
+        for _ in 0..LONGEST_CHAIN {
+            match value["$ref"].as_str() {
+                Some(reference) => value = self.target(reference)?,
+                None => return Ok(value),
+            }
+        }
+        Err("`$ref` leads in a circle".into())
+    }
+}
+
+fn make_absolute(value: &mut Value, base: &Url, targets: &mut BTreeSet<Url>) {
+    match value {
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|v| make_absolute(v, base, targets)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| match value {
+            Value::String(reference) if name == "$ref" && reference.starts_with('#') => {
+                reference.insert_str(0, base.as_str());
+            }
+            Value::String(reference) if name == "$ref" => {
+                if let Ok(mut url) = base.join(reference) {
+                    *reference = url.to_string();
+                    url.set_fragment(None);
+                    targets.insert(url);
+                }
+            }
+            other => make_absolute(other, base, targets),
+        }),
+        _ => {}
+    }
+}
+
+/// Errors here are what follows the document's name: a line perhaps, then the cause.
+fn read_file(url: &Url) -> Result<Vec<u8>, String> {
+    let path = url
+        .to_file_path()
+        .map_err(|()| ": it is neither a file nor a web address")?;
+    let read = || {
+        if !path.metadata()?.is_file() {
+            return Err(std::io::Error::other("it is not a regular file"));
+        }
+        let mut bytes = Vec::new();
+        let mut file = std::fs::File::open(&path)?.take(LARGEST as u64 + 1);
+        file.read_to_end(&mut bytes).map(|_| bytes)
+    };
+    read().map_err(|error| format!(": {error}"))
+}
+
+async fn download(client: &Client, url: &Url) -> Result<Vec<u8>, String> {
+    let failed = |error| format!(": {}", tenon_http::describe(&error));
+    let mut response = client.get(url.clone()).send().await.map_err(failed)?;
+    if !response.status().is_success() {
+        return Err(format!(": HTTP {}", response.status()));
+    }
+    reply::read_at_most(&mut response, LARGEST + 1)
+        .await
+        .map_err(failed)
+}
+
+fn parse(bytes: &[u8]) -> Result<Value, String> {
+    let text = tenon_text::decode(bytes).map_err(|error| format!(": {error}"))?;
+    let as_json =
+        serde_json::from_str(&text).map_err(|error| format!(":{}: {error}", error.line()));
+    if as_json.is_ok() {
+        return as_json;
+    }
+    let options = serde_saphyr::options! {
+        // They count what aliases expand to, so a small file cannot fill the memory.
+        budget: serde_saphyr::budget! {
+            max_depth: 128,
+            max_nodes: 100_000 + text.len(),
+            max_events: 200_000 + 2 * text.len(),
+            max_total_scalar_bytes: (4 << 20) + 4 * text.len(),
+        },
+        strict_booleans: true,
+        with_snippet: false,
+    };
+    serde_saphyr::from_str_with_options(&text, options).or_else(|error| {
+        let line = error.location().map(|at| format!(":{}", at.line()));
+        let why = match error.budget_breach() {
+            _ if text.trim_start().starts_with('{') => return as_json,
+            Some(_) => "it is nested too deeply, or too large once its aliases are expanded".into(),
+            None => error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+        };
+        Err(format!("{}: {why}", line.unwrap_or_default()))
+    })
+}

@@ -1,0 +1,316 @@
+//! A document's operations, in one form for every version.
+
+use serde_json::{Map, Value, json};
+use tenon_http::reqwest::{Method, Url};
+
+use crate::{
+    auth::{self, Requirement},
+    body::Body,
+    documents::Documents,
+    schema::{self, list},
+    settings::is_web,
+    style::{Location, Style},
+};
+
+const METHODS: [&str; 8] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace",
+];
+/// They follow from the body, the server and the credentials, so no argument may set them.
+const OWN_HEADERS: [&str; 6] = [
+    "accept",
+    "authorization",
+    "content-length",
+    "content-type",
+    "host",
+    "transfer-encoding",
+];
+
+pub(crate) struct Operation {
+    pub id: String,
+    pub name: String,
+    pub method: Method,
+    pub path: String,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub server: Option<Url>,
+    pub parameters: Vec<Parameter>,
+    pub body: Option<Body>,
+    /// Any one will do. `None` if the document does not say.
+    pub security: Option<Vec<Requirement>>,
+}
+
+pub(crate) struct Parameter {
+    pub name: String,
+    /// Its name among the arguments: its own, unless that is taken.
+    pub argument: String,
+    pub location: Location,
+    pub style: Style,
+    pub required: bool,
+    pub schema: Value,
+}
+
+/// Whatever is skipped or left open is added to `problems`.
+pub(crate) fn read_all(
+    documents: &Documents,
+    problems: &mut Vec<String>,
+) -> Result<Vec<Operation>, String> {
+    let root = documents.main()?;
+    let version = root
+        .get("openapi")
+        .or(root.get("swagger"))
+        .map(crate::style::plain);
+    match version.as_deref() {
+        Some(version) if version.starts_with(['2', '3']) => {}
+        Some(version) => return Err(format!("version {version} is not Swagger 2.0 or OpenAPI 3")),
+        None => {
+            return Err("it is not an OpenAPI document: it has no `openapi` or `swagger`".into());
+        }
+    }
+    let mut operations = Vec::new();
+    let paths = root["paths"].as_object().into_iter().flatten();
+    for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
+        let item = documents.follow(item).unwrap_or_else(|why| {
+            problems.push(format!("{path} is skipped: {why}"));
+            &Value::Null
+        });
+        for method in METHODS
+            .into_iter()
+            .filter(|method| item[method].is_object())
+        {
+            let mut reader = Reader {
+                documents,
+                root,
+                item,
+                own: &item[method],
+                problems,
+            };
+            match reader.read(method, path) {
+                Ok(operation) => operations.push(operation),
+                Err(why) => problems.push(format!("{method} {path} is skipped: {why}")),
+            }
+        }
+    }
+    Ok(operations)
+}
+
+struct Reader<'a, 'p> {
+    documents: &'a Documents,
+    root: &'a Value,
+    item: &'a Value,
+    own: &'a Value,
+    problems: &'p mut Vec<String>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn read(&mut self, method: &str, path: &str) -> Result<Operation, String> {
+        let text = |key: &str| {
+            self.own[key]
+                .as_str()
+                .or(self.item[key].as_str())
+                .unwrap_or_default()
+        };
+        let method =
+            Method::from_bytes(method.to_uppercase().as_bytes()).map_err(|e| e.to_string())?;
+        let deprecated = if self.own["deprecated"] == true {
+            "Deprecated."
+        } else {
+            ""
+        };
+        let told = [deprecated, text("summary"), text("description")].join(" ");
+        let description = format!("{} ({method} {path})", tenon_text::one_line(&told, 800));
+        let declared = self.declared()?;
+        let body = match self.root.get("swagger") {
+            Some(_) => self.swagger_body(&declared),
+            None => self.body()?,
+        };
+        let security = self.own.get("security").or(self.root.get("security"));
+        Ok(Operation {
+            id: self.own["operationId"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned(),
+            name: String::new(),
+            description: description.trim_start().to_owned(),
+            tags: list(&self.own["tags"])
+                .iter()
+                .map(crate::style::plain)
+                .collect(),
+            server: self.server(),
+            parameters: self.parameters(&declared, path, body.is_some()),
+            security: security.map(|any| auth::requirements(self.documents, self.root, any)),
+            path: path.to_owned(),
+            method,
+            body,
+        })
+    }
+
+    /// The path's parameters and its own, which replace those of the same name and place.
+    fn declared(&self) -> Result<Vec<&'a Value>, String> {
+        let mut declared: Vec<&Value> = Vec::new();
+        for parameter in [self.item, self.own]
+            .into_iter()
+            .flat_map(|from| list(&from["parameters"]))
+        {
+            let parameter = self.documents.follow(parameter)?;
+            declared.retain(|other| {
+                other["name"] != parameter["name"] || other["in"] != parameter["in"]
+            });
+            declared.push(parameter);
+        }
+        Ok(declared)
+    }
+
+    fn parameters(&mut self, declared: &[&Value], path: &str, has_body: bool) -> Vec<Parameter> {
+        let in_path = path
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0));
+        let in_path: Vec<_> = in_path.collect();
+        let is_declared = |name: &&&str| {
+            declared
+                .iter()
+                .any(|p| p["in"] == "path" && p["name"] == **name)
+        };
+        let forgotten = in_path.iter().filter(|name| !is_declared(name));
+        let forgotten: Vec<_> = forgotten
+            .map(|name| json!({ "name": name, "in": "path" }))
+            .collect();
+        let mut parameters: Vec<Parameter> = Vec::new();
+        for from in declared.iter().copied().chain(&forgotten) {
+            let name = crate::style::plain(&from["name"]);
+            let location = match Location::named(&from["in"]) {
+                Some(Location::Header) if OWN_HEADERS.contains(&&*name.to_lowercase()) => continue,
+                Some(Location::Path) if !in_path.contains(&name.as_str()) => continue,
+                Some(location) if !name.is_empty() => location,
+                _ => continue,
+            };
+            if parameters
+                .iter()
+                .any(|other| other.name == name && other.location == location)
+            {
+                continue;
+            }
+            let mut argument = name.clone();
+            while (has_body && argument == "body")
+                || parameters.iter().any(|p| p.argument == argument)
+            {
+                argument = format!("{argument}_{}", crate::style::plain(&from["in"]));
+            }
+            parameters.push(Parameter {
+                style: Style::of(from, location, self.root.get("swagger").is_some()),
+                required: location == Location::Path || from["required"] == true,
+                schema: self.schema_of(from),
+                name,
+                argument,
+                location,
+            });
+        }
+        parameters
+    }
+
+    /// In Swagger, a parameter is its own schema.
+    fn schema_of(&mut self, parameter: &Value) -> Value {
+        let content = parameter["content"]
+            .as_object()
+            .and_then(|all| all.values().next());
+        let from = content
+            .unwrap_or(parameter)
+            .get("schema")
+            .unwrap_or(parameter);
+        let mut schema = schema::convert(self.documents, from, self.problems);
+        schema::describe(&mut schema, &parameter["description"]);
+        schema.into()
+    }
+
+    fn body(&mut self) -> Result<Option<Body>, String> {
+        let body = self.documents.follow(&self.own["requestBody"])?;
+        let offered = body["content"].as_object().into_iter().flat_map(Map::keys);
+        let Some(media) = Body::best_media(offered.map(String::as_str)) else {
+            return Ok(None);
+        };
+        let content = &body["content"][media];
+        let mut schema = schema::convert(self.documents, &content["schema"], self.problems);
+        schema::describe(&mut schema, &body["description"]);
+        let encodings = content["encoding"].as_object().cloned().unwrap_or_default();
+        Ok(Some(Body::new(
+            media,
+            schema,
+            body["required"] == true,
+            encodings,
+        )))
+    }
+
+    fn swagger_body(&mut self, declared: &[&Value]) -> Option<Body> {
+        let consumes = list(self.own.get("consumes").unwrap_or(&self.root["consumes"]));
+        if let Some(body) = declared.iter().find(|parameter| parameter["in"] == "body") {
+            let media = Body::best_media(consumes.iter().filter_map(Value::as_str));
+            let schema = self
+                .schema_of(body)
+                .as_object()
+                .cloned()
+                .unwrap_or_default();
+            let media = media.unwrap_or("application/json");
+            return Some(Body::new(
+                media,
+                schema,
+                body["required"] == true,
+                Map::new(),
+            ));
+        }
+        let (mut properties, mut required, mut encodings) = (Map::new(), Vec::new(), Map::new());
+        for field in declared
+            .iter()
+            .filter(|parameter| parameter["in"] == "formData")
+        {
+            let name = crate::style::plain(&field["name"]);
+            properties.insert(name.clone(), self.schema_of(field));
+            required.extend((field["required"] == true).then(|| name.clone()));
+            if field["type"] == "array" {
+                let format = field
+                    .get("collectionFormat")
+                    .unwrap_or(&json!("csv"))
+                    .clone();
+                encodings.insert(name, json!({ "collectionFormat": format }));
+            }
+        }
+        let accepts = |media: &str| consumes.iter().any(|one| one == media);
+        let multipart = properties.values().any(schema::is_file)
+            || (accepts(Body::MULTIPART) && !accepts(Body::FORM));
+        let media = if multipart {
+            Body::MULTIPART
+        } else {
+            Body::FORM
+        };
+        let schema = json!({ "type": "object", "properties": properties, "required": required });
+        let schema = schema
+            .as_object()
+            .cloned()
+            .filter(|_| !properties.is_empty())?;
+        Some(Body::new(media, schema, !required.is_empty(), encodings))
+    }
+
+    fn server(&self) -> Option<Url> {
+        let mut url = String::from("/");
+        let servers = [self.own, self.item, self.root].map(|from| list(&from["servers"]).first());
+        if let Some(server) = servers.into_iter().flatten().next() {
+            url = server["url"].as_str()?.to_owned();
+            for (name, variable) in server["variables"].as_object().into_iter().flatten() {
+                url = url.replace(
+                    &format!("{{{name}}}"),
+                    &crate::style::plain(&variable["default"]),
+                );
+            }
+        } else if self.root.get("swagger").is_some() {
+            url = self.root["basePath"].as_str().unwrap_or("/").to_owned();
+            if let Some(host) = self.root["host"].as_str() {
+                let schemes = list(self.own.get("schemes").unwrap_or(&self.root["schemes"]));
+                let is_plain = match schemes {
+                    [] => self.documents.root.scheme() == "http",
+                    schemes => !schemes.contains(&"https".into()),
+                };
+                url = format!("{}://{host}{url}", if is_plain { "http" } else { "https" });
+            }
+        }
+        self.documents.root.join(&url).ok().filter(is_web)
+    }
+}

@@ -1,0 +1,293 @@
+//! A document's schemas as plain JSON Schema: with no `$ref`, bounded, and valid whatever they were.
+
+use serde_json::{Map, Value, json};
+
+use crate::documents::Documents;
+
+/// Tried in turn until a schema fits in `MOST_NODES`. What is cut off takes any value of its type.
+const DEPTHS: [usize; 7] = [16, 8, 5, 3, 2, 1, 0];
+const MOST_NODES: usize = 1000;
+const LONGEST_DESCRIPTION: usize = 600;
+const TYPES: [&str; 7] = [
+    "string", "number", "integer", "boolean", "array", "object", "null",
+];
+const COUNTS: [&str; 6] = [
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "minProperties",
+    "maxProperties",
+];
+
+type Schema = Map<String, Value>;
+
+pub(crate) fn convert(documents: &Documents, schema: &Value, problems: &mut Vec<String>) -> Schema {
+    let fitting = DEPTHS.into_iter().find_map(|depth| {
+        let mut walk = Walk {
+            documents,
+            problems,
+            within: Vec::new(),
+            nodes: 0,
+        };
+        walk.convert(schema, depth)
+    });
+    fitting.unwrap_or_default()
+}
+
+/// Whether the converted `schema` takes a file.
+pub(crate) fn is_file(schema: &Value) -> bool {
+    schema["anyOf"][1]["properties"]["base64"]["contentEncoding"] == "base64"
+}
+
+pub(crate) fn file() -> Schema {
+    let text = json!({ "type": "string" });
+    let base64 = json!({ "type": "string", "contentEncoding": "base64" });
+    let whole = json!({ "filename": text, "content_type": text, "text": text, "base64": base64 });
+    Schema::from_iter([
+        (
+            "description".into(),
+            "A file: its text, or an object with `text` or `base64`.".into(),
+        ),
+        (
+            "anyOf".into(),
+            json!([text, { "type": "object", "properties": whole, "additionalProperties": false }]),
+        ),
+    ])
+}
+
+pub(crate) fn describe(schema: &mut Schema, text: &Value) {
+    if let Some(text) = text.as_str().filter(|text| !text.trim().is_empty()) {
+        let text = tenon_text::one_line(text, LONGEST_DESCRIPTION);
+        schema.insert("description".into(), text.into());
+    }
+}
+
+struct Walk<'a, 'p> {
+    documents: &'a Documents,
+    problems: &'p mut Vec<String>,
+    /// The `$ref`s that led here.
+    within: Vec<&'a str>,
+    nodes: usize,
+}
+
+impl<'a> Walk<'a, '_> {
+    /// `None` if it has too many nodes.
+    fn convert(&mut self, from: &'a Value, depth: usize) -> Option<Schema> {
+        self.nodes += 1;
+        if self.nodes > MOST_NODES {
+            return None;
+        }
+        if from["type"] == "file" || from["format"] == "binary" || is_binary_in_3_1(from) {
+            return Some(file());
+        }
+        let mut schema = match from["$ref"].as_str() {
+            Some(reference) => self.referenced(reference, depth)?,
+            None => Schema::new(),
+        };
+        for part in list(&from["allOf"]).iter().filter(|_| depth > 0) {
+            merge(&mut schema, self.convert(part, depth)?);
+        }
+        let mut own = constraints(from);
+        if depth > 0 {
+            self.add_children(&mut own, from, depth - 1)?;
+        }
+        merge(&mut schema, own);
+        describe(
+            &mut schema,
+            from.get("description").unwrap_or(&from["title"]),
+        );
+        if let Some(pattern) = from["pattern"].as_str() {
+            // Told, not enforced: documents use dialects that a validator would refuse.
+            let before = schema
+                .get("description")
+                .and_then(Value::as_str)
+                .unwrap_or_default();
+            let text = format!("{before} Pattern: {pattern}");
+            schema.insert("description".into(), text.trim_start().into());
+        }
+        if from["nullable"] == true || from["x-nullable"] == true {
+            allow_null(&mut schema);
+        }
+        if schema
+            .get("type")
+            .is_some_and(|t| t == "array" || list(t).contains(&"array".into()))
+        {
+            schema.entry("items").or_insert(json!({}));
+        }
+        Some(schema)
+    }
+
+    fn referenced(&mut self, reference: &'a str, depth: usize) -> Option<Schema> {
+        let target = match self.documents.target(reference) {
+            Ok(target) => target,
+            Err(why) => {
+                self.problems.push(why);
+                return Some(Schema::new());
+            }
+        };
+        if self.within.contains(&reference) || self.within.len() > 2 * DEPTHS[0] {
+            let mut cut = constraints(target);
+            let name = reference.rsplit('/').next().unwrap_or_default();
+            describe(
+                &mut cut,
+                &format!("Another {name}, of the same shape.").into(),
+            );
+            return Some(cut);
+        }
+        self.within.push(reference);
+        let schema = self.convert(target, depth);
+        self.within.pop();
+        schema
+    }
+
+    fn add_children(&mut self, schema: &mut Schema, from: &'a Value, depth: usize) -> Option<()> {
+        let is_the_servers = |name: &str| {
+            let property = &from["properties"][name];
+            property["readOnly"] == true
+                || self
+                    .documents
+                    .follow(property)
+                    .is_ok_and(|p| p["readOnly"] == true)
+        };
+        let properties = from["properties"].as_object().into_iter().flatten();
+        let (left_out, sent): (Vec<_>, Vec<_>) =
+            properties.partition(|(name, _)| is_the_servers(name));
+        let mut required = Vec::new();
+        for name in list(&from["required"])
+            .iter()
+            .filter(|name| name.is_string())
+        {
+            if !required.contains(name) && !left_out.iter().any(|(other, _)| name == *other) {
+                required.push(name.clone());
+            }
+        }
+        if !sent.is_empty() {
+            let each = sent
+                .into_iter()
+                .map(|(name, p)| Some((name.clone(), self.convert(p, depth)?.into())));
+            schema.insert(
+                "properties".into(),
+                each.collect::<Option<Schema>>()?.into(),
+            );
+        }
+        if !required.is_empty() {
+            schema.insert("required".into(), required.into());
+        }
+        let others = match &from["additionalProperties"] {
+            _ if from.get("patternProperties").is_some() => None,
+            Value::Bool(false) => Some(false.into()),
+            others @ Value::Object(_) => Some(self.convert(others, depth)?.into()),
+            _ => None,
+        };
+        schema.extend(others.map(|others| ("additionalProperties".into(), others)));
+        if from["items"].is_object() && from.get("prefixItems").is_none() {
+            schema.insert("items".into(), self.convert(&from["items"], depth)?.into());
+        }
+        // Alternatives that a discriminator tells apart, or that were cut, may all fit at once.
+        let alternatives = [&from["oneOf"], &from["anyOf"]]
+            .map(list)
+            .into_iter()
+            .find(|l| !l.is_empty());
+        if let Some(alternatives) = alternatives {
+            let each = alternatives
+                .iter()
+                .map(|one| self.convert(one, depth).map(Value::from));
+            schema.insert("anyOf".into(), each.collect::<Option<_>>()?);
+        }
+        Some(())
+    }
+}
+
+fn is_binary_in_3_1(schema: &Value) -> bool {
+    let media = schema["contentMediaType"].as_str();
+    let is_text = |media: &str| media.starts_with("text/") || media.ends_with("json");
+    media.is_some_and(|media| !is_text(media)) && schema.get("contentEncoding").is_none()
+}
+
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The keywords that hold no schema, where their values are what JSON Schema allows.
+fn constraints(from: &Value) -> Schema {
+    let mut schema = Schema::new();
+    let has_type =
+        |name: &&str| from["type"] == *name || list(&from["type"]).contains(&(*name).into());
+    match TYPES.into_iter().filter(has_type).collect::<Vec<_>>()[..] {
+        [] => {}
+        [one] => _ = schema.insert("type".into(), one.into()),
+        ref many => _ = schema.insert("type".into(), many.into()),
+    }
+    for (key, value) in from.as_object().into_iter().flatten() {
+        let is_valid = match key.as_str() {
+            "const" | "default" => true,
+            "enum" => !list(value).is_empty(),
+            "format" => value.is_string(),
+            "uniqueItems" => value.is_boolean(),
+            "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
+            "multipleOf" => value.as_f64().is_some_and(|n| n > 0.0),
+            other => COUNTS.contains(&other) && value.is_u64(),
+        };
+        if is_valid {
+            schema.insert(key.clone(), value.clone());
+        }
+    }
+    for (bound, exclusive) in [
+        ("minimum", "exclusiveMinimum"),
+        ("maximum", "exclusiveMaximum"),
+    ] {
+        if from[exclusive] == true
+            && let Some(value) = schema.shift_remove(bound)
+        {
+            schema.insert(exclusive.into(), value);
+        }
+    }
+    // In YAML, `type: string` with `enum: [1, 2]` means the texts.
+    if let (true, Some(Value::Array(values))) = (from["type"] == "string", schema.get_mut("enum")) {
+        let scalars = values
+            .iter_mut()
+            .filter(|value| value.is_number() || value.is_boolean());
+        scalars.for_each(|value| *value = value.to_string().into());
+    }
+    schema
+}
+
+/// Providers read one flat object better than an `allOf`.
+fn merge(schema: &mut Schema, more: Schema) {
+    for (key, value) in more {
+        match (key.as_str(), schema.get_mut(&key), value) {
+            ("properties", Some(Value::Object(known)), Value::Object(more)) => {
+                for (name, property) in more {
+                    match (known.get_mut(&name), property) {
+                        (Some(Value::Object(known)), Value::Object(more)) => merge(known, more),
+                        (_, property) => _ = known.insert(name, property),
+                    }
+                }
+            }
+            ("required", Some(Value::Array(known)), Value::Array(mut more)) => {
+                more.retain(|name| !known.contains(name));
+                known.extend(more);
+            }
+            (.., value) => _ = schema.insert(key, value),
+        }
+    }
+}
+
+fn allow_null(schema: &mut Schema) {
+    if let Some(one @ Value::String(_)) = schema.get_mut("type") {
+        *one = json!([one.take()]);
+    }
+    let nulls = [
+        ("type", json!("null")),
+        ("enum", Value::Null),
+        ("anyOf", json!({ "type": "null" })),
+    ];
+    for (key, null) in nulls {
+        if let Some(Value::Array(allowed)) =
+            schema.get_mut(key).filter(|a| !list(a).contains(&null))
+        {
+            allowed.push(null);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Documents of every version, through a real agent, against a loopback server.
+
+mod auth;
+mod bodies;
+mod documents;
+mod fastapi;
+mod parameters;
+mod replies;
+mod schemas;
+mod support;
