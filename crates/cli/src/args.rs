@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand, ValueEnum, error::ErrorKind};
 
 use crate::{
-    commands::{approvals, audit, run, sessions, tool, trust, usage},
+    commands::{approvals, audit, completions, doctor, ext, run, sessions, tool, trust, usage},
     exit::{Exit, Failure},
     terminal,
 };
@@ -12,14 +12,16 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 usage or config, \
     3 waiting for approval, 4 stopped by a limit or a hook, 130 interrupted.";
 
 /// An LLM agent whose extensions cannot be bypassed, cannot fail unnoticed, and can be asked what
-/// they did.
+/// they did. With no command, talk to it in this folder.
 #[derive(Parser)]
 #[command(name = "tenon", version, after_help = EXIT_CODES)]
 pub struct Args {
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub flags: run::Flags,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(clap::Args, Clone, Copy)]
@@ -53,8 +55,18 @@ pub enum Command {
     /// List the tools, or call one through the hooks
     #[command(subcommand)]
     Tool(tool::Command),
+    /// List, make, check, test, install and switch extensions
+    #[command(subcommand)]
+    Ext(ext::Command),
+    /// List the MCP servers, or log in to one
+    #[command(subcommand)]
+    Mcp(crate::commands::mcp::Command),
     /// Trust this project's config, extensions and hooks, as they are now
     Trust(trust::Args),
+    /// Check the config, keys, models, extensions and this system, and say how to mend them
+    Doctor(doctor::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
 }
 
 /// Who answers when a call needs approval.

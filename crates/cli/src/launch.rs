@@ -15,6 +15,9 @@ use crate::{
     terminal::{self, Style, ask},
 };
 
+/// The extensions that this program adds for some commands, whose names no other may take.
+pub const OWN_EXTENSIONS: [&str; 2] = ["approve-flag", "mentions"];
+
 /// For the working folder, with what every command needs.
 pub fn setup(common: &Common) -> Result<Setup, Failure> {
     let lost = |error| Failure::usage(format!("cannot find the working folder: {error}"));
@@ -38,8 +41,16 @@ pub fn setup(common: &Common) -> Result<Setup, Failure> {
     }))
 }
 
-/// Has `approve` answer the calls that need approval.
+/// As [`approving`], and puts MCP servers' questions to the person at the terminal.
 pub fn answering(setup: Setup, approve: Approve) -> Setup {
+    approving(setup, approve).also(|agent| match terminal::is_attended() {
+        true => agent.provide(terminal::elicit::plain()),
+        false => agent,
+    })
+}
+
+/// Has `approve` answer the calls that need approval.
+pub fn approving(setup: Setup, approve: Approve) -> Setup {
     setup.also(move |mut agent| {
         if approve != Approve::Ask {
             agent = agent.with(ApproveFlag(approve));

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod exit;
+mod interactive;
 mod interrupt;
 mod launch;
 mod log;
@@ -25,6 +26,8 @@ fn main() -> std::process::ExitCode {
 
 fn run(args: Args) -> Result<Exit, Failure> {
     log::to_stderr();
+    #[cfg(target_os = "linux")]
+    hide_memory();
     // The run has a worker to itself, so a terminal that is slow to read does not hold it up.
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.worker_threads(1).enable_all().build();
@@ -35,12 +38,30 @@ fn run(args: Args) -> Result<Exit, Failure> {
     exit
 }
 
+/// The keys are in this process's environment and memory, which /proc would show to its commands.
+#[cfg(target_os = "linux")]
+fn hide_memory() {
+    use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+    if let Err(error) = set_dumpable_behavior(DumpableBehavior::NotDumpable) {
+        tracing::warn!("cannot hide this process's environment from its commands: {error}");
+    }
+}
+
 async fn dispatch(
     Args {
-        common, command, ..
+        common,
+        flags,
+        command,
     }: Args,
 ) -> Result<Exit, Failure> {
     use commands::*;
+    let Some(command) = command else {
+        return interactive::run(&common, flags).await;
+    };
+    if flags != run::Flags::default() {
+        let why = "flags such as --model and --approve go after the command (see --help)";
+        return Err(Failure::usage(why));
+    }
     match command {
         Command::Run(args) => run::run(&common, args).await,
         Command::Approvals => approvals::list(&common).await,
@@ -51,6 +72,10 @@ async fn dispatch(
         Command::Replay(args) => audit::replay(&common, args).await,
         Command::Usage(args) => usage::run(&common, args).await,
         Command::Tool(command) => tool::run(&common, command).await,
+        Command::Ext(command) => ext::run(&common, command).await,
+        Command::Doctor(args) => doctor::run(&common, &args).await,
+        Command::Completions(args) => completions::run(&common, &args),
+        Command::Mcp(command) => mcp::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }
 }

@@ -35,7 +35,8 @@ impl Config {
             self.found.iter().any(is_it) && !extensions.iter().any(is_it)
         };
         tables.retain(|name, _| !is_left_out(name));
-        let mut builder = self.with_agents(self.bundled(self.bare()?))?;
+        self.place_specs(tables.get_mut("openapi"));
+        let mut builder = self.with_agents(self.bundled(self.bare()?)?)?;
         for found in extensions {
             let table = tables.entry(found.name.clone()).or_default();
             let loaded = self.load(builder, found, table).await;
@@ -90,7 +91,7 @@ impl Config {
         )
     }
 
-    fn bundled(&self, builder: AgentBuilder) -> AgentBuilder {
+    fn bundled(&self, builder: AgentBuilder) -> Result<AgentBuilder, SetupError> {
         let (setup, folders) = (&self.setup, &self.setup.folders);
         let variables = self.presets.key_variables();
         let secrets = variables.iter().filter_map(|name| setup.variable(name));
@@ -100,11 +101,13 @@ impl Config {
         let own_folders = [&folders.config, &folders.data, &folders.organisation];
         let permissions =
             (own_folders.into_iter()).fold(Permissions::default(), |p, f| p.protect(f));
+        let permissions = (self.projects.iter()).fold(permissions, |p, at| p.project(at.root()));
         let command_hooks = CommandHooks::new(self.hook_files.clone()).hide_env(variables);
-        builder
+        let redact = Redact::default().values(self.mcp_servers()?.secrets());
+        Ok(builder
             .with(workspace.hide_values(secrets.clone()))
             .with(permissions)
-            .with(Redact::default().values(secrets))
+            .with(redact.values(secrets))
             .with(Truncate::default().spill_to(folders.cache.join("results")))
             .with(Retry::default())
             .with(Fallback::new(self.presets.fallbacks()))
@@ -112,8 +115,11 @@ impl Config {
             .with(Compaction::default())
             .with(Budget::default())
             .with(Plan::default())
+            .with(super::web::extension(setup))
+            .with(self.mcp()?)
+            .with(self.openapi())
             .with(tenon_standard::ToolSearch::default())
-            .with(command_hooks.in_replay(setup.replays_command_hooks))
+            .with(command_hooks.in_replay(setup.replays_command_hooks)))
     }
 
     async fn load(

@@ -2,7 +2,11 @@
 
 pub mod approvals;
 pub mod audit;
+pub mod completions;
+pub mod doctor;
 mod drive;
+pub mod ext;
+pub mod mcp;
 mod piped;
 pub mod run;
 pub mod sessions;
