@@ -19,11 +19,13 @@ const LARGEST: u64 = 1 << 20;
 /// Keys of the format that would change what the agent does, and have no counterpart.
 const UNSUPPORTED: [&str; 2] = ["inputSchema", "template"];
 
+type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
 /// Reads agent files with other variables than the process's, or with more kinds of tool.
 #[derive(Clone)]
 #[must_use]
 pub struct Loader {
-    variables: Arc<dyn Fn(&str) -> Option<String> + Send + Sync>,
+    variables: Variables,
     kinds: tools::Kinds,
 }
 
