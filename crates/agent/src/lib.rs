@@ -33,6 +33,8 @@ pub use tenon_local as local;
 pub use tenon_mcp as mcp;
 #[cfg(feature = "models")]
 pub use tenon_models as models;
+#[cfg(feature = "openapi")]
+pub use tenon_openapi as openapi;
 #[cfg(feature = "permissions")]
 pub use tenon_permissions as permissions;
 #[cfg(feature = "process")]
@@ -43,6 +45,8 @@ pub use tenon_rhai as rhai;
 pub use tenon_standard as standard;
 #[cfg(feature = "sqlite")]
 pub use tenon_store as sqlite;
+#[cfg(feature = "web")]
+pub use tenon_web as web;
 #[cfg(feature = "workspace")]
 pub use tenon_workspace as workspace;
 

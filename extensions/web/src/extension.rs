@@ -177,3 +177,31 @@ fn search(all: &Keys) -> Result<(WebSearch, bool), ConfigError> {
         keys.auto,
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use tenon_core::{
+        Agent,
+        testing::{ScriptedModel, Turn},
+    };
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_built_in_model_gets_the_tools_only_if_the_config_asks() {
+        for (provider, asks, offered) in
+            [("local", false, 0), ("local", true, 2), ("other", false, 2)]
+        {
+            let count =
+                ScriptedModel::from_fn(|request| Turn::text(request.tools.len().to_string()));
+            let agent = Agent::builder("test")
+                .model(count.with_info(|info| info.provider = provider.to_owned()))
+                .with(Web::default())
+                .config("web", json!({ "local_model": asks }))
+                .build()
+                .unwrap();
+            let end = agent.session("s").run("Hello.").await.unwrap();
+            assert_eq!(end.text, format!("{offered}"));
+        }
+    }
+}

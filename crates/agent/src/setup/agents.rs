@@ -36,6 +36,8 @@ fn loader(setup: &Setup) -> Loader {
     let variables = setup.variables.clone();
     Loader::default()
         .variables(move |name| variables(name))
+        .tool_kind("openapi", super::openapi::tool_kind(setup))
+        .tool_kind("web_search", super::web::search_kind)
         .tool_kind("mcp", super::mcp::tool_kind(setup))
 }
 

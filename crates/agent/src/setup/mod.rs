@@ -21,9 +21,11 @@ mod examine;
 mod files;
 mod folders;
 mod mcp;
+mod openapi;
 mod presets;
 mod project;
 mod reload;
+mod web;
 
 use std::{
     collections::BTreeMap,

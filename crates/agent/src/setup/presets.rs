@@ -50,8 +50,11 @@ pub enum Because {
 pub(super) struct Presets {
     setup: Setup,
     configured: Arc<BTreeMap<String, Preset>>,
+    search_key_variables: Vec<String>,
     /// Agent files, whose own models are presets too.
     files: Arc<BTreeMap<String, AgentFile>>,
+    /// The variables that hold extensions' credentials.
+    other_keys: Vec<String>,
     /// Asked at every request, so it is kept apart from the setup's own, slower, cache.
     made: Arc<parking_lot::Mutex<BTreeMap<String, Arc<dyn Model>>>>,
 }
@@ -67,7 +70,11 @@ impl Presets {
         let presets = Self {
             setup: setup.clone(),
             configured: Arc::new(configured),
+            search_key_variables: tenon_web::Web::key_variables(layer.get(&["ext", "web"])),
             files: Arc::default(),
+            other_keys: (layer.get(&["ext", "openapi"]))
+                .map(tenon_openapi::OpenApi::credential_variables)
+                .unwrap_or_default(),
             made: Arc::default(),
         };
         for (name, preset) in presets.configured.iter() {
@@ -183,7 +190,9 @@ impl Presets {
         let usual = usual.chain(&OTHER_CREDENTIALS).map(|&name| name.to_owned());
         let presets = self.configured.values();
         let own = presets.flat_map(|p| p.api_key_env.iter().chain(p.headers_env.values()));
+        let own = own.chain(&self.search_key_variables);
         let of_files = self.files.values().flat_map(AgentFile::key_variables);
+        let own = own.chain(&self.other_keys);
         usual.chain(own.chain(of_files).cloned()).collect()
     }
 }
