@@ -1,4 +1,5 @@
 //! The real binary, in a clean environment, against a loopback server that refuses unpaired calls.
+#![cfg(test)]
 
 mod agent_file;
 mod approvals;

@@ -204,7 +204,9 @@ impl Project {
             .flatten();
         let file = bytes.and_then(|bytes| HookFile::parse(path, &bytes).ok());
         let of_servers = || mcp::scripts(path, &self.root);
-        file.map_or_else(of_servers, |file| file.scripts(&self.root))
+        let mut scripts = file.map_or_else(of_servers, |file| file.scripts(&self.root));
+        scripts.extend(super::openapi::specs_with_credentials(path, &self.root));
+        scripts
     }
 
     fn hashes(&self) -> Result<&Hashes, SetupError> {
