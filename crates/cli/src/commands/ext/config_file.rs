@@ -123,7 +123,7 @@ impl ConfigFile {
         let after = |decor: Option<&Decor>| text_of(decor.and_then(Decor::suffix)).contains('#');
         if text_of(key.leaf_decor().prefix()).contains('#')
             || after(value.as_value().map(Value::decor))
-            || after(heading)
+            || (after(heading) && own.is_some_and(|own| own.len() == 1))
         {
             return self.set_enabled(name, true);
         }

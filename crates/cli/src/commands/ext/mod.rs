@@ -1,13 +1,24 @@
 //! `tenon ext`.
 
+mod add;
 mod bench;
+mod change;
 mod check;
 mod config_file;
+mod copy;
+mod git;
+mod list;
+mod new;
 mod places;
+mod remove;
+mod switch;
 mod target;
 mod test;
 
 use std::path::PathBuf;
+
+pub use check::unstored;
+pub use list::describe;
 
 use crate::{
     args::Common,
@@ -18,10 +29,22 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// List the extensions, each chain of hooks in its order, the tools and the commands
+    List,
+    /// Make a small guard, with test cases, to start from
+    New(new::Args),
     /// Load extensions, and report each one that is broken
     Check(Target),
     /// Run extensions' test cases, with no model
     Test(Target),
+    /// Install one, after showing what it asks for
+    Add(add::Args),
+    /// Take one out, with its settings
+    Remove(remove::Args),
+    /// Switch one on
+    Enable(switch::Args),
+    /// Switch one off
+    Disable(switch::Args),
 }
 
 #[derive(clap::Args)]
@@ -36,6 +59,12 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
     let setup = &launch::setup(common)?;
     let work = async {
         match command {
+            Command::List => list::run(common, setup).await,
+            Command::New(args) => new::run(common, setup, &args).await,
+            Command::Add(args) => add::run(common, setup, &args).await,
+            Command::Remove(args) => remove::run(common, setup, &args).await,
+            Command::Enable(args) => switch::run(common, setup, &args, true).await,
+            Command::Disable(args) => switch::run(common, setup, &args, false).await,
             Command::Check(args) => check::run(common, setup, args.target.as_deref()).await,
             Command::Test(args) => test::run(common, setup, args.target.as_deref()).await,
         }

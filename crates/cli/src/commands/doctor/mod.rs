@@ -1,0 +1,142 @@
+//! `tenon doctor`: what is wrong, and how to mend it.
+
+mod mcp;
+mod models;
+mod settings;
+mod system;
+
+use serde::Serialize;
+
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    interrupt::Interrupt,
+    launch,
+    terminal::{self, Style, line},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Send nothing to the models' servers, and try no MCP server
+    #[arg(long)]
+    offline: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Ok,
+    Skipped,
+    Warning,
+    Error,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    /// What was checked, such as `config` or `model main`.
+    name: String,
+    status: Status,
+    message: String,
+    fix: Option<String>,
+}
+
+impl Status {
+    fn of(self, name: &str, message: impl ToString) -> Finding {
+        Finding {
+            name: name.to_owned(),
+            status: self,
+            message: message.to_string(),
+            fix: None,
+        }
+    }
+}
+
+impl Finding {
+    fn fix(self, fix: impl Into<String>) -> Self {
+        let fix = Some(fix.into());
+        Self { fix, ..self }
+    }
+}
+
+/// Shows each finding as it comes, since some take a while.
+struct Report {
+    json: bool,
+    secrets: Vec<String>,
+    findings: Vec<Finding>,
+}
+
+impl Report {
+    fn add(&mut self, findings: impl IntoIterator<Item = Finding>) -> Result<(), Failure> {
+        for mut finding in findings {
+            // A server or an extension may quote a key in its error.
+            for secret in &self.secrets {
+                finding.message = finding.message.replace(secret, "[key]");
+            }
+            if !self.json {
+                terminal::print(&show(&finding))?;
+            }
+            self.findings.push(finding);
+        }
+        Ok(())
+    }
+}
+
+fn show(finding: &Finding) -> String {
+    let (style, word) = match finding.status {
+        Status::Ok => (Style::Good, "ok     "),
+        Status::Skipped => (Style::Dim, "skipped"),
+        Status::Warning => (Style::Warning, "warning"),
+        Status::Error => (Style::Bad, "error  "),
+    };
+    let word = style.paint_if(terminal::takes_colour(&std::io::stdout()), word);
+    let text = line(&format!("{}: {}", finding.name, finding.message), 4000);
+    let fix = finding.fix.iter();
+    let fix: String = (fix.map(|fix| format!("         → {}\n", line(fix, 4000)))).collect();
+    format!("{word}  {text}\n{fix}")
+}
+
+pub async fn run(common: &Common, args: &Args) -> Result<Exit, Failure> {
+    Interrupt::listen()?.unless(examine(common, args)).await?
+}
+
+async fn examine(common: &Common, args: &Args) -> Result<Exit, Failure> {
+    let setup = launch::setup(common)?;
+    let (config, findings) = settings::config(&setup);
+    let keys = models::keys_that_are_set(config.as_ref());
+    let mut report = Report {
+        json: common.json,
+        secrets: models::secrets(&keys),
+        findings: Vec::new(),
+    };
+    report.add(findings)?;
+    report.add(settings::projects(common, &setup))?;
+    report.add(models::keys(&keys))?;
+    if let Some(config) = &config {
+        report.add(models::presets(config, args.offline).await)?;
+        report.add(settings::extensions(&setup).await)?;
+        report.add(mcp::servers(config, args.offline).await)?;
+        report.add([system::store(config, &setup).await])?;
+    } else {
+        let names = ["models", "extensions", "store"];
+        report.add(names.map(|name| Status::Skipped.of(name, "this needs the config")))?;
+    }
+    report.add([system::confinement(), system::shell().await])?;
+    let count = |status| {
+        report
+            .findings
+            .iter()
+            .filter(|f| f.status == status)
+            .count()
+    };
+    let (errors, warnings) = (count(Status::Error), count(Status::Warning));
+    match (common.json, errors + warnings) {
+        (true, _) => terminal::print_json(&report.findings)?,
+        (false, 0) => terminal::print("\nNothing is wrong.\n")?,
+        (false, _) => terminal::print(&format!("\nErrors: {errors}. Warnings: {warnings}.\n"))?,
+    }
+    Ok(if errors == 0 {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
+}

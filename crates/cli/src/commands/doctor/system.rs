@@ -1,0 +1,76 @@
+//! The store, confinement and the shell.
+
+use std::{process::Stdio, time::Duration};
+
+use tenon_agent::{
+    BoxError,
+    process::Support,
+    setup::{Config, Setup},
+    store::Filter,
+};
+
+use super::{Finding, Status};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub async fn store(config: &Config, setup: &Setup) -> Finding {
+    let data = &setup.folders().data;
+    let try_it = async {
+        let (store, mut filter) = (config.store()?, Filter::default());
+        filter.limit = Some(1);
+        store.sessions(&filter).await?;
+        // Deleting a session that is not there is a write that changes nothing.
+        store
+            .delete(&format!("doctor-{}", chrono::Utc::now().timestamp_micros()))
+            .await?;
+        Ok::<_, BoxError>(())
+    };
+    let place = match config.get(&["store"]) {
+        Some(_) => "where the config's `store` says".to_owned(),
+        None => format!("in {}", data.display()),
+    };
+    let tried = tokio::time::timeout(PATIENCE, try_it).await;
+    match tried.unwrap_or_else(|_| Err(format!("no answer in {PATIENCE:?}").into())) {
+        Ok(()) => Status::Ok.of("store", format!("sessions are kept {place}")),
+        Err(error) => Status::Error.of("store", error).fix(
+            "make it and its folder yours to write, or move a damaged file away, or set `store` to another place",
+        ),
+    }
+}
+
+/// Only a warning, since a process that needs it is an error of its own.
+pub fn confinement() -> Finding {
+    let support = Support::detect();
+    match support.check() {
+        Ok(()) => {
+            let more = if support.mount_namespaces { ", mount namespaces" } else { "" };
+            Status::Ok.of("confinement", format!("Landlock {}, seccomp{more}", support.landlock))
+        }
+        Err(error) => Status::Warning.of("confinement", error).fix(
+            "scripts still work; a process starts only with `unconfined = true` under its [ext.NAME] in your own config",
+        ),
+    }
+}
+
+pub async fn shell() -> Finding {
+    let mut bash = tokio::process::Command::new("bash");
+    bash.args(["--norc", "-c", r#"printf %s "$BASH_VERSION""#]);
+    let ran = bash.stdin(Stdio::null()).kill_on_drop(true).output();
+    let why = match tokio::time::timeout(PATIENCE, ran).await {
+        Ok(Ok(ran)) if ran.status.success() && !ran.stdout.is_empty() => {
+            return Status::Ok.of(
+                "shell",
+                format!("bash {}", String::from_utf8_lossy(&ran.stdout)),
+            );
+        }
+        Ok(Ok(ran)) => format!(
+            "`bash` does not work ({}): {}",
+            ran.status,
+            String::from_utf8_lossy(&ran.stderr)
+        ),
+        Ok(Err(error)) => format!("cannot run `bash`: {error}"),
+        Err(_) => format!("`bash` did not end in {PATIENCE:?}"),
+    };
+    (Status::Error.of("shell", why))
+        .fix("install bash, and have its folder in PATH: the `bash` tool needs it")
+}

@@ -1,0 +1,278 @@
+//! `tenon ext add`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tenon_agent::{
+    Trust,
+    process::Manifest,
+    setup::{Config, Owner, Setup},
+};
+
+use super::{
+    bench::scratch_folder,
+    change::{self, Change},
+    check, copy, git,
+    places::{self, at, wrong},
+    target,
+};
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    terminal::{self, ask},
+};
+
+/// No extension has a name with a dot in front.
+const CHECKED_OUT: &str = ".commit";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A process's folder, a script, or a git repository that has one of them at its root
+    #[arg(value_name = "FOLDER|FILE|GIT_URL", value_hint = clap::ValueHint::AnyPath)]
+    source: String,
+    /// A branch, tag or commit of the repository
+    #[arg(long)]
+    rev: Option<String>,
+    /// Install it under this name
+    #[arg(long)]
+    name: Option<String>,
+    /// Install it in this project, not in your own folder
+    #[arg(long)]
+    project: bool,
+    /// Grant what it asks for without a question
+    #[arg(long, short)]
+    yes: bool,
+}
+
+/// Where an extension came from: `NAME.lock`.
+#[derive(Serialize, Deserialize)]
+pub struct Origin {
+    pub source: String,
+    pub rev: Option<String>,
+    pub commit: Option<String>,
+}
+
+impl Origin {
+    pub fn of(extension: &Path) -> Option<Self> {
+        let bytes = super::config_file::read_bytes(&places::origin_of(extension)).ok()?;
+        toml::from_str(&tenon_text::decode(&bytes).ok()?).ok()
+    }
+}
+
+pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure> {
+    let place = change::destination(setup, args.project)?;
+    let config = check::unstored(setup).skip_changed().read()?;
+    let scratch = scratch_folder()?;
+    let (root, origin) = fetch(args, scratch.path()).await?;
+    // Errors name the source, not a temporary folder.
+    let renaming = |copy: &Path, source: String| {
+        let copy = copy.display().to_string();
+        move |failure: Failure| Failure::usage(failure.to_string().replace(&copy, &source))
+    };
+    let in_source = renaming(&root, origin.source.clone());
+    let original = extension_in(&root).map_err(&in_source)?;
+    let is_script = places::is_script(&original);
+    let name = args
+        .name
+        .clone()
+        .unwrap_or_else(|| usual_name(&original, &origin));
+    (change::check_name(setup, &place, &name).await)
+        .map_err(|failure| Failure::usage(format!("{failure}. Choose another with --name")))?;
+    let main = PathBuf::from(if is_script {
+        format!("{name}.rhai")
+    } else {
+        name.clone()
+    });
+
+    // What is shown is a copy, so that it cannot change before it is installed.
+    let (kept, tried) = (scratch.path().join("kept"), scratch.path().join("tried"));
+    fs::create_dir(&kept).map_err(|error| at(&kept, error))?;
+    snapshot(&root, &original, &kept.join(&main)).map_err(&in_source)?;
+    let source = original.display().to_string();
+    let source = source.replace(&root.display().to_string(), &origin.source);
+    let manifest = (!is_script).then(|| Manifest::read(kept.join(&main)));
+    let manifest = manifest.transpose().map_err(Failure::usage);
+    let manifest = manifest.map_err(renaming(&kept.join(&main), source.clone()))?;
+    let trust = show(&name, &origin, manifest.as_ref(), &config);
+    agree(args).await?;
+
+    // It runs in a further copy, which it may have leave to write.
+    copy::tree(&kept, &tried, &|_| true)?;
+    let found = target::read(&tried.join(&main), Owner::Project)?;
+    let loads = check::loads(setup, &found).await;
+    let real = found.path.canonicalize().unwrap_or(found.path);
+    (loads.map_err(renaming(&real, source)))
+        .map_err(|failure| Failure::usage(format!("not installed: {failure}")))?;
+
+    let record = places::origin_of(&kept.join(&main));
+    let text = toml::to_string(&origin).map_err(Failure::failed)?;
+    fs::write(&record, text).map_err(|error| at(&record, error))?;
+    let mut change = Change::begin(setup);
+    let path = change::install(&mut change, &kept, &main, &place)?;
+    change.warn_if_untrusted(&place);
+    match common.json {
+        true => terminal::print_json(&json!({
+            "name": name, "source": path.to_string_lossy(), "trust": trust, "origin": origin,
+            "permissions": manifest.map(|manifest| manifest.permissions),
+        }))?,
+        false => terminal::print_text(&format!("Installed `{name}` as {}", path.display()))?,
+    }
+    Ok(Exit::Done)
+}
+
+/// Gives the source as a file or a folder on this machine.
+async fn fetch(args: &Args, scratch: &Path) -> Result<(PathBuf, Origin), Failure> {
+    let (given, rev) = (Path::new(&args.source), args.rev.clone());
+    let mut url = args.source.clone();
+    if given.exists() {
+        let path = target::whole(given)?;
+        url = path.display().to_string();
+        let is_bare = path.join("HEAD").is_file() && path.join("objects").is_dir();
+        if rev.is_none() && !is_bare {
+            let (source, commit) = (url, None);
+            return Ok((
+                path,
+                Origin {
+                    source,
+                    rev,
+                    commit,
+                },
+            ));
+        }
+    } else if !git::is_url(&url) {
+        return Err(wrong(
+            given,
+            "there is no such file or folder, and it is not a git URL",
+        ));
+    }
+    let folder = scratch.join(CHECKED_OUT);
+    let commit = Some(git::check_out(&url, rev.as_deref(), &folder).await?);
+    let source = git::without_credentials(&url);
+    Ok((
+        folder,
+        Origin {
+            source,
+            rev,
+            commit,
+        },
+    ))
+}
+
+fn extension_in(root: &Path) -> Result<PathBuf, Failure> {
+    if places::is_process(root) || (places::is_script(root) && root.is_file()) {
+        return Ok(root.to_owned());
+    }
+    let mut inside = places::extensions_in(root);
+    match inside.as_slice() {
+        [] => Err(wrong(
+            root,
+            "it is not a `.rhai` file, and has none, and no `extension.toml`",
+        )),
+        [_] => Ok(inside.remove(0).1),
+        several => {
+            let names: Vec<_> = several.iter().map(|(name, _)| name.as_str()).collect();
+            let names = names.join(", ");
+            Err(wrong(
+                root,
+                format!("it has several extensions ({names}): add each from a copy, by its path"),
+            ))
+        }
+    }
+}
+
+fn usual_name(original: &Path, origin: &Origin) -> String {
+    let own = match places::is_script(original) {
+        true => original.file_stem(),
+        false => original.file_name(),
+    };
+    if origin.commit.is_some() && original.ends_with(CHECKED_OUT) {
+        let url = origin.source.trim_end_matches('/');
+        let url = url.trim_end_matches(".git").trim_end_matches('/');
+        return url.rsplit(['/', ':']).next().unwrap_or(url).to_owned();
+    }
+    own.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Copies the extension `original`, which is `root` or in it. Only `root`, which the user named, may
+/// be a link to elsewhere.
+fn snapshot(root: &Path, original: &Path, copy: &Path) -> Result<(), Failure> {
+    let real = |path: &Path| path.canonicalize().map_err(|error| wrong(path, error));
+    let leads_out = |link: &Path| {
+        wrong(
+            link,
+            "it is a link that leads out of the extension, or nowhere",
+        )
+    };
+    let (real_root, own) = (real(root)?, real(original)?);
+    let bounds = match real_root.is_file() {
+        true => real_root.parent().unwrap_or(&real_root),
+        false => &real_root,
+    };
+    if !own.starts_with(bounds) {
+        return Err(leads_out(original));
+    }
+    let links = copy::tree(&own, copy, &|path| !path.ends_with(".git"))?;
+    let real_copy = real(copy)?;
+    let stays = |link: &&PathBuf| real(&copy.join(link)).is_ok_and(|to| to.starts_with(&real_copy));
+    if let Some(link) = links.iter().find(|link| !stays(link)) {
+        return Err(leads_out(&original.join(link)));
+    }
+    let cases = places::cases_of(&own);
+    if own.is_file() && places::is_there(&cases) {
+        let inside = real(&cases)
+            .ok()
+            .filter(|to| to.starts_with(bounds) && to.is_file());
+        let inside = inside.ok_or_else(|| leads_out(&cases))?;
+        copy::tree(&inside, &places::cases_of(copy), &|_| true)?;
+    }
+    Ok(())
+}
+
+/// Says what it would be granted, and gives its trust level.
+fn show(name: &str, origin: &Origin, manifest: Option<&Manifest>, config: &Config) -> Trust {
+    let asked = manifest.map_or(Trust::Intercept, |manifest| manifest.trust);
+    let granted = config.get(&["ext", name, "trust"]).map(Trust::deserialize);
+    let trust = asked.min(granted.and_then(Result::ok).unwrap_or(asked));
+    let meaning = match trust {
+        Trust::Observe => "it sees what happens in every session",
+        Trust::Contribute => {
+            "it sees every session, adds to the model's context and calls the model"
+        }
+        _ => {
+            "it sees and can change every message, call and result, approves calls, and calls tools"
+        }
+    };
+    let mut lines = vec![format!("`{name}`, from {}", origin.source)];
+    lines.extend(origin.commit.iter().map(|id| format!("  Commit: {id}")));
+    lines.push(format!("  Trust: {trust} ({meaning})"));
+    let is_unconfined = config.get(&["ext", name, "unconfined"]) == Some(&true.into());
+    lines.extend(manifest.map(|manifest| format!("  Command: {:?}", manifest.command)));
+    lines.push(match manifest {
+        None => "  Permissions: it is a script inside Tenon, and reaches files and the network only through tools.".into(),
+        Some(_) if is_unconfined => "  Permissions: all of yours, since your config has `unconfined = true` for this name.".into(),
+        Some(manifest) => format!("  Permissions: {}", manifest.permissions),
+    });
+    // Never shortened, and no text of theirs can pass for a line of ours.
+    (lines.iter())
+        .for_each(|line| terminal::note(&tenon_text::printable(&line.replace('\n', "\\n"))));
+    trust
+}
+
+async fn agree(args: &Args) -> Result<(), Failure> {
+    if args.yes {
+        return Ok(());
+    }
+    if !terminal::is_attended() {
+        return Err(Failure::usage(
+            "not installed: with no terminal to ask in, pass --yes to grant this",
+        ));
+    }
+    match ask::yes_or_no("Install it?").await {
+        Some(true) => Ok(()),
+        _ => Err(Failure::failed("not installed")),
+    }
+}

@@ -1,0 +1,197 @@
+//! `tenon ext list`.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use tenon_agent::{
+    Agent, Trust,
+    hook::HookInfo,
+    model::ToolSpec,
+    setup::{Owner, Setup, Standing},
+};
+use unicode_width::UnicodeWidthStr;
+
+use super::{add::Origin, check, places};
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    launch,
+    terminal::{self, Style, line},
+};
+
+const LONGEST_CELL: usize = 1000;
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    /// Unknown until it is loaded.
+    trust: Option<Trust>,
+    source: Option<String>,
+    owner: Option<Owner>,
+    enabled: bool,
+    status: &'static str,
+    error: Option<String>,
+    origin: Option<Origin>,
+    hooks: Vec<Value>,
+    tools: Vec<String>,
+    commands: Vec<String>,
+}
+
+impl Row {
+    fn new(name: &str, source: Option<String>, status: &'static str) -> Self {
+        Self {
+            name: name.to_owned(),
+            trust: None,
+            source,
+            owner: None,
+            enabled: status == "enabled",
+            status,
+            error: None,
+            origin: None,
+            hooks: Vec::new(),
+            tools: Vec::new(),
+            commands: Vec::new(),
+        }
+    }
+}
+
+struct Listing<'a> {
+    agent: &'a Agent,
+    rows: Vec<Row>,
+    tools: Vec<(String, Arc<ToolSpec>)>,
+}
+
+/// The agent's extensions, each chain in its real order, its tools and its commands, as text that
+/// is safe for a terminal.
+pub async fn describe(agent: &Agent) -> String {
+    Listing::of(agent).await.text()
+}
+
+pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
+    let mut config = launch::config(&check::unstored(setup).skip_changed()).await?;
+    let found = config.found().to_vec();
+    let loaded = config.build_what_loads(&found).await;
+    for (_, error) in &loaded.broken {
+        terminal::labelled(Style::Bad, "error", error);
+    }
+    let agent = loaded.agent?;
+    let mut listing = launch::then_unload(&agent, Listing::of(&agent)).await;
+    for installed in places::installed(setup) {
+        let source = installed.path.display().to_string();
+        let error = loaded.broken.iter().find(|(f, _)| f.path == installed.path);
+        let is_found = found.iter().any(|found| found.path == installed.path);
+        let not_loaded = match (error, is_found) {
+            (Some(_), _) => Some("broken"),
+            (None, true) => None,
+            _ if installed.place.standing()? == Standing::Untrusted => Some("untrusted"),
+            _ => Some("changed"),
+        };
+        let rows = &mut listing.rows;
+        rows.extend(not_loaded.map(|status| Row::new(&installed.name, None, status)));
+        let row = match not_loaded {
+            Some(_) => rows.last_mut(),
+            None => rows.iter_mut().find(|row| row.name == installed.name),
+        };
+        if let Some(row) = row {
+            (row.source, row.owner) = (Some(source), Some(installed.place.owner));
+            row.error = error.map(|(_, error)| error.to_string());
+            row.origin = Origin::of(&installed.path);
+        }
+    }
+    match common.json {
+        true => terminal::print_json(&listing.rows)?,
+        false => terminal::print(&listing.text())?,
+    }
+    Ok(match loaded.broken.is_empty() {
+        true => Exit::Done,
+        false => Exit::Usage,
+    })
+}
+
+impl<'a> Listing<'a> {
+    async fn of(agent: &'a Agent) -> Self {
+        let (tools, points) = (agent.rehearsal("").tools().await, agent.points());
+        let mut rows = Vec::new();
+        for info in agent.extensions() {
+            let status = if info.enabled { "enabled" } else { "disabled" };
+            let mut row = Row::new(&info.name, info.source.clone(), status);
+            row.trust = Some(info.trust).filter(|_| info.enabled || info.source.is_none());
+            for point in &points {
+                let own = (1..)
+                    .zip(&point.hooks)
+                    .filter(|(_, h)| h.extension == info.name);
+                row.hooks.extend(own.map(|(position, hook)| {
+                    json!({
+                        "point": point.name, "position": position,
+                        "priority": hook.priority, "always": hook.always,
+                    })
+                }));
+            }
+            let own = tools.iter().filter(|(owner, _)| *owner == info.name);
+            row.tools = own.map(|(_, tool)| tool.name.clone()).collect();
+            let own = agent.commands().filter(|c| c.extension == info.name);
+            row.commands = own.map(|command| command.name.clone()).collect();
+            rows.push(row);
+        }
+        Self { agent, rows, tools }
+    }
+
+    fn text(&self) -> String {
+        let extensions = self.rows.iter().map(|row| {
+            let mut source = row.source.clone().unwrap_or("bundled".into());
+            if let Some(origin) = &row.origin {
+                let commit = origin.commit.iter().map(|id| format!(" at {id:.12}"));
+                source += &format!(" (from {}{})", origin.source, commit.collect::<String>());
+            }
+            let trust = row.trust.map_or("-".into(), |trust| trust.to_string());
+            vec![row.name.clone(), trust, row.status.into(), source]
+        });
+        let chains = self.agent.points().into_iter().filter_map(|point| {
+            let hooks: Vec<_> = point.hooks.iter().map(seat).collect();
+            (!hooks.is_empty()).then(|| vec![point.name, hooks.join(" → ")])
+        });
+        let tools = (self.tools.iter()).map(|(owner, tool)| vec![tool.name.clone(), owner.clone()]);
+        let commands = self.agent.commands().map(|command| {
+            let about = line(&command.description, 100);
+            vec![
+                format!("/{}", command.name),
+                command.extension.clone(),
+                about,
+            ]
+        });
+        let sections = [
+            columns(&["EXTENSION", "TRUST", "STATUS", "SOURCE"], extensions),
+            columns(&["POINT", "HOOKS, IN ORDER (PRIORITY)"], chains),
+            columns(&["TOOL", "EXTENSION"], tools),
+            columns(&["COMMAND", "EXTENSION", "DESCRIPTION"], commands),
+        ];
+        let sections: Vec<_> = sections.into_iter().flatten().collect();
+        sections.join("\n")
+    }
+}
+
+fn seat(hook: &HookInfo) -> String {
+    let always = if hook.always { ", always" } else { "" };
+    format!("{} ({}{always})", hook.extension, hook.priority)
+}
+
+/// Nothing if there are no rows.
+fn columns(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Option<String> {
+    let mut all = vec![
+        headings
+            .iter()
+            .map(|&text| text.to_owned())
+            .collect::<Vec<_>>(),
+    ];
+    all.extend(rows.map(|row| row.iter().map(|cell| line(cell, LONGEST_CELL)).collect()));
+    let widest = |column: usize| all.iter().map(|row| row[column].width()).max();
+    let widths: Vec<_> = (0..headings.len()).filter_map(widest).collect();
+    let padded =
+        |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
+    let lines = all.iter().map(|row| {
+        let cells: String = row.iter().zip(&widths).map(padded).collect();
+        cells.trim_end().to_owned() + "\n"
+    });
+    (all.len() > 1).then(|| lines.collect())
+}

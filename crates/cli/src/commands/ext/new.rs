@@ -1,0 +1,204 @@
+//! `tenon ext new`.
+
+use std::{fs, path::Path, process::Stdio};
+
+use serde_json::json;
+use tenon_agent::setup::{Owner, Setup};
+
+use super::{
+    bench::{self, Bench},
+    change::{self, Change},
+    config_file::ConfigFile,
+    places::{self, at},
+    target,
+};
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    terminal::{self, Style},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its name
+    name: String,
+    /// Its language
+    #[arg(long, value_enum, default_value_t)]
+    lang: Language,
+    /// Put it in this project, not in your own folder
+    #[arg(long)]
+    project: bool,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Default, PartialEq)]
+enum Language {
+    #[default]
+    Rhai,
+    Python,
+    Node,
+    Rust,
+}
+
+macro_rules! template {
+    ($path:literal) => {
+        include_str!(concat!("../../../templates/", $path))
+    };
+}
+
+impl Language {
+    /// Each file's path in `extensions/` and its text; first, the one to edit.
+    fn files(self, name: &str) -> Vec<(String, String)> {
+        let cases = template!("test.toml");
+        let (command, own): (_, &[_]) = match self {
+            Self::Rhai => {
+                let files = [("rhai", template!("guard.rhai")), ("test.toml", cases)];
+                return (files.map(|(end, text)| (format!("{name}.{end}"), text.to_owned())))
+                    .into();
+            }
+            Self::Python => (
+                r#"["python3", "main.py"]"#,
+                &[("main.py", template!("python/main.py"))],
+            ),
+            Self::Node => (
+                r#"["node", "main.mjs"]"#,
+                &[("main.mjs", template!("node/main.mjs"))],
+            ),
+            Self::Rust => (
+                r#"["sh", "start.sh"]"#,
+                &[
+                    ("src/main.rs", template!("rust/main.rs")),
+                    ("src/json.rs", template!("rust/json.rs")),
+                    ("Cargo.toml", template!("rust/Cargo.toml.in")),
+                    (".cargo/config.toml", template!("rust/cargo-config.toml")),
+                    ("start.sh", template!("rust/start.sh")),
+                    (".gitignore", "/bin\n"),
+                ],
+            ),
+        };
+        let common = [
+            ("extension.toml", template!("extension.toml.in")),
+            ("test.toml", cases),
+        ];
+        let fill = |text: &str| {
+            text.replace("{{command}}", command)
+                .replace("{{name}}", name)
+        };
+        let files = own.iter().chain(&common);
+        (files.map(|(path, text)| (format!("{name}/{path}"), fill(text)))).collect()
+    }
+}
+
+pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure> {
+    let (name, place) = (&args.name, change::destination(setup, args.project)?);
+    change::check_name(setup, &place, name).await?;
+    let (draft, files) = (bench::scratch_folder()?, args.lang.files(name));
+    for (path, text) in &files {
+        write(&draft.path().join(path), text)?;
+    }
+    let main = match args.lang {
+        Language::Rhai => format!("{name}.rhai"),
+        _ => name.clone(),
+    };
+    let fault = prepare(setup, args, &draft.path().join(&main)).await.err();
+    let mut change = Change::begin(setup);
+    let switch_off = fault.as_ref().map(|_| ConfigFile::read(&place.config()));
+    let switch_off = switch_off.transpose()?;
+    let path = change::install(&mut change, draft.path(), main.as_ref(), &place)?;
+    if let Some(mut config) = switch_off {
+        config.set_enabled(name, false)?;
+        change.make(&place, &[place.config()], || config.save())?;
+    }
+    let ignore = place.extensions().join(".build/.gitignore");
+    if args.lang == Language::Rust && !places::is_there(&place.extensions().join(".build")) {
+        write(&ignore, "*\n")?;
+    }
+    if let Some(fault) = &fault {
+        terminal::warn(format!(
+            "`{name}` does not run here yet, so it is disabled: {fault}"
+        ));
+    }
+    change.warn_if_untrusted(&place);
+    let files: Vec<_> = files
+        .iter()
+        .map(|f| place.extensions().join(&f.0))
+        .collect();
+    if common.json {
+        let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        terminal::print_json(&json!({
+            "name": name, "source": path.to_string_lossy(), "files": files,
+            "enabled": fault.is_none(),
+        }))?;
+        return Ok(Exit::Done);
+    }
+    let mut lines = vec![format!(
+        "Made `{name}`, a guard against force pushes. Next:"
+    )];
+    lines.extend(
+        files
+            .first()
+            .map(|file| format!("  edit {}", file.display())),
+    );
+    lines.push(format!(
+        "  add cases to {}",
+        places::cases_of(&path).display()
+    ));
+    if args.lang == Language::Rust {
+        lines.push(format!("  run `cargo extension` in {}", path.display()));
+    }
+    // A project that is being edited is not trusted, so there it goes by its path.
+    let target = match args.project {
+        true => shell_word(path.strip_prefix(setup.folder()).unwrap_or(&path)),
+        false => name.clone(),
+    };
+    lines.push(format!("  tenon ext test {target}"));
+    lines.extend(args.project.then(|| "  tenon trust".to_owned()));
+    lines.extend(fault.map(|_| format!("  tenon ext enable {name}")));
+    terminal::print_text(&lines.join("\n"))?;
+    Ok(Exit::Done)
+}
+
+fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    match text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/._-".contains(c))
+    {
+        true => text.into_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
+fn write(path: &Path, text: &str) -> Result<(), Failure> {
+    let made = fs::create_dir_all(path.parent().unwrap_or(path));
+    (made.and_then(|()| fs::write(path, text))).map_err(|error| at(path, error))
+}
+
+/// Builds it if need be, and sees that it starts here.
+async fn prepare(setup: &Setup, args: &Args, path: &Path) -> Result<(), Failure> {
+    if args.lang == Language::Rust {
+        build(path).await?;
+    }
+    let mut bench = Bench::new(setup)?;
+    bench.configure(&args.name, Default::default());
+    (bench.build(&[target::read(path, Owner::User)?]).await).map(drop)
+}
+
+async fn build(folder: &Path) -> Result<(), Failure> {
+    terminal::note(&Style::Dim.paint("Building it with cargo…"));
+    let output = bench::scratch_folder()?;
+    let mut cargo = tokio::process::Command::new("cargo");
+    cargo
+        .args(["extension", "--offline", "--target-dir"])
+        .arg(output.path());
+    let cargo = cargo.current_dir(folder).stdin(Stdio::null());
+    let ran = cargo.kill_on_drop(true).output().await;
+    let ran = ran.map_err(|e| Failure::failed(format!("cannot run cargo ({e}): install Rust")))?;
+    let said = String::from_utf8_lossy(&ran.stderr);
+    match ran.status.success() {
+        true => Ok(()),
+        false => Err(Failure::failed(format!(
+            "cargo failed: {}",
+            terminal::line(&said, 600)
+        ))),
+    }
+}
