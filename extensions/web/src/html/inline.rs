@@ -114,7 +114,9 @@ impl Line {
             }
             "a" => match (target(node, "href", base), inner()) {
                 // The mark beside a heading that links to it.
-                (_, mark) if ["#", "¶", "§", "\u{200b}"].contains(&mark.plain.trim()) => {}
+                (_, mark)
+                    if node.attr_or("href", "").starts_with('#')
+                        && !mark.markdown.contains(char::is_alphanumeric) => {}
                 (Some(target), text) => self.wrap(text, "[", &format!("]({target})")),
                 (None, text) => self.wrap(text, "", ""),
             },
