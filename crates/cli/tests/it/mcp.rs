@@ -349,7 +349,7 @@ fn a_prompt_is_a_command_before_its_server_has_started() {
     });
     let sandbox = with(&mock, [Reply::text("Reviewed.")]);
     let mut pty = Pty::spawn(sandbox.command(&[]));
-    pty.shows(">")
+    pty.shows("cost ")
         .press("/mcp__s__review \"a b\" be kind")
         .shows("be kind")
         .press("\r");
