@@ -25,8 +25,11 @@ const ALWAYS_PASSED: [&str; 8] = [
 pub struct Policy {
     pub(crate) read: Vec<PathBuf>,
     pub(crate) write: Vec<PathBuf>,
+    pub(crate) read_only: Vec<PathBuf>,
+    pub(crate) hidden: Vec<PathBuf>,
     pub(crate) programs: Vec<OsString>,
     env: Vec<OsString>,
+    whole_env: bool,
     pub(crate) network: bool,
     pub(crate) unix_sockets: bool,
     pub(crate) memory: Option<u64>,
@@ -56,6 +59,20 @@ impl Policy {
         self
     }
 
+    /// Keeps these paths from being changed, moved or removed, even inside a writable one.
+    ///
+    /// They must exist. This needs [`Support::mount_namespaces`](crate::Support::mount_namespaces).
+    pub fn read_only(mut self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.read_only.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// As [`read_only`](Self::read_only), and also keeps what they hold from being read.
+    pub fn hide(mut self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.hidden.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
     /// Allows running these programs, found on `PATH`, wherever they are installed.
     ///
     /// The command's own program and the usual interpreters need not be listed.
@@ -67,6 +84,12 @@ impl Policy {
     /// Lets the process inherit these variables, besides `PATH` and the locale.
     pub fn env(mut self, names: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.env.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lets the process inherit every variable, for a caller that has sifted them itself.
+    pub fn inherit_env(mut self) -> Self {
+        self.whole_env = true;
         self
     }
 
@@ -118,7 +141,8 @@ impl Policy {
     }
 
     pub(crate) fn passes(&self, variable: &OsStr) -> bool {
-        ALWAYS_PASSED.iter().any(|&name| name == variable)
+        self.whole_env
+            || ALWAYS_PASSED.iter().any(|&name| name == variable)
             || self.env.iter().any(|name| name == variable)
     }
 }

@@ -28,6 +28,8 @@ pub enum Missing {
     TruncationControl,
     /// seccomp, which restricts sockets.
     Seccomp,
+    /// Mount namespaces, which make exceptions inside an allowed folder.
+    MountNamespaces,
 }
 
 impl Support {
@@ -71,6 +73,7 @@ impl fmt::Display for Missing {
             Self::TruncationControl => {
                 "a way to stop files being emptied (Linux 6.2 or later, or user namespaces)"
             }
+            Self::MountNamespaces => "mount namespaces, to protect part of a folder",
             Self::Seccomp => {
                 "seccomp filters, to restrict sockets (Linux on x86-64, AArch64 or RISC-V 64)"
             }

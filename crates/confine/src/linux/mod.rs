@@ -4,6 +4,7 @@
 //! system calls, which is why they are made directly here.
 #![allow(unsafe_code)] // System calls.
 
+mod covers;
 mod landlock;
 mod limits;
 mod meter;
@@ -34,12 +35,13 @@ use tokio::process::Command;
 
 pub(crate) use self::meter::Meter;
 use self::{
+    covers::Covers,
     landlock::{Access, Ruleset},
     limits::Limits,
     mounts::Mounts,
     seccomp::Filter,
 };
-use crate::{Error, Policy, Support, error::Step};
+use crate::{Error, Missing, Policy, Support, error::Step};
 
 pub(crate) fn detect() -> Support {
     Support {
@@ -61,9 +63,15 @@ pub(crate) fn confine(
     let installed = programs::needed_by(command.as_std(), &policy.programs, folder);
     let rules = file_rules(support, policy.network, &installed, &read, &write)
         .map_err(|error| Step::Files.failed(error))?;
+    let read_only = real_paths(&policy.read_only, "a read-only path")?;
+    let hidden = real_paths(&policy.hidden, "a hidden path")?;
+    let covers = Covers::new(&read_only, &hidden, &write).map_err(|e| Step::Mounts.failed(e))?;
+    if !covers.is_empty() && !support.mount_namespaces {
+        return Err(Error::Unsupported(vec![Missing::MountNamespaces]));
+    }
     let mounts = support
         .mount_namespaces
-        .then(|| Mounts::new(&read, &write, folder));
+        .then(|| Mounts::new(&read, &write, covers, folder));
     let mut mounts = mounts.transpose().map_err(|e| Step::Mounts.failed(e))?;
     let limits = Limits::new(policy);
     let mut filter = Filter::new(policy, support);

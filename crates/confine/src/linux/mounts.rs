@@ -17,14 +17,18 @@ use std::{
 
 use libc::{AT_FDCWD, AT_RECURSIVE, CLONE_NEWNS, CLONE_NEWUSER, syscall};
 
-use super::{c_path, check, own};
+use super::{c_path, check, covers::Covers, own};
+
+pub(super) const CLONE_TREE: i32 = 1 | libc::O_CLOEXEC | AT_RECURSIVE;
+pub(super) const FROM_DESCRIPTOR: u32 = 4;
 
 /// Where POSIX semaphores live, which Python's `multiprocessing` needs.
 pub(super) const SHARED_MEMORY: &CStr = c"/dev/shm";
 
 /// Tries it for real, since containers and security modules each refuse at a different step.
 pub(super) fn available() -> bool {
-    let Ok(mut mounts) = Mounts::new(&[], &["/dev/null".into()], Path::new("/")) else {
+    let (write, covers) = (["/dev/null".into()], Covers::default());
+    let Ok(mut mounts) = Mounts::new(&[], &write, covers, Path::new("/")) else {
         return false;
     };
     let mut trial = Command::new("/bin/sh");
@@ -38,6 +42,7 @@ pub(super) struct Mounts {
     /// Each writable path, with room for a copy of its mounts.
     writable: Vec<(CString, Option<OwnedFd>)>,
     all_writable: bool,
+    covers: Covers,
     own_shared_memory: bool,
     folder: CString,
     user_map: String,
@@ -45,7 +50,12 @@ pub(super) struct Mounts {
 }
 
 impl Mounts {
-    pub(super) fn new(read: &[PathBuf], write: &[PathBuf], folder: &Path) -> io::Result<Self> {
+    pub(super) fn new(
+        read: &[PathBuf],
+        write: &[PathBuf],
+        covers: Covers,
+        folder: &Path,
+    ) -> io::Result<Self> {
         // A mount inside another would only stop files being renamed between the two.
         let mut outermost = write.to_vec();
         outermost.sort();
@@ -64,6 +74,7 @@ impl Mounts {
                 && !folder.starts_with(shared)
                 && !write.iter().any(overlaps)
                 && !read.iter().any(|path| path.starts_with(shared)),
+            covers,
             folder: c_path(folder)?,
             user_map: format!("{user} {user} 1"),
             group_map: format!("{group} {group} 1"),
@@ -76,11 +87,9 @@ impl Mounts {
 
     /// For the child: moves it into the view.
     pub(super) fn enter(&mut self) -> io::Result<()> {
-        const CLONE_TREE: i32 = 1 | libc::O_CLOEXEC | AT_RECURSIVE;
-        const FROM_DESCRIPTOR: u32 = 4;
         // `struct mount_attr`: flags to set, flags to clear, propagation, user namespace.
         const READ_ONLY: [u64; 4] = [1, 0, 0, 0];
-        if self.all_writable {
+        if self.all_writable && self.covers.is_empty() {
             return Ok(());
         }
         self.unshare()?;
@@ -96,6 +105,9 @@ impl Mounts {
                 libc::MS_REC | libc::MS_PRIVATE,
                 null(),
             ))?;
+            if self.all_writable {
+                return self.cover();
+            }
             for (path, copy) in &mut self.writable {
                 *copy = Some(own(syscall(
                     libc::SYS_open_tree,
@@ -135,9 +147,15 @@ impl Mounts {
                     options.cast(),
                 ))?;
             }
-            // The working folder still refers to the mount that is now covered.
-            check(libc::chdir(self.folder.as_ptr())).map(drop)
         }
+        self.cover()
+    }
+
+    fn cover(&self) -> io::Result<()> {
+        self.covers.enter()?;
+        // The working folder still refers to the mount that is now covered.
+        // SAFETY: the path ends in NUL.
+        check(unsafe { libc::chdir(self.folder.as_ptr()) }).map(drop)
     }
 
     /// Root can have mounts of its own outright; others need a user namespace first.
@@ -148,9 +166,15 @@ impl Mounts {
             return Ok(());
         }
         unshare(CLONE_NEWUSER | CLONE_NEWNS)?;
+        // The copy of a process that hides its memory cannot open its own files under /proc.
+        // SAFETY: takes no pointers.
+        let prctl = |option, value: libc::c_ulong| unsafe { libc::prctl(option, value) };
+        let was_open = prctl(libc::PR_GET_DUMPABLE, 0) == 1;
+        check(prctl(libc::PR_SET_DUMPABLE, 1))?;
         write(c"/proc/self/setgroups", "deny")?;
         write(c"/proc/self/uid_map", &self.user_map)?;
-        write(c"/proc/self/gid_map", &self.group_map)
+        write(c"/proc/self/gid_map", &self.group_map)?;
+        check(prctl(libc::PR_SET_DUMPABLE, was_open.into())).map(drop)
     }
 }
 
