@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod compact;
 mod fallback;
+mod fence;
 mod may_read;
 mod plan;
 mod real_path;
@@ -17,6 +18,7 @@ mod truncate;
 pub use budget::Budget;
 pub use compact::Compaction;
 pub use fallback::{Fallback, ModelSwitched};
+pub use fence::{Fence, FenceOutcome, FenceReply};
 pub use may_read::{MayRead, MayReadReply};
 pub use plan::{
     PhaseEnd, PhaseEndReply, PhaseStart, PhaseStartReply, Plan, PlanStatus, PlanStep, PlanUpdated,

@@ -70,7 +70,7 @@ pub(crate) fn trailing_word(bytes: &[u8]) -> usize {
 }
 
 /// Adds a remark of the tool's own, in brackets on a line of its own.
-pub(crate) fn note(text: &mut String, remark: &str) {
+pub fn note(text: &mut String, remark: &str) {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }

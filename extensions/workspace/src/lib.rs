@@ -7,11 +7,12 @@ mod instructions;
 mod place;
 mod search;
 mod settings;
-mod shell;
+pub mod shell;
 mod tool;
 
 use std::{fmt, sync::Arc, time::Duration};
 
+pub use files::{LARGEST_IMAGE, image_type};
 use settings::{Settings, Table};
 use tenon_core::{BoxError, Extension, Installer};
 use tenon_standard::MayRead;
@@ -107,6 +108,7 @@ impl Extension for Workspace {
         for tool in tool::chosen(&settings)? {
             ext.shared_tool(tool);
         }
+        ext.provide(shell::Shell(settings.clone()));
         instructions::install(ext, settings);
         Ok(())
     }

@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{Effects, Image, Output, Run};
 
+pub use self::page::{LARGEST_IMAGE, image_type};
 use crate::{
     blocking,
     budget::note,

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The most that stays under providers' limit of 5 MB once it is in base64.
-const LARGEST_IMAGE: u64 = 3_750_000;
+pub const LARGEST_IMAGE: u64 = 3_750_000;
 
 pub(super) enum Page {
     Text(String),
@@ -58,7 +58,8 @@ pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io
     Ok(Page::Text(page))
 }
 
-fn image_type(start: &[u8]) -> Option<&'static str> {
+/// The media type of a file that starts so, if it is an image that models take.
+pub fn image_type(start: &[u8]) -> Option<&'static str> {
     match start {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', ..] => Some("image/png"),
         [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),

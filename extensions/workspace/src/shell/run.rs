@@ -2,27 +2,40 @@
 
 use std::{io, process::Stdio, time::Duration};
 
-use tenon_confine::{Child, Command, Error, Exit, Limit};
+use tenon_confine::{Command, Error, Exit};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
-    sync::oneshot,
+    sync::{Notify, oneshot},
 };
 
 use super::output::{Ends, Progress};
-use crate::budget::note;
 
 /// Long enough for the likes of `> >(tee log)` to finish writing after the shell has exited.
 const LINGER: Duration = Duration::from_millis(200);
 
-pub(super) struct Finished {
-    pub(super) report: String,
-    pub(super) exit: Exit,
+/// What came of a command.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Finished {
+    /// Its two streams, merged. Of long output, the start and the end.
+    pub text: String,
+    /// How it ended.
+    pub exit: Exit,
+    /// It was ended for writing too much.
+    pub wrote_too_much: bool,
+    /// It was ended because the caller said so.
+    pub stopped: bool,
+    /// Processes that it left behind had to be ended.
+    pub left_running: bool,
 }
 
-/// Runs `shell`, passing its output to `show` as it comes. Dropping the future kills the command.
-pub(super) async fn run<Shown: Future<Output = ()>>(
+/// Runs `shell` for at most `limit` and `most_output` bytes, or until `stop` is ready, passing its
+/// output to `show` as it comes. Dropping the future kills the command.
+pub async fn run<Shown: Future<Output = ()>>(
     shell: Command,
     limit: Duration,
+    most_output: u64,
+    stop: impl Future<Output = ()>,
     show: impl Fn(String) -> Shown,
 ) -> Result<Finished, String> {
     let broken = |error: io::Error| format!("cannot follow the command: {error}");
@@ -33,16 +46,42 @@ pub(super) async fn run<Shown: Future<Output = ()>>(
     let mut child = shell.spawn().map_err(not_started)?;
 
     let (exited, on_exit) = oneshot::channel();
+    let flooded = Notify::new();
+    let mut stopped = false;
     let wait = async {
-        let exit = child.wait_timeout(limit).await;
+        let exit = tokio::select! {
+            exit = child.wait_timeout(limit) => exit,
+            () = flooded.notified() => child.terminate(Duration::ZERO).await,
+            () = stop => {
+                stopped = true;
+                child.terminate(Duration::ZERO).await
+            }
+        };
         drop(exited);
         exit
     };
-    let (exit, output) = tokio::try_join!(wait, collect(reader, on_exit, show)).map_err(broken)?;
+    let read = async {
+        let mut reader = reader.take(most_output);
+        let output = collect(&mut reader, on_exit, show).await?;
+        let is_more = reader.limit() == 0 && has_more(reader.get_mut()).await;
+        if is_more {
+            flooded.notify_one();
+        }
+        // The pipe stays open, so that the command does not go on to report a broken one.
+        Ok((output, is_more, reader))
+    };
+    let (exit, (output, wrote_too_much, _)) = tokio::try_join!(wait, read).map_err(broken)?;
     Ok(Finished {
-        report: report(output.into_text(), exit, &child, limit),
+        text: output.into_text(),
         exit,
+        wrote_too_much,
+        stopped,
+        left_running: child.left_running(),
     })
+}
+
+async fn has_more(reader: &mut (impl AsyncRead + Unpin)) -> bool {
+    reader.read_u8().await.is_ok()
 }
 
 fn not_started(error: Error) -> String {
@@ -105,26 +144,4 @@ async fn collect<Shown: Future<Output = ()>>(
             show(text).await;
         }
     }
-}
-
-fn report(mut text: String, exit: Exit, child: &Child, limit: Duration) -> String {
-    if exit == Exit::Limit(Limit::Time) {
-        let seconds = limit.as_secs_f64();
-        note(
-            &mut text,
-            &format!("The command timed out after {seconds} s and was ended."),
-        );
-        return text;
-    }
-    if !exit.success() || text.is_empty() {
-        note(&mut text, &exit.to_string());
-    }
-    if child.left_running() {
-        let advice = "To keep one running, start it with `setsid -f COMMAND >LOG 2>&1`.";
-        note(
-            &mut text,
-            &format!("Background processes were ended with the shell. {advice}"),
-        );
-    }
-    text
 }

@@ -1,0 +1,135 @@
+//! `bash`, confined to the workspace.
+
+mod placeholders;
+mod reach;
+
+use std::sync::Arc;
+
+use reach::Reach;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use tenon_core::{
+    BoxError, ConfigError, Effects, Installer, Output, Run, Tool, async_trait,
+    point::{ToolGate, Verdict},
+    schema_of,
+};
+use tenon_workspace::shell::{Shell, note};
+
+use crate::{Shared, blocking, private::Temporary};
+
+const NAME: &str = "bash";
+/// What programs say when the sandbox refuses them.
+const REFUSALS: [&str; 7] = [
+    "permission denied",
+    "not permitted",
+    "read-only file system",
+    "resource busy",
+    "could not resolve",
+    "name resolution",
+    "couldn't connect",
+];
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Args {
+    command: String,
+    /// In seconds.
+    timeout: Option<f64>,
+    /// Run outside the sandbox. The user must approve.
+    unconfined: Option<bool>,
+}
+
+struct Bash {
+    shared: Arc<Shared>,
+    description: String,
+}
+
+pub(crate) fn install(ext: &mut Installer, shared: Arc<Shared>) {
+    let network = match shared.settings.bash_network {
+        Some(true) => "",
+        _ => ", with no network",
+    };
+    let description = format!(
+        "Run a shell command in a sandbox. Each call starts anew in the working folder, with no \
+         input. It is confined to that folder and $TMPDIR{network}, and .git is read-only."
+    );
+    ext.tool(Bash {
+        shared,
+        description,
+    });
+    // A gate rather than the tool's own request, which an allow rule for the command would answer.
+    ext.on(async |call: &ToolGate| {
+        let leaves = call.name == NAME && call.args["unconfined"] == true;
+        Ok(leaves.then(|| Verdict::ask("it would run outside the sandbox")))
+    });
+}
+
+#[async_trait]
+impl Tool for Bash {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn description(&self) -> &str {
+        &self.description
+    }
+
+    fn parameters(&self) -> Value {
+        let mut schema = schema_of::<Args>();
+        // Some providers refuse `double`.
+        (schema["properties"]["timeout"].as_object_mut()).map(|it| it.shift_remove("format"));
+        schema
+    }
+
+    fn overrides(&self) -> bool {
+        true
+    }
+
+    fn enabled(&self, run: &Run) -> bool {
+        (run.host().service::<Shell>()).is_some_and(|shell| shell.is_offered(run))
+    }
+
+    async fn effects(&self, args: &Value, run: &Run) -> Result<Effects, BoxError> {
+        let args: Args = ConfigError::parse(args)?;
+        if args.unconfined != Some(true) {
+            Reach::announce(&self.shared, run).await?;
+        }
+        Ok(Effects::default().preview(args.command))
+    }
+
+    async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
+        let Args {
+            command,
+            timeout,
+            unconfined,
+        } = ConfigError::parse(&args)?;
+        let shell = run.host().service::<Shell>();
+        let shell = shell.ok_or("`bash` needs the workspace extension")?;
+        if unconfined == Some(true) {
+            return Ok(shell.execute(&run, &command, timeout, |it| it).await?);
+        }
+        let reach = Reach::now(&self.shared, &run).await?;
+        let temporary =
+            Temporary::new().map_err(|e| format!("cannot make a temporary folder: {e}"))?;
+        let (support, folder) = (reach.support, temporary.path().to_owned());
+        let (policy, placeholders) = blocking(move || reach.policy(&folder)).await??;
+        let confine = |shell: tenon_confine::Command| {
+            (shell.env("TMPDIR", temporary.path()).confine(policy)).using(support)
+        };
+        let output = shell.execute(&run, &command, timeout, confine).await?;
+        blocking(move || drop((placeholders, temporary))).await?;
+        Ok(with_advice(output))
+    }
+}
+
+fn with_advice(output: Output) -> Output {
+    let mut text = output.content.text().into_owned();
+    let lower = text.to_lowercase();
+    if !output.is_error || !REFUSALS.iter().any(|sign| lower.contains(sign)) {
+        return output;
+    }
+    let advice = "If the sandbox refused this and it is needed, call again with `unconfined: true` to ask the user.";
+    note(&mut text, advice);
+    Output::error(text)
+}

@@ -1,0 +1,83 @@
+//! Empty folders that stand where a command must not make anything.
+//!
+//! Only what exists can be made read-only. Git passes over an empty folder.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, DirBuilder, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+/// Sticky and read-only, which tells a placeholder from any folder of the user's, even after the
+/// process that made it was killed.
+#[cfg(unix)]
+const MARK: u32 = 0o1500;
+
+/// Keeps its placeholders there until it is dropped.
+///
+/// Removing one would lift its protection for a command of another session, so each user holds a
+/// shared lock on the folder that they are in, and the last one out removes them.
+#[derive(Default)]
+pub(super) struct Placeholders(BTreeMap<PathBuf, (File, Vec<PathBuf>)>);
+
+impl Placeholders {
+    /// Makes sure that something is at `path`, and stays there.
+    pub fn hold(&mut self, path: &Path) -> io::Result<()> {
+        let Some(folder) = path.parent().filter(|folder| folder.is_dir()) else {
+            return Ok(());
+        };
+        if fs::symlink_metadata(path).is_ok() && !is_placeholder(path) {
+            return Ok(());
+        }
+        if !self.0.contains_key(folder) {
+            let lock = File::open(folder)?;
+            lock.lock_shared()?;
+            self.0.insert(folder.to_owned(), (lock, Vec::new()));
+        }
+        (self.0.get_mut(folder).into_iter()).for_each(|(_, held)| held.push(path.to_owned()));
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, MARK);
+        use io::ErrorKind::{AlreadyExists, ReadOnlyFilesystem};
+        match builder.create(path) {
+            Err(error) if matches!(error.kind(), AlreadyExists | ReadOnlyFilesystem) => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                not_ours(folder, error)
+            }
+            other => other,
+        }
+    }
+}
+
+/// A command cannot write where this process cannot, unless it may change the folder's mode.
+fn not_ours(folder: &Path, refusal: io::Error) -> io::Result<()> {
+    match fs::set_permissions(folder, fs::metadata(folder)?.permissions()) {
+        Ok(()) => Err(refusal),
+        Err(_) => Ok(()),
+    }
+}
+
+#[cfg(unix)]
+fn is_placeholder(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir() && found.mode() & 0o1777 == MARK)
+}
+
+#[cfg(not(unix))]
+fn is_placeholder(_: &Path) -> bool {
+    false
+}
+
+impl Drop for Placeholders {
+    fn drop(&mut self) {
+        for (lock, held) in self.0.values() {
+            if lock.unlock().is_ok() && lock.try_lock().is_ok() {
+                let unused = held.iter().filter(|path| is_placeholder(path));
+                // One that stays is removed after the next command.
+                unused.for_each(|path| _ = fs::remove_dir(path));
+                _ = lock.unlock();
+            }
+        }
+    }
+}

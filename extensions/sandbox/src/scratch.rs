@@ -1,0 +1,167 @@
+//! Each session's scratch folder.
+//!
+//! A folder has a random name, kept in its session's state. So no session id reaches the file
+//! system, and a new session never gets the files of a deleted one that had its id.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tenon_core::{BoxError, Host, Run, Scope, State};
+
+use crate::{
+    blocking,
+    private::{self, Temporary},
+};
+
+/// In a session's state: its folder's name.
+const KEY: &str = "folder";
+const NAME_LENGTH: usize = 32;
+const TIDY_EVERY: Duration = Duration::from_secs(600);
+
+pub(crate) struct Folders {
+    lasting: Option<PathBuf>,
+    temporary: Mutex<Option<Temporary>>,
+    keep: Duration,
+}
+
+/// One session's folder. Code can write its two subfolders, but not replace them.
+pub(crate) struct Scratch {
+    root: PathBuf,
+    /// Outside a session, the folder lasts for one call.
+    _temporary: Option<Temporary>,
+}
+
+impl Scratch {
+    /// Where the code starts.
+    pub fn work(&self) -> PathBuf {
+        self.root.join("work")
+    }
+
+    /// `HOME` and `TMPDIR`, apart so that libraries' caches are not listed as results.
+    pub fn home(&self) -> PathBuf {
+        self.root.join("home")
+    }
+
+    /// The code itself. Writing it marks the folder as used.
+    pub fn program(&self) -> PathBuf {
+        self.root.join("program")
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn make(&self) -> io::Result<()> {
+        (self.root.parent().filter(|_| self._temporary.is_none())).map_or(Ok(()), private::make)?;
+        [self.root.clone(), self.work(), self.home()]
+            .iter()
+            .try_for_each(|f| private::make(f))
+    }
+}
+
+/// By folder, its session. It outlives the sessions, to tell which folders have lost theirs.
+fn owners(host: &Host) -> State {
+    host.state(Scope::Agent, "scratch folders")
+}
+
+fn is_name(name: &str) -> bool {
+    name.len() == NAME_LENGTH && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+impl Folders {
+    pub fn new(lasting: Option<PathBuf>, keep: Duration) -> Self {
+        Self {
+            lasting: lasting.map(|folder| std::path::absolute(&folder).unwrap_or(folder)),
+            temporary: Mutex::default(),
+            keep,
+        }
+    }
+
+    /// Where the folders are, if there may be any.
+    fn root(&self) -> Option<PathBuf> {
+        let temporary = || Some(self.temporary.lock().as_ref()?.path().to_owned());
+        self.lasting.clone().or_else(temporary)
+    }
+
+    pub async fn of(&self, run: &Run) -> Result<Scratch, BoxError> {
+        if run.session().is_empty() {
+            let folder = Temporary::new()?;
+            return Ok(Scratch {
+                root: folder.path().to_owned(),
+                _temporary: Some(folder),
+            });
+        }
+        let state = run.state(Scope::Session);
+        let name = match state.get::<String>(KEY).await?.filter(|name| is_name(name)) {
+            Some(name) => name,
+            None => {
+                let name = format!("{:032x}", fastrand::u128(..));
+                state.set(KEY, &name).await?;
+                name
+            }
+        };
+        let root = match &self.lasting {
+            Some(root) => root.clone(),
+            None => match &mut *self.temporary.lock() {
+                Some(folder) => folder.path().to_owned(),
+                none => none.insert(Temporary::new()?).path().to_owned(),
+            },
+        };
+        let root = root.join(&name);
+        if !root.exists() {
+            owners(run.host()).set(&name, run.session()).await?;
+        }
+        Ok(Scratch {
+            root,
+            _temporary: None,
+        })
+    }
+
+    /// Prunes now and then, and when the agent unloads.
+    pub async fn tidy_up(self: Arc<Self>, host: Host) -> Result<(), BoxError> {
+        let closing = host.closing();
+        while !closing.is_cancelled() {
+            _ = tokio::time::timeout(TIDY_EVERY, closing.cancelled()).await;
+            if let Err(error) = self.prune(&host).await {
+                host.report("removing old scratch folders", error, "they stay for now");
+            }
+        }
+        drop(self.temporary.lock().take());
+        Ok(())
+    }
+
+    /// Removes the folders whose session is deleted, and those unused for too long.
+    async fn prune(&self, host: &Host) -> Result<(), BoxError> {
+        let Some(Ok(entries)) = self.root().map(fs::read_dir) else {
+            return Ok(());
+        };
+        let (owners, mut outcome) = (owners(host), Ok(()));
+        for entry in entries.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !is_name(&name) {
+                continue;
+            }
+            let folder = entry.path();
+            let used = fs::metadata(folder.join("program")).or_else(|_| entry.metadata());
+            let idle = used.and_then(|file| file.modified()).map(|at| at.elapsed());
+            let mut is_due = matches!(idle, Ok(Ok(idle)) if idle > self.keep);
+            // A folder with no owner here belongs to another store.
+            if !is_due && let Some(session) = owners.get::<String>(&name).await? {
+                let state = host.state(Scope::Session, &session);
+                is_due = state.get::<String>(KEY).await?.as_ref() != Some(&name);
+            }
+            if is_due {
+                match blocking(move || private::remove(&folder)).await? {
+                    Ok(()) => owners.remove(&name).await?,
+                    Err(error) => outcome = Err(error.into()),
+                }
+            }
+        }
+        outcome
+    }
+}

@@ -1,0 +1,100 @@
+//! What can be set, from Rust and in `[ext.sandbox]`.
+
+use std::{path::PathBuf, time::Duration};
+
+use serde::Deserialize;
+use tenon_core::ConfigError;
+
+use crate::units::{MB, Size, Span};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub interpreter: Option<bool>,
+    pub timeout: Option<Span>,
+    pub memory: Option<Size>,
+    pub processes: Option<u64>,
+    pub file_size: Option<Size>,
+    pub output: Option<Size>,
+    pub disk: Option<Size>,
+    pub keep: Option<Span>,
+    pub bash: Option<bool>,
+    pub bash_network: Option<bool>,
+    pub bash_read: Option<Vec<PathBuf>>,
+    pub bash_write: Option<Vec<PathBuf>>,
+}
+
+/// What holds for one call of the interpreter.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub timeout: Span,
+    pub memory: Size,
+    pub processes: u64,
+    pub file_size: Size,
+    pub output: Size,
+    pub disk: Size,
+}
+
+impl Settings {
+    pub fn with(self, table: Self) -> Result<Self, ConfigError> {
+        let settings = Self {
+            interpreter: table.interpreter.or(self.interpreter),
+            timeout: table.timeout.or(self.timeout),
+            memory: table.memory.or(self.memory),
+            processes: table.processes.or(self.processes),
+            file_size: table.file_size.or(self.file_size),
+            output: table.output.or(self.output),
+            disk: table.disk.or(self.disk),
+            keep: table.keep.or(self.keep),
+            bash: table.bash.or(self.bash),
+            bash_network: table.bash_network.or(self.bash_network),
+            bash_read: table.bash_read.or(self.bash_read),
+            bash_write: table.bash_write.or(self.bash_write),
+        };
+        settings.check().map(|()| settings)
+    }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        let limits = self.limits();
+        let zeros = [
+            ("timeout", limits.timeout.0.is_zero()),
+            ("memory", limits.memory.0 == 0),
+            ("processes", limits.processes == 0),
+            ("file_size", limits.file_size.0 == 0),
+            ("output", limits.output.0 == 0),
+            ("disk", limits.disk.0 == 0),
+            ("keep", self.keep().is_zero()),
+        ];
+        if let Some((key, _)) = zeros.into_iter().find(|(_, is_zero)| *is_zero) {
+            return Err(ConfigError::new([key], "it must be more than 0"));
+        }
+        for (key, paths) in [
+            ("bash_read", &self.bash_read),
+            ("bash_write", &self.bash_write),
+        ] {
+            let is_wrong = |path: &PathBuf| {
+                path.as_os_str().is_empty() || path.to_string_lossy().contains(['*', '\0'])
+            };
+            if let Some(index) = paths.iter().flatten().position(is_wrong) {
+                let why = "name one file or folder, with no wildcard, such as \"~/.cargo\"";
+                return Err(ConfigError::new([key, &index.to_string()], why));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits {
+            timeout: self.timeout.unwrap_or(Span(Duration::from_secs(30))),
+            memory: self.memory.unwrap_or(Size(512 * MB)),
+            processes: self.processes.unwrap_or(64),
+            file_size: self.file_size.unwrap_or(Size(128 * MB)),
+            output: self.output.unwrap_or(Size(16 * MB)),
+            disk: self.disk.unwrap_or(Size(512 * MB)),
+        }
+    }
+
+    pub fn keep(&self) -> Duration {
+        (self.keep).map_or(Duration::from_secs(7 * 24 * 3600), |keep| keep.0)
+    }
+}

@@ -1,0 +1,87 @@
+//! The point where guards tell a sandbox which files a command must not get at.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tenon_core::hook::{Flow, HookFailed, Point, Reply};
+
+/// A shell command will run confined to these paths. Asked before the call's gates.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Fence {
+    /// Files and folders that it can read, by where their paths really lead.
+    #[serde(default)]
+    pub read: Vec<PathBuf>,
+    /// Those that it can also write, the working folder first.
+    #[serde(default)]
+    pub write: Vec<PathBuf>,
+    /// Whether the system can make exceptions inside them. If not, replies have no effect.
+    #[serde(default)]
+    pub enforced: bool,
+}
+
+impl Fence {
+    /// A command may `read` and `write` these paths.
+    pub fn new(read: Vec<PathBuf>, write: Vec<PathBuf>, enforced: bool) -> Self {
+        Self {
+            read,
+            write,
+            enforced,
+        }
+    }
+}
+
+/// Exceptions to what the command can reach. Those of all hooks add up.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FenceReply {
+    /// Files and folders that it can neither read nor change, from the working folder.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hide: Vec<PathBuf>,
+    /// Those that it cannot change. One that is missing cannot be made, if its folder is there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read_only: Vec<PathBuf>,
+}
+
+impl Reply for FenceReply {}
+
+impl Point for Fence {
+    const NAME: &'static str = "fence";
+    const ON_FAILURE: &'static str = "command not run";
+    const ALLOWS_LAST: bool = false;
+    type Reply = FenceReply;
+    type Outcome = FenceOutcome;
+
+    fn apply(
+        &mut self,
+        reply: FenceReply,
+        _: &str,
+        all: &mut FenceOutcome,
+    ) -> Result<Flow, String> {
+        all.exceptions.hide.extend(reply.hide);
+        all.exceptions.read_only.extend(reply.read_only);
+        Ok(Flow::Next)
+    }
+
+    fn fail(&mut self, failure: &HookFailed, all: &mut FenceOutcome) -> Flow {
+        all.failed = Some(failure.extension.clone());
+        Flow::End
+    }
+
+    fn final_value(&self, _: &FenceOutcome) -> Option<Value> {
+        None
+    }
+}
+
+/// What the [`Fence`] hooks came to.
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct FenceOutcome {
+    /// All of their exceptions.
+    pub exceptions: FenceReply,
+    /// The extension whose hook failed, in which case the command must not run.
+    pub failed: Option<String>,
+}
