@@ -1,15 +1,16 @@
-//! The extension: its settings and its three hooks.
+//! The extension: its settings and its hooks.
 
 use std::path::PathBuf;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use tenon_core::point::{Approval, ApprovalReply, ToolGate, Verdict};
 use tenon_core::{BoxError, ConfigError, Extension, Installer, Run};
-use tenon_standard::{MayRead, MayReadReply};
+use tenon_standard::{Fence, MayRead, MayReadReply};
 
 use crate::PermissionsHandle;
 use crate::judge::{Call, Ruling};
-use crate::rule::Level;
+use crate::rule::{Level, SHELL};
 
 pub(crate) const NAME: &str = "permissions";
 /// Who asks when a tool requires approval.
@@ -24,6 +25,7 @@ pub(crate) const BY_TOOL: &str = "tool";
 pub struct Permissions {
     rules: Vec<(Level, String)>,
     protected: Vec<PathBuf>,
+    projects: Vec<PathBuf>,
     handle: PermissionsHandle,
 }
 
@@ -33,6 +35,17 @@ struct Config {
     allow: Vec<String>,
     ask: Vec<String>,
     deny: Vec<String>,
+}
+
+/// How a call stands with a sandbox. The tool itself asks for the fence, so a `bash` that is not
+/// confined is never taken for one that is.
+#[derive(Clone, Default, PartialEq)]
+enum Confinement {
+    #[default]
+    None,
+    /// It leaves a rule unenforced, for this reason.
+    Partial(String),
+    Whole,
 }
 
 impl Permissions {
@@ -60,6 +73,15 @@ impl Permissions {
         self
     }
 
+    /// Names the root of a project that runs work in. The paths of ask and deny rules start there
+    /// as well as at the working folder, so that they hold for a run in a subfolder too.
+    pub fn project(mut self, root: impl Into<PathBuf>) -> Self {
+        let root = root.into();
+        self.projects
+            .push(std::path::absolute(&root).unwrap_or(root));
+        self
+    }
+
     /// A hold on the rules that lasts once the agent is built.
     pub fn handle(&self) -> PermissionsHandle {
         self.handle.clone()
@@ -80,6 +102,7 @@ impl Extension for Permissions {
         let Config { allow, ask, deny } = ext.config()?;
         self.handle.change(|policy| -> Result<(), BoxError> {
             policy.protected = self.protected;
+            policy.projects = self.projects;
             for (level, rule) in &self.rules {
                 policy.add(*level, rule)?;
             }
@@ -98,12 +121,32 @@ impl Extension for Permissions {
 
         let handle = self.handle.clone();
         ext.on(async move |gate: &ToolGate, run: Run| {
+            let confinement = match gate.name == SHELL {
+                true => run.scratch::<Mutex<Confinement>>().lock().clone(),
+                false => Confinement::None,
+            };
             let call = Call::new(&gate.name, &gate.args, &gate.effects);
+            let call = call.fenced(confinement == Confinement::Whole);
             Ok(match handle.policy().judge(call, run.folder()).await? {
                 Ruling::Allowed | Ruling::Free => Verdict::Pass,
-                Ruling::Ask { reason, .. } => Verdict::Ask(reason),
+                Ruling::Ask { reason, .. } => Verdict::Ask(match confinement {
+                    Confinement::Partial(gap) => {
+                        format!("{reason}; the sandbox cannot hold every rule: {gap}")
+                    }
+                    _ => reason,
+                }),
                 Ruling::Deny(reason) => Verdict::Deny(reason),
             })
+        });
+
+        let handle = self.handle.clone();
+        ext.on(async move |fence: &Fence, run: Run| {
+            let (policy, fence, folder) = (handle.policy(), fence.clone(), run.folder().to_owned());
+            let search = tokio::task::spawn_blocking(move || policy.fence(&fence, &folder));
+            let (exceptions, gap) = search.await?;
+            let confinement = run.scratch::<Mutex<Confinement>>();
+            *confinement.lock() = gap.map_or(Confinement::Whole, Confinement::Partial);
+            Ok(exceptions)
         });
 
         let handle = self.handle.clone();

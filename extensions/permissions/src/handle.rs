@@ -4,8 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use tenon_core::{ApprovalRequest, ConfigError};
+use tenon_core::point::Approval;
+use tenon_core::{ApprovalRequest, BoxError, ConfigError};
 
+use crate::judge::{Call, Ruling};
 use crate::policy::Policy;
 use crate::rule::Level;
 
@@ -41,6 +43,16 @@ impl PermissionsHandle {
     /// the call is not one to allow for good: a dangerous command, inline code, a protected file.
     pub fn suggest(&self, request: &ApprovalRequest, folder: &Path) -> Option<String> {
         crate::suggest::rule_for(&self.policy(), request, folder)
+    }
+
+    /// Whether only the defaults ask about this call, so that an allow rule for its whole tool
+    /// would let it run. What an ask or deny rule or Tenon's own folders ask is never a default.
+    pub async fn asks_by_default(&self, asked: &Approval, folder: &Path) -> Result<bool, BoxError> {
+        let mut policy = Policy::clone(&self.policy());
+        policy.add(Level::Allow, &asked.name)?;
+        let call = Call::new(&asked.name, &asked.args, &asked.effects);
+        let ruling = Arc::new(policy).judge(call, folder).await?;
+        Ok(matches!(ruling, Ruling::Allowed | Ruling::Free))
     }
 
     pub(crate) fn policy(&self) -> Arc<Policy> {

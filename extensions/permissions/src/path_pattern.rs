@@ -79,6 +79,13 @@ impl PathPattern {
         {
             starts.extend(typed.map(|typed| place.real(&typed)));
         }
+        // A run that starts in a subfolder must not slip out from under its project's rules.
+        if self.restricts && !self.start.starts_with("~") {
+            for typed in place.projects.iter().map(|root| root.join(&self.start)) {
+                starts.extend([without_dots(&typed), place.real(&typed)]);
+            }
+        }
+        starts.sort();
         starts.dedup();
         Placed {
             pattern: self,
@@ -103,6 +110,14 @@ impl Placed<'_> {
             .chain(outside)
             .flat_map(|rest| rest.ancestors().take(levels));
         candidates.any(|rest| !rest.as_os_str().is_empty() && glob.is_match(rest))
+    }
+
+    /// The paths that it names, if it has no wildcard.
+    pub fn literal(&self) -> &[PathBuf] {
+        match self.pattern.rest {
+            Some(_) => &[],
+            None => &self.starts,
+        }
     }
 
     /// Whether it could match something under `folder`.

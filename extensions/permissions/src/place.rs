@@ -17,6 +17,8 @@ pub(crate) struct Place {
     pub home: Option<PathBuf>,
     /// Tenon's own folders, both as they were given and where they really are.
     pub own_folders: Vec<PathBuf>,
+    /// The projects that the workspace lies in.
+    pub projects: Vec<PathBuf>,
 }
 
 impl Place {
@@ -27,6 +29,7 @@ impl Place {
             workspace: resolve_path(&folder, Path::new(".")),
             home: std::env::home_dir(),
             own_folders: own_folders.iter().flat_map(both).collect(),
+            projects: Vec::new(),
             folder,
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tenon_core::{BoxError, Effects};
+use tenon_standard::{Fence, FenceReply};
 
 use crate::judge::{Call, Judge, Ruling};
 use crate::place::Place;
@@ -17,6 +18,8 @@ pub(crate) struct Policy {
     pub rules: Vec<Rule>,
     /// Tenon's own folders.
     pub protected: Vec<PathBuf>,
+    /// Where the paths of ask and deny rules start, beside the workspace.
+    pub projects: Vec<PathBuf>,
 }
 
 impl Policy {
@@ -47,22 +50,38 @@ impl Policy {
             json!({ "command": call.args.get("command") }),
             folder.to_owned(),
         );
+        let fenced = call.fenced;
         let (sender, ruling) = tokio::sync::oneshot::channel();
         shell::thread().spawn(move || {
-            _ = sender.send(self.judge_here(Call::new(SHELL, &args, &Effects::default()), &folder));
+            let effects = Effects::default();
+            let call = Call::new(SHELL, &args, &effects).fenced(fenced);
+            _ = sender.send(self.judge_here(call, &folder));
         })?;
         Ok(ruling
             .await
             .map_err(|_| "the check of the shell line crashed")?)
     }
 
+    fn place(&self, folder: &Path) -> Place {
+        let mut place = Place::new(folder, &self.protected);
+        let roots = self.projects.iter().map(|root| place.real(root));
+        place.projects = roots.filter(|root| *root != place.workspace).collect();
+        place
+    }
+
     /// For the shell, call this on a [`shell::thread`].
     pub fn judge_here(&self, call: Call<'_>, folder: &Path) -> Ruling {
-        Judge::new(self, &Place::new(folder, &self.protected), call.tool).call(&call)
+        Judge::new(self, &self.place(folder), call.tool).call(&call)
+    }
+
+    /// The paths to keep a confined command from, and why that is not enough, if it is not.
+    pub fn fence(&self, fence: &Fence, folder: &Path) -> (FenceReply, Option<String>) {
+        let fenced = Judge::new(self, &self.place(folder), SHELL).fence(fence);
+        (fenced.exceptions, fenced.gap)
     }
 
     /// Why the search `by` may not show the file.
     pub fn hides(&self, path: &Path, by: &str, folder: &Path) -> Option<String> {
-        Judge::new(self, &Place::new(folder, &self.protected), by).hides(path)
+        Judge::new(self, &self.place(folder), by).hides(path)
     }
 }

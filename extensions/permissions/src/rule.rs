@@ -61,9 +61,12 @@ impl Rule {
             return Err("write a tool's name, alone or with a pattern: `bash(git status*)`".into());
         }
         // Such a rule would never match, and a deny rule must not fail unnoticed.
-        let lower = tool.to_lowercase();
-        let meant = match lower.as_str() {
-            name if name == SHELL || wildcard::listed(FILE_TOOLS, name) => name,
+        let letters = |name: &str| name.to_lowercase().replace(['_', '-', '.'], "");
+        let mut bundled = FILE_TOOLS
+            .split(' ')
+            .chain([SHELL, "web_fetch", "web_search"]);
+        let meant = match bundled.find(|name| letters(name) == letters(tool)) {
+            Some(name) => name,
             _ if tool == "Read" => "read_file",
             _ if tool == "Write" => "write_file",
             _ if tool == "Edit" => "edit_file",

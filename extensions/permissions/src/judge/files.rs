@@ -81,6 +81,11 @@ impl<'a> FileRules<'a> {
             .filter(|rule| rule.level != Level::Allow)
     }
 
+    pub fn restrictions(&self) -> impl Iterator<Item = (&'a Rule, Option<&Placed<'a>>)> {
+        let all = self.0.iter().map(|(rule, placed)| (*rule, placed.as_ref()));
+        all.filter(|(rule, _)| rule.level != Level::Allow)
+    }
+
     /// A restriction that could match something under `folder`.
     pub fn restriction_under(&self, folder: &Path) -> Option<&'a Rule> {
         let reaches = |(rule, pattern): &&(&Rule, Option<Placed<'_>>)| {
@@ -156,7 +161,7 @@ impl<'a> Judge<'a> {
 
     /// The protected name that a write falls under. A pattern lifts that only by spelling it out,
     /// since `write_file(**)` is hardly meant for git's hooks.
-    fn protector(&self, target: &Target) -> Option<&'static str> {
+    pub(super) fn protector(&self, target: &Target) -> Option<&'static str> {
         let name = [&target.real, &target.typed]
             .into_iter()
             .find_map(|p| self.place.protector(p))?;

@@ -37,19 +37,25 @@ impl Judge<'_> {
                 let questions = std::mem::take(&mut self.questions);
                 guesses.iter().for_each(|guess| _ = self.step(guess));
                 self.questions = questions;
-                self.ask(format!("the line cannot be checked: {why}"));
+                if !self.fenced || self.restricts_commands() {
+                    self.ask(format!("the line cannot be checked: {why}"));
+                }
             }
         }
         false
     }
 
-    /// Asks about what cannot be checked, unless every command is allowed and nothing restricted.
+    fn restricts_commands(&self) -> bool {
+        self.own_rules().any(|rule| rule.level != Level::Allow)
+    }
+
+    /// Asks about what cannot be checked, unless every command may run and no rule is at stake.
     fn unseen(&mut self, why: String) {
-        let restricted = self.own_rules().any(|rule| rule.level != Level::Allow)
-            || [Touch::Read, Touch::Write]
-                .iter()
-                .any(|t| self.file_rules(*t).any_restriction().is_some());
-        if restricted || !self.allows_all() {
+        let restricts_files = [Touch::Read, Touch::Write]
+            .iter()
+            .any(|t| self.file_rules(*t).any_restriction().is_some());
+        let is_free = self.fenced || self.allows_all() && !restricts_files;
+        if self.restricts_commands() || !is_free {
             self.ask(why);
         }
     }
@@ -90,7 +96,7 @@ impl Judge<'_> {
         }
         let allowed = !allowing.is_empty();
         // The defaults have nothing to add once a rule has spoken.
-        let settled = allowed || restricted || !command.name.is_literal();
+        let settled = allowed || self.fenced || restricted || !command.name.is_literal();
         for folder in step.folders.iter().filter(|_| !command.transparent) {
             if !self.spend(&subject, command.args.iter().map(cost).sum()) {
                 break;
@@ -130,7 +136,7 @@ impl Judge<'_> {
         } else {
             Access::Write
         };
-        let allowed = self.allows_all();
+        let allowed = self.allows_all() || self.fenced;
         for folder in step.folders.iter() {
             for word in shell::expand(word, folder, &mut self.budget) {
                 let before = self.questions.len();
@@ -183,7 +189,7 @@ impl Judge<'_> {
         }
         let Some(target) = self.target(word, folder) else {
             let has_content = !matches!(access, Access::Look | Access::List | Access::Mention);
-            if !settled || has_content && restriction.is_some() {
+            if !settled || has_content && restriction.is_some() && !self.fenced {
                 let (verb, word) = (touch.verb(), word.shown());
                 self.ask(format!(
                     "{subject} {verb} `{word}`, a path known only when it runs"
@@ -204,9 +210,12 @@ impl Judge<'_> {
             self.default_for_file(subject, touch, &target);
         }
         if let Access::Search { follows_links } = access {
-            self.search(subject, &target.real, follows_links, settled);
+            if !self.fenced {
+                self.search(subject, &target.real, follows_links, settled);
+            }
         } else if access == Access::History
-            && !settled
+            // No sandbox can hide a file inside git's objects.
+            && (!settled || self.fenced && !self.allows_all())
             && !target.real.is_file()
             && let Some(rule) = self.file_rules(touch).restriction_under(&target.real)
         {

@@ -1,5 +1,6 @@
 //! Applies the rules, and then the defaults, to one call.
 
+mod fence;
 mod files;
 mod line;
 mod tool;
@@ -24,6 +25,8 @@ pub(crate) struct Call<'a> {
     pub tool: &'a str,
     pub args: &'a Value,
     pub effects: &'a Effects,
+    /// A sandbox enforces the rules about files on it, and keeps it inside the workspace.
+    pub fenced: bool,
 }
 
 impl<'a> Call<'a> {
@@ -32,7 +35,12 @@ impl<'a> Call<'a> {
             tool,
             args,
             effects,
+            fenced: false,
         }
+    }
+
+    pub fn fenced(self, fenced: bool) -> Self {
+        Self { fenced, ..self }
     }
 }
 
@@ -53,6 +61,8 @@ pub(crate) struct Judge<'a> {
     policy: &'a Policy,
     place: &'a Place,
     tool: &'a str,
+    /// See [`Call::fenced`]. The defaults then have nothing to ask.
+    fenced: bool,
     read_rules: OnceCell<files::FileRules<'a>>,
     write_rules: OnceCell<files::FileRules<'a>>,
     /// What is left of [`BUDGET`].
@@ -69,6 +79,7 @@ impl<'a> Judge<'a> {
             policy,
             place,
             tool,
+            fenced: false,
             read_rules: OnceCell::new(),
             write_rules: OnceCell::new(),
             budget: BUDGET,
@@ -79,6 +90,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn call(mut self, call: &Call<'_>) -> Ruling {
+        self.fenced = call.fenced;
         let whole = self.own_rules().find(|rule| rule.pattern.is_none());
         if let Some(rule) = whole {
             self.restrict(rule.level, format!("`{}` matches {rule}", call.tool));
