@@ -16,6 +16,7 @@ use tenon_agent::{
 use crate::{
     args::Common,
     exit::{Exit, Failure},
+    interactive::MENTIONS,
     interrupt::Interrupt,
     launch, terminal,
 };
@@ -105,6 +106,11 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<Exit, Failure> 
     let mut options = ReplayOptions::default();
     if !args.command_hooks {
         options = options.leave_out("command-hooks");
+    }
+    // It is only loaded in the terminal, so its absence here is no change.
+    let is_mention = |record: &Record| matches!(record, Record::Hook(h) if h.extension == MENTIONS);
+    if entries.iter().any(|entry| is_mention(&entry.record)) {
+        options = options.leave_out(MENTIONS);
     }
     let session = session.unwrap_or_default();
     let replaying = interrupt.unless(audit::replay(&agent, &session, &entries, options));
