@@ -129,7 +129,9 @@ fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
             before_call::gate(&own, event, &run).await
         });
         let own = runner.clone();
-        ext.on(async move |_: &Approval, run: Run| Ok(before_call::approve(&own, &run)));
+        ext.on(async move |event: &Approval, run: Run| {
+            before_call::approve(&own, event, &run).await
+        });
     }
     if let Some(time) = longest(runner, Event::PostToolUse).or(before.map(|_| Duration::ZERO)) {
         // As in the programs that they were written for, the user still sees a command's progress.

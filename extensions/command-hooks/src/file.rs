@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use crate::{
     condition::Condition,
     handler::{Dialect, Event, Handler, Matcher},
-    scripts,
+    scripts, tools,
 };
 
 /// Longer limits are cut to this, so that sums of them cannot overflow.
@@ -166,6 +166,15 @@ impl<'a> Reader<'a> {
             }
             _ => Matcher::All,
         };
+        if let Matcher::Names(names) = &matcher {
+            for name in names {
+                if let Some(meant) = tools::miscased(name) {
+                    let why =
+                        format!("the matcher `{name}` misses the tool `{meant}`: case counts");
+                    self.warn(group["matcher"], why);
+                }
+            }
+        }
         for raw in handlers {
             let handler = self.handler(event, &matcher, raw)?;
             self.file.handlers.extend(handler);

@@ -35,6 +35,13 @@ const KNOWN: [Known; 9] = [
 ];
 const WITH_PATH: [&str; 5] = ["read_file", "write_file", "edit_file", "grep", "glob"];
 
+/// The tool that a matcher's `name` misses only by its case.
+pub(crate) fn miscased(name: &str) -> Option<&'static str> {
+    let is_near = |own: &str| own.eq_ignore_ascii_case(name);
+    let near = (KNOWN.iter()).find(|tool| is_near(tool.ours) || is_near(tool.theirs))?;
+    (name != near.ours && name != near.theirs).then_some(near.theirs)
+}
+
 const fn known(
     ours: &'static str,
     theirs: &'static str,

@@ -70,8 +70,8 @@ pub fn sentence(event: &Custom) -> (Ink, String) {
         );
     }
     if let Some(message) = read::<HookMessage>(event) {
-        let (command, text) = (line(&message.command, 60), line(&message.text, 2000));
-        return (Ink::YELLOW, format!("{command}: {text}"));
+        let text = line(&message.text, 2000);
+        return (Ink::YELLOW, format!("A hook says: {text}"));
     }
     let field = |(name, value): (&String, &Value)| {
         let text = value.get("message").unwrap_or(value);

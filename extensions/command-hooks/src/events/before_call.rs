@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_core::{
     BoxError, Run,
-    point::{ApprovalReply, ToolArgs, ToolArgsReply, ToolGate, Verdict},
+    point::{Approval, ApprovalReply, ToolArgs, ToolArgsReply, ToolGate, Verdict},
 };
+use tenon_permissions::PermissionsHandle;
 
 use super::{call_job, matching};
 use crate::{
@@ -134,13 +135,26 @@ pub(crate) async fn gate(
     Ok(verdict)
 }
 
-/// Denials and asks that only a person may answer never come this far.
-pub(crate) fn approve(runner: &Runner, run: &Run) -> Option<ApprovalReply> {
-    if runner.sits_out(run) {
-        return None;
+/// As in Claude Code, `allow` spares the user a routine question: the tool's own, or one of the
+/// default permissions. What the user's rules or other guards ask still stands.
+pub(crate) async fn approve(
+    runner: &Runner,
+    asked: &Approval,
+    run: &Run,
+) -> Result<Option<ApprovalReply>, BoxError> {
+    if runner.sits_out(run) || !run.scratch::<Scratch>().0.lock().allowed {
+        return Ok(None);
     }
-    let allowed = run.scratch::<Scratch>().0.lock().allowed;
-    allowed.then(ApprovalReply::approve)
+    for ask in asked.asks.iter().filter(|ask| ask.by != "tool") {
+        let agent = run.host().agent()?;
+        let rules = (agent.contributions::<PermissionsHandle>())
+            .find_map(|(host, rules)| (host.name() == ask.by).then(|| rules.clone()));
+        match rules {
+            Some(rules) if rules.asks_by_default(asked, run.folder()).await? => {}
+            _ => return Ok(None),
+        }
+    }
+    Ok(Some(ApprovalReply::approve()))
 }
 
 /// The `additionalContext` that goes with the call's result.

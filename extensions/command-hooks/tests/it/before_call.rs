@@ -5,6 +5,7 @@ use tenon_core::{
     point::{ToolArgs, ToolArgsReply, ToolGate, Verdict},
     testing::{ScriptedModel, Turn},
 };
+use tenon_permissions::Permissions;
 
 use crate::support::*;
 
@@ -158,15 +159,15 @@ async fn one_run_rewrites_approves_and_adds_context() {
     let project = Project::new();
     let command = specific(json!({
         "permissionDecision": "allow",
-        "updatedInput": { "command": "ls -a", "timeout": 2000, "description": "Lists." },
+        "updatedInput": { "command": "make", "timeout": 2000, "description": "Lists." },
         "additionalContext": "This is production.",
     }));
     let hooks = project.claude(on(PRE, "Bash", &[&command, &command]));
     let builder = project.builder(hooks, &calling("bash", bash("ls")));
-    let session = project.session(builder.on(async |_: &ToolGate| Ok(Verdict::ask("unknown"))));
+    let session = project.session(builder.with(Permissions::default()));
     assert_eq!(session.run("go").await.unwrap().outcome, Outcome::Done);
     assert_eq!(project.seen().len(), 1);
-    assert_eq!(project.ran(), [json!({ "command": "ls -a", "timeout": 2 })]);
+    assert_eq!(project.ran(), [json!({ "command": "make", "timeout": 2 })]);
     let text = results(&session).await[0].content.text().into_owned();
     assert_eq!(text, "the output\n[From a hook] This is production.");
     let summaries = records(&session).await.filter_map(|record| match record {
@@ -182,10 +183,11 @@ async fn one_run_rewrites_approves_and_adds_context() {
 }
 
 #[tokio::test]
-async fn an_allow_lifts_no_denial_no_ask_for_a_person_and_no_other_commands_ask() {
+async fn an_allow_lifts_no_denial_and_no_other_guards_or_commands_ask() {
     let cases = [
         (Verdict::deny("no"), "allow", Outcome::Done),
         (Verdict::ask_human("sure?"), "allow", Outcome::Waiting),
+        (Verdict::ask("sure?"), "allow", Outcome::Waiting),
         (Verdict::Pass, "ask", Outcome::Waiting),
         (Verdict::Pass, "defer", Outcome::Waiting),
     ];

@@ -1,9 +1,7 @@
 use serde_json::json;
 use tenon_audit::{ReplayOptions, explain, replay};
-use tenon_core::{
-    point::{ToolGate, Verdict},
-    testing::{ScriptedModel, Turn},
-};
+use tenon_core::testing::{ScriptedModel, Turn};
+use tenon_permissions::Permissions;
 
 use crate::support::*;
 
@@ -17,8 +15,7 @@ async fn a_replay_runs_commands_only_when_asked() {
         let calls = ["listing", "removal"].map(|command| Turn::call("bash", bash(command)));
         let model = ScriptedModel::new(calls.into_iter().chain([Turn::text("Done.")]));
         let builder = project.builder(hooks.in_replay(in_replay), &model);
-        let builder = builder.on(async |_: &ToolGate| Ok(Verdict::ask("unknown")));
-        builder.build().unwrap()
+        builder.with(Permissions::default()).build().unwrap()
     };
     let session = agent("removal", false).session("s1").folder(&project.path);
     session.run("go").await.unwrap();
