@@ -56,8 +56,10 @@ impl Player {
         }
         guards.sort();
         guards.dedup();
-        let is_loaded = |name: &String| agent.extensions().iter().any(|it| it.name == *name);
-        let matters = |name: &&String| is_loaded(name) || guards.contains(name);
+        let points = agent.points();
+        let hooks = || points.iter().flat_map(|point| &point.hooks);
+        let has_hooks = |name: &String| hooks().any(|hook| hook.extension == *name);
+        let matters = |name: &&String| has_hooks(name) || guards.contains(name);
         let told = left_out.iter().filter(matters).cloned().collect();
         left_out.push(APPROVE_FLAG.to_owned());
         let mut rehearsal = agent.rehearsal(session);

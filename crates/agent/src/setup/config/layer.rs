@@ -91,11 +91,30 @@ impl Layer {
     }
 
     pub fn locate(&self, error: &ConfigError) -> SetupError {
+        let why = in_toml_terms(error.to_string());
         SetupError::Invalid(match self.place(&error.key) {
-            Some((file, line)) => format!("{}:{line}: {error}", file.display()),
-            None => error.to_string(),
+            Some((file, line)) => format!("{}:{line}: {why}", file.display()),
+            None => why,
         })
     }
+}
+
+/// serde names Rust's types, which tell the author of a config file nothing.
+fn in_toml_terms(message: String) -> String {
+    let Some((start, expected)) = message.rsplit_once(", expected ") else {
+        return message;
+    };
+    let expected = match expected {
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, 0 or more",
+        "i32" | "i64" => "a whole number",
+        "f32" | "f64" => "a number",
+        "a boolean" => "true or false",
+        "a sequence" => "a list in square brackets",
+        "a duration" => "a duration with its unit, such as \"10s\"",
+        other if other == "a map" || other.starts_with("struct ") => "a table",
+        other => other,
+    };
+    format!("{start}, expected {expected}")
 }
 
 fn merge(
