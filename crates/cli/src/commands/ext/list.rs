@@ -1,13 +1,10 @@
 //! `tenon ext list`.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 use tenon_agent::{
     Agent, Trust,
     hook::HookInfo,
-    model::ToolSpec,
     setup::{Owner, Setup, Standing},
 };
 use unicode_width::UnicodeWidthStr;
@@ -56,18 +53,6 @@ impl Row {
     }
 }
 
-struct Listing<'a> {
-    agent: &'a Agent,
-    rows: Vec<Row>,
-    tools: Vec<(String, Arc<ToolSpec>)>,
-}
-
-/// The agent's extensions, each chain in its real order, its tools and its commands, as text that
-/// is safe for a terminal.
-pub async fn describe(agent: &Agent) -> String {
-    Listing::of(agent).await.text()
-}
-
 pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
     let mut config = launch::config(&check::unstored(setup).skip_changed()).await?;
     let found = config.found().to_vec();
@@ -76,7 +61,8 @@ pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
         terminal::labelled(Style::Bad, "error", error);
     }
     let agent = loaded.agent?;
-    let mut listing = launch::then_unload(&agent, Listing::of(&agent)).await;
+    let look = async { (rows_of(&agent).await, chains(&agent).await) };
+    let (mut rows, chains) = launch::then_unload(&agent, look).await;
     for installed in places::installed(setup) {
         let source = installed.path.display().to_string();
         let error = loaded.broken.iter().find(|(f, _)| f.path == installed.path);
@@ -87,7 +73,6 @@ pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
             _ if installed.place.standing()? == Standing::Untrusted => Some("untrusted"),
             _ => Some("changed"),
         };
-        let rows = &mut listing.rows;
         rows.extend(not_loaded.map(|status| Row::new(&installed.name, None, status)));
         let row = match not_loaded {
             Some(_) => rows.last_mut(),
@@ -100,8 +85,8 @@ pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
         }
     }
     match common.json {
-        true => terminal::print_json(&listing.rows)?,
-        false => terminal::print(&listing.text())?,
+        true => terminal::print_json(&rows)?,
+        false => terminal::print(&[table(&rows), chains].join("\n"))?,
     }
     Ok(match loaded.broken.is_empty() {
         true => Exit::Done,
@@ -109,66 +94,72 @@ pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
     })
 }
 
-impl<'a> Listing<'a> {
-    async fn of(agent: &'a Agent) -> Self {
-        let (tools, points) = (agent.rehearsal("").tools().await, agent.points());
-        let mut rows = Vec::new();
-        for info in agent.extensions() {
-            let status = if info.enabled { "enabled" } else { "disabled" };
-            let mut row = Row::new(&info.name, info.source.clone(), status);
-            row.trust = Some(info.trust).filter(|_| info.enabled || info.source.is_none());
-            for point in &points {
-                let own = (1..)
-                    .zip(&point.hooks)
-                    .filter(|(_, h)| h.extension == info.name);
-                row.hooks.extend(own.map(|(position, hook)| {
-                    json!({
-                        "point": point.name, "position": position,
-                        "priority": hook.priority, "always": hook.always,
-                    })
-                }));
-            }
-            let own = tools.iter().filter(|(owner, _)| *owner == info.name);
-            row.tools = own.map(|(_, tool)| tool.name.clone()).collect();
-            let own = agent.commands().filter(|c| c.extension == info.name);
-            row.commands = own.map(|command| command.name.clone()).collect();
-            rows.push(row);
+async fn rows_of(agent: &Agent) -> Vec<Row> {
+    let (tools, points) = (agent.rehearsal("").tools().await, agent.points());
+    let mut rows = Vec::new();
+    for info in agent.extensions() {
+        let status = if info.enabled { "enabled" } else { "disabled" };
+        let mut row = Row::new(&info.name, info.source.clone(), status);
+        row.trust = Some(info.trust).filter(|_| info.enabled || info.source.is_none());
+        for point in &points {
+            let own = (1..)
+                .zip(&point.hooks)
+                .filter(|(_, h)| h.extension == info.name);
+            row.hooks.extend(own.map(|(position, hook)| {
+                json!({
+                    "point": point.name, "position": position,
+                    "priority": hook.priority, "always": hook.always,
+                })
+            }));
         }
-        Self { agent, rows, tools }
+        let own = tools.iter().filter(|(owner, _)| *owner == info.name);
+        row.tools = own.map(|(_, tool)| tool.name.clone()).collect();
+        let own = agent.commands().filter(|c| c.extension == info.name);
+        row.commands = own.map(|command| command.name.clone()).collect();
+        rows.push(row);
     }
+    rows
+}
 
-    fn text(&self) -> String {
-        let extensions = self.rows.iter().map(|row| {
-            let mut source = row.source.clone().unwrap_or("bundled".into());
-            if let Some(origin) = &row.origin {
-                let commit = origin.commit.iter().map(|id| format!(" at {id:.12}"));
-                source += &format!(" (from {}{})", origin.source, commit.collect::<String>());
-            }
-            let trust = row.trust.map_or("-".into(), |trust| trust.to_string());
-            vec![row.name.clone(), trust, row.status.into(), source]
-        });
-        let chains = self.agent.points().into_iter().filter_map(|point| {
-            let hooks: Vec<_> = point.hooks.iter().map(seat).collect();
-            (!hooks.is_empty()).then(|| vec![point.name, hooks.join(" → ")])
-        });
-        let tools = (self.tools.iter()).map(|(owner, tool)| vec![tool.name.clone(), owner.clone()]);
-        let commands = self.agent.commands().map(|command| {
-            let about = line(&command.description, 100);
-            vec![
-                format!("/{}", command.name),
-                command.extension.clone(),
-                about,
-            ]
-        });
-        let sections = [
-            columns(&["EXTENSION", "TRUST", "STATUS", "SOURCE"], extensions),
-            columns(&["POINT", "HOOKS, IN ORDER (PRIORITY)"], chains),
-            columns(&["TOOL", "EXTENSION"], tools),
-            columns(&["COMMAND", "EXTENSION", "DESCRIPTION"], commands),
-        ];
-        let sections: Vec<_> = sections.into_iter().flatten().collect();
-        sections.join("\n")
-    }
+fn table(rows: &[Row]) -> String {
+    let extensions = rows.iter().map(|row| {
+        let mut source = row.source.clone().unwrap_or("bundled".into());
+        if let Some(origin) = &row.origin {
+            let commit = origin.commit.iter().map(|id| format!(" at {id:.12}"));
+            source += &format!(" (from {}{})", origin.source, commit.collect::<String>());
+        }
+        let trust = row.trust.map_or("-".into(), |trust| trust.to_string());
+        vec![row.name.clone(), trust, row.status.into(), source]
+    });
+    columns(&["EXTENSION", "TRUST", "STATUS", "SOURCE"], extensions).unwrap_or_default()
+}
+
+/// Each chain in its real order, then the tools and the commands, as text that is safe for a
+/// terminal.
+pub async fn chains(agent: &Agent) -> String {
+    let tools = agent.rehearsal("").tools().await;
+    let chains = agent.points().into_iter().filter_map(|point| {
+        let hooks: Vec<_> = point.hooks.iter().map(seat).collect();
+        (!hooks.is_empty()).then(|| vec![point.name, hooks.join(" → ")])
+    });
+    let tools = tools
+        .iter()
+        .map(|(owner, tool)| vec![tool.name.clone(), owner.clone()]);
+    let commands = agent.commands().map(|command| {
+        let about = line(&command.description, 100);
+        vec![
+            format!("/{}", command.name),
+            command.extension.clone(),
+            about,
+        ]
+    });
+    let sections = [
+        columns(&["POINT", "HOOKS, IN ORDER (PRIORITY)"], chains),
+        columns(&["TOOL", "EXTENSION"], tools),
+        columns(&["COMMAND", "EXTENSION", "DESCRIPTION"], commands),
+    ];
+    let sections: Vec<_> = sections.into_iter().flatten().collect();
+    sections.join("\n")
 }
 
 fn seat(hook: &HookInfo) -> String {

@@ -7,7 +7,7 @@ mod check;
 mod config_file;
 mod copy;
 mod git;
-mod list;
+pub mod list;
 mod new;
 mod places;
 mod remove;
@@ -18,7 +18,6 @@ mod test;
 use std::path::PathBuf;
 
 pub use check::unstored;
-pub use list::describe;
 
 use crate::{
     args::Common,

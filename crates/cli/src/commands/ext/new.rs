@@ -69,6 +69,8 @@ impl Language {
                     ("src/main.rs", template!("rust/main.rs")),
                     ("src/json.rs", template!("rust/json.rs")),
                     ("Cargo.toml", template!("rust/Cargo.toml.in")),
+                    // Or else an editor would add it, and so change a trusted project.
+                    ("Cargo.lock", template!("rust/Cargo.lock.in")),
                     (".cargo/config.toml", template!("rust/cargo-config.toml")),
                     ("start.sh", template!("rust/start.sh")),
                     (".gitignore", "/bin\n"),
