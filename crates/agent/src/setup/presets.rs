@@ -50,7 +50,6 @@ pub enum Because {
 pub(super) struct Presets {
     setup: Setup,
     configured: Arc<BTreeMap<String, Preset>>,
-    search_key_variables: Vec<String>,
     /// Agent files, whose own models are presets too.
     files: Arc<BTreeMap<String, AgentFile>>,
     /// The variables that hold extensions' credentials.
@@ -70,11 +69,11 @@ impl Presets {
         let presets = Self {
             setup: setup.clone(),
             configured: Arc::new(configured),
-            search_key_variables: tenon_web::Web::key_variables(layer.get(&["ext", "web"])),
             files: Arc::default(),
-            other_keys: (layer.get(&["ext", "openapi"]))
-                .map(tenon_openapi::OpenApi::credential_variables)
-                .unwrap_or_default(),
+            other_keys: (layer.get(&["ext", "openapi"]).into_iter())
+                .flat_map(tenon_openapi::OpenApi::credential_variables)
+                .chain(tenon_web::Web::key_variables(layer.get(&["ext", "web"])))
+                .collect(),
             made: Arc::default(),
         };
         for (name, preset) in presets.configured.iter() {
@@ -190,7 +189,6 @@ impl Presets {
         let usual = usual.chain(&OTHER_CREDENTIALS).map(|&name| name.to_owned());
         let presets = self.configured.values();
         let own = presets.flat_map(|p| p.api_key_env.iter().chain(p.headers_env.values()));
-        let own = own.chain(&self.search_key_variables);
         let of_files = self.files.values().flat_map(AgentFile::key_variables);
         let own = own.chain(&self.other_keys);
         usual.chain(own.chain(of_files).cloned()).collect()
@@ -222,7 +220,10 @@ impl PresetSource for Presets {
 
 /// Keeps models across reloads, with their connections or their loaded weights.
 #[derive(Default)]
-pub(super) struct ModelCache(parking_lot::Mutex<BTreeMap<String, (Preset, Arc<dyn Model>)>>);
+pub(super) struct ModelCache(parking_lot::Mutex<BTreeMap<String, Made>>);
+
+/// A model, and the preset that it was made from.
+type Made = (Preset, Arc<dyn Model>);
 
 impl ModelCache {
     fn get(
