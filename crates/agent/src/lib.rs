@@ -41,6 +41,8 @@ pub use tenon_permissions as permissions;
 pub use tenon_process as process;
 #[cfg(feature = "rhai")]
 pub use tenon_rhai as rhai;
+#[cfg(feature = "sandbox")]
+pub use tenon_sandbox as sandbox;
 #[cfg(feature = "standard")]
 pub use tenon_standard as standard;
 #[cfg(feature = "sqlite")]

@@ -34,7 +34,10 @@ pub(super) struct AgentFiles {
 /// The kinds of tool that bundled extensions serve are registered here.
 fn loader(setup: &Setup) -> Loader {
     let variables = setup.variables.clone();
-    Loader::default()
+    let loader = Loader::default();
+    #[cfg(feature = "sandbox")]
+    let loader = loader.tool_kind("code_interpreter", super::sandbox::tool_kind);
+    loader
         .variables(move |name| variables(name))
         .tool_kind("openapi", super::openapi::tool_kind(setup))
         .tool_kind("web_search", super::web::search_kind)

@@ -25,6 +25,8 @@ mod openapi;
 mod presets;
 mod project;
 mod reload;
+#[cfg(feature = "sandbox")]
+mod sandbox;
 mod web;
 
 use std::{

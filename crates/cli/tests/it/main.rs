@@ -24,6 +24,8 @@ mod prompt_cache;
 mod pty;
 mod redactors;
 mod run;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod sessions;
 mod signals;
 mod subagents;
