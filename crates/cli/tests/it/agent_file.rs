@@ -178,7 +178,7 @@ fn what_is_wrong_or_unsupported_is_named_with_its_line() {
         ("name: [a\nb: c", 3, ""),
         (
             "tools:\n  - name: a\n    kind: mcp",
-            4,
+            3,
             "the server's `url`",
         ),
         (
