@@ -1,4 +1,5 @@
 //! Config to agent, extensions in every language, and the generated reference.
+#![cfg(test)]
 
 mod declarative;
 mod languages;

@@ -1,5 +1,7 @@
 //! Every point's failure rule, under each way of failing that a language has.
 
+use std::collections::BTreeSet;
+
 use tenon_agent::{AgentBuilder, Hook, hook::FailureKind, point::*};
 
 use super::rig::*;
@@ -34,7 +36,7 @@ invalid_replies! {
 }
 
 /// Each point, with one of its reply's keys.
-const POINTS: [(&str, &str); 20] = [
+const POINTS: [(&str, &str); 21] = [
     ("input", "text"),
     ("context", "notes"),
     ("request", "hide_tools"),
@@ -54,6 +56,7 @@ const POINTS: [(&str, &str); 20] = [
     ("phase_end", "verb"),
     ("compact", "veto"),
     ("charge", "last"),
+    ("fence", "hide"),
     ("greeting", "text"),
 ];
 
@@ -75,14 +78,22 @@ async fn a_timeout_has_its_points_consequence(language: Language) {
 }
 
 async fn last_is_a_failure_where_it_would_skip_a_guard(language: Language) {
-    let strict = ["chunk", "tool_gate", "tool_output", "may_read", "charge"];
+    let strict = [
+        "chunk",
+        "tool_gate",
+        "tool_output",
+        "may_read",
+        "charge",
+        "fence",
+    ];
     for point in strict {
         let kind = FailureKind::InvalidReply;
         fails_at(language, (point, ""), "last", kind, "`last` would skip").await;
     }
     let points = language.rig([]).build().unwrap().agent.points();
     let refusing = points.into_iter().filter(|point| !point.allows_last);
-    assert_eq!(Vec::from_iter(refusing.map(|point| point.name)), strict);
+    let refusing = BTreeSet::from_iter(refusing.map(|point| point.name));
+    assert_eq!(refusing, strict.map(String::from).into());
 }
 
 async fn everywhere(language: Language, how: &str, kind: FailureKind, says: &str) {
@@ -135,6 +146,7 @@ fn turns(point: &str) -> Vec<Turn> {
         "chunk" | "response" | "deliver" => vec![Turn::text("Unreleased.")],
         "may_read" => vec![Turn::call("grep", json!({ "pattern": "content" }))],
         "phase_start" | "phase_end" => vec![plan("in_progress"), plan("done")],
+        "fence" => vec![jail()],
         "greeting" => vec![Turn::call("greet", json!({ "name": "Ann" }))],
         _ => vec![deploy("test")],
     };
@@ -199,6 +211,7 @@ async fn check_consequence(point: &str, stage: &Stage, played: &Played) {
             assert_has(reply.text.unwrap(), "Not compacted");
             assert_eq!(session.history().await.unwrap().len(), 4);
         }
+        "fence" => assert_has(played.told(), r#""failed":"faulty""#),
         "greeting" => assert_has(played.told(), "`faulty` failed at greeting"),
         _ => {}
     }

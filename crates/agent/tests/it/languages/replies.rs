@@ -21,6 +21,7 @@ in_every_language! {
     the_answer_is_changed_or_suppressed_but_the_history_keeps_its_own
     a_run_recovers_from_some_errors
     a_search_leaves_out_what_may_not_be_read
+    a_sandbox_is_told_what_to_keep_from_a_command
     a_compaction_is_vetoed_or_given_its_summary
     phases_are_renamed_and_summed_up
 }
@@ -89,7 +90,7 @@ async fn a_request_is_changed_answered_or_stopped(language: Language) {
     assert!(request.instructions.ends_with(" Take care."));
     assert_eq!(request.options.temperature, Some(0.5));
     let offered = request.tools.iter().map(|tool| tool.name.as_str());
-    assert_eq!(Vec::from_iter(offered), ["update_plan"]);
+    assert_eq!(Vec::from_iter(offered), ["jail", "update_plan"]);
     assert_eq!(played.result().status, CallStatus::UnknownTool);
 
     stage.say("forget").await;
@@ -246,6 +247,13 @@ async fn a_search_leaves_out_what_may_not_be_read(language: Language) {
     let told = stage.say("Go.").await.told();
     assert_has(&told, "a.txt:1:content");
     assert!(!told.contains("b.key"), "{told}");
+}
+
+async fn a_sandbox_is_told_what_to_keep_from_a_command(language: Language) {
+    let played = house(language, [jail(), done()]).await.say("Go.").await;
+    let outcome: Value = played.told().parse().unwrap();
+    let exceptions = json!({ "hide": ["a.key"], "read_only": ["/work"] });
+    assert_eq!(outcome, json!({ "exceptions": exceptions, "failed": null }));
 }
 
 async fn a_compaction_is_vetoed_or_given_its_summary(language: Language) {

@@ -7,14 +7,14 @@ use std::{
 use futures_util::StreamExt;
 pub use serde_json::{Value, json};
 use tenon_agent::{
-    Agent, AgentBuilder, Error, RunEnd, RunHandle, Session, ToolResult, UserMessage,
+    Agent, AgentBuilder, Error, Run, RunEnd, RunHandle, Session, ToolResult, UserMessage,
     hook::HookFailed,
     journal::Record,
     model::Request,
     point::Charge,
     process::{Launch, Process},
     rhai::Script,
-    standard::{Plan, compact::Compaction},
+    standard::{Fence, Plan, compact::Compaction},
     testing::ScriptedModel,
     tool,
     workspace::Workspace,
@@ -72,14 +72,25 @@ impl Language {
             log.lock().unwrap().push(target.clone());
             Ok(format!("deployed to {target}"))
         });
+        // Whether there can be a real sandbox depends on the kernel.
+        let jail = tool("jail", async |Deploy { target }: Deploy, run: Run| {
+            let mut fence = Fence::new(vec![], vec![target.into()], true);
+            Ok(json!(run.dispatch(&mut fence).await?))
+        });
         let builder = (Agent::builder("suite").model(model.clone()))
             .instructions("Deploy things.")
             .limits(|limits| limits.hook_timeout = PATIENCE)
             .with_tool(deploy)
+            .with_tool(jail)
             .with(Workspace::default().tools(["grep"]).instructions(false))
             .with(Plan::default())
             .with(Compaction::default())
-            .install(move |ext| _ = ext.model("backup", backup).define::<Charge>());
+            .install(move |ext| {
+                _ = ext
+                    .model("backup", backup)
+                    .define::<Charge>()
+                    .define::<Fence>()
+            });
         Rig {
             language: self,
             builder,
@@ -245,6 +256,10 @@ impl Played {
 
 pub fn deploy(target: &str) -> Turn {
     Turn::call("deploy", json!({ "target": target }))
+}
+
+pub fn jail() -> Turn {
+    Turn::call("jail", json!({ "target": "/work" }))
 }
 
 pub fn done() -> Turn {

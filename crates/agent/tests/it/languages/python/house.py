@@ -154,6 +154,11 @@ def on_may_read(file: Json) -> Json:
         return {"deny": "it is a key"}
 
 
+@hook("fence")
+def on_fence(fence: Json) -> Json:
+    return {"hide": ["a.key"], "read_only": fence["write"]}
+
+
 @hook("compact")
 def on_compact(compaction: Json) -> Json:
     if compaction["instructions"] == "everything":

@@ -93,6 +93,8 @@ on("recover", |trouble| #{ resume: "blip" in trouble.error.message });
 
 on("may_read", |file| if file.path.ends_with(".key") { #{ deny: "it is a key" } });
 
+on("fence", |fence| #{ hide: ["a.key"], read_only: fence.write });
+
 on("compact", |compaction| {
     if compaction.instructions == "everything" { return #{ veto: "all of it matters" }; }
     #{ summary: `It began with: ${text_of(compaction.messages[0])}` }

@@ -4,7 +4,8 @@ use tenon_agent::{
     model::{ModelErrorKind, ModelOptions},
     point::*,
     standard::{
-        MayRead, MayReadReply, PhaseEnd, PhaseEndReply, PhaseStart, PhaseStartReply,
+        Fence, FenceReply, MayRead, MayReadReply, PhaseEnd, PhaseEndReply, PhaseStart,
+        PhaseStartReply,
         compact::{Compact, CompactReply},
     },
 };
@@ -142,6 +143,11 @@ fn of_other_extensions(ext: &mut Installer) {
     ext.on(async |file: &MayRead| {
         let is_key = file.path.extension().is_some_and(|end| end == "key");
         Ok(is_key.then(|| MayReadReply::deny("it is a key")))
+    });
+    ext.on(async |fence: &Fence| {
+        let mut reply = FenceReply::default();
+        (reply.hide, reply.read_only) = (vec!["a.key".into()], fence.write.clone());
+        Ok(reply)
     });
     ext.on(async |compaction: &Compact| {
         Ok(match compaction.instructions.as_str() {

@@ -10,7 +10,7 @@ use tenon_agent::{
     BoxError, Extension, Hook, Installer, Run,
     hook::{Point, Replied, Reply},
     point::*,
-    standard::{MayRead, PhaseEnd, PhaseStart, compact::Compact},
+    standard::{Fence, MayRead, PhaseEnd, PhaseStart, compact::Compact},
     tool,
 };
 use toolkit::{Greeting, Nothing};
@@ -51,7 +51,7 @@ fn faulty(ext: &mut Installer, config: &Value) {
     }
     among!(Input Context Request Chunk Response ModelFailed Charge StepEnd Deliver Recover);
     among!(ToolArgs ToolGate Approval ToolRun ToolOutput);
-    among!(MayRead Compact PhaseStart PhaseEnd Greeting);
+    among!(Fence MayRead Compact PhaseStart PhaseEnd Greeting);
 }
 
 fn fail_at<P: Point>(ext: &mut Installer, how: String) {
