@@ -66,6 +66,7 @@ impl Extension for CommandHooks {
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
         let settings = ext.config()?;
+        ext.define_event::<HookMessage>();
         if self.files.iter().all(HookFile::is_empty) {
             return Ok(());
         }
@@ -83,7 +84,6 @@ impl Extension for CommandHooks {
         hook_calls(ext, &runner);
         hook_turns(ext, &runner);
         hook_sessions(ext, &runner);
-        ext.define_event::<HookMessage>();
         if runner.handlers.iter().any(|handler| handler.background) {
             let (closing, background) = (ext.host().closing(), runner.background.clone());
             ext.task(async move {

@@ -35,7 +35,6 @@ pub(super) struct AgentFiles {
 fn loader(setup: &Setup) -> Loader {
     let variables = setup.variables.clone();
     let loader = Loader::default();
-    #[cfg(feature = "sandbox")]
     let loader = loader.tool_kind("code_interpreter", super::sandbox::tool_kind);
     loader
         .variables(move |name| variables(name))

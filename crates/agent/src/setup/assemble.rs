@@ -102,7 +102,6 @@ impl Config {
         let permissions =
             (own_folders.into_iter()).fold(Permissions::default(), |p, f| p.protect(f));
         let permissions = (self.projects.iter()).fold(permissions, |p, at| p.project(at.root()));
-        #[cfg(feature = "sandbox")]
         let builder = builder.with(self.sandbox());
         let command_hooks = CommandHooks::new(self.hook_files.clone()).hide_env(variables);
         let redact = Redact::default().values(self.mcp_servers()?.secrets());

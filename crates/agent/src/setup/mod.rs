@@ -25,7 +25,6 @@ mod openapi;
 mod presets;
 mod project;
 mod reload;
-#[cfg(feature = "sandbox")]
 mod sandbox;
 mod web;
 

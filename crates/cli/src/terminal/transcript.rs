@@ -115,7 +115,9 @@ impl Transcript {
         let reason = end.reason.as_ref().filter(|reason| !is_plain(reason.kind));
         match (end.outcome, reason.map(|reason| reason.message.as_str())) {
             (Outcome::Failed, Some(why)) => self.error(why),
-            (Outcome::Stopped, Some(why)) => self.labelled(Ink::YELLOW, "stopped", why),
+            (Outcome::Stopped, Some(why)) => {
+                self.labelled(Ink::YELLOW, "stopped", why.trim_start_matches("stopped "));
+            }
             (_, Some(why)) => self.warn(why),
             _ => {}
         }

@@ -160,7 +160,10 @@ impl Viewer {
             end.reason.as_ref().filter(|reason| !is_plain(reason.kind)),
         ) {
             (Outcome::Failed, Some(reason)) => labelled(Style::Bad, "error", reason),
-            (Outcome::Stopped, Some(reason)) => labelled(Style::Warning, "stopped", reason),
+            (Outcome::Stopped, Some(reason)) => {
+                let why = reason.message.trim_start_matches("stopped ");
+                labelled(Style::Warning, "stopped", &why);
+            }
             (_, Some(reason)) => warn(reason),
             _ => {}
         }

@@ -31,8 +31,8 @@ pub use rehearsal::{Described, Rehearsal, Rehearsed, RehearsedCall};
 pub(crate) use scratch::Scratch;
 use serde_json::Value;
 pub use stage::Memory;
-pub use trial::{Heard, StandIns};
 use tokio::sync::mpsc::UnboundedSender;
+pub use trial::{Heard, StandIns};
 
 use crate::{
     Agent, CancellationToken, Error, Event, Host,

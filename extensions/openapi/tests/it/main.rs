@@ -1,4 +1,5 @@
 //! Documents of every version, through a real agent, against a loopback server.
+#![cfg(test)]
 
 mod auth;
 mod bodies;
