@@ -41,6 +41,12 @@ pub trait ContextProvider: Send + Sync + 'static {
     /// Its name as an extension.
     fn name(&self) -> &str;
 
+    /// Called when the agent is built, as [`Extension::install`] is: for a provider that has
+    /// settings, commands, background work, or tools that are the same in every run.
+    fn install(&mut self, _ext: &mut Installer) -> Result<(), BoxError> {
+        Ok(())
+    }
+
     /// Called once for a run, before its first step; if it fails, the run goes on without. Its
     /// result is journaled. Tools cannot be, so a provider that gave some is asked again when the
     /// run resumes.
@@ -195,7 +201,8 @@ impl<P: ContextProvider> Extension for Provided<P> {
         self.0.name()
     }
 
-    fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
+    fn install(mut self, ext: &mut Installer) -> Result<(), BoxError> {
+        self.0.install(ext)?;
         let provider = Arc::new(self);
         if ext.host().trust() == Trust::Intercept {
             let rewrite = async |request: &Request, run: Run| Ok(with_messages(request, &run));
