@@ -1,6 +1,7 @@
 //! Keeps a long session inside the model's window.
 
 mod clip;
+mod pins;
 mod plan;
 mod point;
 mod size;
@@ -52,6 +53,7 @@ pub struct Compaction {
     keep_tokens: u64,
     keep_results: Vec<String>,
     keep_latest: Vec<String>,
+    keep_messages: Vec<String>,
     model: Option<String>,
 }
 
@@ -81,6 +83,7 @@ struct Config {
     keep_tokens: Option<u64>,
     keep_results: Option<Vec<String>>,
     keep_latest: Option<Vec<String>>,
+    keep_messages: Option<Vec<String>>,
     model: Option<String>,
 }
 
@@ -108,6 +111,7 @@ impl Default for Compaction {
             keep_tokens: 20_000,
             keep_results: vec!["load_skill".into()],
             keep_latest: vec!["update_plan".into()],
+            keep_messages: vec!["skills".into()],
             model: None,
         }
     }
@@ -142,6 +146,12 @@ impl Compaction {
         self
     }
 
+    /// The extensions whose messages stay, the latest for each first line: `skills`.
+    pub fn keep_messages(mut self, by: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.keep_messages = by.into_iter().map(Into::into).collect();
+        self
+    }
+
     /// The preset that writes summaries: the run's own.
     pub fn model(mut self, preset: impl Into<String>) -> Self {
         self.model = Some(preset.into());
@@ -162,6 +172,7 @@ impl Extension for Compaction {
             keep_tokens: config.keep_tokens.unwrap_or(self.keep_tokens),
             keep_results: config.keep_results.unwrap_or(self.keep_results),
             keep_latest: config.keep_latest.unwrap_or(self.keep_latest),
+            keep_messages: config.keep_messages.unwrap_or(self.keep_messages),
             model: config.model.or(self.model),
         });
         if !(0.1..=1.0).contains(&own.threshold) {

@@ -1,6 +1,6 @@
 //! What a compaction keeps, and what it sums up. Every size here is in estimated tokens.
 
-use tenon_core::{Call, Message, Part, Role, Run};
+use tenon_core::{Message, Role, Run};
 
 use super::{Compaction, Trigger, clip, is_summary};
 
@@ -28,18 +28,11 @@ pub(super) struct Plan {
     pub carried: Vec<(usize, Message)>,
     /// The messages from `cut` on, cut short where they had to be.
     pub recent: Vec<Message>,
-    /// Calls whose results should have survived, and found no room.
-    pub dropped: Vec<Call>,
+    /// The names of what should have survived, and found no room.
+    pub dropped: Vec<String>,
     pub summary_tokens: u64,
     /// How much the summary replaces that is neither carried nor a summary itself.
     pub news: u64,
-}
-
-/// A call whose result must survive.
-struct Pin<'a> {
-    call: &'a Call,
-    called: usize,
-    answered: usize,
 }
 
 pub(super) fn size(messages: &[Message]) -> u64 {
@@ -59,7 +52,7 @@ impl Material<'_> {
     /// The same history with its longest results cut, if that alone makes it fit.
     pub fn shortened(&self, room: u64) -> Option<Vec<Message>> {
         let pins = self.pins();
-        let is_pinned = |m: &Message| pins.iter().any(|pin| self.history[pin.answered] == *m);
+        let is_pinned = |m: &Message| pins.iter().any(|pin| self.history[pin.at] == *m);
         let spared = |message: &Message| is_summary(message) || is_pinned(message);
         let short = clip::to_fit(self.history, target(room), spared, self.run)?;
         (short != self.history).then_some(short)
@@ -108,7 +101,7 @@ impl Material<'_> {
             pins.push(pin);
         }
 
-        let is_pinned = |m: &Message| pins.iter().any(|pin| history[pin.answered] == *m);
+        let is_pinned = |m: &Message| pins.iter().any(|pin| history[pin.at] == *m);
         let fit = |from: usize| {
             // Those that stand among these messages have had their room set aside.
             let set_aside = history[from..]
@@ -135,7 +128,7 @@ impl Material<'_> {
             self.carry(
                 &pins
                     .iter()
-                    .filter(|pin| pin.called < cut)
+                    .filter(|pin| pin.start() < cut)
                     .collect::<Vec<_>>(),
             ),
         );
@@ -144,13 +137,13 @@ impl Material<'_> {
             !is_summary(message) && !carried.iter().any(|(kept, m)| kept == at && m == *message)
         };
         let news = history[..cut].iter().enumerate().filter(is_news);
-        dropped.retain(|pin| pin.called < cut);
+        dropped.retain(|pin| pin.start() < cut);
         Plan {
             cut,
             news: news.map(|(_, message)| message.estimate_tokens()).sum(),
             carried,
             recent,
-            dropped: dropped.iter().map(|pin| pin.call.clone()).collect(),
+            dropped: dropped.iter().map(|pin| pin.label(history)).collect(),
             summary_tokens,
         }
     }
@@ -193,55 +186,5 @@ impl Material<'_> {
         let most = clip::cap(sizes, room).max(clip::SHORTEST);
         let cut = |at: usize| (at, clip::message(&self.history[at], most, self.run));
         places.into_iter().map(cut).collect()
-    }
-
-    /// The latest first.
-    fn pins(&self) -> Vec<Pin<'_>> {
-        let mut pins: Vec<Pin<'_>> = Vec::new();
-        for (called, message) in self.history.iter().enumerate().rev() {
-            for call in message.calls().collect::<Vec<_>>().into_iter().rev() {
-                let latest_only = self.settings.keep_latest.contains(&call.name);
-                if !latest_only && !self.settings.keep_results.contains(&call.name) {
-                    continue;
-                }
-                let mut results = self.history[called + 1..].iter().map_while(Message::result);
-                let Some(after) = results.position(|r| r.id == call.id && !r.is_error) else {
-                    continue;
-                };
-                let pin = Pin {
-                    call,
-                    called,
-                    answered: called + 1 + after,
-                };
-                let length = |pin: &Pin<'_>| self.history[pin.answered].estimate_tokens();
-                let same = pins.iter_mut().find(|other| {
-                    other.call.name == call.name && (latest_only || other.call.args == call.args)
-                });
-                match same {
-                    None => pins.push(pin),
-                    // A repeat may only have said that it was loaded already.
-                    Some(later) if !latest_only && length(&pin) > 2 * length(later) => *later = pin,
-                    Some(_) => {}
-                }
-            }
-        }
-        pins
-    }
-
-    /// Their steps, less the other calls and results.
-    fn carry(&self, pins: &[&Pin<'_>]) -> Vec<(usize, Message)> {
-        let mut steps: Vec<_> = pins.iter().map(|pin| pin.called).collect();
-        steps.sort_unstable();
-        steps.dedup();
-        let stays = |part: &&Part| match part {
-            Part::Call(call) => pins.iter().any(|pin| pin.call.id == call.id),
-            _ => true,
-        };
-        let calls = steps.into_iter().map(|at| {
-            let parts = self.history[at].parts().iter().filter(stays);
-            (at, Message::new(Role::Assistant, parts.cloned().collect()))
-        });
-        let results = (pins.iter()).map(|pin| (pin.answered, self.history[pin.answered].clone()));
-        calls.chain(results).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tenon_core::{
-    Call, Error, Message, Part, Run,
+    Error, Message, Part, Run,
     event::CustomEvent,
     model::{ModelError, ModelErrorKind},
 };
@@ -177,7 +177,7 @@ impl Job<'_> {
         task.filter(|&at| history.get(at).is_some_and(is_users))
     }
 
-    fn summary_message(&self, summary: &str, dropped: &[Call]) -> Message {
+    fn summary_message(&self, summary: &str, dropped: &[String]) -> Message {
         let redactor = self.run.host().service::<Redactor>();
         let summary = redactor.map_or(summary.into(), |redactor| redactor.mask(summary, self.run));
         let mut text = format!(
@@ -185,9 +185,7 @@ impl Job<'_> {
              go on from where it left off.]"
         );
         if !dropped.is_empty() {
-            let call = |call: &Call| format!("{} {}", call.name, call.args);
-            let calls = dropped.iter().map(call).collect::<Vec<_>>().join("; ");
-            let calls = tenon_text::one_line(&calls, 300);
+            let calls = tenon_text::one_line(&dropped.join("; "), 300);
             text += &format!("\n[There was no room for these results: {calls}]");
         }
         self.run.own_message(vec![Part::text(text)])
