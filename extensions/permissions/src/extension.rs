@@ -65,7 +65,7 @@ impl Permissions {
     }
 
     /// Names one of Tenon's own folders. Reading or writing its files asks whatever the allow rules
-    /// say, and searches do not show them.
+    /// say, and searches do not show them. Its `skills/` is protected from writing only.
     pub fn protect(mut self, folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
         self.protected

@@ -8,6 +8,8 @@ use crate::wildcard;
 
 /// The tool whose `command` is a shell line.
 pub(crate) const SHELL: &str = "bash";
+/// It cannot leave the folder of a skill, which is there to be read wherever it lies.
+pub(crate) const SKILL_READER: &str = "read_skill_file";
 pub(crate) const FILE_TOOLS: &str = "read_file write_file edit_file grep glob";
 
 /// Weakest first.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Judge;
 use crate::path_pattern::Placed;
-use crate::rule::{Level, Rule, SHELL};
+use crate::rule::{Level, Rule, SHELL, SKILL_READER};
 use crate::shell::is_device;
 
 const OWN: &str = "Tenon's own files";
@@ -127,8 +127,12 @@ impl<'a> Judge<'a> {
             typed: crate::shell::without_dots(&self.place.workspace.join(path)),
             real: self.place.real(path),
         };
-        let (_, why) = self.restriction(Touch::Read, &target)?;
-        Some(format!("`{}` {why}", self.place.shown(&target.typed)))
+        let (level, why) = self.restriction(Touch::Read, &target)?;
+        // Its call declares the real file, so the gate has put any question about that.
+        let was_asked = self.tool == SKILL_READER
+            && level == Level::Ask
+            && (self.restriction(Touch::Read, &Target::real(&target.real))).is_some();
+        (!was_asked).then(|| format!("`{}` {why}", self.place.shown(&target.typed)))
     }
 
     /// What holds for the file whatever the allow rules say, and the end of a sentence on why.
@@ -136,8 +140,13 @@ impl<'a> Judge<'a> {
         if let Some(rule) = self.file_rules(touch).restriction(target) {
             return Some((rule.level, format!("matches {rule}")));
         }
-        let holds = |own: &PathBuf| target.real.starts_with(own) || target.typed.starts_with(own);
-        let is_own = self.place.own_folders.iter().any(holds);
+        let holds = |path: &PathBuf| {
+            let folders = || self.place.own_folders.iter();
+            let is_skills = |own: &PathBuf| path.starts_with(own.join("skills"));
+            folders().any(|own| path.starts_with(own))
+                && !(touch == Touch::Read && folders().any(is_skills))
+        };
+        let is_own = holds(&target.real) || holds(&target.typed);
         is_own.then(|| (Level::Ask, format!("is among {OWN}")))
     }
 
@@ -173,6 +182,7 @@ impl<'a> Judge<'a> {
     /// Asks about a path that is outside the workspace, unless a rule allows it.
     pub(super) fn default_for_file(&mut self, subject: &str, touch: Touch, target: &Target) {
         if target.real.starts_with(&self.place.workspace)
+            || touch == Touch::Read && self.tool == SKILL_READER
             || self.file_rules(touch).allowing(target).next().is_some()
         {
             return;
