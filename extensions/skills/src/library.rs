@@ -1,0 +1,113 @@
+//! Which skills a run has.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use serde::Serialize;
+use tenon_core::{BoxError, Run};
+use tenon_standard::MayRead;
+use tokio::task::spawn_blocking;
+
+use crate::{NAME, Skill, Skipped, scan::scan, sources::Places};
+
+/// The skills that were found.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Listing {
+    /// Those that can be used, by precedence and then by path. No two have one name.
+    pub skills: Vec<Skill>,
+    /// The others.
+    pub skipped: Vec<Skipped>,
+}
+
+/// Finds an agent's skills. A front end gets it from `agent.contributions::<Library>()`.
+#[derive(Debug, Clone, Default)]
+pub struct Library {
+    pub(crate) places: Places,
+    pub(crate) disabled: Vec<String>,
+    pub(crate) catalog_tokens: Option<u64>,
+}
+
+#[derive(Default)]
+struct Snapshot(OnceLock<Arc<Listing>>);
+
+impl Library {
+    /// The skills that `run` would have now. One whose `SKILL.md` a `may_read` hook hides is skipped.
+    pub async fn list(&self, run: &Run) -> Result<Listing, BoxError> {
+        let (places, folder) = (self.places.clone(), run.folder().to_owned());
+        let mut found = spawn_blocking(move || scan(&places.sources(&folder))).await?;
+        for skill in std::mem::take(&mut found.skills) {
+            match hidden_by(run, NAME, &skill.path, &skill.file).await? {
+                Some(guard) => {
+                    let why = format!("`{guard}` does not let it be read");
+                    found.skipped.push(Skipped::by_choice(skill, why));
+                }
+                None => found.skills.push(skill),
+            }
+        }
+        Ok(self.choose(found))
+    }
+
+    /// Looks once for each run, so that its prompt and its tools stay the same from step to step.
+    pub(crate) async fn of_run(&self, run: &Run) -> Result<Arc<Listing>, BoxError> {
+        let snapshot = run.run_scratch::<Snapshot>();
+        if let Some(listing) = snapshot.0.get() {
+            return Ok(listing.clone());
+        }
+        let listing = self.list(run).await?;
+        Ok(snapshot.0.get_or_init(|| Arc::new(listing)).clone())
+    }
+
+    /// For a menu of commands, which has no run whose guards could be asked.
+    pub(crate) fn unguarded(&self, folder: &Path) -> Vec<Skill> {
+        self.choose(scan(&self.places.sources(folder))).skills
+    }
+
+    fn choose(&self, mut found: Listing) -> Listing {
+        let mut taken = HashMap::<String, PathBuf>::new();
+        for skill in std::mem::take(&mut found.skills) {
+            let why = match taken.get(&skill.name) {
+                _ if self.disabled.contains(&skill.name) => "`disable` names it".to_owned(),
+                Some(winner) => format!("it is shadowed by {}", winner.display()),
+                None => {
+                    taken.insert(skill.name.clone(), skill.path.clone());
+                    found.skills.push(skill);
+                    continue;
+                }
+            };
+            found.skipped.push(Skipped::by_choice(skill, why));
+        }
+        let is_disabled = |skipped: &&mut Skipped| self.disabled.contains(&skipped.name);
+        for skipped in found.skipped.iter_mut().filter(is_disabled) {
+            skipped.is_fault = false;
+        }
+        found
+    }
+}
+
+impl Listing {
+    /// Those that the model is told of.
+    pub(crate) fn advertised(&self) -> Vec<&Skill> {
+        let all = self.skills.iter();
+        all.filter(|skill| skill.model_invocable).collect()
+    }
+}
+
+/// The extension that hides a file, by where it really is or by the link that led there.
+pub(crate) async fn hidden_by(
+    run: &Run,
+    reader: &str,
+    found: &Path,
+    real: &Path,
+) -> Result<Option<String>, BoxError> {
+    if !run.is_hooked::<MayRead>() {
+        return Ok(None);
+    }
+    match run.dispatch(&mut MayRead::new(real, reader)).await? {
+        None if found != real => Ok(run.dispatch(&mut MayRead::new(found, reader)).await?),
+        guard => Ok(guard),
+    }
+}

@@ -1,0 +1,154 @@
+//! The extension: its settings, and what it adds to a run.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::json;
+use tenon_core::{
+    BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
+    point::Context,
+};
+
+use crate::{
+    Library, Listing, NAME,
+    catalog::FEWEST_TOKENS,
+    invoke::{self, Commands},
+    tools::{LOAD, Tools},
+};
+
+const FAULTS: &str = "skipped";
+const MOST_FAULTS_NAMED: usize = 5;
+
+/// Offers the skills in `.tenon/skills`, `.agents/skills` and `.claude/skills`, from each run's
+/// folder up to the root of its repository, and those in the folders that it is given.
+///
+/// The `paths` and `disable` lists of `[ext.skills]` add to what is set here.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Skills {
+    library: Arc<Library>,
+    menu_folder: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    paths: Vec<PathBuf>,
+    disable: Vec<String>,
+    catalog_tokens: Option<u64>,
+}
+
+impl Skills {
+    /// Adds a folder of skills, or one skill's folder. A relative path starts at the run's folder.
+    pub fn path(self, folder: impl Into<PathBuf>) -> Self {
+        self.with(|library| library.places.paths.push(folder.into()))
+    }
+
+    /// Adds a folder of the user's skills, which need not exist.
+    pub fn user_folder(self, folder: impl Into<PathBuf>) -> Self {
+        self.with(|library| library.places.user.push(folder.into()))
+    }
+
+    /// Adds `.agents/skills` and `.claude/skills` in the user's home.
+    pub fn home(self, home: impl Into<PathBuf>) -> Self {
+        self.with(|library| library.places.home = Some(home.into()))
+    }
+
+    /// Adds a folder, which need not exist, whose skills no other can shadow.
+    pub fn organisation_folder(self, folder: impl Into<PathBuf>) -> Self {
+        self.with(|library| library.places.organisation.push(folder.into()))
+    }
+
+    /// Leaves out the skill of this name.
+    pub fn disable(self, name: impl Into<String>) -> Self {
+        self.with(|library| library.disabled.push(name.into()))
+    }
+
+    /// The most tokens that the list of skills takes in the system prompt: at least 200. Unless
+    /// set, it is a tenth of the model's window, up to 6,000.
+    pub fn catalog_tokens(self, tokens: u64) -> Self {
+        self.with(|library| library.catalog_tokens = Some(tokens))
+    }
+
+    /// Whether a project's skills may be links to places outside it. By default they may not, since
+    /// a cloned repository could then have the user's files sent to the model.
+    pub fn trust_links(self, trusts: bool) -> Self {
+        self.with(|library| library.places.trusts_links = trusts)
+    }
+
+    /// The working folder whose skills the agent lists as commands: by default, the process's.
+    pub fn commands_from(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.menu_folder = Some(folder.into());
+        self
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Library)) -> Self {
+        change(Arc::make_mut(&mut self.library));
+        self
+    }
+}
+
+#[async_trait]
+impl ContextProvider for Skills {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn install(&mut self, ext: &mut Installer) -> Result<(), BoxError> {
+        let config: Config = ext.config()?;
+        let library = Arc::make_mut(&mut self.library);
+        library.places.paths.extend(config.paths);
+        library.disabled.extend(config.disable);
+        library.catalog_tokens = config.catalog_tokens.or(library.catalog_tokens);
+        if (library.catalog_tokens).is_some_and(|tokens| tokens < FEWEST_TOKENS) {
+            let why = format!("must be at least {FEWEST_TOKENS}");
+            return Err(ConfigError::new(["catalog_tokens"], why).into());
+        }
+        ext.contribute(library.clone());
+        let library = self.library.clone();
+        let commands = Commands {
+            library: library.clone(),
+            folder: self.menu_folder.clone().unwrap_or_else(|| ".".into()),
+            host: ext.host(),
+        };
+        ext.tool_source(Tools::new(library.clone()))
+            .command_source(commands)
+            .on(async move |_: &Context, run: Run| invoke::attach(&library, &run).await);
+        Ok(())
+    }
+
+    async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
+        let nothing = ContextResult::default();
+        // Outside a session, tools are listed or called, and no model reads a prompt.
+        if run.session().is_empty() {
+            return Ok(nothing);
+        }
+        let listing = self.library.of_run(run).await?;
+        report_faults(&listing, run)?;
+        let skills = listing.advertised();
+        // An agent file or a sub-agent may have been given other tools only.
+        if skills.is_empty() || !run.tools().await?.iter().any(|tool| tool.name == LOAD) {
+            return Ok(nothing);
+        }
+        Ok(nothing.instructions(self.library.catalog(&skills, run).text))
+    }
+}
+
+/// Names the broken skills once in a session, and again when they change.
+fn report_faults(listing: &Listing, run: &Run) -> Result<(), BoxError> {
+    let faults = listing.skipped.iter().filter(|skipped| skipped.is_fault);
+    let mut faults: Vec<_> = (faults.map(|at| format!("{}: {}", at.path, at.reason))).collect();
+    if faults.is_empty() || run.info().parent.is_some() {
+        return Ok(());
+    }
+    let more = faults.split_off(faults.len().min(MOST_FAULTS_NAMED)).len();
+    faults.extend((more > 0).then(|| format!("and {more} more")));
+    let record = json!({ "summary": faults.join("; ") });
+    if run.records(FAULTS).last() != Some(&record) {
+        run.record(FAULTS, record)?;
+        for fault in faults {
+            run.report_failure("discovery", fault, "skill skipped", "");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Finding the skills in their folders.
+
+use std::{
+    collections::HashSet,
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::{Listing, Scope, Skill, Skipped, files, skill::FILE, sources::Source};
+
+/// Levels of folders below a source, so that skills can be grouped.
+const DEEPEST: usize = 5;
+/// For each source.
+const MOST_FOLDERS: usize = 10_000;
+const LEADS_OUT: &str = "it is a link that leads out of the project's files; \
+    to use it, add its real folder to `paths` in [ext.skills]";
+
+/// All that `sources` hold, in their order. Names may repeat.
+pub(crate) fn scan(sources: &[Source]) -> Listing {
+    let (mut found, mut seen) = (Listing::default(), HashSet::new());
+    for source in sources {
+        if source.scope != Scope::Configured && source.folder.symlink_metadata().is_err() {
+            continue;
+        }
+        let mut scan = Scan {
+            source,
+            found: &mut found,
+            seen: &mut seen,
+            visited: 0,
+        };
+        scan.visit(&source.folder, 0);
+        if scan.visited > MOST_FOLDERS {
+            let why = format!("only its first {MOST_FOLDERS} folders were searched");
+            found.skipped.push(Skipped::fault(&source.folder, why));
+        }
+    }
+    found
+}
+
+struct Scan<'a> {
+    source: &'a Source,
+    found: &'a mut Listing,
+    /// Real folders, so that a cycle ends and a skill that is linked twice counts once.
+    seen: &'a mut HashSet<PathBuf>,
+    visited: usize,
+}
+
+impl Scan<'_> {
+    /// Says whether `folder` is accounted for: by a skill, by a fault, or by an earlier visit.
+    fn visit(&mut self, folder: &Path, depth: usize) -> bool {
+        self.visited += 1;
+        if self.visited > MOST_FOLDERS {
+            return true;
+        }
+        self.enter(folder, depth).unwrap_or_else(|why| {
+            self.found.skipped.push(Skipped::fault(folder, why));
+            true
+        })
+    }
+
+    fn enter(&mut self, folder: &Path, depth: usize) -> Result<bool, String> {
+        let real = self.follow(folder)?;
+        if self.seen.contains(&real) {
+            return Ok(true);
+        }
+        let entries = files::entries(folder).map_err(|error| error.to_string())?;
+        let is_skill_file = |path: &&PathBuf| {
+            (path.file_name()).is_some_and(|name| name.eq_ignore_ascii_case(FILE))
+        };
+        // Capitals sort first, so the right spelling wins.
+        let file = entries.iter().find(is_skill_file);
+        self.seen.insert(real.clone());
+        match file {
+            Some(path) if depth > 0 || self.source.scope == Scope::Configured => {
+                let read = |file| Skill::read(self.source.scope, path, file, real);
+                match self.follow(path).and_then(read) {
+                    Ok(skill) => self.found.skills.push(skill),
+                    Err(why) => self.found.skipped.push(Skipped::fault(path, why)),
+                }
+                return Ok(true);
+            }
+            Some(path) => {
+                let why = "a skill needs a folder of its own";
+                self.found.skipped.push(Skipped::fault(path, why));
+            }
+            None => {}
+        }
+        let mut has_any = false;
+        for inner in entries.iter().filter(|_| depth < DEEPEST) {
+            let is_broken_link = inner.is_symlink() && !inner.exists();
+            if !files::is_clutter(inner) && (inner.is_dir() || is_broken_link) {
+                has_any |= self.visit(inner, depth + 1);
+            }
+        }
+        if depth == 1 && !has_any {
+            // It may hold what several skills share, so no run warns of it.
+            self.found.skipped.push(Skipped {
+                is_fault: false,
+                ..Skipped::fault(folder, format!("it has no {FILE}"))
+            });
+        }
+        Ok(has_any)
+    }
+
+    fn follow(&self, path: &Path) -> Result<PathBuf, String> {
+        let real = path.canonicalize().map_err(|error| match error.kind() {
+            _ if path.is_symlink() => format!("it is a link that leads nowhere: {error}"),
+            io::ErrorKind::NotFound => "there is no such folder".to_owned(),
+            _ => error.to_string(),
+        })?;
+        match self.source.may_lead_to(&real) {
+            true => Ok(real),
+            false => Err(LEADS_OUT.into()),
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! One skill, from its `SKILL.md`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::files;
+
+pub(crate) const FILE: &str = "SKILL.md";
+const LARGEST_FILE: u64 = 1 << 20;
+/// The specification's limits, in characters.
+const LONGEST_NAME: usize = 64;
+const LONGEST_DESCRIPTION: usize = 1024;
+
+/// Whose a skill is. Of two with one name, the earlier in this order is used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// From the organisation's folder.
+    Organisation,
+    /// From the run's folder, or one above it in its repository.
+    Project,
+    /// From one of the configured `paths`.
+    Configured,
+    /// From one of the user's folders.
+    User,
+}
+
+impl std::fmt::Display for Scope {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Organisation => "organisation",
+            Self::Project => "project",
+            Self::Configured => "configured",
+            Self::User => "user",
+        })
+    }
+}
+
+/// A skill that can be used.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Skill {
+    /// What `load_skill` and `/NAME` take.
+    pub name: String,
+    /// What it is for, on one line.
+    pub description: String,
+    /// Whose it is.
+    pub scope: Scope,
+    /// Its `SKILL.md`, as it was found.
+    pub path: PathBuf,
+    /// Where its folder really is.
+    pub folder: PathBuf,
+    /// Whether the model is told of it.
+    pub model_invocable: bool,
+    /// Whether `/NAME` loads it.
+    pub user_invocable: bool,
+    /// Where it departs from the specification.
+    pub warnings: Vec<String>,
+    /// Where `path` really leads.
+    #[serde(skip)]
+    pub(crate) file: PathBuf,
+    #[serde(skip)]
+    pub(crate) argument_hint: Option<String>,
+}
+
+/// A skill, or a folder of them, that is not used.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// The skill's name, or else its folder's.
+    pub name: String,
+    /// The file or folder.
+    pub path: String,
+    /// Why it is not used.
+    pub reason: String,
+    /// Something needs mending, as opposed to a setting or another skill taking its place.
+    pub is_fault: bool,
+}
+
+impl Skipped {
+    pub(crate) fn fault(path: &Path, reason: impl ToString) -> Self {
+        let is_file = (path.file_name()).is_some_and(|name| name.eq_ignore_ascii_case(FILE));
+        Self {
+            name: last_name(path.parent().filter(|_| is_file).unwrap_or(path)),
+            path: path.to_string_lossy().into_owned(),
+            reason: reason.to_string(),
+            is_fault: true,
+        }
+    }
+
+    pub(crate) fn by_choice(skill: Skill, reason: String) -> Self {
+        Self {
+            name: skill.name,
+            path: skill.path.to_string_lossy().into_owned(),
+            reason,
+            is_fault: false,
+        }
+    }
+}
+
+impl Skill {
+    /// `path` is the file as found; `file` and `folder` have no links in them.
+    pub(crate) fn read(
+        scope: Scope,
+        path: &Path,
+        file: PathBuf,
+        folder: PathBuf,
+    ) -> Result<Self, String> {
+        if [path, &file, &folder].iter().any(|p| p.to_str().is_none()) {
+            return Err("its path is not valid Unicode".into());
+        }
+        let whole = files::text(&file, LARGEST_FILE).map_err(|error| error.to_string())?;
+        let document = tenon_front_matter::parse(&whole);
+        let fields = &document.fields;
+        let Some(description) = text(fields, "description") else {
+            return Err(match document.problem {
+                Some(problem) => format!("it has no `description`; {problem}"),
+                None => "it has no `description` in front matter between two `---` lines".into(),
+            });
+        };
+        let mut warnings = Vec::from_iter(document.problem.clone());
+        if !path.ends_with(FILE) {
+            warnings.push(format!("other agents look only for the name {FILE}"));
+        }
+        let folder_name = last_name(path.parent().unwrap_or(path));
+        let name = name(text(fields, "name"), &folder_name, &mut warnings)?;
+        if description.chars().count() > LONGEST_DESCRIPTION {
+            warnings.push(format!(
+                "the description is over {LONGEST_DESCRIPTION} characters, and is cut there"
+            ));
+        }
+        let is_manual = flag(fields, "disable-model-invocation", false, &mut warnings);
+        let user_invocable = flag(fields, "user-invocable", true, &mut warnings);
+        if is_manual && !user_invocable {
+            warnings.push("neither the model nor the user may invoke it".into());
+        }
+        let argument_hint = match fields.get("argument-hint") {
+            // YAML takes the usual `[file]` for a list.
+            Some(Value::Array(_)) => text(fields, "argument-hint").map(|hint| format!("[{hint}]")),
+            _ => text(fields, "argument-hint"),
+        };
+        Ok(Self {
+            name,
+            description: tenon_text::one_line(&description, LONGEST_DESCRIPTION),
+            scope,
+            path: path.to_owned(),
+            folder,
+            model_invocable: !is_manual,
+            user_invocable,
+            warnings,
+            file,
+            argument_hint,
+        })
+    }
+
+    /// Its instructions as they are now, after what it says that it needs.
+    pub(crate) fn instructions(&self) -> std::io::Result<String> {
+        let whole = files::text(&self.file, LARGEST_FILE)?;
+        let document = tenon_front_matter::parse(&whole);
+        let body = document.body.trim_start_matches('\n').trim_end();
+        Ok(match text(&document.fields, "compatibility") {
+            Some(needs) => format!("Compatibility: {needs}\n\n{body}"),
+            None => body.to_owned(),
+        })
+    }
+}
+
+fn last_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+/// A field that is meant as text, whatever YAML made of it.
+fn text(fields: &Map<String, Value>, key: &str) -> Option<String> {
+    fn words(value: &Value) -> String {
+        match value {
+            Value::Null => String::new(),
+            Value::String(text) => text.trim().to_owned(),
+            Value::Array(items) => items.iter().map(words).collect::<Vec<_>>().join(" "),
+            Value::Object(pairs) => {
+                let pair = |(key, value)| format!("{key}: {}", words(value));
+                pairs.iter().map(pair).collect::<Vec<_>>().join(" ")
+            }
+            other => other.to_string(),
+        }
+    }
+    Some(words(fields.get(key)?)).filter(|text| !text.trim().is_empty())
+}
+
+/// A value that is neither yes nor no counts as the opposite of `usual`: only that is worth writing.
+fn flag(fields: &Map<String, Value>, key: &str, usual: bool, warnings: &mut Vec<String>) -> bool {
+    match text(fields, key).map(|text| text.to_lowercase()).as_deref() {
+        None => usual,
+        Some("true" | "yes" | "on" | "1") => true,
+        Some("false" | "no" | "off" | "0") => false,
+        Some(_) => {
+            warnings.push(format!("`{key}` is not true or false; taken as {}", !usual));
+            !usual
+        }
+    }
+}
+
+fn name(given: Option<String>, folder: &str, warnings: &mut Vec<String>) -> Result<String, String> {
+    let candidates = [given.as_deref().unwrap_or_default(), folder].map(as_one_word);
+    let name = (candidates.into_iter().find(|name| !name.is_empty()))
+        .ok_or("neither its `name` nor its folder's has a letter or a digit")?;
+    match given {
+        None => warnings.push("it has no `name`, so its folder's is used".into()),
+        Some(given) if given != name => {
+            let given = tenon_text::one_line(&given, 80);
+            warnings.push(format!(
+                "`{given}` cannot follow a slash, so `{name}` is used"
+            ));
+        }
+        Some(_) if name != folder => warnings.push("its name is not its folder's".into()),
+        Some(_) => {}
+    }
+    let is_plain = |c: char| c == '-' || c.is_alphanumeric() && !c.is_uppercase();
+    if !name.chars().all(is_plain) || name.split('-').any(str::is_empty) {
+        warnings.push("a name should be lower-case letters and digits, with single hyphens".into());
+    }
+    if name.chars().count() > LONGEST_NAME {
+        warnings.push(format!("its name is over {LONGEST_NAME} characters"));
+    }
+    Ok(name)
+}
+
+/// What can be typed after a slash, and can stand in a tag or a list with no escaping.
+fn as_one_word(name: &str) -> String {
+    let is_gap = |c: char| match c.is_ascii() {
+        true => !c.is_ascii_alphanumeric() && !"-_.:+".contains(c),
+        false => c.is_whitespace() || tenon_text::printable(&c.to_string()).starts_with('\\'),
+    };
+    let words: Vec<_> = name.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let name: String = words.join("-").chars().take(2 * LONGEST_NAME).collect();
+    match name.contains(char::is_alphanumeric) {
+        true => name,
+        false => String::new(),
+    }
+}
