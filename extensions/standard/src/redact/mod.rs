@@ -75,6 +75,11 @@ impl Redact {
         self
     }
 
+    /// These rules on their own, for code that must find secrets with or without the extension.
+    pub fn redactor(self) -> Result<Redactor, ConfigError> {
+        self.into_redactor(Config::default())
+    }
+
     fn into_redactor(self, config: Config) -> Result<Redactor, ConfigError> {
         // The table's come first, so that an error's index is the one in the file.
         let sources = config.patterns.iter().chain(&self.patterns).enumerate();
