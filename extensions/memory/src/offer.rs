@@ -1,0 +1,52 @@
+//! When a tool is on offer.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tenon_core::{BoxError, FnTool, Output, Run, Tool, async_trait};
+
+use crate::{
+    memory::{Memory, is_built_in},
+    prompt::Shown,
+};
+
+/// On offer by what was so at the session's start, so that the list of tools stays the same.
+pub(crate) struct WhenUseful {
+    pub tool: FnTool,
+    pub memory: Arc<Memory>,
+}
+
+#[async_trait]
+impl Tool for WhenUseful {
+    fn name(&self) -> &str {
+        self.tool.name()
+    }
+
+    fn description(&self) -> &str {
+        self.tool.description()
+    }
+
+    fn parameters(&self) -> Value {
+        self.tool.parameters()
+    }
+
+    async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
+        self.tool.execute(args, run).await
+    }
+
+    fn read_only(&self, args: &Value) -> bool {
+        Tool::read_only(&self.tool, args)
+    }
+
+    fn enabled(&self, run: &Run) -> bool {
+        let is_small = (run.model_info(None)).is_ok_and(|model| is_built_in(&model.provider));
+        let writes = !self.read_only(&Value::Null);
+        match (writes, run.session().is_empty() || run.is_replay()) {
+            (true, outside) => self.memory.learns_from(run) && (outside || !is_small),
+            (false, true) => true,
+            (false, false) => {
+                Shown::of(run).is_some_and(|s| s.has_more || (s.text.is_some() && !is_small))
+            }
+        }
+    }
+}

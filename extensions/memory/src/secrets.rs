@@ -1,0 +1,46 @@
+//! What must not be stored.
+
+use std::sync::OnceLock;
+
+use tenon_core::Run;
+use tenon_standard::{Redact, Redactor};
+
+use crate::error::{MemoryError, Result};
+
+const PLACEHOLDER: &str = "[REDACTED";
+/// A password that is told in words. Its digit sets it apart from "the password is in the vault".
+const TOLD: [&str; 2] = [
+    r"(?i-u:pass(?:word|wd|phrase|code)|api[ _-]?key|token|secret|\bpin)(?: for [!-~]{1,40})?(?: is:? | ?[:=] ?)(?<secret>[!-~]{3,99}[0-9][!-~]{0,99}|[!-~]{0,2}[0-9][!-~]{3,99})",
+    r"(?:密码|口令|密钥)(?:是|为|改成|改为|：|:|=)[ ：:]?(?<secret>[!-~]{4,99})",
+];
+
+/// Memory has rules of its own, since an agent may have no `redact` or let some kinds through.
+pub(crate) struct Secrets {
+    rules: Redact,
+    /// Compiled when there is first something to search.
+    redactor: OnceLock<Result<Redactor, String>>,
+}
+
+impl Secrets {
+    pub fn new(rules: Redact) -> Self {
+        Self {
+            rules: rules.patterns(TOLD),
+            redactor: OnceLock::new(),
+        }
+    }
+
+    pub fn mask(&self, text: &str, run: &Run) -> Result<String> {
+        let compile = || self.rules.clone().redactor().map_err(|e| e.to_string());
+        let own = self.redactor.get_or_init(compile).as_ref();
+        let own = own.map_err(|why| MemoryError::refused(format!("a secret's pattern: {why}")))?;
+        Ok(match run.host().service::<Redactor>() {
+            Some(agents) => own.mask(&agents.mask(text, run), run).into_owned(),
+            None => own.mask(text, run).into_owned(),
+        })
+    }
+
+    /// Whether `text` has a secret, or the placeholder of one.
+    pub fn are_in(&self, text: &str, run: &Run) -> Result<bool> {
+        Ok(self.mask(text, run)?.contains(PLACEHOLDER))
+    }
+}
