@@ -31,6 +31,8 @@ pub use tenon_core::*;
 pub use tenon_local as local;
 #[cfg(feature = "mcp")]
 pub use tenon_mcp as mcp;
+#[cfg(feature = "memory")]
+pub use tenon_memory as memory;
 #[cfg(feature = "models")]
 pub use tenon_models as models;
 #[cfg(feature = "openapi")]

@@ -61,6 +61,9 @@ pub enum Command {
     /// List the MCP servers, or log in to one
     #[command(subcommand)]
     Mcp(crate::commands::mcp::Command),
+    /// Show what the agent remembers, consolidate it, or undo a change
+    #[command(subcommand)]
+    Memory(crate::commands::memory::Command),
     /// Trust this project's config, extensions and hooks, as they are now
     Trust(trust::Args),
     /// Check the config, keys, models, extensions and this system, and say how to mend them

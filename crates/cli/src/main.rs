@@ -75,6 +75,7 @@ async fn dispatch(
         Command::Ext(command) => ext::run(&common, command).await,
         Command::Doctor(args) => doctor::run(&common, &args).await,
         Command::Completions(args) => completions::run(&common, &args),
+        Command::Memory(command) => memory::run(&common, command).await,
         Command::Mcp(command) => mcp::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }

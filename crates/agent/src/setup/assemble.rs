@@ -35,6 +35,7 @@ impl Config {
             self.found.iter().any(is_it) && !extensions.iter().any(is_it)
         };
         tables.retain(|name, _| !is_left_out(name));
+        self.settle_memory(tables.get_mut("memory"))?;
         self.place_specs(tables.get_mut("openapi"));
         let mut builder = self.with_agents(self.bundled(self.bare()?)?)?;
         for found in extensions {
@@ -102,9 +103,11 @@ impl Config {
         let permissions =
             (own_folders.into_iter()).fold(Permissions::default(), |p, f| p.protect(f));
         let permissions = (self.projects.iter()).fold(permissions, |p, at| p.project(at.root()));
+        let permissions = (self.memory_folder()?.iter()).fold(permissions, |p, f| p.protect(f));
         let builder = builder.with(self.sandbox());
         let command_hooks = CommandHooks::new(self.hook_files.clone()).hide_env(variables);
         let redact = Redact::default().values(self.mcp_servers()?.secrets());
+        let builder = self.with_memory(builder, redact.clone().values(&secrets))?;
         Ok(builder
             .with(workspace.hide_values(secrets.clone()))
             .with(permissions)

@@ -21,6 +21,7 @@ mod examine;
 mod files;
 mod folders;
 mod mcp;
+mod memory;
 mod openapi;
 mod presets;
 mod project;

@@ -7,6 +7,7 @@ pub mod doctor;
 mod drive;
 pub mod ext;
 pub mod mcp;
+pub mod memory;
 mod piped;
 pub mod run;
 pub mod sessions;

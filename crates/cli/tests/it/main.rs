@@ -18,6 +18,7 @@ mod mcp;
 mod mcp_http;
 mod mcp_mock;
 mod mcp_reference;
+mod memory;
 mod models;
 mod openapi;
 mod prompt_cache;
