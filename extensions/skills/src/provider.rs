@@ -143,7 +143,7 @@ fn report_faults(listing: &Listing, run: &Run) -> Result<(), BoxError> {
     }
     let more = faults.split_off(faults.len().min(MOST_FAULTS_NAMED)).len();
     faults.extend((more > 0).then(|| format!("and {more} more")));
-    let record = json!({ "summary": faults.join("; ") });
+    let record = json!({ "summary": "some skills are skipped", "faults": faults });
     if run.records(FAULTS).last() != Some(&record) {
         run.record(FAULTS, record)?;
         for fault in faults {

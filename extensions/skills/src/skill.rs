@@ -132,6 +132,9 @@ impl Skill {
                 "the description is over {LONGEST_DESCRIPTION} characters, and is cut there"
             ));
         }
+        if whole.lines().any(|line| has_comment(line, &description)) {
+            warnings.push("` #` starts a comment; to keep it, quote the description".into());
+        }
         let is_manual = flag(fields, "disable-model-invocation", false, &mut warnings);
         let user_invocable = flag(fields, "user-invocable", true, &mut warnings);
         if is_manual && !user_invocable {
@@ -166,6 +169,13 @@ impl Skill {
             None => body.to_owned(),
         })
     }
+}
+
+/// Whether `line` gives `description`, and then something that YAML drops: `Fixes bug #12`.
+fn has_comment(line: &str, description: &str) -> bool {
+    let value = line.strip_prefix("description:").map(str::trim_start);
+    let rest = value.and_then(|value| value.strip_prefix(description));
+    rest.is_some_and(|rest| rest.trim_start().starts_with('#'))
 }
 
 fn last_name(path: &Path) -> String {

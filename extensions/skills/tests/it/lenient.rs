@@ -31,6 +31,11 @@ async fn what_departs_from_the_specification_loads_with_a_warning() {
             "- tea: Use when: thirsty\n",
             "line 3",
         ),
+        (
+            "---\nname: tea\ndescription: Blend #2\n---\nBoil.",
+            "- tea: Blend\n",
+            "starts a comment",
+        ),
         (&long, &*cut, "over 1024"),
         (
             "---\ndescription: Hot.\n---\nBoil.",
