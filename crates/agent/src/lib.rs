@@ -45,6 +45,8 @@ pub use tenon_process as process;
 pub use tenon_rhai as rhai;
 #[cfg(feature = "sandbox")]
 pub use tenon_sandbox as sandbox;
+#[cfg(feature = "skills")]
+pub use tenon_skills as skills;
 #[cfg(feature = "standard")]
 pub use tenon_standard as standard;
 #[cfg(feature = "sqlite")]

@@ -64,6 +64,8 @@ pub enum Command {
     /// Show what the agent remembers, consolidate it, or undo a change
     #[command(subcommand)]
     Memory(crate::commands::memory::Command),
+    /// List the skills, and those that are skipped with the reason
+    Skills,
     /// Trust this project's config, extensions and hooks, as they are now
     Trust(trust::Args),
     /// Check the config, keys, models, extensions and this system, and say how to mend them

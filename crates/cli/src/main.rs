@@ -77,6 +77,7 @@ async fn dispatch(
         Command::Completions(args) => completions::run(&common, &args),
         Command::Memory(command) => memory::run(&common, command).await,
         Command::Mcp(command) => mcp::run(&common, command).await,
+        Command::Skills => skills::run(&common).await,
         Command::Trust(args) => trust::run(&common, &args),
     }
 }

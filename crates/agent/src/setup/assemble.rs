@@ -37,6 +37,7 @@ impl Config {
         tables.retain(|name, _| !is_left_out(name));
         self.settle_memory(tables.get_mut("memory"))?;
         self.place_specs(tables.get_mut("openapi"));
+        self.place_skills(tables.get_mut("skills"));
         let mut builder = self.with_agents(self.bundled(self.bare()?)?)?;
         for found in extensions {
             let table = tables.entry(found.name.clone()).or_default();
@@ -120,6 +121,7 @@ impl Config {
             .with(Budget::default())
             .with(Plan::default())
             .with(super::web::extension(setup))
+            .with_context_provider(self.skills())
             .with(self.mcp()?)
             .with(self.openapi())
             .with(tenon_standard::ToolSearch::default())

@@ -27,6 +27,7 @@ mod presets;
 mod project;
 mod reload;
 mod sandbox;
+mod skills;
 mod web;
 
 use std::{

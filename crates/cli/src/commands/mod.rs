@@ -11,6 +11,7 @@ pub mod memory;
 mod piped;
 pub mod run;
 pub mod sessions;
+pub mod skills;
 pub mod tool;
 pub mod trust;
 pub mod usage;

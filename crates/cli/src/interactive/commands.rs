@@ -92,9 +92,8 @@ impl Chat {
     }
 
     async fn extensions_command(&mut self, name: &str, rest: &str) -> Result<(), Error> {
-        if !self.agent().commands().any(|command| command.name == name)
-            && !name.starts_with("mcp__")
-        {
+        let commands = self.agent().current_commands();
+        if !commands.iter().any(|command| command.name == name) && !name.starts_with("mcp__") {
             let known = self.ui.composer.known.commands.iter();
             let hint = tenon_text::did_you_mean(&format!("/{name}"), known.map(|c| &*c.text));
             return Err(Error::Invalid(format!(
@@ -109,7 +108,10 @@ impl Chat {
         let reply = reply?;
         (self.ui.transcript).say(Ink::PLAIN, reply.text.as_deref().unwrap_or_default());
         if let Some(prompt) = reply.prompt {
-            self.ui.transcript.echo(&prompt);
+            // A skill's prompt is the line that was typed, which is on the screen already.
+            if parse(&prompt) != Some((name, rest)) {
+                self.ui.transcript.echo(&prompt);
+            }
             self.send(prompt).await;
         }
         Ok(())

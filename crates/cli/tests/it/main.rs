@@ -29,6 +29,7 @@ mod run;
 mod sandbox;
 mod sessions;
 mod signals;
+mod skills;
 mod subagents;
 mod support;
 mod terminal;

@@ -1,0 +1,90 @@
+//! `tenon skills`.
+
+use serde::Serialize;
+use tenon_agent::{
+    setup::Setup,
+    skills::{Library, Listing, Skill, Skipped},
+};
+
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    interrupt::Interrupt,
+    launch,
+    terminal::{self, table},
+};
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum Row<'a> {
+    Loaded(&'a Skill),
+    Skipped(&'a Skipped),
+}
+
+pub async fn run(common: &Common) -> Result<Exit, Failure> {
+    let interrupt = Interrupt::listen()?;
+    let setup = launch::setup(common)?;
+    let config = interrupt.unless(launch::config(&setup)).await??;
+    // The whole agent, since any of its guards may hide a skill.
+    let agent = interrupt.unless(config.build()).await??;
+    let work = async {
+        let off = || Failure::usage("skills are off: [ext.skills] has `enabled = false`");
+        let (_, library) = agent.contributions::<Library>().next().ok_or_else(off)?;
+        let run = agent.standalone(launch::options(&setup));
+        let listing = library.list(&run).await;
+        listing.map_err(|error| Failure::failed(format!("cannot list the skills: {error}")))
+    };
+    let listing = launch::then_unload(&agent, interrupt.unless(work)).await??;
+    if common.json {
+        let loaded = listing.skills.iter().map(Row::Loaded);
+        let rows = loaded.chain(listing.skipped.iter().map(Row::Skipped));
+        terminal::print_json(&rows.collect::<Vec<_>>())?;
+    } else {
+        print(&listing, &setup)?;
+    }
+    Ok(Exit::Done)
+}
+
+fn print(listing: &Listing, setup: &Setup) -> Result<(), Failure> {
+    if listing.skills.is_empty() {
+        terminal::note(&format!(
+            "There are no skills. Add one as .agents/skills/NAME/SKILL.md here, or in {}.",
+            setup.folders().config.join("skills").display()
+        ));
+    } else {
+        let rows: Vec<_> = listing.skills.iter().map(row).collect();
+        table::print_table(&["NAME", "FROM", "INVOKED BY", "DESCRIPTION"], &rows)?;
+    }
+    let here = format!("{}{}", setup.folder().display(), std::path::MAIN_SEPARATOR);
+    let entry = |path: &str, text: &str| {
+        let path = path.strip_prefix(&here).unwrap_or(path);
+        format!("  {}\n", terminal::line(&format!("{path}: {text}"), 1000))
+    };
+    let warnings = listing.skills.iter().flat_map(|skill| {
+        (skill.warnings.iter()).map(|warning| entry(&skill.path.to_string_lossy(), warning))
+    });
+    let skipped = (listing.skipped.iter()).map(|skipped| entry(&skipped.path, &skipped.reason));
+    let sections: [(_, String); 2] = [
+        ("Warnings", warnings.collect()),
+        ("Skipped", skipped.collect()),
+    ];
+    for (heading, entries) in sections.iter().filter(|(_, entries)| !entries.is_empty()) {
+        terminal::print(&format!("\n{heading}:\n{entries}"))?;
+    }
+    Ok(())
+}
+
+fn row(skill: &Skill) -> Vec<String> {
+    let invokers = match (skill.model_invocable, skill.user_invocable) {
+        (true, true) => "model, user",
+        (true, false) => "model",
+        (false, true) => "user",
+        (false, false) => "nobody",
+    };
+    vec![
+        skill.name.clone(),
+        skill.scope.to_string(),
+        invokers.into(),
+        terminal::line(&skill.description, 70),
+    ]
+}
