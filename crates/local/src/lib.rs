@@ -1,7 +1,8 @@
 //! A language model that runs inside the process, on the CPU, with no key and no server.
 //!
 //! [`LocalModel`] is a [`tenon_core::Model`]. Its [`Source`] is a Hugging Face repository, a folder
-//! or a GGUF file. The default one is small, and meant for trying Tenon out.
+//! or a GGUF file. The default one is small, and meant for trying Tenon out. [`LocalEmbedder`] runs
+//! a sentence-transformer in the same way.
 //!
 //! ```no_run
 //! use tenon_local::{LocalModel, Source};
@@ -15,6 +16,7 @@
 //! ```
 
 mod chat;
+mod embed;
 mod engine;
 mod error;
 mod hub;
@@ -23,6 +25,7 @@ mod progress;
 mod source;
 mod weights;
 
+pub use embed::{DEFAULT_EMBEDDER, LocalEmbedder};
 pub use model::LocalModel;
 pub use progress::{Progress, Stage};
 pub use source::{DEFAULT_MODEL, Source};

@@ -1,14 +1,15 @@
 //! Bytes to text, in the order of precedence that browsers use.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
+use encoding_rs::{Encoding, GBK, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 
 /// The standard says 1,024, but browsers honour a later `<meta>` by starting again.
 const PRESCAN: usize = 64 << 10;
 const SAMPLE: usize = 1 << 20;
 
-/// By the BOM, the header, what the markup declares, and else by the look of the bytes.
-pub(crate) fn decode(bytes: &[u8], content_type: &str, is_markup: bool) -> String {
+/// By the BOM, the `Content-Type` header if there is one, what the markup declares, and else by
+/// the look of the bytes.
+pub fn decode(bytes: &[u8], content_type: &str, is_markup: bool) -> String {
     let encoding = labelled(&content_type.to_ascii_lowercase(), "charset")
         .or_else(|| is_markup.then(|| declared(bytes)).flatten())
         .unwrap_or_else(|| guess(bytes));
@@ -58,6 +59,24 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     {
         return UTF_8;
     }
+    // Another encoding seldom spells UTF-8 by chance, so this is UTF-8 with a damaged byte.
+    let (sound, damaged) = bytes.utf8_chunks().fold((0, 0), |(sound, damaged), chunk| {
+        let wide = chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+        (sound + wide, damaged + chunk.invalid().len().min(1))
+    });
+    if sound >= 10 * damaged {
+        return UTF_8;
+    }
+    // The detector needs a sentence or two to tell Chinese from its neighbours.
+    let runs = || bytes.split(u8::is_ascii).filter(|run| !run.is_empty());
+    let is_common_chinese =
+        |run: &[u8]| run.len().is_multiple_of(2) && run.iter().all(|&b| b > 0xA0);
+    if runs().map(<[u8]>::len).sum::<usize>() < 60
+        && runs().all(is_common_chinese)
+        && runs().any(|run| run.len() > 2)
+    {
+        return GBK;
+    }
     let start = Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&bytes[start..bytes.len().min(start + SAMPLE)], false);
@@ -67,6 +86,17 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_short_text_and_one_with_a_damaged_byte_are_guessed_right() {
+        for text in ["退款", "// 密码\nkey = 1", "会议在3楼"] {
+            assert_eq!(decode(&GBK.encode(text).0, "", false), text);
+        }
+        assert_eq!(decode(b"caf\xe9 cr\xe8me", "", false), "café crème");
+        let text = "今天的天气很好，我们一起去公园散步吧。";
+        let damaged = [text.as_bytes(), b"\xff", text.as_bytes()].concat();
+        assert_eq!(decode(&damaged, "", false), format!("{text}\u{fffd}{text}"));
+    }
 
     #[test]
     fn the_bom_beats_the_header_which_beats_the_markup_which_beats_a_guess() {

@@ -9,7 +9,7 @@
 //!     .with_tool(WebSearch::default());
 //! ```
 //!
-//! The converters, [`html`] and [`pdf`], also work on their own.
+//! The converters, [`decode`], [`html`] and [`pdf`], also work on their own.
 
 mod address;
 mod charset;
@@ -27,6 +27,7 @@ mod search;
 
 use std::{sync::Arc, time::Duration};
 
+pub use charset::decode;
 pub use content::Text;
 pub use extension::Web;
 pub use fetch::WebFetch;

@@ -10,29 +10,35 @@ use crate::Text;
 ///
 /// A hostile file can make this loop or exhaust memory: run it [`isolated`](crate::isolated).
 pub fn to_text(bytes: &[u8]) -> Result<Text, String> {
+    let (title, pages) = read(bytes)?;
+    let pages = pages.into_iter().zip(1..).map(|(text, number)| {
+        text.unwrap_or_else(|| format!("[Page {number} could not be read.]"))
+    });
+    Ok(Text {
+        title,
+        content: pages.collect::<Vec<_>>().join("\n\n"),
+    })
+}
+
+/// The text of each page; `None` for one that cannot be read. Run it isolated too.
+pub fn pages(bytes: &[u8]) -> Result<Vec<Option<String>>, String> {
+    read(bytes).map(|(_, pages)| pages)
+}
+
+fn read(bytes: &[u8]) -> Result<(Option<String>, Vec<Option<String>>), String> {
     let mut pdf = Document::load_mem(bytes).map_err(|e| format!("it is not a valid PDF: {e}"))?;
     if pdf.is_encrypted() {
         pdf.decrypt("").map_err(|_| "the PDF needs a password")?;
     }
     let numbers = pdf.get_pages().into_keys();
-    let pages: Vec<_> = numbers.map(|number| (number, page(&pdf, number))).collect();
-    if pages.iter().all(|(_, text)| text.is_none()) {
+    let pages: Vec<_> = numbers.map(|number| page(&pdf, number)).collect();
+    if pages.iter().all(Option::is_none) {
         return Err("the PDF is damaged, or uses fonts or features that are not supported".into());
     }
-    if pages
-        .iter()
-        .flat_map(|(_, text)| text)
-        .all(String::is_empty)
-    {
+    if pages.iter().flatten().all(String::is_empty) {
         return Err("the PDF has no text; it may be a scan".into());
     }
-    let pages = pages.into_iter().map(|(number, text)| {
-        text.unwrap_or_else(|| format!("[Page {number} could not be read.]"))
-    });
-    Ok(Text {
-        title: title(&pdf),
-        content: pages.collect::<Vec<_>>().join("\n\n"),
-    })
+    Ok((title(&pdf), pages))
 }
 
 fn page(pdf: &Document, number: u32) -> Option<String> {

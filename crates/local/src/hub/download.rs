@@ -6,12 +6,13 @@ use std::{
 };
 
 use super::{
-    Repo,
+    Repo, Wanted,
     checksum::Checksum,
     client::{Client, Remote, broken},
 };
 use crate::{
     Stage,
+    embed::{self, Settings},
     engine::check_tokenizer,
     error::{Error, Result},
     progress::Watch,
@@ -28,6 +29,7 @@ type Report<'a> = &'a dyn Fn(u64) -> Result<()>;
 pub(super) async fn model(
     client: &Client,
     repo: &Repo,
+    wanted: Wanted,
     scratch: &Path,
     watch: &Watch,
 ) -> Result<PathBuf> {
@@ -44,18 +46,29 @@ pub(super) async fn model(
 
     // The small files come first, so that a model that cannot run costs no gigabytes.
     let quietly = |_| watch.check();
-    Config::read(
-        &fetch(client, &config, &folder, &quietly).await?,
-        &repo.name,
-    )?;
-
-    let tokenizer = describe("tokenizer.json").await?;
-    let tokenizer = fetch(client, &tokenizer, &folder, &quietly).await?;
-    check_tokenizer(&tenon_text::read(&tokenizer).map_err(Error::reading(&tokenizer))?)?;
+    let small = async |name: &str| fetch(client, &describe(name).await?, &folder, &quietly).await;
+    let config = fetch(client, &config, &folder, &quietly).await?;
+    match wanted {
+        Wanted::Chat => {
+            Config::read(&config, &repo.name)?;
+            let tokenizer = small("tokenizer.json").await?;
+            check_tokenizer(&tenon_text::read(&tokenizer).map_err(Error::reading(&tokenizer))?)?;
+        }
+        Wanted::Encoder => {
+            for name in embed::OPTIONAL_FILES {
+                match small(name).await {
+                    Ok(_) | Err(Error::NotFound(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            Settings::read(&folder)?;
+            small("tokenizer.json").await?;
+        }
+    }
 
     let mut files = Vec::new();
     match describe("model.safetensors").await {
-        Err(Error::NotFound(_)) => {
+        Err(Error::NotFound(_)) if matches!(wanted, Wanted::Chat) => {
             let index = describe("model.safetensors.index.json").await?;
             for name in shard_names(&fetch(client, &index, &folder, &quietly).await?)? {
                 files.push(describe(&name).await?);
@@ -85,6 +98,9 @@ async fn fetch(
     report: Report<'_>,
 ) -> Result<PathBuf> {
     let path = folder.join(&file.name);
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent).map_err(Error::writing(parent))?;
+    }
     let mut may_restart = true;
     while !path.exists() {
         let mut part = Part::open(file, folder.join(format!("{}.part", file.name)), report)?;

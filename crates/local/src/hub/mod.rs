@@ -20,6 +20,13 @@ pub(crate) use repo::{Repo, is_plain_name};
 
 pub(crate) type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
+/// The kind of model, which decides its files.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted {
+    Chat,
+    Encoder,
+}
+
 /// The hub, as the environment describes it.
 #[derive(Clone)]
 pub(crate) struct Hub {
@@ -32,7 +39,12 @@ impl Hub {
         (!value.is_empty()).then_some(value)
     }
 
-    pub(crate) fn home(&self) -> Option<PathBuf> {
+    /// Where Tenon keeps models.
+    pub(crate) fn cache(&self, usual: &Path) -> PathBuf {
+        (self.home()).map_or_else(|| usual.to_owned(), |home| home.join("tenon"))
+    }
+
+    fn home(&self) -> Option<PathBuf> {
         let home = PathBuf::from(self.variable("HF_HOME")?);
         match (home.strip_prefix("~"), self.variable("HOME")) {
             (Ok(rest), Some(user)) => Some(Path::new(&user).join(rest)),
@@ -54,7 +66,13 @@ impl Hub {
     }
 
     /// Fetches the model's files into a folder under `scratch`, and returns that folder. Blocks.
-    pub(crate) fn download(&self, repo: &Repo, scratch: &Path, watch: &Watch) -> Result<PathBuf> {
+    pub(crate) fn download(
+        &self,
+        repo: &Repo,
+        wanted: Wanted,
+        scratch: &Path,
+        watch: &Watch,
+    ) -> Result<PathBuf> {
         let offline = self.variable("HF_HUB_OFFLINE").unwrap_or_default();
         if matches!(&*offline.to_lowercase(), "1" | "true" | "yes" | "on") {
             return Err(Error::NotFound(format!(
@@ -68,7 +86,7 @@ impl Hub {
             .build()
             .map_err(|cause| Error::Unusable(format!("cannot start the download: {cause}")))?;
         let folder = runtime.block_on(watch.cancel.run_until_cancelled(async {
-            download::model(&Client::new(self)?, repo, scratch, watch).await
+            download::model(&Client::new(self)?, repo, wanted, scratch, watch).await
         }));
         // A name look-up cannot be interrupted, and is not worth waiting for.
         runtime.shutdown_background();

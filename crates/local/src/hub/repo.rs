@@ -1,10 +1,12 @@
 use crate::{
-    DEFAULT_MODEL,
+    DEFAULT_EMBEDDER, DEFAULT_MODEL,
     error::{Error, Result},
 };
 
 /// The default model's weights, as they were when its prompts were written.
 const DEFAULT_COMMIT: &str = "31b70e2e869a7173562077fd711b654946d38674";
+/// Fixed, since stored vectors are comparable only with those of the same weights.
+const EMBEDDER_COMMIT: &str = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5";
 
 /// A repository at some revision. Both parts are safe in a path and in a URL.
 pub(crate) struct Repo {
@@ -17,6 +19,7 @@ impl Repo {
         let (name, revision) = match text.split_once('@') {
             Some(parts) => parts,
             None if text == DEFAULT_MODEL => (text, DEFAULT_COMMIT),
+            None if text == DEFAULT_EMBEDDER => (text, EMBEDDER_COMMIT),
             None => (text, "main"),
         };
         let parts = name.split_once('/');

@@ -1,19 +1,18 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::File,
-    io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
 
-use candle_core::{DType, Device, Tensor, quantized::gguf_file::Value};
+use candle_core::{Device, Tensor, quantized::gguf_file::Value};
 use serde::Deserialize;
 
-use super::{Config, Gguf, Unquantised, read_json};
+use super::{
+    Config, Gguf, Unquantised, read_json,
+    safetensors::{Parsed, Stored, read_header},
+};
 use crate::error::{Error, Result};
 
 const INDEX: &str = "model.safetensors.index.json";
-/// The limit that the safetensors format sets.
-const MAX_HEADER: u64 = 100_000_000;
 
 /// Each layer's weights: the name in GGUF, and the name in safetensors.
 const LAYER: [(&str, &str); 9] = [
@@ -36,21 +35,6 @@ pub(super) struct Checkpoint {
     shards: Vec<PathBuf>,
     /// By GGUF name.
     tensors: BTreeMap<String, Stored>,
-}
-
-struct Stored {
-    file: PathBuf,
-    start: u64,
-    bytes: usize,
-    dtype: DType,
-    shape: Vec<usize>,
-}
-
-#[derive(Deserialize)]
-struct HeaderEntry {
-    dtype: String,
-    shape: Vec<usize>,
-    data_offsets: (u64, u64),
 }
 
 impl Checkpoint {
@@ -121,12 +105,7 @@ impl Unquantised for Checkpoint {
             return Ok(Tensor::new(divisors, &Device::Cpu)?);
         };
         let read = || -> candle_core::Result<Tensor> {
-            let mut file = File::open(&stored.file)?;
-            let mut bytes = vec![0; stored.bytes];
-            file.seek(SeekFrom::Start(stored.start))?;
-            file.read_exact(&mut bytes)?;
-            let tensor =
-                Tensor::from_raw_buffer(&bytes, stored.dtype, &stored.shape, &Device::Cpu)?;
+            let tensor = stored.read()?;
             match name.rsplit('.').nth(1) {
                 Some("attn_q") => interleave(&tensor, self.config.num_attention_heads as usize),
                 Some("attn_k") => interleave(&tensor, self.config.kv_heads() as usize),
@@ -164,61 +143,6 @@ pub(crate) fn shard_names(index: &Path) -> Result<Vec<String>> {
         ))),
         None => Ok(names.into_iter().collect()),
     }
-}
-
-type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
-    let mut file = File::open(path)?;
-    let file_size = file.metadata()?.len();
-    let mut length = [0; 8];
-    file.read_exact(&mut length)?;
-    let length = u64::from_le_bytes(length);
-    if length > MAX_HEADER.min(file_size.saturating_sub(8)) {
-        return Err(
-            "it is not a safetensors file (if it is a Git LFS pointer, run `git lfs pull`)".into(),
-        );
-    }
-    let mut header = vec![0; length as usize];
-    file.read_exact(&mut header)?;
-    let entries: BTreeMap<String, serde_json::Value> = serde_json::from_slice(&header)?;
-    let mut tensors = BTreeMap::new();
-    for (name, entry) in entries
-        .into_iter()
-        .filter(|(name, _)| name != "__metadata__")
-    {
-        let HeaderEntry {
-            dtype,
-            shape,
-            data_offsets: (start, end),
-        } = HeaderEntry::deserialize(entry)?;
-        let dtype = match dtype.as_str() {
-            "F32" => DType::F32,
-            "F16" => DType::F16,
-            "BF16" => DType::BF16,
-            other => return Err(format!("{name} is {other}; only F32, F16 and BF16 work").into()),
-        };
-        let bytes = shape
-            .iter()
-            .try_fold(dtype.size_in_bytes(), |bytes, &side| {
-                bytes.checked_mul(side)
-            })
-            .filter(|&bytes| end.checked_sub(start) == Some(bytes as u64))
-            .filter(|_| end <= file_size - 8 - length)
-            .ok_or_else(|| format!("it is cut short or damaged at {name}; fetch it again"))?;
-        let (file, start) = (path.to_owned(), 8 + length + start);
-        tensors.insert(
-            name,
-            Stored {
-                file,
-                start,
-                bytes,
-                dtype,
-                shape,
-            },
-        );
-    }
-    Ok(tensors)
 }
 
 fn rename(mut stored: BTreeMap<String, Stored>, layers: u32) -> Parsed<BTreeMap<String, Stored>> {

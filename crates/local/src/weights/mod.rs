@@ -4,6 +4,7 @@ mod checkpoint;
 mod config;
 mod gguf;
 mod quantise;
+pub(crate) mod safetensors;
 mod slot;
 
 use std::{
@@ -17,7 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     Source,
     error::{Error, Result},
-    hub::{Hub, Repo},
+    hub::{Hub, Repo, Wanted},
     progress::Watch,
     source::Location,
 };
@@ -27,12 +28,11 @@ pub(crate) use config::Config;
 pub(crate) use gguf::Gguf;
 use quantise::{Unquantised, quantise};
 use slot::Slot;
+pub(crate) use slot::lock;
 
 /// Opens the source's quantised weights, downloading and quantising them first if need be.
 pub(crate) fn open(source: &Source, cache: &Path, hub: &Hub, watch: &Watch) -> Result<Gguf> {
-    let cache = hub
-        .home()
-        .map_or_else(|| cache.to_owned(), |home| home.join("tenon"));
+    let cache = hub.cache(cache);
     match &source.0 {
         Location::Hub(name) => from_hub(&Repo::parse(name)?, &cache, hub, watch),
         Location::Path(path) => from_path(path, &cache, watch),
@@ -44,7 +44,7 @@ fn from_hub(repo: &Repo, cache: &Path, hub: &Hub, watch: &Watch) -> Result<Gguf>
         let existing = hub.snapshot(repo).map(|folder| Checkpoint::open(&folder));
         let mut checkpoint = match existing {
             Some(Ok(checkpoint)) => checkpoint,
-            _ => Checkpoint::open(&hub.download(repo, scratch, watch)?)?,
+            _ => Checkpoint::open(&hub.download(repo, Wanted::Chat, scratch, watch)?)?,
         };
         quantise(&mut checkpoint, target, watch)
     })
@@ -77,7 +77,7 @@ fn from_path(path: &Path, cache: &Path, watch: &Watch) -> Result<Gguf> {
 }
 
 /// Changes when any of the files does, without reading gigabytes at each start.
-fn fingerprint(files: &[PathBuf]) -> String {
+pub(crate) fn fingerprint(files: &[PathBuf]) -> String {
     let stamp = |path| {
         let metadata = fs::metadata(path).ok()?;
         let age = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
@@ -91,7 +91,7 @@ fn short_hash(bytes: &[u8]) -> String {
     format!("{:.16x}", Sha256::digest(bytes))
 }
 
-fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+pub(crate) fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     let text = tenon_text::read(path).map_err(Error::reading(path))?;
     serde_json::from_str(&text).map_err(Error::reading(path))
 }

@@ -39,7 +39,7 @@ impl Slot {
         {
             return Ok(gguf);
         }
-        let _lock = self.lock(watch)?;
+        let _lock = lock(&self.folder, watch)?;
         if Gguf::open(&self.file).is_err() {
             let partial = self.folder.join("quantising.part");
             if let Err(error) = fill(&scratch, &partial) {
@@ -58,25 +58,25 @@ impl Slot {
         }
         Gguf::open(&self.file)
     }
+}
 
-    /// The system releases the lock when the file is closed, so also when its holder is killed.
-    fn lock(&self, watch: &Watch) -> Result<File> {
-        fs::create_dir_all(&self.folder).map_err(Error::writing(&self.folder))?;
-        let path = self.folder.join("lock");
-        let file = File::create(&path).map_err(Error::writing(&path))?;
-        let mut waited = false;
-        loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(Error::writing(&path)(error)),
-                Err(TryLockError::WouldBlock) => watch.report(Stage::Waiting, 0, 1)?,
-            }
-            waited = true;
-            std::thread::sleep(Duration::from_millis(100));
+/// The system releases the lock when the file is closed, so also when its holder is killed.
+pub(crate) fn lock(folder: &Path, watch: &Watch) -> Result<File> {
+    fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+    let path = folder.join("lock");
+    let file = File::create(&path).map_err(Error::writing(&path))?;
+    let mut waited = false;
+    loop {
+        match file.try_lock() {
+            Ok(()) => break,
+            Err(TryLockError::Error(error)) => return Err(Error::writing(&path)(error)),
+            Err(TryLockError::WouldBlock) => watch.report(Stage::Waiting, 0, 1)?,
         }
-        if waited {
-            watch.report(Stage::Waiting, 1, 1)?;
-        }
-        Ok(file)
+        waited = true;
+        std::thread::sleep(Duration::from_millis(100));
     }
+    if waited {
+        watch.report(Stage::Waiting, 1, 1)?;
+    }
+    Ok(file)
 }

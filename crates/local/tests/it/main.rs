@@ -3,6 +3,7 @@
 
 mod chat;
 mod download;
+mod embed;
 mod files;
 mod mock_hub;
 mod real;

@@ -17,6 +17,12 @@ pub(super) enum Replaced {
     HardLink,
 }
 
+/// Writes the file at `path`, which has no links in it, so that it is never seen or left half
+/// written. It makes missing folders, and keeps an old file's mode and owner. It blocks.
+pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    write(path, content).map(drop)
+}
+
 /// Writes the file at `path`, which has no links in it.
 pub(super) fn write(path: &Path, content: &[u8]) -> io::Result<Replaced> {
     let old = replaceable(path)?;

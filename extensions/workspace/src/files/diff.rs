@@ -8,7 +8,7 @@ use super::encoding;
 use crate::budget::{RESULT, note, trailing_word};
 
 /// A unified diff between two states of the file `name`; `None` is a file that does not exist.
-pub(super) fn unified(name: &str, before: Option<&[u8]>, after: &[u8]) -> String {
+pub fn unified(name: &str, before: Option<&[u8]>, after: &[u8]) -> String {
     let [old, new] = [before.unwrap_or_default(), after].map(text);
     let old_name = if before.is_some() { name } else { "/dev/null" };
     let mut diff = TextDiff::configure()

@@ -10,6 +10,8 @@ mod replace;
 use std::io::{self, ErrorKind};
 
 use atomic::Replaced;
+pub use atomic::write_atomically;
+pub use diff::unified as diff;
 use page::{Page, Window};
 use schemars::JsonSchema;
 use serde::Deserialize;
