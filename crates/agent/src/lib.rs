@@ -41,10 +41,14 @@ pub use tenon_openapi as openapi;
 pub use tenon_permissions as permissions;
 #[cfg(feature = "process")]
 pub use tenon_process as process;
+#[cfg(feature = "rag")]
+pub use tenon_rag as rag;
 #[cfg(feature = "rhai")]
 pub use tenon_rhai as rhai;
 #[cfg(feature = "sandbox")]
 pub use tenon_sandbox as sandbox;
+#[cfg(feature = "serving")]
+pub use tenon_serving as serving;
 #[cfg(feature = "skills")]
 pub use tenon_skills as skills;
 #[cfg(feature = "standard")]
@@ -53,6 +57,8 @@ pub use tenon_standard as standard;
 pub use tenon_store as sqlite;
 #[cfg(feature = "web")]
 pub use tenon_web as web;
+#[cfg(feature = "wiki")]
+pub use tenon_wiki as wiki;
 #[cfg(feature = "workspace")]
 pub use tenon_workspace as workspace;
 

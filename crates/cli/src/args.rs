@@ -66,6 +66,12 @@ pub enum Command {
     Memory(crate::commands::memory::Command),
     /// List the skills, and those that are skipped with the reason
     Skills,
+    /// Index your documents, or search them
+    #[command(subcommand)]
+    Rag(crate::commands::rag::Command),
+    /// Check the wiki's links, or index it
+    #[command(subcommand)]
+    Wiki(crate::commands::wiki::Command),
     /// Trust this project's config, extensions and hooks, as they are now
     Trust(trust::Args),
     /// Check the config, keys, models, extensions and this system, and say how to mend them

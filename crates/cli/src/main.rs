@@ -78,6 +78,8 @@ async fn dispatch(
         Command::Memory(command) => memory::run(&common, command).await,
         Command::Mcp(command) => mcp::run(&common, command).await,
         Command::Skills => skills::run(&common).await,
+        Command::Rag(command) => rag::run(&common, command).await,
+        Command::Wiki(command) => wiki::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }
 }

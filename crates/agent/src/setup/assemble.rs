@@ -39,6 +39,7 @@ impl Config {
         self.place_specs(tables.get_mut("openapi"));
         self.place_skills(tables.get_mut("skills"));
         let mut builder = self.with_agents(self.bundled(self.bare()?)?)?;
+        builder = self.with_retrieval(builder, &mut tables);
         for found in extensions {
             let table = tables.entry(found.name.clone()).or_default();
             let loaded = self.load(builder, found, table).await;
@@ -112,6 +113,7 @@ impl Config {
         Ok(builder
             .with(workspace.hide_values(secrets.clone()))
             .with(permissions)
+            .with(super::access::Access)
             .with(redact.values(secrets))
             .with(Truncate::default().spill_to(folders.cache.join("results")))
             .with(Retry::default())

@@ -11,6 +11,7 @@
 //! # Ok(()) }
 //! ```
 
+mod access;
 mod agents;
 mod assemble;
 mod config;
@@ -26,6 +27,7 @@ mod openapi;
 mod presets;
 mod project;
 mod reload;
+mod retrieval;
 mod sandbox;
 mod skills;
 mod web;
@@ -72,6 +74,8 @@ pub struct Setup {
     models: Arc<ModelCache>,
     #[cfg(feature = "local")]
     on_progress: Option<Arc<dyn Fn(tenon_local::Progress) + Send + Sync>>,
+    #[cfg(feature = "local")]
+    on_download: Option<Arc<dyn Fn(tenon_local::Progress) + Send + Sync>>,
 }
 
 /// What each run journals of its setup, so that another process can build the same agent.
@@ -105,6 +109,8 @@ impl Setup {
             models: Arc::default(),
             #[cfg(feature = "local")]
             on_progress: None,
+            #[cfg(feature = "local")]
+            on_download: None,
         }
     }
 
@@ -208,6 +214,16 @@ impl Setup {
         show: impl Fn(tenon_local::Progress) + Send + Sync + 'static,
     ) -> Self {
         self.on_progress = Some(Arc::new(show));
+        self
+    }
+
+    /// The same for the embedding model's download, which during a run is in the background.
+    #[cfg(feature = "local")]
+    pub fn on_download(
+        mut self,
+        show: impl Fn(tenon_local::Progress) + Send + Sync + 'static,
+    ) -> Self {
+        self.on_download = Some(Arc::new(show));
         self
     }
 

@@ -73,6 +73,7 @@ impl Presets {
             other_keys: (layer.get(&["ext", "openapi"]).into_iter())
                 .flat_map(tenon_openapi::OpenApi::credential_variables)
                 .chain(tenon_web::Web::key_variables(layer.get(&["ext", "web"])))
+                .chain(super::retrieval::key_variables(layer))
                 .collect(),
             made: Arc::default(),
         };

@@ -9,7 +9,6 @@ mod diff;
 pub mod elicit;
 pub mod markdown;
 pub mod news;
-#[cfg(feature = "local")]
 pub mod progress;
 pub mod screen;
 pub mod styled;

@@ -23,6 +23,7 @@ mod models;
 mod openapi;
 mod prompt_cache;
 mod pty;
+mod rag;
 mod redactors;
 mod run;
 #[cfg(target_os = "linux")]
@@ -37,3 +38,4 @@ mod tool;
 mod trust;
 mod usage;
 mod web;
+mod wiki;

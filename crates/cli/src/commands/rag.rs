@@ -1,0 +1,98 @@
+//! `tenon rag`.
+
+use tenon_agent::rag::{Corpus, RAG_SEARCH, index::Viewer};
+
+use super::indexing::{self, Indexed};
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    terminal,
+};
+
+const HOW: &str = "retrieval is off: add `[ext.rag]` with `paths = [\"docs\"]` to the config";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Read the files that changed, and embed their passages
+    Index(indexing::Args),
+    /// Show the best passages for a query
+    Search {
+        /// A question, or words to look for
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many passages
+        #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u8).range(1..=50))]
+        limit: Option<u8>,
+    },
+}
+
+pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
+    indexing::with(
+        common,
+        RAG_SEARCH,
+        HOW,
+        async |corpus: &Corpus, at: Indexed| match command {
+            Command::Index(args) => indexing::index(corpus.index(), &at, &args, common.json).await,
+            Command::Search { query, limit } => {
+                search(
+                    corpus,
+                    &at,
+                    &query.join(" "),
+                    limit.map(usize::from),
+                    common.json,
+                )
+                .await
+            }
+        },
+    )
+    .await
+}
+
+async fn search(
+    corpus: &Corpus,
+    at: &Indexed,
+    query: &str,
+    limit: Option<usize>,
+    json: bool,
+) -> Result<Exit, Failure> {
+    if query.trim().is_empty() {
+        return Err(Failure::usage(
+            "the query is empty: give a question, or words to look for",
+        ));
+    }
+    let updated = indexing::update(corpus.index()).await?;
+    if updated.files == 0 || updated.read > 0 {
+        indexing::name_skipped(&updated, at);
+    }
+    let found = corpus
+        .search(&at.run, query, limit)
+        .await
+        .map_err(Failure::failed)?;
+    match &found.warning {
+        Some(warning) => terminal::warn(warning),
+        None => warn_of_missing_vectors(corpus, &at.viewer, updated.passages).await?,
+    }
+    match json {
+        true => terminal::print_json(&found.hits)?,
+        false => terminal::print_text(&found.text(&at.run, u64::MAX))?,
+    }
+    Ok(Exit::Done)
+}
+
+async fn warn_of_missing_vectors(
+    corpus: &Corpus,
+    viewer: &Viewer,
+    passages: usize,
+) -> Result<(), Failure> {
+    let missing = corpus
+        .index()
+        .unembedded(viewer)
+        .await
+        .map_err(Failure::failed)?;
+    if missing > 0 {
+        terminal::warn(format!(
+            "passages with no embeddings are ranked by keywords: {missing} of {passages}. `tenon rag index` adds them"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Where vectors come from.
+
+mod fill;
+mod service;
+mod settings;
+
+pub(crate) use fill::UNRELATED;
+pub use settings::{Embeddings, Surroundings};
+use tenon_core::{BoxError, async_trait};
+
+/// What a text is embedded for. Some models treat the two differently.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To be found.
+    Passage,
+    /// To find passages with.
+    Query,
+}
+
+/// Turns texts into vectors that are compared by their cosine.
+#[async_trait]
+pub trait Embedder: Send + Sync + 'static {
+    /// Names the model. When it changes, all vectors are made again.
+    fn identity(&self) -> String;
+
+    /// A vector for each text, in order, all of one size.
+    async fn embed(&self, texts: Vec<String>, purpose: Purpose) -> Result<Vec<Vec<f32>>, BoxError>;
+}
+
+/// The same, with what it gave checked.
+pub(crate) async fn checked(
+    embedder: &dyn Embedder,
+    texts: Vec<String>,
+    purpose: Purpose,
+) -> Result<Vec<Vec<f32>>, crate::Error> {
+    let (count, wrong) = (texts.len(), |why| Err(crate::Error::Embedding(why)));
+    let vectors = match embedder.embed(texts, purpose).await {
+        Ok(vectors) => vectors,
+        Err(error) => return wrong(error.to_string()),
+    };
+    let (size, most) = (
+        vectors.first().map_or(0, Vec::len),
+        crate::store::vectors::MOST_DIMENSIONS,
+    );
+    if vectors.len() != count {
+        wrong(format!(
+            "the model gave {} vectors for {count} texts",
+            vectors.len()
+        ))
+    } else if !(1..=most).contains(&size) || vectors.iter().any(|vector| vector.len() != size) {
+        wrong(format!(
+            "the model's vectors are not all of one size, from 1 to {most}"
+        ))
+    } else if !vectors.iter().flatten().all(|value| value.is_finite()) {
+        wrong("the model's vectors hold something other than numbers".to_owned())
+    } else {
+        Ok(vectors)
+    }
+}
+
+#[cfg(feature = "local")]
+#[async_trait]
+impl Embedder for tenon_local::LocalEmbedder {
+    fn identity(&self) -> String {
+        self.identity()
+    }
+
+    async fn embed(&self, texts: Vec<String>, _: Purpose) -> Result<Vec<Vec<f32>>, BoxError> {
+        self.embed(texts)
+            .await
+            .map_err(|error| error.message.into())
+    }
+}

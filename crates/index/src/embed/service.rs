@@ -1,0 +1,144 @@
+//! An OpenAI-compatible `/v1/embeddings` service.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_core::{BoxError, ConfigError, async_trait};
+use tenon_http::{
+    describe, public_url,
+    reqwest::{Client, Response, StatusCode, Url, header},
+};
+use tokio::sync::OnceCell;
+
+use super::{Embedder, Purpose, settings::Variables};
+
+const LONGEST_ANSWER: usize = 64 << 20;
+const PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+pub(super) struct Service {
+    url: Url,
+    name: String,
+    key_variable: Option<String>,
+    variables: Variables,
+    client: OnceCell<Client>,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    data: Vec<Item>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    index: Option<usize>,
+    embedding: Vec<f32>,
+}
+
+impl Service {
+    pub fn new(
+        base_url: &str,
+        name: &str,
+        key_variable: Option<String>,
+        variables: Variables,
+    ) -> Result<Self, ConfigError> {
+        let url = Url::parse(base_url.trim()).ok();
+        let mut url = (url.filter(|url| matches!(url.scheme(), "http" | "https")))
+            .ok_or_else(|| ConfigError::new(["base_url"], "expected an http or https URL"))?;
+        let base = url
+            .path()
+            .trim_end_matches('/')
+            .trim_end_matches("/embeddings");
+        url.set_path(&format!("{base}/embeddings"));
+        Ok(Self {
+            url,
+            name: name.to_owned(),
+            key_variable,
+            variables,
+            client: OnceCell::new(),
+        })
+    }
+
+    fn key(&self) -> Result<Option<String>, String> {
+        let value = |name: &String| {
+            let key = (self.variables)(name).map(|key| key.trim().to_owned());
+            (key.filter(|key| !key.is_empty())).ok_or_else(|| format!("{name} is not set"))
+        };
+        self.key_variable.as_ref().map(value).transpose()
+    }
+
+    /// Tries again while the service is busy. Someone waits for a query, so that gets one try.
+    async fn post(
+        &self,
+        body: String,
+        key: Option<&str>,
+        purpose: Purpose,
+    ) -> Result<Response, BoxError> {
+        let connect =
+            async || tenon_http::builder_with_env(&*self.variables).and_then(tenon_http::build);
+        let client = self.client.get_or_try_init(connect).await?;
+        let (mut retries, seconds) = match purpose {
+            Purpose::Passage => (0..4, 300),
+            Purpose::Query => (0..0, 15),
+        };
+        loop {
+            let request = client.post(self.url.clone()).body(body.clone());
+            let request = request.header(header::CONTENT_TYPE, "application/json");
+            let request = key
+                .iter()
+                .fold(request, |request, key| request.bearer_auth(key));
+            let response = request.timeout(Duration::from_secs(seconds)).send().await;
+            let response = response.map_err(|error| describe(&error))?;
+            let status = response.status();
+            let is_busy = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
+            let Some(retry) = retries.next().filter(|_| is_busy) else {
+                return Ok(response);
+            };
+            let asked = response.headers().get(header::RETRY_AFTER);
+            let asked = asked.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+            let pause = asked.map_or(PAUSE * (1 << retry), Duration::from_secs);
+            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+        }
+    }
+}
+
+#[async_trait]
+impl Embedder for Service {
+    fn identity(&self) -> String {
+        format!("{} at {}", self.name, public_url(&self.url))
+    }
+
+    async fn embed(&self, texts: Vec<String>, purpose: Purpose) -> Result<Vec<Vec<f32>>, BoxError> {
+        let (key, place) = (self.key()?, public_url(&self.url));
+        let request = json!({ "model": self.name, "input": texts }).to_string();
+        let mut response = self.post(request, key.as_deref(), purpose).await?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| describe(&error))? {
+            body.extend_from_slice(&chunk);
+            if body.len() > LONGEST_ANSWER {
+                return Err(format!("{place} sent more than {} MB", LONGEST_ANSWER >> 20).into());
+            }
+        }
+        let status = response.status();
+        if let (true, Ok(Answer { mut data })) =
+            (status.is_success(), serde_json::from_slice(&body))
+        {
+            data.sort_by_key(|item| item.index);
+            return Ok(data.into_iter().map(|item| item.embedding).collect());
+        }
+        let (json, text) = (
+            serde_json::from_slice::<Value>(&body),
+            String::from_utf8_lossy(&body),
+        );
+        let json = json.unwrap_or_default();
+        let said = json["error"]["message"].as_str().unwrap_or(&text);
+        let said = key.map_or_else(|| said.to_owned(), |key| said.replace(&key, "[key]"));
+        let said = tenon_text::one_line(&said, 300);
+        Err(format!(
+            "{place} answered {status}, with no vectors for `{}`: {said}",
+            self.name
+        )
+        .into())
+    }
+}

@@ -1,0 +1,41 @@
+//! The index behind Tenon's retrieval and wiki extensions.
+//!
+//! An [`Index`] keeps the passages of some files on disk. [`Index::update`] reads what changed,
+//! [`Index::embed`] adds vectors, and [`Index::search`] ranks by both. Inside a run,
+//! [`Index::catch_up`] does the first two without holding the run up.
+
+mod catch_up;
+mod embed;
+mod error;
+mod index;
+mod quote;
+mod rank;
+mod relevance;
+mod split;
+mod store;
+mod terms;
+mod update;
+mod viewer;
+mod walk;
+
+pub use embed::{Embedder, Embeddings, Purpose, Surroundings};
+pub use error::Error;
+pub use index::{Format, Index, Progress, Stage};
+pub use quote::{Budget, look_up, shown_path};
+pub use rank::{Hit, Ranking};
+pub use split::{Passage, Place};
+pub use update::{Skipped, Updated};
+pub use viewer::Viewer;
+pub use walk::{File, Sources};
+
+/// Stable across releases and machines, since it is stored. It is never 0.
+fn hash(bytes: &[u8]) -> u64 {
+    use sha2::Digest;
+    let digest = sha2::Sha256::digest(bytes);
+    let first = digest.iter().take(8);
+    (first.fold(0, |hash, &byte| hash << 8 | u64::from(byte))).max(1)
+}
+
+fn hash_path(path: &std::path::Path) -> u64 {
+    hash(path.as_os_str().as_encoded_bytes())
+}

@@ -1,0 +1,114 @@
+//! The extension and its settings.
+
+use std::{
+    num::{NonZeroU64, NonZeroUsize},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use serde::Deserialize;
+use tenon_core::{
+    BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
+};
+use tenon_index::{Embedder, Embeddings, Index, Sources, Surroundings, look_up};
+use tenon_standard::MayRead;
+
+use crate::{Corpus, Documents, RAG_SEARCH, search::NOTHING};
+
+/// Gives an agent `rag_search`, and adds the passages that bear on each of the user's messages.
+/// The keys of its table, `[ext.rag]`, go before what is set here.
+#[derive(Clone)]
+#[must_use]
+pub struct Rag {
+    paths: Vec<PathBuf>,
+    embeddings: Embeddings,
+    embedder: Option<Arc<dyn Embedder>>,
+    around: Surroundings,
+    is_automatic: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    paths: Option<Vec<PathBuf>>,
+    exclude: Vec<String>,
+    auto: Option<bool>,
+    results: Option<NonZeroUsize>,
+    context_tokens: Option<NonZeroU64>,
+    index: Option<PathBuf>,
+    embeddings: Option<Embeddings>,
+}
+
+impl Rag {
+    /// For these files and folders. Nothing is read until the first search.
+    pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self {
+            paths: paths.into_iter().map(Into::into).collect(),
+            embeddings: Embeddings::default(),
+            embedder: None,
+            around: Surroundings::default(),
+            is_automatic: true,
+        }
+    }
+
+    /// Takes vectors from a service, or does without, instead of from the built-in model.
+    pub fn embeddings(mut self, embeddings: Embeddings) -> Self {
+        self.embeddings = embeddings;
+        self
+    }
+
+    /// Takes them from an embedder of your own.
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embedder = Some(Arc::new(embedder));
+        self
+    }
+
+    /// Says where the index and the model are kept, and where variables come from.
+    pub fn surroundings(mut self, around: Surroundings) -> Self {
+        self.around = around;
+        self
+    }
+}
+
+#[async_trait]
+impl ContextProvider for Rag {
+    fn name(&self) -> &str {
+        "rag"
+    }
+
+    fn install(&mut self, ext: &mut Installer) -> Result<(), BoxError> {
+        let settings: Settings = ext.config()?;
+        let paths = settings.paths.as_ref().unwrap_or(&self.paths);
+        if paths.is_empty() {
+            return Err(ConfigError::new(["paths"], "name at least one file or folder").into());
+        }
+        let sources = Sources::new(paths).exclude(&settings.exclude);
+        let sources = sources.map_err(|why| ConfigError::new(["exclude"], why))?;
+        let embedder = match (&settings.embeddings, &self.embedder) {
+            (None, Some(own)) => Some(own.clone()),
+            (set, _) => (set
+                .as_ref()
+                .unwrap_or(&self.embeddings)
+                .embedder(&self.around))
+            .map_err(|error| error.under(["embeddings"]))?,
+        };
+        let folder = settings.index.unwrap_or_else(|| self.around.indexes());
+        let corpus = Corpus {
+            index: Index::new(&folder, sources, Documents::default(), embedder),
+            results: settings.results.map_or(5, NonZeroUsize::get),
+            context_tokens: settings.context_tokens.map_or(1500, NonZeroU64::get),
+        };
+        self.is_automatic = settings.auto.unwrap_or(true);
+        ext.define::<MayRead>()
+            .tool(corpus.tool())
+            .contribute(corpus);
+        Ok(())
+    }
+
+    async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
+        match self.is_automatic {
+            true => look_up(run, RAG_SEARCH, NOTHING, "retrieved_passages").await,
+            false => Ok(ContextResult::default()),
+        }
+    }
+}

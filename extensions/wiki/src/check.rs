@@ -1,0 +1,114 @@
+//! What is wrong with a wiki.
+
+use std::{fmt, path::PathBuf};
+
+use serde::Serialize;
+use tenon_core::BoxError;
+
+use crate::{
+    Vault,
+    graph::Graph,
+    page::{Link, Page},
+};
+
+/// One thing that [`Vault::check`] found.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its kind.
+    pub kind: FindingKind,
+    /// The page's name in the wiki.
+    pub page: String,
+    /// Its file.
+    pub path: PathBuf,
+    /// The line, for a link.
+    pub line: Option<usize>,
+    /// The link's target, or the cause.
+    pub detail: String,
+}
+
+/// What can be wrong with a page.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// A link leads to no page, attachment, heading or block.
+    BrokenLink,
+    /// No other page links to it.
+    Orphan,
+    /// Its front matter is not valid YAML.
+    FrontMatter,
+    /// It cannot be read.
+    Unreadable,
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::BrokenLink => "broken link",
+            Self::Orphan => "orphan",
+            Self::FrontMatter => "front matter",
+            Self::Unreadable => "unreadable",
+        })
+    }
+}
+
+impl Vault {
+    /// The findings, page by page, with the orphans last.
+    pub async fn check(&self) -> Result<Vec<Finding>, BoxError> {
+        if !self.root.is_dir() {
+            return Err(
+                format!("the wiki's folder, {}, does not exist", self.root.display()).into(),
+            );
+        }
+        let (graph, mut findings) = (self.graph().await?, Vec::new());
+        for (at, node) in graph.nodes.iter().enumerate() {
+            let mut add = |kind, line, detail: &str| {
+                findings.push(Finding {
+                    kind,
+                    page: node.name.clone(),
+                    path: node.path.to_string_lossy().into_owned().into(),
+                    line,
+                    detail: detail.to_owned(),
+                });
+            };
+            match &node.page {
+                None => {}
+                Some(Err(why)) => add(FindingKind::Unreadable, None, why),
+                Some(Ok(page)) => {
+                    page.problem
+                        .iter()
+                        .for_each(|why| add(FindingKind::FrontMatter, None, why));
+                    for link in page
+                        .links
+                        .iter()
+                        .filter(|link| !leads_somewhere(&graph, link, at))
+                    {
+                        let section = link.section.as_ref().map(|section| format!("#{section}"));
+                        let target = format!("[[{}{}]]", link.page, section.unwrap_or_default());
+                        add(FindingKind::BrokenLink, Some(link.line), &target);
+                    }
+                    if node.backlinks.is_empty() {
+                        add(FindingKind::Orphan, None, "no page links to it");
+                    }
+                }
+            }
+        }
+        findings.sort_by_key(|finding| finding.kind == FindingKind::Orphan);
+        Ok(findings)
+    }
+}
+
+fn leads_somewhere(graph: &Graph, link: &Link, from: usize) -> bool {
+    let has = |(page, section): (&Page, &String)| match section.strip_prefix('^') {
+        Some(block) => page.blocks.iter().any(|known| known == block),
+        None => page.heading(section).is_some(),
+    };
+    let target = graph.resolve(&link.page, Some(from));
+    target.is_some_and(|at| {
+        graph.nodes[at]
+            .readable()
+            .zip(link.section.as_ref())
+            .is_none_or(has)
+    })
+}

@@ -1,0 +1,169 @@
+//! All pages as they are at one moment, and where their links lead.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+use tenon_index::File;
+
+use crate::page::{Page, decode, is_page};
+
+/// A page, or an attachment.
+pub(crate) struct Node {
+    pub path: PathBuf,
+    /// Its path in the wiki, with `/`, and a page's without `.md`.
+    pub name: String,
+    stamp: u64,
+    /// `None` for an attachment.
+    pub page: Option<Result<Arc<Page>, String>>,
+    /// The other pages that it links to, and that link to it.
+    pub links: Vec<usize>,
+    pub backlinks: Vec<usize>,
+}
+
+impl Node {
+    pub fn readable(&self) -> Option<&Page> {
+        self.page.as_ref()?.as_deref().ok()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Graph {
+    pub nodes: Vec<Node>,
+    by_path: HashMap<PathBuf, usize>,
+    /// By the last part of the name.
+    by_name: HashMap<String, Vec<usize>>,
+    by_alias: HashMap<String, usize>,
+}
+
+/// Names are compared without case, and macOS spells accents apart from their letters.
+pub(crate) fn key(name: &str) -> String {
+    let name = ComposingNormalizerBorrowed::new_nfc().normalize(name.trim());
+    let name = name.to_lowercase().replace('\\', "/");
+    name.strip_suffix(".md").unwrap_or(&name).to_owned()
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}
+
+impl Graph {
+    /// Reads only the pages that have changed since `old`. It blocks.
+    pub fn of(root: &Path, files: Vec<File>, old: Arc<Self>) -> Arc<Self> {
+        let known = |file: &File| {
+            old.at(&file.path)
+                .map(|at| &old.nodes[at])
+                .filter(|node| node.stamp == file.stamp)
+        };
+        if files.len() == old.nodes.len() && files.iter().all(|file| known(file).is_some()) {
+            return old;
+        }
+        let mut graph = Self::default();
+        for file in files {
+            let read = || Ok(Arc::new(Page::parse(&decode(&file.bytes()?)?)));
+            let page = match known(&file) {
+                Some(node) => node.page.clone(),
+                None => (is_page(&file.path) || file.problem.is_some()).then(read),
+            };
+            graph.add(root, file, page);
+        }
+        for from in 0..graph.nodes.len() {
+            let links = graph.nodes[from]
+                .readable()
+                .into_iter()
+                .flat_map(|page| &page.links);
+            let targets: Vec<_> = links
+                .filter_map(|link| graph.resolve(&link.page, Some(from)))
+                .collect();
+            for to in targets {
+                let is_new = graph.nodes[to].backlinks.last() != Some(&from);
+                if to != from && is_new && graph.nodes[to].page.is_some() {
+                    graph.nodes[from].links.push(to);
+                    graph.nodes[to].backlinks.push(from);
+                }
+            }
+        }
+        Arc::new(graph)
+    }
+
+    fn add(&mut self, root: &Path, file: File, page: Option<Result<Arc<Page>, String>>) {
+        let (at, inside) = (
+            self.nodes.len(),
+            file.path.strip_prefix(root).unwrap_or(&file.path),
+        );
+        let name = if is_page(inside) {
+            inside.with_extension("")
+        } else {
+            inside.to_owned()
+        };
+        let name = name
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/");
+        self.by_name
+            .entry(key(last_part(&name)))
+            .or_default()
+            .push(at);
+        for alias in page.iter().flatten().flat_map(|page| &page.aliases) {
+            self.by_alias.entry(key(alias)).or_insert(at);
+        }
+        self.by_path.insert(file.path.clone(), at);
+        self.nodes.push(Node {
+            path: file.path,
+            name,
+            stamp: file.stamp,
+            page,
+            links: Vec::new(),
+            backlinks: Vec::new(),
+        });
+    }
+
+    pub fn at(&self, path: &Path) -> Option<usize> {
+        self.by_path.get(path).copied()
+    }
+
+    /// Where a link on the page `from` leads: to the file at that path from the page's folder, or
+    /// from the top; else to the one nearest the top whose path ends so; else to an alias.
+    pub fn resolve(&self, target: &str, from: Option<usize>) -> Option<usize> {
+        let wanted = key(target);
+        if wanted.is_empty() {
+            return from;
+        }
+        let folder = from.and_then(|from| Some(key(self.nodes[from].name.rsplit_once('/')?.0)));
+        let beside = joined(&folder.unwrap_or_default(), &wanted);
+        let (from_top, ending) = (joined("", &wanted), format!("/{wanted}"));
+        let named = self.by_name.get(last_part(&wanted)).into_iter().flatten();
+        let ranked = named.filter_map(|&at| {
+            let name = key(&self.nodes[at].name);
+            let fits = [name == beside, name == from_top, name.ends_with(&ending)];
+            let differs_in_case = !self.nodes[at]
+                .name
+                .ends_with(target.trim_end_matches(".md"));
+            Some((
+                fits.iter().position(|&fits| fits)?,
+                differs_in_case,
+                name.matches('/').count(),
+                at,
+            ))
+        });
+        ranked
+            .min()
+            .map(|best| best.3)
+            .or_else(|| self.by_alias.get(&wanted).copied())
+    }
+}
+
+fn joined(folder: &str, path: &str) -> String {
+    let mut parts = Vec::new();
+    let folder = if path.starts_with('/') { "" } else { folder };
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

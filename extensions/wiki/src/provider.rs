@@ -1,0 +1,110 @@
+//! The extension and its settings.
+
+use std::{num::NonZeroU64, path::PathBuf};
+
+use serde::Deserialize;
+use tenon_core::{
+    BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait, tool,
+};
+use tenon_index::{Embeddings, Index, Sources, Surroundings, look_up};
+use tenon_standard::MayRead;
+
+use crate::{
+    Vault, WIKI_READ, WIKI_SEARCH,
+    page::Pages,
+    read::Read,
+    search::{NOTHING, Search},
+    write::WikiWrite,
+};
+
+/// Gives an agent the wiki's tools, and adds the pages that bear on each of the user's messages.
+/// The keys of its table, `[ext.wiki]`, go before what is set here.
+#[derive(Clone)]
+#[must_use]
+pub struct Wiki {
+    path: PathBuf,
+    embeddings: Embeddings,
+    around: Surroundings,
+    is_automatic: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    path: Option<PathBuf>,
+    exclude: Vec<String>,
+    auto: Option<bool>,
+    read_only: bool,
+    context_tokens: Option<NonZeroU64>,
+    index: Option<PathBuf>,
+    embeddings: Option<Embeddings>,
+}
+
+impl Wiki {
+    /// For the pages in this folder, which the first `wiki_write` makes if need be.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self {
+            path: path.into(),
+            embeddings: Embeddings::default(),
+            around: Surroundings::default(),
+            is_automatic: true,
+        }
+    }
+
+    /// Takes vectors from a service, or does without, instead of from the built-in model.
+    pub fn embeddings(mut self, embeddings: Embeddings) -> Self {
+        self.embeddings = embeddings;
+        self
+    }
+
+    /// Says where the index and the model are kept, and where variables come from.
+    pub fn surroundings(mut self, around: Surroundings) -> Self {
+        self.around = around;
+        self
+    }
+}
+
+#[async_trait]
+impl ContextProvider for Wiki {
+    fn name(&self) -> &str {
+        "wiki"
+    }
+
+    fn install(&mut self, ext: &mut Installer) -> Result<(), BoxError> {
+        let settings: Settings = ext.config()?;
+        let path = settings.path.as_ref().unwrap_or(&self.path);
+        if path.is_file() {
+            return Err(
+                ConfigError::new(["path"], "expected a folder of pages, not a file").into(),
+            );
+        }
+        let sources = Sources::new([path]).exclude(&settings.exclude);
+        let sources = sources.map_err(|why| ConfigError::new(["exclude"], why))?;
+        let embeddings = settings.embeddings.as_ref().unwrap_or(&self.embeddings);
+        let embedder = embeddings
+            .embedder(&self.around)
+            .map_err(|e| e.under(["embeddings"]))?;
+        let folder = settings.index.unwrap_or_else(|| self.around.indexes());
+        let tokens = settings.context_tokens.map_or(1500, NonZeroU64::get);
+        let vault = Vault::new(Index::new(&folder, sources, Pages, embedder), tokens);
+        self.is_automatic = settings.auto.unwrap_or(true);
+
+        let (searched, read) = (vault.clone(), vault.clone());
+        let search = async move |args: Search, run: Run| searched.search(args, &run).await;
+        let read = async move |args: Read, run: Run| read.read(args, &run).await;
+        ext.tool(tool(WIKI_SEARCH, search).read_only());
+        ext.tool(tool(WIKI_READ, read).read_only());
+        if !settings.read_only {
+            ext.tool(WikiWrite(vault.clone()));
+        }
+        ext.define::<MayRead>().contribute(vault);
+        Ok(())
+    }
+
+    async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
+        match self.is_automatic {
+            true => look_up(run, WIKI_SEARCH, NOTHING, "wiki_pages").await,
+            false => Ok(ContextResult::default()),
+        }
+    }
+}

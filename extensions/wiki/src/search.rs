@@ -1,0 +1,209 @@
+//! `wiki_search`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tenon_core::{BoxError, Run, model::estimate_tokens};
+use tenon_index::{Budget, Passage, Viewer};
+
+use crate::{
+    Vault, WIKI_SEARCH,
+    graph::{Graph, Node, key},
+    vault::visible,
+};
+
+pub(crate) const NOTHING: &str = "No page matches.";
+const RESULT_TOKENS: u64 = 5000;
+const RELEVANT_PAGES: usize = 3;
+const NEIGHBOURS: usize = 8;
+/// A page this short is given whole.
+const SHORT_PAGE: u64 = 400;
+
+/// Searches the user's wiki, by keywords and by meaning. Gives the best pages first.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Search {
+    /// A question, words, or a page's name. `tag:NAME` keeps to pages with that tag.
+    query: String,
+    /// How many pages.
+    #[schemars(range(min = 1, max = 50))]
+    limit: Option<usize>,
+    /// Leave out weak matches, and add the linked pages.
+    relevant_only: Option<bool>,
+}
+
+impl Vault {
+    pub(crate) async fn search(&self, args: Search, run: &Run) -> Result<String, BoxError> {
+        if args.query.trim().is_empty() {
+            return Err("the query is empty: give a question, words, or `tag:NAME`".into());
+        } else if !self.root.exists() {
+            return Ok(format!("{NOTHING} The wiki has no pages yet."));
+        }
+        let is_level = self.index.catch_up(run, WIKI_SEARCH).await?;
+        let (graph, relevant_only) = (self.graph().await?, args.relevant_only == Some(true));
+        let (pages, tokens) = match relevant_only {
+            true => (RELEVANT_PAGES, self.context_tokens),
+            false => (8, RESULT_TOKENS),
+        };
+        let found = self
+            .best_pages(&graph, &args, args.limit.unwrap_or(pages), run)
+            .await?;
+        // Neighbours come last, but keep some room.
+        let mut budget = Budget::new(if relevant_only {
+            tokens - tokens / 4
+        } else {
+            tokens
+        });
+        let mut shown = Vec::new();
+        for ((at, passage), number) in found.iter().zip(1..) {
+            if !budget.add(&entry(number, &graph.nodes[*at], passage.as_ref()).await) {
+                break;
+            }
+            shown.push(*at);
+        }
+        let mut text = budget.finish().unwrap_or_else(|| NOTHING.to_owned());
+        if relevant_only {
+            let left = tokens.saturating_sub(estimate_tokens(&text) + 1);
+            text.extend(neighbours(&graph, &shown, left, run).await?);
+        }
+        if !is_level {
+            text += "\n\n[Pages are still being indexed, so some were not searched.]";
+        }
+        Ok(text)
+    }
+
+    /// Pages that the query names come first. Each has its best passage, if it was found by one.
+    async fn best_pages(
+        &self,
+        graph: &Graph,
+        args: &Search,
+        most: usize,
+        run: &Run,
+    ) -> Result<Vec<(usize, Option<Passage>)>, BoxError> {
+        let (words, tagged) = split_tags(graph, &args.query);
+        let links = words
+            .split("[[")
+            .skip(1)
+            .filter_map(|rest| rest.split([']', '|', '#']).next());
+        let named = links
+            .chain([&*words])
+            .filter_map(|name| graph.resolve(name, None));
+        let mut found: Vec<_> = named.map(|at| (at, None)).collect();
+        if words.is_empty() {
+            found.extend(tagged.iter().flatten().map(|&at| (at, None)));
+        } else {
+            let path = |&at: &usize| graph.nodes[at].path.clone();
+            let within = tagged
+                .as_ref()
+                .map(|pages| pages.iter().map(path).collect::<Vec<_>>());
+            let mut ranking = self.index.search(&words, within.as_deref()).await?;
+            if let Some(warning) = ranking.warning.take() {
+                run.host().report("search", warning, "the search went on");
+            }
+            let mut best = 0.0f32;
+            for hit in ranking.take(most * 6) {
+                let hit = hit?;
+                best = best.max(hit.score);
+                if args.relevant_only != Some(true) || hit.relevant && hit.score >= best / 2.0 {
+                    found.extend(graph.at(&hit.path).map(|at| (at, Some(hit.passage))));
+                }
+            }
+        }
+        let mut pages: Vec<(usize, Option<Passage>)> = Vec::new();
+        for (at, passage) in found {
+            let node = &graph.nodes[at];
+            if let Some((_, known)) = pages.iter_mut().find(|(known, _)| *known == at) {
+                *known = known.take().or(passage);
+            } else if pages.len() < most
+                && node.readable().is_some()
+                && tagged.as_ref().is_none_or(|tagged| tagged.contains(&at))
+                && Viewer::may_read(run, &node.path, WIKI_SEARCH).await?
+            {
+                pages.push((at, passage));
+            }
+        }
+        Ok(pages)
+    }
+}
+
+/// The query's other words, and the pages that have all of its tags, if it has any. `#name` counts
+/// only if some page has that tag, since a message may say `#12` or `#include`.
+fn split_tags(graph: &Graph, query: &str) -> (String, Option<Vec<usize>>) {
+    let having = |wanted: &str| -> Vec<usize> {
+        let (wanted, below) = (key(wanted), key(wanted) + "/");
+        let is_it = |tag: &String| key(tag) == wanted || key(tag).starts_with(&below);
+        let has = |at: &usize| {
+            graph.nodes[*at]
+                .readable()
+                .is_some_and(|p| p.tags.iter().any(is_it))
+        };
+        (0..graph.nodes.len()).filter(has).collect()
+    };
+    let (mut words, mut tagged) = (Vec::new(), None::<Vec<usize>>);
+    for word in query.split_whitespace() {
+        let pages = match word.strip_prefix("tag:") {
+            Some(tag) => Some(having(tag.trim_start_matches('#'))),
+            None => word
+                .strip_prefix('#')
+                .map(having)
+                .filter(|pages| !pages.is_empty()),
+        };
+        match (pages, &mut tagged) {
+            (None, _) => words.push(word),
+            (Some(pages), Some(tagged)) => tagged.retain(|at| pages.binary_search(at).is_ok()),
+            (pages, None) => tagged = pages,
+        }
+    }
+    (words.join(" "), tagged)
+}
+
+async fn entry(number: usize, node: &Node, passage: Option<&Passage>) -> String {
+    let source = format!("[{number}] {}", node.link());
+    let short = node
+        .text()
+        .await
+        .ok()
+        .filter(|text| estimate_tokens(text) <= SHORT_PAGE);
+    match (short, passage) {
+        (Some(text), _) => format!("{source}\n{}", text.trim()),
+        (
+            None,
+            Some(Passage {
+                text,
+                place: Some(place),
+                ..
+            }),
+        ) => format!("{source}, {place}\n{text}"),
+        _ => format!(
+            "{source}\n{}",
+            node.readable().map_or("", |page| &page.summary)
+        ),
+    }
+}
+
+/// How the pages begin that `pages` link to, and then those that link to them.
+async fn neighbours(
+    graph: &Graph,
+    pages: &[usize],
+    mut tokens: u64,
+    run: &Run,
+) -> Result<Option<String>, BoxError> {
+    let nodes = pages.iter().map(|&at| &graph.nodes[at]);
+    let linked = nodes.clone().flat_map(|node| &node.links);
+    let mut seen: std::collections::HashSet<_> = pages.iter().collect();
+    let linked = linked.chain(nodes.flat_map(|node| &node.backlinks));
+    let linked: Vec<_> = linked.filter(|at| seen.insert(at)).copied().collect();
+    let mut text = None;
+    for node in visible(run, WIKI_SEARCH, graph, &linked, NEIGHBOURS).await? {
+        let heading = if text.is_none() {
+            "\n\nLinked pages, which `wiki_read` gives whole:"
+        } else {
+            ""
+        };
+        let summary = node.readable().map_or("", |page| &page.summary);
+        let line = format!("{heading}\n- {}: {summary}", node.link());
+        if let Some(left) = tokens.checked_sub(estimate_tokens(&line)) {
+            tokens = left;
+            text.get_or_insert_with(String::new).push_str(&line);
+        }
+    }
+    Ok(text)
+}
