@@ -355,7 +355,11 @@ pub enum StoreError {
     /// The lease is no longer this writer's.
     #[error("session `{0}` was taken over by another writer")]
     Fenced(String),
-    /// The store is unreachable, full or damaged: what failed, and where.
+    /// The store cannot be reached for now, so trying again later may work. A write that was under
+    /// way may have been made.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The store is full, damaged or set up wrongly: what failed, and where.
     #[error("{0}")]
     Failed(String),
 }
