@@ -111,6 +111,9 @@ impl Builder {
                 let (from, messages) = (from.clone(), messages.len());
                 self.add(None, Happening::Fork { from, messages });
             }
+            // A context provider keeps its result for a resume. What it added shows as its replies.
+            Record::Custom { kind, data, .. }
+                if kind == "context" && data.get("had_tools").is_some() => {}
             Record::Custom {
                 extension,
                 kind,

@@ -1,4 +1,4 @@
-//! `docs/terminal.svg`, made from the cells of a real screen. `TENON_REWRITE=1` writes it anew.
+//! `docs/terminal.svg`, made from the cells of a real screen. `TENON_UPDATE=1` writes it anew.
 
 use std::fmt::Write;
 
@@ -37,7 +37,7 @@ fn the_picture_in_the_docs_is_of_the_real_screen() {
 
     let made = svg(pty.screen());
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/terminal.svg");
-    if std::env::var_os("TENON_REWRITE").is_some() {
+    if std::env::var_os("TENON_UPDATE").is_some() {
         std::fs::write(path, &made).unwrap();
     }
     // Numbers aside: a slow call shows its time, and the bundled extensions are counted.
@@ -53,7 +53,7 @@ fn the_picture_in_the_docs_is_of_the_real_screen() {
     assert_eq!(
         words(&made),
         words(&kept),
-        "run this test with TENON_REWRITE=1"
+        "run this test with TENON_UPDATE=1"
     );
 }
 
