@@ -8,7 +8,6 @@ use tenon_core::{
 };
 
 use crate::{
-    Broadcast,
     declaration::{Declaration, drop_nulls},
     peer::{Peer, loggable},
     tokens::Owners,
@@ -203,8 +202,7 @@ impl Caller<'_> {
             return Err(bad_params(why));
         }
         if !self.is_replay() {
-            // It is no failure that nobody listens.
-            _ = self.peer.broadcasts.send(Broadcast::new(channel, data));
+            self.peer.broadcaster.send(channel, data);
         }
         Ok(Value::Null)
     }

@@ -50,4 +50,4 @@ pub use launch::Launch;
 pub use manifest::{Manifest, Permissions, ResourceLimits};
 pub use process::Process;
 pub use tenon_confine::Support;
-pub use web::{Broadcast, Channel, HttpRequest, HttpResponse, Page, Route, Web};
+pub use tenon_serving::{Broadcast, Channel, HttpRequest, HttpResponse, Page, Route, Web};

@@ -4,12 +4,10 @@ use std::sync::{Arc, OnceLock, atomic::AtomicBool};
 
 use parking_lot::Mutex;
 use tenon_core::Host;
-use tokio::sync::broadcast;
+use tenon_serving::Broadcaster;
 
-use crate::{Broadcast, declaration::ToolDeclaration};
+use crate::declaration::ToolDeclaration;
 
-/// How many broadcasts a listener may fall behind.
-const BROADCASTS: usize = 256;
 const LONGEST_LOG_TEXT: usize = 8 << 10;
 
 pub(crate) struct Peer {
@@ -21,7 +19,7 @@ pub(crate) struct Peer {
     /// It has been given text that no hook had released, which its stderr may quote.
     pub has_seen_unreleased: AtomicBool,
     pub channels: OnceLock<Vec<String>>,
-    pub broadcasts: broadcast::Sender<Broadcast>,
+    pub broadcaster: Broadcaster,
 }
 
 impl Peer {
@@ -32,7 +30,7 @@ impl Peer {
             tools: Mutex::default(),
             has_seen_unreleased: AtomicBool::new(false),
             channels: OnceLock::new(),
-            broadcasts: broadcast::Sender::new(BROADCASTS),
+            broadcaster: Broadcaster::default(),
         })
     }
 

@@ -14,7 +14,7 @@ use tenon_core::{
 };
 
 use crate::{
-    Launch, Manifest, ProcessError, Web,
+    Launch, Manifest, ProcessError,
     callbacks::Context,
     declaration::{CommandDeclaration, Declaration},
     recipe::Recipe,
@@ -106,15 +106,8 @@ impl Extension for Process {
             follow(&link, ext);
         }
         let (routes, pages, channels) = (declared.routes, declared.pages, declared.channels);
-        if !(routes.is_empty() && pages.is_empty() && channels.is_empty()) {
-            ext.contribute(Web {
-                folder: self.folder,
-                routes,
-                pages,
-                channels,
-                link,
-            });
-        }
+        let web = crate::web::served_by(&link, routes, pages, channels);
+        web.folder(self.folder).install(ext);
         // The agent drops a task that it never starts, and with it the process.
         let supervisor = self.supervisor;
         ext.task(async move {

@@ -32,6 +32,8 @@ pub(crate) enum Site {
     Load,
     /// A hook, a tool or a command.
     Run(Run),
+    /// A route or a snapshot.
+    Web { host: Host, user: String },
     /// An event or an entry of the journal.
     Outside {
         host: Host,

@@ -32,6 +32,7 @@ mod statements;
 mod syntax;
 mod tool;
 mod value;
+mod web;
 
 pub use error::ScriptError;
 pub use meter::ScriptLimits;

@@ -12,6 +12,7 @@ use rhai::{
 };
 use serde_json::Value;
 use tenon_core::BoxError;
+use tenon_serving::Broadcaster;
 use tracing::Level;
 
 use crate::{
@@ -37,6 +38,9 @@ pub(crate) struct Loaded {
     /// Its table. Only the top level changes it, by giving defaults.
     pub config: Mutex<Value>,
     pub patterns: Patterns,
+    /// The names of its channels.
+    pub channels: Mutex<Vec<String>>,
+    pub broadcaster: Broadcaster,
     /// Its top-level constants, once it has loaded.
     constants: OnceLock<Map>,
 }
@@ -54,6 +58,8 @@ impl Program {
             limits,
             config: Mutex::new(config),
             patterns: Patterns::default(),
+            channels: Mutex::default(),
+            broadcaster: Broadcaster::default(),
             constants: OnceLock::new(),
         });
         let engine = engine(limits);

@@ -5,6 +5,7 @@ use std::{fmt, path::Path, sync::Arc};
 use rhai::Position;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, CommandReply, ConfigError, Extension, Installer, Run};
+use tenon_serving::Web;
 
 use crate::{
     RhaiTool, ScriptError, ScriptLimits,
@@ -80,11 +81,13 @@ impl Extension for Script {
             argument: None,
             returns: Returns::Anything,
         };
+        let mut web = Web::fed_by(program.script.broadcaster.clone());
         for Declaration { name, at, kind } in declared {
             ext.at(place(&self.parsed.path, at));
             match kind {
                 Kind::On(options, function) => listeners.push((name, options, handler(function))),
                 Kind::Follow(function) => listen::follow(ext, handler(function)),
+                Kind::Web(part) => web = crate::web::add(web, part, ext.host(), handler),
                 Kind::Point(point) => _ = ext.define_json_point(point),
                 Kind::Event(schema) => _ = ext.define_json_event(&name, schema),
                 Kind::Command(description, function) => {
@@ -108,6 +111,8 @@ impl Extension for Script {
                 }
             }
         }
+        ext.at(self.parsed.path.display().to_string());
+        (web.public_folder(crate::web::folder(&self.parsed.path))).install(ext);
         ext.after_all(|ext| listen::on(ext, listeners));
         Ok(())
     }

@@ -99,8 +99,11 @@ pub(super) fn is_leftover(path: &Path) -> bool {
     name.starts_with(['.', '#']) || name.ends_with('~')
 }
 
-/// Test cases, notes and the like, which stand beside extensions.
+/// Test cases, notes, a script's pages and the like, which stand beside extensions.
 fn is_companion(path: &Path) -> bool {
+    if path.extension().is_some_and(|end| end == "pages") {
+        return path.with_extension("rhai").is_file();
+    }
     let is_known = |end: &str| ["toml", "json", "md", "lock"].contains(&end);
     path.is_file()
         && path

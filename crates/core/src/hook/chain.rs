@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Fault, Flow, Handler, Hook, HookFailed, Inject, Injector, IntoReply, JsonHook, Point, Replied,
-    Reply, caught_now, guarded, lineup::Lineup,
+    Reply, caught_now, guarded, lineup::Lineup, tally::Counters,
 };
 use crate::{
     BoxError, ConfigError, Host, Run,
@@ -29,10 +29,19 @@ pub(crate) struct Seat {
 
 pub(crate) struct Link<P: Point> {
     pub seat: Seat,
+    pub counters: Counters,
     handler: Erased<P>,
 }
 
 impl<P: Point> Link<P> {
+    fn new(seat: Seat, handler: Erased<P>) -> Self {
+        Self {
+            seat,
+            counters: Counters::default(),
+            handler,
+        }
+    }
+
     pub fn typed<A: Inject, R: IntoReply<P::Reply>>(
         seat: Seat,
         handler: impl Handler<P, A, R>,
@@ -41,7 +50,7 @@ impl<P: Point> Link<P> {
             let answer = A::inject(from).map(|args| handler.clone().invoke(event, args));
             Box::pin(async move { Ok(answer?.await?.into_reply()) })
         });
-        Self { seat, handler }
+        Self::new(seat, handler)
     }
 
     pub fn json(seat: Seat, hook: Arc<dyn JsonHook>) -> Self {
@@ -57,7 +66,7 @@ impl<P: Point> Link<P> {
                 parse_reply(hook.call(event, run).await?).map_err(Fault::invalid_reply)
             })
         });
-        Self { seat, handler }
+        Self::new(seat, handler)
     }
 
     /// Asks this one hook, and says how long it took.
@@ -77,6 +86,7 @@ impl<P: Point> Link<P> {
         };
         let limit = limit.unwrap_or(self.seat.host.limits().hook_timeout);
         let (answer, took) = guarded(work, limit, &from.clock).await;
+        self.counters.count_call(took);
         match run.excuses(&self.seat.name) {
             true => (Ok(Replied::default()), took),
             false => (answer, took),
@@ -85,6 +95,7 @@ impl<P: Point> Link<P> {
 
     /// Journals and announces this hook's failure.
     pub fn report(&self, event: &P, fault: Fault, run: &Run) -> HookFailed {
+        self.counters.count_failure();
         let (point, consequence) = event.name_and_consequence();
         let mut failure = HookFailed::new(&self.seat.name, point, fault, consequence);
         failure.call = event.call().map(str::to_owned);

@@ -11,6 +11,7 @@ mod inject;
 mod json_point;
 mod lineup;
 mod registry;
+mod tally;
 
 use std::{borrow::Cow, time::Duration};
 
@@ -26,6 +27,7 @@ pub use registry::{HookInfo, PointInfo};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+pub use tally::Tally;
 
 use crate::Trust;
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    HookFailed, JsonHook, JsonPoint, Link, Point, Seat,
+    HookFailed, JsonHook, JsonPoint, Link, Point, Seat, Tally,
     chain::run_chain,
     json_point::{Definition, JsonEvent},
     lineup::Lineup,
@@ -81,6 +81,9 @@ pub struct HookInfo {
     pub timeout_ms: Option<u64>,
     /// Whether a run that began under it refuses to resume without it.
     pub guards: bool,
+    /// What it has done so far.
+    #[serde(skip)]
+    pub tally: Tally,
 }
 
 /// The schema of what a `T` writes, where a field that has a default is there all the same.
@@ -127,12 +130,13 @@ impl<P: Point> Links<P> {
 
 impl<P: Point> Chain for Links<P> {
     fn info(&self) -> PointInfo {
-        let hooks = self.0.iter().map(|Link { seat, .. }| HookInfo {
+        let hooks = self.0.iter().map(|Link { seat, counters, .. }| HookInfo {
             extension: seat.name.clone(),
             priority: seat.options.priority,
             always: seat.options.always,
             timeout_ms: seat.options.timeout.map(crate::clock::millis),
             guards: P::GUARDS && seat.options.guards,
+            tally: counters.read(),
         });
         PointInfo {
             name: P::NAME.to_owned(),

@@ -76,7 +76,7 @@ pub(super) fn register(module: &mut Module) {
         give(call.run("history")?.history(), &MESSAGES)
     });
     module.set_native_fn("run_info", || match &current()?.site {
-        Site::Load => Ok(Dynamic::UNIT),
+        Site::Load | Site::Web { .. } => Ok(Dynamic::UNIT),
         Site::Run(run) => give(run.info(), &RUN),
         Site::Outside { run, .. } => give(run, &RUN),
     });
@@ -134,7 +134,9 @@ fn emit(name: String, fields: Dynamic) -> Fallible<()> {
     match call.site.clone() {
         Site::Load => Err("`emit` does not work while the script loads".into()),
         Site::Run(run) => call.wait(async move { run.emit_json(&name, fields) }),
-        Site::Outside { host, .. } => call.wait(async move { host.emit(&name, fields) }),
+        Site::Outside { host, .. } | Site::Web { host, .. } => {
+            call.wait(async move { host.emit(&name, fields) })
+        }
     }
 }
 

@@ -43,6 +43,7 @@ pub(crate) enum Kind {
     Follow(Function),
     Point(JsonPoint),
     Event(Value),
+    Web(crate::web::Part),
 }
 
 #[derive(Default, Deserialize)]
@@ -141,7 +142,7 @@ fn tool(
     declare(&context, name, kind)
 }
 
-fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> {
+pub(super) fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> {
     let (call, name) = (current()?, pointer.fn_name());
     crate::meter::weigh([&Dynamic::from(pointer.clone())]).map_err(|why| call.halt(why))?;
     let all = || call.script.parsed.ast.iter_functions();
@@ -165,7 +166,7 @@ fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> {
     })
 }
 
-fn declare(context: &Context, name: &str, kind: Kind) -> Fallible<()> {
+pub(super) fn declare(context: &Context, name: &str, kind: Kind) -> Fallible<()> {
     let call = current()?;
     if !matches!(call.site, Site::Load) {
         let function = context.fn_name();

@@ -7,6 +7,7 @@ mod helpers;
 mod patterns;
 mod state;
 mod strings;
+mod web;
 
 pub(crate) use declare::{Declaration, Declared, HookOptions, Kind, ToolOptions};
 pub(crate) use patterns::Patterns;
@@ -31,6 +32,7 @@ pub(crate) fn module() -> Module {
     patterns::register(&mut module);
     state::register(&mut module);
     strings::register(&mut module);
+    web::register(&mut module);
     module
 }
 

@@ -60,6 +60,13 @@ fn state(name: &str) -> Fallible<State> {
     match &current()?.site {
         Site::Load => Err("stored state cannot be used while the script loads".into()),
         Site::Run(run) => Ok(run.state(scope)),
+        Site::Web { host, user } => match scope {
+            Scope::Session => {
+                Err("there is no session here: use the scope `user` or `agent`".into())
+            }
+            Scope::User => Ok(host.state(scope, user)),
+            _ => Ok(host.state(scope, host.agent_name())),
+        },
         Site::Outside { host, session, run } => {
             let owner = match scope {
                 Scope::Session => session.as_deref(),

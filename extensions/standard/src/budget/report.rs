@@ -22,6 +22,8 @@ pub struct Query {
     pub session: Option<String>,
     /// Only those from this day on, in the local time zone.
     pub since: Option<NaiveDate>,
+    /// Only those made for this user.
+    pub user: Option<String>,
 }
 
 /// Usage and cost, summed in four ways. It is read from the journals, so a fork, which copies
@@ -111,6 +113,7 @@ pub(super) async fn each_record(
             if let Record::Usage(record) = record
                 && let day = day_of(at)
                 && is_wanted(day)
+                && query.user.as_ref().is_none_or(|user| *user == record.user)
             {
                 take(Found {
                     record,

@@ -1,0 +1,111 @@
+//! `[ext.server]`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+use tenon_core::{ConfigError, RunOptions};
+
+/// The role that may do everything.
+pub const ADMIN: &str = "admin";
+const MARK: &str = "served";
+
+/// Marks a run as one that a server began: its tools depend on its user's roles, and a server
+/// resumes it after a crash.
+pub fn mark_served(options: &mut RunOptions) {
+    options.metadata.insert(MARK.into(), true.into());
+}
+
+/// Whether a server began the run.
+pub fn is_served(options: &RunOptions) -> bool {
+    options.metadata.contains_key(MARK)
+}
+
+/// A server's limits, and who may do what.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The names that the server answers to, beside `localhost` and IP addresses.
+    pub hosts: Vec<String>,
+    /// The origins whose pages may call it, beside its own.
+    pub origins: Vec<String>,
+    /// Where people reach it, if that is through a proxy.
+    pub public_url: Option<String>,
+    /// The most bytes in a request's body, or in a socket's message.
+    pub max_body: usize,
+    /// The most runs at once.
+    pub max_runs: usize,
+    /// The most runs at once for one user who is not an admin.
+    pub max_runs_per_user: usize,
+    /// The most requests in a minute for one user who is not an admin.
+    pub requests_per_minute: u32,
+    /// The same for an admin.
+    pub admin_requests_per_minute: u32,
+    /// Whether users may approve the calls of their own runs. Admins always may.
+    pub self_approval: bool,
+    /// How long runs get to end when the server stops.
+    #[serde(with = "humantime_serde")]
+    pub shutdown_grace: Duration,
+    /// How long after its last run a session gets `session_end`.
+    #[serde(with = "humantime_serde")]
+    pub session_idle: Duration,
+    /// More tools that are for admins only. A name may end in `*`.
+    pub admin_tools: Vec<String>,
+    /// The admins' tools that others get too: by role, by `user:ID`, or `*` for everyone.
+    pub grants: BTreeMap<String, Vec<String>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            public_url: None,
+            max_body: 8 << 20,
+            max_runs: 2000,
+            max_runs_per_user: 16,
+            requests_per_minute: 600,
+            admin_requests_per_minute: 60_000,
+            self_approval: true,
+            shutdown_grace: Duration::from_secs(10),
+            session_idle: Duration::from_secs(30 * 60),
+            admin_tools: Vec::new(),
+            grants: BTreeMap::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// Refuses values that could only be mistakes.
+    pub fn check(&self) -> Result<(), ConfigError> {
+        let limits = [
+            ("max_body", self.max_body == 0),
+            ("max_runs", self.max_runs == 0),
+            ("max_runs_per_user", self.max_runs_per_user == 0),
+            ("requests_per_minute", self.requests_per_minute == 0),
+            (
+                "admin_requests_per_minute",
+                self.admin_requests_per_minute == 0,
+            ),
+        ];
+        if let Some((key, _)) = limits.into_iter().find(|(_, is_zero)| *is_zero) {
+            return Err(ConfigError::new([key], "expected a number above zero"));
+        }
+        let origins = self.origins.iter().map(|url| ("origins", url));
+        for (key, url) in origins.chain(self.public_url.iter().map(|url| ("public_url", url))) {
+            let host = (url.strip_prefix("https://")).or_else(|| url.strip_prefix("http://"));
+            let host = host.unwrap_or_default().trim_end_matches('/');
+            if host.is_empty() || host.contains(['/', '?', '#', '*', ' ']) {
+                let why = "expected an address with no path, such as https://tenon.example.com";
+                return Err(ConfigError::new([key], why));
+            }
+        }
+        match self.hosts.iter().any(|host| host.contains(['/', ':', '*'])) {
+            true => Err(ConfigError::new(
+                ["hosts"],
+                "expected names with no scheme or port",
+            )),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What a script gives to a server: routes, pages and channels.
+
+use rhai::{Dynamic, FnPtr, Map, Module, NativeCallContext as Context};
+use tenon_serving::{Channel, Page, Route};
+
+use super::{
+    Kind,
+    declare::{declare, function},
+    read,
+};
+use crate::{
+    Fallible,
+    call::{Site, current},
+    value,
+    web::Part,
+};
+
+pub(super) fn register(module: &mut Module) {
+    module.set_native_fn("route", route);
+    module.set_native_fn(
+        "route",
+        |context: Context, method: &str, path: &str, answer: FnPtr| {
+            route(context, method, path, Map::new(), answer)
+        },
+    );
+    module.set_native_fn("page", page);
+    module.set_native_fn("page_file", |context: Context, path: &str, text: &str| {
+        current()?.hand_over(&text.into())?;
+        declare(
+            &context,
+            path,
+            Kind::Web(Part::File(path.into(), text.into())),
+        )
+    });
+    module.set_native_fn("channel", |context: Context, name: &str| {
+        channel(context, name, Map::new(), None)
+    });
+    module.set_native_fn("channel", |context: Context, name: &str, options: Map| {
+        channel(context, name, options, None)
+    });
+    module.set_native_fn(
+        "channel",
+        |context: Context, name: &str, snapshot: FnPtr| {
+            channel(context, name, Map::new(), Some(snapshot))
+        },
+    );
+    module.set_native_fn(
+        "channel",
+        |context: Context, name: &str, options: Map, snapshot: FnPtr| {
+            channel(context, name, options, Some(snapshot))
+        },
+    );
+    module.set_native_fn("broadcast", broadcast);
+}
+
+fn route(
+    context: Context,
+    method: &str,
+    path: &str,
+    mut options: Map,
+    answer: FnPtr,
+) -> Fallible<()> {
+    options.insert("method".into(), method.into());
+    options.insert("path".into(), path.into());
+    let route: Route = read("the options of `route`", &options.into())?;
+    route.check()?;
+    let part = Part::Route(route, function(&context, answer)?);
+    declare(&context, path, Kind::Web(part))
+}
+
+fn page(context: Context, name: &str, mut options: Map) -> Fallible<()> {
+    options.insert("name".into(), name.into());
+    let page: Page = read("the options of `page`", &options.into())?;
+    page.check()?;
+    declare(&context, name, Kind::Web(Part::Page(page)))
+}
+
+fn channel(
+    context: Context,
+    name: &str,
+    mut options: Map,
+    snapshot: Option<FnPtr>,
+) -> Fallible<()> {
+    options.insert("name".into(), name.into());
+    let channel: Channel = read("the options of `channel`", &options.into())?;
+    channel.check()?;
+    if channel.snapshot && snapshot.is_none() {
+        return Err("for a snapshot, give `channel` a function that makes it".into());
+    }
+    let snapshot = snapshot.map(|f| function(&context, f)).transpose()?;
+    declare(&context, name, Kind::Web(Part::Channel(channel, snapshot)))?;
+    current()?.script.channels.lock().push(name.to_owned());
+    Ok(())
+}
+
+fn broadcast(name: String, data: Dynamic) -> Fallible<()> {
+    let call = current()?;
+    let declared = call.script.channels.lock().clone();
+    if !declared.contains(&name) {
+        let hint = tenon_text::did_you_mean(&name, declared.iter().map(String::as_str));
+        return Err(format!("the script declares no channel `{name}`{hint}").into());
+    }
+    match &call.site {
+        Site::Load => return Err("`broadcast` does not work while the script loads".into()),
+        Site::Run(run) if run.is_replay() => return Ok(()),
+        _ => call.hand_over(&data)?,
+    }
+    let (broadcaster, data) = (call.script.broadcaster.clone(), value::to_json(&data)?);
+    call.wait(async move {
+        broadcaster.send(name, data);
+        Ok(())
+    })
+}
