@@ -71,6 +71,7 @@ fn every_example_has_a_test_and_is_in_the_index() {
     let tests: String = tests.concat().split_whitespace().collect();
     let mut names = names_in(&folder);
     names.retain(|name| name != "README.md" && !name.ends_with(".test.toml"));
+    names.retain(|name| !name.ends_with(".pages"));
     assert!(names.len() >= 12);
     for name in names {
         let is_run = tests.contains(&format!("example(\"{name}\""));
@@ -367,4 +368,14 @@ fn nothing_is_committed_if_a_hook_of_that_point_fails() {
     sandbox.extension("typo.rhai", r#"on("commit_message", || #{ vetto: "no" });"#);
     assert_eq!(commits(&sandbox), "");
     assert_each_has(sandbox.results(), &["did you mean `veto`?"]);
+}
+
+/// Its routes, pages and channel are in the console's browser tests.
+#[test]
+fn the_model_adds_tasks_until_the_board_is_full() {
+    let add = |title| Reply::call("add_task", json!({ "title": title }));
+    let config = "[ext.board]\nmost = 1";
+    let sandbox = example("board.rhai", config, [add("One"), add("Two")]);
+    run(&sandbox, "Go.");
+    assert_each_has(sandbox.results(), &["Added.", "the board is full"]);
 }

@@ -1,0 +1,80 @@
+import { call } from "./support/model.mjs";
+import { answered, assert, button, gone, link, menu, say, scene, sees, transcript } from "./support/scene.mjs";
+
+const ASKING = { config: '[ext.permissions]\nask = ["edit_file"]', files: { "work/a.txt": "one\ntwo\nthree\n" } };
+const EDIT = call("edit_file", { path: "a.txt", old_text: "two", new_text: "2" });
+
+scene(
+  "a call is approved by its diff, and the timeline tells who asked and who answered",
+  ASKING,
+  async ({ page, tenon, model }) => {
+    model.reply("I will change it.", EDIT);
+    model.reply("Changed.");
+    await say(page, "Use a digit.");
+    const card = page.getByRole("region", { name: "Approval for edit_file" });
+    await card.waitFor();
+    await page.reload();
+    assert.equal((await card.locator(".removed").innerText()).trim(), "-two");
+    assert.equal((await card.locator(".added").innerText()).trim(), "+2");
+    await link(menu(page), "Approvals 1").waitFor();
+    assert.equal(tenon.read("work/a.txt"), "one\ntwo\nthree\n");
+
+    await button(card, "Approve").click();
+    await answered(page);
+    assert.equal(tenon.read("work/a.txt"), "one\n2\nthree\n");
+    await gone(card);
+    await sees(page.locator(".call"), "Approved by admin");
+    await link(menu(page), "Approvals").waitFor();
+
+    await link(page, "Timeline").click();
+    const story =
+      /Use a digit.*Step 1.*edit_file.*permissions asked for approval.*Approved by admin.*Result.*Step 2.*Changed\..*Done/s;
+    assert.match(await page.locator(".run").innerText(), story);
+    await sees(page.getByRole("table", { name: "What each extension did" }), "asked for approval × 1");
+    await sees(page.getByRole("table", { name: "Model calls" }), "2,400");
+  },
+);
+
+scene("the inbox fills by itself, and a denial's reason reaches the model", {}, async ({ page, tenon, model }) => {
+  await link(menu(page), "Approvals").click();
+  await sees(page, "Nothing is waiting");
+  model.reply(call("bash", { command: "touch made # \u202etxt.exe" }));
+  model.reply("Understood.");
+  await tenon.say("s1", "Make a file.");
+
+  const card = page.getByRole("region", { name: "Approval for bash" });
+  await sees(card.locator(".arguments"), "touch made # \\u{202e}txt.exe");
+  await card.getByLabel("Reason (optional)").fill("不要这样做");
+  await button(card, "Deny").click();
+  await sees(page, "Nothing is waiting");
+  await page.goto("/chat/s1");
+  await answered(page);
+  await sees(page.locator(".call"), "Denied");
+  assert.match(model.requests[1].messages.findLast(({ role }) => role === "tool").content, /不要这样做/);
+  assert.throws(() => tenon.read("work/made"), /ENOENT/);
+});
+
+scene("a decision on the command line shows in the open chat", ASKING, async ({ page, tenon, model }) => {
+  model.reply(EDIT);
+  model.reply("Changed.");
+  await say(page, "Use a digit.");
+  await button(page, "Approve").waitFor();
+  const [{ id }] = await tenon.api("GET", "/api/approvals");
+  await tenon.command("approve", id);
+  await answered(page);
+  await gone(button(page, "Approve"));
+});
+
+scene("a new message, or Stop, ends a call that waits", ASKING, async ({ page, tenon, model }) => {
+  model.reply(EDIT);
+  model.reply(EDIT);
+  await say(page, "Use a digit.");
+  await sees(page, "A new message denies the calls that are waiting.");
+  await say(page, "Think again.");
+  await sees(transcript(page), "Superseded");
+  await sees(page.locator(".call").nth(1), "Needs approval");
+  await button(page, "Stop").click();
+  await sees(page.locator(".call").nth(1), "Cancelled");
+  await gone(button(page, "Approve"));
+  assert.equal(tenon.read("work/a.txt"), "one\ntwo\nthree\n");
+});

@@ -1,0 +1,96 @@
+// Pictures of every page, in each theme, language and size, into test-results/screenshots.
+
+import { DESKTOP, launch, logIn, newPage, PHONE } from "./support/browser.mjs";
+import { call, thinking } from "./support/model.mjs";
+import { BOARD, startTenon, TROUBLE } from "./support/tenon.mjs";
+
+const SOURCE = `def fetch(url, tries=3):
+    for attempt in range(tries):
+        try:
+            return get(url)
+        except Timeout:
+            sleep(1)
+    raise GaveUp(url)
+`;
+
+async function fill(tenon) {
+  const { model, say } = tenon;
+  model.reply(
+    "可以分三步：\n\n1. **先备份：**导出现有数据\n2. 运行 `migrate up`\n3. 核对行数\n\n| 表 | 行数 |\n|---|--:|\n| 用户 | 1,204 |\n| 订单 | 58,310 |",
+  );
+  await say("migration", "数据库迁移应该怎么做？");
+  model.reply({ status: 400, message: "the prompt is not allowed" });
+  await say("failed", "Summarise the incident, and do not stumble");
+
+  const edit = call("edit_file", { path: "client.py", old_text: "sleep(1)", new_text: "sleep(2**attempt)" });
+  for (const session of ["retries", "waiting"]) {
+    tenon.write("work/client.py", SOURCE);
+    model.reply(thinking("The delay is fixed. Read the file first."), call("read_file", { path: "client.py" }));
+    model.reply("It waits one second after every time-out. I will double the wait each time.", edit);
+    const { approvals } = await say(
+      session,
+      session === "retries" ? "Make the retries back off" : "Slow down the retries in client.py",
+    );
+    if (session === "waiting") break;
+    model.reply("`fetch` now waits **1, 2 and 4 seconds**. To try it:\n\n```sh\npytest tests/test_client.py\n```");
+    await tenon.api("POST", `/api/approvals/${approvals[0].id}`, { approve: true });
+  }
+  model.reply(call("bash", { command: "git push origin main" }));
+  await say("push", "Push the branch");
+
+  for (const title of ["Add a time-out to the client", "Write the release notes", "翻译安装指南"]) {
+    await tenon.api("POST", "/api/ext/board/tasks", { title });
+  }
+  await tenon.api("POST", "/api/ext/board/tasks/1/toggle");
+  await tenon.api("POST", "/api/ext/trouble/say", { text: "the index is older than its files" });
+}
+
+const PAGES = {
+  new: "/chat",
+  chat: "/chat/retries",
+  "chat-approval": "/chat/waiting",
+  "chat-table": "/chat/migration",
+  "chat-failed": "/chat/failed",
+  sessions: "/sessions",
+  timeline: "/sessions/retries",
+  approvals: "/approvals",
+  usage: "/usage",
+  models: "/models",
+  extensions: "/extensions",
+  chains: "/extensions?view=chains",
+  failures: "/extensions?view=failures",
+  extension: "/extensions/board",
+  logs: "/logs",
+  module: "/ext/board/tasks",
+  iframe: "/ext/board/progress",
+  broken: "/ext/trouble/throws",
+};
+
+const browser = await launch();
+const tenon = await startTenon({
+  config: '[ext.permissions]\nask = ["edit_file"]',
+  extensions: [...BOARD, ...TROUBLE],
+});
+try {
+  await fill(tenon);
+  for (const [size, screen] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {
+    for (const locale of ["en", "zh"]) {
+      const page = await newPage(browser, tenon.url, { ...screen, locale });
+      await logIn(page, tenon.token);
+      for (const [name, path] of Object.entries(PAGES)) {
+        await page.goto(path);
+        await page.locator("main h1").waitFor();
+        await page.waitForFunction(() => !document.querySelector(".loading"));
+        for (const colorScheme of ["light", "dark"]) {
+          await page.emulateMedia({ colorScheme });
+          await page.waitForTimeout(200);
+          await page.screenshot({ path: `test-results/screenshots/${size}-${locale}-${colorScheme}-${name}.png` });
+        }
+      }
+      await page.context().close();
+    }
+  }
+} finally {
+  await browser.close();
+  await tenon.stop();
+}

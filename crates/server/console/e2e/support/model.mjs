@@ -1,0 +1,64 @@
+// A Chat Completions server that gives the replies that a test has queued.
+
+import { once } from "node:events";
+import { createServer } from "node:http";
+
+export const call = (name, args) => ({ call: { name, arguments: JSON.stringify(args) } });
+export const thinking = (text) => ({ thinking: text });
+
+/** A place in a reply where the model stops until `open` is called. */
+export function gate() {
+  let open;
+  const opened = new Promise((resolve) => (open = resolve));
+  return { open, opened };
+}
+
+export async function startModel() {
+  const replies = [];
+  const requests = [];
+  const strays = [];
+  let calls = 0;
+
+  const server = createServer(async (request, response) => {
+    if (request.url !== "/v1/chat/completions") {
+      strays.push(request.url);
+      return response.writeHead(404).end();
+    }
+    const body = Buffer.concat(await request.toArray());
+    requests.push(JSON.parse(body));
+    const pieces = replies.shift() ?? [{ status: 400, message: "the test queued no reply" }];
+    const { status, message } = pieces[0];
+    if (status) {
+      return response
+        .writeHead(status, { "Content-Type": "application/json" })
+        .end(JSON.stringify({ error: { message } }));
+    }
+
+    response.writeHead(200, { "Content-Type": "text/event-stream" });
+    const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+    const delta = (delta) => send({ choices: [{ index: 0, delta }] });
+    for (const [index, piece] of pieces.entries()) {
+      if (typeof piece === "string") delta({ content: piece });
+      else if (piece.thinking) delta({ reasoning_content: piece.thinking });
+      else if (piece.call)
+        delta({ tool_calls: [{ index, id: `call_${calls++}`, type: "function", function: piece.call }] });
+      else await piece.opened;
+    }
+    send({
+      choices: [{ index: 0, delta: {}, finish_reason: pieces.some((piece) => piece.call) ? "tool_calls" : "stop" }],
+    });
+    send({ choices: [], usage: { prompt_tokens: 1200, completion_tokens: 300 } });
+    response.end("data: [DONE]\n\n");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    requests,
+    /** The addresses of requests that were not for a reply. */
+    strays,
+    /** Queues one reply: texts, `thinking`, `call` and `gate`; or `{ status, message }`. */
+    reply: (...pieces) => void replies.push(pieces),
+    stop: () => server.close().closeAllConnections(),
+  };
+}

@@ -1,0 +1,12 @@
+import { createContext, useContext } from "react";
+import type { Query } from "../api/query";
+import type { Approval, Me } from "../api/types";
+
+/** What is read once for all pages. */
+export const Shared = createContext<{ me: Me; approvals: Query<Approval[]> } | null>(null);
+
+export function useShared() {
+  const shared = useContext(Shared);
+  if (!shared) throw new Error("useShared is called outside the console");
+  return shared;
+}

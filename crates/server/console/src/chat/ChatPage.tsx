@@ -1,0 +1,85 @@
+import { useEffect, useMemo, useRef } from "react";
+import { Link, useLocation, useNavigate, useParams } from "react-router-dom";
+import { api, path, randomId } from "../api/client";
+import { useConnection } from "../api/socket";
+import { useText } from "../i18n";
+import { SessionHead } from "../sessions/SessionHead";
+import { IconButton, useTitle } from "../ui/parts";
+import { Empty, Loading, Notice } from "../ui/states";
+import { useTail } from "../ui/useTail";
+import { Composer } from "./Composer";
+import { Transcript } from "./Transcript";
+import { useConversation, type Outgoing } from "./useConversation";
+
+export function ChatPage() {
+  const { id } = useParams();
+  const { key } = useLocation();
+  // Each visit to a new chat has an id of its own, which its first message puts in the address.
+  const fresh = useMemo(() => ({ key, id: randomId() }), [key]).id;
+  return <Chat key={id ?? fresh} id={id ?? fresh} exists={id !== undefined} />;
+}
+
+function Chat({ id, exists }: { id: string; exists: boolean }) {
+  const { t } = useText();
+  const navigate = useNavigate();
+  const { conversation, stream, session, send } = useConversation(id, exists);
+  const isOffline = useConnection() === "lost";
+  const tail = useTail();
+  const isShown = useRef(true);
+  useEffect(() => {
+    isShown.current = true;
+    return () => void (isShown.current = false);
+  }, []);
+
+  const { items, pending, running, approvals } = conversation;
+  const first = items.find((item) => item.kind === "user") ?? pending[0];
+  const title =
+    session?.title || first?.text.trim().split("\n")[0]?.slice(0, 80) || t(exists ? "chat.title" : "chat.new");
+  useTitle(title);
+
+  async function submit(message: Outgoing) {
+    tail.jump?.();
+    const isStored = await send(message);
+    if (isStored && !exists && isShown.current) await navigate(path`/chat/${id}`, { replace: true });
+  }
+
+  if (stream === "missing") {
+    return (
+      <Empty icon="chat" title={t("chat.missing")} hint={t("chat.missingHint")}>
+        <Link className="button" to="/chat">
+          {t("chat.new")}
+        </Link>
+      </Empty>
+    );
+  }
+  const isBlank = items.length + pending.length === 0;
+  return (
+    <div className={isBlank && !exists ? "chat blank" : "chat"}>
+      {exists && <SessionHead id={id} title={title} />}
+      <div className="chat-scroll" ref={tail.ref}>
+        <div className="column">
+          {isBlank && exists && stream !== "open" && <Loading />}
+          {isBlank && !exists && (
+            <div className="welcome">
+              <h1>{t("chat.welcome")}</h1>
+              <p className="muted">{t("chat.welcomeHint")}</p>
+            </div>
+          )}
+          {!isBlank && <Transcript conversation={conversation} />}
+        </div>
+      </div>
+      <div className="column chat-foot">
+        {tail.away && tail.jump && (
+          <IconButton className="jump" icon="down" label={t("chat.latest")} onClick={tail.jump} />
+        )}
+        {stream === "lost" && !isOffline && <Notice tone="warn">{t("chat.reconnecting")}</Notice>}
+        <Composer
+          draftName={exists ? id : "new"}
+          isWaiting={approvals.length > 0}
+          onSend={submit}
+          onStop={running || approvals.length > 0 ? () => api("POST", path`/api/sessions/${id}/cancel`) : undefined}
+        />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,105 @@
+import { memo } from "react";
+import { isRecord } from "../api/client";
+import type { Part } from "../api/types";
+import { useText } from "../i18n";
+import { Arguments, Code, gist, visible } from "../ui/Code";
+import { Icon } from "../ui/Icon";
+import { Badge, Fold } from "../ui/parts";
+import { Spinner } from "../ui/states";
+import { changeOf, type Call } from "./conversation";
+import { dataUrl, IMAGE_TYPES } from "./images";
+
+export function CallStatus({ status, is_error }: { status: string; is_error: boolean }) {
+  const { term } = useText();
+  const name = status === "ran" && is_error ? "error" : status;
+  const tone = name === "ran" ? "good" : ["cancelled", "superseded"].includes(name) ? "plain" : "bad";
+  return <Badge tone={tone}>{term("call", name)}</Badge>;
+}
+
+export const ToolCall = memo(function ToolCall({
+  call,
+  running,
+  asking,
+}: {
+  call: Call;
+  running: boolean;
+  asking: boolean;
+}) {
+  const { t } = useText();
+  const { name, args, caller, progress, decision, result } = call;
+  const worked = result?.status === "ran" && !result.is_error;
+  // A change that was refused or failed must not look as if it was made.
+  const change = worked ? changeOf(call) : undefined;
+  const plan = worked && name === "update_plan" ? stepsOf(args) : [];
+  const summary = (
+    <>
+      <code className="name">{visible(name)}</code>
+      <span className="clip grow muted mono">{gist(args)}</span>
+      {result && <CallStatus {...result} />}
+      {!result && running && !asking && <Spinner />}
+      {!result && (
+        <Badge tone={asking ? "warn" : "plain"}>
+          {t(asking ? "call.needs_approval" : running ? "call.running" : "call.waiting")}
+        </Badge>
+      )}
+    </>
+  );
+  return (
+    <Fold
+      className={caller ? "call nested" : "call"}
+      summary={summary}
+      open={Boolean(change || progress || plan.length)}
+    >
+      {caller && <p className="muted">{t("call.by", { caller })}</p>}
+      {plan.length > 0 && <Plan steps={plan} />}
+      {change && <Code label={t("call.change")} text={change} diff />}
+      {!change && plan.length === 0 && <Arguments args={args} />}
+      {progress && <Code label={t("call.output")} text={progress.split("\n").slice(-12).join("\n")} />}
+      {result && plan.length === 0 && <Result content={result.content} brief={Boolean(change)} />}
+      {decision && (
+        <p className="muted">
+          {[t(decision.approve ? "approval.approvedBy" : "approval.deniedBy", { by: decision.by }), decision.reason]
+            .filter(Boolean)
+            .join(" · ")}
+        </p>
+      )}
+    </Fold>
+  );
+});
+
+function Result({ content, brief }: { content: string | Part[]; brief: boolean }) {
+  const { t } = useText();
+  if (brief && typeof content === "string" && !content.trim().includes("\n")) return <p className="muted">{content}</p>;
+  const parts: Part[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
+  return parts.map((part, index) =>
+    IMAGE_TYPES.includes(part.media_type ?? "") ? (
+      <img key={index} className="result-image" src={dataUrl(part)} alt={t("image")} />
+    ) : (
+      <Code key={index} label={t("call.result")} text={part.text ?? `[${part.media_type ?? part.type}]`} />
+    ),
+  );
+}
+
+const stepsOf = (args: unknown) =>
+  (isRecord(args) && Array.isArray(args.steps) ? args.steps : [])
+    .filter(isRecord)
+    .map(({ phase, status }) => ({ phase: String(phase), status: String(status) }));
+
+function Plan({ steps }: { steps: ReturnType<typeof stepsOf> }) {
+  const { t } = useText();
+  return (
+    <ol className="plan" aria-label={t("chat.plan")}>
+      {steps.map(({ phase, status }, index) => (
+        <li
+          key={index}
+          className={status === "in_progress" ? "" : "muted"}
+          aria-current={status === "in_progress" ? "step" : undefined}
+        >
+          <Icon name={status === "done" ? "check" : status === "in_progress" ? "chevron" : "clock"} />
+          {phase}
+          {status === "done" && <span className="unseen">{t("call.ran")}</span>}
+        </li>
+      ))}
+    </ol>
+  );
+}

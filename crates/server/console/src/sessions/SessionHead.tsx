@@ -1,0 +1,18 @@
+import { NavLink } from "react-router-dom";
+import { path } from "../api/client";
+import { useText } from "../i18n";
+
+export function SessionHead({ id, title }: { id: string; title: string }) {
+  const { t } = useText();
+  return (
+    <header className="session-head">
+      <h1 className="clip grow" title={id}>
+        {title}
+      </h1>
+      <nav className="choice" aria-label={t("timeline.views")}>
+        <NavLink to={path`/chat/${id}`}>{t("chat.title")}</NavLink>
+        <NavLink to={path`/sessions/${id}`}>{t("timeline.title")}</NavLink>
+      </nav>
+    </header>
+  );
+}

@@ -1,0 +1,226 @@
+import type { ReactNode } from "react";
+import { Link } from "react-router-dom";
+import { isRecord, path } from "../api/client";
+import { CallStatus } from "../chat/ToolCall";
+import { useText, type Text } from "../i18n";
+import { Arguments, asText, gist, visible } from "../ui/Code";
+import { Fold, OutcomeBadge, outcomeTone } from "../ui/parts";
+import type { Tone } from "../ui/states";
+import type { Node } from "./timeline";
+
+interface Line {
+  /** Who acted. */
+  who?: string | null;
+  what?: ReactNode;
+  tone?: Tone;
+  quote?: string | null;
+  asides?: (string | false | null | undefined)[];
+}
+
+export function verdictTone(verdict: string): Tone {
+  if (["failed", "denied", "stopped", "invalid"].includes(verdict)) return "bad";
+  if (["asked", "asked_person", "withheld", "ignored"].includes(verdict)) return "warn";
+  return verdict === "approved" ? "good" : verdict === "passed" ? "plain" : "accent";
+}
+
+function lineOf(node: Node, { t, term, micros, number }: Text): Line {
+  const about = (n: number | null) => n != null && t("count.about", { n });
+  const took = (time: number | null) => time != null && micros(time);
+  switch (node.type) {
+    case "step":
+      return { what: <strong>{t("timeline.step", { n: node.number })}</strong> };
+    case "call":
+      return {
+        what: <CallLine name={node.name} args={node.args} />,
+        asides: [node.caller && t("call.by", { caller: node.caller })],
+      };
+    case "message":
+      return {
+        who: node.from,
+        what: node.is_extension && t("timeline.told"),
+        quote: node.text,
+        asides: [node.images > 0 && t("count.images", { n: node.images })],
+      };
+    case "reply":
+      return { what: t("timeline.reply"), quote: node.text, asides: [node.cut && t("timeline.cut")] };
+    case "usage": {
+      const { input, output, cache_read, cache_write } = node.usage;
+      const cached = (cache_read ?? 0) + (cache_write ?? 0);
+      return {
+        what: t("timeline.request", { model: node.model }),
+        tone: node.error ? "bad" : "plain",
+        quote: node.error?.message,
+        asides: [
+          node.error && t("outcome.failed"),
+          node.purpose !== "step" && node.purpose,
+          (input ?? output) != null && t("timeline.inOut", { input: number(input), output: number(output) }),
+          cached > 0 && t("usage.cached", { n: cached }),
+          micros(node.millis * 1000),
+        ],
+      };
+    }
+    case "hook":
+      return {
+        who: node.extension,
+        what: (
+          <>
+            {term("verdict", node.verdict)} <code className="tag">{node.point}</code>
+          </>
+        ),
+        tone: verdictTone(node.verdict),
+        quote: node.reason,
+        asides: [
+          ["added", "rewrote"].includes(node.verdict) && node.keys.join(", "),
+          node.failure && term("failure", node.failure),
+          node.consequence && term("consequence", node.consequence),
+          node.skipped.length > 0 && t("timeline.skipped", { names: node.skipped.join(", ") }),
+          about(node.tokens),
+          took(node.micros),
+        ],
+      };
+    case "arguments": {
+      const shown = (value: unknown) => (value == null ? "∅" : JSON.stringify(value));
+      const changes = node.changes.map(({ path, before, after }) => `${path}: ${shown(before)} → ${shown(after)}`);
+      return { what: t("timeline.arguments"), tone: "accent", quote: changes.join("\n") };
+    }
+    case "value":
+      return { what: t("timeline.value", { point: node.point }), quote: asText(node.value) };
+    case "child":
+      return {
+        what: <Link to={path`/sessions/${node.session}`}>{t("timeline.child", { agent: node.agent })}</Link>,
+        tone: "accent",
+      };
+    case "recheck":
+      return { what: t("timeline.recheck") };
+    case "approval":
+      return {
+        what: t("call.needs_approval"),
+        tone: "warn",
+        quote: node.asks.map(({ by, reason }) => `${by}: ${reason}`).join("\n"),
+      };
+    case "decision": {
+      const { approve, by, reason } = node.decision;
+      return {
+        what: t(approve ? "approval.approvedBy" : "approval.deniedBy", { by }),
+        tone: approve ? "good" : "bad",
+        quote: reason,
+        asides: [t("timeline.waited", { time: micros(node.waited_millis * 1000) })],
+      };
+    }
+    case "result":
+      return {
+        what: (
+          <>
+            {t("call.result")} <CallStatus {...node} />
+          </>
+        ),
+        tone: node.is_error ? "bad" : "good",
+        quote: node.excerpt,
+        asides: [node.by, about(node.tokens), took(node.micros)],
+      };
+    case "rebase":
+      return {
+        who: node.extension,
+        what: t("timeline.rebase", { n: node.replaced, m: node.messages }),
+        tone: "accent",
+        asides: [about(node.tokens)],
+      };
+    case "fork":
+      return { what: <Link to={path`/sessions/${node.from}`}>{t("timeline.fork", { from: node.from })}</Link> };
+    case "entry": {
+      const summary = isRecord(node.data) ? node.data.summary : undefined;
+      return {
+        who: node.extension,
+        what: t("timeline.noted", { kind: node.kind }),
+        quote: asText(summary ?? node.data),
+      };
+    }
+    case "resumed":
+      return {
+        what: t(node.error ? "timeline.recovered" : "timeline.resumed"),
+        tone: "warn",
+        quote: node.error?.message,
+      };
+    case "end":
+      return {
+        what: node.millis === null ? t("timeline.turnedAway") : term("outcome", node.outcome),
+        tone: node.millis === null ? "warn" : outcomeTone(node.outcome),
+        quote: [node.reason?.message, node.text].filter(Boolean).join("\n"),
+        asides: [node.reason?.by, node.millis !== null && micros(node.millis * 1000)],
+      };
+    default:
+      return { what: node.type };
+  }
+}
+
+function CallLine({ name, args }: { name: string; args: unknown }) {
+  const summary = (
+    <>
+      <code className="name">{visible(name)}</code>
+      <span className="clip muted mono">{gist(args)}</span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <Arguments args={args} />
+    </Fold>
+  );
+}
+
+function Quote({ text }: { text: string }) {
+  const whole = <p className="quote verbatim">{visible(text)}</p>;
+  if (text.length <= 240 && text.split("\n").length <= 3) return whole;
+  return (
+    <Fold className="aside" summary={<span className="clip">{visible(text.slice(0, 200))}</span>}>
+      {whole}
+    </Fold>
+  );
+}
+
+function Children({ nodes = [] }: { nodes?: Node[] }) {
+  if (nodes.length === 0) return null;
+  return (
+    <ol className="tree">
+      {nodes.map((node, index) => (
+        <Branch key={index} node={node} />
+      ))}
+    </ol>
+  );
+}
+
+function Branch({ node }: { node: Node }) {
+  const text = useText();
+  const { who, what, tone = "plain", quote, asides = [] } = lineOf(node, text);
+  return (
+    <li>
+      <span className={`dot ${tone}`} title={text.moment(node.at)} />
+      <div className="line">
+        <div>
+          {who && <strong>{who} </strong>}
+          {what}
+        </div>
+        <small className="muted">{asides.filter(Boolean).join(" · ")}</small>
+      </div>
+      {quote?.trim() && <Quote text={quote.trim()} />}
+      <Children nodes={node.children} />
+    </li>
+  );
+}
+
+/** A run, or something that happened between runs. */
+export function TimelineNode({ node, open }: { node: Node; open: boolean }) {
+  const { t, moment } = useText();
+  if (node.type !== "run") return <Children nodes={[node]} />;
+  const summary = (
+    <>
+      <strong>{t("timeline.run", { n: node.number })}</strong>
+      <small className="clip grow muted">{[node.user, node.model, moment(node.at)].join(" · ")}</small>
+      <OutcomeBadge outcome={node.outcome} />
+    </>
+  );
+  return (
+    <Fold className="run" summary={summary} open={open}>
+      <Children nodes={node.children} />
+    </Fold>
+  );
+}
