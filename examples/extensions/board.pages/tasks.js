@@ -1,4 +1,5 @@
 // A module page: a React component, with the console's own React and styles. It needs no build.
+/* global window */
 
 const { createElement: h, useEffect, useState } = window.__TENON_HOST__.React;
 
