@@ -1,0 +1,9 @@
+//! All that does not depend on a platform, through one that is nothing like QQ.
+#![cfg(test)]
+
+mod approvals;
+mod delivery;
+mod messages;
+mod quotas;
+mod radio;
+mod sessions;

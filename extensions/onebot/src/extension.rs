@@ -1,0 +1,126 @@
+//! The extension `onebot`, and its settings.
+
+use std::{sync::Arc, time::Duration};
+
+use serde::Deserialize;
+use serde_json::Value;
+use tenon_core::{BoxError, ConfigError, Extension, Installer};
+use tenon_serving::Endpoint;
+
+use crate::{NAME, Variables, address::AddressRule, channel::Qq, endpoint::Door, images::Images};
+
+const PATH: &str = "/onebot/v11/ws";
+
+/// OneBot v11 as a chat channel, by the settings in `[ext.onebot]`. It needs
+/// [`Chat`](tenon_chat::Chat) beside it.
+pub struct OneBot {
+    variables: Variables,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    access_token: Option<String>,
+    access_token_env: Option<String>,
+    max_chars: usize,
+    #[serde(with = "humantime_serde")]
+    timeout: Duration,
+    max_image_bytes: usize,
+    image_hosts: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            access_token: None,
+            access_token_env: None,
+            max_chars: 1500,
+            timeout: Duration::from_secs(30),
+            max_image_bytes: 5 << 20,
+            image_hosts: Vec::new(),
+        }
+    }
+}
+
+impl Default for OneBot {
+    fn default() -> Self {
+        Self {
+            variables: Arc::new(|name| std::env::var(name).ok()),
+        }
+    }
+}
+
+impl OneBot {
+    /// Reads the token and the proxy through `variables` instead of from the process.
+    pub fn variables(
+        mut self,
+        variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.variables = Arc::new(variables);
+        self
+    }
+
+    /// The variable that this `[ext.onebot]` table takes its token from, to keep from tools.
+    pub fn key_variable(table: Option<&Value>) -> Option<String> {
+        Some(table?["access_token_env"].as_str()?.to_owned())
+    }
+
+    /// Without a token, whoever reaches the port could write as any user, an admin included.
+    fn door(&self, settings: &Settings) -> Result<Door, ConfigError> {
+        let trimmed = |token: &str| Some(token.trim().to_owned()).filter(|it| !it.is_empty());
+        let wrong = |why| ConfigError::new(["access_token"], why);
+        let token = match (&settings.access_token, &settings.access_token_env) {
+            (Some(_), Some(_)) => return Err(wrong("set this or `access_token_env`, not both")),
+            // Only the server needs the variable: other commands must work without it.
+            (None, Some(name)) => (self.variables)(name).as_deref().and_then(trimmed),
+            (token, None) => Some(token.as_deref().and_then(trimmed).ok_or_else(|| {
+                wrong("set this, or `access_token_env`, to the OneBot implementation's token")
+            })?),
+        };
+        Ok(Door { token })
+    }
+}
+
+impl Extension for OneBot {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
+        let settings: Settings = ext.config()?;
+        let limits = [
+            ("max_chars", settings.max_chars == 0),
+            ("timeout", settings.timeout.is_zero()),
+            ("max_image_bytes", settings.max_image_bytes == 0),
+        ];
+        if let Some((key, _)) = limits.into_iter().find(|(_, is_zero)| *is_zero) {
+            return Err(ConfigError::new([key], "expected more than zero").into());
+        }
+        let mut rule = AddressRule::default();
+        for (index, host) in settings.image_hosts.iter().enumerate() {
+            let wrong = |why| ConfigError::new(["image_hosts", &index.to_string()], why);
+            rule.allow(host).map_err(wrong)?;
+        }
+        let door = self.door(&settings)?;
+        if door.token.is_none() {
+            let (host, name) = (ext.host(), settings.access_token_env.unwrap_or_default());
+            ext.task(async move {
+                let is_serving = host.service::<tenon_serving::Server>().is_some();
+                let why = format!("the variable {name} is not set, so no bot can connect");
+                if is_serving { Err(why.into()) } else { Ok(()) }
+            });
+        }
+        ext.contribute(Endpoint::new(PATH, door));
+        let images = Images {
+            rule,
+            variables: self.variables,
+            max_bytes: settings.max_image_bytes,
+        };
+        let qq = Qq {
+            max_chars: settings.max_chars,
+            timeout: settings.timeout,
+            images,
+        };
+        tenon_chat::add_channel(ext, qq)
+    }
+}

@@ -1,0 +1,110 @@
+//! Fetches the pictures in messages, whose URLs a stranger may have chosen.
+
+use std::net::SocketAddr;
+
+use tenon_core::{BoxError, Image};
+use tenon_http::{
+    describe, public_url,
+    reqwest::{Client, Response, header::LOCATION, redirect::Policy},
+};
+use url::{Host, Url};
+
+use crate::{
+    Variables,
+    address::{AddressRule, is_private_name},
+};
+
+const MOST_REDIRECTS: usize = 5;
+
+pub(crate) struct Images {
+    pub rule: AddressRule,
+    pub variables: Variables,
+    pub max_bytes: usize,
+}
+
+impl Images {
+    pub async fn fetch(&self, source: &str) -> Result<Image, BoxError> {
+        let mut url = Url::parse(source).map_err(|_| "an image came without a URL")?;
+        for _ in 0..=MOST_REDIRECTS {
+            let sent = self.client(&url).await?.get(url.clone()).send().await;
+            let response = (sent.and_then(Response::error_for_status)).map_err(|e| describe(&e))?;
+            let next = (response.headers().get(LOCATION)).and_then(|next| next.to_str().ok());
+            match next.filter(|_| response.status().is_redirection()) {
+                Some(next) => url = url.join(next)?,
+                None => return self.read(response).await,
+            }
+        }
+        Err(format!("an image redirects more than {MOST_REDIRECTS} times").into())
+    }
+
+    async fn read(&self, mut response: Response) -> Result<Image, BoxError> {
+        let (url, mut bytes) = (public_url(response.url()), Vec::new());
+        while let Some(chunk) = response.chunk().await.map_err(|error| describe(&error))? {
+            if chunk.len() > self.max_bytes - bytes.len() {
+                return Err(format!("{url} is larger than `max_image_bytes`").into());
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        let unknown = || format!("{url} is not a PNG, JPEG, GIF or WebP image");
+        Ok(Image::new(media_type(&bytes).ok_or_else(unknown)?, &bytes))
+    }
+
+    /// It connects only to the addresses that were judged, whatever a second lookup would give.
+    async fn client(&self, url: &Url) -> Result<Client, BoxError> {
+        let is_web = matches!(url.scheme(), "http" | "https");
+        let host = url.host().filter(|_| is_web);
+        let host = host.ok_or("an image's URL is not http or https")?;
+        let port = url.port_or_known_default().unwrap_or_default();
+        let builder = tenon_http::builder_with_env(|name| (self.variables)(name))?;
+        let mut builder = builder.redirect(Policy::none());
+        match host {
+            Host::Ipv4(address) => self.check(url, &[(address, port).into()])?,
+            Host::Ipv6(address) => self.check(url, &[(address, port).into()])?,
+            Host::Domain(name) if self.rule.allows_name(name, port) => {}
+            Host::Domain(name) if is_private_name(name) => return Err(refusal(url, "private")),
+            Host::Domain(name) => {
+                // With no address, only a proxy can carry the request.
+                let found = tokio::net::lookup_host((name, port)).await;
+                let found: Vec<_> = found.into_iter().flatten().collect();
+                self.check(url, &found)?;
+                builder = builder.resolve_to_addrs(name, &found);
+            }
+        }
+        Ok(tenon_http::build(builder)?)
+    }
+
+    fn check(&self, url: &Url, addresses: &[SocketAddr]) -> Result<(), BoxError> {
+        let refused = (addresses.iter()).find_map(|it| self.rule.refuses(it.ip(), it.port()));
+        refused.map_or(Ok(()), |kind| Err(refusal(url, kind)))
+    }
+}
+
+fn refusal(url: &Url, kind: &str) -> BoxError {
+    let url = public_url(url);
+    format!("{url} is at a {kind} address: `image_hosts` under [ext.onebot] can allow it").into()
+}
+
+/// By content, since a provider refuses the whole request over one wrongly labelled picture.
+fn media_type(bytes: &[u8]) -> Option<&'static str> {
+    Some(match bytes {
+        [0x89, b'P', b'N', b'G', ..] => "image/png",
+        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
+        [b'G', b'I', b'F', b'8', ..] => "image/gif",
+        [
+            b'R',
+            b'I',
+            b'F',
+            b'F',
+            _,
+            _,
+            _,
+            _,
+            b'W',
+            b'E',
+            b'B',
+            b'P',
+            ..,
+        ] => "image/webp",
+        _ => return None,
+    })
+}

@@ -1,0 +1,31 @@
+//! QQ, through any implementation of [OneBot v11](https://github.com/botuniverse/onebot-11), which
+//! connects to the server's `/onebot/v11/ws`.
+//!
+//! ```
+//! use tenon_chat::Chat;
+//! use tenon_onebot::OneBot;
+//!
+//! let agent = tenon_core::Agent::builder("helper")
+//!     .with(Chat::default())
+//!     .with(OneBot::default())
+//!     .config("onebot", serde_json::json!({ "access_token_env": "ONEBOT_TOKEN" }));
+//! ```
+
+// One rule, for web_fetch and for chat, on which addresses are public.
+#[path = "../../web/src/address.rs"]
+mod address;
+mod channel;
+mod endpoint;
+mod event;
+mod extension;
+mod images;
+mod link;
+mod message;
+
+use std::sync::Arc;
+
+pub use extension::OneBot;
+
+const NAME: &str = "onebot";
+
+type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
