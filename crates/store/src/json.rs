@@ -26,6 +26,18 @@ pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
     })
 }
 
+pub(crate) fn unreadable(what: &str, error: &Error) -> String {
+    let why = tenon_text::one_line(&error.to_string(), 120);
+    format!(
+        "{what} is damaged, or was written by a newer Tenon ({why}); upgrade Tenon, restore a \
+         backup, or delete that session"
+    )
+}
+
+pub(crate) fn unwritable(session: &str, error: &Error) -> String {
+    format!("session `{session}` has a value that cannot be kept as JSON: {error}")
+}
+
 fn check_depth(json: &str) -> Result<(), Error> {
     // Counting is much faster than following strings, and settles nearly every case.
     if json.bytes().filter(|b| matches!(b, b'[' | b'{')).count() <= DEEPEST {

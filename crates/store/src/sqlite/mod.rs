@@ -1,5 +1,7 @@
 //! Sessions in one SQLite file.
 
+#[cfg(feature = "postgres")]
+mod archive;
 mod fault;
 mod files;
 mod format;

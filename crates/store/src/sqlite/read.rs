@@ -1,7 +1,5 @@
 //! The queries. Each is one statement, and so sees one moment of the database.
 
-use std::path::{Path, PathBuf};
-
 use rusqlite::{Connection, OptionalExtension, Row, params_from_iter, types::Value};
 use serde::de::DeserializeOwned;
 use tenon_core::{
@@ -10,7 +8,10 @@ use tenon_core::{
 };
 
 use super::fault::Fault;
-use crate::json;
+use crate::{
+    columns::{bound, folder_key},
+    json,
+};
 
 pub(super) fn entries(db: &Connection, session: &str, after: u64) -> Result<Vec<Entry>, Fault> {
     let mut query = db.prepare_cached(
@@ -98,17 +99,6 @@ pub(super) fn state_keys(db: &Connection, space: &Space) -> Result<Vec<String>, 
     Ok(keys.collect::<Result<_, _>>()?)
 }
 
-/// Equal for paths that Rust holds equal, such as `/a/b` and `/a//b/`.
-pub(super) fn folder_key(folder: &Path) -> Vec<u8> {
-    let plain: PathBuf = folder.components().collect();
-    plain.into_os_string().into_encoded_bytes()
-}
-
-/// SQLite's integers are signed, and no position or id comes near their end.
-pub(super) fn bound(number: u64) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
-}
-
 pub(super) fn unsigned(row: &Row<'_>, column: usize) -> rusqlite::Result<u64> {
     row.get(column).map(i64::cast_unsigned)
 }
@@ -118,12 +108,6 @@ fn decode<T: DeserializeOwned>(
     column: usize,
     what: impl FnOnce() -> String,
 ) -> Result<T, Fault> {
-    json::decode(row.get_ref(column)?.as_str()?).map_err(|error| {
-        let why = tenon_text::one_line(&error.to_string(), 120);
-        Fault::Other(format!(
-            "{} is damaged, or was written by a newer Tenon ({why}); upgrade Tenon, restore a \
-             backup, or delete that session",
-            what()
-        ))
-    })
+    json::decode(row.get_ref(column)?.as_str()?)
+        .map_err(|error| Fault::Other(json::unreadable(&what(), &error)))
 }

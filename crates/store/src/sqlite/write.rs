@@ -17,7 +17,10 @@ use super::{
     read,
     watchers::Watchers,
 };
-use crate::json;
+use crate::{
+    columns::{bound, folder_key},
+    json,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Durability {
@@ -69,10 +72,10 @@ impl Writer {
             insert_entries(db, session, &batch.entries)?;
             for &id in &batch.consumed {
                 let sql = "DELETE FROM inbox WHERE session = ? AND id = ?";
-                execute(db, sql, (session, read::bound(id)))?;
+                execute(db, sql, (session, bound(id)))?;
             }
             if let Some(digest) = &batch.digest {
-                replace_digest(db, session, digest)?;
+                replace_digest(db, session, digest, &encode(session, digest)?)?;
             }
             touch(db, session, batch.entries.len())?;
             Ok(Appended::new(true, mail))
@@ -143,6 +146,14 @@ impl Writer {
         })
     }
 
+    #[cfg(feature = "postgres")]
+    pub fn synced<T>(
+        &mut self,
+        work: impl FnOnce(&Connection, &mut Leases) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        self.transact(Durability::Synced, work)
+    }
+
     fn transact<T>(
         &mut self,
         durability: Durability,
@@ -186,14 +197,19 @@ fn insert_entries(db: &Connection, session: &str, entries: &[Entry]) -> Result<(
             )));
         }
         let record = encode(session, &entry.record)?;
-        insert.execute((session, read::bound(next), entry.at.cast_signed(), record))?;
+        insert.execute((session, bound(next), entry.at.cast_signed(), record))?;
     }
     Ok(())
 }
 
-fn replace_digest(db: &Connection, session: &str, digest: &Digest) -> Result<(), Fault> {
-    let folder = digest.folder.as_deref().map(read::folder_key);
-    let (is_waiting, json) = (!digest.approvals.is_empty(), encode(session, digest)?);
+pub(super) fn replace_digest(
+    db: &Connection,
+    session: &str,
+    digest: &Digest,
+    json: &str,
+) -> Result<(), Fault> {
+    let folder = digest.folder.as_deref().map(folder_key);
+    let is_waiting = !digest.approvals.is_empty();
     let row = (session, &digest.user, folder, is_waiting, json);
     execute(db, "REPLACE INTO digests VALUES (?, ?, ?, ?, ?)", row)
 }
@@ -213,10 +229,7 @@ fn touch(db: &Connection, session: &str, new_entries: usize) -> Result<i64, Faul
 }
 
 fn encode(session: &str, value: &impl Serialize) -> Result<String, Fault> {
-    json::encode(value).map_err(|error| {
-        let why = format!("session `{session}` has a value that cannot be kept as JSON: {error}");
-        Fault::Other(why)
-    })
+    json::encode(value).map_err(|error| Fault::Other(json::unwritable(session, &error)))
 }
 
 #[cfg(test)]

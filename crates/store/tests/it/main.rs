@@ -1,10 +1,12 @@
-//! The SQLite store, through its public API.
+//! The stores, through their public API.
 #![cfg(test)]
 #![cfg(feature = "sqlite")]
 
 mod agent;
 mod contract;
 mod files;
+#[cfg(all(unix, feature = "postgres"))]
+mod postgres;
 #[cfg(unix)]
 mod processes;
 mod support;

@@ -1,0 +1,111 @@
+//! Whole sessions, in and out.
+
+use tenon_core::{
+    async_trait,
+    store::{Space, StoreError},
+};
+use tokio_postgres::{Row, types::FromSqlOwned};
+
+use super::{
+    PostgresStore,
+    connection::{Values, values},
+    fault::Fault,
+    pool::Patience,
+    read::{self, bytes, text},
+    write::{self, DigestRow},
+};
+use crate::copy::{Archive, Whole, space};
+
+const EXPORT: &str = "
+    SELECT created, updated, position, (SELECT digest FROM digests WHERE session = $1),
+        ARRAY(SELECT at FROM entries WHERE session = $1 ORDER BY position),
+        ARRAY(SELECT record FROM entries WHERE session = $1 ORDER BY position),
+        ARRAY(SELECT id FROM inbox WHERE session = $1 ORDER BY id),
+        ARRAY(SELECT mail FROM inbox WHERE session = $1 ORDER BY id),
+        ARRAY(SELECT id FROM inbox_keys WHERE session = $1 ORDER BY id),
+        ARRAY(SELECT key FROM inbox_keys WHERE session = $1 ORDER BY id)
+    FROM sessions WHERE id = $1";
+
+impl PostgresStore {
+    async fn rows<T: Send + 'static>(
+        &self,
+        sql: &'static str,
+        values: Values,
+        each: fn(&Row) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, StoreError> {
+        let reading = self.run(async move |node| {
+            let answer = node.pool.query(Patience::Bulk, sql, values).await?;
+            answer.rows.iter().map(each).collect()
+        });
+        reading.await
+    }
+}
+
+/// Two arrays side by side, the first at `column`.
+fn pairs<T: FromSqlOwned>(row: &Row, column: usize) -> Result<Vec<(i64, T)>, Fault> {
+    let (numbers, values): (Vec<i64>, Vec<T>) = (row.try_get(column)?, row.try_get(column + 1)?);
+    Ok(numbers.into_iter().zip(values).collect())
+}
+
+#[async_trait]
+impl Archive for PostgresStore {
+    async fn session_ids(&self) -> Result<Vec<String>, StoreError> {
+        let sql = "SELECT id FROM sessions ORDER BY tick";
+        self.rows(sql, Vec::new(), |row| text(row.try_get(0)?))
+            .await
+    }
+
+    async fn spaces(&self) -> Result<Vec<Space>, StoreError> {
+        let sql = "SELECT DISTINCT scope, owner, extension FROM state ORDER BY 1, 2, 3";
+        let each = |row: &Row| {
+            let (owner, extension) = (text(row.try_get(1)?)?, text(row.try_get(2)?)?);
+            space(row.try_get(0)?, owner, extension).map_err(Fault::Other)
+        };
+        self.rows(sql, Vec::new(), each).await
+    }
+
+    async fn is_in_use(&self, session: &str) -> Result<bool, StoreError> {
+        let sql = "SELECT 1 FROM leases WHERE session = $1 AND is_live(leases)";
+        let found = self.rows(sql, values![bytes(session)], |_| Ok(()));
+        Ok(!found.await?.is_empty())
+    }
+
+    async fn export(&self, session: &str) -> Result<Option<Whole>, StoreError> {
+        let whole = |row: &Row| {
+            let keys = pairs(row, 8)?.into_iter();
+            Ok(Whole {
+                created: row.try_get(0)?,
+                updated: row.try_get(1)?,
+                position: row.try_get(2)?,
+                digest: row.try_get(3)?,
+                entries: pairs(row, 4)?,
+                mail: pairs(row, 6)?,
+                keys: (keys.map(|(id, key)| Ok((id, text(key)?)))).collect::<Result<_, Fault>>()?,
+            })
+        };
+        Ok(self
+            .rows(EXPORT, values![bytes(session)], whole)
+            .await?
+            .pop())
+    }
+
+    async fn import(&self, session: &str, whole: Whole) -> Result<bool, StoreError> {
+        let session = session.to_owned();
+        let importing = self.run(async move |node| {
+            let what = || format!("the digest of session `{session}`");
+            let digest = match whole.digest {
+                Some(json) => DigestRow::new(&read::decode(&json, what)?, json),
+                None => DigestRow::default(),
+            };
+            let (times, records): (Vec<_>, Vec<_>) = whole.entries.into_iter().unzip();
+            let (mail_ids, mail): (Vec<_>, Vec<_>) = whole.mail.into_iter().unzip();
+            let (key_ids, keys): (Vec<_>, Vec<_>) = whole.keys.into_iter().unzip();
+            let keys: Vec<_> = keys.into_iter().map(String::into_bytes).collect();
+            let mut values = values![bytes(&session), whole.created, whole.updated];
+            values.extend(values![times, records, mail_ids, mail, keys, key_ids]);
+            values.extend(digest.values());
+            write::call(&node, Patience::Bulk, "import_session", values).await
+        });
+        Ok(importing.await?.done)
+    }
+}

@@ -1,0 +1,110 @@
+//! One connection to the server.
+
+use std::{collections::HashMap, future::poll_fn, pin::pin, time::Duration};
+
+use futures_util::TryStreamExt;
+use tokio::task::AbortHandle;
+use tokio_postgres::{AsyncMessage, Client, Row, Statement, types::ToSql};
+
+use super::{
+    PostgresUrl,
+    fault::{Fault, within},
+    format,
+};
+
+pub(super) type Values = Vec<Box<dyn ToSql + Send + Sync>>;
+
+/// A statement's parameters, owned, so that it can be sent again.
+macro_rules! values {
+    ($($value:expr),* $(,)?) => {{
+        let values: $crate::postgres::connection::Values = vec![$(Box::new($value)),*];
+        values
+    }};
+}
+pub(super) use values;
+
+pub(super) struct Connection {
+    pub client: Client,
+    statements: HashMap<String, Statement>,
+    reader: AbortHandle,
+}
+
+impl Connection {
+    /// Connects, and brings the schema up to date. `hear` gets each notification's payload, and is
+    /// dropped when the connection ends.
+    pub async fn open(
+        url: &PostgresUrl,
+        mut hear: impl FnMut(&str) + Send + 'static,
+    ) -> Result<Self, Fault> {
+        let (tls, mut config) = (url.tls.connector()?, url.config.clone());
+        config
+            .connect_timeout(url.connect_timeout)
+            .keepalives_idle(Duration::from_secs(60));
+        let limit = url.connect_timeout * config.get_hosts().len() as u32;
+        let (first, second) = url.tls.attempts();
+        let connecting = async {
+            let fault = match config.ssl_mode(first).connect(tls.clone()).await {
+                Ok(connected) => return Ok(connected),
+                Err(error) => Fault::from(error),
+            };
+            let (Some(second), Fault::Other(why)) = (second, &fault) else {
+                return Err(fault);
+            };
+            let connected = config.ssl_mode(second).connect(tls).await;
+            connected.map_err(|error| match Fault::from(error) {
+                Fault::Other(other) if other != *why => {
+                    Fault::Other(format!("{why}; then: {other}"))
+                }
+                other => other,
+            })
+        };
+        let (client, mut socket) = within(limit, connecting).await?;
+        let reader = tokio::spawn(async move {
+            while let Some(Ok(message)) = poll_fn(|cx| socket.poll_message(cx)).await {
+                if let AsyncMessage::Notification(notification) = message {
+                    hear(notification.payload());
+                }
+            }
+        });
+        let connection = Self {
+            client,
+            statements: HashMap::new(),
+            reader: reader.abort_handle(),
+        };
+        let preparing = format::prepare(&connection.client, &url.schema);
+        let found = within(url.answer_timeout, preparing).await?;
+        format::update(&connection.client, &url.schema, found).await?;
+        Ok(connection)
+    }
+
+    /// Runs one statement as a transaction. `limit` is on silence, not on the whole answer.
+    pub async fn query(
+        &mut self,
+        sql: &str,
+        values: &Values,
+        limit: Duration,
+    ) -> Result<Vec<Row>, Fault> {
+        let statement = match self.statements.get(sql) {
+            Some(statement) => statement.clone(),
+            None => {
+                let new = within(limit, async { Ok(self.client.prepare(sql).await?) }).await?;
+                self.statements.insert(sql.to_owned(), new.clone());
+                new
+            }
+        };
+        let values: Vec<_> = values.iter().map(|v| &**v as &(dyn ToSql + Sync)).collect();
+        let sending = async { Ok(self.client.query_raw(&statement, values).await?) };
+        let (mut answer, mut rows) = (pin!(within(limit, sending).await?), Vec::new());
+        while let Some(row) = within(limit, async { Ok(answer.try_next().await?) }).await? {
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // Left alone, it would wait for a silent server's answer for ever.
+        self.reader.abort();
+    }
+}

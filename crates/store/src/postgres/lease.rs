@@ -1,0 +1,180 @@
+//! One writer for each session: a row with an epoch, which runs out by the database's clock.
+
+use std::{
+    sync::{Arc, mpsc},
+    time::Duration,
+};
+
+use tenon_core::{
+    async_trait,
+    store::{Appended, Batch, Lease, StoreError},
+};
+use tokio::sync::Mutex;
+
+use super::{
+    Node, PostgresStore,
+    connection::values,
+    fault::Fault,
+    format::VERSION,
+    pool::{Moment, Patience},
+    read,
+    watchers::Subscription,
+    write::{self, DigestRow},
+};
+use crate::columns::bound;
+
+/// The longest that dropping a lease blocks its thread.
+const RELEASE: Duration = Duration::from_secs(2);
+
+pub(super) struct PostgresLease {
+    store: PostgresStore,
+    session: Arc<str>,
+    request: String,
+    /// Locked only on the store's own thread, or for it, so it is never held by a stalled future.
+    progress: Arc<Mutex<Progress>>,
+    subscription: Subscription,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// The database has said that the session is another's, so there is nothing to give back.
+    is_refused: bool,
+    epoch: i64,
+    batches: i64,
+}
+
+impl PostgresLease {
+    pub async fn take(store: &PostgresStore, session: &str) -> Result<Self, StoreError> {
+        // Made first, so that whatever the request takes is given back if this future is dropped.
+        let lease = Self {
+            store: store.clone(),
+            session: session.into(),
+            request: store.node.new_request(),
+            progress: Arc::default(),
+            subscription: store.node.watchers.subscribe(session),
+        };
+        let mut progress = lease.progress.clone().lock_owned().await;
+        let (session, request) = (lease.session.clone(), lease.request.clone());
+        let taking = store.run(async move |node| {
+            let term = node.url.lease.as_secs_f64();
+            let values = values![VERSION, request.clone(), read::bytes(&session), term];
+            let sql = "SELECT take_lease($1, $2, $3, $4)";
+            let answer = node.pool.query(Patience::Request, sql, values).await?;
+            match answer.row()?.try_get(0)? {
+                Some(epoch) => {
+                    progress.epoch = epoch;
+                    node.keeper.keep(&request, &session);
+                }
+                None => progress.is_refused = true,
+            }
+            Ok(!progress.is_refused)
+        });
+        match taking.await? {
+            true => Ok(lease),
+            false => Err(StoreError::Busy(lease.session.to_string())),
+        }
+    }
+
+    /// Sends the lease's next batch, or with none only renews it. Gives nothing if it is fenced.
+    async fn send(&self, batch: Option<Batch>) -> Result<Option<(Appended, Moment)>, StoreError> {
+        let (session, progress) = (self.session.clone(), self.progress.clone());
+        let sending = self.store.run(async move |node| {
+            let mut progress = progress.lock().await;
+            progress.batches += i64::from(batch.is_some());
+            let (number, batch) = match batch {
+                Some(batch) => (progress.batches, batch),
+                None => (0, Batch::default()),
+            };
+            append(&node, &session, (progress.epoch, number), batch).await
+        });
+        sending.await
+    }
+}
+
+/// The server acts on each `number` once, and on none below the last.
+async fn append(
+    node: &Node,
+    session: &str,
+    (epoch, number): (i64, i64),
+    batch: Batch,
+) -> Result<Option<(Appended, Moment)>, Fault> {
+    let entries = &batch.entries;
+    if !entries.is_sorted_by(|a, b| a.position.checked_add(1) == Some(b.position)) {
+        let why = format!("session `{session}` was given entries that are not numbered in a row");
+        return Err(Fault::Other(why));
+    }
+    let records = entries.iter().map(|e| write::encode(session, &e.record));
+    let digest = match &batch.digest {
+        Some(digest) => DigestRow::new(digest, write::encode(session, digest)?),
+        None => DigestRow::default(),
+    };
+    let mut values = values![
+        VERSION,
+        read::bytes(session),
+        epoch,
+        number,
+        entries.first().map(|first| bound(first.position)),
+        Vec::from_iter(entries.iter().map(|entry| entry.at.cast_signed())),
+        records.collect::<Result<Vec<_>, _>>()?,
+        Vec::from_iter(batch.consumed.iter().map(|&id| bound(id))),
+        bound(batch.inbox_seen),
+        batch.only_if_no_mail,
+    ];
+    values.extend(digest.values());
+    let sql = "SELECT written, newest
+               FROM append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
+    let answer = node.pool.query(Patience::Run, sql, values).await?;
+    let Some(written) = answer.row()?.try_get(0)? else {
+        return Ok(None);
+    };
+    let (newest, mut mail) = (read::unsigned(answer.row()?, 1)?, Vec::new());
+    if number > 0 && newest > batch.inbox_seen {
+        mail = read::mail(node, Patience::Run, session, batch.inbox_seen).await?;
+        mail.retain(|posted| posted.id <= newest);
+    }
+    Ok(Some((Appended::new(written, mail), answer.sent)))
+}
+
+#[async_trait]
+impl Lease for PostgresLease {
+    async fn append(&self, batch: Batch) -> Result<Appended, StoreError> {
+        let fenced = || StoreError::Fenced(self.session.to_string());
+        let (appended, mut renewed) = self.send(Some(batch)).await?.ok_or_else(fenced)?;
+        self.subscription.signals.journal.raise();
+        // The caller may start a tool now. An answer that lay unread while this node was paused
+        // does not show that the session is still its own.
+        let node = &self.store.node;
+        for _ in 0..10 {
+            if renewed.elapsed() < node.url.lease / 2 {
+                return Ok(appended);
+            }
+            renewed = self.send(None).await?.ok_or_else(fenced)?.1;
+        }
+        let why = "its answers take more than half of `lease`".to_owned();
+        Err(node.explain(Fault::Unreachable(why)))
+    }
+}
+
+impl Drop for PostgresLease {
+    /// Blocks for one round trip, since the session must be free on every node when this returns.
+    fn drop(&mut self) {
+        if self
+            .progress
+            .try_lock()
+            .is_ok_and(|progress| progress.is_refused)
+        {
+            return;
+        }
+        let (waiting, tried) = mpsc::channel();
+        let (node, progress) = (self.store.node.clone(), self.progress.clone());
+        let request = std::mem::take(&mut self.request);
+        self.store.runtime.spawn(async move {
+            let _after_what_is_under_way = progress.lock().await;
+            node.keeper.give_back(&request, waiting);
+        });
+        let health = &self.store.node.health;
+        if health.down_since().is_none() {
+            tried.recv_timeout(RELEASE).ok();
+        }
+    }
+}

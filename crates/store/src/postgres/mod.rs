@@ -1,0 +1,227 @@
+//! Sessions in PostgreSQL.
+
+#[cfg(feature = "sqlite")]
+mod archive;
+mod connection;
+mod fault;
+mod format;
+mod health;
+mod keeper;
+mod lease;
+mod node;
+mod pool;
+mod read;
+mod settings;
+mod tls;
+mod watchers;
+mod write;
+
+use std::{fmt, sync::Arc};
+
+use connection::values;
+use fault::Fault;
+use lease::PostgresLease;
+use node::Node;
+use pool::Patience;
+use read::bytes;
+pub use settings::PostgresUrl;
+use tenon_core::{
+    Store, async_trait,
+    journal::Entry,
+    store::{Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, StoreError},
+};
+use tokio::{runtime::Handle, sync::oneshot};
+
+/// Keeps sessions in a PostgreSQL database, which any number of machines may share.
+///
+/// Clones share one thread and a small pool; a lease holds no connection. While the server is
+/// down, calls give [`StoreError::Unavailable`] and watchers wait. It needs no reopening after.
+///
+/// ```no_run
+/// use tenon_core::{Agent, testing::{ScriptedModel, Turn}};
+/// use tenon_store::{PostgresStore, PostgresUrl};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let url = PostgresUrl::parse("postgres://tenon@localhost/agents")?;
+/// let agent = Agent::builder("helper")
+///     .model(ScriptedModel::new([Turn::text("Hello.")]))
+///     .store(PostgresStore::open(url)?)
+///     .build()?;
+/// agent.session("s1").run("Hi.").await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct PostgresStore {
+    node: Arc<Node>,
+    runtime: Handle,
+    _running: Arc<oneshot::Sender<()>>,
+}
+
+/// What [`PostgresStore::check`] found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PostgresServer {
+    /// PostgreSQL's version.
+    pub version: String,
+    /// Whether the connection uses TLS.
+    pub is_encrypted: bool,
+    /// Whether the connection is by a Unix socket, or from a loopback address.
+    pub is_local: bool,
+}
+
+impl PostgresStore {
+    /// Makes no connection yet, so a service can start before its database does. The first use
+    /// creates the schema or brings it up to date, and refuses one of a newer format.
+    pub fn open(url: PostgresUrl) -> Result<Self, StoreError> {
+        let node = Arc::new(Node::new(url));
+        let failed = |error| node.explain(Fault::Other(format!("cannot start a thread: {error}")));
+        let (runtime, running) = node.clone().start().map_err(failed)?;
+        Ok(Self {
+            node,
+            runtime,
+            _running: Arc::new(running),
+        })
+    }
+
+    /// What it was opened with.
+    pub fn url(&self) -> &PostgresUrl {
+        &self.node.url
+    }
+
+    /// Asks the server about itself, with no second try.
+    pub async fn check(&self) -> Result<PostgresServer, StoreError> {
+        let sql = "SELECT split_part(current_setting('server_version'), ' ', 1),
+                   EXISTS (SELECT FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl),
+                   coalesce(inet_client_addr() <<= ANY ('{127.0.0.0/8, ::1}'::inet[]), true)";
+        let checking = self.run(async move |node| {
+            let answer = node.pool.query(Patience::None, sql, Vec::new()).await?;
+            Ok(PostgresServer {
+                version: answer.row()?.try_get(0)?,
+                is_encrypted: answer.row()?.try_get(1)?,
+                is_local: answer.row()?.try_get(2)?,
+            })
+        });
+        checking.await
+    }
+
+    /// Does `job` on the store's thread, to its end even if this future is dropped.
+    async fn spawn<T: Send + 'static, F: Future<Output = Result<T, Fault>> + Send + 'static>(
+        &self,
+        job: impl FnOnce(Arc<Node>) -> F,
+    ) -> Result<T, Fault> {
+        let crashed = |_| Fault::Other("its thread has crashed".to_owned());
+        (self.runtime.spawn(job(self.node.clone())).await).map_err(crashed)?
+    }
+
+    async fn run<T: Send + 'static, F: Future<Output = Result<T, Fault>> + Send + 'static>(
+        &self,
+        job: impl FnOnce(Arc<Node>) -> F,
+    ) -> Result<T, StoreError> {
+        (self.spawn(job).await).map_err(|fault| self.node.explain(fault))
+    }
+
+    async fn entries(&self, how: Patience, session: &str, after: u64) -> Result<Vec<Entry>, Fault> {
+        let session = session.to_owned();
+        (self.spawn(async move |node| read::entries(&node, how, &session, after).await)).await
+    }
+
+    async fn mail(&self, how: Patience, session: &str, after: u64) -> Result<Vec<Posted>, Fault> {
+        let session = session.to_owned();
+        (self.spawn(async move |node| read::mail(&node, how, &session, after).await)).await
+    }
+
+    async fn call(&self, function: &'static str, session: &str) -> Result<bool, StoreError> {
+        let values = values![bytes(session)];
+        let call = async move |node: Arc<Node>| {
+            write::call(&node, Patience::Request, function, values).await
+        };
+        Ok(self.run(call).await?.done)
+    }
+}
+
+impl fmt::Debug for PostgresStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PostgresStore").field(self.url()).finish()
+    }
+}
+
+#[async_trait]
+impl Store for PostgresStore {
+    async fn lease(&self, session: &str) -> Result<Box<dyn Lease>, StoreError> {
+        Ok(Box::new(PostgresLease::take(self, session).await?))
+    }
+
+    async fn revoke(&self, session: &str) -> Result<(), StoreError> {
+        self.call("revoke_lease", session).await.map(drop)
+    }
+
+    async fn read(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
+        let entries = self.entries(self.node.patience_with(session), session, after);
+        entries.await.map_err(|fault| self.node.explain(fault))
+    }
+
+    async fn push(
+        &self,
+        session: &str,
+        mail: &Mail,
+        key: Option<&str>,
+    ) -> Result<Pushed, StoreError> {
+        let subscription = self.node.watchers.subscribe(session);
+        let (session, mail, key) = (session.to_owned(), mail.clone(), key.map(str::to_owned));
+        let push =
+            async move |node: Arc<Node>| write::push(&node, &session, &mail, key.as_deref()).await;
+        let pushed = self.run(push).await?;
+        subscription.signals.inbox.raise();
+        Ok(pushed)
+    }
+
+    async fn inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
+        let mail = self.mail(self.node.patience_with(session), session, after);
+        mail.await.map_err(|fault| self.node.explain(fault))
+    }
+
+    async fn watch(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
+        let subscription = self.node.watchers.subscribe(session);
+        let look = || self.entries(Patience::None, session, after);
+        let entries = subscription.signals.journal.wait_for(after, look).await;
+        entries.map_err(|fault| self.node.explain(fault))
+    }
+
+    async fn watch_inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
+        let subscription = self.node.watchers.subscribe(session);
+        let look = || self.mail(Patience::None, session, after);
+        let mail = subscription.signals.inbox.wait_for(after, look).await;
+        mail.map_err(|fault| self.node.explain(fault))
+    }
+
+    async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError> {
+        let filter = filter.clone();
+        (self.run(async move |node| read::sessions(&node, &filter).await)).await
+    }
+
+    async fn delete(&self, session: &str) -> Result<(), StoreError> {
+        let busy = || StoreError::Busy(session.to_owned());
+        (self.call("delete_session", session).await?.then_some(())).ok_or_else(busy)
+    }
+
+    async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {
+        let (space, key) = (space.clone(), key.to_owned());
+        (self.run(async move |node| read::state(&node, &space, &key).await)).await
+    }
+
+    async fn swap_state(
+        &self,
+        space: &Space,
+        key: &str,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<bool, StoreError> {
+        let (space, texts) = (space.clone(), [Some(key), old, new].map(|t| t.map(bytes)));
+        (self.run(async move |node| write::swap_state(&node, &space, texts).await)).await
+    }
+
+    async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError> {
+        let space = space.clone();
+        (self.run(async move |node| read::state_keys(&node, &space).await)).await
+    }
+}

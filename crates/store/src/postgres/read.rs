@@ -1,0 +1,150 @@
+//! The queries. Each is one statement, and so sees one moment of the database.
+
+use serde::de::DeserializeOwned;
+use tenon_core::{
+    journal::Entry,
+    store::{Filter, Posted, SessionSummary, Space},
+};
+use tokio_postgres::Row;
+
+use super::{
+    Node,
+    connection::{Values, values},
+    fault::Fault,
+    pool::Patience,
+};
+use crate::{
+    columns::{bound, folder_key},
+    json,
+};
+
+pub(super) async fn entries(
+    node: &Node,
+    patience: Patience,
+    session: &str,
+    after: u64,
+) -> Result<Vec<Entry>, Fault> {
+    let sql = "SELECT position, at, record FROM entries
+               WHERE session = $1 AND position > $2 ORDER BY position";
+    let values = values![bytes(session), bound(after)];
+    let rows = node.pool.query(patience, sql, values).await?.rows;
+    let mut expected = after;
+    let entry = |row: &Row| {
+        expected += 1;
+        let what = || format!("entry {expected} of session `{session}`");
+        if unsigned(row, 0)? != expected {
+            return Err(Fault::Other(format!(
+                "it is damaged: {} is missing",
+                what()
+            )));
+        }
+        let record = decode(row.try_get(2)?, what)?;
+        Ok(Entry::new(expected, unsigned(row, 1)?, record))
+    };
+    rows.iter().map(entry).collect()
+}
+
+pub(super) async fn mail(
+    node: &Node,
+    patience: Patience,
+    session: &str,
+    after: u64,
+) -> Result<Vec<Posted>, Fault> {
+    let sql = "SELECT id, mail FROM inbox WHERE session = $1 AND id > $2 ORDER BY id";
+    let values = values![bytes(session), bound(after)];
+    let rows = node.pool.query(patience, sql, values).await?.rows;
+    let posted = |row: &Row| {
+        let id = unsigned(row, 0)?;
+        let mail = decode(row.try_get(1)?, || {
+            format!("mail {id} of session `{session}`")
+        })?;
+        Ok(Posted { id, mail })
+    };
+    rows.iter().map(posted).collect()
+}
+
+pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<SessionSummary>, Fault> {
+    let conditions = [
+        ("id = ($", filter.id.as_deref().map(bytes)),
+        (
+            "sha256(person) = sha256($",
+            filter.user.as_deref().map(bytes),
+        ),
+        (
+            "sha256(folder) = sha256($",
+            filter.folder.as_deref().map(folder_key),
+        ),
+    ];
+    let mut sql = "SELECT id, created, updated, position, coalesce(digest, '{}')
+                   FROM sessions LEFT JOIN digests ON session = id WHERE true"
+        .to_owned();
+    let mut values = values![bound(filter.limit.map_or(u64::MAX, |limit| limit as u64))];
+    for (condition, value) in conditions {
+        if let Some(value) = value {
+            values.push(Box::new(value));
+            sql += &format!(" AND {condition}{})", values.len());
+        }
+    }
+    if filter.with_approvals {
+        sql.push_str(" AND waiting");
+    }
+    sql.push_str(" ORDER BY tick DESC LIMIT $1");
+    let rows = node.pool.query(Patience::Request, &sql, values).await?.rows;
+    let summary = |row: &Row| {
+        let id = text(row.try_get(0)?)?;
+        let mut summary = SessionSummary::new(&id, unsigned(row, 1)?);
+        summary.updated = unsigned(row, 2)?;
+        summary.position = unsigned(row, 3)?;
+        summary.digest = decode(row.try_get(4)?, || format!("the digest of session `{id}`"))?;
+        Ok(summary)
+    };
+    rows.iter().map(summary).collect()
+}
+
+pub(super) async fn state(node: &Node, space: &Space, key: &str) -> Result<Option<String>, Fault> {
+    let sql = "SELECT value FROM state WHERE place = place_of($1, $2, $3, $4)";
+    let mut values = of_space(space);
+    values.push(Box::new(bytes(key)));
+    let answer = node
+        .pool
+        .query(node.patience_in(space), sql, values)
+        .await?;
+    (answer.rows.first().map(|row| text(row.try_get(0)?))).transpose()
+}
+
+pub(super) async fn state_keys(node: &Node, space: &Space) -> Result<Vec<String>, Fault> {
+    let sql = "SELECT key FROM state WHERE scope = $1 AND sha256(owner) = sha256($2)
+               AND sha256(extension) = sha256($3) ORDER BY key";
+    let answer = node
+        .pool
+        .query(node.patience_in(space), sql, of_space(space));
+    (answer.await?.rows.iter().map(|row| text(row.try_get(0)?))).collect()
+}
+
+pub(super) fn of_space(space: &Space) -> Values {
+    values![
+        space.scope.name(),
+        bytes(&space.owner),
+        bytes(&space.extension)
+    ]
+}
+
+pub(super) fn bytes(text: &str) -> Vec<u8> {
+    text.as_bytes().to_vec()
+}
+
+pub(super) fn text(bytes: Vec<u8>) -> Result<String, Fault> {
+    let damaged = |_| Fault::Other("it is damaged: a name or a value is not UTF-8".to_owned());
+    String::from_utf8(bytes).map_err(damaged)
+}
+
+pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64, Fault> {
+    Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
+}
+
+pub(super) fn decode<T: DeserializeOwned>(
+    json: &str,
+    what: impl FnOnce() -> String,
+) -> Result<T, Fault> {
+    json::decode(json).map_err(|error| Fault::Other(json::unreadable(&what(), &error)))
+}

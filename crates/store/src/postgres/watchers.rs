@@ -1,0 +1,164 @@
+//! Wakes those who wait for a session, from one connection that listens.
+//!
+//! A notification only says where to look. Whenever some may have been missed, everyone looks.
+
+use std::{collections::HashMap, fmt::Write, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot, watch};
+
+use super::{
+    PostgresUrl,
+    connection::Connection,
+    fault::{Fault, within},
+};
+
+const PING: Duration = Duration::from_secs(5);
+const RECONNECT: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Watchers {
+    sessions: Mutex<HashMap<String, Watched>>,
+    wanted: Notify,
+}
+
+#[derive(Default)]
+struct Watched {
+    signals: Arc<Signals>,
+    subscriptions: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Signals {
+    pub journal: Signal,
+    pub inbox: Signal,
+}
+
+#[derive(Default)]
+pub(super) struct Signal {
+    /// Counts changes.
+    changes: watch::Sender<u64>,
+    /// At this count there was nothing past this number, so a run's many watches need no query.
+    quiet: Mutex<Option<(u64, u64)>>,
+}
+
+impl Signal {
+    pub fn raise(&self) {
+        self.changes.send_modify(|count| *count += 1);
+    }
+
+    /// Calls `look` after each change, until it finds something. It waits an outage out: a run
+    /// that stopped watching could not be cancelled any more.
+    pub async fn wait_for<T, F: Future<Output = Result<Vec<T>, Fault>>>(
+        &self,
+        after: u64,
+        look: impl Fn() -> F,
+    ) -> Result<Vec<T>, Fault> {
+        let mut changes = self.changes.subscribe();
+        loop {
+            let count = *changes.borrow_and_update();
+            let quiet = *self.quiet.lock();
+            if !quiet.is_some_and(|(then, past)| then == count && past <= after) {
+                match look().await {
+                    Ok(found) if found.is_empty() => *self.quiet.lock() = Some((count, after)),
+                    Err(Fault::Unreachable(_) | Fault::Contended) => {
+                        tokio::time::timeout(RECONNECT * 2, changes.changed())
+                            .await
+                            .ok();
+                        continue;
+                    }
+                    found => return found,
+                }
+            }
+            changes.changed().await.ok();
+        }
+    }
+}
+
+/// A session's name in a notification, as the function `announce` writes it.
+fn topic(session: &str) -> String {
+    let mut hex = String::new();
+    (session.bytes().take(1000)).for_each(|byte| _ = write!(hex, "{byte:02x}"));
+    hex
+}
+
+impl Watchers {
+    pub fn subscribe(self: &Arc<Self>, session: &str) -> Subscription {
+        let (topic, mut sessions) = (topic(session), self.sessions.lock());
+        let watched = sessions.entry(topic.clone()).or_default();
+        watched.subscriptions += 1;
+        self.wanted.notify_one();
+        Subscription {
+            watchers: self.clone(),
+            signals: watched.signals.clone(),
+            topic,
+        }
+    }
+
+    fn hear(&self, payload: &str) {
+        let Some((kind, topic)) = payload.split_at_checked(1) else {
+            return;
+        };
+        let signals = self.sessions.lock().get(topic).map(|w| w.signals.clone());
+        match (kind, signals) {
+            ("j", Some(signals)) => signals.journal.raise(),
+            ("m", Some(signals)) => signals.inbox.raise(),
+            _ => {}
+        }
+    }
+
+    fn wake_all(&self) {
+        let all: Vec<_> = (self.sessions.lock().values().map(|w| w.signals.clone())).collect();
+        for signals in all {
+            signals.journal.raise();
+            signals.inbox.raise();
+        }
+    }
+
+    /// Listens from the first subscription on. While it cannot, watchers poll.
+    pub async fn listen(self: Arc<Self>, url: Arc<PostgresUrl>) {
+        self.wanted.notified().await;
+        loop {
+            self.listen_until_lost(&url).await.ok();
+            self.wake_all();
+            tokio::time::sleep(RECONNECT).await;
+        }
+    }
+
+    async fn listen_until_lost(self: &Arc<Self>, url: &PostgresUrl) -> Result<(), Fault> {
+        let (watchers, (alive, mut lost)) = (self.clone(), oneshot::channel::<()>());
+        let hear = move |payload: &str| {
+            let _dropped_with_the_connection = &alive;
+            watchers.hear(payload);
+        };
+        let connection = Connection::open(url, hear).await?;
+        let listen = format!("LISTEN \"{}\"", url.schema);
+        let send = async |sql| Ok(connection.client.batch_execute(sql).await?);
+        within(url.answer_timeout, send(&listen)).await?;
+        self.wake_all();
+        // A connection can die without a word.
+        while tokio::time::timeout(PING, &mut lost).await.is_err() {
+            within(url.answer_timeout, send("")).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Hears of every change to a session from its making on.
+pub(super) struct Subscription {
+    watchers: Arc<Watchers>,
+    topic: String,
+    pub signals: Arc<Signals>,
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut sessions = self.watchers.sessions.lock();
+        if let Some(watched) = sessions.get_mut(&self.topic) {
+            watched.subscriptions -= 1;
+            if watched.subscriptions == 0 {
+                sessions.remove(&self.topic);
+            }
+        }
+    }
+}

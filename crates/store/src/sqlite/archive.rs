@@ -1,0 +1,142 @@
+//! Whole sessions, in and out.
+
+use rusqlite::{Connection, OptionalExtension};
+use tenon_core::{
+    async_trait,
+    store::{Space, StoreError},
+};
+
+use super::{
+    SqliteStore,
+    fault::Fault,
+    leases::Leases,
+    write::{self, execute},
+};
+use crate::{
+    copy::{Archive, Whole, space},
+    json,
+};
+
+#[async_trait]
+impl Archive for SqliteStore {
+    async fn session_ids(&self) -> Result<Vec<String>, StoreError> {
+        let ids = self.query(|db| {
+            let mut query = db.prepare("SELECT id FROM sessions ORDER BY tick")?;
+            let ids = query.query_map([], |row| row.get(0))?;
+            Ok(ids.collect::<Result<_, _>>()?)
+        });
+        ids.await
+    }
+
+    async fn spaces(&self) -> Result<Vec<Space>, StoreError> {
+        let spaces = self.query(|db| {
+            let mut query =
+                db.prepare("SELECT DISTINCT scope, owner, extension FROM state ORDER BY 1, 2, 3")?;
+            let spaces = query.query_and_then([], |row| {
+                space(row.get_ref(0)?.as_str()?, row.get(1)?, row.get(2)?).map_err(Fault::Other)
+            })?;
+            spaces.collect()
+        });
+        spaces.await
+    }
+
+    async fn is_in_use(&self, session: &str) -> Result<bool, StoreError> {
+        let session = session.to_owned();
+        let probe = move |writer: &mut write::Writer| {
+            writer.synced(|db, leases| is_in_use(db, leases, &session))
+        };
+        self.0.writer.run(probe).await
+    }
+
+    async fn export(&self, session: &str) -> Result<Option<Whole>, StoreError> {
+        let session = session.to_owned();
+        (self.query(move |db| export(&*db.unchecked_transaction()?, &session))).await
+    }
+
+    async fn import(&self, session: &str, whole: Whole) -> Result<bool, StoreError> {
+        let session = session.to_owned();
+        let add = move |writer: &mut write::Writer| {
+            writer.synced(|db, leases| {
+                Ok(!is_in_use(db, leases, &session)? && import(db, &session, &whole)?)
+            })
+        };
+        self.0.writer.run(add).await
+    }
+}
+
+fn is_in_use(db: &Connection, leases: &Leases, session: &str) -> Result<bool, Fault> {
+    match leases.check_free(db, session) {
+        Err(Fault::Refused(_)) => Ok(true),
+        checked => checked.map(|()| false),
+    }
+}
+
+fn export(db: &Connection, session: &str) -> Result<Option<Whole>, Fault> {
+    let pairs = |sql| -> rusqlite::Result<Vec<(i64, String)>> {
+        let mut query = db.prepare_cached(sql)?;
+        let rows = query.query_map([session], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        rows.collect()
+    };
+    let sql = "SELECT created, updated, position, digest
+               FROM sessions LEFT JOIN digests ON session = id WHERE id = ?";
+    let whole = db.query_row(sql, [session], |row| {
+        Ok(Whole {
+            created: row.get(0)?,
+            updated: row.get(1)?,
+            position: row.get(2)?,
+            digest: row.get(3)?,
+            entries: pairs("SELECT at, record FROM entries WHERE session = ? ORDER BY position")?,
+            mail: pairs("SELECT id, mail FROM inbox WHERE session = ? ORDER BY id")?,
+            keys: pairs("SELECT id, key FROM inbox_keys WHERE session = ? ORDER BY id")?,
+        })
+    });
+    Ok(whole.optional()?)
+}
+
+fn import(db: &Connection, session: &str, whole: &Whole) -> Result<bool, Fault> {
+    if (db.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?).exists([session])? {
+        return Ok(false);
+    }
+    // Later mail must get a greater id than any that comes with the session.
+    let newest = whole
+        .mail
+        .iter()
+        .chain(&whole.keys)
+        .map(|(id, _)| *id)
+        .max();
+    execute(
+        db,
+        "UPDATE clock SET tick = max(tick, ?) + 1",
+        [newest.unwrap_or(0)],
+    )?;
+    let sql = "INSERT INTO sessions SELECT ?, ?, ?, tick, ? FROM clock";
+    execute(
+        db,
+        sql,
+        (session, whole.created, whole.updated, whole.position),
+    )?;
+    for (position, (at, record)) in (1_i64..).zip(&whole.entries) {
+        let sql = "INSERT INTO entries VALUES (?, ?, ?, ?)";
+        execute(db, sql, (session, position, at, record))?;
+    }
+    for (id, mail) in &whole.mail {
+        execute(
+            db,
+            "INSERT INTO inbox VALUES (?, ?, ?)",
+            (session, id, mail),
+        )?;
+    }
+    for (id, key) in &whole.keys {
+        execute(
+            db,
+            "INSERT INTO inbox_keys VALUES (?, ?, ?)",
+            (session, key, id),
+        )?;
+    }
+    if let Some(text) = &whole.digest {
+        let what = format!("the digest of session `{session}`");
+        let digest = json::decode(text).map_err(|e| Fault::Other(json::unreadable(&what, &e)))?;
+        write::replace_digest(db, session, &digest, text)?;
+    }
+    Ok(true)
+}
