@@ -53,6 +53,8 @@ pub use tenon_serving as serving;
 pub use tenon_skills as skills;
 #[cfg(feature = "standard")]
 pub use tenon_standard as standard;
+#[cfg(feature = "postgres")]
+pub use tenon_store as postgres;
 #[cfg(feature = "sqlite")]
 pub use tenon_store as sqlite;
 #[cfg(feature = "web")]

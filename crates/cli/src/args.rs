@@ -72,6 +72,9 @@ pub enum Command {
     /// Check the wiki's links, or index it
     #[command(subcommand)]
     Wiki(crate::commands::wiki::Command),
+    /// Copy sessions and state between SQLite and PostgreSQL
+    #[command(subcommand)]
+    Store(crate::commands::store::Command),
     /// Trust this project's config, extensions and hooks, as they are now
     Trust(trust::Args),
     /// Check the config, keys, models, extensions and this system, and say how to mend them

@@ -80,6 +80,7 @@ async fn dispatch(
         Command::Skills => skills::run(&common).await,
         Command::Rag(command) => rag::run(&common, command).await,
         Command::Wiki(command) => wiki::run(&common, command).await,
+        Command::Store(command) => store::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }
 }

@@ -99,6 +99,7 @@ impl Config {
         let variables = self.presets.key_variables();
         let secrets = variables.iter().filter_map(|name| setup.variable(name));
         let secrets = secrets.chain(self.presets.file_keys());
+        let secrets = secrets.chain(self.store_secrets());
         let secrets: Vec<_> = secrets.filter(|s| s.len() >= SHORTEST_SECRET).collect();
         let workspace = Workspace::default().hide_env(variables.clone());
         let own_folders = [&folders.config, &folders.data, &folders.organisation];

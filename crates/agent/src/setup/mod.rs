@@ -30,6 +30,7 @@ mod reload;
 mod retrieval;
 mod sandbox;
 mod skills;
+mod store;
 mod web;
 
 use std::{
@@ -43,6 +44,7 @@ pub use discover::{Found, Owner};
 pub use error::SetupError;
 pub use examine::{Loaded, Served};
 pub use folders::Folders;
+pub use store::StorePlace;
 use presets::ModelCache;
 pub use presets::{Because, ModelChoice};
 pub use project::{Project, Standing};

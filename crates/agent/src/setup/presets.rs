@@ -74,6 +74,7 @@ impl Presets {
                 .flat_map(tenon_openapi::OpenApi::credential_variables)
                 .chain(tenon_web::Web::key_variables(layer.get(&["ext", "web"])))
                 .chain(super::retrieval::key_variables(layer))
+                .chain(super::store::key_variables(setup, layer))
                 .collect(),
             made: Arc::default(),
         };

@@ -14,6 +14,7 @@ pub mod rag;
 pub mod run;
 pub mod sessions;
 pub mod skills;
+pub mod store;
 pub mod tool;
 pub mod trust;
 pub mod usage;

@@ -21,6 +21,8 @@ mod mcp_reference;
 mod memory;
 mod models;
 mod openapi;
+#[cfg(unix)]
+mod postgres;
 mod prompt_cache;
 mod pty;
 mod rag;

@@ -10,7 +10,6 @@ pub(super) use layer::Layer;
 use serde_json::Value;
 use tenon_command_hooks::HookFile;
 use tenon_core::{ConfigError, Store, store::MemoryStore};
-use tenon_store::SqliteStore;
 
 use super::{
     Owner, Project, Setup, SetupError,
@@ -165,15 +164,7 @@ impl Config {
         if !setup.saves && !self.is_fixed(&["store"]) {
             return Ok(Arc::new(MemoryStore::new()));
         }
-        let path = match self.keys.store.as_deref() {
-            None => setup.folders.data.join("sessions.db"),
-            Some(place) if place.contains("://") || place.trim().is_empty() => {
-                let why = "this version keeps sessions in SQLite: give the path of a file";
-                return Err(self.merged.locate(&ConfigError::new(["store"], why)));
-            }
-            Some(path) => (setup.folders).expand(self.merged.folder_of(&["store"]), path.as_ref()),
-        };
-        Ok(Arc::new(SqliteStore::open(path)?))
+        Ok(self.store_place()?.open()?.shared())
     }
 }
 

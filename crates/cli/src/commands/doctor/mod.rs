@@ -2,6 +2,7 @@
 
 mod mcp;
 mod models;
+mod postgres;
 mod settings;
 mod system;
 

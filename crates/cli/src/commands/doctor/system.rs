@@ -5,7 +5,7 @@ use std::{process::Stdio, time::Duration};
 use tenon_agent::{
     BoxError,
     process::Support,
-    setup::{Config, Setup},
+    setup::{Config, Setup, StorePlace},
     store::Filter,
 };
 
@@ -14,6 +14,11 @@ use super::{Finding, Status};
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub async fn store(config: &Config, setup: &Setup) -> Finding {
+    match config.store_place() {
+        Ok(StorePlace::Postgres(url)) => return super::postgres::store(*url).await,
+        Err(error) => return Status::Error.of("store", error).fix("correct `store`"),
+        Ok(_) => {}
+    }
     let data = &setup.folders().data;
     let try_it = async {
         let (store, mut filter) = (config.store()?, Filter::default());

@@ -1,0 +1,39 @@
+//! A PostgreSQL store.
+
+use tenon_agent::{
+    Store,
+    postgres::{PostgresStore, PostgresUrl},
+    store::StoreError,
+};
+
+use super::{Finding, Status};
+
+pub async fn store(url: PostgresUrl) -> Finding {
+    let kept = format!("sessions are kept in {url}");
+    let try_it = async {
+        let store = PostgresStore::open(url)?;
+        let server = store.check().await?;
+        // Deleting a session that is not there is a write that changes nothing.
+        let unused = format!("doctor-{}", chrono::Utc::now().timestamp_micros());
+        store.delete(&unused).await.map(|()| server)
+    };
+    match try_it.await {
+        Ok(server) => {
+            let tls = if server.is_encrypted {
+                "with"
+            } else {
+                "without"
+            };
+            let message = format!("{kept} (PostgreSQL {}, {tls} TLS)", server.version);
+            match server.is_encrypted || server.is_local {
+                true => Status::Ok.of("store", message),
+                false => (Status::Warning.of("store", message))
+                    .fix("turn on `ssl` in the server, and add sslmode=verify-full to the URL"),
+            }
+        }
+        Err(error @ StoreError::Unavailable(_)) => (Status::Error.of("store", error))
+            .fix("start the server, or correct the host and port in `store`"),
+        Err(error) => (Status::Error.of("store", error))
+            .fix("correct the URL in `store`, or the database's set-up"),
+    }
+}

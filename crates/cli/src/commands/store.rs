@@ -1,0 +1,59 @@
+//! `tenon store`: moves sessions and state from one store to another.
+
+use tenon_agent::{postgres::Counts, setup::StorePlace};
+
+use crate::{
+    args::Common,
+    exit::{Exit, Failure},
+    interrupt::Interrupt,
+    launch,
+    terminal::{self, line},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Copy all sessions and state, and verify them. It overwrites nothing, and may be run again
+    Copy {
+        /// A SQLite file, a postgres:// URL, or env:VARIABLE
+        from: String,
+        /// The same; PGPASSWORD keeps a password off the command line
+        to: String,
+    },
+}
+
+pub async fn run(common: &Common, Command::Copy { from, to }: Command) -> Result<Exit, Failure> {
+    let setup = launch::setup(common)?;
+    let place = |name: &str, text: &str| {
+        let place = setup.store_place(text, setup.folder());
+        place.map_err(|why| Failure::usage(format!("{name}: {why}")))
+    };
+    let (from, to) = (place("FROM", &from)?, place("TO", &to)?);
+    if let StorePlace::File(path) = &from
+        && !path.is_file()
+    {
+        let why = format!("FROM: there is no file {}", path.display());
+        return Err(Failure::usage(why));
+    }
+    let (from, to) = (from.open()?, to.open()?);
+    let copied = Interrupt::listen()?.unless(from.copy_to(&to)).await??;
+    if common.json {
+        terminal::print_json(&copied)?;
+    } else {
+        let counts = |c: Counts| format!("{} copied, {} there already", c.copied, c.present);
+        let (sessions, state) = (counts(copied.sessions), counts(copied.state));
+        let heading = line(&format!("From {from} to {to}"), 1000);
+        terminal::print(&format!(
+            "{heading}\nSessions: {sessions}\nValues of state: {state}\n"
+        ))?;
+        (copied.problems.iter()).for_each(|problem| terminal::warn(line(problem, 1000)));
+        if copied.problems.is_empty() {
+            terminal::print("Verified: the target has all that the source has.\n")?;
+        }
+    }
+    match copied.problems.len() {
+        0 => Ok(Exit::Done),
+        n => Err(Failure::failed(format!(
+            "the copy is not whole: {n} left out"
+        ))),
+    }
+}
