@@ -24,6 +24,8 @@ pub mod setup;
 
 #[cfg(feature = "audit")]
 pub use tenon_audit as audit;
+#[cfg(feature = "chat")]
+pub use tenon_chat as chat;
 #[cfg(feature = "command-hooks")]
 pub use tenon_command_hooks as command_hooks;
 pub use tenon_core::*;
@@ -35,6 +37,8 @@ pub use tenon_mcp as mcp;
 pub use tenon_memory as memory;
 #[cfg(feature = "models")]
 pub use tenon_models as models;
+#[cfg(feature = "onebot")]
+pub use tenon_onebot as onebot;
 #[cfg(feature = "openapi")]
 pub use tenon_openapi as openapi;
 #[cfg(feature = "permissions")]

@@ -1,5 +1,7 @@
 //! What people ask of the bot itself.
 
+use std::time::Duration;
+
 use tenon_core::{BoxError, RunOptions};
 use tenon_text::one_line;
 
@@ -7,6 +9,8 @@ use crate::{ADMIN_ROLE, Person, desk::Desk, prompt::TAG};
 
 const MOST_LISTED: u64 = 10;
 const LONGEST_TITLE: usize = 40;
+/// A run still holds its session for a moment after its answer is sent.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Other words after a slash are ordinary text. The agent's own commands are not offered: they
 /// were written for somebody at its terminal.
@@ -106,7 +110,7 @@ impl Desk {
         if !self.admit(&options.user).await? {
             return Ok(());
         }
-        let session = self.agent.session(id).options(options);
+        let session = self.agent.session(id).options(options).patience(PATIENCE);
         let before = session.history().await?.to_vec();
         session.command("compact", "").await?;
         let text = match session.history().await?.to_vec().starts_with(&before) {

@@ -58,6 +58,7 @@ impl Extension for Chat {
             .finally(async move |end: &RunEnd, run: Run| {
                 if let Some(address) = address_of(&run).filter(|_| !run.is_replay()) {
                     ending.answer(&address, run.user(), end).await?;
+                    crate::mend::drop_refused_images(end, &run)?;
                 }
                 Ok(())
             })

@@ -55,6 +55,7 @@ mod event;
 mod extension;
 mod intake;
 mod lanes;
+mod mend;
 mod outbox;
 mod points;
 mod prompt;

@@ -40,6 +40,7 @@ impl Config {
         self.place_skills(tables.get_mut("skills"));
         let mut builder = self.with_agents(self.bundled(self.bare()?)?)?;
         builder = self.with_retrieval(builder, &mut tables);
+        builder = self.with_chat(builder);
         for found in extensions {
             let table = tables.entry(found.name.clone()).or_default();
             let loaded = self.load(builder, found, table).await;
@@ -100,6 +101,7 @@ impl Config {
         let secrets = variables.iter().filter_map(|name| setup.variable(name));
         let secrets = secrets.chain(self.presets.file_keys());
         let secrets = secrets.chain(self.store_secrets());
+        let secrets = secrets.chain(self.onebot_token());
         let secrets: Vec<_> = secrets.filter(|s| s.len() >= SHORTEST_SECRET).collect();
         let workspace = Workspace::default().hide_env(variables.clone());
         let own_folders = [&folders.config, &folders.data, &folders.organisation];

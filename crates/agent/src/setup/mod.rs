@@ -14,6 +14,7 @@
 mod access;
 mod agents;
 mod assemble;
+mod chat;
 mod config;
 mod connect;
 mod discover;

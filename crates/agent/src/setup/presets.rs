@@ -75,6 +75,7 @@ impl Presets {
                 .chain(tenon_web::Web::key_variables(layer.get(&["ext", "web"])))
                 .chain(super::retrieval::key_variables(layer))
                 .chain(super::store::key_variables(setup, layer))
+                .chain(super::chat::key_variable(layer))
                 .collect(),
             made: Arc::default(),
         };
