@@ -75,6 +75,11 @@ pub enum Command {
     /// Copy sessions and state between SQLite and PostgreSQL
     #[command(subcommand)]
     Store(crate::commands::store::Command),
+    /// Serve the agent: an HTTP API, the web console, and chat channels
+    Serve(crate::commands::serve::Args),
+    /// Make, list and revoke the server's login tokens
+    #[command(subcommand)]
+    Token(crate::commands::token::Command),
     /// Trust this project's config, extensions and hooks, as they are now
     Trust(trust::Args),
     /// Check the config, keys, models, extensions and this system, and say how to mend them

@@ -18,8 +18,8 @@ use crate::{
 /// The extensions that this program adds for some commands, whose names no other may take.
 pub const OWN_EXTENSIONS: [&str; 2] = ["approve-flag", "mentions"];
 
-/// For the working folder, with what every command needs.
-pub fn setup(common: &Common) -> Result<Setup, Failure> {
+/// For the working folder.
+pub fn plain_setup(common: &Common) -> Result<Setup, Failure> {
     let lost = |error| Failure::usage(format!("cannot find the working folder: {error}"));
     let folder = std::env::current_dir().map_err(lost)?;
     if folder.to_str().is_none() {
@@ -29,7 +29,12 @@ pub fn setup(common: &Common) -> Result<Setup, Failure> {
     let setup = Setup::new(folder, Folders::from_env()?).trust(common.trust);
     #[cfg(feature = "local")]
     let setup = setup.on_progress(terminal::progress::bar());
-    Ok(setup.also(|agent| {
+    Ok(setup)
+}
+
+/// The same, and shows the failures that happen outside any run.
+pub fn setup(common: &Common) -> Result<Setup, Failure> {
+    Ok(plain_setup(common)?.also(|agent| {
         agent.observe(&["hook_failed"], |observed| {
             // A run's own failures are shown in their place among its events.
             let is_unshown = (observed.run.as_ref()).is_none_or(|run| run.session.is_empty());

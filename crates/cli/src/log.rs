@@ -1,7 +1,11 @@
 //! Shows what extensions log, and with `TENON_LOG` what Tenon itself does.
 
-use std::fmt::{Debug, Write};
+use std::{
+    fmt::{Debug, Write},
+    sync::OnceLock,
+};
 
+use tenon_server::Logs;
 use tracing::{
     Event, Level, Metadata, Subscriber,
     field::{Field, Visit},
@@ -9,6 +13,8 @@ use tracing::{
 };
 
 use crate::terminal::{self, Style};
+
+static CONSOLE: OnceLock<Logs> = OnceLock::new();
 
 /// Spans are never enabled, so they cost nothing here.
 struct Log {
@@ -23,10 +29,16 @@ pub fn to_stderr() {
     let _ = tracing::subscriber::set_global_default(Log { level });
 }
 
+/// For a server, which shows its own lines too. Call it before anything is logged.
+pub fn also_for_the_console() -> Logs {
+    CONSOLE.get_or_init(Logs::default).clone()
+}
+
 impl Subscriber for Log {
     fn enabled(&self, about: &Metadata<'_>) -> bool {
         let is_extensions = about.fields().field("extension").is_some();
-        let level = self.level.or(is_extensions.then_some(Level::INFO));
+        let is_shown = is_extensions || CONSOLE.get().is_some();
+        let level = self.level.or(is_shown.then_some(Level::INFO));
         about.is_event()
             && about.target().starts_with("tenon")
             && level.is_some_and(|level| *about.level() <= level)
@@ -36,7 +48,15 @@ impl Subscriber for Log {
         let mut line = Line::default();
         event.record(&mut line);
         let source = line.extension.as_deref().unwrap_or("tenon");
-        let text = format!("[{source}] {}{}", line.message, line.fields);
+        let text = line.message + &line.fields;
+        if let Some(console) = CONSOLE.get() {
+            console.push(*event.metadata().level(), source, &text);
+        }
+        // A line for each run is the console's to show, unless it was asked for.
+        if self.level.is_none() && event.metadata().target() == "tenon_server::runs" {
+            return;
+        }
+        let text = format!("[{source}] {text}");
         let is_problem = *event.metadata().level() <= Level::WARN;
         let style = if is_problem {
             Style::Warning

@@ -28,9 +28,15 @@ fn run(args: Args) -> Result<Exit, Failure> {
     log::to_stderr();
     #[cfg(target_os = "linux")]
     hide_memory();
-    // The run has a worker to itself, so a terminal that is slow to read does not hold it up.
+    // A run has a worker to itself, so a terminal that is slow to read does not hold it up.
+    let workers = match args.command {
+        Some(Command::Serve(_)) => {
+            std::thread::available_parallelism().map_or(2, |n| n.get().max(2))
+        }
+        _ => 1,
+    };
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    let runtime = runtime.worker_threads(1).enable_all().build();
+    let runtime = runtime.worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| Failure::failed(format!("cannot start: {error}")))?;
     let exit = runtime.block_on(dispatch(args));
     // A thread may still be waiting for the keyboard.
@@ -81,6 +87,8 @@ async fn dispatch(
         Command::Rag(command) => rag::run(&common, command).await,
         Command::Wiki(command) => wiki::run(&common, command).await,
         Command::Store(command) => store::run(&common, command).await,
+        Command::Serve(args) => serve::run(&common, args).await,
+        Command::Token(command) => token::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }
 }

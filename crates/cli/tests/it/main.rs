@@ -20,6 +20,7 @@ mod mcp_mock;
 mod mcp_reference;
 mod memory;
 mod models;
+mod onebot;
 mod openapi;
 #[cfg(unix)]
 mod postgres;
@@ -30,6 +31,7 @@ mod redactors;
 mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod serve;
 mod sessions;
 mod signals;
 mod skills;

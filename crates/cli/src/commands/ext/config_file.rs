@@ -79,7 +79,21 @@ impl ConfigFile {
         self.table(name)?.get(key)?.as_bool()
     }
 
+    /// `[ext.NAME]`, as the agent would get it.
+    pub fn values(
+        &self,
+        name: &str,
+    ) -> Result<serde_json::Map<String, serde_json::Value>, Failure> {
+        let all = toml::from_str::<serde_json::Value>(&self.unchanged);
+        let all = all.map_err(|error| wrong(&self.path, error.message()))?;
+        Ok(all["ext"][name].as_object().cloned().unwrap_or_default())
+    }
+
     pub fn set_enabled(&mut self, name: &str, enabled: bool) -> Result<(), Failure> {
+        self.set(name, "enabled", enabled.into())
+    }
+
+    pub fn set(&mut self, name: &str, key: &str, mut value: Value) -> Result<(), Failure> {
         let not_a_table = || wrong(&self.path, format!("`ext.{name}` is not a table"));
         let is_all_comment = self.document.is_empty();
         let comments = self.document.trailing().clone();
@@ -98,13 +112,12 @@ impl ConfigFile {
         };
         let own = (ext.as_table_like_mut().ok_or_else(not_a_table)?.entry(name)).or_insert(own);
         let own = own.as_table_like_mut().ok_or_else(not_a_table)?;
-        let mut value = Value::from(enabled);
-        match own.get_mut("enabled").and_then(Item::as_value_mut) {
+        match own.get_mut(key).and_then(Item::as_value_mut) {
             Some(old) => {
                 value.decor_mut().clone_from(old.decor());
                 *old = value;
             }
-            None => _ = own.insert("enabled", value.into()),
+            None => _ = own.insert(key, value.into()),
         }
         if is_all_comment {
             self.document.set_trailing("");
@@ -218,7 +231,7 @@ fn each_heading(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
 }
 
 /// Writes where `path` really leads: at once, unless that would part it from its other names.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let Ok(real) = path.canonicalize() else {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         return fs::File::create_new(path)?.write_all(bytes);

@@ -6,6 +6,7 @@ mod change;
 mod check;
 mod config_file;
 mod copy;
+mod editor;
 mod git;
 pub mod list;
 mod new;
@@ -18,6 +19,7 @@ mod test;
 use std::path::PathBuf;
 
 pub use check::unstored;
+pub use editor::ConfigEditor;
 
 use crate::{
     args::Common,

@@ -1,0 +1,11 @@
+//! `tenon serve` and `tenon token`.
+
+mod access;
+mod crashes;
+mod embedded;
+mod extensions;
+mod login;
+mod messages;
+mod openai;
+mod pages;
+pub mod rig;

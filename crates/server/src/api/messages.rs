@@ -1,0 +1,115 @@
+//! Sending a message, and the three ways to hear what comes of it.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    response::IntoResponse,
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use futures_util::{StreamExt, stream};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use tenon_agent::{Event, Image, UserMessage};
+
+use crate::{
+    app::{App, Shared},
+    login::Caller,
+    owners,
+    run::Turn,
+    wire::{Answer, Fault, Id, Json, event_stream, fault, frame_event, header_text, json},
+};
+
+const LONGEST_KEY: usize = 256;
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+/// A user's message.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "NewMessage")]
+pub(super) struct Sent {
+    text: String,
+    #[serde(default)]
+    images: Vec<Image>,
+    /// A preset; the agent's default unless given.
+    model: Option<String>,
+    /// The same as `Idempotency-Key`.
+    key: Option<String>,
+}
+
+/// One that a provider refuses would fail every later run of its session.
+pub(crate) fn image(media_type: &str, base64: &str) -> Result<Image, Fault> {
+    if !IMAGE_TYPES.contains(&media_type) {
+        return Err(fault(
+            400,
+            format!("an image's type is one of {}", IMAGE_TYPES.join(", ")),
+        ));
+    }
+    let bytes = STANDARD
+        .decode(base64)
+        .ok()
+        .filter(|bytes| !bytes.is_empty());
+    let bytes = bytes.ok_or_else(|| fault(400, "an image's data is not base64"))?;
+    Ok(Image::new(media_type, &bytes))
+}
+
+pub(super) async fn send(
+    State(app): Shared,
+    caller: Caller,
+    Id(id): Id,
+    headers: HeaderMap,
+    Json(sent): Json<Sent>,
+) -> Answer {
+    if sent.text.trim().is_empty() && sent.images.is_empty() {
+        return Err(fault(400, "the message is empty"));
+    }
+    let mut message = UserMessage::new(sent.text);
+    for given in sent.images {
+        message = message.attach(image(&given.media_type, &given.data)?);
+    }
+    let key = headers.get("idempotency-key");
+    message.key =
+        (key.map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned())).or(sent.key);
+    if (message.key.as_ref()).is_some_and(|key| !(1..=LONGEST_KEY).contains(&key.len())) {
+        return Err(fault(
+            400,
+            format!("an idempotency key has 1 to {LONGEST_KEY} bytes"),
+        ));
+    }
+    let mut options = app.agents.options(caller.user.clone(), "api");
+    if let Some(model) = sent.model {
+        super::info::check_preset(&*app.agents.fresh().await, &model, 400)?;
+        options.model = Some(model);
+    }
+    owners::claim(&app.store, &id, &caller.user).await?;
+    let turn = app.runner.send(&id, options, message).await?;
+    reply(app, caller, &headers, turn).await
+}
+
+pub(super) async fn reply(
+    app: Arc<App>,
+    caller: Caller,
+    headers: &HeaderMap,
+    turn: Turn,
+) -> Answer {
+    let asks_for =
+        |name, what| header_text(headers, name).is_some_and(|value| value.contains(what));
+    if asks_for("accept", "text/event-stream") {
+        let frames = stream::unfold(turn, async |mut turn| Some((turn.next().await?, turn)));
+        return Ok(event_stream(
+            frames.map(frame_event).take_until(caller.revoked(app)),
+        ));
+    }
+    if asks_for("prefer", "respond-async") && !turn.is_turned_away {
+        let status = if turn.is_repeat() {
+            "duplicate"
+        } else {
+            "queued"
+        };
+        let stored = json(&json!({ "session": turn.session(), "status": status }));
+        return Ok((StatusCode::ACCEPTED, stored).into_response());
+    }
+    Ok(json(&Event::RunEnd(Box::new(turn.end().await?))))
+}

@@ -1,0 +1,143 @@
+//! Extensions' pages, and their files.
+
+use std::path::{Component, Path};
+
+use axum::{
+    extract::State,
+    http::Uri,
+    response::{IntoResponse, Redirect},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use schemars::JsonSchema;
+use serde::Serialize;
+use tenon_agent::serving::{Page, Web, same_secret};
+
+use crate::{
+    app::Shared,
+    console::{media_type, read_within},
+    login::Caller,
+    wire::{Answer, decode, fault, json},
+};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'/');
+/// The sandbox holds even where a file is opened outside the console's frame.
+const POLICY: &str = "sandbox allow-scripts allow-forms; default-src 'none'; \
+    script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
+    font-src 'self' data:; form-action 'none'; frame-ancestors 'self'";
+
+/// A page of an extension's.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Page")]
+pub(super) struct Listed {
+    extension: String,
+    name: String,
+    title: String,
+    category: Option<String>,
+    icon: Option<String>,
+    /// The built-in component that shows it.
+    component: Option<String>,
+    /// Else the address of an ES module.
+    module: Option<String>,
+    /// Else the address of an HTML file.
+    iframe: Option<String>,
+}
+
+/// With slashes, and no `./`.
+fn plain(path: &Path) -> String {
+    let parts = path.components().filter(|part| *part != Component::CurDir);
+    let parts: Vec<_> = parts
+        .map(|part| part.as_os_str().to_string_lossy())
+        .collect();
+    parts.join("/")
+}
+
+pub(super) async fn list(State(app): Shared, caller: Caller) -> Answer {
+    let (current, mut listed) = (app.agents.fresh().await, Vec::new());
+    let all = current.agent.contributions::<Web>();
+    let all: Vec<_> =
+        (all.flat_map(|(host, web)| web.pages.iter().map(move |page| (host, page)))).collect();
+    for (host, page) in all {
+        if page.admin && !caller.is_admin() {
+            continue;
+        }
+        let (extension, name) = (host.name().to_owned(), page.name.clone());
+        let [ticket, _] = app.logins.tickets(&extension, &name).await?;
+        let address = |file: &Path| {
+            let path = format!("/pages/{extension}/{name}/{ticket}/{}", plain(file));
+            // A browser never loads one module's address twice.
+            format!(
+                "{}?v={}",
+                utf8_percent_encode(&path, ESCAPED),
+                current.generation
+            )
+        };
+        listed.push(Listed {
+            module: page.module.as_deref().map(address),
+            iframe: page.iframe.as_deref().map(address),
+            title: page.title.clone().unwrap_or_else(|| name.clone()),
+            category: page.category.clone(),
+            icon: page.icon.clone(),
+            component: page.component.clone(),
+            extension,
+            name,
+        });
+    }
+    Ok(json(&listed))
+}
+
+/// `/pages/EXTENSION/PAGE/TICKET/FILE`.
+pub(super) async fn file(State(app): Shared, uri: Uri) -> Answer {
+    let parts = uri.path().splitn(6, '/').skip(2).map(decode);
+    let parts = parts.collect::<Result<Vec<_>, _>>()?;
+    let [extension, page, ticket, file] = &parts[..] else {
+        return Ok(Redirect::to("/login").into_response());
+    };
+    let good = app.logins.tickets(extension, page).await?;
+    if !good.iter().any(|good| same_secret(ticket, good)) {
+        return Ok(Redirect::to("/login").into_response());
+    }
+    let current = app.agents.current();
+    let found = current
+        .agent
+        .contributions::<Web>()
+        .find_map(|(host, web)| {
+            let page = web.pages.iter().find(|known| known.name == *page)?;
+            (host.name() == extension).then_some((web, page))
+        });
+    let missing = || fault(404, "the page has no such file");
+    let (web, page) = found.ok_or_else(missing)?;
+    let bytes = content(web, page, file).await.ok_or_else(missing)?;
+    let headers = [
+        ("content-type", media_type(file)),
+        ("content-security-policy", POLICY),
+        ("access-control-allow-origin", "*"),
+        ("referrer-policy", "no-referrer"),
+    ];
+    Ok((headers, bytes).into_response())
+}
+
+/// The folder may hold the extension's program and its secrets too, so only the page's own files
+/// and sub-folders are open.
+async fn content(web: &Web, page: &Page, file: &str) -> Option<Vec<u8>> {
+    if let Some(bytes) = web.files.get(file) {
+        return Some(bytes.to_vec());
+    }
+    let folder = web.folder.as_ref()?;
+    let own: Vec<_> = page.files().map(plain).collect();
+    if web.is_folder_public || own.iter().any(|own| own == file) {
+        return read_within(folder, file).await;
+    }
+    let (within, rest) = own.iter().find_map(|own| {
+        let (within, _) = own.rsplit_once('/')?;
+        Some((within, file.strip_prefix(within)?.strip_prefix('/')?))
+    })?;
+    // The sub-folder may itself have become a link since it was checked.
+    let [whole, within] = [folder.clone(), folder.join(within)].map(std::fs::canonicalize);
+    let (whole, within) = (whole.ok()?, within.ok()?);
+    (within.starts_with(&whole) && within != whole).then_some(())?;
+    read_within(&within, rest).await
+}

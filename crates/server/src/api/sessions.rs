@@ -1,0 +1,180 @@
+//! Listing, reading, following, cancelling and deleting sessions.
+
+use axum::{
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    response::IntoResponse,
+};
+use futures_util::{StreamExt, stream};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+use tenon_agent::{
+    Message, Part, Role,
+    journal::{Entry, Record},
+    serving::Refusal,
+    store::{Mail, SessionSummary},
+};
+
+use crate::{
+    app::{App, Shared},
+    live::{Audience, SYSTEM},
+    login::Caller,
+    owners,
+    wire::{Answer, Id, Query, event_stream, fault, frame_event, header_text, json},
+};
+
+const USUAL_LIMIT: usize = 100;
+const NUMBER: &str = "a whole number";
+
+/// A session, as a list shows it.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Session")]
+pub(super) struct Listed {
+    #[serde(flatten)]
+    summary: SessionSummary,
+    /// This server is carrying it on.
+    running: bool,
+}
+
+/// A session, with its messages.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "WholeSession")]
+pub(super) struct Whole {
+    #[serde(flatten)]
+    session: Listed,
+    /// All that it ever had, those that a summary has replaced too.
+    messages: Vec<Message>,
+    /// Those that are stored, and that no run has taken yet.
+    queued: Vec<Message>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Cancelled {
+    /// Whether there was a run.
+    cancelled: bool,
+}
+
+fn listed(app: &App, summary: SessionSummary) -> Listed {
+    // A run's end is told a moment before its task has ended.
+    let running = summary.digest.outcome.is_none() && app.runner.is_running(&summary.id);
+    Listed { summary, running }
+}
+
+pub(super) async fn list(State(app): Shared, caller: Caller, query: Query) -> Answer {
+    let limit = query.get("limit", NUMBER)?.unwrap_or(USUAL_LIMIT);
+    let offset: usize = query.get("offset", NUMBER)?.unwrap_or(0);
+    let sessions = owners::list(&app.store, &caller.user, offset.saturating_add(limit)).await?;
+    let sessions = sessions
+        .into_iter()
+        .skip(offset)
+        .map(|summary| listed(&app, summary));
+    Ok(json(&sessions.collect::<Vec<_>>()))
+}
+
+/// For a user, less the text that a `deliver` hook stands between them and.
+async fn entries(app: &App, caller: &Caller, id: &str) -> Result<Vec<Entry>, Refusal> {
+    let mut entries = app.store.read(id, 0).await?;
+    if caller.is_admin() || !app.agents.current().withholds_text {
+        return Ok(entries);
+    }
+    let mut delivered = String::new();
+    for entry in entries.iter_mut().rev() {
+        match &mut entry.record {
+            Record::RunEnd(end) => delivered.clone_from(&end.text),
+            Record::RunStart(_) => delivered.clear(),
+            Record::Step { message, .. } => {
+                let text = Some(std::mem::take(&mut delivered)).filter(|text| !text.is_empty());
+                let calls = message.calls().cloned().map(Part::Call);
+                let parts = text.map(Part::text).into_iter().chain(calls).collect();
+                *message = Message::new(Role::Assistant, parts);
+            }
+            _ => {}
+        }
+    }
+    Ok(entries)
+}
+
+pub(super) async fn read(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+    let summary = owners::readable(&app.store, &id, &caller.user).await?;
+    // The inbox first, so that a message on its way to the journal is not missed in both.
+    let inbox = app.store.inbox(&id, 0).await?.into_iter();
+    let queued = inbox.filter_map(|posted| match posted.mail {
+        Mail::Message { message, .. } => Some(message),
+        _ => None,
+    });
+    let entries = entries(&app, &caller, &id).await?.into_iter();
+    let messages = entries.flat_map(|entry| match entry.record {
+        Record::Message { message, .. } | Record::Step { message, .. } => vec![message],
+        Record::CallResult { result, .. } => vec![Message::tool(result)],
+        Record::Fork { messages, .. } => messages,
+        _ => Vec::new(),
+    });
+    Ok(json(&Whole {
+        session: listed(&app, summary),
+        messages: messages.collect(),
+        queued: queued.collect(),
+    }))
+}
+
+pub(super) async fn explain(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+    owners::readable(&app.store, &id, &caller.user).await?;
+    Ok(json(&tenon_agent::audit::explain(
+        &entries(&app, &caller, &id).await?,
+    )))
+}
+
+pub(super) async fn events(
+    State(app): Shared,
+    caller: Caller,
+    Id(id): Id,
+    query: Query,
+    headers: HeaderMap,
+) -> Answer {
+    let summary = owners::readable(&app.store, &id, &caller.user).await?;
+    let last = header_text(&headers, "last-event-id").filter(|last| !last.is_empty());
+    let last = last.map(|last| last.trim().parse()).transpose();
+    let last = last.map_err(|_| fault(400, "`Last-Event-ID` must be the `id` of an event"))?;
+    let after = last.or(query.get("after", NUMBER)?).unwrap_or(0);
+    let waits = query.get("follow", "true or false")?.unwrap_or(true);
+    let is_bound = !caller.is_admin() && summary.digest.parent.is_none();
+    let follower = app.runner.follow(&id).resuming(after);
+    let follower = follower.while_owned_by(is_bound.then(|| caller.user.id.clone()));
+    let frames = stream::unfold(Some(follower), move |follower| async move {
+        let mut follower = follower?;
+        let frame = follower.next(waits).await.transpose()?;
+        let follower = frame.is_ok().then_some(follower);
+        Some((frame, follower))
+    });
+    Ok(event_stream(
+        frames.map(frame_event).take_until(caller.revoked(app)),
+    ))
+}
+
+/// A sub-agent's session can be read, but only its parent's can be acted on.
+async fn check_own(app: &App, caller: &Caller, id: &str) -> Result<(), Refusal> {
+    let summary = owners::readable(&app.store, id, &caller.user).await?;
+    match summary.digest.parent.filter(|parent| !parent.is_empty()) {
+        Some(parent) => Err(Refusal::new(
+            409,
+            format!("this is a sub-agent's session: use `{parent}`"),
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(super) async fn cancel(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+    check_own(&app, &caller, &id).await?;
+    let cancelled = app.runner.cancel(&id).await?;
+    Ok(json(&Cancelled { cancelled }))
+}
+
+pub(super) async fn delete(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+    check_own(&app, &caller, &id).await?;
+    let owner = owners::owner(&*app.store, &id).await?;
+    app.runner.delete(&id).await?;
+    let news = json!({ "type": "session_deleted", "session": id });
+    let audience = owner.as_deref().map_or(Audience::Admins, Audience::User);
+    app.hub.send(SYSTEM, audience, &news);
+    Ok(StatusCode::NO_CONTENT.into_response())
+}

@@ -1,0 +1,35 @@
+//! What every request's handler has.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicU64},
+};
+
+use tenon_agent::{Store, serving::Server};
+
+use crate::{
+    Editor, Logins, Logs,
+    agents::Agents,
+    live::{Hub, News},
+    rate::Rates,
+    run::Runner,
+};
+
+pub(crate) struct App {
+    pub store: Arc<dyn Store>,
+    pub agents: Arc<Agents>,
+    pub runner: Arc<Runner>,
+    pub logins: Logins,
+    pub rates: Rates,
+    pub hub: Arc<Hub>,
+    pub news: Arc<News>,
+    pub logs: Logs,
+    pub handle: Server,
+    pub editor: Option<Box<dyn Editor>>,
+    pub console: Option<PathBuf>,
+    pub started: u64,
+    /// The second in which a failed request was last logged.
+    pub last_logged: AtomicU64,
+}
+
+pub(crate) type Shared = axum::extract::State<Arc<App>>;

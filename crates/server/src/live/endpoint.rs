@@ -1,0 +1,113 @@
+//! Extensions' own WebSocket endpoints.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::extract::{
+    Request,
+    ws::{Message, WebSocket},
+};
+use futures_util::{SinkExt, StreamExt};
+use tenon_agent::{
+    Agent, Host, Trust,
+    serving::{Endpoint, Handshake, Socket},
+};
+use tokio::{sync::mpsc, time::timeout};
+
+use super::socket::PING;
+use crate::{
+    app::App,
+    wire::{Answer, Query, header_map},
+};
+
+const QUEUE: usize = 256;
+/// A peer that takes nothing for this long is gone.
+const SEND_TIME: Duration = Duration::from_secs(30);
+
+pub(crate) fn endpoint(agent: &Agent, path: &str) -> Option<(Host, Endpoint)> {
+    let is_it =
+        |endpoint: &Endpoint| endpoint.path.trim_end_matches('/') == path.trim_end_matches('/');
+    let mut all = agent.contributions::<Endpoint>();
+    let found = all.find(|(host, endpoint)| host.trust() >= Trust::Intercept && is_it(endpoint));
+    found.map(|(host, endpoint)| (host.clone(), endpoint.clone()))
+}
+
+pub(crate) async fn connect_endpoint(
+    app: Arc<App>,
+    (host, found): (Host, Endpoint),
+    request: Request,
+) -> Answer {
+    let mut handshake = Handshake::default();
+    handshake.headers = header_map(request.headers());
+    handshake.query = Query::parse(request.uri().query().unwrap_or_default().as_bytes()).0;
+    found.handler.accept(&handshake)?;
+    let longest = app.agents.current().settings.max_body;
+    let upgrade = super::upgrade(request, longest).await?;
+    Ok(upgrade.on_upgrade(async move |connection| {
+        let (received, incoming) = mpsc::channel(QUEUE);
+        let (outgoing, to_send) = mpsc::channel(QUEUE);
+        let (handler, server, own) = (found.handler, app.handle.clone(), handshake.clone());
+        let socket = Socket::new(incoming, outgoing);
+        let (is_served, served) = tokio::sync::oneshot::channel::<()>();
+        let serving = tokio::spawn(async move {
+            let _is_served = is_served;
+            handler.serve(socket, own, server).await;
+        });
+        tokio::select! {
+            () = pass_on(connection, received, to_send, served) => {}
+            () = refused(&app, &found.path, &handshake) => {}
+            () = app.runner.closed.cancelled() => {}
+        }
+        if let Err(error) = serving.await {
+            host.report(&found.path, error, "connection closed");
+        }
+    }))
+}
+
+/// Returns when the peer has gone, or when the handler is done and all that it sent is out.
+async fn pass_on(
+    connection: WebSocket,
+    received: mpsc::Sender<String>,
+    mut to_send: mpsc::Receiver<String>,
+    mut served: tokio::sync::oneshot::Receiver<()>,
+) {
+    let (mut sink, mut source) = connection.split();
+    let reading = async {
+        while let Some(Ok(message)) = source.next().await {
+            let text = match message {
+                Message::Text(text) => text.to_string(),
+                Message::Binary(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+                _ => continue,
+            };
+            _ = received.send(text).await;
+        }
+    };
+    let writing = async {
+        let mut is_open = true;
+        while is_open {
+            let message = tokio::select! {
+                biased;
+                Some(text) = to_send.recv() => Message::text(text),
+                _ = &mut served => Message::Close(None),
+                () = tokio::time::sleep(PING) => Message::Ping(Default::default()),
+            };
+            is_open = !matches!(message, Message::Close(_));
+            is_open &= matches!(timeout(SEND_TIME, sink.send(message)).await, Ok(Ok(())));
+        }
+    };
+    tokio::select! {
+        () = reading => {}
+        () = writing => {}
+    }
+}
+
+/// Returns once the latest agent would not let this peer in.
+async fn refused(app: &App, path: &str, handshake: &Handshake) {
+    let mut changes = app.agents.changes();
+    loop {
+        let found = endpoint(&changes.borrow_and_update().agent, path);
+        let is_welcome = found.is_some_and(|(_, found)| found.handler.accept(handshake).is_ok());
+        if !is_welcome || changes.changed().await.is_err() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Who is subscribed to which channel. Sending never waits.
+
+use std::{collections::HashMap, sync::Arc};
+
+use axum::extract::ws::Utf8Bytes;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::json;
+use tenon_agent::{
+    Agent, CancellationToken, Host, User,
+    serving::{ADMIN, Broadcast, Channel, Web},
+};
+use tokio::sync::{
+    OwnedSemaphorePermit, Semaphore,
+    broadcast::{Receiver, error::RecvError},
+    mpsc,
+};
+
+/// How far a client may fall behind before it is dropped.
+const BACKLOG_BYTES: u32 = 4 << 20;
+/// What a queued message costs beside its text.
+const OVERHEAD: usize = 128;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Audience<'a> {
+    Everyone,
+    Admins,
+    /// And admins.
+    User(&'a str),
+}
+
+/// A message, and its share of the client's backlog.
+pub(super) type Queued = (Utf8Bytes, OwnedSemaphorePermit);
+
+pub(super) struct Client {
+    pub user: User,
+    pub dropped: CancellationToken,
+    queue: mpsc::UnboundedSender<Queued>,
+    room: Arc<Semaphore>,
+}
+
+impl Client {
+    pub fn new(user: User) -> (Arc<Self>, mpsc::UnboundedReceiver<Queued>) {
+        let (queue, receiver) = mpsc::unbounded_channel();
+        let client = Self {
+            user,
+            dropped: CancellationToken::new(),
+            queue,
+            room: Arc::new(Semaphore::new(BACKLOG_BYTES as usize)),
+        };
+        (Arc::new(client), receiver)
+    }
+
+    fn is_among(&self, audience: Audience<'_>) -> bool {
+        match audience {
+            Audience::Everyone => true,
+            Audience::User(id) if id == self.user.id => true,
+            _ => self.user.has_role(ADMIN),
+        }
+    }
+
+    fn offer(&self, text: &Utf8Bytes) {
+        let size = u32::try_from(text.len() + OVERHEAD).unwrap_or(u32::MAX);
+        let room = (self.room.clone()).try_acquire_many_owned(size.min(BACKLOG_BYTES / 2));
+        if !room.is_ok_and(|room| self.queue.send((text.clone(), room)).is_ok()) {
+            self.dropped.cancel();
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Hub(Mutex<HashMap<String, Vec<Arc<Client>>>>);
+
+impl Hub {
+    pub fn send(&self, channel: &str, audience: Audience<'_>, data: &impl Serialize) {
+        let clients = self.0.lock().get(channel).cloned().unwrap_or_default();
+        if clients.is_empty() {
+            return;
+        }
+        let text = json!({ "type": "message", "channel": channel, "data": data });
+        let text = Utf8Bytes::from(text.to_string());
+        let wanted = clients.iter().filter(|client| client.is_among(audience));
+        wanted.for_each(|client| client.offer(&text));
+    }
+
+    pub(super) fn subscribe(&self, channel: &str, client: &Arc<Client>) {
+        let mut all = self.0.lock();
+        let clients = all.entry(channel.to_owned()).or_default();
+        if !clients.iter().any(|other| Arc::ptr_eq(other, client)) {
+            clients.push(client.clone());
+        }
+    }
+
+    /// From one channel, or from all.
+    pub(super) fn unsubscribe(&self, channel: Option<&str>, client: &Arc<Client>) {
+        self.0.lock().retain(|name, clients| {
+            if channel.is_none_or(|channel| channel == name) {
+                clients.retain(|other| !Arc::ptr_eq(other, client));
+            }
+            !clients.is_empty()
+        });
+    }
+
+    /// Passes on what the agent's extensions broadcast, until it unloads.
+    pub fn relay(self: &Arc<Self>, agent: &Agent) {
+        for (host, web) in agent.contributions::<Web>() {
+            let relaying =
+                (self.clone()).relay_one(host.clone(), web.channels.clone(), web.subscribe());
+            tokio::spawn(host.closing().run_until_cancelled_owned(relaying));
+        }
+    }
+
+    async fn relay_one(
+        self: Arc<Self>,
+        host: Host,
+        channels: Vec<Channel>,
+        mut sent: Receiver<Broadcast>,
+    ) {
+        let full_name = |channel: &Channel| format!("{}/{}", host.name(), channel.name);
+        loop {
+            let Broadcast { channel, data, .. } = match sent.recv().await {
+                Ok(broadcast) => broadcast,
+                Err(RecvError::Closed) => return,
+                Err(RecvError::Lagged(count)) => {
+                    host.report(
+                        "broadcast",
+                        format!("{count} messages came too fast"),
+                        "subscribers dropped",
+                    );
+                    // They have missed something, and get a fresh snapshot when they come back.
+                    let all = self.0.lock();
+                    let clients = channels
+                        .iter()
+                        .filter_map(|channel| all.get(&full_name(channel)));
+                    clients.flatten().for_each(|client| client.dropped.cancel());
+                    continue;
+                }
+            };
+            match channels.iter().find(|declared| declared.name == channel) {
+                Some(channel) => {
+                    let audience = if channel.admin {
+                        Audience::Admins
+                    } else {
+                        Audience::Everyone
+                    };
+                    self.send(&full_name(channel), audience, &data);
+                }
+                None => host.report(
+                    "broadcast",
+                    format!("it declares no channel `{channel}`"),
+                    "not sent",
+                ),
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Who is asking.
+
+mod page;
+mod secrets;
+mod tokens;
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, request::Parts},
+};
+pub(crate) use page::{log_in, log_out, show};
+use tenon_agent::{
+    User,
+    serving::{ADMIN, Refusal},
+};
+pub use tokens::{Account, Logins};
+
+use crate::{
+    app::App,
+    wire::{Fault, fault, header_text},
+};
+
+const COOKIE: &str = "tenon_login";
+/// How long a stream or a socket may outlive its login.
+const RECHECK: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+enum Credential {
+    Token(String),
+    Cookie(String),
+}
+
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub user: User,
+    credential: Credential,
+}
+
+impl Credential {
+    async fn user(&self, logins: &Logins) -> Result<Option<User>, Refusal> {
+        match self {
+            Self::Token(token) => logins.user_of_token(token).await,
+            Self::Cookie(cookie) => logins.user_of_cookie(cookie).await,
+        }
+    }
+}
+
+fn cookie(headers: &HeaderMap) -> Option<String> {
+    let lines = headers.get_all("cookie").iter();
+    let mut pairs = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+    pairs.find_map(|pair| {
+        let (name, value) = str::from_utf8(pair).ok()?.trim().split_once('=')?;
+        (name == COOKIE).then(|| value.to_owned())
+    })
+}
+
+impl Caller {
+    pub async fn of(logins: &Logins, headers: &HeaderMap) -> Result<Option<Self>, Refusal> {
+        let bearer = header_text(headers, "authorization").and_then(|value| value.split_once(' '));
+        let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let token = bearer.map(|(_, token)| Credential::Token(token.trim().to_owned()));
+        let Some(credential) = token.or_else(|| cookie(headers).map(Credential::Cookie)) else {
+            return Ok(None);
+        };
+        let user = credential.user(logins).await?;
+        Ok(user.map(|user| Self { user, credential }))
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.user.has_role(ADMIN)
+    }
+
+    pub fn check_admin(&self) -> Result<(), Refusal> {
+        (self.is_admin().then_some(())).ok_or_else(|| Refusal::new(403, "this is for admins only"))
+    }
+
+    /// Returns once the login is no longer good. A store that is down says nothing either way.
+    pub async fn revoked(self, app: Arc<App>) {
+        loop {
+            tokio::time::sleep(RECHECK).await;
+            let now = self.credential.user(&app.logins).await;
+            if now.is_ok_and(|user| user.as_ref() != Some(&self.user)) {
+                return;
+            }
+        }
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Caller {
+    type Rejection = Fault;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Fault> {
+        (parts.extensions.get().cloned()).ok_or_else(|| fault(401, "log in first"))
+    }
+}

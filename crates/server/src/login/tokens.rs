@@ -1,0 +1,344 @@
+//! Tokens, login links and cookies. All are in the store, as hashes, so every node has them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tenon_agent::{
+    Scope, Store, User,
+    serving::{ADMIN, Refusal, same_secret},
+    store::Space,
+};
+
+use super::secrets::{hash, random};
+use crate::now;
+
+const HOUR: u64 = 3_600_000;
+pub(super) const COOKIE_LIFE: u64 = 30 * 24 * HOUR;
+/// A page's ticket is good for the period that it was made in, and the next.
+const TICKET_PERIOD: u64 = 12 * HOUR;
+const LONGEST_NAME: usize = 64;
+/// The command line's user, and the library's default one.
+const OTHERS_NAMES: [&str; 2] = ["local", "user"];
+
+/// A user who has a token.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Account {
+    /// The user's id.
+    pub name: String,
+    /// The user's roles.
+    pub roles: Vec<String>,
+    /// When the token was made, in milliseconds since the Unix epoch.
+    pub created: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    #[serde(flatten)]
+    account: Account,
+    token_hash: String,
+}
+
+/// A cookie or a link's code.
+#[derive(Serialize, Deserialize)]
+struct Pass {
+    user: String,
+    /// Ties it to the user's token, so that it ends with that. None for a link to the admin's login,
+    /// whose token only the server may know.
+    seal: Option<String>,
+    expires: u64,
+}
+
+/// A store's users.
+#[derive(Clone)]
+pub struct Logins {
+    store: Arc<dyn Store>,
+    admin_hash: Option<String>,
+}
+
+fn space(table: &str) -> Space {
+    // No extension can have this name.
+    Space::new(Scope::Agent, table, "server/logins")
+}
+
+fn encode(value: &impl Serialize) -> Result<String, Refusal> {
+    serde_json::to_string(value).map_err(|error| Refusal::new(500, error))
+}
+
+fn check_name(what: &str, name: &str) -> Result<(), Refusal> {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-.@".contains(c);
+    let is_valid = (1..=LONGEST_NAME).contains(&name.chars().count()) && name.chars().all(is_plain);
+    let why = || format!("{name:?} is not a {what}: use up to 64 letters, digits and _ - . @");
+    is_valid
+        .then_some(())
+        .ok_or_else(|| Refusal::new(400, why()))
+}
+
+fn no_such_user(name: &str) -> Refusal {
+    let name = tenon_text::one_line(name, LONGEST_NAME);
+    Refusal::new(
+        404,
+        format!("`{name}` has no token: see `tenon token list`"),
+    )
+}
+
+impl Logins {
+    /// The users that `store` has.
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        let admin_hash = None;
+        Self { store, admin_hash }
+    }
+
+    pub(crate) fn admin_token(mut self, token: Option<String>) -> Self {
+        self.admin_hash = token.map(|token| hash(&[&token]));
+        self
+    }
+
+    /// Makes a token for `name`, which cannot be had again. With `replace`, a token that the user
+    /// has ends, with its logins. The user `admin` always has the role of that name.
+    pub async fn create(
+        &self,
+        name: &str,
+        mut roles: Vec<String>,
+        replace: bool,
+    ) -> Result<String, Refusal> {
+        check_name("name", name)?;
+        roles.iter().try_for_each(|role| check_name("role", role))?;
+        if OTHERS_NAMES.contains(&name) {
+            return Err(Refusal::new(
+                400,
+                format!("`{name}` is Tenon's own user: choose another name"),
+            ));
+        }
+        roles.extend((name == ADMIN).then(|| ADMIN.to_owned()));
+        roles.sort();
+        roles.dedup();
+        let taken = || {
+            Refusal::new(
+                409,
+                format!("`{name}` has a token already: pass --replace for a new one"),
+            )
+        };
+        let old = self.get::<Stored>("users", name).await?;
+        if old.is_some() && !replace {
+            return Err(taken());
+        }
+        let token = format!("tenon_{}", random()?);
+        let token_hash = hash(&[&token]);
+        self.swap("tokens", &token_hash, None, Some(&encode(&name)?))
+            .await?;
+        let account = Account {
+            name: name.to_owned(),
+            roles,
+            created: now(),
+        };
+        let new = encode(&Stored {
+            account,
+            token_hash,
+        })?;
+        let old_text = old.as_ref().map(|(_, text)| text.as_str());
+        if !self.swap("users", name, old_text, Some(&new)).await? {
+            return Err(taken());
+        }
+        if let Some((old, _)) = old {
+            self.take::<String>("tokens", &old.token_hash).await?;
+        }
+        Ok(token)
+    }
+
+    /// Makes the admin's token, if there is none yet.
+    pub async fn first_admin_token(&self) -> Result<Option<String>, Refusal> {
+        if self.admin_hash.is_some() {
+            return Ok(None);
+        }
+        match self.create(ADMIN, Vec::new(), false).await {
+            Err(refusal) if refusal.status == 409 => Ok(None),
+            made => made.map(Some),
+        }
+    }
+
+    /// Ends the user's token and logins. Their sessions stay.
+    pub async fn revoke(&self, name: &str) -> Result<(), Refusal> {
+        let stored = self.take::<Stored>("users", name).await?;
+        let stored = stored.ok_or_else(|| no_such_user(name))?;
+        self.take::<String>("tokens", &stored.token_hash)
+            .await
+            .map(drop)
+    }
+
+    /// Those who have a stored token, by name.
+    pub async fn accounts(&self) -> Result<Vec<Account>, Refusal> {
+        let mut accounts = Vec::new();
+        for name in self.store.state_keys(&space("users")).await? {
+            let stored = self.get::<Stored>("users", &name).await?;
+            accounts.extend(stored.map(|(stored, _)| stored.account));
+        }
+        Ok(accounts)
+    }
+
+    /// A code for `/login?code=`, which logs `name` in once, within an hour.
+    pub async fn code(&self, name: &str) -> Result<String, Refusal> {
+        self.issue("codes", name, HOUR, name != ADMIN).await
+    }
+
+    pub(super) async fn cookie(&self, name: &str) -> Result<String, Refusal> {
+        self.issue("cookies", name, COOKIE_LIFE, true).await
+    }
+
+    pub(super) async fn forget_cookie(&self, cookie: &str) -> Result<(), Refusal> {
+        self.take::<Pass>("cookies", &hash(&[cookie]))
+            .await
+            .map(drop)
+    }
+
+    pub(super) async fn user_of_token(&self, token: &str) -> Result<Option<User>, Refusal> {
+        let given = hash(&[token]);
+        let name = match self
+            .admin_hash
+            .as_ref()
+            .is_some_and(|real| same_secret(&given, real))
+        {
+            true => Some(ADMIN.to_owned()),
+            false => self.get("tokens", &given).await?.map(|(name, _)| name),
+        };
+        let Some(name) = name else { return Ok(None) };
+        let found = self.user(&name).await?;
+        Ok(found
+            .filter(|(_, real)| same_secret(&given, real))
+            .map(|(user, _)| user))
+    }
+
+    pub(super) async fn user_of_cookie(&self, cookie: &str) -> Result<Option<User>, Refusal> {
+        let pass = self.get("cookies", &hash(&[cookie])).await?;
+        self.holder(pass.map(|(pass, _)| pass), cookie).await
+    }
+
+    pub(super) async fn redeem(&self, code: &str) -> Result<Option<User>, Refusal> {
+        let pass = self.take("codes", &hash(&[code])).await?;
+        self.holder(pass, code).await
+    }
+
+    /// What stands for a login in the addresses of one page's files: the newer of two that are good.
+    pub(crate) async fn tickets(
+        &self,
+        extension: &str,
+        page: &str,
+    ) -> Result<[String; 2], Refusal> {
+        let key: String = loop {
+            match self.get("keys", "pages").await? {
+                Some((key, _)) => break key,
+                None => {
+                    _ = self
+                        .swap("keys", "pages", None, Some(&encode(&random()?)?))
+                        .await?
+                }
+            }
+        };
+        let period = now() / TICKET_PERIOD;
+        let periods = [period, period.saturating_sub(1)];
+        Ok(periods.map(|period| hash(&[&key, extension, page, &period.to_string()])))
+    }
+
+    /// Removes the cookies and codes that have expired.
+    pub(crate) async fn sweep(&self) -> Result<(), Refusal> {
+        for table in ["cookies", "codes"] {
+            for key in self.store.state_keys(&space(table)).await? {
+                let found = self.get::<Pass>(table, &key).await?;
+                if let Some((_, text)) = found.filter(|(pass, _)| pass.expires <= now()) {
+                    self.swap(table, &key, Some(&text), None).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// With the hash of their token.
+    async fn user(&self, name: &str) -> Result<Option<(User, String)>, Refusal> {
+        if let Some(token_hash) = self.admin_hash.as_ref().filter(|_| name == ADMIN) {
+            return Ok(Some((
+                User::new(ADMIN).with_role(ADMIN),
+                token_hash.clone(),
+            )));
+        }
+        Ok(self.get::<Stored>("users", name).await?.map(|(stored, _)| {
+            let roles = stored.account.roles.into_iter();
+            (
+                roles.fold(User::new(name), User::with_role),
+                stored.token_hash,
+            )
+        }))
+    }
+
+    async fn issue(
+        &self,
+        table: &str,
+        name: &str,
+        life: u64,
+        is_sealed: bool,
+    ) -> Result<String, Refusal> {
+        let (secret, mut seal) = (random()?, None);
+        if is_sealed {
+            let (_, token_hash) = self.user(name).await?.ok_or_else(|| no_such_user(name))?;
+            seal = Some(hash(&[&secret, &token_hash]));
+        }
+        let pass = encode(&Pass {
+            user: name.to_owned(),
+            seal,
+            expires: now() + life,
+        })?;
+        self.swap(table, &hash(&[&secret]), None, Some(&pass))
+            .await?;
+        Ok(secret)
+    }
+
+    async fn holder(&self, pass: Option<Pass>, secret: &str) -> Result<Option<User>, Refusal> {
+        let Some(pass) = pass.filter(|pass| pass.expires > now()) else {
+            return Ok(None);
+        };
+        let is_intact = |token_hash: &str| {
+            (pass.seal.as_ref()).is_none_or(|seal| *seal == hash(&[secret, token_hash]))
+        };
+        let found = self.user(&pass.user).await?;
+        Ok(found
+            .filter(|(_, token_hash)| is_intact(token_hash))
+            .map(|(user, _)| user))
+    }
+
+    /// With its text, for a swap.
+    async fn get<T: DeserializeOwned>(
+        &self,
+        table: &str,
+        key: &str,
+    ) -> Result<Option<(T, String)>, Refusal> {
+        let Some(text) = self.store.state(&space(table), key).await? else {
+            return Ok(None);
+        };
+        let damaged =
+            |error| Refusal::new(500, format!("the store's {table} are damaged: {error}"));
+        Ok(Some((serde_json::from_str(&text).map_err(damaged)?, text)))
+    }
+
+    /// Of two who take the same key, one gets it.
+    async fn take<T: DeserializeOwned>(
+        &self,
+        table: &str,
+        key: &str,
+    ) -> Result<Option<T>, Refusal> {
+        while let Some((value, text)) = self.get(table, key).await? {
+            if self.swap(table, key, Some(&text), None).await? {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn swap(
+        &self,
+        table: &str,
+        key: &str,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<bool, Refusal> {
+        Ok(self.store.swap_state(&space(table), key, old, new).await?)
+    }
+}

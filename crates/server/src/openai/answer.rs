@@ -1,0 +1,181 @@
+//! A run's events, as a completion or as its chunks.
+
+use std::sync::Arc;
+
+use axum::response::{IntoResponse, Response, sse::Event};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tenon_agent::{Outcome, ReasonKind, RunEnd, serving::Refusal};
+
+use crate::{
+    app::App,
+    run::{Frame, Mark, Turn},
+    wire::{Answer, Fault, error_object, event_stream, json},
+};
+
+const SESSION: &str = "x-tenon-session";
+
+pub(super) struct Completion {
+    pub app: Arc<App>,
+    pub session: String,
+    pub model: String,
+    pub created: u64,
+}
+
+/// What a run that has no answer says instead, and the `finish_reason`.
+fn conclusion(end: &RunEnd) -> Result<(Option<String>, &'static str), Refusal> {
+    let reason = end.reason.as_ref();
+    let why = reason.map(|reason| reason.message.clone());
+    Ok(match (end.outcome, reason.map(|reason| reason.kind)) {
+        (Outcome::Failed, _) => return Err(Refusal::new(502, why.unwrap_or_default())),
+        (Outcome::Cancelled, _) => return Err(Refusal::new(409, "the run was cancelled")),
+        (Outcome::Waiting, _) => {
+            let calls = end
+                .approvals
+                .iter()
+                .map(|a| format!("`{}` ({})", a.name, a.id));
+            let (calls, session) = (calls.collect::<Vec<_>>().join(", "), &end.session);
+            let notice = format!(
+                "Waiting for approval: {calls}. Decide in the console, or with POST /api/approvals/ID; \
+                 the run then goes on in session {session}."
+            );
+            (Some(notice), "stop")
+        }
+        (_, Some(ReasonKind::Cut)) => (None, "length"),
+        (_, Some(ReasonKind::Suppressed | ReasonKind::Ignored)) => (None, "content_filter"),
+        (_, Some(ReasonKind::Rejected)) => (why, "content_filter"),
+        (Outcome::Done, _) => (None, "stop"),
+        (_, Some(ReasonKind::StepLimit)) => (why, "length"),
+        _ => (why, "stop"),
+    })
+}
+
+fn usage(end: &RunEnd) -> Value {
+    let used = end.usage;
+    let prompt: u64 = [used.input, used.cache_read, used.cache_write]
+        .into_iter()
+        .flatten()
+        .sum();
+    let output = used.output.unwrap_or(0);
+    json!({
+        "prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output,
+        "prompt_tokens_details": { "cached_tokens": used.cache_read.unwrap_or(0) },
+    })
+}
+
+impl Completion {
+    fn object(&self, kind: &str, choices: Value) -> Value {
+        json!({
+            "id": format!("chatcmpl-{}", self.session), "object": kind,
+            "created": self.created, "model": self.model, "choices": choices,
+        })
+    }
+
+    fn chunk(&self, delta: Value, finish: Option<&str>) -> Value {
+        let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish });
+        self.object("chat.completion.chunk", json!([choice]))
+    }
+
+    pub async fn whole(self, turn: Turn) -> Answer {
+        // A client that tried again by itself would start a second run, with the first one's effects done.
+        let headers = [
+            (SESSION, self.session.as_str()),
+            ("x-should-retry", "false"),
+        ];
+        let completed = turn.end().await.and_then(|end| {
+            let (notice, finish) = conclusion(&end)?;
+            let message =
+                json!({ "role": "assistant", "content": notice.as_ref().unwrap_or(&end.text) });
+            let choice = json!({ "index": 0, "message": message, "finish_reason": finish });
+            let mut completion = self.object("chat.completion", json!([choice]));
+            completion["usage"] = usage(&end);
+            Ok(json(&completion))
+        });
+        Ok((headers, completed.map_err(Fault)).into_response())
+    }
+
+    pub fn streamed(self, turn: Turn, wants_usage: bool) -> Response {
+        let headers = [(SESSION, self.session.clone())];
+        let first = self.chunk(json!({ "role": "assistant", "content": "" }), None);
+        let chunker = Chunker {
+            completion: self,
+            wants_usage,
+            has_text: false,
+            step_has_text: false,
+        };
+        let rest = stream::unfold(Some((chunker, turn)), async |state| {
+            let (mut chunker, mut turn) = state?;
+            let chunks = turn.next().await?.and_then(|frame| chunker.take(&frame));
+            Some(match chunks {
+                Ok(chunks) => (chunks, Some((chunker, turn))),
+                Err(refusal) => {
+                    let Completion { app, session, .. } = chunker.completion;
+                    if chunker.step_has_text && refusal.status == 502 {
+                        _ = app.runner.cancel(&session).await;
+                    }
+                    (vec![json!({ "error": error_object(&refusal) })], None)
+                }
+            })
+        });
+        let chunks = stream::iter([first]).chain(rest.flat_map(stream::iter));
+        let lines = (chunks.map(|chunk| chunk.to_string())).chain(stream::iter(["[DONE]".into()]));
+        (
+            headers,
+            event_stream(lines.map(|line| Event::default().data(line))),
+        )
+            .into_response()
+    }
+}
+
+struct Chunker {
+    completion: Completion,
+    wants_usage: bool,
+    has_text: bool,
+    step_has_text: bool,
+}
+
+impl Chunker {
+    fn take(&mut self, frame: &Frame) -> Result<Vec<Value>, Refusal> {
+        if let Mark::End(end) = &frame.mark {
+            self.step_has_text = false;
+            let (notice, finish) = conclusion(end)?;
+            let mut chunks = Vec::from_iter(notice.map(|notice| self.text(&notice)));
+            chunks.push(self.completion.chunk(json!({}), Some(finish)));
+            if self.wants_usage {
+                let mut last = self.completion.object("chat.completion.chunk", json!([]));
+                last["usage"] = usage(end);
+                chunks.push(last);
+            }
+            return Ok(chunks);
+        }
+        let text = frame.data["text"].as_str().unwrap_or_default();
+        Ok(match frame.kind() {
+            "text" => vec![self.text(text)],
+            "thinking" => vec![
+                self.completion
+                    .chunk(json!({ "reasoning_content": text }), None),
+            ],
+            // The format cannot take text back, and a second attempt after it would read as one answer.
+            "discard" if self.step_has_text => {
+                let why = frame.data["reason"].as_str().unwrap_or_default();
+                return Err(Refusal::new(502, format!("the answer broke off: {why}")));
+            }
+            "step_end" => {
+                self.step_has_text = false;
+                Vec::new()
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// Each step's text is a paragraph.
+    fn text(&mut self, text: &str) -> Value {
+        let gap = if self.has_text && !self.step_has_text {
+            "\n\n"
+        } else {
+            ""
+        };
+        (self.has_text, self.step_has_text) = (true, true);
+        (self.completion).chunk(json!({ "content": format!("{gap}{text}") }), None)
+    }
+}

@@ -1,0 +1,126 @@
+//! Whose a session is.
+//!
+//! A session belongs to whoever first sent it a message through the API. That is kept in the
+//! session's own state, and so is deleted with it. One with no owner, such as the command line's or
+//! a chat's, is for admins only.
+
+use std::sync::Arc;
+
+use tenon_agent::{
+    Scope, Session, Store, User,
+    serving::{ADMIN, Refusal},
+    store::{Filter, SessionSummary, Space, StoreError},
+};
+
+/// No extension can have this name.
+const KEEPER: &str = "server/owners";
+const OWNER: &str = "owner";
+
+fn space(session: &str) -> Space {
+    Space::new(Scope::Session, session, KEEPER)
+}
+
+/// A store lists a session under its latest run's user. These are a user's sessions that an admin
+/// has written in too.
+fn visited(user: &str) -> Space {
+    Space::new(Scope::User, user, KEEPER)
+}
+
+/// The same for a session that is not there and for another's.
+pub(crate) fn unknown(id: &str) -> Refusal {
+    Refusal::new(404, format!("you have no session `{id}`"))
+}
+
+pub(crate) async fn owner(store: &dyn Store, id: &str) -> Result<Option<String>, StoreError> {
+    store.state(&space(id), OWNER).await
+}
+
+pub(crate) async fn check_owner(store: &dyn Store, id: &str, user: &str) -> Result<(), Refusal> {
+    let is_own = owner(store, id).await?.as_deref() == Some(user);
+    is_own.then_some(()).ok_or_else(|| unknown(id))
+}
+
+/// The session, if `user` may read it. A sub-agent's goes by that of its outermost parent.
+pub(crate) async fn readable(
+    store: &Arc<dyn Store>,
+    id: &str,
+    user: &User,
+) -> Result<SessionSummary, Refusal> {
+    Session::check_id(id)?;
+    let session = store.session(id).await?.ok_or_else(|| unknown(id))?;
+    if user.has_role(ADMIN) {
+        return Ok(session);
+    }
+    let (mut root, mut parent) = (id.to_owned(), session.digest.parent.clone());
+    while let Some(above) = parent.filter(|above| !above.is_empty() && *above != root) {
+        parent = (store.session(&above).await?).and_then(|above| above.digest.parent);
+        root = above;
+    }
+    let is_own = owner(&**store, &root).await?.as_ref() == Some(&user.id);
+    is_own.then_some(session).ok_or_else(|| unknown(id))
+}
+
+/// Checks that `user` may write in the session, which becomes theirs if it is new.
+pub(crate) async fn claim(store: &Arc<dyn Store>, id: &str, user: &User) -> Result<(), Refusal> {
+    Session::check_id(id)?;
+    let is_admin = user.has_role(ADMIN);
+    let mut owned_by = owner(&**store, id).await?;
+    if owned_by.is_none() && store.session(id).await?.is_none() {
+        if id.contains(':') && !is_admin {
+            let why = "an id with a colon is kept for chat channels and sub-agents: use another";
+            return Err(Refusal::new(400, why));
+        }
+        // Those ids get no owner here, so that none can be had ahead of its channel.
+        if id.contains(':')
+            || store
+                .swap_state(&space(id), OWNER, None, Some(&user.id))
+                .await?
+        {
+            return Ok(());
+        }
+        owned_by = owner(&**store, id).await?;
+    }
+    match owned_by {
+        Some(owner) if owner == user.id => Ok(()),
+        Some(owner) if is_admin => Ok(_ = store
+            .swap_state(&visited(&owner), id, None, Some(""))
+            .await?),
+        None if is_admin => Ok(()),
+        _ => Err(unknown(id)),
+    }
+}
+
+/// Makes a new session of the server's own naming `user`'s.
+pub(crate) async fn give(store: &dyn Store, id: &str, user: &User) -> Result<(), Refusal> {
+    let is_new = store
+        .swap_state(&space(id), OWNER, None, Some(&user.id))
+        .await?;
+    is_new.then_some(()).ok_or_else(|| unknown(id))
+}
+
+/// At most `most` of the sessions that `user` sees, the one changed last first.
+pub(crate) async fn list(
+    store: &Arc<dyn Store>,
+    user: &User,
+    most: usize,
+) -> Result<Vec<SessionSummary>, Refusal> {
+    let mut filter = Filter::default();
+    filter.user = (!user.has_role(ADMIN)).then(|| user.id.clone());
+    let mut sessions = store.sessions(&filter).await?;
+    sessions.retain(|session| session.digest.parent.as_ref().is_none_or(String::is_empty));
+    if filter.user.is_none() {
+        sessions.truncate(most);
+        return Ok(sessions);
+    }
+    for id in store.state_keys(&visited(&user.id)).await? {
+        sessions.extend((store.session(&id).await?).filter(|session| !filter.matches(session)));
+    }
+    sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));
+    let mut own = Vec::new();
+    for session in sessions {
+        if own.len() < most && owner(&**store, &session.id).await?.as_ref() == Some(&user.id) {
+            own.push(session);
+        }
+    }
+    Ok(own)
+}

@@ -1,0 +1,182 @@
+//! What a run tells that its journal does not have, on its way to those who follow its session.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tenon_agent::{Event, serving::Refusal};
+use tokio::sync::{mpsc, oneshot};
+
+use super::slots::Ticket;
+
+/// How far a follower may fall behind. Past that it gets the step's text from the journal.
+pub(super) const BACKLOG: usize = 1024;
+
+/// An event that is never stored, with its place among the journal's entries.
+#[derive(Clone)]
+pub(super) struct Live {
+    pub run: Arc<str>,
+    pub step: u32,
+    pub data: Arc<Value>,
+}
+
+#[derive(Clone)]
+pub(super) enum Notice {
+    Live(Live),
+    /// The session cannot be carried on, or is gone.
+    Failed(Refusal),
+}
+
+type Registry = Mutex<HashMap<String, Weak<Feed>>>;
+
+/// The sessions that this process carries on or follows.
+#[derive(Default)]
+pub(super) struct Feeds(Arc<Registry>);
+
+impl Feeds {
+    pub fn open(&self, session: &str) -> Arc<Feed> {
+        let mut all = self.0.lock();
+        all.get(session).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let feed = Arc::new(Feed {
+                session: session.to_owned(),
+                registry: self.0.clone(),
+                state: Mutex::default(),
+                driver: Mutex::default(),
+                starting: tokio::sync::Mutex::default(),
+            });
+            all.insert(session.to_owned(), Arc::downgrade(&feed));
+            feed
+        })
+    }
+
+    pub fn find(&self, session: &str) -> Option<Arc<Feed>> {
+        self.0.lock().get(session)?.upgrade()
+    }
+}
+
+pub(super) struct Feed {
+    pub session: String,
+    registry: Arc<Registry>,
+    state: Mutex<State>,
+    /// Set while a task carries the session on.
+    pub driver: Mutex<Option<Driving>>,
+    /// Held from finding that there is work until its run has started. A cancel in between would
+    /// leave a cancelled run, which a resume takes up again.
+    pub starting: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+pub(super) struct Driving {
+    /// Mail has come since the task last looked.
+    pub has_news: bool,
+    pub tickets: Vec<Ticket>,
+}
+
+#[derive(Default)]
+struct State {
+    listeners: Vec<mpsc::Sender<Notice>>,
+    barrier: Option<mpsc::UnboundedSender<oneshot::Sender<()>>>,
+    run: Arc<str>,
+    step: u32,
+    /// The step's thinking and text so far, for a follower that comes late.
+    draft: Option<[String; 2]>,
+}
+
+impl State {
+    fn live(&self, data: Value) -> Notice {
+        Notice::Live(Live {
+            run: self.run.clone(),
+            step: self.step,
+            data: Arc::new(data),
+        })
+    }
+
+    fn tell(&mut self, notice: &Notice) {
+        (self.listeners).retain(|listener| listener.try_send(notice.clone()).is_ok());
+    }
+}
+
+impl Feed {
+    /// The receiver closes if it falls behind. With `from_start`, it first gets the step so far.
+    pub fn listen(&self, from_start: bool) -> mpsc::Receiver<Notice> {
+        let (sender, receiver) = mpsc::channel(BACKLOG);
+        let mut state = self.state.lock();
+        if let Some(draft) = state.draft.as_ref().filter(|_| from_start) {
+            let start = json!({ "type": "step_start", "step": state.step });
+            let texts = ["thinking", "text"].into_iter().zip(draft);
+            let texts = texts.filter(|(_, text)| !text.is_empty());
+            let texts = texts.map(|(kind, text)| json!({ "type": kind, "text": text }));
+            for data in [start].into_iter().chain(texts) {
+                _ = sender.try_send(state.live(data));
+            }
+        }
+        state.listeners.retain(|listener| !listener.is_closed());
+        state.listeners.push(sender);
+        receiver
+    }
+
+    pub fn publish(&self, event: &Event) {
+        let mut state = self.state.lock();
+        let mut extend = |index: usize, text| {
+            (state.draft.iter_mut()).for_each(|draft| draft[index].push_str(text));
+        };
+        match event {
+            Event::Thinking { text, .. } => extend(0, text),
+            Event::Text { text, .. } => extend(1, text),
+            Event::StepStart { step, .. } => {
+                (state.step, state.draft) = (*step, Some(Default::default()));
+            }
+            Event::Discard { .. } => state.draft = Some(Default::default()),
+            Event::RunStart { id, .. } => {
+                (state.run, state.step, state.draft) = (id.as_str().into(), 0, None);
+                return;
+            }
+            Event::RunEnd(_) => return state.draft = None,
+            Event::ToolCall { .. }
+            | Event::ToolPreview { .. }
+            | Event::ToolProgress { .. }
+            | Event::Custom(_) => {}
+            _ => return,
+        }
+        if !state.listeners.is_empty() && !state.run.is_empty() {
+            let notice = state.live(json!(event));
+            state.tell(&notice);
+        }
+    }
+
+    pub fn fail(&self, why: Refusal) {
+        self.state.lock().tell(&Notice::Failed(why));
+    }
+
+    /// For whoever publishes: each request is to be answered once no event is ready.
+    pub fn take_barrier(&self) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.state.lock().barrier = Some(sender);
+        receiver
+    }
+
+    /// Waits until every event that the run has told by now is published.
+    pub async fn level(&self) {
+        let (done, is_done) = oneshot::channel();
+        let barrier = self.state.lock().barrier.clone();
+        if barrier.is_some_and(|barrier| barrier.send(done).is_ok()) {
+            _ = is_done.await;
+        }
+    }
+
+    pub fn is_driven(&self) -> bool {
+        self.driver.lock().is_some()
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        let mut all = self.registry.lock();
+        if (all.get(&self.session)).is_some_and(|feed| feed.strong_count() == 0) {
+            all.remove(&self.session);
+        }
+    }
+}

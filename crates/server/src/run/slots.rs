@@ -1,0 +1,84 @@
+//! The limits on runs at once.
+
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::Mutex;
+use tenon_agent::{
+    User,
+    serving::{ADMIN, Refusal, Settings},
+};
+
+#[derive(Default)]
+struct Taken {
+    /// By user and session: messages that join one run share its slot.
+    holders: HashMap<String, HashMap<String, usize>>,
+    total: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Slots(Arc<Mutex<Taken>>);
+
+impl Slots {
+    pub fn take(&self, user: &User, session: &str, limits: &Settings) -> Result<Ticket, Refusal> {
+        let mut taken = self.0.lock();
+        let own = taken.holders.get(&user.id);
+        if !own.is_some_and(|own| own.contains_key(session)) {
+            let full = |whose, most, key| {
+                let why =
+                    format!("{whose} as many runs going as `ext.server.{key}` allows ({most})");
+                Err(Refusal::new(429, why + ": try again when one has ended"))
+            };
+            if !user.has_role(ADMIN) && own.map_or(0, HashMap::len) >= limits.max_runs_per_user {
+                return full("you have", limits.max_runs_per_user, "max_runs_per_user");
+            }
+            if taken.total >= limits.max_runs {
+                return full("the server has", limits.max_runs, "max_runs");
+            }
+            taken.total += 1;
+        }
+        let own = taken.holders.entry(user.id.clone()).or_default();
+        *own.entry(session.to_owned()).or_default() += 1;
+        Ok(Ticket(Arc::new(Mutex::new(Some(Slot {
+            taken: self.0.clone(),
+            user: user.id.clone(),
+            session: session.to_owned(),
+        })))))
+    }
+}
+
+struct Slot {
+    taken: Arc<Mutex<Taken>>,
+    user: String,
+    session: String,
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let Taken { holders, total } = &mut *self.taken.lock();
+        let Some(own) = holders.get_mut(&self.user) else {
+            return;
+        };
+        match own.get_mut(&self.session) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => *total -= usize::from(own.remove(&self.session).is_some()),
+        }
+        if own.is_empty() {
+            holders.remove(&self.user);
+        }
+    }
+}
+
+/// A hold on a slot. Whoever first learns that the run has ended gives it back, so that a client
+/// who has its answer can send again at once.
+#[derive(Clone)]
+pub(super) struct Ticket(Arc<Mutex<Option<Slot>>>);
+
+impl Ticket {
+    pub fn give_back(&self) {
+        self.0.lock().take();
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.0.lock().is_some()
+    }
+}
