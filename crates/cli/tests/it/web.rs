@@ -2,7 +2,7 @@
 
 mod render;
 mod search;
-mod site;
+pub mod site;
 
 use std::io::Write;
 
