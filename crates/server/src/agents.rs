@@ -170,15 +170,23 @@ impl Agents {
         options
     }
 
+    /// Whether the current agent is the one for it.
+    pub fn is_own(&self, work: &Work) -> bool {
+        self.is_here(work) && is_served(work.options())
+    }
+
+    fn is_here(&self, work: &Work) -> bool {
+        (work.options().folder.as_deref()).is_none_or(|folder| folder == self.setup.folder())
+    }
+
     /// A run that began elsewhere goes on with the guards of its own project and agent file.
     pub async fn for_work(&self, work: &Work) -> Result<Agent, Error> {
         let folder = work.options().folder.as_deref();
-        let is_here = folder.is_none_or(|folder| folder == self.setup.folder());
-        if is_here && is_served(work.options()) {
+        if self.is_own(work) {
             return Ok(self.current().agent.clone());
         }
         // `--trust` was said of this folder only.
-        let setup = if is_here {
+        let setup = if self.is_here(work) {
             self.setup.clone()
         } else {
             self.setup.clone().trust(false)

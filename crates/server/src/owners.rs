@@ -82,9 +82,12 @@ pub(crate) async fn claim(store: &Arc<dyn Store>, id: &str, user: &User) -> Resu
     }
     match owned_by {
         Some(owner) if owner == user.id => Ok(()),
-        Some(owner) if is_admin => Ok(_ = store
-            .swap_state(&visited(&owner), id, None, Some(""))
-            .await?),
+        Some(owner) if is_admin => {
+            store
+                .swap_state(&visited(&owner), id, None, Some(""))
+                .await?;
+            Ok(())
+        }
         None if is_admin => Ok(()),
         _ => Err(unknown(id)),
     }

@@ -175,6 +175,8 @@ async fn keep_up(app: &App) {
         sleep(LOOK_FOR_CHANGES).await;
         app.agents.fresh().await;
         app.runner.end_idle_sessions();
+        // A store that is down is asked again in a second.
+        _ = app.runner.revisit_stalled().await;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Who is asking.
 
 mod page;
+mod passes;
 mod secrets;
 mod tokens;
 

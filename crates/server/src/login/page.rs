@@ -8,7 +8,7 @@ use axum::{
 };
 use tenon_agent::User;
 
-use super::{COOKIE, cookie, tokens::COOKIE_LIFE};
+use super::{COOKIE, cookie, passes::COOKIE_LIFE};
 use crate::{
     app::{App, Shared},
     console::{own_page, prefers_chinese},

@@ -1,4 +1,4 @@
-//! Tokens, login links and cookies. All are in the store, as hashes, so every node has them.
+//! Users and their tokens. Like links and cookies, they are kept in the store, as hashes.
 
 use std::sync::Arc;
 
@@ -12,10 +12,6 @@ use tenon_agent::{
 use super::secrets::{hash, random};
 use crate::now;
 
-const HOUR: u64 = 3_600_000;
-pub(super) const COOKIE_LIFE: u64 = 30 * 24 * HOUR;
-/// A page's ticket is good for the period that it was made in, and the next.
-const TICKET_PERIOD: u64 = 12 * HOUR;
 const LONGEST_NAME: usize = 64;
 /// The command line's user, and the library's default one.
 const OTHERS_NAMES: [&str; 2] = ["local", "user"];
@@ -39,29 +35,19 @@ struct Stored {
     token_hash: String,
 }
 
-/// A cookie or a link's code.
-#[derive(Serialize, Deserialize)]
-struct Pass {
-    user: String,
-    /// Ties it to the user's token, so that it ends with that. None for a link to the admin's login,
-    /// whose token only the server may know.
-    seal: Option<String>,
-    expires: u64,
-}
-
 /// A store's users.
 #[derive(Clone)]
 pub struct Logins {
-    store: Arc<dyn Store>,
+    pub(super) store: Arc<dyn Store>,
     admin_hash: Option<String>,
 }
 
-fn space(table: &str) -> Space {
+pub(super) fn space(table: &str) -> Space {
     // No extension can have this name.
     Space::new(Scope::Agent, table, "server/logins")
 }
 
-fn encode(value: &impl Serialize) -> Result<String, Refusal> {
+pub(super) fn encode(value: &impl Serialize) -> Result<String, Refusal> {
     serde_json::to_string(value).map_err(|error| Refusal::new(500, error))
 }
 
@@ -74,7 +60,7 @@ fn check_name(what: &str, name: &str) -> Result<(), Refusal> {
         .ok_or_else(|| Refusal::new(400, why()))
 }
 
-fn no_such_user(name: &str) -> Refusal {
+pub(super) fn no_such_user(name: &str) -> Refusal {
     let name = tenon_text::one_line(name, LONGEST_NAME);
     Refusal::new(
         404,
@@ -176,21 +162,6 @@ impl Logins {
         Ok(accounts)
     }
 
-    /// A code for `/login?code=`, which logs `name` in once, within an hour.
-    pub async fn code(&self, name: &str) -> Result<String, Refusal> {
-        self.issue("codes", name, HOUR, name != ADMIN).await
-    }
-
-    pub(super) async fn cookie(&self, name: &str) -> Result<String, Refusal> {
-        self.issue("cookies", name, COOKIE_LIFE, true).await
-    }
-
-    pub(super) async fn forget_cookie(&self, cookie: &str) -> Result<(), Refusal> {
-        self.take::<Pass>("cookies", &hash(&[cookie]))
-            .await
-            .map(drop)
-    }
-
     pub(super) async fn user_of_token(&self, token: &str) -> Result<Option<User>, Refusal> {
         let given = hash(&[token]);
         let name = match self
@@ -208,52 +179,8 @@ impl Logins {
             .map(|(user, _)| user))
     }
 
-    pub(super) async fn user_of_cookie(&self, cookie: &str) -> Result<Option<User>, Refusal> {
-        let pass = self.get("cookies", &hash(&[cookie])).await?;
-        self.holder(pass.map(|(pass, _)| pass), cookie).await
-    }
-
-    pub(super) async fn redeem(&self, code: &str) -> Result<Option<User>, Refusal> {
-        let pass = self.take("codes", &hash(&[code])).await?;
-        self.holder(pass, code).await
-    }
-
-    /// What stands for a login in the addresses of one page's files: the newer of two that are good.
-    pub(crate) async fn tickets(
-        &self,
-        extension: &str,
-        page: &str,
-    ) -> Result<[String; 2], Refusal> {
-        let key: String = loop {
-            match self.get("keys", "pages").await? {
-                Some((key, _)) => break key,
-                None => {
-                    _ = self
-                        .swap("keys", "pages", None, Some(&encode(&random()?)?))
-                        .await?
-                }
-            }
-        };
-        let period = now() / TICKET_PERIOD;
-        let periods = [period, period.saturating_sub(1)];
-        Ok(periods.map(|period| hash(&[&key, extension, page, &period.to_string()])))
-    }
-
-    /// Removes the cookies and codes that have expired.
-    pub(crate) async fn sweep(&self) -> Result<(), Refusal> {
-        for table in ["cookies", "codes"] {
-            for key in self.store.state_keys(&space(table)).await? {
-                let found = self.get::<Pass>(table, &key).await?;
-                if let Some((_, text)) = found.filter(|(pass, _)| pass.expires <= now()) {
-                    self.swap(table, &key, Some(&text), None).await?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// With the hash of their token.
-    async fn user(&self, name: &str) -> Result<Option<(User, String)>, Refusal> {
+    pub(super) async fn user(&self, name: &str) -> Result<Option<(User, String)>, Refusal> {
         if let Some(token_hash) = self.admin_hash.as_ref().filter(|_| name == ADMIN) {
             return Ok(Some((
                 User::new(ADMIN).with_role(ADMIN),
@@ -269,43 +196,8 @@ impl Logins {
         }))
     }
 
-    async fn issue(
-        &self,
-        table: &str,
-        name: &str,
-        life: u64,
-        is_sealed: bool,
-    ) -> Result<String, Refusal> {
-        let (secret, mut seal) = (random()?, None);
-        if is_sealed {
-            let (_, token_hash) = self.user(name).await?.ok_or_else(|| no_such_user(name))?;
-            seal = Some(hash(&[&secret, &token_hash]));
-        }
-        let pass = encode(&Pass {
-            user: name.to_owned(),
-            seal,
-            expires: now() + life,
-        })?;
-        self.swap(table, &hash(&[&secret]), None, Some(&pass))
-            .await?;
-        Ok(secret)
-    }
-
-    async fn holder(&self, pass: Option<Pass>, secret: &str) -> Result<Option<User>, Refusal> {
-        let Some(pass) = pass.filter(|pass| pass.expires > now()) else {
-            return Ok(None);
-        };
-        let is_intact = |token_hash: &str| {
-            (pass.seal.as_ref()).is_none_or(|seal| *seal == hash(&[secret, token_hash]))
-        };
-        let found = self.user(&pass.user).await?;
-        Ok(found
-            .filter(|(_, token_hash)| is_intact(token_hash))
-            .map(|(user, _)| user))
-    }
-
     /// With its text, for a swap.
-    async fn get<T: DeserializeOwned>(
+    pub(super) async fn get<T: DeserializeOwned>(
         &self,
         table: &str,
         key: &str,
@@ -319,7 +211,7 @@ impl Logins {
     }
 
     /// Of two who take the same key, one gets it.
-    async fn take<T: DeserializeOwned>(
+    pub(super) async fn take<T: DeserializeOwned>(
         &self,
         table: &str,
         key: &str,
@@ -332,7 +224,7 @@ impl Logins {
         Ok(None)
     }
 
-    async fn swap(
+    pub(super) async fn swap(
         &self,
         table: &str,
         key: &str,

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::StreamExt;
 use tenon_agent::{Error, Event, serving::Refusal, store::StoreError};
 
-use super::{Runner, feed::Feed, slots::Ticket, work::Work};
+use super::{Runner, feed::Feed, slots::Ticket, work::Next};
 
 const BUSY_RETRY: Duration = Duration::from_millis(100);
 const STORE_RETRY: Duration = Duration::from_secs(1);
@@ -76,15 +76,28 @@ impl Runner {
     /// Gives the position that it began at, or none if there was nothing to do.
     async fn carry_once(&self, feed: &Feed, reached: Option<u64>) -> Result<Option<u64>, Error> {
         let mut starting = Some(feed.starting.lock().await);
-        let found = Work::find(&self.store, &feed.session).await?;
-        // Work that the last pass made no progress on would be tried for ever.
-        let Some((work, position)) = found.filter(|(_, position)| Some(*position) != reached)
-        else {
-            return Ok(None);
+        let found = Next::find(&self.store, &feed.session).await?;
+        let (work, position) = match found {
+            // Work that the last pass made no progress on would be tried for ever.
+            Next::Work(work, position) if Some(position) != reached => (work, position),
+            Next::Stalled => {
+                self.stalled.lock().insert(feed.session.clone());
+                return Ok(None);
+            }
+            _ => return Ok(None),
         };
+        if !self.agents.is_own(&work) {
+            // Building its agent is dear, and in vain while another process has the session.
+            drop(self.store.lease(&feed.session).await?);
+            if self.position(&feed.session).await? != position {
+                return Ok(Some(position));
+            }
+        }
         let agent = self.agents.for_work(&work).await?;
         drop(work);
-        let mut events = self.carrier.carry(agent.session(&feed.session));
+        // Once another writer has let go, what was found here may no longer be there.
+        let session = agent.session(&feed.session).patience(Duration::ZERO);
+        let mut events = self.carrier.carry(session);
         let (mut barrier, mut holds_lease) = (feed.take_barrier(), false);
         let patience = tokio::time::sleep(STORE_RETRY);
         tokio::pin!(patience);

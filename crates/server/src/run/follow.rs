@@ -13,7 +13,8 @@ use tokio::sync::mpsc;
 
 use super::{
     feed::{BACKLOG, Feed, Live, Notice},
-    teller::{Frame, Mark, Teller},
+    frame::{Frame, Mark},
+    teller::Teller,
 };
 use crate::owners;
 

@@ -5,12 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tenon_agent::{
-    serving::is_served,
-    store::{Filter, StoreError},
-};
+use tenon_agent::store::{Filter, StoreError};
 
-use super::{HANDOVER, Runner, work::Work};
+use super::{
+    HANDOVER, Runner,
+    work::{Next, has_served_message},
+};
 
 const STORE_RETRY: Duration = Duration::from_secs(2);
 
@@ -31,14 +31,41 @@ impl Runner {
                 continue;
             }
             let inbox = self.store.inbox(&session.id, 0).await?;
-            let work = Work::of(&self.store, &session, inbox).await?;
-            if work.is_some_and(|work| is_served(work.options())) && !self.is_running(&session.id) {
+            if Next::of(&self.store, &session, &inbox)
+                .await?
+                .is_a_servers()
+            {
+                count += usize::from(!self.is_running(&session.id));
                 self.carry_on(&session.id, None);
-                count += 1;
+            } else if has_served_message(&inbox) {
+                self.stalled.lock().insert(session.id);
             }
         }
         if count > 0 {
             tracing::info!("resuming unfinished sessions: {count}");
+        }
+        Ok(())
+    }
+
+    /// Looks at the sessions whose messages wait behind a run that is not this server's to end: its
+    /// question may have expired, or been answered on the command line.
+    pub async fn revisit_stalled(self: &Arc<Self>) -> Result<(), StoreError> {
+        let stalled: Vec<_> = self.stalled.lock().iter().cloned().collect();
+        for id in stalled {
+            // Out first, so that a message which stalls meanwhile puts it back.
+            self.stalled.lock().remove(&id);
+            let looking = async {
+                let is_due = Next::find(&self.store, &id).await?.is_a_servers();
+                if is_due {
+                    self.carry_on(&id, None);
+                }
+                Ok(!is_due && has_served_message(&self.store.inbox(&id, 0).await?))
+            };
+            let still_waits: Result<_, StoreError> = looking.await;
+            if still_waits != Ok(false) {
+                self.stalled.lock().insert(id);
+            }
+            still_waits?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod carrier;
 mod driver;
 mod feed;
 mod follow;
+mod frame;
 mod life;
 mod slots;
 mod teller;
@@ -11,7 +12,7 @@ mod turn;
 mod work;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -19,9 +20,9 @@ use std::{
 pub use carrier::{Carrier, InProcess};
 use feed::Feeds;
 pub(crate) use follow::Follower;
+pub(crate) use frame::{Frame, Mark};
 use parking_lot::Mutex;
 use slots::Slots;
-pub(crate) use teller::{Frame, Mark};
 use tenon_agent::{
     ApprovalRequest, CancellationToken, Decision, Error, RunOptions, Session, Store, Submitted,
     User, UserMessage,
@@ -49,6 +50,8 @@ pub(crate) struct Runner {
     driven: watch::Sender<usize>,
     /// Since when each session that has not had `session_end` is idle.
     idle: Mutex<HashMap<String, Instant>>,
+    /// Those whose messages wait behind a run that waits.
+    stalled: Mutex<HashSet<String>>,
     /// No more runs begin.
     draining: CancellationToken,
     /// Those that are left are given up, for the next start.
@@ -67,6 +70,7 @@ impl Runner {
             slots: Slots::default(),
             driven: watch::Sender::new(0),
             idle: Mutex::default(),
+            stalled: Mutex::default(),
             draining: CancellationToken::new(),
             abandoned: CancellationToken::new(),
             closed: CancellationToken::new(),

@@ -10,9 +10,9 @@ use tenon_agent::{
 
 use super::{
     follow::Follower,
+    frame::{Frame, Mark},
     slots::Ticket,
-    teller::{Frame, Mark},
-    work::Work,
+    work::Next,
 };
 
 pub(super) enum Cause {
@@ -135,7 +135,7 @@ impl Turn {
             return Ok(false);
         }
         let (store, session) = (follower.store.clone(), follower.feed.session.clone());
-        let is_stalled = Work::find(&store, &session).await?.is_none();
+        let is_stalled = !matches!(Next::find(&store, &session).await?, Next::Work(..));
         let inbox = store.inbox(&session, 0).await?;
         let (outcome, kind, why) = if inbox.iter().any(|posted| has_key(posted, key)) {
             if !is_stalled {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tenon_agent::{
     Outcome, RunOptions, Store,
     journal::RunStart,
+    serving::is_served,
     store::{Mail, Posted, SessionSummary, StoreError},
 };
 
@@ -18,48 +19,80 @@ pub(crate) enum Work {
 }
 
 impl Work {
-    /// Also gives the journal's length.
-    pub async fn find(store: &Arc<dyn Store>, id: &str) -> Result<Option<(Self, u64)>, StoreError> {
-        // The inbox first: mail that a run takes in between is then seen in one of the two.
-        let inbox = store.inbox(id, 0).await?;
-        let Some(session) = store.session(id).await? else {
-            return Ok(None);
-        };
-        let work = Self::of(store, &session, inbox).await?;
-        Ok(work.map(|work| (work, session.position)))
-    }
-
-    pub async fn of(
-        store: &Arc<dyn Store>,
-        session: &SessionSummary,
-        inbox: Vec<Posted>,
-    ) -> Result<Option<Self>, StoreError> {
-        let digest = &session.digest;
-        let is_decided = (inbox.iter()).any(|posted| matches!(posted.mail, Mail::Decision { .. }));
-        let mut messages = inbox.into_iter().filter_map(|posted| match posted.mail {
-            Mail::Message { options, .. } => Some(options),
-            _ => None,
-        });
-        let is_resumed = match digest.outcome {
-            None if digest.run.is_some() => true,
-            Some(Outcome::Waiting) => {
-                let has_expired = digest.approvals.iter().all(|request| request.is_expired());
-                is_decided
-                    || messages
-                        .any(|sent| has_expired || Some(&sent.user.id) == digest.user.as_ref())
-            }
-            _ => return Ok(messages.next().map(Self::Begin)),
-        };
-        Ok(match is_resumed {
-            true => (store.last_run(&session.id).await?).map(|start| Self::Resume(Box::new(start))),
-            false => None,
-        })
-    }
-
     pub fn options(&self) -> &RunOptions {
         match self {
             Self::Resume(start) => &start.options,
             Self::Begin(options) => options,
         }
     }
+}
+
+pub(super) enum Next {
+    Nothing,
+    /// Messages wait behind another user's run, which waits for a person.
+    Stalled,
+    /// With the journal's length.
+    Work(Work, u64),
+}
+
+impl Next {
+    pub async fn find(store: &Arc<dyn Store>, id: &str) -> Result<Self, StoreError> {
+        // The inbox first: mail that a run takes in between is then seen in one of the two.
+        let inbox = store.inbox(id, 0).await?;
+        match store.session(id).await? {
+            Some(session) => Self::of(store, &session, &inbox).await,
+            None => Ok(Self::Nothing),
+        }
+    }
+
+    pub async fn of(
+        store: &Arc<dyn Store>,
+        session: &SessionSummary,
+        inbox: &[Posted],
+    ) -> Result<Self, StoreError> {
+        let (digest, senders): (_, Vec<_>) = (&session.digest, senders(inbox).collect());
+        let is_resumed = match (digest.outcome, senders.first()) {
+            (None, _) if digest.run.is_some() => true,
+            (Some(Outcome::Waiting), _) => {
+                let has_expired = digest.approvals.iter().all(|request| request.is_expired());
+                let is_its_own = |sent: &&RunOptions| Some(&sent.user.id) == digest.user.as_ref();
+                (inbox.iter()).any(|posted| matches!(posted.mail, Mail::Decision { .. }))
+                    || senders.iter().any(|sent| has_expired || is_its_own(sent))
+            }
+            (_, Some(&first)) => {
+                return Ok(Self::Work(
+                    Work::Begin(Box::new(first.clone())),
+                    session.position,
+                ));
+            }
+            (_, None) => false,
+        };
+        if !is_resumed {
+            return Ok(if senders.is_empty() {
+                Self::Nothing
+            } else {
+                Self::Stalled
+            });
+        }
+        let start = store.last_run(&session.id).await?;
+        Ok(start.map_or(Self::Nothing, |start| {
+            Self::Work(Work::Resume(Box::new(start)), session.position)
+        }))
+    }
+
+    pub fn is_a_servers(&self) -> bool {
+        matches!(self, Self::Work(work, _) if is_served(work.options()))
+    }
+}
+
+/// The options of each message that waits.
+fn senders(inbox: &[Posted]) -> impl Iterator<Item = &RunOptions> {
+    inbox.iter().filter_map(|posted| match &posted.mail {
+        Mail::Message { options, .. } => Some(&**options),
+        _ => None,
+    })
+}
+
+pub(super) fn has_served_message(inbox: &[Posted]) -> bool {
+    senders(inbox).any(is_served)
 }

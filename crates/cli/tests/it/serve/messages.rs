@@ -369,3 +369,23 @@ fn an_idle_session_is_ended() {
     served.admin().say("s", "Hi").is(200);
     wait_until("it is ended", || served.log().contains("bye s"));
 }
+
+#[test]
+fn a_message_behind_the_command_lines_question_runs_once_that_is_answered_there() {
+    let sandbox = Sandbox::new([write("a"), Reply::text("Did a."), Reply::text("Yes?")]);
+    sandbox.configure("[ext.permissions]\nask = [\"write_file\"]");
+    sandbox
+        .tenon(&["run", "--session", "s", "Write a"])
+        .exits(3);
+    let served = Served::start(&sandbox);
+    assert_eq!(
+        served.admin().say("s", "Hi").is(200)["reason"]["kind"],
+        "queued"
+    );
+    let waiting = served.admin().get("/api/approvals").is(200);
+    sandbox
+        .tenon(&["approve", waiting[0]["id"].as_str().unwrap()])
+        .exits(0);
+    assert!(sandbox.server.wait_for_requests(3, PATIENCE));
+    assert_eq!(sandbox.conversation().pop().unwrap().1, "Hi");
+}
