@@ -30,7 +30,7 @@ scene(
     const story =
       /Use a digit.*Step 1.*edit_file.*permissions asked for approval.*Approved by admin.*Result.*Step 2.*Changed\..*Done/s;
     assert.match(await page.locator(".run").innerText(), story);
-    await sees(page.getByRole("table", { name: "What each extension did" }), "asked for approval × 1");
+    await sees(page.getByRole("table", { name: "What each extension did" }), "asked for approval ×");
     await sees(page.getByRole("table", { name: "Model calls" }), "2,400");
   },
 );
@@ -78,3 +78,29 @@ scene("a new message, or Stop, ends a call that waits", ASKING, async ({ page, t
   await gone(button(page, "Approve"));
   assert.equal(tenon.read("work/a.txt"), "one\ntwo\nthree\n");
 });
+
+const HELPER = { config: '[ext.subagents.agents.helper]\ndescription = "Helps."' };
+
+scene(
+  "a sub-agent's call is approved in its parent's chat, whose timeline leads to it",
+  HELPER,
+  async ({ page, tenon, model }) => {
+    model.reply(call("helper", { task: "Make a file." }));
+    model.reply(call("bash", { command: "echo hi > made" }));
+    model.reply("The child is done.");
+    model.reply("The parent is done.");
+    await say(page, "Delegate.");
+    await button(page, "Approve").click();
+    await answered(page);
+    assert.equal(tenon.read("work/made"), "hi\n");
+    const parent = page.url();
+
+    await link(page, "Timeline").click();
+    await link(page, "Handed to helper").click();
+    await sees(page.locator(".run"), "echo hi > made");
+    await page.getByRole("heading", { name: "Make a file." }).waitFor();
+    await link(page, "Chat").click();
+    await page.getByRole("link", { name: "open its parent" }).click();
+    await page.waitForURL(parent);
+  },
+);

@@ -211,3 +211,42 @@ scene("the answer shown is the one that was delivered", { files: SIGNATURE }, as
   await answered(page);
   assert.deepEqual(await answers(page), ["Signed: Hello."]);
 });
+
+scene("a message whose receipt was lost is not delivered twice", {}, async ({ page, model }) => {
+  model.reply("Once.");
+  await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await say(page, "Only once.");
+  await sees(page.getByRole("alert"), "Not sent");
+  await button(page, "Send").click();
+  await answered(page);
+  assert.deepEqual(await page.locator(".user").allInnerTexts(), ["Only once."]);
+  assert.equal(model.requests.length, 1);
+});
+
+const SHELL = { config: '[ext.permissions]\nallow = ["bash"]' };
+
+scene("a written file shows as a diff, and a command's output while it runs", SHELL, async ({ page, tenon, model }) => {
+  const command = "seq 101 103; for i in $(seq 600); do test -e go && break; sleep 0.1; done";
+  // Progress is not stored, so the page must be following before the calls run.
+  const following = gate();
+  model.reply(
+    OPENING,
+    following,
+    call("write_file", { path: "new.txt", content: "fresh\n" }),
+    call("bash", { command }),
+  );
+  model.reply("Done.");
+  await say(page, "Go.");
+  await sees(transcript(page), "The first half.");
+  following.open();
+  await sees(page.locator(".code", { hasText: "Output so far" }), "102");
+  await sees(page.locator(".diff"), "+++ new.txt");
+  tenon.write("work/go", "");
+  await answered(page);
+  await page.reload();
+  await answered(page);
+  assert.deepEqual(
+    (await page.locator(".added").allInnerTexts()).map((line) => line.trim()),
+    ["+fresh"],
+  );
+});

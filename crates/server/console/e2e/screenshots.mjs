@@ -1,8 +1,9 @@
 // Pictures of every page, in each theme, language and size, into test-results/screenshots.
+// Arguments name the only pages to take.
 
 import { DESKTOP, launch, logIn, newPage, PHONE } from "./support/browser.mjs";
 import { call, thinking } from "./support/model.mjs";
-import { BOARD, startTenon, TROUBLE } from "./support/tenon.mjs";
+import { BOARD, startTenon } from "./support/tenon.mjs";
 
 const SOURCE = `def fetch(url, tries=3):
     for attempt in range(tries):
@@ -13,6 +14,12 @@ const SOURCE = `def fetch(url, tries=3):
     raise GaveUp(url)
 `;
 
+const CALENDAR = `
+page("week", #{ title: "Calendar", icon: "clock", module: "week.js" });
+page_file("week.js", "export default ({ days }) => days.length;");
+on("context", |step| if text_of(step.input).contains("incident") { throw "the calendar is not reachable"; });
+`;
+
 async function fill(tenon) {
   const { model, say } = tenon;
   model.reply(
@@ -20,7 +27,7 @@ async function fill(tenon) {
   );
   await say("migration", "数据库迁移应该怎么做？");
   model.reply({ status: 400, message: "the prompt is not allowed" });
-  await say("failed", "Summarise the incident, and do not stumble");
+  await say("failed", "Summarise the incident");
 
   const edit = call("edit_file", { path: "client.py", old_text: "sleep(1)", new_text: "sleep(2**attempt)" });
   for (const session of ["retries", "waiting"]) {
@@ -35,6 +42,12 @@ async function fill(tenon) {
     model.reply("`fetch` now waits **1, 2 and 4 seconds**. To try it:\n\n```sh\npytest tests/test_client.py\n```");
     await tenon.api("POST", `/api/approvals/${approvals[0].id}`, { approve: true });
   }
+  const steps = [
+    { phase: "Check the tree", status: "done" },
+    { phase: "Push", status: "in_progress" },
+    { phase: "Report", status: "pending" },
+  ];
+  model.reply(call("update_plan", { steps }), call("bash", { command: "ls" }), call("read_file", { path: "absent" }));
   model.reply(call("bash", { command: "git push origin main" }));
   await say("push", "Push the branch");
 
@@ -42,13 +55,13 @@ async function fill(tenon) {
     await tenon.api("POST", "/api/ext/board/tasks", { title });
   }
   await tenon.api("POST", "/api/ext/board/tasks/1/toggle");
-  await tenon.api("POST", "/api/ext/trouble/say", { text: "the index is older than its files" });
 }
 
-const PAGES = {
+const ALL = {
   new: "/chat",
   chat: "/chat/retries",
   "chat-approval": "/chat/waiting",
+  "chat-plan": "/chat/push",
   "chat-table": "/chat/migration",
   "chat-failed": "/chat/failed",
   sessions: "/sessions",
@@ -63,13 +76,17 @@ const PAGES = {
   logs: "/logs",
   module: "/ext/board/tasks",
   iframe: "/ext/board/progress",
-  broken: "/ext/trouble/throws",
+  broken: "/ext/calendar/week",
 };
+
+const wanted = process.argv.slice(2);
+const pages = Object.entries(ALL).filter(([name]) => wanted.length === 0 || wanted.includes(name));
 
 const browser = await launch();
 const tenon = await startTenon({
   config: '[ext.permissions]\nask = ["edit_file"]',
-  extensions: [...BOARD, ...TROUBLE],
+  extensions: BOARD,
+  files: { "home/extensions/calendar.rhai": CALENDAR },
 });
 try {
   await fill(tenon);
@@ -77,7 +94,7 @@ try {
     for (const locale of ["en", "zh"]) {
       const page = await newPage(browser, tenon.url, { ...screen, locale });
       await logIn(page, tenon.token);
-      for (const [name, path] of Object.entries(PAGES)) {
+      for (const [name, path] of pages) {
         await page.goto(path);
         await page.locator("main h1").waitFor();
         await page.waitForFunction(() => !document.querySelector(".loading"));

@@ -69,6 +69,8 @@ export interface Session {
   user: string | null;
   outcome: Outcome | null;
   running: boolean;
+  /** Of a sub-agent's session. */
+  parent?: string | null;
 }
 
 export interface SessionDetail extends Session {

@@ -73,12 +73,18 @@ function Chat({ id, exists }: { id: string; exists: boolean }) {
           <IconButton className="jump" icon="down" label={t("chat.latest")} onClick={tail.jump} />
         )}
         {stream === "lost" && !isOffline && <Notice tone="warn">{t("chat.reconnecting")}</Notice>}
-        <Composer
-          draftName={exists ? id : "new"}
-          isWaiting={approvals.length > 0}
-          onSend={submit}
-          onStop={running || approvals.length > 0 ? () => api("POST", path`/api/sessions/${id}/cancel`) : undefined}
-        />
+        {session?.parent ? (
+          <Link className="button" to={path`/chat/${session.parent}`}>
+            {t("chat.parent")}
+          </Link>
+        ) : (
+          <Composer
+            draftName={exists ? id : "new"}
+            isWaiting={approvals.length > 0}
+            onSend={submit}
+            onStop={running || approvals.length > 0 ? () => api("POST", path`/api/sessions/${id}/cancel`) : undefined}
+          />
+        )}
       </div>
     </div>
   );

@@ -3,7 +3,7 @@ import type { RunEnd } from "../api/types";
 import { useShared } from "../app/shared";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { useText } from "../i18n";
-import { Copy } from "../ui/Code";
+import { Copy, Ticked } from "../ui/Code";
 import { Markdown } from "../ui/Markdown";
 import { Fold, outcomeTone } from "../ui/parts";
 import { Notice, Spinner } from "../ui/states";
@@ -114,7 +114,7 @@ function End({ end, alone }: { end: RunEnd; alone: boolean }) {
           tone={outcome === "done" ? "plain" : outcomeTone(outcome)}
           title={[term("outcome", outcome), reason?.by].filter(Boolean).join(" · ")}
         >
-          {reason?.message}
+          {reason && <Ticked text={reason.message} />}
         </Notice>
       )}
       {outcome === "done" && text && (

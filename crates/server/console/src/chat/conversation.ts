@@ -3,6 +3,7 @@
 import { isRecord } from "../api/client";
 import type { Positioned } from "../api/stream";
 import type { Approval, Decision, Part, RunEnd, RunEvent } from "../api/types";
+import { isDiff } from "../ui/Code";
 
 export interface Call {
   kind: "call";
@@ -93,9 +94,11 @@ function apply(state: Conversation, event: RunEvent) {
       return Object.assign(state, { run: event.id, running: true });
     case "message": {
       const { author, extension, text, images } = event;
-      if (extension) return items.push({ kind: "context", extension, text });
+      // It may be stored only with the step that answers it, whose text has begun to arrive.
+      const at = items.findLastIndex((item) => !isDraft(item)) + 1;
+      if (extension) return items.splice(at, 0, { kind: "context", extension, text });
       state.heard = [...state.heard, { author, position: state.position }];
-      return items.push({ kind: "user", author, text, images });
+      return items.splice(at, 0, { kind: "user", author, text, images });
     }
     case "text":
     case "thinking": {
@@ -174,7 +177,9 @@ export function reduce(before: Conversation, action: Action): Conversation {
 
 /** The tool's own diff is sent only live. After a reload, the file tools' arguments give one with no context. */
 export function changeOf({ name, args, preview }: Call) {
-  if (preview || !isRecord(args)) return preview;
+  if (!isRecord(args)) return;
+  // An argument that looks like a diff, such as a command, is not one.
+  if (preview && isDiff(preview) && !Object.values(args).includes(preview)) return preview;
   const marked = (mark: string, text: string) =>
     (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []).map((line) => mark + line);
   const { old_text, new_text, content } = args;

@@ -49,6 +49,8 @@ export function Chains({ points }: { points: Point[] }) {
 
 function Chain({ point }: { point: Point }) {
   const { t, term, number, micros } = useText();
+  const priority = ({ priority }: Hook) =>
+    Math.abs(priority) < 2 ** 31 - 1 ? number(priority) : t(priority < 0 ? "ext.first" : "ext.last");
   const who = ({ extension, always }: Hook, index: number) => (
     <span className="row tight">
       <span className="ordinal">{index + 1}</span>
@@ -67,14 +69,15 @@ function Chain({ point }: { point: Point }) {
         rows={point.hooks}
         columns={[
           { name: t("col.extension"), kind: "main", cell: who },
-          { name: t("ext.priority"), kind: "number wide", cell: (hook) => number(hook.priority) },
+          { name: t("ext.priority"), kind: "number wide", cell: priority },
           { name: t("col.calls"), kind: "number wide", cell: (hook) => number(hook.calls) },
           { name: t("ext.mean"), kind: "number", cell: (hook) => micros(hook.calls ? hook.micros / hook.calls : null) },
           { name: t("ext.slowest"), kind: "number wide", cell: (hook) => micros(hook.calls ? hook.max_micros : null) },
           {
             name: t("ext.timeout"),
             kind: "number wide",
-            cell: (hook) => micros(hook.timeout_ms && hook.timeout_ms * 1000),
+            cell: (hook) =>
+              hook.timeout_ms ? micros(hook.timeout_ms * 1000) : <span className="muted">{t("ext.usual")}</span>,
           },
           { name: t("col.failures"), kind: "number", cell: (hook) => <FailureCount count={hook.failures} /> },
         ]}

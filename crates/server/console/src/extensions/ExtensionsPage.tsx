@@ -84,7 +84,7 @@ function Installed({ all }: { all: Extensions }) {
   const describe = (row: Extension) => (
     <>
       <ExtensionLink name={row.name} />
-      <small className="clip muted">{gives(row)}</small>
+      <small className="clip muted">{gives(row) || t("ext.idle")}</small>
     </>
   );
   return (

@@ -30,12 +30,14 @@ export const runs = {
   "chat.missingHint": ["It was deleted, or it is someone else's.", "它已被删除，或属于其他用户。"],
   "chat.hookFailed": ["{extension} failed at {point}", "{extension} 在 {point} 处出错"],
   "chat.notStored": ["An extension took this message; it is not in the history.", "此消息已由扩展处理，不会写入历史。"],
+  "chat.parent": ["A sub-agent's session: open its parent", "这是子智能体的会话，打开上级会话"],
   "chat.plan": ["Plan", "计划"],
 
   "call.arguments": ["Arguments", "参数"],
   "call.result": ["Result", "结果"],
   "call.output": ["Output so far", "当前输出"],
   "call.change": ["Change", "变更"],
+  "call.preview": ["Preview", "预览"],
   "call.by": ["called by {caller}", "由 {caller} 调用"],
   "call.running": ["Running", "运行中"],
   "call.waiting": ["Waiting", "等待中"],
@@ -54,7 +56,7 @@ export const runs = {
 
   "outcome.running": ["Running", "运行中"],
   "outcome.done": ["Done", "已完成"],
-  "outcome.waiting": ["Waiting for approval", "等待审批"],
+  "outcome.waiting": ["Needs approval", "等待审批"],
   "outcome.stopped": ["Stopped", "已终止"],
   "outcome.cancelled": ["Cancelled", "已取消"],
   "outcome.failed": ["Failed", "失败"],

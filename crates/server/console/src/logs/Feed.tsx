@@ -70,7 +70,7 @@ export function Feed({ channel }: { channel: string }) {
         </button>
       </div>
       {error && <Notice>{error}</Notice>}
-      <div className="feed">
+      <div className={channel === "logs" ? "feed" : "feed events"}>
         <div
           className="feed-scroll"
           ref={tail.ref}

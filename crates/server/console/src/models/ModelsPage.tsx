@@ -1,6 +1,7 @@
 import { useQuery } from "../api/query";
 import type { Model } from "../api/types";
 import { useText } from "../i18n";
+import { Ticked } from "../ui/Code";
 import { Badge, Facts, Page } from "../ui/parts";
 import { Empty, Loaded, Notice } from "../ui/states";
 
@@ -52,7 +53,11 @@ function Preset({ model }: { model: Model }) {
           [t("models.fallback"), fallback.join(" → ")],
         ]}
       />
-      {error && <Notice past>{error}</Notice>}
+      {error && (
+        <Notice past>
+          <Ticked text={error} />
+        </Notice>
+      )}
     </section>
   );
 }

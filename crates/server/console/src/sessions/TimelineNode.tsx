@@ -3,7 +3,7 @@ import { Link } from "react-router-dom";
 import { isRecord, path } from "../api/client";
 import { CallStatus } from "../chat/ToolCall";
 import { useText, type Text } from "../i18n";
-import { Arguments, asText, gist, visible } from "../ui/Code";
+import { Arguments, asText, Code, gist, Ticked, visible } from "../ui/Code";
 import { Fold, OutcomeBadge, outcomeTone } from "../ui/parts";
 import type { Tone } from "../ui/states";
 import type { Node } from "./timeline";
@@ -14,6 +14,8 @@ interface Line {
   what?: ReactNode;
   tone?: Tone;
   quote?: string | null;
+  /** A hook's own words. */
+  reason?: string | null;
   asides?: (string | false | null | undefined)[];
 }
 
@@ -68,7 +70,7 @@ function lineOf(node: Node, { t, term, micros, number }: Text): Line {
           </>
         ),
         tone: verdictTone(node.verdict),
-        quote: node.reason,
+        reason: node.reason,
         asides: [
           ["added", "rewrote"].includes(node.verdict) && node.keys.join(", "),
           node.failure && term("failure", node.failure),
@@ -84,7 +86,13 @@ function lineOf(node: Node, { t, term, micros, number }: Text): Line {
       return { what: t("timeline.arguments"), tone: "accent", quote: changes.join("\n") };
     }
     case "value":
-      return { what: t("timeline.value", { point: node.point }), quote: asText(node.value) };
+      return {
+        what: (
+          <Fold className="aside" summary={t("timeline.value", { point: node.point })}>
+            <Code label={node.point} text={asText(node.value)} />
+          </Fold>
+        ),
+      };
     case "child":
       return {
         what: <Link to={path`/sessions/${node.session}`}>{t("timeline.child", { agent: node.agent })}</Link>,
@@ -96,7 +104,7 @@ function lineOf(node: Node, { t, term, micros, number }: Text): Line {
       return {
         what: t("call.needs_approval"),
         tone: "warn",
-        quote: node.asks.map(({ by, reason }) => `${by}: ${reason}`).join("\n"),
+        reason: node.asks.map(({ by, reason }) => `${by}: ${reason}`).join("\n"),
       };
     case "decision": {
       const { approve, by, reason } = node.decision;
@@ -190,7 +198,7 @@ function Children({ nodes = [] }: { nodes?: Node[] }) {
 
 function Branch({ node }: { node: Node }) {
   const text = useText();
-  const { who, what, tone = "plain", quote, asides = [] } = lineOf(node, text);
+  const { who, what, tone = "plain", quote, reason, asides = [] } = lineOf(node, text);
   return (
     <li>
       <span className={`dot ${tone}`} title={text.moment(node.at)} />
@@ -201,6 +209,11 @@ function Branch({ node }: { node: Node }) {
         </div>
         <small className="muted">{asides.filter(Boolean).join(" · ")}</small>
       </div>
+      {reason && (
+        <p className="quote verbatim">
+          <Ticked text={reason} />
+        </p>
+      )}
       {quote?.trim() && <Quote text={quote.trim()} />}
       <Children nodes={node.children} />
     </li>

@@ -44,6 +44,23 @@ export function Copy({ text }: { text: string }) {
 
 const FIRST_LINES = 40;
 
+/** A tool's preview may be a diff, or any other text, such as a command. */
+export const isDiff = (text: string) => /^--- .*\n\+\+\+ .*\n@@/.test(text);
+
+/** Tenon's messages mark names with backticks. */
+export const Ticked = ({ text }: { text: string }) =>
+  visible(text)
+    .split(/(?<=^|[\s(])`([^`\n]+)`(?=$|[\s:,.;)])/)
+    .map((piece, index) =>
+      index % 2 ? (
+        <code key={index} className="tag">
+          {piece}
+        </code>
+      ) : (
+        piece
+      ),
+    );
+
 function diffKinds(lines: string[]) {
   // Within a hunk, `--- x` is a removed line and not a file's name.
   const isHeader = (index: number) =>
