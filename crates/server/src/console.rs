@@ -24,11 +24,15 @@ const CSP: &str = "content-security-policy";
 const POLICY: &str = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
     img-src 'self' data: blob:; font-src 'self' data:; connect-src 'self'; frame-src 'self'; \
     object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
-const STYLE: &str = ":root{color-scheme:light dark;font:16px/1.5 system-ui,sans-serif}\
+const STYLE: &str = ":root{color-scheme:light dark;font:16px/1.5 Inter,system-ui,sans-serif;\
+    background:#fafaf8;color:#1d2220;--accent:#1f6f63;--on:#fff;--bad:#b3332b}\
+    @media(prefers-color-scheme:dark){:root{background:#161918;color:#e5e8e5;\
+    --accent:#6fc7b6;--on:#0c211d;--bad:#f29189}}\
+    :focus-visible{outline:2px solid var(--accent);outline-offset:1px}\
     body{max-width:26rem;margin:14vh auto;padding:0 1.25rem}\
     input,button{box-sizing:border-box;width:100%;margin:.3rem 0 .8rem;padding:.6rem .75rem;font:inherit;\
     border:1px solid #8888;border-radius:.5rem}\
-    button{border:0;background:#2563eb;color:#fff;cursor:pointer}[role=alert]{color:#e5484d}";
+    button{border:0;background:var(--accent);color:var(--on);cursor:pointer}[role=alert]{color:var(--bad)}";
 const NO_BUNDLE: [&str; 2] = [
     "<p>The API is running, but this program was built without the console, which takes npm.</p>\
     <p>Install Node.js 20 or later, and build Tenon again with <code>TENON_CONSOLE=require</code>. Or run \
