@@ -11,10 +11,12 @@ task=${1:-test}
 
 if [ "$task" != lint ]; then
   source scripts/services/web.sh
-  step "building the program"
-  # As the other tests build it, so that nothing is compiled twice.
-  cargo test --workspace --tests --no-run --quiet
-  TENON_TEST_PROGRAM=$(cd "$CARGO_TARGET_DIR" && pwd)/debug/tenon
+  if [ -z "${TENON_TEST_PROGRAM:-}" ]; then
+    step "building the program"
+    # As the other tests build it, so that nothing is compiled twice.
+    cargo test --workspace --tests --no-run --quiet
+    TENON_TEST_PROGRAM=$(cd "$CARGO_TARGET_DIR" && pwd)/debug/tenon
+  fi
   export TENON_TEST_PROGRAM TENON_TEST_REPOSITORY=$PWD
 fi
 

@@ -5,8 +5,8 @@ page("syntax", #{ title: "Bad syntax", module: "syntax.js" });
 page("no-export", #{ title: "No export", module: "no-export.js" });
 page("no-file", #{ title: "No file", iframe: "absent.html" });
 page("blank", #{ title: "Blank", component: "constructor" });
-page("routed", #{ title: "Routed", component: "unknown", module: "routed.js", iframe: "probe.html" });
-page("probe", #{ title: "Probe", iframe: "probe.html" });
+page("routed", #{ title: "Routed", component: "unknown", module: "routed/index.js", iframe: "probe/index.html" });
+page("probe", #{ title: "Probe", iframe: "probe/index.html" });
 page("rows", #{ title: "<b>Rows</b>", icon: "🍵", component: "table", module: "throws.js" });
 page("news", #{ title: "News", component: "feed", admin: true });
 

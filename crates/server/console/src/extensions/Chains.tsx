@@ -95,7 +95,8 @@ export function Failures({ failures }: { failures: Failure[] }) {
         <ExtensionLink name={extension} />
         <code className="tag">{point}</code>
         <Badge tone="bad">{term("failure", kind)}</Badge>
-        <span className="muted grow">{term("consequence", consequence)}</span>
+        <span className="muted">{term("consequence", consequence)}</span>
+        <span className="grow" />
         {session && <Link to={path`/sessions/${session}`}>{t("timeline.title")}</Link>}
         <span className="muted">
           <Age at={at} />

@@ -1,3 +1,5 @@
+import { DEEPER } from "./words.js";
+
 const { React, ReactDOM, ReactDOMClient, ReactRouterDOM } = window.__TENON_HOST__;
 const { Link, Route, Routes } = ReactRouterDOM;
 const h = React.createElement;
@@ -7,7 +9,7 @@ export default React.memo(function Routed({ user, theme }) {
   return h(
     Routes,
     null,
-    h(Route, { index: true, element: h(Link, { to: "inner" }, "Go deeper") }),
+    h(Route, { index: true, element: h(Link, { to: "inner" }, DEEPER) }),
     h(Route, { path: "inner", element: h("p", null, `Inner: ${user} ${theme} ${host}`) }),
   );
 });
