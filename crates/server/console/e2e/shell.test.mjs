@@ -40,7 +40,7 @@ scene(
       await sees(page, answer);
     }
     await tenon.command("token", "revoke", "ann");
-    await menu(page).evaluate((menu) => menu.querySelector("[href='/usage']").click());
+
     await page.waitForURL("**/login*");
   },
 );
