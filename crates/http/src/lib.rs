@@ -8,12 +8,14 @@
 //!
 //! Start from [`client`] or [`builder`]: `reqwest::Client::new` has no TLS provider in this build.
 
+mod address;
 mod describe;
 mod proxy;
 mod tls;
 
 use std::time::Duration;
 
+pub use address::{AddressRule, is_private_name};
 pub use describe::{describe, is_permanent, public_url};
 pub use reqwest;
 

@@ -157,9 +157,9 @@ impl Inner {
         let unrelated = UNRELATED.map(|text| vectors.similarity(hash(text.as_bytes()), &query));
         let mut unrelated: Vec<_> = unrelated.into_iter().flatten().collect();
         unrelated.sort_by(f32::total_cmp);
-        // Not the greatest, since the query may happen to be about one of them.
+        // Those in the query's language are nearest, but it may happen to be about one of them.
         let base = unrelated
-            .get(unrelated.len() / 2)
+            .get(unrelated.len().saturating_sub(2))
             .map_or(0.0, |base| base.min(0.99));
         let rows = snapshot.rows.iter().map(|row| {
             within

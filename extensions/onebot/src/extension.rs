@@ -5,9 +5,10 @@ use std::{sync::Arc, time::Duration};
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{BoxError, ConfigError, Extension, Installer};
+use tenon_http::AddressRule;
 use tenon_serving::Endpoint;
 
-use crate::{NAME, Variables, address::AddressRule, channel::Qq, endpoint::Door, images::Images};
+use crate::{NAME, Variables, channel::Qq, endpoint::Door, images::Images};
 
 const PATH: &str = "/onebot/v11/ws";
 

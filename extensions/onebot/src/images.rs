@@ -4,15 +4,12 @@ use std::net::SocketAddr;
 
 use tenon_core::{BoxError, Image};
 use tenon_http::{
-    describe, public_url,
+    AddressRule, describe, is_private_name, public_url,
     reqwest::{Client, Response, header::LOCATION, redirect::Policy},
 };
 use url::{Host, Url};
 
-use crate::{
-    Variables,
-    address::{AddressRule, is_private_name},
-};
+use crate::Variables;
 
 const MOST_REDIRECTS: usize = 5;
 

@@ -11,9 +11,6 @@
 //!     .config("onebot", serde_json::json!({ "access_token_env": "ONEBOT_TOKEN" }));
 //! ```
 
-// One rule, for web_fetch and for chat, on which addresses are public.
-#[path = "../../web/src/address.rs"]
-mod address;
 mod channel;
 mod endpoint;
 mod event;

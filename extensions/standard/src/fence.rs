@@ -39,11 +39,16 @@ impl Fence {
 #[non_exhaustive]
 pub struct FenceReply {
     /// Files and folders that it can neither read nor change, from the working folder.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "or_none", skip_serializing_if = "Vec::is_empty")]
     pub hide: Vec<PathBuf>,
     /// Those that it cannot change. One that is missing cannot be made, if its folder is there.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "or_none", skip_serializing_if = "Vec::is_empty")]
     pub read_only: Vec<PathBuf>,
+}
+
+/// As at every point, null is a key that is not set.
+fn or_none<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<PathBuf>, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 impl Reply for FenceReply {}
@@ -84,4 +89,15 @@ pub struct FenceOutcome {
     pub exceptions: FenceReply,
     /// The extension whose hook failed, in which case the command must not run.
     pub failed: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_null_key_is_one_that_is_not_set() {
+        let reply = serde_json::from_str::<FenceReply>(r#"{"hide": null, "read_only": null}"#);
+        assert_eq!(reply.unwrap(), FenceReply::default());
+    }
 }

@@ -4,19 +4,18 @@ use std::{collections::HashMap, io::Read, net::SocketAddr, time::Duration};
 
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use parking_lot::Mutex;
-use tenon_http::reqwest::{
-    Client, Method, Response, StatusCode,
-    header::{self, HeaderMap, HeaderValue},
-    redirect::Policy,
+use tenon_http::{
+    AddressRule, is_private_name,
+    reqwest::{
+        Client, Method, Response, StatusCode,
+        header::{self, HeaderMap, HeaderValue},
+        redirect::Policy,
+    },
 };
 use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
-use crate::{
-    Variables,
-    address::{AddressRule, is_private_name},
-    gates::Gates,
-};
+use crate::{Variables, gates::Gates};
 
 const MOST_REDIRECTS: usize = 10;
 const ACCEPT: &str = "text/html,application/xhtml+xml,text/markdown;q=0.9,*/*;q=0.8";

@@ -5,13 +5,12 @@ use std::{collections::VecDeque, path::PathBuf, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, ConfigError, Effects, Output, Run, Tool, async_trait};
+use tenon_http::AddressRule;
 use tokio::time::Instant;
 use url::Url;
 
 use crate::{
-    Variables,
-    address::AddressRule,
-    content,
+    Variables, content,
     download::{Downloader, check_scheme, host_of, shown},
     gates::Gates,
     isolated,

@@ -11,7 +11,6 @@
 //!
 //! The converters, [`decode`], [`html`] and [`pdf`], also work on their own.
 
-mod address;
 mod charset;
 mod content;
 mod download;

@@ -39,7 +39,10 @@ impl Channel for Radio {
         match faults.last() {
             Some(SendError::Offline) => Err(SendError::Offline),
             Some(_) => Err(faults.pop().unwrap()),
-            None => Ok(self.sent.send((to.id.clone(), it)).unwrap()),
+            None => {
+                self.sent.send((to.id.clone(), it)).unwrap();
+                Ok(())
+            }
         }
     }
 }

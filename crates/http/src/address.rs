@@ -7,7 +7,7 @@ use url::Host;
 
 /// Public addresses, and whatever else the user allowed.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct AddressRule(Vec<Allowed>);
+pub struct AddressRule(Vec<Allowed>);
 
 #[derive(Debug, Clone)]
 struct Allowed {
@@ -24,6 +24,7 @@ enum Target {
 }
 
 impl AddressRule {
+    /// Allows a name, `*.NAME` or an address, each with or without `:PORT`, or a network.
     pub fn allow(&mut self, entry: &str) -> Result<(), String> {
         self.0.push(Allowed::parse(entry.trim()).ok_or_else(|| {
             format!(
@@ -41,6 +42,7 @@ impl AddressRule {
         entries.map(|entry| &entry.target)
     }
 
+    /// Whether this host was allowed by name, wherever it leads.
     pub fn allows_name(&self, name: &str, port: u16) -> bool {
         let name = name.trim_end_matches('.');
         self.on_port(port).any(|target| match target {
@@ -84,7 +86,7 @@ impl Allowed {
 
 /// Whether only a private network can know this name. It decides where there is no address to
 /// judge, because a proxy looks names up.
-pub(crate) fn is_private_name(name: &str) -> bool {
+pub fn is_private_name(name: &str) -> bool {
     let name = name.trim_end_matches('.');
     let endings = [".localhost", ".local", ".internal", ".lan", ".home.arpa"];
     !name.contains('.') || endings.iter().any(|ending| name.ends_with(ending))
