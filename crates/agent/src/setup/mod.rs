@@ -45,12 +45,12 @@ pub use discover::{Found, Owner};
 pub use error::SetupError;
 pub use examine::{Loaded, Served};
 pub use folders::Folders;
-pub use store::StorePlace;
 use presets::ModelCache;
 pub use presets::{Because, ModelChoice};
 pub use project::{Project, Standing};
 pub use reload::{Reloaded, Reloader};
 use serde::{Deserialize, Serialize};
+pub use store::StorePlace;
 use tenon_core::{AgentBuilder, Store, journal::RunStart};
 
 type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
