@@ -30,7 +30,7 @@ fn with_a_shell(sandbox: &Sandbox) -> Served<'_> {
 fn not_even_a_chats_admin_gets_files_or_a_shell_unless_granted() {
     let replies = [read_file("notes.txt"), Reply::text("Ok.")];
     let sandbox = Sandbox::new([replies.clone(), replies].concat());
-    sandbox.write("notes.txt", &format!("the notes, and {TOKEN}"));
+    sandbox.write("notes.txt", format!("the notes, and {TOKEN}"));
     let server = serve(&sandbox, ADMIN);
     let mut bot = server.bot(BOT);
     bot.post(private(BOB, "read it"));
