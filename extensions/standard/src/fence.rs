@@ -40,9 +40,11 @@ impl Fence {
 pub struct FenceReply {
     /// Files and folders that it can neither read nor change, from the working folder.
     #[serde(deserialize_with = "or_none", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<PathBuf>>")]
     pub hide: Vec<PathBuf>,
     /// Those that it cannot change. One that is missing cannot be made, if its folder is there.
     #[serde(deserialize_with = "or_none", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<PathBuf>>")]
     pub read_only: Vec<PathBuf>,
 }
 
