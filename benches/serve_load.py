@@ -15,26 +15,31 @@ import secrets
 import sys
 import tempfile
 import time
+from asyncio import StreamReader, StreamWriter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 TOKEN = secrets.token_hex(16)
+Answer = tuple[int, StreamReader, StreamWriter]
 
 
 class Model:
     """Streams numbered pieces. No answer gets past its first piece until `crowd` are under way."""
 
-    def __init__(self, pieces, pause):
+    def __init__(self, pieces: int, pause: float) -> None:
         self.pieces, self.pause = pieces, pause
         self.expect(0)
 
-    def expect(self, crowd):
+    def expect(self, crowd: int) -> None:
         self.crowd, self.begun, self.full = crowd, 0, asyncio.Event()
 
-    def answer_to(self, text):
+    def answer_to(self, text: str) -> list[str]:
         return [f"{text} piece {number}. " for number in range(self.pieces)]
 
-    async def serve(self, reader, writer):
-        def send(delta, finish=None):
+    async def serve(self, reader: StreamReader, writer: StreamWriter) -> None:
+        def send(delta: dict[str, str], finish: str | None = None) -> None:
             chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
             writer.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
@@ -59,7 +64,7 @@ class Model:
 
 
 class Server:
-    async def start(self, program, folder):
+    async def start(self, program: str, folder: Path) -> None:
         home = folder / "home"
         environment = {"TENON_HOME": str(home), "HOME": str(home), "TENON_TOKEN": TOKEN}
         with open(folder / "serve.log", "ab") as log:
@@ -67,21 +72,22 @@ class Server:
                 program, "serve", "--listen", "127.0.0.1:0", "--json",
                 cwd=folder / "work", env=environment, stdout=asyncio.subprocess.PIPE, stderr=log,
             )
+        assert self.process.stdout
         greeting = await self.process.stdout.readline()
         if not greeting:
             sys.exit((folder / "serve.log").read_text())
         self.port = int(json.loads(greeting)["url"].rsplit(":", 1)[1])
 
-    async def kill(self):
+    async def kill(self) -> None:
         if self.process.returncode is None:
             self.process.kill()
         await self.process.wait()
 
-    def megabytes(self, field):
+    def megabytes(self, field: str) -> float:
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
-    async def request(self, method, path, header, body=b""):
+    async def request(self, method: str, path: str, header: str, body: bytes = b"") -> Answer:
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port, limit=1 << 24)
         writer.write(
             f"{method} {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {TOKEN}\r\n"
@@ -90,27 +96,28 @@ class Server:
         head = await reader.readuntil(b"\r\n\r\n")
         return int(head.split()[1]), reader, writer
 
-    async def say(self, session, text, header):
+    async def say(self, session: str, text: str, header: str) -> Answer:
         body = json.dumps({"text": text}).encode()
         return await self.request("POST", f"/api/sessions/{session}/messages", header, body)
 
 
-async def events_of(reader):
+async def events_of(reader: StreamReader) -> AsyncIterator[Any]:
     while line := await reader.readline():
         if line.startswith(b"data: "):
             yield json.loads(line[6:])
 
 
-def is_superseded(end):
+def is_superseded(end: Any) -> bool:
     """A run that was cut off gives way to a later message, whose run answers both."""
-    return end.get("reason", {}).get("kind") == "superseded"
+    return bool(end.get("reason", {}).get("kind") == "superseded")
 
 
-async def stream_at_once(server, model, sessions):
-    async def one(number):
+async def stream_at_once(server: Server, model: Model, sessions: int) -> dict[str, float]:
+    async def one(number: int) -> tuple[bool, int]:
         text = f"message {number}"
         _, reader, writer = await server.say(f"streamed-{number}", text, "accept: text/event-stream")
-        kinds, pieces, end = [], [], {}
+        kinds, pieces = [], []
+        end: Any = {}
         async for end in events_of(reader):
             if end["type"] == "text":
                 pieces.append(end["text"])
@@ -134,10 +141,12 @@ async def stream_at_once(server, model, sessions):
     }
 
 
-async def kill_under_load(server, model, sessions, restart):
-    acknowledged = {number: [] for number in range(sessions)}
+async def kill_under_load(
+    server: Server, model: Model, sessions: int, restart: Callable[[], Awaitable[None]]
+) -> dict[str, float]:
+    acknowledged: dict[int, list[str]] = {number: [] for number in range(sessions)}
 
-    async def send(number, text):
+    async def send(number: int, text: str) -> None:
         try:
             status, _, writer = await server.say(f"killed-{number}", text, "prefer: respond-async")
         except (OSError, asyncio.IncompleteReadError):
@@ -146,7 +155,7 @@ async def kill_under_load(server, model, sessions, restart):
         if status == 202:
             acknowledged[number].append(text)
 
-    async def lost(number):
+    async def lost(number: int) -> bool:
         missing, answer = list(acknowledged[number]), None
         _, reader, writer = await server.request("GET", f"/api/sessions/killed-{number}/events", "accept: */*")
         async for event in events_of(reader):
@@ -155,7 +164,7 @@ async def kill_under_load(server, model, sessions, restart):
                 missing = [text for text in missing if text != event["text"]]
             elif event["type"] == "run_end" and not missing and not is_superseded(event):
                 writer.close()
-                return event["text"] != answer
+                return bool(event["text"] != answer)
         return True
 
     model.expect(sessions)
@@ -178,7 +187,7 @@ async def kill_under_load(server, model, sessions, restart):
     }
 
 
-async def main(args):
+async def main(args: argparse.Namespace) -> int:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 1 << 16), most_files))
     model, server = Model(args.pieces, args.pause), Server()
@@ -192,7 +201,7 @@ async def main(args):
             f'base_url = "http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/v1"\n'
             f"[ext.server]\nmax_runs = {2 * args.sessions}\n"
         )
-        start = lambda: server.start(os.path.abspath(args.program), folder)
+        start = partial(server.start, os.path.abspath(args.program), folder)
         await start()
         try:
             streamed = await asyncio.wait_for(stream_at_once(server, model, args.sessions), args.timeout)
