@@ -61,6 +61,8 @@ pub use tenon_standard as standard;
 pub use tenon_store as postgres;
 #[cfg(feature = "sqlite")]
 pub use tenon_store as sqlite;
+#[cfg(any(feature = "temporal", feature = "setup"))]
+pub use tenon_temporal as temporal;
 #[cfg(feature = "web")]
 pub use tenon_web as web;
 #[cfg(feature = "wiki")]

@@ -77,6 +77,8 @@ pub enum Command {
     Store(crate::commands::store::Command),
     /// Serve the agent: an HTTP API, the web console, and chat channels
     Serve(crate::commands::serve::Args),
+    /// Do the runs that servers hand over through Temporal
+    Worker(crate::commands::worker::Args),
     /// Make, list and revoke the server's login tokens
     #[command(subcommand)]
     Token(crate::commands::token::Command),

@@ -15,8 +15,8 @@ use crate::{
     terminal::{self, Style, ask},
 };
 
-/// The extensions that this program adds for some commands, whose names no other may take.
-pub const OWN_EXTENSIONS: [&str; 2] = ["approve-flag", "mentions"];
+/// Names that no extension may take, since this program uses them for some commands.
+pub const OWN_EXTENSIONS: [&str; 3] = ["approve-flag", "mentions", "temporal"];
 
 /// For the working folder.
 pub fn plain_setup(common: &Common) -> Result<Setup, Failure> {
@@ -161,7 +161,7 @@ pub fn name_the_model(config: &Config, setup: &Setup) {
         ),
         _ => return,
     };
-    terminal::note(&Style::Dim.paint(&text));
+    terminal::inform(&text);
 }
 
 fn built_in_model() -> &'static str {

@@ -30,7 +30,7 @@ fn run(args: Args) -> Result<Exit, Failure> {
     hide_memory();
     // A run has a worker to itself, so a terminal that is slow to read does not hold it up.
     let workers = match args.command {
-        Some(Command::Serve(_)) => {
+        Some(Command::Serve(_) | Command::Worker(_)) => {
             std::thread::available_parallelism().map_or(2, |n| n.get().max(2))
         }
         _ => 1,
@@ -88,6 +88,7 @@ async fn dispatch(
         Command::Wiki(command) => wiki::run(&common, command).await,
         Command::Store(command) => store::run(&common, command).await,
         Command::Serve(args) => serve::run(&common, args).await,
+        Command::Worker(args) => worker::run(&common, args).await,
         Command::Token(command) => token::run(&common, command).await,
         Command::Trust(args) => trust::run(&common, &args),
     }

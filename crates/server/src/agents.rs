@@ -5,13 +5,14 @@ use std::{path::Path, sync::Arc, time::Instant};
 use serde_json::{Value, json};
 use tenon_agent::{
     Agent, Error, RunOptions, User,
-    serving::{Refusal, Settings, is_served, mark_served},
+    serving::{Job, Refusal, Settings, is_served, mark_served},
     setup::{Config, Reloaded, Reloader, Setup, SetupError},
 };
 use tokio::sync::{Mutex, MutexGuard, watch};
 
 use crate::{
-    live::{Audience, Hub, SYSTEM},
+    live::{Audience, Hub, Relay, SYSTEM},
+    metrics::{Counted, Metrics},
     run::Work,
 };
 
@@ -21,6 +22,7 @@ const UNGUARDED: &str = "the extension `server` is switched off, and nothing els
 /// One agent, and what was read with it.
 pub(crate) struct Current {
     pub agent: Agent,
+    pub counted: Arc<Counted>,
     pub settings: Settings,
     /// From 1, and one more at each reload.
     pub generation: u64,
@@ -33,7 +35,7 @@ pub(crate) struct Current {
 }
 
 impl Current {
-    fn of(reloader: &Reloader, generation: u64) -> Option<Arc<Self>> {
+    fn of(reloader: &Reloader, generation: u64, metrics: &Arc<Metrics>) -> Option<Arc<Self>> {
         let (agent, config) = (reloader.agent().clone(), reloader.config());
         let settings = agent.contributions::<Settings>().next()?.1.clone();
         let with_fallbacks = |name: String| {
@@ -54,6 +56,7 @@ impl Current {
                 .collect(),
             warnings: config.warnings().to_vec(),
             loaded: crate::now(),
+            counted: Counted::new(agent.clone(), metrics),
             generation,
             settings,
             agent,
@@ -76,6 +79,7 @@ impl Loader {
 pub(crate) struct Agents {
     setup: Setup,
     hub: Arc<Hub>,
+    metrics: Arc<Metrics>,
     loader: Mutex<Loader>,
     current: watch::Sender<Arc<Current>>,
     /// Why the files as they are now do not load.
@@ -83,13 +87,20 @@ pub(crate) struct Agents {
 }
 
 impl Agents {
-    pub async fn start(setup: Setup, hub: Arc<Hub>) -> Result<Arc<Self>, tenon_agent::BoxError> {
+    pub async fn start(
+        setup: Setup,
+        hub: Arc<Hub>,
+        metrics: Arc<Metrics>,
+    ) -> Result<Arc<Self>, tenon_agent::BoxError> {
         let reloader = Reloader::start(setup.clone()).await?;
-        let Some(current) = Current::of(&reloader, 1) else {
+        let Some(current) = Current::of(&reloader, 1, &metrics) else {
             reloader.agent().shutdown().await;
             return Err(UNGUARDED.into());
         };
-        hub.relay(&current.agent);
+        if let Some(bus) = current.agent.store().bus() {
+            hub.relay.get_or_init(|| Relay::new(bus));
+        }
+        hub.pass_on(&current.agent);
         current
             .warnings
             .iter()
@@ -98,6 +109,7 @@ impl Agents {
         Ok(Arc::new(Self {
             setup: setup.store(current.agent.store().clone()),
             hub,
+            metrics,
             loader: Mutex::new(Loader { reloader, looked }),
             current: watch::Sender::new(current),
             error: parking_lot::Mutex::default(),
@@ -141,7 +153,9 @@ impl Agents {
     fn adopt(&self, loader: &Loader, reloaded: Reloaded) -> Result<(), Refusal> {
         let generation = self.current().generation + 1;
         let next = match reloaded {
-            Reloaded::Replaced => Current::of(&loader.reloader, generation).ok_or(UNGUARDED.into()),
+            Reloaded::Replaced => {
+                Current::of(&loader.reloader, generation, &self.metrics).ok_or(UNGUARDED.into())
+            }
             Reloaded::Kept(error) => Err(error.to_string()),
             _ => return Ok(()),
         };
@@ -149,16 +163,16 @@ impl Agents {
         let next = next.map_err(|error| {
             tracing::error!("not reloaded, so the agent stays as it was: {error}");
             let news = json!({ "type": "reload_failed", "error": error });
-            self.hub.send(SYSTEM, Audience::Admins, &news);
+            self.hub.send(SYSTEM, &Audience::Admins, &news);
             Refusal::new(400, error)
         })?;
-        self.hub.relay(&next.agent);
+        self.hub.pass_on(&next.agent);
         let old = self.current.send_replace(next.clone());
         let new = next.warnings.iter().filter(|w| !old.warnings.contains(w));
         new.for_each(|warning| tracing::warn!("{warning}"));
         tracing::info!("reloaded the config and the extensions");
         let news = json!({ "type": "reloaded", "generation": generation });
-        self.hub.send(SYSTEM, Audience::Everyone, &news);
+        self.hub.send(SYSTEM, &Audience::Everyone, &news);
         Ok(())
     }
 
@@ -168,6 +182,10 @@ impl Agents {
         options.folder = Some(self.setup.folder().to_owned());
         mark_served(&mut options);
         options
+    }
+
+    pub fn job(&self, session: &str) -> Job {
+        Job::new(session, &self.current().agent, self.setup.folder())
     }
 
     /// Whether the current agent is the one for it.
@@ -180,10 +198,17 @@ impl Agents {
     }
 
     /// A run that began elsewhere goes on with the guards of its own project and agent file.
-    pub async fn for_work(&self, work: &Work) -> Result<Agent, Error> {
+    pub async fn for_work(&self, work: &Work) -> Result<Arc<Counted>, Error> {
         let folder = work.options().folder.as_deref();
         if self.is_own(work) {
-            return Ok(self.current().agent.clone());
+            return Ok(self.current().counted.clone());
+        }
+        if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
+            let why = format!(
+                "the run's folder, {}, is not on this machine",
+                folder.display()
+            );
+            return Err(Error::Invalid(why));
         }
         // `--trust` was said of this folder only.
         let setup = if self.is_here(work) {
@@ -206,7 +231,7 @@ impl Agents {
             .map_err(failed)?;
         match is_served(work.options()) && agent.contributions::<Settings>().next().is_none() {
             true => Err(Error::Invalid(UNGUARDED.into())),
-            false => Ok(agent),
+            false => Ok(Counted::new(agent, &self.metrics)),
         }
     }
 

@@ -11,6 +11,7 @@ use crate::{
     Editor, Logins, Logs,
     agents::Agents,
     live::{Hub, News},
+    metrics::Metrics,
     rate::Rates,
     run::Runner,
 };
@@ -21,6 +22,7 @@ pub(crate) struct App {
     pub runner: Arc<Runner>,
     pub logins: Logins,
     pub rates: Rates,
+    pub metrics: Arc<Metrics>,
     pub hub: Arc<Hub>,
     pub news: Arc<News>,
     pub logs: Logs,

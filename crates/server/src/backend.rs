@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 use serde_json::Value;
 use tenon_agent::{
     Agent, Decision, RunOptions, User, UserMessage, async_trait,
-    serving::{Backend, Ended, Refusal, Turn},
+    serving::{Backend, Refusal, Turn},
 };
-use tokio::sync::{broadcast, watch};
+use tokio::sync::watch;
 
 use crate::{app::App, live::News};
 
@@ -57,10 +57,6 @@ impl Backend for Handle {
 
     async fn cancel(&self, session: &str) -> Result<bool, Refusal> {
         self.app().await?.runner.cancel(session).await
-    }
-
-    fn ends(&self) -> broadcast::Receiver<Ended> {
-        self.news.ends.subscribe()
     }
 
     fn tell_bot(&self, data: Value) {

@@ -17,8 +17,8 @@ use crate::{
     wire::{Answer, Fault, discard, fault, header_text, too_large},
 };
 
-/// The paths that answer in JSON, and so never redirect.
-const PROGRAMS: [&str; 3] = ["api", "v1", "ws"];
+/// The paths that programs call, which never redirect.
+const PROGRAMS: [&str; 4] = ["api", "metrics", "v1", "ws"];
 const HEADERS: [(&str, &str); 3] = [
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "same-origin"),
@@ -53,6 +53,7 @@ pub(crate) async fn guard(State(app): Shared, mut request: Request, next: Next) 
             .into_response();
         }
     }
+    app.metrics.count_response(response.status().as_str());
     for (name, value) in HEADERS {
         (response.headers_mut().entry(name)).or_insert(HeaderValue::from_static(value));
     }

@@ -4,7 +4,7 @@
 //! use tenon_agent::setup::{Folders, Setup};
 //! use tenon_server::Service;
 //!
-//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! # async fn example() -> Result<(), tenon_agent::BoxError> {
 //! let service = Service::builder(Setup::new(".", Folders::from_env()?)).start().await?;
 //! let listener = tokio::net::TcpListener::bind("127.0.0.1:8420").await?;
 //! let code = service.logins().code("admin").await?;
@@ -24,18 +24,20 @@ mod editor;
 mod guard;
 mod live;
 mod login;
+mod metrics;
 mod openai;
 mod owners;
 mod rate;
 mod run;
 mod service;
 mod wire;
+mod worker;
 
 pub use editor::{Editor, Undo};
 pub use live::{LogLine, Logs};
 pub use login::{Account, Logins};
-pub use run::{Carrier, InProcess};
 pub use service::{Service, ServiceBuilder};
+pub use worker::Worker;
 
 /// Milliseconds since the Unix epoch.
 fn now() -> u64 {

@@ -116,7 +116,9 @@ pub(crate) async fn list(
         return Ok(sessions);
     }
     for id in store.state_keys(&visited(&user.id)).await? {
-        sessions.extend((store.session(&id).await?).filter(|session| !filter.matches(session)));
+        sessions.extend(
+            (store.session(&id).await?).filter(|session| session.digest.user != filter.user),
+        );
     }
     sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));
     let mut own = Vec::new();

@@ -2,21 +2,22 @@
 
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
-use axum::serve::ListenerExt;
+use axum::{Router, serve::ListenerExt};
 use tenon_agent::{
     BoxError,
-    serving::{Server, Settings},
+    serving::{Carrier, Server, Settings},
     setup::Setup,
 };
 use tokio::{net::TcpListener, sync::watch, time::sleep};
 
 use crate::{
-    Carrier, Editor, InProcess, Logins, Logs,
+    Editor, Logins, Logs, Worker,
     agents::Agents,
     api,
     app::App,
     backend::Handle,
     live::{Hub, News},
+    metrics::Metrics,
     rate::Rates,
     run::Runner,
 };
@@ -26,7 +27,7 @@ const SWEEP_LOGINS: Duration = Duration::from_secs(3600);
 /// How long clients get to read their last answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
-/// Makes a [`Service`].
+/// Makes a [`Service`], or a [`Worker`].
 #[must_use]
 pub struct ServiceBuilder {
     setup: Setup,
@@ -34,7 +35,7 @@ pub struct ServiceBuilder {
     console: Option<PathBuf>,
     logs: Logs,
     editor: Option<Box<dyn Editor>>,
-    carrier: Box<dyn Carrier>,
+    carrier: Option<Box<dyn Carrier>>,
 }
 
 impl ServiceBuilder {
@@ -64,14 +65,23 @@ impl ServiceBuilder {
 
     /// Has `carrier` do sessions' work, instead of this process.
     pub fn carrier(mut self, carrier: impl Carrier) -> Self {
-        self.carrier = Box::new(carrier);
+        self.carrier = Some(Box::new(carrier));
         self
     }
 
     /// Builds the agent. What is wrong with the config is a
     /// [`SetupError`](tenon_agent::setup::SetupError).
     pub async fn start(self) -> Result<Service, BoxError> {
-        let hub = Arc::new(Hub::default());
+        self.assemble(false).await.map(Service)
+    }
+
+    /// The same for a process that does servers' work.
+    pub async fn start_worker(self) -> Result<Worker, BoxError> {
+        self.assemble(true).await.map(Worker)
+    }
+
+    async fn assemble(self, is_worker: bool) -> Result<Arc<App>, BoxError> {
+        let (hub, metrics) = (Arc::new(Hub::new(is_worker)), Arc::new(Metrics::new()?));
         self.logs.feed(&hub);
         let news = Arc::new(News::new(hub.clone()));
         let (ready, app) = watch::channel(None);
@@ -79,25 +89,30 @@ impl ServiceBuilder {
             app,
             news: news.clone(),
         });
-        let (provided, observer) = (handle.clone(), news.clone());
-        let setup = self.setup.also(move |agent| {
-            let news = observer.clone();
-            agent
-                .provide(provided.clone())
-                .observe(&News::EVENTS, move |observed| {
+        let (provided, observers) = (handle.clone(), (news.clone(), metrics.clone()));
+        let setup = self.setup.also(move |mut agent| {
+            // Chat channels start only where there is a server.
+            if !is_worker {
+                agent = agent.provide(provided.clone());
+            }
+            let (news, metrics) = observers.clone();
+            agent.observe(&Metrics::EVENTS, move |observed| {
+                metrics.observe(observed);
+                if News::EVENTS.contains(&observed.event.name()) {
                     news.observe(observed);
-                    Ok(())
-                })
+                }
+                Ok(())
+            })
         });
-        let agents = Agents::start(setup, hub.clone()).await?;
+        let agents = Agents::start(setup, hub.clone(), metrics.clone()).await?;
         let store = agents.current().agent.store().clone();
-        let runner = Runner::new(agents.clone(), self.carrier);
-        news.hush_on(runner.abandoned.clone());
+        let runner = Runner::new(agents.clone(), hub.clone(), self.carrier);
         let app = Arc::new(App {
             logins: Logins::new(store.clone()).admin_token(self.admin_token),
             store,
             agents,
             runner,
+            metrics,
             rates: Rates::default(),
             hub,
             news,
@@ -109,7 +124,7 @@ impl ServiceBuilder {
             last_logged: 0.into(),
         });
         ready.send_replace(Some(Arc::downgrade(&app)));
-        Ok(Service(app))
+        Ok(app)
     }
 }
 
@@ -125,7 +140,7 @@ impl Service {
             console: None,
             logs: Logs::default(),
             editor: None,
-            carrier: Box::new(InProcess),
+            carrier: None,
         }
     }
 
@@ -147,26 +162,65 @@ impl Service {
         stop: impl Future<Output = ()>,
     ) -> io::Result<()> {
         let app = self.0;
-        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-        let serving = axum::serve(listener, api::router(&app));
-        let serving = serving.with_graceful_shutdown(app.runner.closed.clone().cancelled_owned());
-        let serving = tokio::spawn(serving.into_future());
-        tokio::select! {
-            () = stop => {}
-            _ = async { tokio::join!(app.runner.recover(), keep_up(&app), sweep(&app)) } => {}
-        }
-        let grace = app.agents.current().settings.shutdown_grace;
-        app.runner.stop(grace).await;
-        let connections = serving.abort_handle();
-        let served = tokio::time::timeout(LAST_ANSWERS, serving).await;
-        connections.abort();
-        app.agents.shut_down().await;
-        served.map_or(Ok(()), |served| served?)
+        let listening = async {
+            if let Some(relay) = app.hub.relay.get() {
+                relay.keep_listening(&app).await;
+            }
+        };
+        let chores = async { _ = tokio::join!(app.runner.keep_sweeping(), sweep(&app)) };
+        let life = live(&app, Some((listener, api::router(&app))), chores, stop);
+        alongside(life, listening).await
     }
 
     /// Unloads the agent of a server that is not going to run.
     pub async fn abandon(self) {
         self.0.agents.shut_down().await;
+    }
+}
+
+/// Does `chores` until `stop` comes, and then winds the process up.
+pub(crate) async fn live(
+    app: &App,
+    http: Option<(TcpListener, Router)>,
+    chores: impl Future<Output = ()>,
+    stop: impl Future<Output = ()>,
+) -> io::Result<()> {
+    let serving = http.map(|(listener, router)| {
+        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+        let closed = app.runner.closed.clone().cancelled_owned();
+        tokio::spawn(
+            axum::serve(listener, router)
+                .with_graceful_shutdown(closed)
+                .into_future(),
+        )
+    });
+    let sending = async {
+        if let Some(relay) = app.hub.relay.get() {
+            relay.keep_sending().await;
+        }
+    };
+    let life = async {
+        alongside(stop, async { _ = tokio::join!(chores, keep_up(app)) }).await;
+        let grace = app.agents.current().settings.shutdown_grace;
+        app.runner.stop(grace).await;
+        let mut served = Ok(());
+        if let Some(serving) = serving {
+            let connections = serving.abort_handle();
+            let ended = tokio::time::timeout(LAST_ANSWERS, serving).await;
+            connections.abort();
+            served = ended.map_or(Ok(()), |ended| ended?);
+        }
+        app.agents.shut_down().await;
+        served
+    };
+    alongside(life, sending).await
+}
+
+/// Does `side` for as long as `main` takes.
+async fn alongside<T>(main: impl Future<Output = T>, side: impl Future<Output = ()>) -> T {
+    tokio::select! {
+        result = main => result,
+        never = async { side.await; std::future::pending().await } => never,
     }
 }
 

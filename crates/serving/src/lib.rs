@@ -31,6 +31,7 @@
 //! # assert_eq!(agent.contributions::<Web>().count(), 1);
 //! ```
 
+mod carrier;
 mod declared;
 mod http;
 mod refusal;
@@ -39,10 +40,11 @@ mod settings;
 mod socket;
 mod web;
 
+pub use carrier::{Carrier, Job};
 pub use declared::{Channel, Page, Route};
 pub use http::{HttpRequest, HttpResponse};
 pub use refusal::Refusal;
-pub use server::{Backend, Ended, Server, Turn};
+pub use server::{Backend, Server, Turn};
 pub use settings::{ADMIN, Settings, is_served, mark_served};
 pub use socket::{Endpoint, Handshake, Socket, SocketHandler, SocketSender, same_secret};
 pub use web::{Broadcast, Broadcaster, Web};

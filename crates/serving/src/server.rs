@@ -12,7 +12,6 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tenon_core::{Agent, Decision, RunEnd, RunOptions, User, UserMessage, async_trait};
-use tokio::sync::broadcast;
 
 use crate::Refusal;
 
@@ -39,9 +38,6 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Cancels the session's run, and says whether there was one.
     async fn cancel(&self, session: &str) -> Result<bool, Refusal>;
-
-    /// The end of each run that this server carries from now on, whoever set it going.
-    fn ends(&self) -> broadcast::Receiver<Ended>;
 
     /// Broadcasts on the built-in channel `bot`, which only admins may read.
     fn tell_bot(&self, data: Value);
@@ -103,25 +99,5 @@ impl Turn {
 impl fmt::Debug for Turn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Turn")
-    }
-}
-
-/// A run has ended, or begun to wait.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Ended {
-    /// How.
-    pub end: Arc<RunEnd>,
-    /// The options that it began with.
-    pub options: Arc<RunOptions>,
-}
-
-impl Ended {
-    /// The end of a run that had `options`.
-    pub fn new(end: RunEnd, options: RunOptions) -> Self {
-        Self {
-            end: Arc::new(end),
-            options: Arc::new(options),
-        }
     }
 }

@@ -32,6 +32,7 @@ mod retrieval;
 mod sandbox;
 mod skills;
 mod store;
+mod temporal;
 mod web;
 
 use std::{

@@ -76,6 +76,7 @@ impl Presets {
                 .chain(super::retrieval::key_variables(layer))
                 .chain(super::store::key_variables(setup, layer))
                 .chain(super::chat::key_variable(layer))
+                .chain(super::temporal::key_variable(layer))
                 .collect(),
             made: Arc::default(),
         };

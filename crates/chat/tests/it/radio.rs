@@ -13,8 +13,8 @@ use tenon_core::{
     Agent, AgentBuilder, Decision, Error, RunOptions, Submitted, User, UserMessage, async_trait,
     store::Filter,
 };
-use tenon_serving::{Backend, Ended, Refusal, Server};
-use tokio::sync::{broadcast, mpsc};
+use tenon_serving::{Backend, Refusal, Server};
+use tokio::sync::mpsc;
 
 /// Only ever waited out by a test that fails.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -96,10 +96,6 @@ impl Backend for Runner {
 
     async fn cancel(&self, session: &str) -> Result<bool, Refusal> {
         Ok(self.agent().await?.session(session).cancel().await?)
-    }
-
-    fn ends(&self) -> broadcast::Receiver<Ended> {
-        broadcast::channel(1).1
     }
 
     fn tell_bot(&self, data: Value) {

@@ -3,10 +3,12 @@
 pub mod approvals;
 pub mod audit;
 pub mod completions;
+mod daemon;
 pub mod doctor;
 mod drive;
 pub mod ext;
 mod indexing;
+mod listen;
 pub mod mcp;
 pub mod memory;
 mod piped;
@@ -21,3 +23,4 @@ pub mod tool;
 pub mod trust;
 pub mod usage;
 pub mod wiki;
+pub mod worker;

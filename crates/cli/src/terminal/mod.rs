@@ -23,10 +23,12 @@ use std::{
 };
 
 use serde::Serialize;
+use serde_json::Map;
 pub use tenon_text::one_line as line;
 use tenon_text::printable;
+use tracing::Level;
 
-use crate::exit::Failure;
+use crate::{exit::Failure, log};
 
 /// Streamed text has left the cursor in the middle of a line.
 static MID_LINE: AtomicBool = AtomicBool::new(false);
@@ -137,8 +139,22 @@ pub fn note(line: &str) {
 }
 
 pub fn labelled(style: Style, label: &str, message: &dyn Display) {
+    let level = match style {
+        Style::Bad => Level::ERROR,
+        Style::Warning => Level::WARN,
+        _ => Level::INFO,
+    };
+    if log::as_json(level, "tenon", &message.to_string(), Map::new()) {
+        return;
+    }
     let label = style.paint(&format!("{label}:"));
     note(&format!("{label} {}", line(&message.to_string(), 4000)));
+}
+
+pub fn inform(message: &str) {
+    if !log::as_json(Level::INFO, "tenon", message, Map::new()) {
+        note(&Style::Dim.paint(message));
+    }
 }
 
 pub fn warn(message: impl Display) {

@@ -37,6 +37,8 @@ mod signals;
 mod skills;
 mod subagents;
 mod support;
+#[cfg(unix)]
+mod temporal;
 mod terminal;
 mod tool;
 mod trust;

@@ -116,12 +116,13 @@ impl Journal {
         Ok((view, position))
     }
 
+    /// Also gives how many entries it has.
     pub async fn open(
         store: Arc<dyn Store>,
         session: &str,
         lease: Box<dyn Lease>,
         on_stored: OnStored,
-    ) -> Result<Self, StoreError> {
+    ) -> Result<(Self, u64), StoreError> {
         let (view, position) = Self::read(&*store, session).await?;
         let writer = Writer {
             lease: lease.into(),
@@ -132,7 +133,7 @@ impl Journal {
         };
         let journal = Self::new(store, session, view, Sink::Journal(writer));
         journal.lock().is_leased = true;
-        Ok(journal)
+        Ok((journal, position))
     }
 
     fn new(store: Arc<dyn Store>, session: &str, view: View, sink: Sink) -> Self {

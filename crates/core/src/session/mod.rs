@@ -33,6 +33,8 @@ pub struct Session {
     id: String,
     options: RunOptions,
     patience: Duration,
+    /// The length that its journal must have when the lease is taken.
+    position: Option<u64>,
 }
 
 impl Session {
@@ -42,6 +44,7 @@ impl Session {
             id,
             options: RunOptions::default(),
             patience: USUAL_PATIENCE,
+            position: None,
         }
     }
 
@@ -102,6 +105,19 @@ impl Session {
     /// none of these, it gives the last run's end again.
     pub fn resume(&self) -> RunHandle {
         RunHandle::new(self.clone(), None)
+    }
+
+    /// The same, if the journal still ends at `position`; else [`StoreError::Busy`]. Whoever saw
+    /// work there thus never takes up a run that another process has ended since.
+    pub fn resume_at(&self, position: u64) -> RunHandle {
+        let position = Some(position);
+        RunHandle::new(
+            Self {
+                position,
+                ..self.clone()
+            },
+            None,
+        )
     }
 
     /// Passes `message` through `input` into the inbox. Its author's run takes it in at the next
@@ -308,7 +324,12 @@ impl Session {
             }
         };
         let opening = Journal::open(store.clone(), &self.id, lease, self.agent.on_stored());
-        Ok(Arc::new(opening.await?))
+        let (journal, position) = opening.await?;
+        if self.position.is_some_and(|expected| expected != position) {
+            journal.release().await;
+            return Err(StoreError::Busy(self.id.clone()).into());
+        }
+        Ok(Arc::new(journal))
     }
 
     /// A run for the `input` hooks, whose records go to the inbox with the message.

@@ -153,8 +153,10 @@ impl Store for MemoryStore {
             None => data.sessions.values().collect(),
         };
         slots.sort_by_key(|slot| std::cmp::Reverse(slot.changed));
-        let summaries = slots.into_iter().filter_map(|slot| slot.summary.as_ref());
-        let wanted = summaries.filter(|summary| filter.matches(summary));
+        let wanted = slots.into_iter().filter_map(|slot| {
+            (slot.summary.as_ref())
+                .filter(|summary| filter.matches(summary, !slot.inbox.is_empty()))
+        });
         let limit = filter.limit.unwrap_or(usize::MAX);
         Ok(wanted.take(limit).cloned().collect())
     }

@@ -4,9 +4,10 @@
 
 mod memory;
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use futures_util::stream::BoxStream;
 pub use memory::MemoryStore;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -85,6 +86,21 @@ pub trait Store: Send + Sync + 'static {
 
     /// The keys in `space`, sorted by their bytes.
     async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError>;
+
+    /// The way to the other processes that use it, if it has one. Without, they learn only what is stored.
+    fn bus(&self) -> Option<Arc<dyn Bus>> {
+        None
+    }
+}
+
+/// Carries news that is never stored, such as a model's text as it comes, between processes.
+#[async_trait]
+pub trait Bus: Send + Sync + 'static {
+    /// Tells every listener, this process's included. A text comes whole and in order, or not at all.
+    async fn send(&self, json: String) -> Result<(), StoreError>;
+
+    /// What is sent from about now on.
+    fn listen(&self) -> BoxStream<'static, Arc<str>>;
 }
 
 impl dyn Store {
@@ -295,6 +311,13 @@ pub struct Digest {
     pub approvals: Vec<ApprovalRequest>,
 }
 
+impl Digest {
+    /// Whether its latest run has begun, and has neither ended nor begun to wait.
+    pub fn is_running(&self) -> bool {
+        self.run.is_some() && self.outcome.is_none()
+    }
+}
+
 /// Which sessions to list. The default is all.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -307,18 +330,21 @@ pub struct Filter {
     pub folder: Option<PathBuf>,
     /// Only those with calls that wait.
     pub with_approvals: bool,
+    /// Only those that have mail, or are [running](Digest::is_running).
+    pub unfinished: bool,
     /// At most this many.
     pub limit: Option<usize>,
 }
 
 impl Filter {
     /// Whether `session` is wanted, the limit aside.
-    pub fn matches(&self, session: &SessionSummary) -> bool {
+    pub fn matches(&self, session: &SessionSummary, has_mail: bool) -> bool {
         let digest = &session.digest;
         self.id.as_ref().is_none_or(|id| *id == session.id)
             && (self.user.is_none() || self.user == digest.user)
             && (self.folder.is_none() || self.folder == digest.folder)
             && !(self.with_approvals && digest.approvals.is_empty())
+            && (!self.unfinished || has_mail || digest.is_running())
     }
 }
 

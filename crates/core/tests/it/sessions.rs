@@ -123,6 +123,30 @@ async fn a_failed_run_is_an_error_and_resume_takes_it_up() {
 }
 
 #[tokio::test]
+async fn a_resume_at_a_position_leaves_a_run_alone_that_was_ended_since() {
+    let bench = Bench::new([
+        Turn::error(ModelErrorKind::Auth, "bad key"),
+        Turn::text("again"),
+    ]);
+    let session = bench.agent().open();
+    session.submit("go").await.unwrap();
+    assert_eq!(
+        session.resume_at(0).await.unwrap_err().to_string(),
+        "bad key"
+    );
+    let entries = session.entries().await.unwrap();
+    assert!(matches!(
+        session.resume_at(0).await,
+        Err(Error::Store(StoreError::Busy(_)))
+    ));
+    assert_eq!(session.entries().await.unwrap(), entries);
+    assert_eq!(
+        session.resume_at(entries.len() as u64).await.unwrap().text,
+        "again"
+    );
+}
+
+#[tokio::test]
 async fn a_model_that_panics_fails_the_run() {
     let session = Bench::of(ScriptedModel::from_fn(|_| panic!("bang")))
         .agent()

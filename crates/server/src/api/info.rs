@@ -53,10 +53,6 @@ pub(super) struct Preset {
     error: Option<String>,
 }
 
-pub(super) async fn health() -> Response {
-    json(&json!({ "status": "ok" }))
-}
-
 pub(super) async fn me(State(app): Shared, caller: Caller) -> Response {
     let (current, admin) = (app.agents.current(), caller.is_admin());
     let settings = &current.settings;

@@ -4,6 +4,7 @@ mod approvals;
 mod extensions;
 mod info;
 mod messages;
+mod monitoring;
 mod openapi;
 mod operation;
 mod pages;
@@ -33,10 +34,18 @@ use crate::{
 fn operations() -> Vec<Operation> {
     use Operation as Op;
     vec![
-        Op::get("/healthz", "health", info::health)
+        Op::get("/healthz", "health", monitoring::health)
             .about("Says that the server lives")
+            .query(
+                "ready",
+                "boolean",
+                "Also asks the store: 503 if that is down, or the server is stopping",
+            )
             .public()
             .gives::<Value>(),
+        Op::get("/metrics", "metrics", monitoring::metrics)
+            .about("Counts and timings for Prometheus; for admins, and the role `metrics`")
+            .gives_text("text/plain"),
         Op::get("/api/openapi.json", "openApi", openapi::document)
             .about("This document")
             .gives::<Value>(),
@@ -168,6 +177,15 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         .route("/login", get(login::show).post(login::log_in))
         .method_not_allowed_fallback(async || fault(405, "this route takes other methods"))
         .fallback(console::fallback)
+        .layer(middleware::from_fn_with_state(app.clone(), guard))
+        .with_state(app.clone())
+}
+
+pub(crate) fn workers_router(app: &Arc<App>) -> Router {
+    Router::new()
+        .route("/healthz", get(monitoring::health))
+        .route("/metrics", get(monitoring::metrics))
+        .fallback(async || fault(404, "a worker answers only /healthz and /metrics"))
         .layer(middleware::from_fn_with_state(app.clone(), guard))
         .with_state(app.clone())
 }

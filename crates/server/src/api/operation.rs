@@ -100,9 +100,13 @@ impl Operation {
         self
     }
 
-    pub fn streams(mut self) -> Self {
+    pub fn streams(self) -> Self {
+        self.gives_text("text/event-stream")
+    }
+
+    pub fn gives_text(mut self, kind: &str) -> Self {
         let content = &mut self.described["responses"]["200"]["content"];
-        content["text/event-stream"] = json!({ "schema": { "type": "string" } });
+        content[kind] = json!({ "schema": { "type": "string" } });
         self
     }
 

@@ -174,7 +174,7 @@ pub(super) async fn delete(State(app): Shared, caller: Caller, Id(id): Id) -> An
     let owner = owners::owner(&*app.store, &id).await?;
     app.runner.delete(&id).await?;
     let news = json!({ "type": "session_deleted", "session": id });
-    let audience = owner.as_deref().map_or(Audience::Admins, Audience::User);
-    app.hub.send(SYSTEM, audience, &news);
+    let audience = owner.map_or(Audience::Admins, Audience::User);
+    app.hub.share(SYSTEM, audience, news);
     Ok(StatusCode::NO_CONTENT.into_response())
 }

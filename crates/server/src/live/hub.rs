@@ -1,11 +1,14 @@
 //! Who is subscribed to which channel. Sending never waits.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use axum::extract::ws::Utf8Bytes;
 use parking_lot::Mutex;
-use serde::Serialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tenon_agent::{
     Agent, CancellationToken, Host, User,
     serving::{ADMIN, Broadcast, Channel, Web},
@@ -16,17 +19,20 @@ use tokio::sync::{
     mpsc,
 };
 
+use super::{Item, Relay};
+
 /// How far a client may fall behind before it is dropped.
 const BACKLOG_BYTES: u32 = 4 << 20;
 /// What a queued message costs beside its text.
 const OVERHEAD: usize = 128;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Audience<'a> {
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Audience {
     Everyone,
     Admins,
     /// And admins.
-    User(&'a str),
+    User(String),
 }
 
 /// A message, and its share of the client's backlog.
@@ -51,10 +57,10 @@ impl Client {
         (Arc::new(client), receiver)
     }
 
-    fn is_among(&self, audience: Audience<'_>) -> bool {
+    fn is_among(&self, audience: &Audience) -> bool {
         match audience {
             Audience::Everyone => true,
-            Audience::User(id) if id == self.user.id => true,
+            Audience::User(id) if *id == self.user.id => true,
             _ => self.user.has_role(ADMIN),
         }
     }
@@ -69,11 +75,42 @@ impl Client {
 }
 
 #[derive(Default)]
-pub(crate) struct Hub(Mutex<HashMap<String, Vec<Arc<Client>>>>);
+pub(crate) struct Hub {
+    clients: Mutex<HashMap<String, Vec<Arc<Client>>>>,
+    /// Set if the store has a bus.
+    pub relay: OnceLock<Relay>,
+    /// It has no clients, so all that it would tell them goes to the servers.
+    pub is_workers: bool,
+}
 
 impl Hub {
-    pub fn send(&self, channel: &str, audience: Audience<'_>, data: &impl Serialize) {
-        let clients = self.0.lock().get(channel).cloned().unwrap_or_default();
+    pub fn new(is_workers: bool) -> Self {
+        Self {
+            is_workers,
+            ..Self::default()
+        }
+    }
+
+    /// Also to the clients of other processes.
+    pub fn share(&self, channel: &str, audience: Audience, data: Value) {
+        self.send(channel, &audience, &data);
+        if let Some(relay) = self.relay.get() {
+            let channel = channel.to_owned();
+            relay.send(&Item::Message {
+                channel,
+                audience,
+                data,
+            });
+        }
+    }
+
+    pub fn send(&self, channel: &str, audience: &Audience, data: &impl Serialize) {
+        let clients = self
+            .clients
+            .lock()
+            .get(channel)
+            .cloned()
+            .unwrap_or_default();
         if clients.is_empty() {
             return;
         }
@@ -84,7 +121,7 @@ impl Hub {
     }
 
     pub(super) fn subscribe(&self, channel: &str, client: &Arc<Client>) {
-        let mut all = self.0.lock();
+        let mut all = self.clients.lock();
         let clients = all.entry(channel.to_owned()).or_default();
         if !clients.iter().any(|other| Arc::ptr_eq(other, client)) {
             clients.push(client.clone());
@@ -93,7 +130,7 @@ impl Hub {
 
     /// From one channel, or from all.
     pub(super) fn unsubscribe(&self, channel: Option<&str>, client: &Arc<Client>) {
-        self.0.lock().retain(|name, clients| {
+        self.clients.lock().retain(|name, clients| {
             if channel.is_none_or(|channel| channel == name) {
                 clients.retain(|other| !Arc::ptr_eq(other, client));
             }
@@ -102,15 +139,15 @@ impl Hub {
     }
 
     /// Passes on what the agent's extensions broadcast, until it unloads.
-    pub fn relay(self: &Arc<Self>, agent: &Agent) {
+    pub fn pass_on(self: &Arc<Self>, agent: &Agent) {
         for (host, web) in agent.contributions::<Web>() {
-            let relaying =
-                (self.clone()).relay_one(host.clone(), web.channels.clone(), web.subscribe());
-            tokio::spawn(host.closing().run_until_cancelled_owned(relaying));
+            let passing =
+                (self.clone()).pass_on_one(host.clone(), web.channels.clone(), web.subscribe());
+            tokio::spawn(host.closing().run_until_cancelled_owned(passing));
         }
     }
 
-    async fn relay_one(
+    async fn pass_on_one(
         self: Arc<Self>,
         host: Host,
         channels: Vec<Channel>,
@@ -128,7 +165,7 @@ impl Hub {
                         "subscribers dropped",
                     );
                     // They have missed something, and get a fresh snapshot when they come back.
-                    let all = self.0.lock();
+                    let all = self.clients.lock();
                     let clients = channels
                         .iter()
                         .filter_map(|channel| all.get(&full_name(channel)));
@@ -143,7 +180,10 @@ impl Hub {
                     } else {
                         Audience::Everyone
                     };
-                    self.send(&full_name(channel), audience, &data);
+                    match self.is_workers {
+                        true => self.share(&full_name(channel), audience, json!(data)),
+                        false => self.send(&full_name(channel), &audience, &data),
+                    }
                 }
                 None => host.report(
                     "broadcast",

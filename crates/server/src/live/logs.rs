@@ -46,7 +46,7 @@ impl Logs {
         };
         let mut lines = self.lines.lock();
         if let Some(hub) = self.hub.get() {
-            hub.send(LOGS, Audience::Admins, &line);
+            hub.send(LOGS, &Audience::Admins, &line);
         }
         super::news::keep(&mut lines, line, KEPT);
     }

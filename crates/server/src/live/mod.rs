@@ -4,6 +4,7 @@ mod endpoint;
 mod hub;
 mod logs;
 mod news;
+mod relay;
 mod socket;
 
 use axum::extract::{FromRequestParts, Request, WebSocketUpgrade};
@@ -11,6 +12,7 @@ pub(crate) use endpoint::{connect_endpoint, endpoint};
 pub(crate) use hub::{Audience, Hub};
 pub use logs::{LogLine, Logs};
 pub(crate) use news::{Failure, News};
+pub(crate) use relay::{Item, Relay};
 pub(crate) use socket::connect;
 
 use crate::wire::{Fault, fault};

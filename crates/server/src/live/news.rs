@@ -1,27 +1,21 @@
 //! What the server hears of its agents and chat channels, and passes on.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, OnceLock},
-};
+use std::{collections::VecDeque, sync::Arc};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_agent::{
-    CancellationToken, Event, Outcome, event::Observed, hook::HookFailed, serving::Ended,
-};
-use tokio::sync::broadcast;
+use tenon_agent::{Event, Outcome, event::Observed, hook::HookFailed};
 
-use super::{Audience, BOT, Hub, SYSTEM};
+use super::{Audience, BOT, Hub, Item, SYSTEM};
+use crate::run::is_cut_off;
 
 const FAILURES_KEPT: usize = 200;
 const BOT_MESSAGES_KEPT: usize = 100;
-const ENDS_BACKLOG: usize = 4096;
 
 /// An extension failed.
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Failure {
     at: u64,
     #[serde(flatten)]
@@ -33,8 +27,6 @@ pub(crate) struct News {
     hub: Arc<Hub>,
     pub failures: Mutex<VecDeque<Failure>>,
     pub bot: Mutex<VecDeque<Value>>,
-    pub ends: broadcast::Sender<Ended>,
-    hushed: OnceLock<CancellationToken>,
 }
 
 pub(super) fn keep<T>(latest: &mut VecDeque<T>, new: T, most: usize) {
@@ -50,14 +42,7 @@ impl News {
             hub,
             failures: Mutex::default(),
             bot: Mutex::default(),
-            ends: broadcast::Sender::new(ENDS_BACKLOG),
-            hushed: OnceLock::new(),
         }
-    }
-
-    /// A run that is left for the next start seems to fail, and has not.
-    pub fn hush_on(&self, abandoned: CancellationToken) {
-        self.hushed.get_or_init(|| abandoned);
     }
 
     pub fn observe(&self, observed: &Observed) {
@@ -71,13 +56,14 @@ impl News {
                 failure: (**failure).clone(),
                 session: run.map(|run| run.session.clone()),
             };
-            let mut news = json!(failure);
-            news["type"] = "hook_failed".into();
-            keep(&mut self.failures.lock(), failure, FAILURES_KEPT);
-            return self.hub.send(SYSTEM, Audience::Admins, &news);
+            if let Some(relay) = self.hub.relay.get() {
+                relay.send(&Item::Failure(failure.clone()));
+            }
+            return self.tell_failure(failure);
         }
-        let is_hushed = (self.hushed.get()).is_some_and(CancellationToken::is_cancelled);
-        let Some(run) = run.filter(|run| run.parent.is_none() && !is_hushed) else {
+        // A run that goes on later or elsewhere seems to fail, and has not.
+        let goes_on = matches!(&*observed.event, Event::RunEnd(end) if is_cut_off(end));
+        let Some(run) = run.filter(|run| run.parent.is_none() && !goes_on) else {
             return;
         };
         let mut news =
@@ -91,17 +77,20 @@ impl News {
                 _ => tracing::info!(target: "tenon_server::runs", session, user, "{line}"),
             }
             news["outcome"] = json!(end.outcome);
-            // It is no failure that nobody listens.
-            _ = self
-                .ends
-                .send(Ended::new((**end).clone(), (*run.options).clone()));
         }
-        (self.hub).send(SYSTEM, Audience::User(&run.options.user.id), &news);
+        (self.hub).share(SYSTEM, Audience::User(run.options.user.id.clone()), news);
+    }
+
+    pub fn tell_failure(&self, failure: Failure) {
+        let mut news = json!(failure);
+        news["type"] = "hook_failed".into();
+        keep(&mut self.failures.lock(), failure, FAILURES_KEPT);
+        self.hub.send(SYSTEM, &Audience::Admins, &news);
     }
 
     pub fn tell_bot(&self, data: Value) {
         let mut latest = self.bot.lock();
-        self.hub.send(BOT, Audience::Admins, &data);
+        self.hub.send(BOT, &Audience::Admins, &data);
         keep(&mut latest, data, BOT_MESSAGES_KEPT);
     }
 }

@@ -1,25 +1,89 @@
 //! The task that carries one session on until it has no more work.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    mem::{replace, take},
+    sync::Arc,
+    time::Duration,
+};
 
-use futures_util::StreamExt;
-use tenon_agent::{Error, Event, serving::Refusal, store::StoreError};
+use tenon_agent::{
+    Error,
+    serving::{Job, Refusal},
+    store::StoreError,
+};
+use tokio::sync::oneshot;
 
-use super::{Runner, feed::Feed, slots::Ticket, work::Next};
+use super::{
+    Runner,
+    feed::{Driving, Feed},
+    slots::Ticket,
+    work::Next,
+};
 
-const BUSY_RETRY: Duration = Duration::from_millis(100);
-const STORE_RETRY: Duration = Duration::from_secs(1);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) enum Setback {
+    /// Another writer has the session, or had it just now.
+    Busy,
+    Refused(Refusal),
+}
+
+impl From<Refusal> for Setback {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Store(StoreError::Busy(_) | StoreError::Fenced(_)) => Self::Busy,
+            error => Self::Refused(error.into()),
+        }
+    }
+}
+
+impl From<StoreError> for Setback {
+    fn from(error: StoreError) -> Self {
+        Error::from(error).into()
+    }
+}
 
 impl Runner {
     /// Sees to it that the session's stored mail is acted on.
     pub(super) fn carry_on(self: &Arc<Self>, session: &str, ticket: Option<Ticket>) {
+        self.drive_with(session, |driving| {
+            driving.tickets.retain(Ticket::is_held);
+            driving.tickets.extend(ticket);
+        });
+    }
+
+    /// The same for a server, until the session has no more work. If this future is dropped the
+    /// run goes on: only the lease says who may write.
+    pub async fn carry_for(self: &Arc<Self>, job: &Job) -> Result<(), Refusal> {
+        self.check_open()?;
+        if self.store.session(&job.session).await?.is_none() {
+            let why = "the worker's store has no such session: give it the server's `store`";
+            tracing::error!(session = job.session, "{why}");
+            return Err(Refusal::new(409, why));
+        }
+        self.agents.fresh().await;
+        let (tell, ended) = oneshot::channel();
+        self.drive_with(&job.session, |driving| {
+            driving.job = Some(job.clone());
+            driving.waiting.push(tell);
+        });
+        (ended.await).unwrap_or_else(|_| Err(Refusal::new(500, "the worker's task has crashed")))
+    }
+
+    fn drive_with(self: &Arc<Self>, session: &str, add: impl FnOnce(&mut Driving)) {
         let feed = self.feeds.open(session);
         let mut driver = feed.driver.lock();
         let is_new = driver.is_none();
         let driving = driver.get_or_insert_default();
         driving.has_news = true;
-        driving.tickets.retain(Ticket::is_held);
-        driving.tickets.extend(ticket);
+        add(driving);
         if is_new {
             self.driven.send_modify(|count| *count += 1);
             tokio::spawn(self.clone().drive(feed.clone()));
@@ -27,102 +91,73 @@ impl Runner {
     }
 
     async fn drive(self: Arc<Self>, feed: Arc<Feed>) {
-        let tickets = loop {
-            {
-                let mut driver = feed.driver.lock();
-                if let Some(done) = driver.take_if(|driving| !std::mem::take(&mut driving.has_news))
-                {
-                    break done.tickets;
-                }
+        let mut result = Ok(());
+        let done = loop {
+            let done = (feed.driver.lock()).take_if(|driving| !take(&mut driving.has_news));
+            match done {
+                Some(done) => break done,
+                None => result = self.work_off(&feed).await,
             }
-            self.work_off(&feed).await;
         };
-        tickets.iter().for_each(Ticket::give_back);
+        done.tickets.iter().for_each(Ticket::give_back);
+        (done.waiting.into_iter()).for_each(|waiting| _ = waiting.send(result.clone()));
         self.note_idle(&feed.session);
         self.driven.send_modify(|count| *count -= 1);
     }
 
-    async fn work_off(&self, feed: &Feed) {
-        let (session, mut reached, mut is_store_down) = (&feed.session, None, false);
-        while !self.draining.is_cancelled() {
-            let pause = match self.carry_once(feed, reached.take()).await {
-                Ok(None) => return,
+    async fn work_off(&self, feed: &Feed) -> Result<(), Refusal> {
+        let (session, mut reached) = (&feed.session, None);
+        let (mut pause, mut is_down) = (FIRST_PAUSE, false);
+        loop {
+            self.check_open()?;
+            match self.carry_once(feed, reached.take()).await {
+                Ok(None) => return Ok(()),
                 Ok(position) => {
-                    (reached, is_store_down) = (position, false);
+                    (reached, pause, is_down) = (position, FIRST_PAUSE, false);
                     continue;
                 }
-                Err(Error::Store(StoreError::Busy(_))) => BUSY_RETRY,
-                Err(Error::Store(error)) => {
-                    if !std::mem::replace(&mut is_store_down, true) {
-                        tracing::error!(
-                            session,
-                            "the store failed, so the run waits for it: {error}"
-                        );
+                Err(Setback::Busy) => {}
+                Err(Setback::Refused(why)) if why.status == 503 => {
+                    if !replace(&mut is_down, true) {
+                        tracing::error!(session, "the run has to wait: {why}");
                     }
-                    feed.fail(error.into());
-                    STORE_RETRY
+                    feed.fail(why);
                 }
-                Err(error) => {
-                    tracing::error!(session, "the session cannot go on: {error}");
-                    return feed.fail(Refusal::from(error));
+                Err(Setback::Refused(why)) => {
+                    tracing::error!(session, "the session cannot go on: {why}");
+                    feed.fail(why.clone());
+                    return Err(why);
                 }
-            };
+            }
             self.draining
                 .run_until_cancelled(tokio::time::sleep(pause))
                 .await;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
     /// Gives the position that it began at, or none if there was nothing to do.
-    async fn carry_once(&self, feed: &Feed, reached: Option<u64>) -> Result<Option<u64>, Error> {
-        let mut starting = Some(feed.starting.lock().await);
-        let found = Next::find(&self.store, &feed.session).await?;
-        let (work, position) = match found {
+    async fn carry_once(&self, feed: &Feed, reached: Option<u64>) -> Result<Option<u64>, Setback> {
+        let (work, position) = match Next::find(&self.store, &feed.session).await? {
             // Work that the last pass made no progress on would be tried for ever.
             Next::Work(work, position) if Some(position) != reached => (work, position),
-            Next::Stalled => {
+            Next::Stalled if !self.hub.is_workers => {
                 self.stalled.lock().insert(feed.session.clone());
                 return Ok(None);
             }
             _ => return Ok(None),
         };
-        if !self.agents.is_own(&work) {
-            // Building its agent is dear, and in vain while another process has the session.
-            drop(self.store.lease(&feed.session).await?);
-            if self.position(&feed.session).await? != position {
-                return Ok(Some(position));
-            }
+        if let Some(carrier) = &self.carrier {
+            let job = self.agents.job(&feed.session);
+            let carried = self
+                .abandoned
+                .run_until_cancelled(carrier.carry(&job))
+                .await;
+            carried.transpose()?;
+        } else {
+            let job = (feed.driver.lock().as_ref()).and_then(|driving| driving.job.clone());
+            self.work_here(feed, work, position, job.as_ref()).await?;
         }
-        let agent = self.agents.for_work(&work).await?;
-        drop(work);
-        // Once another writer has let go, what was found here may no longer be there.
-        let session = agent.session(&feed.session).patience(Duration::ZERO);
-        let mut events = self.carrier.carry(session);
-        let (mut barrier, mut holds_lease) = (feed.take_barrier(), false);
-        let patience = tokio::time::sleep(STORE_RETRY);
-        tokio::pin!(patience);
-        loop {
-            tokio::select! {
-                biased;
-                () = self.abandoned.cancelled() => {
-                    // Fenced, the run cannot journal that it was cancelled, and so is resumed.
-                    if holds_lease {
-                        self.store.revoke(&feed.session).await?;
-                    }
-                    return Ok(None);
-                }
-                event = events.next() => {
-                    let Some(event) = event.transpose()? else { return Ok(Some(position)) };
-                    if matches!(event, Event::RunStart { .. } | Event::RunEnd(_)) {
-                        holds_lease = matches!(event, Event::RunStart { .. });
-                        drop(starting.take());
-                    }
-                    feed.publish(&event);
-                }
-                Some(level) = barrier.recv() => { _ = level.send(()) }
-                // A carrier that gives no events must not keep cancels out.
-                () = &mut patience, if starting.is_some() => drop(starting.take()),
-            }
-        }
+        Ok(Some(position))
     }
 }

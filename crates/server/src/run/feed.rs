@@ -7,10 +7,14 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tenon_agent::{Event, serving::Refusal};
+use tenon_agent::{
+    Event,
+    serving::{Job, Refusal},
+};
 use tokio::sync::{mpsc, oneshot};
 
 use super::slots::Ticket;
+use crate::live::{Item, Relay};
 
 /// How far a follower may fall behind. Past that it gets the step's text from the journal.
 pub(super) const BACKLOG: usize = 1024;
@@ -34,7 +38,7 @@ type Registry = Mutex<HashMap<String, Weak<Feed>>>;
 
 /// The sessions that this process carries on or follows.
 #[derive(Default)]
-pub(super) struct Feeds(Arc<Registry>);
+pub(crate) struct Feeds(Arc<Registry>);
 
 impl Feeds {
     pub fn open(&self, session: &str) -> Arc<Feed> {
@@ -45,7 +49,6 @@ impl Feeds {
                 registry: self.0.clone(),
                 state: Mutex::default(),
                 driver: Mutex::default(),
-                starting: tokio::sync::Mutex::default(),
             });
             all.insert(session.to_owned(), Arc::downgrade(&feed));
             feed
@@ -55,17 +58,25 @@ impl Feeds {
     pub fn find(&self, session: &str) -> Option<Arc<Feed>> {
         self.0.lock().get(session)?.upgrade()
     }
+
+    /// Some of what `node` told was lost.
+    pub fn note_gap(&self, node: &str) {
+        let all: Vec<_> = self.0.lock().values().filter_map(Weak::upgrade).collect();
+        for feed in all {
+            let mut state = feed.state.lock();
+            if state.node.as_deref() == Some(node) {
+                state.note_gap();
+            }
+        }
+    }
 }
 
-pub(super) struct Feed {
+pub(crate) struct Feed {
     pub session: String,
     registry: Arc<Registry>,
     state: Mutex<State>,
     /// Set while a task carries the session on.
-    pub driver: Mutex<Option<Driving>>,
-    /// Held from finding that there is work until its run has started. A cancel in between would
-    /// leave a cancelled run, which a resume takes up again.
-    pub starting: tokio::sync::Mutex<()>,
+    pub(super) driver: Mutex<Option<Driving>>,
 }
 
 #[derive(Default)]
@@ -73,12 +84,17 @@ pub(super) struct Driving {
     /// Mail has come since the task last looked.
     pub has_news: bool,
     pub tickets: Vec<Ticket>,
+    /// In a worker: what a server asked for last, and those who wait for the end.
+    pub job: Option<Job>,
+    pub waiting: Vec<oneshot::Sender<Result<(), Refusal>>>,
 }
 
 #[derive(Default)]
 struct State {
     listeners: Vec<mpsc::Sender<Notice>>,
     barrier: Option<mpsc::UnboundedSender<oneshot::Sender<()>>>,
+    /// The process that has the run, unless that is this one.
+    node: Option<Arc<str>>,
     run: Arc<str>,
     step: u32,
     /// The step's thinking and text so far, for a follower that comes late.
@@ -94,6 +110,12 @@ impl State {
         })
     }
 
+    /// To a follower, a receiver that closes is a gap.
+    fn note_gap(&mut self) {
+        self.listeners.clear();
+        self.draft = None;
+    }
+
     fn tell(&mut self, notice: &Notice) {
         (self.listeners).retain(|listener| listener.try_send(notice.clone()).is_ok());
     }
@@ -101,7 +123,7 @@ impl State {
 
 impl Feed {
     /// The receiver closes if it falls behind. With `from_start`, it first gets the step so far.
-    pub fn listen(&self, from_start: bool) -> mpsc::Receiver<Notice> {
+    pub(super) fn listen(&self, from_start: bool) -> mpsc::Receiver<Notice> {
         let (sender, receiver) = mpsc::channel(BACKLOG);
         let mut state = self.state.lock();
         if let Some(draft) = state.draft.as_ref().filter(|_| from_start) {
@@ -118,7 +140,21 @@ impl Feed {
         receiver
     }
 
-    pub fn publish(&self, event: &Event) {
+    /// For a run in another process.
+    pub fn publish_from(&self, node: &Arc<str>, run: Arc<str>, step: u32, event: &Event) {
+        let mut state = self.state.lock();
+        let before = state.node.replace(node.clone());
+        if before.is_some_and(|before| before != *node) {
+            state.note_gap();
+        }
+        if (&run, step) != (&state.run, state.step) {
+            (state.run, state.step, state.draft) = (run, step, None);
+        }
+        drop(state);
+        self.publish(event, None);
+    }
+
+    pub fn publish(&self, event: &Event, relay: Option<&Relay>) {
         let mut state = self.state.lock();
         let mut extend = |index: usize, text| {
             (state.draft.iter_mut()).for_each(|draft| draft[index].push_str(text));
@@ -140,6 +176,14 @@ impl Feed {
             | Event::ToolProgress { .. }
             | Event::Custom(_) => {}
             _ => return,
+        }
+        if let Some(relay) = relay {
+            relay.send(&Item::Event {
+                session: self.session.clone(),
+                run: state.run.clone(),
+                step: state.step,
+                event: event.clone(),
+            });
         }
         if !state.listeners.is_empty() && !state.run.is_empty() {
             let notice = state.live(json!(event));

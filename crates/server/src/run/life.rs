@@ -1,52 +1,18 @@
-//! The runner's start and end, and sessions' ends.
+//! Sessions that wait or are idle, and the runner's end.
 
 use std::{
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use tenon_agent::store::{Filter, StoreError};
+use tenon_agent::store::StoreError;
 
 use super::{
     HANDOVER, Runner,
     work::{Next, has_served_message},
 };
 
-const STORE_RETRY: Duration = Duration::from_secs(2);
-
 impl Runner {
-    /// Carries on what a server began or accepted and did not finish. What the command line left
-    /// unfinished is its user's to take up.
-    pub async fn recover(self: &Arc<Self>) {
-        while let Err(error) = self.recover_once().await {
-            tracing::error!("cannot look for unfinished runs yet: {error}");
-            tokio::time::sleep(STORE_RETRY).await;
-        }
-    }
-
-    async fn recover_once(self: &Arc<Self>) -> Result<(), StoreError> {
-        let mut count = 0;
-        for session in self.store.sessions(&Filter::default()).await? {
-            if session.digest.parent.is_some() || session.id.starts_with("child:") {
-                continue;
-            }
-            let inbox = self.store.inbox(&session.id, 0).await?;
-            if Next::of(&self.store, &session, &inbox)
-                .await?
-                .is_a_servers()
-            {
-                count += usize::from(!self.is_running(&session.id));
-                self.carry_on(&session.id, None);
-            } else if has_served_message(&inbox) {
-                self.stalled.lock().insert(session.id);
-            }
-        }
-        if count > 0 {
-            tracing::info!("resuming unfinished sessions: {count}");
-        }
-        Ok(())
-    }
-
     /// Looks at the sessions whose messages wait behind a run that is not this server's to end: its
     /// question may have expired, or been answered on the command line.
     pub async fn revisit_stalled(self: &Arc<Self>) -> Result<(), StoreError> {
@@ -94,7 +60,7 @@ impl Runner {
             tokio::time::timeout(limit, waiting).await.is_ok()
         };
         if !ended(grace).await {
-            tracing::warn!("runs left to go on at the next start: {}", self.running());
+            tracing::warn!("runs left to go on later or elsewhere: {}", self.running());
             self.abandoned.cancel();
             ended(HANDOVER * 5).await;
         }

@@ -1,12 +1,13 @@
 //! Stores messages and decisions, has their sessions carried on, and tells what comes of them.
 
-mod carrier;
 mod driver;
 mod feed;
 mod follow;
 mod frame;
+mod here;
 mod life;
 mod slots;
+mod sweep;
 mod teller;
 mod turn;
 mod work;
@@ -17,16 +18,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use carrier::{Carrier, InProcess};
 use feed::Feeds;
 pub(crate) use follow::Follower;
 pub(crate) use frame::{Frame, Mark};
+pub(crate) use here::is_cut_off;
 use parking_lot::Mutex;
 use slots::Slots;
 use tenon_agent::{
     ApprovalRequest, CancellationToken, Decision, Error, RunOptions, Session, Store, Submitted,
     User, UserMessage,
-    serving::{Refusal, mark_served},
+    serving::{Carrier, Refusal, mark_served},
     store::{Filter, StoreError},
 };
 use tokio::sync::watch;
@@ -34,7 +35,7 @@ use turn::Cause;
 pub(crate) use turn::Turn;
 pub(crate) use work::Work;
 
-use crate::agents::Agents;
+use crate::{agents::Agents, live::Hub};
 
 /// How long a run may take to get hold of its session, or to let go of it after its end.
 const HANDOVER: Duration = Duration::from_secs(2);
@@ -43,8 +44,10 @@ const RETRY: Duration = Duration::from_millis(20);
 pub(crate) struct Runner {
     store: Arc<dyn Store>,
     agents: Arc<Agents>,
-    carrier: Box<dyn Carrier>,
-    feeds: Feeds,
+    hub: Arc<Hub>,
+    /// Without one, the work is done in this process.
+    carrier: Option<Box<dyn Carrier>>,
+    pub feeds: Feeds,
     slots: Slots,
     /// How many sessions are being carried on.
     driven: watch::Sender<usize>,
@@ -55,16 +58,17 @@ pub(crate) struct Runner {
     /// No more runs begin.
     draining: CancellationToken,
     /// Those that are left are given up, for the next start.
-    pub abandoned: CancellationToken,
+    abandoned: CancellationToken,
     /// Streams and sockets end.
     pub closed: CancellationToken,
 }
 
 impl Runner {
-    pub fn new(agents: Arc<Agents>, carrier: Box<dyn Carrier>) -> Arc<Self> {
+    pub fn new(agents: Arc<Agents>, hub: Arc<Hub>, carrier: Option<Box<dyn Carrier>>) -> Arc<Self> {
         Arc::new(Self {
             store: agents.current().agent.store().clone(),
             agents,
+            hub,
             carrier,
             feeds: Feeds::default(),
             slots: Slots::default(),
@@ -141,10 +145,14 @@ impl Runner {
             let start = start.ok_or_else(|| Error::NoSuchApproval(approval.clone()))?;
             let settings = this.agents.fresh().await.settings.clone();
             let ticket = this.slots.take(&start.options.user, &id, &settings)?;
-            let agent = this.agents.for_work(&Work::Resume(Box::new(start))).await?;
+            let counted = this.agents.for_work(&Work::Resume(Box::new(start))).await?;
             let mut follower = this.follow(&id);
             follower.after = this.position(&id).await?;
-            agent.session(&id).decide(&approval, decision).await?;
+            counted
+                .agent
+                .session(&id)
+                .decide(&approval, decision)
+                .await?;
             this.carry_on(&id, Some(ticket.clone()));
             Ok(Turn::new(follower, Cause::Decision { approval }, ticket))
         };
@@ -159,7 +167,6 @@ impl Runner {
                 Instant::now(),
             );
             loop {
-                let starting = feed.starting.lock().await;
                 if session.cancel().await? {
                     // Another user's message may have waited behind it.
                     if session.has_messages().await? {
@@ -167,7 +174,6 @@ impl Runner {
                     }
                     return Ok(true);
                 }
-                drop(starting);
                 if !feed.is_driven() || began.elapsed() > HANDOVER {
                     return Ok(false);
                 }
@@ -212,7 +218,7 @@ impl Runner {
         Ok((self.store.session(id).await?).map_or(0, |session| session.position))
     }
 
-    fn check_open(&self) -> Result<(), Refusal> {
+    pub fn check_open(&self) -> Result<(), Refusal> {
         match self.draining.is_cancelled() {
             true => Err(Refusal::new(503, "the server is stopping")),
             false => Ok(()),

@@ -52,7 +52,7 @@ impl Next {
     ) -> Result<Self, StoreError> {
         let (digest, senders): (_, Vec<_>) = (&session.digest, senders(inbox).collect());
         let is_resumed = match (digest.outcome, senders.first()) {
-            (None, _) if digest.run.is_some() => true,
+            (None, _) if digest.is_running() => true,
             (Some(Outcome::Waiting), _) => {
                 let has_expired = digest.approvals.iter().all(|request| request.is_expired());
                 let is_its_own = |sent: &&RunOptions| Some(&sent.user.id) == digest.user.as_ref();

@@ -30,11 +30,11 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Connects, and brings the schema up to date. `hear` gets each notification's payload, and is
-    /// dropped when the connection ends.
+    /// Connects, and brings the schema up to date. `hear` gets each notification's channel and
+    /// payload, and is dropped when the connection ends.
     pub async fn open(
         url: &PostgresUrl,
-        mut hear: impl FnMut(&str) + Send + 'static,
+        mut hear: impl FnMut(&str, &str) + Send + 'static,
     ) -> Result<Self, Fault> {
         let (tls, mut config) = (url.tls.connector()?, url.config.clone());
         config
@@ -62,7 +62,7 @@ impl Connection {
         let reader = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|cx| socket.poll_message(cx)).await {
                 if let AsyncMessage::Notification(notification) = message {
-                    hear(notification.payload());
+                    hear(notification.channel(), notification.payload());
                 }
             }
         });

@@ -20,11 +20,13 @@ CREATE TABLE digests (
     person  bytea,
     folder  bytea,
     waiting boolean NOT NULL,
+    running boolean NOT NULL,
     digest  text NOT NULL
 );
 CREATE INDEX ON digests (sha256(person));
 CREATE INDEX ON digests (sha256(folder));
 CREATE INDEX ON digests (waiting) WHERE waiting;
+CREATE INDEX ON digests (running) WHERE running;
 
 CREATE TABLE entries (
     session  bytea REFERENCES sessions ON DELETE CASCADE,
@@ -79,6 +81,10 @@ CREATE TABLE receipts (
     at      timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON receipts (at);
+
+-- Any user of the database may listen to any channel, so the one that carries text has a secret name.
+CREATE TABLE bus (channel text PRIMARY KEY);
+INSERT INTO bus VALUES (gen_random_uuid());
 
 -- Keeps migrations out until the transaction ends, and refuses a client of another format.
 CREATE FUNCTION enter(known int) RETURNS void LANGUAGE plpgsql AS $$
@@ -174,7 +180,7 @@ END $$;
 CREATE FUNCTION append(
     known int, s bytea, token bigint, number bigint, first_position bigint, times bigint[],
     records text[], consumed bigint[], seen bigint, only_if_no_mail boolean,
-    new_person bytea, new_folder bytea, new_waiting boolean, new_digest text
+    new_person bytea, new_folder bytea, new_waiting boolean, new_running boolean, new_digest text
 ) RETURNS leases LANGUAGE plpgsql AS $$
 DECLARE held leases; last_position bigint;
 BEGIN
@@ -197,7 +203,7 @@ BEGIN
             DELETE FROM inbox WHERE session = s AND id = ANY (consumed);
             IF new_digest IS NOT NULL THEN
                 DELETE FROM digests WHERE session = s;
-                INSERT INTO digests VALUES (s, new_person, new_folder, new_waiting, new_digest);
+                INSERT INTO digests VALUES (s, new_person, new_folder, new_waiting, new_running, new_digest);
             END IF;
             PERFORM announce('j', s);
         END IF;
@@ -270,7 +276,7 @@ END $$;
 CREATE FUNCTION import_session(
     known int, req text, s bytea, created_at bigint, updated_at bigint, times bigint[],
     records text[], mail_ids bigint[], mails text[], keys bytea[], key_ids bigint[],
-    new_person bytea, new_folder bytea, new_waiting boolean, new_digest text
+    new_person bytea, new_folder bytea, new_waiting boolean, new_running boolean, new_digest text
 ) RETURNS receipts LANGUAGE plpgsql AS $$
 DECLARE given receipts;
 BEGIN
@@ -287,7 +293,7 @@ BEGIN
     INSERT INTO inbox SELECT s, * FROM unnest(mail_ids, mails);
     INSERT INTO inbox_keys SELECT s, sha256(k), k, n FROM unnest(keys, key_ids) AS used (k, n);
     IF new_digest IS NOT NULL THEN
-        INSERT INTO digests VALUES (s, new_person, new_folder, new_waiting, new_digest);
+        INSERT INTO digests VALUES (s, new_person, new_folder, new_waiting, new_running, new_digest);
     END IF;
     PERFORM announce('j', s), announce('m', s);
     RETURN give_receipt(req, true, 0);

@@ -122,7 +122,7 @@ async fn append(
     ];
     values.extend(digest.values());
     let sql = "SELECT written, newest
-               FROM append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
+               FROM append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
     let answer = node.pool.query(Patience::Run, sql, values).await?;
     let Some(written) = answer.row()?.try_get(0)? else {
         return Ok(None);

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "sqlite")]
 mod archive;
+mod bus;
 mod connection;
 mod fault;
 mod format;
@@ -28,7 +29,7 @@ pub use settings::PostgresUrl;
 use tenon_core::{
     Store, async_trait,
     journal::Entry,
-    store::{Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, StoreError},
+    store::{Bus, Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, StoreError},
 };
 use tokio::{runtime::Handle, sync::oneshot};
 
@@ -223,5 +224,9 @@ impl Store for PostgresStore {
     async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError> {
         let space = space.clone();
         (self.run(async move |node| read::state_keys(&node, &space).await)).await
+    }
+
+    fn bus(&self) -> Option<Arc<dyn Bus>> {
+        Some(Arc::new(self.clone()))
     }
 }

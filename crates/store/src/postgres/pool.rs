@@ -142,7 +142,7 @@ impl Pool {
     async fn send(&self, sql: &str, values: &Values, limit: Duration) -> Result<Answer, Fault> {
         let mut connection = match self.take_idle() {
             Some(connection) => connection,
-            None => Connection::open(&self.url, |_| {}).await?,
+            None => Connection::open(&self.url, |_, _| {}).await?,
         };
         let sent = Moment(Instant::now(), SystemTime::now());
         let rows = connection.query(sql, values, limit).await;

@@ -88,6 +88,9 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
     if filter.with_approvals {
         sql.push_str(" AND waiting");
     }
+    if filter.unfinished {
+        sql += " AND id IN (SELECT session FROM inbox UNION SELECT session FROM digests WHERE running)";
+    }
     sql.push_str(" ORDER BY tick DESC LIMIT $1");
     let rows = node.pool.query(Patience::Request, &sql, values).await?.rows;
     let summary = |row: &Row| {

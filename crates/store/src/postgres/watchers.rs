@@ -2,24 +2,34 @@
 //!
 //! A notification only says where to look. Whenever some may have been missed, everyone looks.
 
-use std::{collections::HashMap, fmt::Write, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    fmt::Write,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot, watch};
+use tokio::sync::{Notify, broadcast, oneshot, watch};
 
 use super::{
-    PostgresUrl,
+    PostgresUrl, bus,
     connection::Connection,
     fault::{Fault, within},
 };
 
 const PING: Duration = Duration::from_secs(5);
 const RECONNECT: Duration = Duration::from_millis(500);
+/// How far a listener to the bus may fall behind.
+const BUS_BACKLOG: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Watchers {
     sessions: Mutex<HashMap<String, Watched>>,
     wanted: Notify,
+    /// Set once the bus has a listener.
+    bus: OnceLock<broadcast::Sender<Arc<str>>>,
+    bus_wanted: Notify,
 }
 
 #[derive(Default)]
@@ -95,6 +105,13 @@ impl Watchers {
         }
     }
 
+    pub fn overhear(&self) -> broadcast::Receiver<Arc<str>> {
+        let bus = self.bus.get_or_init(|| broadcast::Sender::new(BUS_BACKLOG));
+        self.wanted.notify_one();
+        self.bus_wanted.notify_one();
+        bus.subscribe()
+    }
+
     fn hear(&self, payload: &str) {
         let Some((kind, topic)) = payload.split_at_checked(1) else {
             return;
@@ -127,20 +144,36 @@ impl Watchers {
 
     async fn listen_until_lost(self: &Arc<Self>, url: &PostgresUrl) -> Result<(), Fault> {
         let (watchers, (alive, mut lost)) = (self.clone(), oneshot::channel::<()>());
-        let hear = move |payload: &str| {
+        let (schema, mut so_far) = (url.schema.clone(), String::new());
+        let hear = move |channel: &str, payload: &str| {
             let _dropped_with_the_connection = &alive;
-            watchers.hear(payload);
+            if channel == schema {
+                watchers.hear(payload);
+            } else if let Some((text, bus)) =
+                bus::join(&mut so_far, payload).zip(watchers.bus.get())
+            {
+                _ = bus.send(text);
+            }
         };
         let connection = Connection::open(url, hear).await?;
         let listen = format!("LISTEN \"{}\"", url.schema);
         let send = async |sql| Ok(connection.client.batch_execute(sql).await?);
         within(url.answer_timeout, send(&listen)).await?;
         self.wake_all();
-        // A connection can die without a word.
-        while tokio::time::timeout(PING, &mut lost).await.is_err() {
-            within(url.answer_timeout, send("")).await?;
+        loop {
+            // Also as a ping, since a connection can die without a word.
+            let sql = match self.bus.get() {
+                Some(_) => {
+                    "DO $$ BEGIN EXECUTE format('LISTEN %I', (SELECT channel FROM bus)); END $$"
+                }
+                None => "",
+            };
+            within(url.answer_timeout, send(sql)).await?;
+            tokio::select! {
+                _ = &mut lost => return Ok(()),
+                _ = tokio::time::timeout(PING, self.bus_wanted.notified()) => {}
+            }
         }
-        Ok(())
     }
 }
 

@@ -64,6 +64,7 @@ pub(super) struct DigestRow {
     user: Option<Vec<u8>>,
     folder: Option<Vec<u8>>,
     is_waiting: bool,
+    is_running: bool,
     json: Option<String>,
 }
 
@@ -73,12 +74,19 @@ impl DigestRow {
             user: digest.user.as_deref().map(bytes),
             folder: digest.folder.as_deref().map(folder_key),
             is_waiting: !digest.approvals.is_empty(),
+            is_running: digest.is_running(),
             json: Some(json),
         }
     }
 
     pub fn values(self) -> Values {
-        values![self.user, self.folder, self.is_waiting, self.json]
+        values![
+            self.user,
+            self.folder,
+            self.is_waiting,
+            self.is_running,
+            self.json
+        ]
     }
 }
 

@@ -17,11 +17,13 @@ CREATE TABLE digests (
     user    TEXT,
     folder  BLOB,
     waiting INTEGER NOT NULL,
+    running INTEGER NOT NULL,
     digest  TEXT NOT NULL
 ) STRICT;
 CREATE INDEX digests_by_user ON digests (user);
 CREATE INDEX digests_by_folder ON digests (folder);
 CREATE INDEX digests_waiting ON digests (waiting) WHERE waiting = 1;
+CREATE INDEX digests_running ON digests (running) WHERE running = 1;
 
 CREATE TABLE entries (
     session  TEXT NOT NULL,

@@ -67,6 +67,9 @@ pub(super) fn sessions(db: &Connection, filter: &Filter) -> Result<Vec<SessionSu
     if filter.with_approvals {
         sql.push_str(" AND waiting = 1");
     }
+    if filter.unfinished {
+        sql += " AND id IN (SELECT session FROM inbox UNION SELECT session FROM digests WHERE running = 1)";
+    }
     sql.push_str(" ORDER BY tick DESC LIMIT ?");
     values.push(bound(filter.limit.map_or(u64::MAX, |limit| limit as u64)).into());
 

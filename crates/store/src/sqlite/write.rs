@@ -210,8 +210,15 @@ pub(super) fn replace_digest(
 ) -> Result<(), Fault> {
     let folder = digest.folder.as_deref().map(folder_key);
     let is_waiting = !digest.approvals.is_empty();
-    let row = (session, &digest.user, folder, is_waiting, json);
-    execute(db, "REPLACE INTO digests VALUES (?, ?, ?, ?, ?)", row)
+    let row = (
+        session,
+        &digest.user,
+        folder,
+        is_waiting,
+        digest.is_running(),
+        json,
+    );
+    execute(db, "REPLACE INTO digests VALUES (?, ?, ?, ?, ?, ?)", row)
 }
 
 /// Marks the session as changed, creating it if it is new, and gives the change's number.

@@ -113,7 +113,7 @@ impl Store for Flawed {
         let mut newest = Filter::default();
         newest.limit = filter.limit;
         let mut found = self.0.sessions(&newest).await?;
-        found.retain(|session| filter.matches(session));
+        found.retain(|session| filter.matches(session, true));
         Ok(found)
     }
 

@@ -5,6 +5,7 @@ mod models;
 mod postgres;
 mod settings;
 mod system;
+mod temporal;
 
 use serde::Serialize;
 
@@ -18,7 +19,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Send nothing to the models' servers, and try no MCP server
+    /// Send nothing to the models' servers, and try neither MCP servers nor Temporal
     #[arg(long)]
     offline: bool,
 }
@@ -117,6 +118,7 @@ async fn examine(common: &Common, args: &Args) -> Result<Exit, Failure> {
         report.add(settings::extensions(&setup).await)?;
         report.add(mcp::servers(config, args.offline).await)?;
         report.add([system::store(config, &setup).await])?;
+        report.add(temporal::connection(config, args.offline).await)?;
     } else {
         let names = ["models", "extensions", "store"];
         report.add(names.map(|name| Status::Skipped.of(name, "this needs the config")))?;

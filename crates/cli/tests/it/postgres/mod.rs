@@ -4,6 +4,7 @@
 pub mod cluster;
 mod copy;
 mod nodes;
+mod servers;
 mod settings;
 
 use std::fs;

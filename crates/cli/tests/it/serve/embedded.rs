@@ -1,19 +1,18 @@
-//! The server as a library: a Rust extension, a store that goes down, and a carrier that is elsewhere.
+//! The server as a library: a Rust extension, a store that goes down, and a worker.
 
 use std::sync::{
     Arc,
     atomic::{AtomicBool, Ordering},
 };
 
-use futures_util::{StreamExt, stream::BoxStream};
 use tenon_agent::{
-    BoxError, Error, Event, Extension, Installer, Scope, Session, Store, async_trait,
+    BoxError, Extension, Installer, Scope, Store, async_trait,
     journal::Entry,
-    serving::{HttpRequest, HttpResponse, Route, Web},
+    serving::{Carrier, HttpRequest, HttpResponse, Job, Refusal, Route, Web},
     setup::{Folders, Setup},
     store::{Filter, Lease, Mail, MemoryStore, Posted, Pushed, SessionSummary, Space, StoreError},
 };
-use tenon_server::{Carrier, InProcess, Service, ServiceBuilder};
+use tenon_server::{Service, ServiceBuilder, Worker};
 use tokio::{net::TcpListener, runtime::Runtime};
 
 use super::rig::*;
@@ -71,22 +70,17 @@ fn a_rust_extensions_route_is_served_and_its_panic_is_contained() {
     );
 }
 
-/// Gives no events, as one that hands the session to another process would not.
-struct Elsewhere;
-
-impl Carrier for Elsewhere {
-    fn carry(&self, session: Session) -> BoxStream<'static, Result<Event, Error>> {
-        (InProcess
-            .carry(session)
-            .filter(|event| std::future::ready(event.is_err())))
-        .boxed()
-    }
+fn worker(setup: Setup) -> (Runtime, Worker) {
+    let runtime = Runtime::new().unwrap();
+    let worker = runtime.block_on(Service::builder(setup).start_worker());
+    (runtime, worker.unwrap())
 }
 
 #[test]
 fn a_run_that_is_carried_elsewhere_is_told_whole_from_the_journal() {
     let sandbox = Sandbox::new([read_file("a"), Reply::pieces(["Not ", "there."])]);
-    let (_runtime, admin) = start(Service::builder(setup(&sandbox)).carrier(Elsewhere));
+    let (_elsewhere, worker) = worker(setup(&sandbox));
+    let (_runtime, admin) = start(Service::builder(setup(&sandbox)).carrier(worker));
     let events = admin.streaming().say("s", "Read a").events();
     assert_eq!(
         types(&events),
@@ -94,6 +88,34 @@ fn a_run_that_is_carried_elsewhere_is_told_whole_from_the_journal() {
          usage step_start text step_end run_end"
     );
     assert_eq!(shown(&events), "Not there.");
+}
+
+#[test]
+fn a_worker_begins_no_run_without_the_servers_guards_and_the_message_is_kept() {
+    let sandbox = Sandbox::with(MockServer::answering(echo));
+    sandbox.write(
+        ".tenon/extensions/careful.rhai",
+        r#"on("tool_gate", |call| #{ deny: "no" });"#,
+    );
+    let (_elsewhere, worker) = worker(setup(&sandbox));
+    let (_runtime, admin) = start(Service::builder(setup(&sandbox).trust(true)).carrier(worker));
+    admin
+        .say("s", "tea")
+        .refuses(409, "lacks guards that the server has (`careful`)");
+    assert_eq!(sandbox.server.request_count(), 0);
+    sandbox.tenon(&["trust"]).exits(0);
+    let told = || shown(&admin.get("/api/sessions/s/events?follow=false").events());
+    wait_until("the message is answered", || told() == "re: tea");
+}
+
+#[test]
+fn a_worker_on_another_store_says_so() {
+    let sandbox = Sandbox::new([]);
+    let (_elsewhere, worker) = worker(setup(&sandbox).save(false));
+    let (_runtime, admin) = start(Service::builder(setup(&sandbox)).carrier(worker));
+    admin
+        .say("s", "tea")
+        .refuses(409, "give it the server's `store`");
 }
 
 struct Flaky {
@@ -129,13 +151,13 @@ unless_down! {
 }
 
 /// Takes the store down as the first run is about to begin.
-struct Unlucky(Arc<AtomicBool>, AtomicBool);
+struct Unlucky(Arc<AtomicBool>, AtomicBool, Worker);
 
+#[async_trait]
 impl Carrier for Unlucky {
-    fn carry(&self, session: Session) -> BoxStream<'static, Result<Event, Error>> {
-        self.0
-            .store(self.1.swap(false, Ordering::SeqCst), Ordering::SeqCst);
-        InProcess.carry(session)
+    async fn carry(&self, job: &Job) -> Result<(), Refusal> {
+        (self.0).store(self.1.swap(false, Ordering::SeqCst), Ordering::SeqCst);
+        self.2.carry(job).await
     }
 }
 
@@ -147,12 +169,15 @@ fn a_store_that_is_down_gives_503_and_its_run_goes_on_when_it_is_back() {
         store: MemoryStore::new(),
         is_down: is_down.clone(),
     });
-    let carrier = Unlucky(is_down.clone(), true.into());
+    let (_elsewhere, worker) = worker(setup(&sandbox).store(store.clone()));
+    let carrier = Unlucky(is_down.clone(), true.into(), worker);
     let (_runtime, admin) = start(Service::builder(setup(&sandbox).store(store)).carrier(carrier));
     admin.say("s", "tea").refuses(503, "it is down");
     admin.get("/api/sessions").refuses(503, "it is down");
     admin.get("/healthz").is(200);
+    admin.get("/healthz?ready").is(503);
     is_down.store(false, Ordering::SeqCst);
+    admin.get("/healthz?ready").is(200);
     assert_eq!(
         shown(&admin.get("/api/sessions/s/events").until("run_end")),
         "re: tea"

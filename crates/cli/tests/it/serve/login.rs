@@ -76,6 +76,7 @@ fn every_route_refuses_nobody_and_the_wrong_user() {
         let answer = ask(&bob);
         let expected = match route {
             _ if is_for_admins => 403,
+            "/metrics" => 403,
             _ if route.contains("{id}") => 404,
             "/api/logout" => 204,
             "/ws" | "/v1/chat/completions" => 400,

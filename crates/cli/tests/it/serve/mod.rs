@@ -6,6 +6,7 @@ mod embedded;
 mod extensions;
 mod login;
 mod messages;
+mod monitoring;
 mod openai;
 mod pages;
 pub mod rig;

@@ -1,4 +1,4 @@
-//! A running `tenon serve`, and clients for it.
+//! A running `tenon serve` or `tenon worker`, and clients for it.
 
 use std::{
     fs::{self, File},
@@ -37,8 +37,18 @@ impl<'a> Served<'a> {
     }
 
     pub fn start_with(sandbox: &'a Sandbox, change: impl FnOnce(&mut Command)) -> Self {
-        let log = sandbox.home.with_file_name("serve.log");
-        let mut command = sandbox.command(&["serve", "--listen", "127.0.0.1:0", "--json"]);
+        Self::launch(sandbox, "serve", change)
+    }
+
+    pub fn worker(sandbox: &'a Sandbox) -> Self {
+        Self::launch(sandbox, "worker", |command| {
+            _ = command.env("TENON_TOKEN", ADMIN_TOKEN)
+        })
+    }
+
+    fn launch(sandbox: &'a Sandbox, role: &str, change: impl FnOnce(&mut Command)) -> Self {
+        let log = (sandbox.home).with_file_name(format!("{role}-{}.log", fastrand::u64(..)));
+        let mut command = sandbox.command(&[role, "--listen", "127.0.0.1:0", "--json"]);
         change(command.stderr(File::create(&log).unwrap()));
         let (mut child, mut line) = (command.spawn().unwrap(), String::new());
         BufReader::new(child.stdout.take().unwrap())
@@ -88,6 +98,13 @@ impl<'a> Served<'a> {
         fs::read_to_string(&self.log).unwrap()
     }
 
+    /// The value of a series such as `tenon_runs_total{outcome="done"}`.
+    pub fn metric(&self, series: &str) -> Option<f64> {
+        let text = self.admin().get("/metrics").is(200);
+        let mut lines = text.as_str().unwrap().lines();
+        lines.find_map(|line| line.strip_prefix(series)?.trim().parse().ok())
+    }
+
     /// Asks it to stop, and gives its exit code.
     pub fn stop(mut self) -> Option<i32> {
         signal(&self.child, "TERM");
@@ -101,7 +118,7 @@ impl Drop for Served<'_> {
         _ = self.child.wait();
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         match std::thread::panicking() {
-            true => eprintln!("the server's log:\n{log}"),
+            true => eprintln!("{}:\n{log}", self.log.display()),
             false => assert!(!log.contains("panicked at"), "{log}"),
         }
     }

@@ -17,6 +17,7 @@ super::checks![
     a_summary_has_the_position_the_times_and_the_last_digest,
     the_session_changed_last_is_listed_first,
     filters_combine_and_the_limit_comes_after_them,
+    unfinished_sessions_have_mail_or_a_run_with_no_end,
     delete_removes_all_of_one_session,
     delete_is_refused_while_there_is_a_writer,
     a_watcher_outlasts_the_deletion_of_its_session,
@@ -142,11 +143,32 @@ async fn filters_combine_and_the_limit_comes_after_them(f: Fixture) -> Checked {
             folder: folder.map(PathBuf::from),
             with_approvals,
             limit,
+            ..Filter::default()
         };
         let what = format!("{filter:?}");
         same(&what, &*listed(&f, |all| *all = filter).await?, expected)?;
     }
     Ok(())
+}
+
+async fn unfinished_sessions_have_mail_or_a_run_with_no_end(f: Fixture) -> Checked {
+    let with = |run: Option<&str>, outcome| Digest {
+        run: run.map(String::from),
+        outcome,
+        ..Digest::default()
+    };
+    let (going, done) = (with(Some("r"), None), with(Some("r"), Some(Outcome::Done)));
+    describe(&f, &f.name("a"), 1, going.clone()).await?;
+    describe(&f, &f.name("b"), 1, going).await?;
+    describe(&f, &f.name("b"), 2, done.clone()).await?;
+    describe(&f, &f.name("c"), 1, with(Some("r"), Some(Outcome::Waiting))).await?;
+    describe(&f, &f.name("d"), 1, with(None, None)).await?;
+    describe(&f, &f.name("e"), 1, done).await?;
+    for name in ["e", "f"] {
+        f.store.push(&f.name(name), &mail("a"), None).await?;
+    }
+    let found = listed(&f, |filter| filter.unfinished = true).await?;
+    same("`unfinished`", &*found, "fea")
 }
 
 async fn delete_removes_all_of_one_session(f: Fixture) -> Checked {
