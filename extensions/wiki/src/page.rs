@@ -73,7 +73,7 @@ pub(crate) fn is_page(path: &Path) -> bool {
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, String> {
     let text = tenon_text::decode(bytes).map_err(|error| error.to_string())?;
-    Ok(text.replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 impl Page {
@@ -287,5 +287,14 @@ mod tests {
         assert_eq!(page.tags, ["a", "b/c", "政策"]);
         assert_eq!(page.aliases, ["退款", "Money back"]);
         assert_eq!(page.blocks, ["b1"]);
+    }
+
+    #[test]
+    fn every_kind_of_line_end_gives_the_same_page() {
+        for end in ["\n", "\r\n", "\r"] {
+            let text = ["---", "aliases: [Moon]", "---", "[[Budget]]"].join(end);
+            let page = Page::parse(&decode(text.as_bytes()).unwrap());
+            assert_eq!((&*page.aliases[0], page.links[0].line), ("Moon", 4));
+        }
     }
 }
