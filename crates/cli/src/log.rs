@@ -1,7 +1,13 @@
 //! Shows what extensions log, and with `TENON_LOG` what Tenon itself does.
 
-use std::{fmt::Debug, io::Write, sync::OnceLock};
+use std::{
+    fmt::Debug,
+    io::Write,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tenon_server::Logs;
 use tracing::{
@@ -11,6 +17,8 @@ use tracing::{
 };
 
 use crate::terminal::{self, Style};
+
+const TEMPORAL_PAUSE: Duration = Duration::from_secs(30);
 
 static SERVICE: OnceLock<Service> = OnceLock::new();
 
@@ -23,13 +31,28 @@ struct Service {
 struct Log {
     /// Without one, only extensions' lines are shown.
     level: Option<Level>,
+    temporal_spoke: Mutex<Option<Instant>>,
+}
+
+impl Log {
+    /// Its SDK has a line for each retry of each call.
+    fn lets_temporal_speak(&self) -> bool {
+        let mut spoke = self.temporal_spoke.lock();
+        spoke.take_if(|then| then.elapsed() > TEMPORAL_PAUSE);
+        let may = spoke.is_none();
+        spoke.get_or_insert_with(Instant::now);
+        may || self.level.is_some()
+    }
 }
 
 pub fn to_stderr() {
     let level = std::env::var("TENON_LOG").ok().filter(|l| !l.is_empty());
     let level = level.map(|level| level.parse().unwrap_or(Level::DEBUG));
     // It fails only if there is one already.
-    let _ = tracing::subscriber::set_global_default(Log { level });
+    let _ = tracing::subscriber::set_global_default(Log {
+        level,
+        temporal_spoke: Mutex::default(),
+    });
 }
 
 /// For a server or a worker, which shows its own lines too. Call it before anything is logged.
@@ -74,12 +97,12 @@ impl Subscriber for Log {
 
     fn event(&self, event: &Event<'_>) {
         let (mut line, about) = (Line::default(), event.metadata());
+        let is_temporals = about.target().starts_with("temporalio");
+        if is_temporals && !self.lets_temporal_speak() {
+            return;
+        }
         event.record(&mut line);
-        let own = if about.target().starts_with("temporalio") {
-            "temporal"
-        } else {
-            "tenon"
-        };
+        let own = if is_temporals { "temporal" } else { "tenon" };
         let (source, level) = (line.extension.as_deref().unwrap_or(own), *about.level());
         let text = line.text();
         if let Some(service) = SERVICE.get() {

@@ -35,8 +35,10 @@ impl Config {
             self.found.iter().any(is_it) && !extensions.iter().any(is_it)
         };
         tables.retain(|name, _| !is_left_out(name));
-        self.temporal()?;
-        tables.remove("temporal");
+        if self.has_table("temporal") {
+            self.temporal()?;
+            tables.remove("temporal");
+        }
         self.settle_memory(tables.get_mut("memory"))?;
         self.place_specs(tables.get_mut("openapi"));
         self.place_skills(tables.get_mut("skills"));

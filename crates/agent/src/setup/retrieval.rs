@@ -21,7 +21,7 @@ pub(super) fn key_variables(layer: &Layer) -> impl Iterator<Item = String> {
 
 impl Config {
     /// The table is a script's or a process's if one has that name.
-    fn has_table(&self, name: &str) -> bool {
+    pub(super) fn has_table(&self, name: &str) -> bool {
         self.get(&["ext", name]).is_some() && self.found.iter().all(|found| found.name != name)
     }
 

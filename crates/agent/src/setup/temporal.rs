@@ -15,7 +15,12 @@ pub(super) fn key_variable(layer: &Layer) -> Option<String> {
 impl Config {
     /// How to reach Temporal, if runs are to go through it.
     pub fn temporal(&self) -> Result<Option<Settings>, SetupError> {
-        let Some(mut table) = self.keys.ext.get("temporal").cloned() else {
+        let table = self
+            .keys
+            .ext
+            .get("temporal")
+            .filter(|_| self.has_table("temporal"));
+        let Some(mut table) = table.cloned() else {
             return Ok(None);
         };
         let locate = |mut error: ConfigError| {
