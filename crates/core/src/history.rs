@@ -1,21 +1,78 @@
 //! The model's view of a session.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    any::Any,
+    fmt,
+    ops::Deref,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Message;
 
 /// A list of messages that is shared, not copied: a clone is a reference count.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "Vec<Message>", into = "Vec<Message>")]
 #[schemars(inline, description = "Messages, oldest first.")]
-pub struct History(Arc<Vec<Message>>);
+pub struct History {
+    messages: Arc<Vec<Message>>,
+    line: Arc<Line>,
+}
+
+/// Shared by histories that are all starts of one list.
+#[derive(Default)]
+struct Line {
+    longest: AtomicUsize,
+    memos: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
 
 impl History {
+    /// A place for what has been worked out from its messages, so that a step need look only at new
+    /// ones. Histories share it only if the shorter is the start of the longer.
+    pub fn memo<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut memos = self.line.memos.lock();
+        let found = memos.iter().find_map(|memo| memo.clone().downcast().ok());
+        found.unwrap_or_else(|| {
+            let memo = Arc::new(T::default());
+            memos.push(memo.clone());
+            memo
+        })
+    }
+
     pub(crate) fn push(&mut self, message: Message) {
-        Arc::make_mut(&mut self.0).push(message);
+        let (length, longest) = (self.len(), &self.line.longest);
+        // A clone has grown already, perhaps by other messages.
+        if (longest.compare_exchange(length, length + 1, Relaxed, Relaxed)).is_err() {
+            self.line = Line::of(length + 1);
+        }
+        Arc::make_mut(&mut self.messages).push(message);
+    }
+}
+
+impl Line {
+    fn of(length: usize) -> Arc<Self> {
+        Arc::new(Self {
+            longest: length.into(),
+            memos: Mutex::default(),
+        })
+    }
+}
+
+impl PartialEq for History {
+    fn eq(&self, other: &Self) -> bool {
+        self.messages == other.messages
+    }
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("History").field(&self.messages).finish()
     }
 }
 
@@ -46,18 +103,43 @@ impl Deref for History {
     type Target = [Message];
 
     fn deref(&self) -> &[Message] {
-        &self.0
+        &self.messages
     }
 }
 
 impl From<Vec<Message>> for History {
     fn from(messages: Vec<Message>) -> Self {
-        Self(Arc::new(messages))
+        Self {
+            line: Line::of(messages.len()),
+            messages: Arc::new(messages),
+        }
+    }
+}
+
+impl From<History> for Vec<Message> {
+    fn from(history: History) -> Self {
+        Arc::unwrap_or_clone(history.messages)
     }
 }
 
 impl FromIterator<Message> for History {
     fn from_iter<I: IntoIterator<Item = Message>>(messages: I) -> Self {
         Vec::from_iter(messages).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_memo_outlasts_growth_but_not_a_fork_or_a_copy() {
+        let mut history = History::from(vec![Message::user("a")]);
+        let (memo, mut fork) = (history.memo::<u8>(), history.clone());
+        history.push(Message::user("b"));
+        fork.push(Message::user("c"));
+        let copy = History::from(history.to_vec());
+        let shares = [history, fork, copy].map(|it| Arc::ptr_eq(&it.memo(), &memo));
+        assert_eq!(shares, [true, false, false]);
     }
 }

@@ -12,6 +12,9 @@ const IMAGE: u64 = 1200;
 
 /// A rough count that needs no tokenizer: four ASCII characters, or one other, to a token.
 pub fn estimate_tokens(text: &str) -> u64 {
+    if text.is_ascii() {
+        return (text.len() as u64).div_ceil(4);
+    }
     let quarters = text.chars().map(|c| if c.is_ascii() { 1 } else { 4 });
     quarters.sum::<u64>().div_ceil(4)
 }

@@ -10,6 +10,9 @@ use serde_json::{Deserializer, Error};
 /// unreadable inside an entry, and their session with them.
 const DEEPEST: usize = 512;
 
+/// For SQL's `LIKE`: the records that begin a run.
+pub(crate) const RUN_START: &str = r#"{"type":"run_start",%"#;
+
 pub(crate) fn encode(value: &impl Serialize) -> Result<String, Error> {
     let json = serde_json::to_string(value)?;
     check_depth(&json)?;

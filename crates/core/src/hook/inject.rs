@@ -2,7 +2,7 @@
 
 use std::{
     any::{Any, TypeId, type_name},
-    collections::HashMap,
+    collections::BTreeMap,
     ops::Deref,
     sync::{Arc, OnceLock},
 };
@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::Clock;
 use crate::{BoxError, Host, Run, RunInfo, User};
 
-pub(crate) type Services = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
+pub(crate) type Services = BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>;
 pub(crate) type Need = (TypeId, &'static str);
 
 /// A type that can be an argument of a hook, after its event, or of a tool, after its arguments.

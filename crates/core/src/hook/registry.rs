@@ -2,7 +2,7 @@
 
 use std::{
     any::{Any, TypeId},
-    collections::HashMap,
+    collections::BTreeMap,
     sync::Arc,
 };
 
@@ -206,7 +206,7 @@ impl Chain for JsonLinks {
 
 #[derive(Default)]
 pub(crate) struct Chains {
-    by_type: HashMap<TypeId, usize>,
+    by_type: BTreeMap<TypeId, usize>,
     chains: Vec<(String, Box<dyn Chain>)>,
 }
 

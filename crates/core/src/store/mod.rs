@@ -66,6 +66,16 @@ pub trait Store: Send + Sync + 'static {
         }
     }
 
+    /// How the session's latest run began, which says what agent it needs. By default it reads
+    /// the whole journal.
+    async fn last_run(&self, session: &str) -> Result<Option<RunStart>, StoreError> {
+        let mut latest_first = self.read(session, 0).await?.into_iter().rev();
+        Ok(latest_first.find_map(|entry| match entry.record {
+            Record::RunStart(start) => Some(*start),
+            _ => None,
+        }))
+    }
+
     /// The sessions that `filter` matches, the one changed last first.
     async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError>;
 
@@ -111,15 +121,6 @@ impl dyn Store {
             ..Filter::default()
         };
         Ok(self.sessions(&filter).await?.pop())
-    }
-
-    /// How the session's latest run began, which says what agent it needs.
-    pub async fn last_run(&self, session: &str) -> Result<Option<RunStart>, StoreError> {
-        let mut latest_first = self.read(session, 0).await?.into_iter().rev();
-        Ok(latest_first.find_map(|entry| match entry.record {
-            Record::RunStart(start) => Some(*start),
-            _ => None,
-        }))
     }
 
     /// The calls that wait for a person, in the sessions that `filter` matches, oldest first.

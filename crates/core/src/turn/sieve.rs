@@ -14,7 +14,7 @@ pub(crate) struct Sieve {
     run: Run,
     kind: ChunkKind,
     hooks: Vec<Tally>,
-    is_open: bool,
+    pub is_open: bool,
 }
 
 #[derive(Clone, Default)]

@@ -190,7 +190,8 @@ impl<'a> Draft<'a> {
         if matches!(&delta, Delta::Text(text) | Delta::Thinking(text) if text.is_empty()) {
             return Ok(());
         }
-        if matches!(delta, Delta::Text(_) | Delta::Call(_) | Delta::Signature(_)) {
+        let is_thinking = (self.sieves.as_ref()).is_some_and(|(_, thinking)| thinking.is_open);
+        if is_thinking && matches!(delta, Delta::Text(_) | Delta::Call(_) | Delta::Signature(_)) {
             self.think(String::new(), true).await?;
         }
         match delta {

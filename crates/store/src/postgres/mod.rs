@@ -28,7 +28,7 @@ use read::bytes;
 pub use settings::PostgresUrl;
 use tenon_core::{
     Store, async_trait,
-    journal::Entry,
+    journal::{Entry, RunStart},
     store::{Bus, Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, StoreError},
 };
 use tokio::{runtime::Handle, sync::oneshot};
@@ -193,6 +193,11 @@ impl Store for PostgresStore {
         let look = || self.mail(Patience::None, session, after);
         let mail = subscription.signals.inbox.wait_for(after, look).await;
         mail.map_err(|fault| self.node.explain(fault))
+    }
+
+    async fn last_run(&self, session: &str) -> Result<Option<RunStart>, StoreError> {
+        let session = session.to_owned();
+        (self.run(async move |node| read::last_run(&node, &session).await)).await
     }
 
     async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError> {

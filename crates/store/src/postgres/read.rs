@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use tenon_core::{
-    journal::Entry,
+    journal::{Entry, RunStart},
     store::{Filter, Posted, SessionSummary, Space},
 };
 use tokio_postgres::Row;
@@ -42,6 +42,15 @@ pub(super) async fn entries(
         Ok(Entry::new(expected, unsigned(row, 1)?, record))
     };
     rows.iter().map(entry).collect()
+}
+
+pub(super) async fn last_run(node: &Node, session: &str) -> Result<Option<RunStart>, Fault> {
+    let sql = "SELECT record FROM entries
+               WHERE session = $1 AND record LIKE $2 ORDER BY position DESC LIMIT 1";
+    let values = values![bytes(session), json::RUN_START];
+    let rows = node.pool.query(Patience::Request, sql, values).await?.rows;
+    let what = || format!("the last run of session `{session}`");
+    (rows.first().map(|row| decode(row.try_get(0)?, what))).transpose()
 }
 
 pub(super) async fn mail(

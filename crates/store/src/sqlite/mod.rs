@@ -17,7 +17,7 @@ use fault::Fault;
 use leases::{Held, Leases};
 use tenon_core::{
     Store, async_trait,
-    journal::Entry,
+    journal::{Entry, RunStart},
     store::{
         Appended, Batch, Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, StoreError,
     },
@@ -174,6 +174,11 @@ impl Store for SqliteStore {
             }
             subscription.inbox_changed().await;
         }
+    }
+
+    async fn last_run(&self, session: &str) -> Result<Option<RunStart>, StoreError> {
+        let session = session.to_owned();
+        self.query(move |db| read::last_run(db, &session)).await
     }
 
     async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError> {

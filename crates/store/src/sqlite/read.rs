@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Row, params_from_iter, types::Value};
 use serde::de::DeserializeOwned;
 use tenon_core::{
-    journal::Entry,
+    journal::{Entry, RunStart},
     store::{Filter, Posted, SessionSummary, Space},
 };
 
@@ -29,6 +29,16 @@ pub(super) fn entries(db: &Connection, session: &str, after: u64) -> Result<Vec<
         Ok(Entry::new(expected, unsigned(row, 1)?, record))
     })?;
     entries.collect()
+}
+
+pub(super) fn last_run(db: &Connection, session: &str) -> Result<Option<RunStart>, Fault> {
+    let mut query = db.prepare_cached(
+        "SELECT record FROM entries WHERE session = ? AND record LIKE ? ORDER BY position DESC LIMIT 1",
+    )?;
+    let what = || format!("the last run of session `{session}`");
+    let mut starts =
+        query.query_and_then((session, json::RUN_START), |row| decode(row, 0, what))?;
+    starts.next().transpose()
 }
 
 pub(super) fn mail(db: &Connection, session: &str, after: u64) -> Result<Vec<Posted>, Fault> {

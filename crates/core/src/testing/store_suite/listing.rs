@@ -9,7 +9,8 @@ use super::fixture::{
 };
 use crate::{
     ApprovalRequest, Effects, Outcome, Scope, clock,
-    store::{Digest, Filter, Space},
+    journal::{Entry, Record, RunStart},
+    store::{Batch, Digest, Filter, Space},
 };
 
 super::checks![
@@ -18,6 +19,7 @@ super::checks![
     the_session_changed_last_is_listed_first,
     filters_combine_and_the_limit_comes_after_them,
     unfinished_sessions_have_mail_or_a_run_with_no_end,
+    the_last_run_is_the_one_that_began_last,
     delete_removes_all_of_one_session,
     delete_is_refused_while_there_is_a_writer,
     a_watcher_outlasts_the_deletion_of_its_session,
@@ -169,6 +171,33 @@ async fn unfinished_sessions_have_mail_or_a_run_with_no_end(f: Fixture) -> Check
     }
     let found = listed(&f, |filter| filter.unfinished = true).await?;
     same("`unfinished`", &*found, "fea")
+}
+
+async fn the_last_run_is_the_one_that_began_last(f: Fixture) -> Checked {
+    f.write(&f.id, batch(1, 1)).await?;
+    same("with no run", f.other.last_run(&f.id).await?, None)?;
+    let start = |id: &str| RunStart {
+        id: id.to_owned(),
+        agent: AWKWARD.to_owned(),
+        origin: json!({ "type": "run_start" }),
+        model: "main".to_owned(),
+        guards: vec!["guard".to_owned()],
+        parent: None,
+        options: Default::default(),
+        continues: false,
+    };
+    let entry = |position, id| Entry::new(position, 1, Record::RunStart(Box::new(start(id))));
+    let starts = Batch {
+        entries: vec![entry(2, "first"), entry(3, "second")],
+        ..Batch::default()
+    };
+    f.write(&f.id, starts).await?;
+    f.write(&f.id, batch(4, 2)).await?;
+    same(
+        "`last_run`",
+        f.other.last_run(&f.id).await?,
+        Some(start("second")),
+    )
 }
 
 async fn delete_removes_all_of_one_session(f: Fixture) -> Checked {
