@@ -34,7 +34,8 @@ pub(super) fn write(request: &Request, dialect: &Dialect, mark: &[u8], body: &mu
     let closing = notes.as_deref().or((!ends_with_user).then_some(GO_ON));
     pieces.extend(closing.map(|text| (Side::User, text_block(text).into())));
 
-    body.reserve(
+    wire::make_room(
+        body,
         pieces
             .iter()
             .map(|(_, blocks)| blocks.len() + 40)

@@ -10,6 +10,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use tenon_core::Model;
+#[cfg(feature = "testing")]
+use tenon_core::model::{Delta, ModelError};
 use tenon_core::model::{ModelInfo, ModelStream, Request};
 
 use crate::SetupError;
@@ -61,6 +63,15 @@ fn add_beta(headers: &mut Vec<(String, String)>, beta: &str) {
         Some((_, betas)) if betas.contains(beta) => {}
         Some((_, betas)) if !betas.trim().is_empty() => *betas = format!("{},{beta}", betas.trim()),
         _ => headers.push(("anthropic-beta".into(), beta.into())),
+    }
+}
+
+#[cfg(feature = "testing")]
+impl Anthropic {
+    /// Reads a recorded event stream, with no server.
+    pub fn read_stream(&self, bytes: &[u8]) -> Result<Vec<Delta>, ModelError> {
+        let reader = reader::MessageReader::new(self.encoder.dialect.clone());
+        transport::recorded(self.endpoint.clone(), bytes, reader)
     }
 }
 

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use tenon_core::model::{Request, ToolSpec};
 
 use super::dialect::{Dialect, Schemas};
-use super::messages;
+use super::{history, messages};
+use crate::transport::Body;
 use crate::wire::{self, Fields, Latest, Tools, bytes, without_draft};
 
 /// Fields that would go around the hooks, or ask for replies that nobody reads.
@@ -30,34 +31,30 @@ impl Encoder {
         }
     }
 
-    pub fn body(&self, request: &Request) -> Vec<u8> {
-        let mut messages = Vec::with_capacity(request.messages.len() + 3);
-        messages.extend(self.system(request));
-        messages::encode(&request.messages, &self.dialect, &mut messages);
-        if let Some(notes) = wire::notes(request) {
-            messages.push(messages::plain("user", &notes).into());
-        }
-        let tools = self.tools(request);
+    pub fn body(&self, request: &Request) -> Body {
+        let comma = Bytes::from_static(b",");
+        let notes = wire::notes(request).map(|notes| messages::plain("user", &notes).into());
+        let [system, notes] =
+            [self.system(request), notes].map(|it| it.map(|it| [comma.clone(), it]));
+        let messages = (system.into_iter().flatten())
+            .chain(history::blocks(&request.messages, &self.dialect))
+            .chain(notes.into_iter().flatten());
+        let mut messages = messages.filter(|piece| !piece.is_empty());
+        let first = messages.next().map(|piece| piece.slice(comma.len()..));
 
-        let mut body = bytes(&self.fields(request).into());
+        let mut fields = bytes(&self.fields(request).into());
         // Reopens the object.
-        body.pop();
-        body.reserve(
-            tools.len()
-                + messages
-                    .iter()
-                    .map(|message| message.len() + 1)
-                    .sum::<usize>()
-                + 32,
-        );
-        body.extend_from_slice(&tools);
-        body.extend_from_slice(br#","messages":["#);
-        for (index, message) in messages.iter().enumerate() {
-            body.extend((index > 0).then_some(b','));
-            body.extend_from_slice(message);
-        }
-        body.extend_from_slice(b"]}");
-        body
+        fields.pop();
+        [
+            fields.into(),
+            self.tools(request),
+            Bytes::from_static(br#","messages":["#),
+        ]
+        .into_iter()
+        .chain(first)
+        .chain(messages)
+        .chain([Bytes::from_static(b"]}")])
+        .collect()
     }
 
     /// Everything but the messages and tools.

@@ -1,5 +1,6 @@
 //! What a server sends: a streamed chunk, or a whole completion. Text is borrowed from the event
-//! unless it has escapes, and anything may be missing or null.
+//! unless it has escapes, and anything may be missing or null. What is rare is boxed, since these are
+//! moved several times for each delta.
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -10,8 +11,8 @@ use crate::wire::Text;
 pub(super) struct Chunk<'a> {
     #[serde(borrow)]
     pub choices: Option<Vec<Option<Choice<'a>>>>,
-    pub usage: Option<Value>,
-    pub error: Option<Value>,
+    pub usage: Option<Box<Value>>,
+    pub error: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -23,9 +24,9 @@ pub(super) struct Choice<'a> {
     #[serde(borrow, default)]
     pub finish_reason: Text<'a>,
     /// Where Kimi puts it.
-    pub usage: Option<Value>,
+    pub usage: Option<Box<Value>>,
     /// Where OpenRouter puts an upstream's.
-    pub error: Option<Value>,
+    pub error: Option<Box<Value>>,
 }
 
 #[derive(Deserialize, Default)]
@@ -44,7 +45,7 @@ pub(super) struct Delta<'a> {
     /// OpenRouter's signed or encrypted reasoning.
     pub reasoning_details: Option<Vec<Value>>,
     /// Gemini's signature, when it belongs to no call.
-    pub extra_content: Option<Value>,
+    pub extra_content: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]

@@ -5,6 +5,7 @@ mod calls;
 mod chunk;
 mod dialect;
 mod extra;
+mod history;
 mod messages;
 mod reader;
 mod think;
@@ -14,6 +15,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use tenon_core::Model;
+#[cfg(feature = "testing")]
+use tenon_core::model::{Delta, ModelError};
 use tenon_core::model::{ModelInfo, ModelStream, Request};
 
 use crate::SetupError;
@@ -44,6 +47,15 @@ impl ChatCompletions {
             endpoint: Arc::new(endpoint),
             encoder: body::Encoder::new(dialect, setup.extra_body),
         })
+    }
+}
+
+#[cfg(feature = "testing")]
+impl ChatCompletions {
+    /// Reads a recorded event stream, with no server.
+    pub fn read_stream(&self, bytes: &[u8]) -> Result<Vec<Delta>, ModelError> {
+        let reader = reader::ChatReader::new(self.encoder.dialect.clone());
+        transport::recorded(self.endpoint.clone(), bytes, reader)
     }
 }
 

@@ -133,7 +133,7 @@ impl ChatReader {
     }
 
     fn chunk(&mut self, chunk: Chunk, json: &str, out: &mut Deltas) -> Result<(), Fault> {
-        if chunk.error.as_ref().is_some_and(is_error) {
+        if chunk.error.as_deref().is_some_and(is_error) {
             return Err(Fault::refusal(None, json));
         }
         if chunk.choices.is_none() && chunk.usage.is_none() {
@@ -148,12 +148,18 @@ impl ChatReader {
         for choice in chunk.choices.into_iter().flatten().flatten() {
             self.choice(choice, out)?;
         }
-        out.extend(chunk.usage.as_ref().and_then(usage::read).map(Delta::Usage));
+        out.extend(
+            chunk
+                .usage
+                .as_deref()
+                .and_then(usage::read)
+                .map(Delta::Usage),
+        );
         Ok(())
     }
 
     fn choice(&mut self, choice: Choice, out: &mut Deltas) -> Result<(), Fault> {
-        if let Some(error) = choice.error.filter(is_error) {
+        if let Some(error) = choice.error.filter(|error| is_error(error)) {
             return Err(Fault::refusal(None, &error.to_string()));
         }
         // A whole message is the reply if no delta came before it, and otherwise only repeats them.
@@ -167,7 +173,7 @@ impl ChatReader {
         out.extend(
             choice
                 .usage
-                .as_ref()
+                .as_deref()
                 .and_then(usage::read)
                 .map(Delta::Usage),
         );
@@ -189,7 +195,7 @@ impl ChatReader {
         if let Some(value) = delta.extra_content {
             extra::merge(
                 &mut self.extra,
-                Fields::from_iter([("extra_content".to_owned(), value)]),
+                Fields::from_iter([("extra_content".to_owned(), *value)]),
             );
         }
         for call in delta.tool_calls.into_iter().flatten().flatten() {

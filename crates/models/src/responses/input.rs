@@ -22,7 +22,8 @@ pub(super) fn write(request: &Request, dialect: &Dialect, body: &mut Vec<u8>) {
         let notes = user(&[Part::text(notes.unwrap_or_default())]);
         pieces.push((Role::User, bytes(&notes).into()));
     }
-    body.reserve(
+    wire::make_room(
+        body,
         pieces
             .iter()
             .map(|(_, items)| items.len() + 1)

@@ -9,6 +9,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use tenon_core::Model;
+#[cfg(feature = "testing")]
+use tenon_core::model::{Delta, ModelError};
 use tenon_core::model::{ModelInfo, ModelStream, Request};
 
 use crate::SetupError;
@@ -39,6 +41,15 @@ impl Responses {
             endpoint: Arc::new(endpoint),
             encoder: body::Encoder::new(dialect, setup.extra_body),
         })
+    }
+}
+
+#[cfg(feature = "testing")]
+impl Responses {
+    /// Reads a recorded event stream, with no server.
+    pub fn read_stream(&self, bytes: &[u8]) -> Result<Vec<Delta>, ModelError> {
+        let reader = reader::ResponseReader::new(self.encoder.dialect.clone());
+        transport::recorded(self.endpoint.clone(), bytes, reader)
     }
 }
 

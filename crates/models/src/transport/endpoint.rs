@@ -159,12 +159,12 @@ impl Endpoint {
     }
 
     /// Posts `body`. The response has a successful status, and its body is unread.
-    pub(super) async fn post(&self, body: Vec<u8>) -> Result<Response, Fault> {
+    pub(super) async fn post(&self, body: super::Body) -> Result<Response, Fault> {
         let request = self
             .client
             .post(self.url.clone())
             .headers(self.headers.clone())
-            .body(body);
+            .body(tenon_http::reqwest::Body::wrap(body));
         let mut response = timeout(self.idle_timeout, request.send())
             .await
             .map_err(|_| Fault::silence(self.idle_timeout))??;

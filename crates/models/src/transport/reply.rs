@@ -1,6 +1,7 @@
 //! Drives one request, and hands its reply to a wire format's [`Reader`].
 
 use std::collections::VecDeque;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,10 +9,10 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use tenon_core::model::{Delta, ModelStream};
 use tenon_http::reqwest::Response;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 
 use super::sse::{Decoder, Event, MAX_EVENT};
-use super::{Endpoint, Fault};
+use super::{Body, Endpoint, Fault};
 
 /// How long to wait for the usage, and the end marker, of a reply that is already whole.
 const TRAILER_TIMEOUT: Duration = Duration::from_secs(5);
@@ -53,20 +54,13 @@ pub(crate) trait Reader: Send + 'static {
 }
 
 /// Posts `body` when first polled. Dropping the stream closes the connection.
-pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Vec<u8>, reader: impl Reader) -> ModelStream {
+pub(crate) fn stream(
+    endpoint: Arc<Endpoint>,
+    body: impl Into<Body>,
+    reader: impl Reader,
+) -> ModelStream {
     // Boxed, because `unfold` moves its state for each delta.
-    let reply = Box::new(Reply {
-        endpoint,
-        reader,
-        body: Some(body),
-        response: None,
-        decoder: Decoder::default(),
-        opening: Some(Vec::new()),
-        size: 0,
-        deadline: None,
-        out: Deltas::new(),
-        fault: None,
-    });
+    let reply = Box::new(Reply::new(endpoint, body.into(), reader));
     let deltas = futures_util::stream::unfold(reply, |mut reply| async move {
         loop {
             if let Some(delta) = reply.out.pop_front() {
@@ -89,11 +83,26 @@ pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Vec<u8>, reader: impl Reader
     deltas.fuse().boxed()
 }
 
+#[cfg(feature = "testing")]
+pub(crate) fn recorded(
+    endpoint: Arc<Endpoint>,
+    bytes: &[u8],
+    reader: impl Reader,
+) -> Result<Vec<Delta>, tenon_core::model::ModelError> {
+    let mut reply = Reply::new(endpoint, Body::default(), reader);
+    let mut packets = bytes.chunks(OPENING).map(Some).chain([None]);
+    let read = packets.try_for_each(|packet| reply.read(packet));
+    read.map_err(|fault| reply.endpoint.explain(fault))?;
+    Ok(reply.out.into())
+}
+
 struct Reply<R> {
     endpoint: Arc<Endpoint>,
     reader: R,
     /// The request's, until it is sent.
-    body: Option<Vec<u8>>,
+    body: Option<Body>,
+    /// Kept, since moving a timer on is cheaper than making one for each packet.
+    silence: Option<Pin<Box<Sleep>>>,
     /// Set while there is more to read.
     response: Option<Response>,
     decoder: Decoder,
@@ -109,8 +118,24 @@ struct Reply<R> {
 }
 
 impl<R: Reader> Reply<R> {
+    fn new(endpoint: Arc<Endpoint>, body: Body, reader: R) -> Self {
+        Self {
+            endpoint,
+            reader,
+            body: Some(body),
+            silence: None,
+            response: None,
+            decoder: Decoder::default(),
+            opening: Some(Vec::new()),
+            size: 0,
+            deadline: None,
+            out: Deltas::new(),
+            fault: None,
+        }
+    }
+
     /// Tells a stream from a document by its first character, since content types are often wrong.
-    async fn start(&mut self, body: Vec<u8>) -> Result<(), Fault> {
+    async fn start(&mut self, body: Body) -> Result<(), Fault> {
         self.response = Some(self.endpoint.post(body).await?);
         let mut start = Vec::new();
         // Some servers keep a slow request alive with blank lines.
@@ -173,9 +198,16 @@ impl<R: Reader> Reply<R> {
             return Ok(None);
         };
         let idle = self.endpoint.idle_timeout;
-        let packet = timeout(idle, response.chunk())
-            .await
-            .map_err(|_| Fault::silence(idle))?;
+        let silence = self.silence.get_or_insert_with(|| Box::pin(sleep(idle)));
+        // A limit that no clock can hold is none.
+        if let Some(deadline) = Instant::now().checked_add(idle) {
+            silence.as_mut().reset(deadline);
+        }
+        let packet = tokio::select! {
+            biased;
+            packet = response.chunk() => packet,
+            () = silence => return Err(Fault::silence(idle)),
+        };
         packet.map_err(|error| error.with_url(self.endpoint.url.clone()).into())
     }
 
