@@ -1,6 +1,8 @@
 //! Shows a run to its end, asking the person at the terminal whenever it waits.
 
-use futures_util::StreamExt;
+use std::time::Duration;
+
+use futures_util::{FutureExt, StreamExt};
 use tenon_agent::{Error, Outcome, RunEnd, RunHandle, Session};
 
 use crate::{
@@ -9,6 +11,10 @@ use crate::{
     interrupt::Interrupt,
     terminal::{self, Style, ask, calls, viewer::Viewer},
 };
+
+/// Past this many events, a run's are shown in batches: waking this thread costs more than showing one.
+const PROMPT_EVENTS: usize = 64;
+const BATCH: Duration = Duration::from_millis(10);
 
 pub struct Drive {
     pub session: Session,
@@ -46,14 +52,23 @@ impl Drive {
             interrupt.came().await;
             cancellation.cancel();
         });
-        let mut shown = Ok(());
-        loop {
-            tokio::select! {
-                event = run.next() => match event {
-                    Some(event) => shown = shown.and_then(|()| viewer.show(&event)),
-                    None => break,
-                },
-                () = tokio::time::sleep(terminal::transcript::TICK), if viewer.is_live() => viewer.tick(),
+        let (mut shown, mut count) = (Ok(()), 0);
+        'run: loop {
+            let mut next = tokio::select! {
+                event = run.next() => Some(event),
+                () = tokio::time::sleep(terminal::transcript::TICK), if viewer.is_live() => {
+                    viewer.tick();
+                    continue;
+                }
+            };
+            while let Some(event) = next {
+                let Some(event) = event else { break 'run };
+                shown = shown.and_then(|()| viewer.show(&event));
+                count += 1;
+                next = tokio::task::unconstrained(run.next()).now_or_never();
+            }
+            if count > PROMPT_EVENTS {
+                tokio::time::sleep(BATCH).await;
             }
         }
         let ended = run.await;

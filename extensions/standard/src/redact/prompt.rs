@@ -1,5 +1,7 @@
 //! What extensions add to a request. It passed no other point on its way in.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 use tenon_core::{
     Message, Run,
@@ -12,8 +14,15 @@ use super::{Redactor, changed};
 #[derive(Default)]
 struct Searched {
     instructions: (String, Option<String>),
-    messages: Vec<(Message, Option<Message>)>,
+    /// Extensions' messages, each with its place.
+    messages: Vec<(usize, Message, Option<Message>)>,
+    /// The history that they are in, and how long it was.
+    history: (Arc<Line>, usize),
 }
+
+/// Tells a history that has only grown from one that was replaced.
+#[derive(Default)]
+struct Line;
 
 pub(super) fn mask(request: &Request, redactor: &Redactor, run: &Run) -> RequestReply {
     let searched = run.run_scratch::<Mutex<Searched>>();
@@ -22,18 +31,32 @@ pub(super) fn mask(request: &Request, redactor: &Redactor, run: &Run) -> Request
         let masked = changed(redactor.mask(&request.instructions, run));
         searched.instructions = (request.instructions.clone(), masked);
     }
-    let mut messages = None;
-    let all = request.messages.iter().enumerate();
-    let added = all.filter(|(_, message)| message.extension().is_some());
-    for (number, (at, message)) in added.enumerate() {
-        if searched.messages.get(number).map(|(seen, _)| seen) != Some(message) {
-            let parts = redactor.mask_parts(message.parts(), run);
-            let masked = parts.map(|parts| Message::new(message.role(), parts));
-            searched.messages.truncate(number);
-            searched.messages.push((message.clone(), masked));
+    let history = &request.messages;
+    let (line, seen) = std::mem::replace(&mut searched.history, (history.memo(), history.len()));
+    let has_grown = Arc::ptr_eq(&line, &searched.history.0) && seen <= history.len();
+    let (from, mut number) = if has_grown {
+        (seen, searched.messages.len())
+    } else {
+        (0, 0)
+    };
+    let new = history.iter().enumerate().skip(from);
+    for (at, message) in new.filter(|(_, message)| message.extension().is_some()) {
+        match searched.messages.get_mut(number) {
+            Some((place, known, _)) if known == message => *place = at,
+            _ => {
+                let parts = redactor.mask_parts(message.parts(), run);
+                let masked = parts.map(|parts| Message::new(message.role(), parts));
+                searched.messages.truncate(number);
+                searched.messages.push((at, message.clone(), masked));
+            }
         }
-        if let Some(masked) = &searched.messages[number].1 {
-            messages.get_or_insert_with(|| request.messages.to_vec())[at] = masked.clone();
+        number += 1;
+    }
+    searched.messages.truncate(number);
+    let mut messages = None;
+    for (at, _, masked) in &searched.messages {
+        if let Some(masked) = masked {
+            messages.get_or_insert_with(|| history.to_vec())[*at] = masked.clone();
         }
     }
     let mut reply = RequestReply::default();
