@@ -8,8 +8,28 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 
-#[derive(Default)]
+/// Up to this size, joining the pieces costs less than sending them one by one.
+const SHORT: usize = 64 << 10;
+
+#[derive(Clone, Default)]
 pub(crate) struct Body(VecDeque<Bytes>);
+
+impl Body {
+    fn len(&self) -> usize {
+        self.0.iter().map(Bytes::len).sum()
+    }
+
+    pub fn is_cheap_to_join(&self) -> bool {
+        self.0.len() == 1 || self.len() <= SHORT
+    }
+
+    pub fn join(mut self) -> Bytes {
+        match self.0.make_contiguous() {
+            [whole] => whole.clone(),
+            pieces => pieces.concat().into(),
+        }
+    }
+}
 
 impl FromIterator<Bytes> for Body {
     fn from_iter<I: IntoIterator<Item = Bytes>>(pieces: I) -> Self {
@@ -45,6 +65,6 @@ impl http_body::Body for Body {
 
     /// Exact, since some servers refuse a request with no `Content-Length`.
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.0.iter().map(|piece| piece.len() as u64).sum())
+        SizeHint::with_exact(self.len() as u64)
     }
 }

@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use tenon_core::model::{ModelError, ModelErrorKind as Kind};
@@ -104,6 +105,7 @@ pub(crate) struct Endpoint {
     headers: HeaderMap,
     key_advice: String,
     secrets: Secrets,
+    has_redirected: AtomicBool,
 }
 
 impl Endpoint {
@@ -155,19 +157,13 @@ impl Endpoint {
                 None => format!("no key was sent; set {key_name}"),
             },
             secrets,
+            has_redirected: AtomicBool::new(false),
         })
     }
 
     /// Posts `body`. The response has a successful status, and its body is unread.
     pub(super) async fn post(&self, body: super::Body) -> Result<Response, Fault> {
-        let request = self
-            .client
-            .post(self.url.clone())
-            .headers(self.headers.clone())
-            .body(tenon_http::reqwest::Body::wrap(body));
-        let mut response = timeout(self.idle_timeout, request.send())
-            .await
-            .map_err(|_| Fault::silence(self.idle_timeout))??;
+        let mut response = self.follow(body).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -190,6 +186,29 @@ impl Endpoint {
             fault.detail = format!("it redirects to {}", tenon_http::public_url(&target));
         }
         Err(fault)
+    }
+
+    /// The client follows a redirect only with a body in one piece, so a server that redirects gets those.
+    async fn follow(&self, body: super::Body) -> Result<Response, Fault> {
+        if !body.is_cheap_to_join() && !self.has_redirected.load(Relaxed) {
+            let response = self.send(reqwest::Body::wrap(body.clone())).await?;
+            if !matches!(response.status().as_u16(), 307 | 308) {
+                return Ok(response);
+            }
+            self.has_redirected.store(true, Relaxed);
+        }
+        self.send(body.join().into()).await
+    }
+
+    async fn send(&self, body: reqwest::Body) -> Result<Response, Fault> {
+        let request = self
+            .client
+            .post(self.url.clone())
+            .headers(self.headers.clone())
+            .body(body);
+        Ok(timeout(self.idle_timeout, request.send())
+            .await
+            .map_err(|_| Fault::silence(self.idle_timeout))??)
     }
 
     fn redirect_target(&self, response: &Response) -> Option<Url> {

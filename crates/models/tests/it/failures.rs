@@ -405,6 +405,29 @@ async fn a_redirect_is_followed_only_within_the_origin() {
     assert_eq!(elsewhere.connections(), 0);
 }
 
+#[tokio::test]
+async fn a_long_conversation_follows_a_redirect_whole() {
+    let (old, new) = ("/v1/chat/completions", "/new/v1/chat/completions");
+    let (moved, hi) = (
+        || Reply::status(308, "").header("location", new),
+        || Reply::text("hi"),
+    );
+    let server = MockServer::script([moved(), moved(), hi(), moved(), hi()]);
+    let (model, text) = (builder(&server).build().unwrap(), "long ".repeat(50_000));
+    for _ in 0..2 {
+        let long = request(vec![Message::user(text.as_str())]);
+        assert_eq!(ask(&model, long).await.unwrap().text, "hi");
+    }
+    let requests = server.requests();
+    let paths: Vec<_> = requests.iter().map(|it| it.path.as_str()).collect();
+    assert_eq!(paths, [old, old, new, old, new]);
+    assert!(
+        requests
+            .iter()
+            .all(|it| it.messages()[0]["content"] == text)
+    );
+}
+
 #[test]
 fn bad_settings_are_refused_with_the_preset_and_without_the_key() {
     let at = |url: &str| ChatCompletions::builder(url, "small");
