@@ -161,8 +161,16 @@ impl Call {
     ) -> Fallible<T> {
         let (began, (reply, answer)) = (Instant::now(), mpsc::sync_channel(1));
         let errand: Errand = Box::pin(async move { _ = reply.send(work.await) });
-        (self.need_thread()?.send(errand)).map_err(|_| self.abandoned())?;
-        let result = answer.recv().map_err(|_| self.abandoned())?;
+        let caller = self.need_thread()?;
+        caller.send(errand).map_err(|_| self.abandoned())?;
+        let result = loop {
+            // An errand sent just as the caller goes stays queued, and is never answered.
+            match answer.recv_timeout(Duration::from_secs(1)) {
+                Ok(result) => break result,
+                Err(mpsc::RecvTimeoutError::Timeout) if !caller.is_closed() => {}
+                Err(_) => return Err(self.abandoned()),
+            }
+        };
         self.meter.borrow_mut().excuse(began.elapsed());
         result.map_err(|error| error.to_string().into())
     }

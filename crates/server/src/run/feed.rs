@@ -206,8 +206,12 @@ impl Feed {
     pub async fn level(&self) {
         let (done, is_done) = oneshot::channel();
         let barrier = self.state.lock().barrier.clone();
-        if barrier.is_some_and(|barrier| barrier.send(done).is_ok()) {
-            _ = is_done.await;
+        if let Some(barrier) = barrier.filter(|barrier| barrier.send(done).is_ok()) {
+            tokio::select! {
+                _ = is_done => {}
+                // A request sent just as the receiver goes stays queued, and is never answered.
+                () = barrier.closed() => {}
+            }
         }
     }
 
@@ -222,5 +226,51 @@ impl Drop for Feed {
         if (all.get(&self.session)).is_some_and(|feed| feed.strong_count() == 0) {
             all.remove(&self.session);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        sync::atomic::{AtomicUsize, Ordering::SeqCst},
+        thread,
+    };
+
+    use futures_util::FutureExt;
+
+    use super::Feeds;
+
+    #[test]
+    fn a_follower_goes_on_when_the_run_ends_just_as_it_asks() {
+        let (all, arrivals) = (Feeds::default(), AtomicUsize::new(0));
+        let feeds: Vec<_> = (0..20_000).map(|n| all.open(&n.to_string())).collect();
+        let barriers: Vec<_> = feeds.iter().map(|feed| feed.take_barrier()).collect();
+        // Waking from a lock would part the threads by more than the race's width.
+        let meet = |round: usize| {
+            arrivals.fetch_add(1, SeqCst);
+            while arrivals.load(SeqCst) < 2 * (round + 1) {
+                thread::yield_now();
+            }
+        };
+        let mut waiting = Vec::new();
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for (round, barrier) in barriers.into_iter().enumerate() {
+                    meet(round);
+                    // Spreads the drops over the time that asking takes.
+                    (0..round % 200).for_each(|_| std::hint::spin_loop());
+                    drop(barrier);
+                }
+            });
+            for (round, feed) in feeds.iter().enumerate() {
+                let mut level = Box::pin(feed.level());
+                meet(round);
+                if (&mut level).now_or_never().is_none() {
+                    waiting.push(level);
+                }
+            }
+        });
+        waiting.retain_mut(|level| level.now_or_never().is_none());
+        assert_eq!(waiting.len(), 0);
     }
 }

@@ -151,9 +151,14 @@ impl ClientHandler for Handler {
         };
         let (sender, answer) = oneshot::channel();
         let question = serde_json::to_value(question).unwrap_or_default();
-        // If the call has ended, the sender is dropped, which cancels the question.
         let _ = call.send(Signal::Question(question, sender)).await;
-        let answer = serde_json::from_value(answer.await.unwrap_or_default());
+        // The call's end cancels the question, even one that was queued just then.
+        let answer = tokio::select! {
+            biased;
+            answer = answer => answer.unwrap_or_default(),
+            () = call.closed() => Value::Null,
+        };
+        let answer = serde_json::from_value(answer);
         Ok(answer.unwrap_or_else(|_| ElicitResult::new(ElicitationAction::Cancel)))
     }
 }
