@@ -12,6 +12,8 @@ pub mod anthropic;
 mod api;
 mod builder;
 pub mod chat_completions;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod providers;
 pub mod responses;
 #[cfg(feature = "testing")]

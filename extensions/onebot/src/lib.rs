@@ -15,6 +15,8 @@ mod channel;
 mod endpoint;
 mod event;
 mod extension;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod images;
 mod link;
 mod message;

@@ -96,6 +96,21 @@ pub(crate) struct Service {
 }
 
 impl Service {
+    pub fn new(
+        name: &str,
+        api: Api,
+        variables: Option<Variables>,
+    ) -> Result<Arc<Self>, ConfigError> {
+        Ok(Arc::new(Self {
+            name: name.to_owned(),
+            base_url: api.checked_base_url()?,
+            headers: api.checked_headers()?,
+            client: OnceLock::new(),
+            api,
+            variables,
+        }))
+    }
+
     pub fn variable(&self, name: &str) -> Option<String> {
         let value = (self.variables.as_ref())
             .map_or_else(|| std::env::var(name).ok(), |read| read(name))?;
@@ -125,7 +140,10 @@ impl Service {
         client.as_ref().map_err(String::clone)
     }
 
-    fn tools(self: &Arc<Self>, documents: &Documents) -> Result<(Tools, Vec<String>), ConfigError> {
+    pub fn tools(
+        self: &Arc<Self>,
+        documents: &Documents,
+    ) -> Result<(Tools, Vec<String>), ConfigError> {
         let mut problems = Vec::new();
         let operations = operation::read_all(documents, &mut problems);
         let mut operations = operations.map_err(|why| ConfigError::new(["spec"], why))?;
@@ -191,14 +209,7 @@ impl Source {
         }
         let documents =
             Documents::open(&api.spec).map_err(|why| ConfigError::new(["spec"], why))?;
-        let service = Arc::new(Service {
-            name: name.to_owned(),
-            base_url: api.checked_base_url()?,
-            headers: api.checked_headers()?,
-            client: OnceLock::new(),
-            api,
-            variables,
-        });
+        let service = Service::new(name, api, variables)?;
         let (tools, problems) = documents
             .is_whole()
             .then(|| service.tools(&documents))

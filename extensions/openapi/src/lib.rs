@@ -12,6 +12,8 @@ mod auth;
 mod body;
 mod documents;
 mod extension;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod names;
 mod operation;
 mod reply;

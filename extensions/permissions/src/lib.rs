@@ -27,6 +27,8 @@
 //! ```
 
 mod extension;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod handle;
 mod judge;
 mod path_pattern;

@@ -31,6 +31,8 @@ mod callbacks;
 mod connection;
 mod declaration;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod launch;
 mod life;
 mod lines;

@@ -163,6 +163,10 @@ impl Endpoint {
 
     /// Posts `body`. The response has a successful status, and its body is unread.
     pub(super) async fn post(&self, body: super::Body) -> Result<Response, Fault> {
+        #[cfg(fuzzing)]
+        if let Some(response) = crate::fuzzing::RESPONSE.take() {
+            return Ok(response);
+        }
         let mut response = self.follow(body).await?;
         let status = response.status();
         if status.is_success() {
