@@ -5,7 +5,7 @@ use std::ops::Range;
 /// The most that one line or one event may hold. A whole tool call or an image can be one event.
 pub(crate) const MAX_EVENT: usize = 16 << 20;
 
-const BOM: &[u8] = b"\xEF\xBB\xBF";
+pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Event<'a> {
