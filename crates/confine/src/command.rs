@@ -135,12 +135,10 @@ impl Command {
             #[cfg(target_os = "linux")]
             crate::linux::confine(&mut self.inner, policy, support, &folder)?;
         }
-        self.inner.current_dir(folder);
+        self.inner.current_dir(&folder);
         let process = self.inner.spawn().map_err(|source| {
-            Step::unmark(&source).unwrap_or_else(|| Error::Start {
-                program: self.inner.as_std().get_program().into(),
-                source,
-            })
+            let program = self.inner.as_std().get_program().as_ref();
+            Step::unmark(&source).unwrap_or_else(|| Error::start(program, &folder, source))
         })?;
         let group = watchdog.watch(&process, self.policy.as_ref())?;
         Ok(Child::new(process, group, self.linger))

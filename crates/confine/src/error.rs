@@ -1,4 +1,8 @@
-use std::{io, path::PathBuf};
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    path::{Path, PathBuf},
+};
 
 use crate::Missing;
 
@@ -35,6 +39,28 @@ pub enum Error {
         /// The system's reason.
         source: io::Error,
     },
+}
+
+impl Error {
+    /// The system says "no such file" of a script that is there, if its interpreter is not.
+    pub(crate) fn start(program: &Path, folder: &Path, source: io::Error) -> Self {
+        let (script, kind) = (folder.join(program), source.kind());
+        let is_there = program.components().count() > 1 && script.is_file();
+        let file = (kind == io::ErrorKind::NotFound && is_there).then(|| File::open(script).ok());
+        let lines = (file.flatten()).map(|file| BufReader::new(file.take(256)).split(b'\n'));
+        let line = lines.and_then(|mut lines| lines.next()?.ok());
+        let source = match line.as_deref() {
+            Some([b'#', b'!', .., b'\r']) => {
+                io::Error::new(kind, "it has CRLF line ends: save it with LF")
+            }
+            Some([b'#', b'!', ..]) => {
+                io::Error::new(kind, "the program that its `#!` line names is missing")
+            }
+            _ => source,
+        };
+        let program = program.into();
+        Self::Start { program, source }
+    }
 }
 
 fn list(missing: &[Missing]) -> String {

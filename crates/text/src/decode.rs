@@ -25,24 +25,31 @@ impl std::error::Error for DecodeError {}
 /// Anything else is an error rather than a guess. NUL counts as not text, which also catches
 /// UTF-16 without a mark.
 pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
-    let text = match bytes {
+    let mut text = match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => std::str::from_utf8(rest)
             .map_err(|error| error_after(&rest[..error.valid_up_to()]))?
             .to_owned(),
     };
+    // A tool that adds a mark may not look for the one that is there.
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     match text.find('\0') {
         Some(at) => Err(error_after(&text.as_bytes()[..at])),
         None => Ok(text),
     }
 }
 
-/// Reads a file that a person wrote: [`decode`]d, with CRLF turned into LF.
+/// `text` with each line ending in LF, whether it did in CRLF or in CR.
+pub fn unix_lines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Reads a file that a person wrote: [`decode`]d, with [`unix_lines`].
 pub fn read(path: &Path) -> io::Result<String> {
     let text = decode(&std::fs::read(path)?)
         .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
-    Ok(text.replace("\r\n", "\n"))
+    Ok(unix_lines(&text))
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> {

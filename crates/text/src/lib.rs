@@ -2,8 +2,10 @@
 
 mod decode;
 mod display;
+mod repeats;
 mod suggest;
 
-pub use decode::{DecodeError, decode, read};
+pub use decode::{DecodeError, decode, read, unix_lines};
 pub use display::{one_line, printable};
+pub use repeats::repeated_keys;
 pub use suggest::{did_you_mean, nearest};

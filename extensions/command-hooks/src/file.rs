@@ -81,6 +81,9 @@ impl HookFile {
         };
         if !text.trim().is_empty() {
             reader.settings()?;
+            let repeats = tenon_text::repeated_keys(&text).into_iter();
+            let repeats = repeats.map(|repeat| format!("{}:{repeat}", path.display()));
+            reader.file.warnings.extend(repeats);
         }
         Ok(reader.file)
     }

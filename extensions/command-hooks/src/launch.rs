@@ -69,7 +69,10 @@ pub(crate) async fn launch(
     let said = || tenon_text::one_line(&stderr, 300);
     let code = match exit.map_err(|error| format!("cannot follow it: {error}"))? {
         Exit::Code(code @ (126 | 127)) => {
-            return Err(format!("it cannot be run (exit code {code}): {}", said()));
+            let why = scripts::saved_on_windows(handler, project).map_or_else(said, |script| {
+                format!("{} has CRLF line ends: save it with LF", script.display())
+            });
+            return Err(format!("it cannot be run (exit code {code}): {why}"));
         }
         // A shell reports a child's death by a signal in this way.
         Exit::Code(code @ 129..=159) => return Err(format!("ended by signal {}", code - 128)),
@@ -86,10 +89,11 @@ pub(crate) async fn launch(
     if out.len() > MOST_STDOUT && code != 2 {
         return Err(format!("it printed more than {} MiB", MOST_STDOUT >> 20));
     }
-    let stdout = String::from_utf8_lossy(&out);
+    // PowerShell may print UTF-16.
+    let stdout = tenon_text::decode(&out).unwrap_or_else(|_| String::from_utf8_lossy(&out).into());
     Ok(Output {
         code,
-        stdout: stdout.trim_start_matches('\u{feff}').trim().to_owned(),
+        stdout: stdout.trim().to_owned(),
         stderr,
     })
 }

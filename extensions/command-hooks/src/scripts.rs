@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::Read,
+    io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };
 
@@ -122,4 +122,15 @@ fn is_program(path: &Path) -> bool {
     let mut start = [0; 4];
     let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
     read.is_ok() && (start.starts_with(b"#!") || start == *b"\x7fELF")
+}
+
+/// A script of the handler's whose `#!` line ends in CRLF, and so names no program.
+pub(crate) fn saved_on_windows(handler: &Handler, project: &Path) -> Option<PathBuf> {
+    let has_crlf = |script: &PathBuf| {
+        let text = File::open(script).map(|file| BufReader::new(file.take(256)));
+        let first = text.ok().and_then(|text| text.split(b'\n').next()?.ok());
+        first.is_some_and(|line| line.starts_with(b"#!") && line.ends_with(b"\r"))
+    };
+    let scripts = in_project(handler, project).into_iter();
+    scripts.filter(|script| script.is_file()).find(has_crlf)
 }

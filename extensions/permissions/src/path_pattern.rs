@@ -28,6 +28,12 @@ pub(crate) struct Placed<'a> {
 impl PathPattern {
     /// Reads a pattern; the error says what is wrong with it. One that `restricts` is read widely.
     pub fn parse(text: &str, restricts: bool) -> Result<Self, String> {
+        // As an escape, the backslash of a Windows path would vanish, and the rule match nothing.
+        let is_separator = |rest: &str| !rest.starts_with(|c| "*?[]{},!() ".contains(c));
+        let unescaped = text.replace(r"\\", "");
+        if unescaped.split('\\').skip(1).any(is_separator) || unescaped.contains(r"\**") {
+            return Err(r"write `/` between folders: `\` only makes a wildcard plain".to_owned());
+        }
         let folder = text.strip_suffix("/**").or(text.strip_suffix('/'));
         let anywhere =
             restricts && !text.trim_end_matches('/').contains('/') && !text.starts_with('~');

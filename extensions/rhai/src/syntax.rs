@@ -84,7 +84,7 @@ impl Seen {
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<Parsed, ScriptError> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = tenon_text::unix_lines(text.trim_start_matches('\u{feff}'));
     on_deep_stack(path, || {
         let seen = Arc::new(Mutex::new(Seen::default()));
         let ast = parser(seen.clone()).compile(&text);

@@ -35,7 +35,7 @@ pub(crate) fn text(real: &Path, largest: u64) -> io::Result<String> {
     }
     let text = tenon_text::decode(&bytes)
         .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
-    Ok(text.replace("\r\n", "\n"))
+    Ok(tenon_text::unix_lines(&text))
 }
 
 /// Sorted, so that the prompt does not depend on the file system's order.

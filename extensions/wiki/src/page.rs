@@ -73,7 +73,7 @@ pub(crate) fn is_page(path: &Path) -> bool {
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, String> {
     let text = tenon_text::decode(bytes).map_err(|error| error.to_string())?;
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(tenon_text::unix_lines(&text))
 }
 
 impl Page {
@@ -126,7 +126,13 @@ impl Page {
         let line = |at: usize| first_line + breaks.partition_point(|&end| end < at);
         let (mut prose, mut in_heading) = (body.as_bytes().to_vec(), false);
         let options = Options::ENABLE_FOOTNOTES | Options::ENABLE_MATH | Options::ENABLE_TABLES;
-        for (event, range) in Parser::new_ext(body, options).into_offset_iter() {
+        // The parser does not see the end of a code block whose fence is followed by a tab.
+        let untabbed = body.split_inclusive('\n').map(|line| {
+            let (text, blanks) = line.split_at(line.trim_end().len());
+            text.to_owned() + &blanks.replace('\t', " ")
+        });
+        let untabbed: String = untabbed.collect();
+        for (event, range) in Parser::new_ext(&untabbed, options).into_offset_iter() {
             if let (Event::Text(text) | Event::Code(text), Some(heading), true) =
                 (&event, self.headings.last_mut(), in_heading)
             {

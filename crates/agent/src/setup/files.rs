@@ -29,7 +29,8 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, SetupError> {
 }
 
 pub(super) fn text(path: &Path, bytes: &[u8]) -> Result<String, SetupError> {
-    tenon_text::decode(bytes).map_err(|error| SetupError::at(path, error))
+    let text = tenon_text::decode(bytes).map_err(|error| SetupError::at(path, error))?;
+    Ok(tenon_text::unix_lines(&text))
 }
 
 pub(super) fn is_there(path: &Path) -> Result<bool, SetupError> {

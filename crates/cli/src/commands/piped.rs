@@ -39,5 +39,11 @@ pub async fn text() -> Result<String, Failure> {
             &"it is larger than 16 MB: name the file in the prompt instead",
         ));
     }
-    tenon_text::decode(&bytes).map_err(|error| wrong(&error))
+    let text = tenon_text::decode(&bytes).map_err(|error| wrong(&error))?;
+    // Where only some lines end in CRLF, as in a diff, that may be what the text is about.
+    let is_from_windows = text.matches("\r\n").count() == text.matches('\n').count();
+    Ok(match is_from_windows {
+        true => tenon_text::unix_lines(&text),
+        false => text,
+    })
 }

@@ -31,6 +31,8 @@ mod redactors;
 mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
+#[cfg(target_os = "linux")]
+mod saved_files;
 mod serve;
 mod sessions;
 mod signals;

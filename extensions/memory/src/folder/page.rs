@@ -67,12 +67,13 @@ fn link(item: &str) -> Option<(&str, &str)> {
     let (_, rest) = unmarked(item)?.strip_prefix('[')?.split_once("](")?;
     let (page, about) = rest.split_once(".md)")?;
     let is_link = !page.contains('/') && Entry::parse(item).session.is_none();
-    is_link.then(|| (page, about.trim_matches([':', '-', '—', '：', ' '])))
+    is_link.then(|| (page, about.trim_matches([':', '-', '—', '：', ' ', '\t'])))
 }
 
 impl Page {
     pub fn parse(name: &str, text: &str, has_bom: bool) -> Self {
-        let body_line = tenon_front_matter::parse(text).body_line;
+        let (has_crlf, text) = (text.contains("\r\n"), tenon_text::unix_lines(text));
+        let body_line = tenon_front_matter::parse(&text).body_line;
         let (mut blocks, mut is_code) = (Vec::<Block>::new(), false);
         for (line, number) in text.lines().zip(1..) {
             let is_indented = line.starts_with([' ', '\t']) && !line.trim().is_empty();
@@ -96,7 +97,7 @@ impl Page {
             name: name.to_owned(),
             blocks,
             has_bom,
-            has_crlf: text.contains("\r\n"),
+            has_crlf,
         }
     }
 

@@ -81,11 +81,7 @@ fn read(real: &Path, room: usize) -> io::Result<String> {
         false => &bytes,
     };
     let text = tenon_text::decode(kept).map_err(io::Error::other)?;
-    let mut text = text
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .trim_end()
-        .to_owned();
+    let mut text = tenon_text::unix_lines(&text).trim_end().to_owned();
     if cut {
         note(
             &mut text,

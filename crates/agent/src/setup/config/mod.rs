@@ -57,6 +57,7 @@ impl Config {
         let (folders, mut warnings) = (&setup.folders, Vec::new());
         let organisation = layer_in(&folders.organisation)?;
         let mut merged = layer_in(&folders.config)?;
+        warnings.extend(misnamed(&folders.config));
         let mut found = discover(
             &folders.organisation,
             Owner::Organisation,
@@ -65,6 +66,7 @@ impl Config {
         )?;
         found.extend(discover(&folders.config, Owner::User, None, &mut warnings)?);
         let (mut hook_files, mut mcp_files) = (Vec::new(), Vec::new());
+        warnings.extend(misnamed(&setup.folder.join(".tenon")));
         let projects = setup.trusted_projects(&mut warnings)?;
         for project in &projects {
             let own = project.root().join(".tenon");
@@ -166,6 +168,13 @@ impl Config {
         }
         Ok(self.store_place()?.open()?.shared())
     }
+}
+
+/// An editor may add `.txt` to the name, and a file manager hide that.
+fn misnamed(folder: &Path) -> Option<String> {
+    let names = ["config.toml.txt", "Config.toml"].map(|name| folder.join(name));
+    let stray = (!folder.join(FILE).exists()).then(|| names.into_iter().find(|path| path.exists()));
+    Some(format!("{} is not read: name it {FILE}", stray??.display()))
 }
 
 fn refuse_unconfined(project: &Layer) -> Result<(), SetupError> {

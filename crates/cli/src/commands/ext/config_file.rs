@@ -50,7 +50,7 @@ impl ConfigFile {
         let bytes = bytes.unwrap_or_default();
         let text = tenon_text::decode(&bytes).map_err(|error| wrong(path, error))?;
         let has_crlf = 2 * text.matches("\r\n").count() > text.matches('\n').count();
-        let text = text.replace("\r\n", "\n");
+        let text = tenon_text::unix_lines(&text);
         let document = text.parse::<DocumentMut>().map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
             let line = 1 + before.filter(|&byte| byte == b'\n').count();

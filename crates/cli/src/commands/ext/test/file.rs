@@ -70,7 +70,7 @@ impl CaseFile {
         let text = tenon_text::decode(&read_bytes(path)?).map_err(wrong)?;
         let mut file = Self {
             path: path.to_owned(),
-            text: text.replace("\r\n", "\n"),
+            text: tenon_text::unix_lines(&text),
             cases: Cases::default(),
         };
         let table: toml::Table = toml::from_str(&file.text).map_err(|error| {
