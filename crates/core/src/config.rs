@@ -45,12 +45,16 @@ impl ConfigError {
     }
 }
 
-/// Serde lists every known name after an unknown one; the nearest is more help.
+/// Serde lists every known name after an unknown one; the nearest, if there is one, is more help.
 fn with_nearest_name(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
     match names.next() {
         Some(wrong) if message.starts_with("unknown field") => {
-            let hint = tenon_text::did_you_mean(wrong, names);
+            let mut hint = tenon_text::did_you_mean(wrong, names.clone());
+            let names: Vec<_> = names.collect();
+            if hint.is_empty() && !names.is_empty() {
+                hint = format!("; the keys are `{}`", names.join("`, `"));
+            }
             format!("unknown key `{wrong}`{hint}")
         }
         _ => message.to_owned(),

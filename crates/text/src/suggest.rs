@@ -1,16 +1,25 @@
-/// The known name that is closest to `wrong`.
+/// The known name that is closest to `wrong`, if any is near enough to have been meant.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong = wrong.to_lowercase();
-    let likeness = |name: &str| {
-        let name = name.to_lowercase();
-        strsim::normalized_damerau_levenshtein(&wrong, &name) + strsim::jaro_winkler(&wrong, &name)
-    };
-    known
+    let scored = known
         .into_iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .filter_map(|name| Some((likeness(&wrong, &name.to_lowercase())?, name)));
+    let best = scored.max_by(|(a, _), (b, _)| a.total_cmp(b));
+    best.map(|(_, name)| name)
 }
 
-/// The end of an error message that suggests the [`nearest`] name; empty if none is known.
+/// `None` unless one is a slip of the other, begins much as it does, or has all of it.
+fn likeness(a: &str, b: &str) -> Option<f64> {
+    let (edits, start) = (
+        strsim::normalized_damerau_levenshtein(a, b),
+        strsim::jaro_winkler(a, b),
+    );
+    let is_part = |part: &str, whole: &str| part.len() >= 3 && whole.contains(part);
+    let is_near = edits > 0.65 || start > 0.85 || is_part(a, b) || is_part(b, a);
+    is_near.then_some(edits + start)
+}
+
+/// The end of an error message that suggests the [`nearest`] name; empty if there is none.
 pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     nearest(wrong, known).map_or_else(String::new, |name| format!("; did you mean `{name}`?"))
 }
@@ -27,5 +36,22 @@ mod tests {
             "; did you mean `tool_gate`?"
         );
         assert_eq!(did_you_mean("x", []), "");
+    }
+
+    #[test]
+    fn a_name_that_is_like_no_other_gets_no_suggestion() {
+        let tools = ["read_file", "edit_file", "bash", "glob", "web_search"];
+        for (wrong, meant) in [
+            ("Read", Some("read_file")),
+            ("bsah", Some("bash")),
+            ("functions.glob", Some("glob")),
+            ("websearch", Some("web_search")),
+            ("delete_file", None),
+            ("deploy", None),
+            ("zzzzzz", None),
+            ("", None),
+        ] {
+            assert_eq!(nearest(wrong, tools), meant, "{wrong}");
+        }
     }
 }

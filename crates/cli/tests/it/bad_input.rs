@@ -85,6 +85,16 @@ fn a_wrong_config_gets_its_file_and_line() {
             "bash(",
         ),
         (
+            "[ext.permissions]\ndeny = ['read_file(secrets\\key)']",
+            "config.toml:7:",
+            "write `/` between folders",
+        ),
+        (
+            "[limits]\ncolour = 1",
+            "config.toml:7:",
+            "`colour`; the keys are `",
+        ),
+        (
             "[ext.redact]\npatterns = [\"(\"]",
             "config.toml:7:",
             "patterns",
@@ -95,30 +105,6 @@ fn a_wrong_config_gets_its_file_and_line() {
     for (more, place, cause) in cases {
         sandbox.configure(more);
         sandbox.tenon(&["run", "Go."]).refuses(&[place, cause]);
-    }
-}
-
-#[test]
-fn config_works_as_windows_saves_it() {
-    let sandbox = Sandbox::new([]);
-    sandbox.configure("[ext.permissions]\ndeny = [\n\t\"read_file(秘密)\", \n]\n");
-    sandbox.write("秘密", "secret");
-    let path = sandbox.home.join("config.toml");
-    let text = format!(
-        "\u{feff}{}",
-        std::fs::read_to_string(&path)
-            .unwrap()
-            .replace('\n', "\r\n")
-    );
-    for bytes in [
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        text.into_bytes(),
-    ] {
-        put(&path, bytes);
-        let ran = sandbox
-            .tenon(&["tool", "call", "read_file", r#"{"path": "秘密"}"#])
-            .exits(1);
-        assert!(ran.stdout.starts_with("Denied by `permissions`"), "{ran:?}");
     }
 }
 

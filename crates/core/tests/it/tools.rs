@@ -242,11 +242,7 @@ impl Tool for ForAdmins {
 async fn a_tool_that_is_not_enabled_is_neither_listed_nor_called() {
     let cases = [
         ("admin", 4, "Ran: purged"),
-        (
-            "guest",
-            3,
-            "UnknownTool!: There is no tool `purge`; did you mean `write`?",
-        ),
+        ("guest", 3, "UnknownTool!: There is no tool `purge`"),
     ];
     for (role, listed, result) in cases {
         let bench = calls(&[("purge", "a")]);
