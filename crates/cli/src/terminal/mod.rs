@@ -7,6 +7,7 @@ mod call_rows;
 pub mod calls;
 mod diff;
 pub mod elicit;
+mod ending;
 pub mod markdown;
 pub mod news;
 pub mod progress;

@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use tenon_agent::{
-    ApprovalRequest, Event, Outcome, Part, ReasonKind, RunEnd, ToolResult,
+    ApprovalRequest, Event, Outcome, Part, RunEnd, ToolResult,
     standard::{PlanStatus, PlanStep},
 };
 
 use super::{
     call_rows::{OpenCall, duration},
+    ending::Ending,
     markdown::Markdown,
     news,
     screen::{self, Live},
@@ -52,10 +53,12 @@ pub struct Transcript {
     has_streamed: bool,
     calls: Vec<OpenCall>,
     plan: Vec<PlanStep>,
+    ending: Ending,
 }
 
 impl Transcript {
     pub fn show(&mut self, event: &Event) {
+        self.ending.note(event);
         match event {
             Event::Text { text, .. } => self.stream(Block::Answer, text),
             Event::Thinking { text, .. } => self.stream(Block::Thinking, text),
@@ -111,13 +114,9 @@ impl Transcript {
     }
 
     pub fn give_reason(&mut self, end: &RunEnd) {
-        let is_plain = |kind| matches!(kind, ReasonKind::Answered | ReasonKind::Ignored);
-        let reason = end.reason.as_ref().filter(|reason| !is_plain(reason.kind));
-        match (end.outcome, reason.map(|reason| reason.message.as_str())) {
+        match (end.outcome, self.ending.reason(end).as_deref()) {
             (Outcome::Failed, Some(why)) => self.error(why),
-            (Outcome::Stopped, Some(why)) => {
-                self.labelled(Ink::YELLOW, "stopped", why.trim_start_matches("stopped "));
-            }
+            (Outcome::Stopped, Some(why)) => self.labelled(Ink::YELLOW, "stopped", why),
             (_, Some(why)) => self.warn(why),
             _ => {}
         }

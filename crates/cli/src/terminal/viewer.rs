@@ -6,10 +6,12 @@ use std::{
     time::Instant,
 };
 
-use tenon_agent::{Event, Outcome, Part, ReasonKind, RunEnd};
+use tenon_agent::{Event, Outcome, Part, RunEnd};
 
 use super::{
-    Style, calls, end_line, labelled, news, note, print_json, print_text,
+    Style, calls, end_line,
+    ending::Ending,
+    labelled, news, note, print_json, print_text,
     screen::{self, Live},
     stream, stream_aside,
     styled::Line,
@@ -25,6 +27,7 @@ pub struct Viewer {
     streams_aside: bool,
     last: Option<Discriminant<Event>>,
     has_streamed: bool,
+    ending: Ending,
     /// With both streams on a terminal that takes colour, it looks as it does in `tenon` itself.
     rich: Option<Rich>,
 }
@@ -86,6 +89,7 @@ impl Viewer {
             streams_aside: stderr().is_terminal(),
             last: None,
             has_streamed: false,
+            ending: Ending::default(),
         }
     }
 
@@ -106,6 +110,7 @@ impl Viewer {
         if self.json {
             return print_json(event);
         }
+        self.ending.note(event);
         if self.last.replace(discriminant(event)) != self.last {
             end_line();
         }
@@ -154,16 +159,9 @@ impl Viewer {
                 _ => warn("the answer has an image, which only --json prints"),
             }
         }
-        let is_plain = |kind| matches!(kind, ReasonKind::Answered | ReasonKind::Ignored);
-        match (
-            end.outcome,
-            end.reason.as_ref().filter(|reason| !is_plain(reason.kind)),
-        ) {
-            (Outcome::Failed, Some(reason)) => labelled(Style::Bad, "error", reason),
-            (Outcome::Stopped, Some(reason)) => {
-                let why = reason.message.trim_start_matches("stopped ");
-                labelled(Style::Warning, "stopped", &why);
-            }
+        match (end.outcome, self.ending.reason(end)) {
+            (Outcome::Failed, Some(reason)) => labelled(Style::Bad, "error", &reason),
+            (Outcome::Stopped, Some(reason)) => labelled(Style::Warning, "stopped", &reason),
             (_, Some(reason)) => warn(reason),
             _ => {}
         }

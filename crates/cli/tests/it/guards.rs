@@ -116,3 +116,41 @@ fn a_command_cannot_read_tenons_own_environment() {
     let told = String::from_utf8_lossy(&output.stdout);
     assert!(told.contains("environ: Permission denied"), "{output:?}");
 }
+
+#[test]
+fn a_failure_that_ends_a_run_is_told_once_and_is_no_success() {
+    for (point, code) in [
+        ("input", 4),
+        ("request", 1),
+        ("step_end", 4),
+        ("deliver", 4),
+    ] {
+        let sandbox = Sandbox::new([Reply::text("Unseen.")]);
+        sandbox.extension(
+            "own.rhai",
+            &format!(r#"on("{point}", || {{ throw "boom" }});"#),
+        );
+        let ran = sandbox.tenon(&["run", "go"]).exits(code);
+        let ran = ran.says("the failure of `own` ended the run");
+        assert_eq!(
+            (ran.stderr.matches("boom").count(), &*ran.stdout),
+            (1, ""),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn an_answer_that_a_failed_hook_kept_back_comes_once_the_hook_is_mended() {
+    let sandbox = Sandbox::new([Reply::text("The answer.")]);
+    sandbox.extension("own.rhai", r#"on("deliver", || { throw "boom" });"#);
+    sandbox.tenon(&["run", "go", "--session", "s"]).exits(4);
+    sandbox.tenon(&["replay", "s"]).exits(0);
+    sandbox.extension("own.rhai", r#"on("deliver", || ());"#);
+    sandbox.tenon(&["replay", "s"]).exits(1);
+    let resumed = sandbox.tenon(&["run", "--continue"]).exits(0);
+    assert_eq!(
+        (&*resumed.stdout, sandbox.server.request_count()),
+        ("The answer.\n", 1)
+    );
+}

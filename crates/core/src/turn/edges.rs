@@ -81,6 +81,10 @@ async fn delivered(run: &Run, text: String, reason: Option<Reason>) -> Box<RunEn
     let mut event = Deliver { text, attachments };
     let mut end = Box::new(run.end(Outcome::Done, reason));
     match run.ask(&mut event).await {
+        // Or a caller would take the empty text for the answer.
+        Some(failure) if failure.kind == ReasonKind::HookFailed => {
+            (end.outcome, end.reason) = (Outcome::Stopped, Some(failure));
+        }
         Some(suppressed) => end.reason = Some(suppressed),
         None => (end.text, end.attachments) = (event.text, event.attachments),
     }

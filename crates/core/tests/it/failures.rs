@@ -211,7 +211,7 @@ async fn a_failed_step_end_hook_stops_the_run() {
 
 #[tokio::test(start_paused = true)]
 async fn a_failed_deliver_hook_suppresses_the_answer() {
-    let expected = consequence((Outcome::Done, BY_HOOK, ""), true, &WHOLE);
+    let expected = consequence((Outcome::Stopped, BY_HOOK, ""), true, &WHOLE);
     holds::<Deliver>(Bench::writing, alone, expected).await;
 }
 

@@ -287,7 +287,8 @@ impl Player {
             self.judge.lose_step_at(|_| true);
         }
         let was = self.take_acts("deliver");
-        let Some(answer) = (self.answer.as_ref()).filter(|_| end.outcome == Outcome::Done) else {
+        let reached_deliver = end.outcome == Outcome::Done || !was.is_empty();
+        let Some(answer) = self.answer.as_ref().filter(|_| reached_deliver) else {
             return;
         };
         let event = json!({ "text": answer.text(), "attachments": [] });

@@ -177,7 +177,7 @@ async fn check_consequence(point: &str, stage: &Stage, played: &Played) {
         "chunk" | "response" | "charge" => ((Failed, by_hook, ""), 0, 1),
         "approval" => ((Waiting, None, ""), 0, 1),
         "step_end" => ((Stopped, by_hook, ""), 1, 1),
-        "deliver" => ((Done, by_hook, ""), 0, 1),
+        "deliver" => ((Stopped, by_hook, ""), 0, 1),
         "recover" => ((Failed, Some(ReasonKind::Model), ""), 0, 1),
         "context" | "tool_output" | "compact" => ((Done, None, "Done."), 1, 2),
         "phase_start" | "phase_end" => ((Done, None, "Done."), 0, 3),
