@@ -1,6 +1,6 @@
 //! A session summed up, by extension and by model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tenon_core::{
@@ -17,7 +17,7 @@ use crate::{Act, Verdict};
 pub struct ExtensionTotal {
     /// Its name.
     pub extension: String,
-    /// How often its hooks gave each verdict.
+    /// How often its hooks gave each verdict. One that a recheck of a call repeats counts once.
     pub verdicts: BTreeMap<Verdict, u64>,
     /// How often a hook of its was skipped, because an earlier one ended the chain.
     pub skipped: u64,
@@ -76,12 +76,15 @@ pub(super) fn by_extension(entries: &[Entry]) -> Vec<ExtensionTotal> {
         all.entry(name.to_owned()).or_default()
     }
     let mut tallies = BTreeMap::new();
-    let all = &mut tallies;
+    let (all, mut gated) = (&mut tallies, BTreeSet::new());
     for Entry { record, .. } in entries {
         if let Some(act) = Act::of(record) {
-            (act.skipped.iter()).for_each(|name| of(all, name).total.skipped += 1);
+            let is_repeat = (act.point == "tool_gate" && act.call.is_some())
+                && !gated.insert((act.call, act.extension.clone(), act.verdict));
+            let count = u64::from(!is_repeat);
+            (act.skipped.iter()).for_each(|name| of(all, name).total.skipped += count);
             let tally = of(all, &act.extension);
-            *tally.total.verdicts.entry(act.verdict).or_default() += 1;
+            *tally.total.verdicts.entry(act.verdict).or_default() += count;
             add(&mut tally.total.tokens, act.tokens);
             add(&mut tally.total.micros, act.micros);
             tally.owes_a_message = act.keys.iter().any(|key| key == "go_on");

@@ -109,7 +109,7 @@ async fn a_timeline_serialises_as_a_tree() {
         { "path": "timeout", "before": null, "after": 5 },
     ]);
     assert_eq!(call["children"][1]["changes"], changes);
-    assert_eq!(timeline["extensions"][0]["verdicts"], json!({ "asked": 2 }));
+    assert_eq!(timeline["extensions"][0]["verdicts"], json!({ "asked": 1 }));
 }
 
 #[tokio::test]
