@@ -9,6 +9,18 @@ use rhai::{EvalAltResult, Position};
 
 use crate::value;
 
+const ABSENT: &str = "a value is absent, as is an argument that a call does not have. \
+    Check for `()` first, or give a default with `??`";
+const USAGES: [&str; 7] = [
+    "on(name, [options], fn)",
+    "tool(name, description, schema, [options], fn)",
+    "command(name, description, fn)",
+    "follow(fn)",
+    "route(method, path, [options], fn)",
+    "page(name, options)",
+    "channel(name, [options], [fn])",
+];
+
 /// A script cannot be read, is wrong, or failed. It prints as `file:line:column: message`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,7 +63,47 @@ fn describe(error: &EvalAltResult) -> String {
             format!("over the memory limit: {}", what.to_lowercase())
         }
         EvalAltResult::ErrorStackOverflow(_) => crate::meter::TOO_DEEP.into(),
+        EvalAltResult::ErrorFunctionNotFound(signature, _) => no_function(signature),
+        EvalAltResult::ErrorDotExpr(why, _) if why.ends_with("'()'") => {
+            let field = why.split('\'').nth(1).unwrap_or_default();
+            format!("cannot read `.{field}`: {ABSENT}")
+        }
+        EvalAltResult::ErrorIndexingType(kind, _) if kind.starts_with("()") => {
+            format!("cannot index: {ABSENT}")
+        }
+        EvalAltResult::ErrorMismatchDataType(wanted, kind, _) if kind == "()" => {
+            format!("expected {wanted}: {ABSENT}")
+        }
         other => other.to_string(),
+    }
+}
+
+/// Rhai gives only the name and the types, in Rust's terms: `contains ((), &str | String)`.
+fn no_function(signature: &str) -> String {
+    let Some((name, types)) = signature.split_once(" (") else {
+        return format!("there is no function `{signature}`");
+    };
+    let types = types.strip_suffix(')').unwrap_or(types).split(", ");
+    let types = types
+        .filter(|kind| !kind.is_empty())
+        .map(|kind| match kind {
+            "i64" => "integer",
+            "f64" => "float",
+            "Fn" => "function",
+            _ if kind.contains("String") => "string",
+            _ => kind,
+        });
+    let types: Vec<_> = types.collect();
+    let usage = USAGES
+        .iter()
+        .find(|usage| usage.split('(').next() == Some(name));
+    match (types.join(", "), usage) {
+        (given, Some(usage)) => format!("`{name}` cannot take ({given}): write `{usage}`"),
+        (given, _) if types.contains(&"()") => format!("`{name}` cannot take ({given}): {ABSENT}"),
+        (given, _) if given.is_empty() => {
+            format!("there is no function `{name}` without arguments")
+        }
+        (given, _) => format!("there is no function `{name}` that takes ({given})"),
     }
 }
 

@@ -40,7 +40,34 @@ fn a_missing_file_is_named() {
 fn load_errors_give_the_file_line_and_column() {
     let cases = [
         ("let = 3;", "2:5: "),
-        ("  nope();", "2:3: Function not found: nope"),
+        (
+            "  nope();",
+            "2:3: there is no function `nope` without arguments",
+        ),
+        (
+            r#"regex_match("a");"#,
+            "no function `regex_match` that takes (string)",
+        ),
+        (
+            r#"tool("a", 1, || 1);"#,
+            "`tool` cannot take (string, integer, function): write `tool(name, ",
+        ),
+        (
+            r#"let args = #{}; args.command.contains("a");"#,
+            "`contains` cannot take ((), string): a value is absent",
+        ),
+        (
+            "let args = #{}; args.a.b;",
+            "cannot read `.b`: a value is absent",
+        ),
+        (
+            "let args = #{}; args.a[0];",
+            "cannot index: a value is absent",
+        ),
+        (
+            "let args = #{}; if args.a {}",
+            "expected bool: a value is absent",
+        ),
         ("throw \"no\";", "2:1: no"),
         (r#"on("input", |e| missing);"#, "2:17: Variable not found"),
         (
