@@ -286,3 +286,22 @@ fn removal_leaves_what_a_link_leads_to_and_a_namesakes_settings() {
     assert_eq!(listed(&sandbox, "stall")["status"], "disabled");
     (sandbox.tenon(&["ext", "remove", "stall"])).refuses(&["tenon ext disable stall"]);
 }
+
+#[test]
+fn an_extension_that_needs_a_table_is_switched_without_one() {
+    let sandbox = Sandbox::new([]);
+    for name in ["rag", "wiki", "memory"] {
+        for (switch, status) in [
+            ("enable", "enabled"),
+            ("disable", "disabled"),
+            ("enable", "enabled"),
+        ] {
+            sandbox.tenon(&["ext", switch, name]).exits(0);
+            assert_eq!(listed(&sandbox, name)["status"], status, "{name}");
+        }
+    }
+    (sandbox.tenon(&["ext", "enable", "onebot"])).refuses(&["access_token_env"]);
+    sandbox.configure("[ext.memory]");
+    let again = sandbox.tenon(&["ext", "enable", "memory", "--json"]);
+    assert_eq!(again.json()["changed"], false);
+}

@@ -17,6 +17,11 @@ use crate::{
     terminal,
 };
 
+/// Bundled, and part of an agent only while the config has their table.
+const OPTIONAL: [&str; 4] = ["rag", "wiki", "memory", ONEBOT];
+/// It cannot start without a token.
+const ONEBOT: &str = "onebot";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The extension
@@ -28,7 +33,11 @@ pub struct Args {
 
 /// The scripts and processes called `name`, in load order, and whether a bundled one is too.
 pub async fn named(setup: &Setup, name: &str) -> Result<(Vec<Installed>, bool), Failure> {
-    let (mut installed, bundled) = (places::installed(setup), bench::bundled_names(setup).await?);
+    let (mut installed, mut bundled) =
+        (places::installed(setup), bench::bundled_names(setup).await?);
+    // A script or a process of that name takes its place.
+    let is_free = |optional: &&str| installed.iter().all(|it| it.name != *optional);
+    bundled.extend(OPTIONAL.into_iter().filter(is_free).map(String::from));
     let all = (installed.iter().map(|i| &i.name).chain(&bundled)).map(String::as_str);
     let hint = tenon_text::did_you_mean(name, all);
     installed.retain(|installed| installed.name == name);
@@ -97,7 +106,20 @@ pub async fn run(
         (files.filter_map(|file| Some((file.flag(name, "enabled")?, file.path)))).next()
     };
     let mut config = ConfigFile::read(&place.config())?;
+    let is_optional = is_bundled && OPTIONAL.contains(&name.as_str());
+    let has_settings = |place: &Place| {
+        let table = ConfigFile::read(&place.config()).and_then(|file| file.values(name));
+        table.is_ok_and(|table| table.keys().any(|key| key != "enabled"))
+    };
+    if enabled && is_optional && name == ONEBOT && !layers.iter().any(has_settings) {
+        let why = "`onebot` needs a token: set `access_token_env` in [ext.onebot]";
+        return Err(Failure::usage(why));
+    }
+    let is_on_here = config.table(name).is_some() && config.flag(name, "enabled") != Some(false);
     match (enabled, last_word(below)) {
+        (true, None | Some((true, _))) if is_optional && is_on_here => {}
+        // Without the key, an empty table would go, and the extension with it.
+        (true, _) if is_optional => config.set_enabled(name, true)?,
         (true, None | Some((true, _))) => config.unset_enabled(name)?,
         _ => config.set_enabled(name, enabled)?,
     }
