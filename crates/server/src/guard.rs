@@ -13,7 +13,7 @@ use tenon_agent::serving::{Refusal, Settings};
 use crate::{
     app::{App, Shared},
     live,
-    login::Caller,
+    login::{Caller, Peer},
     wire::{Answer, Fault, discard, fault, header_text, too_large},
 };
 
@@ -83,7 +83,8 @@ async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Fau
         let is_page = !is_for_programs(path)
             && matches!(*request.method(), Method::GET | Method::HEAD)
             && !headers.contains_key("upgrade");
-        let caller = match Caller::of(&app.logins, headers).await? {
+        let peer = Peer::of(request.extensions());
+        let caller = match Caller::of(app, peer, headers).await? {
             Some(caller) => caller,
             None if is_page => return Ok(Some(Redirect::to("/login"))),
             None => {

@@ -113,6 +113,7 @@ impl ServiceBuilder {
             agents,
             runner,
             metrics,
+            guesses: Default::default(),
             rates: Rates::default(),
             hub,
             news,
@@ -189,9 +190,12 @@ pub(crate) async fn live(
         let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
         let closed = app.runner.closed.clone().cancelled_owned();
         tokio::spawn(
-            axum::serve(listener, router)
-                .with_graceful_shutdown(closed)
-                .into_future(),
+            axum::serve(
+                listener,
+                router.into_make_service_with_connect_info::<std::net::SocketAddr>(),
+            )
+            .with_graceful_shutdown(closed)
+            .into_future(),
         )
     });
     let sending = async {

@@ -13,6 +13,7 @@ use tenon_agent::{
     setup::{Config, Owner},
 };
 
+use super::masking::{masked, unmask};
 use crate::{
     agents::Current,
     app::{App, Shared},
@@ -212,10 +213,11 @@ pub(super) async fn read(State(app): Shared, Id(name): Id) -> Answer {
     let settings = editor.map(|editor| editor.read(config, &name)).transpose();
     let mut settings = settings.map_err(|why| fault(409, why))?.unwrap_or_default();
     settings.shift_remove(ENABLED);
+    let effective = config.get(&["ext", &name]).and_then(Value::as_object);
     Ok(json(&Detail {
         extension,
-        settings,
-        effective: config.get(&["ext", &name]).cloned().unwrap_or(json!({})),
+        settings: masked(&settings),
+        effective: effective.map(masked).unwrap_or_default().into(),
         file: editor.map(|editor| editor.file(config, &name).display().to_string()),
     }))
 }
@@ -249,7 +251,8 @@ async fn apply(app: Arc<App>, name: String, change: Change) -> Result<(), Refusa
         )));
     }
     let old = editor.read(loader.config(), &name).map_err(conflict)?;
-    let mut table = change.settings.unwrap_or_else(|| old.clone());
+    let mut table = change.settings.unwrap_or_else(|| masked(&old));
+    unmask(&mut table, &old).map_err(|why| Refusal::new(400, why))?;
     let enabled =
         (change.enabled.map(Value::from)).or(table.get(ENABLED).or(old.get(ENABLED)).cloned());
     if name == "server" && enabled == Some(false.into()) {

@@ -3,6 +3,7 @@
 mod approvals;
 mod extensions;
 mod info;
+mod masking;
 mod messages;
 mod monitoring;
 mod openapi;

@@ -16,6 +16,7 @@ use tokio::{sync::mpsc, time::timeout};
 use super::socket::PING;
 use crate::{
     app::App,
+    login::Peer,
     wire::{Answer, Query, header_map},
 };
 
@@ -39,7 +40,15 @@ pub(crate) async fn connect_endpoint(
     let mut handshake = Handshake::default();
     handshake.headers = header_map(request.headers());
     handshake.query = Query::parse(request.uri().query().unwrap_or_default().as_bytes()).0;
-    found.handler.accept(&handshake)?;
+    let accepted = found.handler.accept(&handshake);
+    // Only the endpoint knows which part is its token.
+    let guess = format!(
+        "{:?}",
+        (&handshake.query, handshake.headers.get("authorization"))
+    );
+    let is_wrong = (accepted.as_ref()).is_err_and(|refusal| matches!(refusal.status, 401 | 403));
+    (app.guesses).count(Peer::of(request.extensions()), &guess, !is_wrong)?;
+    accepted?;
     let longest = app.agents.current().settings.max_body;
     let upgrade = super::upgrade(request, longest).await?;
     Ok(upgrade.on_upgrade(async move |connection| {

@@ -1,5 +1,6 @@
 //! Who is asking.
 
+mod guesses;
 mod page;
 mod passes;
 mod secrets;
@@ -11,6 +12,7 @@ use axum::{
     extract::FromRequestParts,
     http::{HeaderMap, request::Parts},
 };
+pub(crate) use guesses::{Guesses, Peer};
 pub(crate) use page::{log_in, log_out, show};
 use tenon_agent::{
     User,
@@ -57,15 +59,31 @@ fn cookie(headers: &HeaderMap) -> Option<String> {
     })
 }
 
+/// A token that Tenon made cannot be guessed, so it is let in whatever its address has tried: a
+/// proxy's is everyone's.
+async fn try_token(app: &App, peer: Peer, token: &str) -> Result<Option<User>, Refusal> {
+    let user = app.logins.user_of_token(token).await?;
+    if user
+        .as_ref()
+        .is_none_or(|user| app.logins.has_chosen_token(user))
+    {
+        app.guesses.count(peer, token, user.is_some())?;
+    }
+    Ok(user)
+}
+
 impl Caller {
-    pub async fn of(logins: &Logins, headers: &HeaderMap) -> Result<Option<Self>, Refusal> {
+    pub async fn of(app: &App, peer: Peer, headers: &HeaderMap) -> Result<Option<Self>, Refusal> {
         let bearer = header_text(headers, "authorization").and_then(|value| value.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let token = bearer.map(|(_, token)| Credential::Token(token.trim().to_owned()));
         let Some(credential) = token.or_else(|| cookie(headers).map(Credential::Cookie)) else {
             return Ok(None);
         };
-        let user = credential.user(logins).await?;
+        let user = match &credential {
+            Credential::Token(token) => try_token(app, peer, token).await?,
+            Credential::Cookie(_) => credential.user(&app.logins).await?,
+        };
         Ok(user.map(|user| Self { user, credential }))
     }
 

@@ -8,7 +8,7 @@ use axum::{
 };
 use tenon_agent::User;
 
-use super::{COOKIE, cookie, passes::COOKIE_LIFE};
+use super::{COOKIE, Peer, cookie, passes::COOKIE_LIFE, try_token};
 use crate::{
     app::{App, Shared},
     console::{own_page, prefers_chinese},
@@ -27,6 +27,10 @@ const HINT: Words = [
     "请打开 <code>tenon serve</code> 输出的链接，或粘贴 <code>tenon token</code> 生成的令牌。",
 ];
 const WRONG_TOKEN: Words = ["That token is not valid.", "令牌无效。"];
+const TOO_MANY: Words = [
+    "Too many wrong tokens came from this address. Wait a minute.",
+    "来自此地址的无效令牌过多，请一分钟后再试。",
+];
 const USED_LINK: Words = [
     "That link has been used, or has expired. <code>tenon token link</code> makes another.",
     "链接已使用或已过期。可用 <code>tenon token link</code> 重新生成。",
@@ -34,6 +38,7 @@ const USED_LINK: Words = [
 
 pub(crate) async fn show(
     State(app): Shared,
+    peer: Peer,
     method: Method,
     query: Query,
     headers: HeaderMap,
@@ -44,19 +49,29 @@ pub(crate) async fn show(
     };
     match app.logins.redeem(code).await? {
         Some(user) => welcome(&app, &user, &headers).await,
-        None if super::Caller::of(&app.logins, &headers).await?.is_some() => {
+        None if super::Caller::of(&app, peer, &headers).await?.is_some() => {
             Ok(Redirect::to("/").into_response())
         }
         None => Ok(form(&headers, Some(USED_LINK))),
     }
 }
 
-pub(crate) async fn log_in(State(app): Shared, headers: HeaderMap, body: Body) -> Answer {
+pub(crate) async fn log_in(
+    State(app): Shared,
+    peer: Peer,
+    headers: HeaderMap,
+    body: Body,
+) -> Answer {
     let fields = Query::parse(&read_body(body, LONGEST_FORM).await?);
     let token = fields.0.get("token").map_or("", |token| token.trim());
-    match app.logins.user_of_token(token).await? {
-        Some(user) => welcome(&app, &user, &headers).await,
-        None => Ok(form(&headers, Some(WRONG_TOKEN))),
+    match try_token(&app, peer, token).await {
+        Ok(Some(user)) => welcome(&app, &user, &headers).await,
+        Ok(None) => Ok(form(&headers, Some(WRONG_TOKEN))),
+        Err(refusal) if refusal.status == 429 => {
+            let form = form(&headers, Some(TOO_MANY));
+            Ok((StatusCode::TOO_MANY_REQUESTS, form).into_response())
+        }
+        Err(refusal) => Err(refusal.into()),
     }
 }
 

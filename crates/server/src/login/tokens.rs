@@ -80,6 +80,11 @@ impl Logins {
         self
     }
 
+    /// Whether the user's token came from a person, and not from [`Self::create`].
+    pub(super) fn has_chosen_token(&self, user: &User) -> bool {
+        self.admin_hash.is_some() && user.id == ADMIN
+    }
+
     /// Makes a token for `name`, which cannot be had again. With `replace`, a token that the user
     /// has ends, with its logins. The user `admin` always has the role of that name.
     pub async fn create(

@@ -260,3 +260,24 @@ fn a_switch_or_a_setting_is_saved_and_one_that_does_not_load_is_undone() {
     assert_eq!(config(), before);
     assert_eq!(admin.get("/api/extensions").is(200)["error"], json!(null));
 }
+
+#[test]
+fn a_secret_setting_is_masked_and_outlasts_an_edit() {
+    let sandbox = Sandbox::new([]);
+    sandbox.configure("[ext.onebot]\naccess_token = 'the-bots-token'");
+    let served = Served::start(&sandbox);
+    let (admin, path) = (served.admin(), "/api/extensions/onebot");
+    let config = || fs::read_to_string(sandbox.home.join("config.toml")).unwrap();
+    let shown = admin.get(path).is(200);
+    let masked = json!({ "access_token": "********" });
+    assert_eq!([&shown["settings"], &shown["effective"]], [&masked; 2]);
+
+    let save =
+        |settings: Value| admin.open("PATCH", path, &json!({ "settings": settings }).to_string());
+    let saved = save(json!({ "access_token": "********", "max_chars": 900 })).is(200);
+    assert!(!saved.to_string().contains("the-bots-token"), "{saved}");
+    assert!(config().contains("access_token = 'the-bots-token'\nmax_chars = 900"));
+    save(json!({ "access_token_env": "********" })).refuses(400, "type its value again");
+    save(json!({ "access_token": "another-token" })).is(200);
+    assert!(config().contains("another-token"));
+}

@@ -257,3 +257,43 @@ fn other_hosts_and_origins_are_refused_on_sockets_too() {
     form.open("POST", "/login", &format!("token={ADMIN_TOKEN}"))
         .is(403);
 }
+
+#[test]
+fn guessing_at_a_chosen_token_is_stopped_and_locks_out_no_other() {
+    let sandbox = Sandbox::new([]);
+    sandbox.configure("[ext.onebot]\naccess_token = 'the-bots-token'");
+    let served = Served::start(&sandbox);
+    let ann = served.user("ann");
+    let form = |token: &str| {
+        served
+            .nobody()
+            .open("POST", "/login", &format!("token={token}"))
+    };
+    let bot = |token: &str| {
+        let path = format!("/onebot/v11/ws?access_token={token}");
+        served.socket(&path, &[("X-Self-ID", "1")]).err()
+    };
+    let browser = served
+        .nobody()
+        .with("cookie", cookie_of(&form(ADMIN_TOKEN)));
+    for _ in 0..25 {
+        served.bearer("stale").get("/api/me").is(401);
+    }
+    served.admin().get("/api/me").is(200);
+    for n in 0..6 {
+        served.bearer(&format!("bearer-{n}")).get("/api/me").is(401);
+        assert_eq!(form(&format!("form-{n}")).status, 401);
+        assert_eq!(bot(&format!("bot-{n}")), Some(403));
+    }
+    served.bearer("the-twentieth").get("/api/me").is(401);
+    for token in ["one-more", ADMIN_TOKEN] {
+        served
+            .bearer(token)
+            .get("/api/me")
+            .refuses(429, "too many wrong tokens");
+        assert_eq!(form(token).status, 429);
+    }
+    assert_eq!(bot("the-bots-token"), Some(429));
+    ann.get("/api/me").is(200);
+    browser.get("/api/me").is(200);
+}
