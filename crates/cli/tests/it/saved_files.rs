@@ -278,3 +278,14 @@ fn settings_that_are_passed_over_for_a_slip_are_named() {
         .says(".mcp.json:1: the key `mcpServers` is repeated")
         .says("config.toml.txt is not read: name it config.toml");
 }
+
+#[test]
+fn a_hooks_answer_in_utf16_is_heard() {
+    let sandbox = Sandbox::new([]);
+    let answer = "\u{feff}{\"decision\": \"block\", \"reason\": \"不行\"}\r\n";
+    sandbox.write("answer", utf16(answer, u16::to_le_bytes));
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": "cat answer" }] }] } });
+    sandbox.write(".claude/settings.json", hooks.to_string());
+    let ran = sandbox.tenon(&["tool", "call", "glob", r#"{"pattern": "*"}"#, "--trust"]);
+    assert_eq!(ran.exits(1).stdout, "Denied by `command-hooks`: 不行\n");
+}
