@@ -23,7 +23,7 @@ const REUSE_TIMEOUT: Duration = Duration::from_millis(50);
 /// How much of a body to keep, to quote if it turns out to hold no event.
 const OPENING: usize = 16 << 10;
 
-/// A bound on a reply that never ends. It counts the events' JSON, some hundred bytes a token.
+/// A bound on a reply that never ends. It counts all that is sent, some hundred bytes a token.
 const MAX_REPLY: usize = 256 << 20;
 
 pub(crate) type Deltas = VecDeque<Delta>;
@@ -108,7 +108,7 @@ struct Reply<R> {
     decoder: Decoder,
     /// The start of the body, until an event is found in it.
     opening: Option<Vec<u8>>,
-    /// The bytes in the events so far.
+    /// The bytes so far. Comments and blank lines count, or they could come for ever.
     size: usize,
     /// When to stop reading a whole reply, however many keep-alives come.
     deadline: Option<Instant>,
@@ -208,7 +208,12 @@ impl<R: Reader> Reply<R> {
             packet = response.chunk() => packet,
             () = silence => return Err(Fault::silence(idle)),
         };
-        packet.map_err(|error| error.with_url(self.endpoint.url.clone()).into())
+        let packet = packet.map_err(|error| error.with_url(self.endpoint.url.clone()))?;
+        self.size += packet.as_ref().map_or(0, Bytes::len);
+        match self.size > MAX_REPLY {
+            true => Err(Fault::too_large("the stream", MAX_REPLY)),
+            false => Ok(packet),
+        }
     }
 
     /// Reads the next bytes of an event stream, or its end.
@@ -224,10 +229,6 @@ impl<R: Reader> Reply<R> {
                 .map_err(|_| Fault::too_large("one event", MAX_EVENT))?
         {
             self.opening = None;
-            self.size += event.data.len();
-            if self.size > MAX_REPLY {
-                return Err(Fault::too_large("the stream", MAX_REPLY));
-            }
             self.reader.event(event, &mut self.out)?;
         }
         let Some(bytes) = packet else {
