@@ -30,6 +30,11 @@ impl Documents {
         let is_text = spec.contains('\n') || spec.trim_start().starts_with('{');
         let file = |path: &str| {
             let path = std::path::absolute(Path::new(path)).ok();
+            // A `$ref` is joined to this, which drops each `..`, and must then name the same file.
+            let path = path.map(|path| match path.iter().any(|part| part == "..") {
+                true => path.canonicalize().unwrap_or(path),
+                false => path,
+            });
             path.and_then(|path| Url::from_file_path(path).ok())
         };
         let root = match Url::parse(spec) {
@@ -49,7 +54,7 @@ impl Documents {
             documents.add(root, Ok(spec.into()));
         }
         while let Some(url) = documents.unread.iter().find(|url| !is_web(url)).cloned() {
-            let bytes = read_file(&url);
+            let bytes = documents.has_room().and_then(|()| read_file(&url));
             documents.add(url, bytes);
         }
         Ok(documents)
@@ -61,8 +66,20 @@ impl Documents {
 
     pub async fn fetch(&mut self, client: &Client) {
         while let Some(url) = self.unread.first().cloned() {
-            let bytes = download(client, &url).await;
+            let bytes = match self.has_room() {
+                Ok(()) => download(client, &url).await,
+                Err(why) => Err(why),
+            };
             self.add(url, bytes);
+        }
+    }
+
+    fn has_room(&self) -> Result<(), String> {
+        match self.bytes > LARGEST || self.read.len() >= MOST_FILES {
+            true => Err(format!(
+                ": it is past the limit of 64 MB in {MOST_FILES} files"
+            )),
+            false => Ok(()),
         }
     }
 
@@ -70,12 +87,7 @@ impl Documents {
         self.unread.remove(&url);
         let mut document = bytes.and_then(|bytes| {
             self.bytes += bytes.len();
-            match self.bytes > LARGEST || self.read.len() >= MOST_FILES {
-                true => Err(format!(
-                    ": it is past the limit of 64 MB in {MOST_FILES} files"
-                )),
-                false => parse(&bytes),
-            }
+            self.has_room().and_then(|()| parse(&bytes))
         });
         let mut targets = BTreeSet::new();
         if let Ok(document) = &mut document {

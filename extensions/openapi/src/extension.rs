@@ -145,10 +145,11 @@ impl Service {
         documents: &Documents,
     ) -> Result<(Tools, Vec<String>), ConfigError> {
         let mut problems = Vec::new();
-        let operations = operation::read_all(documents, &mut problems);
-        let mut operations = operations.map_err(|why| ConfigError::new(["spec"], why))?;
-        names::assign(&self.name, &mut operations);
-        self.api.filter(&mut operations)?;
+        let wrong = |why| ConfigError::new(["spec"], why);
+        let mut outlines = operation::outlines(documents, &mut problems).map_err(wrong)?;
+        names::assign(&self.name, &mut outlines);
+        self.api.filter(&mut outlines)?;
+        let operations = operation::complete(documents, outlines, &mut problems).map_err(wrong)?;
         let tools: Vec<_> = operations
             .into_iter()
             .map(|one| OperationTool::new(one, self))

@@ -10,6 +10,7 @@
 
 mod auth;
 mod body;
+mod budget;
 mod documents;
 mod extension;
 #[cfg(fuzzing)]

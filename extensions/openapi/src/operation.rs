@@ -6,8 +6,9 @@ use tenon_http::reqwest::{Method, Url};
 use crate::{
     auth::{self, Requirement},
     body::Body,
+    budget::{Budget, weigh},
     documents::Documents,
-    schema::{self, list},
+    schema::{self, Schemas, list},
     settings::is_web,
     style::{Location, Style},
 };
@@ -15,6 +16,7 @@ use crate::{
 const METHODS: [&str; 8] = [
     "get", "put", "post", "delete", "options", "head", "patch", "trace",
 ];
+const MOST_PARAMETERS: usize = 1000;
 /// They follow from the body, the server and the credentials, so no argument may set them.
 const OWN_HEADERS: [&str; 6] = [
     "accept",
@@ -49,8 +51,8 @@ pub(crate) struct Parameter {
     pub schema: Value,
 }
 
-/// Whatever is skipped or left open is added to `problems`.
-pub(crate) fn read_all(
+/// Every operation, with only what names and selects it. Whatever is skipped is added to `problems`.
+pub(crate) fn outlines(
     documents: &Documents,
     problems: &mut Vec<String>,
 ) -> Result<Vec<Operation>, String> {
@@ -66,7 +68,7 @@ pub(crate) fn read_all(
             return Err("it is not an OpenAPI document: it has no `openapi` or `swagger`".into());
         }
     }
-    let mut operations = Vec::new();
+    let (mut operations, mut budget) = (Vec::new(), Budget::default());
     let paths = root["paths"].as_object().into_iter().flatten();
     for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
         let item = documents.follow(item).unwrap_or_else(|why| {
@@ -77,18 +79,51 @@ pub(crate) fn read_all(
             .into_iter()
             .filter(|method| item[method].is_object())
         {
-            let mut reader = Reader {
-                documents,
-                root,
-                item,
-                own: &item[method],
-                problems,
-            };
-            match reader.read(method, path) {
-                Ok(operation) => operations.push(operation),
-                Err(why) => problems.push(format!("{method} {path} is skipped: {why}")),
-            }
+            let (id, tags) = (&item[method]["operationId"], &item[method]["tags"]);
+            budget.spend(weigh(id) + weigh(tags));
+            budget.check()?;
+            operations.push(Operation {
+                id: id.as_str().unwrap_or_default().to_owned(),
+                name: String::new(),
+                method: Method::from_bytes(method.to_uppercase().as_bytes())
+                    .map_err(|e| e.to_string())?,
+                path: path.to_owned(),
+                description: String::new(),
+                tags: list(tags).iter().map(crate::style::plain).collect(),
+                server: None,
+                parameters: Vec::new(),
+                body: None,
+                security: None,
+            });
         }
+    }
+    Ok(operations)
+}
+
+/// Reads the rest of each outline. Whatever is skipped or left open is added to `problems`.
+pub(crate) fn complete(
+    documents: &Documents,
+    outlines: Vec<Operation>,
+    problems: &mut Vec<String>,
+) -> Result<Vec<Operation>, String> {
+    let (root, mut schemas) = (documents.main()?, Schemas::new(documents));
+    let mut operations = Vec::new();
+    for outline in outlines {
+        let (method, path) = (outline.method.as_str().to_lowercase(), outline.path.clone());
+        let item = documents.follow(&root["paths"][&path])?;
+        let mut reader = Reader {
+            documents,
+            root,
+            item,
+            own: &item[&method],
+            schemas: &mut schemas,
+            problems,
+        };
+        match reader.read(outline) {
+            Ok(operation) => operations.push(operation),
+            Err(why) => problems.push(format!("{method} {path} is skipped: {why}")),
+        }
+        schemas.budget.check()?;
     }
     Ok(operations)
 }
@@ -98,19 +133,30 @@ struct Reader<'a, 'p> {
     root: &'a Value,
     item: &'a Value,
     own: &'a Value,
+    schemas: &'p mut Schemas<'a>,
     problems: &'p mut Vec<String>,
 }
 
 impl<'a> Reader<'a, '_> {
-    fn read(&mut self, method: &str, path: &str) -> Result<Operation, String> {
+    /// Counts a part that many operations may share, and that each one reads or copies.
+    fn count(&mut self, part: &Value) -> Result<(), String> {
+        self.schemas.budget.spend(weigh(part));
+        self.schemas.budget.check()
+    }
+
+    fn read(&mut self, outline: Operation) -> Result<Operation, String> {
+        let (method, path) = (&outline.method, &outline.path);
+        for from in [self.root, self.item, self.own] {
+            for key in ["servers", "security", "consumes", "host", "basePath"] {
+                from.get(key).map_or(Ok(()), |part| self.count(part))?;
+            }
+        }
         let text = |key: &str| {
             self.own[key]
                 .as_str()
                 .or(self.item[key].as_str())
                 .unwrap_or_default()
         };
-        let method =
-            Method::from_bytes(method.to_uppercase().as_bytes()).map_err(|e| e.to_string())?;
         let deprecated = if self.own["deprecated"] == true {
             "Deprecated."
         } else {
@@ -118,6 +164,9 @@ impl<'a> Reader<'a, '_> {
         };
         let told = [deprecated, text("summary"), text("description")].join(" ");
         let description = format!("{} ({method} {path})", tenon_text::one_line(&told, 800));
+        if path.matches('{').count() > MOST_PARAMETERS {
+            return Err(format!("it has over {MOST_PARAMETERS} parameters"));
+        }
         let declared = self.declared()?;
         let body = match self.root.get("swagger") {
             Some(_) => self.swagger_body(&declared),
@@ -125,36 +174,29 @@ impl<'a> Reader<'a, '_> {
         };
         let security = self.own.get("security").or(self.root.get("security"));
         Ok(Operation {
-            id: self.own["operationId"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned(),
-            name: String::new(),
             description: description.trim_start().to_owned(),
-            tags: list(&self.own["tags"])
-                .iter()
-                .map(crate::style::plain)
-                .collect(),
             server: self.server(),
             parameters: self.parameters(&declared, path, body.is_some()),
             security: security.map(|any| auth::requirements(self.documents, self.root, any)),
-            path: path.to_owned(),
-            method,
             body,
+            ..outline
         })
     }
 
     /// The path's parameters and its own, which replace those of the same name and place.
-    fn declared(&self) -> Result<Vec<&'a Value>, String> {
+    fn declared(&mut self) -> Result<Vec<&'a Value>, String> {
+        let lists = [self.item, self.own].map(|from| list(&from["parameters"]));
         let mut declared: Vec<&Value> = Vec::new();
-        for parameter in [self.item, self.own]
-            .into_iter()
-            .flat_map(|from| list(&from["parameters"]))
-        {
+        if lists.iter().map(|all| all.len()).sum::<usize>() > MOST_PARAMETERS {
+            return Err(format!("it has over {MOST_PARAMETERS} parameters"));
+        }
+        for parameter in lists.into_iter().flatten() {
             let parameter = self.documents.follow(parameter)?;
-            declared.retain(|other| {
-                other["name"] != parameter["name"] || other["in"] != parameter["in"]
-            });
+            self.count(&parameter["name"])?;
+            // In YAML, `1` and `'1'` are one name.
+            let name = |of: &Value| crate::style::plain(&of["name"]);
+            declared
+                .retain(|other| other["in"] != parameter["in"] || name(other) != name(parameter));
             declared.push(parameter);
         }
         Ok(declared)
@@ -217,7 +259,7 @@ impl<'a> Reader<'a, '_> {
             .unwrap_or(parameter)
             .get("schema")
             .unwrap_or(parameter);
-        let mut schema = schema::convert(self.documents, from, self.problems);
+        let mut schema = self.schemas.convert(from, self.problems);
         schema::describe(&mut schema, &parameter["description"]);
         schema.into()
     }
@@ -229,7 +271,8 @@ impl<'a> Reader<'a, '_> {
             return Ok(None);
         };
         let content = &body["content"][media];
-        let mut schema = schema::convert(self.documents, &content["schema"], self.problems);
+        self.count(&content["encoding"])?;
+        let mut schema = self.schemas.convert(&content["schema"], self.problems);
         schema::describe(&mut schema, &body["description"]);
         let encodings = content["encoding"].as_object().cloned().unwrap_or_default();
         Ok(Some(Body::new(
@@ -293,13 +336,7 @@ impl<'a> Reader<'a, '_> {
         let mut url = String::from("/");
         let servers = [self.own, self.item, self.root].map(|from| list(&from["servers"]).first());
         if let Some(server) = servers.into_iter().flatten().next() {
-            url = server["url"].as_str()?.to_owned();
-            for (name, variable) in server["variables"].as_object().into_iter().flatten() {
-                url = url.replace(
-                    &format!("{{{name}}}"),
-                    &crate::style::plain(&variable["default"]),
-                );
-            }
+            url = filled(server["url"].as_str()?, &server["variables"])?;
         } else if self.root.get("swagger").is_some() {
             url = self.root["basePath"].as_str().unwrap_or("/").to_owned();
             if let Some(host) = self.root["host"].as_str() {
@@ -313,4 +350,24 @@ impl<'a> Reader<'a, '_> {
         }
         self.documents.root.join(&url).ok().filter(is_web)
     }
+}
+
+/// A server's URL with its variables' defaults, which are not searched for variables in turn.
+fn filled(template: &str, variables: &Value) -> Option<String> {
+    const LONGEST_URL: usize = 8 << 10;
+    let mut pieces = template.split('{');
+    let mut url = pieces.next()?.to_owned();
+    for piece in pieces {
+        let known = |(name, rest)| Some((variables.get(name)?, rest));
+        match piece.split_once('}').and_then(known) {
+            Some((variable, rest)) => {
+                url.extend([&crate::style::plain(&variable["default"]), rest])
+            }
+            None => url.extend(["{", piece]),
+        }
+        if url.len() > LONGEST_URL {
+            return None;
+        }
+    }
+    Some(url)
 }

@@ -1,12 +1,19 @@
 //! A document's schemas as plain JSON Schema: with no `$ref`, bounded, and valid whatever they were.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value, json};
 
-use crate::documents::Documents;
+use crate::{
+    budget::{Budget, weigh, weigh_text},
+    documents::Documents,
+};
 
-/// Tried in turn until a schema fits in `MOST_NODES`. What is cut off takes any value of its type.
+/// Tried in turn until a schema fits the next two. What is cut off takes any value of its type.
 const DEPTHS: [usize; 7] = [16, 8, 5, 3, 2, 1, 0];
 const MOST_NODES: usize = 1000;
+/// One node can hold many, as an `enum` does.
+const MOST_VALUES: usize = 20_000;
 const LONGEST_DESCRIPTION: usize = 600;
 const TYPES: [&str; 7] = [
     "string", "number", "integer", "boolean", "array", "object", "null",
@@ -22,17 +29,57 @@ const COUNTS: [&str; 6] = [
 
 type Schema = Map<String, Value>;
 
-pub(crate) fn convert(documents: &Documents, schema: &Value, problems: &mut Vec<String>) -> Schema {
-    let fitting = DEPTHS.into_iter().find_map(|depth| {
-        let mut walk = Walk {
+/// Converts the schemas of one API.
+pub(crate) struct Schemas<'a> {
+    pub documents: &'a Documents,
+    pub budget: Budget,
+    /// Those that are a `$ref` and no more, since many operations take the same.
+    known: HashMap<String, Value>,
+}
+
+impl<'a> Schemas<'a> {
+    pub fn new(documents: &'a Documents) -> Self {
+        Self {
             documents,
-            problems,
-            within: Vec::new(),
-            nodes: 0,
-        };
-        walk.convert(schema, depth)
-    });
-    fitting.unwrap_or_default()
+            budget: Budget::default(),
+            known: HashMap::new(),
+        }
+    }
+
+    /// Once the budget is spent, it gives a schema that takes anything.
+    pub fn convert(&mut self, from: &Value, problems: &mut Vec<String>) -> Schema {
+        if self.budget.check().is_err() {
+            return Schema::new();
+        }
+        let is_bare = from.as_object().is_some_and(|keys| keys.len() == 1);
+        let reference = from["$ref"].as_str().filter(|_| is_bare);
+        let known = reference.and_then(|reference| self.known.get(reference).cloned());
+        let schema = known.unwrap_or_else(|| {
+            let schema = Value::from(self.deepest_fitting(from, problems));
+            (self.known).extend(reference.map(|name| (name.to_owned(), schema.clone())));
+            schema
+        });
+        match (self.budget.spend(weigh(&schema)), schema) {
+            (true, Value::Object(schema)) => schema,
+            _ => Schema::new(),
+        }
+    }
+
+    fn deepest_fitting(&mut self, from: &Value, problems: &mut Vec<String>) -> Schema {
+        let fitting = DEPTHS.into_iter().find_map(|depth| {
+            let mut walk = Walk {
+                documents: self.documents,
+                problems,
+                within: Vec::new(),
+                nodes: 0,
+                values: 0,
+            };
+            let schema = walk.convert(from, depth);
+            self.budget.spend(walk.values);
+            schema
+        });
+        fitting.unwrap_or_default()
+    }
 }
 
 /// Whether the converted `schema` takes a file.
@@ -69,15 +116,31 @@ struct Walk<'a, 'p> {
     /// The `$ref`s that led here.
     within: Vec<&'a str>,
     nodes: usize,
+    values: usize,
 }
 
 impl<'a> Walk<'a, '_> {
-    /// `None` if it has too many nodes.
+    /// Counts what is read or copied of `from` itself. `None` if there is too much by now.
+    fn count(&mut self, from: &Value, depth: usize) -> Option<()> {
+        for (key, value) in from.as_object().into_iter().flatten() {
+            self.values += match (key.as_str(), value) {
+                ("$ref" | "const" | "default" | "enum" | "format" | "pattern" | "type", _) => {
+                    weigh(value)
+                }
+                ("required", _) if depth > 0 => weigh(value),
+                ("properties", Value::Object(all)) if depth > 0 => {
+                    all.keys().map(|name| weigh_text(name)).sum()
+                }
+                _ => 1,
+            };
+        }
+        (self.nodes <= MOST_NODES && self.values <= MOST_VALUES).then_some(())
+    }
+
+    /// `None` if it is too large.
     fn convert(&mut self, from: &'a Value, depth: usize) -> Option<Schema> {
         self.nodes += 1;
-        if self.nodes > MOST_NODES {
-            return None;
-        }
+        self.count(from, depth)?;
         if from["type"] == "file" || from["format"] == "binary" || is_binary_in_3_1(from) {
             return Some(file());
         }
@@ -127,6 +190,7 @@ impl<'a> Walk<'a, '_> {
             }
         };
         if self.within.contains(&reference) || self.within.len() > 2 * DEPTHS[0] {
+            self.count(target, 0)?;
             let mut cut = constraints(target);
             let name = reference.rsplit('/').next().unwrap_or_default();
             describe(
@@ -153,15 +217,9 @@ impl<'a> Walk<'a, '_> {
         let properties = from["properties"].as_object().into_iter().flatten();
         let (left_out, sent): (Vec<_>, Vec<_>) =
             properties.partition(|(name, _)| is_the_servers(name));
-        let mut required = Vec::new();
-        for name in list(&from["required"])
-            .iter()
-            .filter(|name| name.is_string())
-        {
-            if !required.contains(name) && !left_out.iter().any(|(other, _)| name == *other) {
-                required.push(name.clone());
-            }
-        }
+        let mut seen: HashSet<_> = left_out.iter().map(|(name, _)| name.as_str()).collect();
+        let required = list(&from["required"]).iter().filter_map(Value::as_str);
+        let required: Vec<_> = required.filter(|name| seen.insert(name)).collect();
         if !sent.is_empty() {
             let each = sent
                 .into_iter()
@@ -266,7 +324,8 @@ fn merge(schema: &mut Schema, more: Schema) {
                 }
             }
             ("required", Some(Value::Array(known)), Value::Array(mut more)) => {
-                more.retain(|name| !known.contains(name));
+                let seen: HashSet<_> = known.iter().map(Value::as_str).collect();
+                more.retain(|name| !seen.contains(&name.as_str()));
                 known.extend(more);
             }
             (.., value) => _ = schema.insert(key, value),
