@@ -38,6 +38,17 @@ impl Interrupt {
     }
 }
 
+/// Has a write past `ulimit -f` fail as on a full disk, instead of ending the program unexplained.
+/// Unlike an ignored signal, a handled one is as usual for children.
+pub fn survive_size_limit() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        // The handler outlives its listener.
+        let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
+    }
+}
+
 #[cfg(unix)]
 pub struct Signals(Vec<tokio::signal::unix::Signal>);
 

@@ -61,6 +61,7 @@ async fn dispatch(
     }: Args,
 ) -> Result<Exit, Failure> {
     use commands::*;
+    interrupt::survive_size_limit();
     let Some(command) = command else {
         return interactive::run(&common, flags).await;
     };

@@ -3,6 +3,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tantivy::{
+    TantivyError,
+    directory::error::{LockError, OpenDirectoryError, OpenWriteError},
+};
+
 /// Why indexing or searching failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,6 +26,19 @@ pub enum Error {
     /// The work was given up before its end. What was done is kept.
     #[error("indexing was stopped")]
     Stopped,
+}
+
+/// What the system said, such as that the disk is full. Tantivy buries that in a dump of its types.
+pub(crate) fn cause_of(error: &TantivyError) -> String {
+    match error {
+        TantivyError::IoError(io_error)
+        | TantivyError::LockFailure(LockError::IoError(io_error), _)
+        | TantivyError::OpenDirectoryError(OpenDirectoryError::IoError { io_error, .. })
+        | TantivyError::OpenWriteError(OpenWriteError::IoError { io_error, .. }) => {
+            io_error.to_string()
+        }
+        other => other.to_string(),
+    }
 }
 
 impl Error {

@@ -12,7 +12,9 @@ use serde::Serialize;
 use tenon_core::CancellationToken;
 
 use crate::{
-    Error, File, Index, Passage, Progress, Stage, hash_path,
+    Error, File, Index, Passage, Progress, Stage,
+    error::cause_of,
+    hash_path,
     index::Inner,
     store::{text::Writer, try_lock},
 };
@@ -114,7 +116,7 @@ impl Inner {
         });
         if !changed.is_empty() || !gone.is_empty() {
             let written = self.write(gone.keys(), &changed, progress, stop);
-            written.map_err(Error::at(&self.folder))?;
+            written.map_err(|error| Error::at(&self.folder)(cause_of(&error)))?;
         }
         if stop.is_cancelled() {
             return Err(Error::Stopped);

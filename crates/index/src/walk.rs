@@ -74,11 +74,25 @@ impl Sources {
     pub fn files(&self) -> Vec<File> {
         let mut files = Vec::new();
         for root in &self.roots {
+            let mut above = root.ancestors().filter(|_| root.is_dir());
+            if let Err(why) = above.try_for_each(tenon_text::check_ignore_files) {
+                files.push(faulty(root.clone(), why));
+                continue;
+            }
             let (excluded, base) = (self.excluded.clone(), root.clone());
+            let (refuse, refused) = std::sync::mpsc::channel();
             let is_wanted = move |entry: &DirEntry| {
                 let path = entry.path().strip_prefix(&base).unwrap_or(entry.path());
                 let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-                !excluded.matched(path, is_folder).is_ignore()
+                let is_wanted = !excluded.matched(path, is_folder).is_ignore();
+                if is_wanted
+                    && is_folder
+                    && let Err(why) = tenon_text::check_ignore_files(entry.path())
+                {
+                    _ = refuse.send(faulty(entry.path().to_owned(), why));
+                    return false;
+                }
+                is_wanted
             };
             // A folder that was asked for by name is wanted, whatever an ignore file above it says.
             let mut walk = WalkBuilder::new(root);
@@ -86,6 +100,7 @@ impl Sources {
             for entry in walk.filter_entry(is_wanted).build() {
                 files.extend(entry.map_or_else(|e| Some(unreachable(root, &e)), |e| self.file(e)));
             }
+            files.extend(refused.try_iter());
         }
         files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         files.dedup_by(|a, b| a.path == b.path);

@@ -29,3 +29,6 @@ pub use embed::{DEFAULT_EMBEDDER, LocalEmbedder};
 pub use model::LocalModel;
 pub use progress::{Progress, Stage};
 pub use source::{DEFAULT_MODEL, Source};
+
+/// For the files beside the weights. The largest tokenizers take some tens of MB.
+const LARGEST_JSON: u64 = 256 << 20;

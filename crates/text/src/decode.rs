@@ -1,4 +1,4 @@
-use std::{fmt, io, path::Path};
+use std::fmt;
 
 /// Why bytes could not be read as text.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,13 +43,6 @@ pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
 /// `text` with each line ending in LF, whether it did in CRLF or in CR.
 pub fn unix_lines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// Reads a file that a person wrote: [`decode`]d, with [`unix_lines`].
-pub fn read(path: &Path) -> io::Result<String> {
-    let text = decode(&std::fs::read(path)?)
-        .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
-    Ok(unix_lines(&text))
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> {

@@ -1,6 +1,8 @@
 /// The known name that is closest to `wrong`, if any is near enough to have been meant.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let wrong = wrong.to_lowercase();
+    // No name is so long, and each comparison takes the product of two lengths.
+    const LONGEST: usize = 256;
+    let wrong = (wrong.len() <= LONGEST).then(|| wrong.to_lowercase())?;
     let scored = known
         .into_iter()
         .filter_map(|name| Some((likeness(&wrong, &name.to_lowercase())?, name)));

@@ -68,6 +68,7 @@ impl HookFile {
         let is_codex = path.ends_with("hooks.json") && !path.ends_with(".claude/hooks.json");
         let mut reader = Reader {
             text: &text,
+            breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             dialect: if is_codex {
                 Dialect::Codex
             } else {
@@ -119,6 +120,8 @@ type Object<'a> = BTreeMap<String, &'a RawValue>;
 
 struct Reader<'a> {
     text: &'a str,
+    /// Where each line ends.
+    breaks: Vec<usize>,
     dialect: Dialect,
     file: HookFile,
 }
@@ -274,7 +277,7 @@ impl<'a> Reader<'a> {
 
     fn line(&self, part: &str) -> usize {
         let offset = part.as_ptr().addr() - self.text.as_ptr().addr();
-        1 + self.text[..offset].matches('\n').count()
+        1 + self.breaks.partition_point(|&end| end < offset)
     }
 
     fn error(&self, at: &RawValue, message: impl AsRef<str>) -> ParseError {

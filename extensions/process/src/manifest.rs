@@ -113,6 +113,7 @@ impl Manifest {
             io::ErrorKind::NotFound => wrong(None, "no such file; an extension's folder needs one, with at least `command = [\"PROGRAM\", …]`".into()),
             _ => wrong(None, error.to_string()),
         })?;
+        tenon_text::check_toml_depth(&text).map_err(|(line, why)| wrong(Some(line), why))?;
         let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&b| b == b'\n').count();
         let table = toml::from_str(&text).map_err(|error| {
             let line = error.span().map(|span| line_at(span.start));

@@ -13,6 +13,8 @@ use rhai::{AST, Engine, LexError, OptimizationLevel, ParseError, ParseErrorType,
 use crate::{ScriptError, call::on_deep_stack, statements};
 
 const DEEPEST_EXPRESSION: usize = 256;
+/// Of variables, and of functions. The parser looks through all so far at each use of a name.
+const MOST_NAMES: usize = 5000;
 const FORBIDDEN: [&str; 3] = ["import", "export", "eval"];
 /// Words that Rhai reserves, but that are natural names for a variable or a field.
 const FREED: [&str; 24] = [
@@ -64,6 +66,7 @@ struct Seen {
     closed: Option<Position>,
     before_semicolon: HashSet<Position>,
     config: bool,
+    variables: usize,
 }
 
 impl Seen {
@@ -74,6 +77,7 @@ impl Seen {
                 self.name = Some(at);
                 self.config |= word.as_str() == "config";
             }
+            Token::Let | Token::Const => self.variables += 1,
             Token::LeftParen => self.open.push(name),
             Token::RightParen => self.closed = self.open.pop().flatten(),
             Token::Unit => self.closed = name,
@@ -105,13 +109,19 @@ fn parser(seen: Arc<Mutex<Seen>>) -> Engine {
     let mut engine = Engine::new_raw();
     engine.set_optimization_level(OptimizationLevel::None);
     engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
+    engine.set_max_functions(MOST_NAMES);
     for word in FORBIDDEN {
         engine.disable_symbol(word);
     }
     #[allow(deprecated, reason = "Rhai marks its volatile API this way")]
     engine.on_parse_token(move |token, at, _| {
-        seen.lock().note(&token, at);
+        let mut seen = seen.lock();
+        seen.note(&token, at);
         match token {
+            Token::Let | Token::Const if seen.variables > MOST_NAMES => {
+                let why = format!("it declares over {MOST_NAMES} variables");
+                Token::LexError(LexError::Runtime(why).into())
+            }
             Token::Reserved(word) if FREED.contains(&word.as_str()) => Token::Identifier(word),
             other => other,
         }
@@ -130,6 +140,7 @@ fn describe(path: &Path, error: &ParseError) -> ScriptError {
         ParseErrorType::Reserved(word) if word == "null" || word == "nil" => {
             format!("Rhai has no `{word}`: write `()`")
         }
+        ParseErrorType::TooManyFunctions => format!("it declares over {MOST_NAMES} functions"),
         other => other.to_string(),
     };
     ScriptError::new(path, error.position(), message)

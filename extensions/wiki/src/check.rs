@@ -1,6 +1,10 @@
 //! What is wrong with a wiki.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+    path::PathBuf,
+};
 
 use serde::Serialize;
 use tenon_core::BoxError;
@@ -8,7 +12,7 @@ use tenon_core::BoxError;
 use crate::{
     Vault,
     graph::Graph,
-    page::{Link, Page},
+    page::{Link, Page, letters},
 };
 
 /// One thing that [`Vault::check`] found.
@@ -62,6 +66,7 @@ impl Vault {
             );
         }
         let (graph, mut findings) = (self.graph().await?, Vec::new());
+        let mut sections = HashMap::new();
         for (at, node) in graph.nodes.iter().enumerate() {
             let mut add = |kind, line, detail: &str| {
                 findings.push(Finding {
@@ -82,7 +87,7 @@ impl Vault {
                     for link in page
                         .links
                         .iter()
-                        .filter(|link| !leads_somewhere(&graph, link, at))
+                        .filter(|link| !leads_somewhere(&graph, link, at, &mut sections))
                     {
                         let section = link.section.as_ref().map(|section| format!("#{section}"));
                         let target = format!("[[{}{}]]", link.page, section.unwrap_or_default());
@@ -99,16 +104,27 @@ impl Vault {
     }
 }
 
-fn leads_somewhere(graph: &Graph, link: &Link, from: usize) -> bool {
-    let has = |(page, section): (&Page, &String)| match section.strip_prefix('^') {
-        Some(block) => page.blocks.iter().any(|known| known == block),
-        None => page.heading(section).is_some(),
+/// `known` keeps each page's [`sections`], since many links may lead into one.
+fn leads_somewhere(
+    graph: &Graph,
+    link: &Link,
+    from: usize,
+    known: &mut HashMap<usize, HashSet<String>>,
+) -> bool {
+    let Some(at) = graph.resolve(&link.page, Some(from)) else {
+        return false;
     };
-    let target = graph.resolve(&link.page, Some(from));
-    target.is_some_and(|at| {
-        graph.nodes[at]
-            .readable()
-            .zip(link.section.as_ref())
-            .is_none_or(has)
-    })
+    let Some((page, section)) = graph.nodes[at].readable().zip(link.section.as_ref()) else {
+        return true;
+    };
+    let sections = known.entry(at).or_insert_with(|| sections(page));
+    match section.starts_with('^') {
+        true => sections.contains(section),
+        false => sections.contains(&letters(section)),
+    }
+}
+
+fn sections(page: &Page) -> HashSet<String> {
+    let headings = page.headings.iter().map(|heading| letters(&heading.text));
+    (headings.chain(page.blocks.iter().map(|block| format!("^{block}")))).collect()
 }

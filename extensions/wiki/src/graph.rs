@@ -9,14 +9,19 @@ use std::{
 use icu_normalizer::ComposingNormalizerBorrowed;
 use tenon_index::File;
 
-use crate::page::{Page, decode, is_page};
+use crate::{
+    page::{Page, decode, is_page},
+    parsed::Parsed,
+};
 
 /// A page, or an attachment.
 pub(crate) struct Node {
     pub path: PathBuf,
     /// Its path in the wiki, with `/`, and a page's without `.md`.
     pub name: String,
-    stamp: u64,
+    /// The [`key`] of its folder's name.
+    folder: String,
+    pub stamp: u64,
     /// `None` for an attachment.
     pub page: Option<Result<Arc<Page>, String>>,
     /// The other pages that it links to, and that link to it.
@@ -34,8 +39,10 @@ impl Node {
 pub(crate) struct Graph {
     pub nodes: Vec<Node>,
     by_path: HashMap<PathBuf, usize>,
-    /// By the last part of the name.
+    /// By the [`key`] of the whole name.
     by_name: HashMap<String, Vec<usize>>,
+    /// The one nearest the top whose name ends so after a `/`: as spelled, and by [`key`].
+    by_ending: [HashMap<String, usize>; 2],
     by_alias: HashMap<String, usize>,
 }
 
@@ -46,13 +53,9 @@ pub(crate) fn key(name: &str) -> String {
     name.strip_suffix(".md").unwrap_or(&name).to_owned()
 }
 
-fn last_part(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
-}
-
 impl Graph {
     /// Reads only the pages that have changed since `old`. It blocks.
-    pub fn of(root: &Path, files: Vec<File>, old: Arc<Self>) -> Arc<Self> {
+    pub fn of(root: &Path, files: Vec<File>, old: Arc<Self>, mut parsed: Parsed<'_>) -> Arc<Self> {
         let known = |file: &File| {
             old.at(&file.path)
                 .map(|at| &old.nodes[at])
@@ -63,7 +66,7 @@ impl Graph {
         }
         let mut graph = Self::default();
         for file in files {
-            let read = || Ok(Arc::new(Page::parse(&decode(&file.bytes()?)?)));
+            let read = || parsed.page(&file, || Ok(Page::parse(&decode(&file.bytes()?)?)));
             let page = match known(&file) {
                 Some(node) => node.page.clone(),
                 None => (is_page(&file.path) || file.problem.is_some()).then(read),
@@ -86,6 +89,7 @@ impl Graph {
                 }
             }
         }
+        parsed.save(&graph);
         Arc::new(graph)
     }
 
@@ -102,10 +106,18 @@ impl Graph {
         let name = name
             .to_string_lossy()
             .replace(std::path::MAIN_SEPARATOR, "/");
-        self.by_name
-            .entry(key(last_part(&name)))
-            .or_default()
-            .push(at);
+        let whole = key(&name);
+        let depth = |name: &str| name.matches('/').count();
+        for (endings, name) in self.by_ending.iter_mut().zip([&name, &whole]) {
+            for (slash, _) in name.match_indices('/') {
+                let best = endings.entry(name[slash + 1..].to_owned()).or_insert(at);
+                if (self.nodes.get(*best)).is_some_and(|best| depth(name) < depth(&best.name)) {
+                    *best = at;
+                }
+            }
+        }
+        let folder = whole.rsplit_once('/').unwrap_or_default().0.to_owned();
+        self.by_name.entry(whole).or_default().push(at);
         for alias in page.iter().flatten().flat_map(|page| &page.aliases) {
             self.by_alias.entry(key(alias)).or_insert(at);
         }
@@ -113,6 +125,7 @@ impl Graph {
         self.nodes.push(Node {
             path: file.path,
             name,
+            folder,
             stamp: file.stamp,
             page,
             links: Vec::new(),
@@ -131,27 +144,18 @@ impl Graph {
         if wanted.is_empty() {
             return from;
         }
-        let folder = from.and_then(|from| Some(key(self.nodes[from].name.rsplit_once('/')?.0)));
-        let beside = joined(&folder.unwrap_or_default(), &wanted);
-        let (from_top, ending) = (joined("", &wanted), format!("/{wanted}"));
-        let named = self.by_name.get(last_part(&wanted)).into_iter().flatten();
-        let ranked = named.filter_map(|&at| {
-            let name = key(&self.nodes[at].name);
-            let fits = [name == beside, name == from_top, name.ends_with(&ending)];
-            let differs_in_case = !self.nodes[at]
-                .name
-                .ends_with(target.trim_end_matches(".md"));
-            Some((
-                fits.iter().position(|&fits| fits)?,
-                differs_in_case,
-                name.matches('/').count(),
-                at,
-            ))
-        });
-        ranked
-            .min()
-            .map(|best| best.3)
-            .or_else(|| self.by_alias.get(&wanted).copied())
+        let spelled = target.trim_end_matches(".md");
+        let inside = |folder: &str| {
+            let named = self.by_name.get(&joined(folder, &wanted))?.iter();
+            named.min_by_key(|&&at| !self.nodes[at].name.ends_with(spelled))
+        };
+        let folder = from.map_or("", |from| &self.nodes[from].folder);
+        let found = inside(folder)
+            .or_else(|| inside(""))
+            .or_else(|| self.by_ending[0].get(spelled))
+            .or_else(|| self.by_ending[1].get(&wanted))
+            .or_else(|| self.by_alias.get(&wanted));
+        found.copied()
     }
 }
 

@@ -10,6 +10,7 @@
 mod check;
 mod graph;
 mod page;
+mod parsed;
 mod provider;
 mod read;
 mod search;

@@ -4,10 +4,12 @@ use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_index::{Format, Passage, Place};
+use tenon_text::{LARGEST_WRITTEN, check_size};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Page {
     /// Its `title` and `aliases`.
     pub aliases: Vec<String>,
@@ -22,7 +24,7 @@ pub(crate) struct Page {
     pub problem: Option<String>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Link {
     /// Empty for the page itself.
     pub page: String,
@@ -31,7 +33,7 @@ pub(crate) struct Link {
     pub line: usize,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Heading {
     pub text: String,
     pub level: usize,
@@ -72,6 +74,7 @@ pub(crate) fn is_page(path: &Path) -> bool {
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, String> {
+    check_size(bytes.len() as u64, LARGEST_WRITTEN).map_err(|error| error.to_string())?;
     let text = tenon_text::decode(bytes).map_err(|error| error.to_string())?;
     Ok(tenon_text::unix_lines(&text))
 }
@@ -205,17 +208,18 @@ impl Page {
         }
     }
 
-    /// The heading that `section` names. Links leave punctuation out, or spell it as hyphens.
+    /// The heading that `section` names.
     pub fn heading(&self, section: &str) -> Option<&Heading> {
-        let letters = |text: &str| {
-            text.to_lowercase()
-                .replace(|c: char| !c.is_alphanumeric(), "")
-        };
         let wanted = letters(section);
         self.headings
             .iter()
             .find(|heading| letters(&heading.text) == wanted)
     }
+}
+
+/// What counts in a heading. Links leave punctuation out, or spell it as hyphens.
+pub(crate) fn letters(heading: &str) -> String {
+    (heading.to_lowercase()).replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 fn strings(value: &Value) -> Vec<String> {

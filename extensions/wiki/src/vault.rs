@@ -6,7 +6,10 @@ use parking_lot::Mutex;
 use tenon_core::{BoxError, Run};
 use tenon_index::{Index, Viewer};
 
-use crate::graph::{Graph, Node};
+use crate::{
+    graph::{Graph, Node},
+    parsed::Parsed,
+};
 
 /// An agent's wiki. [`Wiki`](crate::Wiki) contributes it, for a front end's own commands.
 #[derive(Clone)]
@@ -42,7 +45,8 @@ impl Vault {
             } else {
                 Vec::new()
             };
-            *graph = Graph::of(&vault.root, files, graph.clone());
+            let parsed = Parsed::in_folder(vault.index.folder());
+            *graph = Graph::of(&vault.root, files, graph.clone(), parsed);
             graph.clone()
         };
         Ok(tokio::task::spawn_blocking(read).await?)
@@ -68,6 +72,11 @@ pub(crate) async fn visible<'a>(
     Ok(nodes)
 }
 
+pub(crate) async fn read_page(path: PathBuf) -> std::io::Result<Vec<u8>> {
+    let read = move || tenon_text::read_bytes(&path, tenon_text::LARGEST_WRITTEN);
+    tokio::task::spawn_blocking(read).await?
+}
+
 impl Node {
     pub(crate) fn link(&self) -> String {
         format!("[[{}]]", tenon_text::one_line(&self.name, 500))
@@ -79,7 +88,7 @@ impl Node {
             None => Err(cannot("it is an attachment, not a page")),
             Some(Err(why)) => Err(cannot(why)),
             Some(Ok(_)) => {
-                let bytes = tokio::fs::read(&self.path).await;
+                let bytes = read_page(self.path.clone()).await;
                 let text = bytes
                     .map_err(|e| e.to_string())
                     .and_then(|b| crate::page::decode(&b));

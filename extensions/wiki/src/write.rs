@@ -60,7 +60,7 @@ impl WikiWrite {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Ok(found) if !found.is_file() => return Err(cannot(&"it is not a file").into()),
             _ => Some(
-                tokio::fs::read(&path)
+                crate::vault::read_page(path.clone())
                     .await
                     .map_err(|error| cannot(&error))?,
             ),
@@ -78,6 +78,8 @@ impl WikiWrite {
         {
             after.insert(0, '\u{feff}');
         }
+        let size = tenon_text::check_size(after.len() as u64, tenon_text::LARGEST_WRITTEN);
+        size.map_err(|error| cannot(&error))?;
         Ok(Change {
             path,
             name,

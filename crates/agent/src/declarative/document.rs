@@ -14,6 +14,8 @@ use serde_json::{Map, Value};
 use serde_saphyr::{Spanned, UserMessageFormatter};
 use tenon_core::ConfigError;
 
+const LONGEST_KEY: usize = 1024;
+
 /// What is wrong with an agent file, on one line that begins with the file and the line in it.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{0}")]
@@ -45,7 +47,10 @@ impl Places {
     fn note(&mut self, node: Node, key: &mut Vec<String>) -> Value {
         let mut inner = |name: &str, line, node| {
             key.push(name.to_owned());
-            self.lines.insert(key.clone(), line);
+            // Each entry holds all the keys above it, so a long one would be copied many times.
+            if key.iter().map(String::len).sum::<usize>() <= LONGEST_KEY {
+                self.lines.insert(key.clone(), line);
+            }
             let value = self.note(node, key);
             key.pop();
             value

@@ -1,6 +1,6 @@
 //! Reads and checks an agent file.
 
-use std::{fs::File, io::Read, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -78,9 +78,9 @@ impl Loader {
 
     /// Reads the file at `path`.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<AgentFile, FileError> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
-        read.map_err(|error| FileError::new(path, None, error))?;
+        let path = path.as_ref();
+        let bytes = tenon_text::read_bytes(path, LARGEST);
+        let bytes = bytes.map_err(|error| FileError::new(path, None, error))?;
         self.parse(path, &bytes)
     }
 

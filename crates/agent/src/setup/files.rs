@@ -2,30 +2,19 @@
 
 use std::{
     fs,
-    io::{ErrorKind, Read},
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
 use super::SetupError;
-
-const LARGEST: u64 = 4 << 20;
 
 /// `None` if there is no such file. A link that leads nowhere is an error: it may have been a guard.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, SetupError> {
     if !is_there(path)? {
         return Ok(None);
     }
-    let failed = |error| SetupError::at(path, error);
-    if !fs::metadata(path).map_err(failed)?.is_file() {
-        return Err(SetupError::at(path, "it is not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    let file = fs::File::open(path).map_err(failed)?;
-    (file.take(LARGEST + 1).read_to_end(&mut bytes)).map_err(failed)?;
-    if bytes.len() as u64 > LARGEST {
-        return Err(SetupError::at(path, "it is larger than 4 MB"));
-    }
-    Ok(Some(bytes))
+    let bytes = tenon_text::read_bytes(path, tenon_text::LARGEST_WRITTEN);
+    bytes.map(Some).map_err(|error| SetupError::at(path, error))
 }
 
 pub(super) fn text(path: &Path, bytes: &[u8]) -> Result<String, SetupError> {

@@ -53,10 +53,21 @@ impl Source {
     }
 }
 
+/// It may be a pipe, as in `--file <(…)`.
+fn export_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    use std::io::Read;
+    const LARGEST: u64 = 1 << 30;
+    let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    tenon_text::check_size(file.metadata()?.len(), LARGEST)?;
+    file.take(LARGEST + 1).read_to_end(&mut bytes)?;
+    tenon_text::check_size(bytes.len() as u64, LARGEST).map(|()| bytes)
+}
+
 fn exported(path: &Path) -> Result<Vec<Entry>, Failure> {
     let name = path.display();
-    let text =
-        tenon_text::read(path).map_err(|error| Failure::usage(format!("{name}: {error}")))?;
+    let wrong = |error: &dyn std::fmt::Display| Failure::usage(format!("{name}: {error}"));
+    let text = tenon_text::decode(&export_bytes(path).map_err(|error| wrong(&error))?);
+    let text = text.map_err(|error| wrong(&error))?;
     let lines = (1..)
         .zip(text.lines())
         .filter(|(_, line)| !line.trim().is_empty());

@@ -128,9 +128,17 @@ fn rank(path: &str, wanted: &str) -> Option<usize> {
 
 /// The files under `folder` that Git does not ignore.
 pub fn walk(folder: &Path) -> Vec<String> {
+    let is_safe = |folder: &Path| tenon_text::check_ignore_files(folder).is_ok();
+    if !folder.ancestors().all(is_safe) {
+        return Vec::new();
+    }
+    let is_wanted = move |entry: &ignore::DirEntry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        entry.file_name() != ".git" && (!is_folder || is_safe(entry.path()))
+    };
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.hidden(false).require_git(false);
-    let entries = walk.filter_entry(|e| e.file_name() != ".git").build();
+    let entries = walk.filter_entry(is_wanted).build();
     let files = entries.flatten().take(MOST_FILES).filter_map(|entry| {
         let path = entry.path().strip_prefix(folder).ok()?.to_str()?;
         (!entry.file_type()?.is_dir()).then(|| path.to_owned())

@@ -73,6 +73,30 @@ fn the_best_page_and_its_neighbours_reach_the_model_and_an_outside_edit_shows_at
 }
 
 #[test]
+fn a_large_wiki_is_linked_alike_from_what_an_earlier_run_kept_and_edits_show() {
+    let sandbox = vault([], "");
+    for n in 0..100 {
+        sandbox.write(&format!("vault/{n}/index.md"), "Empty.");
+    }
+    sandbox.write("vault/7/Note.md", "[[index]]");
+    let backlinks = |page: &str| {
+        let read = call(&sandbox, "wiki_read", json!({ "page": page }));
+        read.exits(0).stdout
+    };
+    assert_eq!(pages(&sandbox, "登月")[0], "Projects/Apollo");
+    let index = std::fs::read_dir(sandbox.home.join("cache/index")).unwrap();
+    let kept = index.last().unwrap().unwrap().path().join("pages.json");
+    assert!(kept.is_file());
+    assert_eq!(pages(&sandbox, "tag:finance"), ["Budget"]);
+    assert!(backlinks("7/index").contains("[[7/Note]]"));
+
+    sandbox.write("vault/7/Note.md", "[[8/index]]");
+    assert!(!backlinks("7/index").contains("[[7/Note]]"));
+    put(&kept, "damaged");
+    assert!(backlinks("8/index").contains("[[7/Note]]"));
+}
+
+#[test]
 fn pages_are_found_by_name_alias_tag_and_words() {
     let sandbox = vault([], "");
     assert_eq!(pages(&sandbox, "budget")[0], "Budget");

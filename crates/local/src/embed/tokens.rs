@@ -60,7 +60,8 @@ struct Piece<'a>(#[serde(borrow)] Cow<'a, str>, f64);
 
 impl Tokens {
     pub(super) fn load(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        let bytes =
+            tenon_text::read_bytes(path, crate::LARGEST_JSON).map_err(Error::reading(path))?;
         let file: File<'_> = serde_json::from_slice(&bytes).map_err(Error::reading(path))?;
         let vocabulary = match serde_json::from_str::<Pieces<'_>>(file.model.get()) {
             Ok(model) if !model.byte_fallback => {

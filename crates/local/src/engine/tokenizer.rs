@@ -34,7 +34,9 @@ pub(crate) fn read_tokenizer(gguf: &Gguf) -> Result<Tokenizer> {
             gguf.path.display()
         )));
     }
-    parse_tokenizer(&tenon_text::read(&beside).map_err(Error::reading(&beside))?)
+    parse_tokenizer(
+        &tenon_text::read_up_to(&beside, crate::LARGEST_JSON).map_err(Error::reading(&beside))?,
+    )
 }
 
 /// Fails for a `tokenizer.json` that the engine could not use.

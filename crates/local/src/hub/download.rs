@@ -52,7 +52,10 @@ pub(super) async fn model(
         Wanted::Chat => {
             Config::read(&config, &repo.name)?;
             let tokenizer = small("tokenizer.json").await?;
-            check_tokenizer(&tenon_text::read(&tokenizer).map_err(Error::reading(&tokenizer))?)?;
+            check_tokenizer(
+                &tenon_text::read_up_to(&tokenizer, crate::LARGEST_JSON)
+                    .map_err(Error::reading(&tokenizer))?,
+            )?;
         }
         Wanted::Encoder => {
             for name in embed::OPTIONAL_FILES {

@@ -83,7 +83,8 @@ impl Checkpoint {
 impl Unquantised for Checkpoint {
     fn metadata(&self) -> Result<Vec<(String, Value)>> {
         let path = self.folder.join("tokenizer.json");
-        let tokenizer = tenon_text::read(&path).map_err(Error::reading(&path))?;
+        let tokenizer =
+            tenon_text::read_up_to(&path, crate::LARGEST_JSON).map_err(Error::reading(&path))?;
         let mut metadata = self.config.metadata();
         metadata.push((Gguf::TOKENIZER_JSON.to_owned(), Value::String(tokenizer)));
         Ok(metadata)

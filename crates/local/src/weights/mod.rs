@@ -92,6 +92,6 @@ fn short_hash(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = tenon_text::read(path).map_err(Error::reading(path))?;
+    let text = tenon_text::read_up_to(path, crate::LARGEST_JSON).map_err(Error::reading(path))?;
     serde_json::from_str(&text).map_err(Error::reading(path))
 }

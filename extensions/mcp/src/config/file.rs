@@ -29,7 +29,7 @@ impl McpFile {
     /// Reads the file. Its servers start in its folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path);
+        let bytes = tenon_text::read_bytes(path, tenon_text::LARGEST_WRITTEN);
         let bytes = bytes.map_err(|error| Error::new(format!("{}: {error}", path.display())))?;
         Self::parse(path, &bytes)
     }

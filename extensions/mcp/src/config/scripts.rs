@@ -26,6 +26,8 @@ impl Server {
         let named = words.iter().map(|word| start.join(word));
         let mut folders: Vec<_> = named.filter(|path| path.is_dir()).collect();
         folders.push(start.clone());
+        folders.sort();
+        folders.dedup();
         let mut names: Vec<_> = words.iter().map(|&word| word.to_owned()).collect();
         for module in words.windows(2).filter(|pair| pair[0] == "-m") {
             let path = module[1].replace('.', "/");

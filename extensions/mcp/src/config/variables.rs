@@ -9,12 +9,20 @@ pub(crate) type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 /// What other clients call the folder that the file is in.
 const PROJECT_FOLDER: [&str; 2] = ["CLAUDE_PROJECT_DIR", "workspaceFolder"];
 
-/// Fills in `text`. A value is never expanded again. The error is the name of an unset variable.
+/// In one text. Each may be inside the last, and is searched to its end.
+const MOST_REFERENCES: usize = 100;
+
+/// Fills in `text`. A value is never expanded again.
 pub(super) fn expand(
     text: &str,
     folder: &Path,
     lookup: &mut dyn FnMut(&str) -> Option<String>,
 ) -> Result<String, String> {
+    if text.matches("${").count() > MOST_REFERENCES {
+        return Err(format!("a value has over {MOST_REFERENCES} variables"));
+    }
+    let unset =
+        |name| format!("the variable {name} is not set: set it, or write ${{{name}:-default}}");
     let (mut done, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("${") {
         done.push_str(before);
@@ -30,7 +38,7 @@ pub(super) fn expand(
         done += &match (value, default) {
             (Some(value), _) if !value.is_empty() => value,
             (_, Some(default)) => expand(default, folder, lookup)?,
-            (value, None) => value.ok_or(name)?,
+            (value, None) => value.ok_or_else(|| unset(name))?,
         };
         rest = after;
     }
@@ -60,7 +68,7 @@ pub(crate) fn expanded(
 ) -> Result<Server, String> {
     let mut server = entry.clone();
     let folder = entry.base_folder();
-    let mut unset = Vec::new();
+    let mut faults = Vec::new();
     let mut fill = |text: &mut String, all_secret: bool| {
         let mut lookup = |name: &str| {
             let value = variables(name)?;
@@ -72,7 +80,7 @@ pub(crate) fn expanded(
         };
         match expand(text, folder, &mut lookup) {
             Ok(filled) => *text = filled,
-            Err(name) => unset.push(name),
+            Err(why) => faults.push(why),
         }
         secrets.add_from_url(text);
     };
@@ -100,12 +108,7 @@ pub(crate) fn expanded(
             secrets.add_named(name, value);
         }
     }
-    match unset.first() {
-        Some(name) => Err(format!(
-            "the variable {name} is not set: set it, or write ${{{name}:-default}}"
-        )),
-        None => Ok(server),
-    }
+    faults.into_iter().next().map_or(Ok(server), Err)
 }
 
 #[cfg(test)]
@@ -128,6 +131,6 @@ mod tests {
         assert_eq!(filled("${B:-${C:-{}}}${B:-}").unwrap(), "{}");
         assert_eq!(filled("$A ${ ${1 2} ${A").unwrap(), "$A ${ ${1 2} ${A");
         assert_eq!(filled("${CLAUDE_PROJECT_DIR:-.}/s").unwrap(), "/p/s");
-        assert_eq!(filled("${B}").unwrap_err(), "B");
+        assert!(filled("${B}").unwrap_err().contains("B is not set"));
     }
 }

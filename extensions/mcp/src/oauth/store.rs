@@ -46,7 +46,7 @@ impl LoginFile {
     }
 
     pub fn read(&self) -> Result<Stored, Error> {
-        let bytes = match fs::read(&self.path) {
+        let bytes = match tenon_text::read_bytes(&self.path, tenon_text::LARGEST_WRITTEN) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::default()),
             bytes => bytes.map_err(|error| self.failed(error))?,
         };

@@ -14,6 +14,7 @@ use crate::error::{MemoryError, Result};
 
 /// Of everything stored that is not Markdown.
 const FORMAT: u64 = 1;
+const LARGEST: u64 = 64 << 20;
 /// A lock is held for a few writes. This is less than a hook's usual time limit.
 const PATIENCE: Duration = Duration::from_secs(8);
 
@@ -25,11 +26,7 @@ fn or_absent<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
 }
 
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    // Opening a pipe would wait for ever.
-    if fs::metadata(path).is_ok_and(|about| !about.is_file()) {
-        return Err(MemoryError::at(path, "it is not a file"));
-    }
-    or_absent(path, fs::read(path))
+    or_absent(path, tenon_text::read_bytes(path, LARGEST))
 }
 
 pub(super) fn remove(path: &Path) -> Result<()> {
@@ -68,6 +65,7 @@ impl Staged {
         let draft = target.with_file_name(format!(".{name}.new"));
         remove(&draft)?;
         let write = || {
+            tenon_text::check_size(bytes.len() as u64, LARGEST)?;
             let mut file = File::create_new(&draft)?;
             if let Ok(about) = fs::metadata(&target) {
                 file.set_permissions(about.permissions())?;

@@ -3,9 +3,10 @@
 use std::{
     fs::FileType,
     path::{Path, PathBuf},
+    sync::mpsc,
 };
 
-use ignore::{Walk, WalkBuilder};
+use ignore::WalkBuilder;
 use tenon_core::Run;
 use tenon_standard::resolve_path;
 use tokio_util::sync::CancellationToken;
@@ -72,9 +73,12 @@ pub(super) async fn search<V: Visitor>(
                     Err(why) => listing.fail(&root.name_of(path), why),
                 }
             }
-            let walker = walker.get_or_insert_with(|| walk(&root.real, depth));
+            let walker = match walker {
+                Some(walker) => walker,
+                None => walker.insert(walk::<V>(&root.real, depth)?),
+            };
             let going_on = walker.take_while(|_| !listing.is_full() && !stop.is_cancelled());
-            let next = going_on.filter_map(entry::<V>).take(BATCH).collect();
+            let next = going_on.flatten().take(BATCH).collect();
             Ok((state, next))
         })
         .await?;
@@ -98,15 +102,32 @@ async fn is_visible(run: &Run, entry: &Entry, tool: &str) -> Result<bool, String
 }
 
 /// All under `root` that no ignore file excludes, by name. Links are listed but not followed.
-fn walk(root: &Path, depth: Option<usize>) -> Walk {
-    WalkBuilder::new(root)
+fn walk<V: Visitor>(
+    root: &Path,
+    depth: Option<usize>,
+) -> Result<impl Iterator<Item = Option<Entry>> + use<V>, String> {
+    let mut above = root.ancestors().filter(|_| root.is_dir());
+    above.try_for_each(tenon_text::check_ignore_files)?;
+    let (refuse, refused) = mpsc::channel();
+    let is_entered = move |entry: &ignore::DirEntry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        if is_folder && let Err(why) = tenon_text::check_ignore_files(entry.path()) {
+            let (path, kind) = (entry.path().to_owned(), Err(why));
+            _ = refuse.send(Entry { path, kind });
+            return false;
+        }
+        true
+    };
+    let walk = WalkBuilder::new(root)
         .hidden(false)
         // In a repository, this keeps the ignore files of the folders above it from applying.
         .require_git(repository_root(root).is_some())
-        .filter_entry(|entry| entry.file_name() != ".git")
+        .filter_entry(move |entry| entry.file_name() != ".git" && is_entered(entry))
         .max_depth(depth)
         .sort_by_file_name(Ord::cmp)
-        .build()
+        .build();
+    let refused = std::iter::from_fn(move || refused.try_recv().ok());
+    Ok(walk.map(entry::<V>).chain(refused.map(Some)))
 }
 
 fn entry<V: Visitor>(walked: Result<ignore::DirEntry, ignore::Error>) -> Option<Entry> {

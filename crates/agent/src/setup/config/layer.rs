@@ -18,6 +18,10 @@ use crate::setup::{SetupError, files};
 /// Lists that only ever make the agent stricter, so that no layer can take from them.
 const ADDING_UP: [&str; 3] = ["deny", "ask", "patterns"];
 
+/// Each value's place is kept under its whole key, so these two bound the memory.
+const MOST_VALUES: usize = 100_000;
+const LONGEST_KEY: usize = 1024;
+
 type Key = Vec<String>;
 
 #[derive(Debug, Clone, Default)]
@@ -31,10 +35,11 @@ impl Layer {
         let text = files::text(path, bytes)?;
         let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         let line_at = |offset: usize| breaks.partition_point(|&at| at < offset) + 1;
+        let wrong = |(line, why)| SetupError::Invalid(format!("{}:{line}: {why}", path.display()));
+        tenon_text::check_toml_depth(&text).map_err(wrong)?;
         let table = DeTable::parse(&text).map_err(|error| {
             let line = error.span().map_or(1, |span| line_at(span.start));
-            let why = tenon_text::one_line(error.message(), 300);
-            SetupError::Invalid(format!("{}:{line}: {why}", path.display()))
+            wrong((line, tenon_text::one_line(error.message(), 300)))
         })?;
         let mut reader = Reader {
             layer: Self::default(),
@@ -165,9 +170,20 @@ impl Reader<'_> {
     }
 
     fn value(&mut self, name: &str, at: usize, value: &DeValue<'_>) -> Result<Value, ConfigError> {
-        self.key.push(name.to_owned());
+        let is_long = self.key.iter().map(String::len).sum::<usize>() + name.len() > LONGEST_KEY;
+        self.key.push(match is_long {
+            true => tenon_text::one_line(name, 20),
+            false => name.to_owned(),
+        });
         let place = (self.file.clone(), (self.line_at)(at));
         self.layer.places.insert(self.key.clone(), place);
+        if is_long {
+            let why = format!("the key is longer than {LONGEST_KEY} bytes");
+            return Err(ConfigError::new(&self.key, why));
+        } else if self.layer.places.len() > MOST_VALUES {
+            let why = format!("the file has over {MOST_VALUES} values");
+            return Err(ConfigError::new(&self.key, why));
+        }
         let value = match value {
             DeValue::String(text) => Some(text.as_ref().into()),
             DeValue::Boolean(flag) => Some((*flag).into()),

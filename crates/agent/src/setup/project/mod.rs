@@ -220,6 +220,11 @@ impl Project {
                 let bytes = files::read(&part)?.unwrap_or_default();
                 hashes.insert(name.clone(), hash_of(&name, &bytes));
             }
+            // One that is too large to load is refused before the time that hashing it takes.
+            let ending = part.extension().and_then(|ending| ending.to_str());
+            if matches!(ending, Some("toml" | "json" | "rhai")) && part.is_file() {
+                files::read(&part)?;
+            }
             let others = match hashes.contains_key(&name) {
                 true => self.scripts_of(&part),
                 false => [files::walk(&part)?, self.scripts_of(&part)].concat(),

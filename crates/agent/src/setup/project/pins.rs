@@ -13,6 +13,8 @@ use sha2::{Digest, Sha256};
 use crate::setup::{Folders, SetupError, files};
 
 const FORMAT: u32 = 1;
+/// Each run reads all that is pinned. An extension may be a whole program.
+const LARGEST_PINNED: u64 = 2 << 30;
 
 /// Each file's SHA-256, by its path in the project.
 pub(crate) type Hashes = BTreeMap<String, String>;
@@ -32,6 +34,9 @@ pub(super) fn hash_file(path: &Path) -> Result<String, SetupError> {
     // Opening a pipe or a device could wait for ever.
     if !path.is_file() {
         return Ok("not a file".into());
+    }
+    if (path.metadata()).is_ok_and(|about| about.len() > LARGEST_PINNED) {
+        return Err(SetupError::at(path, "it is larger than 2 GB"));
     }
     let mut hasher = Sha256::new();
     let read = fs::File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher));
@@ -55,7 +60,8 @@ pub(super) fn load(path: &Path) -> Result<Option<Hashes>, SetupError> {
             format!("{why}: run `tenon trust` in the project again"),
         )
     };
-    let bytes = fs::read(path).map_err(|error| SetupError::at(path, error))?;
+    let bytes = tenon_text::read_bytes(path, LARGEST_PINNED);
+    let bytes = bytes.map_err(|error| SetupError::at(path, error))?;
     let stored: Stored = serde_json::from_slice(&bytes).map_err(|error| damaged(&error))?;
     if stored.format > FORMAT {
         return Err(damaged(&"a later version of Tenon wrote it"));
@@ -76,7 +82,8 @@ pub(super) fn save(path: &Path, root: &Path, files: &Hashes) -> Result<(), Setup
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec_pretty(&stored)?)?;
+        file.as_file_mut()
+            .write_all(&serde_json::to_vec_pretty(&stored)?)?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         io::Result::Ok(())

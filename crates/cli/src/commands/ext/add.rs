@@ -59,7 +59,9 @@ pub struct Origin {
 impl Origin {
     pub fn of(extension: &Path) -> Option<Self> {
         let bytes = super::config_file::read_bytes(&places::origin_of(extension)).ok()?;
-        toml::from_str(&tenon_text::decode(&bytes).ok()?).ok()
+        let text = tenon_text::decode(&bytes).ok()?;
+        tenon_text::check_toml_depth(&text).ok()?;
+        toml::from_str(&text).ok()
     }
 }
 

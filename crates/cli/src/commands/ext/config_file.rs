@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, Read, Write},
+    io::{self, Seek, Write},
     path::{Path, PathBuf},
 };
 
@@ -10,8 +10,6 @@ use toml_edit::{Decor, DocumentMut, Item, RawString, Table, TableLike, Value};
 
 use super::places::{at, is_there, wrong};
 use crate::exit::Failure;
-
-const LARGEST: u64 = 4 << 20;
 
 #[derive(Clone, Copy)]
 enum Encoding {
@@ -31,16 +29,7 @@ pub struct ConfigFile {
 
 /// A small file that a person wrote.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
-    // Opening a pipe could wait for ever.
-    if !fs::metadata(path).map_err(|e| wrong(path, e))?.is_file() {
-        return Err(wrong(path, "it is not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    let read = fs::File::open(path).and_then(|f| f.take(LARGEST + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| wrong(path, error))? as u64 > LARGEST {
-        true => Err(wrong(path, "it is larger than 4 MB")),
-        false => Ok(bytes),
-    }
+    tenon_text::read_bytes(path, tenon_text::LARGEST_WRITTEN).map_err(|error| wrong(path, error))
 }
 
 impl ConfigFile {
@@ -51,6 +40,8 @@ impl ConfigFile {
         let text = tenon_text::decode(&bytes).map_err(|error| wrong(path, error))?;
         let has_crlf = 2 * text.matches("\r\n").count() > text.matches('\n').count();
         let text = tenon_text::unix_lines(&text);
+        tenon_text::check_toml_depth(&text)
+            .map_err(|(line, why)| Failure::usage(format!("{}:{line}: {why}", path.display())))?;
         let document = text.parse::<DocumentMut>().map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
             let line = 1 + before.filter(|&byte| byte == b'\n').count();
@@ -230,11 +221,26 @@ fn each_heading(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
     }
 }
 
+/// Puts the old content back if the disk has no room for the new.
+#[cfg(unix)]
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (old, mut file) = (fs::read(path)?, fs::File::options().write(true).open(path)?);
+    // It is cut only afterwards, so that the room which the old content takes stays its own.
+    let mut write = |bytes: &[u8]| {
+        file.rewind()?;
+        file.write_all(bytes)?;
+        file.set_len(bytes.len() as u64)?;
+        file.sync_all()
+    };
+    write(bytes).inspect_err(|_| _ = write(&old))
+}
+
 /// Writes where `path` really leads: at once, unless that would part it from its other names.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let Ok(real) = path.canonicalize() else {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
-        return fs::File::create_new(path)?.write_all(bytes);
+        let written = fs::File::create_new(path)?.write_all(bytes);
+        return written.inspect_err(|_| _ = fs::remove_file(path));
     };
     let old = fs::metadata(&real)?;
     if old.permissions().readonly() {
@@ -242,10 +248,10 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::nlink(&old) > 1 {
-        return fs::write(real, bytes);
+        return overwrite(&real, bytes);
     }
     let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
-    new.write_all(bytes)?;
+    new.as_file_mut().write_all(bytes)?;
     new.as_file().set_permissions(old.permissions())?;
     new.as_file().sync_all()?;
     new.persist(real)?;

@@ -30,6 +30,10 @@ pub fn tree(
                 format!("it has over {MOST_FILES} files, or over 2 GB"),
             ));
         }
+        let failed = |error: io::Error| match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::FileTooLarge => at(&copy, error),
+            _ => failed(error),
+        };
         if about.is_symlink() {
             link(&source, &copy).map_err(failed)?;
             links.extend(copy.strip_prefix(to).map(Path::to_owned));

@@ -73,6 +73,8 @@ impl CaseFile {
             text: tenon_text::unix_lines(&text),
             cases: Cases::default(),
         };
+        tenon_text::check_toml_depth(&file.text)
+            .map_err(|(line, why)| Failure::usage(format!("{}:{line}: {why}", path.display())))?;
         let table: toml::Table = toml::from_str(&file.text).map_err(|error| {
             let line = file.line_at(error.span().map_or(0, |span| span.start));
             Failure::usage(format!("{}:{line}: {}", path.display(), error.message()))
