@@ -25,7 +25,14 @@ impl Library {
     pub(crate) fn catalog(&self, skills: &[&Skill], run: &Run) -> Catalog {
         let budget = self.catalog_tokens.unwrap_or_else(|| usual_budget(run));
         let fitting = |cut: Option<u64>| {
-            let lines: String = skills.iter().map(|skill| line(skill, cut)).collect();
+            let mut lines = String::new();
+            for skill in skills {
+                lines += &line(skill, cut);
+                // No token is taken to be longer, so the rest need not be written to know.
+                if lines.len() as u64 > budget.saturating_mul(4) {
+                    return None;
+                }
+            }
             let catalog = framed(&lines, cut.map(|_| skills.len()));
             (estimate_tokens(&catalog.text) <= budget).then_some(catalog)
         };

@@ -28,7 +28,7 @@ pub(crate) fn scan(sources: &[Source]) -> Listing {
             seen: &mut seen,
             visited: 0,
         };
-        scan.visit(&source.folder, 0);
+        scan.visit(&source.folder, None, 0);
         if scan.visited > MOST_FOLDERS {
             let why = format!("only its first {MOST_FOLDERS} folders were searched");
             found.skipped.push(Skipped::fault(&source.folder, why));
@@ -47,19 +47,19 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     /// Says whether `folder` is accounted for: by a skill, by a fault, or by an earlier visit.
-    fn visit(&mut self, folder: &Path, depth: usize) -> bool {
+    fn visit(&mut self, folder: &Path, above: Option<&Path>, depth: usize) -> bool {
         self.visited += 1;
         if self.visited > MOST_FOLDERS {
             return true;
         }
-        self.enter(folder, depth).unwrap_or_else(|why| {
+        self.enter(folder, above, depth).unwrap_or_else(|why| {
             self.found.skipped.push(Skipped::fault(folder, why));
             true
         })
     }
 
-    fn enter(&mut self, folder: &Path, depth: usize) -> Result<bool, String> {
-        let real = self.follow(folder)?;
+    fn enter(&mut self, folder: &Path, above: Option<&Path>, depth: usize) -> Result<bool, String> {
+        let real = self.follow(folder, above)?;
         if self.seen.contains(&real) {
             return Ok(true);
         }
@@ -72,8 +72,8 @@ impl Scan<'_> {
         self.seen.insert(real.clone());
         match file {
             Some(path) if depth > 0 || self.source.scope == Scope::Configured => {
-                let read = |file| Skill::read(self.source.scope, path, file, real);
-                match self.follow(path).and_then(read) {
+                let file = self.follow(path, Some(&real));
+                match file.and_then(|file| Skill::read(self.source.scope, path, file, real)) {
                     Ok(skill) => self.found.skills.push(skill),
                     Err(why) => self.found.skipped.push(Skipped::fault(path, why)),
                 }
@@ -89,7 +89,7 @@ impl Scan<'_> {
         for inner in entries.iter().filter(|_| depth < DEEPEST) {
             let is_broken_link = inner.is_symlink() && !inner.exists();
             if !files::is_clutter(inner) && (inner.is_dir() || is_broken_link) {
-                has_any |= self.visit(inner, depth + 1);
+                has_any |= self.visit(inner, Some(&real), depth + 1);
             }
         }
         if depth == 1 && !has_any {
@@ -102,8 +102,13 @@ impl Scan<'_> {
         Ok(has_any)
     }
 
-    fn follow(&self, path: &Path) -> Result<PathBuf, String> {
-        let real = path.canonicalize().map_err(|error| match error.kind() {
+    /// Where `path` really is. Knowing that of the folder `above` saves a look at each of its parts.
+    fn follow(&self, path: &Path, above: Option<&Path>) -> Result<PathBuf, String> {
+        let real = match above.zip(path.file_name()) {
+            Some((above, name)) if !path.is_symlink() => Ok(above.join(name)),
+            _ => path.canonicalize(),
+        };
+        let real = real.map_err(|error| match error.kind() {
             _ if path.is_symlink() => format!("it is a link that leads nowhere: {error}"),
             io::ErrorKind::NotFound => "there is no such folder".to_owned(),
             _ => error.to_string(),
