@@ -81,14 +81,15 @@ async fn pass_on(
 ) {
     let (mut sink, mut source) = connection.split();
     let reading = async {
-        while let Some(Ok(message)) = source.next().await {
-            let text = match message {
+        while let Some(message) = source.next().await {
+            let text = match message? {
                 Message::Text(text) => text.to_string(),
                 Message::Binary(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
                 _ => continue,
             };
             _ = received.send(text).await;
         }
+        Ok(())
     };
     let writing = async {
         let mut is_open = true;
@@ -103,9 +104,12 @@ async fn pass_on(
             is_open &= matches!(timeout(SEND_TIME, sink.send(message)).await, Ok(Ok(())));
         }
     };
-    tokio::select! {
-        () = reading => {}
-        () = writing => {}
+    let read = tokio::select! {
+        read = reading => read,
+        () = writing => Ok(()),
+    };
+    if let Err(error) = read {
+        _ = timeout(SEND_TIME, sink.send(super::closing(&error))).await;
     }
 }
 

@@ -7,7 +7,10 @@ mod news;
 mod relay;
 mod socket;
 
-use axum::extract::{FromRequestParts, Request, WebSocketUpgrade};
+use axum::extract::{
+    FromRequestParts, Request, WebSocketUpgrade,
+    ws::{CloseFrame, Message, close_code},
+};
 pub(crate) use endpoint::{connect_endpoint, endpoint};
 pub(crate) use hub::{Audience, Hub};
 pub use logs::{LogLine, Logs};
@@ -22,6 +25,20 @@ const BOT: &str = "bot";
 const LOGS: &str = "logs";
 /// The library's default is 128 KiB for each connection.
 const READ_BUFFER: usize = 8 << 10;
+
+/// Tells a peer why what it sent could not be read.
+fn closing(error: &axum::Error) -> Message {
+    // A frame that closes has room for 123 bytes of reason.
+    let mut reason = error.to_string();
+    reason.truncate(reason.floor_char_boundary(123));
+    // Axum hides the error's type.
+    let code = match reason.contains("too long") {
+        true => close_code::SIZE,
+        false => close_code::PROTOCOL,
+    };
+    let reason = reason.into();
+    Message::Close(Some(CloseFrame { code, reason }))
+}
 
 async fn upgrade(request: Request, longest: usize) -> Result<WebSocketUpgrade, Fault> {
     let upgrade = WebSocketUpgrade::from_request_parts(&mut request.into_parts().0, &()).await;

@@ -70,10 +70,11 @@ impl Connection<'_> {
                 Some((text, _room)) = queue.recv() => socket.send(Message::Text(text)).await?,
                 () = tokio::time::sleep(PING) => socket.send(Message::Ping(Default::default())).await?,
                 message = socket.recv() => {
-                    let replies = match message.transpose()? {
-                        Some(Message::Text(text)) => self.answer(text.as_bytes()).await,
-                        Some(Message::Binary(bytes)) => self.answer(&bytes).await,
-                        Some(_) => continue,
+                    let replies = match message {
+                        Some(Ok(Message::Text(text))) => self.answer(text.as_bytes()).await,
+                        Some(Ok(Message::Binary(bytes))) => self.answer(&bytes).await,
+                        Some(Ok(_)) => continue,
+                        Some(Err(error)) => return socket.send(super::closing(&error)).await,
                         None => return Ok(()),
                     };
                     for reply in replies {
