@@ -13,6 +13,8 @@ mod ext_manage;
 mod ext_test;
 mod guards;
 mod interactive;
+#[cfg(target_os = "linux")]
+mod limits;
 mod long_sessions;
 mod mcp;
 mod mcp_http;
