@@ -8,6 +8,7 @@ use tenon_core::model::{ModelOptions, Request, ToolSpec};
 
 use super::dialect::Dialect;
 use super::{messages, schema};
+use crate::transport::Body;
 use crate::wire::{self, Fields, Latest, Layered, Tools, bytes};
 
 /// Fields that would go around the hooks.
@@ -36,7 +37,7 @@ impl Encoder {
     }
 
     /// The API takes four cache marks: one ends the tools, one the system prompt, and the history has two.
-    pub fn body(&self, request: &Request) -> Vec<u8> {
+    pub fn body(&self, request: &Request) -> Body {
         let mut fields = Layered::new(&self.extra, request, &RESERVED);
         let mark = cache_mark(fields.take("cache_control"));
         fields.default("model", self.dialect.model.as_str());
@@ -59,9 +60,7 @@ impl Encoder {
             }
         }
         body.extend_from_slice(br#","messages":"#);
-        messages::write(request, &self.dialect, &mark, &mut body);
-        body.push(b'}');
-        body
+        Body::closing(body, messages::list(request, &self.dialect, &mark))
     }
 
     fn thinking(&self, request: &Request, fields: &mut Layered) {

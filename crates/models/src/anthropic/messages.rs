@@ -7,7 +7,7 @@ use tenon_core::model::Request;
 use tenon_core::{Image, Message, Part, Role, ToolResult};
 
 use super::dialect::Dialect;
-use crate::wire::{self, EMPTY_MESSAGE, NO_OUTPUT, bytes};
+use crate::wire::{self, EMPTY_MESSAGE, NO_OUTPUT, Rest, Settled, bytes};
 
 /// What the user says when the model is to speak twice in a row.
 const GO_ON: &str = "(go on)";
@@ -18,44 +18,69 @@ enum Side {
     Assistant,
 }
 
-/// Writes the list of messages, with `mark` on at most two of their blocks.
-pub(super) fn write(request: &Request, dialect: &Dialect, mark: &[u8], body: &mut Vec<u8>) {
-    let mut pieces = pieces(&request.messages, dialect);
+/// One message's blocks.
+struct Piece {
+    side: Side,
+    blocks: Bytes,
+    /// How many messages come before it.
+    after: usize,
+}
+
+impl Piece {
+    fn said_for_user(text: &str) -> Self {
+        Self {
+            side: Side::User,
+            blocks: text_block(text).into(),
+            after: 0,
+        }
+    }
+
+    fn is_input(&self) -> bool {
+        self.side == Side::User
+    }
+}
+
+/// The list of messages, with `mark` on at most two of their blocks.
+pub(super) fn list(request: &Request, dialect: &Dialect, mark: &[u8]) -> Vec<Bytes> {
+    wire::blocks(&request.messages, &dialect.format, |rest| {
+        write(&rest, request, dialect, mark)
+    })
+}
+
+fn write(rest: &Rest, request: &Request, dialect: &Dialect, mark: &[u8]) -> (Vec<u8>, Settled) {
+    let mut pieces = pieces(rest.messages, dialect);
     let notes = wire::notes(request);
     // The API wants the user to speak first and last.
-    if pieces
-        .first()
-        .map_or(notes.is_none(), |(side, _)| *side != Side::User)
-    {
-        pieces.insert(0, (Side::User, text_block(EMPTY_MESSAGE).into()));
+    if rest.is_first && (pieces.first()).map_or(notes.is_none(), |first| !first.is_input()) {
+        pieces.insert(0, Piece::said_for_user(EMPTY_MESSAGE));
     }
-    let [previous, last] = wire::cache_points(&pieces, |(side, _)| *side == Side::User, request);
-    let ends_with_user = pieces.last().is_some_and(|(side, _)| *side == Side::User);
+    let [previous, last] = wire::cache_points(&pieces, Piece::is_input, request);
+    let ends_with_user = pieces.last().is_some_and(Piece::is_input);
     let closing = notes.as_deref().or((!ends_with_user).then_some(GO_ON));
-    pieces.extend(closing.map(|text| (Side::User, text_block(text).into())));
+    pieces.extend(closing.map(Piece::said_for_user));
 
-    wire::make_room(
-        body,
-        pieces
-            .iter()
-            .map(|(_, blocks)| blocks.len() + 40)
-            .sum::<usize>()
-            + 2 * mark.len(),
+    let room: usize = pieces.iter().map(|piece| piece.blocks.len() + 40).sum();
+    let (mut body, mut settled) = (
+        Vec::with_capacity(room + 2 * mark.len()),
+        Settled::default(),
     );
-    body.push(b'[');
-    let mut open = None;
-    for (at, (side, blocks)) in pieces.iter().enumerate() {
-        let between: &[u8] = match (open.replace(*side), side) {
-            (Some(open), _) if open == *side => b",",
-            (None, _) => br#"{"role":"user","content":["#,
+    let mut open = (!rest.is_first).then_some(Side::User);
+    for (at, piece) in pieces.iter().enumerate() {
+        if !piece.is_input() && Some(at) < previous {
+            (settled.messages, settled.bytes) = (piece.after, body.len());
+        }
+        let between: &[u8] = match (open.replace(piece.side), piece.side) {
+            (Some(open), side) if open == side => b",",
+            (None, _) => br#"[{"role":"user","content":["#,
             (_, Side::User) => br#"]},{"role":"user","content":["#,
             (_, Side::Assistant) => br#"]},{"role":"assistant","content":["#,
         };
         body.extend_from_slice(between);
         let is_marked = [previous, last].contains(&Some(at));
-        write_blocks(blocks, if is_marked { mark } else { b"" }, body);
+        write_blocks(&piece.blocks, if is_marked { mark } else { b"" }, &mut body);
     }
     body.extend_from_slice(b"]}]");
+    (body, settled)
 }
 
 /// Writes `blocks`, with `mark` inside the last.
@@ -87,10 +112,10 @@ pub(super) fn turn_began_unsigned(history: &[Message], dialect: &Dialect) -> boo
     })
 }
 
-fn pieces(history: &[Message], dialect: &Dialect) -> Vec<(Side, Bytes)> {
-    let mut pieces = Vec::with_capacity(history.len() + 2);
+fn pieces(history: &[Message], dialect: &Dialect) -> Vec<Piece> {
+    let mut pieces: Vec<Piece> = Vec::with_capacity(history.len() + 2);
     let mut caller = None;
-    for message in history {
+    for (after, message) in history.iter().enumerate() {
         let side = if message.role() == Role::Assistant {
             caller = Some(message);
             Side::Assistant
@@ -106,10 +131,14 @@ fn pieces(history: &[Message], dialect: &Dialect) -> Vec<(Side, Bytes)> {
             continue;
         }
         // As in the request that this message answered.
-        if side == Side::Assistant && matches!(pieces.last(), Some((Side::Assistant, _))) {
-            pieces.push((Side::User, text_block(GO_ON).into()));
+        if side == Side::Assistant && pieces.last().is_some_and(|last| !last.is_input()) {
+            pieces.push(Piece::said_for_user(GO_ON));
         }
-        pieces.push((side, blocks));
+        pieces.push(Piece {
+            side,
+            blocks,
+            after,
+        });
     }
     pieces
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_core::model::{Request, ToolSpec};
 
 use super::dialect::{Dialect, Schemas};
-use super::{history, messages};
+use super::messages;
 use crate::transport::Body;
 use crate::wire::{self, Fields, Latest, Tools, bytes, without_draft};
 
@@ -37,7 +37,7 @@ impl Encoder {
         let [system, notes] =
             [self.system(request), notes].map(|it| it.map(|it| [comma.clone(), it]));
         let messages = (system.into_iter().flatten())
-            .chain(history::blocks(&request.messages, &self.dialect))
+            .chain(messages::blocks(&request.messages, &self.dialect))
             .chain(notes.into_iter().flatten());
         let mut messages = messages.filter(|piece| !piece.is_empty());
         let first = messages.next().map(|piece| piece.slice(comma.len()..));

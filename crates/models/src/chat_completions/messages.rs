@@ -3,20 +3,37 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use serde::Serialize;
 use serde_json::{Value, json};
-use tenon_core::{Call, Message, Part, Role, ToolResult};
+use tenon_core::{Call, History, Message, Part, Role, ToolResult};
 
 use super::dialect::Dialect;
 use super::extra::{self, REASONING_DETAILS, REASONING_FIELD};
 use crate::wire::{
-    self, EMPTY_MESSAGE, Fields, MAX_ID, NO_OUTPUT, bytes, has_image, or_else, valid_name,
+    self, EMPTY_MESSAGE, Fields, MAX_ID, NO_OUTPUT, Settled, bytes, has_image, or_else, valid_name,
 };
 
 /// In a result's cached bytes, what follows this is its images. Compact JSON never holds it.
 const IMAGES_FOLLOW: u8 = b'\n';
 
+/// Each message has a comma before it.
+pub(super) fn blocks(history: &History, dialect: &Dialect) -> Vec<Bytes> {
+    wire::blocks(history, &dialect.format, |rest| {
+        let last_turn = (rest.messages.iter()).rposition(|it| it.role() == Role::Assistant);
+        let (before, after) = rest.messages.split_at(last_turn.unwrap_or(0));
+        let mut pieces = vec![Bytes::new()];
+        encode(before, dialect, &mut pieces);
+        let settled = Settled {
+            messages: before.len(),
+            bytes: pieces[1..].iter().map(|piece| piece.len() + 1).sum(),
+        };
+        encode(after, dialect, &mut pieces);
+        (pieces.join(&b','), settled)
+    })
+}
+
 /// Adds the JSON object of each message to `out`.
-pub(super) fn encode(history: &[Message], dialect: &Dialect, out: &mut Vec<Bytes>) {
+fn encode(history: &[Message], dialect: &Dialect, out: &mut Vec<Bytes>) {
     let mut caller = None;
     let mut images = Vec::new();
     for message in history {
@@ -69,6 +86,14 @@ fn user(message: &Message) -> Vec<u8> {
     plain("user", &or_else(texts.join("\n\n").into(), EMPTY_MESSAGE))
 }
 
+/// Results are most of a history, so they are not copied into a `Value` first.
+#[derive(Serialize)]
+#[serde(tag = "role", rename = "tool")]
+struct ToolMessage<'a> {
+    tool_call_id: &'a str,
+    content: &'a str,
+}
+
 fn tool(result: &ToolResult, caller: Option<&Message>, dialect: &Dialect) -> Vec<u8> {
     let id = wire::call_of(result, caller)
         .map_or_else(|| short_id(result.wire_id()), |call| call_id(call, dialect));
@@ -79,7 +104,13 @@ fn tool(result: &ToolResult, caller: Option<&Message>, dialect: &Dialect) -> Vec
         NO_OUTPUT
     };
     let content = wire::result_text(result, nothing);
-    let mut wire = bytes(&json!({ "role": "tool", "tool_call_id": id, "content": content }));
+    let message = ToolMessage {
+        tool_call_id: &id,
+        content: &content,
+    };
+    let mut wire = Vec::with_capacity(content.len() + content.len() / 16 + 128);
+    // Strings always serialise.
+    serde_json::to_writer(&mut wire, &message).ok();
     if has_image(parts) {
         let label = format!(
             "From the result of {} ({id}), not from the user:",

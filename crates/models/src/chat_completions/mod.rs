@@ -5,7 +5,6 @@ mod calls;
 mod chunk;
 mod dialect;
 mod extra;
-mod history;
 mod messages;
 mod reader;
 mod think;

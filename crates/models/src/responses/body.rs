@@ -8,6 +8,7 @@ use tenon_core::model::{ModelOptions, Request, ToolSpec};
 
 use super::dialect::Dialect;
 use super::input;
+use crate::transport::Body;
 use crate::wire::{self, Fields, Latest, Layered, Tools, bytes};
 
 /// Fields that would go around the hooks, or ask for replies that nobody reads.
@@ -56,7 +57,7 @@ impl Encoder {
         }
     }
 
-    pub fn body(&self, request: &Request) -> Vec<u8> {
+    pub fn body(&self, request: &Request) -> Body {
         let mut fields = Layered::new(&self.extra, request, &RESERVED);
         fields.default("model", self.dialect.model.as_str());
         fields.default("stream", true);
@@ -75,9 +76,7 @@ impl Encoder {
             body.extend_from_slice(&self.tools.get(&request.tools, encode));
         }
         body.extend_from_slice(br#","input":"#);
-        input::write(request, &self.dialect, &mut body);
-        body.push(b'}');
-        body
+        Body::closing(body, input::list(request, &self.dialect))
     }
 
     /// Options follow a session from model to model, so those that this one refuses are left out.
@@ -165,7 +164,9 @@ mod tests {
         let url = "https://api.openai.com/v1/responses".parse().unwrap();
         let dialect = Dialect::new(&url, &ModelInfo::new("openai", model), &Fields::new());
         let history: Vec<_> = texts.iter().copied().map(Message::user).collect();
-        let body = Encoder::new(dialect, Fields::new()).body(&Request::new(Request::STEP, history));
+        let body = Encoder::new(dialect, Fields::new())
+            .body(&Request::new(Request::STEP, history))
+            .join();
         serde_json::from_slice(&body).unwrap()
     }
 

@@ -7,46 +7,63 @@ use tenon_core::model::Request;
 use tenon_core::{Image, Message, Part, Role, ToolResult};
 
 use super::dialect::Dialect;
-use crate::wire::{self, EMPTY_MESSAGE, Fields, NO_OUTPUT, bytes};
+use crate::wire::{self, EMPTY_MESSAGE, Fields, NO_OUTPUT, Rest, Settled, bytes};
 
 /// How an item ends whose last field is a list of parts.
 const LAST_PART_END: &[u8] = b"}]}";
 const MARKED_END: &[u8] = br#","prompt_cache_breakpoint":{"mode":"explicit"}}]}"#;
 
-/// Writes the list of items.
-pub(super) fn write(request: &Request, dialect: &Dialect, body: &mut Vec<u8>) {
-    let mut pieces = pieces(&request.messages, dialect);
-    let marks = wire::cache_points(&pieces, |(role, _)| *role != Role::Assistant, request);
+/// One message's items.
+struct Piece {
+    is_input: bool,
+    items: Bytes,
+    /// How many messages come before it.
+    after: usize,
+}
+
+/// The list of items.
+pub(super) fn list(request: &Request, dialect: &Dialect) -> Vec<Bytes> {
+    wire::blocks(&request.messages, &dialect.format, |rest| {
+        write(&rest, request, dialect)
+    })
+}
+
+fn write(rest: &Rest, request: &Request, dialect: &Dialect) -> (Vec<u8>, Settled) {
+    let mut pieces = pieces(rest.messages, dialect);
+    let marks @ [previous, _] = wire::cache_points(&pieces, |piece| piece.is_input, request);
     let notes = wire::notes(request);
     if notes.is_some() || pieces.is_empty() {
         let notes = user(&[Part::text(notes.unwrap_or_default())]);
-        pieces.push((Role::User, bytes(&notes).into()));
+        pieces.push(Piece {
+            is_input: true,
+            items: bytes(&notes).into(),
+            after: rest.messages.len(),
+        });
     }
-    wire::make_room(
-        body,
-        pieces
-            .iter()
-            .map(|(_, items)| items.len() + 1)
-            .sum::<usize>()
-            + 3 * MARKED_END.len(),
-    );
-    for (at, (_, items)) in pieces.iter().enumerate() {
-        body.push(if at == 0 { b'[' } else { b',' });
-        match items.strip_suffix(LAST_PART_END) {
+    let room: usize = pieces.iter().map(|piece| piece.items.len() + 1).sum();
+    let mut body = Vec::with_capacity(room + 3 * MARKED_END.len());
+    let mut settled = Settled::default();
+    for (at, piece) in pieces.iter().enumerate() {
+        if !piece.is_input && Some(at) < previous {
+            (settled.messages, settled.bytes) = (piece.after, body.len());
+        }
+        body.push(if at == 0 && rest.is_first { b'[' } else { b',' });
+        match piece.items.strip_suffix(LAST_PART_END) {
             Some(open) if dialect.takes_marks && marks.contains(&Some(at)) => {
                 body.extend_from_slice(open);
                 body.extend_from_slice(MARKED_END);
             }
-            _ => body.extend_from_slice(items),
+            _ => body.extend_from_slice(&piece.items),
         }
     }
     body.push(b']');
+    (body, settled)
 }
 
-fn pieces(history: &[Message], dialect: &Dialect) -> Vec<(Role, Bytes)> {
+fn pieces(history: &[Message], dialect: &Dialect) -> Vec<Piece> {
     let mut pieces = Vec::with_capacity(history.len() + 1);
     let mut caller = None;
-    for message in history {
+    for (after, message) in history.iter().enumerate() {
         let role = message.role();
         if role == Role::Assistant {
             caller = Some(message);
@@ -57,7 +74,12 @@ fn pieces(history: &[Message], dialect: &Dialect) -> Vec<(Role, Bytes)> {
             (None, _) => bytes(&user(message.parts())),
         });
         if !items.is_empty() {
-            pieces.push((role, items));
+            let is_input = role != Role::Assistant;
+            pieces.push(Piece {
+                is_input,
+                items,
+                after,
+            });
         }
     }
     pieces

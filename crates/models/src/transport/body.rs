@@ -15,6 +15,12 @@ const SHORT: usize = 64 << 10;
 pub(crate) struct Body(VecDeque<Bytes>);
 
 impl Body {
+    /// The JSON object that `start` begins, with `value` as that of its last field.
+    pub fn closing(start: Vec<u8>, value: Vec<Bytes>) -> Self {
+        let end = Bytes::from_static(b"}");
+        ([start.into()].into_iter().chain(value).chain([end])).collect()
+    }
+
     fn len(&self) -> usize {
         self.0.iter().map(Bytes::len).sum()
     }
@@ -39,12 +45,6 @@ impl FromIterator<Bytes> for Body {
                 .filter(|piece| !piece.is_empty())
                 .collect(),
         )
-    }
-}
-
-impl From<Vec<u8>> for Body {
-    fn from(whole: Vec<u8>) -> Self {
-        Self::from_iter([whole.into()])
     }
 }
 

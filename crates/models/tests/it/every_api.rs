@@ -1,6 +1,15 @@
 //! What holds in all three formats, and across them.
 
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
 use futures_util::StreamExt;
+use tenon_core::{
+    Agent, Content,
+    model::{ModelInfo, ModelStream},
+};
 
 use crate::support::*;
 
@@ -345,4 +354,55 @@ async fn a_session_can_change_provider_at_any_step() {
         }
     }
     assert!(servers.iter().all(|server| server.refusals().is_empty()));
+}
+
+/// Keeps each request, with the history as the loop shares it.
+struct Keeping(Arc<dyn Model>, Arc<Mutex<Vec<Request>>>);
+
+impl Model for Keeping {
+    fn info(&self) -> &ModelInfo {
+        self.0.info()
+    }
+
+    fn stream(&self, request: Request) -> ModelStream {
+        self.1.lock().unwrap().push(request.clone());
+        self.0.stream(request)
+    }
+}
+
+#[tokio::test]
+async fn a_history_that_grew_step_by_step_is_sent_as_one_that_is_encoded_afresh() {
+    for &api in Api::ALL {
+        let replies = AtomicUsize::new(0);
+        let server = MockServer::answering(move |_| match replies.fetch_add(1, Relaxed) % 5 {
+            3 => Reply::text("Seen."),
+            4 => Reply::reasoning("Nothing to say."),
+            _ => Reply::call("look", json!({})).and_call("look", json!({})),
+        });
+        let mut model = api.builder(server.base_url(), "small");
+        if api == Api::Responses {
+            model = model.body_field("prompt_cache_options", json!({ "mode": "explicit" }));
+        }
+        let (model, kept) = (model.build().unwrap(), Arc::default());
+        let look = tenon_core::tool("look", async |_: serde_json::Map<String, Value>| {
+            let image = Image::new("image/png", b"picture").into();
+            Ok(Content::from(vec![Part::text("长".repeat(3000)), image]))
+        });
+        let agent = Agent::builder("a").model(Keeping(model.clone(), Arc::clone(&kept)));
+        let session = agent.with_tool(look).build().unwrap().session("s");
+        for _ in 0..8 {
+            session.run("Look.").await.ok();
+        }
+        let (sent, kept) = (server.requests(), kept.lock().unwrap().clone());
+        assert!(sent.len() >= 20 && sent.len() == kept.len(), "{api:?}");
+        for (shared, sent) in kept.into_iter().zip(sent).rev() {
+            let mut afresh = shared.clone();
+            afresh.messages = shared.messages.to_vec().into();
+            for request in [afresh, shared] {
+                ask(&model, request).await.ok();
+                let again = server.requests().pop().unwrap();
+                assert!(again.body == sent.body, "{api:?}");
+            }
+        }
+    }
 }

@@ -213,22 +213,3 @@ async fn an_output_schema_reaches_the_model_without_blocking_its_tools() {
         );
     }
 }
-
-#[tokio::test]
-async fn a_history_that_grew_step_by_step_is_sent_as_one_that_is_encoded_afresh() {
-    use tenon_core::{Agent, Content};
-    let calls = (0..12).map(|_| Reply::call("look", json!({})).and_call("look", json!({})));
-    let server = MockServer::script(calls.chain([Reply::text("Seen.")]));
-    let look = tenon_core::tool("look", async |_: serde_json::Map<String, Value>| {
-        Ok(Content::from(vec![Part::text("长".repeat(3000)), png()]))
-    });
-    let agent = Agent::builder("a").model(builder(&server).build().unwrap());
-    let session = agent.with_tool(look).build().unwrap().session("s");
-    assert_eq!(session.run("Look.").await.unwrap().text, "Seen.");
-    let history = session.history().await.unwrap();
-    let afresh = sent(|it| it, request(history[..history.len() - 1].to_vec())).await;
-    let afresh = afresh["messages"].as_array().unwrap();
-    for (step, received) in server.requests().iter().enumerate() {
-        assert_eq!(received.messages(), &afresh[..1 + 4 * step]);
-    }
-}
