@@ -6,7 +6,7 @@ use base64::Engine;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de};
 use serde_json::Value;
 
 /// One message of a conversation. It never changes, so a clone is a reference count.
@@ -22,7 +22,7 @@ struct Body {
     /// Whose turn it is.
     role: Role,
     /// Its content, in order.
-    parts: Vec<Part>,
+    parts: Box<[Part]>,
     /// The user who wrote it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     author: Option<String>,
@@ -75,7 +75,7 @@ impl Message {
     ) -> Self {
         Self(Arc::new(Body {
             role,
-            parts,
+            parts: parts.into(),
             author,
             extension,
             wire: Mutex::default(),
@@ -396,9 +396,10 @@ pub enum CallStatus {
     UnknownOutcome,
 }
 
-/// The text and images of a result. In JSON, a string or a list of parts.
+/// The text and images of a result. In JSON, a string or a list of parts. A clone is a reference
+/// count.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Content(Vec<Part>);
+pub struct Content(Arc<[Part]>);
 
 impl Content {
     /// The parts, in order.
@@ -428,13 +429,13 @@ impl Content {
 
 impl From<Vec<Part>> for Content {
     fn from(parts: Vec<Part>) -> Self {
-        Self(parts)
+        Self(parts.into())
     }
 }
 
 impl From<String> for Content {
     fn from(text: String) -> Self {
-        Self(vec![Part::Text { text }])
+        Self([Part::Text { text }].into())
     }
 }
 
@@ -446,12 +447,13 @@ impl From<&str> for Content {
 
 impl From<Image> for Content {
     fn from(image: Image) -> Self {
-        Self(vec![image.into()])
+        Self([image.into()].into())
     }
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a string or a list of content parts")]
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
 enum ContentForm {
     Text(String),
     Parts(Vec<Part>),
@@ -468,10 +470,30 @@ impl Serialize for Content {
 
 impl<'de> Deserialize<'de> for Content {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match ContentForm::deserialize(deserializer)? {
-            ContentForm::Text(text) => text.into(),
-            ContentForm::Parts(parts) => parts.into(),
-        })
+        deserializer.deserialize_any(ContentVisitor)
+    }
+}
+
+/// An untagged enum would copy each text twice, and not say what is wrong with a part.
+struct ContentVisitor;
+
+impl<'de> de::Visitor<'de> for ContentVisitor {
+    type Value = Content;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or a list of content parts")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Content, E> {
+        Ok(text.into())
+    }
+
+    fn visit_string<E>(self, text: String) -> Result<Content, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, parts: A) -> Result<Content, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(parts)).map(Content::from)
     }
 }
 

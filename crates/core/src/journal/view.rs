@@ -107,7 +107,9 @@ impl View {
             Record::MessageKey { key } => self.run.keys.push(key.clone()),
             Record::Step { message, cut } => {
                 self.history.push(message.clone());
-                self.calls = message.calls().cloned().map(OpenCall::new).collect();
+                self.calls.clear();
+                self.calls.reserve_exact(message.calls().count());
+                (self.calls).extend(message.calls().cloned().map(OpenCall::new));
                 self.run.steps += 1;
                 self.run.step_is_unended = true;
                 self.run.last_answer = Some((message.clone(), *cut));

@@ -1,6 +1,6 @@
 //! Carries a run from wherever its journal stands to an end, and journals that end.
 
-use std::sync::atomic::Ordering;
+use std::{pin::pin, sync::atomic::Ordering};
 
 use tracing::Instrument;
 
@@ -82,7 +82,8 @@ async fn work(run: &Run) -> RunEnd {
 
 async fn advance_past_errors(run: &Run) -> Result<Exit, Error> {
     loop {
-        let advanced = caught(agent_loop::advance(run)).await;
+        // Pinned here, or `caught` would hold room for the largest future of a run twice.
+        let advanced = caught(pin!(agent_loop::advance(run))).await;
         match advanced.unwrap_or_else(|panic| Err(Error::Panic(panic.message))) {
             // A store that failed cannot journal a recovery.
             exit @ (Ok(_) | Err(Error::Stopped(_) | Error::Store(_))) => return exit,
