@@ -5,6 +5,7 @@ use serde::{
     de::{DeserializeOwned, Error as _},
 };
 use serde_json::{Deserializer, Error};
+use tenon_core::journal::Record;
 
 /// `serde_json` writes any depth but reads only 128 levels, so arguments that just fit would be
 /// unreadable inside an entry, and their session with them.
@@ -27,6 +28,18 @@ pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
         let value = T::deserialize(&mut parser)?;
         parser.end().map(|()| value)
     })
+}
+
+/// serde reads an object whole before it looks at its tag. The commonest records are spared that.
+pub(crate) fn decode_record(json: &str) -> Result<Record, Error> {
+    let tagged = json.strip_prefix(r#"{"type":""#);
+    match tagged.and_then(|rest| rest.split_once('"')) {
+        Some(("hook", _)) => decode(json).map(Record::Hook),
+        Some(("usage", _)) => decode(json).map(Record::Usage),
+        Some(("run_start", _)) => decode(json).map(Record::RunStart),
+        Some(("run_end", _)) => decode(json).map(Record::RunEnd),
+        _ => decode(json),
+    }
 }
 
 pub(crate) fn unreadable(what: &str, error: &Error) -> String {

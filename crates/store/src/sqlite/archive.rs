@@ -106,7 +106,7 @@ fn import(db: &Connection, session: &str, whole: &Whole) -> Result<bool, Fault> 
         .max();
     execute(
         db,
-        "UPDATE clock SET tick = max(tick, ?) + 1",
+        "UPDATE spent SET tick = max((SELECT tick FROM clock), ?) + 1",
         [newest.unwrap_or(0)],
     )?;
     let sql = "INSERT INTO sessions SELECT ?, ?, ?, tick, ? FROM clock";

@@ -1,6 +1,6 @@
--- One row. It numbers changes and mail, and never goes back, whatever is deleted.
-CREATE TABLE clock (tick INTEGER NOT NULL) STRICT;
-INSERT INTO clock VALUES (0);
+-- One row: a tick that was given, though perhaps no session has it any more.
+CREATE TABLE spent (tick INTEGER NOT NULL) STRICT;
+INSERT INTO spent VALUES (0);
 
 CREATE TABLE sessions (
     id       TEXT PRIMARY KEY,
@@ -10,6 +10,11 @@ CREATE TABLE sessions (
     position INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX sessions_by_tick ON sessions (tick);
+
+-- It numbers changes and mail, and never goes back, whatever is deleted. As a view, it saves each
+-- transaction the writing of a page.
+CREATE VIEW clock AS
+    SELECT max(tick, ifnull((SELECT max(tick) FROM sessions), 0)) AS tick FROM spent;
 
 -- Apart from `sessions`, whose row every append rewrites: a digest may hold a large diff.
 CREATE TABLE digests (

@@ -25,7 +25,8 @@ pub(super) fn entries(db: &Connection, session: &str, after: u64) -> Result<Vec<
         if unsigned(row, 0)? != expected {
             return Err(Fault::Damaged(format!("{} is missing", what())));
         }
-        let record = decode(row, 2, what)?;
+        let record = json::decode_record(row.get_ref(2)?.as_str()?)
+            .map_err(|error| Fault::Other(json::unreadable(&what(), &error)))?;
         Ok(Entry::new(expected, unsigned(row, 1)?, record))
     })?;
     entries.collect()

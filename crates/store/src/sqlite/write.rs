@@ -117,6 +117,7 @@ impl Writer {
             }
             let sql = "DELETE FROM state WHERE scope = ? AND owner = ?";
             db.execute(sql, [Scope::Session.name(), session])?;
+            db.execute("UPDATE spent SET tick = (SELECT tick FROM clock)", [])?;
             db.execute("DELETE FROM sessions WHERE id = ?", [session])?;
             Ok(())
         })
@@ -224,7 +225,6 @@ pub(super) fn replace_digest(
 /// Marks the session as changed, creating it if it is new, and gives the change's number.
 fn touch(db: &Connection, session: &str, new_entries: usize) -> Result<i64, Fault> {
     let tick = format::number(db, "SELECT tick + 1 FROM clock")?;
-    execute(db, "UPDATE clock SET tick = ?", [tick])?;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     execute(
         db,
