@@ -1,9 +1,13 @@
 //! The `store` key: a SQLite file, a PostgreSQL URL, or `env:NAME` for a variable that has either.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
+use parking_lot::Mutex;
 use serde_json::Value;
-use tenon_core::{ConfigError, store::StoreError};
+use tenon_core::{ConfigError, Store, store::StoreError};
 use tenon_store::{Database, PostgresStore, PostgresUrl, SqliteStore};
 
 use super::{Config, Setup, SetupError, config::Layer};
@@ -27,6 +31,22 @@ impl StorePlace {
             Self::File(path) => Database::Sqlite(SqliteStore::open(path)?),
             Self::Postgres(url) => Database::Postgres(PostgresStore::open(*url)?),
         })
+    }
+}
+
+/// The SQLite store that a setup opened last. Closing one costs a checkpoint and several syncs.
+#[derive(Default)]
+pub(super) struct OpenFile(Mutex<Option<SqliteStore>>);
+
+impl OpenFile {
+    pub fn open(&self, place: StorePlace) -> Result<Arc<dyn Store>, StoreError> {
+        let StorePlace::File(path) = place else {
+            return Ok(place.open()?.shared());
+        };
+        let mut last = self.0.lock();
+        let same = last.take().filter(|last| last.path() == path);
+        let store = same.map_or_else(|| SqliteStore::open(path), Ok)?;
+        Ok(Arc::new(last.insert(store).clone()))
     }
 }
 

@@ -166,7 +166,7 @@ impl Config {
         if !setup.saves && !self.is_fixed(&["store"]) {
             return Ok(Arc::new(MemoryStore::new()));
         }
-        Ok(self.store_place()?.open()?.shared())
+        Ok(setup.open_file.open(self.store_place()?)?)
     }
 }
 
