@@ -49,6 +49,10 @@ impl Record {
 pub(crate) fn register(module: &mut Module) {
     module.set_custom_type::<Record>("map");
     module.set_indexer_get_fn(|record: &mut Record, name: ImmutableString| record.read(&name));
+    // Rhai tries the indexer only after a search for a getter has failed, which is slow.
+    for name in ["name", "args", "text", "content", "run"] {
+        module.set_getter_fn(name, move |record: &mut Record| record.read(name));
+    }
     module.set_indexer_set_fn(set);
     module.set_native_fn("set", set);
     module.set_native_fn("get", |record: &mut Record, name: &str| {
