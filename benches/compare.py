@@ -118,10 +118,12 @@ async def load_server(process: asyncio.subprocess.Process, load: Workload) -> st
         os.kill(int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()), signal.SIGTERM)
 
 
-async def run(client: str, load: Workload, programs: dict[str, str], home: Path, url: str) -> tuple[float, float]:
+async def run(
+    client: str, load: Workload, programs: dict[str, str], home: Path, url: str, session: str = "s"
+) -> tuple[float, float]:
     """Gives CPU seconds and megabytes, if the work was done."""
     arguments = {
-        "tenon": ["run", "--session", "s", load.prompt()],
+        "tenon": ["run", "--session", session, load.prompt()],
         "serve": ["serve", "--listen", "0", "--json"],
         "pi": ["--print", "--provider", "mock", "--model", "mock", load.prompt("read")],
     }.get(client, [url, load.prompt(), str(load.runs)])
@@ -157,6 +159,9 @@ async def compare(args: argparse.Namespace, programs: dict[str, str], scratch: P
                 with tempfile.TemporaryDirectory(dir=scratch) as home:
                     if load.is_resumed:
                         shutil.copytree(scratch / "long", home, dirs_exist_ok=True)
+                    elif client in ("tenon", "pi"):
+                        # What a program sets up once in a new home is not a cost of each start.
+                        await run(client, WORKLOADS["start"], programs, Path(home), url, session="first")
                     samples.append(await run(client, load, programs, Path(home), url))
         medians = {client: [*map(statistics.median, zip(*samples))] for client, samples in results.items()}
         for client, (seconds, megabytes) in medians.items():
