@@ -12,6 +12,7 @@ mod ext_add;
 mod ext_manage;
 mod ext_test;
 mod guards;
+mod help;
 mod interactive;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -39,6 +40,8 @@ mod serve;
 mod sessions;
 mod signals;
 mod skills;
+#[cfg(unix)]
+mod stored;
 mod subagents;
 mod support;
 #[cfg(unix)]

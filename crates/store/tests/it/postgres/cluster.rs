@@ -101,6 +101,17 @@ impl Cluster {
         self.sql_in("agents", sql)
     }
 
+    /// The database `agents` as plain SQL, less what only some versions of PostgreSQL read.
+    pub fn dump(&self) -> String {
+        let dump = output((self.program("pg_dump")).args(["--inserts", "--no-owner", "agents"]));
+        let is_left_out = |line: &str| {
+            let starts = ["--", "\\", "SET transaction_timeout"];
+            line.is_empty() || starts.iter().any(|start| line.starts_with(start))
+        };
+        let lines = dump.lines().filter(|line| !is_left_out(line));
+        lines.flat_map(|line| [line, "\n"]).collect()
+    }
+
     /// Writes a file in the data folder, such as `server.key`. It counts from the next start.
     pub fn put(&self, name: &str, content: &str) {
         let path = self.folder.path().join("data").join(name);
