@@ -7,9 +7,7 @@ use tenon_core::{ApprovalRequest, BoxError, Decision, Scope, User, store::Filter
 use tenon_serving::Refusal;
 use tenon_text::{one_line, printable};
 
-use crate::{
-    ADMIN_ROLE, conversation::Address, desk::Desk, extension::Chats, split::clip, words::Language,
-};
+use crate::{ADMIN_ROLE, conversation::Address, desk::Desk, extension::Chats, words::Language};
 
 const CODE_LENGTH: usize = 6;
 const LONGEST_DETAILS: usize = 4000;
@@ -38,7 +36,8 @@ fn details(request: &ApprovalRequest, user: &str, words: Language) -> String {
     let preview = request.effects.preview.as_deref().unwrap_or_default();
     let call = format!("{}\n{preview}", request.args);
     let call = printable(call.trim_end());
-    let (shown, is_cut) = clip(&call, LONGEST_DETAILS);
+    let shown: String = call.chars().take(LONGEST_DETAILS).collect();
+    let is_cut = shown.len() < call.len();
     lines.push(shown.to_owned());
     lines.extend(is_cut.then(|| words.more_in_console()));
     lines.push(words.how_to_decide(code(request)));

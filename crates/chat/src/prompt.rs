@@ -3,9 +3,7 @@
 use serde_json::{Map, Value, json};
 use tenon_core::{Part, UserMessage};
 
-use crate::{
-    Incoming, Person, conversation::Address, desk::Desk, split::shortened, words::Language,
-};
+use crate::{Incoming, Person, conversation::Address, desk::Desk, words::Language};
 
 /// Frames what the platform, and not the writer, says about a message.
 pub(crate) const TAG: &str = "chat_info";
@@ -39,7 +37,7 @@ impl Desk {
             let quote = match quoted.await {
                 Ok(quoted) => {
                     sources.extend(quoted.images);
-                    let text = shortened(&quoted.text, LONGEST_QUOTE);
+                    let text = tenon_text::shortened(&quoted.text, LONGEST_QUOTE);
                     json!({ "from": self.who(&quoted.sender), "text": text })
                 }
                 Err(error) => {
@@ -77,7 +75,7 @@ impl Desk {
         if person.id == self.conversation().bot {
             return "you".into();
         }
-        let name = shortened(&person.name, LONGEST_NAME);
+        let name = tenon_text::shortened(&person.name, LONGEST_NAME);
         json!({ "id": self.address.user_id(&person.id), "name": name })
     }
 }

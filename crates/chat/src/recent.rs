@@ -14,7 +14,6 @@ use crate::{
     now,
     prompt::{LONGEST_NAME, as_text},
     since,
-    split::shortened,
 };
 
 const RECENT: &str = "recent";
@@ -60,8 +59,8 @@ impl Recent<'_> {
                 id: message.id.clone(),
                 at: now(),
                 user: user.to_owned(),
-                name: shortened(&message.sender.name, LONGEST_NAME),
-                text: shortened(&message.text, LONGEST_KEPT),
+                name: tenon_text::shortened(&message.sender.name, LONGEST_NAME).into(),
+                text: tenon_text::shortened(&message.text, LONGEST_KEPT).into(),
                 images: message.images.len(),
             }));
         });

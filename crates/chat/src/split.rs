@@ -42,18 +42,6 @@ fn whole_graphemes(text: &str, limit: usize) -> usize {
     before.filter(|at| *at > 0).unwrap_or(limit)
 }
 
-/// The first `most` characters, and whether there were more.
-pub(crate) fn clip(text: &str, most: usize) -> (&str, bool) {
-    let end = text.char_indices().nth(most);
-    end.map_or((text, false), |(end, _)| (&text[..end], true))
-}
-
-/// The same, ending in `…` if there were.
-pub(crate) fn shortened(text: &str, most: usize) -> String {
-    let (start, is_cut) = clip(text, most);
-    format!("{start}{}", if is_cut { "…" } else { "" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

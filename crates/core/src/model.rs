@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use crate::tokens::{Counted, estimate_tokens};
+pub use crate::tokens::{Counted, ends_within, estimate_tokens};
 use crate::{Call, History, Opaque};
 
 /// A language model. It makes one attempt per call: retries live in `model_failed` hooks.

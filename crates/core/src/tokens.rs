@@ -15,8 +15,25 @@ pub fn estimate_tokens(text: &str) -> u64 {
     if text.is_ascii() {
         return (text.len() as u64).div_ceil(4);
     }
-    let quarters = text.chars().map(|c| if c.is_ascii() { 1 } else { 4 });
-    quarters.sum::<u64>().div_ceil(4)
+    text.chars().map(quarters_of).sum::<u64>().div_ceil(4)
+}
+
+/// The start and the end of `text`, each of at most `tokens` by [`estimate_tokens`].
+pub fn ends_within(text: &str, tokens: u64) -> (&str, &str) {
+    let fitting = |characters: &mut dyn Iterator<Item = char>| -> usize {
+        let mut quarters = 0;
+        let fitting = characters.take_while(|&character| {
+            quarters += quarters_of(character);
+            quarters <= tokens.saturating_mul(4)
+        });
+        fitting.map(char::len_utf8).sum()
+    };
+    let (head, rest) = text.split_at(fitting(&mut text.chars()));
+    (head, &rest[rest.len() - fitting(&mut rest.chars().rev())..])
+}
+
+fn quarters_of(character: char) -> u64 {
+    if character.is_ascii() { 1 } else { 4 }
 }
 
 /// A provider's counts for one step's request.

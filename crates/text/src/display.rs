@@ -33,6 +33,14 @@ pub fn one_line(text: &str, width: usize) -> String {
         .collect()
 }
 
+/// The first `most` characters of `text`, and then `…` if there were more.
+pub fn shortened(text: &str, most: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
 fn is_unsafe(character: char) -> bool {
     let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || character.is_control() && !matches!(character, '\n' | '\t')

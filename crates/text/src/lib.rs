@@ -3,13 +3,17 @@
 mod decode;
 mod display;
 mod file;
+#[cfg(feature = "guess")]
+mod guess;
 mod nesting;
 mod repeats;
 mod suggest;
 
 pub use decode::{DecodeError, decode, unix_lines};
-pub use display::{one_line, printable};
+pub use display::{one_line, printable, shortened};
 pub use file::{LARGEST_WRITTEN, check_ignore_files, check_size, read, read_bytes, read_up_to};
+#[cfg(feature = "guess")]
+pub use guess::guess_encoding;
 pub use nesting::check_toml_depth;
 pub use repeats::repeated_keys;
 pub use suggest::{did_you_mean, nearest};

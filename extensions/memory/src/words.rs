@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tenon_core::model::estimate_tokens;
+use tenon_core::model::{ends_within, estimate_tokens};
 
 /// They differ between "I live in Lyon" and "The user lives in Lyon".
 const FILLERS: [&str; 30] = [
@@ -72,16 +72,8 @@ pub(crate) fn clip(text: &str, tokens: u64) -> String {
     if estimate_tokens(text) <= tokens {
         return text.to_owned();
     }
-    let half = |characters: &mut dyn Iterator<Item = char>| -> usize {
-        let mut quarters = 0;
-        let fitting = characters.take_while(|c| {
-            quarters += if c.is_ascii() { 1 } else { 4 };
-            quarters <= tokens * 2
-        });
-        fitting.map(char::len_utf8).sum()
-    };
-    let (head, tail) = (half(&mut text.chars()), half(&mut text.chars().rev()));
-    format!("{} […] {}", &text[..head], &text[text.len() - tail..])
+    let (head, tail) = ends_within(text, tokens / 2);
+    format!("{head} […] {tail}")
 }
 
 /// `text`, unable to open or close any of the tags that frame it in a prompt.

@@ -43,7 +43,10 @@ impl Images {
             bytes.extend_from_slice(&chunk);
         }
         let unknown = || format!("{url} is not a PNG, JPEG, GIF or WebP image");
-        Ok(Image::new(media_type(&bytes).ok_or_else(unknown)?, &bytes))
+        Ok(Image::new(
+            Image::media_type_of(&bytes).ok_or_else(unknown)?,
+            &bytes,
+        ))
     }
 
     /// It connects only to the addresses that were judged, whatever a second lookup would give.
@@ -79,29 +82,4 @@ impl Images {
 fn refusal(url: &Url, kind: &str) -> BoxError {
     let url = public_url(url);
     format!("{url} is at a {kind} address: `image_hosts` under [ext.onebot] can allow it").into()
-}
-
-/// By content, since a provider refuses the whole request over one wrongly labelled picture.
-fn media_type(bytes: &[u8]) -> Option<&'static str> {
-    Some(match bytes {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [
-            b'R',
-            b'I',
-            b'F',
-            b'F',
-            _,
-            _,
-            _,
-            _,
-            b'W',
-            b'E',
-            b'B',
-            b'P',
-            ..,
-        ] => "image/webp",
-        _ => return None,
-    })
 }

@@ -1,11 +1,9 @@
 //! Bytes to text, in the order of precedence that browsers use.
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, GBK, UTF_8, WINDOWS_1252, X_USER_DEFINED};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 
 /// The standard says 1,024, but browsers honour a later `<meta>` by starting again.
 const PRESCAN: usize = 64 << 10;
-const SAMPLE: usize = 1 << 20;
 
 /// By the BOM, the `Content-Type` header if there is one, what the markup declares, and else by
 /// the look of the bytes.
@@ -53,38 +51,14 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
 
 fn guess(bytes: &[u8]) -> &'static Encoding {
     // A body may have been cut inside a character.
-    if std::str::from_utf8(bytes)
-        .err()
-        .is_none_or(|error| error.error_len().is_none())
-    {
-        return UTF_8;
-    }
-    // Another encoding seldom spells UTF-8 by chance, so this is UTF-8 with a damaged byte.
-    let (sound, damaged) = bytes.utf8_chunks().fold((0, 0), |(sound, damaged), chunk| {
-        let wide = chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        (sound + wide, damaged + chunk.invalid().len().min(1))
-    });
-    if sound >= 10 * damaged {
-        return UTF_8;
-    }
-    // The detector needs a sentence or two to tell Chinese from its neighbours.
-    let runs = || bytes.split(u8::is_ascii).filter(|run| !run.is_empty());
-    let is_common_chinese =
-        |run: &[u8]| run.len().is_multiple_of(2) && run.iter().all(|&b| b > 0xA0);
-    if runs().map(<[u8]>::len).sum::<usize>() < 60
-        && runs().all(is_common_chinese)
-        && runs().any(|run| run.len() > 2)
-    {
-        return GBK;
-    }
-    let start = Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes[start..bytes.len().min(start + SAMPLE)], false);
-    detector.guess(None, Utf8Detection::Allow)
+    let label = tenon_text::guess_encoding(bytes, false);
+    Encoding::for_label(label.as_bytes()).unwrap_or(UTF_8)
 }
 
 #[cfg(test)]
 mod tests {
+    use encoding_rs::GBK;
+
     use super::*;
 
     #[test]

@@ -12,7 +12,7 @@ mod tool;
 
 use std::{fmt, sync::Arc, time::Duration};
 
-pub use files::{LARGEST_IMAGE, diff, image_type, write_atomically};
+pub use files::{LARGEST_IMAGE, diff, write_atomically};
 use settings::{Settings, Table};
 use tenon_core::{BoxError, Extension, Installer};
 use tenon_standard::MayRead;

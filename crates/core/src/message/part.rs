@@ -84,6 +84,22 @@ pub struct Image {
 }
 
 impl Image {
+    /// The media type of a file that starts so, if it is an image that models take. Go by this, not
+    /// by a label: a provider refuses a whole request over one wrongly labelled picture.
+    pub fn media_type_of(start: &[u8]) -> Option<&'static str> {
+        match start {
+            [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+            [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+            // The others begin with letters, as a text might.
+            _ if !start.contains(&0) => None,
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+            _ if start.starts_with(b"RIFF") && start.get(8..12) == Some(b"WEBP") => {
+                Some("image/webp")
+            }
+            _ => None,
+        }
+    }
+
     /// An image from its file's bytes.
     pub fn new(media_type: impl Into<String>, bytes: &[u8]) -> Self {
         let data = base64::engine::general_purpose::STANDARD.encode(bytes);

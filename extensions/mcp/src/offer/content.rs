@@ -96,31 +96,11 @@ fn binary(block: &Value, key: &str) -> Part {
     let Ok(bytes) = STANDARD_NO_PAD.decode(encoded.trim_end_matches('=')) else {
         return Part::text(format!("[Data ({kind}) is left out: it is not base64.]"));
     };
-    let image = match bytes.as_slice() {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [
-            b'R',
-            b'I',
-            b'F',
-            b'F',
-            _,
-            _,
-            _,
-            _,
-            b'W',
-            b'E',
-            b'B',
-            b'P',
-            ..,
-        ] => "image/webp",
-        _ => {
-            let is_text = ["text/", "json", "xml"].iter().any(|k| kind.contains(k));
-            let decoded = is_text.then(|| tenon_text::decode(&bytes).ok()).flatten();
-            let left_out = || format!("[Data ({kind}, {} bytes) is left out.]", bytes.len());
-            return Part::text(decoded.unwrap_or_else(left_out));
-        }
+    let Some(image) = Image::media_type_of(&bytes) else {
+        let is_text = ["text/", "json", "xml"].iter().any(|k| kind.contains(k));
+        let decoded = is_text.then(|| tenon_text::decode(&bytes).ok()).flatten();
+        let left_out = || format!("[Data ({kind}, {} bytes) is left out.]", bytes.len());
+        return Part::text(decoded.unwrap_or_else(left_out));
     };
     Part::Image(Image::new(image, &bytes))
 }

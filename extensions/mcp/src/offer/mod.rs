@@ -69,11 +69,7 @@ impl Catalog {
 }
 
 fn cut(server: &Identity, text: &str, longest: usize) -> String {
-    let mut text = server.secrets.mask(text.to_owned());
-    if let Some((end, _)) = text.char_indices().nth(longest) {
-        text.replace_range(end.., "…");
-    }
-    text
+    tenon_text::shortened(&server.secrets.mask(text.to_owned()), longest).into()
 }
 
 fn quoted(server: &Identity, instructions: &str) -> Option<String> {

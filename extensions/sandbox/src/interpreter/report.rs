@@ -9,7 +9,7 @@ use std::{
 use tenon_confine::{Exit, Limit};
 use tenon_core::{Image, Output, Part};
 use tenon_workspace::{
-    LARGEST_IMAGE, image_type,
+    LARGEST_IMAGE,
     shell::{Finished, note},
 };
 
@@ -168,7 +168,7 @@ fn image(path: &Path) -> io::Result<Option<Image>> {
     }
     let mut bytes = Vec::new();
     (&file).take(64).read_to_end(&mut bytes)?;
-    let Some(media_type) = image_type(&bytes) else {
+    let Some(media_type) = Image::media_type_of(&bytes) else {
         return Ok(None);
     };
     file.take(LARGEST_IMAGE).read_to_end(&mut bytes)?;

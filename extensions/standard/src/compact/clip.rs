@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use tenon_core::{Message, Part, Role, Run, model::estimate_tokens};
+use tenon_core::{
+    Message, Part, Role, Run,
+    model::{ends_within, estimate_tokens},
+};
 
 const GAP: &str =
     "\n[… Part of this is left out, to fit the context window. Ask for less at a time …]\n";
@@ -18,20 +21,8 @@ pub(super) fn text(text: &str, most: u64) -> Cow<'_, str> {
         return text.into();
     }
     let each = most.saturating_sub(estimate_tokens(GAP) + 1) / 2;
-    let (head, tail) = (bytes(text.chars(), each), bytes(text.chars().rev(), each));
-    [&text[..head], GAP, &text[text.len() - tail..]]
-        .concat()
-        .into()
-}
-
-/// How many bytes the first `tokens` of these characters have.
-fn bytes(characters: impl Iterator<Item = char>, tokens: u64) -> usize {
-    let mut quarters = 0;
-    let fitting = characters.take_while(|c| {
-        quarters += if c.is_ascii() { 1 } else { 4 };
-        quarters <= tokens * 4
-    });
-    fitting.map(char::len_utf8).sum()
+    let (head, tail) = ends_within(text, each);
+    [head, GAP, tail].concat().into()
 }
 
 /// A result or a message in the user's turn, cut to `most`.

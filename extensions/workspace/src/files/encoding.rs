@@ -2,16 +2,11 @@
 
 use std::io::{self, Read};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, GBK, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use crate::budget::to_boundary;
 
 /// How much of a file's start decides.
 pub(crate) const SAMPLE: usize = 64 << 10;
-/// With fewer bytes beyond ASCII than this, statistics are little better than chance.
-const FEW: usize = 32;
 
 pub(crate) fn sample(file: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::with_capacity(SAMPLE);
@@ -34,40 +29,8 @@ pub(crate) fn binary_kind(start: &[u8]) -> Option<&'static str> {
 
 /// The encoding of a text that starts like this.
 pub(crate) fn detect(start: &[u8]) -> &'static Encoding {
-    if let Some((marked, _)) = Encoding::for_bom(start) {
-        return marked;
-    }
-    let is_whole = start.len() < SAMPLE;
-    if is_mostly_utf8(if is_whole { start } else { to_boundary(start) }) {
-        return UTF_8;
-    }
-    if is_a_few_chinese_characters(start) {
-        return GBK;
-    }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(start, is_whole);
-    detector.guess(None, Utf8Detection::Deny)
-}
-
-/// A stray byte does not make a UTF-8 file something else.
-pub(super) fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    if std::str::from_utf8(bytes).is_ok() {
-        return true;
-    }
-    let (mut good, mut bad) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        // Two bytes of GBK are often valid UTF-8 by chance; three rarely are.
-        let weight = |c: char| [0, 1, 4, 4][c.len_utf8() - 1];
-        good += chunk.valid().chars().map(weight).sum::<usize>();
-        bad += usize::from(!chunk.invalid().is_empty());
-    }
-    good >= 4 * bad
-}
-
-fn is_a_few_chinese_characters(bytes: &[u8]) -> bool {
-    let runs = || bytes.split(u8::is_ascii);
-    let is_common = |pair: &[u8]| matches!(pair, [0xA1..=0xA3 | 0xB0..=0xD7, 0xA1..=0xFE]);
-    runs().map(<[u8]>::len).sum::<usize>() < FEW && runs().all(|run| run.chunks(2).all(is_common))
+    let label = tenon_text::guess_encoding(start, start.len() < SAMPLE);
+    Encoding::for_label(label.as_bytes()).unwrap_or(UTF_8)
 }
 
 /// Whether [`detect`] had nothing but statistics to go by.

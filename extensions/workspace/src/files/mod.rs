@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{Effects, Image, Output, Run};
 
-pub use self::page::{LARGEST_IMAGE, image_type};
+pub use self::page::LARGEST_IMAGE;
 use crate::{
     blocking,
     budget::note,

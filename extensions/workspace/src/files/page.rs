@@ -32,7 +32,7 @@ pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io
     let mut file = open::regular(path)?;
     let size = file.metadata()?.len();
     let mut start = encoding::sample(&mut file)?;
-    if let Some(media_type) = image_type(&start) {
+    if let Some(media_type) = tenon_core::Image::media_type_of(&start) {
         if size > LARGEST_IMAGE {
             return Err(io::Error::other(format!(
                 "it is an image of {size} bytes, and the limit is {LARGEST_IMAGE}; scale it down first"
@@ -56,33 +56,6 @@ pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io
         );
     }
     Ok(Page::Text(page))
-}
-
-/// The media type of a file that starts so, if it is an image that models take.
-pub fn image_type(start: &[u8]) -> Option<&'static str> {
-    match start {
-        [0x89, b'P', b'N', b'G', b'\r', b'\n', ..] => Some("image/png"),
-        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
-        // These two begin with letters, as a text might.
-        _ if !start.contains(&0) => None,
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [
-            b'R',
-            b'I',
-            b'F',
-            b'F',
-            _,
-            _,
-            _,
-            _,
-            b'W',
-            b'E',
-            b'B',
-            b'P',
-            ..,
-        ] => Some("image/webp"),
-        _ => None,
-    }
 }
 
 fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {

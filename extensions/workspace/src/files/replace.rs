@@ -34,7 +34,9 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usi
             replace_utf16(file, old, new, u16::to_be_bytes, u16::from_be_bytes)
         }
         (_, legacy) if legacy != UTF_8 => replace_legacy(file, old, new, legacy),
-        _ if new.is_ascii() || encoding::is_mostly_utf8(file) => replace_bytes(file, old, new),
+        _ if new.is_ascii() || tenon_text::guess_encoding(file, true) == UTF_8.name() => {
+            replace_bytes(file, old, new)
+        }
         _ => Err(
             "a later part of it is not UTF-8, so new_text must be ASCII; or convert the file first"
                 .into(),
