@@ -57,10 +57,6 @@ pub use tenon_serving as serving;
 pub use tenon_skills as skills;
 #[cfg(feature = "standard")]
 pub use tenon_standard as standard;
-#[cfg(feature = "postgres")]
-pub use tenon_store as postgres;
-#[cfg(feature = "sqlite")]
-pub use tenon_store as sqlite;
 #[cfg(any(feature = "temporal", feature = "setup"))]
 pub use tenon_temporal as temporal;
 #[cfg(feature = "web")]
@@ -69,6 +65,18 @@ pub use tenon_web as web;
 pub use tenon_wiki as wiki;
 #[cfg(feature = "workspace")]
 pub use tenon_workspace as workspace;
+
+/// Sessions in PostgreSQL, which several machines can share.
+#[cfg(feature = "postgres")]
+pub mod postgres {
+    pub use tenon_store::{Copied, Counts, Database, PostgresServer, PostgresStore, PostgresUrl};
+}
+
+/// Sessions in one SQLite file.
+#[cfg(feature = "sqlite")]
+pub mod sqlite {
+    pub use tenon_store::SqliteStore;
+}
 
 #[cfg(all(doctest, feature = "setup"))]
 #[doc = include_str!("../../../docs/library.md")]

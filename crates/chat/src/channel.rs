@@ -43,6 +43,7 @@ pub trait Channel: Send + Sync + 'static {
 
 /// One message to send.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub enum Outgoing {
     /// Plain text within the limit. Whatever looks like the platform's markup must stay text.
     #[non_exhaustive]

@@ -15,6 +15,7 @@ pub enum Error {
     Unsupported(Vec<Missing>),
     /// The working folder, or a path in the policy, cannot be used.
     #[error("cannot use `{}` as {role}: {source}", path.display())]
+    #[non_exhaustive]
     Path {
         /// The path as it was given.
         path: PathBuf,
@@ -25,6 +26,7 @@ pub enum Error {
     },
     /// The system refused a step of supervising or confining the process.
     #[error("cannot {step}: {source}")]
+    #[non_exhaustive]
     Setup {
         /// What was being done.
         step: &'static str,
@@ -33,6 +35,7 @@ pub enum Error {
     },
     /// The program is missing or cannot be executed.
     #[error("cannot start `{}`: {source}", program.display())]
+    #[non_exhaustive]
     Start {
         /// The program as it was given.
         program: PathBuf,

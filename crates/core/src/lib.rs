@@ -55,6 +55,7 @@ pub mod journal;
 mod message;
 pub mod model;
 pub mod point;
+pub mod rehearsal;
 mod run;
 mod session;
 pub mod store;
@@ -79,10 +80,7 @@ pub use history::History;
 pub use hook::{ChannelMessage, Hook, Res};
 pub use message::{Call, CallStatus, Content, Image, Message, Opaque, Part, Role, ToolResult};
 pub use model::Model;
-pub use run::{
-    Described, Generated, Heard, Memory, Outcome, Reason, ReasonKind, Rehearsal, Rehearsed,
-    RehearsedCall, Run, RunEnd, RunInfo, RunOptions, StandIns, User,
-};
+pub use run::{Generated, Outcome, Reason, ReasonKind, Run, RunEnd, RunInfo, RunOptions, User};
 pub use session::{RunHandle, Session, Submitted, UserMessage};
 pub use store::Store;
 pub use tokio_util::sync::CancellationToken;

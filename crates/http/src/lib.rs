@@ -7,6 +7,12 @@
 //! - [`describe`] turns a failure into one line that holds no credentials.
 //!
 //! Start from [`client`] or [`builder`]: `reqwest::Client::new` has no TLS provider in this build.
+//!
+//! ```
+//! let request = tenon_http::client()?.get("https://me:secret@example.com/a?key=1").build()?;
+//! assert_eq!(tenon_http::public_url(request.url()), "https://example.com/a");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod address;
 mod describe;
@@ -32,6 +38,7 @@ pub enum Error {
     #[error(
         "{variable} is not a proxy address; set it to http://HOST:PORT or socks5h://HOST:PORT, or unset it"
     )]
+    #[non_exhaustive]
     Proxy {
         /// The variable's name.
         variable: String,
@@ -48,11 +55,11 @@ pub fn client() -> Result<reqwest::Client, Error> {
 
 /// Tenon's settings, for a caller that adds its own, such as a redirect policy or a read time-out.
 pub fn builder() -> Result<reqwest::ClientBuilder, Error> {
-    builder_with_env(|name| std::env::var(name).ok())
+    builder_with(|name| std::env::var(name).ok())
 }
 
 /// As [`builder`], with the proxy variables read through `variable`.
-pub fn builder_with_env(
+pub fn builder_with(
     variable: impl Fn(&str) -> Option<String>,
 ) -> Result<reqwest::ClientBuilder, Error> {
     let builder = reqwest::Client::builder()

@@ -14,6 +14,7 @@ use tantivy::{
 pub enum Error {
     /// The index's own files cannot be read or written.
     #[error("cannot use the index in {}: {cause}", folder.display())]
+    #[non_exhaustive]
     Storage {
         /// Where it is.
         folder: PathBuf,

@@ -3,6 +3,30 @@
 //! An [`Index`] keeps the passages of some files on disk. [`Index::update`] reads what changed,
 //! [`Index::embed`] adds vectors, and [`Index::search`] ranks by both. Inside a run,
 //! [`Index::catch_up`] does the first two without holding the run up.
+//!
+//! ```
+//! use std::path::Path;
+//! use tenon_index::{Format, Index, Passage, Sources};
+//!
+//! struct Plain;
+//!
+//! impl Format for Plain {
+//!     fn name(&self) -> &str { "plain-1" }
+//!     fn wants(&self, _: &Path) -> bool { true }
+//!     fn read(&self, _: &Path, bytes: Vec<u8>) -> Result<Vec<Passage>, String> {
+//!         Ok(Passage::of_plain(&String::from_utf8_lossy(&bytes)))
+//!     }
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let (cache, notes) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! std::fs::write(notes.path().join("tea.txt"), "Warm the pot first.")?;
+//! let index = Index::new(cache.path(), Sources::new([notes.path()]), Plain, None);
+//! index.update(|_| {}).await?;
+//! let best = index.search("pot", None).await?.next().ok_or("nothing was found")??;
+//! assert_eq!(best.passage.text, "Warm the pot first.");
+//! # Ok(()) }
+//! ```
 
 mod catch_up;
 mod embed;

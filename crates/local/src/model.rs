@@ -58,13 +58,13 @@ impl LocalModel {
     }
 
     /// Limits a prompt and its reply to `tokens`. The model's own limit holds if it is lower.
-    pub fn with_context_window(mut self, tokens: u64) -> Self {
+    pub fn context_window(mut self, tokens: u64) -> Self {
         self.info.context_window = Some(tokens);
         self
     }
 
     /// Reads the `HF_*` and proxy variables through `variable` instead of from the process.
-    pub fn with_env(
+    pub fn variables(
         mut self,
         variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {

@@ -8,14 +8,14 @@
 //! # Ok(()) }
 //! ```
 
-pub mod anthropic;
+mod anthropic;
 mod api;
 mod builder;
-pub mod chat_completions;
+mod chat_completions;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 pub mod providers;
-pub mod responses;
+mod responses;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod transport;

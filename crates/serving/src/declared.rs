@@ -66,7 +66,7 @@ impl Route {
 
     /// Of two routes that match, the one that is less by this wins: `/items/new` before
     /// `/items/{id}`, whatever their order.
-    pub fn vagueness(&self) -> Vec<u8> {
+    pub(crate) fn vagueness(&self) -> Vec<u8> {
         let of = |part| parameter(part).map_or(0, |name| 1 + u8::from(name.starts_with('*')));
         self.path.split('/').map(of).collect()
     }

@@ -1,4 +1,12 @@
 //! Text handling shared by Tenon's crates.
+//!
+//! ```
+//! assert_eq!(tenon_text::decode(b"\xFF\xFEh\0i\0")?, "hi");
+//! assert_eq!(tenon_text::one_line("a\n  long line", 8), "a long …");
+//! assert_eq!(tenon_text::shortened("你好，世界", 2), "你好…");
+//! assert_eq!(tenon_text::nearest("modle", ["model", "store"]), Some("model"));
+//! # Ok::<(), tenon_text::DecodeError>(())
+//! ```
 
 mod decode;
 mod display;

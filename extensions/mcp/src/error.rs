@@ -74,6 +74,7 @@ fn with_causes(error: &dyn StdError) -> String {
     tenon_text::one_line(&message, 500)
 }
 
+#[doc(hidden)]
 impl From<rmcp::ErrorData> for Error {
     fn from(error: rmcp::ErrorData) -> Self {
         let (code, data) = (error.code.0, error.data.unwrap_or_default());
@@ -88,6 +89,7 @@ impl From<rmcp::ErrorData> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<ServiceError> for Error {
     fn from(error: ServiceError) -> Self {
         match error {
@@ -102,6 +104,7 @@ impl From<ServiceError> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<ClientInitializeError> for Error {
     fn from(error: ClientInitializeError) -> Self {
         use ClientInitializeError::*;
@@ -115,6 +118,7 @@ impl From<ClientInitializeError> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<AuthError> for Error {
     fn from(error: AuthError) -> Self {
         Self::new(with_causes(&error))

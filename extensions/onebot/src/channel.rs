@@ -52,6 +52,11 @@ impl Channel for Qq {
                 let file = format!("base64://{}", image.data);
                 (segment("image", "file", file), None)
             }
+            _ => {
+                return Err(SendError::Failed(
+                    "OneBot cannot carry this kind of message".into(),
+                ));
+            }
         };
         let links = server.shared::<Links>();
         let params = |message: Value| json!({ key: number(&to.id), "message": message });

@@ -55,7 +55,7 @@ impl Images {
         let host = url.host().filter(|_| is_web);
         let host = host.ok_or("an image's URL is not http or https")?;
         let port = url.port_or_known_default().unwrap_or_default();
-        let builder = tenon_http::builder_with_env(|name| (self.variables)(name))?;
+        let builder = tenon_http::builder_with(|name| (self.variables)(name))?;
         let mut builder = builder.redirect(Policy::none());
         match host {
             Host::Ipv4(address) => self.check(url, &[(address, port).into()])?,

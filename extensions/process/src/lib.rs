@@ -52,4 +52,3 @@ pub use launch::Launch;
 pub use manifest::{Manifest, Permissions, ResourceLimits};
 pub use process::Process;
 pub use tenon_confine::Support;
-pub use tenon_serving::{Broadcast, Channel, HttpRequest, HttpResponse, Page, Route, Web};

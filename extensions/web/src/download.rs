@@ -204,7 +204,7 @@ impl Downloader<'_> {
         if let Some(pinned) = self.clients.lock().get(&url.origin()) {
             return Ok(pinned.clone());
         }
-        let builder = tenon_http::builder_with_env(|name| (self.variables)(name));
+        let builder = tenon_http::builder_with(|name| (self.variables)(name));
         let mut builder = builder.map_err(|e| e.to_string())?.redirect(Policy::none());
         let port = url.port_or_known_default().unwrap_or_default();
         let mut lookup_error = None;

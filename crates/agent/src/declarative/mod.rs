@@ -136,7 +136,7 @@ impl AgentFile {
     }
 
     /// Checks that each of its functions is bound to one of the `loaded` tools.
-    pub fn check_bindings(&self, loaded: &[String]) -> Result<(), FileError> {
+    pub(crate) fn check_bindings(&self, loaded: &[String]) -> Result<(), FileError> {
         for (at, equipment) in self.0.tools.iter().enumerate() {
             if let Some((name, tools)) = &equipment.function
                 && !tools.iter().any(|tool| loaded.contains(tool))

@@ -115,12 +115,12 @@ fn local(setup: &Setup, preset: &Preset) -> Made {
     };
     let variables = setup.variables.clone();
     let mut model = LocalModel::new(source, setup.folders.cache.join("models"))
-        .with_env(move |name| variables(name));
+        .variables(move |name| variables(name));
     if let Some(show) = setup.on_progress.clone() {
         model = model.on_progress(move |progress| show(progress));
     }
     if let Some(tokens) = preset.context_window {
-        model = model.with_context_window(tokens);
+        model = model.context_window(tokens);
     }
     Ok(Arc::new(model))
 }

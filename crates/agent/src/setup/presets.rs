@@ -71,7 +71,7 @@ impl Presets {
             configured: Arc::new(configured),
             files: Arc::default(),
             other_keys: (layer.get(&["ext", "openapi"]).into_iter())
-                .flat_map(tenon_openapi::OpenApi::credential_variables)
+                .flat_map(tenon_openapi::OpenApi::key_variables)
                 .chain(tenon_web::Web::key_variables(layer.get(&["ext", "web"])))
                 .chain(super::retrieval::key_variables(layer))
                 .chain(super::store::key_variables(setup, layer))

@@ -31,7 +31,7 @@ pub fn checklist(steps: &[PlanStep], width: usize) -> Vec<Line> {
         let row = match step.status {
             PlanStatus::Done => Ink::GREEN.line("[x] ").with(Ink::DIM, &step.phase),
             PlanStatus::InProgress => Ink::CYAN.line("[>] ").with(Ink::BOLD, &step.phase),
-            PlanStatus::Pending => Ink::DIM.line("[ ] ").with(Ink::PLAIN, &step.phase),
+            _ => Ink::DIM.line("[ ] ").with(Ink::PLAIN, &step.phase),
         };
         let deed = [&step.verb, &step.object].into_iter().flatten();
         let deed = deed.map(String::as_str).collect::<Vec<_>>().join(" ");

@@ -15,13 +15,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    ApprovalRequest, CommandInfo, Decision, Host, Model, Rehearsal, Run, RunOptions, Session,
-    Store, Trust,
+    ApprovalRequest, CommandInfo, Decision, Host, Model, Run, RunOptions, Session, Store, Trust,
     child::Lineage,
     extension::{Registered, Shared},
     hook::PointInfo,
     journal::Journal,
     model::{ModelError, ModelErrorKind, ModelOptions, PresetSource},
+    rehearsal::Rehearsal,
     run::Line,
 };
 

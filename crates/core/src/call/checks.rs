@@ -4,10 +4,11 @@ use serde_json::Value;
 
 use super::{Pending, Refusal};
 use crate::{
-    Ask, CallStatus, Described, Effects, Error, Run,
+    Ask, CallStatus, Effects, Error, Run,
     hook::{FailureKind, Fault, HookFailed, Injector, guarded},
     journal::Record,
     point::{Approval, ToolArgs, ToolGate},
+    rehearsal::Described,
     tool::Offered,
 };
 

@@ -98,8 +98,8 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct ToolRunOutcome {
-    pub result: Option<Output>,
-    pub failure: Option<HookFailed>,
+    pub(crate) result: Option<Output>,
+    pub(crate) failure: Option<HookFailed>,
 }
 
 impl Point for ToolRun {
@@ -176,8 +176,8 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct ToolOutputOutcome {
-    pub withheld_by: Option<String>,
-    pub abort: Option<Reason>,
+    pub(crate) withheld_by: Option<String>,
+    pub(crate) abort: Option<Reason>,
 }
 
 impl Point for ToolOutput {

@@ -160,9 +160,9 @@ impl Reply for Verdict {
 
 #[derive(Default, Serialize)]
 pub struct GateOutcome {
-    pub asks: Vec<Ask>,
-    pub refusal: Option<Refusal>,
-    pub abort: Option<Reason>,
+    pub(crate) asks: Vec<Ask>,
+    pub(crate) refusal: Option<Refusal>,
+    pub(crate) abort: Option<Reason>,
 }
 
 impl Point for ToolGate {
@@ -243,8 +243,8 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct ApprovalOutcome {
-    pub decision: Option<Decision>,
-    pub failed: bool,
+    pub(crate) decision: Option<Decision>,
+    pub(crate) failed: bool,
 }
 
 impl Point for Approval {

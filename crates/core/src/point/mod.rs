@@ -21,6 +21,7 @@ pub use gate::{Approval, ApprovalReply, BatchCall, ToolGate, Verdict};
 pub(crate) use model::is_hidden;
 pub use model::{
     Context, ContextReply, ModelFailed, ModelFailedReply, RequestReply, Response, ResponseReply,
+    Texts,
 };
 pub use run::{
     Deliver, DeliverReply, Input, InputReply, Recover, RecoverReply, StepEnd, StepEndReply,

@@ -45,8 +45,11 @@ reply! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a text or a list of texts")]
 #[schemars(inline)]
+#[non_exhaustive]
 pub enum Texts<T> {
+    #[doc(hidden)]
     Many(Vec<T>),
+    #[doc(hidden)]
     One(T),
 }
 
@@ -83,9 +86,9 @@ fn context_tokens(reply: &ContextReply) -> u64 {
 
 #[derive(Default, Serialize)]
 pub struct ContextOutcome {
-    pub instructions: Vec<String>,
-    pub attach: Vec<(String, Content)>,
-    pub notes: Vec<String>,
+    pub(crate) instructions: Vec<String>,
+    pub(crate) attach: Vec<(String, Content)>,
+    pub(crate) notes: Vec<String>,
 }
 
 impl Point for Context {
@@ -154,12 +157,12 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct RequestOutcome {
-    pub hidden: Vec<String>,
-    pub respond: Option<String>,
+    pub(crate) hidden: Vec<String>,
+    pub(crate) respond: Option<String>,
     #[serde(skip)]
-    pub halt: Option<Error>,
+    pub(crate) halt: Option<Error>,
     #[serde(skip)]
-    pub changed_messages: bool,
+    pub(crate) changed_messages: bool,
     #[serde(skip)]
     changed: [bool; 3],
 }
@@ -325,9 +328,9 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct ModelFailedOutcome {
-    pub by: Option<String>,
-    pub wait_ms: u64,
-    pub model: Option<String>,
+    pub(crate) by: Option<String>,
+    pub(crate) wait_ms: u64,
+    pub(crate) model: Option<String>,
 }
 
 impl Point for ModelFailed {

@@ -47,8 +47,8 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct InputOutcome {
-    pub answer: Option<(String, String)>,
-    pub refused: Option<Reason>,
+    pub(crate) answer: Option<(String, String)>,
+    pub(crate) refused: Option<Reason>,
 }
 
 impl Point for Input {
@@ -133,9 +133,9 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct StepEndOutcome {
-    pub go_on: Vec<(String, String)>,
-    pub finish: bool,
-    pub stop: Option<Reason>,
+    pub(crate) go_on: Vec<(String, String)>,
+    pub(crate) finish: bool,
+    pub(crate) stop: Option<Reason>,
 }
 
 impl Point for StepEnd {
@@ -256,8 +256,8 @@ reply! {
 
 #[derive(Default, Serialize)]
 pub struct RecoverOutcome {
-    pub resumed_by: Option<String>,
-    pub failed: bool,
+    pub(crate) resumed_by: Option<String>,
+    pub(crate) failed: bool,
 }
 
 impl Point for Recover {

@@ -242,6 +242,7 @@ impl Mail {
 
 /// [`Mail`] in an inbox.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Posted {
     /// Its place in the inbox.
     pub id: u64,
@@ -249,13 +250,28 @@ pub struct Posted {
     pub mail: Mail,
 }
 
+impl Posted {
+    /// Mail, as a store reads it back.
+    pub fn new(id: u64, mail: Mail) -> Self {
+        Self { id, mail }
+    }
+}
+
 /// What came of [`Store::push`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Pushed {
     /// The mail's id; for a repeated key, the first one's.
     pub id: u64,
     /// False for a repeated key.
     pub new: bool,
+}
+
+impl Pushed {
+    /// A store's answer.
+    pub fn new(id: u64, new: bool) -> Self {
+        Self { id, new }
+    }
 }
 
 /// A session, as a list shows it.

@@ -19,7 +19,7 @@ fn client(variables: &[(&str, &str)]) -> Result<Client, tenon_http::Error> {
             .find(|pair| pair.0 == name)
             .map(|pair| pair.1.to_owned())
     };
-    tenon_http::build(tenon_http::builder_with_env(lookup)?)
+    tenon_http::build(tenon_http::builder_with(lookup)?)
 }
 
 /// Hands one loopback connection to `serve`.

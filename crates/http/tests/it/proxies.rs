@@ -60,7 +60,7 @@ async fn exempt_hosts_and_loopback_are_reached_directly() {
         ("model.invalid", "*"),
     ] {
         let (address, _) = server(OK);
-        let builder = tenon_http::builder_with_env(|name| match name {
+        let builder = tenon_http::builder_with(|name| match name {
             "HTTP_PROXY" => Some(proxy.clone()),
             "no_proxy" => Some(exempt.to_owned()),
             _ => None,

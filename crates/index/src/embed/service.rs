@@ -76,7 +76,7 @@ impl Service {
         purpose: Purpose,
     ) -> Result<Response, BoxError> {
         let connect =
-            async || tenon_http::builder_with_env(&*self.variables).and_then(tenon_http::build);
+            async || tenon_http::builder_with(&*self.variables).and_then(tenon_http::build);
         let client = self.client.get_or_try_init(connect).await?;
         let (mut retries, seconds) = match purpose {
             Purpose::Passage => (0..4, 300),

@@ -136,7 +136,7 @@ impl Embeddings {
         let (variables, show) = (around.variables.clone(), around.on_download.clone());
         let model = LocalEmbedder::new(source, around.cache.join("models"));
         let model = model.on_progress(move |at| show.iter().for_each(|show| show(at)));
-        Box::new(model.with_env(move |name| variables(name)))
+        Box::new(model.variables(move |name| variables(name)))
     }
 
     #[cfg(not(feature = "local"))]

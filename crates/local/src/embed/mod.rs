@@ -62,7 +62,7 @@ impl LocalEmbedder {
     }
 
     /// Reads the `HF_*` and proxy variables through `variable` instead of from the process.
-    pub fn with_env(
+    pub fn variables(
         mut self,
         variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {

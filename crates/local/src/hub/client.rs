@@ -38,7 +38,7 @@ impl Client {
                 )
             })?;
         // Redirects are followed by hand: a large file's hash is in the redirect's own headers.
-        let http = tenon_http::builder_with_env(&*hub.variables)
+        let http = tenon_http::builder_with(&*hub.variables)
             .map(|builder| {
                 builder
                     .redirect(redirect::Policy::none())

@@ -137,7 +137,7 @@ async fn a_reply_stops_at_max_tokens_or_at_the_end_of_the_window() {
     let (model, _folder) = Tiny::babbling().install();
     let reply = ask(&model, question("Hi")).await.unwrap();
     assert_eq!((reply.text.len(), reply.cut), (24, Some(Cut::Length)));
-    let narrow = model.with_context_window(reply.read() + 5);
+    let narrow = model.context_window(reply.read() + 5);
     let reply = ask(&narrow, question("Hi")).await.unwrap();
     assert_eq!((reply.text.len(), reply.cut), (5, Some(Cut::Length)));
 }

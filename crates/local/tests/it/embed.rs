@@ -16,7 +16,7 @@ async fn a_model_of_another_kind_is_refused_before_its_weights_are_fetched() {
     let (hub, cache) = (MockHub::start().await, tempfile::tempdir().unwrap());
     let url = hub.url.clone();
     let model = LocalEmbedder::new(Source::hub(REPO), cache.path())
-        .with_env(move |name| (name == "HF_ENDPOINT").then(|| url.clone()));
+        .variables(move |name| (name == "HF_ENDPOINT").then(|| url.clone()));
     let error = model.embed(vec!["a".into()]).await.unwrap_err();
     assert!(error.to_string().contains("model_type `llama`"), "{error}");
     assert_eq!(hub.offsets(), [0; 0]);

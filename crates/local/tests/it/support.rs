@@ -19,7 +19,7 @@ pub fn model_with(source: Source, cache: &Path, variables: &[(&str, &str)]) -> L
     let variables: Vec<_> = variables
         .map(|(name, value)| (name.to_string(), value.to_string()))
         .collect();
-    LocalModel::new(source, cache).with_env(move |wanted| {
+    LocalModel::new(source, cache).variables(move |wanted| {
         let found = variables.iter().find(|(name, _)| name == wanted);
         found.map(|(_, value)| value.clone())
     })

@@ -14,15 +14,12 @@ use tenon_core::Model;
 use tenon_core::model::{Delta, ModelError};
 use tenon_core::model::{ModelInfo, ModelStream, Request};
 
-use crate::SetupError;
 use crate::builder::Setup;
 use crate::transport::{self, Endpoint};
+use crate::{Builder, SetupError};
 
 const VERSION: &str = "2023-06-01";
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
-
-/// The settings of an [`Anthropic`] model.
-pub type Builder = crate::Builder<Anthropic>;
 
 /// A model behind a Messages API. It keeps its connections, so make it once and share it.
 pub struct Anthropic {
@@ -33,7 +30,7 @@ pub struct Anthropic {
 
 impl Anthropic {
     /// Starts on the model called `name` at `base_url`, which may end in `/v1` or leave it out.
-    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder {
+    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder<Self> {
         Builder::new(base_url.into(), name.into(), Self::new)
     }
 

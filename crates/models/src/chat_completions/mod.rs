@@ -18,12 +18,9 @@ use tenon_core::Model;
 use tenon_core::model::{Delta, ModelError};
 use tenon_core::model::{ModelInfo, ModelStream, Request};
 
-use crate::SetupError;
 use crate::builder::Setup;
 use crate::transport::{self, Endpoint};
-
-/// The settings of a [`ChatCompletions`] model.
-pub type Builder = crate::Builder<ChatCompletions>;
+use crate::{Builder, SetupError};
 
 /// A model behind a Chat Completions API. It keeps its connections, so make it once and share it.
 pub struct ChatCompletions {
@@ -34,7 +31,7 @@ pub struct ChatCompletions {
 
 impl ChatCompletions {
     /// Starts on the model called `name` at `base_url`, the address before `/chat/completions`.
-    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder {
+    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder<Self> {
         Builder::new(base_url.into(), name.into(), Self::new)
     }
 

@@ -13,12 +13,9 @@ use tenon_core::Model;
 use tenon_core::model::{Delta, ModelError};
 use tenon_core::model::{ModelInfo, ModelStream, Request};
 
-use crate::SetupError;
 use crate::builder::Setup;
 use crate::transport::{self, Endpoint};
-
-/// The settings of a [`Responses`] model.
-pub type Builder = crate::Builder<Responses>;
+use crate::{Builder, SetupError};
 
 /// A model behind a Responses API. It keeps its connections, so make it once and share it.
 pub struct Responses {
@@ -29,7 +26,7 @@ pub struct Responses {
 
 impl Responses {
     /// Starts on the model called `name` at `base_url`, the address before `/responses`.
-    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder {
+    pub fn builder(base_url: impl Into<String>, name: impl Into<String>) -> Builder<Self> {
         Builder::new(base_url.into(), name.into(), Self::new)
     }
 

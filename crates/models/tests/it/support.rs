@@ -6,9 +6,10 @@ pub use tenon_core::model::{
     Cut, Delta, ModelError, ModelErrorKind as Kind, Request, ToolSpec, Usage,
 };
 pub use tenon_core::{Call, Image, Message, Model, Opaque, Part, Role, ToolResult};
-use tenon_models::chat_completions::Builder;
 pub use tenon_models::testing::{MockServer, Reply};
 pub use tenon_models::{Api, ChatCompletions};
+
+type Builder = tenon_models::Builder<ChatCompletions>;
 
 pub const DONE: &str = "data: [DONE]\n\n";
 

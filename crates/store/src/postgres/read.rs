@@ -67,7 +67,7 @@ pub(super) async fn mail(
         let mail = decode(row.try_get(1)?, || {
             format!("mail {id} of session `{session}`")
         })?;
-        Ok(Posted { id, mail })
+        Ok(Posted::new(id, mail))
     };
     rows.iter().map(posted).collect()
 }

@@ -43,7 +43,7 @@ pub(super) async fn push(
 ) -> Result<Pushed, Fault> {
     let values = values![bytes(session), encode(session, mail)?, key.map(bytes)];
     let Receipt { done: new, id } = call(node, Patience::Request, "push", values).await?;
-    Ok(Pushed { id, new })
+    Ok(Pushed::new(id, new))
 }
 
 pub(super) async fn swap_state(

@@ -48,7 +48,7 @@ pub(super) fn mail(db: &Connection, session: &str, after: u64) -> Result<Vec<Pos
     let mail = query.query_and_then((session, bound(after)), |row| {
         let id = unsigned(row, 0)?;
         let mail = decode(row, 1, || format!("mail {id} of session `{session}`"))?;
-        Ok(Posted { id, mail })
+        Ok(Posted::new(id, mail))
     })?;
     mail.collect()
 }

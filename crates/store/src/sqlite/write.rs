@@ -91,7 +91,7 @@ impl Writer {
                 db.prepare_cached("SELECT id FROM inbox_keys WHERE session = ? AND key = ?")?;
             let first = seen.query_row((session, key), |row| read::unsigned(row, 0));
             if let Some(id) = first.optional()? {
-                return Ok(Pushed { id, new: false });
+                return Ok(Pushed::new(id, false));
             }
             let id = touch(db, session, 0)?;
             let sql = "INSERT INTO inbox VALUES (?, ?, ?)";
@@ -101,7 +101,7 @@ impl Writer {
                 execute(db, sql, (session, key, id))?;
             }
             let id = id.cast_unsigned();
-            Ok(Pushed { id, new: true })
+            Ok(Pushed::new(id, true))
         })?;
         if pushed.new {
             self.watchers.inbox_reached(session, pushed.id);

@@ -58,6 +58,7 @@ pub struct Node {
 #[non_exhaustive]
 pub enum Happening {
     /// A run.
+    #[non_exhaustive]
     Run {
         /// Its number in the session, from 1.
         number: u32,
@@ -73,11 +74,13 @@ pub enum Happening {
         outcome: Option<Outcome>,
     },
     /// One call of the model, and the calls that it made.
+    #[non_exhaustive]
     Step {
         /// Its number in the run, from 1.
         number: u32,
     },
     /// A call of a tool.
+    #[non_exhaustive]
     Call {
         /// Its id.
         id: String,
@@ -89,6 +92,7 @@ pub enum Happening {
         caller: Option<String>,
     },
     /// A message to the model.
+    #[non_exhaustive]
     Message {
         /// The user or the extension that it is from.
         from: String,
@@ -100,6 +104,7 @@ pub enum Happening {
         images: usize,
     },
     /// What the model said, beside its calls.
+    #[non_exhaustive]
     Reply {
         /// The text.
         text: String,
@@ -111,11 +116,13 @@ pub enum Happening {
     /// A hook replied, or an extension failed.
     Hook(Box<Act>),
     /// What the `tool_args` hooks made of a call's arguments, all together.
+    #[non_exhaustive]
     Arguments {
         /// The differences.
         changes: Vec<Change>,
     },
     /// What another chain came to.
+    #[non_exhaustive]
     Value {
         /// The point.
         point: String,
@@ -123,6 +130,7 @@ pub enum Happening {
         value: Value,
     },
     /// A call handed work to another agent.
+    #[non_exhaustive]
     Child {
         /// That agent.
         agent: String,
@@ -132,6 +140,7 @@ pub enum Happening {
     /// The gates saw the call again.
     Recheck,
     /// A call needed approval.
+    #[non_exhaustive]
     Approval {
         /// The request's id.
         id: String,
@@ -139,6 +148,7 @@ pub enum Happening {
         asks: Vec<Ask>,
     },
     /// A person or a hook answered.
+    #[non_exhaustive]
     Decision {
         /// The request's id.
         approval: String,
@@ -148,6 +158,7 @@ pub enum Happening {
         waited_millis: u64,
     },
     /// A call's result.
+    #[non_exhaustive]
     Result {
         /// What became of the call.
         status: CallStatus,
@@ -163,6 +174,7 @@ pub enum Happening {
         micros: Option<u64>,
     },
     /// The start of the history was replaced.
+    #[non_exhaustive]
     Rebase {
         /// Who did it.
         extension: String,
@@ -174,6 +186,7 @@ pub enum Happening {
         tokens: u64,
     },
     /// The session began as a copy of another.
+    #[non_exhaustive]
     Fork {
         /// The other.
         from: String,
@@ -181,6 +194,7 @@ pub enum Happening {
         messages: usize,
     },
     /// An entry of an extension's own. Its `summary`, `call`, `tokens` and `micros` are used.
+    #[non_exhaustive]
     Entry {
         /// The extension.
         extension: String,
@@ -190,11 +204,13 @@ pub enum Happening {
         data: Value,
     },
     /// The run went on after its process died, or after an error.
+    #[non_exhaustive]
     Resumed {
         /// The error.
         error: Option<Reason>,
     },
     /// The run ended or waits, or a message was turned away before any.
+    #[non_exhaustive]
     End {
         /// How.
         outcome: Outcome,

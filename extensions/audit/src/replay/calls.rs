@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tenon_core::{Ask, CallStatus, Described, RehearsedCall, ToolResult, journal::Record};
+use tenon_core::{
+    Ask, CallStatus, ToolResult,
+    journal::Record,
+    rehearsal::{Described, RehearsedCall},
+};
 
 use super::{
     judge::{Case, Found, Trial},

@@ -3,7 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
-use tenon_core::{Agent, Memory, Rehearsed, hook::FailureKind};
+use tenon_core::{
+    Agent,
+    hook::FailureKind,
+    rehearsal::{Memory, Rehearsed},
+};
 
 use super::{APPROVE_FLAG, Finding, Report, Ruling};
 use crate::{Act, Change, Verdict, change::from_difference};

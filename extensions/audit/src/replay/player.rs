@@ -4,8 +4,9 @@ use std::{collections::HashMap, mem::take, sync::Arc};
 
 use serde_json::{Value, json};
 use tenon_core::{
-    Agent, Error, Message, Outcome, Part, ReasonKind, Rehearsal, Rehearsed, RunEnd,
+    Agent, Error, Message, Outcome, Part, ReasonKind, RunEnd,
     journal::{Entry, Record},
+    rehearsal::{Rehearsal, Rehearsed},
 };
 use tenon_text::one_line;
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tenon_core::User;
-use tenon_process::{HttpRequest, Web};
+use tenon_serving::{HttpRequest, Web};
 
 use crate::support::{Rig, assert_has};
 

@@ -14,8 +14,7 @@ use super::total::{Cost, counts, money, sum, was_refused};
 const NOISE: f64 = 1e-10;
 
 /// The most that may be spent. A plain number converts to a limit on money.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(remote = "Self", default, deny_unknown_fields)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Limit {
     /// In the currency of the presets' prices.
@@ -80,6 +79,14 @@ impl<'de> Deserialize<'de> for Limit {
     }
 }
 
+#[derive(Deserialize)]
+#[serde(remote = "Limit", deny_unknown_fields)]
+struct Table {
+    money: Option<f64>,
+    tokens: Option<u64>,
+    calls: Option<u64>,
+}
+
 /// Unlike an untagged enum, it lets a table's own errors through, with their keys.
 struct NumberOrTable;
 
@@ -103,7 +110,7 @@ impl<'de> Visitor<'de> for NumberOrTable {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Limit, A::Error> {
-        Limit::deserialize(MapAccessDeserializer::new(table))
+        Table::deserialize(MapAccessDeserializer::new(table))
     }
 }
 

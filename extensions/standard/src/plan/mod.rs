@@ -70,6 +70,7 @@ pub struct PlanStep {
 /// How far a step is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum PlanStatus {
     /// Not begun.
     Pending,
@@ -96,7 +97,7 @@ impl Plan {
     }
 
     /// The same, from a journal that has been read already.
-    pub fn in_entries(entries: &[Entry]) -> Vec<PlanStep> {
+    fn in_entries(entries: &[Entry]) -> Vec<PlanStep> {
         let latest = entries.iter().rev().find_map(|entry| match &entry.record {
             Record::Custom {
                 extension,

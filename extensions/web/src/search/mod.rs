@@ -128,7 +128,7 @@ impl WebSearch {
     /// key and the query elsewhere, so none is followed.
     fn client(&self) -> Result<Client, String> {
         let make = || {
-            let builder = tenon_http::builder_with_env(|name| (self.variables)(name))?;
+            let builder = tenon_http::builder_with(|name| (self.variables)(name))?;
             tenon_http::build(builder.redirect(Policy::none()))
         };
         self.client

@@ -5,8 +5,9 @@ use std::{collections::HashMap, path::Path};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tenon_agent::{
-    Agent, Call, ConfigError, Heard, Rehearsal, RehearsedCall, RunOptions, StandIns,
+    Agent, Call, ConfigError, RunOptions,
     journal::Record,
+    rehearsal::{Heard, Rehearsal, RehearsedCall, StandIns},
 };
 
 use super::{
