@@ -128,7 +128,8 @@ impl Documents {
     pub fn target(&self, reference: &str) -> Result<&Value, String> {
         let (url, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let document = match url {
-            "" => self.main()?,
+            // The usual case, and parsing the address would be most of its cost.
+            url if url.is_empty() || url == self.root.as_str() => self.main()?,
             url => self.document(&Url::parse(url).map_err(|error| format!("`$ref`: {error}"))?)?,
         };
         let pointer = percent_decode_str(pointer).decode_utf8_lossy();

@@ -33,8 +33,9 @@ type Schema = Map<String, Value>;
 pub(crate) struct Schemas<'a> {
     pub documents: &'a Documents,
     pub budget: Budget,
-    /// Those that are a `$ref` and no more, since many operations take the same.
-    known: HashMap<String, Value>,
+    /// Those that are a `$ref` and no more, since many operations may take the same. Most are used
+    /// once, so each is kept from its second use.
+    known: HashMap<String, Option<Value>>,
 }
 
 impl<'a> Schemas<'a> {
@@ -53,10 +54,13 @@ impl<'a> Schemas<'a> {
         }
         let is_bare = from.as_object().is_some_and(|keys| keys.len() == 1);
         let reference = from["$ref"].as_str().filter(|_| is_bare);
-        let known = reference.and_then(|reference| self.known.get(reference).cloned());
+        let known = reference.and_then(|reference| self.known.get(reference)?.clone());
         let schema = known.unwrap_or_else(|| {
             let schema = Value::from(self.deepest_fitting(from, problems));
-            (self.known).extend(reference.map(|name| (name.to_owned(), schema.clone())));
+            if let Some(reference) = reference {
+                let entry = self.known.entry(reference.to_owned());
+                (entry.and_modify(|kept| *kept = Some(schema.clone()))).or_default();
+            }
             schema
         });
         match (self.budget.spend(weigh(&schema)), schema) {
