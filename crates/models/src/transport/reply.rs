@@ -11,7 +11,7 @@ use tenon_core::model::{Delta, ModelStream};
 use tenon_http::reqwest::Response;
 use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 
-use super::sse::{Decoder, Event, MAX_EVENT};
+use super::sse::{BOM, Decoder, Event, MAX_EVENT};
 use super::{Body, Endpoint, Fault};
 
 /// How long to wait for the usage, and the end marker, of a reply that is already whole.
@@ -137,22 +137,13 @@ impl<R: Reader> Reply<R> {
     /// Tells a stream from a document by its first character, since content types are often wrong.
     async fn start(&mut self, body: Body) -> Result<(), Fault> {
         self.response = Some(self.endpoint.post(body).await?);
-        let mut start = Vec::new();
-        // Some servers keep a slow request alive with blank lines.
-        while let Some(bytes) = self.packet().await? {
-            start.extend_from_slice(if start.is_empty() {
-                bytes.trim_ascii_start()
-            } else {
-                &bytes
-            });
-            if start.len() > "\u{feff}".len() {
-                break;
-            }
+        let mut body = Vec::new();
+        while BOM.starts_with(&body)
+            && let Some(bytes) = self.packet().await?
+        {
+            body.extend_from_slice(&bytes);
+            body.drain(..body.len() - past_blanks(&body).len());
         }
-        let mut body = start
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(&start)
-            .to_vec();
         if !matches!(body.first(), Some(b'{' | b'[')) {
             return self.read(Some(&body));
         }
@@ -218,6 +209,14 @@ impl<R: Reader> Reply<R> {
 
     /// Reads the next bytes of an event stream, or its end.
     fn read(&mut self, packet: Option<&[u8]>) -> Result<(), Fault> {
+        // The opening is judged at the same byte, wherever the packets end.
+        if let Some((opening, bytes)) = self.opening.as_ref().zip(packet)
+            && (1..bytes.len()).contains(&(OPENING - opening.len()))
+        {
+            let (head, tail) = bytes.split_at(OPENING - opening.len());
+            self.read(Some(head))?;
+            return self.read(Some(tail));
+        }
         match packet {
             Some(bytes) => self.decoder.push(bytes),
             None => self.decoder.close(),
@@ -256,6 +255,14 @@ impl<R: Reader> Reply<R> {
             _ => Fault::incomplete(),
         })
     }
+}
+
+/// Some servers keep a slow request alive with blank lines, before or after a BOM.
+fn past_blanks(mut bytes: &[u8]) -> &[u8] {
+    while let Some(rest) = bytes.trim_ascii_start().strip_prefix(BOM) {
+        bytes = rest;
+    }
+    bytes.trim_ascii_start()
 }
 
 fn could_be_events(body: &[u8]) -> bool {

@@ -46,6 +46,16 @@ async fn every_split_of_the_bytes_gives_the_same_answer() {
 }
 
 #[tokio::test]
+async fn events_after_a_long_page_of_something_else_fail_wherever_it_is_split() {
+    let body = ["x".repeat(17_000), "\n".into(), hi(), DONE.into()].concat();
+    for at in [16_000, 16_500] {
+        let (head, tail) = body.as_bytes().split_at(at);
+        let error = read(packets([head, tail])).await.unwrap_err();
+        assert_eq!(error.kind, Kind::Protocol, "split at {at}");
+    }
+}
+
+#[tokio::test]
 async fn empty_and_null_fields_are_read_past_and_usage_is_kept() {
     let nulls = json!({ "role": null, "content": null, "tool_calls": null, "reasoning": null, "refusal": null, "reasoning_details": null });
     let stream = [
@@ -173,6 +183,7 @@ async fn a_server_that_does_not_stream_is_understood() {
     for reply in [
         Reply::status(200, body.to_string()),
         packets(pretty.as_bytes().chunks(1)),
+        packets(format!("\n\u{feff}\r\n{body}").as_bytes().chunks(2)),
         Reply::raw(event(body) + DONE),
     ] {
         let answer = read(reply).await.unwrap();
