@@ -44,7 +44,7 @@ pub(crate) fn fields(yaml: &str, aliases: Aliases) -> Result<Map<String, Value>,
         Err(error) => Err(Fault {
             line: (error.location())
                 .and_then(|at| usize::try_from(at.line()).ok())
-                .unwrap_or(1),
+                .map_or(1, |line| line_by_feeds(yaml, line)),
             why: match error.budget_breach() {
                 Some(_) => {
                     "it is nested too deeply, or too large once its aliases are expanded".into()
@@ -53,6 +53,14 @@ pub(crate) fn fields(yaml: &str, aliases: Aliases) -> Result<Map<String, Value>,
             },
         }),
     }
+}
+
+/// To the parser a lone CR ends a line too, which it does not anywhere else in the file.
+fn line_by_feeds(yaml: &str, line: usize) -> usize {
+    let ends = yaml.match_indices(['\n', '\r']);
+    let ends = ends.filter(|&(at, _)| !yaml[at..].starts_with("\r\n"));
+    let before = ends.take(line.saturating_sub(1));
+    1 + before.filter(|&(_, end)| end == "\n").count()
 }
 
 /// The parser counts lines from the start of the YAML, which is not the start of the file.

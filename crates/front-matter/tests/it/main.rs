@@ -60,6 +60,15 @@ fn an_unquoted_colon_is_reported_with_its_line_and_costs_no_field() {
 }
 
 #[test]
+fn a_lone_cr_does_not_move_the_line_of_a_problem() {
+    for end in ["\n", "\r\n"] {
+        let text = "---\na: 'x\r\r\ry'\nb: c: d\n---\n".replace('\n', end);
+        let problem = parse(&text).problem.unwrap();
+        assert!(problem.starts_with("line 3: "), "{problem}");
+    }
+}
+
+#[test]
 fn tabs_stray_quotes_and_reserved_characters_are_recovered() {
     let text =
         "---\nmeta:\n\tx: 1\nsay: 'it's'\nhint: [a] [b]\nwho:\n- @me\n- you\nname：茶\n---\n";
