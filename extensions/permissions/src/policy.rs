@@ -29,6 +29,7 @@ impl Policy {
         let rule = Rule::parse(level, text, home.as_deref().and_then(Path::to_str));
         let rule = rule.map_err(|why| {
             let (level, text) = (level.key(), tenon_text::one_line(text, 80));
+            let why = tenon_text::one_line(&why, 300);
             format!("cannot use the {level} rule `{text}`: {why}")
         })?;
         let index = self.rules.partition_point(|other| other.level >= level);

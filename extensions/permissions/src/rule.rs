@@ -11,6 +11,8 @@ pub(crate) const SHELL: &str = "bash";
 /// It cannot leave the folder of a skill, which is there to be read wherever it lies.
 pub(crate) const SKILL_READER: &str = "read_skill_file";
 pub(crate) const FILE_TOOLS: &str = "read_file write_file edit_file grep glob";
+/// In bytes. `globset` panics on a pattern that outgrows its regular expressions.
+const MAX_PATTERN: usize = 4096;
 
 /// Weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,6 +84,9 @@ impl Rule {
                 return Err(format!(
                     "its pattern is empty; `{tool}` alone covers every call"
                 ));
+            }
+            Some(pattern) if pattern.len() > MAX_PATTERN => {
+                return Err(format!("its pattern is over {MAX_PATTERN} bytes"));
             }
             Some("*") | None => None,
             Some(pattern) => Some(Pattern::parse(level, tool, pattern, home)?),

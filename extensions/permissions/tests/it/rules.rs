@@ -135,6 +135,18 @@ fn a_bad_rule_is_an_error_at_its_place_in_the_list() {
 }
 
 #[test]
+fn a_huge_or_unprintable_pattern_is_a_short_and_printable_error() {
+    let huge = format!("read_file({})", "?".repeat(200_000));
+    for (rule, why) in [
+        (&*huge, "over 4096 bytes"),
+        ("read_file([\x1b-\x01])", r"invalid range; '\u{1b}'"),
+    ] {
+        let error = build_error(Permissions::default().deny(rule), json!({})).to_string();
+        assert!(error.contains(why) && error.len() < 300, "{error}");
+    }
+}
+
+#[test]
 fn a_wrong_key_or_a_bad_rule_from_rust_stops_the_build() {
     let error = build_error(Permissions::default(), json!({ "denny": [] })).to_string();
     assert!(error.contains("did you mean `deny`"), "{error}");
