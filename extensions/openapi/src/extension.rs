@@ -145,9 +145,11 @@ impl Service {
         documents: &Documents,
     ) -> Result<(Tools, Vec<String>), ConfigError> {
         let mut problems = Vec::new();
-        let wrong = |why| ConfigError::new(["spec"], why);
+        // They quote the document, which a stranger may have written.
+        let shown = |why: String| tenon_text::one_line(&why, 1000);
+        let wrong = |why| ConfigError::new(["spec"], shown(why));
         let mut outlines = operation::outlines(documents, &mut problems).map_err(wrong)?;
-        names::assign(&self.name, &mut outlines);
+        names::assign(&self.name, &mut outlines, &mut problems);
         self.api.filter(&mut outlines)?;
         let operations = operation::complete(documents, outlines, &mut problems).map_err(wrong)?;
         let tools: Vec<_> = operations
@@ -167,6 +169,7 @@ impl Service {
             }
         }
         problems.extend(tools.is_empty().then(|| "it has no operations".into()));
+        let mut problems: Vec<_> = problems.into_iter().map(shown).collect();
         problems.sort();
         problems.dedup();
         Ok((

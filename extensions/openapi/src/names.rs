@@ -16,25 +16,37 @@ fn cleaned(text: &str) -> String {
     words.collect::<Vec<_>>().join("_")
 }
 
-/// Sets each operation's `name`: what follows `API__`.
-pub(crate) fn assign(api: &str, operations: &mut [Operation]) {
+/// Sets each operation's `name`: what follows `API__`. Those that still share one are skipped.
+pub(crate) fn assign(api: &str, operations: &mut Vec<Operation>, problems: &mut Vec<String>) {
     let room = LONGEST - api.len() - "__".len();
-    let mut uses = HashMap::<String, usize>::new();
     for operation in operations.iter_mut() {
         operation.name = cleaned(&operation.id);
         if operation.name.is_empty() {
             let method = operation.method.as_str().to_lowercase();
             operation.name = cleaned(&format!("{method} {}", operation.path));
         }
-        *uses.entry(operation.name.clone()).or_default() += 1;
     }
-    for operation in operations {
+    let uses = count(operations);
+    for operation in operations.iter_mut() {
         if operation.name.len() > room || uses[&operation.name] > 1 {
             operation.name.truncate(room - SUFFIX);
             let print = fnv(&format!("{} {}", operation.method, operation.path));
             operation.name = format!("{}_{:06x}", operation.name, print >> 8);
         }
     }
+    let uses = count(operations);
+    let shared = operations.extract_if(.., |operation| uses[&operation.name] > 1);
+    problems.extend(shared.map(|Operation { method, path, name, .. }| {
+        format!("{method} {path} is skipped: another is called `{name}` too; change its `operationId`")
+    }));
+}
+
+fn count(operations: &[Operation]) -> HashMap<String, usize> {
+    let mut uses = HashMap::new();
+    for operation in operations {
+        *uses.entry(operation.name.clone()).or_default() += 1;
+    }
+    uses
 }
 
 /// The standard library's hash may change between versions, and users' rules name these tools.

@@ -113,6 +113,7 @@ async fn a_wrong_document_is_refused_with_its_cause() {
         ("no-such.yaml", "no-such.yaml: No such file"),
         ("a: 1\n", "not an OpenAPI document"),
         ("openapi: 4.0\n", "version 4"),
+        ("openapi: \"\\e[2J\"\n", r"version \u{1b}[2J"),
         ("{\n\"openapi\": \"3\" \"paths\"", "):2: expected `,`"),
         ("openapi: 3.0.0\npaths: [\n  a: : :\n", "):3: "),
         (&bomb, "alias"),
@@ -161,6 +162,49 @@ async fn names_are_valid_distinct_and_independent_of_order() {
         names.dedup();
     }
     assert_eq!((names.len(), &names), (6, &reversed));
+}
+
+#[tokio::test]
+async fn operations_that_share_a_name_even_with_a_suffix_are_skipped_and_reported() {
+    let named = |id: &str| json!({ "operationId": id });
+    let mut item = json!({ "get": named("x"), "put": named("x") });
+    let rig = |item: &Value| {
+        Rig::new(Api::new(
+            json!({ "openapi": "3.1.0", "paths": { "/": item } }).to_string(),
+        ))
+    };
+    let names = rig(&item).names().await;
+    item["post"] = named(&names[0]["api__".len()..]);
+    let rig = rig(&item);
+    assert_eq!(rig.names().await, names[1..]);
+    assert_eq!(rig.failures().await.matches("is skipped").count(), 2);
+}
+
+#[tokio::test]
+async fn a_field_named_by_a_number_and_by_its_text_is_one_field() {
+    let fields = [json!(1), json!("1")]
+        .map(|name| json!({ "name": name, "in": "formData", "required": true }));
+    let document =
+        json!({ "swagger": "2.0", "paths": { "/": { "post": { "parameters": fields } } } });
+    let arguments = Rig::new(Api::new(document.to_string())).arguments().await;
+    assert_eq!(arguments["body"]["required"], json!(["1"]));
+}
+
+#[tokio::test]
+async fn a_servers_variables_do_not_expand_each_other() {
+    let server = Server::new().await;
+    let variables = (0..12).map(|n| {
+        (
+            n.to_string(),
+            json!({ "default": format!("{{{}}}", n + 1).repeat(10) }),
+        )
+    });
+    let mut document = one("get", "/", json!({}));
+    document["servers"] = json!([{ "url": format!("{}/{{0}}", server.url), "variables": Value::from_iter(variables) }]);
+    Rig::new(Api::new(document.to_string()))
+        .ok("op", json!({}))
+        .await;
+    assert_eq!(server.last().target, format!("/{}/", "%7B1%7D".repeat(10)));
 }
 
 #[tokio::test]
