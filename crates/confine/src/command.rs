@@ -127,12 +127,14 @@ impl Command {
         let environment = self.environment();
         self.inner.env_clear().envs(&environment);
         let watchdog = Watchdog::attach(&mut self.inner)?;
+        #[cfg(not(target_os = "linux"))]
+        if self.policy.is_some() {
+            Support::default().check()?;
+        }
+        #[cfg(target_os = "linux")]
         if let Some(policy) = &self.policy {
             let support = self.support.unwrap_or_else(Support::detect);
-            #[cfg(not(target_os = "linux"))]
-            Support::default().check()?;
             support.check()?;
-            #[cfg(target_os = "linux")]
             crate::linux::confine(&mut self.inner, policy, support, &folder)?;
         }
         self.inner.current_dir(&folder);

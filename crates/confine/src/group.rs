@@ -67,6 +67,7 @@ impl Watchdog {
     pub(crate) fn watch(self, leader: &Child, policy: Option<&Policy>) -> Result<Group, Error> {
         let failed = |error| Step::Supervise.failed(error);
         let id = leader.id().ok_or(io::ErrorKind::NotFound.into());
+        #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
         let mut group = Group {
             leader: id.map_err(failed)?.cast_signed(),
             watchdog: Some(self),
