@@ -54,13 +54,9 @@ pub(crate) trait Reader: Send + 'static {
 }
 
 /// Posts `body` when first polled. Dropping the stream closes the connection.
-pub(crate) fn stream(
-    endpoint: Arc<Endpoint>,
-    body: impl Into<Body>,
-    reader: impl Reader,
-) -> ModelStream {
+pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Body, reader: impl Reader) -> ModelStream {
     // Boxed, because `unfold` moves its state for each delta.
-    let reply = Box::new(Reply::new(endpoint, body.into(), reader));
+    let reply = Box::new(Reply::new(endpoint, body, reader));
     let deltas = futures_util::stream::unfold(reply, |mut reply| async move {
         loop {
             if let Some(delta) = reply.out.pop_front() {
