@@ -81,3 +81,7 @@ pub mod sqlite {
 #[cfg(all(doctest, feature = "setup"))]
 #[doc = include_str!("../../../docs/library.md")]
 struct ManualsExamples;
+
+#[cfg(all(doctest, feature = "setup"))]
+#[doc = include_str!("../../../README.md")]
+struct ReadmesExample;

@@ -64,7 +64,8 @@ fn options(settings: &Settings) -> Result<ConnectionOptions, String> {
     }
     let read = |path: &Option<PathBuf>| {
         let read = |path: &PathBuf| {
-            std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+            tenon_text::read_bytes(path, 4 << 20)
+                .map_err(|error| format!("cannot read {}: {error}", path.display()))
         };
         path.as_ref().map(read).transpose()
     };

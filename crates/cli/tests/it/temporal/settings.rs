@@ -27,6 +27,20 @@ fn a_wrong_setting_is_named_with_its_line() {
 }
 
 #[test]
+fn an_oversized_certificate_is_refused() {
+    let sandbox = Sandbox::new([]);
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(5 << 20).unwrap();
+    let path = file.path();
+    sandbox.configure(&format!(
+        "[ext.temporal]\naddress = \"{address}\"\nca_file = {path:?}"
+    ));
+    sandbox.tenon(&["worker"]).exits(1).says("larger than 4 MB");
+}
+
+#[test]
 fn a_worker_needs_the_table_and_a_run_on_the_command_line_needs_no_temporal() {
     let sandbox = Sandbox::new([bash("echo \"[$QUEUE_KEY]\""), Reply::text("Hello.")]);
     for config in ["", "[ext.temporal]\nenabled = false"] {
