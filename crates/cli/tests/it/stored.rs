@@ -46,11 +46,12 @@ fn machine(replies: impl IntoIterator<Item = Reply>) -> Sandbox {
     sandbox
 }
 
-fn views(sandbox: &Sandbox) -> Value {
+/// `first_home` is where it was stored from, which a journal may mention.
+fn views(sandbox: &Sandbox, first_home: &str) -> Value {
     let view = |view: &str| {
         let args: Vec<_> = view.split(' ').chain(["--json"]).collect();
-        let said = sandbox.tenon(&args).exits(0).stdout;
-        let said = said.replace(sandbox.home.to_str().unwrap(), "HOME");
+        let said = ran(sandbox.command(&args).env("TZ", "UTC")).exits(0).stdout;
+        let said = said.replace(sandbox.home.to_str().unwrap(), first_home);
         let values = serde_json::Deserializer::from_str(&said).into_iter::<Value>();
         values.map(Result::unwrap).collect::<Value>()
     };
@@ -95,7 +96,9 @@ fn store_anew(release: &Path) {
     let history = sandbox.conversation();
     (sandbox.tenon(&["run", "--session", "waiting", "Go."])).exits(3);
     let token = sandbox.tenon(&["token", "create", "ann"]).exits(0).stdout;
-    let shown = json!({ "views": views(&sandbox), "history": history, "token": token.trim() });
+    let (home, token) = (sandbox.home.to_str().unwrap(), token.trim());
+    let views = views(&sandbox, home);
+    let shown = json!({ "home": home, "views": views, "history": history, "token": token });
     put(&release.join("shown.json"), format!("{shown:#}\n"));
     for name in ["sessions.db", "memory"] {
         copy(&sandbox.home.join(name), &release.join("home").join(name));
@@ -129,7 +132,8 @@ fn restored(release: &Path) -> Sandbox {
 fn opens_whole_and_goes_on(sandbox: &Sandbox, release: &Path) {
     let shown: Value =
         serde_json::from_slice(&fs::read(release.join("shown.json")).unwrap()).unwrap();
-    assert_holds(&views(sandbox), &shown["views"], release.to_str().unwrap());
+    let views = views(sandbox, shown["home"].as_str().unwrap());
+    assert_holds(&views, &shown["views"], release.to_str().unwrap());
 
     let approval = shown["views"]["approvals"][0][0]["id"].as_str().unwrap();
     sandbox.tenon(&["approve", approval]).exits(0);
