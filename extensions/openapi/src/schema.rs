@@ -282,18 +282,17 @@ fn constraints(from: &Value) -> Schema {
         ref many => _ = schema.insert("type".into(), many.into()),
     }
     for (key, value) in from.as_object().into_iter().flatten() {
-        let is_valid = match key.as_str() {
-            "const" | "default" => true,
-            "enum" => !list(value).is_empty(),
-            "format" => value.is_string(),
-            "uniqueItems" => value.is_boolean(),
-            "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
-            "multipleOf" => value.as_f64().is_some_and(|n| n > 0.0),
-            other => COUNTS.contains(&other) && value.is_u64(),
+        let valid = match key.as_str() {
+            "const" | "default" => Some(value.clone()),
+            "enum" => (!list(value).is_empty()).then(|| value.clone()),
+            "format" => value.as_str().map(Value::from),
+            "uniqueItems" => value.as_bool().map(Value::from),
+            "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => number(value),
+            "multipleOf" => number(value).filter(|n| n.as_f64().is_some_and(|n| n > 0.0)),
+            other if COUNTS.contains(&other) => number(value).filter(Value::is_u64),
+            _ => None,
         };
-        if is_valid {
-            schema.insert(key.clone(), value.clone());
-        }
+        schema.extend(valid.map(|value| (key.clone(), value)));
     }
     for (bound, exclusive) in [
         ("minimum", "exclusiveMinimum"),
@@ -313,6 +312,15 @@ fn constraints(from: &Value) -> Schema {
         scalars.for_each(|value| *value = value.to_string().into());
     }
     schema
+}
+
+/// People put numbers in quotes, too. The longest that a float needs is 24 characters.
+fn number(value: &Value) -> Option<Value> {
+    match value {
+        Value::Number(_) => Some(value.clone()),
+        Value::String(text) if text.len() <= 32 => text.trim().parse().ok().map(Value::Number),
+        _ => None,
+    }
 }
 
 /// Providers read one flat object better than an `allOf`.

@@ -27,6 +27,10 @@ async fn each_dialect_becomes_plain_json_schema() {
             json!({ "type": "number", "exclusiveMinimum": 1 }),
         ),
         (
+            json!({ "maximum": "1000", "minimum": "low", "multipleOf": "0.5", "maxLength": " 3", "minLength": "1.5" }),
+            json!({ "maximum": 1000, "multipleOf": 0.5, "maxLength": 3 }),
+        ),
+        (
             json!({ "type": "array", "required": true, "xml": {}, "pattern": "(?<" }),
             json!({ "type": "array", "description": "Pattern: (?<", "items": {} }),
         ),
