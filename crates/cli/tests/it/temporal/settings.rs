@@ -37,7 +37,7 @@ fn an_oversized_certificate_is_refused() {
     sandbox.configure(&format!(
         "[ext.temporal]\naddress = \"{address}\"\nca_file = {path:?}"
     ));
-    sandbox.tenon(&["worker"]).exits(1).says("larger than 4 MB");
+    sandbox.tenon(&["worker"]).refuses(&["larger than 4 MB"]);
 }
 
 #[test]
