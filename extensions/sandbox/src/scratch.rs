@@ -124,9 +124,10 @@ impl Folders {
 
     /// Prunes now and then, and when the agent unloads.
     pub async fn tidy_up(self: Arc<Self>, host: Host) -> Result<(), BoxError> {
-        let closing = host.closing();
-        while !closing.is_cancelled() {
-            _ = tokio::time::timeout(TIDY_EVERY, closing.cancelled()).await;
+        // A short command may unload before this is first polled, and still gets its pass.
+        let (closing, mut is_last) = (host.closing(), false);
+        while !is_last {
+            is_last = (tokio::time::timeout(TIDY_EVERY, closing.cancelled()).await).is_ok();
             if let Err(error) = self.prune(&host).await {
                 host.report("removing old scratch folders", error, "they stay for now");
             }

@@ -60,6 +60,23 @@ async fn bash_keeps_asking_without_mount_namespaces() {
     );
 }
 
+#[tokio::test]
+async fn old_folders_go_even_if_the_agent_unloads_at_once() {
+    let root = tempfile::tempdir().unwrap();
+    let old = root.path().join("0".repeat(32));
+    std::fs::create_dir(&old).unwrap();
+    let opened = std::fs::File::open(&old).unwrap();
+    opened.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let agent = Agent::builder("helper")
+        .model(ScriptedModel::new([]))
+        .with(Sandbox::default().folder(root.path()))
+        .build()
+        .unwrap();
+    agent.start();
+    agent.shutdown().await;
+    assert!(!old.exists());
+}
+
 /// Answers with the number of tools that it was offered.
 struct Counting(ModelInfo);
 
