@@ -159,6 +159,8 @@ async def compare(args: argparse.Namespace, programs: dict[str, str], scratch: P
                 with tempfile.TemporaryDirectory(dir=scratch) as home:
                     if load.is_resumed:
                         shutil.copytree(scratch / "long", home, dirs_exist_ok=True)
+                        # Or the client's first sync would pay for writing the whole copy.
+                        os.sync()
                     elif client in ("tenon", "pi"):
                         # What a program sets up once in a new home is not a cost of each start.
                         await run(client, WORKLOADS["start"], programs, Path(home), url, session="first")
