@@ -1,11 +1,6 @@
 //! What one more guard adds to a call, its time-out and panic capture included.
 
-use std::{
-    fs::File,
-    path::Path,
-    process::{Command, Stdio},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use serde_json::{Value, json};
@@ -103,29 +98,6 @@ fn guards(c: &mut Criterion) {
         bare().with(process.unwrap()),
         1,
     );
-    c.bench_function("that Python guard's own work", |b| {
-        b.iter_custom(|calls| alone(&own, calls).saturating_sub(alone(&own, 0)))
-    });
-}
-
-/// The Python guard's time for a file of requests, with nobody to wait for or to wake.
-fn alone(folder: &Path, calls: u64) -> Duration {
-    let event = json!({ "id": "call_1", "name": "bash", "args": { "command": "git push" } });
-    let params = json!({ "point": "tool_gate", "event": event, "token": "1" });
-    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "hook", "params": params });
-    let requests = folder.with_extension("jsonl");
-    std::fs::write(&requests, format!("{request}\n").repeat(calls as usize)).unwrap();
-    let mut python = Command::new("python3");
-    python.arg(folder.join("main.py")).stdout(Stdio::null());
-    let began = Instant::now();
-    assert!(
-        python
-            .stdin(File::open(requests).unwrap())
-            .status()
-            .unwrap()
-            .success()
-    );
-    began.elapsed()
 }
 
 criterion_group!(benches, guards);
