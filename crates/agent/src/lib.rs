@@ -29,6 +29,9 @@ pub use tenon_chat as chat;
 #[cfg(feature = "command-hooks")]
 pub use tenon_command_hooks as command_hooks;
 pub use tenon_core::*;
+pub use tenon_kit as kit;
+#[cfg(feature = "serving")]
+pub use tenon_kit::serving;
 #[cfg(feature = "local")]
 pub use tenon_local as local;
 #[cfg(feature = "mcp")]
@@ -51,8 +54,6 @@ pub use tenon_rag as rag;
 pub use tenon_rhai as rhai;
 #[cfg(feature = "sandbox")]
 pub use tenon_sandbox as sandbox;
-#[cfg(feature = "serving")]
-pub use tenon_serving as serving;
 #[cfg(feature = "skills")]
 pub use tenon_skills as skills;
 #[cfg(feature = "standard")]

@@ -85,5 +85,6 @@ pub use session::{RunHandle, Session, Submitted, UserMessage};
 pub use store::Store;
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{
-    Effects, FnTool, Offer, Output, Resumed, Suspend, Tool, ToolSource, schema_of, tool,
+    Audience, Effects, FnTool, Offer, Output, Resumed, Returns, Suspend, Tool, ToolKind,
+    ToolProfile, ToolSource, schema_of, tool,
 };

@@ -138,6 +138,9 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON Schema of its arguments.
     pub parameters: Value,
+    /// What the tool says about itself, which is not sent.
+    #[serde(skip)]
+    pub profile: Arc<crate::ToolProfile>,
 }
 
 impl ToolSpec {
@@ -147,6 +150,7 @@ impl ToolSpec {
             name: name.into(),
             description: description.into(),
             parameters,
+            profile: Arc::default(),
         }
     }
 }

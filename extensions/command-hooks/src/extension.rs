@@ -6,7 +6,7 @@ use tenon_core::{
     BoxError, Extension, Hook, Installer, Run, RunEnd,
     point::{Approval, Context, Input, StepEnd, ToolArgs, ToolGate, ToolOutput},
 };
-use tenon_standard::{compact::Compact, resolve_path};
+use tenon_kit::{point::Compact, resolve_path};
 
 use crate::{
     HookFile, HookMessage,

@@ -19,6 +19,7 @@
 //! ```
 
 mod answer;
+pub mod bundled;
 mod condition;
 mod events;
 mod extension;

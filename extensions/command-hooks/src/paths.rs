@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 /// What becomes of symbolic links.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::{collections::HashMap, io, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
 use tenon_core::{Message, Run};
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 use crate::transcript::Transcript;
 

@@ -15,6 +15,7 @@
 //! # Ok::<(), tenon_core::BuildError>(())
 //! ```
 
+pub mod bundled;
 mod client;
 mod config;
 mod elicit;

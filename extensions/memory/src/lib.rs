@@ -26,6 +26,7 @@
 //! # Ok(()) }
 //! ```
 
+pub mod bundled;
 mod command;
 mod curator;
 mod error;

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use tenon_core::Run;
-use tenon_standard::{Redact, Redactor};
+use tenon_kit::secrets::Redactor;
+use tenon_standard::Redact;
 
 use crate::error::{MemoryError, Result};
 

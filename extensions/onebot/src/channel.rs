@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tenon_chat::{Channel, Conversation, Outgoing, Quoted, SendError};
 use tenon_core::{BoxError, Image, async_trait};
-use tenon_serving::Server;
+use tenon_kit::serving::Server;
 
 use crate::{
     NAME,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tenon_core::async_trait;
-use tenon_serving::{Handshake, Refusal, Server, Socket, SocketHandler, same_secret};
+use tenon_kit::serving::{Handshake, Refusal, Server, Socket, SocketHandler, same_secret};
 
 use crate::{
     NAME,

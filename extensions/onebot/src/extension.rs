@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{BoxError, ConfigError, Extension, Installer};
 use tenon_http::AddressRule;
-use tenon_serving::Endpoint;
+use tenon_kit::serving::Endpoint;
 
 use crate::{NAME, Variables, channel::Qq, endpoint::Door, images::Images};
 
@@ -106,7 +106,7 @@ impl Extension for OneBot {
         if door.token.is_none() {
             let (host, name) = (ext.host(), settings.access_token_env.unwrap_or_default());
             ext.task(async move {
-                let is_serving = host.service::<tenon_serving::Server>().is_some();
+                let is_serving = host.service::<tenon_kit::serving::Server>().is_some();
                 let why = format!("the variable {name} is not set, so no bot can connect");
                 if is_serving { Err(why.into()) } else { Ok(()) }
             });

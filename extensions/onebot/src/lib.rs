@@ -11,6 +11,7 @@
 //!     .config("onebot", serde_json::json!({ "access_token_env": "ONEBOT_TOKEN" }));
 //! ```
 
+pub mod bundled;
 mod channel;
 mod endpoint;
 mod event;

@@ -11,7 +11,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tenon_serving::SocketSender;
+use tenon_kit::serving::SocketSender;
 use tenon_text::one_line;
 use tokio::sync::oneshot;
 

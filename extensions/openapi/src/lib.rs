@@ -11,6 +11,7 @@
 mod auth;
 mod body;
 mod budget;
+pub mod bundled;
 mod documents;
 mod extension;
 #[cfg(fuzzing)]

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tenon_core::point::{Approval, ApprovalReply, ToolGate, Verdict};
 use tenon_core::{BoxError, ConfigError, Extension, Installer, Run};
-use tenon_standard::{Fence, MayRead, MayReadReply};
+use tenon_kit::point::{Fence, MayRead, MayReadReply};
 
 use crate::PermissionsHandle;
 use crate::judge::{Call, Ruling};

@@ -26,6 +26,7 @@
 //! # Ok(()) }
 //! ```
 
+pub mod bundled;
 mod extension;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -37,7 +38,6 @@ mod policy;
 mod rule;
 mod shell;
 mod suggest;
-mod wildcard;
 
 pub use extension::Permissions;
 pub use handle::PermissionsHandle;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tenon_core::{BoxError, Effects};
-use tenon_standard::{Fence, FenceReply};
+use tenon_kit::point::{Fence, FenceReply};
 
 use crate::judge::{Call, Judge, Ruling};
 use crate::place::Place;

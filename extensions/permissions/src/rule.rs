@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::path_pattern::PathPattern;
 use crate::shell::CommandPattern;
-use crate::wildcard;
+use tenon_kit::wildcard;
 
 /// The tool whose `command` is a shell line.
 pub(crate) const SHELL: &str = "bash";

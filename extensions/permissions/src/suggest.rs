@@ -10,7 +10,7 @@ use crate::place::{PROTECTED_NAMES, Place};
 use crate::policy::Policy;
 use crate::rule::{Level, SHELL};
 use crate::shell::{self, Action, Command, Word};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 /// Everyday commands whose further arguments change little.
 const ROUTINE: &[(&str, &str)] = &[

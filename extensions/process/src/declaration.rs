@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
 use tenon_core::{ConfigError, Hook, hook::JsonPoint};
-use tenon_serving::{Channel, Page, Route};
+use tenon_kit::serving::{Channel, Page, Route};
 
 /// The version of the protocol that this host speaks.
 pub(crate) const PROTOCOL: u32 = 1;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock, atomic::AtomicBool};
 
 use parking_lot::Mutex;
 use tenon_core::Host;
-use tenon_serving::Broadcaster;
+use tenon_kit::serving::Broadcaster;
 
 use crate::declaration::ToolDeclaration;
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use tenon_confine::{Child, Command, Policy, Support};
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 use crate::{Launch, Manifest, ProcessError, manifest::WORKSPACE};
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tenon_core::{
     BoxError, ConfigError, Effects, Installer, Output, Run, Tool, ToolSource, Trust, async_trait,
 };
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 use crate::{
     callbacks::Context,

@@ -4,8 +4,8 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use tenon_core::{BoxError, User};
-use tenon_serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web};
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
+use tenon_kit::serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web};
 
 use crate::{callbacks::Context, declaration::Declaration, supervisor::Link, tokens::Owners};
 

@@ -5,6 +5,7 @@
 //!     .with_context_provider(tenon_rag::Rag::new(["docs"]));
 //! ```
 
+pub mod bundled;
 mod documents;
 mod html_lines;
 mod provider;

@@ -11,7 +11,7 @@ use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
 };
 use tenon_index::{Embedder, Embeddings, Index, Sources, Surroundings, look_up};
-use tenon_standard::MayRead;
+use tenon_kit::point::MayRead;
 
 use crate::{Corpus, Documents, RAG_SEARCH, search::NOTHING};
 

@@ -12,7 +12,7 @@ use rhai::{
 };
 use serde_json::Value;
 use tenon_core::BoxError;
-use tenon_serving::Broadcaster;
+use tenon_kit::serving::Broadcaster;
 use tracing::Level;
 
 use crate::{

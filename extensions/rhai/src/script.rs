@@ -5,7 +5,7 @@ use std::{fmt, path::Path, sync::Arc};
 use rhai::Position;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, CommandReply, ConfigError, Extension, Installer, Run};
-use tenon_serving::Web;
+use tenon_kit::serving::Web;
 
 use crate::{
     RhaiTool, ScriptError, ScriptLimits,

@@ -5,7 +5,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 use tenon_core::{BoxError, Host, User};
-use tenon_serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web};
+use tenon_kit::serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web};
 
 use crate::{
     call::Site,

@@ -1,6 +1,7 @@
 //! A code interpreter, and a shell that is confined to the workspace: see [`Sandbox`].
 
 mod bash;
+pub mod bundled;
 mod interpreter;
 mod private;
 mod scratch;
@@ -16,7 +17,7 @@ use std::{
 use settings::Settings;
 use tenon_confine::Support;
 use tenon_core::{BoxError, Extension, Installer};
-use tenon_standard::Fence;
+use tenon_kit::point::Fence;
 use units::{Size, Span};
 
 /// The name of the tool that runs code.

@@ -21,6 +21,7 @@
 //! # Ok(()) }
 //! ```
 
+pub mod bundled;
 mod catalog;
 mod files;
 mod invoke;

@@ -8,7 +8,7 @@ use std::{
 
 use serde::Serialize;
 use tenon_core::{BoxError, Run};
-use tenon_standard::MayRead;
+use tenon_kit::point::MayRead;
 use tokio::task::spawn_blocking;
 
 use crate::{NAME, Skill, Skipped, scan::scan, sources::Places};

@@ -6,7 +6,7 @@ use std::{
 };
 
 use tenon_core::{BoxError, Run};
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 use tokio::task::spawn_blocking;
 
 use crate::{NAME, Skill, files, library::hidden_by, skill::FILE, tools::READ};

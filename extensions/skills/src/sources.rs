@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 use crate::Scope;
 

@@ -1,12 +1,10 @@
-//! Tenon's small bundled extensions, and the points that several extensions share.
+//! Tenon's small bundled extensions.
 
 pub mod budget;
+pub mod bundled;
 pub mod compact;
 mod fallback;
-mod fence;
-mod may_read;
 mod plan;
-mod real_path;
 mod redact;
 mod retry;
 mod small_model;
@@ -18,15 +16,13 @@ mod truncate;
 pub use budget::Budget;
 pub use compact::Compaction;
 pub use fallback::{Fallback, ModelSwitched};
-pub use fence::{Fence, FenceOutcome, FenceReply};
-pub use may_read::{MayRead, MayReadReply};
 pub use plan::{
     PhaseEnd, PhaseEndReply, PhaseStart, PhaseStartReply, Plan, PlanStatus, PlanStep, PlanUpdated,
 };
-pub use real_path::resolve_path;
-pub use redact::{Redact, Redactor};
+pub use redact::Redact;
 pub use retry::{Retry, Retrying};
 pub use stall::Stall;
 pub use subagent::{SubAgent, SubAgents};
+pub use tenon_kit::secrets::Redactor;
 pub use tool_search::ToolSearch;
 pub use truncate::Truncate;

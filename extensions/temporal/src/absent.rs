@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use tenon_core::async_trait;
-use tenon_serving::{Carrier, Job, Refusal};
+use tenon_kit::serving::{Carrier, Job, Refusal};
 
 use crate::Settings;
 

@@ -10,7 +10,7 @@ use temporalio_client::{
 };
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeNamespaceRequest;
 use tenon_core::async_trait;
-use tenon_serving::{Carrier, Job, Refusal};
+use tenon_kit::serving::{Carrier, Job, Refusal};
 
 use crate::{
     Settings,

@@ -2,10 +2,10 @@
 //!
 //! A session that has work gets a workflow, whose activity has a worker carry it on until its runs
 //! end or wait. Temporal queues, retries and takes over; the store's lease keeps writers apart.
-//! Only a [`Job`](tenon_serving::Job) is in a workflow's history.
+//! Only a [`Job`](tenon_kit::serving::Job) is in a workflow's history.
 //!
 //! ```no_run
-//! use tenon_serving::Carrier;
+//! use tenon_kit::serving::Carrier;
 //! use tenon_temporal::{Settings, Temporal};
 //!
 //! # async fn example(worker: impl Carrier) -> Result<(), Box<dyn std::error::Error>> {
@@ -17,6 +17,7 @@
 
 #[cfg(not(feature = "sdk"))]
 mod absent;
+pub mod bundled;
 #[cfg(feature = "sdk")]
 mod client;
 mod settings;

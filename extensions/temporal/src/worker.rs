@@ -10,7 +10,7 @@ use temporalio_sdk::{
         worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
     },
 };
-use tenon_serving::{Carrier, Refusal};
+use tenon_kit::serving::{Carrier, Refusal};
 
 use crate::{
     Temporal,

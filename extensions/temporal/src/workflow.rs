@@ -11,7 +11,7 @@ use temporalio_sdk::{
     WorkflowContext, WorkflowResult,
     activities::{ActivityContext, ActivityError},
 };
-use tenon_serving::{Carrier, Job};
+use tenon_kit::serving::{Carrier, Job};
 
 /// Temporal wants a bound. An attempt that reaches it is followed by another, and its run goes on.
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(7 * 24 * 3600);

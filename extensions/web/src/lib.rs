@@ -11,6 +11,7 @@
 //!
 //! The converters, [`decode`], [`html`] and [`pdf`], also work on their own.
 
+pub mod bundled;
 mod charset;
 mod content;
 mod download;

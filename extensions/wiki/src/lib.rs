@@ -7,6 +7,7 @@
 //!     .with_context_provider(tenon_wiki::Wiki::new("notes"));
 //! ```
 
+pub mod bundled;
 mod check;
 mod graph;
 mod page;

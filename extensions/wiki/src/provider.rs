@@ -7,7 +7,7 @@ use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait, tool,
 };
 use tenon_index::{Embeddings, Index, Sources, Surroundings, look_up};
-use tenon_standard::MayRead;
+use tenon_kit::point::MayRead;
 
 use crate::{
     Vault, WIKI_READ, WIKI_SEARCH,

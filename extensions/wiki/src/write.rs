@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{BoxError, ConfigError, Effects, Output, Run, Tool, async_trait, schema_of};
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 use crate::{
     Vault, WIKI_WRITE,

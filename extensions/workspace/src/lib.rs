@@ -2,6 +2,7 @@
 
 mod blocking;
 mod budget;
+pub mod bundled;
 mod files;
 mod instructions;
 mod place;
@@ -15,7 +16,7 @@ use std::{fmt, sync::Arc, time::Duration};
 pub use files::{LARGEST_IMAGE, diff, write_atomically};
 use settings::{Settings, Table};
 use tenon_core::{BoxError, Extension, Installer};
-use tenon_standard::MayRead;
+use tenon_kit::point::MayRead;
 
 /// Lets an agent work in its run's folder, with `read_file`, `write_file`, `edit_file`, `bash`,
 /// `grep` and `glob`, and tells it the project's instructions.

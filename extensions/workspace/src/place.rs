@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tenon_core::Run;
-use tenon_standard::{MayRead, resolve_path};
+use tenon_kit::{point::MayRead, resolve_path};
 
 /// Linux's `PATH_MAX`.
 const LONGEST_PATH: usize = 4096;

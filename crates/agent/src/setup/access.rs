@@ -9,7 +9,7 @@ use tenon_core::{
     BoxError, Extension, Hook, Installer, Run, RunOptions,
     point::{Request, RequestReply, ToolGate, Verdict},
 };
-use tenon_serving::{ADMIN, Settings, is_served};
+use tenon_kit::serving::{ADMIN, Settings, is_served};
 
 /// They read or change the server's files, run its programs, or may: an MCP server can be either.
 const ADMINS_TOOLS: [&str; 10] = [

@@ -144,6 +144,13 @@ impl Agent {
         tools.iter().map(|tool| tool.spec.name.clone()).collect()
     }
 
+    /// What the tool of this name says about itself, for showing a call. A guard reads the profile
+    /// in its event instead, since tools come and go.
+    pub fn tool_profile(&self, name: &str) -> Option<Arc<crate::ToolProfile>> {
+        let tool = self.0.all.toolbox.last_known(name)?;
+        Some(tool.spec.profile.clone())
+    }
+
     /// Its extensions, in load order.
     pub fn extensions(&self) -> &[ExtensionInfo] {
         &self.0.extensions

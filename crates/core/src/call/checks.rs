@@ -59,11 +59,14 @@ pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refu
     if !run.is_hooked::<ToolGate>() {
         return Ok(asks);
     }
+    let profile = call.profile();
     let mut event = ToolGate {
         id: call.call.id.clone(),
         name: call.call.name.clone(),
         args: call.args.clone(),
         read_only: call.read_only,
+        kind: profile.kind,
+        profile,
         effects: call.effects.clone(),
         batch: call.batch.clone(),
         recheck,

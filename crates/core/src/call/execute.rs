@@ -159,6 +159,7 @@ async fn release(run: &Run, call: &Pending, output: Output) -> (Output, Option<S
         name: call.call.name.clone(),
         args: call.args.clone(),
         read_only: call.read_only,
+        profile: call.profile(),
         content: output.content,
         is_error: output.is_error,
     };

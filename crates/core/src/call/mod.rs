@@ -204,6 +204,11 @@ impl Pending {
         }
     }
 
+    fn profile(&self) -> Arc<crate::ToolProfile> {
+        let profile = self.tool.as_ref().map(|tool| tool.spec.profile.clone());
+        profile.unwrap_or_default()
+    }
+
     /// `run`, as this call's hooks and its tool get it.
     fn within(&self, run: &Run) -> Run {
         let mut run = run.clone();

@@ -7,7 +7,7 @@ use crate::{Call, CallStatus, ToolResult, hook::HookFailed};
 #[derive(Debug, Clone, Serialize)]
 pub struct Refusal {
     status: CallStatus,
-    message: String,
+    pub(crate) message: String,
     pub(super) by: Option<String>,
 }
 

@@ -74,6 +74,16 @@ impl Message {
         Self::new(Role::Tool, vec![Part::Result(result)])
     }
 
+    /// The same message, from the same author or extension, with other content.
+    pub fn with_parts(&self, parts: Vec<Part>) -> Self {
+        Self::signed(
+            self.role(),
+            parts,
+            self.0.author.clone(),
+            self.0.extension.clone(),
+        )
+    }
+
     pub(crate) fn signed(
         role: Role,
         parts: Vec<Part>,

@@ -150,6 +150,9 @@ pub struct ToolOutput {
     /// The tool says that this call changed nothing.
     #[serde(default)]
     pub read_only: bool,
+    /// What the tool says about itself.
+    #[serde(skip)]
+    pub profile: std::sync::Arc<crate::ToolProfile>,
     /// The result: a text, or a list of parts if it has images.
     pub content: Content,
     /// Whether it is an error.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Ask, Decision, Effects, Reason,
+    Ask, Decision, Effects, Reason, ToolKind, ToolProfile,
     call::Refusal,
     hook::{Flow, HookFailed, Point, Reply},
 };
@@ -26,6 +26,12 @@ pub struct ToolGate {
     /// The tool says that this call changes nothing.
     #[serde(default)]
     pub read_only: bool,
+    /// What the tool says that it acts on.
+    #[serde(default)]
+    pub kind: ToolKind,
+    /// All that the tool says about itself.
+    #[serde(skip)]
+    pub profile: Arc<ToolProfile>,
     /// What the tool says that it will touch.
     #[serde(default)]
     pub effects: Effects,

@@ -32,7 +32,38 @@ impl Run {
         Ok(run.ask(event).await)
     }
 
-    /// The same by name, in JSON. It gives the final event and the outcome. A failed hook of a
+    /// Puts the running call of `tool` before the gates again, when it turns out to touch more than
+    /// they saw, as after a redirect. It gives what they ask; a denial or a failed gate is an error.
+    pub async fn recheck(
+        &self,
+        tool: &dyn crate::Tool,
+        args: Value,
+        effects: crate::Effects,
+    ) -> Result<Vec<crate::Ask>, crate::BoxError> {
+        let profile = tool.profile();
+        let mut event = crate::point::ToolGate {
+            id: self.call_id().unwrap_or_default().to_owned(),
+            name: tool.name().to_owned(),
+            read_only: tool.read_only(&args),
+            args,
+            kind: profile.kind,
+            profile: profile.into(),
+            effects,
+            batch: Default::default(),
+            recheck: true,
+            caller: None,
+        };
+        let outcome = self.dispatch(&mut event).await?;
+        if let Some(reason) = outcome.abort {
+            self.halt(Error::Stopped(reason));
+        }
+        match outcome.refusal {
+            Some(refusal) => Err(refusal.message.into()),
+            None => Ok(outcome.asks),
+        }
+    }
+
+    /// [`Run::dispatch`] by name, in JSON. It gives the final event and the outcome. A failed hook of a
     /// [`JsonPoint`](crate::hook::JsonPoint) is an error, unless the point skips those.
     pub async fn dispatch_json(&self, point: &str, event: &Value) -> Result<(Value, Value), Error> {
         let (run, _pause) = self.deeper(Trust::Contribute, "running a point's hooks")?;

@@ -64,7 +64,8 @@ pub struct RunEnd {
 }
 
 impl RunEnd {
-    pub(crate) fn new(id: &str, session: &str, outcome: Outcome, reason: Option<Reason>) -> Self {
+    /// An end with no answer, steps or usage.
+    pub fn new(id: &str, session: &str, outcome: Outcome, reason: Option<Reason>) -> Self {
         Self {
             id: id.to_owned(),
             session: session.to_owned(),
@@ -90,6 +91,9 @@ pub struct Reason {
     /// The extension that caused it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
+    /// That extension's own words, without the lead that `message` gives them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 /// The kinds of [`Reason`].
@@ -138,17 +142,22 @@ pub enum ReasonKind {
 }
 
 impl Reason {
-    pub(crate) fn new(kind: ReasonKind, message: impl Into<String>, by: Option<&str>) -> Self {
+    /// A reason, which the extension `by` caused, if any did.
+    pub fn new(kind: ReasonKind, message: impl Into<String>, by: Option<&str>) -> Self {
         Self {
             kind,
             message: message.into(),
             by: by.map(str::to_owned),
+            detail: None,
         }
     }
 
     pub(crate) fn from_hook(kind: ReasonKind, by: &str, verb: &str, why: &str) -> Self {
         let colon = if why.is_empty() { "" } else { ": " };
-        Self::new(kind, format!("{verb} by `{by}`{colon}{why}"), Some(by))
+        Self {
+            detail: (!why.is_empty()).then(|| why.to_owned()),
+            ..Self::new(kind, format!("{verb} by `{by}`{colon}{why}"), Some(by))
+        }
     }
 
     pub(crate) fn stopped_by(by: &str, why: &str) -> Self {

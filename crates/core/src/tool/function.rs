@@ -6,7 +6,7 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Output, Tool};
+use super::{Output, Tool, ToolProfile};
 use crate::{
     BoxError, ConfigError, Run,
     hook::{Inject, Injector, Need, OwnedHandler},
@@ -66,6 +66,7 @@ where
             })
         }),
         services: A::services(),
+        profile: ToolProfile::default(),
         read_only: false,
         requires_approval: false,
         overrides: false,
@@ -79,6 +80,7 @@ pub struct FnTool {
     parameters: Value,
     execute: Box<Execute>,
     services: Vec<Need>,
+    profile: ToolProfile,
     read_only: bool,
     requires_approval: bool,
     overrides: bool,
@@ -88,6 +90,12 @@ impl FnTool {
     /// Replaces the description.
     pub fn describe(mut self, description: impl Into<String>) -> Self {
         self.description = description.into();
+        self
+    }
+
+    /// Says what kind of tool it is, and how its calls are shown.
+    pub fn with_profile(mut self, profile: ToolProfile) -> Self {
+        self.profile = profile;
         self
     }
 
@@ -126,6 +134,10 @@ impl Tool for FnTool {
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         (self.execute)(args, run).await
+    }
+
+    fn profile(&self) -> ToolProfile {
+        self.profile.clone()
     }
 
     fn requires_approval(&self, _: &Value) -> bool {

@@ -2,6 +2,7 @@
 
 mod function;
 mod output;
+mod profile;
 mod selection;
 mod toolbox;
 
@@ -10,6 +11,7 @@ use std::{fmt, path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 pub use function::{FnTool, schema_of, tool};
 pub use output::Output;
+pub use profile::{Audience, Returns, ToolKind, ToolProfile};
 use schemars::JsonSchema;
 pub use selection::Offer;
 pub(crate) use selection::Selection;
@@ -34,6 +36,11 @@ pub trait Tool: Send + Sync + 'static {
     /// Does the work. An error goes back to the model; a [`Suspend`] makes the run wait. When the
     /// run is cancelled, the future is dropped.
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError>;
+
+    /// Its kind, and how its calls are shown. Asked once.
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::default()
+    }
 
     /// Whether this call needs approval even if no gate asks.
     fn requires_approval(&self, _args: &Value) -> bool {

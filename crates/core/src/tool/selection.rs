@@ -54,11 +54,12 @@ impl Offer {
     }
 
     fn present(&self, real: &Arc<Offered>) -> Arc<Offered> {
-        let spec = ToolSpec::new(
+        let mut spec = ToolSpec::new(
             self.name.as_ref().unwrap_or(&real.spec.name),
             self.description.as_ref().unwrap_or(&real.spec.description),
             (self.parameters.as_ref().unwrap_or(&real.spec.parameters)).clone(),
         );
+        spec.profile = real.spec.profile.clone();
         match spec == *real.spec {
             true => real.clone(),
             false => Offered::standing_for(real, spec),

@@ -29,7 +29,8 @@ pub(crate) struct Offered {
 
 impl Offered {
     fn new(tool: Arc<dyn Tool>, host: Host) -> Result<Arc<Self>, String> {
-        let spec = ToolSpec::new(tool.name(), tool.description(), tool.parameters());
+        let mut spec = ToolSpec::new(tool.name(), tool.description(), tool.parameters());
+        spec.profile = Arc::new(tool.profile());
         let name = &spec.name;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
         if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
@@ -127,6 +128,16 @@ impl Toolbox {
             host: host.clone(),
             known: Mutex::default(),
         });
+    }
+
+    /// The tool of this name, among the fixed ones and those that each source last gave.
+    pub fn last_known(&self, name: &str) -> Option<Arc<Offered>> {
+        let is_it = |tool: &&Arc<Offered>| tool.spec.name == name;
+        let mut sources = self.sources.iter();
+        let fixed = self.fixed.iter().find(is_it).cloned();
+        fixed.or_else(|| {
+            sources.find_map(|source| source.known.lock().values().find(is_it).cloned())
+        })
     }
 
     /// See [`ToolSource::wait_for`].

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use tenon_core::{CallStatus, Outcome, hook::FailureKind, journal::UsageRecord, model::Request};
-use tenon_standard::budget::cost;
+use tenon_kit::usage::cost;
 use tenon_text::one_line;
 
 use super::{ExtensionTotal, Happening, Node, Spent, Timeline};

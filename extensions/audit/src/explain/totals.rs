@@ -7,7 +7,7 @@ use tenon_core::{
     journal::{Entry, Record},
     model::{Usage, estimate_tokens},
 };
-use tenon_standard::budget::cost;
+use tenon_kit::usage::cost;
 
 use crate::{Act, Verdict};
 

@@ -10,7 +10,7 @@ use std::{
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, Host, Role, Run, event::Observed, point::ContextReply};
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 use crate::{
     handler::Event,

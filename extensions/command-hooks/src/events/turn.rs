@@ -7,7 +7,7 @@ use tenon_core::{
     BoxError, Message, Part, Role, Run,
     point::{Input, InputReply, StepEnd, StepEndReply},
 };
-use tenon_standard::compact::{Compact, CompactReply, Trigger};
+use tenon_kit::point::{Compact, CompactReply, Trigger};
 
 use super::session;
 use crate::{

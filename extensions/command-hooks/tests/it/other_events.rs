@@ -6,7 +6,7 @@ use tenon_core::{
     point::StepEnd,
     testing::{ScriptedModel, Turn},
 };
-use tenon_standard::compact::Compact;
+use tenon_kit::point::Compact;
 
 use crate::support::*;
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use tenon_standard::{Fence, FenceReply};
+use tenon_kit::point::{Fence, FenceReply};
 
 use super::Judge;
 use super::files::{Target, Touch};

@@ -7,7 +7,7 @@ use super::Judge;
 use super::files::{Target, Touch};
 use crate::rule::{Level, Rule};
 use crate::shell::{self, Access, Action, Command, Match, Step, Word};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 /// Not files. `/dev/fd/63` is what a process substitution turns into.
 const STREAMS: &str = "/dev/null /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 /dev/fd/63";

@@ -9,7 +9,7 @@ use super::files::{Target, Touch};
 use super::{Call, Judge};
 use crate::rule::{FILE_TOOLS, Level, Pattern, Rule};
 use crate::shell::without_dots;
-use crate::wildcard;
+use tenon_kit::wildcard;
 
 impl Judge<'_> {
     /// Says whether this tool's allow rules cover all that the call touches.

@@ -2,7 +2,7 @@
 
 use super::options::Spec;
 use super::{Command, git};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 const PROGRAMS: &[(&str, &str)] = &[
     ("sudo doas su pkexec run0 runuser", "runs as another user"),

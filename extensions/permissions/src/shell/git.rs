@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Word;
 use super::options::{Options, Spec};
 use super::programs::{Access, Usage};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 /// The options that come before the subcommand.
 const GLOBAL: Spec = Spec(

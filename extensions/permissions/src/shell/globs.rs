@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Word;
-use crate::wildcard;
+use tenon_kit::wildcard;
 
 const MAX_MATCHES: usize = 2_000;
 

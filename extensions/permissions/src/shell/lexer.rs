@@ -8,7 +8,7 @@ use brush_parser::{ParserOptions, SourcePosition, SourceSpan, Token, ast};
 
 use super::scanner::{MAX_DEPTH, Parsed, Scanner, TOO_DEEP};
 use super::word::{Atom, Word, is_name, is_name_character};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 const MAX_TOKENS: usize = 10_000;
 /// The grammar recurses once for each of these.

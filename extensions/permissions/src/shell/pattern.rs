@@ -4,7 +4,7 @@ use brush_parser::Token;
 
 use super::scanner::Scanner;
 use super::{Command, Word, git, programs};
-use crate::wildcard::{self, listed};
+use tenon_kit::wildcard::{self, listed};
 
 /// Spellings of one option, by program.
 const SYNONYMS: &[(&str, &str)] = &[

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::options::{Options, Spec, Value};
 use super::{Word, git};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Access {

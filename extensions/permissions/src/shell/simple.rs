@@ -10,7 +10,7 @@ use super::walk::{Failed, Walker};
 use super::word::{HOLE, is_name};
 use super::wrappers::{self, Wrapped};
 use super::{Action, Command, Folders, Word};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 /// Past this many changes of folder in one line, the folder counts as unknown.
 const MAX_MOVES: usize = 32;

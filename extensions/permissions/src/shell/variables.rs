@@ -1,6 +1,6 @@
 //! Which variables can be set without changing what a command runs or reads.
 
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 const HARMLESS: &str = "CI DEBUG VERBOSE LANG LANGUAGE LC_* TZ TERM COLUMNS LINES NO_COLOR \
     FORCE_COLOR CLICOLOR CLICOLOR_FORCE CARGO_TERM_COLOR CARGO_INCREMENTAL RUST_LOG RUST_BACKTRACE \

@@ -7,7 +7,7 @@ use brush_parser::{Token, ast};
 use super::scanner::{MAX_DEPTH, Nested, Parsed, Scanner, TOO_DEEP, is_plain_arithmetic};
 use super::word::{Atom, HOLE};
 use super::{Action, Folders, Start, Step, Word, braces, lexer};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 /// Linux passes no longer argument to `bash -c`.
 const MAX_LENGTH: usize = 128 << 10;

@@ -3,7 +3,7 @@
 use super::options::{Options, Spec};
 use super::word::HOLE;
 use super::{Command, Word};
-use crate::wildcard::listed;
+use tenon_kit::wildcard::listed;
 
 /// What a command starts.
 #[derive(Default)]

@@ -11,8 +11,8 @@ use tenon_core::{
     Agent, AgentBuilder, ApprovalRequest, BoxError, CallStatus, Effects, Output, Run, RunOptions,
     Session, Tool, async_trait,
 };
+use tenon_kit::{point::MayRead, resolve_path};
 use tenon_permissions::Permissions;
-use tenon_standard::{MayRead, resolve_path};
 
 /// Declares what the real tool of its name would, and does nothing.
 struct StandIn(&'static str);

@@ -7,7 +7,7 @@ use tenon_core::{
     Agent, RunOptions, Scope,
     testing::{ScriptedModel, Turn},
 };
-use tenon_standard::MayRead;
+use tenon_kit::point::MayRead;
 
 use crate::support::{PATIENCE, Rig, assert_has, call, does, until};
 
@@ -191,7 +191,10 @@ async fn an_events_token_reaches_its_sessions_state_even_at_shutdown() {
     let steps = json!([["call", "state_keys", {}], ["call", "state_set", { "key": "seen", "value": true }]]);
     let rig = Rig::new(json!({ "events": ["run_end"], "channels": ["c"] })).on("run_end", steps);
     let agent = rig.agent().await;
-    let (host, _) = agent.contributions::<tenon_serving::Web>().next().unwrap();
+    let (host, _) = agent
+        .contributions::<tenon_kit::serving::Web>()
+        .next()
+        .unwrap();
     agent.session("s1").run("Go.").await.unwrap();
     agent.shutdown().await;
     let seen = host.state(Scope::Session, "s1").get("seen").await;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tenon_core::User;
-use tenon_serving::{HttpRequest, Web};
+use tenon_kit::serving::{HttpRequest, Web};
 
 use crate::support::{Rig, assert_has};
 

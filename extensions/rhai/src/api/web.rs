@@ -1,7 +1,7 @@
 //! What a script gives to a server: routes, pages and channels.
 
 use rhai::{Dynamic, FnPtr, Map, Module, NativeCallContext as Context};
-use tenon_serving::{Channel, Page, Route};
+use tenon_kit::serving::{Channel, Page, Route};
 
 use super::{
     Kind,

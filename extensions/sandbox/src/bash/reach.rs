@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use tenon_confine::{Policy, Support};
 use tenon_core::{BoxError, Run};
-use tenon_standard::{Fence, FenceReply};
+use tenon_kit::point::{Fence, FenceReply};
 
 use super::placeholders::Placeholders;
 use crate::Shared;

@@ -1,4 +1,4 @@
-use tenon_standard::{MayRead, MayReadReply};
+use tenon_kit::point::{MayRead, MayReadReply};
 
 use crate::support::*;
 

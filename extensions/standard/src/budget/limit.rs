@@ -8,7 +8,7 @@ use serde::{
 };
 use tenon_core::{journal::UsageRecord, model::Usage};
 
-use super::total::{Cost, counts, money, sum, was_refused};
+use tenon_kit::usage::{Cost, counts, money, sum, was_refused};
 
 /// Far below any price, and far above the noise in a sum of decimals.
 const NOISE: f64 = 1e-10;

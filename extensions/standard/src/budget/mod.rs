@@ -3,7 +3,6 @@
 mod account;
 mod limit;
 mod report;
-mod total;
 
 use std::{collections::HashSet, time::Duration};
 
@@ -20,7 +19,7 @@ use account::{Account, Per};
 pub use limit::Limit;
 use limit::Spent;
 pub use report::{Query, Report};
-pub use total::{Total, cost};
+pub use tenon_kit::usage::{Total, cost};
 
 /// Last of all, so that it judges the model that will serve the request.
 const PRIORITY: i32 = i32::MAX;

@@ -3,7 +3,6 @@
 mod clip;
 mod pins;
 mod plan;
-mod point;
 mod size;
 mod summary;
 mod triggers;
@@ -20,10 +19,10 @@ use tenon_core::{
     point::{Context, ModelFailed, Request},
 };
 
-pub use point::{Compact, CompactOutcome, CompactReply, Trigger};
 pub use size::{ContextUsed, context_used};
+use tenon_kit::point::{Compact, Trigger};
 
-use crate::Redactor;
+use tenon_kit::secrets::Redactor;
 
 const NAME: &str = "compaction";
 const SUMMARY_START: &str = "[Earlier messages were replaced with this summary.]";

@@ -13,7 +13,7 @@ use super::{
     size::{Size, stated_window},
     summary::Brief,
 };
-use crate::Redactor;
+use tenon_kit::secrets::Redactor;
 
 /// Fewer steps than this after a summary, long results are cut instead of asking for another.
 const STEPS_BETWEEN: u32 = 4;
@@ -70,11 +70,11 @@ impl Job<'_> {
             run,
         };
         let (mut plan, shortened) = self.choose(&material).ok_or(Unchanged::Nothing)?;
-        let mut event = Compact {
-            trigger: self.trigger,
-            messages: history[..plan.cut].to_vec().into(),
-            instructions: self.wishes.to_owned(),
-        };
+        let mut event = Compact::new(
+            self.trigger,
+            history[..plan.cut].to_vec().into(),
+            self.wishes.to_owned(),
+        );
         let outcome = run.dispatch(&mut event).await?;
         if let Some(why) = outcome.veto {
             return Err(Unchanged::Vetoed(why));

@@ -1,11 +1,6 @@
 //! Keeping secrets from the model, the screen and the journal.
 
-mod pattern;
-mod placeholder;
 mod prompt;
-mod redactor;
-mod scanner;
-mod shapes;
 mod write_back;
 
 use std::{borrow::Cow, fmt};
@@ -20,10 +15,7 @@ use tenon_core::{
     },
 };
 
-use pattern::Pattern;
-use placeholder::Tag;
-pub use redactor::Redactor;
-use scanner::Scanner;
+use tenon_kit::secrets::{Redactor, Scanner, placeholder::Tag};
 
 /// After every hook that may add text, and before truncation, which may cut a secret in two.
 const PRIORITY: i32 = 900;
@@ -82,21 +74,8 @@ impl Redact {
 
     fn into_redactor(self, config: Config) -> Result<Redactor, ConfigError> {
         // The table's come first, so that an error's index is the one in the file.
-        let sources = config.patterns.iter().chain(&self.patterns).enumerate();
-        let patterns = sources.map(|(at, source)| {
-            let key = ["patterns".to_owned(), at.to_string()];
-            Pattern::new(source).map_err(|why| ConfigError::new(key, why))
-        });
-        let patterns = patterns.collect::<Result<_, _>>()?;
-        let kinds = || shapes::ALL.iter().map(|shape| shape.kind);
-        for (at, kind) in config.except.iter().enumerate() {
-            if !kinds().any(|known| known == kind) {
-                let hint = tenon_text::did_you_mean(kind, kinds());
-                let why = format!("there is no kind of token `{kind}`{hint}");
-                return Err(ConfigError::new(["except", &at.to_string()], why));
-            }
-        }
-        Ok(Redactor::new(self.values, patterns, &config.except))
+        let patterns = [config.patterns, self.patterns].concat();
+        Redactor::new(self.values, &patterns, &config.except)
     }
 }
 

@@ -14,7 +14,7 @@ use tenon_core::{
     point::{ToolGate, ToolOutput, Verdict},
 };
 
-use super::{
+use tenon_kit::secrets::{
     Redactor,
     placeholder::{self, Tag},
 };

@@ -12,9 +12,10 @@ use tenon_core::{
     point::{ToolGate, Verdict},
     testing::{ScriptedModel, Turn},
 };
+use tenon_kit::point::{Compact, CompactReply, Trigger};
 use tenon_standard::{
     Compaction, Fallback, Retry,
-    compact::{Compact, CompactReply, Compacted, Trigger, context_used},
+    compact::{Compacted, context_used},
 };
 
 use crate::support::{call, config_error, events_of, giving, reason, scripted, watch};

@@ -1,5 +1,5 @@
 use tenon_core::{AgentBuilder, BoxError, RunOptions};
-use tenon_standard::{MayRead, MayReadReply};
+use tenon_kit::point::{MayRead, MayReadReply};
 
 use crate::support::scripted;
 

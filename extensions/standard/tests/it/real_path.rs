@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 
 /// A folder with `work/` and `outside/deep/`, by its real path.
 fn tree() -> (tempfile::TempDir, PathBuf) {

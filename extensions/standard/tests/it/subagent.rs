@@ -17,8 +17,9 @@ use tenon_core::{
     testing::{ScriptedModel, Turn},
     tool,
 };
+use tenon_kit::point::{MayRead, MayReadReply};
 use tenon_standard::{
-    MayRead, MayReadReply, Redact, SubAgent, SubAgents, Truncate,
+    Redact, SubAgent, SubAgents, Truncate,
     budget::{Budget, Limit, Query, Report},
 };
 

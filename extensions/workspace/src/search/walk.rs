@@ -8,7 +8,7 @@ use std::{
 
 use ignore::WalkBuilder;
 use tenon_core::Run;
-use tenon_standard::resolve_path;
+use tenon_kit::resolve_path;
 use tokio_util::sync::CancellationToken;
 
 use super::listing::Listing;

@@ -45,7 +45,7 @@ async fn gates_see_where_a_path_really_leads() {
     let reads = |name| Effects::default().read(at(name));
     let writes = |name| Effects::default().write(at(name));
     let home = std::env::home_dir().unwrap();
-    let home = Effects::default().read(tenon_standard::resolve_path(&home, "notes".as_ref()));
+    let home = Effects::default().read(tenon_kit::resolve_path(&home, "notes".as_ref()));
     for (tool, args, expected) in [
         ("read_file", json!({"path": "../other/f"}), reads("other/f")),
         ("read_file", json!({"path": "out/../x"}), reads("x")),

@@ -1,5 +1,5 @@
 use serde_json::json;
-use tenon_standard::{MayRead, MayReadReply};
+use tenon_kit::point::{MayRead, MayReadReply};
 
 use crate::support::*;
 

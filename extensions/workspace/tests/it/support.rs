@@ -10,7 +10,7 @@ use tenon_core::{
     Agent, AgentBuilder, RunOptions, Session, ToolResult,
     testing::{ScriptedModel, Turn},
 };
-use tenon_standard::{MayRead, MayReadReply};
+use tenon_kit::point::{MayRead, MayReadReply};
 use tenon_workspace::Workspace;
 
 /// A working folder, `project`, with room beside it for what is outside.

@@ -1,6 +1,6 @@
 //! The program on PostgreSQL. Each process is a node.
 
-#[path = "../../../../store/tests/it/postgres/cluster.rs"]
+#[path = "../../../../../support/store/tests/it/postgres/cluster.rs"]
 pub mod cluster;
 mod copy;
 mod nodes;

@@ -1,13 +1,10 @@
 use serde_json::json;
 use tenon_agent::{
     Installer, Part, Run, RunInfo, User,
+    kit::point::{Compact, CompactReply, Fence, FenceReply, MayRead, MayReadReply},
     model::{ModelErrorKind, ModelOptions},
     point::*,
-    standard::{
-        Fence, FenceReply, MayRead, MayReadReply, PhaseEnd, PhaseEndReply, PhaseStart,
-        PhaseStartReply,
-        compact::{Compact, CompactReply},
-    },
+    standard::{PhaseEnd, PhaseEndReply, PhaseStart, PhaseStartReply},
 };
 
 pub fn install(ext: &mut Installer) {

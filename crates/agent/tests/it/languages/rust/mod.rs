@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use tenon_agent::{
     BoxError, Extension, Hook, Installer, Run,
     hook::{Point, Replied, Reply},
+    kit::point::{Compact, Fence, MayRead},
     point::*,
-    standard::{Fence, MayRead, PhaseEnd, PhaseStart, compact::Compact},
+    standard::{PhaseEnd, PhaseStart},
     tool,
 };
 use toolkit::{Greeting, Nothing};

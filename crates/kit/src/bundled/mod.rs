@@ -1,0 +1,1 @@
+//! How an extension describes itself to the program that bundles it.

@@ -1,0 +1,1 @@
+//! What scripts and processes can ask of their host, in JSON.

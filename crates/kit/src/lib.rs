@@ -1,0 +1,17 @@
+//! What extensions share, so that none has to depend on another.
+
+pub mod bundled;
+pub mod diff;
+pub mod files;
+pub mod host_api;
+mod path;
+pub mod point;
+pub mod secrets;
+pub mod serving;
+pub mod shell;
+pub mod usage;
+mod variables;
+pub mod wildcard;
+
+pub use path::resolve_path;
+pub use variables::Variables;

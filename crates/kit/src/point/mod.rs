@@ -1,0 +1,9 @@
+//! Points that one extension runs and another hooks.
+
+mod compact;
+mod fence;
+mod may_read;
+
+pub use compact::{Compact, CompactOutcome, CompactReply, Trigger};
+pub use fence::{Fence, FenceOutcome, FenceReply};
+pub use may_read::{MayRead, MayReadReply};

@@ -1,0 +1,129 @@
+//! All that counts as a secret, indexed by its first byte.
+
+use std::{borrow::Cow, sync::OnceLock};
+
+use tenon_core::{ConfigError, Part, Run};
+
+use super::{
+    pattern::Pattern,
+    placeholder::Tag,
+    scanner::Scanner,
+    shapes::{self, Shape},
+};
+
+/// The service behind the extension `redact`, for extensions that store or attach text of their
+/// own. Get it with `host.service::<Redactor>()`.
+pub struct Redactor {
+    rules: Vec<Rule>,
+    /// For each byte, the rules whose match can begin with it.
+    by_first_byte: Vec<Vec<usize>>,
+}
+
+pub(super) enum Rule {
+    Value(String),
+    /// Compiled when one of its prefixes is first seen, which in most runs is never.
+    Shape(&'static Shape, OnceLock<Option<Pattern>>),
+    Custom(Pattern),
+}
+
+impl Rule {
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Value(_) => "key",
+            Self::Shape(shape, _) => shape.kind,
+            Self::Custom(_) => "secret",
+        }
+    }
+
+    pub(super) fn pattern(&self) -> Option<&Pattern> {
+        match self {
+            Self::Value(_) => None,
+            Self::Shape(shape, compiled) => {
+                (compiled.get_or_init(|| Pattern::new(shape.pattern).ok())).as_ref()
+            }
+            Self::Custom(pattern) => Some(pattern),
+        }
+    }
+
+    fn first_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Value(value) => value.bytes().take(1).collect(),
+            Self::Shape(shape, _) => (shape.prefixes.iter())
+                .filter_map(|prefix| prefix.bytes().next())
+                .collect(),
+            Self::Custom(pattern) => pattern.first_bytes(),
+        }
+    }
+}
+
+impl Redactor {
+    /// Finds the exact `values`, the regular expressions `patterns`, and well-known tokens but for
+    /// the kinds in `except`. An error's key is `patterns` or `except`, and an index.
+    pub fn new(
+        values: Vec<String>,
+        patterns: &[String],
+        except: &[String],
+    ) -> Result<Self, ConfigError> {
+        let patterns = patterns.iter().enumerate().map(|(at, source)| {
+            Pattern::new(source).map_err(|why| ConfigError::new(["patterns", &at.to_string()], why))
+        });
+        let patterns: Vec<_> = patterns.collect::<Result<_, _>>()?;
+        let kinds = || shapes::ALL.iter().map(|shape| shape.kind);
+        for (at, kind) in except.iter().enumerate() {
+            if !kinds().any(|known| known == kind) {
+                let hint = tenon_text::did_you_mean(kind, kinds());
+                let why = format!("there is no kind of token `{kind}`{hint}");
+                return Err(ConfigError::new(["except", &at.to_string()], why));
+            }
+        }
+        let is_wanted = |shape: &&Shape| !except.iter().any(|kind| kind == shape.kind);
+        let shapes = shapes::ALL.iter().filter(is_wanted);
+        let rules: Vec<_> = (values.into_iter().map(Rule::Value))
+            .chain(shapes.map(|shape| Rule::Shape(shape, OnceLock::new())))
+            .chain(patterns.into_iter().map(Rule::Custom))
+            .collect();
+        let mut by_first_byte = vec![Vec::new(); 256];
+        for (index, rule) in rules.iter().enumerate() {
+            for byte in rule.first_bytes() {
+                let listed = &mut by_first_byte[usize::from(byte)];
+                if listed.last() != Some(&index) {
+                    listed.push(index);
+                }
+            }
+        }
+        Ok(Self {
+            rules,
+            by_first_byte,
+        })
+    }
+
+    /// `text` with a placeholder of `run`'s session for each secret; borrowed if it has none.
+    pub fn mask<'a>(&self, text: &'a str, run: &Run) -> Cow<'a, str> {
+        let masked = Scanner::for_whole(Tag::of(run.session())).push(self, text, true);
+        match masked == text {
+            true => Cow::Borrowed(text),
+            false => Cow::Owned(masked),
+        }
+    }
+
+    /// `None` if the parts have no secret.
+    pub fn mask_parts(&self, parts: &[Part], run: &Run) -> Option<Vec<Part>> {
+        let mut masked = None;
+        for (at, part) in parts.iter().enumerate() {
+            if let Part::Text { text } = part
+                && let Cow::Owned(text) = self.mask(text, run)
+            {
+                masked.get_or_insert_with(|| parts.to_vec())[at] = Part::text(text);
+            }
+        }
+        masked
+    }
+
+    pub(super) fn rule(&self, index: usize) -> &Rule {
+        &self.rules[index]
+    }
+
+    pub(super) fn starting_with(&self, byte: u8) -> &[usize] {
+        &self.by_first_byte[usize::from(byte)]
+    }
+}

@@ -1,0 +1,1 @@
+//! Drives sessions for every front end.

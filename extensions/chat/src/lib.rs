@@ -1,0 +1,107 @@
+//! An agent in group and private chats.
+//!
+//! [`Chat`] is all that does not depend on the platform: whom to answer, sessions, commands,
+//! quotas, approvals, and replies that wait for a connection. A platform is a [`Channel`], which
+//! sends, and some code that hands what it hears to [`receive`].
+//!
+//! ```
+//! use tenon_chat::{Channel, Conversation, Incoming, Outgoing, Person, SendError};
+//! use tenon_core::{BoxError, Extension, Installer, async_trait};
+//! use tenon_kit::serving::Server;
+//!
+//! struct Pager;
+//!
+//! #[async_trait]
+//! impl Channel for Pager {
+//!     fn name(&self) -> &str {
+//!         "pager"
+//!     }
+//!
+//!     fn max_chars(&self) -> usize {
+//!         160
+//!     }
+//!
+//!     async fn send(&self, to: &Conversation, it: Outgoing, _: &Server) -> Result<(), SendError> {
+//!         println!("to {}: {it:?}", to.id);
+//!         Ok(())
+//!     }
+//! }
+//!
+//! impl Extension for Pager {
+//!     fn name(&self) -> &str {
+//!         "pager"
+//!     }
+//!
+//!     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
+//!         tenon_chat::add_channel(ext, self)
+//!     }
+//! }
+//!
+//! fn on_page(server: &Server, number: &str, id: &str, text: &str) {
+//!     let conversation = Conversation::private("pager", "desk", number);
+//!     tenon_chat::receive(server, conversation, Incoming::new(id, Person::new(number), text));
+//! }
+//!
+//! let agent = tenon_core::Agent::builder("helper").with(tenon_chat::Chat::default()).with(Pager);
+//! ```
+
+mod answer;
+mod approvals;
+pub mod bundled;
+mod channel;
+mod commands;
+mod conversation;
+mod desk;
+mod event;
+mod extension;
+mod intake;
+mod lanes;
+mod mend;
+mod outbox;
+mod points;
+mod prompt;
+mod quota;
+mod recent;
+mod sessions;
+mod settings;
+mod split;
+mod words;
+
+use std::time::{Duration, SystemTime};
+
+pub use channel::{Channel, Outgoing, SendError, add_channel};
+pub use conversation::Conversation;
+pub use event::{Event, Incoming, Person, Quoted};
+pub use extension::Chat;
+pub use lanes::receive;
+pub use outbox::connected;
+pub use points::{Poke, PokeReply, ShouldRespond, ShouldRespondReply};
+
+/// The role of everyone who writes in a chat.
+pub const USER_ROLE: &str = "chat";
+/// The role of those in `[ext.chat] admins`. It is not the server's `admin`, which has a shell.
+pub const ADMIN_ROLE: &str = "chat-admin";
+
+/// Tells the server's admins, on its channel `bot`, that something of this `kind` happened.
+pub fn tell(
+    server: &tenon_kit::serving::Server,
+    channel: &str,
+    kind: &str,
+    more: serde_json::Value,
+) {
+    let mut news = serde_json::json!({ "at": now(), "channel": channel, "type": kind });
+    if let (Some(news), serde_json::Value::Object(more)) = (news.as_object_mut(), more) {
+        news.extend(more);
+    }
+    server.tell_bot(news);
+}
+
+/// Milliseconds since the Unix epoch.
+fn now() -> u64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    elapsed.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+fn since(time: u64) -> Duration {
+    Duration::from_millis(now().saturating_sub(time))
+}

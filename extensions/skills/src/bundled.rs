@@ -1,0 +1,1 @@
+//! How the `tenon` program sets this up.
