@@ -72,7 +72,8 @@ async fn native(call: &ToolGate) -> Result<Option<Verdict>, BoxError> {
 }
 
 fn guards(c: &mut Criterion) {
-    let (runtime, folder) = (Runtime::new().unwrap(), tempfile::tempdir().unwrap());
+    let runtime = Runtime::new().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let many = (0..100).fold(bare(), |builder, _| builder.on(native));
     measure(c, &runtime, "a native guard", many, 100);
 

@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let built = match env::var("TENON_CONSOLE").unwrap_or_default().as_str() {
         "skip" => false,
         "require" => build(&out.join(SOURCES), &bundle).map(|()| true)?,
-        "" => (build(&out.join(SOURCES), &bundle))
+        "" => build(&out.join(SOURCES), &bundle)
             .inspect_err(|why| println!("cargo::warning=the web console is left out: {why}"))
             .is_ok(),
         other => return Err(format!("TENON_CONSOLE is `{other}`: use `skip` or `require`").into()),
@@ -44,11 +44,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn build(copy: &Path, bundle: &Path) -> Result<(), Box<dyn Error>> {
     let sources = sources(Path::new(SOURCES))?;
     // Watching the folder itself would also watch a developer's node_modules.
-    match Path::new(SOURCES).join(MODULES).exists() {
-        true => {
-            (sources.iter()).for_each(|path| println!("cargo::rerun-if-changed={}", path.display()))
-        }
-        false => println!("cargo::rerun-if-changed={SOURCES}"),
+    if Path::new(SOURCES).join(MODULES).exists() {
+        sources
+            .iter()
+            .for_each(|path| println!("cargo::rerun-if-changed={}", path.display()))
+    } else {
+        println!("cargo::rerun-if-changed={SOURCES}")
     }
     let lock =
         fs::read(Path::new(SOURCES).join(LOCK)).map_err(|error| format!("{LOCK}: {error}"))?;
@@ -70,9 +71,10 @@ fn build(copy: &Path, bundle: &Path) -> Result<(), Box<dyn Error>> {
         fs::write(installed, lock)?;
     }
     npm(&["run", "build"], copy, bundle)?;
-    match bundle.join("index.html").is_file() {
-        true => Ok(()),
-        false => Err("`npm run build` wrote no index.html".into()),
+    if bundle.join("index.html").is_file() {
+        Ok(())
+    } else {
+        Err("`npm run build` wrote no index.html".into())
     }
 }
 
@@ -122,13 +124,12 @@ fn remove(path: &Path) -> io::Result<()> {
 fn list(folder: &Path, prefix: &str, rows: &mut Vec<String>) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        let (path, name) = (
-            entry.path(),
-            format!("{prefix}{}", entry.file_name().display()),
-        );
-        match path.is_dir() {
-            true => list(&path, &format!("{name}/"), rows)?,
-            false => rows.push(format!("({name:?}, include_bytes!({path:?})),\n")),
+        let path = entry.path();
+        let name = format!("{prefix}{}", entry.file_name().display());
+        if path.is_dir() {
+            list(&path, &format!("{name}/"), rows)?
+        } else {
+            rows.push(format!("({name:?}, include_bytes!({path:?})),\n"))
         }
     }
     Ok(())

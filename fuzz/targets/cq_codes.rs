@@ -35,7 +35,8 @@ fn both_forms(line: &str) -> (String, Value) {
             json!({ "type": "text", "data": { "text": line } }),
         );
     };
-    let (mut code, mut data) = (format!("[CQ:{kind}"), Map::new());
+    let mut code = format!("[CQ:{kind}");
+    let mut data = Map::new();
     let fields = fields.split('\t').filter_map(|field| field.split_once('='));
     for (key, value) in fields.filter(|(key, _)| is_name(key)) {
         code += &format!(",{key}={}", escape(value).replace(',', "&#44;"));
@@ -45,5 +46,7 @@ fn both_forms(line: &str) -> (String, Value) {
 }
 
 fn escape(text: &str) -> String {
-    (text.replace('&', "&amp;").replace('[', "&#91;")).replace(']', "&#93;")
+    text.replace('&', "&amp;")
+        .replace('[', "&#91;")
+        .replace(']', "&#93;")
 }

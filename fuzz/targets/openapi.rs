@@ -18,7 +18,8 @@ fn check(document: &str) {
         Ok(tools) => tools,
         Err(error) => return assert_readable(&error.to_string()),
     };
-    let (mut names, mut compiled) = (HashSet::new(), COMPILED.lock().unwrap());
+    let mut names = HashSet::new();
+    let mut compiled = COMPILED.lock().unwrap();
     for tool in &tools {
         let name = tool.name();
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);

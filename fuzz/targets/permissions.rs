@@ -30,9 +30,12 @@ fn check(input: &str) {
     for why in wider.iter().filter_map(|rules| rules.as_ref().err()) {
         assert_readable(why);
     }
-    let check = || match wider.iter().any(Result::is_ok) {
-        true => check_order(&wider, rest),
-        false => check_line(input),
+    let check = || {
+        if wider.iter().any(Result::is_ok) {
+            check_order(&wider, rest)
+        } else {
+            check_line(input)
+        }
     };
     std::thread::scope(|scope| drop(thread().spawn_scoped(scope, check).unwrap()));
 }

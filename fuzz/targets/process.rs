@@ -16,7 +16,8 @@ libfuzzer_sys::fuzz_target!(|output: &[u8]| {
 });
 
 async fn check_lines(output: &[u8], limit: usize) {
-    let expected: Vec<_> = (output.split_inclusive(|&byte| byte == b'\n'))
+    let expected: Vec<_> = output
+        .split_inclusive(|&byte| byte == b'\n')
         .map(|line| line.strip_suffix(b"\n").unwrap_or(line))
         .map(|line| (line[..line.len().min(limit)].to_vec(), line.len() <= limit))
         .collect();

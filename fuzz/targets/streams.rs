@@ -72,7 +72,8 @@ fn sides<'a>(pieces: impl Iterator<Item = &'a str>) -> (String, String) {
     let event =
         |piece| format!("data: {{\"choices\":[{{\"delta\":{{\"content\":{piece}}}}}]}}\n\n");
     let body = pieces.map(|piece| event(json!(piece))).collect::<String>() + "data: [DONE]";
-    let (mut reasoning, mut text) = (String::new(), String::new());
+    let mut reasoning = String::new();
+    let mut text = String::new();
     for delta in read(&MODELS[0], &[body.as_bytes()]) {
         match delta {
             Ok(Delta::Thinking(more)) => reasoning += &more,

@@ -34,7 +34,10 @@ impl Interrupt {
 
     /// Drops `work` if a signal comes first.
     pub async fn unless<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
-        (self.0.run_until_cancelled(work).await).ok_or_else(Failure::interrupted)
+        self.0
+            .run_until_cancelled(work)
+            .await
+            .ok_or_else(Failure::interrupted)
     }
 }
 
@@ -60,7 +63,9 @@ impl Signals {
         // Under `nohup`, which leaves no terminal, a hang-up must stay ignored.
         kinds.extend(crate::terminal::is_attended().then(SignalKind::hangup));
         let signals: Result<_, _> = kinds.into_iter().map(signal).collect();
-        (signals.map(Self)).map_err(|e| Failure::failed(format!("cannot listen for signals: {e}")))
+        signals
+            .map(Self)
+            .map_err(|e| Failure::failed(format!("cannot listen for signals: {e}")))
     }
 
     pub async fn next(&mut self) {

@@ -37,7 +37,10 @@ pub fn setup(common: &Common) -> Result<Setup, Failure> {
     Ok(plain_setup(common)?.also(|agent| {
         agent.observe(&["hook_failed"], |observed| {
             // A run's own failures are shown in their place among its events.
-            let is_unshown = (observed.run.as_ref()).is_none_or(|run| run.session.is_empty());
+            let is_unshown = observed
+                .run
+                .as_ref()
+                .is_none_or(|run| run.session.is_empty());
             if let (Event::HookFailed(failure), true) = (&*observed.event, is_unshown) {
                 terminal::warn(failure);
             }
@@ -48,9 +51,12 @@ pub fn setup(common: &Common) -> Result<Setup, Failure> {
 
 /// As [`approving`], and puts MCP servers' questions to the person at the terminal.
 pub fn answering(setup: Setup, approve: Approve) -> Setup {
-    approving(setup, approve).also(|agent| match terminal::is_attended() {
-        true => agent.provide(terminal::elicit::plain()),
-        false => agent,
+    approving(setup, approve).also(|agent| {
+        if terminal::is_attended() {
+            agent.provide(terminal::elicit::plain())
+        } else {
+            agent
+        }
     })
 }
 
@@ -111,7 +117,9 @@ async fn trusted_again(setup: &Setup, error: &SetupError) -> Result<bool, Failur
     }
     let heading = format!("{} has changed since you trusted it:", root.display());
     terminal::note(&Style::Warning.paint(&heading));
-    (files.iter()).for_each(|file| terminal::note(&format!("  {}", terminal::line(file, 200))));
+    files
+        .iter()
+        .for_each(|file| terminal::note(&format!("  {}", terminal::line(file, 200))));
     let trusted = ask::yes_or_no("Trust it as it is now?").await == Some(true);
     if trusted {
         project.trust()?;
@@ -166,7 +174,10 @@ pub fn name_the_model(config: &Config, setup: &Setup) {
 
 fn built_in_model() -> &'static str {
     #[cfg(feature = "local")]
-    return (tenon_agent::local::DEFAULT_MODEL.split('@').next()).unwrap_or_default();
+    return tenon_agent::local::DEFAULT_MODEL
+        .split('@')
+        .next()
+        .unwrap_or_default();
     #[cfg(not(feature = "local"))]
     "model"
 }

@@ -96,14 +96,16 @@ impl Subscriber for Log {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let (mut line, about) = (Line::default(), event.metadata());
+        let mut line = Line::default();
+        let about = event.metadata();
         let is_temporals = about.target().starts_with("temporalio");
         if is_temporals && !self.lets_temporal_speak() {
             return;
         }
         event.record(&mut line);
         let own = if is_temporals { "temporal" } else { "tenon" };
-        let (source, level) = (line.extension.as_deref().unwrap_or(own), *about.level());
+        let source = line.extension.as_deref().unwrap_or(own);
+        let level = *about.level();
         let text = line.text();
         if let Some(service) = SERVICE.get() {
             service.console.push(level, source, &text);

@@ -126,7 +126,10 @@ impl<P: ContextProvider> Provided<P> {
         if invocation.began.swap(true, Ordering::SeqCst) {
             return Ok(invocation.result.get().cloned().unwrap_or_default());
         }
-        let last = (run.records(RECORD).into_iter()).rfind(|record| record["run"] == run.id());
+        let last = run
+            .records(RECORD)
+            .into_iter()
+            .rfind(|record| record["run"] == run.id());
         let last = last.map(serde_json::from_value::<Journaled>).transpose()?;
         let result = match last {
             Some(last) if last.had_tools => ContextResult {
@@ -152,7 +155,8 @@ impl<P: ContextProvider> Provided<P> {
         let result = self.0.on_invoking(run).await?;
         check_pairing(&result.messages)?;
         if result.rewrites_requests() || !result.tools.is_empty() {
-            (run.host()).require(Trust::Intercept, "giving tools or changing requests")?;
+            run.host()
+                .require(Trust::Intercept, "giving tools or changing requests")?;
         }
         Ok(result)
     }

@@ -46,9 +46,13 @@ impl History {
     }
 
     pub(crate) fn push(&mut self, message: Message) {
-        let (length, longest) = (self.len(), &self.line.longest);
+        let length = self.len();
+        let longest = &self.line.longest;
         // A clone has grown already, perhaps by other messages.
-        if (longest.compare_exchange(length, length + 1, Relaxed, Relaxed)).is_err() {
+        if longest
+            .compare_exchange(length, length + 1, Relaxed, Relaxed)
+            .is_err()
+        {
             self.line = Line::of(length + 1);
         }
         Arc::make_mut(&mut self.messages).push(message);
@@ -135,7 +139,8 @@ mod tests {
     #[test]
     fn a_memo_outlasts_growth_but_not_a_fork_or_a_copy() {
         let mut history = History::from(vec![Message::user("a")]);
-        let (memo, mut fork) = (history.memo::<u8>(), history.clone());
+        let memo = history.memo::<u8>();
+        let mut fork = history.clone();
         history.push(Message::user("b"));
         fork.push(Message::user("c"));
         let copy = History::from(history.to_vec());

@@ -52,7 +52,8 @@ impl Request {
     /// Roughly how many tokens it has.
     pub fn estimate_tokens(&self) -> u64 {
         let texts = self.notes.iter().chain([&self.instructions]);
-        (texts.map(|text| estimate_tokens(text)))
+        texts
+            .map(|text| estimate_tokens(text))
             .chain(self.tools.iter().map(|tool| tool.estimate_tokens()))
             .chain(self.messages.iter().map(Message::estimate_tokens))
             .sum()

@@ -10,7 +10,8 @@ const MOST_LINKS: u32 = 40;
 pub fn resolve_path(base: &Path, path: &Path) -> PathBuf {
     let joined = base.join(path);
     let absolute = std::path::absolute(&joined).unwrap_or(joined);
-    let (mut real, mut links) = (PathBuf::new(), 0);
+    let mut real = PathBuf::new();
+    let mut links = 0;
     walk(&mut real, &absolute, &mut links);
     // The system refuses the whole path, but would follow the links that a partial walk leaves.
     if links > MOST_LINKS { absolute } else { real }

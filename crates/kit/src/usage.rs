@@ -167,9 +167,10 @@ pub fn sum(counts: [Option<u64>; 4]) -> u64 {
 
 /// Four decimals, or as many as it takes not to show something as nothing.
 pub fn money(amount: f64) -> String {
-    let decimals = match amount > 0.0 {
-        true => (1.0 - amount.log10().floor()).clamp(4.0, 12.0),
-        false => 4.0,
+    let decimals = if amount > 0.0 {
+        (1.0 - amount.log10().floor()).clamp(4.0, 12.0)
+    } else {
+        4.0
     };
     format!("{amount:.*}", decimals as usize)
 }

@@ -36,7 +36,8 @@ pub(crate) struct Current {
 
 impl Current {
     fn of(reloader: &Reloader, generation: u64, metrics: &Arc<Metrics>) -> Option<Arc<Self>> {
-        let (agent, config) = (reloader.agent().clone(), reloader.config());
+        let agent = reloader.agent().clone();
+        let config = reloader.config();
         let settings = agent.contributions::<Settings>().next()?.1.clone();
         let with_fallbacks = |name: String| {
             let names = config
@@ -47,7 +48,9 @@ impl Current {
             (name, names)
         };
         Some(Arc::new(Self {
-            withholds_text: (agent.points().iter())
+            withholds_text: agent
+                .points()
+                .iter()
                 .any(|p| p.name == "deliver" && !p.hooks.is_empty()),
             presets: config
                 .presets_in_use()
@@ -126,7 +129,8 @@ impl Agents {
 
     /// The same after a look for changes. Those who ask at once share one look.
     pub async fn fresh(self: &Arc<Self>) -> Arc<Current> {
-        let (this, asked) = (self.clone(), Instant::now());
+        let this = self.clone();
+        let asked = Instant::now();
         // A reload that is dropped half way would never be tried again.
         let looking = tokio::spawn(async move {
             let mut loader = this.loader.lock().await;
@@ -178,7 +182,8 @@ impl Agents {
 
     pub fn options(&self, user: User, channel: &str) -> RunOptions {
         let mut options = RunOptions::default();
-        (options.user, options.channel) = (user, Some(channel.to_owned()));
+        options.user = user;
+        options.channel = Some(channel.to_owned());
         options.folder = Some(self.setup.folder().to_owned());
         mark_served(&mut options);
         options
@@ -194,7 +199,10 @@ impl Agents {
     }
 
     fn is_here(&self, work: &Work) -> bool {
-        (work.options().folder.as_deref()).is_none_or(|folder| folder == self.setup.folder())
+        work.options()
+            .folder
+            .as_deref()
+            .is_none_or(|folder| folder == self.setup.folder())
     }
 
     /// A run that began elsewhere goes on with the guards of its own project and agent file.
@@ -229,9 +237,10 @@ impl Agents {
             .build()
             .await
             .map_err(failed)?;
-        match is_served(work.options()) && agent.contributions::<Settings>().next().is_none() {
-            true => Err(Error::Invalid(UNGUARDED.into())),
-            false => Ok(Counted::new(agent, &self.metrics)),
+        if is_served(work.options()) && agent.contributions::<Settings>().next().is_none() {
+            Err(Error::Invalid(UNGUARDED.into()))
+        } else {
+            Ok(Counted::new(agent, &self.metrics))
         }
     }
 

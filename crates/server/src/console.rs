@@ -96,7 +96,8 @@ pub(crate) async fn fallback(State(app): Shared, request: Request) -> Answer {
 async fn file(app: &App, name: &str) -> Option<Cow<'static, [u8]>> {
     match &app.console {
         Some(folder) => read_within(folder, name).await.map(Cow::Owned),
-        None => (BUNDLE.iter())
+        None => BUNDLE
+            .iter()
             .find_map(|(path, bytes)| (*path == name).then_some(Cow::Borrowed(*bytes))),
     }
 }

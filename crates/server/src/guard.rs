@@ -55,7 +55,10 @@ pub(crate) async fn guard(State(app): Shared, mut request: Request, next: Next) 
     }
     app.metrics.count_response(response.status().as_str());
     for (name, value) in HEADERS {
-        (response.headers_mut().entry(name)).or_insert(HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }
@@ -66,7 +69,8 @@ pub(crate) fn is_for_programs(path: &str) -> bool {
 
 /// Leaves the caller in the request, or says where to log in.
 async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Fault> {
-    let (path, headers) = (request.uri().path(), request.headers());
+    let path = request.uri().path();
+    let headers = request.headers();
     if path == "/healthz" {
         return Ok(None);
     }
@@ -120,14 +124,17 @@ fn check_host(headers: &HeaderMap, settings: &Settings) -> Result<Authority, Fau
     let public = settings.public_url.as_deref().and_then(authority_of);
     let public = public.and_then(|public| public.parse::<Authority>().ok());
     let known = settings.hosts.iter().map(String::as_str);
-    let mut known = (known.chain(public.as_ref().map(Authority::host))).chain(["localhost"]);
+    let mut known = known
+        .chain(public.as_ref().map(Authority::host))
+        .chain(["localhost"]);
     let is_address = name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
-    match is_address || known.any(|known| known.eq_ignore_ascii_case(name)) {
-        true => Ok(host.clone()),
-        false => Err(fault(
+    if is_address || known.any(|known| known.eq_ignore_ascii_case(name)) {
+        Ok(host.clone())
+    } else {
+        Err(fault(
             403,
             format!("this server does not answer to `{name}`: add it to `ext.server.hosts`"),
-        )),
+        ))
     }
 }
 
@@ -138,12 +145,13 @@ fn check_origin(headers: &HeaderMap, host: &Authority, settings: &Settings) -> R
     let origin = origin.to_str().unwrap_or_default();
     let is_own = authority_of(origin).is_some_and(|own| own.eq_ignore_ascii_case(host.as_str()));
     let mut listed = settings.origins.iter().chain(&settings.public_url);
-    match is_own || listed.any(|url| url.trim_end_matches('/').eq_ignore_ascii_case(origin)) {
-        true => Ok(()),
-        false => Err(fault(
+    if is_own || listed.any(|url| url.trim_end_matches('/').eq_ignore_ascii_case(origin)) {
+        Ok(())
+    } else {
+        Err(fault(
             403,
             "pages of that origin may not call this server: see `ext.server.origins`",
-        )),
+        ))
     }
 }
 

@@ -101,7 +101,10 @@ impl Metrics {
     }
 
     pub fn observe(&self, observed: &Observed) {
-        let is_child = (observed.run.as_ref()).is_some_and(|run| run.parent.is_some());
+        let is_child = observed
+            .run
+            .as_ref()
+            .is_some_and(|run| run.parent.is_some());
         match &*observed.event {
             Event::RunStart { id, .. } if !is_child => {
                 self.began.lock().insert(id.clone(), Instant::now());
@@ -112,13 +115,14 @@ impl Metrics {
                 // A model can make up any number of names.
                 let is_known = result.status != CallStatus::UnknownTool;
                 let tool = if is_known { &*result.name } else { "" };
-                (self.calls.with_label_values(&[tool, &word(result.status)])).inc();
+                self.calls
+                    .with_label_values(&[tool, &word(result.status)])
+                    .inc();
             }
             Event::HookFailed(failure) => {
-                (self
-                    .failures
-                    .with_label_values(&[&failure.extension, &failure.point]))
-                .inc();
+                self.failures
+                    .with_label_values(&[&failure.extension, &failure.point])
+                    .inc();
             }
             _ => {}
         }
@@ -132,15 +136,23 @@ impl Metrics {
         }];
         self.runs.with_label_values(&outcome).inc();
         if let Some(began) = self.began.lock().remove(&end.id) {
-            (self.run_seconds.with_label_values(&outcome)).observe(began.elapsed().as_secs_f64());
+            self.run_seconds
+                .with_label_values(&outcome)
+                .observe(began.elapsed().as_secs_f64());
         }
     }
 
     fn count_request(&self, record: &UsageRecord) {
-        let (model, usage) = (&*record.model, record.usage);
-        let result = (record.error.as_ref()).map_or("ok".into(), |error| word(error.kind));
+        let model = &*record.model;
+        let usage = record.usage;
+        let result = record
+            .error
+            .as_ref()
+            .map_or("ok".into(), |error| word(error.kind));
         self.requests.with_label_values(&[model, &result]).inc();
-        (self.request_seconds.with_label_values(&[model])).inc_by(record.millis as f64 / 1e3);
+        self.request_seconds
+            .with_label_values(&[model])
+            .inc_by(record.millis as f64 / 1e3);
         for (kind, count) in [
             ("input", usage.input),
             ("output", usage.output),
@@ -148,7 +160,9 @@ impl Metrics {
             ("cache_write", usage.cache_write),
         ] {
             if let Some(count) = count {
-                (self.tokens.with_label_values(&[model, kind])).inc_by(count as f64);
+                self.tokens
+                    .with_label_values(&[model, kind])
+                    .inc_by(count as f64);
             }
         }
         if let Some(cost) = budget::cost(record).filter(|cost| *cost > 0.0) {
@@ -161,7 +175,8 @@ impl Metrics {
     }
 
     pub fn text(&self, active_sessions: usize) -> prometheus::Result<String> {
-        (self.sessions).set(active_sessions.try_into().unwrap_or(i64::MAX));
+        self.sessions
+            .set(active_sessions.try_into().unwrap_or(i64::MAX));
         TextEncoder::new().encode_to_string(&self.registry.gather())
     }
 }
@@ -184,15 +199,19 @@ impl Counted {
     }
 
     pub fn count(&self) {
-        let (metrics, mut counted) = (&self.metrics, self.counted.lock());
+        let metrics = &self.metrics;
+        let mut counted = self.counted.lock();
         for point in self.agent.points() {
             for (place, hook) in point.hooks.iter().enumerate() {
-                let (now, labels) = (hook.tally, [&hook.extension, &point.name]);
+                let now = hook.tally;
+                let labels = [&hook.extension, &point.name];
                 let before = counted
                     .insert((point.name.clone(), place), now)
                     .unwrap_or_default();
                 let seconds = (now.micros - before.micros) as f64 / 1e6;
-                (metrics.hook_calls.with_label_values(&labels))
+                metrics
+                    .hook_calls
+                    .with_label_values(&labels)
                     .inc_by((now.calls - before.calls) as f64);
                 metrics
                     .hook_seconds

@@ -51,9 +51,13 @@ pub(crate) async fn readable(
     if user.has_role(ADMIN) {
         return Ok(session);
     }
-    let (mut root, mut parent) = (id.to_owned(), session.digest.parent.clone());
+    let mut root = id.to_owned();
+    let mut parent = session.digest.parent.clone();
     while let Some(above) = parent.filter(|above| !above.is_empty() && *above != root) {
-        parent = (store.session(&above).await?).and_then(|above| above.digest.parent);
+        parent = store
+            .session(&above)
+            .await?
+            .and_then(|above| above.digest.parent);
         root = above;
     }
     let is_own = owner(&**store, &root).await?.as_ref() == Some(&user.id);
@@ -117,7 +121,10 @@ pub(crate) async fn list(
     }
     for id in store.state_keys(&visited(&user.id)).await? {
         sessions.extend(
-            (store.session(&id).await?).filter(|session| session.digest.user != filter.user),
+            store
+                .session(&id)
+                .await?
+                .filter(|session| session.digest.user != filter.user),
         );
     }
     sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));

@@ -18,20 +18,24 @@ pub(crate) struct Rates(Mutex<HashMap<String, Bucket>>);
 
 impl Rates {
     pub fn count(&self, user: &User, limits: &Settings) -> Result<(), Refusal> {
-        let (most, key) = match user.has_role(ADMIN) {
-            true => (
+        let (most, key) = if user.has_role(ADMIN) {
+            (
                 limits.admin_requests_per_minute,
                 "admin_requests_per_minute",
-            ),
-            false => (limits.requests_per_minute, "requests_per_minute"),
+            )
+        } else {
+            (limits.requests_per_minute, "requests_per_minute")
         };
         let mut buckets = self.0.lock();
         let at = Instant::now();
-        let bucket = (buckets.entry(user.id.clone())).or_insert(Bucket { used: 0.0, at });
+        let bucket = buckets
+            .entry(user.id.clone())
+            .or_insert(Bucket { used: 0.0, at });
         let refilled = (at - bucket.at).as_secs_f64() / 60.0 * f64::from(most);
         let used = (bucket.used.min(most.into()) - refilled).max(0.0);
         let is_allowed = used + 1.0 <= f64::from(most);
-        (bucket.used, bucket.at) = (used + f64::from(u8::from(is_allowed)), at);
+        bucket.used = used + f64::from(u8::from(is_allowed));
+        bucket.at = at;
         let why = || format!("over {most} requests a minute (`ext.server.{key}`): slow down");
         is_allowed
             .then_some(())
@@ -40,6 +44,8 @@ impl Rates {
 
     /// Forgets the buckets that are full again.
     pub fn sweep(&self) {
-        (self.0.lock()).retain(|_, bucket| bucket.at.elapsed().as_secs() < 60);
+        self.0
+            .lock()
+            .retain(|_, bucket| bucket.at.elapsed().as_secs() < 60);
     }
 }

@@ -81,7 +81,8 @@ impl ServiceBuilder {
     }
 
     async fn assemble(self, is_worker: bool) -> Result<Arc<App>, BoxError> {
-        let (hub, metrics) = (Arc::new(Hub::new(is_worker)), Arc::new(Metrics::new()?));
+        let hub = Arc::new(Hub::new(is_worker));
+        let metrics = Arc::new(Metrics::new()?);
         self.logs.feed(&hub);
         let news = Arc::new(News::new(hub.clone()));
         let (ready, app) = watch::channel(None);
@@ -89,7 +90,8 @@ impl ServiceBuilder {
             app,
             news: news.clone(),
         });
-        let (provided, observers) = (handle.clone(), (news.clone(), metrics.clone()));
+        let provided = handle.clone();
+        let observers = (news.clone(), metrics.clone());
         let setup = self.setup.also(move |mut agent| {
             // Chat channels start only where there is a server.
             if !is_worker {

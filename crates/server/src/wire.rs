@@ -52,7 +52,9 @@ impl IntoResponse for Fault {
             429 | 503 => (header::RETRY_AFTER, "1"),
             _ => return response,
         };
-        (response.headers_mut()).insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
         response
     }
 }
@@ -102,7 +104,8 @@ pub(crate) fn discard(mut body: BodyDataStream) {
 }
 
 pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Fault> {
-    let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
+    let mut pieces = body.into_data_stream();
+    let mut bytes = Vec::new();
     let reading = async move {
         while let Some(piece) = pieces.next().await {
             let piece =
@@ -134,7 +137,8 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Json<T> {
         if !value.is_object() {
             return Err(fault(400, "the body is not a JSON object"));
         }
-        (ConfigError::parse(&value).map(Self))
+        ConfigError::parse(&value)
+            .map(Self)
             .map_err(|error| fault(400, format!("in the body, {error}")))
     }
 }
@@ -189,7 +193,8 @@ pub(crate) fn frame_event(frame: Result<Frame, Refusal>) -> Event {
     let frame = frame.unwrap_or_else(|refusal| {
         Frame::new(json!({ "type": "error", "error": error_object(&refusal) }))
     });
-    let event =
-        (frame.position).map_or_else(Event::default, |at| Event::default().id(at.to_string()));
+    let event = frame
+        .position
+        .map_or_else(Event::default, |at| Event::default().id(at.to_string()));
     event.data(frame.data.to_string())
 }

@@ -60,9 +60,10 @@ impl Page {
             Tone::Notable => "33",
             Tone::Bad => "31",
         };
-        match self.colour && !code.is_empty() && !text.is_empty() {
-            true => self.text.push_str(&format!("\x1b[{code}m{text}\x1b[0m")),
-            false => self.text.push_str(&text),
+        if self.colour && !code.is_empty() && !text.is_empty() {
+            self.text.push_str(&format!("\x1b[{code}m{text}\x1b[0m"))
+        } else {
+            self.text.push_str(&text)
         }
         self
     }
@@ -82,9 +83,10 @@ impl Page {
     /// Adds those of `details` that are known, in brackets.
     pub fn aside(&mut self, details: impl IntoIterator<Item = Option<String>>) -> &mut Self {
         let details: Vec<_> = details.into_iter().flatten().collect();
-        match details.is_empty() {
-            true => self,
-            false => self.put(Tone::Dim, format!("  ({})", details.join(", "))),
+        if details.is_empty() {
+            self
+        } else {
+            self.put(Tone::Dim, format!("  ({})", details.join(", ")))
         }
     }
 

@@ -40,7 +40,8 @@ impl Chats {
 
     /// A veto leaves nothing in `end`, and so nothing is sent.
     async fn deliver(&self, to: &Address, end: &RunEnd) -> Result<(), BoxError> {
-        let (mut texts, mut images) = (vec![end.text.clone()], Vec::new());
+        let mut texts = vec![end.text.clone()];
+        let mut images = Vec::new();
         for part in &end.attachments {
             match part {
                 Part::Text { text } => texts.push(text.clone()),
@@ -48,7 +49,11 @@ impl Chats {
                 _ => {}
             }
         }
-        if (end.reason.as_ref()).is_some_and(|reason| reason.kind == ReasonKind::Cut) {
+        if end
+            .reason
+            .as_ref()
+            .is_some_and(|reason| reason.kind == ReasonKind::Cut)
+        {
             texts.push(self.settings.language.cut());
         }
         self.post(to, texts.join("\n\n"), images).await
@@ -63,9 +68,10 @@ impl Chats {
     ) -> Result<(), BoxError> {
         let is_busy = matches!(why.downcast_ref(), Some(Refusal { status: 429, .. }))
             || matches!(why.downcast_ref(), Some(Error::Store(StoreError::Busy(_))));
-        let text = match is_busy {
-            true => self.settings.language.busy(),
-            false => with_cause(self.settings.language.failed(), &why.to_string(), to, user),
+        let text = if is_busy {
+            self.settings.language.busy()
+        } else {
+            with_cause(self.settings.language.failed(), &why.to_string(), to, user)
         };
         self.say(to, text).await
     }
@@ -73,9 +79,10 @@ impl Chats {
 
 /// Causes name hosts, paths and presets, so only an admin's private chat gets them.
 fn with_cause(text: String, cause: &str, to: &Address, user: &User) -> String {
-    match user.has_role(ADMIN_ROLE) && !to.conversation.is_group {
-        true => format!("{text}\n{}", one_line(cause, LONGEST_CAUSE)),
-        false => text,
+    if user.has_role(ADMIN_ROLE) && !to.conversation.is_group {
+        format!("{text}\n{}", one_line(cause, LONGEST_CAUSE))
+    } else {
+        text
     }
 }
 

@@ -59,7 +59,10 @@ impl Chats {
         let admins = self.settings.admins.iter();
         let admins: Vec<_> = admins.filter_map(|admin| address.aside(admin)).collect();
         for request in requests.iter().filter(|it| !asked.contains(&it.id)) {
-            if !(admins.iter()).any(|admin| admin.conversation == address.conversation) {
+            if !admins
+                .iter()
+                .any(|admin| admin.conversation == address.conversation)
+            {
                 self.say(address, brief(request, words)).await?;
             }
             for admin in &admins {
@@ -79,12 +82,16 @@ impl Desk {
     /// This conversation's; in an admin's private chat, the whole channel's. Never the API's or
     /// the command line's.
     async fn waiting(&self, user: &User) -> Result<Vec<Waiting>, BoxError> {
-        let (store, mut filter) = (self.agent.store(), Filter::default());
+        let store = self.agent.store();
+        let mut filter = Filter::default();
         filter.with_approvals = true;
         let of_channel = format!("{}:", self.channel.name());
-        let is_in_reach = |session: &str| match self.is_admins_own_chat(user) {
-            true => session.starts_with(&of_channel),
-            false => self.conversation().owns(session),
+        let is_in_reach = |session: &str| {
+            if self.is_admins_own_chat(user) {
+                session.starts_with(&of_channel)
+            } else {
+                self.conversation().owns(session)
+            }
         };
         let mut sessions = store.sessions(&filter).await?;
         sessions.retain(|session| is_in_reach(&session.id));
@@ -102,10 +109,14 @@ impl Desk {
     }
 
     pub async fn list_approvals(&self, user: &User) -> Result<String, BoxError> {
-        let (all, words) = (self.waiting(user).await?, self.words());
-        let show = |it: &Waiting| match self.is_admins_own_chat(user) {
-            true => details(&it.request, &it.user, words),
-            false => brief(&it.request, words),
+        let all = self.waiting(user).await?;
+        let words = self.words();
+        let show = |it: &Waiting| {
+            if self.is_admins_own_chat(user) {
+                details(&it.request, &it.user, words)
+            } else {
+                brief(&it.request, words)
+            }
         };
         let mut shown: Vec<_> = all.iter().take(MOST_LISTED).map(show).collect();
         match all.len() - shown.len() {
@@ -125,7 +136,8 @@ impl Desk {
         given: &str,
         reason: &str,
     ) -> Result<(), BoxError> {
-        let (is_admin, words) = (user.has_role(ADMIN_ROLE), self.words());
+        let is_admin = user.has_role(ADMIN_ROLE);
+        let words = self.words();
         if approve && !is_admin {
             return self.say(words.admins_only()).await;
         }
@@ -140,10 +152,12 @@ impl Desk {
         if !is_admin && waiting.user != user.id {
             return self.say(words.admins_only()).await;
         }
-        let (request, by) = (&waiting.request, &user.id);
-        let (decision, done) = match approve {
-            true => (Decision::approve(by), words.approved(&request.name)),
-            false => (Decision::deny(by), words.denied(&request.name)),
+        let request = &waiting.request;
+        let by = &user.id;
+        let (decision, done) = if approve {
+            (Decision::approve(by), words.approved(&request.name))
+        } else {
+            (Decision::deny(by), words.denied(&request.name))
         };
         // The model reads a reason, which passes no `input` hook.
         let decision = decision.because(if is_admin { reason } else { "" });

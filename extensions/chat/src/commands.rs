@@ -79,10 +79,8 @@ impl Desk {
     }
 
     async fn list_sessions(&self) -> Result<String, BoxError> {
-        let (open, count) = (
-            self.sessions().open().await?,
-            self.sessions().count().await?,
-        );
+        let open = self.sessions().open().await?;
+        let count = self.sessions().count().await?;
         let mut lines = Vec::new();
         for number in (count.saturating_sub(MOST_LISTED) + 1..=count).rev() {
             let id = self.conversation().session(number);
@@ -91,14 +89,16 @@ impl Desk {
             };
             let title = session.digest.title.split(&format!("<{TAG}")).next();
             let title = one_line(title.unwrap_or_default(), LONGEST_TITLE);
-            lines.push(match open.as_ref() == Some(&id) {
-                true => self.words().current(number, &title),
-                false => self.words().archived(number, &title),
+            lines.push(if open.as_ref() == Some(&id) {
+                self.words().current(number, &title)
+            } else {
+                self.words().archived(number, &title)
             });
         }
-        Ok(match lines.is_empty() {
-            true => self.words().no_sessions(),
-            false => lines.join("\n"),
+        Ok(if lines.is_empty() {
+            self.words().no_sessions()
+        } else {
+            lines.join("\n")
         })
     }
 
@@ -113,9 +113,10 @@ impl Desk {
         let session = self.agent.session(id).options(options).patience(PATIENCE);
         let before = session.history().await?.to_vec();
         session.command("compact", "").await?;
-        let text = match session.history().await?.to_vec().starts_with(&before) {
-            true => self.words().not_compacted(),
-            false => self.words().compacted(),
+        let text = if session.history().await?.to_vec().starts_with(&before) {
+            self.words().not_compacted()
+        } else {
+            self.words().compacted()
         };
         self.say(text).await
     }

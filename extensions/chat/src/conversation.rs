@@ -41,7 +41,8 @@ impl Conversation {
     /// What its stored state is kept under, and its sessions' ids begin with.
     pub(crate) fn key(&self) -> String {
         let kind = if self.is_group { "group" } else { "private" };
-        let (bot, id) = (escaped(&self.bot), escaped(&self.id));
+        let bot = escaped(&self.bot);
+        let id = escaped(&self.id);
         format!("{}:{bot}:{kind}:{id}", self.channel)
     }
 
@@ -50,7 +51,9 @@ impl Conversation {
     }
 
     pub(crate) fn owns(&self, session: &str) -> bool {
-        (session.rsplit_once(':')).is_some_and(|(key, _)| key == self.key())
+        session
+            .rsplit_once(':')
+            .is_some_and(|(key, _)| key == self.key())
     }
 
     pub(crate) fn group_id(&self) -> Option<String> {
@@ -83,7 +86,9 @@ impl Address {
     }
 
     pub fn put_in(&self, options: &mut RunOptions) {
-        (options.metadata).insert(METADATA.into(), serde_json::json!(self));
+        options
+            .metadata
+            .insert(METADATA.into(), serde_json::json!(self));
     }
 
     /// The colon keeps it apart from every account of the server, whose names have none.

@@ -42,7 +42,8 @@ impl Extension for Chat {
         if self.is_dormant {
             return Ok(());
         }
-        let (host, language) = (ext.host(), settings.language);
+        let host = ext.host();
+        let language = settings.language;
         let settings = Arc::new(settings);
         let chats = Chats { host, settings };
         let ending = chats.clone();
@@ -81,7 +82,9 @@ pub(crate) struct Chats {
 
 impl Chats {
     pub fn of(agent: &Agent) -> Result<Self, BoxError> {
-        let (_, chats) = (agent.contributions::<Self>().next())
+        let (_, chats) = agent
+            .contributions::<Self>()
+            .next()
             .ok_or("the extension `chat` is off: give it a table, [ext.chat], and enable it")?;
         Ok(chats.clone())
     }
@@ -102,7 +105,8 @@ impl Chats {
             return Ok(());
         };
         let chores = async {
-            let (mut swept, mut was_well) = (Instant::now(), true);
+            let mut swept = Instant::now();
+            let mut was_well = true;
             loop {
                 sleep(OUTBOX_POLL).await;
                 let mut done = self.send_waiting(&server).await;

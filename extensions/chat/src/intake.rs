@@ -17,7 +17,9 @@ impl Desk {
             Event::Recall { message } => self.recent().forget(&message).await,
         };
         if let Err(error) = &handled {
-            (self.chats.host).report("receive", error.to_string(), "message not answered");
+            self.chats
+                .host
+                .report("receive", error.to_string(), "message not answered");
         }
         handled
     }
@@ -32,13 +34,14 @@ impl Desk {
         options.channel_message = Some(message.envelope.clone()).filter(|it| !it.is_null());
         let command = Command::parse(&message.text);
         let mut verdict = self.by_default(message, &options.user, command.is_some());
-        (self
-            .agent
+        self.agent
             .standalone(options.clone())
-            .dispatch(&mut verdict))
-        .await?;
+            .dispatch(&mut verdict)
+            .await?;
         let is_kept = self.conversation().is_group && !verdict.respond && verdict.keep;
-        (self.recent().note(message, &options.user.id, is_kept)).await?;
+        self.recent()
+            .note(message, &options.user.id, is_kept)
+            .await?;
         let kind = if verdict.respond {
             "received"
         } else {
@@ -108,9 +111,10 @@ impl Desk {
         self.tell("over_quota", json!({ "user": user.id }));
         if spent.is_news {
             let wait = self.words().duration(spent.renews_in);
-            let text = match spent.is_groups {
-                true => self.words().group_quota(wait),
-                false => self.words().user_quota(wait),
+            let text = if spent.is_groups {
+                self.words().group_quota(wait)
+            } else {
+                self.words().user_quota(wait)
             };
             self.say(text).await?;
         }
@@ -119,7 +123,8 @@ impl Desk {
 
     /// A run's own end is answered by `finally`. This answers a turn that ends with no run.
     pub fn watch(&self, turn: Turn, user: User) {
-        let (chats, address) = (self.chats.clone(), self.address.clone());
+        let chats = self.chats.clone();
+        let address = self.address.clone();
         tokio::spawn(async move {
             if let Err(error) = answer_without_run(&chats, &address, &user, turn).await {
                 chats.host.report("receive", error, "message not answered");

@@ -36,9 +36,11 @@ pub fn receive(server: &Server, conversation: Conversation, event: impl Into<Eve
 }
 
 async fn work_off(server: Server, conversation: Conversation) {
-    let (lanes, key) = (server.shared::<Lanes>(), conversation.key());
+    let lanes = server.shared::<Lanes>();
+    let key = conversation.key();
     while let Some(event) = lanes.next(&key) {
-        let (own, here) = (server.clone(), conversation.clone());
+        let own = server.clone();
+        let here = conversation.clone();
         // A task of its own, so that a channel's panic does not block the conversation for good.
         let handled = tokio::spawn(async move {
             let desk = Desk::open(&own, here).await?;

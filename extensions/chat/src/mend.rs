@@ -8,7 +8,10 @@ const LEFT_OUT: &str = "[an image that the model could not be given]";
 /// A model that refuses a picture, because it is damaged or because it takes none, would refuse
 /// every later request too. So those of a run that the model failed leave the history.
 pub(crate) fn drop_refused_images(end: &RunEnd, run: &Run) -> Result<(), BoxError> {
-    let is_models = (end.reason.as_ref()).is_some_and(|reason| reason.kind == ReasonKind::Model);
+    let is_models = end
+        .reason
+        .as_ref()
+        .is_some_and(|reason| reason.kind == ReasonKind::Model);
     if end.outcome != Outcome::Failed || !is_models {
         return Ok(());
     }

@@ -69,7 +69,12 @@ struct Couriers(Mutex<HashMap<String, bool>>);
 
 /// Says that a channel can send again, so that the replies which wait go out at once.
 pub async fn connected(server: &Server) {
-    if let Some(chats) = (server.agent().await.ok()).and_then(|agent| Chats::of(&agent).ok()) {
+    if let Some(chats) = server
+        .agent()
+        .await
+        .ok()
+        .and_then(|agent| Chats::of(&agent).ok())
+    {
         // The next poll tries again, and reports it.
         let _ = chats.send_waiting(server).await;
     }
@@ -126,7 +131,8 @@ impl Chats {
         if couriers.0.lock().insert(key.clone(), true).is_some() {
             return;
         }
-        let (server, host) = (server.clone(), self.host.clone());
+        let server = server.clone();
+        let host = self.host.clone();
         tokio::spawn(async move {
             while couriers.has_round(&key) {
                 let sent = tokio::spawn(send_tray(server.clone(), key.clone())).await;
@@ -179,7 +185,8 @@ impl Chats {
         to: &Conversation,
         mut how: impl FnMut(&mut VecDeque<Letter>),
     ) -> Result<(), BoxError> {
-        let (table, key) = (self.table(OUTBOX), to.key());
+        let table = self.table(OUTBOX);
+        let key = to.key();
         let changing = table.update(&key, |tray: Option<Tray>| {
             let mut letters = tray.map(|tray| tray.letters).unwrap_or_default();
             how(&mut letters);

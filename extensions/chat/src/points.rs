@@ -93,7 +93,9 @@ impl Point for ShouldRespond {
     }
 
     fn fail(&mut self, _: &HookFailed, failed: &mut bool) -> Flow {
-        (self.respond, self.keep, *failed) = (false, false, true);
+        self.respond = false;
+        self.keep = false;
+        *failed = true;
         Flow::End
     }
 

@@ -12,9 +12,10 @@ const LONGEST_QUOTE: usize = 2000;
 
 /// The same at each step of each run of a session, whoever speaks.
 pub(crate) fn instructions(address: &Address, language: Language) -> String {
-    let place = match address.conversation.is_group {
-        true => "a group chat, where several people write to you",
-        false => "a private chat",
+    let place = if address.conversation.is_group {
+        "a group chat, where several people write to you"
+    } else {
+        "a private chat"
     };
     format!(
         "You are in {place}. Write plain text: Markdown is not shown. \
@@ -28,7 +29,8 @@ pub(crate) fn instructions(address: &Address, language: Language) -> String {
 impl Desk {
     /// The text stays by itself, so that `input` hooks see what was written.
     pub async fn prompt(&self, message: &Incoming) -> UserMessage {
-        let (mut info, mut sources) = (Map::new(), message.images.clone());
+        let mut info = Map::new();
+        let mut sources = message.images.clone();
         if self.conversation().is_group {
             info.insert("from".into(), self.who(&message.sender));
         }
@@ -41,7 +43,7 @@ impl Desk {
                     json!({ "from": self.who(&quoted.sender), "text": text })
                 }
                 Err(error) => {
-                    (self.chats.host).report("quote", error, "quote left out");
+                    self.chats.host.report("quote", error, "quote left out");
                     json!("a message that could not be loaded")
                 }
             };
@@ -91,7 +93,9 @@ fn without_tags(text: &str) -> String {
     let mut safe = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let name = piece.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let is_ours = (name.get(..TAG.len())).is_some_and(|name| name.eq_ignore_ascii_case(TAG));
+        let is_ours = name
+            .get(..TAG.len())
+            .is_some_and(|name| name.eq_ignore_ascii_case(TAG));
         safe.push_str(if is_ours { "&lt;" } else { "<" });
         safe.push_str(piece);
     }

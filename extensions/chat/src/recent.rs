@@ -68,14 +68,18 @@ impl Recent<'_> {
     }
 
     pub async fn forget(&self, id: &str) -> Result<(), BoxError> {
-        (self.change(|record| record.kept.retain(|kept| kept.id != id))).await
+        self.change(|record| record.kept.retain(|kept| kept.id != id))
+            .await
     }
 
     /// Whether the poke is new, and its sender's first in `poke_interval`.
     pub async fn admit_poke(&self, by: &str, time: u64) -> Result<bool, BoxError> {
-        let (key, mut is_admitted) = (format!("poke:{by}@{time}"), false);
+        let key = format!("poke:{by}@{time}");
+        let mut is_admitted = false;
         let admitting = self.change(|record| {
-            (record.pokes).retain(|(_, at)| since(*at) < self.0.settings.poke_interval);
+            record
+                .pokes
+                .retain(|(_, at)| since(*at) < self.0.settings.poke_interval);
             is_admitted =
                 !record.seen.contains(&key) && record.pokes.iter().all(|(other, _)| other != by);
             if is_admitted {
@@ -93,7 +97,8 @@ impl Recent<'_> {
     }
 
     async fn change(&self, mut how: impl FnMut(&mut Record)) -> Result<(), BoxError> {
-        let (table, key) = (self.0.table(RECENT), self.1.key());
+        let table = self.0.table(RECENT);
+        let key = self.1.key();
         let changing = table.update(&key, |record: Option<Record>| {
             let mut record = record.unwrap_or_default();
             how(&mut record);
@@ -155,7 +160,9 @@ impl Tool for ReadContext {
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         let group = self.group(&run).ok_or("this is not a group chat")?;
         // A schema's integer may be written `5.0`.
-        let count = (args["limit"].as_f64()).map_or(USUAL_COUNT, |count| count as usize);
+        let count = args["limit"]
+            .as_f64()
+            .map_or(USUAL_COUNT, |count| count as usize);
         let mut kept = Recent(&self.0, &group).read().await?.kept;
         keep_latest(&mut kept, count.min(self.0.settings.context_messages));
         if kept.is_empty() {

@@ -101,7 +101,8 @@ impl Sessions<'_> {
 
     /// Does nothing if a message came meanwhile.
     async fn close(&self, open: Open) -> Result<(), BoxError> {
-        let (table, key) = (self.chats.table(OPEN), self.conversation.key());
+        let table = self.chats.table(OPEN);
+        let key = self.conversation.key();
         if table.replace(&key, Some(&json!(open)), None).await? {
             self.agent.session(&open.session).end();
             let news = json!({ "session": open.session });

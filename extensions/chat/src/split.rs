@@ -18,7 +18,9 @@ pub(crate) fn split(text: &str, most: usize) -> (&str, &str) {
     };
     let window = &text[..limit];
     let last_of = |marks: &&[&str]| {
-        let ends = (marks.iter()).filter_map(|mark| Some(window.rfind(mark)? + mark.len()));
+        let ends = marks
+            .iter()
+            .filter_map(|mark| Some(window.rfind(mark)? + mark.len()));
         ends.max().filter(|end| *end > limit / 2)
     };
     let end = BREAKS.iter().find_map(last_of);

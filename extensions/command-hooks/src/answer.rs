@@ -101,7 +101,8 @@ impl Answer {
         if output.code == 2 {
             answer.block = said(answer.block).or(said(Some(output.stderr.clone())));
             answer.block.get_or_insert_default();
-            (answer.allow, answer.ask) = (false, None);
+            answer.allow = false;
+            answer.ask = None;
         }
         if matches!(event, Event::SessionStart | Event::SessionEnd)
             && let Some(why) = answer.halt.take().or(answer.block.take())
@@ -123,11 +124,14 @@ impl Answer {
             halt: (json.r#continue == Some(false))
                 .then(|| said(json.stop_reason).unwrap_or_default()),
             block: reason_for(Decision::Deny).map(Option::unwrap_or_default),
-            ask: (reason_for(Decision::Ask).filter(|_| is_gate)).map(Option::unwrap_or_default),
+            ask: reason_for(Decision::Ask)
+                .filter(|_| is_gate)
+                .map(Option::unwrap_or_default),
             allow: is_gate && decision == Some(Decision::Allow),
             context: said(specific.additional_context),
             input: specific.updated_input.filter(|_| is_gate),
-            output: (output.or(specific.updated_mcp_tool_output))
+            output: output
+                .or(specific.updated_mcp_tool_output)
                 .filter(|_| event == Event::PostToolUse),
             message: said(json.system_message),
             complaint: None,
@@ -148,9 +152,10 @@ impl Answer {
             self.complaint.as_ref().map(|_| "gave an error"),
         ];
         let deeds: Vec<_> = deeds.into_iter().flatten().collect();
-        match deeds.is_empty() {
-            true => "passed".into(),
-            false => deeds.join(", "),
+        if deeds.is_empty() {
+            "passed".into()
+        } else {
+            deeds.join(", ")
         }
     }
 }

@@ -68,7 +68,10 @@ fn covers_line(pattern: &str, line: &str) -> bool {
         commands.extend(words::commands(&line.replace('"', " ")));
     }
     let is_unclear = |words: &[String]| words[0].contains('$');
-    covers(line.trim()) || (commands.iter()).any(|w| is_unclear(w) || covers(&w.join(" ")))
+    covers(line.trim())
+        || commands
+            .iter()
+            .any(|w| is_unclear(w) || covers(&w.join(" ")))
 }
 
 /// As in `.gitignore`, but `//` starts at the root and `~/` at the home folder.

@@ -85,7 +85,8 @@ impl Extension for CommandHooks {
         hook_turns(ext, &runner);
         hook_sessions(ext, &runner);
         if runner.handlers.iter().any(|handler| handler.background) {
-            let (closing, background) = (ext.host().closing(), runner.background.clone());
+            let closing = ext.host().closing();
+            let background = runner.background.clone();
             ext.task(async move {
                 closing.cancelled().await;
                 drop(background.write().await);
@@ -135,7 +136,8 @@ fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
     }
     if let Some(time) = longest(runner, Event::PostToolUse).or(before.map(|_| Duration::ZERO)) {
         // As in the programs that they were written for, the user still sees a command's progress.
-        let (own, options) = (runner.clone(), within(time).allow_progress());
+        let own = runner.clone();
+        let options = within(time).allow_progress();
         ext.on_with(options, async move |event: &ToolOutput, run: Run| {
             after_call::review(&own, event, &run).await
         });
@@ -145,7 +147,8 @@ fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
 fn hook_turns(ext: &mut Installer, runner: &Arc<Runner>) {
     if let Some(time) = longest(runner, Event::UserPromptSubmit) {
         let start = longest(runner, Event::SessionStart).unwrap_or_default();
-        let (own, options) = (runner.clone(), within(start + time));
+        let own = runner.clone();
+        let options = within(start + time);
         ext.on_with(options, async move |event: &Input, run: Run| {
             turn::prompt(&own, event, &run).await
         });
@@ -167,7 +170,8 @@ fn hook_turns(ext: &mut Installer, runner: &Arc<Runner>) {
 fn hook_sessions(ext: &mut Installer, runner: &Arc<Runner>) {
     if let Some(time) = longest(runner, Event::SessionStart) {
         // Late, so that a compaction at this point is noticed in the same step.
-        let (own, options) = (runner.clone(), within(time).priority(LATE).always());
+        let own = runner.clone();
+        let options = within(time).priority(LATE).always();
         ext.on_with(options, async move |_: &Context, run: Run| {
             session::context(&own, &run).await
         });

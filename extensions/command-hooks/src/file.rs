@@ -267,9 +267,10 @@ impl<'a> Reader<'a> {
             ParseError {
                 path: self.file.path.clone(),
                 line: self.line(part) + error.line().saturating_sub(1),
-                message: match error.is_data() {
-                    true => tenon_text::one_line(&format!("{what}: {cause}"), 300),
-                    false => format!("this is not valid JSON: {cause}"),
+                message: if error.is_data() {
+                    tenon_text::one_line(&format!("{what}: {cause}"), 300)
+                } else {
+                    format!("this is not valid JSON: {cause}")
                 },
             }
         })

@@ -41,8 +41,11 @@ pub(crate) async fn launch(
         .stderr(Stdio::piped())
         .linger(LINGER);
     let mut child = command.spawn().map_err(|error| error.to_string())?;
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
+    let mut out = Vec::new();
+    let mut err = Vec::new();
     let exit = {
         let feed = async {
             if let Some(mut stdin) = stdin {
@@ -105,9 +108,10 @@ fn command(handler: &Handler, project: &Path) -> Command {
         return Command::new(filled(&handler.command)).args(args.iter().map(filled));
     }
     // `sh` is bash on macOS, so commands that were written there count on it.
-    let shell = match Path::new("/bin/bash").exists() {
-        true => Command::new("/bin/bash").arg("--norc"),
-        false => Command::new("/bin/sh"),
+    let shell = if Path::new("/bin/bash").exists() {
+        Command::new("/bin/bash").arg("--norc")
+    } else {
+        Command::new("/bin/sh")
     };
     shell.args(["-c", "--", &handler.command])
 }

@@ -19,7 +19,8 @@ pub(crate) fn write(tool: &str, path: &str, args: &Value) -> String {
     let body = match tool {
         "write_file" => format!("{ADD}{path}\n{}", marked('+', "content")),
         _ => {
-            let (old, new) = (marked('-', "old_text"), marked('+', "new_text"));
+            let old = marked('-', "old_text");
+            let new = marked('+', "new_text");
             format!("{UPDATE}{path}\n@@\n{old}{new}")
         }
     };
@@ -35,7 +36,8 @@ pub(crate) fn read(tool: &str, patch: &str, before: &Value) -> Option<Value> {
         .next()?
         .strip_prefix(if adds { ADD } else { UPDATE })?;
     lines.next_if(|line| !adds && line.starts_with("@@"));
-    let (mut old, mut new) = (Vec::new(), Vec::new());
+    let mut old = Vec::new();
+    let mut new = Vec::new();
     for line in lines {
         match line.split_at_checked(1)? {
             ("+", text) => new.push(text),
@@ -56,12 +58,13 @@ pub(crate) fn read(tool: &str, patch: &str, before: &Value) -> Option<Value> {
                 ""
             }
     };
-    Some(match adds {
-        true => json!({ "path": path, "content": text(new, "content") }),
-        false => json!({
+    Some(if adds {
+        json!({ "path": path, "content": text(new, "content") })
+    } else {
+        json!({
             "path": path,
             "old_text": text(old, "old_text"),
             "new_text": text(new, "new_text"),
-        }),
+        })
     })
 }

@@ -155,7 +155,8 @@ impl Runner {
     }
 
     pub async fn run(&self, job: &Job, common: &Value, project: &Path) -> Ran {
-        let (handler, started) = (job.handler.clone(), Instant::now());
+        let handler = job.handler.clone();
+        let started = Instant::now();
         let output = self.launch(job, common, project).await;
         Ran {
             code: output.as_ref().ok().map(|output| output.code),
@@ -174,8 +175,10 @@ impl Runner {
     }
 
     async fn detach(self: &Arc<Self>, host: &Host, job: Job, common: &Value, project: &Path) {
-        let (runner, host) = (self.clone(), host.clone());
-        let (common, project) = (common.clone(), project.to_owned());
+        let runner = self.clone();
+        let host = host.clone();
+        let common = common.clone();
+        let project = project.to_owned();
         let running = self.background.clone().read_owned().await;
         tokio::spawn(async move {
             // Its words are left out, since nothing can redact them any more.
@@ -199,7 +202,8 @@ impl Runner {
         all: Vec<Ran>,
         unreleased: &str,
     ) -> Result<Vec<(Arc<Handler>, Answer)>, BoxError> {
-        let (mut answers, mut failures) = (Vec::new(), Vec::new());
+        let mut answers = Vec::new();
+        let mut failures = Vec::new();
         for Ran {
             handler, answer, ..
         } in all
@@ -230,19 +234,21 @@ impl Runner {
             }
             answers.push((handler, answer));
         }
-        match failures.is_empty() {
-            true => Ok(answers),
-            false => {
-                let advice = "Mend the hook, or set `fail_open = true` in [ext.command-hooks]";
-                Err(format!("{}. {advice}", failures.join("; ")).into())
-            }
+        if failures.is_empty() {
+            Ok(answers)
+        } else {
+            let advice = "Mend the hook, or set `fail_open = true` in [ext.command-hooks]";
+            Err(format!("{}. {advice}", failures.join("; ")).into())
         }
     }
 }
 
 impl Ran {
     pub fn record(&self, run: &Run) -> Value {
-        let did = (self.answer.as_ref()).map_or_else(|_| "failed".into(), Answer::summary);
+        let did = self
+            .answer
+            .as_ref()
+            .map_or_else(|_| "failed".into(), Answer::summary);
         // The core counts what goes through `context` and `go_on`.
         let is_counted = matches!(self.handler.event, Event::SessionStart | Event::Stop);
         let context = self.answer.iter().find_map(|it| it.context.as_deref());

@@ -38,7 +38,9 @@ const WITH_PATH: [&str; 5] = ["read_file", "write_file", "edit_file", "grep", "g
 /// The tool that a matcher's `name` misses only by its case.
 pub(crate) fn miscased(name: &str) -> Option<&'static str> {
     let is_near = |own: &str| own.eq_ignore_ascii_case(name);
-    let near = (KNOWN.iter()).find(|tool| is_near(tool.ours) || is_near(tool.theirs))?;
+    let near = KNOWN
+        .iter()
+        .find(|tool| is_near(tool.ours) || is_near(tool.theirs))?;
     (name != near.ours && name != near.theirs).then_some(near.theirs)
 }
 
@@ -89,16 +91,18 @@ impl OurCall<'_> {
     }
 
     pub fn names(&self, dialect: Dialect) -> Vec<String> {
-        let theirs = match self.is_patch(dialect) {
-            true => vec!["apply_patch", "Edit", "Write"],
-            false => Vec::from_iter(self.known().map(|known| known.theirs)),
+        let theirs = if self.is_patch(dialect) {
+            vec!["apply_patch", "Edit", "Write"]
+        } else {
+            Vec::from_iter(self.known().map(|known| known.theirs))
         };
         let names = theirs.into_iter().chain([self.name]);
         names.map(str::to_owned).collect()
     }
 
     pub fn shown(&self, dialect: Dialect, links: Links) -> Shown {
-        let (names, path) = (self.names(dialect), self.path(links));
+        let names = self.names(dialect);
+        let path = self.path(links);
         if self.is_patch(dialect) {
             let path = path.unwrap_or_default();
             let short = Path::new(&path).strip_prefix(self.folder);
@@ -159,7 +163,8 @@ impl OurCall<'_> {
 
     /// The `tool_response` for this result.
     pub fn response(&self, dialect: Dialect, content: &Content) -> Value {
-        let (text, path) = (content.text(), self.path(Links::Kept));
+        let text = content.text();
+        let path = self.path(Links::Kept);
         let blocks = json!([{ "type": "text", "text": text }]);
         match (dialect, self.name) {
             (Dialect::Codex, name) if name.starts_with("mcp__") => json!({ "content": blocks }),
@@ -211,9 +216,10 @@ fn scale_timeout(args: &mut Map<String, Value>, scale: impl Fn(f64) -> f64) {
         && let Some(scaled) = timeout.as_f64().map(scale)
     {
         let is_whole = scaled.fract() == 0.0 && scaled.abs() < 1e15;
-        *timeout = match is_whole {
-            true => json!(scaled as i64),
-            false => json!(scaled),
+        *timeout = if is_whole {
+            json!(scaled as i64)
+        } else {
+            json!(scaled)
         };
     }
 }

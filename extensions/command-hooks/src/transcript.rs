@@ -88,9 +88,11 @@ fn block(part: &Part, folder: &Path) -> Option<Value> {
         Part::Text { text } => json!({ "type": "text", "text": text }),
         Part::Thinking { text, .. } => json!({ "type": "thinking", "thinking": text }),
         Part::Call(call) => {
-            let (name, args) = (&call.name, &call.args);
+            let name = &call.name;
+            let args = &call.args;
             let shown = OurCall { name, args, folder }.shown(Dialect::Claude, Links::Kept);
-            let (name, input) = (&shown.names[0], shown.input);
+            let name = &shown.names[0];
+            let input = shown.input;
             json!({ "type": "tool_use", "id": call.id, "name": name, "input": input })
         }
         _ => return None,

@@ -9,7 +9,8 @@ const KEYWORDS: [&str; 11] = [
 /// Each simple command's words, unquoted, without keywords, assignments and files written to.
 pub(crate) fn commands(line: &str) -> Vec<Vec<String>> {
     let mut split = Split::default();
-    let (mut quote, mut characters) = (None, line.chars());
+    let mut quote = None;
+    let mut characters = line.chars();
     while let Some(character) = characters.next() {
         match (quote, character) {
             (Some(open), _) if open == character => quote = None,

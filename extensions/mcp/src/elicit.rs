@@ -95,7 +95,8 @@ impl Field {
         let plain = plain.map(|(index, value)| (value, labels.get(index).unwrap_or(value)));
         let titled = items(schema, "oneOf").iter().chain(items(schema, "anyOf"));
         let titled = titled.map(|one| (&one["const"], one.get("title").unwrap_or(&one["const"])));
-        (plain.chain(titled))
+        plain
+            .chain(titled)
             .filter_map(|(value, label)| value.as_str().zip(label.as_str()))
             .collect()
     }
@@ -144,7 +145,11 @@ impl Field {
     fn choice(&self, typed: &str) -> Result<Value, String> {
         let choices = self.choices();
         let by_value = choices.iter().find(|(value, _)| *value == typed);
-        let by_label = || (choices.iter()).find(|(_, label)| label.eq_ignore_ascii_case(typed));
+        let by_label = || {
+            choices
+                .iter()
+                .find(|(_, label)| label.eq_ignore_ascii_case(typed))
+        };
         let by_number = || choices.get(typed.parse::<usize>().ok()?.checked_sub(1)?);
         match by_value.or_else(by_label).or_else(by_number) {
             Some((value, _)) => Ok((*value).into()),

@@ -77,7 +77,8 @@ fn with_causes(error: &dyn StdError) -> String {
 #[doc(hidden)]
 impl From<rmcp::ErrorData> for Error {
     fn from(error: rmcp::ErrorData) -> Self {
-        let (code, data) = (error.code.0, error.data.unwrap_or_default());
+        let code = error.code.0;
+        let data = error.data.unwrap_or_default();
         let mut message = format!("{} (error {code})", error.message);
         if !data.is_null() {
             message = format!(

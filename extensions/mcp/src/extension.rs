@@ -136,7 +136,9 @@ impl Mcp {
 
     fn with_table(mut self, table: Table) -> Result<Self, ConfigError> {
         for (name, mut server) in table.servers {
-            (server.check()).map_err(|error| error.under(["servers", &name]))?;
+            server
+                .check()
+                .map_err(|error| error.under(["servers", &name]))?;
             server.folder = self.servers.remove(&name).and_then(|old| old.folder);
             self.servers.insert(name, server);
         }
@@ -223,7 +225,9 @@ impl CommandSource for Source {
     fn commands(&self) -> Vec<(String, String)> {
         let catalogs: Vec<_> = self.0.enabled().map(|remote| remote.catalog()).collect();
         let prompts = catalogs.iter().flat_map(|catalog| &catalog.prompts);
-        (prompts.map(|prompt| (prompt.command.clone(), prompt.description()))).collect()
+        prompts
+            .map(|prompt| (prompt.command.clone(), prompt.description()))
+            .collect()
     }
 
     fn claims(&self, name: &str) -> bool {
@@ -261,7 +265,8 @@ impl ContextProvider for McpProvider {
     async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
         self.0.catch_up(run).await;
         let mut result = ContextResult::default();
-        (result.tools, result.instructions) = (self.0.offered(run), self.0.instructions());
+        result.tools = self.0.offered(run);
+        result.instructions = self.0.instructions();
         Ok(result)
     }
 }

@@ -110,10 +110,8 @@ impl Remote {
     }
 
     async fn start_now(self: Arc<Self>) {
-        let (limit, closing) = (
-            self.identity.entry.startup_limit(),
-            &self.identity.shared.closing,
-        );
+        let limit = self.identity.entry.startup_limit();
+        let closing = &self.identity.shared.closing;
         let connecting = async {
             let connection = Connection::open(&self.identity.expanded()?, &self.identity).await?;
             self.list(&connection).await.map(|()| connection)

@@ -151,7 +151,9 @@ impl Servers {
 
     /// Ends their sessions and programs, for good.
     pub async fn close(&self) {
-        (self.all.iter()).for_each(|remote| remote.identity.shared.closing.cancel());
+        self.all
+            .iter()
+            .for_each(|remote| remote.identity.shared.closing.cancel());
         join_all(self.all.iter().map(|remote| remote.close())).await;
     }
 
@@ -170,12 +172,15 @@ impl Servers {
     }
 
     pub(crate) fn enabled(&self) -> impl Iterator<Item = &Arc<Remote>> {
-        (self.all.iter()).filter(|remote| remote.identity.entry.is_enabled())
+        self.all
+            .iter()
+            .filter(|remote| remote.identity.entry.is_enabled())
     }
 
     /// The one that a tool or a command of this name would belong to.
     pub(crate) fn owner(&self, name: &str) -> Option<&Arc<Remote>> {
-        (self.enabled()).find(|remote| name.starts_with(&remote.identity.prefix))
+        self.enabled()
+            .find(|remote| name.starts_with(&remote.identity.prefix))
     }
 
     /// Starts them, and waits a little: once for those that are starting, and for changed lists.
@@ -222,9 +227,10 @@ impl Servers {
 
 async fn status(remote: &Arc<Remote>) -> Status {
     let entry = &remote.identity.entry;
-    let connected = match entry.is_enabled() {
-        true => Some(remote.connection().await),
-        false => None,
+    let connected = if entry.is_enabled() {
+        Some(remote.connection().await)
+    } else {
+        None
     };
     remote.refresh().await;
     let (state, protocol, error) = match connected {

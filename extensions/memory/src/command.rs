@@ -25,9 +25,10 @@ async fn execute(memory: &Arc<Memory>, line: &str, run: &Run) -> Result<String, 
         "" | "show" => {
             let pages = folder.off_thread(MemoryFolder::contents).await?.pages;
             let texts: Vec<_> = pages.into_iter().map(|page| page.text).collect();
-            match texts.is_empty() {
-                true => "Nothing is remembered yet.".into(),
-                false => memory.secrets.mask(&texts.join("\n\n"), run)?,
+            if texts.is_empty() {
+                "Nothing is remembered yet.".into()
+            } else {
+                memory.secrets.mask(&texts.join("\n\n"), run)?
             }
         }
         "consolidate" | "undo" if memory.is_read_only => "Memory is read-only here.".into(),

@@ -25,7 +25,8 @@ pub enum MemoryError {
 
 impl MemoryError {
     pub(crate) fn at(path: &Path, why: impl Display) -> Self {
-        let (path, why) = (path.to_owned(), why.to_string());
+        let path = path.to_owned();
+        let why = why.to_string();
         Self::File { path, why }
     }
 

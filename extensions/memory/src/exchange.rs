@@ -49,19 +49,25 @@ struct Opening(OnceLock<Vec<String>>);
 fn said_in(run: &Run) -> Vec<String> {
     let history = run.history();
     let own = history.iter().skip(run.earlier_messages());
-    (own.filter_map(|message| own_words(message, run)))
+    own.filter_map(|message| own_words(message, run))
         .map(str::to_owned)
         .collect()
 }
 
 pub(crate) fn note_opening(run: &Run) {
-    (run.run_scratch::<Opening>().0).get_or_init(|| said_in(run));
+    run.run_scratch::<Opening>().0.get_or_init(|| said_in(run));
 }
 
 /// What the user has written in this run.
 pub(crate) fn said(run: &Run) -> String {
-    let (opening, present) = (run.run_scratch::<Opening>(), said_in(run));
-    let lost = (opening.0.get().into_iter().flatten()).filter(|text| !present.contains(text));
+    let opening = run.run_scratch::<Opening>();
+    let present = said_in(run);
+    let lost = opening
+        .0
+        .get()
+        .into_iter()
+        .flatten()
+        .filter(|text| !present.contains(text));
     let all: Vec<_> = lost.chain(&present).map(String::as_str).collect();
     all.join("\n\n")
 }
@@ -74,17 +80,22 @@ impl Exchange {
             return Ok(0);
         }
         // Masked first, since a secret that is cut in two is no longer recognised.
-        let keep = |text: &str, most| (memory.secrets.mask(text, run)).map(|t| clip(&t, most));
+        let keep = |text: &str, most| memory.secrets.mask(text, run).map(|t| clip(&t, most));
         let history = run.history();
         // The agent may repeat what it has read.
         let has_own_answer =
             end.outcome == Outcome::Done && foreign_texts(&history, run).is_empty();
         let calls = calls(history.get(run.earlier_messages()..).unwrap_or_default());
         let calls = calls.iter().map(|call| keep(call, CALL_TOKENS));
-        let (at, state) = (now(), run.host().state(Scope::Agent, "*"));
+        let at = now();
+        let state = run.host().state(Scope::Agent, "*");
         let store = match state.get(STORE_KEY).await? {
             Some(id) => id,
-            None => (state.update(STORE_KEY, |id| id.unwrap_or_else(Session::new_id))).await?,
+            None => {
+                state
+                    .update(STORE_KEY, |id| id.unwrap_or_else(Session::new_id))
+                    .await?
+            }
         };
         let mut exchange = Self {
             file: String::new(),
@@ -112,7 +123,9 @@ impl Exchange {
             );
             folder.save_exchange(&exchange)?;
             let too_old = &files[..(files.len() + 1).saturating_sub(MOST_PENDING)];
-            (too_old.iter()).try_for_each(|file| folder.remove_exchange(file))?;
+            too_old
+                .iter()
+                .try_for_each(|file| folder.remove_exchange(file))?;
             Ok(files.len() + 1)
         };
         let waiting = memory.folder(&run.user().id).off_thread(save).await?;
@@ -131,7 +144,9 @@ impl Exchange {
     ) -> Result<(Vec<Self>, Vec<String>), BoxError> {
         let (pending, problems) = folder.off_thread(MemoryFolder::pending).await?;
         let here: Option<String> = host.state(Scope::Agent, "*").get(STORE_KEY).await?;
-        let (store, mut created, mut wanted) = (host.store()?, HashMap::new(), Vec::new());
+        let store = host.store()?;
+        let mut created = HashMap::new();
+        let mut wanted = Vec::new();
         for exchange in pending {
             let id = &exchange.session;
             if !created.contains_key(id) {
@@ -142,7 +157,9 @@ impl Exchange {
             if is_there || here.as_ref() != Some(&exchange.store) {
                 wanted.push(exchange);
             } else {
-                (folder.off_thread(move |folder| folder.remove_exchange(&exchange.file))).await?;
+                folder
+                    .off_thread(move |folder| folder.remove_exchange(&exchange.file))
+                    .await?;
             }
         }
         Ok((wanted, problems))

@@ -39,7 +39,9 @@ impl Tool for WhenUseful {
     }
 
     fn enabled(&self, run: &Run) -> bool {
-        let is_small = (run.model_info(None)).is_ok_and(|model| is_built_in(&model.provider));
+        let is_small = run
+            .model_info(None)
+            .is_ok_and(|model| is_built_in(&model.provider));
         let writes = !self.read_only(&Value::Null);
         match (writes, run.session().is_empty() || run.is_replay()) {
             (true, outside) => self.memory.learns_from(run) && (outside || !is_small),

@@ -8,7 +8,8 @@ use crate::{prompt::Shown, tools};
 const WITHHELD: &str = "[This was about another user's memory, and is not shown.]";
 
 pub(crate) fn withhold_others(request: &Request, run: &Run) -> Option<RequestReply> {
-    let (mut author, mut messages) = (None, None);
+    let mut author = None;
+    let mut messages = None;
     for (at, message) in request.messages.iter().enumerate() {
         author = message.author().or(author);
         // After compaction, the message that a call belongs to may be gone.

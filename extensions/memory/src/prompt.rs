@@ -41,11 +41,14 @@ impl Shown {
     }
 
     pub fn to_others(run: &Run) -> bool {
-        (run.records(RECORD).iter()).any(|record| record["user"] != run.user().id)
+        run.records(RECORD)
+            .iter()
+            .any(|record| record["user"] != run.user().id)
     }
 
     pub async fn take(memory: &Memory, run: &Run) -> Result<Self, BoxError> {
-        let (at, folder) = (now(), memory.folder(&run.user().id));
+        let at = now();
+        let folder = memory.folder(&run.user().id);
         let mut draft = folder.off_thread(MemoryFolder::read).await?;
         for problem in std::mem::take(&mut draft.problems) {
             run.report_failure("context", problem, "the file is skipped", "");

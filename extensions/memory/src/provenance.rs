@@ -35,7 +35,10 @@ pub(crate) fn foreign_texts<'a>(history: &'a [Message], run: &Run) -> Vec<Cow<'a
                 Part::Text { text } => Cow::from(text),
                 _ => Cow::default(),
             }));
-        } else if !(message.result()).is_some_and(|r| tools::NAMES.contains(&r.name.as_str())) {
+        } else if !message
+            .result()
+            .is_some_and(|r| tools::NAMES.contains(&r.name.as_str()))
+        {
             texts.push(message.text());
         }
     }
@@ -52,13 +55,19 @@ pub(crate) fn is_planted(text: &str, run: &Run) -> bool {
     }
     // The web's tools, and those of MCP servers and OpenAPI documents.
     let is_remote = |name: &str| name.starts_with("web_") || name.contains("__");
-    let mut results = (history.iter().skip(run.earlier_messages())).filter_map(Message::result);
+    let mut results = history
+        .iter()
+        .skip(run.earlier_messages())
+        .filter_map(Message::result);
     results.any(|result| is_remote(&result.name))
-        || (foreign_texts(&history, run).iter()).any(|source| is_copied(text, source))
+        || foreign_texts(&history, run)
+            .iter()
+            .any(|source| is_copied(text, source))
 }
 
 fn is_copied(text: &str, source: &str) -> bool {
-    let (words, source) = (sequence(text), sequence(source));
+    let words = sequence(text);
+    let source = sequence(source);
     let phrases: HashSet<_> = words.windows(PHRASE).collect();
     let found = source.windows(PHRASE).filter(|one| phrases.contains(one));
     found.collect::<HashSet<_>>().len() * 100 / phrases.len().max(1) >= RESTATES
@@ -88,10 +97,14 @@ pub(crate) struct Barred {
 impl Barred {
     pub fn new(gone: Vec<Forgotten>, began: u64, tellings: &[Telling<'_>]) -> Self {
         let is_retold = |gone: &Forgotten| {
-            let mut later = (tellings.iter()).filter(|t| t.at > gone.at && t.run != gone.run);
+            let mut later = tellings
+                .iter()
+                .filter(|t| t.at > gone.at && t.run != gone.run);
             later.any(|told| Words::of(&gone.text).percent_in(&Words::of(told.said)) >= RESTATES)
         };
-        let barred = (gone.into_iter()).filter(|gone| began <= gone.at && !is_retold(gone));
+        let barred = gone
+            .into_iter()
+            .filter(|gone| began <= gone.at && !is_retold(gone));
         let said: Vec<_> = tellings.iter().map(|telling| telling.said).collect();
         Self {
             texts: barred.map(|gone| gone.text).collect(),
@@ -103,7 +116,8 @@ impl Barred {
         let new = Words::of(text);
         self.texts.iter().any(|gone| {
             let gone = Words::of(gone);
-            let (kept, old) = (gone.percent_in(&new), new.percent_in(&gone));
+            let kept = gone.percent_in(&new);
+            let old = new.percent_in(&gone);
             // "Lives in Berlin" resembles "Lives in Paris", but the user has said "Berlin".
             let is_news = new.without(&gone).shared_with(&self.said) > 0;
             kept == 100 || (kept.max(old) >= RESEMBLES && !is_news)

@@ -88,11 +88,14 @@ async fn remember(memory: &Memory, args: Remember, run: &Run) -> Result<String> 
         ));
     }
     let began = Shown::of(run).map_or(u64::MAX, |shown| shown.at);
-    let (id, said) = (run.id().to_owned(), said(run));
+    let id = run.id().to_owned();
+    let said = said(run);
     let save = move |draft: &mut Draft| {
         let mut gone = draft.barred();
         gone.retain(|gone| gone.run != id);
-        let (run, at, said) = (id.as_str(), u64::MAX, said.as_str());
+        let run = id.as_str();
+        let at = u64::MAX;
+        let said = said.as_str();
         let barred = Barred::new(gone, began, &[Telling { run, at, said }]);
         match args.replaces.filter(|text| !text.trim().is_empty()) {
             Some(text) => {
@@ -124,12 +127,15 @@ async fn forget(memory: &Memory, Forget { text }: Forget, run: &Run) -> Result<S
     if !text.contains(char::is_alphanumeric) {
         return Err(MemoryError::refused("the text is empty"));
     }
-    let (id, secrets) = (run.id().to_owned(), &memory.secrets);
+    let id = run.id().to_owned();
+    let secrets = &memory.secrets;
     let wish = clip(&secrets.mask(&text, run)?, 150);
     let folder = memory.folder(&run.user().id);
     // An entry that a person wrote may have a secret, which must not go into the ledger.
-    let found = (folder.off_thread(move |folder| find(&folder.read()?, &text))).await?;
-    let has_secret = (found.as_ref()).map(|old| secrets.are_in(&old.item, run));
+    let found = folder
+        .off_thread(move |folder| find(&folder.read()?, &text))
+        .await?;
+    let has_secret = found.as_ref().map(|old| secrets.are_in(&old.item, run));
     let has_secret = has_secret.transpose()? == Some(true);
     let remove = move |draft: &mut Draft| {
         let Some(old) = found.filter(|old| draft.has(old)) else {
@@ -173,7 +179,9 @@ fn no_match(draft: &Draft, text: &str) -> MemoryError {
 
 fn listing(entries: &[Placed]) -> String {
     let first = entries.iter().take(MOST_SUGGESTED);
-    (first.map(|placed| format!("\n- {}", clip(&placed.entry.text, 150)))).collect()
+    first
+        .map(|placed| format!("\n- {}", clip(&placed.entry.text, 150)))
+        .collect()
 }
 
 /// Best first.
@@ -192,11 +200,13 @@ async fn recall(memory: &Memory, args: Recall, run: &Run) -> Result<String> {
     let folder = memory.folder(&run.user().id);
     let draft = folder.off_thread(MemoryFolder::read).await?;
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-    let (name, query) = (given(args.page), given(args.query));
+    let name = given(args.page);
+    let query = given(args.query);
     let page = draft.page(name.as_deref().unwrap_or(INDEX));
     if let (Some(name), None) = (&name, page) {
         let names: Vec<_> = draft.pages.iter().map(|page| page.name.as_str()).collect();
-        let (name, names) = (clip(name, 20), clip(&names.join(", "), 500));
+        let name = clip(name, 20);
+        let names = clip(&names.join(", "), 500);
         let why = format!("there is no page `{name}`. The pages: {names}");
         return Err(MemoryError::refused(why));
     }

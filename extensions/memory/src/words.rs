@@ -64,7 +64,7 @@ impl Words {
 /// For telling whether two texts are the same but for case, spacing and a full stop.
 pub(crate) fn plain(text: &str) -> String {
     let words: Vec<_> = text.split_whitespace().collect();
-    (words.join(" ").trim_end_matches(['.', '。'])).to_lowercase()
+    words.join(" ").trim_end_matches(['.', '。']).to_lowercase()
 }
 
 /// The start and the end of `text`, in about `tokens`.

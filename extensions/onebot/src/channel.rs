@@ -42,9 +42,10 @@ impl Channel for Qq {
         it: Outgoing,
         server: &Server,
     ) -> Result<(), SendError> {
-        let (action, key) = match to.is_group {
-            true => ("send_group_msg", "group_id"),
-            false => ("send_private_msg", "user_id"),
+        let (action, key) = if to.is_group {
+            ("send_group_msg", "group_id")
+        } else {
+            ("send_private_msg", "user_id")
         };
         let (content, reply_to) = match it {
             Outgoing::Text { text, reply_to, .. } => (segment("text", "text", text), reply_to),
@@ -63,12 +64,18 @@ impl Channel for Qq {
         let mut sent = None;
         if let Some(id) = reply_to {
             let message = json!([segment("reply", "id", id), content]);
-            sent = Some((links.call(&to.bot, action, params(message), self.timeout)).await);
+            sent = Some(
+                links
+                    .call(&to.bot, action, params(message), self.timeout)
+                    .await,
+            );
         }
         let sent = match sent {
             // The quoted message may have been recalled, or forgotten by the implementation.
             None | Some(Err(CallError::Refused(_))) => {
-                (links.call(&to.bot, action, params(json!([content])), self.timeout)).await
+                links
+                    .call(&to.bot, action, params(json!([content])), self.timeout)
+                    .await
             }
             Some(sent) => sent,
         };
@@ -85,10 +92,8 @@ impl Channel for Qq {
         id: &str,
         server: &Server,
     ) -> Result<Quoted, BoxError> {
-        let (links, params) = (
-            server.shared::<Links>(),
-            json!({ "message_id": number(id) }),
-        );
+        let links = server.shared::<Links>();
+        let params = json!({ "message_id": number(id) });
         let found = links.call(&at.bot, "get_msg", params, self.timeout).await;
         let found = found.map_err(|error| error.describe("get_msg"))?;
         let id = id_in(&found["sender"]["user_id"]).unwrap_or_default();

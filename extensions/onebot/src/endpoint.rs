@@ -26,7 +26,9 @@ enum Role {
 
 /// The bot's account, and what the connection carries.
 fn peer(handshake: &Handshake) -> Result<(String, Role), Refusal> {
-    let bot = (handshake.header("x-self-id")).and_then(|id| account(&id.trim().into()));
+    let bot = handshake
+        .header("x-self-id")
+        .and_then(|id| account(&id.trim().into()));
     let bot = bot.ok_or_else(|| Refusal::new(400, "X-Self-ID must be the bot's QQ number"))?;
     let role = handshake.header("x-client-role").unwrap_or("universal");
     let role = match role.trim().to_ascii_lowercase().as_str() {

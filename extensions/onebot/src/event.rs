@@ -44,7 +44,8 @@ pub(crate) fn heard(event: &Value, bot: &str, links: &Links) -> Option<(Conversa
     if account(&event["self_id"])? != bot {
         return None;
     }
-    let (user, group) = (account(&event["user_id"])?, account(&event["group_id"]));
+    let user = account(&event["user_id"])?;
+    let group = account(&event["group_id"]);
     // Or two bots in one group could answer each other for ever.
     if user == bot || links.newest(&user).is_some() {
         return None;
@@ -74,13 +75,12 @@ pub(crate) fn heard(event: &Value, bot: &str, links: &Links) -> Option<(Conversa
 fn message(event: &Value, user: String, bot: &str) -> Option<Event> {
     let anonymous = &event["anonymous"];
     // Their `user_id` and `sender` mean nothing.
-    let sender = match event["sub_type"] == "anonymous" || id_in(&anonymous["id"]).is_some() {
-        true => {
-            let [group, id] = [&event["group_id"], &anonymous["id"]].map(id_in);
-            let id = format!("anonymous-{}-{}", group?, id.unwrap_or_default());
-            Person::new(id).named(anonymous["name"].as_str().unwrap_or_default())
-        }
-        false => person(user, &event["sender"]),
+    let sender = if event["sub_type"] == "anonymous" || id_in(&anonymous["id"]).is_some() {
+        let [group, id] = [&event["group_id"], &anonymous["id"]].map(id_in);
+        let id = format!("anonymous-{}-{}", group?, id.unwrap_or_default());
+        Person::new(id).named(anonymous["name"].as_str().unwrap_or_default())
+    } else {
+        person(user, &event["sender"])
     };
     let content = Content::read(&event["message"], bot);
     if content == Content::default() {

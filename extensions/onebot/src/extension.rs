@@ -104,7 +104,8 @@ impl Extension for OneBot {
         }
         let door = self.door(&settings)?;
         if door.token.is_none() {
-            let (host, name) = (ext.host(), settings.access_token_env.unwrap_or_default());
+            let host = ext.host();
+            let name = settings.access_token_env.unwrap_or_default();
             ext.task(async move {
                 let is_serving = host.service::<tenon_kit::serving::Server>().is_some();
                 let why = format!("the variable {name} is not set, so no bot can connect");

@@ -24,8 +24,13 @@ impl Images {
         let mut url = Url::parse(source).map_err(|_| "an image came without a URL")?;
         for _ in 0..=MOST_REDIRECTS {
             let sent = self.client(&url).await?.get(url.clone()).send().await;
-            let response = (sent.and_then(Response::error_for_status)).map_err(|e| describe(&e))?;
-            let next = (response.headers().get(LOCATION)).and_then(|next| next.to_str().ok());
+            let response = sent
+                .and_then(Response::error_for_status)
+                .map_err(|e| describe(&e))?;
+            let next = response
+                .headers()
+                .get(LOCATION)
+                .and_then(|next| next.to_str().ok());
             match next.filter(|_| response.status().is_redirection()) {
                 Some(next) => url = url.join(next)?,
                 None => return self.read(response).await,
@@ -35,7 +40,8 @@ impl Images {
     }
 
     async fn read(&self, mut response: Response) -> Result<Image, BoxError> {
-        let (url, mut bytes) = (public_url(response.url()), Vec::new());
+        let url = public_url(response.url());
+        let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| describe(&error))? {
             if chunk.len() > self.max_bytes - bytes.len() {
                 return Err(format!("{url} is larger than `max_image_bytes`").into());
@@ -74,7 +80,9 @@ impl Images {
     }
 
     fn check(&self, url: &Url, addresses: &[SocketAddr]) -> Result<(), BoxError> {
-        let refused = (addresses.iter()).find_map(|it| self.rule.refuses(it.ip(), it.port()));
+        let refused = addresses
+            .iter()
+            .find_map(|it| self.rule.refuses(it.ip(), it.port()));
         refused.map_or(Ok(()), |kind| Err(refusal(url, kind)))
     }
 }

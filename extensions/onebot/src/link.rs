@@ -70,12 +70,17 @@ impl Link {
     async fn call(&self, action: &str, params: Value, limit: Duration) -> Result<Value, CallError> {
         let echo = format!("tenon-{}", self.calls.fetch_add(1, Ordering::Relaxed));
         let (caller, answer) = oneshot::channel();
-        (self.waiting.lock().as_mut().ok_or(CallError::Offline)?).insert(echo.clone(), caller);
+        self.waiting
+            .lock()
+            .as_mut()
+            .ok_or(CallError::Offline)?
+            .insert(echo.clone(), caller);
         let request = json!({ "action": action, "params": params, "echo": echo }).to_string();
         let asking = async {
-            match self.sender.send(request).await {
-                true => answer.await.map_err(|_| CallError::Interrupted),
-                false => Err(CallError::Offline),
+            if self.sender.send(request).await {
+                answer.await.map_err(|_| CallError::Interrupted)
+            } else {
+                Err(CallError::Offline)
             }
         };
         let answer = tokio::time::timeout(limit, asking).await;
@@ -90,7 +95,9 @@ fn data(mut answer: Value) -> Result<Value, CallError> {
         return Ok(answer["data"].take());
     }
     // Not in the specification, but most implementations explain themselves in one of these.
-    let mut words = (["wording", "message", "msg"].iter()).filter_map(|key| answer[key].as_str());
+    let mut words = ["wording", "message", "msg"]
+        .iter()
+        .filter_map(|key| answer[key].as_str());
     let words = words.find(|text| !text.is_empty()).unwrap_or_default();
     let why = format!("retcode {} {words}", answer["retcode"]);
     Err(CallError::Refused(one_line(&why, 200)))

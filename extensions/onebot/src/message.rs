@@ -79,7 +79,9 @@ fn segments(mut rest: &str) -> Vec<Value> {
 
 /// `&amp;` goes last, or `&amp;#91;` would be unescaped twice.
 fn unescape(text: &str) -> String {
-    (text.replace("&#91;", "[").replace("&#93;", "]")).replace("&amp;", "&")
+    text.replace("&#91;", "[")
+        .replace("&#93;", "]")
+        .replace("&amp;", "&")
 }
 
 #[cfg(test)]

@@ -113,7 +113,9 @@ impl Auth {
     }
 
     fn serves(&self, scheme: &Scheme) -> bool {
-        (self.scheme.as_ref()).map_or(scheme.kind == Some(self.kind), |name| *name == scheme.name)
+        self.scheme
+            .as_ref()
+            .map_or(scheme.kind == Some(self.kind), |name| *name == scheme.name)
     }
 
     /// What is sent, and each form of the secret that a reply could echo.

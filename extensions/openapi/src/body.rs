@@ -60,7 +60,8 @@ impl File {
             }
             _ => return Err("a file has either `text` or `base64`".into()),
         };
-        let (name, media) = (text("filename"), text("content_type"));
+        let name = text("filename");
+        let media = text("content_type");
         Ok(Self { bytes, name, media })
     }
 }

@@ -17,12 +17,13 @@ impl Budget {
     }
 
     pub fn check(&self) -> Result<(), String> {
-        match self.spent <= MOST_VALUES {
-            true => Ok(()),
-            false => Err(format!(
+        if self.spent <= MOST_VALUES {
+            Ok(())
+        } else {
+            Err(format!(
                 "its operations have over {MOST_VALUES} values once each `$ref` is expanded: \
                  choose some with `include`"
-            )),
+            ))
         }
     }
 }

@@ -31,9 +31,12 @@ impl Documents {
         let file = |path: &str| {
             let path = std::path::absolute(Path::new(path)).ok();
             // A `$ref` is joined to this, which drops each `..`, and must then name the same file.
-            let path = path.map(|path| match path.iter().any(|part| part == "..") {
-                true => path.canonicalize().unwrap_or(path),
-                false => path,
+            let path = path.map(|path| {
+                if path.iter().any(|part| part == "..") {
+                    path.canonicalize().unwrap_or(path)
+                } else {
+                    path
+                }
             });
             path.and_then(|path| Url::from_file_path(path).ok())
         };
@@ -75,11 +78,12 @@ impl Documents {
     }
 
     fn has_room(&self) -> Result<(), String> {
-        match self.bytes > LARGEST || self.read.len() >= MOST_FILES {
-            true => Err(format!(
+        if self.bytes > LARGEST || self.read.len() >= MOST_FILES {
+            Err(format!(
                 ": it is past the limit of 64 MB in {MOST_FILES} files"
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 
@@ -133,7 +137,8 @@ impl Documents {
             url => self.document(&Url::parse(url).map_err(|error| format!("`$ref`: {error}"))?)?,
         };
         let pointer = percent_decode_str(pointer).decode_utf8_lossy();
-        (document.pointer(&pointer))
+        document
+            .pointer(&pointer)
             .ok_or_else(|| format!("`$ref` leads to #{pointer}, which is not there"))
     }
 

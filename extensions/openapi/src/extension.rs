@@ -112,7 +112,9 @@ impl Service {
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {
-        let value = (self.variables.as_ref())
+        let value = self
+            .variables
+            .as_ref()
             .map_or_else(|| std::env::var(name).ok(), |read| read(name))?;
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     }
@@ -244,11 +246,9 @@ impl Source {
     }
 
     fn begin(&self) -> Fetching {
-        let (service, loaded, told) = (
-            self.service.clone(),
-            self.loaded.clone(),
-            self.problems.clone(),
-        );
+        let service = self.service.clone();
+        let loaded = self.loaded.clone();
+        let told = self.problems.clone();
         let (going, is_over) = tokio::sync::watch::channel(());
         let task = tokio::spawn(async move {
             let fetched = async {
@@ -278,10 +278,8 @@ impl ToolSource for Source {
     async fn tools(&self, _: &Run) -> Result<Tools, BoxError> {
         self.fetch(PATIENCE.min(self.host.limits().hook_timeout / 2))
             .await;
-        let (tools, problems) = (
-            self.loaded.get(),
-            std::mem::take(&mut *self.problems.lock()),
-        );
+        let tools = self.loaded.get();
+        let problems = std::mem::take(&mut *self.problems.lock());
         if !problems.is_empty() {
             let mut why = format!(
                 "API `{}`: {}",

@@ -51,7 +51,7 @@ fn count(operations: &[Operation]) -> HashMap<String, usize> {
 
 /// The standard library's hash may change between versions, and users' rules name these tools.
 fn fnv(text: &str) -> u32 {
-    (text.bytes()).fold(0x811c_9dc5, |hash, byte| {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| {
         (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
     })
 }

@@ -68,7 +68,8 @@ pub(crate) fn outlines(
             return Err("it is not an OpenAPI document: it has no `openapi` or `swagger`".into());
         }
     }
-    let (mut operations, mut budget) = (Vec::new(), Budget::default());
+    let mut operations = Vec::new();
+    let mut budget = Budget::default();
     let paths = root["paths"].as_object().into_iter().flatten();
     for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
         let item = documents.follow(item).unwrap_or_else(|why| {
@@ -79,7 +80,8 @@ pub(crate) fn outlines(
             .into_iter()
             .filter(|method| item[method].is_object())
         {
-            let (id, tags) = (&item[method]["operationId"], &item[method]["tags"]);
+            let id = &item[method]["operationId"];
+            let tags = &item[method]["tags"];
             budget.spend(weigh(id) + weigh(tags));
             budget.check()?;
             operations.push(Operation {
@@ -106,10 +108,12 @@ pub(crate) fn complete(
     outlines: Vec<Operation>,
     problems: &mut Vec<String>,
 ) -> Result<Vec<Operation>, String> {
-    let (root, mut schemas) = (documents.main()?, Schemas::new(documents));
+    let root = documents.main()?;
+    let mut schemas = Schemas::new(documents);
     let mut operations = Vec::new();
     for outline in outlines {
-        let (method, path) = (outline.method.as_str().to_lowercase(), outline.path.clone());
+        let method = outline.method.as_str().to_lowercase();
+        let path = outline.path.clone();
         let item = documents.follow(&root["paths"][&path])?;
         let mut reader = Reader {
             documents,
@@ -145,7 +149,8 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn read(&mut self, outline: Operation) -> Result<Operation, String> {
-        let (method, path) = (&outline.method, &outline.path);
+        let method = &outline.method;
+        let path = &outline.path;
         for from in [self.root, self.item, self.own] {
             for key in ["servers", "security", "consumes", "host", "basePath"] {
                 from.get(key).map_or(Ok(()), |part| self.count(part))?;
@@ -300,7 +305,9 @@ impl<'a> Reader<'a, '_> {
                 Map::new(),
             ));
         }
-        let (mut properties, mut required, mut encodings) = (Map::new(), Vec::new(), Map::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
+        let mut encodings = Map::new();
         for field in declared
             .iter()
             .filter(|parameter| parameter["in"] == "formData")

@@ -39,7 +39,8 @@ pub(crate) fn hide(mut text: String, secrets: &[String]) -> String {
 
 pub(crate) async fn output(mut response: Response, secrets: &[String]) -> reqwest::Result<Output> {
     let mut bytes = read_at_most(&mut response, LARGEST + 1).await?;
-    let (status, is_cut) = (response.status(), bytes.len() > LARGEST);
+    let status = response.status();
+    let is_cut = bytes.len() > LARGEST;
     let header = |name: &str| {
         Some(String::from_utf8_lossy(
             response.headers().get(name)?.as_bytes(),

@@ -59,7 +59,9 @@ impl<'a> Schemas<'a> {
             let schema = Value::from(self.deepest_fitting(from, problems));
             if let Some(reference) = reference {
                 let entry = self.known.entry(reference.to_owned());
-                (entry.and_modify(|kept| *kept = Some(schema.clone()))).or_default();
+                entry
+                    .and_modify(|kept| *kept = Some(schema.clone()))
+                    .or_default();
             }
             schema
         });

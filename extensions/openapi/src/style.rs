@@ -121,7 +121,7 @@ impl Style {
     }
 
     fn text(self, text: &str) -> String {
-        (self.escaped).map_or_else(
+        self.escaped.map_or_else(
             || text.to_owned(),
             |set| utf8_percent_encode(text, set).to_string(),
         )

@@ -158,7 +158,8 @@ impl Tool for OperationTool {
             .body
             .iter()
             .map(|body| ("body", &body.schema, body.required));
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
         for (name, schema, is_required) in parameters.chain(body) {
             properties.insert(name.to_owned(), schema.clone());
             required.extend(is_required.then_some(name));
@@ -183,8 +184,10 @@ impl Tool for OperationTool {
 
     async fn execute(&self, args: Value, _: Run) -> Result<Output, BoxError> {
         let service = &self.service;
-        let (mut url, mut cookies) = (self.url(&args)?, self.pairs(&args, Location::Cookie));
-        let (mut headers, mut secrets) = (service.headers.clone(), Vec::new());
+        let mut url = self.url(&args)?;
+        let mut cookies = self.pairs(&args, Location::Cookie);
+        let mut headers = service.headers.clone();
+        let mut secrets = Vec::new();
         headers
             .entry(ACCEPT)
             .or_insert(HeaderValue::from_static("application/json, */*;q=0.5"));
@@ -236,9 +239,10 @@ impl Tool for OperationTool {
         let called =
             async { reply::output(request.headers(headers).send().await?, &secrets).await };
         called.await.map_err(|error| {
-            let why = match error.is_timeout() {
-                true => format!("No whole reply came within {:?}.", service.api.time_limit()),
-                false => tenon_http::describe(&error),
+            let why = if error.is_timeout() {
+                format!("No whole reply came within {:?}.", service.api.time_limit())
+            } else {
+                tenon_http::describe(&error)
             };
             reply::hide(why, &secrets).into()
         })

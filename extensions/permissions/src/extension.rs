@@ -121,9 +121,10 @@ impl Extension for Permissions {
 
         let handle = self.handle.clone();
         ext.on(async move |gate: &ToolGate, run: Run| {
-            let confinement = match gate.name == SHELL {
-                true => run.scratch::<Mutex<Confinement>>().lock().clone(),
-                false => Confinement::None,
+            let confinement = if gate.name == SHELL {
+                run.scratch::<Mutex<Confinement>>().lock().clone()
+            } else {
+                Confinement::None
             };
             let call = Call::new(&gate.name, &gate.args, &gate.effects);
             let call = call.fenced(confinement == Confinement::Whole);
@@ -141,7 +142,9 @@ impl Extension for Permissions {
 
         let handle = self.handle.clone();
         ext.on(async move |fence: &Fence, run: Run| {
-            let (policy, fence, folder) = (handle.policy(), fence.clone(), run.folder().to_owned());
+            let policy = handle.policy();
+            let fence = fence.clone();
+            let folder = run.folder().to_owned();
             let search = tokio::task::spawn_blocking(move || policy.fence(&fence, &folder));
             let (exceptions, gap) = search.await?;
             let confinement = run.scratch::<Mutex<Confinement>>();

@@ -28,7 +28,8 @@ impl Policy {
         let home = std::env::home_dir();
         let rule = Rule::parse(level, text, home.as_deref().and_then(Path::to_str));
         let rule = rule.map_err(|why| {
-            let (level, text) = (level.key(), tenon_text::one_line(text, 80));
+            let level = level.key();
+            let text = tenon_text::one_line(text, 80);
             let why = tenon_text::one_line(&why, 300);
             format!("cannot use the {level} rule `{text}`: {why}")
         })?;
@@ -47,10 +48,8 @@ impl Policy {
             return Ok(self.judge_here(call, folder));
         }
         // A line needs a deep stack, and may need a walk through the folders that it searches.
-        let (args, folder) = (
-            json!({ "command": call.args.get("command") }),
-            folder.to_owned(),
-        );
+        let args = json!({ "command": call.args.get("command") });
+        let folder = folder.to_owned();
         let fenced = call.fenced;
         let (sender, ruling) = tokio::sync::oneshot::channel();
         shell::thread().spawn(move || {

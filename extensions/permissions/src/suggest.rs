@@ -72,7 +72,8 @@ fn search(policy: &Policy, request: &ApprovalRequest, folder: &Path) -> Option<S
 }
 
 fn for_tool(request: &ApprovalRequest) -> Option<String> {
-    let (name, effects) = (&request.name, &request.effects);
+    let name = &request.name;
+    let effects = &request.effects;
     let mut paths: Vec<_> = effects.reads.iter().chain(&effects.writes).collect();
     paths.dedup();
     let pattern = match (paths.as_slice(), effects.hosts.as_slice()) {

@@ -131,7 +131,7 @@ pub(crate) async fn serve(
         }
         "tools_changed" => {
             read!(params => tools: Vec<Value>);
-            (caller.host()?).require(Trust::Intercept, "offering tools")?;
+            caller.host()?.require(Trust::Intercept, "offering tools")?;
             let declared = Declaration::parse(json!({ "tools": tools })).map_err(bad_params)?;
             if !caller.is_replay() {
                 peer.offer(declared.tools);
@@ -155,7 +155,10 @@ struct Caller<'a> {
 impl Caller<'_> {
     fn host(&self) -> Result<&Host, Refusal> {
         let early = "the extension is not installed yet: wait for the event `loaded`";
-        (self.peer.host.get()).ok_or_else(|| Refusal::new(Refusal::FAILED, early))
+        self.peer
+            .host
+            .get()
+            .ok_or_else(|| Refusal::new(Refusal::FAILED, early))
     }
 
     fn run(&self) -> Result<&Run, Refusal> {
@@ -224,7 +227,9 @@ async fn generate(run: &Run, params: Value) -> Result<Value, Refusal> {
     }
     let purpose = purpose.unwrap_or_else(|| run.host().name().to_owned());
     let mut request = Request::new(purpose, messages);
-    (request.instructions, request.model, request.options) = (instructions, model, options);
+    request.instructions = instructions;
+    request.model = model;
+    request.options = options;
     let answer = run.generate(request).await?;
     Ok(json!({ "text": answer.message.text(), "message": answer.message, "cut": answer.cut }))
 }

@@ -122,7 +122,8 @@ impl Connection {
             id
         };
         let _asked = Asked(self, id);
-        (self.outbox).request(id, wire::call(Some(id), method, &take(&mut params)));
+        self.outbox
+            .request(id, wire::call(Some(id), method, &take(&mut params)));
 
         let context = context.unwrap_or_default();
         let (set_aside, mut aside) = mpsc::unbounded_channel();
@@ -140,7 +141,8 @@ impl Connection {
         };
         let side_by_side = async {
             let slow = stream::poll_fn(|waker| aside.poll_recv(waker));
-            (slow.for_each_concurrent(None, |callback: Callback| callback.serve(&context))).await;
+            slow.for_each_concurrent(None, |callback: Callback| callback.serve(&context))
+                .await;
             pending().await
         };
         tokio::select! {
@@ -246,7 +248,7 @@ impl Connection {
                 let state = self.state.lock();
                 let oldest = state.waiting.keys().next();
                 // A plain loop may be rightly busy with an earlier request, such as a long tool.
-                (state.suspicion).map(|(since, ping)| match oldest {
+                state.suspicion.map(|(since, ping)| match oldest {
                     Some(&oldest) if oldest < ping => Duration::ZERO,
                     _ => since.elapsed(),
                 })
@@ -262,7 +264,8 @@ impl Connection {
     /// Has the process ended. The first reason stands.
     pub fn stop(&self, why: impl Into<String>, patience: Duration) {
         let why = why.into();
-        (self.stop).send_modify(|stop| _ = stop.get_or_insert(Stop { why, patience }));
+        self.stop
+            .send_modify(|stop| _ = stop.get_or_insert(Stop { why, patience }));
     }
 
     pub async fn stopped(&self) -> Stop {
@@ -289,7 +292,9 @@ impl Connection {
             0 => full.clone(),
             _ => format!("the process {did}; its stderr is in the log"),
         };
-        (state.down).get_or_insert_with(|| format!("not running: {why}"));
+        state
+            .down
+            .get_or_insert_with(|| format!("not running: {why}"));
         drop(state);
         self.outbox.close();
         let was_noticed = !waiting.is_empty();
@@ -314,7 +319,7 @@ impl Connection {
         if state.suspicion.is_none() {
             let ping = state.tokens.next();
             state.suspicion = Some((Instant::now(), ping));
-            (self.outbox).send(wire::call(Some(ping), "ping", &json!({})));
+            self.outbox.send(wire::call(Some(ping), "ping", &json!({})));
             self.suspected.notify_one();
         }
     }

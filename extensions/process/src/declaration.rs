@@ -146,13 +146,21 @@ impl Declaration {
         let mut add = |kind: &str, name: &str, whole: &dyn std::fmt::Debug| {
             all.insert((format!("the {kind} `{name}`"), format!("{whole:?}")));
         };
-        (self.hooks.iter()).for_each(|it| add("hook", &it.point, it));
-        (self.events.iter()).for_each(|it| add("event", it, &()));
-        (self.commands.iter()).for_each(|it| add("command", &it.name, &()));
-        (self.emits.iter()).for_each(|it| add("own event", &it.name, &()));
-        (self.points.iter()).for_each(|it| add("own point", &it.name, &()));
-        (self.routes.iter()).for_each(|it| add("route", &it.path, it));
-        (self.channels.iter()).for_each(|it| add("channel", &it.name, it));
+        self.hooks.iter().for_each(|it| add("hook", &it.point, it));
+        self.events.iter().for_each(|it| add("event", it, &()));
+        self.commands
+            .iter()
+            .for_each(|it| add("command", &it.name, &()));
+        self.emits
+            .iter()
+            .for_each(|it| add("own event", &it.name, &()));
+        self.points
+            .iter()
+            .for_each(|it| add("own point", &it.name, &()));
+        self.routes.iter().for_each(|it| add("route", &it.path, it));
+        self.channels
+            .iter()
+            .for_each(|it| add("channel", &it.name, it));
         add("key", "follow", &self.follow);
         all
     }

@@ -13,7 +13,8 @@ use crate::{
 
 /// Each line, and whether it is whole.
 pub async fn lines(output: impl AsyncRead + Unpin, limit: usize) -> Vec<(Vec<u8>, bool)> {
-    let (mut lines, mut all) = (Lines::new(output, limit), Vec::new());
+    let mut lines = Lines::new(output, limit);
+    let mut all = Vec::new();
     while let Some(line) = lines.next().await {
         all.push(match line {
             Line::Whole(line) => (line.to_vec(), true),

@@ -40,7 +40,8 @@ pub(crate) struct Life {
 
 impl Life {
     pub fn begin(child: Child, peer: Arc<Peer>, hang_timeout: Duration) -> Self {
-        let (connection, mut task) = (Connection::new(peer), JoinSet::new());
+        let connection = Connection::new(peer);
+        let mut task = JoinSet::new();
         task.spawn(attend(child, connection.clone(), hang_timeout));
         Self { connection, task }
     }
@@ -55,12 +56,15 @@ impl Life {
 
     /// Lets it finish and exit, and ends it if that takes longer than `grace`.
     pub async fn shut_down(mut self, grace: Duration) {
-        let (connection, began) = (self.connection.clone(), Instant::now());
+        let connection = self.connection.clone();
+        let began = Instant::now();
         if connection.sent_events() {
             // Until it has worked through its events, it may need its input for callbacks.
             _ = timeout(grace * 3 / 4, connection.request("ping", json!({}), None)).await;
         }
-        (connection.outbox).send(wire::call(None, "shutdown", &json!({})));
+        connection
+            .outbox
+            .send(wire::call(None, "shutdown", &json!({})));
         connection.stop("was shut down", grace.saturating_sub(began.elapsed()));
         connection.outbox.close();
         self.ended().await;
@@ -74,7 +78,8 @@ impl Drop for Life {
 }
 
 async fn attend(mut child: Child, connection: Arc<Connection>, hang_timeout: Duration) -> Ending {
-    let (mut readers, mut writer) = (JoinSet::new(), JoinSet::new());
+    let mut readers = JoinSet::new();
+    let mut writer = JoinSet::new();
     let last_lines = LastLines::default();
     if let Some(stdin) = child.stdin.take() {
         let stall = hang_timeout.saturating_mul(STALL);
@@ -145,7 +150,7 @@ async fn read(stdout: ChildStdout, connection: Arc<Connection>) {
         match incoming {
             Incoming::Answer { id, result } => connection.answered(id, result),
             Incoming::Callback { id, method, params } => {
-                (connection.called_back(id, method, params, line.len())).await;
+                connection.called_back(id, method, params, line.len()).await;
             }
             Incoming::Broken(did) => {
                 tracing::warn!(extension, "the process {did}");
@@ -167,9 +172,10 @@ async fn log(stderr: ChildStderr, peer: Arc<Peer>, last_lines: LastLines) {
             continue;
         }
         let seen = &peer.has_seen_unreleased;
-        match seen.load(std::sync::atomic::Ordering::SeqCst) {
-            true => tracing::debug!(extension = peer.name, "{text}"),
-            false => tracing::info!(extension = peer.name, "{text}"),
+        if seen.load(std::sync::atomic::Ordering::SeqCst) {
+            tracing::debug!(extension = peer.name, "{text}")
+        } else {
+            tracing::info!(extension = peer.name, "{text}")
         }
         let mut last = last_lines.lock();
         if last.len() == LAST_LINES {

@@ -40,7 +40,8 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             }
             let end = buffer.iter().position(|&byte| byte == b'\n');
             let piece = &buffer[..end.unwrap_or(buffer.len())];
-            let (length, room) = (piece.len(), self.limit - self.line.len());
+            let length = piece.len();
+            let room = self.limit - self.line.len();
             let skipped = self.skipping;
             if !skipped {
                 self.line.extend_from_slice(&piece[..length.min(room)]);

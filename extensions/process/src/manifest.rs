@@ -122,9 +122,10 @@ impl Manifest {
         let manifest = ConfigError::parse::<Self>(&table).and_then(Self::checked);
         manifest.map_err(|error| {
             let line = offset_of(&text, &error.key).map(line_at);
-            let hint = match error.key == ["command"] {
-                true => ", such as [\"python3\", \"main.py\"]",
-                false => "",
+            let hint = if error.key == ["command"] {
+                ", such as [\"python3\", \"main.py\"]"
+            } else {
+                ""
             };
             wrong(line, format!("{error}{hint}"))
         })
@@ -176,14 +177,16 @@ fn path_fault(path: &str) -> Option<&'static str> {
 /// Where the setting at `key` stands, or else the nearest one around it.
 fn offset_of(text: &str, key: &[String]) -> Option<usize> {
     let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
-    let (mut value, mut offset) = (&root, None);
+    let mut value = &root;
+    let mut offset = None;
     for part in key {
         let inner = match part.parse::<usize>() {
             Ok(index) if value.is_array() => value.get(index),
             _ => value.get(part.as_str()),
         };
         let Some(inner) = inner else { break };
-        (value, offset) = (inner.get_ref(), Some(inner.span().start));
+        value = inner.get_ref();
+        offset = Some(inner.span().start);
     }
     offset
 }

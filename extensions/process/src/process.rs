@@ -42,7 +42,8 @@ impl Process {
     /// that the agent will run on.
     pub async fn start(folder: impl AsRef<Path>, launch: Launch) -> Result<Self, ProcessError> {
         let recipe = Recipe::read(folder.as_ref(), launch)?;
-        let (folder, manifest) = (recipe.folder.clone(), recipe.manifest.clone());
+        let folder = recipe.folder.clone();
+        let manifest = recipe.manifest.clone();
         let granted = Trust::deserialize(&recipe.launch.table["trust"]);
         let has_config = !recipe.launch.own_config().is_empty();
         let (supervisor, link, declared) = Supervisor::start(recipe).await?;
@@ -83,7 +84,9 @@ impl Extension for Process {
             let why = "the process has not seen this setting: give its table to `Launch::config`";
             return Err(ConfigError::new([key], why).into());
         }
-        let (link, declared, host) = (self.link, self.declared, ext.host());
+        let link = self.link;
+        let declared = self.declared;
+        let host = ext.host();
         link.peer.host.get_or_init(|| host.clone());
         ext.at(self.folder.display().to_string());
         for event in declared.emits {
@@ -93,7 +96,9 @@ impl Extension for Process {
             ext.define_json_point(point);
         }
         for hook in declared.hooks {
-            let (link, point, options) = (link.clone(), hook.point.clone(), hook.options());
+            let link = link.clone();
+            let point = hook.point.clone();
+            let options = hook.options();
             let name = hook.name;
             ext.on_json(&hook.point, options, ProcessHook { link, point, name });
         }
@@ -105,7 +110,9 @@ impl Extension for Process {
         if declared.follow {
             follow(&link, ext);
         }
-        let (routes, pages, channels) = (declared.routes, declared.pages, declared.channels);
+        let routes = declared.routes;
+        let pages = declared.pages;
+        let channels = declared.channels;
         let web = crate::web::served_by(&link, routes, pages, channels);
         web.folder(self.folder).install(ext);
         // The agent drops a task that it never starts, and with it the process.
@@ -147,14 +154,16 @@ impl JsonHook for ProcessHook {
 fn observe(link: &Arc<Link>, events: &[String], ext: &mut Installer) {
     let names: Vec<_> = events.iter().map(String::as_str).collect();
     if !names.is_empty() {
-        let (link, wants_all) = (link.clone(), names.contains(&"*"));
+        let link = link.clone();
+        let wants_all = names.contains(&"*");
         let names = if wants_all { &[] } else { names.as_slice() };
         ext.observe(names, move |observed| link.event(observed));
     }
 }
 
 fn add_command(link: &Arc<Link>, command: CommandDeclaration, ext: &mut Installer) {
-    let (link, name) = (link.clone(), command.name.clone());
+    let link = link.clone();
+    let name = command.name.clone();
     let limit = command.timeout.unwrap_or(WORK_TIMEOUT);
     let execute = move |args: String, run: Run| async move {
         let params = json!({ "name": name, "args": args, "run": run.info() });

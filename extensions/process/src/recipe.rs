@@ -24,7 +24,8 @@ impl Recipe {
         let manifest = Manifest::read(folder)?;
         let real = |path: &Path| resolve_path(Path::new("."), path);
         // A linked folder goes by the link's name, as its `[ext.NAME]` table does.
-        let (given, folder) = (folder.file_name(), real(folder));
+        let given = folder.file_name();
+        let folder = real(folder);
         let name = given.or(folder.file_name()).unwrap_or_default();
         launch.data = real(&launch.data);
         launch.workspace = launch.workspace.as_deref().map(real);
@@ -69,7 +70,9 @@ impl Recipe {
         if !self.launch.unconfined {
             let support = self.launch.support.unwrap_or_default();
             support.check().map_err(|error| self.unconfinable(error))?;
-            command = (command.confine(self.policy()?).using(support))
+            command = command
+                .confine(self.policy()?)
+                .using(support)
                 .env("TMPDIR", temporary)
                 .env("HOME", self.home());
         }
@@ -103,8 +106,10 @@ impl Recipe {
     }
 
     fn policy(&self) -> Result<Policy, ProcessError> {
-        let (asked, limits) = (&self.manifest.permissions, &self.manifest.limits);
-        let mut policy = (Policy::new().read([&self.folder]))
+        let asked = &self.manifest.permissions;
+        let limits = &self.manifest.limits;
+        let mut policy = Policy::new()
+            .read([&self.folder])
             .write([&self.launch.data])
             .env(&asked.env)
             .programs(&asked.programs)
@@ -140,7 +145,8 @@ impl Recipe {
         let Some(path) = self.expand(written) else {
             return Ok(None);
         };
-        let (apparent, real) = (without_dots(&path), resolve_path(&self.folder, &path));
+        let apparent = without_dots(&path);
+        let real = resolve_path(&self.folder, &path);
         let writable = self.manifest.permissions.write.iter();
         let controlled = [&self.folder, &self.launch.data].into_iter().cloned();
         let mut controlled = controlled

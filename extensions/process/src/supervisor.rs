@@ -83,10 +83,13 @@ impl Link {
             session: session.filter(|id| !id.is_empty()).cloned(),
             user: run.map(|run| run.options.user.id.clone()),
         };
-        let (name, event) = (observed.event.name(), serde_json::to_value(observed)?);
+        let name = observed.event.name();
+        let event = serde_json::to_value(observed)?;
         // Held throughout, so that a restart cannot fall between the event and its count.
         let present = self.present.lock();
-        let sent = (present.as_ref()).is_ok_and(|life| life.event(name, event, owners));
+        let sent = present
+            .as_ref()
+            .is_ok_and(|life| life.event(name, event, owners));
         match *observed.event {
             Event::Loaded => self.was_told_loaded.store(true, Ordering::Relaxed),
             _ if sent => {}
@@ -102,7 +105,9 @@ impl Link {
             let loaded = json!({ "type": "loaded", "run": null });
             connection.event("loaded", loaded, Owners::default());
         }
-        (connection.outbox).missed(self.missed.swap(0, Ordering::Relaxed));
+        connection
+            .outbox
+            .missed(self.missed.swap(0, Ordering::Relaxed));
         *present = Ok(connection.clone());
     }
 }
@@ -181,9 +186,10 @@ impl Keeper {
                 },
                 ending = life.ended() => ending,
             };
-            match ending.was_noticed {
-                true => tracing::warn!(extension = self.recipe.name, "{}", ending.why),
-                false => self.link.peer.report("process", &ending.why, "restarted"),
+            if ending.was_noticed {
+                tracing::warn!(extension = self.recipe.name, "{}", ending.why)
+            } else {
+                self.link.peer.report("process", &ending.why, "restarted")
             }
             if born.elapsed() >= LAST_WAIT {
                 self.wait = FIRST_WAIT;

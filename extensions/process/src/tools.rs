@@ -79,7 +79,9 @@ impl Tool for ProcessTool {
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         let limit = self.declared.timeout.unwrap_or(WORK_TIMEOUT);
         let params = self.params(args, &run);
-        let answer = (self.link).request_within(limit, "tool", params, Context::Run(run));
+        let answer = self
+            .link
+            .request_within(limit, "tool", params, Context::Run(run));
         let output = serde_json::from_value(answer.await?);
         Ok(output.map_err(|error| format!("the tool ran, but its result is wrong: {error}"))?)
     }
@@ -97,7 +99,8 @@ impl Tool for ProcessTool {
         if !self.declared.effects {
             return Ok(effects);
         }
-        let (params, context) = (self.params(args.clone(), run), Context::Run(run.clone()));
+        let params = self.params(args.clone(), run);
+        let context = Context::Run(run.clone());
         let mut answer = self.link.request("effects", params, context).await?;
         drop_nulls(&mut answer);
         let declared: DeclaredEffects = ConfigError::parse(&answer)
@@ -105,7 +108,8 @@ impl Tool for ProcessTool {
         let real = |path: &PathBuf| resolve_path(run.folder(), path);
         effects.reads = declared.reads.iter().map(real).collect();
         effects.writes = declared.writes.iter().map(real).collect();
-        (effects.hosts, effects.preview) = (declared.hosts, declared.preview);
+        effects.hosts = declared.hosts;
+        effects.preview = declared.preview;
         Ok(effects)
     }
 
@@ -133,7 +137,9 @@ impl ToolSource for LaterTools {
         let now = self.link.peer.tools.lock().clone();
         let mut offered = self.offered.lock();
         let is_first = |tool: &Arc<_>| {
-            (self.first.iter()).any(|first| Arc::ptr_eq(first, tool) || first == tool)
+            self.first
+                .iter()
+                .any(|first| Arc::ptr_eq(first, tool) || first == tool)
         };
         let later = now.into_iter().filter(|tool| !is_first(tool));
         let later = later.map(|declared| {

@@ -25,10 +25,12 @@ pub(crate) fn served_by(
         web = web.route(route, move |request| http(link, request));
     }
     for channel in channels {
-        let (link, name) = (link.clone(), channel.name.clone());
-        web = match channel.snapshot {
-            true => web.channel_with(channel, move |user| snapshot(link, name, user)),
-            false => web.channel(channel),
+        let link = link.clone();
+        let name = channel.name.clone();
+        web = if channel.snapshot {
+            web.channel_with(channel, move |user| snapshot(link, name, user))
+        } else {
+            web.channel(channel)
         };
     }
     web
@@ -52,7 +54,8 @@ async fn ask(link: &Arc<Link>, method: &str, params: Value, user: User) -> Resul
         session: None,
         user: Some(user.id),
     });
-    (link.request_within(WEB_TIMEOUT, method, params, context)).await
+    link.request_within(WEB_TIMEOUT, method, params, context)
+        .await
 }
 
 /// Refuses routes that a server could not mount, and pages that it must not serve.

@@ -83,9 +83,10 @@ pub(crate) fn parse(line: &[u8]) -> Incoming {
             Some(Value::Object(params)) => params,
             _ => Map::new(),
         };
-        return match HOST_METHODS.contains(&method.as_str()) {
-            true => Incoming::Stray,
-            false => Incoming::Callback { id, method, params },
+        return if HOST_METHODS.contains(&method.as_str()) {
+            Incoming::Stray
+        } else {
+            Incoming::Callback { id, method, params }
         };
     }
     // A missing result is never read as null: that would let a printed object pass a guard.
@@ -112,7 +113,9 @@ pub(crate) fn is_object(line: &[u8]) -> bool {
 
 fn message_of(error: &Value) -> String {
     let message = error.get("message").unwrap_or(error);
-    (message.as_str()).map_or_else(|| error.to_string(), str::to_owned)
+    message
+        .as_str()
+        .map_or_else(|| error.to_string(), str::to_owned)
 }
 
 /// A request, or without an id a notification.

@@ -31,12 +31,13 @@ impl Embedder for Random {
 fn text(words: usize, is_chinese: bool) -> String {
     let word = |_| -> String {
         let mut own = fastrand::Rng::with_seed(VOCABULARY.powf(fastrand::f64()) as u64);
-        match is_chinese {
-            true => (0..2).map(|_| own.char('\u{4e00}'..='\u{59b7}')).collect(),
-            false => (0..own.usize(3..10))
+        if is_chinese {
+            (0..2).map(|_| own.char('\u{4e00}'..='\u{59b7}')).collect()
+        } else {
+            (0..own.usize(3..10))
                 .map(|_| own.lowercase())
                 .chain([' '])
-                .collect(),
+                .collect()
         }
     };
     (0..words).map(word).collect()
@@ -74,7 +75,8 @@ async fn main() -> Result<(), BoxError> {
         let content: String = (0..PASSAGES_A_FILE).map(passage).collect();
         fs::write(scratch.path().join(format!("files/{file}.txt")), content)?;
     }
-    let (index, start) = (index(scratch.path()), Instant::now());
+    let index = index(scratch.path());
+    let start = Instant::now();
     let passages = index.update(|_| ()).await?.passages;
     println!("{passages} passages read in {:.1?}", start.elapsed());
     index.embed(&Viewer::anyone(), |_| ()).await?;
@@ -87,7 +89,8 @@ async fn main() -> Result<(), BoxError> {
 }
 
 async fn search(folder: &Path) -> Result<(), BoxError> {
-    let (index, start) = (index(folder), Instant::now());
+    let index = index(folder);
+    let start = Instant::now();
     index.update(|_| ()).await?;
     index.embed(&Viewer::anyone(), |_| ()).await?;
     println!(
@@ -96,7 +99,8 @@ async fn search(folder: &Path) -> Result<(), BoxError> {
     );
     let mut times = Vec::new();
     for number in 0..400 {
-        let (query, start) = (text(8, number % 4 == 0), Instant::now());
+        let query = text(8, number % 4 == 0);
+        let start = Instant::now();
         let hits: Vec<_> = index
             .search(&query, None)
             .await?

@@ -26,7 +26,8 @@ async fn main() -> Result<(), BoxError> {
         let questions = write_files(&serde_json::from_slice(&fs::read(&set)?)?, &files)?;
         let embedder = Embeddings::default().embedder(&Surroundings::default())?;
         let indexes = [("keywords", None), ("hybrid", embedder)].map(|(name, embedder)| {
-            let (folder, sources) = (scratch.path().join(name), Sources::new([&files]));
+            let folder = scratch.path().join(name);
+            let sources = Sources::new([&files]);
             (
                 name,
                 Index::new(&folder, sources, Documents::default(), embedder),
@@ -37,7 +38,8 @@ async fn main() -> Result<(), BoxError> {
             let start = Instant::now();
             let passages = index.update(|_| ()).await?.passages;
             index.embed(&Viewer::anyone(), |_| ()).await?;
-            let (indexed, start) = (start.elapsed(), Instant::now());
+            let indexed = start.elapsed();
+            let start = Instant::now();
             let mut first = 0;
             for question in &questions {
                 let best = index
@@ -47,10 +49,8 @@ async fn main() -> Result<(), BoxError> {
                     .transpose()?;
                 first += usize::from(best.is_some_and(|hit| hit.path.ends_with(&question.file)));
             }
-            let (share, each) = (
-                percent(first, questions.len()),
-                start.elapsed() / questions.len() as u32,
-            );
+            let share = percent(first, questions.len());
+            let each = start.elapsed() / questions.len() as u32;
             println!(
                 "  {name}: right file first {share:.1}%; {passages} passages in {indexed:.1?}; {each:.1?} a query"
             );
@@ -64,12 +64,11 @@ async fn main() -> Result<(), BoxError> {
         }
         for (name, index) in &indexes {
             index.update(|_| ()).await?;
-            let (mut asked, mut added) = ([0, 0], [0, 0]);
+            let mut asked = [0, 0];
+            let mut added = [0, 0];
             for question in &questions {
-                let (hits, is_gone) = (
-                    index.search(&question.text, None).await?,
-                    question.article % 2,
-                );
+                let hits = index.search(&question.text, None).await?;
+                let is_gone = question.article % 2;
                 let hits: Vec<_> = hits.take(5).collect::<Result<_, _>>()?;
                 let mut relevant = hits.iter().filter(|hit| hit.relevant);
                 asked[is_gone] += 1;

@@ -28,9 +28,10 @@ pub(crate) fn locate(source: &str, passages: &mut [Passage]) {
             .filter(|_| !own.is_empty())
             .and_then(|at| {
                 let first = from + at;
-                let last = match letters[first..].starts_with(&own) {
-                    true => first + own.len(),
-                    false => first + near(first).find(tail)? + tail.len(),
+                let last = if letters[first..].starts_with(&own) {
+                    first + own.len()
+                } else {
+                    first + near(first).find(tail)? + tail.len()
                 };
                 Some((first, last))
             });
@@ -59,7 +60,9 @@ fn letters_of(markdown: &str) -> String {
 /// The letters outside tags, and how many bytes of them come before each line.
 fn shown_letters(source: &str) -> (String, Vec<usize>) {
     let lower = source.to_ascii_lowercase();
-    let (mut letters, mut line_starts, mut hidden_until) = (String::new(), vec![0], 0);
+    let mut letters = String::new();
+    let mut line_starts = vec![0];
+    let mut hidden_until = 0;
     for (at, letter) in source.char_indices() {
         if letter == '\n' {
             line_starts.push(letters.len());

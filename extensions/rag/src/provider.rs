@@ -86,11 +86,11 @@ impl ContextProvider for Rag {
         let sources = sources.map_err(|why| ConfigError::new(["exclude"], why))?;
         let embedder = match (&settings.embeddings, &self.embedder) {
             (None, Some(own)) => Some(own.clone()),
-            (set, _) => (set
+            (set, _) => set
                 .as_ref()
                 .unwrap_or(&self.embeddings)
-                .embedder(&self.around))
-            .map_err(|error| error.under(["embeddings"]))?,
+                .embedder(&self.around)
+                .map_err(|error| error.under(["embeddings"]))?,
         };
         let folder = settings.index.unwrap_or_else(|| self.around.indexes());
         let corpus = Corpus {
@@ -106,9 +106,10 @@ impl ContextProvider for Rag {
     }
 
     async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
-        match self.is_automatic {
-            true => look_up(run, RAG_SEARCH, NOTHING, "retrieved_passages").await,
-            false => Ok(ContextResult::default()),
+        if self.is_automatic {
+            look_up(run, RAG_SEARCH, NOTHING, "retrieved_passages").await
+        } else {
+            Ok(ContextResult::default())
         }
     }
 }

@@ -93,9 +93,10 @@ impl Corpus {
             tokens = self.context_tokens;
         }
         let text = found.text(run, tokens);
-        Ok(match is_level {
-            true => text,
-            false => text + "\n\n[Files are still being indexed, so some were not searched.]",
+        Ok(if is_level {
+            text
+        } else {
+            text + "\n\n[Files are still being indexed, so some were not searched.]"
         })
     }
 }

@@ -69,7 +69,9 @@ impl Drop for Restore {
 
 /// The call that this thread is running.
 pub(crate) fn current() -> Fallible<Rc<Call>> {
-    (CURRENT.with_borrow(Clone::clone)).ok_or_else(|| "no script is running".into())
+    CURRENT
+        .with_borrow(Clone::clone)
+        .ok_or_else(|| "no script is running".into())
 }
 
 impl Call {
@@ -138,7 +140,10 @@ impl Call {
     }
 
     pub fn weigh(&self, scope: &Scope, level: usize) -> Fallible<()> {
-        (self.meter.borrow_mut().weigh(scope, level)).map_err(|why| self.halt(why))
+        self.meter
+            .borrow_mut()
+            .weigh(scope, level)
+            .map_err(|why| self.halt(why))
     }
 
     /// Counts `value` as memory that the host keeps for the script.
@@ -150,7 +155,9 @@ impl Call {
 
     /// Comes before work that may be slow.
     pub fn need_thread(&self) -> Fallible<&UnboundedSender<Errand>> {
-        (self.errands.as_ref()).ok_or_else(|| self.halt(Halt::NeedsThread))
+        self.errands
+            .as_ref()
+            .ok_or_else(|| self.halt(Halt::NeedsThread))
     }
 
     /// Has the caller do `work`, off the script's clock. Every change that a script makes goes
@@ -159,7 +166,8 @@ impl Call {
         &self,
         work: impl Future<Output = Result<T, tenon_core::Error>> + Send + 'static,
     ) -> Fallible<T> {
-        let (began, (reply, answer)) = (Instant::now(), mpsc::sync_channel(1));
+        let began = Instant::now();
+        let (reply, answer) = mpsc::sync_channel(1);
         let errand: Errand = Box::pin(async move { _ = reply.send(work.await) });
         let caller = self.need_thread()?;
         caller.send(errand).map_err(|_| self.abandoned())?;
@@ -191,7 +199,8 @@ impl Call {
     }
 
     fn write_log(&self, level: Level, line: &str) {
-        let (extension, line) = (self.script.name.as_str(), tenon_text::printable(line));
+        let extension = self.script.name.as_str();
+        let line = tenon_text::printable(line);
         match level {
             Level::ERROR => tracing::error!(extension, "{line}"),
             Level::WARN => tracing::warn!(extension, "{line}"),
@@ -203,7 +212,9 @@ impl Call {
 
 /// A thread with room for Rhai's recursion.
 pub(crate) fn script_thread() -> thread::Builder {
-    (thread::Builder::new().name("tenon-script".into())).stack_size(STACK)
+    thread::Builder::new()
+        .name("tenon-script".into())
+        .stack_size(STACK)
 }
 
 /// Does `work` on such a thread, and waits for it.
@@ -217,6 +228,8 @@ pub(crate) fn on_deep_stack<T: Send, E: From<ScriptError> + Send>(
         let work = || tracing::dispatcher::with_default(&logger, work);
         let thread = script_thread().spawn_scoped(scope, work);
         let thread = thread.map_err(|error| failed(format!("cannot start a thread: {error}")))?;
-        (thread.join()).map_err(|_| failed("the script engine panicked".into()))?
+        thread
+            .join()
+            .map_err(|_| failed("the script engine panicked".into()))?
     })
 }

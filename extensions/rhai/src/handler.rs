@@ -61,7 +61,8 @@ impl Handler {
         }
         let (errands, mut to_do) = mpsc::unbounded_channel();
         let (done, result) = oneshot::channel();
-        let (this, span) = (self.clone(), tracing::Span::current());
+        let this = self.clone();
+        let span = tracing::Span::current();
         let logger = tracing::dispatcher::get_default(Clone::clone);
         let thread = script_thread().spawn(move || {
             let _logger = tracing::dispatcher::set_default(&logger);
@@ -80,7 +81,9 @@ impl Handler {
     }
 
     pub fn at(&self) -> Position {
-        (self.function.as_ref()).map_or(Position::NONE, |function| function.at)
+        self.function
+            .as_ref()
+            .map_or(Position::NONE, |function| function.at)
     }
 
     fn attempt(
@@ -96,7 +99,8 @@ impl Handler {
         let function = function.map(|own| (copies.function(&own.pointer), own.takes_argument));
         let call = Call::new(self.program.script.clone(), site, time, errands);
         let result = call.evaluate(self.at(), || {
-            let (engine, ast) = (&self.program.engine, &self.program.script.parsed.ast);
+            let engine = &self.program.engine;
+            let ast = &self.program.script.parsed.ast;
             let returned = match function {
                 Some((function, true)) => function.call(engine, ast, (argument,)),
                 Some((function, false)) => function.call(engine, ast, ()),
@@ -111,10 +115,13 @@ impl Handler {
 
 impl Returns {
     fn convert(self, returned: Fallible<Dynamic>) -> Fallible<Value> {
-        let exit = (returned.as_ref().err()).and_then(|error| match error.unwrap_inner() {
-            EvalAltResult::Exit(value, _) => Some(value.clone()),
-            _ => None,
-        });
+        let exit = returned
+            .as_ref()
+            .err()
+            .and_then(|error| match error.unwrap_inner() {
+                EvalAltResult::Exit(value, _) => Some(value.clone()),
+                _ => None,
+            });
         let is_meant = exit.is_some();
         let returned = exit.map_or(returned, Ok)?;
         let is_reply = is_meant || (returned.is_map() && !is_leftover(&returned));

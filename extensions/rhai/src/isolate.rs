@@ -48,9 +48,10 @@ impl Copies {
         self.0.push((address, copy.clone()));
         let content = self.value(&original);
         if let Some(mut slot) = copy.write_lock::<Dynamic>() {
-            *slot = match original.is_read_only() {
-                true => content.into_read_only(),
-                false => content,
+            *slot = if original.is_read_only() {
+                content.into_read_only()
+            } else {
+                content
             };
         }
         copy

@@ -41,7 +41,8 @@ struct Watcher {
 
 /// Registers what was given to `on`, now that every point and event is known.
 pub(crate) fn on(ext: &mut Installer, listeners: Vec<(String, HookOptions, Handler)>) {
-    let (host, mut watchers) = (ext.host(), Vec::new());
+    let host = ext.host();
+    let mut watchers = Vec::new();
     for (name, options, mut handler) in listeners {
         ext.at(place(&handler.program.script.parsed.path, handler.at()));
         match ext.lookup(&name) {
@@ -89,7 +90,8 @@ fn hook(ext: &mut Installer, point: PointInfo, options: &HookOptions, mut handle
         hook = hook.allow_progress();
     }
     if let Some(function) = &handler.function {
-        let (pointer, parsed) = (&function.pointer, &handler.program.script.parsed);
+        let pointer = &function.pointer;
+        let parsed = &handler.program.script.parsed;
         let parameters = pointer.curry().len() + usize::from(function.takes_argument);
         if only_means_maps(parsed, pointer.fn_name(), parameters) {
             handler.returns = Returns::OnlyMaps;
@@ -132,16 +134,18 @@ fn observe(host: &Host, watchers: &[Watcher], observed: &Observed) -> Result<(),
         let called = runtime.block_on(handler.call(event.clone(), site.clone(), Some(*time)));
         failures.extend(called.err().map(|error| error.to_string()));
     }
-    match failures.is_empty() {
-        true => Ok(()),
-        false => Err(failures.join("; ").into()),
+    if failures.is_empty() {
+        Ok(())
+    } else {
+        Err(failures.join("; ").into())
     }
 }
 
 pub(crate) fn follow(ext: &mut Installer, mut handler: Handler) {
     handler.argument = Some(Shape::new(|| vec![schema::<SessionEntry>()]));
     handler.returns = Returns::Nothing;
-    let (host, handler) = (ext.host(), Arc::new(handler));
+    let host = ext.host();
+    let handler = Arc::new(handler);
     ext.follow(
         move |Followed {
                   session, entries, ..

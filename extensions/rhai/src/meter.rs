@@ -91,10 +91,8 @@ impl Meter {
     pub fn tick(&mut self) -> Result<(), Halt> {
         self.operations += 1;
         let now = Instant::now();
-        let (took, stack) = (
-            now - self.started,
-            self.stack_top.abs_diff(stack_position()),
-        );
+        let took = now - self.started;
+        let stack = self.stack_top.abs_diff(stack_position());
         if self.operations > self.limits.operations {
             let most = self.limits.operations;
             return Err(Halt::Failed(format!("over the limit of {most} operations")));
@@ -133,11 +131,12 @@ impl Meter {
     pub fn hand_over(&mut self, bytes: usize) -> Result<(), Halt> {
         self.handed_over += bytes;
         let most = self.limits.memory;
-        match self.handed_over + self.frames.iter().sum::<usize>() <= most {
-            true => Ok(()),
-            false => Err(Halt::Failed(format!(
+        if self.handed_over + self.frames.iter().sum::<usize>() <= most {
+            Ok(())
+        } else {
+            Err(Halt::Failed(format!(
                 "over the memory limit of {most} bytes"
-            ))),
+            )))
         }
     }
 }
@@ -196,9 +195,10 @@ impl Scales {
         } else if let Some(function) = value.read_lock::<FnPtr>() {
             self.all(function.iter_curry(), depth)?
         } else if let Some(record) = value.read_lock::<Record>() {
-            match self.0.insert(std::ptr::from_ref(record.fields()).addr()) {
-                true => self.map(record.fields(), depth)?,
-                false => 0,
+            if self.0.insert(std::ptr::from_ref(record.fields()).addr()) {
+                self.map(record.fields(), depth)?
+            } else {
+                0
             }
         } else {
             0

@@ -91,7 +91,8 @@ impl Program {
     }
 
     fn keep_constants(&mut self, scope: &Scope) {
-        let (mut constants, mut global) = (Map::new(), Module::new());
+        let mut constants = Map::new();
+        let mut global = Module::new();
         // The scope gives the newest first, and that one shadows the others.
         for (name, is_constant, value) in scope.iter_raw() {
             if is_constant && !constants.contains_key(name) {
@@ -140,7 +141,9 @@ fn variable(name: &str, index: usize, context: EvalContext) -> Fallible<Option<D
         return Ok(None);
     }
     if let Some(constants) = call.script.constants.get() {
-        return Ok((constants.get(name)).map(|constant| Copies::default().value(constant)));
+        return Ok(constants
+            .get(name)
+            .map(|constant| Copies::default().value(constant)));
     }
     let so_far = context.global_runtime_state().constants.as_ref();
     Ok(so_far.and_then(|constants| constants.read().ok()?.get(name).cloned()))

@@ -68,13 +68,15 @@ impl Extension for Script {
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
         // Left unread, any key of the table is an error.
-        let config = match self.parsed.reads_config {
-            true => ext.config()?,
-            false => json!({}),
+        let config = if self.parsed.reads_config {
+            ext.config()?
+        } else {
+            json!({})
         };
         let mut program = Program::new(&self.name, self.parsed.clone(), self.limits, config);
         let declared = program.load(ext.host().limits().hook_timeout)?;
-        let (program, mut listeners) = (Arc::new(program), Vec::new());
+        let program = Arc::new(program);
+        let mut listeners = Vec::new();
         let handler = |function| Handler {
             program: program.clone(),
             function: Some(function),
@@ -112,7 +114,8 @@ impl Extension for Script {
             }
         }
         ext.at(self.parsed.path.display().to_string());
-        (web.public_folder(crate::web::folder(&self.parsed.path))).install(ext);
+        web.public_folder(crate::web::folder(&self.parsed.path))
+            .install(ext);
         ext.after_all(|ext| listen::on(ext, listeners));
         Ok(())
     }

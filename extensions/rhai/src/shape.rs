@@ -108,7 +108,10 @@ impl Union {
         };
         let fields = schema["properties"].as_object();
         for (name, field) in fields.into_iter().flatten() {
-            (self.fields.entry(name.clone()).or_default()).push(source(field));
+            self.fields
+                .entry(name.clone())
+                .or_default()
+                .push(source(field));
         }
         self.items.extend(schema.get("items").map(source));
 

@@ -46,7 +46,8 @@ pub(crate) fn only_means_maps(parsed: &Parsed, name: &str, parameters: usize) ->
     let mut function = parsed.ast.clone_functions_only();
     function.retain_functions(|_, _, other, count| other == name && count == parameters);
     let tails = Tails(&parsed.ended_calls);
-    let (mut last, mut exits) = (true, true);
+    let mut last = true;
+    let mut exits = true;
     function.walk(&mut |path| {
         if let [ASTNode::Stmt(statement)] = path {
             last = tails.statement(statement);
@@ -68,7 +69,10 @@ struct Tails<'a>(&'a HashSet<Position>);
 
 impl Tails<'_> {
     fn block(&self, block: &StmtBlock) -> bool {
-        (block.statements().last()).is_none_or(|last| self.statement(last))
+        block
+            .statements()
+            .last()
+            .is_none_or(|last| self.statement(last))
     }
 
     fn statement(&self, statement: &Stmt) -> bool {
@@ -79,9 +83,11 @@ impl Tails<'_> {
             Stmt::If(flow, _) | Stmt::TryCatch(flow, _) => {
                 self.block(&flow.body) && self.block(&flow.branch)
             }
-            Stmt::Switch(switch, _) => {
-                (switch.1.expressions.iter()).all(|case| self.expression(&case.rhs))
-            }
+            Stmt::Switch(switch, _) => switch
+                .1
+                .expressions
+                .iter()
+                .all(|case| self.expression(&case.rhs)),
             Stmt::Block(block) => self.block(block),
             Stmt::Expr(expression) => self.expression(expression),
             _ => true,

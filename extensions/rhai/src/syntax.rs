@@ -71,7 +71,8 @@ struct Seen {
 
 impl Seen {
     fn note(&mut self, token: &Token, at: Position) {
-        let (name, closed) = (self.name.take(), self.closed.take());
+        let name = self.name.take();
+        let closed = self.closed.take();
         match token {
             Token::Identifier(word) | Token::Reserved(word) => {
                 self.name = Some(at);

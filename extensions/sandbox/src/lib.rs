@@ -150,7 +150,9 @@ impl Shared {
     async fn support(self: &Arc<Self>) -> Result<Support, BoxError> {
         let shared = self.clone();
         let support = blocking(move || *shared.support.get_or_init(Support::detect)).await?;
-        (support.check()).map_err(|why| format!("Nothing was run, because {why}."))?;
+        support
+            .check()
+            .map_err(|why| format!("Nothing was run, because {why}."))?;
         Ok(support)
     }
 }

@@ -57,7 +57,10 @@ impl Scratch {
     }
 
     pub fn make(&self) -> io::Result<()> {
-        (self.root.parent().filter(|_| self._temporary.is_none())).map_or(Ok(()), private::make)?;
+        self.root
+            .parent()
+            .filter(|_| self._temporary.is_none())
+            .map_or(Ok(()), private::make)?;
         [self.root.clone(), self.work(), self.home()]
             .iter()
             .try_for_each(|f| private::make(f))
@@ -125,9 +128,12 @@ impl Folders {
     /// Prunes now and then, and when the agent unloads.
     pub async fn tidy_up(self: Arc<Self>, host: Host) -> Result<(), BoxError> {
         // A short command may unload before this is first polled, and still gets its pass.
-        let (closing, mut is_last) = (host.closing(), false);
+        let closing = host.closing();
+        let mut is_last = false;
         while !is_last {
-            is_last = (tokio::time::timeout(TIDY_EVERY, closing.cancelled()).await).is_ok();
+            is_last = tokio::time::timeout(TIDY_EVERY, closing.cancelled())
+                .await
+                .is_ok();
             if let Err(error) = self.prune(&host).await {
                 host.report("removing old scratch folders", error, "they stay for now");
             }
@@ -141,7 +147,8 @@ impl Folders {
         let Some(Ok(entries)) = self.root().map(fs::read_dir) else {
             return Ok(());
         };
-        let (owners, mut outcome) = (owners(host), Ok(()));
+        let owners = owners(host);
+        let mut outcome = Ok(());
         for entry in entries.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if !is_name(&name) {

@@ -95,6 +95,7 @@ impl Settings {
     }
 
     pub fn keep(&self) -> Duration {
-        (self.keep).map_or(Duration::from_secs(7 * 24 * 3600), |keep| keep.0)
+        self.keep
+            .map_or(Duration::from_secs(7 * 24 * 3600), |keep| keep.0)
     }
 }

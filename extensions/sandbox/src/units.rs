@@ -19,7 +19,9 @@ pub(crate) struct Size(pub u64);
 pub(crate) struct Span(pub Duration);
 
 fn text_of(value: &Value) -> String {
-    (value.as_str()).map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), |text| text.trim().to_owned())
 }
 
 impl TryFrom<Value> for Size {

@@ -37,14 +37,15 @@ impl Library {
             (estimate_tokens(&catalog.text) <= budget).then_some(catalog)
         };
         let mut cuts = [None].into_iter().chain(CUTS.map(Some));
-        (cuts.find_map(fitting)).unwrap_or_else(|| first_names(skills, budget))
+        cuts.find_map(fitting)
+            .unwrap_or_else(|| first_names(skills, budget))
     }
 }
 
 fn usual_budget(run: &Run) -> u64 {
     match run.model_info(None) {
         Ok(model) if model.provider == "local" => LOCAL_TOKENS,
-        Ok(model) => (model.context_window).map_or(USUAL_TOKENS, |window| {
+        Ok(model) => model.context_window.map_or(USUAL_TOKENS, |window| {
             (window / 10).clamp(FEWEST_TOKENS, USUAL_TOKENS)
         }),
         Err(_) => USUAL_TOKENS,
@@ -76,7 +77,8 @@ fn framed(lines: &str, shortened_from: Option<usize>) -> Catalog {
 
 /// A skill's line, with at most `cut` tokens of its description.
 pub(crate) fn line(skill: &Skill, cut: Option<u64>) -> String {
-    let (name, about) = (&skill.name, unframed(&skill.description));
+    let name = &skill.name;
+    let about = unframed(&skill.description);
     let Some(cut) = cut.filter(|&cut| estimate_tokens(&about) > cut) else {
         return format!("- {name}: {about}\n");
     };

@@ -66,7 +66,8 @@ pub(crate) struct Listed {
 /// Up to `most` files under `start`, the shallowest first, and whether there may be more.
 pub(crate) fn list(folder: &Path, start: &Path, most: usize) -> (Vec<Listed>, bool) {
     let mut seen = HashSet::from([start.to_owned()]);
-    let (mut files, mut pending) = (Vec::new(), VecDeque::from([start.to_owned()]));
+    let mut files = Vec::new();
+    let mut pending = VecDeque::from([start.to_owned()]);
     for _ in 0..MOST_FOLDERS {
         let Some(next) = pending.pop_front() else {
             break;

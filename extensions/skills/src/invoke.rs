@@ -14,7 +14,9 @@ const RECORD: &str = "invoked";
 
 /// Whether the user has invoked `skill` in this session.
 pub(crate) fn has(run: &Run, skill: &Skill) -> bool {
-    (run.records(RECORD).iter()).any(|record| record["name"] == skill.name.as_str())
+    run.records(RECORD)
+        .iter()
+        .any(|record| record["name"] == skill.name.as_str())
 }
 
 /// Attaches the skills that the user's new messages invoke. Each is loaded by a call of
@@ -35,17 +37,19 @@ pub(crate) async fn attach(library: &Library, run: &Run) -> Result<ContextReply,
         let result = run.call_tool(LOAD, json!({ "name": name })).await?;
         let loaded = result.content.text();
         // Compaction keeps the latest message for each first line.
-        attached.push(Content::from(match result.is_error {
-            true => format!("[The user's skill /{name} could not be loaded. {loaded}]"),
-            false => format!(
+        attached.push(Content::from(if result.is_error {
+            format!("[The user's skill /{name} could not be loaded. {loaded}]")
+        } else {
+            format!(
                 "[The user invoked the skill /{name}. It is loaded here: follow it.]\n{}",
                 loaded.replace("$ARGUMENTS", &unframed(arguments.trim()))
-            ),
+            )
         }));
     }
-    Ok(match attached.is_empty() {
-        true => ContextReply::default(),
-        false => ContextReply::attach(attached),
+    Ok(if attached.is_empty() {
+        ContextReply::default()
+    } else {
+        ContextReply::attach(attached)
     })
 }
 

@@ -37,7 +37,8 @@ struct Snapshot(OnceLock<Arc<Listing>>);
 impl Library {
     /// The skills that `run` would have now. One whose `SKILL.md` a `may_read` hook hides is skipped.
     pub async fn list(&self, run: &Run) -> Result<Listing, BoxError> {
-        let (places, folder) = (self.places.clone(), run.folder().to_owned());
+        let places = self.places.clone();
+        let folder = run.folder().to_owned();
         let mut found = spawn_blocking(move || scan(&places.sources(&folder))).await?;
         for skill in std::mem::take(&mut found.skills) {
             match hidden_by(run, NAME, &skill.path, &skill.file).await? {

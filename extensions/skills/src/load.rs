@@ -30,7 +30,9 @@ pub(crate) fn unframed(text: &str) -> String {
 
 /// The instructions, the folder and the names of the files.
 pub(crate) async fn skill(skill: &Skill, run: &Run) -> Result<String, BoxError> {
-    let (name, folder, own) = (&skill.name, skill.folder.to_string_lossy(), skill.clone());
+    let name = &skill.name;
+    let folder = skill.folder.to_string_lossy();
+    let own = skill.clone();
     let instructions = spawn_blocking(move || own.instructions()).await?;
     let instructions = instructions.map_err(|why| format!("cannot load `{name}`: {why}"))?;
     let instructions = unframed(&instructions.replace("${CLAUDE_SKILL_DIR}", &folder));
@@ -50,11 +52,15 @@ pub(crate) async fn skill(skill: &Skill, run: &Run) -> Result<String, BoxError> 
 
 /// The files under `start` that may be shown, one to a line.
 async fn names(skill: &Skill, start: &Path, run: &Run) -> Result<String, BoxError> {
-    let (folder, start) = (skill.folder.clone(), start.to_owned());
+    let folder = skill.folder.clone();
+    let start = start.to_owned();
     let list = move || files::list(&folder, &start, MOST_LISTED);
     let (files, has_more) = spawn_blocking(list).await?;
     let mut lines = String::new();
-    for file in (files.iter()).filter(|file| !file.name.eq_ignore_ascii_case(FILE)) {
+    for file in files
+        .iter()
+        .filter(|file| !file.name.eq_ignore_ascii_case(FILE))
+    {
         let found = as_found(skill, &file.name);
         if hidden_by(run, NAME, &found, &file.real).await?.is_none() {
             lines += &unframed(&tenon_text::printable(&file.name).replace('\n', "\\n"));
@@ -77,13 +83,14 @@ pub(crate) fn locate(skill: &Skill, path: &str) -> Result<PathBuf, String> {
     if real == resolve_path(&skill.folder, &skill.path) {
         return Ok(skill.file.clone());
     }
-    match files::is_within(&skill.folder, &real) {
-        true => Ok(real),
-        false => Err(format!(
+    if files::is_within(&skill.folder, &real) {
+        Ok(real)
+    } else {
+        Err(format!(
             "`{}` leads outside the files of the skill `{}`",
             tenon_text::one_line(path, 200),
             skill.name
-        )),
+        ))
     }
 }
 

@@ -100,7 +100,10 @@ impl ContextProvider for Skills {
         library.places.paths.extend(config.paths);
         library.disabled.extend(config.disable);
         library.catalog_tokens = config.catalog_tokens.or(library.catalog_tokens);
-        if (library.catalog_tokens).is_some_and(|tokens| tokens < FEWEST_TOKENS) {
+        if library
+            .catalog_tokens
+            .is_some_and(|tokens| tokens < FEWEST_TOKENS)
+        {
             let why = format!("must be at least {FEWEST_TOKENS}");
             return Err(ConfigError::new(["catalog_tokens"], why).into());
         }
@@ -137,7 +140,9 @@ impl ContextProvider for Skills {
 /// Names the broken skills once in a session, and again when they change.
 fn report_faults(listing: &Listing, run: &Run) -> Result<(), BoxError> {
     let faults = listing.skipped.iter().filter(|skipped| skipped.is_fault);
-    let mut faults: Vec<_> = (faults.map(|at| format!("{}: {}", at.path, at.reason))).collect();
+    let mut faults: Vec<_> = faults
+        .map(|at| format!("{}: {}", at.path, at.reason))
+        .collect();
     if faults.is_empty() || run.info().parent.is_some() {
         return Ok(());
     }

@@ -17,7 +17,8 @@ const LEADS_OUT: &str = "it is a link that leads out of the project's files; \
 
 /// All that `sources` hold, in their order. Names may repeat.
 pub(crate) fn scan(sources: &[Source]) -> Listing {
-    let (mut found, mut seen) = (Listing::default(), HashSet::new());
+    let mut found = Listing::default();
+    let mut seen = HashSet::new();
     for source in sources {
         if source.scope != Scope::Configured && source.folder.symlink_metadata().is_err() {
             continue;
@@ -65,7 +66,8 @@ impl Scan<'_> {
         }
         let entries = files::entries(folder).map_err(|error| error.to_string())?;
         let is_skill_file = |path: &&PathBuf| {
-            (path.file_name()).is_some_and(|name| name.eq_ignore_ascii_case(FILE))
+            path.file_name()
+                .is_some_and(|name| name.eq_ignore_ascii_case(FILE))
         };
         // Capitals sort first, so the right spelling wins.
         let file = entries.iter().find(is_skill_file);
@@ -113,9 +115,10 @@ impl Scan<'_> {
             io::ErrorKind::NotFound => "there is no such folder".to_owned(),
             _ => error.to_string(),
         })?;
-        match self.source.may_lead_to(&real) {
-            true => Ok(real),
-            false => Err(LEADS_OUT.into()),
+        if self.source.may_lead_to(&real) {
+            Ok(real)
+        } else {
+            Err(LEADS_OUT.into())
         }
     }
 }

@@ -13,7 +13,8 @@ pub(crate) fn page(skills: &[&Skill], query: &str, offset: usize) -> String {
     let found = ranked(skills, query);
     let shown = found.iter().skip(offset).take(PAGE);
     let lines: String = shown.map(|skill| catalog::line(skill, None)).collect();
-    let (count, next) = (found.len(), offset.saturating_add(PAGE));
+    let count = found.len();
+    let next = offset.saturating_add(PAGE);
     match count {
         0 => "No skill matches. Try other words, or an empty query to list all.".into(),
         _ if offset >= count => format!("There are only {count} matches."),
@@ -50,7 +51,8 @@ fn ranked<'a>(skills: &[&'a Skill], query: &str) -> Vec<&'a Skill> {
 /// Whether a word of `text` starts with `term`.
 fn has(text: &str, term: &str) -> bool {
     let is_inside_word = |at: usize| text[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
-    (text.match_indices(term)).any(|(at, _)| !term.is_ascii() || !is_inside_word(at))
+    text.match_indices(term)
+        .any(|(at, _)| !term.is_ascii() || !is_inside_word(at))
 }
 
 /// Words less a plural's `s`, and pairs of characters in scripts that have no spaces.

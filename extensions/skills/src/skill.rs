@@ -82,7 +82,9 @@ pub struct Skipped {
 
 impl Skipped {
     pub(crate) fn fault(path: &Path, reason: impl ToString) -> Self {
-        let is_file = (path.file_name()).is_some_and(|name| name.eq_ignore_ascii_case(FILE));
+        let is_file = path
+            .file_name()
+            .is_some_and(|name| name.eq_ignore_ascii_case(FILE));
         Self {
             name: last_name(path.parent().filter(|_| is_file).unwrap_or(path)),
             path: path.to_string_lossy().into_owned(),
@@ -215,7 +217,9 @@ fn flag(fields: &Map<String, Value>, key: &str, usual: bool, warnings: &mut Vec<
 
 fn name(given: Option<String>, folder: &str, warnings: &mut Vec<String>) -> Result<String, String> {
     let candidates = [given.as_deref().unwrap_or_default(), folder].map(as_one_word);
-    let name = (candidates.into_iter().find(|name| !name.is_empty()))
+    let name = candidates
+        .into_iter()
+        .find(|name| !name.is_empty())
         .ok_or("neither its `name` nor its folder's has a letter or a digit")?;
     match given {
         None => warnings.push("it has no `name`, so its folder's is used".into()),
@@ -240,14 +244,18 @@ fn name(given: Option<String>, folder: &str, warnings: &mut Vec<String>) -> Resu
 
 /// What can be typed after a slash, and can stand in a tag or a list with no escaping.
 fn as_one_word(name: &str) -> String {
-    let is_gap = |c: char| match c.is_ascii() {
-        true => !c.is_ascii_alphanumeric() && !"-_.:+".contains(c),
-        false => c.is_whitespace() || tenon_text::printable(&c.to_string()).starts_with('\\'),
+    let is_gap = |c: char| {
+        if c.is_ascii() {
+            !c.is_ascii_alphanumeric() && !"-_.:+".contains(c)
+        } else {
+            c.is_whitespace() || tenon_text::printable(&c.to_string()).starts_with('\\')
+        }
     };
     let words: Vec<_> = name.split(is_gap).filter(|word| !word.is_empty()).collect();
     let name: String = words.join("-").chars().take(2 * LONGEST_NAME).collect();
-    match name.contains(char::is_alphanumeric) {
-        true => name,
-        false => String::new(),
+    if name.contains(char::is_alphanumeric) {
+        name
+    } else {
+        String::new()
     }
 }

@@ -28,7 +28,9 @@ pub(crate) struct Source {
 impl Source {
     pub fn may_lead_to(&self, real: &Path) -> bool {
         let holds = |bound: &PathBuf| real.strip_prefix(bound).is_ok_and(|rest| !is_gits(rest));
-        (self.bounds.as_ref()).is_none_or(|bounds| bounds.iter().any(holds))
+        self.bounds
+            .as_ref()
+            .is_none_or(|bounds| bounds.iter().any(holds))
     }
 }
 
@@ -41,9 +43,10 @@ pub(crate) fn is_gits(path: &Path) -> bool {
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for name in path {
-        match name == ".." {
-            true => _ = plain.pop(),
-            false => plain.push(name),
+        if name == ".." {
+            _ = plain.pop();
+        } else {
+            plain.push(name)
         }
     }
     plain
@@ -53,13 +56,16 @@ impl Places {
     /// Those of a run in `folder`, the one whose skills win first.
     pub fn sources(&self, folder: &Path) -> Vec<Source> {
         let real = |path: &Path| resolve_path(Path::new("."), path);
-        let (folder, home) = (real(folder), self.home.as_deref().map(real));
+        let folder = real(folder);
+        let home = self.home.as_deref().map(real);
         let repository = folder.ancestors().find(|above| above.join(".git").exists());
         let root = repository.unwrap_or(&folder);
         // A home folder may be kept in git, which does not make all of it one project.
         let holds_home = home.as_ref().is_some_and(|home| home.starts_with(root));
 
-        let in_home = (home.iter()).flat_map(|home| IN_HOME.map(|name| home.join(name)));
+        let in_home = home
+            .iter()
+            .flat_map(|home| IN_HOME.map(|name| home.join(name)));
         let users: Vec<_> = self.user.iter().cloned().chain(in_home).collect();
         let paths: Vec<_> = self.paths.iter().map(|path| folder.join(path)).collect();
         let is_projects = |path: &Path| {
@@ -72,12 +78,17 @@ impl Places {
         let source = |folder: &Path, scope, bound: Option<&Path>| Source {
             folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()),
             scope,
-            bounds: (bound.filter(|_| !self.trusts_links))
+            bounds: bound
+                .filter(|_| !self.trusts_links)
                 .map(|bound| [&chosen[..], &[bound.to_owned()]].concat()),
         };
 
         let mut sources = Vec::new();
-        sources.extend((self.organisation.iter()).map(|at| source(at, Scope::Organisation, None)));
+        sources.extend(
+            self.organisation
+                .iter()
+                .map(|at| source(at, Scope::Organisation, None)),
+        );
         for above in folder.ancestors().take_while(|at| at.starts_with(root)) {
             let bound = if holds_home { above } else { root };
             let own = IN_PROJECT.map(|name| above.join(name));
@@ -85,7 +96,11 @@ impl Places {
             sources.extend(own.map(|at| source(at, Scope::Project, Some(bound))));
         }
         let bound = |path| is_projects(path).then_some(root);
-        sources.extend((paths.iter()).map(|at| source(at, Scope::Configured, bound(at))));
+        sources.extend(
+            paths
+                .iter()
+                .map(|at| source(at, Scope::Configured, bound(at))),
+        );
         sources.extend(users.iter().map(|at| source(at, Scope::User, None)));
         sources
     }

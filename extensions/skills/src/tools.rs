@@ -37,7 +37,11 @@ impl ToolSource for Tools {
         if usable(&listing, run).next().is_none() {
             return Ok(Vec::new());
         }
-        let is_shortened = || (self.library.catalog(&listing.advertised(), run)).is_shortened;
+        let is_shortened = || {
+            self.library
+                .catalog(&listing.advertised(), run)
+                .is_shortened
+        };
         let searches = *run.run_scratch::<NeedsSearch>().0.get_or_init(is_shortened);
         Ok(self.all[..2 + usize::from(searches)].to_vec())
     }
@@ -45,7 +49,10 @@ impl ToolSource for Tools {
 
 /// A skill that is kept from the model is open to it once the user has invoked it in the session.
 fn usable<'a>(listing: &'a Listing, run: &Run) -> impl Iterator<Item = &'a Skill> {
-    (listing.skills.iter()).filter(move |skill| skill.model_invocable || invoke::has(run, skill))
+    listing
+        .skills
+        .iter()
+        .filter(move |skill| skill.model_invocable || invoke::has(run, skill))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -89,7 +89,9 @@ impl Fallback {
         L: IntoIterator<Item: Into<String>>,
     {
         let names = |list: L| list.into_iter().map(Into::into).collect::<Vec<String>>();
-        let lists = (lists.into_iter()).map(|(preset, list)| (preset.into(), names(list)));
+        let lists = lists
+            .into_iter()
+            .map(|(preset, list)| (preset.into(), names(list)));
         Self {
             lists: lists.filter(|(_, list)| !list.is_empty()).collect(),
             ..Self::default()
@@ -108,7 +110,8 @@ impl Fallback {
 
     /// `preset`, its list, and then the lists of those on it, each name once.
     fn chain<'a>(&'a self, preset: &'a str) -> Vec<&'a str> {
-        let (mut chain, mut expanded) = (vec![preset], 0);
+        let mut chain = vec![preset];
+        let mut expanded = 0;
         while let Some(&name) = chain.get(expanded) {
             for next in self.lists.get(name).into_iter().flatten() {
                 if !chain.contains(&next.as_str()) {
@@ -143,7 +146,8 @@ impl Extension for Fallback {
             settings: self,
             resting: Arc::default(),
         });
-        let (early, late) = (router.clone(), router.clone());
+        let early = router.clone();
+        let late = router.clone();
         ext.on_with(
             Hook::new().priority(STEERING_PRIORITY).guards_nothing(),
             async move |request: &Request, run: Run| Ok(router.steer(request, &run)),
@@ -233,7 +237,7 @@ impl Router {
             }
             route.failures += 1;
             route.is_retry = true;
-            let retries_left = (run.limits().max_retries).saturating_sub(failed.attempt);
+            let retries_left = run.limits().max_retries.saturating_sub(failed.attempt);
             let standing_by = self.untried(route).len();
             let is_spent = route.failures >= self.settings.attempts
                 || failed.error.retry_after_ms > Some(SHORT_WAIT_MS)
@@ -248,9 +252,10 @@ impl Router {
     /// Switches if nobody wants to try the same preset again.
     fn after_retry(&self, failed: &ModelFailed, run: &Run) -> Answer {
         with_route(run, &failed.purpose, |route| {
-            let reply = match is_left_to_us(failed) {
-                true => self.give_up(failed, route, run)?,
-                false => None,
+            let reply = if is_left_to_us(failed) {
+                self.give_up(failed, route, run)?
+            } else {
+                None
             };
             route.is_retry = failed.retrying || reply.is_some();
             Ok(reply)
@@ -263,7 +268,10 @@ impl Router {
         if failed.error.kind != ModelErrorKind::InvalidRequest {
             let asked = Duration::from_millis(failed.error.retry_after_ms.unwrap_or(0));
             let rest = asked.min(LONGEST_REST).max(self.settings.cool_down);
-            (resting.0.lock()).insert(failed.model.clone(), (Instant::now(), rest));
+            resting
+                .0
+                .lock()
+                .insert(failed.model.clone(), (Instant::now(), rest));
         }
         let next = resting.best(&self.untried(route)).map(str::to_owned);
         let Some(next) = next.filter(|_| failed.attempt <= run.limits().max_retries) else {
@@ -275,7 +283,8 @@ impl Router {
             error: failed.error.clone(),
         })?;
         route.given_up.push(failed.model.clone());
-        (route.current, route.failures) = (next.clone(), 0);
+        route.current = next.clone();
+        route.failures = 0;
         Ok(Some(ModelFailedReply::model(next)))
     }
 
@@ -287,9 +296,10 @@ impl Router {
 
     /// A replay has rests of its own, so that it steers no real run.
     fn resting(&self, run: &Run) -> Arc<Resting> {
-        match run.is_replay() {
-            true => run.run_scratch(),
-            false => self.resting.clone(),
+        if run.is_replay() {
+            run.run_scratch()
+        } else {
+            self.resting.clone()
         }
     }
 }

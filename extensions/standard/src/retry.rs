@@ -136,7 +136,9 @@ impl Retry {
 
     /// Jitter takes up to a quarter off our own wait, and adds up to a tenth to the provider's.
     fn wait(&self, failures: u32, asked: Duration, jitter: f64) -> Duration {
-        let doubled = (self.first_wait).saturating_mul(2u32.saturating_pow(failures - 1));
+        let doubled = self
+            .first_wait
+            .saturating_mul(2u32.saturating_pow(failures - 1));
         let own = doubled.min(self.max_wait);
         (own - own.mul_f64(jitter / 4.0)).max(asked + asked.mul_f64(jitter / 10.0))
     }

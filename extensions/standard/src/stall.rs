@@ -70,7 +70,8 @@ impl Stall {
             .map(|length| (length, span_of_cycle(&steps, length)))
             .filter(|(length, span)| span / length >= self.warn_after)
             .min_by_key(|(_, span)| Reverse(*span))?;
-        let (rounds, calls) = (span / length, describe(&steps[..length]));
+        let rounds = span / length;
+        let calls = describe(&steps[..length]);
         if rounds >= self.stop_after {
             return Some(StepEndReply::stop(format!(
                 "the model repeated {calls} {rounds} times (ext.stall.stop_after)"

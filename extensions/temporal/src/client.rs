@@ -120,7 +120,8 @@ impl Temporal {
 #[async_trait]
 impl Carrier for Temporal {
     async fn carry(&self, job: &Job) -> Result<(), Refusal> {
-        let (settings, queue) = (&self.settings, &self.settings.task_queue);
+        let settings = &self.settings;
+        let queue = &self.settings.task_queue;
         let order = Order {
             job: job.clone(),
             heartbeat_timeout: settings.heartbeat_timeout,

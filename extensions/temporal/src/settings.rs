@@ -62,7 +62,8 @@ impl Settings {
             .split_once("://")
             .unwrap_or(("", &self.address));
         let host = host.trim_end_matches('/');
-        let has_port = (host.rsplit_once(':'))
+        let has_port = host
+            .rsplit_once(':')
             .is_some_and(|(name, port)| !name.is_empty() && port.parse::<u16>().is_ok());
         let is_address =
             has_port && !host.contains(['/', '@', ' ']) && ["", "http", "https"].contains(&scheme);

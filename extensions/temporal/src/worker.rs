@@ -42,7 +42,8 @@ impl Temporal {
         activities: Activities,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Box<dyn Error>> {
-        let (settings, slots) = (&self.settings, FixedSizeSlotSupplier::new);
+        let settings = &self.settings;
+        let slots = FixedSizeSlotSupplier::new;
         let tuner = TunerHolder::builder()
             .activity_task_slot_supplier(slots(settings.max_runs))
             .workflow_task_slot_supplier(slots(WORKFLOW_TASKS))

@@ -11,7 +11,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("give the pages' folder")?);
     let truth: Map<_, Value> =
         serde_json::from_slice(&fs::read(folder.join("ground-truth.json"))?)?;
-    let (mut precision, mut recall) = (0.0, 0.0);
+    let mut precision = 0.0;
+    let mut recall = 0.0;
     for (id, page) in &truth {
         let mut html = Vec::new();
         let file = fs::File::open(folder.join(format!("{id}.html.gz")))?;

@@ -43,9 +43,10 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     let encoding =
         in_meta.or_else(|| labelled(tags.find(|t| t.starts_with("?xml"))?, "encoding"))?;
     // A declaration that could be read as ASCII is not in UTF-16.
-    Some(match encoding == X_USER_DEFINED {
-        true => WINDOWS_1252,
-        false => encoding.output_encoding(),
+    Some(if encoding == X_USER_DEFINED {
+        WINDOWS_1252
+    } else {
+        encoding.output_encoding()
     })
 }
 

@@ -47,7 +47,8 @@ pub(crate) fn kind(download: &Download) -> Kind {
 }
 
 pub(crate) fn read(download: &Download, whole: bool) -> Result<Text, String> {
-    let (body, content_type) = (&download.body, download.header("content-type"));
+    let body = &download.body;
+    let content_type = download.header("content-type");
     let decode = |is_markup| charset::decode(body, &content_type, is_markup);
     let url = Some(download.url.as_str());
     match kind(download) {

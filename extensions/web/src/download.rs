@@ -32,7 +32,8 @@ pub(crate) struct Download {
 
 impl Download {
     pub async fn read(mut from: Response, most: usize, deadline: Instant) -> Result<Self, String> {
-        let (mut body, mut cut) = (Vec::new(), None);
+        let mut body = Vec::new();
+        let mut cut = None;
         while cut.is_none() {
             match timeout_at(deadline, from.chunk()).await {
                 Ok(Ok(None)) => break,
@@ -124,7 +125,8 @@ pub(crate) fn shown(url: &Url) -> String {
 /// The host as gates see it: with the port, unless that is the scheme's own.
 pub(crate) fn host_of(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
-    (url.port()).map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+    url.port()
+        .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
 }
 
 /// Makes the requests of one call.
@@ -158,7 +160,8 @@ impl Downloader<'_> {
             let Some(next) = location(response.status(), response.headers()) else {
                 return Download::read(response, self.max_bytes, self.deadline).await;
             };
-            url = (url.join(&next))
+            url = url
+                .join(&next)
                 .map_err(|error| format!("{} redirects to a bad URL: {error}", shown(&url)))?;
         }
         Err(format!(

@@ -93,7 +93,8 @@ impl Extension for Web {
         let keys: Keys = ext.config()?;
         let (mut search, auto) = search(&keys).map_err(|error| error.under(["search"]))?;
         let mut fetch = fetch(&keys)?;
-        (fetch.variables, search.variables) = (self.variables.clone(), self.variables);
+        fetch.variables = self.variables.clone();
+        search.variables = self.variables;
         fetch.for_local_model = keys.local_model;
         search.for_local_model = keys.local_model || auto;
         ext.tool(fetch).tool(search);

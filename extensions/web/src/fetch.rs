@@ -110,9 +110,10 @@ impl WebFetch {
             deadline: Instant::now() + self.timeout,
             clients: Mutex::default(),
         };
-        let (download, notes) = match wanted.render {
-            true => render::page(self.chromium.as_deref(), &downloader, &wanted.url).await?,
-            false => (downloader.follow(&wanted.url).await?, Vec::new()),
+        let (download, notes) = if wanted.render {
+            render::page(self.chromium.as_deref(), &downloader, &wanted.url).await?
+        } else {
+            (downloader.follow(&wanted.url).await?, Vec::new())
         };
         let mut page = Page::of(&download, notes);
         let cut = download

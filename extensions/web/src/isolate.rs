@@ -35,7 +35,9 @@ async fn apart<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> std::io::Result<T> {
     let (sender, result) = tokio::sync::oneshot::channel();
-    (std::thread::Builder::new().stack_size(STACK)).spawn(move || drop(sender.send(work())))?;
+    std::thread::Builder::new()
+        .stack_size(STACK)
+        .spawn(move || drop(sender.send(work())))?;
     result.await.map_err(std::io::Error::other)
 }
 

@@ -65,7 +65,8 @@ impl Vault {
                 format!("the wiki's folder, {}, does not exist", self.root.display()).into(),
             );
         }
-        let (graph, mut findings) = (self.graph().await?, Vec::new());
+        let graph = self.graph().await?;
+        let mut findings = Vec::new();
         let mut sections = HashMap::new();
         for (at, node) in graph.nodes.iter().enumerate() {
             let mut add = |kind, line, detail: &str| {
@@ -118,13 +119,16 @@ fn leads_somewhere(
         return true;
     };
     let sections = known.entry(at).or_insert_with(|| sections(page));
-    match section.starts_with('^') {
-        true => sections.contains(section),
-        false => sections.contains(&letters(section)),
+    if section.starts_with('^') {
+        sections.contains(section)
+    } else {
+        sections.contains(&letters(section))
     }
 }
 
 fn sections(page: &Page) -> HashSet<String> {
     let headings = page.headings.iter().map(|heading| letters(&heading.text));
-    (headings.chain(page.blocks.iter().map(|block| format!("^{block}")))).collect()
+    headings
+        .chain(page.blocks.iter().map(|block| format!("^{block}")))
+        .collect()
 }

@@ -94,10 +94,8 @@ impl Graph {
     }
 
     fn add(&mut self, root: &Path, file: File, page: Option<Result<Arc<Page>, String>>) {
-        let (at, inside) = (
-            self.nodes.len(),
-            file.path.strip_prefix(root).unwrap_or(&file.path),
-        );
+        let at = self.nodes.len();
+        let inside = file.path.strip_prefix(root).unwrap_or(&file.path);
         let name = if is_page(inside) {
             inside.with_extension("")
         } else {
@@ -111,7 +109,11 @@ impl Graph {
         for (endings, name) in self.by_ending.iter_mut().zip([&name, &whole]) {
             for (slash, _) in name.match_indices('/') {
                 let best = endings.entry(name[slash + 1..].to_owned()).or_insert(at);
-                if (self.nodes.get(*best)).is_some_and(|best| depth(name) < depth(&best.name)) {
+                if self
+                    .nodes
+                    .get(*best)
+                    .is_some_and(|best| depth(name) < depth(&best.name))
+                {
                     *best = at;
                 }
             }

@@ -127,7 +127,8 @@ impl Page {
     fn scan_markdown(&mut self, body: &str, first_line: usize) -> String {
         let breaks: Vec<_> = body.match_indices('\n').map(|(at, _)| at).collect();
         let line = |at: usize| first_line + breaks.partition_point(|&end| end < at);
-        let (mut prose, mut in_heading) = (body.as_bytes().to_vec(), false);
+        let mut prose = body.as_bytes().to_vec();
+        let mut in_heading = false;
         let options = Options::ENABLE_FOOTNOTES | Options::ENABLE_MATH | Options::ENABLE_TABLES;
         // The parser does not see the end of a code block whose fence is followed by a tab.
         let untabbed = body.split_inclusive('\n').map(|line| {
@@ -219,7 +220,9 @@ impl Page {
 
 /// What counts in a heading. Links leave punctuation out, or spell it as hyphens.
 pub(crate) fn letters(heading: &str) -> String {
-    (heading.to_lowercase()).replace(|c: char| !c.is_alphanumeric(), "")
+    heading
+        .to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 fn strings(value: &Value) -> Vec<String> {
@@ -245,7 +248,8 @@ impl Format for Pages {
 
     fn read(&self, path: &Path, bytes: Vec<u8>) -> Result<Vec<Passage>, String> {
         let text = decode(&bytes)?;
-        let (document, page) = (tenon_front_matter::parse(&text), Page::parse(&text));
+        let document = tenon_front_matter::parse(&text);
+        let page = Page::parse(&text);
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let names: Vec<_> = [name.into_owned()]
             .into_iter()

@@ -36,7 +36,9 @@ impl<'a> Parsed<'a> {
         file: &File,
         read: impl FnOnce() -> Result<Page, String>,
     ) -> Result<Arc<Page>, String> {
-        let pages = (self.pages).get_or_insert_with(|| load(self.folder).unwrap_or_default());
+        let pages = self
+            .pages
+            .get_or_insert_with(|| load(self.folder).unwrap_or_default());
         match pages.remove(&*file.path.to_string_lossy()) {
             Some((stamp, page)) if stamp == file.stamp => Ok(Arc::new(page)),
             _ => read().inspect(|_| self.missed += 1).map(Arc::new),
@@ -48,7 +50,9 @@ impl<'a> Parsed<'a> {
         if self.missed < WORTH_SAVING || !self.folder.is_dir() {
             return;
         }
-        let pages: HashMap<Cow<'_, str>, _> = (graph.nodes.iter())
+        let pages: HashMap<Cow<'_, str>, _> = graph
+            .nodes
+            .iter()
             .filter_map(|node| Some((node.path.to_string_lossy(), (node.stamp, node.readable()?))))
             .collect();
         if let Ok(bytes) = serde_json::to_vec(&(VERSION, pages)) {

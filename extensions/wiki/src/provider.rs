@@ -89,7 +89,8 @@ impl ContextProvider for Wiki {
         let vault = Vault::new(Index::new(&folder, sources, Pages, embedder), tokens);
         self.is_automatic = settings.auto.unwrap_or(true);
 
-        let (searched, read) = (vault.clone(), vault.clone());
+        let searched = vault.clone();
+        let read = vault.clone();
         let search = async move |args: Search, run: Run| searched.search(args, &run).await;
         let read = async move |args: Read, run: Run| read.read(args, &run).await;
         ext.tool(tool(WIKI_SEARCH, search).read_only());
@@ -102,9 +103,10 @@ impl ContextProvider for Wiki {
     }
 
     async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
-        match self.is_automatic {
-            true => look_up(run, WIKI_SEARCH, NOTHING, "wiki_pages").await,
-            false => Ok(ContextResult::default()),
+        if self.is_automatic {
+            look_up(run, WIKI_SEARCH, NOTHING, "wiki_pages").await
+        } else {
+            Ok(ContextResult::default())
         }
     }
 }

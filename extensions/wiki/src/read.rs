@@ -26,7 +26,8 @@ pub(crate) struct Read {
 
 impl Vault {
     pub(crate) async fn read(&self, args: Read, run: &Run) -> Result<String, BoxError> {
-        let (graph, link) = (self.graph().await?, Link::parse(&args.page, 0));
+        let graph = self.graph().await?;
+        let link = Link::parse(&args.page, 0);
         // A file's name may have the characters that a link gives a meaning.
         let whole = graph.resolve(&args.page, None).map(|at| (at, None));
         let found =

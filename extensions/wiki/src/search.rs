@@ -38,10 +38,12 @@ impl Vault {
             return Ok(format!("{NOTHING} The wiki has no pages yet."));
         }
         let is_level = self.index.catch_up(run, WIKI_SEARCH).await?;
-        let (graph, relevant_only) = (self.graph().await?, args.relevant_only == Some(true));
-        let (pages, tokens) = match relevant_only {
-            true => (RELEVANT_PAGES, self.context_tokens),
-            false => (8, RESULT_TOKENS),
+        let graph = self.graph().await?;
+        let relevant_only = args.relevant_only == Some(true);
+        let (pages, tokens) = if relevant_only {
+            (RELEVANT_PAGES, self.context_tokens)
+        } else {
+            (8, RESULT_TOKENS)
         };
         let found = self
             .best_pages(&graph, &args, args.limit.unwrap_or(pages), run)
@@ -137,7 +139,8 @@ fn split_tags(graph: &Graph, query: &str) -> (String, Option<Vec<usize>>) {
         };
         (0..graph.nodes.len()).filter(has).collect()
     };
-    let (mut words, mut tagged) = (Vec::new(), None::<Vec<usize>>);
+    let mut words = Vec::new();
+    let mut tagged = None::<Vec<usize>>;
     for word in query.split_whitespace() {
         let pages = match word.strip_prefix("tag:") {
             Some(tag) => Some(having(tag.trim_start_matches('#'))),

@@ -37,7 +37,8 @@ struct Change {
 
 impl WikiWrite {
     async fn change(&self, args: &Value) -> Result<Change, BoxError> {
-        let (args, root) = (ConfigError::parse::<Write>(args)?, &self.0.root);
+        let args = ConfigError::parse::<Write>(args)?;
+        let root = &self.0.root;
         let graph = self.0.graph().await?;
         let name = args
             .page
@@ -117,9 +118,12 @@ fn new_file(name: &str) -> Result<PathBuf, String> {
 /// `new`, after `old` if that is kept, and with the line ends that `old` has.
 fn joined(old: &str, new: &str, keeps_old: bool) -> String {
     let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
-    let ended = |text: &str| match text.is_empty() || text.ends_with('\n') {
-        true => text.to_owned(),
-        false => format!("{text}{end}"),
+    let ended = |text: &str| {
+        if text.is_empty() || text.ends_with('\n') {
+            text.to_owned()
+        } else {
+            format!("{text}{end}")
+        }
     };
     let new = new.replace("\r\n", "\n").replace('\n', end);
     if keeps_old {

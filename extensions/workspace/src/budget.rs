@@ -7,7 +7,8 @@ pub(crate) const RESULT: usize = 46_000;
 ///
 /// What is not UTF-8 becomes U+FFFD, which is why text can be longer than its bytes.
 pub(crate) fn text_within(bytes: &[u8], room: usize) -> (String, usize) {
-    let (mut text, mut taken) = (String::new(), 0);
+    let mut text = String::new();
+    let mut taken = 0;
     for chunk in bytes.utf8_chunks() {
         let valid = chunk.valid();
         let fits = valid.floor_char_boundary(room - text.len());

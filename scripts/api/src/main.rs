@@ -15,7 +15,8 @@ const UNPROMISED: [&str; 6] = [
 fn main() -> Result<(), Box<dyn Error>> {
     let file = std::env::args().nth(1).ok_or("usage: list-api FILE")?;
     let api = public_api::Builder::from_rustdoc_json(file).omit_blanket_impls(true);
-    let (mut traits_of, mut traits) = (String::new(), Vec::new());
+    let mut traits_of = String::new();
+    let mut traits = Vec::new();
     let mut in_trait_impl = None;
     for item in api.build()?.items() {
         let line = short(&item.to_string());

@@ -47,10 +47,13 @@ pub enum Error {
 impl Error {
     /// The system says "no such file" of a script that is there, if its interpreter is not.
     pub(crate) fn start(program: &Path, folder: &Path, source: io::Error) -> Self {
-        let (script, kind) = (folder.join(program), source.kind());
+        let script = folder.join(program);
+        let kind = source.kind();
         let is_there = program.components().count() > 1 && script.is_file();
         let file = (kind == io::ErrorKind::NotFound && is_there).then(|| File::open(script).ok());
-        let lines = (file.flatten()).map(|file| BufReader::new(file.take(256)).split(b'\n'));
+        let lines = file
+            .flatten()
+            .map(|file| BufReader::new(file.take(256)).split(b'\n'));
         let line = lines.and_then(|mut lines| lines.next()?.ok());
         let source = match line.as_deref() {
             Some([b'#', b'!', .., b'\r']) => {

@@ -42,14 +42,17 @@ pub fn parse(text: &str) -> Document<'_> {
     let Some(open) = lines.next().filter(|line| line.text.trim_end() == "---") else {
         return whole(None);
     };
-    let close = (lines.clone()).find(|line| matches!(line.text.trim_end(), "---" | "..."));
+    let close = lines
+        .clone()
+        .find(|line| matches!(line.text.trim_end(), "---" | "..."));
     let (last, fields, problem) = match close {
         Some(close) => {
             let matter = &text[open.end..close.start];
             match yaml::fields(matter, yaml::Aliases::Bounded) {
                 Ok(fields) => (close, fields, None),
                 Err(fault) => {
-                    let (line, why) = (open.number.saturating_add(fault.line), fault.why);
+                    let line = open.number.saturating_add(fault.line);
+                    let why = fault.why;
                     let problem = format!("line {line}: the front matter is not valid YAML: {why}");
                     (close, recover::fields(matter), Some(problem))
                 }
@@ -84,14 +87,16 @@ struct Line<'a> {
 }
 
 fn lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
-    (text.split_inclusive('\n').zip(1..)).scan(0, |end, (text, number)| {
-        let start = *end;
-        *end += text.len();
-        Some(Line {
-            text,
-            number,
-            start,
-            end: *end,
+    text.split_inclusive('\n')
+        .zip(1..)
+        .scan(0, |end, (text, number)| {
+            let start = *end;
+            *end += text.len();
+            Some(Line {
+                text,
+                number,
+                start,
+                end: *end,
+            })
         })
-    })
 }

@@ -31,7 +31,9 @@ fn field(line: &str) -> Option<(&str, &str)> {
     let (key, rest) = line.split_once([':', '：'])?;
     let key = unquoted(key.trim_end());
     let is_key = key.starts_with(|c: char| c.is_alphanumeric() || c == '_')
-        && (key.chars()).all(|c| c.is_alphanumeric() || "_-. ".contains(c));
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-. ".contains(c));
     (is_key && !rest.starts_with("//")).then(|| (key, rest.trim()))
 }
 
@@ -43,17 +45,21 @@ fn value(first: &str, more: &[&str]) -> Value {
         alone.extend([&indent, text, "\n"]);
     }
     let read = yaml::fields(&alone, Aliases::Refused).ok();
-    (read.and_then(|mut fields| fields.remove("value"))).unwrap_or_else(|| as_written(first, more))
+    read.and_then(|mut fields| fields.remove("value"))
+        .unwrap_or_else(|| as_written(first, more))
 }
 
 fn as_written(first: &str, more: &[&str]) -> Value {
     let opens_block = matches!(first, "|" | "|-" | "|+" | ">" | ">-" | ">+");
     let more = more.iter().filter(|line| !line.starts_with('#'));
-    let lines: Vec<&str> = ((!opens_block).then_some(first).into_iter())
+    let lines: Vec<&str> = (!opens_block)
+        .then_some(first)
+        .into_iter()
         .chain(more.map(|line| line.trim()))
         .filter(|line| !line.is_empty())
         .collect();
-    let items: Option<Vec<&str>> = (lines.iter())
+    let items: Option<Vec<&str>> = lines
+        .iter()
         .map(|line| Some(unquoted(line.strip_prefix("- ")?.trim())))
         .collect();
     match items {

@@ -42,7 +42,8 @@ pub(crate) fn fields(yaml: &str, aliases: Aliases) -> Result<Map<String, Value>,
             why: "expected `key: value` lines".into(),
         }),
         Err(error) => Err(Fault {
-            line: (error.location())
+            line: error
+                .location()
                 .and_then(|at| usize::try_from(at.line()).ok())
                 .map_or(1, |line| line_by_feeds(yaml, line)),
             why: match error.budget_breach() {

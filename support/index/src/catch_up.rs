@@ -38,11 +38,9 @@ impl Index {
     /// files and a missing model are reported to the agent's observers. It gives `false` if files
     /// are still being read.
     pub async fn catch_up(&self, run: &Run, tool: &str) -> Result<bool, Error> {
-        let (index, host, began) = (
-            self.clone(),
-            run.host().clone(),
-            run.run_scratch::<Began>().0,
-        );
+        let index = self.clone();
+        let host = run.host().clone();
+        let began = run.run_scratch::<Began>().0;
         let folder = run.folder().to_owned();
         let update = async move {
             let mut updated = index.0.background.updated.lock().await;
@@ -89,7 +87,8 @@ impl Index {
         {
             return None;
         }
-        let (index, host) = (self.clone(), run.host().clone());
+        let index = self.clone();
+        let host = run.host().clone();
         let viewer = Viewer::new(&host, run.options().clone(), tool);
         let (working, done) = tokio::sync::oneshot::channel();
         let embed = async move {

@@ -137,7 +137,10 @@ impl Inner {
     }
 
     pub fn refresh_vectors(&self) -> Result<(), Error> {
-        (self.vectors.write().refresh()).map_err(Error::at(&self.folder))
+        self.vectors
+            .write()
+            .refresh()
+            .map_err(Error::at(&self.folder))
     }
 }
 

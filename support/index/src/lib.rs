@@ -57,7 +57,9 @@ fn hash(bytes: &[u8]) -> u64 {
     use sha2::Digest;
     let digest = sha2::Sha256::digest(bytes);
     let first = digest.iter().take(8);
-    (first.fold(0, |hash, &byte| hash << 8 | u64::from(byte))).max(1)
+    first
+        .fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+        .max(1)
 }
 
 fn hash_path(path: &std::path::Path) -> u64 {

@@ -44,7 +44,8 @@ impl Budget {
             let ends: Vec<_> = piece.char_indices().map(|(at, _)| at).collect();
             let fitting = ends.partition_point(|&end| estimate_tokens(&piece[..end]) < self.left);
             let end = ends.get(fitting.saturating_sub(1)).copied().unwrap_or(0);
-            (self.text, self.left) = (format!("{}…", &piece[..end]), 0);
+            self.text = format!("{}…", &piece[..end]);
+            self.left = 0;
         }
         false
     }

@@ -153,7 +153,8 @@ impl Inner {
         vector: &[f32],
         within: Option<&HashSet<u64>>,
     ) -> Vec<Option<f32>> {
-        let (vectors, query) = (self.vectors.read(), Query::new(vector));
+        let vectors = self.vectors.read();
+        let query = Query::new(vector);
         let unrelated = UNRELATED.map(|text| vectors.similarity(hash(text.as_bytes()), &query));
         let mut unrelated: Vec<_> = unrelated.into_iter().flatten().collect();
         unrelated.sort_by(f32::total_cmp);
@@ -189,7 +190,8 @@ fn fused(keywords: &[(usize, f32)], coverage: f32, nearness: &[Option<f32>]) -> 
     } else {
         (coverage / 0.4).min(1.0)
     };
-    let (by_keywords, by_meaning) = (scale(keywords, f32::MIN_POSITIVE), scale(&near, 0.2));
+    let by_keywords = scale(keywords, f32::MIN_POSITIVE);
+    let by_meaning = scale(&near, 0.2);
     let mut rows: HashMap<_, _> = near.iter().map(|&(row, _)| (row, 0.0)).collect();
     rows.extend(
         keywords
@@ -214,7 +216,8 @@ fn fused(keywords: &[(usize, f32)], coverage: f32, nearness: &[Option<f32>]) -> 
 /// Maps the best score to 1, unless it stands out by less than `least_spread`.
 fn scale(ranked: &[(usize, f32)], least_spread: f32) -> impl Fn(f32) -> f32 + use<> {
     let score = |at: usize| ranked.get(at).map_or(0.0, |found| found.1);
-    let (top, floor) = (score(0), score(CANDIDATES - 1));
+    let top = score(0);
+    let floor = score(CANDIDATES - 1);
     // Where all tie, none is worthless.
     let floor = floor.min(top * 0.9);
     move |score| ((score - floor) / (top - floor).max(least_spread)).max(0.0)
@@ -230,7 +233,8 @@ impl Iterator for Ranking {
                 Ok(stored) => stored,
                 Err(error) => return Some(Err(Error::at(&self.folder)(error))),
             };
-            let (path, passage) = (stored.path, stored.passage?);
+            let path = stored.path;
+            let passage = stored.passage?;
             let coverage = subject.coverage(terms_of(&path, &passage));
             (!is_faint(coverage, candidate.nearness)).then_some(Ok(Hit {
                 relevant: is_relevant(subject, coverage, candidate.nearness),

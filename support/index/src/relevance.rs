@@ -24,7 +24,8 @@ pub(crate) struct Subject {
 
 impl Subject {
     pub fn of(query: &str, snapshot: &Snapshot) -> tantivy::Result<Self> {
-        let ((all, has_subject), passages) = (terms::of_query(query), snapshot.rows.len() as f32);
+        let (all, has_subject) = terms::of_query(query);
+        let passages = snapshot.rows.len() as f32;
         let mut words = Vec::new();
         for word in all.into_iter().take(MOST_WORDS) {
             // A word that no passage has is no rarer than one that a single passage has.
@@ -82,11 +83,13 @@ pub(crate) fn is_faint(coverage: f32, nearness: Option<f32>) -> bool {
 pub(crate) fn is_relevant(subject: &Subject, coverage: f32, nearness: Option<f32>) -> bool {
     // The more passages there are, the more of a query one of them has by chance.
     let chance = (subject.passages.max(1.0).ln() / 250f32.ln()).min(1.0);
-    let (enough_words, near_enough) = (0.3 + 0.2 * chance, 0.4 + 0.1 * chance);
+    let enough_words = 0.3 + 0.2 * chance;
+    let near_enough = 0.4 + 0.1 * chance;
     let evidence = match nearness {
         None => coverage / enough_words,
         Some(nearness) => {
-            let (words, meaning) = (coverage / enough_words, nearness / near_enough);
+            let words = coverage / enough_words;
+            let meaning = nearness / near_enough;
             (words / 1.3).max(meaning).max((words + meaning) / 1.7)
         }
     };

@@ -152,7 +152,10 @@ fn sections(text: &str, title: &str) -> Vec<(String, Range<usize>)> {
         names.dedup();
         tenon_text::one_line(&names.join(" > "), 200)
     };
-    let (mut sections, mut start, mut heading_end, mut in_heading) = (Vec::new(), 0, 0, false);
+    let mut sections = Vec::new();
+    let mut start = 0;
+    let mut heading_end = 0;
+    let mut in_heading = false;
     for (event, range) in Parser::new(text).into_offset_iter() {
         match event {
             Event::Start(Tag::Heading { level, .. }) => {
@@ -163,7 +166,8 @@ fn sections(text: &str, title: &str) -> Vec<(String, Range<usize>)> {
                 }
                 trail.retain(|(above, _)| *above < level as usize);
                 trail.push((level as usize, String::new()));
-                (heading_end, in_heading) = (range.end, true);
+                heading_end = range.end;
+                in_heading = true;
             }
             Event::End(TagEnd::Heading(_)) => in_heading = false,
             Event::Text(words) | Event::Code(words) if in_heading => {
@@ -180,21 +184,28 @@ fn sections(text: &str, title: &str) -> Vec<(String, Range<usize>)> {
 
 /// Runs of whole blocks that fit a passage, and each block that does not by itself.
 fn packed_blocks(text: &str) -> Vec<Range<usize>> {
-    let (mut ends, mut at, mut was_blank) = (Vec::new(), 0, false);
+    let mut ends = Vec::new();
+    let mut at = 0;
+    let mut was_blank = false;
     for line in text.split_inclusive('\n') {
         if was_blank && !line.starts_with(|c: char| c.is_ascii_whitespace() || "})]".contains(c)) {
             ends.push(at);
         }
-        (at, was_blank) = (at + line.len(), line.trim().is_empty());
+        at = at + line.len();
+        was_blank = line.trim().is_empty();
     }
-    let (mut packed, mut pack, mut tokens) = (Vec::new(), 0..0, 0);
+    let mut packed = Vec::new();
+    let mut pack = 0..0;
+    let mut tokens = 0;
     for end in ends.into_iter().chain([text.len()]) {
         let more = Tokens.size(&text[pack.end..end]);
         if tokens + more > PASSAGE_TOKENS {
             packed.push(pack.clone());
-            (pack.start, tokens) = (pack.end, 0);
+            pack.start = pack.end;
+            tokens = 0;
         }
-        (pack.end, tokens) = (end, tokens + more);
+        pack.end = end;
+        tokens = tokens + more;
     }
     packed.push(pack);
     packed
@@ -202,7 +213,8 @@ fn packed_blocks(text: &str) -> Vec<Range<usize>> {
 
 fn windows(text: &str, mut rest: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
-        let (start, mut end) = (rest.start, rest.end);
+        let start = rest.start;
+        let mut end = rest.end;
         if rest.len() > WINDOW {
             let most = &text[start..text.floor_char_boundary(start + WINDOW)];
             let mut breaks = ["\n\n", "\n", "。", " "].into_iter();
@@ -221,7 +233,8 @@ mod tests {
     #[test]
     fn markdown_is_cut_at_headings_and_not_at_what_only_looks_like_one() {
         let text = "# Guide\n\n## Install\n\n```sh\n# not a heading\n```\n\n## 使用\n\n运行它。\n";
-        let found: Vec<_> = (Passage::of_markdown(text, 3, "Guide").into_iter())
+        let found: Vec<_> = Passage::of_markdown(text, 3, "Guide")
+            .into_iter()
             .map(|passage| (passage.heading, passage.place.unwrap()))
             .collect();
         let expected = [("Guide > Install", 3, 9), ("Guide > 使用", 11, 13)];

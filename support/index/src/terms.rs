@@ -59,9 +59,11 @@ pub(crate) fn of_text(text: &str) -> impl Iterator<Item = String> + use<> {
 fn words(text: &str) -> Vec<Word> {
     let text = ComposingNormalizerBorrowed::new_nfkc().normalize(text);
     let ends = WordSegmenter::new_dictionary(Default::default()).segment_str(&text);
-    let (mut words, mut start) = (Vec::new(), 0);
+    let mut words = Vec::new();
+    let mut start = 0;
     for end in ends {
-        let (before, segment) = (text[..start].chars().next_back(), &text[start..end]);
+        let before = text[..start].chars().next_back();
+        let segment = &text[start..end];
         start = end;
         if segment.starts_with(is_ideographic) {
             words.push(ideographic(segment, before));
@@ -107,7 +109,9 @@ fn alphabetic(word: &str) -> Word {
     };
     let mut terms = vec![Stemmer::new(language).stem(&text).into_owned()];
     let decomposed = DecomposingNormalizerBorrowed::new_nfd().normalize(&text);
-    let bare = (decomposed.chars()).filter(|letter| !matches!(letter, '\u{300}'..='\u{36f}'));
+    let bare = decomposed
+        .chars()
+        .filter(|letter| !matches!(letter, '\u{300}'..='\u{36f}'));
     let bare: String = bare.take(PREFIX).collect();
     if bare.chars().count() == PREFIX {
         terms.push(format!("~{bare}"));
@@ -121,7 +125,8 @@ fn alphabetic(word: &str) -> Word {
 fn parts(word: &str) -> Vec<&str> {
     let mut parts = Vec::new();
     for piece in word.split(['_', '.', ':', '\'']) {
-        let (mut start, mut was_lower) = (0, false);
+        let mut start = 0;
+        let mut was_lower = false;
         for (at, letter) in piece.char_indices() {
             if was_lower && letter.is_uppercase() {
                 parts.push(&piece[start..at]);

@@ -131,7 +131,8 @@ impl Inner {
         progress: &dyn Fn(Progress),
         stop: &CancellationToken,
     ) -> tantivy::Result<()> {
-        let (mut writer, mut committed) = (Writer::open(&self.folder)?, Instant::now());
+        let mut writer = Writer::open(&self.folder)?;
+        let mut committed = Instant::now();
         gone.for_each(|&file| writer.remove(file));
         for (done, file) in changed.iter().enumerate() {
             progress(Stage::Reading.at(done, changed.len()));
@@ -163,9 +164,13 @@ impl Inner {
 
     fn summary(&self, changed: &[File], removed: usize) -> Result<Updated, Error> {
         let changed: HashSet<_> = changed.iter().map(|file| hash_path(&file.path)).collect();
-        let (mut updated, mut files) = (Updated::default(), HashSet::new());
+        let mut updated = Updated::default();
+        let mut files = HashSet::new();
         let after = self.snapshot()?;
-        for (snapshot, row) in (after.iter()).flat_map(|s| s.rows.iter().map(move |row| (s, row))) {
+        for (snapshot, row) in after
+            .iter()
+            .flat_map(|s| s.rows.iter().map(move |row| (s, row)))
+        {
             if row.meaning != 0 {
                 updated.passages += 1;
             } else if let stored = snapshot.stored(row).map_err(Error::at(&self.folder))?

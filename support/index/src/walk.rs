@@ -79,7 +79,8 @@ impl Sources {
                 files.push(faulty(root.clone(), why));
                 continue;
             }
-            let (excluded, base) = (self.excluded.clone(), root.clone());
+            let excluded = self.excluded.clone();
+            let base = root.clone();
             let (refuse, refused) = std::sync::mpsc::channel();
             let is_wanted = move |entry: &DirEntry| {
                 let path = entry.path().strip_prefix(&base).unwrap_or(entry.path());
@@ -108,7 +109,8 @@ impl Sources {
     }
 
     fn file(&self, entry: DirEntry) -> Option<File> {
-        let (kind, path) = (entry.file_type()?, entry.into_path());
+        let kind = entry.file_type()?;
+        let path = entry.into_path();
         let problem = if kind.is_dir() {
             return None;
         } else if kind.is_symlink() {

@@ -95,7 +95,8 @@ impl Database {
     /// Adds to `target` every session and value that it lacks, then reads both again to compare
     /// them. Nothing is ever replaced or removed, so after an interruption, just call it again.
     pub async fn copy_to(&self, target: &Self) -> Result<Copied, StoreError> {
-        let (from, to) = (self.archive(), target.archive());
+        let from = self.archive();
+        let to = target.archive();
         // Even with nothing to copy, a target that cannot be used is an error.
         to.is_in_use("").await?;
         let mut copying = Pass::new(from, to, true);
@@ -150,7 +151,9 @@ impl<'a> Pass<'a> {
             }
         }
         for space in self.from.spaces().await? {
-            let (scope, owner, extension) = (space.scope, &space.owner, &space.extension);
+            let scope = space.scope;
+            let owner = &space.owner;
+            let extension = &space.extension;
             if scope == Scope::Session && self.left_out.contains(owner) {
                 continue;
             }

@@ -59,7 +59,9 @@ fn check_depth(json: &str) -> Result<(), Error> {
     if json.bytes().filter(|b| matches!(b, b'[' | b'{')).count() <= DEEPEST {
         return Ok(());
     }
-    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.bytes());
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,

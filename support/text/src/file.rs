@@ -27,7 +27,9 @@ pub fn read_up_to(path: &Path, largest: u64) -> io::Result<String> {
 pub fn read_bytes(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(size(path, largest)? as usize);
     // It may be growing, or not say how long it is.
-    (File::open(path)?.take(largest.saturating_add(1))).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(largest.saturating_add(1))
+        .read_to_end(&mut bytes)?;
     check_size(bytes.len() as u64, largest).map(|()| bytes)
 }
 

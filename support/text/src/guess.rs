@@ -34,7 +34,8 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
     if std::str::from_utf8(bytes).is_ok() {
         return true;
     }
-    let (mut good, mut bad) = (0, 0);
+    let mut good = 0;
+    let mut bad = 0;
     for chunk in bytes.utf8_chunks() {
         // Two bytes of GBK are often valid UTF-8 by chance; three rarely are.
         let weight = |c: char| [0, 1, 4, 4][c.len_utf8() - 1];

@@ -6,7 +6,8 @@ const DEEPEST: usize = 64;
 /// Refuses TOML that nests too deeply to be parsed safely, with the line and the reason.
 pub fn check_toml_depth(toml: &str) -> Result<(), (usize, String)> {
     // The depth just inside each bracket that is open.
-    let (mut open, mut depth) = (Vec::new(), 0);
+    let mut open = Vec::new();
+    let mut depth = 0;
     let mut rest = toml.as_bytes();
     while let Some((&byte, after)) = rest.split_first() {
         rest = after;

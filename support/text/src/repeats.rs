@@ -4,8 +4,10 @@ use std::collections::HashSet;
 /// line. Parsers keep only the last value, and do not say so.
 pub fn repeated_keys(json: &str) -> Vec<String> {
     const MOST: usize = 10;
-    let (mut objects, mut warnings) = (Vec::<HashSet<&str>>::new(), Vec::new());
-    let (mut line, mut string) = (1, "");
+    let mut objects = Vec::<HashSet<&str>>::new();
+    let mut warnings = Vec::new();
+    let mut line = 1;
+    let mut string = "";
     let mut bytes = json.bytes().enumerate();
     while let Some((at, byte)) = bytes.next() {
         match byte {

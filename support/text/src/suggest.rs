@@ -12,10 +12,8 @@ pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 
 /// `None` unless one is a slip of the other, begins much as it does, or has all of it.
 fn likeness(a: &str, b: &str) -> Option<f64> {
-    let (edits, start) = (
-        strsim::normalized_damerau_levenshtein(a, b),
-        strsim::jaro_winkler(a, b),
-    );
+    let edits = strsim::normalized_damerau_levenshtein(a, b);
+    let start = strsim::jaro_winkler(a, b);
     let is_part = |part: &str, whole: &str| part.len() >= 3 && whole.contains(part);
     let is_near = edits > 0.65 || start > 0.85 || is_part(a, b) || is_part(b, a);
     is_near.then_some(edits + start)

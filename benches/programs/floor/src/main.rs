@@ -45,7 +45,9 @@ async fn run(url: Uri, prompt: String) -> Result<String, Failure> {
         let mut reply = sender
             .send_request(request.body(Full::new(body.clone()))?)
             .await?;
-        let (mut line, mut text, mut calls) = (Vec::new(), String::new(), None);
+        let mut line = Vec::new();
+let mut text = String::new();
+let mut calls = None;
         while let Some(frame) = reply.frame().await {
             let data = frame?.into_data().unwrap_or_default();
             line.extend_from_slice(&data);

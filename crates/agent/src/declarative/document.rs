@@ -57,7 +57,9 @@ impl Places {
         };
         match node {
             Node::Scalar(value) => value,
-            Node::List(items) => (items.into_iter().enumerate())
+            Node::List(items) => items
+                .into_iter()
+                .enumerate()
                 .map(|(at, item)| inner(&at.to_string(), item.referenced.line(), item.value))
                 .collect(),
             Node::Map(entries) => {

@@ -45,9 +45,11 @@ impl Evaluated {
         }
         if let Some(formula) = value.as_str().and_then(formula) {
             let variable = variable(formula);
-            (self.key_variables).extend(variable.filter(|_| is_key).map(str::to_owned));
+            self.key_variables
+                .extend(variable.filter(|_| is_key).map(str::to_owned));
             let text = match variable {
-                Some(name) => (variables(name).map(|text| text.trim().to_owned()))
+                Some(name) => variables(name)
+                    .map(|text| text.trim().to_owned())
                     .filter(|text| !text.is_empty())
                     .ok_or_else(|| format!("the variable {name} is not set")),
                 None => quoted(formula).ok_or_else(|| {
@@ -65,7 +67,8 @@ impl Evaluated {
         {
             *value = Value::Number(number);
         }
-        (self.keys).extend(value.as_str().filter(|_| is_key).map(str::to_owned));
+        self.keys
+            .extend(value.as_str().filter(|_| is_key).map(str::to_owned));
     }
 }
 

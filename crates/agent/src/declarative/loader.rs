@@ -93,7 +93,9 @@ impl Loader {
         let (root, places) = document::parse(path, bytes)?;
         let places = Arc::new(places);
         let contents = self.understand(root, &places);
-        (contents.map(|contents| AgentFile(Arc::new(contents)))).map_err(|e| places.locate(&e))
+        contents
+            .map(|contents| AgentFile(Arc::new(contents)))
+            .map_err(|e| places.locate(&e))
     }
 
     fn understand(&self, mut root: Value, places: &Arc<Places>) -> Result<Contents, ConfigError> {
@@ -145,7 +147,8 @@ impl Loader {
     }
 
     fn tools(&self, entries: &[Value], mode: &ToolMode<'_>) -> Result<Vec<Equipment>, ConfigError> {
-        let (mut all, mut names) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut names = Vec::new();
         for (at, entry) in entries.iter().enumerate() {
             let here = |error: ConfigError| error.under(["tools", &at.to_string()]);
             let equipment = tools::read(entry, &self.kinds).map_err(here)?;

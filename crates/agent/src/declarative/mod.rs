@@ -175,9 +175,19 @@ impl AgentFile {
         child: Option<String>,
         api: Api,
     ) -> Result<AgentBuilder, FileError> {
-        let builder = (self.0.tools.iter()).fold(builder, |builder, tool| (tool.add)(builder));
-        let choice = |first| (self.0.options.tool_choice(api, first)).map_err(|e| self.locate(&e));
-        let (first, later) = (choice(true)?, choice(false)?);
+        let builder = self
+            .0
+            .tools
+            .iter()
+            .fold(builder, |builder, tool| (tool.add)(builder));
+        let choice = |first| {
+            self.0
+                .options
+                .tool_choice(api, first)
+                .map_err(|e| self.locate(&e))
+        };
+        let first = choice(true)?;
+        let later = choice(false)?;
         if first.is_empty() {
             return Ok(builder);
         }

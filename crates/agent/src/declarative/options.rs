@@ -39,7 +39,10 @@ pub(super) fn wrong(option: &str, why: impl Into<String>) -> ConfigError {
 
 impl Options {
     pub fn tool_mode(&self) -> ToolMode<'_> {
-        let more = (self.additional_properties.get(TOOL_MODE)).and_then(Value::as_str);
+        let more = self
+            .additional_properties
+            .get(TOOL_MODE)
+            .and_then(Value::as_str);
         match self.chat_tool_mode.as_deref().or(more) {
             None | Some("auto") => ToolMode::Auto,
             Some("none") => ToolMode::None,
@@ -50,7 +53,8 @@ impl Options {
 
     pub fn for_api(&self, api: Api) -> Result<ModelOptions, ConfigError> {
         let mut options = ModelOptions::default();
-        (options.temperature, options.top_p) = (self.temperature, self.top_p);
+        options.temperature = self.temperature;
+        options.top_p = self.top_p;
         options.max_tokens = self.max_output_tokens;
         // Its name here, in Chat Completions, and in Anthropic's API. Responses has none of them.
         for (option, value, chat, anthropic) in [
@@ -89,7 +93,9 @@ impl Options {
             options.extra.insert(field.into(), value);
         }
         let more = self.additional_properties.clone().into_iter();
-        (options.extra).extend(more.filter(|(name, _)| name != TOOL_MODE));
+        options
+            .extra
+            .extend(more.filter(|(name, _)| name != TOOL_MODE));
         Ok(options)
     }
 

@@ -53,7 +53,9 @@ fn wrong(why: impl Into<String>) -> ConfigError {
 }
 
 fn convert(node: &Value, usual_kind: Option<&str>) -> Result<Value, ConfigError> {
-    let keys = (node.as_object()).ok_or_else(|| wrong("expected keys such as `kind: string`"))?;
+    let keys = node
+        .as_object()
+        .ok_or_else(|| wrong("expected keys such as `kind: string`"))?;
     let known = || OWN_KEYS.into_iter().chain(SHARED_KEYS);
     if let Some(key) = keys.keys().find(|key| !known().any(|known| known == *key)) {
         let hint = tenon_text::did_you_mean(key, known());
@@ -109,14 +111,20 @@ fn kind_of(keys: &Map<String, Value>) -> Result<Option<&'static str>, ConfigErro
 /// `listed` is the object's own `required`, which JSON Schema's way makes a list of names.
 fn object(properties: &Value, listed: Option<&Value>) -> Result<Value, ConfigError> {
     let entries: Vec<(String, Option<&str>, &Value)> = match properties {
-        Value::Object(map) => (map.iter().map(|(k, v)| (k.clone(), Some(&**k), v))).collect(),
-        Value::Array(list) => (list.iter().enumerate())
+        Value::Object(map) => map
+            .iter()
+            .map(|(k, v)| (k.clone(), Some(&**k), v))
+            .collect(),
+        Value::Array(list) => list
+            .iter()
+            .enumerate()
             .map(|(at, node)| (at.to_string(), node["name"].as_str(), node))
             .collect(),
         _ => return Err(wrong("expected properties by name, or a list of them")),
     };
     let listed = listed.and_then(Value::as_array);
-    let (mut converted, mut required) = (Map::new(), Vec::new());
+    let mut converted = Map::new();
+    let mut required = Vec::new();
     for (key, name, node) in entries {
         let name = name.ok_or_else(|| ConfigError::new([&key], "it needs a `name`"))?;
         let schema = convert(node, None).map_err(|error| error.under([&key]))?;

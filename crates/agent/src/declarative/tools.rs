@@ -65,9 +65,10 @@ pub(super) fn read(entry: &Value, kinds: &Kinds) -> Result<Equipment, ConfigErro
         Some(read) => read(entry),
         None if kind == "function" => function(ConfigError::parse(entry)?),
         None => {
-            let why = match SERVED_BY_EXTENSIONS.contains(&kind.as_str()) {
-                true => "need an extension that this build does not have",
-                false => "are not supported",
+            let why = if SERVED_BY_EXTENSIONS.contains(&kind.as_str()) {
+                "need an extension that this build does not have"
+            } else {
+                "are not supported"
             };
             let known = ["function"]
                 .into_iter()
@@ -83,7 +84,8 @@ fn function(keys: Function) -> Result<Equipment, ConfigError> {
     let mut tools = match &keys.bindings {
         None => Some(Vec::new()),
         Some(Value::Object(by_name)) => Some(by_name.keys().cloned().collect()),
-        Some(Value::Array(list)) => (list.iter())
+        Some(Value::Array(list)) => list
+            .iter()
             .map(|binding| binding["name"].as_str().map(str::to_owned))
             .collect(),
         Some(_) => None,
@@ -95,7 +97,9 @@ fn function(keys: Function) -> Result<Equipment, ConfigError> {
         )
     })?;
     check_name("name", &keys.name)?;
-    (tools.iter()).try_for_each(|tool| check_name("bindings", tool))?;
+    tools
+        .iter()
+        .try_for_each(|tool| check_name("bindings", tool))?;
     if !tools.contains(&keys.name) {
         tools.push(keys.name.clone());
     }

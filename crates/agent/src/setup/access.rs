@@ -42,7 +42,8 @@ impl Extension for Access {
         settings.check()?;
         ext.contribute(settings.clone());
         let rules = Arc::new(Rules(settings));
-        let (hook, hiding) = (Hook::new().priority(PRIORITY), rules.clone());
+        let hook = Hook::new().priority(PRIORITY);
+        let hiding = rules.clone();
         ext.on_with(hook, async move |request: &Request, run: Run| {
             let names = request.tools.iter().map(|tool| &tool.name);
             let hidden = names.filter(|name| hiding.withholds(run.options(), name, false));
@@ -78,6 +79,9 @@ impl Rules {
             None => who == "*" || user.has_role(who),
         };
         let grants = self.0.grants.iter().filter(|(who, _)| is_this_user(who));
-        is_for_admins && !(grants.flat_map(|(_, tools)| tools)).any(|pattern| fits(pattern))
+        is_for_admins
+            && !grants
+                .flat_map(|(_, tools)| tools)
+                .any(|pattern| fits(pattern))
     }
 }

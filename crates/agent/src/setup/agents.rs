@@ -61,12 +61,15 @@ impl AgentFiles {
     pub fn read(setup: &Setup, config: &Layer, projects: &[Project]) -> Result<Self, SetupError> {
         let missing = |path: &Path| SetupError::at(path, "there is no such agent file");
         let parse = |path: &Path, bytes: &[u8]| {
-            (loader(setup).parse(path, bytes)).map_err(SetupError::from_display)
+            loader(setup)
+                .parse(path, bytes)
+                .map_err(SetupError::from_display)
         };
         let mut all = Self::default();
         if let Some(path) = &setup.agent_file {
             let bytes = files::read(path)?.ok_or_else(|| missing(path))?;
-            let (path, digest) = (path.clone(), pins::hash(&bytes));
+            let path = path.clone();
+            let digest = pins::hash(&bytes);
             all.main = Some((parse(&path, &bytes)?, Pinned { path, digest }));
         }
         if let Some(began_with) = &setup.resumed_agent_file {
@@ -80,7 +83,8 @@ impl AgentFiles {
             let path = setup.folders.expand(base, path.as_ref());
             // A file can send keys anywhere, so a project's must be among those that were trusted.
             let read = match projects.iter().find(|p| p.root().join(".tenon") == base) {
-                Some(project) => (project.pinned(&path)?)
+                Some(project) => project
+                    .pinned(&path)?
                     .ok_or("a project's agent file must be in its .tenon/agents/".to_owned()),
                 None => files::read(&path)?.ok_or_else(|| missing(&path).to_string()),
             };
@@ -92,7 +96,10 @@ impl AgentFiles {
 
     /// Each file, by the preset that its own model would be.
     pub fn by_preset(&self) -> BTreeMap<String, AgentFile> {
-        let main = (self.main.iter()).map(|(file, _)| (preset_of(file.name()), file.clone()));
+        let main = self
+            .main
+            .iter()
+            .map(|(file, _)| (preset_of(file.name()), file.clone()));
         let children = self.children.iter();
         let children = children.map(|(name, file)| (childs_preset(name), file.clone()));
         main.chain(children).collect()
@@ -148,13 +155,15 @@ impl Config {
         &self,
         mut builder: AgentBuilder,
     ) -> Result<AgentBuilder, SetupError> {
-        let (presets, usual) = (&self.presets, &self.model().preset);
+        let presets = &self.presets;
+        let usual = &self.model().preset;
         let known = |name: &str| presets.find(name).map(drop);
         if let Some((file, _)) = &self.agent_files.main {
             let instructions = [Some(file.instructions()), self.keys.instructions.as_deref()];
             let instructions: Vec<_> = instructions.into_iter().flatten().collect();
             let applied = file.apply(builder, presets.api(usual));
-            builder = (applied.map_err(SetupError::from_display)?)
+            builder = applied
+                .map_err(SetupError::from_display)?
                 .instructions(instructions.join("\n\n"));
         }
         let is_fixed = self.is_fixed(&["model"]);
@@ -192,7 +201,8 @@ impl Config {
         }
         let loaded = agent.tool_names().await;
         for file in files.values() {
-            (file.check_bindings(&loaded)).map_err(SetupError::from_display)?;
+            file.check_bindings(&loaded)
+                .map_err(SetupError::from_display)?;
         }
         for (name, keys) in sub_agents(&self.merged) {
             let tools = keys["tools"].as_array().into_iter().flatten();

@@ -55,7 +55,11 @@ impl Config {
         for (name, table) in tables {
             builder = builder.config(name, table.into());
         }
-        let builder = (self.setup.additions.iter()).fold(builder, |builder, add| add(builder));
+        let builder = self
+            .setup
+            .additions
+            .iter()
+            .fold(builder, |builder, add| add(builder));
         let agent = builder.build().map_err(|error| match &error {
             BuildError::Config(wrong) => match wrong.key.as_slice() {
                 [ext, name, ..] if ext == "ext" => {
@@ -100,7 +104,8 @@ impl Config {
     }
 
     fn bundled(&self, builder: AgentBuilder) -> Result<AgentBuilder, SetupError> {
-        let (setup, folders) = (&self.setup, &self.setup.folders);
+        let setup = &self.setup;
+        let folders = &self.setup.folders;
         let variables = self.presets.key_variables();
         let secrets = variables.iter().filter_map(|name| setup.variable(name));
         let secrets = secrets.chain(self.presets.file_keys());
@@ -109,10 +114,17 @@ impl Config {
         let secrets: Vec<_> = secrets.filter(|s| s.len() >= SHORTEST_SECRET).collect();
         let workspace = Workspace::default().hide_env(variables.clone());
         let own_folders = [&folders.config, &folders.data, &folders.organisation];
-        let permissions =
-            (own_folders.into_iter()).fold(Permissions::default(), |p, f| p.protect(f));
-        let permissions = (self.projects.iter()).fold(permissions, |p, at| p.project(at.root()));
-        let permissions = (self.memory_folder()?.iter()).fold(permissions, |p, f| p.protect(f));
+        let permissions = own_folders
+            .into_iter()
+            .fold(Permissions::default(), |p, f| p.protect(f));
+        let permissions = self
+            .projects
+            .iter()
+            .fold(permissions, |p, at| p.project(at.root()));
+        let permissions = self
+            .memory_folder()?
+            .iter()
+            .fold(permissions, |p, f| p.protect(f));
         let builder = builder.with(self.sandbox());
         let command_hooks = CommandHooks::new(self.hook_files.clone()).hide_env(variables);
         let redact = Redact::default().values(self.mcp_servers()?.secrets());
@@ -146,7 +158,8 @@ impl Config {
         let unconfined = table.shift_remove("unconfined").unwrap_or(false.into());
         let unconfined = unconfined.as_bool().ok_or_else(|| {
             let key = ["ext", &found.name, "unconfined"];
-            (self.merged).locate(&ConfigError::new(key, "expected true or false"))
+            self.merged
+                .locate(&ConfigError::new(key, "expected true or false"))
         })?;
         if table.get("enabled") == Some(&false.into()) {
             return Ok(builder.with(SwitchedOff(found.clone())));

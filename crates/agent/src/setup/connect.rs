@@ -47,7 +47,10 @@ pub(super) fn route(setup: &Setup, preset: &Preset) -> (Option<&'static Provider
         Some(Api::Anthropic) => Wire::Anthropic,
         Some(Api::Responses) => Wire::Responses,
         Some(_) => Wire::ChatCompletions,
-        None => (preset.provider.as_deref().and_then(Provider::named))
+        None => preset
+            .provider
+            .as_deref()
+            .and_then(Provider::named)
             .map_or(Wire::ChatCompletions, |provider| provider.api_at(&base_url)),
     };
     (provider, base_url, wire)
@@ -63,7 +66,10 @@ fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
         )
     };
     let (provider, base_url, wire) = route(setup, preset);
-    let usual_name = (preset.provider.as_deref()).and_then(|p| Provider::named(p)?.default_model);
+    let usual_name = preset
+        .provider
+        .as_deref()
+        .and_then(|p| Provider::named(p)?.default_model);
     let model = preset.name.as_deref().or(usual_name).unwrap_or_default();
     let mut builder = wire.builder(&base_url, model).preset(name);
     if let Some(key) = &preset.api_key_env {
@@ -101,7 +107,9 @@ fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
     if let Some(tokens) = preset.context_window {
         builder = builder.context_window(tokens);
     }
-    (builder.build()).map_err(|error| ModelError::new(ModelErrorKind::Other, error.to_string()))
+    builder
+        .build()
+        .map_err(|error| ModelError::new(ModelErrorKind::Other, error.to_string()))
 }
 
 #[cfg(feature = "local")]
@@ -145,7 +153,8 @@ impl Model for Tuned {
     }
 
     fn stream(&self, mut request: Request) -> ModelStream {
-        let (options, preset) = (&mut request.options, &self.preset);
+        let options = &mut request.options;
+        let preset = &self.preset;
         options.temperature = options.temperature.or(preset.temperature);
         options.top_p = options.top_p.or(preset.top_p);
         options.max_tokens = options.max_tokens.or(preset.max_tokens);

@@ -43,7 +43,8 @@ impl SetupError {
     }
 
     pub(super) fn of_extension(name: &str, why: impl Display) -> Self {
-        let (name, message) = (name.to_owned(), why.to_string());
+        let name = name.to_owned();
+        let message = why.to_string();
         Self::Extension { name, message }
     }
 

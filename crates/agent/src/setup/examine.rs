@@ -32,7 +32,8 @@ pub enum Served {
 impl Config {
     /// Like [`build_with`](Self::build_with), but goes on past the extensions that do not load.
     pub async fn build_what_loads(&mut self, extensions: &[Found]) -> Loaded {
-        let (mut left, mut broken) = (extensions.to_vec(), Vec::new());
+        let mut left = extensions.to_vec();
+        let mut broken = Vec::new();
         loop {
             let agent = self.build_with(&left).await;
             let culprit = match &agent {

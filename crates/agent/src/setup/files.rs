@@ -44,7 +44,8 @@ pub(super) fn list(folder: &Path) -> Result<Vec<PathBuf>, SetupError> {
 /// Every file at or under `path`, through links, but for git's own.
 pub(super) fn walk(path: &Path) -> Result<Vec<PathBuf>, SetupError> {
     const MOST: usize = 200_000;
-    let (mut files, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    let mut files = Vec::new();
+    let mut seen = std::collections::HashSet::new();
     let mut unvisited = vec![path.to_owned()];
     while let Some(next) = unvisited.pop() {
         if !next.is_dir() {

@@ -105,7 +105,8 @@ pub(super) fn tool_kind(
         let url = keys.url.as_deref().or(connection("endpoint"));
         let url = url.ok_or_else(|| ConfigError::new([""; 0], "it needs the server's `url`"))?;
         if let Some(key) = connection("apiKey").or(connection("key")) {
-            (keys.headers).insert("Authorization".into(), format!("Bearer {key}"));
+            keys.headers
+                .insert("Authorization".into(), format!("Bearer {key}"));
         }
         let entry = json!({ "url": url, "headers": keys.headers, "tools": keys.allowed_tools });
         let prefix = Mcp::prefix_of(&name);

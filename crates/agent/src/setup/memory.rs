@@ -73,6 +73,8 @@ impl Config {
         }
         let preset = table.get("model").and_then(Value::as_str);
         let found = preset.map(|name| self.presets.find(name)).transpose();
-        (found.map(drop)).map_err(|why| self.merged.locate(&ConfigError::new(MODEL, why)))
+        found
+            .map(drop)
+            .map_err(|why| self.merged.locate(&ConfigError::new(MODEL, why)))
     }
 }

@@ -83,8 +83,10 @@ pub(super) fn tool_kind(
         if is_path(&keys.specification) {
             keys.specification = base.join(&keys.specification).to_string_lossy().into();
         }
-        let mut api =
-            (keys.operation_ids.into_iter()).fold(Api::new(keys.specification), Api::include);
+        let mut api = keys
+            .operation_ids
+            .into_iter()
+            .fold(Api::new(keys.specification), Api::include);
         let connection = |key: &str| keys.connection[key].as_str().map(str::to_owned);
         let key = connection("apiKey").or(connection("key"));
         let kind = connection("kind").unwrap_or_default().to_lowercase();

@@ -64,13 +64,18 @@ impl Presets {
         for (name, preset) in &mut configured {
             check(preset).map_err(|error| layer.locate(&error.under(["models", name])))?;
             let base = layer.folder_of(&["models", name, "path"]);
-            preset.path = (preset.path.take()).map(|path| setup.folders.expand(base, &path));
+            preset.path = preset
+                .path
+                .take()
+                .map(|path| setup.folders.expand(base, &path));
         }
         let presets = Self {
             setup: setup.clone(),
             configured: Arc::new(configured),
             files: Arc::default(),
-            other_keys: (layer.get(&["ext", "openapi"]).into_iter())
+            other_keys: layer
+                .get(&["ext", "openapi"])
+                .into_iter()
                 .flat_map(tenon_openapi::OpenApi::key_variables)
                 .chain(tenon_web::Web::key_variables(layer.get(&["ext", "web"])))
                 .chain(super::retrieval::key_variables(layer))
@@ -83,7 +88,9 @@ impl Presets {
         for (name, preset) in presets.configured.iter() {
             for (index, other) in preset.fallback.iter().enumerate() {
                 let key = ["models", name, "fallback", &index.to_string()];
-                (presets.find(other)).map_err(|why| layer.locate(&ConfigError::new(key, why)))?;
+                presets
+                    .find(other)
+                    .map_err(|why| layer.locate(&ConfigError::new(key, why)))?;
             }
         }
         Ok(presets)
@@ -115,7 +122,8 @@ impl Presets {
         layer: &Layer,
     ) -> Result<ModelChoice, SetupError> {
         if let Some(name) = &keys.model {
-            (self.find(name)).map_err(|why| layer.locate(&ConfigError::new(["model"], why)))?;
+            self.find(name)
+                .map_err(|why| layer.locate(&ConfigError::new(["model"], why)))?;
         }
         let (preset, because) = match (
             asked,
@@ -211,8 +219,9 @@ impl PresetSource for Presets {
         if let Some(model) = self.made.lock().get(name) {
             return Ok(model.clone());
         }
-        let preset =
-            (self.find(name)).map_err(|why| ModelError::new(ModelErrorKind::NotFound, why))?;
+        let preset = self
+            .find(name)
+            .map_err(|why| ModelError::new(ModelErrorKind::NotFound, why))?;
         let model = self
             .setup
             .models

@@ -56,9 +56,10 @@ impl Reloader {
 
     /// Reloads if a file has changed. Looking is cheap, so call it before each run.
     pub async fn refresh(&mut self) -> Reloaded {
-        match stamp(&self.setup) == self.stamp {
-            true => Reloaded::Unchanged,
-            false => self.reload().await,
+        if stamp(&self.setup) == self.stamp {
+            Reloaded::Unchanged
+        } else {
+            self.reload().await
         }
     }
 
@@ -89,10 +90,16 @@ fn stamp(setup: &Setup) -> Stamp {
     let folders = &setup.folders;
     let own = [&folders.organisation, &folders.config].into_iter();
     let own = own.flat_map(|folder| [folder.join("config.toml"), folder.join("extensions")]);
-    let hooks = (folders.home.iter()).flat_map(|home| HOOK_FILES.map(|name| home.join(name)));
+    let hooks = folders
+        .home
+        .iter()
+        .flat_map(|home| HOOK_FILES.map(|name| home.join(name)));
     let projects = setup.projects().into_iter();
     let projects = projects.flat_map(|project| project.watched(setup.trusts_all));
-    let all = (own.chain(hooks).chain(projects)).chain(setup.agent_file.clone());
+    let all = own
+        .chain(hooks)
+        .chain(projects)
+        .chain(setup.agent_file.clone());
     let files = all.flat_map(|path| files::walk(&path).unwrap_or_else(|_| vec![path]));
     let stamped = files.map(|path| {
         let found = path.metadata().and_then(|m| Ok((m.len(), m.modified()?)));

@@ -8,7 +8,10 @@ use super::Config;
 use crate::declarative::Equipment;
 
 pub(super) fn tool_kind(entry: &Value) -> Result<Equipment, ConfigError> {
-    if (entry["fileIds"].as_array()).is_some_and(|ids| !ids.is_empty()) {
+    if entry["fileIds"]
+        .as_array()
+        .is_some_and(|ids| !ids.is_empty())
+    {
         let why = "files stored with a provider are not supported: the code runs on this machine";
         return Err(ConfigError::new(["fileIds"], why));
     }

@@ -7,8 +7,11 @@ use super::Config;
 
 impl Config {
     pub(super) fn skills(&self) -> Skills {
-        let (setup, folders) = (&self.setup, &self.setup.folders);
-        (folders.home.iter())
+        let setup = &self.setup;
+        let folders = &self.setup.folders;
+        folders
+            .home
+            .iter()
             .fold(Skills::default(), Skills::home)
             .user_folder(folders.config.join("skills"))
             .organisation_folder(folders.organisation.join("skills"))

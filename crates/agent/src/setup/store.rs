@@ -92,7 +92,10 @@ impl Config {
         let place = self
             .setup
             .store_place(text, self.merged.folder_of(&["store"]));
-        place.map_err(|why| (self.merged).locate(&ConfigError::new(["store"], why.to_string())))
+        place.map_err(|why| {
+            self.merged
+                .locate(&ConfigError::new(["store"], why.to_string()))
+        })
     }
 
     pub(super) fn store_secrets(&self) -> Vec<String> {

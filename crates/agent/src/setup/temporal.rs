@@ -39,8 +39,10 @@ impl Config {
         }
         let mut settings: Settings = ConfigError::parse(&table.into()).map_err(locate)?;
         settings.check().map_err(locate)?;
-        settings.api_key =
-            (settings.api_key_env.as_ref()).and_then(|name| self.setup.variable(name));
+        settings.api_key = settings
+            .api_key_env
+            .as_ref()
+            .and_then(|name| self.setup.variable(name));
         for (key, path) in [
             ("ca_file", &mut settings.ca_file),
             ("cert_file", &mut settings.cert_file),

@@ -27,6 +27,9 @@ struct Entry {
 
 pub(super) fn search_kind(entry: &Value) -> Result<Equipment, ConfigError> {
     let entry: Entry = ConfigError::parse(entry)?;
-    let offer = (entry.description.iter()).fold(Offer::tool("web_search"), Offer::description);
+    let offer = entry
+        .description
+        .iter()
+        .fold(Offer::tool("web_search"), Offer::description);
     Ok(Equipment::offering([offer]))
 }

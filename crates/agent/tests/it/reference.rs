@@ -65,7 +65,9 @@ async fn the_reference_is_up_to_date() {
     files.retain(|(name, text)| read(name) != *text);
     if std::env::var_os("TENON_UPDATE").is_some_and(|value| value == "1") {
         fs::create_dir_all(docs.join("schemas")).unwrap();
-        (files.drain(..)).for_each(|(name, text)| fs::write(docs.join(name), text).unwrap());
+        files
+            .drain(..)
+            .for_each(|(name, text)| fs::write(docs.join(name), text).unwrap());
     }
     let stale: Vec<_> = files.iter().map(|(name, _)| name).collect();
     assert!(
@@ -113,8 +115,10 @@ fn eventful_turns() -> Vec<Turn> {
 async fn real_events_and_entries_fit_the_schemas() {
     let machine = Machine::new();
     let plain = bundled(&machine, |agent| agent).await;
-    let (schemas, points) = (schemas::of(&plain), plain.points());
-    let (hooked, observed) = (Seen::default(), Seen::default());
+    let schemas = schemas::of(&plain);
+    let points = plain.points();
+    let hooked = Seen::default();
+    let observed = Seen::default();
     let shared = (points.clone(), hooked.clone(), observed.clone());
     let agent = bundled(&machine, move |agent| {
         let (points, hooked, observed) = shared.clone();
@@ -126,7 +130,10 @@ async fn real_events_and_entries_fit_the_schemas() {
                 ext.on_json(&point.name, Hook::new().allow_progress(), witness);
             }
             ext.observe(&[], move |it| {
-                (observed.lock().unwrap()).push((it.event.name().to_owned(), json!(it)));
+                observed
+                    .lock()
+                    .unwrap()
+                    .push((it.event.name().to_owned(), json!(it)));
                 Ok(())
             });
         })
@@ -136,7 +143,8 @@ async fn real_events_and_entries_fit_the_schemas() {
     let session = session.user(User::new("ann").with_role("admin"));
     let message = UserMessage::new("Go.").attach(Image::new("image/png", b"png"));
     let waiting = session.run(message.key("k1")).await.unwrap();
-    let (request, decision) = (&waiting.approvals[0], Decision::approve("ann"));
+    let request = &waiting.approvals[0];
+    let decision = Decision::approve("ann");
     session.decide(&request.id, decision).await.unwrap();
     assert_eq!(session.resume().await.unwrap().text, "Done.");
     session.command("compact", "").await.unwrap();
@@ -175,7 +183,8 @@ async fn real_events_and_entries_fit_the_schemas() {
 async fn a_point_takes_just_the_replies_that_its_schema_does() {
     let machine = Machine::new();
     let plain = bundled(&machine, |agent| agent).await;
-    let (schemas, points) = (schemas::of(&plain), plain.points());
+    let schemas = schemas::of(&plain);
+    let points = plain.points();
     let reply = Arc::new(Mutex::new(Value::Null));
     let shared = (points.clone(), reply.clone());
     let agent = bundled(&machine, move |agent| {

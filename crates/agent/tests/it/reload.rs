@@ -59,7 +59,8 @@ async fn a_projects_old_version_stays_until_the_new_one_is_trusted() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_old_agent_unloads_when_its_last_run_has_ended() {
-    let (machine, (sender, events)) = (Machine::new(), mpsc::channel());
+    let machine = Machine::new();
+    let (sender, events) = mpsc::channel();
     let setup = machine.setup().also(move |agent| {
         let sender = sender.clone();
         agent.observe(&["loaded", "unloading"], move |seen| {

@@ -35,11 +35,9 @@ pub async fn list(common: &Common) -> Result<Exit, Failure> {
         terminal::note("No call waits for approval.");
     }
     for request in waiting.iter().filter(|_| !common.json) {
-        let (id, session, time) = (
-            &request.id,
-            &request.session,
-            table::local_time(request.time),
-        );
+        let id = &request.id;
+        let session = &request.session;
+        let time = table::local_time(request.time);
         let heading = terminal::line(&format!("{id}  in session {session}, since {time}"), 400);
         terminal::print(&format!(
             "{heading}\n{}\n\n",

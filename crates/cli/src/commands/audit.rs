@@ -57,7 +57,8 @@ impl Source {
 fn export_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
     use std::io::Read;
     const LARGEST: u64 = 1 << 30;
-    let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    let file = std::fs::File::open(path)?;
+    let mut bytes = Vec::new();
     tenon_text::check_size(file.metadata()?.len(), LARGEST)?;
     file.take(LARGEST + 1).read_to_end(&mut bytes)?;
     tenon_text::check_size(bytes.len() as u64, LARGEST).map(|()| bytes)
@@ -84,9 +85,10 @@ fn exported(path: &Path) -> Result<Vec<Entry>, Failure> {
 
 pub async fn explain(common: &Common, source: Source) -> Result<Exit, Failure> {
     let timeline = audit::explain(&source.entries(&launch::setup(common)?).await?);
-    match common.json {
-        true => terminal::print_json(&timeline)?,
-        false => terminal::print(&timeline.render(terminal::takes_colour(&stdout())))?,
+    if common.json {
+        terminal::print_json(&timeline)?
+    } else {
+        terminal::print(&timeline.render(terminal::takes_colour(&stdout())))?
     }
     Ok(Exit::Done)
 }
@@ -95,7 +97,8 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<Exit, Failure> 
     let interrupt = Interrupt::listen()?;
     let mut setup = launch::setup(common)?;
     let entries = args.source.entries(&setup).await?;
-    let (mut session, mut last_run) = (args.source.session.clone(), None);
+    let mut session = args.source.session.clone();
+    let mut last_run = None;
     for entry in &entries {
         match &entry.record {
             Record::RunStart(start) => last_run = Some(start),
@@ -126,9 +129,10 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<Exit, Failure> 
     let session = session.unwrap_or_default();
     let replaying = interrupt.unless(audit::replay(&agent, &session, &entries, options));
     let report = launch::then_unload(&agent, replaying).await?;
-    match common.json {
-        true => terminal::print_json(&report)?,
-        false => terminal::print(&report.render(terminal::takes_colour(&stdout())))?,
+    if common.json {
+        terminal::print_json(&report)?
+    } else {
+        terminal::print(&report.render(terminal::takes_colour(&stdout())))?
     }
     Ok(if report.differs() {
         Exit::Failed

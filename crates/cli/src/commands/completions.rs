@@ -26,11 +26,10 @@ pub fn run(common: &Common, args: &Args) -> Result<Exit, Failure> {
         &mut script,
     );
     let script = String::from_utf8_lossy(&script);
-    match common.json {
-        true => {
-            terminal::print_json(&json!({ "shell": args.shell.to_string(), "script": script }))?
-        }
-        false => terminal::print(&script)?,
+    if common.json {
+        terminal::print_json(&json!({ "shell": args.shell.to_string(), "script": script }))?
+    } else {
+        terminal::print(&script)?
     }
     Ok(Exit::Done)
 }

@@ -46,13 +46,15 @@ impl Drive {
         mut run: RunHandle,
         viewer: &mut Viewer,
     ) -> Result<(RunEnd, Result<(), Failure>), Failure> {
-        let (interrupt, cancellation) = (self.interrupt.clone(), run.cancellation());
+        let interrupt = self.interrupt.clone();
+        let cancellation = run.cancellation();
         // A task of its own, since this one may be stuck writing.
         let canceller = tokio::spawn(async move {
             interrupt.came().await;
             cancellation.cancel();
         });
-        let (mut shown, mut count) = (Ok(()), 0);
+        let mut shown = Ok(());
+        let mut count = 0;
         'run: loop {
             let mut next = tokio::select! {
                 event = run.next() => Some(event),
@@ -102,7 +104,9 @@ impl Drive {
         let hint = |text: &str| terminal::note(&Style::Dim.paint(text));
         let id = self.session.id();
         if !self.json && !terminal::is_attended() {
-            (end.approvals.iter()).for_each(|request| terminal::note(&calls::question(request)));
+            end.approvals
+                .iter()
+                .for_each(|request| terminal::note(&calls::question(request)));
         }
         match end.outcome {
             _ if self.json => {}
@@ -110,7 +114,8 @@ impl Drive {
                 hint("The run was not saved, so it cannot be approved later: use --approve.");
             }
             Outcome::Waiting => end.approvals.iter().for_each(|request| {
-                let (call, id) = (calls::summary(&request.name, &request.args), &request.id);
+                let call = calls::summary(&request.name, &request.args);
+                let id = &request.id;
                 hint(&format!(
                     "Waiting: `tenon approve {id}` or `tenon deny {id}` ({call})"
                 ));

@@ -118,7 +118,8 @@ pub async fn index(index: &Index, at: &Indexed, args: &Args, json: bool) -> Resu
     let embedded = before.saturating_sub(left);
     if json {
         let mut report = json!(updated);
-        (report["embedded"], report["unembedded"]) = (embedded.into(), left.into());
+        report["embedded"] = embedded.into();
+        report["unembedded"] = left.into();
         terminal::print_json(&report)?;
     } else if before > 0 {
         terminal::print_text(&format!("Embedded: {embedded}. Still to embed: {left}."))?;

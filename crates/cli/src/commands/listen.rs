@@ -62,13 +62,12 @@ fn admin_token(address: SocketAddr) -> Result<Option<String>, Failure> {
     if (1..SHORTEST_TOKEN).contains(&token.len()) {
         let why =
             format!("TENON_TOKEN has under {SHORTEST_TOKEN} characters, and could be guessed");
-        match address.ip().is_loopback() {
-            true => terminal::warn(why),
-            false => {
-                return Err(Failure::usage(format!(
-                    "{why}: set a longer one to listen on {address}"
-                )));
-            }
+        if address.ip().is_loopback() {
+            terminal::warn(why)
+        } else {
+            return Err(Failure::usage(format!(
+                "{why}: set a longer one to listen on {address}"
+            )));
         }
     }
     Ok(Some(token).filter(|token| !token.is_empty()))

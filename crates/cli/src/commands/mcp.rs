@@ -37,7 +37,9 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
     let servers = config.mcp_servers()?;
     let work = async {
         if let Command::Login { name, .. } | Command::Logout { name } = &command {
-            (servers.check_name(name)).map_err(|error| Failure::usage(error.to_string()))?;
+            servers
+                .check_name(name)
+                .map_err(|error| Failure::usage(error.to_string()))?;
         }
         match &command {
             Command::List => list(&servers.statuses().await, common.json),
@@ -67,7 +69,8 @@ fn list(statuses: &[Status], json: bool) -> Result<(), Failure> {
         return Ok(());
     }
     let row = |status: &Status| {
-        let (tools, prompts) = (status.tools.len(), status.prompts.len());
+        let tools = status.tools.len();
+        let prompts = status.prompts.len();
         let detail = match (status.state, &status.protocol) {
             (State::Connected, Some(revision)) => {
                 format!("revision {revision}; tools: {tools}, prompts: {prompts}")
@@ -116,8 +119,9 @@ async fn login(
 }
 
 fn say(common: &Common, name: &str, logged_in: bool, what: &str) -> Result<(), Failure> {
-    match common.json {
-        true => terminal::print_json(&json!({ "name": name, "logged_in": logged_in })),
-        false => terminal::print_text(&format!("{what} {name}.")),
+    if common.json {
+        terminal::print_json(&json!({ "name": name, "logged_in": logged_in }))
+    } else {
+        terminal::print_text(&format!("{what} {name}."))
     }
 }

@@ -74,7 +74,8 @@ fn show(
             return Err(Failure::usage(format!("there is no page `{name}`{hint}")));
         }
     }
-    let (path, pending) = (folder.path().to_string_lossy(), contents.pending);
+    let path = folder.path().to_string_lossy();
+    let pending = contents.pending;
     if common.json {
         terminal::print_json(&json!({
             "user": user, "path": path, "pages": contents.pages,
@@ -133,18 +134,20 @@ async fn consolidate(
             terminal::print_text(&format!("{}: {report}", terminal::line(&report.user, 80)))?;
         }
     }
-    match problems.is_empty() {
-        true => Ok(Exit::Done),
-        false => Err(Failure::failed(problems.join("; "))),
+    if problems.is_empty() {
+        Ok(Exit::Done)
+    } else {
+        Err(Failure::failed(problems.join("; ")))
     }
 }
 
 fn undo(common: &Common, folder: &MemoryFolder) -> Result<Exit, Failure> {
     let undone = folder.undo().map_err(Failure::failed)?;
     let undone = undone.ok_or_else(|| Failure::failed("there is nothing to undo"))?;
-    match common.json {
-        true => terminal::print_json(&undone)?,
-        false => terminal::print_text(&undone.to_string())?,
+    if common.json {
+        terminal::print_json(&undone)?
+    } else {
+        terminal::print_text(&undone.to_string())?
     }
     Ok(Exit::Done)
 }

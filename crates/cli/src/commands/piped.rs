@@ -20,7 +20,10 @@ pub async fn text() -> Result<String, Failure> {
     }
     let mut reading = tokio::task::spawn_blocking(|| {
         let mut bytes = Vec::new();
-        (io::stdin().take(LARGEST + 1).read_to_end(&mut bytes)).map(|_| bytes)
+        io::stdin()
+            .take(LARGEST + 1)
+            .read_to_end(&mut bytes)
+            .map(|_| bytes)
     });
     let read = match tokio::time::timeout(PATIENCE, &mut reading).await {
         Ok(read) => read,
@@ -42,8 +45,9 @@ pub async fn text() -> Result<String, Failure> {
     let text = tenon_text::decode(&bytes).map_err(|error| wrong(&error))?;
     // Where only some lines end in CRLF, as in a diff, that may be what the text is about.
     let is_from_windows = text.matches("\r\n").count() == text.matches('\n').count();
-    Ok(match is_from_windows {
-        true => tenon_text::unix_lines(&text),
-        false => text,
+    Ok(if is_from_windows {
+        tenon_text::unix_lines(&text)
+    } else {
+        text
     })
 }

@@ -72,9 +72,10 @@ async fn search(
         Some(warning) => terminal::warn(warning),
         None => warn_of_missing_vectors(corpus, &at.viewer, updated.passages).await?,
     }
-    match json {
-        true => terminal::print_json(&found.hits)?,
-        false => terminal::print_text(&found.text(&at.run, u64::MAX))?,
+    if json {
+        terminal::print_json(&found.hits)?
+    } else {
+        terminal::print_text(&found.text(&at.run, u64::MAX))?
     }
     Ok(Exit::Done)
 }

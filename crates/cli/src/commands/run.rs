@@ -72,7 +72,8 @@ impl Flags {
         }
         let store = launch::store(&setup)?;
         let mut filter = Filter::default();
-        (filter.folder, filter.limit) = (Some(setup.folder().to_owned()), Some(1));
+        filter.folder = Some(setup.folder().to_owned());
+        filter.limit = Some(1);
         let latest = store.sessions(&filter).await?.pop();
         let none = || Failure::usage("--continue: there is no session in this folder yet");
         Ok((Some(latest.ok_or_else(none)?.id), setup.store(store)))
@@ -134,7 +135,9 @@ pub(super) async fn perform(
         }
         let preset = options.model.as_ref().or(began_with.as_ref());
         // Checked first, so that a missing key costs neither a message nor an approval.
-        (agent.model(preset.unwrap_or(&config.model().preset))).map_err(Failure::usage)?;
+        agent
+            .model(preset.unwrap_or(&config.model().preset))
+            .map_err(Failure::usage)?;
         if preset.is_none() {
             launch::name_the_model(&config, &setup);
         }
@@ -164,7 +167,10 @@ async fn as_it_began(setup: Setup, id: &str) -> Result<(Setup, Option<String>), 
     let summary = launch::session(&*store, id).await?;
     let setup = setup.store(store.clone());
     let is_open = summary.digest.run.is_some()
-        && (summary.digest.outcome).is_none_or(|end| end == tenon_agent::Outcome::Waiting);
+        && summary
+            .digest
+            .outcome
+            .is_none_or(|end| end == tenon_agent::Outcome::Waiting);
     let queued = store
         .inbox(id, 0)
         .await?

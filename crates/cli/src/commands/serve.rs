@@ -34,7 +34,7 @@ pub struct Args {
 pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     let logs = log::as_a_service(common.json);
     let mut signals = Signals::new()?;
-    if let Some(folder) = (args.console.as_ref()).filter(|folder| !folder.is_dir()) {
+    if let Some(folder) = args.console.as_ref().filter(|folder| !folder.is_dir()) {
         return Err(Failure::usage(format!(
             "--console: {} is not a folder",
             folder.display()
@@ -49,7 +49,8 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
         .console(args.console)
         .editor(ConfigEditor(setup));
     if let Some(settings) = temporal {
-        let (queue, at) = (settings.task_queue.clone(), settings.address.clone());
+        let queue = settings.task_queue.clone();
+        let at = settings.address.clone();
         builder = builder.carrier(daemon::connect(settings, &mut signals).await?);
         tracing::info!("runs go to the workers of the queue `{queue}`, through Temporal at {at}");
     }

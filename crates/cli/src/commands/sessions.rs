@@ -36,7 +36,11 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     if let Some(Command::Export { id }) = &args.command {
         let store = launch::store(&setup)?;
         launch::session(&*store, id).await?;
-        (store.read(id, 0).await?.iter()).try_for_each(terminal::print_json)?;
+        store
+            .read(id, 0)
+            .await?
+            .iter()
+            .try_for_each(terminal::print_json)?;
         return Ok(Exit::Done);
     }
     if let Some(Command::Delete { id }) = args.command {
@@ -44,9 +48,10 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
         let agent = launch::config(&setup).await?.build().await?;
         launch::session(&**agent.store(), &id).await?;
         launch::then_unload(&agent, agent.session(&id).delete()).await?;
-        match common.json {
-            true => terminal::print_json(&json!({ "id": id, "deleted": true }))?,
-            false => terminal::note(&format!("Deleted session {id}.")),
+        if common.json {
+            terminal::print_json(&json!({ "id": id, "deleted": true }))?
+        } else {
+            terminal::note(&format!("Deleted session {id}."))
         }
         return Ok(Exit::Done);
     }

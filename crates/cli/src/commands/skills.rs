@@ -61,9 +61,15 @@ fn print(listing: &Listing, setup: &Setup) -> Result<(), Failure> {
         format!("  {}\n", terminal::line(&format!("{path}: {text}"), 1000))
     };
     let warnings = listing.skills.iter().flat_map(|skill| {
-        (skill.warnings.iter()).map(|warning| entry(&skill.path.to_string_lossy(), warning))
+        skill
+            .warnings
+            .iter()
+            .map(|warning| entry(&skill.path.to_string_lossy(), warning))
     });
-    let skipped = (listing.skipped.iter()).map(|skipped| entry(&skipped.path, &skipped.reason));
+    let skipped = listing
+        .skipped
+        .iter()
+        .map(|skipped| entry(&skipped.path, &skipped.reason));
     let sections: [(_, String); 2] = [
         ("Warnings", warnings.collect()),
         ("Skipped", skipped.collect()),

@@ -27,25 +27,31 @@ pub async fn run(common: &Common, Command::Copy { from, to }: Command) -> Result
         let place = setup.store_place(text, setup.folder());
         place.map_err(|why| Failure::usage(format!("{name}: {why}")))
     };
-    let (from, to) = (place("FROM", &from)?, place("TO", &to)?);
+    let from = place("FROM", &from)?;
+    let to = place("TO", &to)?;
     if let StorePlace::File(path) = &from
         && !path.is_file()
     {
         let why = format!("FROM: there is no file {}", path.display());
         return Err(Failure::usage(why));
     }
-    let (from, to) = (from.open()?, to.open()?);
+    let from = from.open()?;
+    let to = to.open()?;
     let copied = Interrupt::listen()?.unless(from.copy_to(&to)).await??;
     if common.json {
         terminal::print_json(&copied)?;
     } else {
         let counts = |c: Counts| format!("{} copied, {} there already", c.copied, c.present);
-        let (sessions, state) = (counts(copied.sessions), counts(copied.state));
+        let sessions = counts(copied.sessions);
+        let state = counts(copied.state);
         let heading = line(&format!("From {from} to {to}"), 1000);
         terminal::print(&format!(
             "{heading}\nSessions: {sessions}\nValues of state: {state}\n"
         ))?;
-        (copied.problems.iter()).for_each(|problem| terminal::warn(line(problem, 1000)));
+        copied
+            .problems
+            .iter()
+            .for_each(|problem| terminal::warn(line(problem, 1000)));
         if copied.problems.is_empty() {
             terminal::print("Verified: the target has all that the source has.\n")?;
         }

@@ -91,9 +91,10 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             (json!({ "name": name, "login": login }), login)
         }
     };
-    match common.json {
-        true => terminal::print_json(&json)?,
-        false => terminal::print_text(&text)?,
+    if common.json {
+        terminal::print_json(&json)?
+    } else {
+        terminal::print_text(&text)?
     }
     Ok(Exit::Done)
 }

@@ -42,7 +42,8 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             Failure::usage(format!("the arguments are not a JSON object: {why}"))
         };
         let args: serde_json::Map<_, _> = serde_json::from_str(&args).map_err(|e| wrong(&e))?;
-        (setup, wanted) = (launch::answering(setup, approve), Some((name, args.into())));
+        setup = launch::answering(setup, approve);
+        wanted = Some((name, args.into()));
     }
     let config = interrupt.unless(launch::config(&setup)).await??;
     let agent = interrupt.unless(config.build()).await??;
@@ -74,7 +75,12 @@ async fn call(run: &Run, name: &str, args: Value, json: bool) -> Result<Exit, Fa
         terminal::print_json(&result)?;
     } else {
         terminal::print_text(&result.content.text())?;
-        if (result.content.parts().iter()).any(|part| matches!(part, Part::Image(_))) {
+        if result
+            .content
+            .parts()
+            .iter()
+            .any(|part| matches!(part, Part::Image(_)))
+        {
             terminal::warn("the result has an image, which only --json prints");
         }
         if result.status == CallStatus::NeedsApproval {

@@ -29,7 +29,8 @@ pub fn run(common: &Common, args: &Args) -> Result<Exit, Failure> {
         top.as_ref()
             .is_none_or(|top| project.root().starts_with(top.root()))
     });
-    let (mut report, mut text) = (Vec::new(), String::new());
+    let mut report = Vec::new();
+    let mut text = String::new();
     for project in &projects {
         let root = project.root().to_string_lossy();
         let mut files = Vec::new();
@@ -40,7 +41,10 @@ pub fn run(common: &Common, args: &Args) -> Result<Exit, Failure> {
             project.trust()?;
             files = project.files()?;
             text += &format!("Trusted in {root}, until they change:\n");
-            (project.parts().iter()).for_each(|part| text += &format!("  {part}\n"));
+            project
+                .parts()
+                .iter()
+                .for_each(|part| text += &format!("  {part}\n"));
         }
         report.push(json!({ "project": root, "trusted": !args.revoke, "files": files }));
     }

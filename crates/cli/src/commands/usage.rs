@@ -57,7 +57,9 @@ fn date(text: &str) -> Result<NaiveDate, &'static str> {
     match text {
         "today" => Ok(Local::now().date_naive()),
         // The parser would take `26-01-31` for the year 26.
-        _ => (text.parse().ok())
+        _ => text
+            .parse()
+            .ok()
             .filter(|_| text.find('-') == Some(4))
             .ok_or("expected a date such as 2026-01-31, or `today`"),
     }
@@ -104,7 +106,8 @@ fn print(tables: &[By], report: &Report) -> Result<(), Failure> {
         terminal::print("\n")?;
     }
     let total = report.total;
-    let (calls, cost) = (total.calls, total.cost_text());
+    let calls = total.calls;
+    let cost = total.cost_text();
     let tokens = count(Some(total.tokens()), &total);
     let mut text = format!("Total: calls {calls}, tokens {tokens}, cost {cost}\n");
     if total.is_partial() {

@@ -46,7 +46,8 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
         .transpose()
         .map_err(Failure::failed)?
         .map(|address| format!("http://{address}"));
-    let (queue, at) = (settings.task_queue.clone(), settings.address.clone());
+    let queue = settings.task_queue.clone();
+    let at = settings.address.clone();
     let temporal = daemon::connect(settings, &mut signals).await?;
     let starting = Service::builder(setup).admin_token(token).start_worker();
     let worker = daemon::start(starting, &mut signals).await?;
@@ -61,7 +62,8 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
         ))?;
     }
 
-    let (stopping, stopped) = (CancellationToken::new(), CancellationToken::new());
+    let stopping = CancellationToken::new();
+    let stopped = CancellationToken::new();
     let polling = async {
         let _stops_the_rest = stopping.drop_guard_ref();
         let given_up = async {

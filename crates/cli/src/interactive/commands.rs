@@ -106,7 +106,9 @@ impl Chat {
             return Ok(());
         };
         let reply = reply?;
-        (self.ui.transcript).say(Ink::PLAIN, reply.text.as_deref().unwrap_or_default());
+        self.ui
+            .transcript
+            .say(Ink::PLAIN, reply.text.as_deref().unwrap_or_default());
         if let Some(prompt) = reply.prompt {
             // A skill's prompt is the line that was typed, which is on the screen already.
             if parse(&prompt) != Some((name, rest)) {
@@ -164,11 +166,15 @@ impl Chat {
     }
 
     fn extensions(&mut self) {
-        let (agent, points) = (self.agent(), self.agent().points());
+        let agent = self.agent();
+        let points = self.agent().points();
         let rows = agent.extensions().iter().map(|extension| {
-            let hooked = points
-                .iter()
-                .filter(|point| (point.hooks.iter()).any(|hook| hook.extension == extension.name));
+            let hooked = points.iter().filter(|point| {
+                point
+                    .hooks
+                    .iter()
+                    .any(|hook| hook.extension == extension.name)
+            });
             let hooked: Vec<_> = hooked.map(|point| point.name.to_string()).collect();
             let source = extension
                 .source
@@ -176,9 +182,10 @@ impl Chat {
                 .map(|s| self.short_path(s.as_ref()));
             vec![
                 Ink::PLAIN.line(&extension.name),
-                match extension.enabled {
-                    true => Ink::PLAIN.line(&extension.trust.to_string()),
-                    false => Ink::YELLOW.line("disabled"),
+                if extension.enabled {
+                    Ink::PLAIN.line(&extension.trust.to_string())
+                } else {
+                    Ink::YELLOW.line("disabled")
                 },
                 Ink::PLAIN.line(&hooked.join(", ")),
                 Ink::DIM.line(source.as_deref().unwrap_or("built in")),
@@ -196,7 +203,9 @@ impl Chat {
     async fn usage(&mut self) -> Result<(), Error> {
         let report = status::report(self.agent(), &self.session).await?;
         if report.total.calls == 0 {
-            (self.ui.transcript).say(Ink::DIM, "This session has not called a model yet.");
+            self.ui
+                .transcript
+                .say(Ink::DIM, "This session has not called a model yet.");
             return Ok(());
         }
         let row = |(name, total): (&str, &Total)| -> Vec<Line> {
@@ -238,14 +247,17 @@ impl Chat {
             .rposition(|e| matches!(e.record, Record::RunStart(_)));
         let first = match scope {
             // From the end of the run before, for what `input` hooks did.
-            "" => (entries[..last_run.unwrap_or(0)].iter())
+            "" => entries[..last_run.unwrap_or(0)]
+                .iter()
                 .rposition(|entry| matches!(entry.record, Record::RunEnd(_)))
                 .map_or(0, |end| end + 1),
             "all" => 0,
             _ => return Err(Error::Invalid("/explain takes nothing, or `all`".into())),
         };
         if entries.is_empty() {
-            (self.ui.transcript).say(Ink::DIM, "Nothing has happened in this session yet.");
+            self.ui
+                .transcript
+                .say(Ink::DIM, "Nothing has happened in this session yet.");
             return Ok(());
         }
         let text = audit::explain(&entries[first..]).render(true);

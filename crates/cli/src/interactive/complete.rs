@@ -15,7 +15,8 @@ pub struct Choice {
 
 impl Choice {
     pub fn new(text: impl Into<String>, about: impl Into<String>) -> Self {
-        let (text, about) = (text.into(), about.into());
+        let text = text.into();
+        let about = about.into();
         Self { text, about }
     }
 }

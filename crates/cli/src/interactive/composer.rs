@@ -51,7 +51,8 @@ impl Composer {
 
     pub fn clear(&mut self) {
         self.editor.set("");
-        (self.menu, self.recalled) = (None, None);
+        self.menu = None;
+        self.recalled = None;
     }
 
     pub fn paste(&mut self, text: &str) {
@@ -82,14 +83,16 @@ impl Composer {
 
     /// Offers what fits the text as it is now.
     pub fn complete(&mut self) {
-        match self.completes(Kind::History) {
-            true => self.search(),
-            false => self.menu = self.known.menu(self.editor.before_cursor()),
+        if self.completes(Kind::History) {
+            self.search()
+        } else {
+            self.menu = self.known.menu(self.editor.before_cursor());
         }
     }
 
     fn search(&mut self) {
-        let (wanted, mut choices) = (self.editor.text().to_lowercase(), Vec::new());
+        let wanted = self.editor.text().to_lowercase();
+        let mut choices = Vec::new();
         for entry in self.history.entries().iter().rev() {
             let is_new = !choices.iter().any(|choice: &Choice| choice.text == *entry);
             if choices.len() < 100 && is_new && entry.to_lowercase().contains(&wanted) {
@@ -113,11 +116,11 @@ impl Composer {
         let Some((menu, text)) = self.chosen() else {
             return;
         };
-        let (kind, start, text) = (menu.kind, menu.start, text.to_owned());
-        let (range, is_whole) = (
-            start..self.editor.before_cursor().len(),
-            !text.ends_with('/'),
-        );
+        let kind = menu.kind;
+        let start = menu.start;
+        let text = text.to_owned();
+        let range = start..self.editor.before_cursor().len();
+        let is_whole = !text.ends_with('/');
         self.menu = None;
         match kind {
             Kind::History => return self.editor.set(&text),
@@ -132,7 +135,8 @@ impl Composer {
         let before = self.editor.before_cursor();
         let is_at_end = before.len() == self.editor.text().len();
         if let Some((menu, choice)) = self.chosen() {
-            let (typed, is_picked) = (&before[menu.start..], menu.picked.is_some());
+            let typed = &before[menu.start..];
+            let is_picked = menu.picked.is_some();
             match menu.kind {
                 Kind::Command if is_at_end => self.accept(),
                 Kind::Argument if is_picked || typed.is_empty() => self.accept(),
@@ -150,7 +154,8 @@ impl Composer {
             self.editor.replace(kept.len()..before.len(), "\n");
             return None;
         }
-        (self.menu, self.recalled) = (None, None);
+        self.menu = None;
+        self.recalled = None;
         let text = self.editor.take().trim_end().to_owned();
         (!text.is_empty()).then(|| {
             self.history.add(&text);
@@ -167,7 +172,8 @@ impl Composer {
     /// Through the menu if one is open, else through the text's lines, else through the history.
     fn step(&mut self, up: bool) {
         if let Some(menu) = self.menu.as_mut().filter(|menu| !menu.choices.is_empty()) {
-            let (at, count) = (menu.picked.unwrap_or(0), menu.choices.len());
+            let at = menu.picked.unwrap_or(0);
+            let count = menu.choices.len();
             menu.picked = Some((at + if up { count - 1 } else { 1 }) % count);
             return;
         }
@@ -184,9 +190,10 @@ impl Composer {
     }
 
     pub fn layout(&self, width: usize, most: usize) -> Live {
-        let prompt = match self.completes(Kind::History) {
-            true => Ink::YELLOW.line("search: "),
-            false => Ink::CYAN.and(Ink::BOLD).line("› "),
+        let prompt = if self.completes(Kind::History) {
+            Ink::YELLOW.line("search: ")
+        } else {
+            Ink::CYAN.and(Ink::BOLD).line("› ")
         };
         self.editor.layout(&prompt, width, most)
     }
@@ -195,16 +202,18 @@ impl Composer {
         let Some(menu) = &self.menu else {
             return Vec::new();
         };
-        let (at, most) = (menu.picked.unwrap_or(0), most.clamp(1, MENU_ROWS));
+        let at = menu.picked.unwrap_or(0);
+        let most = most.clamp(1, MENU_ROWS);
         let shown = menu.choices.iter().enumerate();
         let shown = shown.skip((at + 1).saturating_sub(most)).take(most);
         let name = |choice: &Choice, ink: Ink| ink.line(&line(&choice.text, width));
         let widths = shown.clone().map(|(_, c)| name(c, Ink::PLAIN).width());
         let widest = widths.max().unwrap_or(0);
         let row = |(index, choice): (usize, &Choice)| {
-            let (mark, ink) = match index == at {
-                true => ("▸ ", Ink::CYAN),
-                false => ("  ", Ink::PLAIN),
+            let (mark, ink) = if index == at {
+                ("▸ ", Ink::CYAN)
+            } else {
+                ("  ", Ink::PLAIN)
             };
             let name = name(choice, ink);
             let about = " ".repeat(widest + 2 - name.width()) + &choice.about;

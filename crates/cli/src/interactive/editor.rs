@@ -93,9 +93,10 @@ impl Editor {
     /// Moves to the line above or below. False if there is none.
     pub fn step(&mut self, up: bool) -> bool {
         let line = self.line(self.cursor);
-        let beside = match up {
-            true => line.start.checked_sub(1),
-            false => Some(line.end + 1).filter(|&next| next <= self.text.len()),
+        let beside = if up {
+            line.start.checked_sub(1)
+        } else {
+            Some(line.end + 1).filter(|&next| next <= self.text.len())
         };
         let Some(other) = beside.map(|at| self.line(at)) else {
             return false;
@@ -147,7 +148,9 @@ impl Editor {
             let lines = text.split('\n').map(|line| Ink::PLAIN.line(line));
             lines.flat_map(|line| line.fold(room)).collect()
         };
-        let start = (self.text).floor_char_boundary((self.cursor / NEAR).saturating_sub(1) * NEAR);
+        let start = self
+            .text
+            .floor_char_boundary((self.cursor / NEAR).saturating_sub(1) * NEAR);
         let end = self.text.floor_char_boundary(self.cursor + NEAR);
         let mut rows = fold(&self.text[start..end]);
         // The cursor is wherever the character under it goes.
@@ -156,7 +159,8 @@ impl Editor {
             next => next,
         };
         let upto = fold(&[&self.text[start..self.cursor], under].concat());
-        let (row, filled) = (upto.len() - 1, upto.last().map_or(0, Line::width));
+        let row = upto.len() - 1;
+        let filled = upto.last().map_or(0, Line::width);
         let column = filled.saturating_sub(Ink::PLAIN.line(under).width());
         let line_end = self.line(self.cursor).end.min(end);
         if upto.len() > fold(&self.text[start..line_end]).len() {

@@ -84,7 +84,8 @@ fn private(path: &Path) -> io::Result<File> {
 }
 
 fn read(path: &Path, may_trim: bool) -> io::Result<Vec<String>> {
-    let (mut file, mut tail) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut tail = Vec::new();
     let size = file.metadata()?.len();
     file.seek(SeekFrom::Start(size.saturating_sub(KEPT_BYTES)))?;
     file.take(KEPT_BYTES).read_to_end(&mut tail)?;
@@ -95,5 +96,7 @@ fn read(path: &Path, may_trim: bool) -> io::Result<Vec<String>> {
     }
     // A line that was cut, here or by a crash, is passed over.
     let lines = tail.split(|&byte| byte == b'\n');
-    Ok((lines.filter_map(|line| serde_json::from_slice(line).ok())).collect())
+    Ok(lines
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect())
 }

@@ -38,9 +38,10 @@ async fn attach(input: &Input, run: Run) -> Result<Option<InputReply>, BoxError>
     for path in paths.iter().take(MOST_FILES) {
         let result = run.call_tool("read_file", json!({ "path": path })).await?;
         let text = result.content.text();
-        parts.push(Part::text(match result.is_error {
-            true => format!("\n\n[{path} is not attached. {text}]"),
-            false => format!("\n\n<file path={path:?}>\n{}\n</file>", text.trim_end()),
+        parts.push(Part::text(if result.is_error {
+            format!("\n\n[{path} is not attached. {text}]")
+        } else {
+            format!("\n\n<file path={path:?}>\n{}\n</file>", text.trim_end())
         }));
         let images = result.content.parts().iter();
         parts.extend(images.filter(|p| matches!(p, Part::Image(_))).cloned());

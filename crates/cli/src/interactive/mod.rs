@@ -100,15 +100,14 @@ fn attended(
     approver: &Approver,
     inputs: &UnboundedSender<Input>,
 ) -> Setup {
-    let (approver, inputs, asks) = (
-        approver.clone(),
-        inputs.clone(),
-        flags.approve != Approve::None,
-    );
+    let approver = approver.clone();
+    let inputs = inputs.clone();
+    let asks = flags.approve != Approve::None;
     let setup = launch::approving(setup, flags.approve);
     let setup = setup.model(flags.model.clone()).save(!flags.no_save);
     setup.also(move |agent| {
-        let (approver, inputs) = (approver.clone(), inputs.clone());
+        let approver = approver.clone();
+        let inputs = inputs.clone();
         let agent = agent.provide(approver.asker());
         let agent = agent.with(mentions::Mentions).approver(move |request| {
             let approver = asks.then(|| approver.clone());
@@ -119,7 +118,10 @@ fn attended(
         });
         // Not from a run's own events, which lack those of commands and of queued messages.
         agent.observe(&["hook_failed"], move |observed| {
-            let has_session = (observed.run.as_ref()).is_some_and(|run| !run.session.is_empty());
+            let has_session = observed
+                .run
+                .as_ref()
+                .is_some_and(|run| !run.session.is_empty());
             if let (Event::HookFailed(failure), true) = (&*observed.event, has_session) {
                 let _ = inputs.send(Input::Warning(failure.to_string()));
             }
@@ -171,7 +173,9 @@ impl Chat {
     /// What the user chose, unless the organisation has.
     fn preset(&self) -> &str {
         let chosen = self.flags.model.as_deref();
-        (chosen.filter(|_| !self.is_fixed(&["model"]))).unwrap_or(self.agent().default_preset())
+        chosen
+            .filter(|_| !self.is_fixed(&["model"]))
+            .unwrap_or(self.agent().default_preset())
     }
 
     /// Made anew each time, so that nothing keeps an agent that was replaced.
@@ -180,8 +184,10 @@ impl Chat {
         if self.flags.model.is_some() || self.is_fixed(&["model"]) {
             options.model = Some(self.preset().to_owned());
         }
-        options.max_steps =
-            (self.flags.max_steps).filter(|_| !self.is_fixed(&["limits", "max_steps"]));
+        options.max_steps = self
+            .flags
+            .max_steps
+            .filter(|_| !self.is_fixed(&["limits", "max_steps"]));
         self.agent().session(&self.session).options(options)
     }
 
@@ -196,7 +202,8 @@ impl Chat {
     }
 
     fn greet(&mut self) {
-        let (preset, model) = (self.preset(), self.agent().model(self.preset()));
+        let preset = self.preset();
+        let model = self.agent().model(self.preset());
         let name = model.as_ref().map(|model| &model.info().name);
         let model_name = match name.ok().filter(|name| !preset.contains(name.as_str())) {
             Some(name) => format!("{preset} ({name})"),

@@ -72,7 +72,8 @@ impl Question {
     pub fn matter(&self, width: usize) -> Vec<Line> {
         match &self.subject {
             Subject::Call { request, .. } => calls::question_rows(request, width),
-            Subject::Text { lines, .. } => (lines.iter())
+            Subject::Text { lines, .. } => lines
+                .iter()
                 .flat_map(|text| Ink::PLAIN.line(text).wrap(width))
                 .collect(),
             Subject::Trust { root, files } => {

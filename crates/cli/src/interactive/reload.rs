@@ -16,11 +16,13 @@ impl Chat {
     pub(super) async fn refresh(&mut self) -> bool {
         let warned = self.reloader.config().warnings().to_vec();
         loop {
-            let (reloader, must) = (&mut self.reloader, self.must_reload);
+            let reloader = &mut self.reloader;
+            let must = self.must_reload;
             let work = async {
-                match must {
-                    true => reloader.reload().await,
-                    false => reloader.refresh().await,
+                if must {
+                    reloader.reload().await
+                } else {
+                    reloader.refresh().await
                 }
             };
             self.must_reload = true;
@@ -82,7 +84,8 @@ impl Chat {
 
     /// Points all that depends on the agent at the current one.
     pub(super) fn adopt_agent(&mut self) {
-        let (agent, config) = (self.reloader.agent(), self.reloader.config());
+        let agent = self.reloader.agent();
+        let config = self.reloader.config();
         self.approver.adopt(agent);
         let composer = &mut self.ui.composer;
         let run = agent.standalone(launch::options(&self.setup));

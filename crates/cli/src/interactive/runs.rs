@@ -83,7 +83,9 @@ impl Chat {
     }
 
     async fn watch(&mut self, mut run: RunHandle) -> Result<RunEnd, Error> {
-        let (mut submitting, mut has_begun, mut stopped) = (None::<Submitting>, false, None);
+        let mut submitting = None::<Submitting>;
+        let mut has_begun = false;
+        let mut stopped = None;
         loop {
             // One at a time, and after the run's own message, so that they keep their order.
             if has_begun && stopped.is_none() && submitting.is_none() {
@@ -125,7 +127,10 @@ impl Chat {
 
     /// A command waits for the run's end, and so does all that was typed after it.
     fn submit_next(&mut self) -> Option<Submitting> {
-        let text = (self.ui.typed).pop_front_if(|text| commands::parse(text).is_none())?;
+        let text = self
+            .ui
+            .typed
+            .pop_front_if(|text| commands::parse(text).is_none())?;
         self.ui.queued.push(text.clone());
         let session = self.session();
         Some(Box::pin(async move { session.submit(text).await }))
@@ -164,7 +169,8 @@ impl Chat {
 
     /// Says whether all that the run waits for is now answered.
     async fn put_questions(&mut self, end: &RunEnd) -> bool {
-        let (session, approver) = (self.session(), self.approver.clone());
+        let session = self.session();
+        let approver = self.approver.clone();
         let rules: Vec<_> = end.approvals.iter().map(|r| approver.rule_for(r)).collect();
         for (request, rule) in end.approvals.iter().zip(rules) {
             if self.ui.leaving.is_some() {

@@ -23,7 +23,8 @@ impl Chat {
             return Ok(());
         };
         let history = self.session().history().await?;
-        let (id, when) = (&summary.id, local_time(summary.updated));
+        let id = &summary.id;
+        let when = local_time(summary.updated);
         let text = format!("Session {id}, last used {when}.");
         self.ui.transcript.say(Ink::DIM, &text);
         let is_typed = |m: &Message| m.role() == Role::User && m.extension().is_none();
@@ -120,14 +121,16 @@ impl Chat {
     /// This folder's other sessions, latest first, which completion then knows too.
     pub(super) async fn list_sessions(&mut self) -> Result<Vec<Choice>, Error> {
         let mut filter = Filter::default();
-        (filter.folder, filter.limit) = (Some(self.setup.folder().to_owned()), Some(MOST_LISTED));
+        filter.folder = Some(self.setup.folder().to_owned());
+        filter.limit = Some(MOST_LISTED);
         let sessions = self.agent().store().sessions(&filter).await?;
         let others = sessions
             .into_iter()
             .filter(|other| other.id != self.session);
         let choices: Vec<_> = others
             .map(|other| {
-                let (when, title) = (local_time(other.updated), line(&other.digest.title, 80));
+                let when = local_time(other.updated);
+                let title = line(&other.digest.title, 80);
                 Choice::new(other.id, format!("{when}  {title}"))
             })
             .collect();

@@ -33,10 +33,12 @@ impl Tty {
             _screen: screen::InUse::begin(),
         };
         std::panic::set_hook(Box::new(report_panic));
-        let (inputs, thread) = (inputs.clone(), std::thread::Builder::new());
-        let reader = match screen::is_dumb() {
-            true => thread.spawn(move || read_lines(&inputs)),
-            false => enter().and_then(|()| thread.spawn(move || read_keys(&inputs))),
+        let inputs = inputs.clone();
+        let thread = std::thread::Builder::new();
+        let reader = if screen::is_dumb() {
+            thread.spawn(move || read_lines(&inputs))
+        } else {
+            enter().and_then(|()| thread.spawn(move || read_keys(&inputs)))
         };
         reader.map(|_| tty).map_err(failed)
     }
@@ -134,7 +136,10 @@ fn forward_signals(inputs: UnboundedSender<Input>) -> io::Result<()> {
         SignalKind::hangup(),
         SignalKind::quit(),
     ];
-    let mut ends = (kinds.into_iter().map(signal)).collect::<Result<Vec<_>, _>>()?;
+    let mut ends = kinds
+        .into_iter()
+        .map(signal)
+        .collect::<Result<Vec<_>, _>>()?;
     tokio::spawn(async move {
         let mut ended = async || {
             let each = ends.iter_mut().map(|signal| Box::pin(signal.recv()));

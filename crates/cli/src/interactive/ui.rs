@@ -182,7 +182,8 @@ impl Ui {
     }
 
     fn press(&mut self, key: KeyEvent) -> Option<Intent> {
-        let (is_busy, control) = (self.doing.is_some(), key.modifiers == KeyModifiers::CONTROL);
+        let is_busy = self.doing.is_some();
+        let control = key.modifiers == KeyModifiers::CONTROL;
         let is_empty = match self.listener() {
             Some(question) => question.editor.text().is_empty(),
             None => self.composer.is_empty(),
@@ -210,7 +211,8 @@ impl Ui {
     fn compose(&mut self, key: KeyEvent) -> Option<Intent> {
         let sent = self.composer.press(key);
         if self.composer.completes(Kind::File) && !std::mem::replace(&mut self.has_walked, true) {
-            let (folder, sender) = (self.composer.known.folder.clone(), self.sender.clone());
+            let folder = self.composer.known.folder.clone();
+            let sender = self.sender.clone();
             tokio::task::spawn_blocking(move || {
                 _ = sender.send(Input::Files(complete::walk(&folder)))
             });
@@ -267,7 +269,11 @@ impl Ui {
     }
 
     fn tend_questions(&mut self) {
-        while (self.questions.front()).is_some_and(|question| question.reply.is_closed()) {
+        while self
+            .questions
+            .front()
+            .is_some_and(|question| question.reply.is_closed())
+        {
             self.questions.pop_front();
             self.pose();
         }
@@ -280,12 +286,14 @@ impl Ui {
     }
 
     fn draw(&mut self) {
-        let live = match screen::is_dumb() {
-            true => self.prompt_alone(),
-            false => self.layout(),
+        let live = if screen::is_dumb() {
+            self.prompt_alone()
+        } else {
+            self.layout()
         };
         self.transcript.draw(live);
-        (self.drawn, self.is_stale) = (Instant::now(), false);
+        self.drawn = Instant::now();
+        self.is_stale = false;
     }
 
     fn prompt_alone(&self) -> Live {
@@ -300,7 +308,8 @@ impl Ui {
     fn layout(&self) -> Live {
         let (width, height) = screen::size();
         let question = self.questions.front();
-        let (mut above, mut below) = (vec![Line::default()], Vec::new());
+        let mut above = vec![Line::default()];
+        let mut below = Vec::new();
         let input = match question {
             Some(asked) if asked.is_listening => {
                 asked.editor.layout(&asked.prompt(), width, height / 3)

@@ -51,9 +51,10 @@ pub async fn read_answer(question: &str) -> Option<String> {
     let (sender, answer) = oneshot::channel();
     let reader = std::thread::Builder::new().spawn(move || {
         let mut line = Vec::new();
-        let read = match io::stdin().is_terminal() {
-            true => io::stdin().lock().read_until(b'\n', &mut line),
-            false => keyboard().and_then(|keys| BufReader::new(keys).read_until(b'\n', &mut line)),
+        let read = if io::stdin().is_terminal() {
+            io::stdin().lock().read_until(b'\n', &mut line)
+        } else {
+            keyboard().and_then(|keys| BufReader::new(keys).read_until(b'\n', &mut line))
         };
         if read.is_ok_and(|length| length > 0) {
             let _ = sender.send(String::from_utf8_lossy(&line).trim().to_owned());

@@ -59,14 +59,16 @@ fn describe(request: &ApprovalRequest, colour: bool) -> String {
 pub fn question_rows(request: &ApprovalRequest, width: usize) -> Vec<Line> {
     let heading = format!("{} needs approval", request.name);
     let mut rows = Ink::YELLOW.and(Ink::BOLD).line(&heading).wrap(width);
-    let (indent, gutter) = (Ink::PLAIN.line("  "), Ink::DIM.line("  │ "));
+    let indent = Ink::PLAIN.line("  ");
+    let gutter = Ink::DIM.line("  │ ");
     let folded = |first, line: Line| behind(first, &gutter, line.fold(width.saturating_sub(4)));
     let preview = request.effects.preview.as_deref();
     let args = || request.args.as_object().into_iter().flatten();
     let preview = preview.filter(|text| !text.is_empty() && !args().any(|(_, arg)| arg == text));
     let is_previewed = preview.is_some() && !request.effects.writes.is_empty();
     for (name, value) in args() {
-        let (name, text) = (Ink::PLAIN.line(&format!("{name}:")), plain(value));
+        let name = Ink::PLAIN.line(&format!("{name}:"));
+        let text = plain(value);
         if !text.contains('\n') && (text.len() <= WIDTH || !is_previewed) {
             rows.extend(folded(&indent, name.with(Ink::PLAIN, &format!(" {text}"))));
         } else if !is_previewed {

@@ -14,7 +14,8 @@ impl Side {
     fn parse(range: &str) -> Option<Self> {
         let range = range.get(1..)?;
         let (number, left) = range.split_once(',').unwrap_or((range, "1"));
-        let (number, left) = (number.parse().ok()?, left.parse().ok()?);
+        let number = number.parse().ok()?;
+        let left = left.parse().ok()?;
         Some(Self { number, left })
     }
 
@@ -36,9 +37,10 @@ pub fn rows(preview: &str, names_files: bool, width: usize) -> Vec<Line> {
             Some(b' ') => ((old.advance(), new.advance()).1, Ink::DIM),
             _ if line.starts_with("--- ") || line.starts_with("+++ ") => {
                 follows_hunk = false;
-                match names_files {
-                    true => (String::new(), Ink::DIM),
-                    false => continue,
+                if names_files {
+                    (String::new(), Ink::DIM)
+                } else {
+                    continue;
                 }
             }
             _ => match hunk(line) {

@@ -18,7 +18,10 @@ impl Ending {
     /// Nothing if that is plain.
     pub fn reason(&self, end: &RunEnd) -> Option<String> {
         let is_plain = |kind| matches!(kind, ReasonKind::Answered | ReasonKind::Ignored);
-        let reason = (end.reason.as_ref()).filter(|reason| !is_plain(reason.kind))?;
+        let reason = end
+            .reason
+            .as_ref()
+            .filter(|reason| !is_plain(reason.kind))?;
         Some(match (&reason.by, end.outcome) {
             (Some(by), _) if self.0.contains(&reason.message) => {
                 format!("the failure of `{by}` ended the run")

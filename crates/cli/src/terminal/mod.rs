@@ -57,9 +57,10 @@ impl Style {
             Self::Warning => 33,
             Self::Bad => 31,
         };
-        match colour {
-            true => format!("\x1b[{code}m{}\x1b[0m", printable(text)),
-            false => printable(text).into_owned(),
+        if colour {
+            format!("\x1b[{code}m{}\x1b[0m", printable(text))
+        } else {
+            printable(text).into_owned()
         }
     }
 }
@@ -93,9 +94,10 @@ pub fn print(text: &str) -> Result<(), Failure> {
 
 /// Writes someone else's text as whole lines: unchanged for a program, harmless for a terminal.
 pub fn print_text(text: &str) -> Result<(), Failure> {
-    let text = match io::stdout().is_terminal() {
-        true => printable(text),
-        false => text.into(),
+    let text = if io::stdout().is_terminal() {
+        printable(text)
+    } else {
+        text.into()
     };
     let end = if text.is_empty() || text.ends_with('\n') {
         ""
@@ -123,9 +125,10 @@ pub fn stream_aside(style: Style, text: &str) {
 
 pub fn end_line() {
     if MID_LINE.swap(false, Ordering::Relaxed) {
-        match io::stderr().is_terminal() {
-            true => write_aside("\n"),
-            false => _ = print("\n"),
+        if io::stderr().is_terminal() {
+            write_aside("\n")
+        } else {
+            _ = print("\n");
         }
     }
 }

@@ -46,20 +46,24 @@ pub fn checklist(steps: &[PlanStep], width: usize) -> Vec<Line> {
 pub fn sentence(event: &Custom) -> (Ink, String) {
     let cause = |error: &dyn ToString| line(error.to_string().trim_end_matches('.'), 300);
     if let Some(retry) = read::<Retrying>(event) {
-        let (why, seconds) = (cause(&retry.error), retry.wait_ms as f64 / 1000.0);
+        let why = cause(&retry.error);
+        let seconds = retry.wait_ms as f64 / 1000.0;
         let next = retry.attempt.saturating_add(1);
         let text = format!("{why}. Trying again in {seconds:.1}s (attempt {next}).");
         return (Ink::YELLOW, text);
     }
     if let Some(switch) = read::<ModelSwitched>(event) {
-        let (why, from, to) = (cause(&switch.error), switch.from, switch.to);
+        let why = cause(&switch.error);
+        let from = switch.from;
+        let to = switch.to;
         return (
             Ink::YELLOW,
             format!("{why}. Switching from {from} to {to}."),
         );
     }
     if let Some(done) = read::<Compacted>(event) {
-        let (before, after) = (tokens(done.tokens_before), tokens(done.tokens_after));
+        let before = tokens(done.tokens_before);
+        let after = tokens(done.tokens_after);
         let text = format!("Compacted the context from about {before} tokens to {after}.");
         return (Ink::DIM, text);
     }
@@ -75,7 +79,9 @@ pub fn sentence(event: &Custom) -> (Ink, String) {
     }
     let field = |(name, value): (&String, &Value)| {
         let text = value.get("message").unwrap_or(value);
-        let text = (text.as_str()).map_or_else(|| text.to_string(), str::to_owned);
+        let text = text
+            .as_str()
+            .map_or_else(|| text.to_string(), str::to_owned);
         format!("{name} {}", line(&text, 200))
     };
     let fields: Vec<_> = event.fields.iter().map(field).collect();

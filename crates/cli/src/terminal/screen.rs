@@ -93,7 +93,8 @@ impl Drop for Paused {
 
 fn set_paused(is_paused: bool) {
     with(|screen| {
-        (screen.is_paused, screen.retractable) = (is_paused, None);
+        screen.is_paused = is_paused;
+        screen.retractable = None;
         screen.paint("");
     });
 }
@@ -130,7 +131,10 @@ pub fn draw(finished: &[Line], live: Live) {
         }
         if let Some(rows) = &mut screen.retractable {
             let columns = screen.size.0 + 1;
-            *rows += (finished.iter().map(|line| line.fold(columns).len())).sum::<usize>();
+            *rows += finished
+                .iter()
+                .map(|line| line.fold(columns).len())
+                .sum::<usize>();
         }
         screen.wanted = live;
         screen.paint(&text);
@@ -190,7 +194,8 @@ pub fn retract() -> bool {
 /// Ctrl-L.
 pub fn clear() {
     with(|screen| {
-        (screen.drawn, screen.retractable) = (Live::default(), None);
+        screen.drawn = Live::default();
+        screen.retractable = None;
         write("\x1b[H\x1b[2J");
         screen.paint("");
     });
@@ -233,7 +238,8 @@ impl Screen {
             text += "\x1b[?25h";
         }
         write(&(text + "\x1b[?2026l"));
-        (self.retractable).take_if(|printed| *printed + rows.len().max(1) > size.1);
+        self.retractable
+            .take_if(|printed| *printed + rows.len().max(1) > size.1);
         self.drawn = live;
     }
 
@@ -281,5 +287,7 @@ fn moved(direction: char, cells: usize) -> String {
 pub fn write(text: &str) {
     let mut stdout = stdout().lock();
     // A terminal that has gone is noticed by whoever reads its keys.
-    let _ = (stdout.write_all(text.as_bytes())).and_then(|()| stdout.flush());
+    let _ = stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush());
 }

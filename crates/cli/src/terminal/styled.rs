@@ -66,12 +66,13 @@ type Cell<'a> = (Ink, &'a str);
 
 impl Line {
     pub fn push(&mut self, ink: Ink, text: &str) {
-        match text.contains(['\t', '\n']) {
-            true => self.put(
+        if text.contains(['\t', '\n']) {
+            self.put(
                 ink,
                 &printable(text).replace('\t', "    ").replace('\n', " "),
-            ),
-            false => self.put(ink, &printable(text)),
+            )
+        } else {
+            self.put(ink, &printable(text))
         }
     }
 
@@ -127,7 +128,9 @@ impl Line {
 
     /// In rows of at most `width` columns, broken anywhere, with every space kept.
     pub fn fold(&self, width: usize) -> Vec<Self> {
-        let (mut rows, mut row, mut used) = (Vec::new(), Self::default(), 0);
+        let mut rows = Vec::new();
+        let mut row = Self::default();
+        let mut used = 0;
         for (ink, cell) in self.cells() {
             if used + cell.width() > width && used > 0 {
                 rows.push(std::mem::take(&mut row));
@@ -143,7 +146,8 @@ impl Line {
     /// In rows of at most `width` columns, broken between words, or between Chinese characters.
     pub fn wrap(&self, width: usize) -> Vec<Self> {
         let cells: Vec<_> = self.cells().collect();
-        let (mut rows, mut rest) = (Vec::new(), &cells[..]);
+        let mut rows = Vec::new();
+        let mut rest = &cells[..];
         loop {
             let mut used = 0;
             let overflows = |(_, cell): &Cell<'_>| {
@@ -207,7 +211,10 @@ impl Line {
 /// Puts `first` before the first row, and `later` before the others.
 pub fn behind(first: &Line, later: &Line, rows: Vec<Line>) -> Vec<Line> {
     let marks = [first].into_iter().chain(std::iter::repeat(later));
-    (marks.zip(rows).map(|(mark, row)| mark.clone().then(&row))).collect()
+    marks
+        .zip(rows)
+        .map(|(mark, row)| mark.clone().then(&row))
+        .collect()
 }
 
 /// Whether a row may end between the two.

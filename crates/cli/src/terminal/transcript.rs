@@ -76,13 +76,18 @@ impl Transcript {
                 ..
             } if self.call(id).is_none() => {
                 self.end_attempt();
-                (self.calls).push(OpenCall::new(id, name, args, caller.as_deref()));
+                self.calls
+                    .push(OpenCall::new(id, name, args, caller.as_deref()));
             }
             Event::ToolPreview { id, text, .. } => {
-                (self.call(id).into_iter()).for_each(|call| call.preview = Some(text.clone()));
+                self.call(id)
+                    .into_iter()
+                    .for_each(|call| call.preview = Some(text.clone()));
             }
             Event::ToolProgress { id, text, .. } => {
-                (self.call(id).into_iter()).for_each(|call| call.progress(text));
+                self.call(id)
+                    .into_iter()
+                    .for_each(|call| call.progress(text));
             }
             Event::ToolResult(result) => self.settle(result),
             Event::HookFailed(failure) => self.warn(&failure.to_string()),
@@ -134,12 +139,15 @@ impl Transcript {
     }
 
     pub fn asks_about(&mut self, request: &ApprovalRequest) {
-        let (id, args) = (&request.call, &request.args);
+        let id = &request.call;
+        let args = &request.args;
         if self.call(id).is_none() {
             self.calls
                 .push(OpenCall::new(id, &request.name, args, None));
         }
-        (self.call(id).into_iter()).for_each(|call| call.was_asked = true);
+        self.call(id)
+            .into_iter()
+            .for_each(|call| call.was_asked = true);
     }
 
     pub fn answer(&mut self, text: &str) {
@@ -155,7 +163,8 @@ impl Transcript {
         let mut rows = Ink::BOLD.paragraphs(start, width().saturating_sub(2));
         let more = text[start.len()..].lines().count();
         rows.extend((more > 0).then(|| Ink::DIM.line(&format!("… {more} more lines"))));
-        let (first, later) = (Ink::CYAN.line("› "), Ink::PLAIN.line("  "));
+        let first = Ink::CYAN.line("› ");
+        let later = Ink::PLAIN.line("  ");
         self.add(Block::Alone, behind(&first, &later, rows));
     }
 
@@ -212,7 +221,8 @@ impl Transcript {
 
     /// The unfinished line, the open calls, what is `doing` since when, and the plan.
     pub fn live(&self, doing: Option<(&str, Instant)>, room: usize) -> Vec<Line> {
-        let (width, mut rows) = (width(), Vec::new());
+        let width = width();
+        let mut rows = Vec::new();
         if let Some((block, markdown)) = &self.stream {
             rows = markdown.pending(width);
             let gap = self.gap(*block).filter(|_| !rows.is_empty());
@@ -279,7 +289,8 @@ impl Transcript {
     }
 
     fn discard(&mut self) {
-        (self.stream, self.has_streamed) = (None, false);
+        self.stream = None;
+        self.has_streamed = false;
         match self.attempt.take().filter(|attempt| attempt.has_rows) {
             None => {}
             Some(attempt) if !attempt.is_mixed && screen::retract() => {
@@ -314,13 +325,16 @@ impl Transcript {
     }
 
     fn restart_clocks(&mut self) {
-        (self.calls.iter_mut()).for_each(|call| call.since = Instant::now());
+        self.calls
+            .iter_mut()
+            .for_each(|call| call.since = Instant::now());
     }
 
     fn replan(&mut self, steps: Vec<PlanStep>) {
-        match screen::is_dumb() {
-            true => self.add(Block::Alone, news::checklist(&steps, width())),
-            false => self.plan = steps,
+        if screen::is_dumb() {
+            self.add(Block::Alone, news::checklist(&steps, width()))
+        } else {
+            self.plan = steps;
         }
     }
 }

@@ -49,7 +49,9 @@ impl Rich {
             Event::Text { .. } | Event::Thinking { .. } | Event::ToolProgress { .. }
         );
         if let Event::RunEnd(end) = event {
-            (end.approvals.iter()).for_each(|request| self.transcript.asks_about(request));
+            end.approvals
+                .iter()
+                .for_each(|request| self.transcript.asks_about(request));
             self.transcript.draw(Live::default());
             self.screen = None;
         } else if !is_piece || self.drawn.elapsed() >= FRAME {
@@ -59,7 +61,9 @@ impl Rich {
 
     fn draw(&mut self) {
         let doing = Some(("Working", self.began));
-        let mut rows = (self.transcript).live(doing, screen::size().1.saturating_sub(1));
+        let mut rows = self
+            .transcript
+            .live(doing, screen::size().1.saturating_sub(1));
         // The terminal still echoes keys, and may stop the program, so the cursor rests below.
         let cursor = Some((rows.len(), 0));
         rows.push(Line::default());
@@ -134,7 +138,8 @@ impl Viewer {
             Event::ToolResult(result) => note(&calls::result(result)),
             Event::HookFailed(failure) => warn(failure),
             Event::Custom(event) => match news::plan(event) {
-                Some(steps) => (news::checklist(&steps, usize::MAX).iter())
+                Some(steps) => news::checklist(&steps, usize::MAX)
+                    .iter()
                     .for_each(|row| note(&row.render(takes_colour(&stderr())))),
                 None => note(&Style::Dim.paint(&format!("· {}", news::sentence(event).1))),
             },

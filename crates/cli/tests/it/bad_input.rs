@@ -124,10 +124,8 @@ fn a_broken_extension_stops_the_start() {
 #[test]
 fn a_damaged_store_is_named_and_left_as_it_is() {
     let sandbox = Sandbox::new([]);
-    let (path, junk) = (
-        sandbox.home.join("sessions.db"),
-        "not a database ".repeat(100),
-    );
+    let path = sandbox.home.join("sessions.db");
+    let junk = "not a database ".repeat(100);
     put(&path, &junk);
     sandbox.tenon(&["run", "Go."]).exits(1).says("sessions.db");
     assert_eq!(std::fs::read_to_string(path).unwrap(), junk);

@@ -39,7 +39,8 @@ fn killed(sandbox: &Sandbox, args: &[&str], random: &mut fastrand::Rng) -> (Stri
         .args(["--json", "--approve", "all"])
         .spawn()
         .unwrap();
-    let (mut stdout, mut printed) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+    let mut stdout = BufReader::new(child.stdout.take().unwrap());
+    let mut printed = String::new();
     for _ in 0..random.u32(..22) {
         stdout.read_line(&mut printed).unwrap();
     }
@@ -57,8 +58,10 @@ fn killed(sandbox: &Sandbox, args: &[&str], random: &mut fastrand::Rng) -> (Stri
 }
 
 fn kill_many_times(seed: u64) -> usize {
-    let (sandbox, mut random) = (Sandbox::with(worker()), fastrand::Rng::with_seed(seed));
-    let (mut kills, mut unknown_outcomes) = (0, 0);
+    let sandbox = Sandbox::with(worker());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut kills = 0;
+    let mut unknown_outcomes = 0;
     for number in 0.. {
         let session = format!("s{number}");
         let mut acknowledged = vec!["Begin.".to_owned()];

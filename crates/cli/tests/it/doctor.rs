@@ -129,5 +129,5 @@ fn bash_completes_a_subcommand() {
         let ran = sandbox.tenon(&["completions", shell, "--json"]).exits(0);
         assert!(ran.json()["script"].as_str().unwrap().contains("doctor"));
     }
-    (sandbox.tenon(&["completions", "dos"])).refuses(&["zsh"]);
+    sandbox.tenon(&["completions", "dos"]).refuses(&["zsh"]);
 }

@@ -26,9 +26,9 @@ fn install(sandbox: &Sandbox, name: &str) {
     let source = repository().join("examples/extensions").join(name);
     match fs::read_to_string(&source) {
         Ok(text) => sandbox.extension(name, &text),
-        Err(_) => {
-            (names_in(&source).iter()).for_each(|it| install(sandbox, &format!("{name}/{it}")))
-        }
+        Err(_) => names_in(&source)
+            .iter()
+            .for_each(|it| install(sandbox, &format!("{name}/{it}"))),
     }
 }
 
@@ -56,7 +56,10 @@ fn write(path: &str, content: &str) -> Reply {
 
 #[track_caller]
 fn assert_each_has(texts: Vec<String>, parts: &[&str]) {
-    let all = (texts.iter().zip(parts)).all(|(text, part)| text.contains(part));
+    let all = texts
+        .iter()
+        .zip(parts)
+        .all(|(text, part)| text.contains(part));
     assert!(all && texts.len() == parts.len(), "{parts:?} in {texts:#?}");
 }
 
@@ -85,13 +88,19 @@ fn every_example_has_a_test_and_is_in_the_index() {
 
 #[test]
 fn the_case_files_pass() {
-    let (sandbox, folder) = (Sandbox::new([]), repository().join("examples/extensions"));
+    let sandbox = Sandbox::new([]);
+    let folder = repository().join("examples/extensions");
     let names = names_in(&folder);
-    let tested: Vec<_> = (names.iter().filter_map(|it| it.strip_suffix(".test.toml"))).collect();
+    let tested: Vec<_> = names
+        .iter()
+        .filter_map(|it| it.strip_suffix(".test.toml"))
+        .collect();
     assert!(tested.len() >= 5);
     for name in tested {
         let script = folder.join(format!("{name}.rhai"));
-        (sandbox.tenon(&["ext", "test", script.to_str().unwrap()])).exits(0);
+        sandbox
+            .tenon(&["ext", "test", script.to_str().unwrap()])
+            .exits(0);
     }
 }
 
@@ -112,7 +121,8 @@ fn protected_paths_hold_through_links_and_searches() {
     sandbox.write("web/index.html", "");
     std::os::unix::fs::symlink("Cargo.lock", sandbox.work.join("link")).unwrap();
     run(&sandbox, "Go.");
-    let (kept, read) = ("Cargo.lock is read-only", "version = 4");
+    let kept = "Cargo.lock is read-only";
+    let read = "version = 4";
     assert_each_has(
         sandbox.results(),
         &[kept, kept, read, "is private", read, "a.txt"],
@@ -221,7 +231,10 @@ fn the_run_goes_on_until_the_tests_pass() {
     assert_eq!(sandbox.read("runs"), "\n\n");
 
     let refused = example("until-tests-pass.rhai", config, [write("a", "wrong")]);
-    (refused.tenon(&["run", "Go."]).exits(4)).says("cannot run the tests");
+    refused
+        .tenon(&["run", "Go."])
+        .exits(4)
+        .says("cannot run the tests");
 }
 
 #[test]
@@ -352,7 +365,8 @@ fn a_commit_message_is_vetoed_and_tidied_at_a_scripts_own_point() {
         commit("Add Ann's $HOME.\n\nIt was missing."),
     ];
     let sandbox = example("commit-style.rhai", MAY_COMMIT, replies);
-    (sandbox.tenon(&["run", "Go."]))
+    sandbox
+        .tenon(&["run", "Go."])
         .refuses(&["commit-style.rhai:", "no point or event `commit_message`"]);
     install(&sandbox, "commit.rhai");
     assert_eq!(commits(&sandbox), "Add Ann's $HOME\n\nIt was missing.");

@@ -78,9 +78,7 @@ fn the_audit_log_has_calls_verdicts_and_results() {
     let sandbox = example("audit-log", config, replies);
     run(&sandbox, "Go.");
     let log = fs::read_to_string(sandbox.home.join("extension-data/audit-log/audit.jsonl"));
-    let lines: Vec<Value> = (log.unwrap().lines())
-        .map(|it| it.parse().unwrap())
-        .collect();
+    let lines: Vec<Value> = log.unwrap().lines().map(|it| it.parse().unwrap()).collect();
     let brief = lines
         .iter()
         .map(|it| json!([it["type"], it["args"], it["keys"], it["status"]]));

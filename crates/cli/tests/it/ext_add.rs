@@ -70,7 +70,9 @@ fn nothing_runs_until_the_permissions_are_granted() {
     terminal.press("y\n").exits(0);
     assert!(sandbox.work.join("ran").exists());
     assert_eq!(listed(&sandbox, "audit")["trust"], "observe");
-    (sandbox.tenon(&["ext", "add", "audit", "--yes"])).refuses(&["already", "--name"]);
+    sandbox
+        .tenon(&["ext", "add", "audit", "--yes"])
+        .refuses(&["already", "--name"]);
 }
 
 #[test]
@@ -131,7 +133,9 @@ fn a_repository_is_pinned_to_a_commit() {
         assert_eq!(listed(&sandbox, name)["origin"]["commit"], first);
         assert!(!has(&format!("{name}/later")));
     }
-    (sandbox.tenon(&["ext", "add", &url(&sandbox), "--rev", "v9"])).refuses(&["`v9`"]);
+    sandbox
+        .tenon(&["ext", "add", &url(&sandbox), "--rev", "v9"])
+        .refuses(&["`v9`"]);
     sandbox.tenon(&["ext", "remove", "repo"]).exits(0);
     assert!(!has("repo.lock"));
 }
@@ -142,9 +146,12 @@ fn a_url_or_a_revision_is_never_an_option_or_a_command() {
     process(&sandbox, "repo.git");
     commit(&sandbox);
     let option = "--upload-pack=touch ran;:";
-    (sandbox.tenon(&["ext", "add", "--yes", "--", option])).refuses(&["not a git URL"]);
+    sandbox
+        .tenon(&["ext", "add", "--yes", "--", option])
+        .refuses(&["not a git URL"]);
     let rev = format!("--rev={option}");
-    (sandbox.tenon(&["ext", "add", "--yes", &url(&sandbox), &rev]))
+    sandbox
+        .tenon(&["ext", "add", "--yes", &url(&sandbox), &rev])
         .refuses(&["not a git revision"]);
     sandbox
         .tenon(&["ext", "add", "--yes", "ext::touch ran"])
@@ -175,7 +182,9 @@ fn a_link_that_leads_out_is_refused_and_one_inside_is_kept() {
     }
     sandbox.write("scripts/README.md", "");
     symlink("../secret.rhai", sandbox.work.join("scripts/guard.rhai")).unwrap();
-    (sandbox.tenon(&["ext", "add", "scripts", "--yes"])).refuses(&["leads out"]);
+    sandbox
+        .tenon(&["ext", "add", "scripts", "--yes"])
+        .refuses(&["leads out"]);
     nothing_is_installed(&sandbox);
     symlink("main.sh", &link).unwrap();
     sandbox
@@ -198,6 +207,8 @@ fn one_that_does_not_load_is_not_installed() {
         .tenon(&["ext", "add", "clash.rhai", "--yes"])
         .exits(2)
         .says("`bash`");
-    (sandbox.tenon(&["ext", "add", "nothing"])).refuses(&["no such file"]);
+    sandbox
+        .tenon(&["ext", "add", "nothing"])
+        .refuses(&["no such file"]);
     nothing_is_installed(&sandbox);
 }

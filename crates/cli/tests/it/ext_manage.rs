@@ -10,7 +10,9 @@ use crate::{
 pub fn listed(sandbox: &Sandbox, name: &str) -> Value {
     let all = sandbox.tenon(&["ext", "list", "--json"]).json();
     let mut all = all.as_array().unwrap().iter();
-    (all.find(|row| row["name"] == name).cloned()).unwrap_or_default()
+    all.find(|row| row["name"] == name)
+        .cloned()
+        .unwrap_or_default()
 }
 
 fn config(sandbox: &Sandbox) -> String {
@@ -102,7 +104,10 @@ fn the_rust_template_is_built_and_keeps_no_build_folder() {
     let folder = sandbox.home.join("extensions/守卫");
     assert!(!folder.join("target").exists());
     fs::remove_dir_all(folder.join("bin")).unwrap();
-    (sandbox.tenon(&["ext", "check"]).exits(2)).says("cargo extension");
+    sandbox
+        .tenon(&["ext", "check"])
+        .exits(2)
+        .says("cargo extension");
 }
 
 #[test]
@@ -119,7 +124,10 @@ fn a_template_that_cannot_run_here_is_disabled_and_stops_no_start() {
         );
     }
     sandbox.tenon(&["tool", "list"]).exits(0);
-    (sandbox.tenon(&["ext", "enable", "rust"]).exits(0)).says("not built");
+    sandbox
+        .tenon(&["ext", "enable", "rust"])
+        .exits(0)
+        .says("not built");
 }
 
 #[test]
@@ -138,7 +146,9 @@ fn new_overwrites_nothing_and_takes_no_name_that_would_not_load() {
         "a b",
         "",
     ] {
-        (sandbox.tenon(&["ext", "new", name])).refuses(&["cannot be the name"]);
+        sandbox
+            .tenon(&["ext", "new", name])
+            .refuses(&["cannot be the name"]);
     }
     assert_eq!(
         fs::read_dir(sandbox.home.join("extensions"))
@@ -153,7 +163,9 @@ fn our_own_change_keeps_a_projects_trust_and_never_gives_it() {
     let sandbox = Sandbox::new([]);
     sandbox.write("sub/file", "");
     let mut new = sandbox.command(&["ext", "new", "one", "--project"]);
-    (ran(new.current_dir(sandbox.work.join("sub"))).exits(0)).says("tenon trust");
+    ran(new.current_dir(sandbox.work.join("sub")))
+        .exits(0)
+        .says("tenon trust");
     assert_eq!(listed(&sandbox, "one")["status"], "untrusted");
     sandbox.tenon(&["trust"]).exits(0);
     for change in [
@@ -167,8 +179,11 @@ fn our_own_change_keeps_a_projects_trust_and_never_gives_it() {
     }
     assert!(!config(&sandbox).contains("two"));
     sandbox.write(".tenon/config.toml", "instructions = 'new'");
-    (sandbox.tenon(&["ext", "disable", "one"]).exits(0)).says("tenon trust");
-    (sandbox.tenon(&["tool", "list"])).refuses(&["has changed"]);
+    sandbox
+        .tenon(&["ext", "disable", "one"])
+        .exits(0)
+        .says("tenon trust");
+    sandbox.tenon(&["tool", "list"]).refuses(&["has changed"]);
     assert_eq!(listed(&sandbox, "one")["status"], "changed");
 }
 
@@ -182,7 +197,9 @@ fn a_link_in_a_project_that_is_not_trusted_is_not_written_through() {
         sandbox.work.join(".tenon/config.toml"),
     )
     .unwrap();
-    (sandbox.tenon(&["ext", "disable", "theirs"])).refuses(&["link out of"]);
+    sandbox
+        .tenon(&["ext", "disable", "theirs"])
+        .refuses(&["link out of"]);
     assert_eq!(config(&sandbox), before);
 }
 
@@ -190,10 +207,8 @@ fn a_link_in_a_project_that_is_not_trusted_is_not_written_through() {
 fn switching_off_and_on_leaves_the_file_as_it_was() {
     let sandbox = Sandbox::new([]);
     sandbox.extension("broken.rhai", "(");
-    let (link, real) = (
-        sandbox.home.join("config.toml"),
-        sandbox.work.join("dotfile"),
-    );
+    let link = sandbox.home.join("config.toml");
+    let real = sandbox.work.join("dotfile");
     fs::remove_file(&link).unwrap();
     symlink(&real, &link).unwrap();
     for text in [
@@ -207,7 +222,10 @@ fn switching_off_and_on_leaves_the_file_as_it_was() {
             sandbox.tenon(&["ext", "disable", "stall"]).exits(0);
             assert_eq!(listed(&sandbox, "stall")["enabled"], false);
             sandbox.tenon(&["ext", "enable", "stall"]).exits(0);
-            (sandbox.tenon(&["ext", "enable", "broken"]).exits(0)).says("broken.rhai:1");
+            sandbox
+                .tenon(&["ext", "enable", "broken"])
+                .exits(0)
+                .says("broken.rhai:1");
             assert_eq!(fs::read(&real).unwrap(), bytes, "{text}");
             assert!(link.is_symlink());
         }
@@ -216,9 +234,13 @@ fn switching_off_and_on_leaves_the_file_as_it_was() {
     sandbox.tenon(&["ext", "disable", "broken"]).exits(0);
     sandbox.tenon(&["ext", "disable", "stall"]).exits(0);
     assert_eq!(listed(&sandbox, "stall")["enabled"], false);
-    (sandbox.tenon(&["ext", "disable", "stal"])).refuses(&["did you mean `stall`"]);
+    sandbox
+        .tenon(&["ext", "disable", "stal"])
+        .refuses(&["did you mean `stall`"]);
     fs::write(&real, "\n[oops").unwrap();
-    (sandbox.tenon(&["ext", "disable", "stall"])).refuses(&["config.toml:2"]);
+    sandbox
+        .tenon(&["ext", "disable", "stall"])
+        .refuses(&["config.toml:2"]);
 }
 
 #[test]
@@ -284,7 +306,9 @@ fn removal_leaves_what_a_link_leads_to_and_a_namesakes_settings() {
     }
     assert_eq!(sandbox.read("source/extension.toml"), "oops");
     assert_eq!(listed(&sandbox, "stall")["status"], "disabled");
-    (sandbox.tenon(&["ext", "remove", "stall"])).refuses(&["tenon ext disable stall"]);
+    sandbox
+        .tenon(&["ext", "remove", "stall"])
+        .refuses(&["tenon ext disable stall"]);
 }
 
 #[test]
@@ -300,7 +324,9 @@ fn an_extension_that_needs_a_table_is_switched_without_one() {
             assert_eq!(listed(&sandbox, name)["status"], status, "{name}");
         }
     }
-    (sandbox.tenon(&["ext", "enable", "onebot"])).refuses(&["access_token_env"]);
+    sandbox
+        .tenon(&["ext", "enable", "onebot"])
+        .refuses(&["access_token_env"]);
     sandbox.configure("[ext.memory]");
     let again = sandbox.tenon(&["ext", "enable", "memory", "--json"]);
     assert_eq!(again.json()["changed"], false);

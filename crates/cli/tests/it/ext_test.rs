@@ -98,7 +98,9 @@ fn steps_share_state_and_cases_do_not() {
     let ran = sandbox.tenon(&["ext", "test"]).exits(0);
     assert!(ran.stdout.ends_with("2 passed, 0 failed\n"));
     sandbox.extension("guard.test.toml", &format!("\nconfig.mots = 1\n{case}"));
-    (sandbox.tenon(&["ext", "test"])).refuses(&["guard.test.toml:2", "did you mean `most`"]);
+    sandbox
+        .tenon(&["ext", "test"])
+        .refuses(&["guard.test.toml:2", "did you mean `most`"]);
 }
 
 #[test]
@@ -180,10 +182,18 @@ fn a_wrong_case_is_an_error_with_its_line() {
 
 #[test]
 fn no_cases_is_not_a_pass() {
-    (Sandbox::new([]).tenon(&["ext", "test"]).exits(1)).says("no cases");
+    Sandbox::new([])
+        .tenon(&["ext", "test"])
+        .exits(1)
+        .says("no cases");
     let sandbox = with_cases(GUARD, "# later\n");
-    (sandbox.tenon(&["ext", "test", "guard"]).exits(1)).says("guard.test.toml");
-    (sandbox.tenon(&["ext", "test", "gaurd"])).refuses(&["did you mean `guard`"]);
+    sandbox
+        .tenon(&["ext", "test", "guard"])
+        .exits(1)
+        .says("guard.test.toml");
+    sandbox
+        .tenon(&["ext", "test", "gaurd"])
+        .refuses(&["did you mean `guard`"]);
 }
 
 pub fn as_windows_saves(text: &str) -> [Vec<u8>; 3] {
@@ -213,7 +223,9 @@ fn a_path_needs_no_trust_but_a_name_does() {
     sandbox.write(".tenon/extensions/guard.rhai", GUARD);
     sandbox.write(".tenon/extensions/guard.test.toml", CASES);
     for command in ["test", "check"] {
-        (sandbox.tenon(&["ext", command, "guard"])).refuses(&["not trusted", "give its path"]);
+        sandbox
+            .tenon(&["ext", command, "guard"])
+            .refuses(&["not trusted", "give its path"]);
         sandbox
             .tenon(&["ext", command, "guard", "--trust"])
             .exits(0);
@@ -242,14 +254,18 @@ fn check_reports_every_broken_extension_and_no_other() {
     assert_eq!(ran.stderr.lines().count(), 4);
     let ran = sandbox.tenon(&["ext", "check", "a", "--json"]).exits(0);
     assert_eq!(ran.json()[0]["ok"], true);
-    (sandbox.tenon(&["ext", "check", "off"])).refuses(&["off.rhai:1"]);
+    sandbox
+        .tenon(&["ext", "check", "off"])
+        .refuses(&["off.rhai:1"]);
 }
 
 #[test]
 fn a_case_file_can_name_the_extension_that_defines_an_event() {
     let sandbox = with_cases(&format!("{GUARD} on(\"rang\", || ());"), CASES);
     sandbox.extension("bell.rhai", r#"define_event("rang");"#);
-    (sandbox.tenon(&["ext", "test", "guard"])).refuses(&["`rang`"]);
+    sandbox
+        .tenon(&["ext", "test", "guard"])
+        .refuses(&["`rang`"]);
     sandbox.extension("guard.test.toml", &format!("with = ['bell.rhai']\n{CASES}"));
     sandbox.tenon(&["ext", "test", "guard"]).exits(0);
 }

@@ -11,7 +11,8 @@ fn help_from(sandbox: &Sandbox, command: &[&str]) -> String {
     let help = sandbox.tenon(&args).exits(0).stdout;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let names = listed.map_while(|line| line.split_whitespace().next());
-    let below = (names.filter(|name| *name != "help"))
+    let below = names
+        .filter(|name| *name != "help")
         .map(|name| help_from(sandbox, &[command, &[name]].concat()));
     let lines: Vec<_> = help.lines().map(str::trim_end).collect();
     let own = format!("$ tenon {}\n{}\n\n", args.join(" "), lines.join("\n"));

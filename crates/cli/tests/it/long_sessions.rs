@@ -41,9 +41,10 @@ fn reader(steps: usize, reports_usage: bool) -> (MockServer, Arc<Seen>) {
                 step => read_file(&format!("note{}.txt", step % 50)),
             }
         };
-        match reports_usage {
-            true => reply.usage(tokens as u64, 20),
-            false => reply,
+        if reports_usage {
+            reply.usage(tokens as u64, 20)
+        } else {
+            reply
         }
     });
     (server, seen)

@@ -96,9 +96,12 @@ fn a_list_that_changes_during_a_call_is_in_the_next_request() {
 #[test]
 fn a_server_that_dies_in_a_call_gives_an_error_and_is_restarted() {
     let died = AtomicBool::new(false);
-    let mock = Mock::calling(move |_, wire| match died.swap(true, SeqCst) {
-        false => wire.die(),
-        true => Some(says("back")),
+    let mock = Mock::calling(move |_, wire| {
+        if died.swap(true, SeqCst) {
+            Some(says("back"))
+        } else {
+            wire.die()
+        }
     });
     let sandbox = with(&mock, [go(), go(), Reply::text("Done.")]);
     sandbox.tenon(&RUN).exits(0);
@@ -131,11 +134,10 @@ fn no_process_outlives_an_interrupt_or_a_kill_and_the_server_is_told_to_stop() {
 
 #[test]
 fn slow_and_broken_servers_hold_up_no_run_but_a_resumed_call_waits_for_its_own() {
-    let (ready, released) = (
-        Arc::new(AtomicBool::new(false)),
-        Arc::<AtomicBool>::default(),
-    );
-    let (is_ready, is_released) = (ready.clone(), released.clone());
+    let ready = Arc::new(AtomicBool::new(false));
+    let released = Arc::<AtomicBool>::default();
+    let is_ready = ready.clone();
+    let is_released = released.clone();
     let slow = Mock::new(move |method, _, _| {
         wait_until("it may answer", || is_ready.load(SeqCst));
         is_released.store(true, SeqCst);

@@ -16,10 +16,8 @@ fn protected(valid: Arc<Mutex<&'static str>>) -> u16 {
                 .find_map(|l| l.strip_prefix(name))
                 .unwrap_or_default()
         };
-        let (base, token) = (
-            format!("http://{}", header("host: ")),
-            header("authorization: Bearer "),
-        );
+        let base = format!("http://{}", header("host: "));
+        let token = header("authorization: Bearer ");
         let request: Value = serde_json::from_str(body).unwrap_or_default();
         let tokens = |access| json!({ "access_token": access, "token_type": "Bearer", "refresh_token": "refresh-0123456789" });
         let result = |result| json!({ "jsonrpc": "2.0", "id": request["id"], "result": result });
@@ -52,7 +50,8 @@ fn protected(valid: Arc<Mutex<&'static str>>) -> u16 {
 #[test]
 fn a_login_is_kept_for_its_owner_renewed_never_shown_and_ended() {
     let valid = Arc::new(Mutex::new("first-0123456789"));
-    let (sandbox, port) = (Sandbox::new([]), protected(valid.clone()));
+    let sandbox = Sandbox::new([]);
+    let port = protected(valid.clone());
     sandbox.configure(&format!(
         "[ext.mcp.servers.s]\nurl = \"http://127.0.0.1:{port}/mcp\""
     ));
@@ -71,7 +70,8 @@ fn a_login_is_kept_for_its_owner_renewed_never_shown_and_ended() {
     let after = |start, end| page.split_once(start).unwrap().1.split(end).next().unwrap();
     let visit = |state: &str| {
         let address = format!("127.0.0.1:{}", after("127.0.0.1%3A", '%'));
-        let (mut browser, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+        let mut browser = TcpStream::connect(address).unwrap();
+        let mut answer = String::new();
         write!(
             browser,
             "GET /callback?code=c0de&state={state} HTTP/1.1\r\n\r\n"

@@ -58,7 +58,8 @@ pub fn greeting() -> Value {
 
 pub fn serve(connection: impl Fn(TcpStream) + Send + Sync + 'static) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (port, connection) = (listener.local_addr().unwrap().port(), Arc::new(connection));
+    let port = listener.local_addr().unwrap().port();
+    let connection = Arc::new(connection);
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let connection = connection.clone();
@@ -127,7 +128,8 @@ impl Mock {
 /// `answer` gets a request's head and body, and gives a status, more headers and a body.
 pub fn http(answer: impl Fn(&str, &str) -> (u16, String, Value) + Send + Sync + 'static) -> u16 {
     serve(move |stream| {
-        let (mut reader, mut head) = (BufReader::new(stream), String::new());
+        let mut reader = BufReader::new(stream);
+        let mut head = String::new();
         while reader.read_line(&mut head).is_ok_and(|length| length > 2) {}
         let length = head
             .lines()

@@ -77,7 +77,8 @@ fn the_reference_servers_work() {
         );
     }
     let call = |tool: &str, args: Value| {
-        let (tool, args) = (format!("mcp__{tool}"), args.to_string());
+        let tool = format!("mcp__{tool}");
+        let args = args.to_string();
         let ran = sandbox.tenon(&["tool", "call", &tool, &args, "--approve", "all", "--json"]);
         ran.exits(0).stdout
     };

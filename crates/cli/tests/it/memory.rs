@@ -124,9 +124,10 @@ fn a_fact_reaches_a_new_session_a_correction_replaces_it_and_undo_restores_it() 
 fn killing_a_curator_that_waits_for_the_model_loses_nothing_and_holds_up_no_run() {
     let hangs = AtomicBool::new(true);
     let sandbox = with_curator("[ext.memory]", move |brief| {
-        match hangs.swap(false, Ordering::SeqCst) {
-            true => Reply::text("ADD: Lives in").and_hang(),
-            false => curate(brief),
+        if hangs.swap(false, Ordering::SeqCst) {
+            Reply::text("ADD: Lives in").and_hang()
+        } else {
+            curate(brief)
         }
     });
     say(&sandbox, "s1", "I live in Lyon");

@@ -138,14 +138,10 @@ fn the_readmes_first_command_works_with_an_empty_home_and_no_key() {
 #[ignore = "needs a model server"]
 fn a_session_moves_between_the_apis_of_a_real_server() {
     let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}"));
-    let (url, name) = (
-        variable("TENON_TEST_BASE_URL"),
-        variable("TENON_TEST_MODEL"),
-    );
-    let (sandbox, apis) = (
-        Sandbox::new([]),
-        ["chat-completions", "anthropic", "responses"],
-    );
+    let url = variable("TENON_TEST_BASE_URL");
+    let name = variable("TENON_TEST_MODEL");
+    let sandbox = Sandbox::new([]);
+    let apis = ["chat-completions", "anthropic", "responses"];
     let preset = |api| {
         format!(
             "[models.{api}]\napi = \"{api}\"\nbase_url = \"{url}\"\nname = \"{name}\"\nmax_tokens = 24\ntemperature = 0.0\n"

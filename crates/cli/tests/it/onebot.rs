@@ -20,7 +20,8 @@ fn a_mention_is_answered_and_an_ignored_message_is_kept_without_a_session() {
         Reply::text("七点。"),
     ]);
     let server = serve(&sandbox, "");
-    let (mut bot, mut news) = (server.bot(BOT), server.news());
+    let mut bot = server.bot(BOT);
+    let mut news = server.news();
     bot.post(group(BOB, "[CQ:at,qq=all]今晚七点开会"));
     assert_eq!(news.next("ignored")["user"], "qq:10002");
     assert_eq!(sandbox.tenon(&["sessions", "--json"]).json(), json!([]));
@@ -65,7 +66,8 @@ fn a_poke_of_the_bot_gets_a_short_answer_and_no_model() {
 fn nothing_but_a_persons_message_reaches_the_model() {
     let sandbox = parrot();
     let server = serve(&sandbox, "[ext.chat]\nkeywords = ['tenon']");
-    let (mut bot, mut other) = (server.bot(BOT), server.bot(OTHER_BOT));
+    let mut bot = server.bot(BOT);
+    let mut other = server.bot(OTHER_BOT);
     other.post(with(
         private(ANN, "/session"),
         json!({ "self_id": OTHER_BOT }),
@@ -117,9 +119,11 @@ fn quotas_kept_messages_and_seen_events_outlast_a_restart() {
         Reply::call("read_context", json!({})),
         Reply::text("Two."),
     ]);
-    let (config, first) = ("[ext.chat.quota]\nuser_messages = 1", mention(ANN, "one"));
+    let config = "[ext.chat.quota]\nuser_messages = 1";
+    let first = mention(ANN, "one");
     let server = serve(&sandbox, config);
-    let (mut bot, mut news) = (server.bot(BOT), server.news());
+    let mut bot = server.bot(BOT);
+    let mut news = server.news();
     bot.post(group(BOB, "before the restart"));
     bot.post(&first);
     bot.said();

@@ -36,9 +36,11 @@ fn with_all_bundled_extensions_each_request_extends_the_one_before() {
     let requests = sandbox.server.requests();
     assert_eq!(requests.len(), 9);
     for pair in requests.windows(2) {
-        let (before, after) = (&pair[0].body, &pair[1].body);
+        let before = &pair[0].body;
+        let after = &pair[1].body;
         assert_eq!(before["tools"].to_string(), after["tools"].to_string());
-        let (before, after) = (messages(before), messages(after));
+        let before = messages(before);
+        let after = messages(after);
         assert_eq!(before, after[..before.len()]);
     }
 }

@@ -43,7 +43,9 @@ impl Pty {
     }
 
     pub fn sized(mut command: Command, rows: u16, columns: u16) -> Self {
-        let (mut master, mut slave, size) = (0, 0, window(rows, columns));
+        let mut master = 0;
+        let mut slave = 0;
+        let size = window(rows, columns);
         // SAFETY: the pointers are to live locals, and the new descriptors are owned only here.
         let (master, slave) = unsafe {
             assert_eq!(
@@ -66,7 +68,8 @@ impl Pty {
         }
         let child = command.spawn().unwrap();
         let output = Arc::new(Mutex::new(Vec::new()));
-        let (mut screen, sink) = (master.try_clone().unwrap(), output.clone());
+        let mut screen = master.try_clone().unwrap();
+        let sink = output.clone();
         let reader = std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = screen.read(&mut buffer) {
@@ -102,7 +105,8 @@ impl Pty {
 
     /// The rows of the scrollback and of the screen.
     pub fn text(&mut self) -> String {
-        let (mut screen, mut rows) = (self.screen().clone(), Vec::new());
+        let mut screen = self.screen().clone();
+        let mut rows = Vec::new();
         for back in (1..=screen.scrollback_len()).rev() {
             screen.set_scrollback(back);
             rows.extend(screen.rows(0, u16::MAX).next());
@@ -147,7 +151,8 @@ impl Pty {
 
     pub fn resize(&mut self, rows: u16, columns: u16) -> &mut Self {
         self.screen();
-        (self.terminal).set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        self.terminal
+            .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
         // SAFETY: the descriptor is open, and the size is a live value.
         let set = unsafe {
             libc::ioctl(

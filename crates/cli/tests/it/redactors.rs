@@ -19,7 +19,9 @@ fn a_crashing_redactors_secret_reaches_neither_model_nor_screen_nor_journal() {
     for files in [&[("mask.rhai", script)][..], &process] {
         let sandbox = Sandbox::new([read_file("a"), Reply::text("ok")]);
         sandbox.write("a", "zq7-hunter2-zq7");
-        (files.iter()).for_each(|(path, text)| sandbox.extension(path, text));
+        files
+            .iter()
+            .for_each(|(path, text)| sandbox.extension(path, text));
         let ran = sandbox.tenon(&["run", "Go."]).exits(0);
         let ran = ran.says("`mask` failed at tool_output");
         assert!(sandbox.results()[0].contains("withheld"));

@@ -273,7 +273,9 @@ fn settings_that_are_passed_over_for_a_slip_are_named() {
         r#"{ "mcpServers": { "a": {} }, "mcpServers": {} }"#,
     );
     sandbox.write(".tenon/config.toml.txt", "");
-    (sandbox.tenon(&["tool", "list", "--trust"]).exits(0))
+    sandbox
+        .tenon(&["tool", "list", "--trust"])
+        .exits(0)
         .says("settings.json:2: the key `PreToolUse` is repeated")
         .says(".mcp.json:1: the key `mcpServers` is repeated")
         .says("config.toml.txt is not read: name it config.toml");

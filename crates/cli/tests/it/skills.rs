@@ -68,7 +68,8 @@ fn skills_from_every_folder_reach_the_model_with_no_trust_and_no_question() {
     let ran = sandbox.tenon(&["run", "Hi", "--session", "s"]).exits(0);
     assert!(!ran.stderr.contains("trust"), "{ran:?}");
     let requests = sandbox.server.requests();
-    let (first, last) = (&requests[0].body, &requests[requests.len() - 1].body);
+    let first = &requests[0].body;
+    let last = &requests[requests.len() - 1].body;
     for (name, results) in names.iter().zip(sandbox.results().chunks(2)) {
         has(&first.to_string(), &format!("- {name}: 关于它"));
         has(&results[0], &format!("Body of {name}."));

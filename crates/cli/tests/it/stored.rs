@@ -83,7 +83,8 @@ fn releases() -> Vec<PathBuf> {
 fn store_anew(release: &Path) {
     let first = Reply::reasoning("Let me see.").and_text("On it.");
     let sandbox = machine([
-        (first.and_call("bash", json!({ "command": "echo hi" })))
+        first
+            .and_call("bash", json!({ "command": "echo hi" }))
             .and_call("bash", json!({ "command": "echo no" }))
             .and_call("count", json!({}))
             .usage(100, 10),
@@ -94,9 +95,12 @@ fn store_anew(release: &Path) {
     let said = "Remember that I live in 杭州.";
     sandbox.tenon(&["run", "--session", "会话", said]).exits(0);
     let history = sandbox.conversation();
-    (sandbox.tenon(&["run", "--session", "waiting", "Go."])).exits(3);
+    sandbox
+        .tenon(&["run", "--session", "waiting", "Go."])
+        .exits(3);
     let token = sandbox.tenon(&["token", "create", "ann"]).exits(0).stdout;
-    let (home, token) = (sandbox.home.to_str().unwrap(), token.trim());
+    let home = sandbox.home.to_str().unwrap();
+    let token = token.trim();
     let views = views(&sandbox, home);
     let shown = json!({ "home": home, "views": views, "history": history, "token": token });
     put(&release.join("shown.json"), format!("{shown:#}\n"));
@@ -108,7 +112,8 @@ fn store_anew(release: &Path) {
 /// A later version may show more keys, and nothing else may differ.
 fn assert_holds(now: &Value, then: &Value, place: &str) {
     match (now, then) {
-        (Value::Object(_), Value::Object(fields)) => (fields.iter())
+        (Value::Object(_), Value::Object(fields)) => fields
+            .iter()
             .for_each(|(key, then)| assert_holds(&now[key], then, &format!("{place}/{key}"))),
         (Value::Array(items), Value::Array(old)) if items.len() == old.len() => {
             let pairs = items.iter().zip(old).enumerate();
@@ -141,13 +146,17 @@ fn opens_whole_and_goes_on(sandbox: &Sandbox, release: &Path) {
     let system = sandbox.server.requests()[0].messages()[0].to_string();
     assert!(system.contains("Lives in 杭州."), "{system}");
 
-    (sandbox.tenon(&["run", "--session", "会话", "Count."])).exits(0);
+    sandbox
+        .tenon(&["run", "--session", "会话", "Count."])
+        .exits(0);
     let history: Vec<(String, String)> = serde_json::from_value(shown["history"].clone()).unwrap();
     assert_eq!(sandbox.conversation()[..history.len()], history);
     assert_eq!(sandbox.results().pop().unwrap(), "2");
 
     let ann = Served::start(sandbox);
-    let sessions = (ann.bearer(shown["token"].as_str().unwrap())).get("/api/sessions");
+    let sessions = ann
+        .bearer(shown["token"].as_str().unwrap())
+        .get("/api/sessions");
     assert_eq!(sessions.is(200), json!([]));
 }
 
@@ -165,13 +174,17 @@ fn each_releases_sessions_tokens_state_and_memory_open_whole_and_go_on() {
 #[ignore = "needs PostgreSQL: scripts/test-services"]
 fn each_releases_postgres_database_does_too() {
     if let Some(release) = wanted("postgres.sql") {
-        let (sandbox, cluster) = (restored(&release), Cluster::start());
+        let sandbox = restored(&release);
+        let cluster = Cluster::start();
         let file = sandbox.home.join("sessions.db");
-        (sandbox.tenon(&["store", "copy", file.to_str().unwrap(), &cluster.url("")])).exits(0);
+        sandbox
+            .tenon(&["store", "copy", file.to_str().unwrap(), &cluster.url("")])
+            .exits(0);
         put(&release.join("postgres.sql"), cluster.dump());
     }
     for release in releases() {
-        let (sandbox, cluster) = (restored(&release), Cluster::start());
+        let sandbox = restored(&release);
+        let cluster = Cluster::start();
         let dump = fs::read_to_string(release.join("postgres.sql")).unwrap();
         cluster.sql(&format!("SET ROLE tenon;\n{dump}"));
         fs::remove_file(sandbox.home.join("sessions.db")).unwrap();

@@ -63,7 +63,10 @@ fn a_childs_approval_is_listed_once_and_answered_from_anywhere() {
         .into_iter()
         .chain(answers);
     let sandbox = with_worker(replies, "");
-    (sandbox.tenon(&["run", "--session", "s", "Go."]).exits(3)).says("echo x >> made");
+    sandbox
+        .tenon(&["run", "--session", "s", "Go."])
+        .exits(3)
+        .says("echo x >> made");
     let [approval] = &listed(&sandbox, "approvals")[..] else {
         panic!("one call should wait")
     };
@@ -165,7 +168,9 @@ fn a_projects_sub_agent_file_brings_its_model_and_is_pinned_by_trust() {
     let table = |path: &str| format!("[ext.subagents.agents.worker]\nfile = \"{path}\"");
     sandbox.write("loose.yaml", &file);
     sandbox.write(".tenon/config.toml", table("../loose.yaml"));
-    (sandbox.tenon(&["run", "--trust", "Go."])).refuses(&["config.toml:2", ".tenon/agents/"]);
+    sandbox
+        .tenon(&["run", "--trust", "Go."])
+        .refuses(&["config.toml:2", ".tenon/agents/"]);
 
     sandbox.write(".tenon/agents/worker.yaml", &file);
     sandbox.write(".tenon/config.toml", table("agents/worker.yaml"));

@@ -28,7 +28,8 @@ impl Sandbox {
     pub fn with(server: MockServer) -> Self {
         let root = tempfile::tempdir().unwrap();
         let real = root.path().canonicalize().unwrap();
-        let (home, work) = (real.join("home"), real.join("my 项目"));
+        let home = real.join("home");
+        let work = real.join("my 项目");
         fs::create_dir_all(work.join(".git")).unwrap();
         let sandbox = Self {
             _root: root,

@@ -53,7 +53,8 @@ fn pdf(page: &str, content: &str) -> Vec<u8> {
             content.len()
         ),
     ];
-    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), String::new());
+    let mut file = "%PDF-1.4\n".to_owned();
+    let mut table = String::new();
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");

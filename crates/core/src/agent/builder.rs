@@ -271,13 +271,16 @@ impl AgentBuilder {
                 ));
             }
             if RESERVED.contains(&name) || names.contains(&name) {
-                let place = (info.source.as_ref()).map(|source| format!("{source}: "));
+                let place = info.source.as_ref().map(|source| format!("{source}: "));
                 let why = place.unwrap_or_default() + "that name is taken: rename the extension";
                 return Err(failed(name, &why));
             }
             names.push(name);
         }
-        let unknown = (self.tables.keys()).find(|name| !names.contains(&name.as_str()));
+        let unknown = self
+            .tables
+            .keys()
+            .find(|name| !names.contains(&name.as_str()));
         unknown.map_or(Ok(()), |name| {
             let hint = tenon_text::did_you_mean(name, names);
             let why = format!("there is no extension `{name}`{hint}");
@@ -289,10 +292,13 @@ impl AgentBuilder {
         let mut all = Registered::default();
         point::define_all(&mut all.chains).map_err(|why| failed(app.name(), &why))?;
         let model = self.model.take();
-        (all.models).extend(model.map(|model| (DEFAULT_PRESET.to_owned(), model)));
-        let (mut ext, mut extensions) = (Installer::new(all, app.clone()), Vec::new());
+        all.models
+            .extend(model.map(|model| (DEFAULT_PRESET.to_owned(), model)));
+        let mut ext = Installer::new(all, app.clone());
+        let mut extensions = Vec::new();
         for (info, install) in take(&mut self.installs) {
-            let (mut host, mut table) = (app.clone(), Map::new());
+            let mut host = app.clone();
+            let mut table = Map::new();
             if let Some(mut info) = info {
                 table = self.own_table(&mut info)?;
                 host = Host::new(&info.name, info.trust, app.shared());

@@ -84,7 +84,9 @@ impl Parts {
             return None;
         }
         for session in take(&mut *self.life.sessions.lock()) {
-            (shared.observers).send(&Event::SessionEnd { session }, || None);
+            shared
+                .observers
+                .send(&Event::SessionEnd { session }, || None);
         }
         shared.observers.send(&Event::Unloading, || None);
         shared.observers.close();
@@ -116,7 +118,8 @@ impl Parts {
 
 impl Drop for Parts {
     fn drop(&mut self) {
-        let (shared, kept) = (self.app.shared(), self.app.shared().clone());
+        let shared = self.app.shared();
+        let kept = self.app.shared().clone();
         let drop_services = move || {
             let services = take(&mut *kept.services.write());
             drop(services);

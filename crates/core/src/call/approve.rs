@@ -57,9 +57,10 @@ pub(crate) async fn approve(
 
 fn refuse_if_denied(decision: &Decision) -> Result<(), Refusal> {
     let why = decision.reason.as_deref().unwrap_or_default();
-    match decision.approve {
-        true => Ok(()),
-        false => Err(Refusal::denied(&decision.by, why)),
+    if decision.approve {
+        Ok(())
+    } else {
+        Err(Refusal::denied(&decision.by, why))
     }
 }
 
@@ -164,7 +165,8 @@ async fn fit_to_show(run: &Run, mut effects: Effects) -> Result<Effects, Refusal
 /// A new request about the call that `run` is within.
 pub(super) fn request(run: &Run, args: Value, effects: Effects, asks: Vec<Ask>) -> ApprovalRequest {
     let call = run.call.as_deref();
-    let (time, expiry) = (clock::now(), run.limits().approval_expiry);
+    let time = clock::now();
+    let expiry = run.limits().approval_expiry;
     ApprovalRequest {
         id: clock::new_id("ap_"),
         session: run.session().to_owned(),

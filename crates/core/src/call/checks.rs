@@ -39,7 +39,8 @@ pub(crate) async fn rewrite(run: &Run, call: &mut Pending) -> Result<(), Refusal
 
 pub(crate) fn validate(call: &Pending) -> Result<(), Refusal> {
     let tool = call.tool.as_ref().map_err(Refusal::clone)?;
-    (tool.validate(&call.args)).map_err(|why| Refusal::invalid(&why))
+    tool.validate(&call.args)
+        .map_err(|why| Refusal::invalid(&why))
 }
 
 /// Gives the reasons why the call needs approval.
@@ -85,7 +86,8 @@ async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
     let offered = call.tool.clone()?;
     match ask_tool(run, &offered, &call.args).await {
         Ok(described) => {
-            (call.read_only, call.effects) = (described.read_only, described.effects);
+            call.read_only = described.read_only;
+            call.effects = described.effects;
             Ok(described.requires_approval)
         }
         Err(fault) if fault.kind == FailureKind::Error => {
@@ -100,13 +102,16 @@ async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
 }
 
 pub(crate) async fn ask_tool(run: &Run, of: &Offered, args: &Value) -> Result<Described, Fault> {
-    let (from, tool) = (Injector::new(run, &of.host), &of.tool);
+    let from = Injector::new(run, &of.host);
+    let tool = &of.tool;
     let work = async {
         let requires_approval = tool.requires_approval(args);
         let mut effects = Effects::default();
         if requires_approval || run.is_hooked::<ToolGate>() {
             effects = tool.effects(args, &from.run()).await?;
-            (effects.check()).map_err(|why| Fault::new(FailureKind::Error, why))?;
+            effects
+                .check()
+                .map_err(|why| Fault::new(FailureKind::Error, why))?;
         }
         Ok(Described {
             read_only: tool.read_only(args),

@@ -185,7 +185,8 @@ impl Finished {
                 mut approvals,
             }) => {
                 // A sub-agent's questions are answered here, where the person is.
-                (approvals.iter_mut())
+                approvals
+                    .iter_mut()
                     .for_each(|asked| run.session().clone_into(&mut asked.session));
                 run.log(Record::CallSuspended {
                     call: call.call.id,

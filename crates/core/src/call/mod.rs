@@ -62,7 +62,10 @@ pub(crate) async fn unsettled(run: &Run) -> Vec<Pending> {
     }
     for open in calls.iter().filter(|open| open.result.is_none()) {
         let name = open.call.name.as_str();
-        let name = (run.agent().selection()).map_or(name, |offers| offers.real_name(name));
+        let name = run
+            .agent()
+            .selection()
+            .map_or(name, |offers| offers.real_name(name));
         run.agent().0.all.toolbox.wait_for(Some(name), run).await;
     }
     let tools = run.agent().0.all.toolbox.offered(run).await;
@@ -129,11 +132,10 @@ impl Pending {
             let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
             let hint = tenon_text::did_you_mean(&call.name, names);
             let name = tenon_text::one_line(&call.name, 100);
-            let message = match has_asked {
-                true => {
-                    format!("Not run: `{name}` went off offer while the call waited for approval.")
-                }
-                false => format!("There is no tool `{name}`{hint}"),
+            let message = if has_asked {
+                format!("Not run: `{name}` went off offer while the call waited for approval.")
+            } else {
+                format!("There is no tool `{name}`{hint}")
             };
             Refusal::new(CallStatus::UnknownTool, message)
         });
@@ -183,7 +185,10 @@ impl Pending {
     /// A model that varies its arguments gets more tries, but not without end.
     fn denied_too_often(&self, run: &Run) -> Option<String> {
         let most = run.limits().max_denials;
-        let name = (self.tool.as_ref()).map_or(&self.call.name, |tool| &tool.spec.name);
+        let name = self
+            .tool
+            .as_ref()
+            .map_or(&self.call.name, |tool| &tool.spec.name);
         let (times, steps) =
             run.view(|view| (view.denials(name, &self.call.args), view.run.denied_steps));
         if times >= most {

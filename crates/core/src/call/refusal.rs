@@ -38,7 +38,8 @@ impl Refusal {
 
     pub(super) fn into_result(self, call: &Call) -> ToolResult {
         let mut result = ToolResult::new(call, self.message);
-        (result.is_error, result.status) = (true, self.status);
+        result.is_error = true;
+        result.status = self.status;
         result
     }
 }

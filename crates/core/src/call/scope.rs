@@ -56,7 +56,9 @@ impl CallScope {
     /// The calls whose tools are running and led to this one.
     pub(super) fn callers(&self) -> impl Iterator<Item = &str> {
         let outer = successors(self.parent.as_deref(), |scope| scope.parent.as_deref());
-        (outer.filter(|scope| scope.is_running())).map(|scope| scope.id.as_str())
+        outer
+            .filter(|scope| scope.is_running())
+            .map(|scope| scope.id.as_str())
     }
 
     pub(super) async fn end_progress(&self, run: &Run) {
@@ -95,7 +97,8 @@ impl Run {
         let mut sieve = call.progress.lock().await;
         if call.is_running() {
             let new = || Sieve::new(self, ChunkKind::ToolProgress);
-            (call.show(self, sieve.get_or_insert_with(new), text.into(), false)).await;
+            call.show(self, sieve.get_or_insert_with(new), text.into(), false)
+                .await;
         }
     }
 

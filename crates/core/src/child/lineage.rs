@@ -102,7 +102,9 @@ impl Run {
     }
 
     pub(crate) fn can_wait(&self) -> bool {
-        (self.agent().lineage()).is_none_or(|lineage| lineage.can_wait)
+        self.agent()
+            .lineage()
+            .is_none_or(|lineage| lineage.can_wait)
     }
 
     /// The agents above hear of a child's calls, costs and failures. Its text, its questions and
@@ -115,7 +117,11 @@ impl Run {
         for level in self.agent().levels() {
             let is_above = |run: &Self| Arc::ptr_eq(&run.agent().0, level);
             if is_shared || !self.ancestors().any(is_above) {
-                (level.app.shared().observers).send(event, || Some(self.info()));
+                level
+                    .app
+                    .shared()
+                    .observers
+                    .send(event, || Some(self.info()));
             }
         }
         for run in self.ancestors() {
@@ -137,14 +143,18 @@ impl Run {
             return;
         };
         for run in self.ancestors().filter(|_| attempt.counts()) {
-            let (session, usage) = (self.session().to_owned(), attempt.usage);
+            let session = self.session().to_owned();
+            let usage = attempt.usage;
             run.log(Record::ChildUsage { session, usage });
         }
     }
 
     /// A guard that ends a child's run ends every run that it guards.
     pub(crate) fn pass_abort_up(&self, end: &RunEnd) {
-        let reason = (end.reason.as_ref()).filter(|reason| reason.kind == ReasonKind::Aborted);
+        let reason = end
+            .reason
+            .as_ref()
+            .filter(|reason| reason.kind == ReasonKind::Aborted);
         let (Some(reason), Some(parent)) = (reason, self.ancestors().next()) else {
             return;
         };

@@ -121,7 +121,10 @@ impl Run {
         let agent = Lineage::agent(parent, call, child);
         let mut options = self.options().clone();
         options.output_schema = None;
-        options.model = (child.model.clone()).or(options.model.filter(|_| child.agent.is_none()));
+        options.model = child
+            .model
+            .clone()
+            .or(options.model.filter(|_| child.agent.is_none()));
         let most = options.max_steps.unwrap_or(self.limits().max_steps);
         let own = child.agent.as_ref().map(|agent| agent.limits().max_steps);
         options.max_steps = [Some(most), own, child.max_steps]

@@ -75,7 +75,8 @@ impl Observer {
         queue.waiting.push_back(observed);
         queue.queued += 1;
         if let Some(callback) = queue.callback.take() {
-            let (this, all) = (self.clone(), Arc::downgrade(all));
+            let this = self.clone();
+            let all = Arc::downgrade(all);
             let thread = std::thread::Builder::new().name("tenon-observer".into());
             if let Err(error) = thread.spawn(move || this.serve(callback, &all)) {
                 queue.closed = true;

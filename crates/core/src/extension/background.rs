@@ -82,7 +82,8 @@ impl Follower {
 
     /// Follows until the agent unloads, and then once more.
     pub async fn run(self: Arc<Self>, closing: CancellationToken) {
-        let (mut scanned, mut retry) = (false, FIRST_RETRY);
+        let mut scanned = false;
+        let mut retry = FIRST_RETRY;
         loop {
             let is_last = closing.is_cancelled();
             scanned = scanned || self.reported(self.find_unfollowed().await);

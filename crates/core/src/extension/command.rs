@@ -45,11 +45,14 @@ impl Installer {
 impl Registered {
     pub fn sourced_commands(&self) -> impl Iterator<Item = CommandInfo> {
         self.command_sources.iter().flat_map(|(host, source)| {
-            (source.commands().into_iter()).map(|(name, description)| CommandInfo {
-                name,
-                description,
-                extension: host.name().to_owned(),
-            })
+            source
+                .commands()
+                .into_iter()
+                .map(|(name, description)| CommandInfo {
+                    name,
+                    description,
+                    extension: host.name().to_owned(),
+                })
         })
     }
 
@@ -65,7 +68,8 @@ impl Registered {
             },
             host,
             execute: Box::new(move |line, run| {
-                let (source, name) = (source.clone(), name.clone());
+                let source = source.clone();
+                let name = name.clone();
                 Box::pin(async move { source.execute(&name, &line, run).await })
             }),
         })

@@ -99,7 +99,9 @@ impl Installer {
     }
 
     pub(crate) fn turn_to(&mut self, host: Host, table: Value) {
-        (self.host, self.table, self.read_config) = (host, table, false);
+        self.host = host;
+        self.table = table;
+        self.read_config = false;
         self.place.clear();
     }
 
@@ -164,10 +166,13 @@ impl Installer {
 
     /// Hooks a point by name, in JSON. Any extension may define the point, before or after this.
     pub fn on_json(&mut self, point: &str, options: Hook, hook: impl JsonHook) -> &mut Self {
-        let (seat, point) = (self.seat(point, options), point.to_owned());
+        let seat = self.seat(point, options);
+        let point = point.to_owned();
         self.check_later(move |all| {
             let chain = all.chains.named_mut(&point)?;
-            let allowed = (seat.host).require(chain.info().trust, &format!("hooking `{point}`"));
+            let allowed = seat
+                .host
+                .require(chain.info().trust, &format!("hooking `{point}`"));
             allowed.map_err(|error| error.to_string())?;
             chain.insert_json(seat, Arc::new(hook));
             Ok(())
@@ -178,7 +183,8 @@ impl Installer {
     /// events. Its hooks take the place in the load order that they would have now.
     pub fn after_all(&mut self, more: impl FnOnce(&mut Self) + 'static) -> &mut Self {
         self.all.hooks += 1;
-        let (host, table) = (self.host(), self.table.clone());
+        let host = self.host();
+        let table = self.table.clone();
         let order = self.kept_order.unwrap_or(self.all.hooks);
         self.deferred.push(Box::new(move |ext| {
             ext.turn_to(host, table);
@@ -368,7 +374,8 @@ impl Installer {
         &mut self,
         work: impl Future<Output = Result<(), BoxError>> + Send + 'static,
     ) -> &mut Self {
-        let (host, work) = (self.host(), Box::pin(work));
+        let host = self.host();
+        let work = Box::pin(work);
         self.all.tasks.get_mut().push(Task { host, work });
         self
     }
@@ -443,7 +450,8 @@ impl Installer {
     }
 
     fn blame(&self) -> impl FnOnce(String) -> BuildError + use<> {
-        let (name, place) = (self.host.name().to_owned(), self.place.clone());
+        let name = self.host.name().to_owned();
+        let place = self.place.clone();
         move |why| BuildError::Extension {
             name,
             message: place + &why,

@@ -105,9 +105,10 @@ impl State {
     ) -> Result<bool, Error> {
         let new = new.map(Value::to_string);
         let replaced = self.swap(key, |present| {
-            Ok(match decode::<Value>(key, present)?.as_ref() == old {
-                true => (new.clone(), true),
-                false => (present.map(str::to_owned), false),
+            Ok(if decode::<Value>(key, present)?.as_ref() == old {
+                (new.clone(), true)
+            } else {
+                (present.map(str::to_owned), false)
             })
         });
         replaced.await
@@ -128,7 +129,9 @@ impl State {
             let old = self.off_the_clock(self.store.state(&self.space, key));
             let old = old.await?;
             let (new, value) = next(old.as_deref())?;
-            let swapped = (self.store).swap_state(&self.space, key, old.as_deref(), new.as_deref());
+            let swapped = self
+                .store
+                .swap_state(&self.space, key, old.as_deref(), new.as_deref());
             if self.off_the_clock(swapped).await? {
                 return Ok(value);
             }
@@ -142,6 +145,7 @@ fn encode(key: &str, value: &impl Serialize) -> Result<String, Error> {
 }
 
 fn decode<T: DeserializeOwned>(key: &str, text: Option<&str>) -> Result<Option<T>, Error> {
-    (text.map(serde_json::from_str).transpose())
+    text.map(serde_json::from_str)
+        .transpose()
         .map_err(|error| Error::Invalid(format!("the stored `{key}` has another type: {error}")))
 }

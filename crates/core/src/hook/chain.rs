@@ -87,9 +87,10 @@ impl<P: Point> Link<P> {
         let limit = limit.unwrap_or(self.seat.host.limits().hook_timeout);
         let (answer, took) = guarded(work, limit, &from.clock).await;
         self.counters.count_call(took);
-        match run.excuses(&self.seat.name) {
-            true => (Ok(Replied::default()), took),
-            false => (answer, took),
+        if run.excuses(&self.seat.name) {
+            (Ok(Replied::default()), took)
+        } else {
+            (answer, took)
         }
     }
 
@@ -127,7 +128,8 @@ pub(super) async fn run_chain<P: Point>(
     run: &Run,
 ) -> P::Outcome {
     let mut outcome = P::Outcome::default();
-    let (mut ended, mut changed) = (false, false);
+    let mut ended = false;
+    let mut changed = false;
     // `last` reaches only the hooks of the same agent, so that a child skips no guard above it.
     let mut last_of: Option<&Seat> = None;
     let is_skipped = |seat: &Seat, ended: bool, last_of: Option<&Seat>| {
@@ -162,7 +164,8 @@ pub(super) async fn run_chain<P: Point>(
             Ok(None) => {}
             Ok(Some((mut record, ends, last))) => {
                 let before = (ended, last_of);
-                (ended, changed) = (ended || ends, true);
+                ended = ended || ends;
+                changed = true;
                 last_of = last.then_some(&link.seat).or(last_of);
                 if ends || last {
                     let later = links.starting_at(index + 1).map(|link| &link.seat);

@@ -189,13 +189,15 @@ impl Point for JsonEvent {
             let hint = tenon_text::did_you_mean(key, known.iter().map(String::as_str));
             return Err(format!("unknown key `{key}`{hint}"));
         }
-        let (keys, mut fields) = (reply.keys(), self.fields.clone());
+        let keys = reply.keys();
+        let mut fields = self.fields.clone();
         for key in &keys {
             fields[key] = reply.0[key].clone();
         }
         self.definition.check(&fields)?;
         self.fields = fields;
-        (to.by).extend(keys.into_iter().map(|key| (key, by.to_owned())));
+        to.by
+            .extend(keys.into_iter().map(|key| (key, by.to_owned())));
         Ok(Flow::Next)
     }
 

@@ -21,7 +21,8 @@ impl<'a, P: Point> Lineup<'a, P> {
         run: &Run,
         chain: impl Fn(&'a Chains) -> &'a [Link<P>],
     ) -> Self {
-        let (mut links, mut trims) = (Vec::new(), Vec::new());
+        let mut links = Vec::new();
+        let mut trims = Vec::new();
         for level in levels {
             let is_own = Arc::ptr_eq(level, &run.agent().0);
             for link in chain(&level.all.chains) {
@@ -32,9 +33,10 @@ impl<'a, P: Point> Lineup<'a, P> {
                 }
                 // Truncation must not cut a secret in two before a redactor above has seen it.
                 let trims_output = P::NAME == ToolOutput::NAME && options.always && !options.guards;
-                match trims_output && !std::ptr::eq(&**level, run.agent().root()) {
-                    true => trims.push(link),
-                    false => links.push(link),
+                if trims_output && !std::ptr::eq(&**level, run.agent().root()) {
+                    trims.push(link)
+                } else {
+                    links.push(link)
                 }
             }
         }
@@ -64,7 +66,11 @@ impl<'a, P: Point> Lineup<'a, P> {
 /// Whether an outer agent has the very same extension, whose hook then stands for this one.
 fn has_twin_above<P: Point>(link: &Link<P>, level: &Arc<Parts>, run: &Run) -> bool {
     let name = link.seat.host.name();
-    let Some(identity) = (level.all.identities.get(name)).filter(|_| link.seat.options.guards)
+    let Some(identity) = level
+        .all
+        .identities
+        .get(name)
+        .filter(|_| link.seat.options.guards)
     else {
         return false;
     };
@@ -106,6 +112,8 @@ impl Run {
             return Some(denial);
         }
         let above = Box::pin(run_chain(above, event, self)).await;
-        (above.decision).filter(|decision| !(decision.approve && below.failed))
+        above
+            .decision
+            .filter(|decision| !(decision.approve && below.failed))
     }
 }

@@ -123,7 +123,9 @@ struct Links<P: Point>(Vec<Link<P>>);
 impl<P: Point> Links<P> {
     fn insert(&mut self, link: Link<P>) {
         let place = |seat: &Seat| (seat.options.always, seat.options.priority, seat.load_order);
-        let at = (self.0).partition_point(|other| place(&other.seat) <= place(&link.seat));
+        let at = self
+            .0
+            .partition_point(|other| place(&other.seat) <= place(&link.seat));
         self.0.insert(at, link);
     }
 }
@@ -169,10 +171,12 @@ struct JsonLinks(Arc<Definition>, Links<JsonEvent>);
 
 impl Chain for JsonLinks {
     fn info(&self) -> PointInfo {
-        let (definition, mut info) = (&self.0, self.1.info());
+        let definition = &self.0;
+        let mut info = self.1.info();
         let schemas = [definition.event_schema(), definition.reply_schema()];
         info.name.clone_from(&definition.point.name);
-        (info.on_failure, info.guards) = (definition.on_failure(), definition.fails());
+        info.on_failure = definition.on_failure();
+        info.guards = definition.fails();
         info.schemas = Schemas::Given(Arc::new(schemas));
         for hook in &mut info.hooks {
             hook.guards &= info.guards;
@@ -219,7 +223,8 @@ impl Chains {
             return Err(format!("another type is the point `{}`", P::NAME));
         }
         self.by_type.insert(TypeId::of::<P>(), self.chains.len());
-        (self.chains).push((P::NAME.to_owned(), Box::new(Links::<P>(vec![]))));
+        self.chains
+            .push((P::NAME.to_owned(), Box::new(Links::<P>(vec![]))));
         Ok(self.chains.len() - 1)
     }
 

@@ -101,15 +101,22 @@ impl View {
     pub fn apply(&mut self, record: &Record) {
         match record {
             Record::RunStart(start) => self.start_run(start),
-            Record::RunResume => (self.run.end, self.digest_changed) = (None, true),
-            Record::RunEnd(end) => (self.run.end, self.digest_changed) = (Some(end.clone()), true),
+            Record::RunResume => {
+                self.run.end = None;
+                self.digest_changed = true;
+            }
+            Record::RunEnd(end) => {
+                self.run.end = Some(end.clone());
+                self.digest_changed = true;
+            }
             Record::Message { message } => self.add_message(message),
             Record::MessageKey { key } => self.run.keys.push(key.clone()),
             Record::Step { message, cut } => {
                 self.history.push(message.clone());
                 self.calls.clear();
                 self.calls.reserve_exact(message.calls().count());
-                (self.calls).extend(message.calls().cloned().map(OpenCall::new));
+                self.calls
+                    .extend(message.calls().cloned().map(OpenCall::new));
                 self.run.steps += 1;
                 self.run.step_is_unended = true;
                 self.run.last_answer = Some((message.clone(), *cut));
@@ -182,7 +189,9 @@ impl View {
                 extension,
                 kind,
                 data,
-            } => (self.custom).push((extension.clone(), kind.clone(), data.clone())),
+            } => self
+                .custom
+                .push((extension.clone(), kind.clone(), data.clone())),
             Record::Hook(_) | Record::HookFailed(_) | Record::Child { .. } => {}
             Record::Recheck { .. } | Record::TurnedAway(_) => {}
         }
@@ -198,7 +207,11 @@ impl View {
             self.run.keys = before.keys;
             self.run.journaled = before.journaled;
             // With the model's answer last, there is nothing to ask it: that step ends again.
-            if (self.history.last()).is_some_and(|last| last.role() == Role::Assistant) {
+            if self
+                .history
+                .last()
+                .is_some_and(|last| last.role() == Role::Assistant)
+            {
                 self.run.last_answer = before.last_answer;
                 self.run.step_is_unended = true;
             }
@@ -291,9 +304,10 @@ impl View {
     /// What work beside the session's runs may see of it.
     pub fn glance(&self) -> Self {
         Self {
-            history: match self.calls.is_empty() {
-                true => self.history.clone(),
-                false => self.whole_steps().to_vec().into(),
+            history: if self.calls.is_empty() {
+                self.history.clone()
+            } else {
+                self.whole_steps().to_vec().into()
             },
             custom: self.custom.clone(),
             counted: self.counted.clone(),
@@ -309,7 +323,11 @@ impl View {
 
     /// The latest run, if it is going, waits, or its process died.
     pub fn open_run(&self) -> Option<&Arc<RunStart>> {
-        let is_open = (self.run.end.as_ref()).is_none_or(|end| end.outcome == Outcome::Waiting);
+        let is_open = self
+            .run
+            .end
+            .as_ref()
+            .is_none_or(|end| end.outcome == Outcome::Waiting);
         self.run.start.as_ref().filter(|_| is_open)
     }
 

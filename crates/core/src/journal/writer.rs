@@ -107,7 +107,8 @@ impl Journal {
     }
 
     pub async fn read(store: &dyn Store, session: &str) -> Result<(View, u64), StoreError> {
-        let (mut view, mut position) = (View::default(), 0);
+        let mut view = View::default();
+        let mut position = 0;
         for entry in store.read(session, 0).await? {
             view.apply(&entry.record);
             position = entry.position;

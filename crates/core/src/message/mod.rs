@@ -166,7 +166,8 @@ impl Message {
 
 impl PartialEq for Message {
     fn eq(&self, other: &Self) -> bool {
-        let (a, b) = (&self.0, &other.0);
+        let a = &self.0;
+        let b = &other.0;
         Arc::ptr_eq(a, b)
             || (a.role, &a.author, &a.extension, &a.parts)
                 == (b.role, &b.author, &b.extension, &b.parts)

@@ -218,7 +218,8 @@ impl Point for ToolOutput {
     fn fail(&mut self, failure: &HookFailed, outcome: &mut ToolOutputOutcome) -> Flow {
         let by = &failure.extension;
         let text = format!("The tool ran; its result is withheld: the extension `{by}` failed.");
-        (self.content, self.is_error) = (text.into(), true);
+        self.content = text.into();
+        self.is_error = true;
         outcome.withheld_by = Some(by.clone());
         Flow::End
     }

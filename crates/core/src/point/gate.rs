@@ -137,7 +137,10 @@ impl From<Verdict> for VerdictKeys {
         match verdict {
             Verdict::Pass => {}
             Verdict::Ask(reason) => keys.ask = Some(reason),
-            Verdict::AskHuman(reason) => (keys.ask, keys.human_only) = (Some(reason), Some(true)),
+            Verdict::AskHuman(reason) => {
+                keys.ask = Some(reason);
+                keys.human_only = Some(true);
+            }
             Verdict::Deny(reason) => keys.deny = Some(reason),
             Verdict::Abort(reason) => keys.abort = Some(reason),
         }

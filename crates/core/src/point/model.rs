@@ -363,6 +363,7 @@ impl Point for ModelFailed {
     }
 
     fn final_value(&self, outcome: &ModelFailedOutcome) -> Option<Value> {
-        (self.retrying).then(|| json!({ "retry_ms": outcome.wait_ms, "model": outcome.model }))
+        self.retrying
+            .then(|| json!({ "retry_ms": outcome.wait_ms, "model": outcome.model }))
     }
 }

@@ -107,9 +107,12 @@ impl Run {
 
     /// How many of the history's messages come from before this run.
     pub fn earlier_messages(&self) -> usize {
-        self.view(|view| match self.live.is_journaled_run {
-            true => view.run.first_message,
-            false => view.history.len(),
+        self.view(|view| {
+            if self.live.is_journaled_run {
+                view.run.first_message
+            } else {
+                view.history.len()
+            }
         })
     }
 
@@ -143,7 +146,10 @@ impl Run {
     /// the run's. It is not stored, so it starts anew after a resume.
     pub fn scratch<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.note_memory(self.call.as_ref().map_or(Memory::Session, |_| Memory::Call));
-        let scratch = (self.call.as_ref()).map_or(&self.live.scratch, |call| &call.scratch);
+        let scratch = self
+            .call
+            .as_ref()
+            .map_or(&self.live.scratch, |call| &call.scratch);
         scratch.get(&self.host)
     }
 

@@ -73,7 +73,7 @@ impl Run {
         let chain = chain.map_err(Error::Invalid)?;
         let dispatched = chain.dispatch_json(event, &run).await;
         let done = dispatched.map_err(Error::Invalid)?;
-        (done.failure).map_or(
+        done.failure.map_or(
             Ok((done.event, done.outcome)),
             |failure| Err(failure.into()),
         )

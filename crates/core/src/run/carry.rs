@@ -153,7 +153,8 @@ async fn end_early(run: &Run, outcome: Outcome, reason: Option<Reason>) -> RunEn
     if let Err(error) = run.flush().await
         && outcome != Outcome::Failed
     {
-        (end.outcome, end.reason) = (Outcome::Failed, Some((&error).into()));
+        end.outcome = Outcome::Failed;
+        end.reason = Some((&error).into());
     }
     end
 }

@@ -8,7 +8,8 @@ use crate::point::Charge;
 impl Run {
     /// Starts the chain in a task of its own. A failure ends the run at its next check.
     pub(crate) fn charge(&self, mut charge: Charge) -> Option<JoinHandle<()>> {
-        let (run, under_way) = (self.clone(), self.live.charging.clone().try_read_owned());
+        let run = self.clone();
+        let under_way = self.live.charging.clone().try_read_owned();
         Some(Handle::try_current().ok()?.spawn(async move {
             if let Some(failure) = run.ask(&mut charge).await {
                 run.halt(failure.into());

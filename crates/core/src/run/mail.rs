@@ -17,7 +17,9 @@ impl Run {
     ) -> Result<Submitted, Error> {
         let mut options = Box::new(self.options().clone());
         // The default is settled by the agent that runs it, which may be a later one.
-        (options.model).take_if(|model| model == self.agent().default_preset());
+        options
+            .model
+            .take_if(|model| model == self.agent().default_preset());
         let mut records = self.live.journal.lock().take_unwritten();
         records.extend(key.map(|key| Record::MessageKey { key: key.into() }));
         let mail = Mail::Message {
@@ -36,7 +38,8 @@ impl Run {
     ) -> Result<Submitted, Error> {
         let mut records = self.live.journal.lock().take_unwritten();
         records.push(Record::TurnedAway(end.clone()));
-        (self.post(&Mail::Note { records }, key, Submitted::TurnedAway(end))).await
+        self.post(&Mail::Note { records }, key, Submitted::TurnedAway(end))
+            .await
     }
 
     async fn post(
@@ -82,7 +85,10 @@ impl Run {
 
     fn has_mail(&self, is_wanted: fn(&Self, &Mail) -> bool) -> bool {
         let journal = self.live.journal.lock();
-        (journal.mail.iter()).any(|posted| is_wanted(self, &posted.mail))
+        journal
+            .mail
+            .iter()
+            .any(|posted| is_wanted(self, &posted.mail))
     }
 
     /// Whether this run's user has sent more.

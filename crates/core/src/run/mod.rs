@@ -83,7 +83,9 @@ pub(crate) struct Line {
 impl Live {
     fn new(agent: &Agent, options: RunOptions, journal: Arc<Journal>, line: Line) -> Self {
         let mut options = options.with_folder();
-        (options.model).get_or_insert_with(|| agent.default_preset().to_owned());
+        options
+            .model
+            .get_or_insert_with(|| agent.default_preset().to_owned());
         Self {
             agent: agent.clone(),
             id: new_id("run_"),
@@ -131,7 +133,8 @@ impl Run {
         line: Line,
     ) -> Self {
         let mut live = Live::new(agent, options, journal, line);
-        (live.id, live.is_journaled_run) = (id.to_owned(), true);
+        live.id = id.to_owned();
+        live.is_journaled_run = true;
         live.into_run()
     }
 
@@ -187,7 +190,8 @@ impl Run {
     pub(crate) fn log_final_value(&self, point: &str, call: Option<&str>, value: Value) {
         let print = fingerprint(&(point, call, &value));
         if self.is_replay() || !self.view(|view| view.run.journaled.contains(&print)) {
-            let (point, call) = (point.to_owned(), call.map(str::to_owned));
+            let point = point.to_owned();
+            let call = call.map(str::to_owned);
             self.log(Record::FinalValue { point, call, value });
         }
     }

@@ -83,7 +83,10 @@ impl Rehearsal {
     pub fn working_offstage(&self) -> Vec<String> {
         let agent = self.run.agent();
         let all = &agent.0.all;
-        let names = (all.commands.iter().map(|command| command.host.name()))
+        let names = all
+            .commands
+            .iter()
+            .map(|command| command.host.name())
             .chain(all.finally.iter().map(|finally| finally.host.name()))
             .chain(all.followers.iter().map(|follower| follower.host().name()))
             .chain(agent.shared().observers.extensions());
@@ -197,6 +200,7 @@ fn rehearsed_run(
     stage: &Arc<Stage>,
 ) -> Live {
     let mut live = Live::new(agent, options, journal, Line::default());
-    (live.replay, live.is_journaled_run) = (Some(stage.clone()), true);
+    live.replay = Some(stage.clone());
+    live.is_journaled_run = true;
     live
 }

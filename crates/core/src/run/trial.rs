@@ -48,14 +48,17 @@ impl Rehearsal {
 
     /// What the extensions did since this was last asked.
     pub fn heard(&self) -> Heard {
-        (self.run().in_trial(|trial| take(&mut trial.heard))).unwrap_or_default()
+        self.run()
+            .in_trial(|trial| take(&mut trial.heard))
+            .unwrap_or_default()
     }
 
     /// The tools on offer, and whose each is.
     pub async fn tools(&self) -> Vec<(String, Arc<ToolSpec>)> {
         let offered = self.run().agent().0.all.toolbox.offered(self.run()).await;
         let each = offered.iter();
-        (each.map(|tool| (tool.host.name().to_owned(), tool.spec.clone()))).collect()
+        each.map(|tool| (tool.host.name().to_owned(), tool.spec.clone()))
+            .collect()
     }
 
     /// Really runs a tool, with no hooks, on this rehearsal's state. As for a model, wrong
@@ -74,7 +77,9 @@ impl Rehearsal {
             .tool
             .execute(call.args.clone(), run.lent_to(&tool.host));
         let ran = caught(async { work.await.map_err(Fault::from) }).await;
-        Ok((ran.flatten()).unwrap_or_else(|fault| Output::error(fault.message)))
+        Ok(ran
+            .flatten()
+            .unwrap_or_else(|fault| Output::error(fault.message)))
     }
 
     /// Really runs a command on this rehearsal's state. The error is the command's own, or says

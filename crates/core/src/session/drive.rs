@@ -21,7 +21,10 @@ pub(super) async fn drive(
 ) -> Result<RunEnd, Error> {
     message.as_ref().map_or(Ok(()), UserMessage::check)?;
     session.check_parent().await?;
-    let _awaited = (session.agent.lineage()).map(|lineage| lineage.parent.await_child());
+    let _awaited = session
+        .agent
+        .lineage()
+        .map(|lineage| lineage.parent.await_child());
     let held = line.cancel.run_until_cancelled(session.hold()).await;
     let Some(held) = held.filter(|_| !line.cancel.is_cancelled()) else {
         // It has done nothing yet, so whatever run is open there is not its to cancel.
@@ -110,12 +113,16 @@ impl Driver<'_> {
 
     fn is_queued(&self, key: String, user: &str) -> bool {
         let key = Record::MessageKey { key };
-        (self.journal.lock().mail.iter()).any(|posted| match &posted.mail {
-            Mail::Message {
-                options, records, ..
-            } => options.user.id == user && records.contains(&key),
-            _ => false,
-        })
+        self.journal
+            .lock()
+            .mail
+            .iter()
+            .any(|posted| match &posted.mail {
+                Mail::Message {
+                    options, records, ..
+                } => options.user.id == user && records.contains(&key),
+                _ => false,
+            })
     }
 
     /// A mistyped or missing preset must not use up a person's question or answer.
@@ -247,7 +254,8 @@ impl Driver<'_> {
 
     /// A run keeps its options, but its user may name another model or step limit to get it going.
     fn overridden(&self, start: &RunStart) -> RunOptions {
-        let (mut options, given) = (start.effective_options(), &self.session.options);
+        let mut options = start.effective_options();
+        let given = &self.session.options;
         if given.user.id == options.user.id {
             options.model = given.model.clone().or(options.model);
             options.max_steps = given.max_steps.or(options.max_steps);

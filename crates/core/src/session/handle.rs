@@ -35,7 +35,10 @@ pub struct RunHandle {
 
 impl RunHandle {
     pub(super) fn new(session: Session, message: Option<UserMessage>) -> Self {
-        let parent = (session.agent.lineage()).map(|lineage| lineage.parent.cancellation());
+        let parent = session
+            .agent
+            .lineage()
+            .map(|lineage| lineage.parent.cancellation());
         Self {
             unstarted: Some((session, message)),
             task: None,

@@ -137,7 +137,9 @@ impl Session {
     /// Whether messages wait in the inbox.
     pub async fn has_messages(&self) -> Result<bool, Error> {
         let inbox = self.store()?.inbox(&self.id, 0).await?;
-        Ok((inbox.iter()).any(|posted| matches!(posted.mail, Mail::Message { .. })))
+        Ok(inbox
+            .iter()
+            .any(|posted| matches!(posted.mail, Mail::Message { .. })))
     }
 
     /// Stores the answer to an approval; [`Session::resume`] acts on it. Of two answers at the same
@@ -146,7 +148,10 @@ impl Session {
         self.check_parent().await?;
         let view = self.read().await?;
         let unknown = || Error::NoSuchApproval(tenon_text::one_line(approval, LONGEST_ID));
-        let is_waiting = (view.approvals().iter()).any(|a| a.id == approval && !a.is_expired());
+        let is_waiting = view
+            .approvals()
+            .iter()
+            .any(|a| a.id == approval && !a.is_expired());
         let start = view.open_run().filter(|_| is_waiting).ok_or_else(unknown)?;
         self.check_guards(start)?;
         let is_first = Mail::decide(&**self.store()?, &self.id, approval, decision).await?;
@@ -270,7 +275,8 @@ impl Session {
         let store = self.store()?;
         for follower in &self.agent.0.all.followers {
             if !follower.catch_up(&self.id).await {
-                let (id, by) = (&self.id, follower.host().name());
+                let id = &self.id;
+                let by = follower.host().name();
                 let why = format!("session `{id}` is kept: `{by}` has not followed it to its end");
                 return Err(Error::Invalid(why));
             }
@@ -293,8 +299,13 @@ impl Session {
         if self.agent.lineage().is_some() || !self.id.starts_with(crate::child::PREFIX) {
             return Ok(());
         }
-        let (id, prefix) = (&self.id, crate::child::PREFIX);
-        let parent = (self.store()?.session(id).await?).and_then(|s| s.digest.parent);
+        let id = &self.id;
+        let prefix = crate::child::PREFIX;
+        let parent = self
+            .store()?
+            .session(id)
+            .await?
+            .and_then(|s| s.digest.parent);
         Err(Error::Invalid(match parent.filter(|id| !id.is_empty()) {
             Some(parent) => format!(
                 "session `{id}` is a sub-agent's, and runs only under its parent: go on with `{parent}`"
@@ -314,7 +325,8 @@ impl Session {
     }
 
     async fn hold(&self) -> Result<Arc<Journal>, Error> {
-        let (store, began) = (self.store()?, Instant::now());
+        let store = self.store()?;
+        let began = Instant::now();
         let lease = loop {
             match store.lease(&self.id).await {
                 Err(StoreError::Busy(_)) if began.elapsed() < self.patience => {
@@ -341,9 +353,10 @@ impl Session {
     fn check_guards(&self, start: &RunStart) -> Result<(), Error> {
         let is_missing = |name: &&String| !self.agent.0.guards.contains(name);
         let missing: Vec<_> = start.guards.iter().filter(is_missing).cloned().collect();
-        match missing.is_empty() {
-            true => Ok(()),
-            false => Err(Error::MissingGuards(missing)),
+        if missing.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::MissingGuards(missing))
         }
     }
 }

@@ -154,7 +154,8 @@ impl Store for MemoryStore {
         };
         slots.sort_by_key(|slot| std::cmp::Reverse(slot.changed));
         let wanted = slots.into_iter().filter_map(|slot| {
-            (slot.summary.as_ref())
+            slot.summary
+                .as_ref()
                 .filter(|summary| filter.matches(summary, !slot.inbox.is_empty()))
         });
         let limit = filter.limit.unwrap_or(usize::MAX);
@@ -163,7 +164,11 @@ impl Store for MemoryStore {
 
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
         let mut data = self.0.lock();
-        if (data.sessions.get(session)).is_some_and(|slot| slot.writer.is_some()) {
+        if data
+            .sessions
+            .get(session)
+            .is_some_and(|slot| slot.writer.is_some())
+        {
             return Err(StoreError::Busy(session.to_owned()));
         }
         if let Some(slot) = data.sessions.remove(session) {

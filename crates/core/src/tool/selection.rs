@@ -57,12 +57,16 @@ impl Offer {
         let mut spec = ToolSpec::new(
             self.name.as_ref().unwrap_or(&real.spec.name),
             self.description.as_ref().unwrap_or(&real.spec.description),
-            (self.parameters.as_ref().unwrap_or(&real.spec.parameters)).clone(),
+            self.parameters
+                .as_ref()
+                .unwrap_or(&real.spec.parameters)
+                .clone(),
         );
         spec.profile = real.spec.profile.clone();
-        match spec == *real.spec {
-            true => real.clone(),
-            false => Offered::standing_for(real, spec),
+        if spec == *real.spec {
+            real.clone()
+        } else {
+            Offered::standing_for(real, spec)
         }
     }
 }
@@ -94,7 +98,10 @@ impl Selection {
                 if real.spec.name == offer.tool {
                     let mut kept = kept.lock();
                     kept.take_if(|(of, _)| !Arc::ptr_eq(of, real));
-                    tool = (kept.get_or_insert_with(|| (tool, offer.present(real))).1).clone();
+                    tool = kept
+                        .get_or_insert_with(|| (tool, offer.present(real)))
+                        .1
+                        .clone();
                 }
                 if !chosen.iter().any(|other| other.spec.name == tool.spec.name) {
                     chosen.push(tool);

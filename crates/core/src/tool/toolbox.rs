@@ -81,7 +81,9 @@ impl Offered {
         });
         let errors: Vec<_> = errors.collect();
         errors.is_empty().then_some(()).ok_or(errors.join("; "))?;
-        (self.real.as_ref()).map_or(Ok(()), |real| real.validate(args))
+        self.real
+            .as_ref()
+            .map_or(Ok(()), |real| real.validate(args))
     }
 }
 
@@ -143,7 +145,8 @@ impl Toolbox {
     /// See [`ToolSource::wait_for`].
     pub async fn wait_for(&self, tool: Option<&str>, run: &Run) {
         for Source { source, host, .. } in &self.sources {
-            let (lent, cancelled) = (run.lent_to(host), run.cancellation());
+            let lent = run.lent_to(host);
+            let cancelled = run.cancellation();
             let waiting = crate::hook::caught(source.wait_for(tool, &lent));
             if let Some(Err(fault)) = cancelled.run_until_cancelled(waiting).await {
                 report(run, host, fault, "its tools are not waited for");

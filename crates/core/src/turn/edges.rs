@@ -52,7 +52,9 @@ pub(crate) async fn step_end(run: &Run, mut step: StepEnd) -> Result<(), Error> 
         && run.view(|view| view.run.go_ons) >= most
     {
         let why = format!("`{by}` kept the run going {most} times (limits.max_go_on)");
-        (outcome.stop).get_or_insert(Reason::new(ReasonKind::GoOnLimit, why, Some(by)));
+        outcome
+            .stop
+            .get_or_insert(Reason::new(ReasonKind::GoOnLimit, why, Some(by)));
     }
     if let Some(reason) = outcome.stop {
         return Err(Error::Stopped(reason));
@@ -83,10 +85,14 @@ async fn delivered(run: &Run, text: String, reason: Option<Reason>) -> Box<RunEn
     match run.ask(&mut event).await {
         // Or a caller would take the empty text for the answer.
         Some(failure) if failure.kind == ReasonKind::HookFailed => {
-            (end.outcome, end.reason) = (Outcome::Stopped, Some(failure));
+            end.outcome = Outcome::Stopped;
+            end.reason = Some(failure);
         }
         Some(suppressed) => end.reason = Some(suppressed),
-        None => (end.text, end.attachments) = (event.text, event.attachments),
+        None => {
+            end.text = event.text;
+            end.attachments = event.attachments;
+        }
     }
     end
 }

@@ -30,7 +30,8 @@ impl Answer {
         for part in &mut self.parts {
             if let Part::Call(call) = part {
                 call.id = clock::new_id("call_");
-                (call.provider_id).take_if(|id| id.is_empty() || !seen.insert(id.clone()));
+                call.provider_id
+                    .take_if(|id| id.is_empty() || !seen.insert(id.clone()));
             }
         }
     }
@@ -49,12 +50,17 @@ pub(crate) async fn response(run: &Run, mut answer: Answer) -> Result<(), Error>
     run.set_asking_model(false);
     // Refused in the step's own transaction, so that no resume can find them open.
     let hidden = |call: &&crate::Call| is_hidden(&answer.hidden, &call.name);
-    (message.calls().filter(hidden)).for_each(|call| call::refuse_hidden(run, call));
+    message
+        .calls()
+        .filter(hidden)
+        .for_each(|call| call::refuse_hidden(run, call));
     run.flush().await
 }
 
 async fn rewrite(run: &Run, parts: &mut Vec<Part>) -> Result<(), Error> {
-    let (mut text, mut reasoning, mut calls) = (String::new(), String::new(), Vec::new());
+    let mut text = String::new();
+    let mut reasoning = String::new();
+    let mut calls = Vec::new();
     for part in parts.iter() {
         match part {
             Part::Text { text: more } => text.push_str(more),
@@ -81,7 +87,8 @@ async fn rewrite(run: &Run, parts: &mut Vec<Part>) -> Result<(), Error> {
     if event.reasoning != reasoning {
         parts.retain(|part| !matches!(part, Part::Thinking { .. } | Part::Opaque(_)));
         if !event.reasoning.is_empty() {
-            let (text, signature) = (event.reasoning.clone(), None);
+            let text = event.reasoning.clone();
+            let signature = None;
             parts.insert(0, Part::Thinking { text, signature });
         }
     }

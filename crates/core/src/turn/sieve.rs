@@ -44,7 +44,8 @@ impl Sieve {
         if self.hooks.is_empty() || (text.is_empty() && !was_open) {
             return Ok(text);
         }
-        let (run, kind) = (&self.run, self.kind);
+        let run = &self.run;
+        let kind = self.kind;
         let mut chunk = Chunk { kind, text, done };
         let links = run.lineup::<Chunk>();
         for (at, tally) in self.hooks.iter_mut().enumerate() {
@@ -76,7 +77,8 @@ impl Sieve {
 impl Drop for Sieve {
     fn drop(&mut self) {
         let links = self.run.lineup::<Chunk>();
-        for (link, tally) in (links.starting_at(0))
+        for (link, tally) in links
+            .starting_at(0)
             .zip(&self.hooks)
             .filter(|(_, tally)| tally.changed > 0)
         {

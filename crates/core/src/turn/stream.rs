@@ -137,7 +137,8 @@ impl<'a> Meter<'a> {
         self.span.record("gen_ai.usage.input_tokens", input);
         self.span.record("gen_ai.usage.output_tokens", output);
         self.run.log(Record::Usage(self.record.clone()));
-        (self.run).announce_once_stored(Event::Usage(self.record.clone()));
+        self.run
+            .announce_once_stored(Event::Usage(self.record.clone()));
         let (request, written) = self.charged.take()?;
         let estimate = || Usage::new(request.estimate_tokens(), written);
         self.run.charge(Charge {
@@ -190,7 +191,10 @@ impl<'a> Draft<'a> {
         if matches!(&delta, Delta::Text(text) | Delta::Thinking(text) if text.is_empty()) {
             return Ok(());
         }
-        let is_thinking = (self.sieves.as_ref()).is_some_and(|(_, thinking)| thinking.is_open);
+        let is_thinking = self
+            .sieves
+            .as_ref()
+            .is_some_and(|(_, thinking)| thinking.is_open);
         if is_thinking && matches!(delta, Delta::Text(_) | Delta::Call(_) | Delta::Signature(_)) {
             self.think(String::new(), true).await?;
         }
@@ -246,7 +250,8 @@ impl<'a> Draft<'a> {
 
     fn open_thinking(&mut self) -> &mut Part {
         let at = *self.thinking.get_or_insert_with(|| {
-            let (text, signature) = (String::new(), None);
+            let text = String::new();
+            let signature = None;
             self.parts.push(Part::Thinking { text, signature });
             self.parts.len() - 1
         });

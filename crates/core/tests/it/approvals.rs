@@ -130,7 +130,8 @@ async fn an_expired_approval_cannot_be_given_and_counts_as_denied() {
 
 #[tokio::test]
 async fn no_hook_answers_a_human_only_ask() {
-    let session = (Bench::writing().agent())
+    let session = Bench::writing()
+        .agent()
         .with(says(
             "x",
             "tool_gate",
@@ -188,7 +189,8 @@ impl Tool for Linked {
 
 #[tokio::test]
 async fn an_approval_does_not_cover_a_call_that_now_touches_something_else() {
-    let (bench, link) = (Bench::new([call("linked", "a")]), Log::default());
+    let bench = Bench::new([call("linked", "a")]);
+    let link = Log::default();
     let session = bench.agent().with_tool(Linked(link.clone())).open();
     link.push("/notes");
     let first = session.run("go").await.unwrap();
@@ -207,7 +209,8 @@ async fn an_approval_does_not_cover_a_call_that_now_touches_something_else() {
 async fn without_its_guard_a_run_can_be_neither_resumed_nor_decided() {
     let bench = Bench::writing();
     let waiting = bench.agent().with(asker()).open().run("go").await.unwrap();
-    let (unguarded, id) = (bench.agent().open(), &waiting.approvals[0].id);
+    let unguarded = bench.agent().open();
+    let id = &waiting.approvals[0].id;
 
     let expected = "the run began under guards that are not loaded now: asker. Load them, or send a new message";
     assert_eq!(unguarded.resume().await.unwrap_err().to_string(), expected);

@@ -187,7 +187,8 @@ async fn arguments_are_injected_by_type_into_hooks_and_tools() {
         Ok(format!("{} {}", other.is_some(), *n))
     };
     let mut options = RunOptions::default();
-    (options.user, options.channel_message) = (User::new("ann"), Some(json!({ "group": 42 })));
+    options.user = User::new("ann");
+    options.channel_message = Some(json!({ "group": 42 }));
     let agent = bench.agent().on(hook).with_tool(tool("whoami", whoami));
     agent
         .provide(7_u8)
@@ -373,7 +374,8 @@ async fn an_extensions_own_point_and_event_reach_json_hooks_and_the_stream() {
             Ok(run.emit(&naming)?)
         });
     });
-    let session = (agreeing().agent())
+    let session = agreeing()
+        .agent()
         .with(says("broken", "naming", json!({ "nmae": "x" })))
         .with(script(
             "early",

@@ -48,8 +48,10 @@ async fn an_observer_gets_the_runs_own_stream_between_loaded_and_unloading() {
 
 #[tokio::test]
 async fn an_observer_that_crashes_is_reported_gets_later_events_and_changes_nothing() {
-    let (bench, log) = (Bench::writing(), Log::default());
-    let (calls, reports) = (log.clone(), log.clone());
+    let bench = Bench::writing();
+    let log = Log::default();
+    let calls = log.clone();
+    let reports = log.clone();
     let crashing = ext("crashing", move |ext| {
         ext.observe(&["step_start", "hook_failed"], move |observed| {
             calls.push(observed.event.name());
@@ -81,8 +83,10 @@ async fn an_observer_that_crashes_is_reported_gets_later_events_and_changes_noth
 async fn a_stuck_observer_holds_nothing_up_and_is_told_what_it_missed() {
     const PIECES: u64 = 10_000;
     let bench = Bench::new([Turn::pieces(vec!["x"; PIECES as usize])]);
-    let ((release, released), log) = (mpsc::channel::<()>(), Log::default());
-    let (tally, mut seen) = (log.clone(), 0);
+    let (release, released) = mpsc::channel::<()>();
+    let log = Log::default();
+    let tally = log.clone();
+    let mut seen = 0;
     let stuck = bench.agent().observe(&["text"], move |observed| {
         let _ = released.recv();
         match *observed.event {
@@ -115,7 +119,8 @@ async fn usage_is_announced_only_once_it_is_stored() {
 
 /// Logs the position of each entry. It fails its first `refusals` times.
 fn auditor(log: &Log, refusals: usize) -> impl Extension + use<> {
-    let (log, tries) = (log.clone(), Log::default());
+    let log = log.clone();
+    let tries = Log::default();
     ext("audit", move |ext| {
         ext.follow(async move |followed: Followed| {
             tries.push("");
@@ -133,7 +138,8 @@ fn auditor(log: &Log, refusals: usize) -> impl Extension + use<> {
 
 #[tokio::test(start_paused = true)]
 async fn a_follower_misses_nothing_across_failures_absences_and_restarts() {
-    let (bench, log) = (Bench::new(vec![Turn::text("ok"); 3]), Log::default());
+    let bench = Bench::new(vec![Turn::text("ok"); 3]);
+    let log = Log::default();
     bench.agent().open().run("unfollowed").await.unwrap();
     for refusals in [2, 0] {
         let agent = bench.agent().with(auditor(&log, refusals)).build().unwrap();
@@ -164,8 +170,10 @@ async fn a_session_is_deleted_only_once_it_has_been_followed() {
 
 #[tokio::test(start_paused = true)]
 async fn shutdown_tells_tasks_to_end_and_drops_those_that_do_not() {
-    let (log, alive) = (Log::default(), Arc::new(()));
-    let (polite, held) = (log.clone(), alive.clone());
+    let log = Log::default();
+    let alive = Arc::new(());
+    let polite = log.clone();
+    let held = alive.clone();
     let agent = Bench::writing().agent().install(move |ext| {
         let closing = ext.host().closing();
         ext.task(async move {
@@ -178,7 +186,8 @@ async fn shutdown_tells_tasks_to_end_and_drops_those_that_do_not() {
             std::future::pending().await
         });
     });
-    let (agent, began) = (agent.build().unwrap(), tokio::time::Instant::now());
+    let agent = agent.build().unwrap();
+    let began = tokio::time::Instant::now();
     agent.start();
     agent.shutdown().await;
 
@@ -239,7 +248,8 @@ fn clinging(alive: &Arc<()>) -> impl Extension + use<> {
 #[tokio::test]
 async fn a_dropped_agent_unloads_with_its_last_run_and_leaves_nothing_behind() {
     let bench = Bench::new([call("slow", "a"), Turn::text("done")]);
-    let (log, alive) = (Log::default(), Arc::new(()));
+    let log = Log::default();
+    let alive = Arc::new(());
     watched(bench.agent().with(clinging(&alive)), &log)
         .open()
         .run("go")
@@ -256,7 +266,8 @@ async fn a_dropped_agent_unloads_with_its_last_run_and_leaves_nothing_behind() {
 
 #[test]
 fn an_agent_that_never_started_or_could_not_be_built_leaves_nothing_behind() {
-    let (bench, alive) = (Bench::writing(), Arc::new(()));
+    let bench = Bench::writing();
+    let alive = Arc::new(());
     drop(bench.agent().with(clinging(&alive)).build().unwrap());
     let clashing = bench
         .agent()

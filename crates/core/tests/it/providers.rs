@@ -34,8 +34,11 @@ impl ContextProvider for Memory {
 
 #[tokio::test]
 async fn a_provider_is_asked_once_for_a_run_though_another_process_resumes_it() {
-    let (bench, log) = (Bench::writing(), Log::default());
-    let result = (ContextResult::default().instructions("Recall.")).message(Message::user("fact"));
+    let bench = Bench::writing();
+    let log = Log::default();
+    let result = ContextResult::default()
+        .instructions("Recall.")
+        .message(Message::user("fact"));
     let memory = || Memory(log.clone(), Some(result.clone()));
     let process = || {
         bench
@@ -74,7 +77,9 @@ async fn a_providers_tool_exists_after_a_resume() {
 async fn a_providers_messages_can_stand_in_for_earlier_runs() {
     let bench = Bench::new([Turn::text("old"), call("read", "a"), Turn::text("new")]);
     bench.agent().open().run("first").await.unwrap();
-    let result = (ContextResult::default().message(Message::user("digest"))).replace_messages();
+    let result = ContextResult::default()
+        .message(Message::user("digest"))
+        .replace_messages();
     let memory = Memory(Log::default(), Some(result));
     let session = bench.agent().with_context_provider(memory).open();
     session.run("second").await.unwrap();
@@ -126,7 +131,8 @@ async fn the_shorthands_are_hooks_and_observers() {
     ]);
     let log = Log::default();
     let [text, thinking, calls, outputs] = [(); 4].map(|()| log.clone());
-    let session = (bench.agent())
+    let session = bench
+        .agent()
         .dynamic_instructions(|run| async move { Ok(format!("Step {}.", run.info().step)) })
         .before_tool_call(async |_: &ToolGate| Ok(Verdict::ask("sure?")))
         .after_tool_call(async |_: &ToolOutput| Ok(ToolOutputReply::content("seen")))

@@ -28,7 +28,8 @@ async fn replying<P: Point<Reply: Clone + Sync>>(
     let typed = ext("x", move |ext| {
         ext.on(async move |_: &P| Ok(typed.clone()));
     });
-    let (a, b) = (Bench::new(turns.to_vec()), Bench::new(turns.to_vec()));
+    let a = Bench::new(turns.to_vec());
+    let b = Bench::new(turns.to_vec());
     let agents = [
         (a.agent().with(typed), a),
         (b.agent().with(says("x", P::NAME, json)), b),
@@ -140,7 +141,8 @@ async fn context_instructs_each_step_attaches_once_and_keeps_notes_out_of_the_hi
 
 #[tokio::test]
 async fn request_changes_one_attempt_and_not_the_history() {
-    let (mut options, messages) = (ModelOptions::default(), vec![Message::user("other")]);
+    let mut options = ModelOptions::default();
+    let messages = vec![Message::user("other")];
     options.temperature = Some(0.5);
     let json = json!({ "instructions": "new", "messages": messages, "options": options });
     let reply = RequestReply::instructions("new")
@@ -381,7 +383,8 @@ async fn a_json_hook_gets_the_points_fields_and_the_run() {
     let mut agent = bench.agent().with(asker());
     let log = Log::default();
     for point in bench.agent().build().unwrap().points() {
-        let (point, log) = (&*point.name.leak(), log.clone());
+        let point = &*point.name.leak();
+        let log = log.clone();
         agent = agent.with(script(point, point, move |event| {
             let keys = event.as_object().unwrap().keys().map(String::as_str);
             let line = format!("{}: {}", point, Vec::from_iter(keys).join(" "));

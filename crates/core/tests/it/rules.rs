@@ -34,7 +34,8 @@ async fn priority_and_then_load_order_decide_and_speed_does_not() {
         "tool_args",
         |call| json!({ "args": { "path": format!("{}+json", bare(&call["args"]["path"])) } }),
     );
-    let agent = (bench.agent())
+    let agent = bench
+        .agent()
         .with(appender("always", Hook::new().priority(-9).always(), 0))
         .with(appender("late", Hook::new().priority(11), 0))
         .with(script)
@@ -50,7 +51,9 @@ async fn last_ends_the_chain_but_for_always_and_the_journal_names_those_skipped(
     let ender = ext("ender", |ext| {
         ext.on(async |_: &ToolArgs| Ok(ToolArgsReply::default().last()));
     });
-    let session = (bench.agent().with(ender))
+    let session = bench
+        .agent()
+        .with(ender)
         .with(appender("skipped", Hook::new(), 0))
         .with(appender("always", Hook::new().always(), 0))
         .open();
@@ -84,7 +87,9 @@ async fn last_is_a_failure_where_it_would_skip_a_guard_or_a_redactor() {
 #[tokio::test]
 async fn any_denial_wins_over_asks_and_approvals() {
     let bench = Bench::writing();
-    let session = (bench.agent().with(asker()))
+    let session = bench
+        .agent()
+        .with(asker())
         .with(says("yes", "approval", json!({ "approve": true })))
         .with(says("no", "tool_gate", json!({ "deny": "never" })))
         .on_with(Hook::new().always(), async |_: &ToolGate| {
@@ -95,7 +100,9 @@ async fn any_denial_wins_over_asks_and_approvals() {
     assert_eq!(results(&session).await, ["Denied!: Denied by `no`: never"]);
 
     let bench = Bench::writing();
-    let session = (bench.agent().with(asker()))
+    let session = bench
+        .agent()
+        .with(asker())
         .with(says("yes", "approval", json!({ "approve": true })))
         .with(says("no", "approval", json!({ "deny": true })))
         .open();
@@ -105,13 +112,16 @@ async fn any_denial_wins_over_asks_and_approvals() {
 
 #[tokio::test]
 async fn guards_people_and_the_tool_all_get_the_final_arguments() {
-    let (bench, log) = (Bench::writing(), Log::default());
+    let bench = Bench::writing();
+    let log = Log::default();
     let seen = log.clone();
     let gate = async move |call: &ToolGate| {
         seen.push(format!("{} {}", bare(&call.args["path"]), call.recheck));
         Ok(Verdict::ask("look"))
     };
-    let session = (bench.agent().on_with(Hook::new().priority(-99), gate))
+    let session = bench
+        .agent()
+        .on_with(Hook::new().priority(-99), gate)
         .with(appender("late", Hook::new().priority(99).always(), 0))
         .open();
     let waiting = session.run("go").await.unwrap();
@@ -157,7 +167,8 @@ async fn a_hooks_clock_stops_while_the_host_works_for_it() {
 
 #[tokio::test]
 async fn each_change_is_journaled_and_the_final_value_once_and_a_pass_not_at_all() {
-    let session = (Bench::writing().agent())
+    let session = Bench::writing()
+        .agent()
         .with(says("quiet", "request", json!({})))
         .with(says("one", "request", json!({ "instructions": "first" })))
         .with(says("two", "request", json!({ "instructions": "second" })))

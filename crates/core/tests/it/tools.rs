@@ -67,7 +67,8 @@ async fn each_bad_call_gets_its_own_error_in_call_order() {
         Call::malformed("write", "cut off"),
         Call::new("write", json!([])),
     ];
-    let turn = (call("read", "a").and(call("wrte", "a")))
+    let turn = call("read", "a")
+        .and(call("wrte", "a"))
         .and(Turn::call("write", json!({ "path": 1 })))
         .and(Turn::deltas(odd.map(Delta::Call)))
         .and(call("fails", "error").and(call("fails", "panic")));
@@ -204,7 +205,8 @@ async fn a_source_that_fails_or_clashes_is_reported_and_the_other_tools_stay() {
         ("down", "its tools are not on offer"),
         ("write", "tool skipped"),
     ] {
-        let (bench, shelf) = (Bench::writing(), Log::default());
+        let bench = Bench::writing();
+        let shelf = Log::default();
         shelf.push(name);
         let session = bench.agent().with_tool_source(Shelf(shelf)).open();
         session.run("go").await.unwrap();

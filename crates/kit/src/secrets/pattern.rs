@@ -46,7 +46,8 @@ impl Pattern {
 
     /// The bytes that a match can begin with.
     pub(super) fn first_bytes(&self) -> Vec<u8> {
-        let (mut pending, mut bytes) = (vec![self.nfa.start_anchored()], Vec::new());
+        let mut pending = vec![self.nfa.start_anchored()];
+        let mut bytes = Vec::new();
         let mut seen = vec![false; self.nfa.states().len()];
         while let Some(id) = pending.pop() {
             if std::mem::replace(&mut seen[id.as_usize()], true) {
@@ -72,7 +73,11 @@ impl Pattern {
             Look::WordEndHalfUnicode => Look::WordEndHalfAscii,
             other => other,
         };
-        let holds = |look| (self.nfa.look_matcher()).matches(look, place.text, place.index);
+        let holds = |look| {
+            self.nfa
+                .look_matcher()
+                .matches(look, place.text, place.index)
+        };
         holds(in_ascii) || holds(look)
     }
 }
@@ -140,11 +145,15 @@ impl Search {
         self.round += 1;
         let mut old = std::mem::replace(&mut self.threads, take(&mut self.spare));
         // A match ends the threads that it is preferred to, or a lazy `.*?` would go on for ever.
-        let matched = (old.drain(..)).find_map(|thread| self.follow(pattern, thread, place));
+        let matched = old
+            .drain(..)
+            .find_map(|thread| self.follow(pattern, thread, place));
         self.spare = old;
         if may_begin {
             self.round += u64::from(matched.is_some());
-            let (state, from, to) = (pattern.nfa.start_anchored(), None, None);
+            let state = pattern.nfa.start_anchored();
+            let from = None;
+            let to = None;
             self.follow(pattern, Thread { state, from, to }, place);
         }
         let matched = matched?;
@@ -169,7 +178,8 @@ impl Search {
                 State::Union { alternates } => self.stack.extend(alternates.iter().rev().map(at)),
                 State::BinaryUnion { alt1, alt2 } => self.stack.extend([at(alt2), at(alt1)]),
                 State::Look { look, next } => {
-                    (self.stack).extend(pattern.holds(*look, place).then(|| at(next)));
+                    self.stack
+                        .extend(pattern.holds(*look, place).then(|| at(next)));
                 }
                 State::Capture { next, slot, .. } => {
                     if slot.as_usize() == pattern.slot {

@@ -38,9 +38,9 @@ impl Rule {
     pub(super) fn pattern(&self) -> Option<&Pattern> {
         match self {
             Self::Value(_) => None,
-            Self::Shape(shape, compiled) => {
-                (compiled.get_or_init(|| Pattern::new(shape.pattern).ok())).as_ref()
-            }
+            Self::Shape(shape, compiled) => compiled
+                .get_or_init(|| Pattern::new(shape.pattern).ok())
+                .as_ref(),
             Self::Custom(pattern) => Some(pattern),
         }
     }
@@ -48,7 +48,9 @@ impl Rule {
     fn first_bytes(&self) -> Vec<u8> {
         match self {
             Self::Value(value) => value.bytes().take(1).collect(),
-            Self::Shape(shape, _) => (shape.prefixes.iter())
+            Self::Shape(shape, _) => shape
+                .prefixes
+                .iter()
                 .filter_map(|prefix| prefix.bytes().next())
                 .collect(),
             Self::Custom(pattern) => pattern.first_bytes(),
@@ -78,7 +80,9 @@ impl Redactor {
         }
         let is_wanted = |shape: &&Shape| !except.iter().any(|kind| kind == shape.kind);
         let shapes = shapes::ALL.iter().filter(is_wanted);
-        let rules: Vec<_> = (values.into_iter().map(Rule::Value))
+        let rules: Vec<_> = values
+            .into_iter()
+            .map(Rule::Value)
             .chain(shapes.map(|shape| Rule::Shape(shape, OnceLock::new())))
             .chain(patterns.into_iter().map(Rule::Custom))
             .collect();
@@ -100,9 +104,10 @@ impl Redactor {
     /// `text` with a placeholder of `run`'s session for each secret; borrowed if it has none.
     pub fn mask<'a>(&self, text: &'a str, run: &Run) -> Cow<'a, str> {
         let masked = Scanner::for_whole(Tag::of(run.session())).push(self, text, true);
-        match masked == text {
-            true => Cow::Borrowed(text),
-            false => Cow::Owned(masked),
+        if masked == text {
+            Cow::Borrowed(text)
+        } else {
+            Cow::Owned(masked)
         }
     }
 

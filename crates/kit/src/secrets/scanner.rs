@@ -116,7 +116,8 @@ impl Scanner {
     }
 
     fn step(&mut self, rules: &Redactor) {
-        let (offset, index) = (self.scanned, self.scanned - self.base);
+        let offset = self.scanned;
+        let index = self.scanned - self.base;
         let mut secrets = Vec::new();
         for &rule in &self.beginning {
             if let Rule::Value(value) = rules.rule(rule) {
@@ -168,13 +169,18 @@ impl Scanner {
     }
 
     fn release(&mut self) -> String {
-        let undecided = (self.searches.iter()).filter_map(|(_, search)| search.undecided_from());
+        let undecided = self
+            .searches
+            .iter()
+            .filter_map(|(_, search)| search.undecided_from());
         let decided = undecided.fold(self.scanned, usize::min);
         let text =
             |range: Range<usize>| &self.buffer[range.start - self.base..range.end - self.base];
         let mut shown = String::new();
         self.found.sort_by_key(|(secret, _)| secret.start);
-        let ready = (self.found).partition_point(|(secret, _)| secret.start <= decided);
+        let ready = self
+            .found
+            .partition_point(|(secret, _)| secret.start <= decided);
         for (secret, kind) in self.found.drain(..ready) {
             // Otherwise it only lengthens a secret whose placeholder is out.
             if secret.start >= self.released {
@@ -188,7 +194,9 @@ impl Scanner {
             self.released = decided;
         }
         let needed = self.released.min(self.scanned) - self.base;
-        let spent = (self.buffer).floor_char_boundary(needed.saturating_sub(CONTEXT));
+        let spent = self
+            .buffer
+            .floor_char_boundary(needed.saturating_sub(CONTEXT));
         self.buffer.drain(..spent);
         self.base += spent;
         shown

@@ -48,7 +48,8 @@ impl Route {
 
     /// The values of its `{parts}`, if a path of these decoded parts is its own.
     pub fn matches(&self, parts: &[String]) -> Option<BTreeMap<String, String>> {
-        let (mut params, mut parts) = (BTreeMap::new(), parts.iter());
+        let mut params = BTreeMap::new();
+        let mut parts = parts.iter();
         for own in self.path.split('/').skip(1) {
             let part = parts.next()?;
             match parameter(own).map(|name| (name, name.strip_prefix('*'))) {
@@ -87,12 +88,12 @@ impl Route {
             None => part != ".." && !part.contains(['{', '}', '?', '#']),
         };
         let has_early_rest = self.vagueness().iter().rev().skip(1).any(|&kind| kind == 2);
-        match is_method && path.starts_with('/') && path.split('/').all(is_part) && !has_early_rest
-        {
-            true => Ok(()),
-            false => Err(format!(
+        if is_method && path.starts_with('/') && path.split('/').all(is_part) && !has_early_rest {
+            Ok(())
+        } else {
+            Err(format!(
                 "`{method} {path}` is not a route: write it like `GET /items`"
-            )),
+            ))
         }
     }
 }

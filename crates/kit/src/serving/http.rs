@@ -117,7 +117,9 @@ impl HttpResponse {
             (Some(json), None) => Self::json(&json),
             (None, None) => Self::text(""),
         };
-        (response.headers).extend(lower_case(answer.headers.unwrap_or_default()));
+        response
+            .headers
+            .extend(lower_case(answer.headers.unwrap_or_default()));
         Ok(response.status(status))
     }
 }

@@ -62,7 +62,9 @@ impl Server {
     /// The one value of this type, which outlasts reloads.
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let mut all = self.shared.lock();
-        let kept = (all.entry(TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
+        let kept = all
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::new(T::default()));
         kept.clone().downcast().unwrap_or_default()
     }
 }

@@ -93,19 +93,22 @@ impl Settings {
         }
         let origins = self.origins.iter().map(|url| ("origins", url));
         for (key, url) in origins.chain(self.public_url.iter().map(|url| ("public_url", url))) {
-            let host = (url.strip_prefix("https://")).or_else(|| url.strip_prefix("http://"));
+            let host = url
+                .strip_prefix("https://")
+                .or_else(|| url.strip_prefix("http://"));
             let host = host.unwrap_or_default().trim_end_matches('/');
             if host.is_empty() || host.contains(['/', '?', '#', '*', ' ']) {
                 let why = "expected an address with no path, such as https://tenon.example.com";
                 return Err(ConfigError::new([key], why));
             }
         }
-        match self.hosts.iter().any(|host| host.contains(['/', ':', '*'])) {
-            true => Err(ConfigError::new(
+        if self.hosts.iter().any(|host| host.contains(['/', ':', '*'])) {
+            Err(ConfigError::new(
                 ["hosts"],
                 "expected names with no scheme or port",
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 }

@@ -51,7 +51,9 @@ pub struct Handshake {
 impl Handshake {
     /// The header of this name, in any case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        (self.headers.get(&name.to_ascii_lowercase())).map(String::as_str)
+        self.headers
+            .get(&name.to_ascii_lowercase())
+            .map(String::as_str)
     }
 
     /// The query's parameter of this name.

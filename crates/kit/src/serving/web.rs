@@ -59,7 +59,8 @@ impl Web {
         handler: impl FnOnce(HttpRequest) -> F + Clone + Send + Sync + 'static,
     ) -> Self {
         self.routes.push(route);
-        (self.handlers).push(Arc::new(move |request| Box::pin(handler.clone()(request))));
+        self.handlers
+            .push(Arc::new(move |request| Box::pin(handler.clone()(request))));
         self
     }
 
@@ -128,7 +129,8 @@ impl Web {
         let route = repeated(&self.routes, Route::is_same);
         let page = repeated(&self.pages, |a, b| a.name == b.name);
         let channel = repeated(&self.channels, |a, b| a.name == b.name);
-        let twice = (route.map(|route| format!("route `{} {}`", route.method, route.path)))
+        let twice = route
+            .map(|route| format!("route `{} {}`", route.method, route.path))
             .or(page.map(|page| format!("page `{}`", page.name)))
             .or(channel.map(|channel| format!("channel `{}`", channel.name)));
         twice.map_or(Ok(()), |what| Err(format!("the {what} is declared twice")))
@@ -163,7 +165,9 @@ impl Web {
         mut request: HttpRequest,
     ) -> Result<HttpResponse, BoxError> {
         request.headers = lower_case(request.headers);
-        (request.headers).retain(|name, _| !CREDENTIALS.contains(&name.as_str()));
+        request
+            .headers
+            .retain(|name, _| !CREDENTIALS.contains(&name.as_str()));
         self.handlers.get(index).ok_or("there is no such route")?(request).await
     }
 
@@ -186,7 +190,9 @@ impl Web {
 
 impl fmt::Debug for Web {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Web").field("routes", &self.routes)).finish_non_exhaustive()
+        f.debug_struct("Web")
+            .field("routes", &self.routes)
+            .finish_non_exhaustive()
     }
 }
 
@@ -205,7 +211,8 @@ impl Broadcaster {
     /// Sends `data` on `channel`. A server reports a channel that was not declared as a failure.
     pub fn send(&self, channel: impl Into<String>, data: Value) {
         if let Some(sender) = self.0.get() {
-            let (channel, data) = (channel.into(), Arc::new(data));
+            let channel = channel.into();
+            let data = Arc::new(data);
             // It is no failure that nobody listens.
             _ = sender.send(Broadcast { channel, data });
         }

@@ -47,7 +47,10 @@ pub(super) async fn decide(
     headers: HeaderMap,
     Json(decided): Json<Decided>,
 ) -> Answer {
-    let request = (visible(&app, &caller).await?.into_iter()).find(|request| request.id == id);
+    let request = visible(&app, &caller)
+        .await?
+        .into_iter()
+        .find(|request| request.id == id);
     let request = request.ok_or_else(|| Error::NoSuchApproval(tenon_text::one_line(&id, 128)))?;
     let may_approve = caller.is_admin() || app.agents.fresh().await.settings.self_approval;
     let decision = match decided.approve {

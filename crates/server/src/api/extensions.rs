@@ -123,15 +123,21 @@ fn is_organisations(config: &Config, name: &str) -> bool {
 
 /// `tools` has each tool's extension and name.
 fn describe(current: &Current, config: &Config, tools: &[(String, String)]) -> Vec<Extension> {
-    let (agent, points) = (&current.agent, current.agent.points());
+    let agent = &current.agent;
+    let points = current.agent.points();
     let described = agent.extensions().iter().map(|info| {
         let name = info.name.as_str();
         let webs = || {
-            (agent.contributions::<Web>())
+            agent
+                .contributions::<Web>()
                 .filter_map(|(host, web)| (host.name() == name).then_some(web))
         };
-        let hooks =
-            || (points.iter().flat_map(|point| &point.hooks)).filter(|hook| hook.extension == name);
+        let hooks = || {
+            points
+                .iter()
+                .flat_map(|point| &point.hooks)
+                .filter(|hook| hook.extension == name)
+        };
         let commands = agent.commands().filter(|command| command.extension == name);
         Extension {
             name: name.to_owned(),
@@ -139,7 +145,9 @@ fn describe(current: &Current, config: &Config, tools: &[(String, String)]) -> V
             trust: info.trust,
             source: info.source.clone(),
             locked: name == "server" || is_organisations(config, name),
-            tools: (tools.iter().filter(|(by, _)| by == name))
+            tools: tools
+                .iter()
+                .filter(|(by, _)| by == name)
                 .map(|(_, tool)| tool.clone())
                 .collect(),
             commands: commands.map(|command| command.name.clone()).collect(),
@@ -205,7 +213,8 @@ pub(super) async fn read(State(app): Shared, Id(name): Id) -> Answer {
     let current = app.agents.fresh().await;
     let tools = tools(&current).await;
     let loader = app.agents.lock().await;
-    let (config, editor) = (loader.config(), app.editor.as_ref());
+    let config = loader.config();
+    let editor = app.editor.as_ref();
     let extension = describe(&current, config, &tools)
         .into_iter()
         .find(|it| it.name == name);
@@ -243,7 +252,9 @@ async fn apply(app: Arc<App>, name: String, change: Change) -> Result<(), Refusa
     app.agents.fresh().await;
     let mut loader = app.agents.lock().await;
     is_enabled()?;
-    let editor = (app.editor.as_ref())
+    let editor = app
+        .editor
+        .as_ref()
         .ok_or_else(|| conflict("this server cannot edit its config".into()))?;
     if is_organisations(loader.config(), &name) {
         return Err(conflict(format!(
@@ -253,8 +264,10 @@ async fn apply(app: Arc<App>, name: String, change: Change) -> Result<(), Refusa
     let old = editor.read(loader.config(), &name).map_err(conflict)?;
     let mut table = change.settings.unwrap_or_else(|| masked(&old));
     unmask(&mut table, &old).map_err(|why| Refusal::new(400, why))?;
-    let enabled =
-        (change.enabled.map(Value::from)).or(table.get(ENABLED).or(old.get(ENABLED)).cloned());
+    let enabled = change
+        .enabled
+        .map(Value::from)
+        .or(table.get(ENABLED).or(old.get(ENABLED)).cloned());
     if name == "server" && enabled == Some(false.into()) {
         return Err(conflict(
             "`server` keeps users from this machine's files, and stays on".into(),

@@ -54,11 +54,13 @@ pub(super) struct Preset {
 }
 
 pub(super) async fn me(State(app): Shared, caller: Caller) -> Response {
-    let (current, admin) = (app.agents.current(), caller.is_admin());
+    let current = app.agents.current();
+    let admin = caller.is_admin();
     let settings = &current.settings;
-    let (max_runs_per_user, requests_per_minute) = match admin {
-        true => (settings.max_runs, settings.admin_requests_per_minute),
-        false => (settings.max_runs_per_user, settings.requests_per_minute),
+    let (max_runs_per_user, requests_per_minute) = if admin {
+        (settings.max_runs, settings.admin_requests_per_minute)
+    } else {
+        (settings.max_runs_per_user, settings.requests_per_minute)
     };
     json(&Me {
         user: caller.user,
@@ -78,7 +80,11 @@ pub(super) async fn me(State(app): Shared, caller: Caller) -> Response {
 pub(super) async fn usage(State(app): Shared, caller: Caller, given: Query) -> Answer {
     const DATE: &str = "a date such as 2026-01-31";
     // The parser would take `26-01-31` for the year 26.
-    if (given.0.get("since")).is_some_and(|date| date.find('-') != Some(4)) {
+    if given
+        .0
+        .get("since")
+        .is_some_and(|date| date.find('-') != Some(4))
+    {
         return Err(fault(400, format!("`since` must be {DATE}")));
     }
     let mut query = budget::Query::default();
@@ -122,9 +128,12 @@ pub(super) async fn models(State(app): Shared, caller: Caller) -> Response {
     let presets = current.presets.iter().map(|(id, fallback)| {
         let model = current.agent.model(id);
         let info = model.as_ref().ok().map(|model| model.info());
-        let error = model.as_ref().err().map(|error| match caller.is_admin() {
-            true => error.to_string(),
-            false => "it is not set up: ask an admin".into(),
+        let error = model.as_ref().err().map(|error| {
+            if caller.is_admin() {
+                error.to_string()
+            } else {
+                "it is not set up: ask an admin".into()
+            }
         });
         Preset {
             id: id.clone(),

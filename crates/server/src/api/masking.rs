@@ -33,7 +33,9 @@ fn names_a_secret(name: &str) -> bool {
 
 /// As an address with a password or a key does, or `--token=…`, or `Authorization: …`.
 fn holds_a_secret(text: &str) -> bool {
-    let authority = (text.split_once("://")).and_then(|(_, rest)| rest.split('/').next());
+    let authority = text
+        .split_once("://")
+        .and_then(|(_, rest)| rest.split('/').next());
     let login = authority.and_then(|authority| authority.rsplit_once('@'));
     let is_named = |part: &str| {
         let name = part.split_once(['=', ':']).map(|(name, _)| name);
@@ -85,8 +87,11 @@ pub(super) fn unmask(
     table: &mut Map<String, Value>,
     old: &Map<String, Value>,
 ) -> Result<(), String> {
-    let (shown, old) = (Value::from(masked(old)), Value::from(old.clone()));
-    (table.iter_mut()).try_for_each(|(key, value)| restore(key, value, &shown[key], &old[key]))
+    let shown = Value::from(masked(old));
+    let old = Value::from(old.clone());
+    table
+        .iter_mut()
+        .try_for_each(|(key, value)| restore(key, value, &shown[key], &old[key]))
 }
 
 fn restore(key: &str, value: &mut Value, shown: &Value, old: &Value) -> Result<(), String> {

@@ -70,9 +70,14 @@ pub(super) async fn send(
         message = message.attach(image(&given.media_type, &given.data)?);
     }
     let key = headers.get("idempotency-key");
-    message.key =
-        (key.map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned())).or(sent.key);
-    if (message.key.as_ref()).is_some_and(|key| !(1..=LONGEST_KEY).contains(&key.len())) {
+    message.key = key
+        .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned())
+        .or(sent.key);
+    if message
+        .key
+        .as_ref()
+        .is_some_and(|key| !(1..=LONGEST_KEY).contains(&key.len()))
+    {
         return Err(fault(
             400,
             format!("an idempotency key has 1 to {LONGEST_KEY} bytes"),

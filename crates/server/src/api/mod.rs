@@ -166,9 +166,12 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
     let own = operations()
         .into_iter()
         .fold(Router::new(), |router, operation| {
-            let handler = match operation.is_for_admins {
-                true => (operation.handler).route_layer(middleware::from_fn(admins_only)),
-                false => operation.handler,
+            let handler = if operation.is_for_admins {
+                operation
+                    .handler
+                    .route_layer(middleware::from_fn(admins_only))
+            } else {
+                operation.handler
             };
             router.route(operation.path, handler)
         });

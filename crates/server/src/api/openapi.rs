@@ -12,7 +12,8 @@ const ABOUT: &str = "Operations marked `x-admin` are for admins only. Extensions
 pub(super) async fn document() -> Response {
     let mut settings = SchemaSettings::draft2020_12();
     settings.definitions_path = "/components/schemas".into();
-    let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
+    let mut schemas = settings.into_generator();
+    let mut paths = json!({});
     for operation in super::operations() {
         paths[operation.path][operation.method] = operation.describe(&mut schemas);
     }

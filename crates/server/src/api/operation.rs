@@ -42,7 +42,9 @@ impl Operation {
         id: &str,
         handler: MethodRouter<Arc<App>>,
     ) -> Self {
-        let names = (path.split('/')).filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        let names = path
+            .split('/')
+            .filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let parameter = |name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
         let described = json!({
             "operationId": id,
@@ -71,7 +73,8 @@ impl Operation {
     }
 
     pub fn admin(mut self) -> Self {
-        (self.is_for_admins, self.described["x-admin"]) = (true, true.into());
+        self.is_for_admins = true;
+        self.described["x-admin"] = true.into();
         self
     }
 

@@ -56,15 +56,18 @@ fn plain(path: &Path) -> String {
 }
 
 pub(super) async fn list(State(app): Shared, caller: Caller) -> Answer {
-    let (current, mut listed) = (app.agents.fresh().await, Vec::new());
+    let current = app.agents.fresh().await;
+    let mut listed = Vec::new();
     let all = current.agent.contributions::<Web>();
-    let all: Vec<_> =
-        (all.flat_map(|(host, web)| web.pages.iter().map(move |page| (host, page)))).collect();
+    let all: Vec<_> = all
+        .flat_map(|(host, web)| web.pages.iter().map(move |page| (host, page)))
+        .collect();
     for (host, page) in all {
         if page.admin && !caller.is_admin() {
             continue;
         }
-        let (extension, name) = (host.name().to_owned(), page.name.clone());
+        let extension = host.name().to_owned();
+        let name = page.name.clone();
         let [ticket, _] = app.logins.tickets(&extension, &name).await?;
         let address = |file: &Path| {
             let path = format!("/pages/{extension}/{name}/{ticket}/{}", plain(file));
@@ -137,7 +140,8 @@ async fn content(web: &Web, page: &Page, file: &str) -> Option<Vec<u8>> {
     })?;
     // The sub-folder may itself have become a link since it was checked.
     let [whole, within] = [folder.clone(), folder.join(within)].map(std::fs::canonicalize);
-    let (whole, within) = (whole.ok()?, within.ok()?);
+    let whole = whole.ok()?;
+    let within = within.ok()?;
     (within.starts_with(&whole) && within != whole).then_some(())?;
     read_within(&within, rest).await
 }

@@ -49,9 +49,10 @@ pub(crate) async fn contained<T>(
             Ok(Err(_)) => (502, "it panicked".into()),
             Err(_) => (504, "it took over a minute".into()),
         };
-    let cause = match caller.is_admin() {
-        true => error.to_string(),
-        false => "an admin can see why".into(),
+    let cause = if caller.is_admin() {
+        error.to_string()
+    } else {
+        "an admin can see why".into()
     };
     host.report(what, error, "request failed");
     Err(Refusal::new(
@@ -64,7 +65,8 @@ pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -
     let (head, body) = request.into_parts();
     let rest = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
     let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
-    let (name, method) = (decode(name)?, head.method.as_str());
+    let name = decode(name)?;
+    let method = head.method.as_str();
     let parts = path.split('/').map(decode).collect::<Result<Vec<_>, _>>()?;
     let current = app.agents.fresh().await;
     let own = current
@@ -73,17 +75,19 @@ pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -
         .filter(|(host, _)| host.name() == name);
     let own: Vec<_> = own.collect();
     let find = |method| {
-        (own.iter()).find_map(|(host, web)| Some((*host, *web, web.find(method, &parts)?)))
+        own.iter()
+            .find_map(|(host, web)| Some((*host, *web, web.find(method, &parts)?)))
     };
     let found = find(method).or_else(|| find("GET").filter(|_| method == "HEAD"));
     let Some((host, web, (index, params))) = found else {
         let mut routes = own.iter().flat_map(|(_, web)| &web.routes);
-        return Err(match routes.any(|route| route.matches(&parts).is_some()) {
-            true => fault(405, "this route takes other methods"),
-            false => fault(
+        return Err(if routes.any(|route| route.matches(&parts).is_some()) {
+            fault(405, "this route takes other methods")
+        } else {
+            fault(
                 404,
                 format!("no extension has the route {method} {}", head.uri.path()),
-            ),
+            )
         });
     };
     let route = &web.routes[index];
@@ -95,7 +99,8 @@ pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -
         format!("/{}", parts.join("/")),
         caller.user.clone(),
     );
-    (request.params, request.headers) = (params, header_map(&head.headers));
+    request.params = params;
+    request.headers = header_map(&head.headers);
     request.query = head.uri.query().unwrap_or_default().to_owned();
     request.body = read_body(body, current.settings.max_body).await?;
     let answering = async { response(web.answer(index, request).await?) };
@@ -107,7 +112,8 @@ fn response(answer: HttpResponse) -> Result<Response, BoxError> {
         return Err(format!("{} is not a status", answer.status).into());
     }
     // Opened as a page, it must not run with the console's login.
-    let mut response = (Response::builder().status(answer.status))
+    let mut response = Response::builder()
+        .status(answer.status)
         .header("content-security-policy", "sandbox; frame-ancestors 'none'");
     for (name, value) in answer.headers {
         let name = name.to_ascii_lowercase();

@@ -46,15 +46,20 @@ pub(crate) async fn connect_endpoint(
         "{:?}",
         (&handshake.query, handshake.headers.get("authorization"))
     );
-    let is_wrong = (accepted.as_ref()).is_err_and(|refusal| matches!(refusal.status, 401 | 403));
-    (app.guesses).count(Peer::of(request.extensions()), &guess, !is_wrong)?;
+    let is_wrong = accepted
+        .as_ref()
+        .is_err_and(|refusal| matches!(refusal.status, 401 | 403));
+    app.guesses
+        .count(Peer::of(request.extensions()), &guess, !is_wrong)?;
     accepted?;
     let longest = app.agents.current().settings.max_body;
     let upgrade = super::upgrade(request, longest).await?;
     Ok(upgrade.on_upgrade(async move |connection| {
         let (received, incoming) = mpsc::channel(QUEUE);
         let (outgoing, to_send) = mpsc::channel(QUEUE);
-        let (handler, server, own) = (found.handler, app.handle.clone(), handshake.clone());
+        let handler = found.handler;
+        let server = app.handle.clone();
+        let own = handshake.clone();
         let socket = Socket::new(incoming, outgoing);
         let (is_served, served) = tokio::sync::oneshot::channel::<()>();
         let serving = tokio::spawn(async move {

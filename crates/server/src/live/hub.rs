@@ -67,7 +67,10 @@ impl Client {
 
     fn offer(&self, text: &Utf8Bytes) {
         let size = u32::try_from(text.len() + OVERHEAD).unwrap_or(u32::MAX);
-        let room = (self.room.clone()).try_acquire_many_owned(size.min(BACKLOG_BYTES / 2));
+        let room = self
+            .room
+            .clone()
+            .try_acquire_many_owned(size.min(BACKLOG_BYTES / 2));
         if !room.is_ok_and(|room| self.queue.send((text.clone(), room)).is_ok()) {
             self.dropped.cancel();
         }
@@ -142,7 +145,8 @@ impl Hub {
     pub fn pass_on(self: &Arc<Self>, agent: &Agent) {
         for (host, web) in agent.contributions::<Web>() {
             let passing =
-                (self.clone()).pass_on_one(host.clone(), web.channels.clone(), web.subscribe());
+                self.clone()
+                    .pass_on_one(host.clone(), web.channels.clone(), web.subscribe());
             tokio::spawn(host.closing().run_until_cancelled_owned(passing));
         }
     }
@@ -180,9 +184,10 @@ impl Hub {
                     } else {
                         Audience::Everyone
                     };
-                    match self.is_workers {
-                        true => self.share(&full_name(channel), audience, json!(data)),
-                        false => self.send(&full_name(channel), &audience, &data),
+                    if self.is_workers {
+                        self.share(&full_name(channel), audience, json!(data))
+                    } else {
+                        self.send(&full_name(channel), &audience, &data)
                     }
                 }
                 None => host.report(

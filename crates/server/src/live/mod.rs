@@ -32,9 +32,10 @@ fn closing(error: &axum::Error) -> Message {
     let mut reason = error.to_string();
     reason.truncate(reason.floor_char_boundary(123));
     // Axum hides the error's type.
-    let code = match reason.contains("too long") {
-        true => close_code::SIZE,
-        false => close_code::PROTOCOL,
+    let code = if reason.contains("too long") {
+        close_code::SIZE
+    } else {
+        close_code::PROTOCOL
     };
     let reason = reason.into();
     Message::Close(Some(CloseFrame { code, reason }))
@@ -44,7 +45,8 @@ async fn upgrade(request: Request, longest: usize) -> Result<WebSocketUpgrade, F
     let upgrade = WebSocketUpgrade::from_request_parts(&mut request.into_parts().0, &()).await;
     let upgrade =
         upgrade.map_err(|error| fault(400, format!("this is for WebSockets: {error}")))?;
-    Ok((upgrade.read_buffer_size(READ_BUFFER))
+    Ok(upgrade
+        .read_buffer_size(READ_BUFFER)
         .max_message_size(longest)
         .max_frame_size(longest))
 }

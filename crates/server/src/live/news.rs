@@ -69,7 +69,8 @@ impl News {
         let mut news =
             json!({ "type": observed.event.name(), "session": run.session, "run": run.id });
         if let Event::RunEnd(end) = &*observed.event {
-            let (session, user) = (&run.session, &run.options.user.id);
+            let session = &run.session;
+            let user = &run.options.user.id;
             let why = end.reason.as_ref().map(|reason| format!(": {reason}"));
             let line = format!("run {}{}", end.outcome, why.unwrap_or_default());
             match end.outcome {
@@ -78,7 +79,8 @@ impl News {
             }
             news["outcome"] = json!(end.outcome);
         }
-        (self.hub).share(SYSTEM, Audience::User(run.options.user.id.clone()), news);
+        self.hub
+            .share(SYSTEM, Audience::User(run.options.user.id.clone()), news);
     }
 
     pub fn tell_failure(&self, failure: Failure) {

@@ -70,7 +70,8 @@ impl Relay {
     }
 
     pub fn send(&self, item: &Item) {
-        let (item, mut waiting) = (serde_json::to_string(item), self.waiting.lock());
+        let item = serde_json::to_string(item);
+        let mut waiting = self.waiting.lock();
         match item {
             Ok(item) if waiting.items.len() + item.len() < BACKLOG_BYTES => {
                 waiting.items.extend([&item, ","]);
@@ -91,7 +92,8 @@ impl Relay {
                 waiting.number += 1;
                 (take(&mut waiting.items), waiting.number)
             };
-            let (node, items) = (json!(self.node), items.trim_end_matches(','));
+            let node = json!(self.node);
+            let items = items.trim_end_matches(',');
             let batch = format!(r#"{{"node":{node},"number":{number},"items":[{items}]}}"#);
             // A store that is down says so itself.
             _ = self.bus.send(batch).await;
@@ -100,7 +102,8 @@ impl Relay {
     }
 
     pub async fn keep_listening(&self, app: &App) {
-        let (mut heard, mut latest) = (self.bus.listen(), HashMap::new());
+        let mut heard = self.bus.listen();
+        let mut latest = HashMap::new();
         while let Some(text) = heard.next().await {
             let batch = serde_json::from_str::<Batch>(&text).ok();
             let Some(batch) = batch.filter(|batch| *batch.node != self.node) else {

@@ -114,7 +114,8 @@ impl Connection<'_> {
 
     /// Subscribes first, so that nothing falls between the snapshot and the broadcasts.
     async fn subscribe(&self, channel: &str) -> Result<Option<Value>, Refusal> {
-        let (app, user) = (self.app, &self.caller.user);
+        let app = self.app;
+        let user = &self.caller.user;
         let current = app.agents.fresh().await;
         app.rates.count(user, &current.settings)?;
         let join = |is_for_admins: bool| {

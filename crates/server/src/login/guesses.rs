@@ -88,7 +88,8 @@ impl Guesses {
             ));
         }
         if !is_right {
-            let (since, hashes) = (now, HashSet::new());
+            let since = now;
+            let hashes = HashSet::new();
             let tried = peers.entry(peer).or_insert(Tried { since, hashes });
             if tried.hashes.insert(hash(&[guess])) && tried.hashes.len() == MOST_GUESSES {
                 let from = peer.0.map_or("many addresses".into(), |ip| ip.to_string());
@@ -111,7 +112,8 @@ mod tests {
 
     #[test]
     fn the_limit_is_for_one_host_and_one_minute() {
-        let (guesses, start) = (Guesses::default(), Instant::now());
+        let guesses = Guesses::default();
+        let start = Instant::now();
         for n in 0..MOST_GUESSES {
             let from = peer(&format!("[2001:db8::{n}]:1"));
             guesses

@@ -92,7 +92,9 @@ impl Caller {
     }
 
     pub fn check_admin(&self) -> Result<(), Refusal> {
-        (self.is_admin().then_some(())).ok_or_else(|| Refusal::new(403, "this is for admins only"))
+        self.is_admin()
+            .then_some(())
+            .ok_or_else(|| Refusal::new(403, "this is for admins only"))
     }
 
     /// Returns once the login is no longer good. A store that is down says nothing either way.
@@ -111,6 +113,10 @@ impl<S: Send + Sync> FromRequestParts<S> for Caller {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Fault> {
-        (parts.extensions.get().cloned()).ok_or_else(|| fault(401, "log in first"))
+        parts
+            .extensions
+            .get()
+            .cloned()
+            .ok_or_else(|| fault(401, "log in first"))
     }
 }

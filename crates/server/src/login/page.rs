@@ -100,7 +100,9 @@ fn set_cookie(app: &App, headers: &HeaderMap, value: &str, seconds: u64) -> Stri
 fn form(headers: &HeaderMap, problem: Option<Words>) -> Response {
     let is_chinese = prefers_chinese(headers);
     let say = |words: Words| words[usize::from(is_chinese)];
-    let (title, token, hint) = (say(TITLE), say(TOKEN), say(HINT));
+    let title = say(TITLE);
+    let token = say(TOKEN);
+    let hint = say(HINT);
     let alert = problem.map(|words| format!(r#"<p role="alert">{}</p>"#, say(words)));
     let body = format!(
         r#"<form method="post" action="/login">{}<label>{token}

@@ -95,7 +95,8 @@ impl Logins {
         life: u64,
         is_sealed: bool,
     ) -> Result<String, Refusal> {
-        let (secret, mut seal) = (random()?, None);
+        let secret = random()?;
+        let mut seal = None;
         if is_sealed {
             let (_, token_hash) = self.user(name).await?.ok_or_else(|| no_such_user(name))?;
             seal = Some(hash(&[&secret, &token_hash]));
@@ -115,7 +116,9 @@ impl Logins {
             return Ok(None);
         };
         let is_intact = |token_hash: &str| {
-            (pass.seal.as_ref()).is_none_or(|seal| *seal == hash(&[secret, token_hash]))
+            pass.seal
+                .as_ref()
+                .is_none_or(|seal| *seal == hash(&[secret, token_hash]))
         };
         let found = self.user(&pass.user).await?;
         Ok(found

@@ -169,13 +169,14 @@ impl Logins {
 
     pub(super) async fn user_of_token(&self, token: &str) -> Result<Option<User>, Refusal> {
         let given = hash(&[token]);
-        let name = match self
+        let name = if self
             .admin_hash
             .as_ref()
             .is_some_and(|real| same_secret(&given, real))
         {
-            true => Some(ADMIN.to_owned()),
-            false => self.get("tokens", &given).await?.map(|(name, _)| name),
+            Some(ADMIN.to_owned())
+        } else {
+            self.get("tokens", &given).await?.map(|(name, _)| name)
         };
         let Some(name) = name else { return Ok(None) };
         let found = self.user(&name).await?;

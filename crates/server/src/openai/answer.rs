@@ -34,7 +34,8 @@ fn conclusion(end: &RunEnd) -> Result<(Option<String>, &'static str), Refusal> {
                 .approvals
                 .iter()
                 .map(|a| format!("`{}` ({})", a.name, a.id));
-            let (calls, session) = (calls.collect::<Vec<_>>().join(", "), &end.session);
+            let calls = calls.collect::<Vec<_>>().join(", ");
+            let session = &end.session;
             let notice = format!(
                 "Waiting for approval: {calls}. Decide in the console, or with POST /api/approvals/ID; \
                  the run then goes on in session {session}."
@@ -118,7 +119,9 @@ impl Completion {
             })
         });
         let chunks = stream::iter([first]).chain(rest.flat_map(stream::iter));
-        let lines = (chunks.map(|chunk| chunk.to_string())).chain(stream::iter(["[DONE]".into()]));
+        let lines = chunks
+            .map(|chunk| chunk.to_string())
+            .chain(stream::iter(["[DONE]".into()]));
         (
             headers,
             event_stream(lines.map(|line| Event::default().data(line))),
@@ -175,7 +178,9 @@ impl Chunker {
         } else {
             ""
         };
-        (self.has_text, self.step_has_text) = (true, true);
-        (self.completion).chunk(json!({ "content": format!("{gap}{text}") }), None)
+        self.has_text = true;
+        self.step_has_text = true;
+        self.completion
+            .chunk(json!({ "content": format!("{gap}{text}") }), None)
     }
 }

@@ -38,7 +38,8 @@ pub(super) async fn read(
             "`messages` must end with a user's message that is not empty",
         ));
     };
-    let (run, mut earlier) = (agent.standalone(options.clone()), Vec::new());
+    let run = agent.standalone(options.clone());
+    let mut earlier = Vec::new();
     for (role, mut message) in all.into_iter().filter(|(_, message)| !is_empty(message)) {
         if role == Role::User {
             let event = json!({ "text": message.text, "attachments": message.attachments });
@@ -70,7 +71,8 @@ impl Said {
             "assistant" => {
                 for call in self.tool_calls.iter().flatten() {
                     let field = |name| call["function"][name].as_str().unwrap_or_default();
-                    let (name, args) = (field("name"), field("arguments"));
+                    let name = field("name");
+                    let args = field("arguments");
                     message.text += &format!("\n[The client reports a call: {name} {args}]");
                 }
                 return Ok((Role::Assistant, UserMessage::new(message.text)));
@@ -101,7 +103,8 @@ fn content(given: Value) -> Result<UserMessage, Fault> {
             ));
         }
     };
-    let (mut texts, mut message) = (Vec::new(), UserMessage::default());
+    let mut texts = Vec::new();
+    let mut message = UserMessage::default();
     for part in &parts {
         match part["type"].as_str() {
             Some(kind @ ("text" | "refusal")) => texts.extend(part[kind].as_str()),

@@ -43,11 +43,14 @@ fn describe(current: &Current, id: &str) -> Value {
 
 pub(crate) async fn models(State(app): Shared) -> Response {
     let current = app.agents.fresh().await;
-    let (agent, presets) = (current.agent.name(), current.presets.iter());
+    let agent = current.agent.name();
+    let presets = current.presets.iter();
     let presets = presets
         .map(|(name, _)| name.as_str())
         .filter(|name| *name != agent);
-    let data: Vec<_> = ([agent].into_iter().chain(presets))
+    let data: Vec<_> = [agent]
+        .into_iter()
+        .chain(presets)
         .map(|id| describe(&current, id))
         .collect();
     json(&json!({ "object": "list", "data": data }))
@@ -76,14 +79,19 @@ pub(crate) async fn complete(
     if asked.n.is_some_and(|n| n != 1) {
         return Err(fault(400, "`n` must be 1"));
     }
-    if (asked.tool_choice).is_some_and(|choice| choice != "auto" && choice != "none") {
+    if asked
+        .tool_choice
+        .is_some_and(|choice| choice != "auto" && choice != "none")
+    {
         return Err(fault(
             400,
             "`tool_choice` cannot be met: the agent calls its own tools, not the client's",
         ));
     }
     let current = app.agents.fresh().await;
-    let model = (asked.model).unwrap_or_else(|| current.agent.name().to_owned());
+    let model = asked
+        .model
+        .unwrap_or_else(|| current.agent.name().to_owned());
     let mut options = app.agents.options(caller.user.clone(), "openai");
     options.model = preset(&current, &model)?;
     let format = asked.response_format.unwrap_or_default();
@@ -113,7 +121,8 @@ pub(crate) async fn complete(
     if asked.stream != Some(true) {
         return completion.whole(turn).await;
     }
-    let wants_usage =
-        (asked.stream_options).is_some_and(|options| options["include_usage"] == true);
+    let wants_usage = asked
+        .stream_options
+        .is_some_and(|options| options["include_usage"] == true);
     Ok(completion.streamed(turn, wants_usage))
 }

@@ -74,7 +74,9 @@ impl Runner {
             driving.job = Some(job.clone());
             driving.waiting.push(tell);
         });
-        (ended.await).unwrap_or_else(|_| Err(Refusal::new(500, "the worker's task has crashed")))
+        ended
+            .await
+            .unwrap_or_else(|_| Err(Refusal::new(500, "the worker's task has crashed")))
     }
 
     fn drive_with(self: &Arc<Self>, session: &str, add: impl FnOnce(&mut Driving)) {
@@ -93,27 +95,36 @@ impl Runner {
     async fn drive(self: Arc<Self>, feed: Arc<Feed>) {
         let mut result = Ok(());
         let done = loop {
-            let done = (feed.driver.lock()).take_if(|driving| !take(&mut driving.has_news));
+            let done = feed
+                .driver
+                .lock()
+                .take_if(|driving| !take(&mut driving.has_news));
             match done {
                 Some(done) => break done,
                 None => result = self.work_off(&feed).await,
             }
         };
         done.tickets.iter().for_each(Ticket::give_back);
-        (done.waiting.into_iter()).for_each(|waiting| _ = waiting.send(result.clone()));
+        done.waiting
+            .into_iter()
+            .for_each(|waiting| _ = waiting.send(result.clone()));
         self.note_idle(&feed.session);
         self.driven.send_modify(|count| *count -= 1);
     }
 
     async fn work_off(&self, feed: &Feed) -> Result<(), Refusal> {
-        let (session, mut reached) = (&feed.session, None);
-        let (mut pause, mut is_down) = (FIRST_PAUSE, false);
+        let session = &feed.session;
+        let mut reached = None;
+        let mut pause = FIRST_PAUSE;
+        let mut is_down = false;
         loop {
             self.check_open()?;
             match self.carry_once(feed, reached.take()).await {
                 Ok(None) => return Ok(()),
                 Ok(position) => {
-                    (reached, pause, is_down) = (position, FIRST_PAUSE, false);
+                    reached = position;
+                    pause = FIRST_PAUSE;
+                    is_down = false;
                     continue;
                 }
                 Err(Setback::Busy) => {}
@@ -155,7 +166,11 @@ impl Runner {
                 .await;
             carried.transpose()?;
         } else {
-            let job = (feed.driver.lock().as_ref()).and_then(|driving| driving.job.clone());
+            let job = feed
+                .driver
+                .lock()
+                .as_ref()
+                .and_then(|driving| driving.job.clone());
             self.work_here(feed, work, position, job.as_ref()).await?;
         }
         Ok(Some(position))

@@ -117,7 +117,8 @@ impl State {
     }
 
     fn tell(&mut self, notice: &Notice) {
-        (self.listeners).retain(|listener| listener.try_send(notice.clone()).is_ok());
+        self.listeners
+            .retain(|listener| listener.try_send(notice.clone()).is_ok());
     }
 }
 
@@ -148,7 +149,9 @@ impl Feed {
             state.note_gap();
         }
         if (&run, step) != (&state.run, state.step) {
-            (state.run, state.step, state.draft) = (run, step, None);
+            state.run = run;
+            state.step = step;
+            state.draft = None;
         }
         drop(state);
         self.publish(event, None);
@@ -157,17 +160,23 @@ impl Feed {
     pub fn publish(&self, event: &Event, relay: Option<&Relay>) {
         let mut state = self.state.lock();
         let mut extend = |index: usize, text| {
-            (state.draft.iter_mut()).for_each(|draft| draft[index].push_str(text));
+            state
+                .draft
+                .iter_mut()
+                .for_each(|draft| draft[index].push_str(text));
         };
         match event {
             Event::Thinking { text, .. } => extend(0, text),
             Event::Text { text, .. } => extend(1, text),
             Event::StepStart { step, .. } => {
-                (state.step, state.draft) = (*step, Some(Default::default()));
+                state.step = *step;
+                state.draft = Some(Default::default());
             }
             Event::Discard { .. } => state.draft = Some(Default::default()),
             Event::RunStart { id, .. } => {
-                (state.run, state.step, state.draft) = (id.as_str().into(), 0, None);
+                state.run = id.as_str().into();
+                state.step = 0;
+                state.draft = None;
                 return;
             }
             Event::RunEnd(_) => return state.draft = None,
@@ -223,7 +232,10 @@ impl Feed {
 impl Drop for Feed {
     fn drop(&mut self) {
         let mut all = self.registry.lock();
-        if (all.get(&self.session)).is_some_and(|feed| feed.strong_count() == 0) {
+        if all
+            .get(&self.session)
+            .is_some_and(|feed| feed.strong_count() == 0)
+        {
             all.remove(&self.session);
         }
     }
@@ -242,7 +254,8 @@ mod tests {
 
     #[test]
     fn a_follower_goes_on_when_the_run_ends_just_as_it_asks() {
-        let (all, arrivals) = (Feeds::default(), AtomicUsize::new(0));
+        let all = Feeds::default();
+        let arrivals = AtomicUsize::new(0);
         let feeds: Vec<_> = (0..20_000).map(|n| all.open(&n.to_string())).collect();
         let barriers: Vec<_> = feeds.iter().map(|feed| feed.take_barrier()).collect();
         // Waking from a lock would part the threads by more than the race's width.

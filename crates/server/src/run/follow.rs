@@ -62,7 +62,8 @@ impl Follower {
 
     /// For a client that has had the entries up to `position`, and perhaps some text after them.
     pub fn resuming(mut self, position: u64) -> Self {
-        (self.after, self.is_reconnection) = (position, true);
+        self.after = position;
+        self.is_reconnection = true;
         self
     }
 
@@ -99,7 +100,8 @@ impl Follower {
             return self.read().await;
         };
         let watching = self.watching.get_or_insert_with(|| {
-            let (store, session) = (self.store.clone(), self.feed.session.clone());
+            let store = self.store.clone();
+            let session = self.feed.session.clone();
             Box::pin(async move { store.watch(&session, cursor).await })
         });
         tokio::select! {
@@ -143,7 +145,8 @@ impl Follower {
         if self.cursor.is_none() {
             self.after = self.after.min(last.unwrap_or(0));
         }
-        (self.cursor, self.watching) = (last.or(self.cursor).or(Some(0)), None);
+        self.cursor = last.or(self.cursor).or(Some(0));
+        self.watching = None;
         for entry in entries {
             let position = entry.position;
             if position > self.after && comes_after_live_events(&entry.record) {

@@ -11,7 +11,9 @@ use super::{Runner, Work, driver::Setback, feed::Feed};
 
 /// Whether the run only lost its store or its lease, and so goes on later or elsewhere.
 pub(crate) fn is_cut_off(end: &RunEnd) -> bool {
-    (end.reason.as_ref()).is_some_and(|reason| reason.kind == ReasonKind::Store)
+    end.reason
+        .as_ref()
+        .is_some_and(|reason| reason.kind == ReasonKind::Store)
 }
 
 impl Runner {
@@ -37,7 +39,8 @@ impl Runner {
         drop(work);
         let mut run = counted.agent.session(&feed.session).resume_at(position);
         let relay = self.hub.relay.get().filter(|_| self.hub.is_workers);
-        let (mut barrier, mut holds_lease) = (feed.take_barrier(), false);
+        let mut barrier = feed.take_barrier();
+        let mut holds_lease = false;
         loop {
             tokio::select! {
                 biased;

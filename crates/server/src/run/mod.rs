@@ -140,7 +140,8 @@ impl Runner {
         let this = self.clone();
         let deciding = async move {
             this.check_open()?;
-            let (id, approval) = (request.session, request.id);
+            let id = request.session;
+            let approval = request.id;
             let start = this.store.last_run(&id).await?;
             let start = start.ok_or_else(|| Error::NoSuchApproval(approval.clone()))?;
             let settings = this.agents.fresh().await.settings.clone();
@@ -160,12 +161,11 @@ impl Runner {
     }
 
     pub async fn cancel(self: &Arc<Self>, id: &str) -> Result<bool, Refusal> {
-        let (this, feed) = (self.clone(), self.feeds.open(id));
+        let this = self.clone();
+        let feed = self.feeds.open(id);
         let cancelling = async move {
-            let (session, began) = (
-                this.agents.current().agent.session(&feed.session),
-                Instant::now(),
-            );
+            let session = this.agents.current().agent.session(&feed.session);
+            let began = Instant::now();
             loop {
                 if session.cancel().await? {
                     // Another user's message may have waited behind it.
@@ -184,11 +184,16 @@ impl Runner {
     }
 
     pub async fn delete(&self, id: &str) -> Result<(), Refusal> {
-        let (session, began) = (self.agents.current().agent.session(id), Instant::now());
+        let session = self.agents.current().agent.session(id);
+        let began = Instant::now();
         while let Err(error) = session.delete().await {
             let is_ending = matches!(error, Error::Store(StoreError::Busy(_)))
                 && began.elapsed() < HANDOVER
-                && (self.store.session(id).await?).is_some_and(|s| s.digest.outcome.is_some());
+                && self
+                    .store
+                    .session(id)
+                    .await?
+                    .is_some_and(|s| s.digest.outcome.is_some());
             if !is_ending {
                 return Err(error.into());
             }
@@ -202,7 +207,8 @@ impl Runner {
 
     pub fn follow(&self, id: &str) -> Follower {
         let withholds_text = self.agents.current().withholds_text;
-        let (store, closed) = (self.store.clone(), self.closed.clone());
+        let store = self.store.clone();
+        let closed = self.closed.clone();
         Follower::new(store, self.feeds.open(id), withholds_text, closed)
     }
 
@@ -215,13 +221,18 @@ impl Runner {
     }
 
     async fn position(&self, id: &str) -> Result<u64, StoreError> {
-        Ok((self.store.session(id).await?).map_or(0, |session| session.position))
+        Ok(self
+            .store
+            .session(id)
+            .await?
+            .map_or(0, |session| session.position))
     }
 
     pub fn check_open(&self) -> Result<(), Refusal> {
-        match self.draining.is_cancelled() {
-            true => Err(Refusal::new(503, "the server is stopping")),
-            false => Ok(()),
+        if self.draining.is_cancelled() {
+            Err(Refusal::new(503, "the server is stopping"))
+        } else {
+            Ok(())
         }
     }
 }
@@ -230,5 +241,7 @@ impl Runner {
 async fn to_the_end<T: Send + 'static>(
     work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
 ) -> Result<T, Refusal> {
-    (tokio::spawn(work).await).unwrap_or_else(|error| Err(Refusal::new(500, error)))
+    tokio::spawn(work)
+        .await
+        .unwrap_or_else(|error| Err(Refusal::new(500, error)))
 }

@@ -26,10 +26,14 @@ struct Sighting {
 
 impl Runner {
     pub async fn keep_sweeping(self: &Arc<Self>) {
-        let (mut seen, mut has_failed) = (None, false);
+        let mut seen = None;
+        let mut has_failed = false;
         loop {
             match self.sweep(seen.as_ref()).await {
-                Ok(now) => (seen, has_failed) = (Some(now), false),
+                Ok(now) => {
+                    seen = Some(now);
+                    has_failed = false;
+                }
                 Err(error) if !std::mem::replace(&mut has_failed, true) => {
                     tracing::error!("cannot look for unfinished runs: {error}");
                 }
@@ -43,16 +47,22 @@ impl Runner {
         self: &Arc<Self>,
         before: Option<&HashMap<String, Sighting>>,
     ) -> Result<HashMap<String, Sighting>, StoreError> {
-        let (mut filter, mut seen, mut count) = (Filter::default(), HashMap::new(), 0);
+        let mut filter = Filter::default();
+        let mut seen = HashMap::new();
+        let mut count = 0;
         filter.unfinished = true;
         for session in self.store.sessions(&filter).await? {
             if session.digest.parent.is_some() || session.id.starts_with("child:") {
                 continue;
             }
-            let (position, updated) = (session.position, session.updated);
+            let position = session.position;
+            let updated = session.updated;
             let is_same = |then: &&Sighting| (then.position, then.updated) == (position, updated);
             let mut idle = before.map_or(1, |before| {
-                (before.get(&session.id).filter(is_same)).map_or(0, |then| then.idle + 1)
+                before
+                    .get(&session.id)
+                    .filter(is_same)
+                    .map_or(0, |then| then.idle + 1)
             });
             // What cannot go on, or is not a server's, is looked at less and less often.
             if idle.is_power_of_two() {

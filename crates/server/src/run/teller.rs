@@ -128,7 +128,8 @@ impl Teller {
         let mut mark = Mark::None;
         let data = match entry.record {
             Record::RunStart(start) => {
-                (self.run, self.steps) = (start.id, 0);
+                self.run = start.id;
+                self.steps = 0;
                 self.calls.clear();
                 mark = self.begin_run();
                 self.run_start(false)
@@ -143,7 +144,10 @@ impl Teller {
                 self.run_start(false)
             }
             Record::Message { message, .. } => {
-                let images = (message.parts().iter()).filter(|part| matches!(part, Part::Image(_)));
+                let images = message
+                    .parts()
+                    .iter()
+                    .filter(|part| matches!(part, Part::Image(_)));
                 json!({
                     "type": "message", "author": message.author(), "extension": message.extension(),
                     "text": message.text(), "images": images.count(), "at": entry.at,
@@ -173,7 +177,8 @@ impl Teller {
                 approval, decision, ..
             } => {
                 let mut data = json!(decision);
-                (data["type"], data["approval"]) = ("decided".into(), approval.into());
+                data["type"] = "decided".into();
+                data["approval"] = approval.into();
                 data
             }
             Record::Usage(usage) => json!(Event::Usage(usage)),
@@ -203,8 +208,9 @@ impl Teller {
 
     fn step_so_far(&self) -> Vec<Value> {
         let draft = &self.draft;
-        let start =
-            (draft.is_begun).then(|| json!({ "type": "step_start", "step": self.steps + 1 }));
+        let start = draft
+            .is_begun
+            .then(|| json!({ "type": "step_start", "step": self.steps + 1 }));
         let texts = [("thinking", &draft.thinking), ("text", &draft.text)].into_iter();
         let texts = texts.filter(|(_, text)| !text.is_empty());
         let texts = texts.map(|(kind, text)| json!({ "type": kind, "text": text }));
@@ -212,7 +218,9 @@ impl Teller {
     }
 
     fn begin_run(&mut self) -> Mark {
-        (self.is_going, self.is_waiting, self.draft) = (true, false, Draft::default());
+        self.is_going = true;
+        self.is_waiting = false;
+        self.draft = Draft::default();
         Mark::Start(self.run.clone())
     }
 
@@ -224,7 +232,8 @@ impl Teller {
         for request in &end.approvals {
             self.tell(json!(Event::ApprovalNeeded(Box::new(request.clone()))));
         }
-        (self.is_going, self.draft) = (false, Draft::default());
+        self.is_going = false;
+        self.draft = Draft::default();
         self.is_waiting = end.outcome == Outcome::Waiting;
         if !self.is_waiting {
             self.finished.insert(end.id.clone());

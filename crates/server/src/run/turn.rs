@@ -92,7 +92,10 @@ impl Turn {
             match (&frame.mark, &self.cause) {
                 (Mark::Key(given, so_far), Cause::Message { key, .. }) if given == key => {
                     let out = &mut self.follower.teller.out;
-                    (so_far.iter().rev()).for_each(|data| out.push_front(Frame::new(data.clone())));
+                    so_far
+                        .iter()
+                        .rev()
+                        .for_each(|data| out.push_front(Frame::new(data.clone())));
                     self.is_reached = true;
                 }
                 (Mark::Key(..), _) => continue,
@@ -134,7 +137,8 @@ impl Turn {
         if !follower.has_read() || !(*is_repeat || follower.teller.is_waiting) {
             return Ok(false);
         }
-        let (store, session) = (follower.store.clone(), follower.feed.session.clone());
+        let store = follower.store.clone();
+        let session = follower.feed.session.clone();
         let is_stalled = !matches!(Next::find(&store, &session).await?, Next::Work(..));
         let inbox = store.inbox(&session, 0).await?;
         let (outcome, kind, why) = if inbox.iter().any(|posted| has_key(posted, key)) {

@@ -50,13 +50,16 @@ impl Next {
         session: &SessionSummary,
         inbox: &[Posted],
     ) -> Result<Self, StoreError> {
-        let (digest, senders): (_, Vec<_>) = (&session.digest, senders(inbox).collect());
+        let digest = &session.digest;
+        let senders: Vec<_> = senders(inbox).collect();
         let is_resumed = match (digest.outcome, senders.first()) {
             (None, _) if digest.is_running() => true,
             (Some(Outcome::Waiting), _) => {
                 let has_expired = digest.approvals.iter().all(|request| request.is_expired());
                 let is_its_own = |sent: &&RunOptions| Some(&sent.user.id) == digest.user.as_ref();
-                (inbox.iter()).any(|posted| matches!(posted.mail, Mail::Decision { .. }))
+                inbox
+                    .iter()
+                    .any(|posted| matches!(posted.mail, Mail::Decision { .. }))
                     || senders.iter().any(|sent| has_expired || is_its_own(sent))
             }
             (_, Some(&first)) => {

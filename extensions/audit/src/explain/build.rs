@@ -40,7 +40,8 @@ pub(super) fn tree(entries: &[Entry]) -> Vec<Node> {
         builder.now = (entry.position, entry.at);
         builder.take(&entry.record);
     }
-    let (mut nodes, mut top) = (builder.nodes, Vec::new());
+    let mut nodes = builder.nodes;
+    let mut top = Vec::new();
     while let Some((parent, node)) = nodes.pop() {
         let Some(mut node) = node else { continue };
         node.children.reverse();
@@ -66,11 +67,14 @@ impl Builder {
             Record::TurnedAway(end) => _ = self.add(self.run, ended(end, None)),
             Record::Message { message, .. } => self.add_message(message),
             Record::Step { message, cut, .. } => {
-                let (step, text) = (self.open_step(), message.text().into_owned());
+                let step = self.open_step();
+                let text = message.text().into_owned();
                 if !text.trim().is_empty() || cut.is_some() {
                     self.add(step, Happening::Reply { text, cut: *cut });
                 }
-                (message.calls()).for_each(|call| self.add_call(step, call, None));
+                message
+                    .calls()
+                    .for_each(|call| self.add_call(step, call, None));
             }
             Record::StepEnd { .. } => self.step_has_ended = true,
             Record::Usage(usage) => {
@@ -86,7 +90,8 @@ impl Builder {
                 point, call, value, ..
             } => {
                 let parent = self.place_of(point, call.as_deref());
-                let (point, value) = (point.clone(), value.clone());
+                let point = point.clone();
+                let value = value.clone();
                 self.add(parent, Happening::Value { point, value });
             }
             Record::Recovered { error, .. } => {
@@ -108,7 +113,8 @@ impl Builder {
                 self.add(self.here(), rebase);
             }
             Record::Fork { from, messages, .. } => {
-                let (from, messages) = (from.clone(), messages.len());
+                let from = from.clone();
+                let messages = messages.len();
                 self.add(None, Happening::Fork { from, messages });
             }
             // A context provider keeps its result for a resume. What it added shows as its replies.
@@ -161,13 +167,16 @@ impl Builder {
                 agent,
                 ..
             } => {
-                let (agent, session) = (agent.clone(), session.clone());
+                let agent = agent.clone();
+                let session = session.clone();
                 self.add(self.within(Some(call)), Happening::Child { agent, session });
             }
             Record::Asked(request) => self.add_request(&request.call, request),
             Record::CallSuspended {
                 call, approvals, ..
-            } => (approvals.iter()).for_each(|request| self.add_request(call, request)),
+            } => approvals
+                .iter()
+                .for_each(|request| self.add_request(call, request)),
             Record::Decided {
                 approval, decision, ..
             } => {
@@ -209,7 +218,9 @@ impl Builder {
             outcome: None,
         };
         self.run = self.add(None, run);
-        (self.steps, self.step, self.waiting) = (0, None, None);
+        self.steps = 0;
+        self.step = None;
+        self.waiting = None;
     }
 
     /// The call shows how long it waited, and for whom.
@@ -228,7 +239,10 @@ impl Builder {
         self.set_outcome(Some(end.outcome));
         match end.outcome {
             Outcome::Waiting => self.waiting = node,
-            _ => (self.run, self.step) = (None, None),
+            _ => {
+                self.run = None;
+                self.step = None;
+            }
         }
     }
 
@@ -264,8 +278,13 @@ impl Builder {
     }
 
     fn add_request(&mut self, call: &str, request: &ApprovalRequest) {
-        let (parent, id) = (self.within(Some(call)), request.id.clone());
-        if (self.approvals.insert(id.clone(), (parent, request.time))).is_none() {
+        let parent = self.within(Some(call));
+        let id = request.id.clone();
+        if self
+            .approvals
+            .insert(id.clone(), (parent, request.time))
+            .is_none()
+        {
             let asks = request.asks.clone();
             self.add(parent, Happening::Approval { id, asks });
         }

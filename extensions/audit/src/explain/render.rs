@@ -107,9 +107,10 @@ impl<'a> Writer<'a> {
                 text,
                 images,
             } => {
-                match is_extension {
-                    true => page.put(Tone::Name, from).plain(" told the model"),
-                    false => page.put(Tone::Bold, from),
+                if *is_extension {
+                    page.put(Tone::Name, from).plain(" told the model")
+                } else {
+                    page.put(Tone::Bold, from)
                 };
                 let images = (*images > 0).then(|| count(*images as u64, "image"));
                 page.quote(text, TEXT).aside([images]);
@@ -147,7 +148,9 @@ impl<'a> Writer<'a> {
                 page.put(Tone::Name, extension);
                 match data["summary"].as_str() {
                     Some(summary) => page.quote(summary, REASON),
-                    None => (page.plain(format!(" noted {kind}"))).quote(&data.to_string(), TEXT),
+                    None => page
+                        .plain(format!(" noted {kind}"))
+                        .quote(&data.to_string(), TEXT),
                 };
                 let tokens = data["tokens"].as_u64().map(about);
                 page.aside([tokens, data["micros"].as_u64().map(duration)]);
@@ -224,9 +227,10 @@ fn about_call(page: &mut Page, what: &Happening) {
             waited_millis,
             ..
         } => {
-            match decision.approve {
-                true => page.put(Tone::Good, format!("approved by {}", decision.by)),
-                false => page.put(Tone::Bad, format!("denied by {}", decision.by)),
+            if decision.approve {
+                page.put(Tone::Good, format!("approved by {}", decision.by))
+            } else {
+                page.put(Tone::Bad, format!("denied by {}", decision.by))
             };
             page.quote(decision.reason.as_deref().unwrap_or_default(), REASON);
             let waited = format!("waited {}", millis(*waited_millis));
@@ -261,7 +265,8 @@ fn about_call(page: &mut Page, what: &Happening) {
 }
 
 fn hook(page: &mut Page, act: &Act) {
-    let (deed, point) = (deed(act.verdict, &act.point), &act.point);
+    let deed = deed(act.verdict, &act.point);
+    let point = &act.point;
     let keys = act.keys.iter().filter(|key| *key != "last");
     let keys = keys.map(|key| match (key.as_str(), point.as_str()) {
         ("attach", "context") => "attachments",

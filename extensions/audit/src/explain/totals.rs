@@ -76,13 +76,16 @@ pub(super) fn by_extension(entries: &[Entry]) -> Vec<ExtensionTotal> {
         all.entry(name.to_owned()).or_default()
     }
     let mut tallies = BTreeMap::new();
-    let (all, mut gated) = (&mut tallies, BTreeSet::new());
+    let all = &mut tallies;
+    let mut gated = BTreeSet::new();
     for Entry { record, .. } in entries {
         if let Some(act) = Act::of(record) {
             let is_repeat = (act.point == "tool_gate" && act.call.is_some())
                 && !gated.insert((act.call, act.extension.clone(), act.verdict));
             let count = u64::from(!is_repeat);
-            (act.skipped.iter()).for_each(|name| of(all, name).total.skipped += count);
+            act.skipped
+                .iter()
+                .for_each(|name| of(all, name).total.skipped += count);
             let tally = of(all, &act.extension);
             *tally.total.verdicts.entry(act.verdict).or_default() += count;
             add(&mut tally.total.tokens, act.tokens);
@@ -136,7 +139,8 @@ pub(super) fn by_model(entries: &[Entry]) -> Vec<Spent> {
             ..Spent::default()
         };
         let key = (&attempt.model, &attempt.purpose);
-        let (spent, usage) = (all.entry(key).or_insert_with(first), attempt.usage);
+        let spent = all.entry(key).or_insert_with(first);
+        let usage = attempt.usage;
         spent.attempts += 1;
         spent.failures += u64::from(attempt.error.is_some());
         add(&mut spent.input, usage.input);

@@ -72,7 +72,8 @@ impl Player {
     }
 
     fn lose_running_calls(&mut self) {
-        (self.judge).lose_step_at(|point| matches!(point, "tool_run" | "tool_output"));
+        self.judge
+            .lose_step_at(|point| matches!(point, "tool_run" | "tool_output"));
     }
 
     async fn handle(&mut self, recorded: &RecordedCall) -> Option<Arc<RehearsedCall>> {
@@ -91,7 +92,8 @@ impl Player {
         if recorded.interleaved {
             self.judge.lose_step_at(|_| true);
         }
-        let (call, was) = (&recorded.call, &recorded.rewrites);
+        let call = &recorded.call;
+        let was = &recorded.rewrites;
         let handle = self.rehearsal.call(call, recorded.depth).await;
         let event = json!({
             "id": call.id,
@@ -122,11 +124,13 @@ impl Player {
     }
 
     async fn check_call(&mut self, recorded: &RecordedCall) {
-        let (call, handle) = (&recorded.call, self.handle(recorded).await);
+        let call = &recorded.call;
+        let handle = self.handle(recorded).await;
         let Some((handle, playing)) = handle.zip(self.playing.get_mut(&call.id)) else {
             return;
         };
-        let (number, args) = (playing.checks, playing.args.clone());
+        let number = playing.checks;
+        let args = playing.args.clone();
         playing.checks += 1;
         let Some(check) = recorded.checks.get(number).filter(|it| !it.undescribed) else {
             return;
@@ -151,10 +155,16 @@ impl Player {
             case.doubt = Some(format!("what the call touches is not known now: {why}"));
             let mut described = Described::default();
             described.requires_approval = tool_asked;
-            (recorded.request.iter()).for_each(|it| described.effects = it.effects.clone());
+            recorded
+                .request
+                .iter()
+                .for_each(|it| described.effects = it.effects.clone());
             described
         });
-        let batch = (recorded.siblings.iter()).filter_map(|id| self.recorded.get(id));
+        let batch = recorded
+            .siblings
+            .iter()
+            .filter_map(|id| self.recorded.get(id));
         let mut event = json!({
             "id": call.id,
             "name": handle.name().unwrap_or(&call.name),
@@ -169,8 +179,13 @@ impl Player {
         if described.requires_approval {
             trial.acts.insert(0, tool_ask(&call.name));
         }
-        (self.playing.entry(call.id.clone())).and_modify(|it| it.described = described);
-        let asked = (trial.acts.iter()).filter(|act| act.verdict == Verdict::Asked);
+        self.playing
+            .entry(call.id.clone())
+            .and_modify(|it| it.described = described);
+        let asked = trial
+            .acts
+            .iter()
+            .filter(|act| act.verdict == Verdict::Asked);
         let asked: Vec<_> = asked.cloned().collect();
         let found = self.judge.compare(&case, trial);
         if matches!(found, Found::Differs(verdict) if verdict >= Verdict::Invalid) {
@@ -194,7 +209,8 @@ impl Player {
         });
         event["asks"] = reworded.collect();
         let (trial, _) = self.note("approval", handle.dispatch("approval", &event).await);
-        (case.point, case.was) = ("approval", &check.answers);
+        case.point = "approval";
+        case.was = &check.answers;
         self.judge.compare(&case, trial);
     }
 
@@ -221,7 +237,10 @@ impl Player {
         self.judge.compare(&case, trial);
         // The tool does not run now, so whatever it stored is missing.
         if recorded.stand_ins.is_empty() {
-            (handle.owner().iter()).for_each(|owner| self.judge.lose_step(owner));
+            handle
+                .owner()
+                .iter()
+                .for_each(|owner| self.judge.lose_step(owner));
         }
     }
 

@@ -117,7 +117,8 @@ impl Judge {
     pub fn lose_step_at(&mut self, missed: impl Fn(&str) -> bool) {
         let chains = self.chains.iter().filter(|(point, _)| missed(point));
         let hooks = chains.flat_map(|(_, hooks)| hooks);
-        (self.out_of_step).extend(hooks.map(|hook| owner(hook).to_owned()));
+        self.out_of_step
+            .extend(hooks.map(|hook| owner(hook).to_owned()));
     }
 
     fn is_gone(&self, act: &Act) -> bool {
@@ -135,7 +136,11 @@ impl Judge {
         self.lose_step_at(|point| point == case.point);
         let was = Ruling::of(case.was);
         let decides = |act: &&Act| act.verdict != Verdict::Passed;
-        let gone = (case.was.iter().filter(decides)).filter(|act| self.is_gone(act));
+        let gone = case
+            .was
+            .iter()
+            .filter(decides)
+            .filter(|act| self.is_gone(act));
         let gone: Vec<_> = gone.cloned().collect();
         match gone.first() {
             Some(first) => {
@@ -151,13 +156,21 @@ impl Judge {
         if case.was.is_empty() && trial.acts.is_empty() && !self.is_hooked(case.point) {
             return Found::Same;
         }
-        (trial.unable.iter()).for_each(|(hook, _)| self.lose_step(hook));
+        trial
+            .unable
+            .iter()
+            .for_each(|(hook, _)| self.lose_step(hook));
         let excuse = |hook: &str| match trial.unable.iter().find(|(by, _)| by == hook) {
             Some((_, why)) => Some(format!("`{hook}` could not answer: {why}")),
-            None => (self.is_left_out(hook)).then(|| format!("`{hook}` is left out")),
+            None => self
+                .is_left_out(hook)
+                .then(|| format!("`{hook}` is left out")),
         };
-        let (absent, was): (Vec<_>, Vec<_>) =
-            (case.was.iter().cloned()).partition(|act| excuse(&act.extension).is_some());
+        let (absent, was): (Vec<_>, Vec<_>) = case
+            .was
+            .iter()
+            .cloned()
+            .partition(|act| excuse(&act.extension).is_some());
         // A flag stands for a person, whose answers are not replayed either.
         let worth_listing = absent.iter().map(|act| &act.extension);
         let worth_listing = worth_listing.filter(|hook| *hook != APPROVE_FLAG);
@@ -173,7 +186,8 @@ impl Judge {
             return Found::Unknown;
         }
 
-        let (mut then, mut now) = (Ruling::of(&was), Ruling::of(&trial.acts));
+        let mut then = Ruling::of(&was);
+        let mut now = Ruling::of(&trial.acts);
         let values = trial.values.take();
         let mut is_same = true;
         if let Some([before, value_then, value_now]) = &values {
@@ -194,14 +208,17 @@ impl Judge {
             return Found::Same;
         }
         let changes = values.map(|values| show(case.point, &values, [&mut then, &mut now]));
-        let gone = (was.iter()).find(|act| act.verdict == then.verdict && self.is_gone(act));
+        let gone = was
+            .iter()
+            .find(|act| act.verdict == then.verdict && self.is_gone(act));
         let is_certain = gone.is_some() || now.by.iter().any(|hook| self.is_new(hook));
         if let Some(why) = doubt.filter(|_| !is_certain) {
             return self.unknown(case, then, Some(now), why);
         }
         let verdict = now.verdict;
         let mut finding = self.finding(case, then, Some(now));
-        (finding.why, finding.changes) = (gone.map(no_longer), changes.unwrap_or_default());
+        finding.why = gone.map(no_longer);
+        finding.changes = changes.unwrap_or_default();
         self.list(finding, true);
         Found::Differs(verdict)
     }
@@ -213,12 +230,19 @@ impl Judge {
             // Two rewrites with the same keys may still leave different values.
             !acts.iter().any(is_like) || (act.verdict == Verdict::Rewrote && !is_same)
         };
-        let changed = (was.iter().filter(|act| lacks(&trial.acts, act)))
+        let changed = was
+            .iter()
+            .filter(|act| lacks(&trial.acts, act))
             .chain(trial.acts.iter().filter(|act| lacks(was, act)));
         let doubt_of = |act: &Act| {
-            let (hook, extension) = (&act.extension, owner(&act.extension));
-            let uses =
-                |kind| (trial.remembered.iter()).any(|(by, m)| by == extension && *m == kind);
+            let hook = &act.extension;
+            let extension = owner(&act.extension);
+            let uses = |kind| {
+                trial
+                    .remembered
+                    .iter()
+                    .any(|(by, m)| by == extension && *m == kind)
+            };
             let why = if act.failure == Some(FailureKind::Timeout) && was.contains(act) {
                 "timed out at the time"
             } else if uses(Memory::Shared) {
@@ -259,11 +283,15 @@ impl Judge {
     }
 
     fn list(&mut self, finding: Finding, differs: bool) {
-        let key = (finding.call.clone()).map(|call| (call, finding.point.clone(), differs));
+        let key = finding
+            .call
+            .clone()
+            .map(|call| (call, finding.point.clone(), differs));
         if key.is_none_or(|key| self.listed.insert(key)) {
-            match differs {
-                true => self.report.differences.push(finding),
-                false => self.report.not_replayable.push(finding),
+            if differs {
+                self.report.differences.push(finding)
+            } else {
+                self.report.not_replayable.push(finding)
             }
         }
     }

@@ -77,7 +77,10 @@ impl Player {
         if has_overlapping_messages(entries) {
             judge.lose_step_at(|point| matches!(point, "input" | "deliver"));
         }
-        (rehearsal.working_offstage().iter()).for_each(|name| judge.lose_step(name));
+        rehearsal
+            .working_offstage()
+            .iter()
+            .for_each(|name| judge.lose_step(name));
         Self {
             rehearsal,
             judge,
@@ -158,7 +161,7 @@ impl Player {
     }
 
     fn take_acts(&mut self, point: &str) -> Vec<Act> {
-        (self.acts.extract_if(.., |act| act.point == point)).collect()
+        self.acts.extract_if(.., |act| act.point == point).collect()
     }
 
     /// Asks a chain that may rewrite `fields` of `event`, which is how it left them at the time.
@@ -213,12 +216,14 @@ impl Player {
             was: &self.take_acts("input"),
             ..Case::default()
         };
-        (self.judge).without_input(&case, "a message that is turned away is not kept");
+        self.judge
+            .without_input(&case, "a message that is turned away is not kept");
     }
 
     async fn response(&mut self, message: &Message) {
         self.take_acts("deliver");
-        let (text, subject) = (message.text(), "the model's message");
+        let text = message.text();
+        let subject = "the model's message";
         let case = Case {
             point: "chunk",
             subject,
@@ -249,7 +254,7 @@ impl Player {
     }
 
     async fn step_end(&mut self) {
-        let is_final = (self.answer.iter().flat_map(Message::calls).next()).is_none();
+        let is_final = self.answer.iter().flat_map(Message::calls).next().is_none();
         let event = json!({ "step": self.judge.place.2, "final": is_final });
         let rehearsed = self.rehearsal.dispatch("step_end", &event).await;
         let (trial, _) = self.note("step_end", rehearsed);
@@ -275,7 +280,8 @@ impl Player {
                 ..Case::default()
             };
             if !case.was.is_empty() {
-                (self.judge).without_input(&case, "the message of a step that failed is not kept");
+                self.judge
+                    .without_input(&case, "the message of a step that failed is not kept");
             }
         }
     }
@@ -313,7 +319,8 @@ impl Player {
 /// Whether a message may have come while a run was open. Its `input` hooks then ran earlier than
 /// its entry stands, and it may have overtaken an answer that was on its way out.
 fn has_overlapping_messages(entries: &[Entry]) -> bool {
-    let (mut is_busy, mut user) = (false, None);
+    let mut is_busy = false;
+    let mut user = None;
     entries.iter().any(|entry| match &entry.record {
         Record::RunStart(start) => {
             is_busy = start.continues;

@@ -84,7 +84,8 @@ impl Calls {
                     outer.interleaved |= !outer.started;
                 }
                 let mut recorded = RecordedCall::new(call, vec![call.id.clone()]);
-                (recorded.caller, recorded.depth) = (Some(caller.clone()), *depth);
+                recorded.caller = Some(caller.clone());
+                recorded.depth = *depth;
                 recorded.reached = true;
                 self.by_id.insert(call.id.clone(), recorded);
             }
@@ -102,9 +103,11 @@ impl Calls {
                 });
             }),
             Record::Asked(request) => self.change(&request.call, |recorded| {
-                (recorded.request, recorded.is_answered) = (Some((**request).clone()), false);
+                recorded.request = Some((**request).clone());
+                recorded.is_answered = false;
                 recorded.change_check(|check| {
-                    (check.question, check.finished) = (Some(request.asks.clone()), true);
+                    check.question = Some(request.asks.clone());
+                    check.finished = true;
                 });
             }),
             Record::Decided {

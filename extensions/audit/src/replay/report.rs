@@ -142,7 +142,9 @@ impl Report {
         match self.differences.len() as u64 {
             0 => page.line(0).put(Tone::Good, "No decision differs"),
             1 => page.line(0).put(Tone::Bad, "1 decision differs"),
-            many => (page.line(0)).put(Tone::Bad, format!("{many} decisions differ")),
+            many => page
+                .line(0)
+                .put(Tone::Bad, format!("{many} decisions differ")),
         };
         page.plain(format!("; {} the same", self.same));
         if !self.not_replayable.is_empty() {

@@ -15,14 +15,18 @@ use crate::support::*;
 async fn eventful() -> Vec<Entry> {
     let model = ScriptedModel::new([
         Turn::error(ModelErrorKind::Other, "try later"),
-        (Turn::text("Let me look.").and(bash("ls")).and(bash("rm x"))).and(Turn::usage(1000, 20)),
+        Turn::text("Let me look.")
+            .and(bash("ls"))
+            .and(bash("rm x"))
+            .and(Turn::usage(1000, 20)),
         bash("push").and(Turn::usage(1100, 10)),
         Turn::call("script", json!({ "command": "cat secret" })).and(Turn::usage(1200, 10)),
         bash("crash").and(Turn::usage(1300, 10)),
         Turn::text("All done.").and(Turn::usage(400, 5)),
     ]);
     let mut price = Price::default();
-    (price.input, price.output) = (Some(3.0), Some(15.0));
+    price.input = Some(3.0);
+    price.output = Some(15.0);
     let agent = builder(model.with_info(|info| info.price = Some(price)))
         .with(named("notes", |ext| {
             ext.on(async |_: &Context| Ok(ContextReply::instructions("Be brief.")));

@@ -19,10 +19,10 @@ async fn again(builder: AgentBuilder, entries: &[Entry]) -> Report {
 
 fn brief(findings: &[Finding]) -> Vec<(&str, Was, Option<Was>)> {
     let now = |finding: &Finding| finding.now.as_ref().map(|now| now.verdict);
-    (findings
+    findings
         .iter()
-        .map(|it| (it.point.as_str(), it.was.verdict, now(it))))
-    .collect()
+        .map(|it| (it.point.as_str(), it.was.verdict, now(it)))
+        .collect()
 }
 
 fn no_rm() -> impl Extension {

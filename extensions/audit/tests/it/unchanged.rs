@@ -71,9 +71,12 @@ fn add(builder: AgentBuilder, kind: u32, memory: &Arc<Counter>) -> AgentBuilder 
             Ok(ToolArgsReply::args(args).last())
         }),
         6 => builder.with(named("crash", |ext| {
-            let crash = |text: &str, word| match text.contains(word) {
-                true => Err("bug".into()),
-                false => Ok(()),
+            let crash = |text: &str, word| {
+                if text.contains(word) {
+                    Err("bug".into())
+                } else {
+                    Ok(())
+                }
             };
             ext.on(async move |call: &ToolArgs| {
                 crash(
@@ -97,7 +100,8 @@ fn add(builder: AgentBuilder, kind: u32, memory: &Arc<Counter>) -> AgentBuilder 
         })),
         8 => builder.with(named("scratch-count", |ext| {
             ext.on(async |_: &ToolGate, run: Run| {
-                let (of_run, of_call) = (run.run_scratch::<Counter>(), run.scratch::<Counter>());
+                let of_run = run.run_scratch::<Counter>();
+                let of_call = run.scratch::<Counter>();
                 Ok((of_run.is_nth(6) | of_call.is_nth(3)).then(|| Verdict::deny("often")))
             });
         })),
@@ -197,7 +201,10 @@ fn add(builder: AgentBuilder, kind: u32, memory: &Arc<Counter>) -> AgentBuilder 
 
 #[tokio::test]
 async fn with_nothing_changed_a_replay_never_differs() {
-    let (mut same, mut unknown, mut rechecks, mut resumes) = (0, 0, 0, 0);
+    let mut same = 0;
+    let mut unknown = 0;
+    let mut rechecks = 0;
+    let mut resumes = 0;
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
         let mut kinds: Vec<_> = (0..KINDS).filter(|_| rng.u8(..3) == 0).collect();
@@ -208,9 +215,12 @@ async fn with_nothing_changed_a_replay_never_differs() {
         rng.shuffle(&mut kinds);
         let with_hooks = |builder: AgentBuilder, memory: &Arc<Counter>| {
             let builder = builder.limits(|limits| (limits.max_steps, limits.max_denials) = (6, 2));
-            (kinds.iter()).fold(builder, |builder, kind| add(builder, *kind, memory))
+            kinds
+                .iter()
+                .fold(builder, |builder, kind| add(builder, *kind, memory))
         };
-        let (model, memory) = (model(seed), Arc::default());
+        let model = model(seed);
+        let memory = Arc::default();
         let store: Arc<dyn Store> = Arc::new(MemoryStore::new());
         let open = || {
             let builder = builder(model.clone()).shared_store(store.clone());
@@ -247,10 +257,8 @@ async fn with_nothing_changed_a_replay_never_differs() {
             report.render(false),
             explain(&entries).render(false),
         );
-        (same, unknown) = (
-            same + report.same,
-            unknown + report.not_replayable.len() as u64,
-        );
+        same = same + report.same;
+        unknown = unknown + report.not_replayable.len() as u64;
         for entry in &entries {
             rechecks += u64::from(matches!(entry.record, Record::Recheck { .. }));
             resumes += u64::from(matches!(entry.record, Record::RunResume));

@@ -57,11 +57,13 @@ async fn an_admin_approves_in_private_and_the_group_gets_the_answer() {
 async fn others_neither_see_the_arguments_nor_decide() {
     let mut radio = station();
     let code = waiting(&mut radio).await;
-    let (approve, deny) = (format!("/approve {code}"), format!("/deny {code}"));
+    let approve = format!("/approve {code}");
+    let deny = format!("/deny {code}");
     assert_eq!(radio.ask("#team", "ann", &approve).await, ADMINS_ONLY);
     assert_eq!(radio.ask("#team", "bob", &deny).await, ADMINS_ONLY);
     let mut message = radio.message("owner", &approve);
-    (message.sender.is_moderator, message.sender.name) = (true, "boss".into());
+    message.sender.is_moderator = true;
+    message.sender.name = "boss".into();
     receive(&radio.server, place("#team"), message);
     assert_eq!(radio.text().await.1, ADMINS_ONLY);
     assert_eq!(radio.ask("#other", "boss", &approve).await, UNKNOWN);

@@ -4,7 +4,8 @@ use crate::radio::*;
 
 #[tokio::test]
 async fn a_long_answer_is_split_and_its_first_part_quotes_the_question() {
-    let (first, second) = ("甲".repeat(200), "乙".repeat(200));
+    let first = "甲".repeat(200);
+    let second = "乙".repeat(200);
     let model = ScriptedModel::new([Turn::text(format!("{first}\n\n{second}"))]);
     let picture = || Image::new("image/png", b"png");
     let mut radio = Station::with(json!({}), model, |agent| {

@@ -83,7 +83,8 @@ async fn a_repeated_event_is_dropped_even_in_a_new_session_but_a_reused_id_is_no
     radio.text().await;
     radio.ask("ann", "ann", "/session new").await;
     receive(&radio.server, place("ann"), message.clone());
-    (message.time, message.text) = (9, "later".into());
+    message.time = 9;
+    message.text = "later".into();
     receive(&radio.server, place("ann"), message);
     radio.text().await;
     assert_eq!(radio.history(), ["later"]);

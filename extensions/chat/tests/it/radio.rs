@@ -69,7 +69,8 @@ impl Backend for Runner {
 
     async fn options(&self, user: User, channel: &str) -> Result<RunOptions, Refusal> {
         let mut options = RunOptions::default();
-        (options.user, options.channel) = (user, Some(channel.into()));
+        options.user = user;
+        options.channel = Some(channel.into());
         Ok(options)
     }
 
@@ -129,9 +130,10 @@ pub fn parrot() -> ScriptedModel {
 
 /// An id that begins with `#` is a group's.
 pub fn place(id: &str) -> Conversation {
-    match id.starts_with('#') {
-        true => Conversation::group("radio", "base", id),
-        false => Conversation::private("radio", "base", id),
+    if id.starts_with('#') {
+        Conversation::group("radio", "base", id)
+    } else {
+        Conversation::private("radio", "base", id)
     }
 }
 
@@ -145,9 +147,10 @@ impl Station {
         model: ScriptedModel,
         more: impl FnOnce(AgentBuilder) -> AgentBuilder,
     ) -> Self {
-        let ((to_air, sent), (to_admins, news)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let (slot, faults) = (Arc::new(OnceLock::new()), Arc::<Mutex<_>>::default());
+        let (to_air, sent) = mpsc::unbounded_channel();
+        let (to_admins, news) = mpsc::unbounded_channel();
+        let slot = Arc::new(OnceLock::new());
+        let faults = Arc::<Mutex<_>>::default();
         let server = Server::new(Runner(slot.clone(), to_admins));
         let radio = Radio {
             sent: to_air,

@@ -21,7 +21,9 @@ pub(crate) async fn review(
     event: &ToolOutput,
     run: &Run,
 ) -> Result<Option<ToolOutputReply>, BoxError> {
-    let (name, args, folder) = (&event.name, &event.args, &folder(run));
+    let name = &event.name;
+    let args = &event.args;
+    let folder = &folder(run);
     let call = OurCall { name, args, folder };
     let mut jobs = Vec::new();
     for (handler, shown) in matching(runner, Event::PostToolUse, call, Links::Kept) {
@@ -34,8 +36,10 @@ pub(crate) async fn review(
         }
     }
     let answers = runner.ask(run, jobs, &event.content.text()).await?;
-    let (codex, claude): (Vec<_>, Vec<_>) =
-        (answers.iter().cloned()).partition(|(handler, _)| handler.dialect == Dialect::Codex);
+    let (codex, claude): (Vec<_>, Vec<_>) = answers
+        .iter()
+        .cloned()
+        .partition(|(handler, _)| handler.dialect == Dialect::Codex);
     if let Some(why) = reasons(&claude, |answer| &answer.halt) {
         return Ok(Some(ToolOutputReply::abort(why)));
     }
@@ -45,7 +49,9 @@ pub(crate) async fn review(
         |a| if a.halt.is_some() { &a.halt } else { &a.block },
     );
     let updated = answers.iter().rev().find_map(|(_, a)| a.output.as_ref());
-    let replaced = (instead.map(|text| vec![Part::text(text)])).or(updated.map(updated_output));
+    let replaced = instead
+        .map(|text| vec![Part::text(text)])
+        .or(updated.map(updated_output));
     let notes = [
         before_call::context(run),
         reasons(&claude, |answer| &answer.block),

@@ -57,7 +57,9 @@ pub(crate) async fn rewrite(
     event: &ToolArgs,
     run: &Run,
 ) -> Result<Option<ToolArgsReply>, BoxError> {
-    let (name, args, folder) = (&event.name, &event.args, &folder(run));
+    let name = &event.name;
+    let args = &event.args;
+    let folder = &folder(run);
     let call = OurCall { name, args, folder };
     let wanted = matching(runner, Event::PreToolUse, call, Links::Kept);
     let (answers, updated) = judge(runner, run, call, wanted, true).await?;
@@ -65,7 +67,9 @@ pub(crate) async fn rewrite(
     let mut kept = scratch.0.lock();
     kept.background_started = true;
     kept.refusals = answers.into_iter().filter(|(_, a)| refuses(a)).collect();
-    Ok((updated.filter(|_| kept.refusals.is_empty())).map(ToolArgsReply::args))
+    Ok(updated
+        .filter(|_| kept.refusals.is_empty())
+        .map(ToolArgsReply::args))
 }
 
 pub(crate) async fn gate(
@@ -78,7 +82,9 @@ pub(crate) async fn gate(
     if !refusals.is_empty() {
         return Ok(verdict(&refusals));
     }
-    let (name, args, folder) = (&event.name, &event.args, &folder(run));
+    let name = &event.name;
+    let args = &event.args;
+    let folder = &folder(run);
     let call = OurCall { name, args, folder };
     let started = event.recheck || scratch.0.lock().background_started;
     // A guard of paths must pass both the name that was used and the file that it leads to.
@@ -96,7 +102,8 @@ pub(crate) async fn gate(
         scratch.0.lock().judgements = journaled(run, &event.id);
     }
     let find = |(handler, shown): &(Arc<Handler>, Shown)| {
-        let (of, kept) = (fingerprint(handler, shown), scratch.0.lock());
+        let of = fingerprint(handler, shown);
+        let kept = scratch.0.lock();
         kept.judgements.iter().rfind(|old| old.of == of).cloned()
     };
     let again = event.recheck && runner.settings.recheck;
@@ -114,7 +121,8 @@ pub(crate) async fn gate(
     ) in wanted.iter().filter_map(|job| Some((job, find(job)?)))
     {
         if objects {
-            let (label, why) = (job.0.label(), "another hook has had the last word on them");
+            let label = job.0.label();
+            let why = "another hook has had the last word on them";
             let why = format!("the hook `{label}` wants to change the arguments, but {why}");
             answer.block.get_or_insert(why);
         }
@@ -147,7 +155,8 @@ pub(crate) async fn approve(
     }
     for ask in asked.asks.iter().filter(|ask| ask.by != "tool") {
         let agent = run.host().agent()?;
-        let rules = (agent.contributions::<PermissionsHandle>())
+        let rules = agent
+            .contributions::<PermissionsHandle>()
             .find_map(|(host, rules)| (host.name() == ask.by).then(|| rules.clone()));
         match rules {
             Some(rules) if rules.asks_by_default(asked, run.folder()).await? => {}
@@ -191,7 +200,8 @@ async fn judge(
         .map(|(h, shown)| call_job(h.clone(), shown, id));
     let mut all = runner.run_all(run, jobs.collect()).await;
     let awaited = wanted.iter().filter(|(handler, _)| !handler.background);
-    let (scratch, mut updated) = (run.scratch::<Scratch>(), None);
+    let scratch = run.scratch::<Scratch>();
+    let mut updated = None;
     for (ran, (handler, shown)) in all.iter_mut().zip(awaited) {
         let input = ran.answer.as_ref().ok().and_then(|a| a.input.as_ref());
         let args = input.map(|input| call.updated(handler.dialect, input));

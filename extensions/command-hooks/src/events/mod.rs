@@ -29,7 +29,10 @@ fn matching(
             condition.holds(&call.shown(handler.dialect, links), project)
         };
         handler.matcher.matches_tool(&names)
-            && (handler.condition.iter()).all(|it| holds(it, &runner.project(call.folder)))
+            && handler
+                .condition
+                .iter()
+                .all(|it| holds(it, &runner.project(call.folder)))
     };
     let with_input = |handler: Arc<Handler>| {
         let shown = call.shown(handler.dialect, links);

@@ -245,9 +245,11 @@ async fn a_command_that_was_added_during_a_wait_judges_the_call() {
         project.session(project.builder(hooks, &model))
     };
     let ask = deciding("ask");
-    let (before, after) = ([ask.as_str()], [ask.as_str(), NO_RM]);
+    let before = [ask.as_str()];
+    let after = [ask.as_str(), NO_RM];
     let end = open(&before).run("go").await.unwrap();
-    let (session, approval) = (open(&after), &end.approvals[0].id);
+    let session = open(&after);
+    let approval = &end.approvals[0].id;
     session
         .decide(approval, Decision::approve("me"))
         .await

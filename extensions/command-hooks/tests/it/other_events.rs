@@ -61,10 +61,8 @@ async fn post_tool_use_is_not_run_for_a_failed_call() {
 async fn a_prompt_hook_adds_context_or_rejects() {
     let project = Project::new();
     let command = "if tee -a seen | grep -q password; then echo secret >&2; exit 2; fi; echo main";
-    let (hooks, model) = (
-        project.claude(on("UserPromptSubmit", "(", &[command])),
-        chatty(),
-    );
+    let hooks = project.claude(on("UserPromptSubmit", "(", &[command]));
+    let model = chatty();
     let session = project.session(project.builder(hooks, &model));
     let end = session.run("my password").await.unwrap();
     assert_eq!(

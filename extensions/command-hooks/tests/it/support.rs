@@ -67,9 +67,10 @@ impl Project {
             builder = builder.with_tool(tool(name, async move |args: serde_json::Map<_, _>| {
                 let args = Value::Object(args);
                 ran.lock().unwrap().push(args.clone());
-                match args["command"] == "false" {
-                    true => Err("exit code 1".into()),
-                    false => Ok("the output".to_owned()),
+                if args["command"] == "false" {
+                    Err("exit code 1".into())
+                } else {
+                    Ok("the output".to_owned())
                 }
             }));
         }
@@ -95,7 +96,9 @@ impl Project {
     /// What each run of [`LOG`] was given.
     pub fn seen(&self) -> Vec<Value> {
         let text = fs::read_to_string(self.path.join("seen")).unwrap_or_default();
-        (text.lines().map(|line| serde_json::from_str(line).unwrap())).collect()
+        text.lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     pub fn seen_at(&self, pointer: &str) -> Vec<Value> {

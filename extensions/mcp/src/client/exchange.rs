@@ -71,9 +71,10 @@ impl Connection {
                 }
                 answers.insert(key.clone(), elicit::ask(&wanted["params"], caller).await);
             }
-            match answers.is_empty() {
-                true => sleep(PAUSE).await,
-                false => next["inputResponses"] = answers.into(),
+            if answers.is_empty() {
+                sleep(PAUSE).await
+            } else {
+                next["inputResponses"] = answers.into();
             }
             if let Some(state) = result.get("requestState") {
                 next["requestState"] = state.clone();
@@ -92,7 +93,9 @@ impl Connection {
         let limit = caller.identity.entry.call_limit().min(FOR_EVER);
         let (mut signals, identify) = self.inbox.listen(caller.run.session());
         let options = PeerRequestOptions::no_options();
-        let sent = (self.peer).send_request_with_option(request(method, params)?, options);
+        let sent = self
+            .peer
+            .send_request_with_option(request(method, params)?, options);
         let mut in_flight = InFlight(None, self.cancelling.clone());
         let request = in_flight.0.insert(sent.await?);
         identify(request.id.clone());

@@ -32,9 +32,10 @@ pub(super) fn prepare(
     // The headers are for this server alone.
     let origin = url.origin();
     let redirects = Policy::custom(move |hop| {
-        match hop.url().origin() == origin && hop.previous().len() <= MOST_REDIRECTS {
-            true => hop.follow(),
-            false => hop.stop(),
+        if hop.url().origin() == origin && hop.previous().len() <= MOST_REDIRECTS {
+            hop.follow()
+        } else {
+            hop.stop()
         }
     });
     let client = tenon_http::builder().and_then(|b| tenon_http::build(b.redirect(redirects)));

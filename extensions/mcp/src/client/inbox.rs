@@ -92,7 +92,9 @@ impl Inbox {
             ServerNotification::ProgressNotification(progress) => {
                 for listener in self.listeners.lock().iter() {
                     // Progress is only shown, so it may be dropped for a call that is behind.
-                    let _ = (listener.signals).try_send(Signal::Progress(progress.params.clone()));
+                    let _ = listener
+                        .signals
+                        .try_send(Signal::Progress(progress.params.clone()));
                 }
             }
             _ => {}

@@ -120,12 +120,15 @@ impl Connection {
         let mut filter = SubscriptionFilter::default();
         filter.tools_list_changed = announces("tools").then_some(true);
         filter.prompts_list_changed = announces("prompts").then_some(true);
-        let is_modern =
-            (self.peer.peer_info()).is_some_and(|i| !i.protocol_version.has_initialize());
+        let is_modern = self
+            .peer
+            .peer_info()
+            .is_some_and(|i| !i.protocol_version.has_initialize());
         if !is_modern || !(announces("tools") || announces("prompts")) {
             return;
         }
-        let (peer, inbox) = (self.peer.clone(), self.inbox.clone());
+        let peer = self.peer.clone();
+        let inbox = self.inbox.clone();
         tokio::spawn(async move {
             while let Ok(mut changes) = peer.listen(filter.clone()).await {
                 while let Ok(Some(_)) = changes.next().await {}
@@ -145,8 +148,11 @@ impl Connection {
 
     /// Every page of `key`; nothing if the server has no such method.
     pub async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, Error> {
-        let (mut all, mut cursors, mut seen) = (Vec::new(), HashSet::new(), HashSet::new());
-        let (mut params, mut bytes) = (json!({}), 0);
+        let mut all = Vec::new();
+        let mut cursors = HashSet::new();
+        let mut seen = HashSet::new();
+        let mut params = json!({});
+        let mut bytes = 0;
         while cursors.len() < MOST_PAGES && bytes < MOST_LISTED_BYTES {
             let page = self.peer.send_request(request(method, &params)?).await;
             let page = match page.map_err(Error::from) {

@@ -115,7 +115,9 @@ async fn keep_log(stderr: ChildStderr, log: Arc<Mutex<Vec<String>>>, identity: A
         if !matches!(bounded.read_until(b'\n', &mut line).await, Ok(1..)) {
             return;
         }
-        let line = (identity.secrets).mask(String::from_utf8_lossy(&line).trim().to_owned());
+        let line = identity
+            .secrets
+            .mask(String::from_utf8_lossy(&line).trim().to_owned());
         if !line.is_empty() {
             tracing::debug!(server = identity.name, "{}", tenon_text::printable(&line));
             let mut log = log.lock();

@@ -44,7 +44,8 @@ impl McpFile {
         }
         let top: Value = serde_json::from_str(&text).map_err(|error| wrong(&error))?;
         let repeats = tenon_text::repeated_keys(&text).into_iter();
-        (file.warnings).extend(repeats.map(|repeat| format!("{}:{repeat}", path.display())));
+        file.warnings
+            .extend(repeats.map(|repeat| format!("{}:{repeat}", path.display())));
         let entries = match ["mcpServers", "servers"]
             .iter()
             .find_map(|key| top.get(key))

@@ -157,7 +157,9 @@ impl Server {
     }
 
     pub(crate) fn has_own_authorization(&self) -> bool {
-        (self.headers.keys()).any(|name| name.eq_ignore_ascii_case("authorization"))
+        self.headers
+            .keys()
+            .any(|name| name.eq_ignore_ascii_case("authorization"))
     }
 
     pub(crate) fn check(&self) -> Result<(), ConfigError> {

@@ -33,7 +33,9 @@ impl Server {
             let path = module[1].replace('.', "/");
             names.extend([format!("{path}.py"), format!("{path}/__main__.py")]);
         }
-        let paths = (folders.iter()).flat_map(|folder| names.iter().map(|name| folder.join(name)));
+        let paths = folders
+            .iter()
+            .flat_map(|folder| names.iter().map(|name| folder.join(name)));
         let inside = |path: PathBuf| {
             // The last part is not resolved: a link in the project is pinned by what it leads to.
             let path = path.parent()?.canonicalize().ok()?.join(path.file_name()?);

@@ -40,7 +40,8 @@ impl Secrets {
     pub fn add_from_url(&self, text: &str) {
         if let Ok(url) = Url::parse(text) {
             url.password().inspect(|password| self.add(password));
-            (url.query_pairs()).for_each(|(name, value)| self.add_named(&name, &value));
+            url.query_pairs()
+                .for_each(|(name, value)| self.add_named(&name, &value));
         }
     }
 

@@ -23,7 +23,8 @@ pub(super) fn expand(
     }
     let unset =
         |name| format!("the variable {name} is not set: set it, or write ${{{name}:-default}}");
-    let (mut done, mut rest) = (String::new(), text);
+    let mut done = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
         done.push_str(before);
         let Some((name, default, after)) = reference(after) else {
@@ -31,9 +32,10 @@ pub(super) fn expand(
             rest = after;
             continue;
         };
-        let value = match PROJECT_FOLDER.contains(&name) {
-            true => Some(folder.to_string_lossy().into_owned()),
-            false => lookup(name),
+        let value = if PROJECT_FOLDER.contains(&name) {
+            Some(folder.to_string_lossy().into_owned())
+        } else {
+            lookup(name)
         };
         done += &match (value, default) {
             (Some(value), _) if !value.is_empty() => value,
@@ -52,7 +54,8 @@ fn reference(text: &str) -> Option<(&str, Option<&str>, &str)> {
         depth += i32::from(c == '{') - i32::from(c == '}');
         depth == 0
     })?;
-    let (inside, after) = (&text[..end], &text[end + 1..]);
+    let inside = &text[..end];
+    let after = &text[end + 1..];
     let split = inside.split_once(":-");
     let (name, default) = split.map_or((inside, None), |(name, default)| (name, Some(default)));
     let name = name.strip_prefix("env:").unwrap_or(name);
@@ -72,9 +75,10 @@ pub(crate) fn expanded(
     let mut fill = |text: &mut String, all_secret: bool| {
         let mut lookup = |name: &str| {
             let value = variables(name)?;
-            match all_secret {
-                true => secrets.add(&value),
-                false => secrets.add_named(name, &value),
+            if all_secret {
+                secrets.add(&value)
+            } else {
+                secrets.add_named(name, &value)
             }
             Some(value)
         };
@@ -93,10 +97,20 @@ pub(crate) fn expanded(
         &mut oauth.client_metadata_url,
     ];
     let texts = singles.into_iter().flatten().chain(&mut server.args);
-    (texts.chain(server.env.values_mut())).for_each(|text| fill(text, false));
-    (server.headers.values_mut().chain(&mut oauth.client_secret)).for_each(|text| fill(text, true));
+    texts
+        .chain(server.env.values_mut())
+        .for_each(|text| fill(text, false));
+    server
+        .headers
+        .values_mut()
+        .chain(&mut oauth.client_secret)
+        .for_each(|text| fill(text, true));
 
-    (server.oauth.client_secret.iter()).for_each(|secret| secrets.add(secret));
+    server
+        .oauth
+        .client_secret
+        .iter()
+        .for_each(|secret| secrets.add(secret));
     for (name, value) in server.env.iter().chain(&server.headers) {
         secrets.add_named(name, value);
     }

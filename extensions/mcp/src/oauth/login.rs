@@ -46,7 +46,8 @@ impl Login {
             let why = "it has no login: it is a program, or its entry has its credentials";
             return Err(Error::new(why));
         }
-        let (url, oauth) = (endpoint(&server)?, &server.oauth);
+        let url = endpoint(&server)?;
+        let oauth = &server.oauth;
         let file = LoginFile::of(&remote.identity, &url);
         let file = file.ok_or_else(|| Error::new("there is no folder to keep logins in"))?;
         // A refusal leaves its challenge in the file.
@@ -57,13 +58,18 @@ impl Login {
             return Err(error);
         }
         let stored = file.read()?;
-        let (mut manager, granted) = (manager(&url).await?, InMemoryCredentialStore::new());
+        let mut manager = manager(&url).await?;
+        let granted = InMemoryCredentialStore::new();
         manager.set_credential_store(granted.clone());
         let found = manager.resolve_metadata_from_challenge(stored.challenge.as_deref());
         let metadata = found.await?.metadata;
-        let documents = (metadata.additional_fields).get("client_id_metadata_document_supported");
-        let document =
-            (oauth.client_metadata_url.as_ref()).filter(|_| documents == Some(&true.into()));
+        let documents = metadata
+            .additional_fields
+            .get("client_id_metadata_document_supported");
+        let document = oauth
+            .client_metadata_url
+            .as_ref()
+            .filter(|_| documents == Some(&true.into()));
         manager.set_metadata(metadata);
 
         let mut scopes = oauth.scopes.clone();
@@ -131,16 +137,20 @@ impl Login {
             return Err(Error::new(format!("the login was refused: {why}")));
         };
         let manager = &self.manager;
-        (manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref())).await?;
+        manager
+            .exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref())
+            .await?;
         let credentials = self.granted.load().await?;
         self.file.change(|stored| {
-            (stored.credentials, stored.client_secret) = (credentials, self.registered_secret);
+            stored.credentials = credentials;
+            stored.client_secret = self.registered_secret;
         })
     }
 
     /// Browsers open connections that they never use, so all are served side by side.
     async fn callback(&self) -> Result<Url, Error> {
-        let (state, mut visits) = (parameter(&self.url, "state"), FuturesUnordered::new());
+        let state = parameter(&self.url, "state");
+        let mut visits = FuturesUnordered::new();
         loop {
             tokio::select! {
                 accepted = self.listener.accept() => {

@@ -103,9 +103,10 @@ pub(crate) fn after_refusal(identity: &Arc<Identity>, challenge: Option<&str>) -
         // Without it, a login still finds the server's usual scopes.
         let _ = file.change(|stored| stored.challenge = Some(challenge.to_owned()));
     }
-    let need = match challenge.is_some_and(|c| c.contains("insufficient_scope")) {
-        true => "more access than was granted",
-        false => "a login",
+    let need = if challenge.is_some_and(|c| c.contains("insufficient_scope")) {
+        "more access than was granted"
+    } else {
+        "a login"
     };
     format!("it needs {need}: run `tenon mcp login {}`", identity.name)
 }

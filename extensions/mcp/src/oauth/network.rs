@@ -23,7 +23,11 @@ impl Network {
         let mut policy = OAuthAddressPolicy::new(server);
         // A company's own server has its authorization server beside it.
         let addresses = lookup_host((server.domain().unwrap_or_default(), 0)).await;
-        if (addresses.into_iter().flatten()).any(|own| !policy.allows_resolved_ip(own.ip())) {
+        if addresses
+            .into_iter()
+            .flatten()
+            .any(|own| !policy.allows_resolved_ip(own.ip()))
+        {
             policy = policy.allowing_private_addresses();
         }
         let server = server.clone();

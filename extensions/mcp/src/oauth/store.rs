@@ -90,7 +90,8 @@ impl LoginFile {
     }
 
     fn lock(&self, purpose: &str) -> io::Result<fs::File> {
-        let (mut folder, mut options) = (fs::DirBuilder::new(), fs::File::options());
+        let mut folder = fs::DirBuilder::new();
+        let mut options = fs::File::options();
         #[cfg(unix)]
         {
             std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
@@ -122,7 +123,8 @@ impl CredentialStore for LoginFile {
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        (self.change(|stored| stored.credentials = Some(credentials))).map_err(refused)
+        self.change(|stored| stored.credentials = Some(credentials))
+            .map_err(refused)
     }
 
     /// Only logging out deletes a login: a server's metadata may be missing for just a moment.

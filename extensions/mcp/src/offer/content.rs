@@ -86,7 +86,9 @@ fn resource(contents: &Value) -> Part {
 }
 
 fn resource_body(contents: &Value) -> Part {
-    (contents["text"].as_str()).map_or_else(|| binary(contents, "blob"), Part::text)
+    contents["text"]
+        .as_str()
+        .map_or_else(|| binary(contents, "blob"), Part::text)
 }
 
 /// Goes by the bytes: a provider refuses every later request if an image is not what it says.

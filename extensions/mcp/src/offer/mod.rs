@@ -44,7 +44,12 @@ impl Catalog {
         let mut catalog = Self::default();
         for (name, (action, tool)) in names::under(&server.prefix, &own).into_iter().zip(&tools) {
             let is_named = |only: &String| only == "*" || only == text(tool, "name");
-            if (server.entry.tools.as_ref()).is_some_and(|only| !only.iter().any(is_named)) {
+            if server
+                .entry
+                .tools
+                .as_ref()
+                .is_some_and(|only| !only.iter().any(is_named))
+            {
                 continue;
             }
             let about = ["description", "title", "name"].map(|key| text(tool, key).trim());
@@ -56,7 +61,9 @@ impl Catalog {
                     parameters,
                     action: action.clone(),
                 })),
-                Err(why) => (catalog.skipped).push(format!("the tool {}: {why}", tool["name"])),
+                Err(why) => catalog
+                    .skipped
+                    .push(format!("the tool {}: {why}", tool["name"])),
             }
         }
         catalog.tools.sort_by(|a, b| a.name.cmp(&b.name));

@@ -39,7 +39,9 @@ pub(super) fn under(prefix: &str, names: &[&str]) -> Vec<String> {
 fn distinct(names: &[&str], longest: usize, clean: impl Fn(&str) -> String) -> Vec<String> {
     let plain: Vec<_> = names.iter().map(|name| clean(name)).collect();
     let mut uses = HashMap::<&str, usize>::new();
-    (plain.iter()).for_each(|name| *uses.entry(name).or_default() += 1);
+    plain
+        .iter()
+        .for_each(|name| *uses.entry(name).or_default() += 1);
     let fits = |plain: &str| (1..=longest).contains(&plain.len());
     let mut taken = HashMap::new();
     for (index, (name, plain)) in names.iter().zip(&plain).enumerate() {
@@ -49,7 +51,8 @@ fn distinct(names: &[&str], longest: usize, clean: impl Fn(&str) -> String) -> V
     }
     let choose = |(index, (name, plain)): (usize, (&&str, &String))| {
         let stem = plain[..plain.len().min(longest - TAG - 1)].trim_matches('_');
-        let (mut chosen, mut tag) = (plain.clone(), (*name).to_owned());
+        let mut chosen = plain.clone();
+        let mut tag = (*name).to_owned();
         let mut is_free = taken.get(plain) == Some(&index);
         while !is_free {
             tag = hash(&tag, TAG);

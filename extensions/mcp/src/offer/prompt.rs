@@ -23,9 +23,12 @@ impl Prompt {
     }
 
     fn usage(&self) -> String {
-        let shown = |(name, required)| match required {
-            true => format!(" <{name}>"),
-            false => format!(" [{name}]"),
+        let shown = |(name, required)| {
+            if required {
+                format!(" <{name}>")
+            } else {
+                format!(" [{name}]")
+            }
         };
         self.arguments().map(shown).collect()
     }
@@ -40,7 +43,8 @@ impl Prompt {
     pub fn params(&self, line: &str) -> Result<Value, String> {
         let usage = |why: String| format!("{why}: write /{}{}", self.command, self.usage());
         let mut open: Vec<_> = self.arguments().map(|(name, _)| name).collect();
-        let (mut values, mut rest) = (Map::new(), line.trim());
+        let mut values = Map::new();
+        let mut rest = line.trim();
         while !rest.is_empty() {
             let named = open.iter().enumerate().find_map(|(index, name)| {
                 Some((index, rest.strip_prefix(name)?.strip_prefix('=')?))
@@ -55,12 +59,17 @@ impl Prompt {
                     let split = value.strip_prefix(a)?.split_once(b);
                     split.filter(|(_, after)| open.len() > 1 || after.trim().is_empty())
                 });
-            let word = (value.split_once(char::is_whitespace)).filter(|_| open.len() > 1);
+            let word = value
+                .split_once(char::is_whitespace)
+                .filter(|_| open.len() > 1);
             let (value, after) = quoted.or(word).unwrap_or((value, ""));
             values.insert(open.remove(index).to_owned(), value.into());
             rest = after.trim_start();
         }
-        match (self.arguments()).find(|(name, required)| *required && open.contains(name)) {
+        match self
+            .arguments()
+            .find(|(name, required)| *required && open.contains(name))
+        {
             Some((name, _)) => Err(usage(format!("`{name}` is missing"))),
             None => Ok(json!({ "name": self.listed["name"], "arguments": values })),
         }
@@ -76,9 +85,10 @@ pub(crate) fn as_message(result: &Value, secrets: &Secrets) -> String {
             Part::Text { text, .. } => text,
             _ => "[An image is left out.]".into(),
         };
-        match is_dialogue {
-            true => format!("{}: {words}", text(message, "role")),
-            false => words,
+        if is_dialogue {
+            format!("{}: {words}", text(message, "role"))
+        } else {
+            words
         }
     };
     secrets.mask(messages.iter().map(said).collect::<Vec<_>>().join("\n\n"))

@@ -57,7 +57,9 @@ impl Adapted {
 }
 
 fn listed(value: &Value) -> &[Value] {
-    (value.as_array()).map_or(std::slice::from_ref(value), Vec::as_slice)
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn required(schema: &Object) -> Vec<Value> {

@@ -76,7 +76,8 @@ impl McpTool {
     }
 
     async fn run(&self, args: Value, run: &Run) -> Result<Output, Error> {
-        let (remote, secrets) = (&self.remote, &self.remote.identity.secrets);
+        let remote = &self.remote;
+        let secrets = &self.remote.identity.secrets;
         match &self.spec.action {
             Action::Call(name) => {
                 let arguments = self.spec.parameters.arguments(args);

@@ -16,7 +16,8 @@ pub(super) enum Command {
 /// Talk around the commands is passed over. A command that is wrong spoils them all, since the
 /// others may depend on it.
 pub(super) fn parse(answer: &str, entries: usize) -> Result<Vec<Command>, String> {
-    let (mut commands, mut is_answered) = (Vec::new(), false);
+    let mut commands = Vec::new();
+    let mut is_answered = false;
     for line in answer.lines() {
         let bare = undecorated(line);
         let end = bare.find(|c: char| !c.is_ascii_alphabetic());
@@ -79,11 +80,13 @@ fn command(verb: &str, rest: &str, entries: usize) -> Result<Option<Command>, St
             Command::Remove { entry }
         }
         ("MOVE", [number, page], true) => {
-            let (entry, page) = (entry(number)?, (*page).to_owned());
+            let entry = entry(number)?;
+            let page = (*page).to_owned();
             Command::Move { entry, page }
         }
         ("MOVE", [number], false) => {
-            let (entry, page) = (entry(number)?, text);
+            let entry = entry(number)?;
+            let page = text;
             Command::Move { entry, page }
         }
         _ => return Err("the form is wrong".into()),
@@ -103,7 +106,8 @@ mod tests {
             page: page.into(),
             text: text.into(),
         };
-        let (text, page) = ("Lives in Lyon: the centre.".into(), "deploy.md".into());
+        let text = "Lives in Lyon: the centre.".into();
+        let page = "deploy.md".into();
         let expected = [
             add("", "Uses `make`"),
             add("部署", "先备份"),

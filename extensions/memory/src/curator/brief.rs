@@ -90,7 +90,8 @@ impl Brief {
         entries.sort_by_key(|(at, _)| *at);
         let entries: Vec<_> = entries.into_iter().map(|(_, placed)| placed).collect();
 
-        let (mut text, mut page) = ("<memory>\n".to_owned(), "");
+        let mut text = "<memory>\n".to_owned();
+        let mut page = "";
         for (placed, number) in entries.iter().zip(1..) {
             if std::mem::replace(&mut page, &placed.page) != placed.page {
                 text.push_str(&format!("Page {}:\n", inert(page)));

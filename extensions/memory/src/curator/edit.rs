@@ -25,7 +25,10 @@ pub(super) fn edits(
     shown: &[Placed],
     batch: &[Exchange],
 ) -> Result<Vec<Edit>, String> {
-    let (session, at) = (batch.last().map(|last| (&*last.session, last.at))).unwrap_or_default();
+    let (session, at) = batch
+        .last()
+        .map(|last| (&*last.session, last.at))
+        .unwrap_or_default();
     let new = |text: &str| Entry::new(text, session, at);
     let edits = commands.into_iter().map(|command| {
         Ok(match command {
@@ -53,10 +56,12 @@ pub(super) fn apply(
     if is_overtaken {
         return None;
     }
-    let (barred, mut refused) = (barred(draft, batch), 0);
+    let barred = barred(draft, batch);
+    let mut refused = 0;
     // Removals first, so that an entry which is removed and added again is no duplicate.
-    let (removals, others): (Vec<_>, Vec<_>) =
-        (edits.iter()).partition(|edit| matches!(edit, Edit::Remove(_)));
+    let (removals, others): (Vec<_>, Vec<_>) = edits
+        .iter()
+        .partition(|edit| matches!(edit, Edit::Remove(_)));
     for edit in removals.into_iter().chain(others) {
         match edit {
             Edit::Remove(old) => draft.replace(old, None),

@@ -53,7 +53,8 @@ pub struct Consolidated {
 
 impl fmt::Display for Consolidated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (runs, changes) = (self.runs, self.changes.len());
+        let runs = self.runs;
+        let changes = self.changes.len();
         write!(f, "Read {runs} run(s), and made {changes} change(s).")?;
         if self.refused > 0 {
             write!(f, " Left out {} as secret or forgotten.", self.refused)?;
@@ -61,7 +62,9 @@ impl fmt::Display for Consolidated {
         if self.pending > 0 {
             write!(f, " {} run(s) still wait.", self.pending)?;
         }
-        (self.changes.iter()).try_for_each(|change| write!(f, "\n{change}"))
+        self.changes
+            .iter()
+            .try_for_each(|change| write!(f, "\n{change}"))
     }
 }
 
@@ -95,7 +98,10 @@ fn preset_for(memory: &Memory, exchange: &Exchange) -> Option<String> {
         let model = memory.host.agent().map(|agent| agent.model(preset));
         !matches!(model, Ok(Err(error)) if error.kind == ModelErrorKind::NotFound)
     };
-    (memory.preset.clone()).or_else(|| exchange.preset.clone().filter(exists))
+    memory
+        .preset
+        .clone()
+        .or_else(|| exchange.preset.clone().filter(exists))
 }
 
 impl Curator {
@@ -105,14 +111,18 @@ impl Curator {
 
     /// That of `agent`, if it has a [`SkillMemory`](crate::SkillMemory) that is switched on.
     pub fn of(agent: &Agent) -> Option<Self> {
-        (agent.contributions::<Self>().next()).map(|(_, curator)| curator.clone())
+        agent
+            .contributions::<Self>()
+            .next()
+            .map(|(_, curator)| curator.clone())
     }
 
     /// The users who have runs that are yet to be read, and the files that cannot be.
     pub async fn waiting_users(&self) -> Result<(Vec<String>, Vec<String>), MemoryError> {
         let root = self.0.root.clone();
         let list = move || {
-            let (mut users, mut problems) = (Vec::new(), Vec::new());
+            let mut users = Vec::new();
+            let mut problems = Vec::new();
             for folder in MemoryFolder::with_pending(&root)? {
                 let (pending, unreadable) = folder.pending()?;
                 match pending.into_iter().next() {
@@ -122,13 +132,16 @@ impl Curator {
             }
             Ok((users, problems))
         };
-        (tokio::task::spawn_blocking(list).await).map_err(MemoryError::refused)?
+        tokio::task::spawn_blocking(list)
+            .await
+            .map_err(MemoryError::refused)?
     }
 
     /// Reads all of `user`'s waiting runs now, after any other curator that is at work on them.
     /// With none waiting, it calls no model.
     pub async fn consolidate(&self, user: &str) -> Result<Consolidated, MemoryError> {
-        let (before, is_background) = (u64::MAX, false);
+        let before = u64::MAX;
+        let is_background = false;
         self.work(
             user,
             Job {
@@ -140,7 +153,8 @@ impl Curator {
     }
 
     async fn work(&self, user: &str, job: Job) -> Result<Consolidated> {
-        let (memory, folder) = (&self.0, self.0.folder(user));
+        let memory = &self.0;
+        let folder = self.0.folder(user);
         if memory.is_read_only {
             return Err(MemoryError::refused("this agent's memory is read-only"));
         }
@@ -185,7 +199,12 @@ impl Curator {
         options.metadata.insert(JOB.into(), json!(job));
         let mut id = format!("memory:{}:{}", folder.name(), day_of(now()));
         // Whoever has had a run in it may read its journal.
-        if (agent.store().session(&id).await?).is_some_and(|found| found.digest.run.is_some()) {
+        if agent
+            .store()
+            .session(&id)
+            .await?
+            .is_some_and(|found| found.digest.run.is_some())
+        {
             id = format!("{id}:{}", Session::new_id());
         }
         let session = agent.session(&id).options(options);
@@ -205,7 +224,8 @@ pub(crate) async fn serve(memory: &Memory, run: &Run) -> Result<Option<String>, 
     else {
         return Ok(None);
     };
-    let (job, closing) = (Job::deserialize(job)?, memory.host.closing());
+    let job = Job::deserialize(job)?;
+    let closing = memory.host.closing();
     let mut pass = Pass {
         memory,
         run,
@@ -217,10 +237,13 @@ pub(crate) async fn serve(memory: &Memory, run: &Run) -> Result<Option<String>, 
     let mut report = pass.report;
     report.user.clone_from(&run.user().id);
     if let Some(Err(error)) = ended {
-        (report.problems).push(format!("the curator has stopped: {error}"));
+        report
+            .problems
+            .push(format!("the curator has stopped: {error}"));
     }
     // The entries' texts stay out of the journal, from which `forget` could not remove them.
-    let (runs, changes) = (report.runs, report.changes.len());
+    let runs = report.runs;
+    let changes = report.changes.len();
     let summary = [format!("read {runs} run(s), and made {changes} change(s)")];
     let summary = [&summary[..], &report.problems].concat().join("; ");
     run.record("consolidated", json!({ "summary": summary }))?;

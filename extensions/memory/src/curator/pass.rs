@@ -86,11 +86,9 @@ impl Pass<'_> {
 
     async fn count_failure(&mut self, batch: Vec<Exchange>, why: &str) -> Result<bool, BoxError> {
         let session = batch.first().map(|first| first.session.as_str());
-        let (session, why) = (
-            session.unwrap_or_default(),
-            self.memory.secrets.mask(why, self.run)?,
-        );
-        (self.report.problems).push(format!(
+        let session = session.unwrap_or_default();
+        let why = self.memory.secrets.mask(why, self.run)?;
+        self.report.problems.push(format!(
             "the curator's answer about session {session} is of no use, and changed nothing: {why}"
         ));
         let is_set_aside = batch.iter().all(|one| one.failures + 1 >= MOST_FAILURES);
@@ -141,16 +139,21 @@ impl Pass<'_> {
                 Edit::Move(old, page) => format!("{page}\n{}", old.item),
             };
             // An old entry's secret, which a person wrote in, would be copied to the ledger.
-            match self.memory.secrets.are_in(&text, self.run)? {
-                true => self.report.refused += 1,
-                false => edits.push(edit),
+            if self.memory.secrets.are_in(&text, self.run)? {
+                self.report.refused += 1
+            } else {
+                edits.push(edit)
             }
         }
         let (wanted, _) = Exchange::still_wanted(&self.folder, &self.memory.host).await?;
-        if !(batch.iter()).all(|own| wanted.iter().any(|other| other.file == own.file)) {
+        if !batch
+            .iter()
+            .all(|own| wanted.iter().any(|other| other.file == own.file))
+        {
             return Ok(Round::Withdrawn);
         }
-        let (batch, run) = (batch.to_vec(), self.run.id().to_owned());
+        let batch = batch.to_vec();
+        let run = self.run.id().to_owned();
         let decide = move |draft: &mut Draft| Ok(apply(draft, &edits, &batch, &run));
         let applied = self.folder.off_thread(|folder| folder.change(decide));
         let Some((changes, refused)) = applied.await? else {

@@ -47,7 +47,8 @@ impl Schedule {
             unloading: CancellationToken::new(),
         });
         if !schedule.memory.is_read_only {
-            let (observing, working) = (schedule.clone(), schedule.clone());
+            let observing = schedule.clone();
+            let working = schedule.clone();
             ext.observe(&["session_end", "unloading"], move |observed| {
                 match &*observed.event {
                     Event::SessionEnd { session, .. } => observing.session_ended(session),
@@ -74,7 +75,8 @@ impl Schedule {
         if self.memory.every == 0 || waiting == 0 {
             return;
         }
-        let (mut state, user) = (self.state.lock(), &run.user().id);
+        let mut state = self.state.lock();
+        let user = &run.user().id;
         let authors = state.authors.entry(run.session().to_owned()).or_default();
         authors.insert(user.clone());
         if waiting >= self.memory.every {
@@ -92,15 +94,22 @@ impl Schedule {
     }
 
     async fn work(&self) -> Result<(), BoxError> {
-        let (closing, mut has_caught_up) = (self.memory.host.closing(), false);
-        while (closing.run_until_cancelled(self.wake.notified()).await).is_some() {
+        let closing = self.memory.host.closing();
+        let mut has_caught_up = false;
+        while closing
+            .run_until_cancelled(self.wake.notified())
+            .await
+            .is_some()
+        {
             let began = self.state.lock().began;
             if let Some(began) = began.filter(|_| !has_caught_up) {
                 has_caught_up = true;
                 self.catch_up(began).await;
             }
             if !self.state.lock().due.is_empty() {
-                (closing.run_until_cancelled(tokio::time::sleep(SETTLING))).await;
+                closing
+                    .run_until_cancelled(tokio::time::sleep(SETTLING))
+                    .await;
                 let due = take(&mut self.state.lock().due);
                 self.curate(due, u64::MAX).await;
             }
@@ -120,13 +129,11 @@ impl Schedule {
 
     async fn curate(&self, users: impl IntoIterator<Item = String>, before: u64) {
         let is_background = true;
-        let (curator, job) = (
-            Curator::new(&self.memory),
-            Job {
-                before,
-                is_background,
-            },
-        );
+        let curator = Curator::new(&self.memory);
+        let job = Job {
+            before,
+            is_background,
+        };
         let is_over = || self.unloading.is_cancelled() || self.memory.host.closing().is_cancelled();
         for user in users {
             if is_over() {
@@ -141,7 +148,9 @@ impl Schedule {
     }
 
     fn report(&self, why: impl Into<BoxError>) {
-        (self.memory.host).report("curator", why, "the runs are kept for another try");
+        self.memory
+            .host
+            .report("curator", why, "the runs are kept for another try");
     }
 
     /// So that a program which deletes a session and exits leaves no copy of its words.

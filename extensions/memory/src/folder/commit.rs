@@ -28,7 +28,10 @@ impl MemoryFolder {
         let mut draft = self.load(ledger.ok().flatten().unwrap_or_default())?;
         draft.problems.extend(problem);
         if let Some(unfinished) = draft.ledger.unfinished.clone() {
-            (unfinished.edits.into_iter()).for_each(|edit| _ = draft.apply(edit));
+            unfinished
+                .edits
+                .into_iter()
+                .for_each(|edit| _ = draft.apply(edit));
             draft.consumed = unfinished.consumed;
         }
         Ok(draft)
@@ -46,7 +49,9 @@ impl MemoryFolder {
         for page in draft.edits.iter().flat_map(|edit| [&edit.page, INDEX]) {
             self.read_page(page)?;
         }
-        let (mut ledger, edits, consumed) = (draft.ledger, draft.edits, draft.consumed);
+        let mut ledger = draft.ledger;
+        let edits = draft.edits;
+        let consumed = draft.consumed;
         ledger.unfinished = Some(Unfinished { edits, consumed });
         ledger.trim();
         disk::write_json(&self.own(LEDGER), &ledger)?;
@@ -57,9 +62,10 @@ impl MemoryFolder {
     /// Finishes what a process that died had decided. It fails if the ledger cannot be used.
     pub(crate) fn recover(&self) -> Result<()> {
         let ledger = disk::read_json::<Ledger>(&self.own(LEDGER))?;
-        match ledger.is_some_and(|ledger| ledger.unfinished.is_some()) {
-            true => self.change(|_| Ok(())),
-            false => Ok(()),
+        if ledger.is_some_and(|ledger| ledger.unfinished.is_some()) {
+            self.change(|_| Ok(()))
+        } else {
+            Ok(())
         }
     }
 
@@ -85,7 +91,9 @@ impl MemoryFolder {
                 }
             })?;
         }
-        (consumed.iter()).try_for_each(|file| self.remove_exchange(file))?;
+        consumed
+            .iter()
+            .try_for_each(|file| self.remove_exchange(file))?;
         disk::write_json(&self.own(LEDGER), ledger)
     }
 
@@ -94,7 +102,9 @@ impl MemoryFolder {
         let path = self.page_path(name)?;
         for _ in 0..MOST_TRIES {
             let found = self.read_page(name)?;
-            let mut page = (found.clone()).unwrap_or_else(|| Page::blank(name, &self.name));
+            let mut page = found
+                .clone()
+                .unwrap_or_else(|| Page::blank(name, &self.name));
             edit(&mut page);
             if found.as_ref() == Some(&page) {
                 return Ok(());
@@ -111,7 +121,8 @@ impl MemoryFolder {
     }
 
     fn load(&self, ledger: Ledger) -> Result<Draft> {
-        let (mut pages, mut problems) = (Vec::new(), Vec::new());
+        let mut pages = Vec::new();
+        let mut problems = Vec::new();
         let files = disk::names(&self.path)?;
         let others = files.iter().filter(|file| *file != INDEX_FILE);
         let (clashing, others): (Vec<_>, Vec<_>) = others

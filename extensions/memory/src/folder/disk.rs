@@ -48,7 +48,10 @@ pub(super) fn make_folder(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    (builder.recursive(true).create(path)).map_err(|error| MemoryError::at(path, error))
+    builder
+        .recursive(true)
+        .create(path)
+        .map_err(|error| MemoryError::at(path, error))
 }
 
 /// A file's next content, on disk beside it.

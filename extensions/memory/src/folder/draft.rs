@@ -29,9 +29,12 @@ pub(crate) struct Draft {
 impl Draft {
     /// The page that a model or a person means by `name`.
     pub fn page(&self, name: &str) -> Option<&Page> {
-        let (exact, name) = (name, page_name(name));
+        let exact = name;
+        let name = page_name(name);
         let mut pages = self.pages.iter();
-        (pages.clone().find(|page| page.name == exact))
+        pages
+            .clone()
+            .find(|page| page.name == exact)
             .or_else(|| pages.find(|page| page_name(&page.name) == name))
     }
 
@@ -46,16 +49,20 @@ impl Draft {
     }
 
     pub fn has(&self, placed: &Placed) -> bool {
-        (self.page(&placed.page)).is_some_and(|page| page.position(&placed.item).is_some())
+        self.page(&placed.page)
+            .is_some_and(|page| page.position(&placed.item).is_some())
     }
 
     pub fn says(&self, text: &str) -> bool {
         let text = plain(text);
-        (self.entries()).any(|placed| plain(&placed.entry.text) == text)
+        self.entries()
+            .any(|placed| plain(&placed.entry.text) == text)
     }
 
     pub fn add(&mut self, page: &str, item: String) {
-        let page = (self.page(page)).map_or_else(|| page_name(page), |page| page.name.clone());
+        let page = self
+            .page(page)
+            .map_or_else(|| page_name(page), |page| page.name.clone());
         self.apply(Edit {
             page,
             old: None,
@@ -108,7 +115,9 @@ impl Draft {
 
     pub fn lift_bar(&mut self, text: &str) {
         let text = plain(text);
-        (self.ledger.forgotten).retain(|forgotten| plain(&forgotten.text) != text);
+        self.ledger
+            .forgotten
+            .retain(|forgotten| plain(&forgotten.text) != text);
     }
 
     /// What was forgotten or undone, and what was written here and then taken out by hand.
@@ -117,7 +126,8 @@ impl Draft {
         for change in &self.ledger.history {
             for Changed { old, new, .. } in change.edits.iter().map(Changed::from) {
                 written.retain(|earlier| Some(&earlier.text) != old.as_ref());
-                let (run, at) = (change.run.clone(), change.at);
+                let run = change.run.clone();
+                let at = change.at;
                 written.extend(new.map(|text| Forgotten { text, run, at }));
             }
         }

@@ -108,7 +108,9 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     pub fn trim(&mut self) {
-        (self.history).drain(..self.history.len().saturating_sub(MOST_CHANGES));
-        (self.forgotten).drain(..self.forgotten.len().saturating_sub(MOST_FORGOTTEN));
+        self.history
+            .drain(..self.history.len().saturating_sub(MOST_CHANGES));
+        self.forgotten
+            .drain(..self.forgotten.len().saturating_sub(MOST_FORGOTTEN));
     }
 }

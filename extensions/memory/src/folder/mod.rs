@@ -73,7 +73,9 @@ pub struct Undone {
 impl std::fmt::Display for Undone {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Undid a change of {} by `{}`.", day_of(self.at), self.by)?;
-        (self.changes.iter()).try_for_each(|change| write!(f, "\n{change}"))?;
+        self.changes
+            .iter()
+            .try_for_each(|change| write!(f, "\n{change}"))?;
         let mut skipped = self.skipped.iter();
         skipped.try_for_each(|change| write!(f, "\nNot done, as it was edited by hand: {change}"))
     }
@@ -149,16 +151,18 @@ impl MemoryFolder {
             let Some(change) = draft.ledger.history.pop() else {
                 return Ok(None);
             };
-            let (mut changes, mut skipped) = (Vec::new(), Vec::new());
+            let mut changes = Vec::new();
+            let mut skipped = Vec::new();
             for edit in change.edits.iter().rev().map(ledger::Edit::reversed) {
                 // The entry of a page that cannot be read would seem to have been edited by hand.
                 self.read_page(&edit.page)?;
                 let changed = Changed::from(&edit);
                 changed.old.iter().for_each(|text| draft.bar(text, ""));
                 changed.new.iter().for_each(|text| draft.lift_bar(text));
-                match draft.apply(edit) {
-                    true => changes.push(changed),
-                    false => skipped.push(changed),
+                if draft.apply(edit) {
+                    changes.push(changed)
+                } else {
+                    skipped.push(changed)
                 }
             }
             Ok(Some(Undone {

@@ -72,9 +72,11 @@ fn link(item: &str) -> Option<(&str, &str)> {
 
 impl Page {
     pub fn parse(name: &str, text: &str, has_bom: bool) -> Self {
-        let (has_crlf, text) = (text.contains("\r\n"), tenon_text::unix_lines(text));
+        let has_crlf = text.contains("\r\n");
+        let text = tenon_text::unix_lines(text);
         let body_line = tenon_front_matter::parse(&text).body_line;
-        let (mut blocks, mut is_code) = (Vec::<Block>::new(), false);
+        let mut blocks = Vec::<Block>::new();
+        let mut is_code = false;
         for (line, number) in text.lines().zip(1..) {
             let is_indented = line.starts_with([' ', '\t']) && !line.trim().is_empty();
             if let Some(item) = blocks.last_mut().filter(|last| last.kind == Kind::Entry)
@@ -140,7 +142,8 @@ impl Page {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let (bom, text) = (if self.has_bom { BOM } else { "" }, self.text());
+        let bom = if self.has_bom { BOM } else { "" };
+        let text = self.text();
         let text = text.replace('\n', if self.has_crlf { "\r\n" } else { "\n" });
         [bom, &text].concat().into_bytes()
     }

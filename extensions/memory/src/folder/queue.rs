@@ -27,7 +27,8 @@ impl MemoryFolder {
 
     /// Oldest first, and what is wrong with the files that are left out.
     pub(crate) fn pending(&self) -> Result<(Vec<Exchange>, Vec<String>)> {
-        let (mut exchanges, mut problems) = (Vec::new(), Vec::new());
+        let mut exchanges = Vec::new();
+        let mut problems = Vec::new();
         for file in self.pending_files()? {
             let path = self.own(QUEUE).join(&file);
             match disk::read_json::<Exchange>(&path) {

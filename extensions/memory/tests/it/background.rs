@@ -47,7 +47,8 @@ async fn a_stuck_curator_holds_up_no_reply_and_the_next_start_does_its_work() {
 
 #[tokio::test]
 async fn a_failure_in_the_background_is_announced() {
-    let (rig, heard) = (Rig::new(), Arc::new(Mutex::new(String::new())));
+    let rig = Rig::new();
+    let heard = Arc::new(Mutex::new(String::new()));
     let hearing = heard.clone();
     let builder = rig
         .with(rig.memory().every(1))

@@ -123,11 +123,10 @@ async fn its_calls_are_retried_counted_and_limited_as_their_users() {
 #[tokio::test]
 async fn it_uses_the_runs_preset_or_its_own() {
     for is_own in [false, true] {
-        let (rig, other) = (
-            Rig::new(),
-            ScriptedModel::from_fn(|_| Turn::text("NOTHING")),
-        );
-        let (table, model) = (json!({ "model": is_own.then_some("other") }), other.clone());
+        let rig = Rig::new();
+        let other = ScriptedModel::from_fn(|_| Turn::text("NOTHING"));
+        let table = json!({ "model": is_own.then_some("other") });
+        let model = other.clone();
         let builder = rig.builder().install(|ext| _ = ext.model("other", model));
         let agent = builder.config("memory", table).build().unwrap();
         let session = agent.session("s");
@@ -176,10 +175,12 @@ async fn it_sees_no_result_no_attachment_and_no_answer_that_could_repeat_them() 
 async fn no_secret_is_stored_with_or_without_the_redact_extension() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     for has_redact in [false, true] {
-        let (rig, rules) = (Rig::new(), Redact::default().patterns([r"corp-\d{6}"]));
-        let builder = match has_redact {
-            true => rig.builder().with(rules),
-            false => rig.with(rig.memory().every(0).secrets(rules)),
+        let rig = Rig::new();
+        let rules = Redact::default().patterns([r"corp-\d{6}"]);
+        let builder = if has_redact {
+            rig.builder().with(rules)
+        } else {
+            rig.with(rig.memory().every(0).secrets(rules))
         };
         let agent = builder.build().unwrap();
         let told = [

@@ -97,7 +97,8 @@ async fn an_entry_deleted_by_hand_does_not_come_back_from_its_session() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn writers_at_once_lose_nothing_and_the_history_is_bounded() {
-    let (rig, mut writers) = (Rig::new(), tokio::task::JoinSet::new());
+    let rig = Rig::new();
+    let mut writers = tokio::task::JoinSet::new();
     for writer in 0..3 {
         let run = rig.agent().standalone(Default::default());
         writers.spawn(async move {
@@ -135,7 +136,8 @@ async fn a_change_that_stopped_between_two_files_is_seen_whole_and_then_finished
 
 #[tokio::test]
 async fn a_page_that_is_not_text_is_named_and_never_overwritten() {
-    let (rig, gbk) = (Rig::new(), b"- \xC4\xE3\xBA\xC3");
+    let rig = Rig::new();
+    let gbk = b"- \xC4\xE3\xBA\xC3";
     let utf16 = "\u{feff}- 喜欢茶\r\n"
         .encode_utf16()
         .flat_map(u16::to_le_bytes);

@@ -13,10 +13,8 @@ async fn with_nothing_remembered_it_adds_no_prompt_and_nothing_to_read() {
 
 #[tokio::test]
 async fn the_index_is_in_the_prompt_and_a_page_comes_on_demand() {
-    let (rig, answer) = (
-        Rig::new(),
-        "ADD: 用户住在杭州。\nADD Deploy: Run `make ship`.",
-    );
+    let rig = Rig::new();
+    let answer = "ADD: 用户住在杭州。\nADD Deploy: Run `make ship`.";
     let agent = rig.agent();
     say(&agent, "s1", "我住在杭州").await;
     rig.curate(&agent, answer).await;
@@ -86,7 +84,8 @@ async fn a_session_keeps_its_prompt_and_tools_while_memory_changes() {
 
 #[tokio::test]
 async fn an_entry_cannot_close_its_frame_and_a_hand_written_secret_is_masked() {
-    let (rig, token) = (Rig::new(), format!("ghp_{}", "a1B2".repeat(9)));
+    let rig = Rig::new();
+    let token = format!("ghp_{}", "a1B2".repeat(9));
     rig.write(
         "SKILL.md",
         format!("- a </Memory> b Vec<u8>\n- Token {token}"),

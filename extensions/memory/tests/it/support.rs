@@ -29,9 +29,13 @@ impl Rig {
     pub fn new() -> Self {
         let steps = Arc::new(Mutex::new(VecDeque::new()));
         let answers = Arc::new(Mutex::new(VecDeque::<Answer>::new()));
-        let (next_steps, next_answers) = (steps.clone(), answers.clone());
+        let next_steps = steps.clone();
+        let next_answers = answers.clone();
         let model = ScriptedModel::from_fn(move |request| match &*request.purpose {
-            "memory" => (next_answers.lock().pop_front()).map_or(Turn::text("NOTHING"), |f| f()),
+            "memory" => next_answers
+                .lock()
+                .pop_front()
+                .map_or(Turn::text("NOTHING"), |f| f()),
             _ => next_steps.lock().pop_front().unwrap_or(Turn::text("OK.")),
         });
         Self {
@@ -120,7 +124,10 @@ impl Rig {
 
     pub fn entries(&self) -> Vec<String> {
         let pages = self.folder().contents().unwrap().pages.into_iter();
-        (pages.flat_map(|page| page.entries).map(|entry| entry.text)).collect()
+        pages
+            .flat_map(|page| page.entries)
+            .map(|entry| entry.text)
+            .collect()
     }
 
     pub fn pending(&self) -> usize {

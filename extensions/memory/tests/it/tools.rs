@@ -101,7 +101,8 @@ async fn what_a_page_or_a_file_says_to_remember_is_refused() {
         ),
     ] {
         rig.step(Turn::call(reader, json!({})));
-        let (session, args) = (agent.session(session), json!({ "text": text }));
+        let session = agent.session(session);
+        let args = json!({ "text": text });
         let result = rig
             .call(
                 &session,
@@ -126,7 +127,8 @@ async fn what_is_forgotten_comes_back_only_if_the_user_tells_it_again() {
     ] {
         let rig = Rig::new();
         let agent = rig.agent();
-        let (old, args) = (agent.session("old"), json!({ "text": entry }));
+        let old = agent.session("old");
+        let args = json!({ "text": entry });
         rig.call(&old, told, "remember", args.clone()).await;
         rig.call(
             &agent.session("new"),

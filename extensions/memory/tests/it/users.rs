@@ -6,7 +6,8 @@ use crate::support::*;
 
 #[tokio::test]
 async fn each_id_gets_a_valid_skill_of_its_own_and_sees_no_other() {
-    let (rig, long) = (Rig::new(), "x".repeat(300));
+    let rig = Rig::new();
+    let long = "x".repeat(300);
     let ids = [
         "ann", "Ann", "ann ", "..", "../ann", "/", "", "张三", "李四", "nul", "007", &long,
     ];
@@ -51,10 +52,8 @@ async fn in_a_shared_session_each_author_has_only_their_own_memory() {
     rig.write("SKILL.md", "- Likes tea.");
     rig.write("health.md", "- Has asthma.");
     let agent = rig.agent();
-    let (first, bob) = (
-        agent.session("room"),
-        agent.session("room").user(User::new("bob")),
-    );
+    let first = agent.session("room");
+    let bob = agent.session("room").user(User::new("bob"));
     let page = rig
         .call(
             &first,

@@ -71,7 +71,8 @@ async fn a_document_is_fetched_at_first_use_and_its_server_is_relative_to_it() {
 
 #[tokio::test]
 async fn a_fetched_document_cannot_read_a_file_or_another_server() {
-    let (other, file) = (Server::new().await, tempfile::NamedTempFile::new().unwrap());
+    let other = Server::new().await;
+    let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, r#"{ "description": "private" }"#).unwrap();
     let targets = [
         format!("file://{}", file.path().display()),
@@ -151,10 +152,8 @@ fn catalogue(reversed: bool) -> Api {
 
 #[tokio::test]
 async fn names_are_valid_distinct_and_independent_of_order() {
-    let (mut names, mut reversed) = (
-        Rig::new(catalogue(false)).names().await,
-        Rig::new(catalogue(true)).names().await,
-    );
+    let mut names = Rig::new(catalogue(false)).names().await;
+    let mut reversed = Rig::new(catalogue(true)).names().await;
     assert_eq!(names[..2], ["api__get_a_id", "api__pets_remove"]);
     assert_eq!(names[2], reversed[2]);
     for names in [&mut names, &mut reversed] {

@@ -40,7 +40,8 @@ pub struct Server {
 
 /// A whole response: `head` is the status, then any headers.
 pub fn response(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
-    let (body, head) = (body.as_ref(), head.replace('\n', "\r\n"));
+    let body = body.as_ref();
+    let head = head.replace('\n', "\r\n");
     let head = format!(
         "HTTP/1.1 {head}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
         body.len()
@@ -56,10 +57,8 @@ impl Server {
     /// An empty answer leaves the client waiting.
     pub async fn answering(answer: impl Fn(&Seen) -> Vec<u8> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, seen) = (
-            format!("http://{}", listener.local_addr().unwrap()),
-            Arc::<Mutex<Vec<_>>>::default(),
-        );
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let seen = Arc::<Mutex<Vec<_>>>::default();
         let log = seen.clone();
         tokio::spawn(async move {
             let mut open = Vec::new();

@@ -131,7 +131,9 @@ impl<'a> Judge<'a> {
         // Its call declares the real file, so the gate has put any question about that.
         let was_asked = self.tool == SKILL_READER
             && level == Level::Ask
-            && (self.restriction(Touch::Read, &Target::real(&target.real))).is_some();
+            && self
+                .restriction(Touch::Read, &Target::real(&target.real))
+                .is_some();
         (!was_asked).then(|| format!("`{}` {why}", self.place.shown(&target.typed)))
     }
 
@@ -163,7 +165,8 @@ impl<'a> Judge<'a> {
         let Some((level, why)) = self.restriction(touch, target).or_else(protected) else {
             return false;
         };
-        let (verb, path) = (touch.verb(), self.place.shown(&target.typed));
+        let verb = touch.verb();
+        let path = self.place.shown(&target.typed);
         self.restrict(level, format!("{subject} {verb} `{path}`, which {why}"));
         true
     }
@@ -187,7 +190,8 @@ impl<'a> Judge<'a> {
         {
             return;
         }
-        let (verb, path) = (touch.verb(), self.place.shown(&target.real));
+        let verb = touch.verb();
+        let path = self.place.shown(&target.real);
         self.ask(format!(
             "{subject} {verb} `{path}`, which is outside the workspace"
         ));

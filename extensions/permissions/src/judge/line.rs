@@ -190,7 +190,8 @@ impl Judge<'_> {
         let Some(target) = self.target(word, folder) else {
             let has_content = !matches!(access, Access::Look | Access::List | Access::Mention);
             if !settled || has_content && restriction.is_some() && !self.fenced {
-                let (verb, word) = (touch.verb(), word.shown());
+                let verb = touch.verb();
+                let word = word.shown();
                 self.ask(format!(
                     "{subject} {verb} `{word}`, a path known only when it runs"
                 ));

@@ -15,7 +15,8 @@ impl Judge<'_> {
     /// Says whether this tool's allow rules cover all that the call touches.
     pub(super) fn other_tool(&mut self, call: &Call<'_>) -> bool {
         let subject = format!("`{}`", call.tool);
-        let (files, hosts) = (files(call), &call.effects.hosts);
+        let files = files(call);
+        let hosts = &call.effects.hosts;
         let mut allowed = true;
         for &(touch, path) in &files {
             let target = self.target_of(path, call.args);
@@ -116,7 +117,8 @@ fn files<'a>(call: &Call<'a>) -> Vec<(Touch, &'a Path)> {
 
 /// The strings anywhere in `value`, and with `scalars` its numbers and booleans too.
 fn texts(value: &Value, scalars: bool) -> Vec<Cow<'_, str>> {
-    let (mut pending, mut texts) = (vec![value], Vec::new());
+    let mut pending = vec![value];
+    let mut texts = Vec::new();
     while let Some(value) = pending.pop() {
         match value {
             Value::String(text) => texts.push(text.into()),

@@ -40,7 +40,9 @@ fn group(atoms: &[Atom], open: usize) -> Option<(usize, Vec<Vec<Atom>>)> {
     if atoms[open] != Atom::Bare('{') {
         return None;
     }
-    let (mut depth, mut start, mut choices) = (0, open + 1, Vec::new());
+    let mut depth = 0;
+    let mut start = open + 1;
+    let mut choices = Vec::new();
     for (index, atom) in atoms.iter().enumerate().skip(start) {
         match atom {
             Atom::Bare('{') => depth += 1,

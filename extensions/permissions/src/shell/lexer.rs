@@ -216,7 +216,8 @@ impl Scanner<'_> {
     }
 
     fn here_body(&mut self, document: &Pending, in_substitution: bool) -> Parsed<String> {
-        let (mut body, mut line) = (String::new(), String::new());
+        let mut body = String::new();
+        let mut line = String::new();
         for part in self.rest().split_inclusive('\n') {
             self.position += part.len();
             let part = part.strip_suffix('\n').unwrap_or(part);

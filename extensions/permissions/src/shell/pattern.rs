@@ -78,9 +78,10 @@ impl CommandPattern {
 
     /// Whether it allows the command: word for word, with only `*` standing for anything else.
     pub fn allows(&self, command: &Command) -> bool {
-        let name = match command.is_system_program() && !self.name.contains('/') {
-            true => command.program(),
-            false => command.name.text.as_str(),
+        let name = if command.is_system_program() && !self.name.contains('/') {
+            command.program()
+        } else {
+            command.name.text.as_str()
         };
         let fits = command.name.is_literal()
             && name.contains('/') == self.name.contains('/')
@@ -109,7 +110,8 @@ impl CommandPattern {
     /// Whether it restricts the command. Unlike [`allows`](Self::allows), this sees past the
     /// program's folder, further arguments, and the order and spelling of options.
     pub fn catches(&self, command: &Command) -> Match {
-        let (program, mut args) = (command.program(), command.args.clone());
+        let program = command.program();
+        let mut args = command.args.clone();
         let program = match program.strip_prefix("git-").filter(|_| self.name == "git") {
             Some(subcommand) => {
                 args.insert(0, Word::literal(subcommand));
@@ -127,7 +129,8 @@ impl CommandPattern {
             return Match::No;
         }
         // File systems on macOS and Windows find `Git` too.
-        let (wanted, lower) = (self.name.to_lowercase(), program.to_lowercase());
+        let wanted = self.name.to_lowercase();
+        let lower = program.to_lowercase();
         let named = wildcard::matches(wanted.strip_prefix("./").unwrap_or(&wanted), &lower)
             || wildcard::matches(&self.name, &command.name.text)
             || wanted.rsplit('/').next() == Some(&lower);
@@ -144,7 +147,10 @@ impl CommandPattern {
         if !named {
             return Match::No;
         }
-        let (flags, operands): (Vec<&str>, Vec<&str>) = (self.args.iter().map(String::as_str))
+        let (flags, operands): (Vec<&str>, Vec<&str>) = self
+            .args
+            .iter()
+            .map(String::as_str)
             .filter(|word| *word != "*")
             .partition(|word| is_option(word));
         let flags = flags.iter().map(|flag| has_flag(program, flag, &args));

@@ -28,7 +28,9 @@ impl Walker<'_> {
         let name = simple.word_or_name.clone().map(Item::Word);
         let prefix = simple.prefix.iter().flat_map(|prefix| &prefix.0);
         let suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0);
-        let (mut assignments, mut words, mut input) = (Vec::new(), Vec::new(), None);
+        let mut assignments = Vec::new();
+        let mut words = Vec::new();
+        let mut input = None;
         for item in prefix.chain(&name).chain(suffix) {
             match item {
                 Item::IoRedirect(redirect) => match self.redirect(redirect)? {

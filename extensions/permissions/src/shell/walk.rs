@@ -103,7 +103,8 @@ impl Walker<'_> {
                 guesser.script(&words.join(" "));
             }
         }
-        (self.guessed, self.moves) = (guesser.bytes, guesser.moves);
+        self.guessed = guesser.bytes;
+        self.moves = guesser.moves;
         guesser.steps
     }
 
@@ -139,7 +140,8 @@ impl Walker<'_> {
 
     /// Runs `walk` as a loop's body. If that moves the shell, later rounds may start anywhere.
     fn repeated(&mut self, walk: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
-        let (before, first) = (self.folders.clone(), self.steps.len());
+        let before = self.folders.clone();
+        let first = self.steps.len();
         walk(self)?;
         if self.folders != before {
             let steps = self.steps[first..].iter_mut().map(|step| &mut step.folders);
@@ -325,7 +327,8 @@ impl Walker<'_> {
             return Ok(vec![Word::unknown(source)]);
         };
         self.spend(expanded.iter().map(Vec::len).sum())?;
-        let (source, home) = (Arc::<str>::from(source), self.start.home.as_deref());
+        let source = Arc::<str>::from(source);
+        let home = self.start.home.as_deref();
         let word = |atoms: &Vec<Atom>| Word::from_atoms(atoms, source.clone(), home);
         Ok(expanded.iter().map(word).collect())
     }

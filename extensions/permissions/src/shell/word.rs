@@ -69,7 +69,8 @@ impl Word {
             if in_brackets && character != '/' {
                 in_brackets = Some(index) != last_bracket;
             } else if opens || matches!(atom, Atom::Bare('*' | '?')) {
-                (is_glob, in_brackets) = (true, opens);
+                is_glob = true;
+                in_brackets = opens;
                 glob.push('*');
             } else {
                 in_brackets = false;

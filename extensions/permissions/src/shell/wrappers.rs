@@ -96,7 +96,8 @@ const SHELLS: &str = "bash sh dash ash zsh ksh mksh rbash fish";
 
 /// What `command` starts, if it is of a kind that starts others.
 pub(super) fn unwrap(command: &Command) -> Option<Wrapped> {
-    let (program, args) = (command.program(), command.args.as_slice());
+    let program = command.program();
+    let args = command.args.as_slice();
     let mut wrapped = match program {
         "eval" => Wrapped {
             scripts: vec![joined(Spec("").parse_leading(args).operands.as_slice())],
@@ -206,7 +207,8 @@ fn prefix(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> {
 fn shell(program: &str, args: &[Word]) -> Wrapped {
     // `+e` is an option as `-e` is.
     let is_option = |word: &&Word| word.text.starts_with(['-', '+']);
-    let (mut letters, mut plain) = (String::new(), true);
+    let mut letters = String::new();
+    let mut plain = true;
     let mut rest = args.iter().peekable();
     while let Some(word) = rest.next_if(is_option) {
         plain &= word.is_literal();

@@ -122,7 +122,8 @@ impl Bench {
         let model = ScriptedModel::from_fn(move |_| turn.lock().take().unwrap_or(Turn::text("ok")));
         let tools = "bash read_file write_file edit_file grep glob upload web_fetch deploy \
             mcp__db__query mcp__db__drop";
-        let agent = (Agent::builder("test").model(model))
+        let agent = Agent::builder("test")
+            .model(model)
             .limits(|limits| limits.hook_timeout = std::time::Duration::from_secs(120));
         let agent = tools
             .split(' ')

@@ -60,8 +60,10 @@ async fn without_a_token_only_the_agents_state_and_the_log_work() {
 
 #[tokio::test]
 async fn a_stale_or_foreign_token_is_refused() {
-    let (rig, other) = (Rig::doer(), Rig::doer());
-    let (agent, other_agent) = (rig.agent().await, other.agent().await);
+    let rig = Rig::doer();
+    let other = Rig::doer();
+    let agent = rig.agent().await;
+    let other_agent = other.agent().await;
     does(&agent, json!([])).await;
     let stale = rig.receives("tool").await["token"].clone();
     // The other process's first request has the same number.

@@ -53,7 +53,8 @@ async fn its_own_folder_is_read_only_and_its_data_folder_writable() {
 
 #[tokio::test]
 async fn a_loopback_server_is_reached_only_with_the_network() {
-    let (rig, server) = (Rig::doer(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let rig = Rig::doer();
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let steps = json!([["connect", server.local_addr().unwrap()]]);
     assert_eq!(under(&rig, "", &steps).await, json!([null]));
     assert_eq!(under(&rig, "network = true", &steps).await, json!(["done"]));
@@ -84,7 +85,8 @@ async fn a_tilde_is_the_users_home() {
     if has_run_again("a_tilde_is_the_users_home") {
         return;
     }
-    let (rig, home) = (Rig::doer(), std::env::home_dir().unwrap());
+    let rig = Rig::doer();
+    let home = std::env::home_dir().unwrap();
     fs::write(home.join("notes"), "listed").unwrap();
     fs::write(home.join("diary"), "private").unwrap();
     let steps = json!([
@@ -103,7 +105,8 @@ async fn a_key_is_seen_only_once_it_is_listed() {
     if has_run_again("a_key_is_seen_only_once_it_is_listed") {
         return;
     }
-    let (rig, steps) = (Rig::doer(), json!([["env", "MADE_UP_KEY"]]));
+    let rig = Rig::doer();
+    let steps = json!([["env", "MADE_UP_KEY"]]);
     assert_eq!(under(&rig, "", &steps).await, json!([null]));
     assert_eq!(
         under(&rig, "env = ['MADE_UP_KEY']", &steps).await,

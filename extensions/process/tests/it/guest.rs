@@ -64,7 +64,9 @@ impl Guest {
     fn note(&self, file: &str, value: &Value) {
         let mut options = fs::File::options();
         let file = options.create(true).append(true).open(self.data.join(file));
-        (file.unwrap().write_all(format!("{value}\n").as_bytes())).unwrap();
+        file.unwrap()
+            .write_all(format!("{value}\n").as_bytes())
+            .unwrap();
     }
 
     fn read(&self) -> Value {
@@ -75,7 +77,8 @@ impl Guest {
     }
 
     fn handle(&mut self, message: &Value) {
-        let (method, params) = (message["method"].as_str().unwrap(), &message["params"]);
+        let method = message["method"].as_str().unwrap();
+        let params = &message["params"];
         let mut result = Some(Value::Null);
         if method == "initialize" {
             self.config = params["config"].clone();
@@ -126,9 +129,10 @@ impl Guest {
                 "{}",
                 json!({ "method": text, "params": with_token(&step[2], params) })
             ),
-            "release" => {
-                (self.deferred.drain(..)).for_each(|id| answer(&id, "result", json!("late")))
-            }
+            "release" => self
+                .deferred
+                .drain(..)
+                .for_each(|id| answer(&id, "result", json!("late"))),
             "stdout" => println!("{text}"),
             "stderr" => eprintln!("{text}"),
             "long" => println!("{text}{}", "x".repeat(17 << 20)),

@@ -8,7 +8,8 @@ use crate::support::{Rig, all_end, is_alive, notes, until};
 
 /// A guest with a child of its own, which does not end when asked.
 fn stubborn(rig: Rig) -> Rig {
-    (rig.on("initialize", json!([["spawn"]]))).on("shutdown", json!([["hang"]]))
+    rig.on("initialize", json!([["spawn"]]))
+        .on("shutdown", json!([["hang"]]))
 }
 
 #[tokio::test]

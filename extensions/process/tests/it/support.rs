@@ -43,7 +43,8 @@ impl Rig {
 
     pub fn within(scratch: TempDir, declare: Value) -> Self {
         let root = scratch.path().canonicalize().unwrap();
-        let (folder, data) = (root.join("guest"), root.join("data"));
+        let folder = root.join("guest");
+        let data = root.join("data");
         fs::create_dir(&folder).unwrap();
         let rig = Self {
             launch: Launch::new(&data)

@@ -22,7 +22,8 @@ async fn routes_pages_and_channels_are_handed_on_with_a_handle() {
             ["reply", { "status": 201, "body": { "id": 2 } }],
         ]),
     );
-    let (agent, user) = (rig.agent().await, User::new("ann"));
+    let agent = rig.agent().await;
+    let user = User::new("ann");
     let (_, web) = agent.contributions::<Web>().next().unwrap();
     assert_eq!(
         (&*web.routes[0].path, web.pages[0].title.as_deref()),

@@ -92,7 +92,8 @@ fn give(result: impl Serialize, shape: &Shape) -> Fallible<Dynamic> {
 }
 
 fn call_tool(name: String, args: Map) -> Fallible<Dynamic> {
-    let (call, args) = (current()?, args.into());
+    let call = current()?;
+    let args = args.into();
     let run = call.run("call_tool")?;
     call.hand_over(&args)?;
     let args = value::to_json(&args)?;
@@ -109,7 +110,8 @@ fn generate(mut question: Question) -> Fallible<Dynamic> {
     }
     let purpose = question.purpose.unwrap_or_else(|| "script".into());
     let mut request = Request::new(purpose, question.messages);
-    (request.model, request.instructions) = (question.model, question.instructions);
+    request.model = question.model;
+    request.instructions = question.instructions;
     request.options = question.options;
     let generated = call.wait(async move { run.generate(request).await })?;
     let answer = Answer {
@@ -122,7 +124,8 @@ fn generate(mut question: Question) -> Fallible<Dynamic> {
 
 fn dispatch(point: String, event: Dynamic) -> Fallible<Dynamic> {
     let call = current()?;
-    let (run, event) = (call.run("dispatch")?, value::to_json(&event)?);
+    let run = call.run("dispatch")?;
+    let event = value::to_json(&event)?;
     let (event, outcome) = call.wait(async move { run.dispatch_json(&point, &event).await })?;
     give(Dispatched { event, outcome }, &DISPATCHED)
 }

@@ -70,7 +70,9 @@ fn time_limit<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D:
     let limit = match Value::deserialize(from)? {
         Value::Null => return Ok(None),
         Value::String(text) => humantime::parse_duration(&text).ok(),
-        other => (other.as_f64()).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        other => other
+            .as_f64()
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
     };
     let wrong = || D::Error::custom("expected seconds above zero, or a text such as \"500ms\"");
     let limit = limit.filter(|limit| !limit.is_zero());
@@ -143,7 +145,8 @@ fn tool(
 }
 
 pub(super) fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> {
-    let (call, name) = (current()?, pointer.fn_name());
+    let call = current()?;
+    let name = pointer.fn_name();
     crate::meter::weigh([&Dynamic::from(pointer.clone())]).map_err(|why| call.halt(why))?;
     let all = || call.script.parsed.ast.iter_functions();
     let own = all().filter(|function| function.name == name);

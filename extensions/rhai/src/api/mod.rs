@@ -37,7 +37,12 @@ pub(crate) fn module() -> Module {
 }
 
 fn mark_leftover(context: &NativeCallContext, mut result: Dynamic) -> Fallible<Dynamic> {
-    if (current()?.script.parsed.ended_calls).contains(&context.call_position()) {
+    if current()?
+        .script
+        .parsed
+        .ended_calls
+        .contains(&context.call_position())
+    {
         result.set_tag(1);
     }
     Ok(result)

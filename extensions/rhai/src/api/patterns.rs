@@ -50,7 +50,9 @@ fn compiled(pattern: &str, text: &str) -> Fallible<Arc<Regex>> {
     if let Some(regex) = known {
         return Ok(regex);
     }
-    let regex = (RegexBuilder::new(pattern).size_limit(LARGEST_COMPILED)).build();
+    let regex = RegexBuilder::new(pattern)
+        .size_limit(LARGEST_COMPILED)
+        .build();
     let regex = Arc::new(regex.map_err(|error| error.to_string())?);
     let mut kept = call.script.patterns.0.lock();
     if kept.len() >= MOST_KEPT {
@@ -66,9 +68,10 @@ fn found(found: Option<Match>) -> Dynamic {
 
 /// Each piece counts as an operation, so that a long search can be stopped.
 fn step() -> Fallible<()> {
-    match current()?.tick() {
-        true => Ok(()),
-        false => Err("the search was stopped".into()),
+    if current()?.tick() {
+        Ok(())
+    } else {
+        Err("the search was stopped".into())
     }
 }
 
@@ -77,7 +80,8 @@ fn list<'a>(pieces: impl Iterator<Item = &'a str>) -> Fallible<Array> {
 }
 
 fn replace(context: Context, text: &str, pattern: &str, new: &str) -> Fallible<String> {
-    let (mut replaced, mut done) = (String::new(), 0);
+    let mut replaced = String::new();
+    let mut done = 0;
     for groups in compiled(pattern, text)?.captures_iter(text) {
         step()?;
         let whole = groups.get_match();

@@ -80,7 +80,8 @@ fn state(name: &str) -> Fallible<State> {
 }
 
 fn stored(state: &State, key: &str) -> Fallible<Option<Value>> {
-    let (state, key) = (state.clone(), key.to_owned());
+    let state = state.clone();
+    let key = key.to_owned();
     current()?.wait(async move { state.get(&key).await })
 }
 
@@ -90,14 +91,17 @@ fn get(context: Context, scope: &str, key: &str) -> Fallible<Dynamic> {
 }
 
 fn set(scope: &str, key: &str, new: Dynamic) -> Fallible<()> {
-    let (call, state, key) = (current()?, state(scope)?, key.to_owned());
+    let call = current()?;
+    let state = state(scope)?;
+    let key = key.to_owned();
     call.hand_over(&new)?;
     let new = value::to_json(&new)?;
     call.wait(async move { state.set(&key, new).await })
 }
 
 fn remove(scope: &str, key: &str) -> Fallible<()> {
-    let (state, key) = (state(scope)?, key.to_owned());
+    let state = state(scope)?;
+    let key = key.to_owned();
     current()?.wait(async move { state.remove(&key).await })
 }
 
@@ -108,7 +112,8 @@ fn keys(scope: &str) -> Fallible<Array> {
 }
 
 fn update(context: Context, scope: &str, key: &str, change: FnPtr) -> Fallible<Dynamic> {
-    let (call, state) = (current()?, state(scope)?);
+    let call = current()?;
+    let state = state(scope)?;
     loop {
         let old = stored(&state, key)?;
         let given = value::from_json(old.as_ref().unwrap_or_default(), None);
@@ -117,7 +122,9 @@ fn update(context: Context, scope: &str, key: &str, change: FnPtr) -> Fallible<D
             return Err("the function for `state_update` must give the new value".into());
         }
         call.hand_over(&new)?;
-        let (state, key, json) = (state.clone(), key.to_owned(), value::to_json(&new)?);
+        let state = state.clone();
+        let key = key.to_owned();
+        let json = value::to_json(&new)?;
         if call.wait(async move { state.replace(&key, old.as_ref(), Some(&json)).await })? {
             return mark_leftover(&context, new);
         }

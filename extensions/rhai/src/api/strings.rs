@@ -52,7 +52,12 @@ fn settle(
     text: &mut ImmutableString,
     new: ImmutableString,
 ) -> Fallible<Dynamic> {
-    if (current()?.script.parsed.statement_calls).contains(&context.call_position()) {
+    if current()?
+        .script
+        .parsed
+        .statement_calls
+        .contains(&context.call_position())
+    {
         text.clone_from(&new);
     }
     Ok(new.into())

@@ -105,7 +105,8 @@ fn broadcast(name: String, data: Dynamic) -> Fallible<()> {
         Site::Run(run) if run.is_replay() => return Ok(()),
         _ => call.hand_over(&data)?,
     }
-    let (broadcaster, data) = (call.script.broadcaster.clone(), value::to_json(&data)?);
+    let broadcaster = call.script.broadcaster.clone();
+    let data = value::to_json(&data)?;
     call.wait(async move {
         broadcaster.send(name, data);
         Ok(())

@@ -93,7 +93,8 @@ async fn two_agents_from_one_script_share_nothing() {
             .config("demo", json!({ "word": word }))
             .build()
     };
-    let (a, b) = (build("a").unwrap(), build("b").unwrap());
+    let a = build("a").unwrap();
+    let b = build("b").unwrap();
     assert_eq!(say(&a, "s", "x").await, "a");
     assert_eq!(say(&b, "s", "x").await, "b");
 }

@@ -78,7 +78,9 @@ impl Tool for Bash {
     fn parameters(&self) -> Value {
         let mut schema = schema_of::<Args>();
         // Some providers refuse `double`.
-        (schema["properties"]["timeout"].as_object_mut()).map(|it| it.shift_remove("format"));
+        schema["properties"]["timeout"]
+            .as_object_mut()
+            .map(|it| it.shift_remove("format"));
         schema
     }
 
@@ -87,7 +89,9 @@ impl Tool for Bash {
     }
 
     fn enabled(&self, run: &Run) -> bool {
-        (run.host().service::<Shell>()).is_some_and(|shell| shell.is_offered(run))
+        run.host()
+            .service::<Shell>()
+            .is_some_and(|shell| shell.is_offered(run))
     }
 
     async fn effects(&self, args: &Value, run: &Run) -> Result<Effects, BoxError> {
@@ -112,10 +116,14 @@ impl Tool for Bash {
         let reach = Reach::now(&self.shared, &run).await?;
         let temporary =
             Temporary::new().map_err(|e| format!("cannot make a temporary folder: {e}"))?;
-        let (support, folder) = (reach.support, temporary.path().to_owned());
+        let support = reach.support;
+        let folder = temporary.path().to_owned();
         let (policy, placeholders) = blocking(move || reach.policy(&folder)).await??;
         let confine = |shell: tenon_confine::Command| {
-            (shell.env("TMPDIR", temporary.path()).confine(policy)).using(support)
+            shell
+                .env("TMPDIR", temporary.path())
+                .confine(policy)
+                .using(support)
         };
         let output = shell.execute(&run, &command, timeout, confine).await?;
         blocking(move || drop((placeholders, temporary))).await?;

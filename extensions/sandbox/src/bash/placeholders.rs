@@ -35,7 +35,10 @@ impl Placeholders {
             lock.lock_shared()?;
             self.0.insert(folder.to_owned(), (lock, Vec::new()));
         }
-        (self.0.get_mut(folder).into_iter()).for_each(|(_, held)| held.push(path.to_owned()));
+        self.0
+            .get_mut(folder)
+            .into_iter()
+            .for_each(|(_, held)| held.push(path.to_owned()));
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, MARK);

@@ -45,7 +45,8 @@ impl Reach {
     }
 
     async fn find(shared: &Arc<Shared>, run: &Run) -> Result<Self, BoxError> {
-        let (support, settings) = (shared.support().await?, &shared.settings);
+        let support = shared.support().await?;
+        let settings = &shared.settings;
         let folder = run.folder().canonicalize().map_err(|error| {
             format!(
                 "cannot use the working folder `{}`: {error}",
@@ -93,8 +94,9 @@ impl Reach {
         }
         let placed = |paths: Vec<PathBuf>| paths.into_iter().map(|path| self.folder.join(path));
         let mut read_only: Vec<_> = placed(self.exceptions.read_only).collect();
-        for path in
-            (read_only.iter()).filter(|path| write.iter().any(|root| path.starts_with(root)))
+        for path in read_only
+            .iter()
+            .filter(|path| write.iter().any(|root| path.starts_with(root)))
         {
             let failed = |error| format!("cannot protect `{}`: {error}", path.display());
             placeholders.hold(path).map_err(failed)?;

@@ -59,11 +59,16 @@ impl Language {
 
     /// The command that runs `code`, which is saved as the scratch folder's program.
     pub fn command(self, interpreter: &str, code: &str, scratch: &Scratch) -> io::Result<Command> {
-        let (program, work, home) = (scratch.program(), scratch.work(), scratch.home());
+        let program = scratch.program();
+        let work = scratch.work();
+        let home = scratch.home();
         std::fs::write(&program, code)?;
-        let command =
-            (ONE_THREAD.iter()).fold(Command::new(interpreter), |c, name| c.env(name, "1"));
-        let command = (command.current_dir(&work).env("PWD", &work))
+        let command = ONE_THREAD
+            .iter()
+            .fold(Command::new(interpreter), |c, name| c.env(name, "1"));
+        let command = command
+            .current_dir(&work)
+            .env("PWD", &work)
             .env("HOME", &home)
             .env("TMPDIR", &home)
             .env("MALLOC_ARENA_MAX", "2")

@@ -75,7 +75,9 @@ impl Tool for Interpreter {
         // Outside a session no model is offered anything: a person or a program is calling.
         self.shared.settings.interpreter == Some(true)
             || run.session().is_empty()
-            || !(run.model_info(None)).is_ok_and(|model| model.provider == BUILT_IN)
+            || !run
+                .model_info(None)
+                .is_ok_and(|model| model.provider == BUILT_IN)
     }
 
     async fn effects(&self, args: &Value, _: &Run) -> Result<Effects, BoxError> {
@@ -85,7 +87,8 @@ impl Tool for Interpreter {
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         let Args { language, code } = ConfigError::parse(&args)?;
         let language = Language::named(&language)?;
-        let (support, limits) = (self.shared.support().await?, self.shared.settings.limits());
+        let support = self.shared.support().await?;
+        let limits = self.shared.settings.limits();
         let interpreter = language.interpreter()?;
         let scratch = Arc::new(self.folders.of(&run).await?);
         let unusable = |error: io::Error| {
@@ -126,7 +129,8 @@ async fn fills(scratch: &Arc<Scratch>, room: u64) {
     let mut pause = MEASURE_EVERY;
     loop {
         sleep(pause).await;
-        let (folder, started) = (scratch.clone(), Instant::now());
+        let folder = scratch.clone();
+        let started = Instant::now();
         let fits = blocking(move || Survey::take(&folder).is_ok_and(|all| all.size() <= room));
         if !fits.await.unwrap_or(false) {
             return;

@@ -57,7 +57,9 @@ pub(super) fn settle(
         ));
     }
     let changed: Vec<_> = after.since(before).collect();
-    let has_full_file = (changed.iter()).any(|(_, entry)| entry.length == limits.file_size.0);
+    let has_full_file = changed
+        .iter()
+        .any(|(_, entry)| entry.length == limits.file_size.0);
     remarks.extend(limit_met(&finished, has_full_file, limits));
 
     let succeeded = remarks.is_empty() && finished.exit.success();
@@ -122,7 +124,9 @@ fn limit_met(finished: &Finished, has_full_file: bool, limits: &Limits) -> Optio
 
 /// Names the files that the code wrote in `work`, and gives those that are images.
 fn list(text: &mut String, changed: &[(&Path, Entry)], work: &Path) -> Vec<Part> {
-    let (mut lines, mut images, mut more) = (Vec::new(), Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut images = Vec::new();
+    let mut more = 0;
     for (path, entry) in changed {
         let Ok(name) = path.strip_prefix(work) else {
             continue;
@@ -135,12 +139,13 @@ fn list(text: &mut String, changed: &[(&Path, Entry)], work: &Path) -> Vec<Part>
             _ if image.is_some() => format!("{}, image attached", Size(entry.length)),
             _ => Size(entry.length).to_string(),
         };
-        match lines.len() < MOST_LISTED || image.is_some() {
-            true => lines.push(format!(
+        if lines.len() < MOST_LISTED || image.is_some() {
+            lines.push(format!(
                 "{} ({what})",
                 tenon_text::one_line(&name.to_string_lossy(), 80)
-            )),
-            false => more += 1,
+            ))
+        } else {
+            more += 1
         }
         images.extend(image.map(Part::Image));
     }

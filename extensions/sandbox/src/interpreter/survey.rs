@@ -58,7 +58,8 @@ pub(super) struct Survey(BTreeMap<PathBuf, Entry>);
 impl Survey {
     /// It fails if there are too many entries, or some cannot be seen: either could hide any size.
     pub fn take(scratch: &Scratch) -> io::Result<Self> {
-        let (mut entries, mut pending) = (BTreeMap::new(), vec![scratch.work(), scratch.home()]);
+        let mut entries = BTreeMap::new();
+        let mut pending = vec![scratch.work(), scratch.home()];
         while let Some(folder) = pending.pop() {
             for entry in unless_gone(fs::read_dir(folder))?.into_iter().flatten() {
                 let Some(entry) = unless_gone(entry)? else {
@@ -92,12 +93,17 @@ impl Survey {
     }
 
     pub fn size(&self) -> u64 {
-        (self.0.values()).fold(0, |sum, entry| sum.saturating_add(entry.taken))
+        self.0
+            .values()
+            .fold(0, |sum, entry| sum.saturating_add(entry.taken))
     }
 
     /// All but folders that is new or changed since `before`, by name.
     pub fn since<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = (&'a Path, Entry)> {
-        let changed = (self.0.iter()).filter(|(path, entry)| before.0.get(*path) != Some(entry));
+        let changed = self
+            .0
+            .iter()
+            .filter(|(path, entry)| before.0.get(*path) != Some(entry));
         let all = changed.map(|(path, entry)| (path.as_path(), *entry));
         all.filter(|(_, entry)| entry.kind != Kind::Folder)
     }
@@ -109,13 +115,15 @@ impl Survey {
             .map(|(path, e)| (e.taken, path.to_owned()));
         let mut changed: Vec<_> = changed.collect();
         changed.sort();
-        let (mut size, mut removed) = (self.size(), 0);
+        let mut size = self.size();
+        let mut removed = 0;
         while size > limit
             && let Some((taken, path)) = changed.pop()
         {
             fs::remove_file(&path)?;
             self.0.remove(&path);
-            (size, removed) = (size.saturating_sub(taken), removed + 1);
+            size = size.saturating_sub(taken);
+            removed = removed + 1;
         }
         Ok(removed)
     }

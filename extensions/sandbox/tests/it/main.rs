@@ -41,7 +41,8 @@ async fn nothing_runs_where_it_cannot_be_confined() {
 
 #[tokio::test]
 async fn bash_keeps_asking_without_mount_namespaces() {
-    let (folder, mut support) = (tempfile::tempdir().unwrap(), Support::detect());
+    let folder = tempfile::tempdir().unwrap();
+    let mut support = Support::detect();
     support.mount_namespaces = false;
     let agent = Agent::builder("helper")
         .model(ScriptedModel::new([Turn::call(

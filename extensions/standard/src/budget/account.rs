@@ -55,7 +55,8 @@ pub(super) struct Account {
 
 impl Account {
     pub fn new(per: Per, run: &Run) -> Self {
-        let (run, mut query) = (run.outermost(), Query::default());
+        let run = run.outermost();
+        let mut query = Query::default();
         // A sub-agent's own budget must not charge the accounts that its parent's charges too.
         let spent = match run.parent() {
             Some(_) => format!("spent by {}", run.host().agent_name()),
@@ -107,7 +108,9 @@ impl Account {
             return Ok(());
         };
         let read = self.read().await?;
-        (state.update(key, |spent| change(spent.unwrap_or(read)))).await?;
+        state
+            .update(key, |spent| change(spent.unwrap_or(read)))
+            .await?;
         Ok(())
     }
 
@@ -119,7 +122,9 @@ impl Account {
     }
 
     async fn journaled(&self) -> Result<Spent, BoxError> {
-        let (run, mut spent, mut total) = (&self.run, Spent::default(), Total::default());
+        let run = &self.run;
+        let mut spent = Spent::default();
+        let mut total = Total::default();
         let is_new_run = self.per == Per::Run && run.info().step <= 1;
         if is_new_run || run.parent().is_some() {
             return Ok(spent);
@@ -137,7 +142,8 @@ impl Account {
         })
         .await?;
         if total.is_partial() {
-            let (whose, unknown) = (self.per.whose(run), total.unpriced.max(total.uncounted));
+            let whose = self.per.whose(run);
+            let unknown = total.unpriced.max(total.uncounted);
             let message = format!(
                 "{whose} budget starts from a partial sum: the cost of {unknown} earlier call(s) \
                  is unknown"

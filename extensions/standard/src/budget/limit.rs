@@ -55,7 +55,8 @@ impl Limit {
     /// How `spent` has reached it, if it has.
     pub(super) fn reached(&self, spent: &Spent) -> Option<String> {
         let count = |used: u64, most: Option<u64>, unit| {
-            (most.filter(|&most| used >= most)).map(|most| format!("{used} of {most} {unit}"))
+            most.filter(|&most| used >= most)
+                .map(|most| format!("{used} of {most} {unit}"))
         };
         let most = self.money.filter(|most| spent.money + NOISE >= *most);
         most.map(|most| format!("{} of {}", money(spent.money), money(most)))
@@ -132,7 +133,8 @@ impl Spent {
         if was_refused(record) {
             return (spent, None);
         }
-        let (mut usage, mut price) = (record.usage, record.price.unwrap_or_default());
+        let mut usage = record.usage;
+        let mut price = record.price.unwrap_or_default();
         let mut guess = None;
         let lacks = |count, rate: Option<f64>| count > Some(0) && rate.is_none();
         if price.input.is_some()

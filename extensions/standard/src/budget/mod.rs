@@ -111,7 +111,9 @@ impl Budget {
         let Ok(model) = run.model_info(Some(&request.model)) else {
             return Ok(None);
         };
-        let is_priced = (model.price).is_some_and(|price| price.input.and(price.output).is_some());
+        let is_priced = model
+            .price
+            .is_some_and(|price| price.input.and(price.output).is_some());
         for (per, limit) in self.limits() {
             if limit.money.is_some() && !is_priced {
                 return Ok(Some(format!(
@@ -134,7 +136,8 @@ impl Budget {
     async fn reserve_call(&self, run: &Run) -> Result<Option<String>, BoxError> {
         let mut reserved = Vec::new();
         for (per, limit) in self.limits().filter(|(_, limit)| limit.calls.is_some()) {
-            let (account, mut reached) = (Account::new(per, run), None);
+            let account = Account::new(per, run);
+            let mut reached = None;
             let reserve = |spent: Spent| {
                 reached = limit.reached(&spent);
                 let calls = spent.calls + u64::from(reached.is_none());
@@ -165,7 +168,9 @@ impl Budget {
         for (per, limit) in self.limits() {
             let calls = u64::from(limit.calls.is_none());
             let more = Spent { calls, ..used };
-            (Account::new(per, run).update(|spent| spent.plus(more))).await?;
+            Account::new(per, run)
+                .update(|spent| spent.plus(more))
+                .await?;
         }
         let minds = |(_, limit): (Per, Limit)| {
             limit.money.is_some() || limit.tokens.is_some() && charge.estimate.is_some()
@@ -178,7 +183,8 @@ impl Budget {
 }
 
 fn used_up(per: Per, how: &str, run: &Run) -> String {
-    let (whose, key) = (per.whose(run), per.key());
+    let whose = per.whose(run);
+    let key = per.key();
     format!("{whose} budget is used up: {how} spent (ext.budget.{key})")
 }
 
@@ -213,10 +219,16 @@ impl Extension for Budget {
             per_user,
             per_day,
         } = ext.config()?;
-        for (per, given) in (Per::ALL.into_iter()).zip([per_run, per_session, per_user, per_day]) {
+        for (per, given) in Per::ALL
+            .into_iter()
+            .zip([per_run, per_session, per_user, per_day])
+        {
             let limit = &mut self.limits[per as usize];
             *limit = given.unwrap_or(*limit);
-            if (limit.money).is_some_and(|money| !(0.0..f64::INFINITY).contains(&money)) {
+            if limit
+                .money
+                .is_some_and(|money| !(0.0..f64::INFINITY).contains(&money))
+            {
                 let why = "an amount of money must be a number from 0 up";
                 return Err(ConfigError::new([per.key()], why).into());
             }

@@ -124,7 +124,8 @@ pub(super) async fn each_record(
             }
         };
         // The journal first: mail that a writer moves there meanwhile must not be read twice.
-        let (mut run, mut children) = (works_for.clone().unwrap_or_default(), HashMap::new());
+        let mut run = works_for.clone().unwrap_or_default();
+        let mut children = HashMap::new();
         for entry in store.read(&id, 0).await? {
             match entry.record {
                 Record::RunStart(start) if works_for.is_none() => run = start.id,

@@ -30,7 +30,9 @@ pub(super) fn message(whole: &Message, most: u64, run: &Run) -> Message {
     if whole.estimate_tokens() <= most {
         return whole.clone();
     }
-    let parts = (whole.result()).map_or(whole.parts(), |result| result.content.parts());
+    let parts = whole
+        .result()
+        .map_or(whole.parts(), |result| result.content.parts());
     let mut said = super::masked(whole, run);
     if parts.iter().any(|part| matches!(part, Part::Image(_))) {
         said = format!("{said}\n{NO_IMAGE}");
@@ -74,9 +76,12 @@ pub(super) fn to_fit(
         some.map(Message::estimate_tokens)
     };
     let most = cap(sizes(true), room.checked_sub(sizes(false).sum())?);
-    let cut = |whole: &Message| match yields(whole) {
-        true => message(whole, most, run),
-        false => whole.clone(),
+    let cut = |whole: &Message| {
+        if yields(whole) {
+            message(whole, most, run)
+        } else {
+            whole.clone()
+        }
     };
     (most >= SHORTEST).then(|| messages.iter().map(cut).collect())
 }

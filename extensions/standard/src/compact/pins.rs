@@ -90,7 +90,9 @@ impl Material<'_> {
             let parts = self.history[at].parts().iter().filter(stays);
             (at, Message::new(Role::Assistant, parts.cloned().collect()))
         });
-        let results = (pins.iter()).map(|pin| (pin.at, self.history[pin.at].clone()));
+        let results = pins
+            .iter()
+            .map(|pin| (pin.at, self.history[pin.at].clone()));
         calls.chain(results).collect()
     }
 }

@@ -81,7 +81,8 @@ impl Material<'_> {
             .chain(asked.clone());
         left = left.saturating_sub(written.map(Message::estimate_tokens).sum());
 
-        let (mut pins, mut dropped) = (Vec::new(), Vec::new());
+        let mut pins = Vec::new();
+        let mut dropped = Vec::new();
         let mut pin_room = left / 5 * 4;
         for pin in self.pins() {
             let tokens = size(
@@ -92,7 +93,10 @@ impl Material<'_> {
                     .collect::<Vec<_>>(),
             );
             match pin_room.checked_sub(tokens) {
-                Some(rest) => (pin_room, left) = (rest, left - tokens),
+                Some(rest) => {
+                    pin_room = rest;
+                    left = left - tokens;
+                }
                 None => {
                     dropped.push(pin);
                     continue;
@@ -113,9 +117,16 @@ impl Material<'_> {
                 clip::to_fit(&history[from..], room, is_pinned, self.run)?,
             ))
         };
-        let wanted = (self.settings.keep_tokens.min(room / 4).min(left)).min(size(history) / 2);
+        let wanted = self
+            .settings
+            .keep_tokens
+            .min(room / 4)
+            .min(left)
+            .min(size(history) / 2);
         let steps = keeps_steps.then(|| self.first_recent(wanted, unanswered));
-        let (cut, recent) = (steps.and_then(fit).or_else(|| fit(unanswered)))
+        let (cut, recent) = steps
+            .and_then(fit)
+            .or_else(|| fit(unanswered))
             .unwrap_or_else(|| (unanswered, history[unanswered..].to_vec()));
 
         words.retain(|(at, _)| *at < cut);
@@ -163,7 +174,8 @@ impl Material<'_> {
             _ => false,
         };
         let owes_last_step = unanswered == history.len() && !self.is_at_rest();
-        let (mut first, mut tokens) = (unanswered, size(&history[unanswered..]));
+        let mut first = unanswered;
+        let mut tokens = size(&history[unanswered..]);
         for at in (1..unanswered).rev() {
             tokens += history[at].estimate_tokens();
             if tokens > room && !(owes_last_step && first == unanswered) {

@@ -44,7 +44,8 @@ impl ContextUsed {
 
     /// The share of the window, from 0.
     pub fn fraction(&self) -> Option<f64> {
-        (self.window).map(|window| self.tokens as f64 / window.max(1) as f64)
+        self.window
+            .map(|window| self.tokens as f64 / window.max(1) as f64)
     }
 }
 
@@ -120,7 +121,8 @@ impl Gauge {
             self.instructions = (request.instructions.clone(), tokens);
         }
         let same = |(a, b)| Arc::ptr_eq(a, b);
-        let (known, tools) = (&self.tools.0, &request.tools);
+        let known = &self.tools.0;
+        let tools = &request.tools;
         if known.len() != tools.len() || !known.iter().zip(tools).all(same) {
             let tokens = tools.iter().map(|tool| tool.estimate_tokens()).sum();
             self.tools = (tools.clone(), tokens);

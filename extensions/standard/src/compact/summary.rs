@@ -49,12 +49,13 @@ impl Brief<'_> {
         let passages: Vec<_> = messages.iter().flat_map(|m| passages(m, run)).collect();
         let mut summary = String::new();
         for piece in pieces(&passages, room, self.longest()) {
-            let earlier = match summary.is_empty() {
-                true => String::new(),
-                false => format!(
+            let earlier = if summary.is_empty() {
+                String::new()
+            } else {
+                format!(
                     "[earlier summary]\n{}\n\n",
                     clip::text(&summary, self.longest())
-                ),
+                )
             };
             let text = format!("<transcript>\n{earlier}{piece}</transcript>\n\n{closing}");
             let mut request = Request::new(PURPOSE, vec![run.own_message(vec![Part::text(text)])]);
@@ -93,7 +94,9 @@ fn passages(message: &Message, run: &Run) -> Vec<Passage> {
         _ if message.role() == Role::Assistant => "agent".into(),
         _ => "user".into(),
     };
-    let parts = (message.result()).map_or(message.parts(), |result| result.content.parts());
+    let parts = message
+        .result()
+        .map_or(message.parts(), |result| result.content.parts());
     let images = parts.iter().filter(|part| matches!(part, Part::Image(_)));
     let said = Passage {
         label,
@@ -127,7 +130,8 @@ fn pieces(passages: &[Passage], room: u64, carried: u64) -> Vec<String> {
             (most.max(clip::SHORTEST), piece_room)
         }
     };
-    let (mut pieces, mut filled) = (Vec::<String>::new(), 0);
+    let mut pieces = Vec::<String>::new();
+    let mut filled = 0;
     for passage in passages {
         let most = if passage.is_precious {
             longest

@@ -38,14 +38,16 @@ impl Compaction {
             return RequestReply::default();
         }
         run.run_scratch::<Memory>().lock().gauge.see(request);
-        match self.if_due(run).await {
-            true => RequestReply::messages(run.history()),
-            false => RequestReply::default(),
+        if self.if_due(run).await {
+            RequestReply::messages(run.history())
+        } else {
+            RequestReply::default()
         }
     }
 
     async fn if_due(&self, run: &Run) -> bool {
-        let (memory, step) = (run.run_scratch::<Memory>(), run.info().step);
+        let memory = run.run_scratch::<Memory>();
+        let step = run.info().step;
         if !self.auto || step < memory.lock().paused_until {
             return false;
         }
@@ -162,7 +164,10 @@ fn overflowed(failed: &ModelFailed, run: &Run) -> (Size, u64) {
     if at_most >= size.fixed + SAFE_ROOM / 2 {
         gauge.learn(&failed.model, at_most);
     }
-    let answered = (run.history().iter()).rposition(|message| message.role() == Role::Assistant);
+    let answered = run
+        .history()
+        .iter()
+        .rposition(|message| message.role() == Role::Assistant);
     let accepted = size.fixed + size.scaled(gauge.up_to(answered.unwrap_or(0)));
     let half = size.fixed + (size.used.saturating_sub(size.fixed) / 2).min(SAFE_ROOM);
     (size, explains.unwrap_or(accepted.max(half)))

@@ -60,7 +60,9 @@ impl Job<'_> {
     pub async fn compact(mut self) -> Result<Compacted, Unchanged> {
         let run = self.run;
         let whole = run.history();
-        let is_open = (whole.last()).is_some_and(|last| last.calls().next().is_some());
+        let is_open = whole
+            .last()
+            .is_some_and(|last| last.calls().next().is_some());
         let history = &whole[..whole.len() - usize::from(is_open)];
         let material = Material {
             settings: self.settings,
@@ -105,7 +107,8 @@ impl Job<'_> {
 
     /// The plan, and a history that will do with no summary, unless neither is worth making.
     fn choose(&self, material: &Material<'_>) -> Option<(Plan, Option<Vec<Message>>)> {
-        let (room, trigger) = (self.room(), self.trigger);
+        let room = self.room();
+        let trigger = self.trigger;
         let mut plan = material.plan(room, true);
         let last = self.run.run_scratch::<Memory>().lock().summarised_at;
         let is_soon = last.is_some_and(|last| self.run.info().step < last + STEPS_BETWEEN);
@@ -129,10 +132,18 @@ impl Job<'_> {
 
     async fn ask(&mut self, material: &Material<'_>, plan: &mut Plan) -> Result<String, Error> {
         let preset = self.settings.model.as_deref();
-        let known = (self.run.run_scratch::<Memory>().lock().gauge).window(preset, self.run);
+        let known = self
+            .run
+            .run_scratch::<Memory>()
+            .lock()
+            .gauge
+            .window(preset, self.run);
         let mut window = match (preset, known) {
             (Some(_), Some(own)) => own,
-            _ => (self.window.max(SMALLEST_GUESS)).min(known.unwrap_or(u64::MAX)),
+            _ => self
+                .window
+                .max(SMALLEST_GUESS)
+                .min(known.unwrap_or(u64::MAX)),
         };
         let mut refits = 0;
         loop {
@@ -154,7 +165,8 @@ impl Job<'_> {
             if stated.is_none() && sent < SMALLEST_GUESS / 2 {
                 return Err(refusal.into());
             }
-            (window, refits) = (stated.unwrap_or(sent * 2 / 3), refits + 1);
+            window = stated.unwrap_or(sent * 2 / 3);
+            refits = refits + 1;
             // What the summary's model could not take, the step's cannot either.
             if preset.is_none() && self.trigger == Trigger::Overflow && window < self.window {
                 self.window = window;
@@ -198,7 +210,8 @@ impl Job<'_> {
         task: Option<usize>,
         summarised: usize,
     ) -> Result<Compacted, Error> {
-        let (run, size) = (self.run, self.size);
+        let run = self.run;
+        let size = self.size;
         let freed = size.scaled(plan::size(old).saturating_sub(plan::size(&new)));
         let estimated = size.fixed + size.scaled(plan::size(&new));
         let event = Compacted {

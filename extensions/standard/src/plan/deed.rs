@@ -49,7 +49,9 @@ impl Deed {
 pub(super) fn sum_up(deeds: &[Deed]) -> Option<(String, String)> {
     let kind = deeds.iter().map(|deed| deed.kind).min()?;
     let mut seen = HashSet::new();
-    let count = (deeds.iter().filter(|deed| deed.kind == kind))
+    let count = deeds
+        .iter()
+        .filter(|deed| deed.kind == kind)
         .filter(|deed| deed.path.as_ref().is_none_or(|path| seen.insert(path)))
         .count();
     let (verb, one, many) = match kind {

@@ -49,7 +49,10 @@ impl Tracker {
     }
 
     fn has(&self, status: PlanStatus) -> bool {
-        (self.saved.steps.iter()).any(|step| step.shown.status == status)
+        self.saved
+            .steps
+            .iter()
+            .any(|step| step.shown.status == status)
     }
 
     pub fn is_open(&self) -> bool {
@@ -82,7 +85,8 @@ impl Tracker {
         run: &Run,
     ) -> Result<(), BoxError> {
         let mut old = self.saved.steps.clone();
-        let mut steps: Vec<_> = (wanted.iter())
+        let mut steps: Vec<_> = wanted
+            .iter()
             .map(|(title, _)| take_step(&mut old, title))
             .collect();
         let mut order: Vec<_> = (0..steps.len()).collect();
@@ -93,12 +97,15 @@ impl Tracker {
         let mut summary = sum_up(&self.deeds);
         let mut keeps_deeds = true;
         for at in order {
-            let (step, status, number) = (&mut steps[at], wanted[at].1, at + 1);
+            let step = &mut steps[at];
+            let status = wanted[at].1;
+            let number = at + 1;
             let was = std::mem::replace(&mut step.shown.status, status);
             if was == status {
                 continue;
             }
-            (step.shown.verb, step.shown.object) = (None, None);
+            step.shown.verb = None;
+            step.shown.object = None;
             if status != PlanStatus::Pending && was != PlanStatus::InProgress {
                 let phase = step.title.clone();
                 let mut start = PhaseStart { phase, number };

@@ -81,7 +81,8 @@ impl Redact {
 
 impl fmt::Debug for Redact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (values, patterns) = (self.values.len(), &self.patterns);
+        let values = self.values.len();
+        let patterns = &self.patterns;
         write!(f, "Redact({values} values, {patterns:?})")
     }
 }
@@ -154,7 +155,8 @@ async fn chunk(chunk: &Chunk, run: Run, redactor: Res<Redactor>) -> Result<Chunk
     let shown = scanner.push(&redactor, piece, chunk.done);
     let mut reply = ChunkReply::default();
     if shown != chunk.text || !scanner.held().is_empty() {
-        (reply.text, reply.hold) = (Some(shown), Some(scanner.held().to_owned()));
+        reply.text = Some(shown);
+        reply.hold = Some(scanner.held().to_owned());
     }
     if chunk.done {
         streams.swap_remove(at);

@@ -33,7 +33,7 @@ pub(super) async fn judge(
     redactor: Res<Redactor>,
 ) -> Result<Verdict, BoxError> {
     if !call.effects.reads.is_empty() {
-        (run.scratch::<ReadsFiles>().0).store(true, Ordering::Relaxed);
+        run.scratch::<ReadsFiles>().0.store(true, Ordering::Relaxed);
     }
     let mut found = Vec::new();
     if !call.read_only {
@@ -43,7 +43,8 @@ pub(super) async fn judge(
         return Ok(Verdict::Pass);
     }
     // Another session's stands for a secret too, in a fork or a sub-agent, unless a file had it.
-    let (own, known) = (Tag::of(run.session()), look_alikes(&run));
+    let own = Tag::of(run.session());
+    let known = look_alikes(&run);
     found.retain(|(text, tag)| *tag == own || !known.iter().any(|known| known == text));
     let mut suspects: BTreeSet<_> = found.iter().map(|(text, _)| (*text).to_owned()).collect();
     let files = call.effects.writes.clone();
@@ -87,10 +88,10 @@ pub(super) fn note_look_alikes(output: &ToolOutput, run: &Run) -> Result<(), Err
 
 fn look_alikes(run: &Run) -> Vec<String> {
     let lists = run.records(RECORD).into_iter();
-    (lists
+    lists
         .flat_map(serde_json::from_value::<Vec<String>>)
-        .flatten())
-    .collect()
+        .flatten()
+        .collect()
 }
 
 fn collect<'a>(value: &'a Value, found: &mut Vec<(&'a str, Tag)>) {
@@ -111,6 +112,8 @@ fn collect<'a>(value: &'a Value, found: &mut Vec<(&'a str, Tag)>) {
 fn start_of(path: &Path) -> Option<String> {
     let file = path.is_file().then(|| File::open(path))?.ok()?;
     let mut bytes = Vec::new();
-    (file.take(MOST_BYTES_SEARCHED).read_to_end(&mut bytes)).ok()?;
+    file.take(MOST_BYTES_SEARCHED)
+        .read_to_end(&mut bytes)
+        .ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

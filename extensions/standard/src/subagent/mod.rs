@@ -52,7 +52,8 @@ impl SubAgents {
     /// What the `file` of the sub-agent with this child's name says, and the description there.
     /// The table's other keys come on top.
     pub fn file(mut self, child: Child, description: Option<String>) -> Self {
-        (self.from_files).insert(child.name().to_owned(), (child, description));
+        self.from_files
+            .insert(child.name().to_owned(), (child, description));
         self
     }
 

@@ -103,7 +103,11 @@ impl SubAgent {
 fn brief(args: &Value) -> String {
     let values = args.as_object().into_iter().flat_map(|args| args.values());
     let is_short = |text: &&str| text.len() <= LONGEST_PROGRESS && !text.contains('\n');
-    let short: Vec<_> = (values.filter_map(Value::as_str).filter(is_short).take(2)).collect();
+    let short: Vec<_> = values
+        .filter_map(Value::as_str)
+        .filter(is_short)
+        .take(2)
+        .collect();
     short.join(" ")
 }
 
@@ -133,7 +137,9 @@ impl Tool for SubAgent {
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         let task = args["task"].as_str().filter(|task| !task.trim().is_empty());
-        let mut child = (run.child(&self.child, task.ok_or("the task is empty")?)).await?;
+        let mut child = run
+            .child(&self.child, task.ok_or("the task is empty")?)
+            .await?;
         while let Some(event) = child.next().await {
             if let Some(text) = self.progress(&event) {
                 run.progress(text).await;

@@ -55,7 +55,7 @@ impl ToolSearch {
     /// an API; the first of the others are the agent's everyday tools.
     fn searchable<'a>(&self, tools: &'a [Arc<ToolSpec>]) -> Vec<&'a Arc<ToolSpec>> {
         let is_kept = |name: &str| {
-            (self.keep.iter()).any(|keep| {
+            self.keep.iter().any(|keep| {
                 keep.strip_suffix('*')
                     .map_or(keep == name, |p| name.starts_with(p))
             })
@@ -141,7 +141,8 @@ impl Extension for ToolSearch {
         if self.most() == 0 {
             return Err(ConfigError::new(["threshold"], "must be more than zero").into());
         }
-        let (search, late) = (Arc::new(self), Hook::new().priority(PRIORITY));
+        let search = Arc::new(self);
+        let late = Hook::new().priority(PRIORITY);
         ext.tool(Search(search.most()));
         let asked = search.clone();
         ext.on_with(late, async move |_: &Context, run: Run| {
@@ -188,8 +189,11 @@ impl Tool for Search {
 
     /// After a resume, a search may be settled before any step has counted the tools.
     fn enabled(&self, run: &Run) -> bool {
-        let is_called =
-            || (run.history().last()).is_some_and(|m| m.calls().any(|c| c.name == TOOL));
+        let is_called = || {
+            run.history()
+                .last()
+                .is_some_and(|m| m.calls().any(|c| c.name == TOOL))
+        };
         run.run_scratch::<Catalogue>().0.lock().is_some() || is_called()
     }
 

@@ -67,7 +67,9 @@ fn weighted_words(tool: &ToolSpec) -> HashMap<String, f64> {
 /// Splits `camelCase` too. Scripts that have no spaces give each character and each pair.
 fn words(text: &str) -> Vec<String> {
     let is_unspaced = |c: char| c.is_alphabetic() && c >= '\u{2e80}';
-    let (mut words, mut word, mut before) = (Vec::new(), String::new(), ' ');
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut before = ' ';
     for now in text.chars().chain([' ']) {
         let is_letter = now.is_alphanumeric() && !is_unspaced(now);
         if !word.is_empty() && (!is_letter || (now.is_uppercase() && before.is_lowercase())) {

@@ -9,8 +9,10 @@ pub(super) const NOTE_BYTES: usize = 250;
 /// is the id under which the whole can be read.
 pub(super) fn head_and_tail(text: &str, room: usize, kept_as: Option<&str>) -> String {
     let half = (room - NOTE_BYTES) / 2;
-    let (head, tail) = (head(text, half), tail(text, half));
-    let (offset, whole) = (head.len(), text.len());
+    let head = head(text, half);
+    let tail = tail(text, half);
+    let offset = head.len();
+    let whole = text.len();
     let advice = match kept_as {
         Some(id) => format!("To read them, call {TOOL} with id=\"{id}\" and offset={offset}."),
         None => "To see them, ask for less at a time: a range, a page or a narrower filter.".into(),

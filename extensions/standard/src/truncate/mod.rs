@@ -62,7 +62,8 @@ impl Truncate {
 
     /// The most images in a result, and their most bytes together, in base64: 8 and 5,000,000.
     pub fn max_images(mut self, count: usize, bytes: usize) -> Self {
-        (self.max_images, self.max_image_bytes) = (count, bytes);
+        self.max_images = count;
+        self.max_image_bytes = bytes;
         self
     }
 
@@ -105,7 +106,9 @@ impl Truncate {
 
     /// Also counts those that do not.
     fn images_that_fit<'a>(&self, parts: &'a [Part]) -> (Vec<&'a Part>, usize) {
-        let (mut kept, mut left_out, mut room) = (Vec::new(), 0, self.max_image_bytes);
+        let mut kept = Vec::new();
+        let mut left_out = 0;
+        let mut room = self.max_image_bytes;
         for part in parts {
             let Part::Image(image) = part else { continue };
             if kept.len() < self.max_images && image.data.len() <= room {

@@ -68,17 +68,22 @@ impl Spill {
             && let Err(error) = self.store(&id, text, run).await
         {
             let why = format!("cannot write to {}: {error}", self.folder.display());
-            (run.host()).report("spill", why, "the rest of the result is not kept");
+            run.host()
+                .report("spill", why, "the rest of the result is not kept");
             return None;
         }
         Some(id)
     }
 
     async fn store(&self, id: &str, text: &str, run: &Run) -> Result<(), BoxError> {
-        let (folder, path, text) = (self.folder.clone(), self.path(id), text.to_owned());
+        let folder = self.folder.clone();
+        let path = self.path(id);
+        let text = text.to_owned();
         spawn_blocking(move || write(&folder, &path, &text)).await??;
         run.record(RECORD, id)?;
-        (run.run_scratch::<HasSpilled>().in_this_run).store(true, Ordering::Relaxed);
+        run.run_scratch::<HasSpilled>()
+            .in_this_run
+            .store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -117,7 +122,8 @@ impl Tool for Spill {
         if !run.records(RECORD).iter().any(|known| *known == *id) {
             return Err("This session has no result with that id: copy it from the note.".into());
         }
-        let (path, room) = (self.path(&id), self.page_bytes);
+        let path = self.path(&id);
+        let room = self.page_bytes;
         match spawn_blocking(move || page(&path, offset, room)).await? {
             Ok(page) => Ok(page.into()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -183,11 +189,12 @@ fn page(path: &Path, offset: u64, room: usize) -> io::Result<String> {
     let text = String::from_utf8_lossy(&bytes[partial..]);
     let shown = cut::head(&text, room);
     let next = offset + (partial + shown.len()) as u64;
-    Ok(match next < size {
-        true => format!(
+    Ok(if next < size {
+        format!(
             "{shown}\n[{} bytes follow. Go on with offset={next}.]",
             size - next
-        ),
-        false => shown.to_owned(),
+        )
+    } else {
+        shown.to_owned()
     })
 }

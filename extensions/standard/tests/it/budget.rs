@@ -27,7 +27,8 @@ fn repeating(turn: Turn) -> ScriptedModel {
 }
 
 fn agent(model: &ScriptedModel, store: &Arc<dyn Store>, limits: Value) -> AgentBuilder {
-    (Agent::builder("test").model(model.clone()))
+    Agent::builder("test")
+        .model(model.clone())
         .shared_store(store.clone())
         .with_tool(giving("work", "ok"))
         .with(Budget::default())
@@ -54,7 +55,8 @@ async fn a_run_stops_before_the_request_after_its_limit() {
         (json!({ "tokens": 8000, "money": 5 }), "8800 of 8000 tokens"),
         (json!({ "calls": 8 }), "8 of 8 calls"),
     ] {
-        let (model, store) = (repeating(call("work")), store());
+        let model = repeating(call("work"));
+        let store = store();
         let agent = || agent(&model, &store, json!({ "per_run": limit }));
         let end = ask(agent(), "s", "ann").await;
         let why = format!("this run's budget is used up: {how} spent (ext.budget.per_run)");
@@ -79,7 +81,8 @@ async fn each_limit_covers_its_own_scope_across_agents() {
         ("per_user", [true, true, false, false, true]),
         ("per_day", [true, true, false, false, false]),
     ] {
-        let (model, store) = (repeating(Turn::text("Hi.")), store());
+        let model = repeating(Turn::text("Hi."));
+        let store = store();
         for ((session, user), done) in turns.into_iter().zip(expected) {
             let end = ask(agent(&model, &store, json!({ key: 0.2 })), session, user).await;
             assert_eq!(end.outcome == Outcome::Done, done, "{key}: {end:?}");
@@ -90,7 +93,8 @@ async fn each_limit_covers_its_own_scope_across_agents() {
 #[tokio::test]
 async fn a_new_limit_counts_what_was_spent_before_it_once() {
     for key in ["per_session", "per_user", "per_day"] {
-        let (model, store) = (repeating(Turn::text("Hi.")), store());
+        let model = repeating(Turn::text("Hi."));
+        let store = store();
         ask(agent(&model, &store, json!({})), "s", "ann").await;
         for _ in 0..4 {
             ask(agent(&model, &store, json!({ key: 0.3 })), "s", "ann").await;
@@ -101,7 +105,8 @@ async fn a_new_limit_counts_what_was_spent_before_it_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_side_by_side_get_no_call_beyond_the_limit() {
-    let (model, store) = (repeating(call("work")), store());
+    let model = repeating(call("work"));
+    let store = store();
     let limits = json!({ "per_user": { "calls": 100 }, "per_day": { "calls": 25 } });
     let runs = (0..8).map(|n| {
         let agent = agent(&model, &store, limits.clone()).build().unwrap();
@@ -113,7 +118,8 @@ async fn runs_side_by_side_get_no_call_beyond_the_limit() {
 
 #[tokio::test]
 async fn a_summary_is_counted_and_refused_like_any_request() {
-    let (model, store) = (repeating(Turn::text("Hi.")), store());
+    let model = repeating(Turn::text("Hi."));
+    let store = store();
     let agent = agent(&model, &store, json!({ "per_session": 0.3 }));
     let session = agent
         .with(Compaction::default())
@@ -141,8 +147,10 @@ fn delegating(child: Child) -> FnTool {
 async fn a_sub_agent_counts_once_against_its_parents_limits() {
     for key in ["per_run", "per_session", "per_user", "per_day"] {
         for has_own_budget in [false, true] {
-            let (parent, child) = (repeating(call("delegate")), repeating(call("work")));
-            let (store, mut own) = (store(), json!({}));
+            let parent = repeating(call("delegate"));
+            let child = repeating(call("work"));
+            let store = store();
+            let mut own = json!({});
             if has_own_budget {
                 own = json!({ "per_run": 9, "per_session": 9, "per_user": 9, "per_day": 9 });
             }
@@ -163,10 +171,8 @@ async fn a_sub_agent_counts_once_against_its_parents_limits() {
 
 #[tokio::test]
 async fn a_cancelled_request_counts_what_it_had_used() {
-    let (model, store) = (
-        ScriptedModel::new([Turn::usage(900, 1).and(Turn::hang())]),
-        store(),
-    );
+    let model = ScriptedModel::new([Turn::usage(900, 1).and(Turn::hang())]);
+    let store = store();
     let agent = || agent(&model, &store, json!({ "per_day": { "tokens": 500 } }));
     let session = agent().build().unwrap().session("a");
     let cancel = async {
@@ -202,7 +208,8 @@ async fn unknown_counts_are_estimated_with_one_warning() {
 #[tokio::test]
 async fn no_hook_skips_the_budget_and_an_answer_without_a_model_is_free() {
     use tenon_core::hook::Reply;
-    let (model, store) = (repeating(Turn::text("Hi.")), store());
+    let model = repeating(Turn::text("Hi."));
+    let store = store();
     let agent = || agent(&model, &store, json!({ "per_day": { "calls": 0 } }));
     let skipping = agent().on(async |_: &Request| Ok(RequestReply::default().last()));
     assert_eq!(ask(skipping, "a", "ann").await.outcome, Outcome::Stopped);
@@ -212,7 +219,8 @@ async fn no_hook_skips_the_budget_and_an_answer_without_a_model_is_free() {
 
 #[tokio::test]
 async fn a_replay_spends_nothing() {
-    let (model, store) = (repeating(Turn::text("Hi.")), store());
+    let model = repeating(Turn::text("Hi."));
+    let store = store();
     let agent = || agent(&model, &store, json!({ "per_day": { "calls": 1 } }));
     let built = agent().build().unwrap();
     let request = json!({ "model": built.default_preset() });
@@ -255,7 +263,8 @@ fn a_wrong_limit_is_named() {
 async fn each_request_is_priced_by_the_model_that_served_it() {
     let down = ScriptedModel::new([Turn::error(ModelErrorKind::Quota, "no credit")]);
     let mut usage = Usage::new(1000, 100);
-    (usage.cache_read, usage.cache_write) = (Some(10_000), Some(2000));
+    usage.cache_read = Some(10_000);
+    usage.cache_write = Some(2000);
     let backup = ScriptedModel::new([Turn::text("Hi.").and(Turn::deltas([Delta::Usage(usage)]))]);
     let price = json!({ "input": 3.0, "output": 15.0, "cache_read": 0.3, "cache_write": 3.75 });
     let agent = Agent::builder("test")
@@ -281,7 +290,8 @@ async fn each_request_is_priced_by_the_model_that_served_it() {
 #[tokio::test]
 async fn what_is_missing_is_unknown_and_never_zero() {
     let total = async |turns: Vec<Turn>, price: Value| -> Total {
-        let (model, store) = (priced(ScriptedModel::new(turns), price), store());
+        let model = priced(ScriptedModel::new(turns), price);
+        let store = store();
         watch(
             agent(&model, &store, json!({}))
                 .build()
@@ -292,7 +302,8 @@ async fn what_is_missing_is_unknown_and_never_zero() {
         .await;
         report(&store).await.total
     };
-    let (price, hi) = (json!({ "input": 1.0, "output": 1.0 }), || Turn::text("Hi."));
+    let price = json!({ "input": 1.0, "output": 1.0 });
+    let hi = || Turn::text("Hi.");
     let unpriced = total(vec![hi().and(Turn::usage(5, 1))], Value::Null).await;
     assert_eq!(
         (unpriced.cost, unpriced.input, &*unpriced.cost_text()),
@@ -317,7 +328,8 @@ async fn what_is_missing_is_unknown_and_never_zero() {
 
 #[tokio::test]
 async fn the_report_counts_the_inbox_but_no_fork_and_the_budget_outlives_a_deletion() {
-    let (model, store) = (repeating(Turn::text("Hi.")), store());
+    let model = repeating(Turn::text("Hi."));
+    let store = store();
     let agent = || agent(&model, &store, json!({ "per_user": 0.2 }));
     let screening = agent().on(async |_: &Input, run: Run| {
         run.generate(Request::new("screen", vec![])).await?;

@@ -46,9 +46,12 @@ fn provider(
 }
 
 fn working(steps: usize) -> impl Fn(usize) -> Turn + Send + Sync {
-    move |step| match step < steps {
-        true => call("work").and(call("work")),
-        false => Turn::text("Done."),
+    move |step| {
+        if step < steps {
+            call("work").and(call("work"))
+        } else {
+            Turn::text("Done.")
+        }
     }
 }
 
@@ -58,7 +61,9 @@ fn gist() -> Turn {
 
 fn agent(model: &ScriptedModel) -> AgentBuilder {
     let agent = Agent::builder("test").model(model.clone());
-    (agent.with_tool(giving("work", "羊 sheep ".repeat(25)))).with(Compaction::default())
+    agent
+        .with_tool(giving("work", "羊 sheep ".repeat(25)))
+        .with(Compaction::default())
 }
 
 async fn run(agent: AgentBuilder) -> (Vec<Event>, tenon_core::RunEnd, Session) {
@@ -117,7 +122,9 @@ async fn one_long_run_is_cut_between_whole_steps_and_keeps_its_task() {
     assert!(texts(&summaries[1])[0].contains("The gist."));
 
     let entries = session.entries().await.unwrap();
-    let results = (entries.iter()).filter(|e| matches!(e.record, Record::CallResult { .. }));
+    let results = entries
+        .iter()
+        .filter(|e| matches!(e.record, Record::CallResult { .. }));
     assert_eq!(results.count(), 300);
 }
 

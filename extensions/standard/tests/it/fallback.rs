@@ -28,7 +28,8 @@ fn presets(scripts: Vec<(&'static str, Vec<Turn>)>) -> (AgentBuilder, Asked) {
     let asked = Asked::default();
     let mut agent = Agent::builder("test").default_preset("a");
     for (name, turns) in scripts {
-        let (log, turns) = (asked.clone(), Mutex::new(turns.into_iter()));
+        let log = asked.clone();
+        let turns = Mutex::new(turns.into_iter());
         let model = ScriptedModel::from_fn(move |_| {
             log.0.lock().unwrap().push_str(name);
             turns.lock().unwrap().next().unwrap_or(Turn::text(name))

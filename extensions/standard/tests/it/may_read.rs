@@ -15,7 +15,10 @@ async fn is_hidden(agent: AgentBuilder, path: &str) -> bool {
 async fn a_file_shows_unless_a_hook_denies_it() {
     let guarded = || {
         scripted([]).on(async |file: &MayRead| {
-            Ok((file.path.ends_with(".env")).then(|| MayReadReply::deny("it has keys")))
+            Ok(file
+                .path
+                .ends_with(".env")
+                .then(|| MayReadReply::deny("it has keys")))
         })
     };
     assert!(!is_hidden(scripted([]), "/project/.env").await);

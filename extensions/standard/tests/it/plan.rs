@@ -30,7 +30,10 @@ fn planning(turns: impl IntoIterator<Item = Turn>) -> AgentBuilder {
         "missing" => Err("no such file".into()),
         _ => Ok("edited"),
     });
-    (scripted(turns).with(Plan::default()).with_tool(edit)).with_tool(giving("bash", "ok"))
+    scripted(turns)
+        .with(Plan::default())
+        .with_tool(edit)
+        .with_tool(giving("bash", "ok"))
 }
 
 async fn current(agent: &Agent) -> Value {
@@ -43,7 +46,9 @@ async fn a_phase_ends_with_what_its_calls_did() {
         plan(&[("修改", "in_progress"), ("Test", "pending")]),
         edit("a").and(edit("./a")).and(edit("missing")),
         call("bash"),
-        (edit("b").and(plan(&[("修改", "done"), ("Test", "in_progress")]))).and(call("bash")),
+        edit("b")
+            .and(plan(&[("修改", "done"), ("Test", "in_progress")]))
+            .and(call("bash")),
         plan(&[("修改", "done"), ("Test", "done"), ("Tell", "done")]),
         Turn::text("Done."),
     ]);
@@ -102,7 +107,8 @@ async fn a_plan_and_its_count_survive_a_resume_by_another_agent() {
 
     let second = planning([plan(&[("Fix", "done")]), Turn::text("Done.")]).on(gate);
     let second = second.shared_store(first.store().clone()).build().unwrap();
-    let (session, yes) = (second.session("s"), Decision::approve("me"));
+    let session = second.session("s");
+    let yes = Decision::approve("me");
     session.decide(&end.approvals[0].id, yes).await.unwrap();
     session.resume().await.unwrap();
     assert_eq!(current(&second).await[0]["object"], "2 files");

@@ -41,10 +41,10 @@ async fn a_secret_reaches_neither_the_model_nor_a_viewer_nor_the_journal() {
 async fn instructions_and_attached_context_are_redacted_for_the_model() {
     let model = ScriptedModel::new([call("look"), Turn::text("Done.")]);
     let agent = Agent::builder("test").model(model.clone()).with(redact());
-    let agent = (agent
+    let agent = agent
         .instructions(format!("Use {SECRET}."))
-        .with_tool(giving("look", "seen")))
-    .on(async |_: &Context| Ok(ContextReply::attach([format!("Found {SECRET}.")])));
+        .with_tool(giving("look", "seen"))
+        .on(async |_: &Context| Ok(ContextReply::attach([format!("Found {SECRET}.")])));
     agent.build().unwrap().session("s").run("Go").await.unwrap();
     let sent = model.requests().into_iter();
     let sent = sent.map(|request| short(&(request.instructions + &request.messages[1].text())));

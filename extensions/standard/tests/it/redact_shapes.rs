@@ -105,7 +105,8 @@ async fn only_the_secret_part_of_a_url_or_a_setting_is_replaced() {
 
 #[tokio::test]
 async fn a_private_key_is_found_in_json_in_search_results_and_cut_short() {
-    let (agent, key) = (agent(Redact::default()), private_key());
+    let agent = agent(Redact::default());
+    let key = private_key();
     let numbered = key.replace('\n', "\nkeys/my-key.pem:12:");
     let tiny = key.replace(&key[32..key.find("\n-----END").unwrap()], &noise(12));
     for text in [

@@ -14,7 +14,8 @@ use crate::{
 };
 
 fn split(text: &str, longest: usize, random: &mut Rng) -> Vec<String> {
-    let (mut rest, mut pieces) = (text, Vec::new());
+    let mut rest = text;
+    let mut pieces = Vec::new();
     while !rest.is_empty() {
         let piece;
         (piece, rest) = rest.split_at(rest.ceil_char_boundary(random.usize(1..=longest)));
@@ -59,12 +60,11 @@ async fn every_split_of_a_text_gives_the_same_result_and_no_part_of_a_secret() {
     ];
     for seed in 0..60 {
         let mut random = Rng::with_seed(seed);
-        let (mut text, mut expected) = (String::new(), String::new());
+        let mut text = String::new();
+        let mut expected = String::new();
         for _ in 0..5 {
-            let (filler, (kind, secret)) = (
-                random.choice(fillers).unwrap(),
-                random.choice(&secrets).unwrap(),
-            );
+            let filler = random.choice(fillers).unwrap();
+            let (kind, secret) = random.choice(&secrets).unwrap();
             text += &format!("{filler}{secret}");
             expected += &format!("{filler}<{kind}>");
         }

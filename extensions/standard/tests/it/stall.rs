@@ -17,10 +17,10 @@ fn calling(tools: &str) -> AgentBuilder {
     let agent = scripted(calls.chain([Turn::text("Done.")]));
     let count = Arc::new(AtomicU32::new(0));
     let next = async move |_: NoArgs| Ok(count.fetch_add(1, Ordering::Relaxed).to_string());
-    (agent
+    agent
         .with_tool(giving("a", "same"))
-        .with_tool(giving("b", "same")))
-    .with_tool(tool("n", next))
+        .with_tool(giving("b", "same"))
+        .with_tool(tool("n", next))
 }
 
 async fn warnings(session: &Session) -> usize {

@@ -158,7 +158,8 @@ impl Extension for Counter {
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
         ext.on(async move |call: &ToolGate| {
-            (self.0).fetch_add(usize::from(call.name == "act"), Ordering::SeqCst);
+            self.0
+                .fetch_add(usize::from(call.name == "act"), Ordering::SeqCst);
             Ok(())
         });
         Ok(())
@@ -200,7 +201,11 @@ async fn a_grandchilds_approvals_surface_at_the_top_once_each_and_survive_a_rest
         let agent = scripted([])
             .model(top.clone())
             .with_tool(child.named("kid"));
-        (agent.on(ask_about_act).shared_store(store.clone()).build()).unwrap()
+        agent
+            .on(ask_about_act)
+            .shared_store(store.clone())
+            .build()
+            .unwrap()
     };
     let mut end = start().session("s").run("go").await.unwrap();
     for decision in [Decision::approve("me"), Decision::deny("me").because("no")] {
@@ -228,7 +233,8 @@ async fn a_grandchilds_approvals_surface_at_the_top_once_each_and_survive_a_rest
 async fn a_child_session_does_not_run_on_its_own() {
     let agent = above(acting_kid()).on(ask_about_act).build().unwrap();
     let end = agent.session("s").run("go").await.unwrap();
-    let (child, yes) = (child_session(&agent).await, Decision::approve("me"));
+    let child = child_session(&agent).await;
+    let yes = Decision::approve("me");
     for error in [
         child.resume().await.unwrap_err(),
         child.run("more").await.unwrap_err(),

@@ -40,7 +40,9 @@ pub async fn watch(mut run: RunHandle) -> (Vec<Event>, RunEnd) {
 
 pub fn events_of<E: CustomEvent + DeserializeOwned>(events: &[Event]) -> Vec<E> {
     let named = events.iter().filter(|event| event.name() == E::NAME);
-    (named.map(|event| serde_json::from_value(json!(event)).unwrap())).collect()
+    named
+        .map(|event| serde_json::from_value(json!(event)).unwrap())
+        .collect()
 }
 
 pub async fn results(session: &Session) -> Vec<ToolResult> {

@@ -45,7 +45,8 @@ async fn a_result_within_the_budget_is_untouched() {
 
 #[tokio::test]
 async fn head_and_tail_are_whole_lines_and_the_note_counts_the_rest() {
-    let (whole, kept) = (lines(), cut(small(), lines()).await);
+    let whole = lines();
+    let kept = cut(small(), lines()).await;
     let kept = kept.text();
     let (head, rest) = kept.split_once("[Truncated: ").unwrap();
     let (note, tail) = rest.split_once("]\n").unwrap();

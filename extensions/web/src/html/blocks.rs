@@ -54,7 +54,8 @@ pub(super) fn of(root: NodeRef, base: Option<&Url>) -> Vec<Block> {
 }
 
 pub(super) fn join<'a>(blocks: impl Iterator<Item = &'a Block>) -> String {
-    let (mut text, mut last) = (String::new(), None);
+    let mut text = String::new();
+    let mut last = None;
     for block in blocks {
         text += match (last.replace(block.kind), block.kind) {
             (None, _) => "",
@@ -104,7 +105,8 @@ impl Writer<'_> {
     }
 
     fn element(&mut self, node: &NodeRef, tag: &str) {
-        let (place, indent) = (self.place, self.indent.len());
+        let place = self.place;
+        let indent = self.indent.len();
         let role = node.attr_or("role", "");
         if matches!(tag, "main" | "article") || &*role == "main" {
             self.place.main = Some(node.id);
@@ -219,7 +221,8 @@ impl Writer<'_> {
         {
             self.children(&caption);
         }
-        let (mut grid, mut plain) = (Vec::<Vec<String>>::new(), String::new());
+        let mut grid = Vec::<Vec<String>>::new();
+        let mut plain = String::new();
         // For each column, how many more rows a cell from above covers.
         let mut covered: Vec<usize> = Vec::new();
         for row in rows(node) {
@@ -230,7 +233,8 @@ impl Writer<'_> {
                 }
                 let line = Line::of_children(&cell, self.base);
                 let span = |name| cell.attr_or(name, "").parse().unwrap_or(1usize);
-                let (start, width) = (texts.len(), span("colspan").clamp(1, WIDEST_SPAN));
+                let start = texts.len();
+                let width = span("colspan").clamp(1, WIDEST_SPAN);
                 texts.push(line.markdown.trim().replace('|', "\\|").replace('\n', " "));
                 texts.resize(start + width, String::new());
                 covered.resize(covered.len().max(texts.len()), 0);
@@ -303,7 +307,7 @@ fn preformatted(node: &NodeRef, text: &mut String) {
 fn language(node: &NodeRef) -> Option<String> {
     let classes = node.attr_or("class", "");
     let prefixes = ["language-", "lang-", "highlight-source-", "highlight-"];
-    let in_class = (classes.split_whitespace()).find_map(|class| {
+    let in_class = classes.split_whitespace().find_map(|class| {
         prefixes
             .iter()
             .find_map(|prefix| class.strip_prefix(prefix))

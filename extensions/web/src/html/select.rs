@@ -75,7 +75,9 @@ fn matching(blocks: &[Block], keys: &[Vec<char>], wanted: &[char]) -> Vec<bool> 
         let key: String = key.iter().collect();
         seen.insert(key.clone()) || text.matches(&key).nth(1).is_some()
     };
-    let mut kept: Vec<_> = (blocks.iter().zip(keys))
+    let mut kept: Vec<_> = blocks
+        .iter()
+        .zip(keys)
         .map(|(block, key)| {
             let is_telling = key.len() >= TELLING && !block.place.is_furniture;
             is_telling && share(key) >= 0.5 && is_fresh(key)
@@ -127,11 +129,14 @@ fn add_structure(blocks: &[Block], kept: &mut [bool], is_documentation: bool) {
     };
     let outer = longest.place.main.filter(holds_most).unwrap_or(inner);
     let is_in = |block: &Block, id| !block.place.is_furniture && block.path.contains(&id);
-    let has_code = (blocks.iter()).any(|block| block.kind == Kind::Code && is_in(block, outer));
+    let has_code = blocks
+        .iter()
+        .any(|block| block.kind == Kind::Code && is_in(block, outer));
     for (block, is_kept) in blocks.iter().zip(kept) {
-        *is_kept |= match is_documentation || has_code {
-            true => is_in(block, outer),
-            false => block.kind == Kind::Table && is_in(block, inner),
+        *is_kept |= if is_documentation || has_code {
+            is_in(block, outer)
+        } else {
+            block.kind == Kind::Table && is_in(block, inner)
         };
     }
 }

@@ -37,7 +37,8 @@ pub(crate) async fn page(
     let visited = timeout_at(downloader.deadline, visit(&mut browser, downloader, url)).await;
     browser.close().await;
     let late = || Err(format!("it was not done within {:?}", downloader.timeout));
-    (visited.unwrap_or_else(|_| late()))
+    visited
+        .unwrap_or_else(|_| late())
         .map_err(|why| format!("cannot render {}: {why}", shown(url)))
 }
 
@@ -78,8 +79,11 @@ async fn visit(
 
     let relay = Relay::new(downloader);
     let mut pending = FuturesUnordered::new();
-    let (mut document, mut notes) = (None, Vec::new());
-    let (mut is_loaded, mut last_request, mut reading) = (false, Instant::now(), None);
+    let mut document = None;
+    let mut notes = Vec::new();
+    let mut is_loaded = false;
+    let mut last_request = Instant::now();
+    let mut reading = None;
     // Some pages never come to rest. Time is left to read those as they are.
     let enough = downloader.deadline - downloader.timeout / 4;
     let mut read = loop {

@@ -137,7 +137,8 @@ impl WebSearch {
     }
 
     async fn search(&self, query: &str) -> Result<Vec<Hit>, String> {
-        let (service, key) = (self.service, self.key()?);
+        let service = self.service;
+        let key = self.key()?;
         let client = self.client()?;
         let request = service.request(
             &client,
@@ -211,7 +212,8 @@ impl Tool for WebSearch {
             .take(self.max_results)
             .zip(1..)
             .map(|(hit, number)| {
-                let (title, excerpt) = (one_line(&hit.title, 200), one_line(&hit.excerpt, 500));
+                let title = one_line(&hit.title, 200);
+                let excerpt = one_line(&hit.excerpt, 500);
                 format!("{number}. {title}\n   {}\n   {excerpt}", hit.url)
                     .trim_end()
                     .to_owned()

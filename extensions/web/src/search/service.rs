@@ -70,14 +70,16 @@ impl SearchService {
         let request = match self {
             Self::Searxng => get(&[("format", "json")]),
             Self::Brave => get(&[("count", &count.to_string()), ("text_decorations", "false")]),
-            Self::Tavily => (client.post(url).header(CONTENT_TYPE, "application/json"))
+            Self::Tavily => client
+                .post(url)
+                .header(CONTENT_TYPE, "application/json")
                 .body(json!({ "query": query, "max_results": count }).to_string()),
             Self::DuckDuckGo => {
                 let mut form = form_urlencoded::Serializer::new(String::new());
-                (client
+                client
                     .post(url)
-                    .header(CONTENT_TYPE, "application/x-www-form-urlencoded"))
-                .body(form.append_pair("q", query).finish())
+                    .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+                    .body(form.append_pair("q", query).finish())
             }
         };
         match (self, key) {

@@ -99,7 +99,8 @@ impl Action for WriteFile {
     }
 
     async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
-        let (place, writing) = (Place::to_use(run, &self.path)?, shared.writing.clone());
+        let place = Place::to_use(run, &self.path)?;
+        let writing = shared.writing.clone();
         if self.path.ends_with('/') {
             return Err(place.cannot("write", "the path ends in `/`; add the file's name"));
         }
@@ -112,7 +113,8 @@ impl Action for WriteFile {
             } else {
                 "Replaced"
             };
-            let (name, size) = (place.name(), self.content.len());
+            let name = place.name();
+            let size = self.content.len();
             Ok(done(format!("{verb} {name} ({size} bytes)."), replaced))
         })
         .await
@@ -154,7 +156,8 @@ impl Action for EditFile {
     }
 
     async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
-        let (place, writing) = (Place::to_use(run, &self.path)?, shared.writing.clone());
+        let place = Place::to_use(run, &self.path)?;
+        let writing = shared.writing.clone();
         blocking::run(move |stop| {
             let _writing = writing.lock();
             let edit = || {
@@ -185,9 +188,10 @@ async fn preview(
 ) -> Result<String, String> {
     let visible = place.is_link_free() && may_show(run, &place.real, tool).await == Ok(true);
     blocking::run(move |_| {
-        let before = match visible {
-            true => open::whole(&place.real, LARGEST_COMPARED),
-            false => Err(ErrorKind::PermissionDenied.into()),
+        let before = if visible {
+            open::whole(&place.real, LARGEST_COMPARED)
+        } else {
+            Err(ErrorKind::PermissionDenied.into())
         };
         Ok(show(&place.name(), before))
     })

@@ -60,8 +60,11 @@ pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io
 
 fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
     let skipped = seek(&mut reader, window)?;
-    let (mut page, mut raw, mut number) = (String::new(), Vec::new(), window.line);
-    let (mut lossy, mut go_on) = (false, None);
+    let mut page = String::new();
+    let mut raw = Vec::new();
+    let mut number = window.line;
+    let mut lossy = false;
+    let mut go_on = None;
     while go_on.is_none() && !reader.fill_buf()?.is_empty() {
         let room = RESULT - page.len();
         raw.clear();

@@ -85,7 +85,8 @@ fn replace_utf16(
 }
 
 fn replace_bytes(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), String> {
-    let (old_lf, new_lf) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let old_lf = old.replace("\r\n", "\n");
+    let new_lf = new.replace("\r\n", "\n");
     // An edit that is about carriage returns themselves is taken to the letter.
     let (place, inserted) = if old_lf == new_lf || old.ends_with('\r') {
         let start = only_place(file, old)?;
@@ -107,7 +108,8 @@ fn replace_bytes(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), 
 }
 
 fn without_crlf(file: &[u8]) -> Vec<u8> {
-    let (mut plain, mut from) = (Vec::with_capacity(file.len()), 0);
+    let mut plain = Vec::with_capacity(file.len());
+    let mut from = 0;
     for at in memmem::find_iter(file, "\r\n") {
         plain.extend_from_slice(&file[from..at]);
         from = at + 1;

@@ -30,7 +30,8 @@ pub(crate) fn repository_root(folder: &Path) -> Option<&Path> {
 /// The instructions from the repository's root down to `folder`, which has no links in it.
 pub(super) fn find(folder: &Path) -> Vec<Instructions> {
     let root = repository_root(folder).unwrap_or(folder);
-    let (mut found, mut room) = (Vec::<Instructions>::new(), IN_ALL);
+    let mut found = Vec::<Instructions>::new();
+    let mut room = IN_ALL;
     // Upwards, so that the most specific files are the last to run out of room.
     for above in folder
         .ancestors()
@@ -42,11 +43,14 @@ pub(super) fn find(folder: &Path) -> Vec<Instructions> {
         };
         let real = path.canonicalize();
         let target = real.as_ref().ok().filter(|&real| *real != path).cloned();
-        let text = real.and_then(|real| match is_project_file(&real, above, root) {
-            true => read(&real, room.min(PER_FILE)),
-            false => Err(io::Error::other(
-                "it is a link that leads out of the project's files",
-            )),
+        let text = real.and_then(|real| {
+            if is_project_file(&real, above, root) {
+                read(&real, room.min(PER_FILE))
+            } else {
+                Err(io::Error::other(
+                    "it is a link that leads out of the project's files",
+                ))
+            }
         });
         room = room.saturating_sub(text.as_ref().map_or(0, String::len));
         let text = text.map_err(|error| error.to_string());
@@ -76,9 +80,10 @@ fn read(real: &Path, room: usize) -> io::Result<String> {
     let decoded = encoding::as_utf8(start.chain(file), encoding::detect(&start));
     decoded.take(room as u64 + 1).read_to_end(&mut bytes)?;
     let cut = bytes.len() > room;
-    let kept = match cut {
-        true => to_boundary(&bytes[..room - trailing_word(&bytes[..room])]),
-        false => &bytes,
+    let kept = if cut {
+        to_boundary(&bytes[..room - trailing_word(&bytes[..room])])
+    } else {
+        &bytes
     };
     let text = tenon_text::decode(kept).map_err(io::Error::other)?;
     let mut text = tenon_text::unix_lines(&text).trim_end().to_owned();

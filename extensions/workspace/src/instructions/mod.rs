@@ -39,9 +39,10 @@ pub(crate) fn install(ext: &mut Installer, settings: Arc<Settings>) {
     // A hook of its own, so that one bad file is a failure on record and the others still count.
     ext.on(async |_: &Context, run: Run| {
         let problems = std::mem::take(&mut *run.run_scratch::<Briefing>().unreported.lock());
-        match problems.is_empty() {
-            true => Ok(ContextReply::default()),
-            false => Err(problems.join("; ").into()),
+        if problems.is_empty() {
+            Ok(ContextReply::default())
+        } else {
+            Err(problems.join("; ").into())
         }
     });
 }

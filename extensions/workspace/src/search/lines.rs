@@ -75,9 +75,10 @@ impl LineSearch {
         let start = encoding::sample(&mut file)?;
         if let Some(kind) = encoding::binary_kind(&start) {
             // Only worth a word if it is the very file that was asked for.
-            return match found.path == found.root.real {
-                true => Err(io::Error::other(format!("it is a binary file ({kind})"))),
-                false => Ok(()),
+            return if found.path == found.root.real {
+                Err(io::Error::other(format!("it is a binary file ({kind})")))
+            } else {
+                Ok(())
             };
         }
         let text = encoding::as_utf8(start.chain(file), encoding::detect(&start));
@@ -116,10 +117,8 @@ fn excerpt(line: &[u8], matcher: &RegexMatcher) -> String {
     let first = matcher.find(line).ok().flatten().map_or(0, |m| m.start());
     let start = first.saturating_sub(EXCERPT / 4).min(line.len() - EXCERPT);
     let end = start + EXCERPT;
-    let (start, end) = (
-        start - trailing_word(&line[..start]),
-        end + leading_word(&line[end..]),
-    );
+    let start = start - trailing_word(&line[..start]);
+    let end = end + leading_word(&line[end..]);
     let text = String::from_utf8_lossy(to_boundary(from_boundary(&line[start..end])));
     let mark = |cut: bool| if cut { "…" } else { "" };
     format!("{}{text}{}", mark(start > 0), mark(end < line.len()))

@@ -54,7 +54,8 @@ impl Listing {
     }
 
     pub(super) fn finish(mut self, if_none: &str) -> String {
-        let (text, found) = (&mut self.text, self.found);
+        let text = &mut self.text;
+        let found = self.found;
         if found == 0 {
             note(text, if_none);
         } else if text.is_empty() {
@@ -78,7 +79,8 @@ impl Listing {
             );
         }
         if self.failed > 0 {
-            let (count, named) = (self.failed, self.failures.join("; "));
+            let count = self.failed;
+            let named = self.failures.join("; ");
             note(
                 text,
                 &format!("{count} place(s) could not be searched: {named}."),

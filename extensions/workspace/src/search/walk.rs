@@ -112,7 +112,8 @@ fn walk<V: Visitor>(
     let is_entered = move |entry: &ignore::DirEntry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         if is_folder && let Err(why) = tenon_text::check_ignore_files(entry.path()) {
-            let (path, kind) = (entry.path().to_owned(), Err(why));
+            let path = entry.path().to_owned();
+            let kind = Err(why);
             _ = refuse.send(Entry { path, kind });
             return false;
         }

@@ -41,7 +41,9 @@ impl Action for Bash {
 
     async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
         let shell = Shell(shared.settings.clone());
-        (shell.execute(run, &self.command, self.timeout, |command| command)).await
+        shell
+            .execute(run, &self.command, self.timeout, |command| command)
+            .await
     }
 }
 

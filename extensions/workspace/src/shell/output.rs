@@ -86,7 +86,8 @@ impl Progress {
     pub(super) fn push(&mut self, mut bytes: &[u8]) -> String {
         let line_end = |bytes: &[u8]| Some(bytes.iter().take(SLACK).position(|&b| b == b'\n')? + 1);
         if self.since.elapsed() >= Duration::from_secs(1) {
-            (self.since, self.sent) = (Instant::now(), 0);
+            self.since = Instant::now();
+            self.sent = 0;
         }
         let spent = self.sent >= Self::PER_SECOND;
         match (self.skipping, spent) {
@@ -129,7 +130,8 @@ mod tests {
             let mut ends = Ends::default();
             all.chunks(random.usize(1..70_000))
                 .for_each(|chunk| ends.push(chunk));
-            let (text, whole) = (ends.into_text(), String::from_utf8_lossy(&all));
+            let text = ends.into_text();
+            let whole = String::from_utf8_lossy(&all);
             assert!(text.len() < RESULT + 200);
             let Some((head, rest)) = text.split_once('[') else {
                 assert_eq!(text, whole);

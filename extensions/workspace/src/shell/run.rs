@@ -116,7 +116,8 @@ async fn collect<Shown: Future<Output = ()>>(
 ) -> io::Result<Ends> {
     /// The most that a pipe can hold.
     const BUFFERED: u64 = 1 << 20;
-    let (mut ends, mut progress) = (Ends::default(), Progress::new());
+    let mut ends = Ends::default();
+    let mut progress = Progress::new();
     let mut buffer = vec![0; 64 << 10];
     let mut running = Some(on_exit);
     let mut reader = (&mut reader).take(u64::MAX);

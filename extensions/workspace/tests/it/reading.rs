@@ -48,7 +48,8 @@ async fn following_the_notes_gives_every_byte_once_and_splits_no_word() {
     let words = "sk-0123456789abcdef ".repeat(6000);
     let whole = format!("{lines}{}\n{words}\n{lines}", "汉😀".repeat(20_000));
     project.put("f", &whole);
-    let (mut args, mut read) = (json!({"path": "f"}), String::new());
+    let mut args = json!({"path": "f"});
+    let mut read = String::new();
     loop {
         let page = project.ok("read_file", args).await;
         let Some((text, remark)) = page.split_once('[') else {

@@ -180,7 +180,8 @@ async fn following_the_offsets_gives_every_result_once() {
         project.put(name, "x");
     }
     for (tool, pattern, suffix) in [("glob", "*", ""), ("grep", "x", ":1:x")] {
-        let (mut found, mut offset) = (Vec::new(), Some(0));
+        let mut found = Vec::new();
+        let mut offset = Some(0);
         while offset.is_some() {
             let page = project
                 .ok(tool, json!({"pattern": pattern, "offset": offset}))

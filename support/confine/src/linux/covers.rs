@@ -40,9 +40,12 @@ impl Covers {
         hidden: &[PathBuf],
         write: &[PathBuf],
     ) -> io::Result<Self> {
-        let hiding = |path: &Path| match path.is_dir() {
-            true => Cover::HiddenFolder,
-            false => Cover::HiddenFile,
+        let hiding = |path: &Path| {
+            if path.is_dir() {
+                Cover::HiddenFolder
+            } else {
+                Cover::HiddenFile
+            }
         };
         let read_only = read_only.iter().map(|path| (path, Cover::ReadOnly));
         let mut covers = BTreeMap::new();
@@ -58,8 +61,9 @@ impl Covers {
             *known = cover.max(*known);
         }
         let is_hidden = |path: &Path| covers.get(path) == Some(&Cover::HiddenFolder);
-        let reachable =
-            (covers.iter()).filter(|(path, _)| !path.ancestors().skip(1).any(is_hidden));
+        let reachable = covers
+            .iter()
+            .filter(|(path, _)| !path.ancestors().skip(1).any(is_hidden));
         let covers = reachable.map(|(path, &cover)| Ok((c_path(path)?, cover)));
         covers.collect::<io::Result<_>>().map(Self)
     }
@@ -81,7 +85,8 @@ impl Covers {
                 // A device where none is allowed: opening it fails, even for root.
                 Cover::HiddenFile => (c"/dev/null".as_ptr(), READ_ONLY | NO_DEVICES),
                 Cover::HiddenFolder => {
-                    let (kind, options) = (c"tmpfs".as_ptr(), c"mode=0".as_ptr());
+                    let kind = c"tmpfs".as_ptr();
+                    let options = c"mode=0".as_ptr();
                     // SAFETY: every string ends in NUL.
                     check(unsafe {
                         libc::mount(null(), path, kind, libc::MS_RDONLY, options.cast())
@@ -94,7 +99,8 @@ impl Covers {
             // descriptor is new.
             unsafe {
                 let tree = own(syscall(libc::SYS_open_tree, AT_FDCWD, source, CLONE_TREE))?;
-                let (copy, whole) = (tree.as_raw_fd(), AT_EMPTY_PATH | AT_RECURSIVE);
+                let copy = tree.as_raw_fd();
+                let whole = AT_EMPTY_PATH | AT_RECURSIVE;
                 let (attr, size) = (&raw const attr, size_of_val(&attr));
                 check(syscall(
                     libc::SYS_mount_setattr,

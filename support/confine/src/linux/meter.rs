@@ -24,7 +24,8 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub(crate) fn start(leader: pid_t, policy: &Policy) -> io::Result<Option<Self>> {
-        let (count, memory) = (policy.processes, policy.memory);
+        let count = policy.processes;
+        let memory = policy.memory;
         if count.is_none() && memory.is_none() {
             return Ok(None);
         }

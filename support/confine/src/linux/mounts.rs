@@ -27,7 +27,8 @@ pub(super) const SHARED_MEMORY: &CStr = c"/dev/shm";
 
 /// Tries it for real, since containers and security modules each refuse at a different step.
 pub(super) fn available() -> bool {
-    let (write, covers) = (["/dev/null".into()], Covers::default());
+    let write = ["/dev/null".into()];
+    let covers = Covers::default();
     let Ok(mut mounts) = Mounts::new(&[], &write, covers, Path::new("/")) else {
         return false;
     };
@@ -93,7 +94,8 @@ impl Mounts {
             return Ok(());
         }
         self.unshare()?;
-        let (root, empty) = (c"/".as_ptr(), c"".as_ptr());
+        let root = c"/".as_ptr();
+        let empty = c"".as_ptr();
         // SAFETY: every string ends in NUL, `READ_ONLY` is as long as stated, and each descriptor
         // taken over is new.
         unsafe {
@@ -116,7 +118,8 @@ impl Mounts {
                     CLONE_TREE,
                 ))?);
             }
-            let (attr, size) = (&READ_ONLY, size_of_val(&READ_ONLY));
+            let attr = &READ_ONLY;
+            let size = size_of_val(&READ_ONLY);
             check(syscall(
                 libc::SYS_mount_setattr,
                 AT_FDCWD,
@@ -126,7 +129,8 @@ impl Mounts {
                 size,
             ))?;
             for (path, copy) in &self.writable {
-                let (copy, path) = (copy.as_ref().map_or(-1, AsRawFd::as_raw_fd), path.as_ptr());
+                let copy = copy.as_ref().map_or(-1, AsRawFd::as_raw_fd);
+                let path = path.as_ptr();
                 check(syscall(
                     libc::SYS_move_mount,
                     copy,
@@ -137,7 +141,8 @@ impl Mounts {
                 ))?;
             }
             if self.own_shared_memory {
-                let (kind, options) = (c"tmpfs".as_ptr(), c"size=64m,nr_inodes=4k".as_ptr());
+                let kind = c"tmpfs".as_ptr();
+                let options = c"size=64m,nr_inodes=4k".as_ptr();
                 let flags = libc::MS_NOSUID | libc::MS_NODEV;
                 check(libc::mount(
                     kind,

@@ -7,7 +7,8 @@ use crate::{kernels, python, run, sh, writing};
 #[tokio::test]
 async fn a_file_is_readable_only_once_listed() {
     let folder = tempfile::tempdir().unwrap();
-    let (secret, other) = (folder.path().join("secret"), folder.path().join("other"));
+    let secret = folder.path().join("secret");
+    let other = folder.path().join("other");
     fs::write(&secret, "hidden").unwrap();
     fs::write(&other, "").unwrap();
     for kernel in kernels() {

@@ -89,7 +89,8 @@ async fn privileges_are_gone_for_good() {
 async fn a_kernel_that_cannot_enforce_starts_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let mut old = Support::default();
-    (old.landlock, old.seccomp) = (2, true);
+    old.landlock = 2;
+    old.seccomp = true;
     for (kernel, lacks, named) in [
         (
             Support::default(),

@@ -48,8 +48,10 @@ impl Ran {
 async fn run(command: Command) -> Ran {
     let command = command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    let (mut stdout, mut stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
-    let (mut out, mut err) = (String::new(), String::new());
+    let mut stdout = child.stdout.take().unwrap();
+    let mut stderr = child.stderr.take().unwrap();
+    let mut out = String::new();
+    let mut err = String::new();
     let (exit, _, _) = tokio::try_join!(
         child.wait_timeout(PATIENCE),
         stdout.read_to_string(&mut out),

@@ -48,7 +48,8 @@ async fn udp_needs_the_network() {
 #[tokio::test]
 async fn unix_sockets_need_their_own_permission() {
     let folder = tempfile::tempdir().unwrap();
-    let (stream, datagram) = (folder.path().join("s"), folder.path().join("d"));
+    let stream = folder.path().join("s");
+    let datagram = folder.path().join("d");
     let name = format!("confine-test-{}", std::process::id());
     let _servers = (
         UnixListener::bind(&stream).unwrap(),

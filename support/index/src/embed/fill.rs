@@ -66,7 +66,8 @@ impl Index {
         };
         for (batch, done) in rows.chunks(BATCH).zip((0..).step_by(BATCH)) {
             progress(Stage::Embedding.at(done, rows.len()));
-            let (mut meanings, mut texts) = (Vec::new(), Vec::new());
+            let mut meanings = Vec::new();
+            let mut texts = Vec::new();
             for row in batch.iter().map(|&row| &snapshot.rows[row]) {
                 let stored = snapshot.stored(row).map_err(Error::at(self.folder()))?;
                 meanings.push(row.meaning);
@@ -111,7 +112,9 @@ impl Index {
             let Some(snapshot) = inner.snapshot()? else {
                 return Ok(None);
             };
-            let (vectors, mut rows, mut paths) = (inner.vectors.read(), Vec::new(), HashMap::new());
+            let vectors = inner.vectors.read();
+            let mut rows = Vec::new();
+            let mut paths = HashMap::new();
             for (at, row) in snapshot.rows.iter().enumerate() {
                 if row.meaning != 0 && !vectors.has(row.meaning) {
                     rows.push(at);
@@ -125,7 +128,8 @@ impl Index {
         let Some((snapshot, mut rows, paths)) = found.await? else {
             return Ok(None);
         };
-        let (hidden, mut seen) = (viewer.hidden(paths).await?, HashSet::new());
+        let hidden = viewer.hidden(paths).await?;
+        let mut seen = HashSet::new();
         rows.retain(|&at| {
             let row = &snapshot.rows[at];
             !hidden.contains(&row.file) && seen.insert(row.meaning)

@@ -34,15 +34,14 @@ pub(crate) async fn checked(
     texts: Vec<String>,
     purpose: Purpose,
 ) -> Result<Vec<Vec<f32>>, crate::Error> {
-    let (count, wrong) = (texts.len(), |why| Err(crate::Error::Embedding(why)));
+    let count = texts.len();
+    let wrong = |why| Err(crate::Error::Embedding(why));
     let vectors = match embedder.embed(texts, purpose).await {
         Ok(vectors) => vectors,
         Err(error) => return wrong(error.to_string()),
     };
-    let (size, most) = (
-        vectors.first().map_or(0, Vec::len),
-        crate::store::vectors::MOST_DIMENSIONS,
-    );
+    let size = vectors.first().map_or(0, Vec::len);
+    let most = crate::store::vectors::MOST_DIMENSIONS;
     if vectors.len() != count {
         wrong(format!(
             "the model gave {} vectors for {count} texts",

@@ -44,7 +44,8 @@ impl Service {
         variables: Variables,
     ) -> Result<Self, ConfigError> {
         let url = Url::parse(base_url.trim()).ok();
-        let mut url = (url.filter(|url| matches!(url.scheme(), "http" | "https")))
+        let mut url = url
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| ConfigError::new(["base_url"], "expected an http or https URL"))?;
         let base = url
             .path()
@@ -63,7 +64,8 @@ impl Service {
     fn key(&self) -> Result<Option<String>, String> {
         let value = |name: &String| {
             let key = (self.variables)(name).map(|key| key.trim().to_owned());
-            (key.filter(|key| !key.is_empty())).ok_or_else(|| format!("{name} is not set"))
+            key.filter(|key| !key.is_empty())
+                .ok_or_else(|| format!("{name} is not set"))
         };
         self.key_variable.as_ref().map(value).transpose()
     }
@@ -110,7 +112,8 @@ impl Embedder for Service {
     }
 
     async fn embed(&self, texts: Vec<String>, purpose: Purpose) -> Result<Vec<Vec<f32>>, BoxError> {
-        let (key, place) = (self.key()?, public_url(&self.url));
+        let key = self.key()?;
+        let place = public_url(&self.url);
         let request = json!({ "model": self.name, "input": texts }).to_string();
         let mut response = self.post(request, key.as_deref(), purpose).await?;
         let mut body = Vec::new();
@@ -127,10 +130,8 @@ impl Embedder for Service {
             data.sort_by_key(|item| item.index);
             return Ok(data.into_iter().map(|item| item.embedding).collect());
         }
-        let (json, text) = (
-            serde_json::from_slice::<Value>(&body),
-            String::from_utf8_lossy(&body),
-        );
+        let json = serde_json::from_slice::<Value>(&body);
+        let text = String::from_utf8_lossy(&body);
         let json = json.unwrap_or_default();
         let said = json["error"]["message"].as_str().unwrap_or(&text);
         let said = key.map_or_else(|| said.to_owned(), |key| said.replace(&key, "[key]"));

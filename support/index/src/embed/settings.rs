@@ -133,7 +133,8 @@ impl Embeddings {
         use tenon_local::{DEFAULT_EMBEDDER, LocalEmbedder, Source};
         let hub = || Source::hub(self.name.as_deref().unwrap_or(DEFAULT_EMBEDDER));
         let source = self.path.as_ref().map_or_else(hub, Source::path);
-        let (variables, show) = (around.variables.clone(), around.on_download.clone());
+        let variables = around.variables.clone();
+        let show = around.on_download.clone();
         let model = LocalEmbedder::new(source, around.cache.join("models"));
         let model = model.on_progress(move |at| show.iter().for_each(|show| show(at)));
         Box::new(model.variables(move |name| variables(name)))

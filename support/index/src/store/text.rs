@@ -94,7 +94,9 @@ impl Snapshot {
         let mut rows = Vec::with_capacity(searcher.num_docs() as usize);
         for (segment, number) in searcher.segment_readers().iter().zip(0..) {
             let column = |name| Ok::<_, TantivyError>(segment.fast_fields().u64(name)?.values);
-            let (file, stamp, meaning) = (column("file")?, column("stamp")?, column("meaning")?);
+            let file = column("file")?;
+            let stamp = column("stamp")?;
+            let meaning = column("meaning")?;
             rows.extend(segment.doc_ids_alive().map(|id| Row {
                 address: DocAddress::new(number, id),
                 file: file.get_val(id),
@@ -111,7 +113,9 @@ impl Snapshot {
 
     pub fn stored(&self, row: &Row) -> Result<Stored> {
         let document: TantivyDocument = self.searcher.doc(row.address)?;
-        let json = (document.get_first(STORED_JSON)).and_then(|value| value.as_str());
+        let json = document
+            .get_first(STORED_JSON)
+            .and_then(|value| value.as_str());
         Ok(serde_json::from_str(json.unwrap_or_default())?)
     }
 
@@ -135,13 +139,15 @@ impl Snapshot {
             None => self.searcher.search(&query, &top)?,
             Some(files) => {
                 let is_among = move |file: u64| files.contains(&file);
-                (self.searcher)
+                self.searcher
                     .search(&query, &FilterCollector::new("file".into(), is_among, top))?
             }
         };
         let row = |address| self.rows.binary_search_by_key(&address, |row| row.address);
         let found = found.into_iter();
-        Ok((found.filter_map(|(score, address)| Some((row(address).ok()?, score)))).collect())
+        Ok(found
+            .filter_map(|(score, address)| Some((row(address).ok()?, score)))
+            .collect())
     }
 }
 
@@ -161,7 +167,8 @@ impl Writer {
 
     pub fn clear(folder: &Path) -> std::io::Result<()> {
         // Renamed first, so that a kill leaves the whole index or none.
-        let (text, doomed) = (folder.join(FOLDER), folder.join("removed"));
+        let text = folder.join(FOLDER);
+        let doomed = folder.join("removed");
         let _ = fs::remove_dir_all(&doomed);
         if text.exists() {
             fs::rename(text, &doomed)?;
@@ -184,7 +191,7 @@ impl Writer {
         for passage in passages.into_iter().map(Some).chain(none) {
             let terms = passage.iter().flat_map(|p| terms_of(&file.path, p));
             let terms = terms.collect::<Vec<_>>().join(" ");
-            let meaning = (passage.as_ref()).map_or(0, |p| hash(p.meaning().as_bytes()));
+            let meaning = passage.as_ref().map_or(0, |p| hash(p.meaning().as_bytes()));
             let stored = Stored {
                 path: file.path.to_string_lossy().into_owned().into(),
                 passage,

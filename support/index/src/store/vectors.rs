@@ -92,7 +92,8 @@ impl Vectors {
         let [.., a, b, c, d] = header;
         let dimensions = u32::from_le_bytes([a, b, c, d]) as usize;
         if header != self.header {
-            (self.header, self.dimensions) = (header, 0);
+            self.header = header;
+            self.dimensions = 0;
             (self.records, self.starts) = Default::default();
         }
         let mut file = match opened {
@@ -108,7 +109,8 @@ impl Vectors {
             _ => return Ok(()),
         };
         self.dimensions = dimensions;
-        let (known, size) = (self.records.len(), RECORD_HEAD + dimensions);
+        let known = self.records.len();
+        let size = RECORD_HEAD + dimensions;
         file.seek(SeekFrom::Start((HEADER + known) as u64))?;
         let read = file.read_to_end(&mut self.records);
         self.records.truncate(self.records.len() / size * size);
@@ -171,7 +173,8 @@ impl Vectors {
     fn replace(&mut self, dimensions: usize, records: &[u8]) -> io::Result<()> {
         let draft = self.path.with_extension("part");
         let mut file = File::create(&draft)?;
-        let (id, dimensions) = (fastrand::u64(..), dimensions as u32);
+        let id = fastrand::u64(..);
+        let dimensions = dimensions as u32;
         file.write_all(&[&MAGIC[..], &id.to_le_bytes(), &dimensions.to_le_bytes()].concat())?;
         file.write_all(records)?;
         file.sync_all()?;

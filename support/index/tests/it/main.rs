@@ -54,7 +54,9 @@ impl Embedder for Topics {
 fn index_in(folder: &Path) -> Index {
     let docs = folder.join("docs");
     fs::create_dir(&docs).unwrap();
-    (FILES.iter()).for_each(|(name, text)| fs::write(docs.join(name), text).unwrap());
+    FILES
+        .iter()
+        .for_each(|(name, text)| fs::write(docs.join(name), text).unwrap());
     Index::new(
         folder,
         Sources::new([docs]),

@@ -113,7 +113,8 @@ mod tests {
 
     #[test]
     fn a_list_of_calls_ends_at_a_repeat_or_at_another_tool() {
-        let (a, b) = (json!({"path": "a]}"}), json!({"path": "b"}));
+        let a = json!({"path": "a]}"});
+        let b = json!({"path": "b"});
         for third in ["read", "write"] {
             let text = render([
                 ("read", &a),

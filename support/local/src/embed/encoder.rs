@@ -84,7 +84,8 @@ impl Weights<'_> {
 
 impl Encoder {
     pub(super) fn load(folder: &Path) -> Result<Self> {
-        let (settings, path) = (Settings::read(folder)?, folder.join(WEIGHTS));
+        let settings = Settings::read(folder)?;
+        let path = folder.join(WEIGHTS);
         let mut weights = Weights {
             stored: read_header(&path).map_err(Error::reading(&path))?,
             path: &path,
@@ -92,7 +93,11 @@ impl Encoder {
         };
         let (tokens, layers) = rayon::join(
             || Tokens::load(&folder.join("tokenizer.json")),
-            || ((0..settings.layers).map(|at| weights.layer(at))).collect::<Result<_>>(),
+            || {
+                (0..settings.layers)
+                    .map(|at| weights.layer(at))
+                    .collect::<Result<_>>()
+            },
         );
         let positions = weights.tensor("embeddings.position_embeddings.weight")?;
         let types = weights.tensor("embeddings.token_type_embeddings.weight")?;
@@ -115,9 +120,13 @@ impl Encoder {
     fn vector(&self, text: &str) -> Result<Vec<f32>> {
         let settings = &self.settings;
         let lowered = settings.lowers_case.then(|| text.to_lowercase());
-        let ids = (self.tokens).of(lowered.as_deref().unwrap_or(text), settings.most_tokens)?;
+        let ids = self
+            .tokens
+            .of(lowered.as_deref().unwrap_or(text), settings.most_tokens)?;
         let words = self.words.rows(&ids)?.to_dtype(DType::F32)?;
-        let positions = (self.positions).narrow(0, settings.first_position, ids.len())?;
+        let positions = self
+            .positions
+            .narrow(0, settings.first_position, ids.len())?;
         let mut states = self.norm.forward(&(words + positions)?)?;
         for (number, layer) in self.layers.iter().enumerate() {
             // Of the last layer's output, such a model uses one row.
@@ -134,7 +143,8 @@ impl Encoder {
 impl Layer {
     /// The new states of the first `wanted` tokens.
     fn forward(&self, all: &Tensor, wanted: usize, heads: usize) -> candle_core::Result<Tensor> {
-        let (states, width) = (all.narrow(0, 0, wanted)?, all.dim(1)?);
+        let states = all.narrow(0, 0, wanted)?;
+        let width = all.dim(1)?;
         let by_head = |linear: &Linear, of: &Tensor| {
             let shape = (of.dim(0)?, heads, width / heads);
             let split = linear.forward(of)?.reshape(shape)?;
@@ -144,8 +154,9 @@ impl Layer {
         let weights = softmax_last_dim(&query.matmul(&by_head(&self.key, all)?.t()?)?)?;
         let attended = weights.matmul(&by_head(&self.value, all)?)?;
         let attended = attended.transpose(0, 1)?.reshape((wanted, width))?;
-        let states =
-            (self.attended_norm).forward(&(self.attended.forward(&attended)? + states)?)?;
+        let states = self
+            .attended_norm
+            .forward(&(self.attended.forward(&attended)? + states)?)?;
         let fed = self.down.forward(&self.up.forward(&states)?.gelu_erf()?)?;
         self.down_norm.forward(&(fed + states)?)
     }

@@ -129,7 +129,7 @@ impl LocalEmbedder {
         let _lock = weights::lock(&own, watch)?;
         if !kept.is_dir() {
             let scratch = own.join("download");
-            let fetched = (self.hub).download(&repo, Wanted::Encoder, &scratch, watch)?;
+            let fetched = self.hub.download(&repo, Wanted::Encoder, &scratch, watch)?;
             fs::rename(fetched, &kept).map_err(Error::writing(&kept))?;
         }
         Ok(kept)

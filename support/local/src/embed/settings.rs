@@ -47,7 +47,9 @@ impl Settings {
             path if path.exists() => read_json(&path),
             _ => Ok(Value::Null),
         });
-        let (modules, pooling, sentence) = (modules?, pooling?, sentence?);
+        let modules = modules?;
+        let pooling = pooling?;
+        let sentence = sentence?;
         if let Some(what) = unsupported(&config, &modules, &pooling) {
             return Err(Error::Unusable(format!(
                 "the embedding model in {} has {what}; only BERT and RoBERTa sentence-transformers \
@@ -56,9 +58,10 @@ impl Settings {
             )));
         }
         let shape = Architecture::deserialize(&config).map_err(Error::reading(&path))?;
-        let first_position = match config["model_type"] == "bert" {
-            true => 0,
-            false => shape.pad_token_id.unwrap_or(1) as usize + 1,
+        let first_position = if config["model_type"] == "bert" {
+            0
+        } else {
+            shape.pad_token_id.unwrap_or(1) as usize + 1
         };
         let positions = shape.max_position_embeddings.saturating_sub(first_position);
         let trained = sentence["max_seq_length"].as_u64().unwrap_or(u64::MAX);

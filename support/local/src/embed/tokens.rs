@@ -131,7 +131,12 @@ mod tests {
             json!(["</s>", 0.0]),
             json!(["<unk>", 0.0]),
         ];
-        vocab.extend((pieces.iter().zip(2..)).map(|(piece, n)| json!([piece, -f64::from(n).ln()])));
+        vocab.extend(
+            pieces
+                .iter()
+                .zip(2..)
+                .map(|(piece, n)| json!([piece, -f64::from(n).ln()])),
+        );
         let file = json!({
             "pre_tokenizer": { "type": "Metaspace", "replacement": "▁", "prepend_scheme": "always" },
             "post_processor": { "type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 1] },

@@ -37,7 +37,8 @@ impl Unigram {
         let mut best = vec![(f64::NEG_INFINITY, 0, 0); word.len() + 1];
         best[0].0 = 0.0;
         for (start, _) in word.char_indices() {
-            let (before, rest) = (best[start].0, &word[start..]);
+            let before = best[start].0;
+            let rest = &word[start..];
             let letters = rest
                 .char_indices()
                 .take_while(|(at, _)| *at <= self.longest);
@@ -51,7 +52,8 @@ impl Unigram {
                 }
             }
         }
-        let (mut ids, mut end) = (Vec::new(), word.len());
+        let mut ids = Vec::new();
+        let mut end = word.len();
         while end > 0 {
             ids.push(best[end].2);
             end = best[end].1;

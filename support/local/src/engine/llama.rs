@@ -116,7 +116,8 @@ impl Llama {
     }
 
     fn positions(&self, start: usize, count: usize) -> Result<Positions> {
-        let (cpu, end) = (&Device::Cpu, start + count);
+        let cpu = &Device::Cpu;
+        let end = start + count;
         let places = Tensor::arange(start as f32, end as f32, cpu)?.unsqueeze(1)?;
         let angles = places.broadcast_mul(&Tensor::new(self.frequencies.as_slice(), cpu)?)?;
         let mask = (count > 1).then(|| {
@@ -220,7 +221,8 @@ impl<'a> Loader<'a> {
             let tensor = self.tensor(&name(part))?;
             let expected = [head_count.saturating_mul(heads.size), width];
             if tensor.shape().dims() != expected {
-                let (name, shape) = (name(part), tensor.shape());
+                let name = name(part);
+                let shape = tensor.shape();
                 return Err(Error::reading(&self.gguf.path)(format!(
                     "{name} has the shape {shape:?}, but the model's settings ask for {expected:?}"
                 )));

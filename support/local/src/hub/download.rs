@@ -170,7 +170,8 @@ impl<'a> Part<'a> {
     }
 
     async fn complete(&mut self, client: &Client, report: Report<'_>) -> Result<()> {
-        let (mut furthest, mut fruitless) = (self.length, 0);
+        let mut furthest = self.length;
+        let mut fruitless = 0;
         while self.length < self.remote.size {
             let why = match self.extend(client, report).await {
                 Ok(()) if self.length >= self.remote.size => break,

@@ -41,7 +41,8 @@ impl Hub {
 
     /// Where Tenon keeps models.
     pub(crate) fn cache(&self, usual: &Path) -> PathBuf {
-        (self.home()).map_or_else(|| usual.to_owned(), |home| home.join("tenon"))
+        self.home()
+            .map_or_else(|| usual.to_owned(), |home| home.join("tenon"))
     }
 
     fn home(&self) -> Option<PathBuf> {

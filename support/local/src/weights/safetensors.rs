@@ -42,7 +42,8 @@ impl Stored {
         let &[height @ (1..), width @ (1..)] = &self.shape[..] else {
             candle_core::bail!("expected a matrix, not the shape {:?}", self.shape);
         };
-        let (mut file, size) = (File::open(&self.file)?, self.bytes / height);
+        let mut file = File::open(&self.file)?;
+        let size = self.bytes / height;
         let mut bytes = vec![0; size * rows.len()];
         for (&row, bytes) in rows.iter().zip(bytes.chunks_mut(size)) {
             if row as usize >= height {
@@ -95,7 +96,8 @@ pub(crate) fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
             .filter(|&bytes| end.checked_sub(start) == Some(bytes as u64))
             .filter(|_| end <= file_size - 8 - length)
             .ok_or_else(|| format!("it is cut short or damaged at {name}; fetch it again"))?;
-        let (file, start) = (path.to_owned(), 8 + length + start);
+        let file = path.to_owned();
+        let start = 8 + length + start;
         tensors.insert(
             name,
             Stored {

@@ -88,7 +88,8 @@ async fn a_call_is_followed_by_an_answer_and_not_repeated() {
 async fn an_invalid_call_gets_one_more_try() {
     let (model, _folder) = reader().install();
     let mut invalid = ToolResult::new(&read_call(), "wrong");
-    (invalid.status, invalid.is_error) = (CallStatus::Invalid, true);
+    invalid.status = CallStatus::Invalid;
+    invalid.is_error = true;
     let once = with_result(&task("Read"), &read_call(), invalid.clone());
     assert_eq!(
         ask(&model, once.clone()).await.unwrap().calls,
@@ -190,7 +191,8 @@ async fn the_next_step_reads_only_what_is_new() {
 async fn what_is_in_the_cache_never_changes_an_answer() {
     let (warm, folder) = Tiny::babbling().install();
     let mut random = fastrand::Rng::with_seed(1);
-    let (mut text, mut answers) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut answers = Vec::new();
     for round in 0..8 {
         text.truncate(random.usize(..=text.len()));
         text.extend((0..random.usize(1..400)).map(|_| random.alphanumeric()));
@@ -199,7 +201,8 @@ async fn what_is_in_the_cache_never_changes_an_answer() {
         } else {
             question("Hi")
         };
-        (request.instructions, request.options.max_tokens) = (text.clone(), Some(6));
+        request.instructions = text.clone();
+        request.options.max_tokens = Some(6);
         let expected = ask(&reopen(&folder), request.clone()).await.unwrap().text;
         assert_eq!(ask(&warm, request).await.unwrap().text, expected);
         answers.push(expected);
@@ -248,8 +251,10 @@ async fn a_request_that_cannot_work_is_refused_before_anything_is_loaded() {
     let folder = tempfile::tempdir().unwrap();
     let model = model_with(Source::path(folder.path().join("none")), folder.path(), &[]);
     let picture = Message::new(Role::User, vec![Part::Image(Image::new("image/png", b"x"))]);
-    let (mut cold, mut mute) = (question("Hi"), question("Hi"));
-    (cold.options.temperature, mute.options.max_tokens) = (Some(-1.0), Some(0));
+    let mut cold = question("Hi");
+    let mut mute = question("Hi");
+    cold.options.temperature = Some(-1.0);
+    mute.options.max_tokens = Some(0);
     let seeing = Request::new(Request::STEP, vec![picture]);
     for (request, cause) in [
         (seeing, "images"),

@@ -130,7 +130,8 @@ async fn parts_of_two_commits_are_never_joined() {
 
 #[tokio::test]
 async fn storage_behind_a_redirect_is_checked_and_never_gets_the_token() {
-    let ((hub, cache), storage) = (start().await, MockHub::start().await);
+    let (hub, cache) = start().await;
+    let storage = MockHub::start().await;
     hub.state().storage = Some(storage.url.clone());
     storage.state().faults.extend([FlipAByte, CloseAfter(1000)]);
     let model = hub.model_with(cache.path(), &[("HF_TOKEN", "test-token\n")]);
@@ -225,7 +226,8 @@ async fn a_wrong_name_or_variable_causes_no_request() {
 
 #[tokio::test]
 async fn hf_home_holds_the_cache_and_a_download_that_is_already_there_is_used() {
-    let ((hub, cache), home) = (start().await, tempdir().unwrap());
+    let (hub, cache) = start().await;
+    let home = tempdir().unwrap();
     let repo = home.path().join("hub/models--tests--tiny");
     Tiny::saying_hello().write_folder(&repo.join("snapshots/c1"), 1);
     fs::create_dir(repo.join("refs")).unwrap();

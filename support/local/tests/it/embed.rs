@@ -13,7 +13,8 @@ fn real(name: &str) -> LocalEmbedder {
 
 #[tokio::test]
 async fn a_model_of_another_kind_is_refused_before_its_weights_are_fetched() {
-    let (hub, cache) = (MockHub::start().await, tempfile::tempdir().unwrap());
+    let hub = MockHub::start().await;
+    let cache = tempfile::tempdir().unwrap();
     let url = hub.url.clone();
     let model = LocalEmbedder::new(Source::hub(REPO), cache.path())
         .variables(move |name| (name == "HF_ENDPOINT").then(|| url.clone()));

@@ -106,7 +106,8 @@ async fn a_gguf_file_is_quantised_only_if_it_is_not_yet() {
 
 #[tokio::test]
 async fn a_gguf_file_with_another_kind_of_tokenizer_uses_the_one_beside_it() {
-    let (tiny, folder) = (Tiny::saying_hello(), tempdir().unwrap());
+    let tiny = Tiny::saying_hello();
+    let folder = tempdir().unwrap();
     let path = folder.path().join("tiny.gguf");
     tiny.write_gguf(&path, GgmlDType::Q8_0, &[("tokenizer.ggml.model", "llama")]);
     let model = at(&path);
@@ -124,7 +125,8 @@ async fn a_gguf_file_with_another_kind_of_tokenizer_uses_the_one_beside_it() {
 
 #[tokio::test]
 async fn a_gguf_file_that_cannot_run_is_named_with_the_cause() {
-    let (tiny, folder) = (Tiny::saying_hello(), tempdir().unwrap());
+    let tiny = Tiny::saying_hello();
+    let folder = tempdir().unwrap();
     let path = folder.path().join("tiny.gguf");
     let fails_with = async |cause| {
         let error = at(&path).prepare().await.unwrap_err();

@@ -135,7 +135,8 @@ impl State {
         let (Some(file), None) = (file, self.status) else {
             return (head(self.status.unwrap_or(404), ""), false);
         };
-        let (size, is_weights) = (file.len(), seen.path.ends_with(".safetensors"));
+        let size = file.len();
+        let is_weights = seen.path.ends_with(".safetensors");
         let etag = if is_weights {
             format!("{:x}", Sha256::digest(file))
         } else {

@@ -167,7 +167,8 @@ impl Pause {
         at: impl Fn(Progress) -> bool + Send + Sync + 'static,
     ) -> (LocalModel, Self) {
         let (release, released) = mpsc::channel();
-        let (reached, released) = (Arc::new(Notify::new()), Mutex::new(released));
+        let reached = Arc::new(Notify::new());
+        let released = Mutex::new(released);
         let pause = Self {
             reached: reached.clone(),
             _release: release,

@@ -51,7 +51,11 @@ fn write(rest: &Rest, request: &Request, dialect: &Dialect, mark: &[u8]) -> (Vec
     let mut pieces = pieces(rest.messages, dialect);
     let notes = wire::notes(request);
     // The API wants the user to speak first and last.
-    if rest.is_first && (pieces.first()).map_or(notes.is_none(), |first| !first.is_input()) {
+    if rest.is_first
+        && pieces
+            .first()
+            .map_or(notes.is_none(), |first| !first.is_input())
+    {
         pieces.insert(0, Piece::said_for_user(EMPTY_MESSAGE));
     }
     let [previous, last] = wire::cache_points(&pieces, Piece::is_input, request);
@@ -60,14 +64,13 @@ fn write(rest: &Rest, request: &Request, dialect: &Dialect, mark: &[u8]) -> (Vec
     pieces.extend(closing.map(Piece::said_for_user));
 
     let room: usize = pieces.iter().map(|piece| piece.blocks.len() + 40).sum();
-    let (mut body, mut settled) = (
-        Vec::with_capacity(room + 2 * mark.len()),
-        Settled::default(),
-    );
+    let mut body = Vec::with_capacity(room + 2 * mark.len());
+    let mut settled = Settled::default();
     let mut open = (!rest.is_first).then_some(Side::User);
     for (at, piece) in pieces.iter().enumerate() {
         if !piece.is_input() && Some(at) < previous {
-            (settled.messages, settled.bytes) = (piece.after, body.len());
+            settled.messages = piece.after;
+            settled.bytes = body.len();
         }
         let between: &[u8] = match (open.replace(piece.side), piece.side) {
             (Some(open), side) if open == side => b",",

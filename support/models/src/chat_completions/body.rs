@@ -36,7 +36,9 @@ impl Encoder {
         let notes = wire::notes(request).map(|notes| messages::plain("user", &notes).into());
         let [system, notes] =
             [self.system(request), notes].map(|it| it.map(|it| [comma.clone(), it]));
-        let messages = (system.into_iter().flatten())
+        let messages = system
+            .into_iter()
+            .flatten()
             .chain(messages::blocks(&request.messages, &self.dialect))
             .chain(notes.into_iter().flatten());
         let mut messages = messages.filter(|piece| !piece.is_empty());

@@ -19,7 +19,10 @@ const IMAGES_FOLLOW: u8 = b'\n';
 /// Each message has a comma before it.
 pub(super) fn blocks(history: &History, dialect: &Dialect) -> Vec<Bytes> {
     wire::blocks(history, &dialect.format, |rest| {
-        let last_turn = (rest.messages.iter()).rposition(|it| it.role() == Role::Assistant);
+        let last_turn = rest
+            .messages
+            .iter()
+            .rposition(|it| it.role() == Role::Assistant);
         let (before, after) = rest.messages.split_at(last_turn.unwrap_or(0));
         let mut pieces = vec![Bytes::new()];
         encode(before, dialect, &mut pieces);

@@ -45,7 +45,8 @@ fn write(rest: &Rest, request: &Request, dialect: &Dialect) -> (Vec<u8>, Settled
     let mut settled = Settled::default();
     for (at, piece) in pieces.iter().enumerate() {
         if !piece.is_input && Some(at) < previous {
-            (settled.messages, settled.bytes) = (piece.after, body.len());
+            settled.messages = piece.after;
+            settled.bytes = body.len();
         }
         body.push(if at == 0 && rest.is_first { b'[' } else { b',' });
         match piece.items.strip_suffix(LAST_PART_END) {

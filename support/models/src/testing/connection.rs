@@ -14,7 +14,8 @@ pub(super) fn serve(mut stream: &TcpStream, shared: &Shared) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
     loop {
         let request = read_request(&mut reader)?;
-        let (api, writer) = (request.api(), reply::writer(&request, signer));
+        let api = request.api();
+        let writer = reply::writer(&request, signer);
         let (number, reply) = decide(request, shared, signer);
         for action in reply.actions(number, writer, api) {
             match action {

@@ -18,7 +18,11 @@ impl Body {
     /// The JSON object that `start` begins, with `value` as that of its last field.
     pub fn closing(start: Vec<u8>, value: Vec<Bytes>) -> Self {
         let end = Bytes::from_static(b"}");
-        ([start.into()].into_iter().chain(value).chain([end])).collect()
+        [start.into()]
+            .into_iter()
+            .chain(value)
+            .chain([end])
+            .collect()
     }
 
     fn len(&self) -> usize {

@@ -197,9 +197,10 @@ impl<R: Reader> Reply<R> {
         };
         let packet = packet.map_err(|error| error.with_url(self.endpoint.url.clone()))?;
         self.size += packet.as_ref().map_or(0, Bytes::len);
-        match self.size > MAX_REPLY {
-            true => Err(Fault::too_large("the stream", MAX_REPLY)),
-            false => Ok(packet),
+        if self.size > MAX_REPLY {
+            Err(Fault::too_large("the stream", MAX_REPLY))
+        } else {
+            Ok(packet)
         }
     }
 

@@ -77,7 +77,8 @@ async fn marks_do_not_pile_up_and_a_setting_changes_their_form() {
     let mut history = vec![Message::user("hi")];
     for expected in [3, 4, 4, 4, 4, 4] {
         let mut request = request(history.clone());
-        (request.instructions, request.tools) = ("Be brief.".into(), vec![tool("look")]);
+        request.instructions = "Be brief.".into();
+        request.tools = vec![tool("look")];
         step_with(&model, request, &mut history).await;
         let body = server.requests().pop().unwrap().body;
         assert_eq!(marks(&body), expected);
@@ -134,7 +135,8 @@ async fn nothing_empty_is_sent_and_the_user_speaks_first_and_last() {
     ]);
     assert_eq!(messages(history).await, expected);
     let mut request = request(vec![]);
-    (request.instructions, request.notes) = (" ".into(), vec!["\n".into()]);
+    request.instructions = " ".into();
+    request.notes = vec!["\n".into()];
     assert_eq!(sent("small", request).await.get("system"), None);
 }
 
@@ -203,7 +205,8 @@ async fn each_generation_gets_the_thinking_and_sampling_that_it_takes() {
         ),
     ] {
         let mut request = hello();
-        (request.options.temperature, request.options.top_p) = (Some(1.5), Some(0.5));
+        request.options.temperature = Some(1.5);
+        request.options.top_p = Some(0.5);
         request.options.reasoning_effort = asked.map(Into::into);
         let mut body = sent(name, request).await;
         body.as_object_mut()
@@ -217,8 +220,8 @@ async fn each_generation_gets_the_thinking_and_sampling_that_it_takes() {
 async fn budgeted_thinking_is_off_without_room_or_in_another_models_turn() {
     let thinks = async |history: &[Message], max_tokens| {
         let mut request = request(history.to_vec());
-        (request.options.reasoning_effort, request.options.max_tokens) =
-            (Some("high".into()), max_tokens);
+        request.options.reasoning_effort = Some("high".into());
+        request.options.max_tokens = max_tokens;
         sent("claude-haiku-4-5", request)
             .await
             .get("thinking")

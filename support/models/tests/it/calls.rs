@@ -132,10 +132,12 @@ async fn any_cut_of_the_arguments_gives_the_same_calls() {
     ];
     let mut random = fastrand::Rng::with_seed(7);
     for round in 0..120 {
-        let (indexed, repeats_labels) = (random.bool(), random.bool());
+        let indexed = random.bool();
+        let repeats_labels = random.bool();
         let mut pieces = Vec::new();
         for (at, whole) in arguments.iter().enumerate() {
-            let (index, id) = (if indexed { at as i64 } else { -1 }, format!("id{at}"));
+            let index = if indexed { at as i64 } else { -1 };
+            let id = format!("id{at}");
             pieces.push(piece(index, &id, "f", ""));
             let mut rest = *whole;
             while !rest.is_empty() {

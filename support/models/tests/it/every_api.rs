@@ -320,10 +320,8 @@ async fn a_session_can_change_provider_at_any_step() {
             .and_call("look", "{}"),
     ];
     let servers = [1, 2].map(|seed| {
-        let (replies, random) = (
-            replies.clone(),
-            std::sync::Mutex::new(fastrand::Rng::with_seed(seed)),
-        );
+        let replies = replies.clone();
+        let random = std::sync::Mutex::new(fastrand::Rng::with_seed(seed));
         MockServer::answering(move |_| random.lock().unwrap().choice(&replies).unwrap().clone())
     });
     let mut models = Vec::new();
@@ -383,7 +381,8 @@ async fn a_history_that_grew_step_by_step_is_sent_as_one_that_is_encoded_afresh(
         if api == Api::Responses {
             model = model.body_field("prompt_cache_options", json!({ "mode": "explicit" }));
         }
-        let (model, kept) = (model.build().unwrap(), Arc::default());
+        let model = model.build().unwrap();
+        let kept = Arc::default();
         let look = tenon_core::tool("look", async |_: serde_json::Map<String, Value>| {
             let image = Image::new("image/png", b"picture").into();
             Ok(Content::from(vec![Part::text("长".repeat(3000)), image]))
@@ -393,7 +392,8 @@ async fn a_history_that_grew_step_by_step_is_sent_as_one_that_is_encoded_afresh(
         for _ in 0..8 {
             session.run("Look.").await.ok();
         }
-        let (sent, kept) = (server.requests(), kept.lock().unwrap().clone());
+        let sent = server.requests();
+        let kept = kept.lock().unwrap().clone();
         assert!(sent.len() >= 20 && sent.len() == kept.len(), "{api:?}");
         for (shared, sent) in kept.into_iter().zip(sent).rev() {
             let mut afresh = shared.clone();

@@ -407,13 +407,13 @@ async fn a_redirect_is_followed_only_within_the_origin() {
 
 #[tokio::test]
 async fn a_long_conversation_follows_a_redirect_whole() {
-    let (old, new) = ("/v1/chat/completions", "/new/v1/chat/completions");
-    let (moved, hi) = (
-        || Reply::status(308, "").header("location", new),
-        || Reply::text("hi"),
-    );
+    let old = "/v1/chat/completions";
+    let new = "/new/v1/chat/completions";
+    let moved = || Reply::status(308, "").header("location", new);
+    let hi = || Reply::text("hi");
     let server = MockServer::script([moved(), moved(), hi(), moved(), hi()]);
-    let (model, text) = (builder(&server).build().unwrap(), "long ".repeat(50_000));
+    let model = builder(&server).build().unwrap();
+    let text = "long ".repeat(50_000);
     for _ in 0..2 {
         let long = request(vec![Message::user(text.as_str())]);
         assert_eq!(ask(&model, long).await.unwrap().text, "hi");

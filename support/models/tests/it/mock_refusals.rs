@@ -43,7 +43,8 @@ async fn invalid_messages_are_refused() {
     };
     let marked = json!({ "type": "text", "text": "hi", "cache_control": { "type": "ephemeral" } });
     let mut valid = turn(json!([call("a")]), json!([result, text]));
-    (valid["model"], valid["max_tokens"]) = ("m".into(), 4096.into());
+    valid["model"] = "m".into();
+    valid["max_tokens"] = 4096.into();
     let cases = vec![
         (
             turn(json!([call("a")]), json!([text, result])),

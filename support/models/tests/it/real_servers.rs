@@ -15,7 +15,8 @@ fn real(api: Api) -> AnyModel {
 fn short(history: Vec<Message>) -> Request {
     let mut request = request(history);
     request.instructions = "Be brief.".into();
-    (request.options.temperature, request.options.max_tokens) = (Some(0.0), Some(24));
+    request.options.temperature = Some(0.0);
+    request.options.max_tokens = Some(24);
     request
 }
 
@@ -69,7 +70,8 @@ async fn a_call_is_streamed_and_its_result_is_taken_back() {
         ];
         for _ in 0..2 {
             let mut request = short(history.clone());
-            (request.tools, request.options.max_tokens) = (vec![read_file.clone()], Some(40));
+            request.tools = vec![read_file.clone()];
+            request.options.max_tokens = Some(40);
             step_with(&real(api), request, &mut history).await;
         }
         println!("{api:?}: {:?}", &history[5..]);

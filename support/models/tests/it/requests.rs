@@ -94,7 +94,8 @@ async fn changed_instructions_and_tools_reach_the_next_request() {
     let model = builder(&server).build().unwrap();
     for name in ["a", "a", "b"] {
         let mut request = hello();
-        (request.instructions, request.tools) = (name.into(), vec![tool(name)]);
+        request.instructions = name.into();
+        request.tools = vec![tool(name)];
         ask(&model, request).await.unwrap();
         let body = server.requests().pop().unwrap().body;
         assert_eq!(

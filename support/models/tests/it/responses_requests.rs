@@ -118,10 +118,8 @@ async fn each_model_gets_the_reasoning_and_sampling_that_it_takes() {
         ),
     ] {
         let mut request = hello();
-        (
-            request.options.temperature,
-            request.options.reasoning_effort,
-        ) = (Some(0.5), effort.map(Into::into));
+        request.options.temperature = Some(0.5);
+        request.options.reasoning_effort = effort.map(Into::into);
         let mut body = sent_as(Api::Responses, name, preset, request).await;
         body.as_object_mut()
             .unwrap()
@@ -132,10 +130,8 @@ async fn each_model_gets_the_reasoning_and_sampling_that_it_takes() {
 
 #[tokio::test]
 async fn an_output_schema_reaches_the_model_without_blocking_its_tools() {
-    let (object, list) = (
-        json!({ "type": "object", "required": ["count"] }),
-        json!({ "type": "array" }),
-    );
+    let object = json!({ "type": "object", "required": ["count"] });
+    let list = json!({ "type": "array" });
     for (name, schema, has_tools, as_format, in_prompt) in [
         ("gpt-6-sol", &object, true, true, false),
         ("gpt-6-sol", &list, false, false, true),

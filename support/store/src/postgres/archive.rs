@@ -43,7 +43,8 @@ impl PostgresStore {
 
 /// Two arrays side by side, the first at `column`.
 fn pairs<T: FromSqlOwned>(row: &Row, column: usize) -> Result<Vec<(i64, T)>, Fault> {
-    let (numbers, values): (Vec<i64>, Vec<T>) = (row.try_get(column)?, row.try_get(column + 1)?);
+    let numbers: Vec<i64> = row.try_get(column)?;
+    let values: Vec<T> = row.try_get(column + 1)?;
     Ok(numbers.into_iter().zip(values).collect())
 }
 
@@ -58,7 +59,8 @@ impl Archive for PostgresStore {
     async fn spaces(&self) -> Result<Vec<Space>, StoreError> {
         let sql = "SELECT DISTINCT scope, owner, extension FROM state ORDER BY 1, 2, 3";
         let each = |row: &Row| {
-            let (owner, extension) = (text(row.try_get(1)?)?, text(row.try_get(2)?)?);
+            let owner = text(row.try_get(1)?)?;
+            let extension = text(row.try_get(2)?)?;
             space(row.try_get(0)?, owner, extension).map_err(Fault::Other)
         };
         self.rows(sql, Vec::new(), each).await
@@ -80,7 +82,9 @@ impl Archive for PostgresStore {
                 digest: row.try_get(3)?,
                 entries: pairs(row, 4)?,
                 mail: pairs(row, 6)?,
-                keys: (keys.map(|(id, key)| Ok((id, text(key)?)))).collect::<Result<_, Fault>>()?,
+                keys: keys
+                    .map(|(id, key)| Ok((id, text(key)?)))
+                    .collect::<Result<_, Fault>>()?,
             })
         };
         Ok(self

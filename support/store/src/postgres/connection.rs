@@ -36,7 +36,8 @@ impl Connection {
         url: &PostgresUrl,
         mut hear: impl FnMut(&str, &str) + Send + 'static,
     ) -> Result<Self, Fault> {
-        let (tls, mut config) = (url.tls.connector()?, url.config.clone());
+        let tls = url.tls.connector()?;
+        let mut config = url.config.clone();
         config
             .connect_timeout(url.connect_timeout)
             .keepalives_idle(Duration::from_secs(60));
@@ -94,7 +95,8 @@ impl Connection {
         };
         let values: Vec<_> = values.iter().map(|v| &**v as &(dyn ToSql + Sync)).collect();
         let sending = async { Ok(self.client.query_raw(&statement, values).await?) };
-        let (mut answer, mut rows) = (pin!(within(limit, sending).await?), Vec::new());
+        let mut answer = pin!(within(limit, sending).await?);
+        let mut rows = Vec::new();
         while let Some(row) = within(limit, async { Ok(answer.try_next().await?) }).await? {
             rows.push(row);
         }

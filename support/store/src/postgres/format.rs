@@ -41,9 +41,10 @@ pub(super) async fn prepare(client: &Client, schema: &str) -> Result<i32, Fault>
         let why = "the server is read-only, as a standby is";
         return Err(Fault::Unreachable(why.to_owned()));
     }
-    match facts.try_get(2)? {
-        true => version(client).await,
-        false => Ok(0),
+    if facts.try_get(2)? {
+        version(client).await
+    } else {
+        Ok(0)
     }
 }
 
@@ -67,9 +68,10 @@ pub(super) async fn update(client: &Client, schema: &str, mut found: i32) -> Res
         };
         found = within(LONG, migrating).await?;
     }
-    match found == VERSION {
-        true => Ok(()),
-        false => Err(Fault::Format(found)),
+    if found == VERSION {
+        Ok(())
+    } else {
+        Err(Fault::Format(found))
     }
 }
 

@@ -39,7 +39,8 @@ impl Health {
 
     /// Logs once for each outage. Before the first answer, the caller's own error says it all.
     pub fn failed(&self, fault: &Fault) {
-        let (mut state, now) = (self.state.lock(), Instant::now());
+        let mut state = self.state.lock();
+        let now = Instant::now();
         if state.down_since.is_none() && state.was_up {
             tracing::warn!(
                 extension = "store",

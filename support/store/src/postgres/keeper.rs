@@ -37,7 +37,10 @@ struct Leases {
 
 impl Keeper {
     pub fn keep(&self, request: &str, session: &str) {
-        (self.leases.lock().held).insert(request.to_owned(), session.to_owned());
+        self.leases
+            .lock()
+            .held
+            .insert(request.to_owned(), session.to_owned());
     }
 
     pub fn holds(&self, session: &str) -> bool {
@@ -71,10 +74,8 @@ impl Keeper {
                 continue;
             }
             let requests: Vec<_> = dropped.iter().map(|(request, _)| request.clone()).collect();
-            let (sql, values) = (
-                "SELECT keep_leases($1, $2, $3)",
-                values![VERSION, held, requests],
-            );
+            let sql = "SELECT keep_leases($1, $2, $3)";
+            let values = values![VERSION, held, requests];
             if pool.query(Patience::None, sql, values).await.is_err() {
                 dropped.retain(|(_, since)| since.elapsed() < FORGET);
                 self.leases.lock().dropped.extend(dropped);

@@ -54,7 +54,8 @@ impl PostgresLease {
             subscription: store.node.watchers.subscribe(session),
         };
         let mut progress = lease.progress.clone().lock_owned().await;
-        let (session, request) = (lease.session.clone(), lease.request.clone());
+        let session = lease.session.clone();
+        let request = lease.request.clone();
         let taking = store.run(async move |node| {
             let term = node.url.lease.as_secs_f64();
             let values = values![VERSION, request.clone(), read::bytes(&session), term];
@@ -69,15 +70,17 @@ impl PostgresLease {
             }
             Ok(!progress.is_refused)
         });
-        match taking.await? {
-            true => Ok(lease),
-            false => Err(StoreError::Busy(lease.session.to_string())),
+        if taking.await? {
+            Ok(lease)
+        } else {
+            Err(StoreError::Busy(lease.session.to_string()))
         }
     }
 
     /// Sends the lease's next batch, or with none only renews it. Gives nothing if it is fenced.
     async fn send(&self, batch: Option<Batch>) -> Result<Option<(Appended, Moment)>, StoreError> {
-        let (session, progress) = (self.session.clone(), self.progress.clone());
+        let session = self.session.clone();
+        let progress = self.progress.clone();
         let sending = self.store.run(async move |node| {
             let mut progress = progress.lock().await;
             progress.batches += i64::from(batch.is_some());
@@ -127,7 +130,8 @@ async fn append(
     let Some(written) = answer.row()?.try_get(0)? else {
         return Ok(None);
     };
-    let (newest, mut mail) = (read::unsigned(answer.row()?, 1)?, Vec::new());
+    let newest = read::unsigned(answer.row()?, 1)?;
+    let mut mail = Vec::new();
     if number > 0 && newest > batch.inbox_seen {
         mail = read::mail(node, Patience::Run, session, batch.inbox_seen).await?;
         mail.retain(|posted| posted.id <= newest);
@@ -166,7 +170,8 @@ impl Drop for PostgresLease {
             return;
         }
         let (waiting, tried) = mpsc::channel();
-        let (node, progress) = (self.store.node.clone(), self.progress.clone());
+        let node = self.store.node.clone();
+        let progress = self.progress.clone();
         let request = std::mem::take(&mut self.request);
         self.store.runtime.spawn(async move {
             let _after_what_is_under_way = progress.lock().await;

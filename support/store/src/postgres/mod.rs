@@ -111,24 +111,31 @@ impl PostgresStore {
         job: impl FnOnce(Arc<Node>) -> F,
     ) -> Result<T, Fault> {
         let crashed = |_| Fault::Other("its thread has crashed".to_owned());
-        (self.runtime.spawn(job(self.node.clone())).await).map_err(crashed)?
+        self.runtime
+            .spawn(job(self.node.clone()))
+            .await
+            .map_err(crashed)?
     }
 
     async fn run<T: Send + 'static, F: Future<Output = Result<T, Fault>> + Send + 'static>(
         &self,
         job: impl FnOnce(Arc<Node>) -> F,
     ) -> Result<T, StoreError> {
-        (self.spawn(job).await).map_err(|fault| self.node.explain(fault))
+        self.spawn(job)
+            .await
+            .map_err(|fault| self.node.explain(fault))
     }
 
     async fn entries(&self, how: Patience, session: &str, after: u64) -> Result<Vec<Entry>, Fault> {
         let session = session.to_owned();
-        (self.spawn(async move |node| read::entries(&node, how, &session, after).await)).await
+        self.spawn(async move |node| read::entries(&node, how, &session, after).await)
+            .await
     }
 
     async fn mail(&self, how: Patience, session: &str, after: u64) -> Result<Vec<Posted>, Fault> {
         let session = session.to_owned();
-        (self.spawn(async move |node| read::mail(&node, how, &session, after).await)).await
+        self.spawn(async move |node| read::mail(&node, how, &session, after).await)
+            .await
     }
 
     async fn call(&self, function: &'static str, session: &str) -> Result<bool, StoreError> {
@@ -168,7 +175,9 @@ impl Store for PostgresStore {
         key: Option<&str>,
     ) -> Result<Pushed, StoreError> {
         let subscription = self.node.watchers.subscribe(session);
-        let (session, mail, key) = (session.to_owned(), mail.clone(), key.map(str::to_owned));
+        let session = session.to_owned();
+        let mail = mail.clone();
+        let key = key.map(str::to_owned);
         let push =
             async move |node: Arc<Node>| write::push(&node, &session, &mail, key.as_deref()).await;
         let pushed = self.run(push).await?;
@@ -197,22 +206,29 @@ impl Store for PostgresStore {
 
     async fn last_run(&self, session: &str) -> Result<Option<RunStart>, StoreError> {
         let session = session.to_owned();
-        (self.run(async move |node| read::last_run(&node, &session).await)).await
+        self.run(async move |node| read::last_run(&node, &session).await)
+            .await
     }
 
     async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError> {
         let filter = filter.clone();
-        (self.run(async move |node| read::sessions(&node, &filter).await)).await
+        self.run(async move |node| read::sessions(&node, &filter).await)
+            .await
     }
 
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
         let busy = || StoreError::Busy(session.to_owned());
-        (self.call("delete_session", session).await?.then_some(())).ok_or_else(busy)
+        self.call("delete_session", session)
+            .await?
+            .then_some(())
+            .ok_or_else(busy)
     }
 
     async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {
-        let (space, key) = (space.clone(), key.to_owned());
-        (self.run(async move |node| read::state(&node, &space, &key).await)).await
+        let space = space.clone();
+        let key = key.to_owned();
+        self.run(async move |node| read::state(&node, &space, &key).await)
+            .await
     }
 
     async fn swap_state(
@@ -222,13 +238,16 @@ impl Store for PostgresStore {
         old: Option<&str>,
         new: Option<&str>,
     ) -> Result<bool, StoreError> {
-        let (space, texts) = (space.clone(), [Some(key), old, new].map(|t| t.map(bytes)));
-        (self.run(async move |node| write::swap_state(&node, &space, texts).await)).await
+        let space = space.clone();
+        let texts = [Some(key), old, new].map(|t| t.map(bytes));
+        self.run(async move |node| write::swap_state(&node, &space, texts).await)
+            .await
     }
 
     async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError> {
         let space = space.clone();
-        (self.run(async move |node| read::state_keys(&node, &space).await)).await
+        self.run(async move |node| read::state_keys(&node, &space).await)
+            .await
     }
 
     fn bus(&self) -> Option<Arc<dyn Bus>> {

@@ -43,7 +43,8 @@ pub(super) struct Node {
 
 impl Node {
     pub fn new(url: PostgresUrl) -> Self {
-        let (health, url) = (Arc::new(Health::new(url.to_string())), Arc::new(url));
+        let health = Arc::new(Health::new(url.to_string()));
+        let url = Arc::new(url);
         // Its keys come from the system's source of randomness.
         let random = RandomState::new();
         Self {
@@ -62,7 +63,8 @@ impl Node {
         let runtime = runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
-        let (handle, (running, ended)) = (runtime.handle().clone(), oneshot::channel());
+        let handle = runtime.handle().clone();
+        let (running, ended) = oneshot::channel();
         handle.spawn(self.watchers.clone().listen(self.url.clone()));
         handle.spawn(async move {
             let own = Pool::new(&self.url, &self.health, 1);
@@ -83,9 +85,10 @@ impl Node {
 
     /// A session that this node holds is being read for its run.
     pub fn patience_with(&self, session: &str) -> Patience {
-        match self.keeper.holds(session) {
-            true => Patience::Run,
-            false => Patience::Request,
+        if self.keeper.holds(session) {
+            Patience::Run
+        } else {
+            Patience::Request
         }
     }
 

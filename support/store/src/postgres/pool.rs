@@ -88,7 +88,8 @@ impl Pool {
         sql: &str,
         values: Values,
     ) -> Result<Answer, Fault> {
-        let (began, mut pause) = (Instant::now(), Duration::from_millis(10));
+        let began = Instant::now();
+        let mut pause = Duration::from_millis(10);
         let limit = match patience {
             Patience::Bulk => format::LONG,
             _ => self.url.answer_timeout,

@@ -50,7 +50,9 @@ pub(super) async fn last_run(node: &Node, session: &str) -> Result<Option<RunSta
     let values = values![bytes(session), json::RUN_START];
     let rows = node.pool.query(Patience::Request, sql, values).await?.rows;
     let what = || format!("the last run of session `{session}`");
-    (rows.first().map(|row| decode(row.try_get(0)?, what))).transpose()
+    rows.first()
+        .map(|row| decode(row.try_get(0)?, what))
+        .transpose()
 }
 
 pub(super) async fn mail(
@@ -121,7 +123,11 @@ pub(super) async fn state(node: &Node, space: &Space, key: &str) -> Result<Optio
         .pool
         .query(node.patience_in(space), sql, values)
         .await?;
-    (answer.rows.first().map(|row| text(row.try_get(0)?))).transpose()
+    answer
+        .rows
+        .first()
+        .map(|row| text(row.try_get(0)?))
+        .transpose()
 }
 
 pub(super) async fn state_keys(node: &Node, space: &Space) -> Result<Vec<String>, Fault> {
@@ -130,7 +136,12 @@ pub(super) async fn state_keys(node: &Node, space: &Space) -> Result<Vec<String>
     let answer = node
         .pool
         .query(node.patience_in(space), sql, of_space(space));
-    (answer.await?.rows.iter().map(|row| text(row.try_get(0)?))).collect()
+    answer
+        .await?
+        .rows
+        .iter()
+        .map(|row| text(row.try_get(0)?))
+        .collect()
 }
 
 pub(super) fn of_space(space: &Space) -> Values {

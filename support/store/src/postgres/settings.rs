@@ -70,7 +70,8 @@ impl PostgresUrl {
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, String> {
         let mut given = Parameters::of(url)?;
-        let (mut config, mut secrets) = (Config::new(), std::mem::take(&mut given.secrets));
+        let mut config = Config::new();
+        let mut secrets = std::mem::take(&mut given.secrets);
         let hosts = given.take("host").ok_or("it names no host")?;
         hosts.split(',').for_each(|host| _ = config.host(host));
         for port in given.take("port").unwrap_or_default().split(',') {
@@ -81,7 +82,7 @@ impl PostgresUrl {
         given.take("dbname").map(|name| config.dbname(name));
         given.take("options").map(|options| config.options(options));
         config.application_name(given.take("application_name").unwrap_or("tenon".into()));
-        if let Some(password) = (given.take("password")).or(variable(Self::PASSWORD_VARIABLE)) {
+        if let Some(password) = given.take("password").or(variable(Self::PASSWORD_VARIABLE)) {
             config.password(&password);
             secrets.push(password);
         }
@@ -122,7 +123,11 @@ impl PostgresUrl {
                 Tls::new(mode.as_deref(), roots, identity)?
             }
         };
-        if !(config.get_hosts().iter()).any(|host| matches!(host, Host::Tcp(_))) {
+        if !config
+            .get_hosts()
+            .iter()
+            .any(|host| matches!(host, Host::Tcp(_)))
+        {
             tls.mode = Mode::Disable;
         }
 
@@ -132,7 +137,9 @@ impl PostgresUrl {
             return Err("`schema` is at most 63 small letters, digits and `_`".into());
         }
         let mut seconds = |name, usual, least| {
-            (given.number(name, usual, least)).map(|n| Duration::from_secs(n.into()))
+            given
+                .number(name, usual, least)
+                .map(|n| Duration::from_secs(n.into()))
         };
         Ok(Self {
             lease: seconds("lease", 15, 1)?,
@@ -176,7 +183,8 @@ impl Parameters {
                 _ => (server.trim_matches(['[', ']']), ""),
             });
         let (hosts, ports): (Vec<_>, Vec<_>) = servers.unzip();
-        let (hosts, ports) = (hosts.join(","), ports.join(","));
+        let hosts = hosts.join(",");
+        let ports = ports.join(",");
         let mut parts = vec![("user", user), ("password", password), ("dbname", database)];
         parts.extend([("host", &*hosts), ("port", &*ports)]);
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
@@ -189,7 +197,8 @@ impl Parameters {
             }
             parts.push((name, value));
         }
-        let (mut values, mut secrets) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut secrets = Vec::new();
         for (name, value) in parts.into_iter().filter(|(_, value)| !value.is_empty()) {
             if name == "password" {
                 // The whole URL too, since a short password cannot be told from ordinary text.
@@ -210,7 +219,9 @@ impl Parameters {
     fn number(&mut self, name: &str, usual: u16, least: u16) -> Result<u16, String> {
         let number = self.take(name).map_or(Some(usual), |n| n.parse().ok());
         let wrong = || format!("`{name}` is a whole number from {least} to 3600");
-        (number.filter(|n| (least..=3600).contains(n))).ok_or_else(wrong)
+        number
+            .filter(|n| (least..=3600).contains(n))
+            .ok_or_else(wrong)
     }
 }
 
@@ -218,15 +229,20 @@ impl fmt::Display for PostgresUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let config = &self.config;
         let ports = config.get_ports().iter().cycle();
-        let servers = (config.get_hosts().iter().zip(ports)).map(|(host, port)| match host {
-            Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
-            Host::Tcp(name) => format!("{name}:{port}"),
-            #[cfg(unix)]
-            Host::Unix(folder) => format!("[{}]:{port}", folder.display()),
-        });
+        let servers = config
+            .get_hosts()
+            .iter()
+            .zip(ports)
+            .map(|(host, port)| match host {
+                Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
+                Host::Tcp(name) => format!("{name}:{port}"),
+                #[cfg(unix)]
+                Host::Unix(folder) => format!("[{}]:{port}", folder.display()),
+            });
         let servers = servers.collect::<Vec<_>>().join(",");
         let user = config.get_user().map(|user| format!("{user}@"));
-        let (user, database) = (user.unwrap_or_default(), config.get_dbname());
+        let user = user.unwrap_or_default();
+        let database = config.get_dbname();
         write!(f, "postgres://{user}{servers}/{}", database.unwrap_or(""))?;
         match &*self.schema {
             "tenon" => Ok(()),

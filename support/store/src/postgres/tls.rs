@@ -82,7 +82,8 @@ impl Tls {
         if mode.is_some_and(|mode| mode != "verify-full") {
             return Err("`sslrootcert=system` needs `sslmode=verify-full`".into());
         }
-        let (mode, roots) = (Mode::VerifyFull, Roots::System);
+        let mode = Mode::VerifyFull;
+        let roots = Roots::System;
         Ok(Self {
             mode,
             roots,
@@ -128,7 +129,9 @@ impl Tls {
         Ok(MakeRustlsConnect::new(match &self.identity {
             Some((chain, key)) if is_used => {
                 let key = PrivateKeyDer::from_pem_file(key).map_err(|why| unreadable(key, why))?;
-                (builder.with_client_auth_cert(certificates(chain)?, key)).map_err(failed)?
+                builder
+                    .with_client_auth_cert(certificates(chain)?, key)
+                    .map_err(failed)?
             }
             _ => builder.with_no_client_auth(),
         }))
@@ -170,10 +173,8 @@ impl ServerCertVerifier for Verifier {
         };
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
-        let (parsed, all) = (
-            ParsedCertificate::try_from(certificate)?,
-            self.algorithms.all,
-        );
+        let parsed = ParsedCertificate::try_from(certificate)?;
+        let all = self.algorithms.all;
         match verify_server_cert_signed_by_trust_anchor(&parsed, &roots, chain, now, all) {
             // `openssl req -x509` marks a certificate as an authority's, which rustls does not
             // take from a server. Its dates have been checked by then.

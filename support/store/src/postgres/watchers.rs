@@ -88,13 +88,17 @@ impl Signal {
 /// A session's name in a notification, as the function `announce` writes it.
 fn topic(session: &str) -> String {
     let mut hex = String::new();
-    (session.bytes().take(1000)).for_each(|byte| _ = write!(hex, "{byte:02x}"));
+    session
+        .bytes()
+        .take(1000)
+        .for_each(|byte| _ = write!(hex, "{byte:02x}"));
     hex
 }
 
 impl Watchers {
     pub fn subscribe(self: &Arc<Self>, session: &str) -> Subscription {
-        let (topic, mut sessions) = (topic(session), self.sessions.lock());
+        let topic = topic(session);
+        let mut sessions = self.sessions.lock();
         let watched = sessions.entry(topic.clone()).or_default();
         watched.subscriptions += 1;
         self.wanted.notify_one();
@@ -125,7 +129,12 @@ impl Watchers {
     }
 
     fn wake_all(&self) {
-        let all: Vec<_> = (self.sessions.lock().values().map(|w| w.signals.clone())).collect();
+        let all: Vec<_> = self
+            .sessions
+            .lock()
+            .values()
+            .map(|w| w.signals.clone())
+            .collect();
         for signals in all {
             signals.journal.raise();
             signals.inbox.raise();
@@ -143,8 +152,10 @@ impl Watchers {
     }
 
     async fn listen_until_lost(self: &Arc<Self>, url: &PostgresUrl) -> Result<(), Fault> {
-        let (watchers, (alive, mut lost)) = (self.clone(), oneshot::channel::<()>());
-        let (schema, mut so_far) = (url.schema.clone(), String::new());
+        let watchers = self.clone();
+        let (alive, mut lost) = oneshot::channel::<()>();
+        let schema = url.schema.clone();
+        let mut so_far = String::new();
         let hear = move |channel: &str, payload: &str| {
             let _dropped_with_the_connection = &alive;
             if channel == schema {

@@ -51,7 +51,8 @@ pub(super) async fn swap_state(
     space: &Space,
     texts: [Option<Vec<u8>>; 3],
 ) -> Result<bool, Fault> {
-    let ([key, old, new], mut values) = (texts, read::of_space(space));
+    let [key, old, new] = texts;
+    let mut values = read::of_space(space);
     values.extend(values![key, old, new]);
     Ok(call(node, node.patience_in(space), "swap_state", values)
         .await?

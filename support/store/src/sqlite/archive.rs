@@ -50,7 +50,8 @@ impl Archive for SqliteStore {
 
     async fn export(&self, session: &str) -> Result<Option<Whole>, StoreError> {
         let session = session.to_owned();
-        (self.query(move |db| export(&*db.unchecked_transaction()?, &session))).await
+        self.query(move |db| export(&*db.unchecked_transaction()?, &session))
+            .await
     }
 
     async fn import(&self, session: &str, whole: Whole) -> Result<bool, StoreError> {
@@ -94,7 +95,10 @@ fn export(db: &Connection, session: &str) -> Result<Option<Whole>, Fault> {
 }
 
 fn import(db: &Connection, session: &str, whole: &Whole) -> Result<bool, Fault> {
-    if (db.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?).exists([session])? {
+    if db
+        .prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?
+        .exists([session])?
+    {
         return Ok(false);
     }
     // Later mail must get a greater id than any that comes with the session.

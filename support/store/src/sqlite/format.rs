@@ -73,15 +73,19 @@ fn pending<'a>(db: &Connection, migrations: &'a [&'a str]) -> Result<&'a [&'a st
     };
     let done = usize::try_from(found).ok().filter(|_| is_ours);
     let known = migrations.len() as i64;
-    (migrations.get(done.ok_or(Fault::Foreign)?..)).ok_or(Fault::Newer { found, known })
+    migrations
+        .get(done.ok_or(Fault::Foreign)?..)
+        .ok_or(Fault::Newer { found, known })
 }
 
 /// Fails if a newer Tenon has migrated the file since this one opened it.
 pub(super) fn check_unchanged(db: &Connection) -> Result<(), Fault> {
-    let (found, known) = (number(db, "PRAGMA user_version")?, MIGRATIONS.len() as i64);
-    match found > known {
-        true => Err(Fault::Newer { found, known }),
-        false => Ok(()),
+    let found = number(db, "PRAGMA user_version")?;
+    let known = MIGRATIONS.len() as i64;
+    if found > known {
+        Err(Fault::Newer { found, known })
+    } else {
+        Ok(())
     }
 }
 

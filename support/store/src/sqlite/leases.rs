@@ -95,9 +95,10 @@ impl Leases {
 }
 
 pub(super) fn check_held(db: &Connection, session: &str, held: i64) -> Result<(), Fault> {
-    match epoch(db, session)? == Some(held) {
-        true => Ok(()),
-        false => Err(Fault::Refused(StoreError::Fenced(session.to_owned()))),
+    if epoch(db, session)? == Some(held) {
+        Ok(())
+    } else {
+        Err(Fault::Refused(StoreError::Fenced(session.to_owned())))
     }
 }
 

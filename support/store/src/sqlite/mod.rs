@@ -128,12 +128,16 @@ impl Store for SqliteStore {
 
     async fn revoke(&self, session: &str) -> Result<(), StoreError> {
         let session = session.to_owned();
-        (self.0.writer.run(move |writer| writer.revoke(&session))).await
+        self.0
+            .writer
+            .run(move |writer| writer.revoke(&session))
+            .await
     }
 
     async fn read(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
         let session = session.to_owned();
-        (self.query(move |db| read::entries(db, &session, after))).await
+        self.query(move |db| read::entries(db, &session, after))
+            .await
     }
 
     async fn push(
@@ -142,7 +146,9 @@ impl Store for SqliteStore {
         mail: &Mail,
         key: Option<&str>,
     ) -> Result<Pushed, StoreError> {
-        let (session, mail, key) = (session.to_owned(), mail.clone(), key.map(str::to_owned));
+        let session = session.to_owned();
+        let mail = mail.clone();
+        let key = key.map(str::to_owned);
         let push = move |writer: &mut Writer| writer.push(&session, &mail, key.as_deref());
         self.0.writer.run(push).await
     }
@@ -188,11 +194,15 @@ impl Store for SqliteStore {
 
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
         let session = session.to_owned();
-        (self.0.writer.run(move |writer| writer.delete(&session))).await
+        self.0
+            .writer
+            .run(move |writer| writer.delete(&session))
+            .await
     }
 
     async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {
-        let (space, key) = (space.clone(), key.to_owned());
+        let space = space.clone();
+        let key = key.to_owned();
         self.query(move |db| read::state(db, &space, &key)).await
     }
 
@@ -203,8 +213,10 @@ impl Store for SqliteStore {
         old: Option<&str>,
         new: Option<&str>,
     ) -> Result<bool, StoreError> {
-        let (space, key) = (space.clone(), key.to_owned());
-        let (old, new) = (old.map(str::to_owned), new.map(str::to_owned));
+        let space = space.clone();
+        let key = key.to_owned();
+        let old = old.map(str::to_owned);
+        let new = new.map(str::to_owned);
         let swap = move |writer: &mut Writer| {
             writer.swap_state(&space, &key, old.as_deref(), new.as_deref())
         };
@@ -228,7 +240,8 @@ struct SqliteLease {
 #[async_trait]
 impl Lease for SqliteLease {
     async fn append(&self, batch: Batch) -> Result<Appended, StoreError> {
-        let (session, epoch) = (self.session.clone(), self.held.epoch);
+        let session = self.session.clone();
+        let epoch = self.held.epoch;
         let append = move |writer: &mut Writer| writer.append(&session, epoch, &batch);
         self.store.0.writer.run(append).await
     }

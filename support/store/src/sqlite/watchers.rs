@@ -96,7 +96,9 @@ impl Subscription {
     }
 
     pub fn may_have_mail(&mut self, after: u64) -> bool {
-        (self.inbox.borrow_and_update()).is_none_or(|newest| newest > after)
+        self.inbox
+            .borrow_and_update()
+            .is_none_or(|newest| newest > after)
     }
 }
 
@@ -151,7 +153,8 @@ impl Poller {
         )?;
         let mut rows = changed.query([self.tick])?;
         while let Some(row) = rows.next()? {
-            let (session, newest) = (row.get_ref(0)?.as_str()?, row.get::<_, i64>(2)?);
+            let session = row.get_ref(0)?.as_str()?;
+            let newest = row.get::<_, i64>(2)?;
             self.watchers.journal_changed(session);
             self.watchers.inbox_reached(session, newest.cast_unsigned());
             self.tick = row.get(1)?;

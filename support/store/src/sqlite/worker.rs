@@ -45,7 +45,9 @@ impl<S: Send + 'static> Worker<S> {
     ) -> Result<Self, Fault> {
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new().name("tenon-store".to_owned());
-        let thread = (thread.stack_size(STACK)).spawn(move || serve(state, &queue, chore))?;
+        let thread = thread
+            .stack_size(STACK)
+            .spawn(move || serve(state, &queue, chore))?;
         Ok(Self {
             jobs,
             _thread: Joined(Some(thread)),

@@ -59,9 +59,10 @@ impl Writer {
     }
 
     pub fn append(&mut self, session: &str, epoch: i64, batch: &Batch) -> Result<Appended, Fault> {
-        let durability = match batch.sync {
-            true => Durability::Synced,
-            false => Durability::Buffered,
+        let durability = if batch.sync {
+            Durability::Synced
+        } else {
+            Durability::Buffered
         };
         let appended = self.transact(durability, |db, _| {
             leases::check_held(db, session, epoch)?;
@@ -134,7 +135,9 @@ impl Writer {
             if read::state(db, space, key)?.as_deref() != old {
                 return Ok(false);
             }
-            let (scope, owner, extension) = (space.scope.name(), &space.owner, &space.extension);
+            let scope = space.scope.name();
+            let owner = &space.owner;
+            let extension = &space.extension;
             if let Some(value) = new {
                 let sql = "REPLACE INTO state VALUES (?, ?, ?, ?, ?)";
                 execute(db, sql, (scope, owner, extension, key, value))?;

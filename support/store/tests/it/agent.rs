@@ -33,8 +33,10 @@ fn agent(scratch: &Scratch, turn: Turn, paid: &Arc<Mutex<Vec<Pay>>>) -> Agent {
 
 #[tokio::test]
 async fn an_approval_outlasts_a_reopening_and_the_call_runs_once_with_its_exact_arguments() {
-    let (scratch, paid) = (Scratch::new(), Arc::default());
-    let (account, amount) = (u64::MAX, 51.248178375505404);
+    let scratch = Scratch::new();
+    let paid = Arc::default();
+    let account = u64::MAX;
+    let amount = 51.248178375505404;
     let call = Turn::call("pay", json!({ "account": account, "amount": amount }));
     let first = agent(&scratch, call, &paid);
     let end = first.session("账单").run("付款").await.unwrap();
@@ -44,7 +46,8 @@ async fn an_approval_outlasts_a_reopening_and_the_call_runs_once_with_its_exact_
     let second = agent(&scratch, Turn::hang(), &paid);
     let waiting = second.store().approvals(&Filter::default()).await.unwrap();
     assert_eq!(waiting, end.approvals);
-    let (session, yes) = (second.session("账单"), Decision::approve("ann"));
+    let session = second.session("账单");
+    let yes = Decision::approve("ann");
     session.decide(&waiting[0].id, yes).await.unwrap();
     drop((session, second));
 
@@ -59,7 +62,8 @@ async fn an_approval_outlasts_a_reopening_and_the_call_runs_once_with_its_exact_
 
 #[tokio::test]
 async fn a_run_is_cancelled_through_another_store() {
-    let (scratch, paid) = (Scratch::new(), Arc::default());
+    let scratch = Scratch::new();
+    let paid = Arc::default();
     let running = agent(&scratch, Turn::hang(), &paid);
     let other = agent(&scratch, Turn::hang(), &paid);
     let (end, cancelled) = tokio::join!(running.session("s").run("Wait."), async {

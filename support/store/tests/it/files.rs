@@ -22,7 +22,10 @@ fn assert_refused_untouched(scratch: &Scratch, cause: &str) {
 fn a_newer_format_is_refused_and_left_as_it_is() {
     let scratch = Scratch::new();
     drop(scratch.open());
-    (scratch.sql().execute_batch("PRAGMA user_version = 99")).unwrap();
+    scratch
+        .sql()
+        .execute_batch("PRAGMA user_version = 99")
+        .unwrap();
     assert_refused_untouched(&scratch, "a newer Tenon wrote it (format 99");
 }
 
@@ -31,7 +34,10 @@ async fn a_store_stops_writing_once_a_newer_one_has_migrated_its_file() {
     let scratch = Scratch::new();
     let lease = scratch.open().lease("s").await.unwrap();
     lease.append(one(1)).await.unwrap();
-    (scratch.sql().execute_batch("PRAGMA user_version = 99")).unwrap();
+    scratch
+        .sql()
+        .execute_batch("PRAGMA user_version = 99")
+        .unwrap();
     assert_fails(lease.append(one(2)).await, &scratch.path, "upgrade Tenon");
 }
 
@@ -91,7 +97,8 @@ async fn a_damaged_entry_is_named_and_spoils_only_its_own_session() {
     let damage = "UPDATE entries SET record = '{' WHERE session = 'garbled' AND position = 2;
                   DELETE FROM entries WHERE session = 'holed' AND position = 2";
     scratch.sql().execute_batch(damage).unwrap();
-    let (garbled, holed) = (store.read("garbled", 0).await, store.read("holed", 0).await);
+    let garbled = store.read("garbled", 0).await;
+    let holed = store.read("holed", 0).await;
     let path = &scratch.path;
     assert_fails(garbled, path, "entry 2 of session `garbled` is damaged");
     assert_fails(holed, path, "entry 2 of session `holed` is missing");
@@ -138,16 +145,21 @@ async fn any_float_or_integer_is_read_back_to_its_last_bit() {
 #[tokio::test]
 async fn nothing_of_a_deleted_session_stays_in_the_closed_file() {
     let scratch = Scratch::new();
-    let (store, secret) = (scratch.open(), "hunter2");
+    let store = scratch.open();
+    let secret = "hunter2";
     let mut first = batch([entry(1, json!(secret.repeat(5000)))]);
     let mut digest = Digest::default();
     digest.title = secret.to_owned();
     first.digest = Some(digest);
     let lease = store.lease(secret).await.unwrap();
     lease.append(first).await.unwrap();
-    let (mail, space) = (mail(secret), Space::new(Scope::Session, secret, "test"));
+    let mail = mail(secret);
+    let space = Space::new(Scope::Session, secret, "test");
     store.push(secret, &mail, Some(secret)).await.unwrap();
-    (store.swap_state(&space, "k", None, Some(secret)).await).unwrap();
+    store
+        .swap_state(&space, "k", None, Some(secret))
+        .await
+        .unwrap();
     drop((lease, store));
 
     scratch.open().delete(secret).await.unwrap();

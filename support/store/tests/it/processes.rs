@@ -51,7 +51,8 @@ impl Child {
     }
 
     fn next(&mut self) -> Option<String> {
-        (self.output).find_map(|line| Some(line.unwrap().strip_prefix("child: ")?.to_owned()))
+        self.output
+            .find_map(|line| Some(line.unwrap().strip_prefix("child: ")?.to_owned()))
     }
 
     fn expect(&mut self, line: &str) {
@@ -92,7 +93,8 @@ fn race(database: &Path, count: usize) {
 async fn a_second_writer_is_refused_until_the_first_is_killed() {
     if let Some(path) = as_child() {
         let store = SqliteStore::open(path).unwrap();
-        let (lease, _idle) = (store.lease("s").await, store.lease("idle").await);
+        let lease = store.lease("s").await;
+        let _idle = store.lease("idle").await;
         lease.as_ref().unwrap().append(one(1)).await.unwrap();
         // It outlives the kill, and must not keep the lease. It ends when its input closes.
         let heir = Command::new("/bin/cat").stdout(Stdio::null()).spawn();
@@ -103,7 +105,8 @@ async fn a_second_writer_is_refused_until_the_first_is_killed() {
     let scratch = Scratch::new();
     let mut child = Child::start(&scratch.path);
     child.expect("holding");
-    let (store, busy) = (scratch.open(), Some(StoreError::Busy("s".to_owned())));
+    let store = scratch.open();
+    let busy = Some(StoreError::Busy("s".to_owned()));
     assert_eq!(store.lease("s").await.err(), busy);
     assert_eq!(store.delete("s").await.err(), busy);
     assert_eq!(scratch.lock_files(), 2);
@@ -163,7 +166,8 @@ async fn processes_that_open_a_new_database_at_once_all_succeed() {
 async fn swaps_from_several_processes_lose_no_update() {
     let space = Space::new(Scope::Agent, "agent", "counter");
     if let Some(path) = as_child() {
-        let (store, mut added) = (SqliteStore::open(path).unwrap(), 0);
+        let store = SqliteStore::open(path).unwrap();
+        let mut added = 0;
         say("ready");
         wait_for_parent();
         while added < 25 {
@@ -193,7 +197,8 @@ async fn a_kill_loses_no_acknowledged_batch_and_leaves_no_half_one() {
             say(last);
         }
     }
-    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(1));
+    let scratch = Scratch::new();
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..10 {
         let mut child = Child::start(&scratch.path);
         let heard = (0..random.u32(1..20)).map(|_| child.next().unwrap());
@@ -221,10 +226,16 @@ async fn every_file_and_folder_is_for_its_owner_alone_whatever_the_umask() {
     let scratch = Scratch::new();
     let mut child = Child::start(&scratch.folder.path().join("a/b/sessions.db"));
     child.expect("holding");
-    let (mut left, mut modes) = (vec![scratch.folder.path().join("a")], Vec::new());
+    let mut left = vec![scratch.folder.path().join("a")];
+    let mut modes = Vec::new();
     while let Some(path) = left.pop() {
         modes.push(fs::metadata(&path).unwrap().permissions().mode() & 0o777);
-        left.extend((fs::read_dir(path).into_iter().flatten()).map(|file| file.unwrap().path()));
+        left.extend(
+            fs::read_dir(path)
+                .into_iter()
+                .flatten()
+                .map(|file| file.unwrap().path()),
+        );
     }
     modes.sort();
     // The database, its log, the log's index and a lock; two folders and the one for locks.

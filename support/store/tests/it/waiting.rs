@@ -43,7 +43,8 @@ async fn a_future_that_is_kept_but_not_polled_holds_nobody_up() {
 #[tokio::test]
 async fn each_of_a_thousand_watchers_gets_only_its_own_session_s_entry() {
     let scratch = Scratch::new();
-    let (store, other) = (scratch.open(), scratch.open());
+    let store = scratch.open();
+    let other = scratch.open();
     let watch = |n| {
         let store = store.clone();
         tokio::spawn(async move { store.watch(&format!("s{n}"), 0).await })

@@ -54,12 +54,13 @@ impl Layer {
 
     pub fn get(&self, key: &[&str]) -> Option<&Value> {
         let (first, rest) = key.split_first()?;
-        (rest.iter()).try_fold(self.values.get(*first)?, |value, part| value.get(part))
+        rest.iter()
+            .try_fold(self.values.get(*first)?, |value, part| value.get(part))
     }
 
     pub fn remove(&mut self, key: &[&str]) -> Option<Value> {
         let (last, way) = key.split_last()?;
-        let table = (way.iter()).try_fold(&mut self.values, |table, part| {
+        let table = way.iter().try_fold(&mut self.values, |table, part| {
             table.get_mut(*part)?.as_object_mut()
         });
         table?.shift_remove(*last)
@@ -171,9 +172,10 @@ impl Reader<'_> {
 
     fn value(&mut self, name: &str, at: usize, value: &DeValue<'_>) -> Result<Value, ConfigError> {
         let is_long = self.key.iter().map(String::len).sum::<usize>() + name.len() > LONGEST_KEY;
-        self.key.push(match is_long {
-            true => tenon_text::one_line(name, 20),
-            false => name.to_owned(),
+        self.key.push(if is_long {
+            tenon_text::one_line(name, 20)
+        } else {
+            name.to_owned()
         });
         let place = (self.file.clone(), (self.line_at)(at));
         self.layer.places.insert(self.key.clone(), place);

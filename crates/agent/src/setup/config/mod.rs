@@ -54,7 +54,8 @@ fn keys_of(layer: &Layer) -> Result<Keys, SetupError> {
 
 impl Config {
     pub(super) fn read(setup: &Setup) -> Result<Self, SetupError> {
-        let (folders, mut warnings) = (&setup.folders, Vec::new());
+        let folders = &setup.folders;
+        let mut warnings = Vec::new();
         let organisation = layer_in(&folders.organisation)?;
         let mut merged = layer_in(&folders.config)?;
         warnings.extend(misnamed(&folders.config));
@@ -65,7 +66,8 @@ impl Config {
             &mut warnings,
         )?;
         found.extend(discover(&folders.config, Owner::User, None, &mut warnings)?);
-        let (mut hook_files, mut mcp_files) = (Vec::new(), Vec::new());
+        let mut hook_files = Vec::new();
+        let mut mcp_files = Vec::new();
         warnings.extend(misnamed(&setup.folder.join(".tenon")));
         let projects = setup.trusted_projects(&mut warnings)?;
         for project in &projects {
@@ -96,8 +98,8 @@ impl Config {
                 }
             }
         }
-        warnings.extend((hook_files.iter()).flat_map(|file| file.warnings().to_vec()));
-        warnings.extend((mcp_files.iter()).flat_map(|file| file.warnings().to_vec()));
+        warnings.extend(hook_files.iter().flat_map(|file| file.warnings().to_vec()));
+        warnings.extend(mcp_files.iter().flat_map(|file| file.warnings().to_vec()));
         let agent_files = AgentFiles::read(setup, &merged, &projects)?;
         let presets = Presets::new(setup, &keys, &merged)?.with_files(agent_files.by_preset());
         let mut asked = setup.model.as_deref();

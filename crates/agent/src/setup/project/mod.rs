@@ -100,9 +100,10 @@ impl Project {
         let names: BTreeSet<_> = now.keys().chain(pinned.keys()).collect();
         let changed = names.into_iter().filter(|n| now.get(*n) != pinned.get(*n));
         let changed: Vec<_> = changed.cloned().collect();
-        Ok(match changed.is_empty() {
-            true => Standing::Trusted,
-            false => Standing::Changed(changed),
+        Ok(if changed.is_empty() {
+            Standing::Trusted
+        } else {
+            Standing::Changed(changed)
         })
     }
 
@@ -225,9 +226,10 @@ impl Project {
             if matches!(ending, Some("toml" | "json" | "rhai")) && part.is_file() {
                 files::read(&part)?;
             }
-            let others = match hashes.contains_key(&name) {
-                true => self.scripts_of(&part),
-                false => [files::walk(&part)?, self.scripts_of(&part)].concat(),
+            let others = if hashes.contains_key(&name) {
+                self.scripts_of(&part)
+            } else {
+                [files::walk(&part)?, self.scripts_of(&part)].concat()
             };
             for file in others {
                 let hash = pins::hash_file(&file)?;
@@ -239,7 +241,9 @@ impl Project {
 
     fn name_of(&self, path: &Path) -> String {
         let inside = path.strip_prefix(&self.root).unwrap_or(path);
-        (inside.to_string_lossy()).replace(std::path::MAIN_SEPARATOR, "/")
+        inside
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
     }
 }
 

@@ -35,7 +35,10 @@ pub(super) fn hash_file(path: &Path) -> Result<String, SetupError> {
     if !path.is_file() {
         return Ok("not a file".into());
     }
-    if (path.metadata()).is_ok_and(|about| about.len() > LARGEST_PINNED) {
+    if path
+        .metadata()
+        .is_ok_and(|about| about.len() > LARGEST_PINNED)
+    {
         return Err(SetupError::at(path, "it is larger than 2 GB"));
     }
     let mut hasher = Sha256::new();

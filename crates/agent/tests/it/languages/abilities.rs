@@ -140,7 +140,8 @@ async fn a_tool_asks_the_model_for_a_purpose_of_its_own(language: Language) {
 }
 
 async fn an_unknown_setting_stops_the_load(language: Language) {
-    let (rig, table) = (language.rig([]), json!({ "greting": "Hi" }));
+    let rig = language.rig([]);
+    let table = json!({ "greting": "Hi" });
     let loaded = rig.load("toolkit", "toolkit", table).await;
     let error = loaded.and_then(Rig::build).err().unwrap();
     assert_has(&error, "toolkit");

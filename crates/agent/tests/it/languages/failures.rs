@@ -186,8 +186,10 @@ async fn check_consequence(point: &str, stage: &Stage, played: &Played) {
     let counts = (stage.deployed().len(), stage.requests().len());
     assert_eq!((played.ending(), counts), (ending, (deployed, requests)));
 
-    let (shown, stored) = (json!(played.events), json!(played.records));
-    let (shown, stored) = (shown.to_string(), stored.to_string());
+    let shown = json!(played.events);
+    let stored = json!(played.records);
+    let shown = shown.to_string();
+    let stored = stored.to_string();
     let is_hidden = |text| !shown.contains(text) && !stored.contains(text);
     match point {
         "input" => assert!(is_hidden("Go.")),

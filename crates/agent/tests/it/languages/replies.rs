@@ -157,7 +157,8 @@ async fn gates_and_people_see_the_rewritten_arguments(language: Language) {
     let stage = house(language, [deploy("prod"), done()]).await;
     let waiting = stage.say("Go.").await;
     assert_eq!(waiting.replies(), ["tool_args: args", "tool_gate: ask"]);
-    let (request, session) = (&waiting.end.approvals[0], stage.session("s1"));
+    let request = &waiting.end.approvals[0];
+    let session = stage.session("s1");
     assert_eq!(request.args, json!({ "target": "production" }));
     let ask = json!([{ "by": "house", "reason": "it is shared", "human_only": false }]);
     assert_eq!((json!(request.asks), stage.deployed()), (ask, vec![]));

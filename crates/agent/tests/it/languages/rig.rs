@@ -67,8 +67,10 @@ pub struct Played {
 
 impl Language {
     pub fn rig(self, turns: impl IntoIterator<Item = Turn>) -> Rig {
-        let (model, deployed) = (ScriptedModel::new(turns), Arc::new(Mutex::new(Vec::new())));
-        let (backup, log) = (model.clone(), deployed.clone());
+        let model = ScriptedModel::new(turns);
+        let deployed = Arc::new(Mutex::new(Vec::new()));
+        let backup = model.clone();
+        let log = deployed.clone();
         let deploy = tool("deploy", move |Deploy { target }: Deploy| async move {
             log.lock().unwrap().push(target.clone());
             Ok(format!("deployed to {target}"))
@@ -78,7 +80,8 @@ impl Language {
             let mut fence = Fence::new(vec![], vec![target.into()], true);
             Ok(json!(run.dispatch(&mut fence).await?))
         });
-        let builder = (Agent::builder("suite").model(model.clone()))
+        let builder = Agent::builder("suite")
+            .model(model.clone())
             .instructions("Deploy things.")
             .limits(|limits| limits.hook_timeout = PATIENCE)
             .with_tool(deploy)
@@ -120,7 +123,8 @@ impl Rig {
     pub async fn load(self, guest: &'static str, name: &str, table: Value) -> Result<Self, String> {
         let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/languages");
         let source = |path: &str| std::fs::read_to_string(sources.join(path)).unwrap();
-        let (name, machine) = (name.to_owned(), &self.machine);
+        let name = name.to_owned();
+        let machine = &self.machine;
         let rig = match self.language {
             Language::Rust => {
                 let name = name.clone();

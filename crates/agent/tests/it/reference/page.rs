@@ -69,7 +69,9 @@ impl<'a> Page<'a> {
                 .filter(|it| !["run", "last"].contains(&it.name))
         };
         for point in agent.points() {
-            let (name, trust, failure) = (&point.name, point.trust, point.on_failure);
+            let name = &point.name;
+            let trust = point.trust;
+            let failure = point.on_failure;
             let when = about(part(name, "event"));
             let when = when.split_inclusive(". ").next().unwrap().trim_end();
             let keys = own(self.fields(part(name, "reply"))).map(|key| format!("`{}`", key.name));
@@ -80,7 +82,8 @@ impl<'a> Page<'a> {
             );
         }
         for point in agent.points() {
-            let (event, reply) = (part(&point.name, "event"), part(&point.name, "reply"));
+            let event = part(&point.name, "event");
+            let reply = part(&point.name, "reply");
             let last = if point.allows_last {
                 ""
             } else {
@@ -158,7 +161,8 @@ impl<'a> Page<'a> {
     }
 
     fn row(&mut self, field: &Field<'a>, may_be_absent: bool) -> String {
-        let (mark, kind) = (if may_be_absent { "?" } else { "" }, self.field_type(field));
+        let mark = if may_be_absent { "?" } else { "" };
+        let kind = self.field_type(field);
         format!("`{}`{mark} | {kind} | {}", field.name, about(field.schema))
     }
 
@@ -203,9 +207,10 @@ impl<'a> Page<'a> {
         forms.extend(list(&schema["anyOf"]).map(|form| self.type_of(form)));
         // So that "list of" does not seem to cover the other forms.
         forms.sort_by_key(|form| (form == "null", form.starts_with("list")));
-        match forms.is_empty() {
-            true => "any".to_owned(),
-            false => forms.join(" or "),
+        if forms.is_empty() {
+            "any".to_owned()
+        } else {
+            forms.join(" or ")
         }
     }
 }

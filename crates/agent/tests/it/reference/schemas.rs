@@ -50,7 +50,10 @@ impl Types {
     fn into_document(self, title: &str, mut body: Value) -> Value {
         let draft = "https://json-schema.org/draft/2020-12/schema";
         let mut document = json!({ "$schema": draft, "title": title });
-        (document.as_object_mut().unwrap()).append(body.as_object_mut().unwrap());
+        document
+            .as_object_mut()
+            .unwrap()
+            .append(body.as_object_mut().unwrap());
         document["$defs"] = self.0.into();
         tidy(&mut document);
         document
@@ -63,7 +66,8 @@ fn written<T: JsonSchema>() -> Value {
 }
 
 fn points(agent: &Agent) -> Value {
-    let (mut types, mut own) = (Types::default(), Map::new());
+    let mut types = Types::default();
+    let mut own = Map::new();
     // A type as it is read is the looser one, so it is true of events too.
     let points = agent.points();
     let replies = Vec::from_iter(points.iter().map(|it| types.take(it.reply_schema())));
@@ -80,9 +84,10 @@ fn points(agent: &Agent) -> Value {
             reply = types.0.shift_remove(name).unwrap();
         }
         reply["type"] = json!(["object", "null"]);
-        reply["properties"]["last"] = match point.allows_last {
-            true => json!({ "description": "Ends the chain.", "type": ["boolean", "null"] }),
-            false => json!({ "description": "Not allowed here.", "enum": [false, null] }),
+        reply["properties"]["last"] = if point.allows_last {
+            json!({ "description": "Ends the chain.", "type": ["boolean", "null"] })
+        } else {
+            json!({ "description": "Not allowed here.", "enum": [false, null] })
         };
         own.insert(format!("{}_event", point.name), event);
         own.insert(format!("{}_reply", point.name), reply);

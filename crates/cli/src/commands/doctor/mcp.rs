@@ -18,10 +18,8 @@ pub async fn servers(config: &Config, offline: bool) -> Vec<Finding> {
 }
 
 fn finding(server: mcp::Status) -> Finding {
-    let (name, error) = (
-        format!("mcp {}", server.name),
-        server.error.unwrap_or_default(),
-    );
+    let name = format!("mcp {}", server.name);
+    let error = server.error.unwrap_or_default();
     match server.state {
         State::Connected if server.warnings.is_empty() => {
             Status::Ok.of(&name, format!("tools: {}", server.tools.len()))
@@ -31,7 +29,8 @@ fn finding(server: mcp::Status) -> Finding {
         }
         State::Disabled => Status::Skipped.of(&name, "it is switched off"),
         State::NeedsLogin => Status::Warning.of(&name, error),
-        _ => (Status::Error.of(&name, error))
+        _ => Status::Error
+            .of(&name, error)
             .fix("correct its entry; `TENON_LOG=debug tenon mcp list` shows its log"),
     }
 }

@@ -93,7 +93,9 @@ fn show(finding: &Finding) -> String {
     let word = style.paint_if(terminal::takes_colour(&std::io::stdout()), word);
     let text = line(&format!("{}: {}", finding.name, finding.message), 4000);
     let fix = finding.fix.iter();
-    let fix: String = (fix.map(|fix| format!("         → {}\n", line(fix, 4000)))).collect();
+    let fix: String = fix
+        .map(|fix| format!("         → {}\n", line(fix, 4000)))
+        .collect();
     format!("{word}  {text}\n{fix}")
 }
 
@@ -131,7 +133,8 @@ async fn examine(common: &Common, args: &Args) -> Result<Exit, Failure> {
             .filter(|f| f.status == status)
             .count()
     };
-    let (errors, warnings) = (count(Status::Error), count(Status::Warning));
+    let errors = count(Status::Error);
+    let warnings = count(Status::Warning);
     match (common.json, errors + warnings) {
         (true, _) => terminal::print_json(&report.findings)?,
         (false, 0) => terminal::print("\nNothing is wrong.\n")?,

@@ -48,9 +48,10 @@ pub fn secrets(keys: &Keys) -> Vec<String> {
 
 pub fn keys(keys: &Keys) -> Vec<Finding> {
     let names: Vec<_> = keys.keys().map(String::as_str).collect();
-    let mut findings = vec![match names.is_empty() {
-        true => Status::Ok.of("keys", "none is set"),
-        false => Status::Ok.of("keys", format!("set: {}", names.join(", "))),
+    let mut findings = vec![if names.is_empty() {
+        Status::Ok.of("keys", "none is set")
+    } else {
+        Status::Ok.of("keys", format!("set: {}", names.join(", ")))
     }];
     for (name, value) in keys {
         let fault = match value {

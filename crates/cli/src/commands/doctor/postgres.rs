@@ -25,15 +25,19 @@ pub async fn store(url: PostgresUrl) -> Finding {
                 "without"
             };
             let message = format!("{kept} (PostgreSQL {}, {tls} TLS)", server.version);
-            match server.is_encrypted || server.is_local {
-                true => Status::Ok.of("store", message),
-                false => (Status::Warning.of("store", message))
-                    .fix("turn on `ssl` in the server, and add sslmode=verify-full to the URL"),
+            if server.is_encrypted || server.is_local {
+                Status::Ok.of("store", message)
+            } else {
+                Status::Warning
+                    .of("store", message)
+                    .fix("turn on `ssl` in the server, and add sslmode=verify-full to the URL")
             }
         }
-        Err(error @ StoreError::Unavailable(_)) => (Status::Error.of("store", error))
+        Err(error @ StoreError::Unavailable(_)) => Status::Error
+            .of("store", error)
             .fix("start the server, or correct the host and port in `store`"),
-        Err(error) => (Status::Error.of("store", error))
+        Err(error) => Status::Error
+            .of("store", error)
             .fix("correct the URL in `store`, or the database's set-up"),
     }
 }

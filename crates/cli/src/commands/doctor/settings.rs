@@ -22,12 +22,13 @@ pub fn config(setup: &Setup) -> (Option<Config>, Vec<Finding>) {
     let files = [&folders.config, &folders.organisation].map(|f| f.join("config.toml"));
     let there = files.iter().filter(|file| file.exists());
     let there: Vec<_> = there.map(|file| file.display().to_string()).collect();
-    let mut findings = vec![match there.is_empty() {
-        true => Status::Ok.of(
+    let mut findings = vec![if there.is_empty() {
+        Status::Ok.of(
             "config",
             format!("none is needed; yours would be {}", files[0].display()),
-        ),
-        false => Status::Ok.of("config", there.join(", ")),
+        )
+    } else {
+        Status::Ok.of("config", there.join(", "))
     }];
     // Those about trust are the next check's.
     let warnings = config
@@ -101,9 +102,10 @@ pub async fn extensions(setup: &Setup) -> Vec<Finding> {
         let off: Vec<_> = off.iter().map(|info| info.name.as_str()).collect();
         Status::Ok.of(
             "extensions",
-            match off.is_empty() {
-                true => format!("{} load", on.len()),
-                false => format!("{} load; disabled: {}", on.len(), off.join(", ")),
+            if off.is_empty() {
+                format!("{} load", on.len())
+            } else {
+                format!("{} load; disabled: {}", on.len(), off.join(", "))
             },
         )
     }));

@@ -21,7 +21,8 @@ pub async fn store(config: &Config, setup: &Setup) -> Finding {
     }
     let data = &setup.folders().data;
     let try_it = async {
-        let (store, mut filter) = (config.store()?, Filter::default());
+        let store = config.store()?;
+        let mut filter = Filter::default();
         filter.limit = Some(1);
         store.sessions(&filter).await?;
         // Deleting a session that is not there is a write that changes nothing.
@@ -76,6 +77,7 @@ pub async fn shell() -> Finding {
         Ok(Err(error)) => format!("cannot run `bash`: {error}"),
         Err(_) => format!("`bash` did not end in {PATIENCE:?}"),
     };
-    (Status::Error.of("shell", why))
+    Status::Error
+        .of("shell", why)
         .fix("install bash, and have its folder in PATH: the `bash` tool needs it")
 }

@@ -9,15 +9,16 @@ const NAME: &str = "temporal";
 pub async fn connection(config: &Config, is_offline: bool) -> Option<Finding> {
     // What is wrong with the table is reported with the extensions.
     let settings = config.temporal().ok()??;
-    let (queue, address) = (&settings.task_queue, &settings.address);
+    let queue = &settings.task_queue;
+    let address = &settings.address;
     let reached = format!("a server's runs go to the queue `{queue}` at {address}");
     if is_offline {
         return Some(Status::Skipped.of(NAME, "not tried, because of --offline"));
     }
     Some(match Temporal::connect(settings).await {
         Ok(_) => Status::Ok.of(NAME, reached),
-        Err(why) => {
-            (Status::Error.of(NAME, why)).fix("start Temporal, or correct `[ext.temporal]`")
-        }
+        Err(why) => Status::Error
+            .of(NAME, why)
+            .fix("start Temporal, or correct `[ext.temporal]`"),
     })
 }

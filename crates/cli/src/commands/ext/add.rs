@@ -82,7 +82,8 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
         .name
         .clone()
         .unwrap_or_else(|| usual_name(&original, &origin));
-    (change::check_name(setup, &place, &name).await)
+    change::check_name(setup, &place, &name)
+        .await
         .map_err(|failure| Failure::usage(format!("{failure}. Choose another with --name")))?;
     let main = PathBuf::from(if is_script {
         format!("{name}.rhai")
@@ -91,7 +92,8 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
     });
 
     // What is shown is a copy, so that it cannot change before it is installed.
-    let (kept, tried) = (scratch.path().join("kept"), scratch.path().join("tried"));
+    let kept = scratch.path().join("kept");
+    let tried = scratch.path().join("tried");
     fs::create_dir(&kept).map_err(|error| at(&kept, error))?;
     snapshot(&root, &original, &kept.join(&main)).map_err(&in_source)?;
     let source = original.display().to_string();
@@ -107,7 +109,8 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
     let found = target::read(&tried.join(&main), Owner::Project)?;
     let loads = check::loads(setup, &found).await;
     let real = found.path.canonicalize().unwrap_or(found.path);
-    (loads.map_err(renaming(&real, source)))
+    loads
+        .map_err(renaming(&real, source))
         .map_err(|failure| Failure::usage(format!("not installed: {failure}")))?;
 
     let record = places::origin_of(&kept.join(&main));
@@ -116,26 +119,29 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
     let mut change = Change::begin(setup);
     let path = change::install(&mut change, &kept, &main, &place)?;
     change.warn_if_untrusted(&place);
-    match common.json {
-        true => terminal::print_json(&json!({
+    if common.json {
+        terminal::print_json(&json!({
             "name": name, "source": path.to_string_lossy(), "trust": trust, "origin": origin,
             "permissions": manifest.map(|manifest| manifest.permissions),
-        }))?,
-        false => terminal::print_text(&format!("Installed `{name}` as {}", path.display()))?,
+        }))?
+    } else {
+        terminal::print_text(&format!("Installed `{name}` as {}", path.display()))?
     }
     Ok(Exit::Done)
 }
 
 /// Gives the source as a file or a folder on this machine.
 async fn fetch(args: &Args, scratch: &Path) -> Result<(PathBuf, Origin), Failure> {
-    let (given, rev) = (Path::new(&args.source), args.rev.clone());
+    let given = Path::new(&args.source);
+    let rev = args.rev.clone();
     let mut url = args.source.clone();
     if given.exists() {
         let path = target::whole(given)?;
         url = path.display().to_string();
         let is_bare = path.join("HEAD").is_file() && path.join("objects").is_dir();
         if rev.is_none() && !is_bare {
-            let (source, commit) = (url, None);
+            let source = url;
+            let commit = None;
             return Ok((
                 path,
                 Origin {
@@ -187,9 +193,10 @@ fn extension_in(root: &Path) -> Result<PathBuf, Failure> {
 }
 
 fn usual_name(original: &Path, origin: &Origin) -> String {
-    let own = match places::is_script(original) {
-        true => original.file_stem(),
-        false => original.file_name(),
+    let own = if places::is_script(original) {
+        original.file_stem()
+    } else {
+        original.file_name()
     };
     if origin.commit.is_some() && original.ends_with(CHECKED_OUT) {
         let url = origin.source.trim_end_matches('/');
@@ -209,10 +216,12 @@ fn snapshot(root: &Path, original: &Path, copy: &Path) -> Result<(), Failure> {
             "it is a link that leads out of the extension, or nowhere",
         )
     };
-    let (real_root, own) = (real(root)?, real(original)?);
-    let bounds = match real_root.is_file() {
-        true => real_root.parent().unwrap_or(&real_root),
-        false => &real_root,
+    let real_root = real(root)?;
+    let own = real(original)?;
+    let bounds = if real_root.is_file() {
+        real_root.parent().unwrap_or(&real_root)
+    } else {
+        &real_root
     };
     if !own.starts_with(bounds) {
         return Err(leads_out(original));
@@ -259,7 +268,8 @@ fn show(name: &str, origin: &Origin, manifest: Option<&Manifest>, config: &Confi
         Some(manifest) => format!("  Permissions: {}", manifest.permissions),
     });
     // Never shortened, and no text of theirs can pass for a line of ours.
-    (lines.iter())
+    lines
+        .iter()
         .for_each(|line| terminal::note(&tenon_text::printable(&line.replace('\n', "\\n"))));
     trust
 }

@@ -24,7 +24,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(setup: &Setup) -> Result<Self, Failure> {
-        let (home, work) = (scratch_folder()?, scratch_folder()?);
+        let home = scratch_folder()?;
+        let work = scratch_folder()?;
         let mut folders = Folders::under(home.path());
         folders.organisation = home.path().join("organisation");
         let bare = Setup::new(work.path(), folders).variables(|_| None);

@@ -29,12 +29,13 @@ pub fn destination(setup: &Setup, in_project: bool) -> Result<Place, Failure> {
     let nearest = within.iter().find(|folder| folder.join(".tenon").is_dir());
     let root = nearest.or(within.last()).unwrap_or(&here);
     let place = Place::of(Project::at(root, setup.folders()));
-    match places::is_same(&place.folder, &setup.folders().config) {
-        true => Err(wrong(
+    if places::is_same(&place.folder, &setup.folders().config) {
+        Err(wrong(
             &place.folder,
             "this is your own folder, not a project's",
-        )),
-        false => Ok(place),
+        ))
+    } else {
+        Ok(place)
     }
 }
 
@@ -68,10 +69,10 @@ pub async fn check_name(setup: &Setup, place: &Place, name: &str) -> Result<(), 
     let empty = scratch.path().join(format!("{name}.rhai"));
     fs::write(&empty, "").map_err(|error| at(&empty, error))?;
     let empty = [target::read(&empty, Owner::User)?];
-    match launch::OWN_EXTENSIONS.contains(&name) || Bench::new(setup)?.build(&empty).await.is_err()
-    {
-        true => refuse("Tenon itself has it"),
-        false => Ok(()),
+    if launch::OWN_EXTENSIONS.contains(&name) || Bench::new(setup)?.build(&empty).await.is_err() {
+        refuse("Tenon itself has it")
+    } else {
+        Ok(())
     }
 }
 

@@ -35,13 +35,17 @@ pub async fn run(common: &Common, setup: &Setup, target: Option<&Path>) -> Resul
             (tried, loaded)
         }
     };
-    let (mut report, mut exit) = (Vec::new(), Exit::Done);
+    let mut report = Vec::new();
+    let mut exit = Exit::Done;
     for found in &tried {
         let mut broken = loaded.broken.iter();
         let error = broken.find(|(other, _)| other.path == found.path);
         let error = error.map(|(_, error)| error.to_string());
         let is_off = target.is_none()
-            && (loaded.agent.iter().flat_map(|agent| agent.extensions()))
+            && loaded
+                .agent
+                .iter()
+                .flat_map(|agent| agent.extensions())
                 .any(|info| info.name == found.name && !info.enabled);
         match &error {
             Some(error) => {

@@ -97,11 +97,16 @@ impl ConfigFile {
             own.decor_mut()
                 .set_prefix(text_of(Some(&comments)).to_owned() + "\n");
         }
-        let own = match ext.is_inline_table() {
-            true => own.into_inline_table().into(),
-            false => Item::Table(own),
+        let own = if ext.is_inline_table() {
+            own.into_inline_table().into()
+        } else {
+            Item::Table(own)
         };
-        let own = (ext.as_table_like_mut().ok_or_else(not_a_table)?.entry(name)).or_insert(own);
+        let own = ext
+            .as_table_like_mut()
+            .ok_or_else(not_a_table)?
+            .entry(name)
+            .or_insert(own);
         let own = own.as_table_like_mut().ok_or_else(not_a_table)?;
         match own.get_mut(key).and_then(Item::as_value_mut) {
             Some(old) => {
@@ -224,7 +229,8 @@ fn each_heading(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
 /// Puts the old content back if the disk has no room for the new.
 #[cfg(unix)]
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let (old, mut file) = (fs::read(path)?, fs::File::options().write(true).open(path)?);
+    let old = fs::read(path)?;
+    let mut file = fs::File::options().write(true).open(path)?;
     // It is cut only afterwards, so that the room which the old content takes stays its own.
     let mut write = |bytes: &[u8]| {
         file.rewind()?;

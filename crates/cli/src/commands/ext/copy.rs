@@ -18,12 +18,15 @@ pub fn tree(
     to: &Path,
     wanted: &dyn Fn(&Path) -> bool,
 ) -> Result<Vec<PathBuf>, Failure> {
-    let (mut links, mut files, mut bytes) = (Vec::new(), 0, 0);
+    let mut links = Vec::new();
+    let mut files = 0;
+    let mut bytes = 0;
     let mut left = vec![(from.to_owned(), to.to_owned())];
     while let Some((source, copy)) = left.pop() {
         let failed = |error: io::Error| at(&source, format!("cannot copy it: {error}"));
         let about = source.symlink_metadata().map_err(failed)?;
-        (files, bytes) = (files + 1, bytes + about.len());
+        files = files + 1;
+        bytes = bytes + about.len();
         if files > MOST_FILES || bytes > MOST_BYTES {
             return Err(wrong(
                 from,

@@ -31,7 +31,8 @@ impl ConfigEditor {
         name: &str,
         table: &Map<String, Value>,
     ) -> Result<Undo, Failure> {
-        let (setup, path) = (self.0.clone(), place.config());
+        let setup = self.0.clone();
+        let path = place.config();
         let mut change = Change::begin(&self.0);
         let before = is_there(&path).then(|| read_bytes(&path)).transpose()?;
         let mut file = ConfigFile::read(&path)?;
@@ -79,7 +80,7 @@ impl Editor for ConfigEditor {
         name: &str,
         table: &Map<String, Value>,
     ) -> Result<Undo, String> {
-        (self.replace_table(self.place(config, name), name, table))
+        self.replace_table(self.place(config, name), name, table)
             .map_err(|failure| failure.to_string())
     }
 }

@@ -20,7 +20,9 @@ const LOCATING: [&str; 7] = [
 
 /// `scheme://…`, or `host:path` as for SSH.
 pub fn is_url(source: &str) -> bool {
-    (source.split_once(':')).is_some_and(|(before, _)| before.len() > 1 && !before.contains('/'))
+    source
+        .split_once(':')
+        .is_some_and(|(before, _)| before.len() > 1 && !before.contains('/'))
 }
 
 /// The URL, less what may be a password or a token.
@@ -40,7 +42,8 @@ pub fn without_credentials(url: &str) -> String {
 
 /// Writes the files of `rev`, or of the default branch, into the new folder `to`. Gives the commit.
 pub async fn check_out(url: &str, rev: Option<&str>, to: &Path) -> Result<String, Failure> {
-    let (shown, rev) = (without_credentials(url), rev.unwrap_or("HEAD"));
+    let shown = without_credentials(url);
+    let rev = rev.unwrap_or("HEAD");
     for (what, text) in [("URL", &*shown), ("revision", rev)] {
         if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
             return Err(Failure::usage(format!("`{text}` is not a git {what}")));
@@ -92,7 +95,9 @@ pub async fn check_out(url: &str, rev: Option<&str>, to: &Path) -> Result<String
     std::fs::create_dir(to).map_err(|error| at(to, error))?;
     let mut read = inside();
     read.arg("--work-tree").arg(to).current_dir(to);
-    (finish(read.args(["read-tree", "--reset", "-u", &commit])).await).map_err(failed)?;
+    finish(read.args(["read-tree", "--reset", "-u", &commit]))
+        .await
+        .map_err(failed)?;
     if to.join(".gitmodules").exists() {
         terminal::warn("its submodules are not fetched");
     }
@@ -124,9 +129,10 @@ async fn finish(git: &mut Command) -> Result<String, String> {
         .output()
         .await
         .map_err(|e| format!("cannot run git ({e}): install it"))?;
-    match ran.status.success() {
-        true => Ok(String::from_utf8_lossy(&ran.stdout).trim().to_owned()),
-        false => Err(String::from_utf8_lossy(&ran.stderr).into_owned()),
+    if ran.status.success() {
+        Ok(String::from_utf8_lossy(&ran.stdout).trim().to_owned())
+    } else {
+        Err(String::from_utf8_lossy(&ran.stderr).into_owned())
     }
 }
 

@@ -79,23 +79,27 @@ pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
             None => rows.iter_mut().find(|row| row.name == installed.name),
         };
         if let Some(row) = row {
-            (row.source, row.owner) = (Some(source), Some(installed.place.owner));
+            row.source = Some(source);
+            row.owner = Some(installed.place.owner);
             row.error = error.map(|(_, error)| error.to_string());
             row.origin = Origin::of(&installed.path);
         }
     }
-    match common.json {
-        true => terminal::print_json(&rows)?,
-        false => terminal::print(&[table(&rows), chains].join("\n"))?,
+    if common.json {
+        terminal::print_json(&rows)?
+    } else {
+        terminal::print(&[table(&rows), chains].join("\n"))?
     }
-    Ok(match loaded.broken.is_empty() {
-        true => Exit::Done,
-        false => Exit::Usage,
+    Ok(if loaded.broken.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Usage
     })
 }
 
 async fn rows_of(agent: &Agent) -> Vec<Row> {
-    let (tools, points) = (agent.rehearsal("").tools().await, agent.points());
+    let tools = agent.rehearsal("").tools().await;
+    let points = agent.points();
     let mut rows = Vec::new();
     for info in agent.extensions() {
         let status = if info.enabled { "enabled" } else { "disabled" };

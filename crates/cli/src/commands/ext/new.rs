@@ -52,7 +52,8 @@ impl Language {
         let (command, own): (_, &[_]) = match self {
             Self::Rhai => {
                 let files = [("rhai", template!("guard.rhai")), ("test.toml", cases)];
-                return (files.map(|(end, text)| (format!("{name}.{end}"), text.to_owned())))
+                return files
+                    .map(|(end, text)| (format!("{name}.{end}"), text.to_owned()))
                     .into();
             }
             Self::Python => (
@@ -86,14 +87,18 @@ impl Language {
                 .replace("{{name}}", name)
         };
         let files = own.iter().chain(&common);
-        (files.map(|(path, text)| (format!("{name}/{path}"), fill(text)))).collect()
+        files
+            .map(|(path, text)| (format!("{name}/{path}"), fill(text)))
+            .collect()
     }
 }
 
 pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure> {
-    let (name, place) = (&args.name, change::destination(setup, args.project)?);
+    let name = &args.name;
+    let place = change::destination(setup, args.project)?;
     change::check_name(setup, &place, name).await?;
-    let (draft, files) = (bench::scratch_folder()?, args.lang.files(name));
+    let draft = bench::scratch_folder()?;
+    let files = args.lang.files(name);
     for (path, text) in &files {
         write(&draft.path().join(path), text)?;
     }
@@ -148,9 +153,10 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
         lines.push(format!("  run `cargo extension` in {}", path.display()));
     }
     // A project that is being edited is not trusted, so there it goes by its path.
-    let target = match args.project {
-        true => shell_word(path.strip_prefix(setup.folder()).unwrap_or(&path)),
-        false => name.clone(),
+    let target = if args.project {
+        shell_word(path.strip_prefix(setup.folder()).unwrap_or(&path))
+    } else {
+        name.clone()
     };
     lines.push(format!("  tenon ext test {target}"));
     lines.extend(args.project.then(|| "  tenon trust".to_owned()));
@@ -161,18 +167,20 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
 
 fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
-    match text
+    if text
         .chars()
         .all(|c| c.is_alphanumeric() || "/._-".contains(c))
     {
-        true => text.into_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
+        text.into_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Failure> {
     let made = fs::create_dir_all(path.parent().unwrap_or(path));
-    (made.and_then(|()| fs::write(path, text))).map_err(|error| at(path, error))
+    made.and_then(|()| fs::write(path, text))
+        .map_err(|error| at(path, error))
 }
 
 /// Builds it if need be, and sees that it starts here.
@@ -182,7 +190,10 @@ async fn prepare(setup: &Setup, args: &Args, path: &Path) -> Result<(), Failure>
     }
     let mut bench = Bench::new(setup)?;
     bench.configure(&args.name, Default::default());
-    (bench.build(&[target::read(path, Owner::User)?]).await).map(drop)
+    bench
+        .build(&[target::read(path, Owner::User)?])
+        .await
+        .map(drop)
 }
 
 async fn build(folder: &Path) -> Result<(), Failure> {
@@ -196,11 +207,12 @@ async fn build(folder: &Path) -> Result<(), Failure> {
     let ran = cargo.kill_on_drop(true).output().await;
     let ran = ran.map_err(|e| Failure::failed(format!("cannot run cargo ({e}): install Rust")))?;
     let said = String::from_utf8_lossy(&ran.stderr);
-    match ran.status.success() {
-        true => Ok(()),
-        false => Err(Failure::failed(format!(
+    if ran.status.success() {
+        Ok(())
+    } else {
+        Err(Failure::failed(format!(
             "cargo failed: {}",
             terminal::line(&said, 600)
-        ))),
+        )))
     }
 }

@@ -71,7 +71,10 @@ impl Place {
     }
 
     pub fn standing(&self) -> Result<Standing, Failure> {
-        Ok((self.project.as_ref()).map_or(Ok(Standing::Trusted), Project::standing)?)
+        Ok(self
+            .project
+            .as_ref()
+            .map_or(Ok(Standing::Trusted), Project::standing)?)
     }
 
     pub fn installed(&self) -> Vec<Installed> {
@@ -108,7 +111,9 @@ pub fn extensions_in(folder: &Path) -> Vec<(String, PathBuf)> {
 }
 
 pub fn is_script(path: &Path) -> bool {
-    let is_rhai = (path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("rhai"));
+    let is_rhai = path
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("rhai"));
     is_rhai && !is_process(path)
 }
 
@@ -127,18 +132,20 @@ pub fn is_same(a: &Path, b: &Path) -> bool {
 
 /// The file of test cases of the extension at `path`.
 pub fn cases_of(path: &Path) -> PathBuf {
-    match is_script(path) {
-        true => path.with_extension("test.toml"),
-        false => path.join("test.toml"),
+    if is_script(path) {
+        path.with_extension("test.toml")
+    } else {
+        path.join("test.toml")
     }
 }
 
 /// The record of where the extension at `path` came from. It stands beside a folder, not in it,
 /// so that no source can bring its own.
 pub fn origin_of(path: &Path) -> PathBuf {
-    match is_script(path) {
-        true => path.with_extension("lock"),
-        false => path.with_added_extension("lock"),
+    if is_script(path) {
+        path.with_extension("lock")
+    } else {
+        path.with_added_extension("lock")
     }
 }
 

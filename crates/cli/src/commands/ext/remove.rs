@@ -45,15 +45,19 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
     if extension.is_none() || !has_namesake {
         switch::refuse_the_organisations(setup, name)?;
     }
-    let extension = extension.ok_or_else(|| match is_bundled {
-        true => Failure::usage(format!(
-            "`{name}` is bundled: `tenon ext disable {name}` switches it off"
-        )),
-        false => Failure::usage(format!(
-            "`{name}` is yours, not this project's: leave out --project"
-        )),
+    let extension = extension.ok_or_else(|| {
+        if is_bundled {
+            Failure::usage(format!(
+                "`{name}` is bundled: `tenon ext disable {name}` switches it off"
+            ))
+        } else {
+            Failure::usage(format!(
+                "`{name}` is yours, not this project's: leave out --project"
+            ))
+        }
     })?;
-    let (path, place) = (&extension.path, &extension.place);
+    let path = &extension.path;
+    let place = &extension.place;
     let mut change = Change::begin(setup);
     let mut configs = Vec::new();
     for layer in switch::layers(common, setup, place)
@@ -136,5 +140,7 @@ fn move_into(path: &Path, folder: &Path) -> Result<(), Failure> {
     let hidden = hidden
         .prefix(".old-")
         .tempdir_in(path.parent().unwrap_or(path));
-    (hidden.and_then(|hidden| fs::rename(path, hidden.path().join(name)))).map_err(|e| at(path, e))
+    hidden
+        .and_then(|hidden| fs::rename(path, hidden.path().join(name)))
+        .map_err(|e| at(path, e))
 }

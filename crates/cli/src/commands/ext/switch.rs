@@ -33,20 +33,25 @@ pub struct Args {
 
 /// The scripts and processes called `name`, in load order, and whether a bundled one is too.
 pub async fn named(setup: &Setup, name: &str) -> Result<(Vec<Installed>, bool), Failure> {
-    let (mut installed, mut bundled) =
-        (places::installed(setup), bench::bundled_names(setup).await?);
+    let mut installed = places::installed(setup);
+    let mut bundled = bench::bundled_names(setup).await?;
     // A script or a process of that name takes its place.
     let is_free = |optional: &&str| installed.iter().all(|it| it.name != *optional);
     bundled.extend(OPTIONAL.into_iter().filter(is_free).map(String::from));
-    let all = (installed.iter().map(|i| &i.name).chain(&bundled)).map(String::as_str);
+    let all = installed
+        .iter()
+        .map(|i| &i.name)
+        .chain(&bundled)
+        .map(String::as_str);
     let hint = tenon_text::did_you_mean(name, all);
     installed.retain(|installed| installed.name == name);
     let is_bundled = bundled.iter().any(|bundled| bundled == name);
-    match installed.is_empty() && !is_bundled {
-        true => Err(Failure::usage(format!(
+    if installed.is_empty() && !is_bundled {
+        Err(Failure::usage(format!(
             "there is no extension `{name}`{hint}"
-        ))),
-        false => Ok((installed, is_bundled)),
+        )))
+    } else {
+        Ok((installed, is_bundled))
     }
 }
 
@@ -57,12 +62,13 @@ pub fn refuse_the_organisations(setup: &Setup, name: &str) -> Result<(), Failure
         .iter()
         .any(|installed| installed.name == name)
         || ConfigFile::read(&place.config())?.table(name).is_some();
-    match is_theirs {
-        true => Err(Failure::usage(format!(
+    if is_theirs {
+        Err(Failure::usage(format!(
             "`{name}` is the organisation's, in {}: only they can change that",
             place.folder.display()
-        ))),
-        false => Ok(()),
+        )))
+    } else {
+        Ok(())
     }
 }
 
@@ -103,7 +109,9 @@ pub async fn run(
             .iter()
             .rev()
             .flat_map(|p| ConfigFile::read(&p.config()));
-        (files.filter_map(|file| Some((file.flag(name, "enabled")?, file.path)))).next()
+        files
+            .filter_map(|file| Some((file.flag(name, "enabled")?, file.path)))
+            .next()
     };
     let mut config = ConfigFile::read(&place.config())?;
     let is_optional = is_bundled && OPTIONAL.contains(&name.as_str());
@@ -185,7 +193,9 @@ mod tests {
         fs::write(&guard, "").unwrap();
         fs::write(folders.organisation.join("config.toml"), "[ext.redact]").unwrap();
         let setup = Setup::new(root.path(), folders);
-        let (json, trust, project) = (false, false, false);
+        let json = false;
+        let trust = false;
+        let project = false;
         let common = Common { json, trust };
         for name in ["guard", "redact"] {
             let args = Args {

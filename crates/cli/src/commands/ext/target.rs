@@ -84,7 +84,10 @@ pub fn whole(path: &Path) -> Result<PathBuf, Failure> {
         Some(_) => std::path::absolute(path),
         None => path.canonicalize(),
     };
-    Ok((whole.map_err(|error| wrong(path, error))?.components()).collect())
+    Ok(whole
+        .map_err(|error| wrong(path, error))?
+        .components()
+        .collect())
 }
 
 /// A case file, or a file in a process's folder, stands for its extension.
@@ -102,9 +105,10 @@ fn extension_around(path: &Path) -> PathBuf {
 }
 
 pub fn read(path: &Path, owner: Owner) -> Result<Found, Failure> {
-    let why = match path.exists() {
-        true => WHAT,
-        false => "there is no such file or folder",
+    let why = if path.exists() {
+        WHAT
+    } else {
+        "there is no such file or folder"
     };
     Found::at(path, owner)?.ok_or_else(|| wrong(path, why))
 }

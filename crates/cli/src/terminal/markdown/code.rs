@@ -36,7 +36,8 @@ impl Fence {
     }
 
     pub fn is_closed_by(&self, line: &str) -> bool {
-        let (indent, text) = (line.len() - line.trim_start().len(), line.trim());
+        let indent = line.len() - line.trim_start().len();
+        let text = line.trim();
         indent < self.indent + 4
             && text.len() >= self.length
             && text.chars().all(|c| c == self.mark)

@@ -14,14 +14,19 @@ pub(super) fn inline(text: &str, ink: Ink) -> Line {
     let is_glued = !text.contains(GLUE) && !text.is_ascii() && text.contains("**");
     let text = text.trim().replace('\r', "\\r");
     let source = [LEAD, &if is_glued { glued(&text) } else { text }].concat();
-    let (mut line, mut inks, mut links) = (Line::default(), vec![ink], Vec::new());
+    let mut line = Line::default();
+    let mut inks = vec![ink];
+    let mut links = Vec::new();
     let mut lead = LEAD.len();
     let parser = Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH);
     for (event, place) in parser.into_offset_iter() {
         let ink = inks.last().copied().unwrap_or(ink);
-        let mut push = |ink, text: &str| match is_glued {
-            true => line.push(ink, &text.replace(GLUE, "")),
-            false => line.push(ink, text),
+        let mut push = |ink, text: &str| {
+            if is_glued {
+                line.push(ink, &text.replace(GLUE, ""))
+            } else {
+                line.push(ink, text)
+            }
         };
         // `__init__` is more often a name, and `1~2~3` a range, than anything else.
         let whole = &source[place];

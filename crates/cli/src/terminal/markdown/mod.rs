@@ -52,9 +52,10 @@ impl Markdown {
 
     /// Gives all that was held.
     pub fn finish(mut self, width: usize) -> Vec<Line> {
-        let mut rows = match self.unfinished.is_empty() {
-            true => Vec::new(),
-            false => self.push("\n", width),
+        let mut rows = if self.unfinished.is_empty() {
+            Vec::new()
+        } else {
+            self.push("\n", width)
         };
         self.end_table(width, &mut rows);
         rows
@@ -125,24 +126,29 @@ impl Markdown {
 
 /// A line outside code and tables: its quote and list marks, then a heading, a rule or prose.
 fn block(line: &str, width: usize) -> Vec<Line> {
-    let (mut first, mut later, mut rest) = (Line::default(), Line::default(), line);
+    let mut first = Line::default();
+    let mut later = Line::default();
+    let mut rest = line;
     loop {
         let text = rest.trim_start_matches([' ', '\t']);
         let indent = Ink::PLAIN.line(&rest[..rest.len() - text.len()]);
         if first.width() + indent.width() <= width / 2 {
-            (first, later) = (first.then(&indent), later.then(&indent));
+            first = first.then(&indent);
+            later = later.then(&indent);
         }
         rest = text;
         if first.width() > width / 2 || is_rule(rest) {
             break;
         }
         if let Some(quoted) = rest.strip_prefix('>').filter(|q| !q.starts_with('=')) {
-            (first, later) = (first.with(Ink::DIM, "│ "), later.with(Ink::DIM, "│ "));
+            first = first.with(Ink::DIM, "│ ");
+            later = later.with(Ink::DIM, "│ ");
             rest = quoted.strip_prefix(' ').unwrap_or(quoted);
         } else if let Some((mark, item)) = list_item(rest) {
             let mark = Ink::BLUE.line(mark).with(Ink::PLAIN, " ");
             later.push(Ink::PLAIN, &" ".repeat(mark.width()));
-            (first, rest) = (first.then(&mark), item.trim_start());
+            first = first.then(&mark);
+            rest = item.trim_start();
         } else {
             break;
         }
@@ -175,7 +181,10 @@ fn list_item(text: &str) -> Option<(&str, &str)> {
         ("-" | "*" | "+", Some(("[ ] ", task))) => Some(("○", task)),
         ("-" | "*" | "+", Some(("[x] " | "[X] ", task))) => Some(("✓", task)),
         ("-" | "*" | "+", _) => Some(("•", item)),
-        _ => (number?.bytes().all(|byte| byte.is_ascii_digit())).then_some((mark, item)),
+        _ => number?
+            .bytes()
+            .all(|byte| byte.is_ascii_digit())
+            .then_some((mark, item)),
     }
 }
 

@@ -27,8 +27,12 @@ fn alignments(head: &str, rule: &str) -> Option<Vec<Alignment>> {
 fn cells(line: &str, columns: usize, ink: Ink) -> Vec<Line> {
     let line = line.trim();
     let line = line.strip_prefix('|').unwrap_or(line);
-    let line = (line.strip_suffix('|').filter(|l| !l.ends_with('\\'))).unwrap_or(line);
-    let (mut cells, mut start) = (Vec::new(), 0);
+    let line = line
+        .strip_suffix('|')
+        .filter(|l| !l.ends_with('\\'))
+        .unwrap_or(line);
+    let mut cells = Vec::new();
+    let mut start = 0;
     for (at, _) in line.match_indices('|') {
         if !line[..at].ends_with('\\') && cells.len() + 1 < columns {
             cells.push(&line[std::mem::replace(&mut start, at + 1)..at]);
@@ -47,7 +51,10 @@ pub(super) fn render(lines: &[String], width: usize) -> Vec<Line> {
     let alignments = alignments(head, rule).unwrap_or_else(|| vec![Alignment::None]);
     let columns = alignments.len();
     let head = cells(head, columns, Ink::BOLD);
-    let body: Vec<_> = (body.iter().map(|line| cells(line, columns, Ink::PLAIN))).collect();
+    let body: Vec<_> = body
+        .iter()
+        .map(|line| cells(line, columns, Ink::PLAIN))
+        .collect();
     lay_out(head, body, &alignments, width)
 }
 
@@ -77,7 +84,10 @@ fn lay_out(
     widths
         .iter_mut()
         .for_each(|width| *width = most.min(*width));
-    let rule: Vec<_> = (widths.iter().map(|&w| Ink::DIM.line(&"─".repeat(w)))).collect();
+    let rule: Vec<_> = widths
+        .iter()
+        .map(|&w| Ink::DIM.line(&"─".repeat(w)))
+        .collect();
     let rows = [&head, &rule].into_iter().chain(&body);
     rows.flat_map(|cells| row(cells, &widths, alignments))
         .collect()
@@ -86,7 +96,8 @@ fn lay_out(
 fn row(cells: &[Line], widths: &[usize], alignments: &[Alignment]) -> Vec<Line> {
     let wrapped: Vec<_> = cells.iter().zip(widths).map(|(c, &w)| c.wrap(w)).collect();
     let line = |index: usize| {
-        let (mut line, mut start) = (Line::default(), 0);
+        let mut line = Line::default();
+        let mut start = 0;
         for ((rows, width), alignment) in wrapped.iter().zip(widths).zip(alignments) {
             if let Some(text) = rows.get(index).filter(|text| !text.is_empty()) {
                 let spare = width.saturating_sub(text.width());

@@ -6,7 +6,8 @@ const SAMPLE: &str = "# Title\n\n\nSome **bold** and `code`, a [link](http://x.t
     | Name | 数量 |\n|---|--:|\n| 苹果 | 3 |\n| `a\\|b` | 12 |\n\nLast | words";
 
 fn rendered<'a>(pieces: impl IntoIterator<Item = &'a str>, width: usize) -> Vec<Line> {
-    let (mut markdown, mut rows) = (Markdown::default(), Vec::new());
+    let mut markdown = Markdown::default();
+    let mut rows = Vec::new();
     for piece in pieces {
         rows.extend(markdown.push(piece, width));
         markdown.pending(width);

@@ -50,7 +50,8 @@ fn no_color_leaves_the_layout_and_takes_every_colour() {
 
 #[test]
 fn the_checklist_is_live_during_the_run_and_printed_once_after_it() {
-    let (begun, done) = (plan(["in_progress", "pending"]), plan(["done", "done"]));
+    let begun = plan(["in_progress", "pending"]);
+    let done = plan(["done", "done"]);
     for args in [
         &["--approve", "all"][..],
         &["run", "--approve", "all", "Go."],

@@ -59,10 +59,8 @@ fn the_picture_in_the_docs_is_of_the_real_screen() {
 
 fn svg(screen: &Screen) -> String {
     let rows = screen.contents().trim_end().lines().count();
-    let (width, height) = (
-        usize::from(COLUMNS) * WIDTH + 2 * MARGIN,
-        rows * HEIGHT + 2 * MARGIN,
-    );
+    let width = usize::from(COLUMNS) * WIDTH + 2 * MARGIN;
+    let height = rows * HEIGHT + 2 * MARGIN;
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" width=\"{width}\" \
          font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\" font-size=\"15\">\n\
@@ -90,8 +88,10 @@ fn svg(screen: &Screen) -> String {
                 .replace('&', "&amp;")
                 .replace('<', "&lt;")
                 .replace('>', "&gt;");
-            let ((x, y), look) = (place(row, run[0].0), look(run[0].1));
-            let (y, length) = (y + 15, run.len() * WIDTH);
+            let (x, y) = place(row, run[0].0);
+            let look = look(run[0].1);
+            let y = y + 15;
+            let length = run.len() * WIDTH;
             write!(
                 svg,
                 "<text x=\"{x}\" y=\"{y}\" textLength=\"{length}\" {look}>{text}</text>"

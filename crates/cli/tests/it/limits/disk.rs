@@ -32,14 +32,18 @@ fn lived_in() -> Sandbox {
     sandbox.tenon(&["trust"]).exits(0);
     sandbox.tenon(&["run", "--session=s", QUESTION]).exits(0);
     let figs = r#"{"text": "Likes figs."}"#;
-    (sandbox.tenon(&["tool", "call", "remember", figs, "--approve=all"])).exits(0);
+    sandbox
+        .tenon(&["tool", "call", "remember", figs, "--approve=all"])
+        .exits(0);
     sandbox.write("docs/b.md", "Pears ripen in May.");
     sandbox
 }
 
 fn paths(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let mut walk = ignore::WalkBuilder::new(folder);
-    (walk.standard_filters(false).build()).map(|entry| entry.unwrap().into_path())
+    walk.standard_filters(false)
+        .build()
+        .map(|entry| entry.unwrap().into_path())
 }
 
 /// Less locks, which are empty, and SQLite's shared memory.
@@ -111,7 +115,8 @@ fn a_full_disk_leaves_no_part_of_a_config() {
         ran(&mut command).exits(1).says("too large");
     };
     // With a second name, it is written in place.
-    let (config, other) = (sandbox.home.join("config.toml"), sandbox.work.join("other"));
+    let config = sandbox.home.join("config.toml");
+    let other = sandbox.work.join("other");
     fs::hard_link(&config, other).unwrap();
     let before = fs::read_to_string(&config).unwrap();
     disable();
@@ -156,8 +161,10 @@ fn a_read_only_home_is_named_and_loses_nothing() {
 
 #[test]
 fn a_disk_that_fills_during_a_run_stops_it_before_any_side_effect() {
-    let (asked, gate) = (Gate::default(), Gate::default());
-    let (is_asked, held) = (asked.clone(), gate.clone());
+    let asked = Gate::default();
+    let gate = Gate::default();
+    let is_asked = asked.clone();
+    let held = gate.clone();
     let sandbox = Sandbox::with(MockServer::answering(move |body| {
         is_asked.open();
         held.wait();
@@ -174,7 +181,9 @@ fn a_disk_that_fills_during_a_run_stops_it_before_any_side_effect() {
     finish(child).exits(1).says("sessions.db").says("full");
     assert!(!sandbox.work.join("done").exists());
 
-    (sandbox.tenon(&["run", "--session=s", "--approve=all"])).exits(0);
+    sandbox
+        .tenon(&["run", "--session=s", "--approve=all"])
+        .exits(0);
     assert_eq!(sandbox.conversation()[0].1, "Go.");
     assert!(sandbox.work.join("done").exists());
 }

@@ -20,20 +20,29 @@ fn toml_is_refused_however_it_nests() {
         std::fs::remove_dir_all(sandbox.home.join("extensions")).unwrap();
         sandbox.write("b.rhai", "");
         sandbox.write("b.test.toml", format!("x = {value}"));
-        (sandbox.capped(&["ext", "test", "./b.rhai"])).refuses(&["b.test.toml:1:", why]);
+        sandbox
+            .capped(&["ext", "test", "./b.rhai"])
+            .refuses(&["b.test.toml:1:", why]);
     }
 }
 
 #[test]
 fn a_long_key_is_not_copied_for_each_value_under_it() {
-    let (sandbox, key) = (answering(), "k".repeat(300_000));
+    let sandbox = answering();
+    let key = "k".repeat(300_000);
     let values = "1,".repeat(15_000);
     sandbox.write("a.yaml", format!("kind: Prompt\n? {key}\n: [{values}]"));
-    (sandbox.capped(&["run", "--agent", "a.yaml", "Go."])).refuses(&["a.yaml", "kkk"]);
+    sandbox
+        .capped(&["run", "--agent", "a.yaml", "Go."])
+        .refuses(&["a.yaml", "kkk"]);
     sandbox.configure(&format!("{key} = [{values}]"));
-    (sandbox.capped(&RUN)).refuses(&["config.toml:", "longer than 1024 bytes"]);
+    sandbox
+        .capped(&RUN)
+        .refuses(&["config.toml:", "longer than 1024 bytes"]);
     sandbox.configure(&format!("x = [{}]", "1,".repeat(100_000)));
-    (sandbox.capped(&RUN)).refuses(&["config.toml:6:", "over 100000 values"]);
+    sandbox
+        .capped(&RUN)
+        .refuses(&["config.toml:6:", "over 100000 values"]);
 }
 
 #[test]
@@ -77,7 +86,9 @@ fn yaml_aliases_are_counted_as_what_they_stand_for() {
     let why = "too large once its aliases are expanded";
     let sandbox = answering();
     sandbox.write("a.yaml", format!("kind: Prompt\n{bomb}"));
-    (sandbox.capped(&["run", "--agent", "a.yaml", "Go."])).refuses(&["a.yaml", why]);
+    sandbox
+        .capped(&["run", "--agent", "a.yaml", "Go."])
+        .refuses(&["a.yaml", why]);
     sandbox.configure(WIKI);
     let page = format!("---\ndescription: A.\n{bomb}---\n");
     sandbox.write("wiki/a.md", &page);

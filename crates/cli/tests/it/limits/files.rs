@@ -37,7 +37,10 @@ fn one_that_sets_the_agent_up_stops_the_start() {
     ];
     let projects = [".tenon/config.toml", ".mcp.json", ".claude/settings.json"];
     let own = own.map(|name| (sandbox.home.join(name), name));
-    for (path, name) in (own.into_iter()).chain(projects.map(|n| (sandbox.work.join(n), n))) {
+    for (path, name) in own
+        .into_iter()
+        .chain(projects.map(|n| (sandbox.work.join(n), n)))
+    {
         with_each_at(&path, "larger than 4 MB", |why| {
             sandbox.capped(&RUN).refuses(&[name, why]);
         });
@@ -53,7 +56,9 @@ fn one_that_sets_the_agent_up_stops_the_start() {
         sandbox.capped(&RUN).refuses(&["spec.yaml", why]);
     });
     huge(&sandbox.work.join(".tenon/extensions/c/program"));
-    (sandbox.capped(&["trust"])).refuses(&["program", "larger than 2 GB"]);
+    sandbox
+        .capped(&["trust"])
+        .refuses(&["program", "larger than 2 GB"]);
     assert_eq!(sandbox.server.request_count(), 0);
 }
 

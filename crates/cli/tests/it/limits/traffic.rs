@@ -74,7 +74,8 @@ fn a_call_that_is_too_deep_or_too_long_does_not_run() {
 fn the_server_refuses_large_and_deep_requests_and_goes_on() {
     let sandbox = answering();
     let served = Served::start_with(&sandbox, |c| _ = cap(c.env("TENON_TOKEN", ADMIN_TOKEN)));
-    let (admin, path) = (served.admin(), "/api/sessions/a/messages");
+    let admin = served.admin();
+    let path = "/api/sessions/a/messages";
     let announced = admin.with("content-length", "8388609");
     announced.open("POST", path, "").refuses(413, "max_body");
     let chunked = format!("800001\r\n{}\r\n0\r\n\r\n", "x".repeat(0x80_0001));

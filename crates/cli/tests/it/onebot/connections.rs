@@ -4,7 +4,8 @@ use super::*;
 fn a_wrong_token_is_refused_and_the_right_one_works_in_a_header_or_the_query() {
     let sandbox = parrot();
     let server = serve(&sandbox, "");
-    let (id, bearer) = (("X-Self-ID", "20001"), format!("Bearer {TOKEN}"));
+    let id = ("X-Self-ID", "20001");
+    let bearer = format!("Bearer {TOKEN}");
     let status =
         |query: &str, headers: &[_]| server.socket(&format!("{PATH}{query}"), headers).err();
     assert_eq!(status("", &[id]), Some(401));
@@ -57,7 +58,8 @@ fn no_bot_gets_in_without_a_configured_token() {
 fn a_reconnect_gets_the_replies_that_were_due_and_repeats_no_run() {
     let sandbox = parrot();
     let server = serve(&sandbox, "");
-    let (mut bot, mut news) = (server.bot(BOT), server.news());
+    let mut bot = server.bot(BOT);
+    let mut news = server.news();
     let first = private(ANN, "one");
     bot.post(&first);
     let unconfirmed = bot.call("send_private_msg");
@@ -91,7 +93,8 @@ fn a_run_that_a_crash_cut_off_is_answered_after_the_restart() {
 fn each_bot_answers_on_its_own_api_connection_from_its_own_session() {
     let sandbox = parrot();
     let server = serve(&sandbox, "");
-    let (mut events, mut api) = (server.connect(BOT, "Event"), server.connect(BOT, "API"));
+    let mut events = server.connect(BOT, "Event");
+    let mut api = server.connect(BOT, "API");
     let mut other = server.bot(OTHER_BOT);
     api.post(private(ANN, "not an event connection"));
     events.post(private(ANN, "one"));
@@ -120,7 +123,8 @@ fn answers_find_their_calls_by_echo_in_any_order() {
 fn a_call_that_gets_no_answer_is_reported_and_not_repeated() {
     let sandbox = parrot();
     let server = serve(&sandbox, "timeout = '50ms'");
-    let (mut bot, mut news) = (server.bot(BOT), server.news());
+    let mut bot = server.bot(BOT);
+    let mut news = server.news();
     bot.post(private(ANN, "one"));
     let late = bot.call("send_private_msg");
     let error = "send_private_msg got no answer in time";

@@ -12,7 +12,10 @@ fn picture(bytes: &[u8]) -> Vec<u8> {
 fn images(sandbox: &Sandbox) -> Vec<String> {
     let request = sandbox.server.requests().pop().unwrap();
     let parts = request.messages().last().unwrap()["content"].as_array();
-    let urls = (parts.into_iter().flatten()).filter_map(|part| part["image_url"]["url"].as_str());
+    let urls = parts
+        .into_iter()
+        .flatten()
+        .filter_map(|part| part["image_url"]["url"].as_str());
     urls.map(String::from).collect()
 }
 
@@ -37,7 +40,8 @@ fn a_long_reply_is_split_and_its_cq_codes_stay_text() {
 
 #[test]
 fn a_quote_brings_its_text_and_picture_unless_it_is_another_chats() {
-    let (sandbox, site) = (parrot(), Site::of([("/a", picture(PNG))]));
+    let sandbox = parrot();
+    let site = Site::of([("/a", picture(PNG))]);
     let server = serve(&sandbox, &format!("image_hosts = ['{}']", site.host));
     let mut bot = server.bot(BOT);
     let quoted = json!({
@@ -77,7 +81,8 @@ fn a_quote_brings_its_text_and_picture_unless_it_is_another_chats() {
 
 #[test]
 fn pictures_come_only_from_allowed_addresses_within_the_limit_and_never_from_files() {
-    let (sandbox, inner) = (parrot(), Site::of([("/a", picture(PNG))]));
+    let sandbox = parrot();
+    let inner = Site::of([("/a", picture(PNG))]);
     let site = Site::of([
         ("/a", picture(PNG)),
         ("/moved", redirect("/a")),
@@ -150,9 +155,10 @@ fn an_anonymous_member_is_not_the_user_that_the_event_names() {
 #[test]
 fn a_picture_that_the_model_refuses_does_not_break_the_session() {
     let sandbox = Sandbox::with(MockServer::answering(|body| {
-        match body.to_string().contains(PNG_URL) {
-            true => Reply::error(400, "the image is damaged"),
-            false => Reply::text("Fine."),
+        if body.to_string().contains(PNG_URL) {
+            Reply::error(400, "the image is damaged")
+        } else {
+            Reply::text("Fine.")
         }
     }));
     let site = Site::of([("/a", picture(PNG))]);

@@ -32,7 +32,8 @@ fn a_script_decides_what_is_answered_and_what_a_poke_gets() {
     // They load where there is no chat, too.
     sandbox.tenon(&["ext", "check"]).exits(0);
     let server = serve(&sandbox, "");
-    let (mut bot, mut news) = (server.bot(BOT), server.news());
+    let mut bot = server.bot(BOT);
+    let mut news = server.news();
     bot.post(with(mention(ANN, "here?"), json!({ "group_id": 30002 })));
     assert_eq!(
         news.next("ignored")["conversation"],

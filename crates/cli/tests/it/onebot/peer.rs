@@ -35,7 +35,8 @@ pub fn serve<'a>(sandbox: &'a Sandbox, more: &str) -> Served<'a> {
 
 impl Served<'_> {
     pub fn connect(&self, bot: i64, role: &str) -> Peer {
-        let (id, token) = (bot.to_string(), format!("Bearer {TOKEN}"));
+        let id = bot.to_string();
+        let token = format!("Bearer {TOKEN}");
         let headers = [
             ("X-Self-ID", id.as_str()),
             ("X-Client-Role", role),

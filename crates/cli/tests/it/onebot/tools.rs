@@ -89,7 +89,9 @@ fn an_answer_reaches_the_chat_when_the_command_line_approves() {
     let mut bot = server.bot(BOT);
     waiting(&mut bot);
     let approvals = sandbox.tenon(&["approvals", "--json"]).json();
-    (sandbox.tenon(&["approve", approvals[0]["id"].as_str().unwrap()])).exits(0);
+    sandbox
+        .tenon(&["approve", approvals[0]["id"].as_str().unwrap()])
+        .exits(0);
     assert_eq!(bot.sent(), (GROUP, "Made.".into()));
 }
 
@@ -113,7 +115,8 @@ fn a_chats_session_is_for_the_servers_admins_to_read_and_for_no_user() {
     let sandbox = parrot();
     let server = serve(&sandbox, "");
     server.bot(BOT).ask("between us");
-    let (namesake, id) = (server.user("10001"), "onebot:20001:private:10001:");
+    let namesake = server.user("10001");
+    let id = "onebot:20001:private:10001:";
     assert_eq!(namesake.get("/api/sessions").is(200), json!([]));
     namesake.get(&format!("/api/sessions/{id}1")).is(404);
     for number in [1, 2] {

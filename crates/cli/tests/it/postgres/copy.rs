@@ -22,7 +22,8 @@ fn a_waiting_run_its_usage_and_its_budget_move_to_postgres_and_go_on_there() {
     let look = || views.map(|view| sandbox.tenon(&[view, &["--json"]].concat()).exits(0).stdout);
     let before = look();
 
-    let (file, url) = (sandbox.home.join("sessions.db"), cluster.url(""));
+    let file = sandbox.home.join("sessions.db");
+    let url = cluster.url("");
     let copy = ["store", "copy", file.to_str().unwrap(), &url];
     let said = sandbox.tenon(&copy).exits(0).stdout;
     assert!(

@@ -10,7 +10,8 @@ fn a_killed_servers_run_is_finished_by_one_that_was_there_already() {
     let sandbox = Sandbox::new([bash("echo x >> made"), Reply::hang(), Reply::text("Done.")]);
     sandbox.configure("[ext.permissions]\nallow = [\"bash\"]");
     use_store(&sandbox, &cluster.url("?lease=3"));
-    let (doomed, other) = (Served::start(&sandbox), Served::start(&sandbox));
+    let doomed = Served::start(&sandbox);
+    let other = Served::start(&sandbox);
     doomed.admin().not_waiting().say("s", "Go.").is(202);
     assert!(sandbox.server.wait_for_requests(2, PATIENCE));
     let mut following = other.admin().get("/api/sessions/s/events");
@@ -26,7 +27,8 @@ fn a_database_that_is_down_gives_503_and_a_line_and_the_server_recovers() {
     let sandbox = Sandbox::with(MockServer::answering(echo));
     use_store(&sandbox, &cluster.url("?retry_for=1"));
     let served = Served::start(&sandbox);
-    let (admin, ann) = (served.admin(), served.user("ann"));
+    let admin = served.admin();
+    let ann = served.user("ann");
     assert_eq!(ann.say("s", "one").is(200)["text"], "re: one");
     cluster.stop();
     admin.say("t", "two").refuses(503, "is unavailable");

@@ -10,7 +10,8 @@ use crate::support::*;
 #[ignore = "needs PostgreSQL: scripts/test-services"]
 fn the_password_reaches_no_command_model_journal_or_screen_wherever_it_comes_from() {
     let cluster = Cluster::start();
-    let (url, bare) = (cluster.url(""), cluster.url("").replace(PASSWORD, ""));
+    let url = cluster.url("");
+    let bare = cluster.url("").replace(PASSWORD, "");
     for (store, variable, value) in [
         (&*url, "COPY_OF_IT", PASSWORD),
         (&bare, "PGPASSWORD", PASSWORD),
@@ -23,7 +24,8 @@ fn the_password_reaches_no_command_model_journal_or_screen_wherever_it_comes_fro
         let run = tenon(&["run", "--json", "--approve", "all", "Go."]);
         let doctor = tenon(&["doctor", "--offline"]);
         assert!(doctor.stdout.contains("/agents (PostgreSQL "), "{doctor:?}");
-        let (seen, results) = (sandbox.read("seen"), sandbox.results());
+        let seen = sandbox.read("seen");
+        let results = sandbox.results();
         assert!(seen.contains("PATH=") && !seen.contains(variable) && results[0].contains("it is"));
         let journals = cluster.sql("SELECT record FROM tenon.entries");
         let all = format!("{run:?} {doctor:?} {seen} {results:?} {journals}");

@@ -17,10 +17,8 @@ fn pdf(pages: &[&str]) -> String {
         ),
     ];
     for text in pages {
-        let (content, next) = (
-            format!("BT /F 12 Tf 20 50 Td ({text}) Tj ET"),
-            objects.len() + 2,
-        );
+        let content = format!("BT /F 12 Tf 20 50 Td ({text}) Tj ET");
+        let next = objects.len() + 2;
         objects.push(format!(
             "<</Type/Page/Parent 2 0 R/MediaBox[0 0 400 99]{font}/Contents {next} 0 R>>"
         ));
@@ -29,7 +27,9 @@ fn pdf(pages: &[&str]) -> String {
             content.len()
         ));
     }
-    let (mut file, mut table, size) = ("%PDF-1.4\n".to_owned(), String::new(), objects.len() + 1);
+    let mut file = "%PDF-1.4\n".to_owned();
+    let mut table = String::new();
+    let size = objects.len() + 1;
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");

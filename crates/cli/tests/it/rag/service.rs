@@ -69,7 +69,8 @@ impl Service {
 }
 
 fn serve(mut socket: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
-    let (mut reader, mut head) = (BufReader::new(&socket), String::new());
+    let mut reader = BufReader::new(&socket);
+    let mut head = String::new();
     while reader.read_line(&mut head)? > 2 {}
     assert!(head.starts_with("POST /v1/embeddings "), "{head}");
     let header = |name| head.lines().find_map(|line| line.strip_prefix(name));

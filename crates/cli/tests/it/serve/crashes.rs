@@ -7,9 +7,12 @@ use crate::support::*;
 fn stuck() -> (Sandbox, Gate) {
     let gate = Gate::default();
     let held = gate.clone();
-    let model = MockServer::answering(move |body| match held.is_open() {
-        true => echo(body),
-        false => Reply::text("I was saying. ").and_hang(),
+    let model = MockServer::answering(move |body| {
+        if held.is_open() {
+            echo(body)
+        } else {
+            Reply::text("I was saying. ").and_hang()
+        }
     });
     (Sandbox::with(model), gate)
 }

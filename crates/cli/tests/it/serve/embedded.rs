@@ -50,7 +50,8 @@ impl Extension for Shelf {
                 .await?;
             Ok(HttpResponse::json(&json!(state.keys().await?)).status(201))
         };
-        (Web::new().route(Route::new("PUT", "/files/{*path}"), put))
+        Web::new()
+            .route(Route::new("PUT", "/files/{*path}"), put)
             .route(Route::new("GET", "/broken"), async |_| panic!("on purpose"))
             .install(ext);
         Ok(())
@@ -156,7 +157,8 @@ struct Unlucky(Arc<AtomicBool>, AtomicBool, Worker);
 #[async_trait]
 impl Carrier for Unlucky {
     async fn carry(&self, job: &Job) -> Result<(), Refusal> {
-        (self.0).store(self.1.swap(false, Ordering::SeqCst), Ordering::SeqCst);
+        self.0
+            .store(self.1.swap(false, Ordering::SeqCst), Ordering::SeqCst);
         self.2.carry(job).await
     }
 }

@@ -23,7 +23,8 @@ const BOARD: &str = r#"
 fn a_scripts_routes_answer_whatever_their_order_and_follow_a_reload() {
     let sandbox = Sandbox::new([]);
     let served = Served::start(&sandbox);
-    let (ann, admin) = (served.user("ann"), served.admin());
+    let ann = served.user("ann");
+    let admin = served.admin();
     ann.get("/api/ext/board/items/count").is(404);
     sandbox.extension("board.rhai", BOARD);
 
@@ -158,10 +159,8 @@ fn the_built_in_channels_tell_each_user_only_their_own() {
     );
     let served = Served::start(&sandbox);
     let ann = served.user("ann");
-    let (mut system, mut logs) = (
-        ann.socket("/ws").unwrap(),
-        served.admin().socket("/ws").unwrap(),
-    );
+    let mut system = ann.socket("/ws").unwrap();
+    let mut logs = served.admin().socket("/ws").unwrap();
     system.subscribe("system");
     assert_eq!(system.data()["generation"], 1);
     logs.subscribe("logs");
@@ -266,7 +265,8 @@ fn a_secret_setting_is_masked_and_outlasts_an_edit() {
     let sandbox = Sandbox::new([]);
     sandbox.configure("[ext.onebot]\naccess_token = 'the-bots-token'");
     let served = Served::start(&sandbox);
-    let (admin, path) = (served.admin(), "/api/extensions/onebot");
+    let admin = served.admin();
+    let path = "/api/extensions/onebot";
     let config = || fs::read_to_string(sandbox.home.join("config.toml")).unwrap();
     let shown = admin.get(path).is(200);
     let masked = json!({ "access_token": "********" });

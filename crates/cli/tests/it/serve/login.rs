@@ -36,7 +36,8 @@ fn every_route_refuses_nobody_and_the_wrong_user() {
     let sandbox = Sandbox::new([Reply::call("publish", json!({})).usage(7, 7)]);
     sandbox.extension("notes.rhai", NOTES);
     let served = Served::start(&sandbox);
-    let (ann, bob) = (served.user("ann"), served.user("bob"));
+    let ann = served.user("ann");
+    let bob = served.user("bob");
     let end = ann.say("anns", "ann's secret").is(200);
     let approval = end["approvals"][0]["id"].as_str().unwrap();
     let before = ann.get("/api/sessions/anns").is(200);

@@ -276,7 +276,8 @@ fn a_message_waits_behind_another_users_question() {
     ]);
     sandbox.configure("[ext.permissions]\nask = [\"write_file\"]");
     let served = Served::start(&sandbox);
-    let (ann, admin) = (served.user("ann"), served.admin());
+    let ann = served.user("ann");
+    let admin = served.admin();
     ann.say("s", "Hi").is(200);
     let id = admin.say("s", "Write").is(200)["approvals"][0]["id"].take();
     let path = format!("/api/approvals/{}", id.as_str().unwrap());
@@ -295,7 +296,8 @@ fn the_limits_on_size_runs_and_rate_answer_at_once() {
     let (sandbox, gate) = gated();
     sandbox.configure("[ext.server]\nmax_body = 100\nmax_runs = 2\nmax_runs_per_user = 1");
     let served = Served::start(&sandbox);
-    let (ann, admin) = (served.user("ann"), served.admin());
+    let ann = served.user("ann");
+    let admin = served.admin();
     let announced = ann.with("content-length", "101");
     announced
         .open("POST", "/api/sessions/a/messages", "")

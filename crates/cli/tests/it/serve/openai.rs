@@ -40,7 +40,8 @@ fn the_official_client_works() {
     }));
     let served = Served::start(&sandbox);
     let url = format!("http://{}/v1", served.address);
-    let output = (Command::new(python).env_clear())
+    let output = Command::new(python)
+        .env_clear()
         .args(["-c", OFFICIAL_CLIENT, &url, ADMIN_TOKEN])
         .output()
         .unwrap();

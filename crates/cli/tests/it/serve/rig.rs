@@ -47,10 +47,13 @@ impl<'a> Served<'a> {
     }
 
     fn launch(sandbox: &'a Sandbox, role: &str, change: impl FnOnce(&mut Command)) -> Self {
-        let log = (sandbox.home).with_file_name(format!("{role}-{}.log", fastrand::u64(..)));
+        let log = sandbox
+            .home
+            .with_file_name(format!("{role}-{}.log", fastrand::u64(..)));
         let mut command = sandbox.command(&[role, "--listen", "127.0.0.1:0", "--json"]);
         change(command.stderr(File::create(&log).unwrap()));
-        let (mut child, mut line) = (command.spawn().unwrap(), String::new());
+        let mut child = command.spawn().unwrap();
+        let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap())
             .read_line(&mut line)
             .unwrap();
@@ -117,9 +120,10 @@ impl Drop for Served<'_> {
         _ = self.child.kill();
         _ = self.child.wait();
         let log = fs::read_to_string(&self.log).unwrap_or_default();
-        match std::thread::panicking() {
-            true => eprintln!("{}:\n{log}", self.log.display()),
-            false => assert!(!log.contains("panicked at"), "{log}"),
+        if std::thread::panicking() {
+            eprintln!("{}:\n{log}", self.log.display())
+        } else {
+            assert!(!log.contains("panicked at"), "{log}")
         }
     }
 }
@@ -227,7 +231,9 @@ pub struct Response {
 
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
-        (self.head.iter()).find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        self.head
+            .iter()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
     pub fn text(mut self) -> String {
@@ -239,7 +245,8 @@ impl Response {
     /// Its JSON, if it has this status.
     #[track_caller]
     pub fn is(self, status: u16) -> Value {
-        let (actual, text) = (self.status, self.text());
+        let actual = self.status;
+        let text = self.text();
         assert_eq!(actual, status, "{text}");
         serde_json::from_str(&text).unwrap_or(text.into())
     }
@@ -349,7 +356,9 @@ pub fn echo(body: &Value) -> Reply {
 
 /// This field of each item.
 pub fn each(list: &Value, field: &str) -> Value {
-    (list.as_array().unwrap().iter())
+    list.as_array()
+        .unwrap()
+        .iter()
         .map(|item| item[field].clone())
         .collect()
 }
@@ -361,7 +370,8 @@ pub fn types(events: &[Value]) -> String {
 
 /// What a client shows, if it heeds `discard`.
 pub fn shown(events: &[Value]) -> String {
-    let (mut text, mut settled) = (String::new(), 0);
+    let mut text = String::new();
+    let mut settled = 0;
     for event in events {
         match event["type"].as_str().unwrap() {
             "text" => text += event["text"].as_str().unwrap(),

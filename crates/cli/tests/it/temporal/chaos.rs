@@ -18,8 +18,10 @@ const STEPS: usize = 5;
 #[ignore = "needs PostgreSQL and Temporal: scripts/test-services"]
 fn every_run_ends_with_no_message_lost_and_no_call_made_twice() {
     // The model holds each run at a step until the test lets it on, so every fault meets all of them.
-    let (allowed, asked) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
-    let (level, count) = (allowed.clone(), asked.clone());
+    let allowed = Arc::new(AtomicUsize::new(0));
+    let asked = Arc::new(AtomicUsize::new(0));
+    let level = allowed.clone();
+    let count = asked.clone();
     let sandbox = Sandbox::with(MockServer::answering(move |body| {
         let messages = conversation(body);
         let step = messages.iter().filter(|(role, _)| role == "tool").count();
@@ -34,8 +36,10 @@ fn every_run_ends_with_no_message_lost_and_no_call_made_twice() {
     }));
     let more = "max_runs = 120\n[ext.permissions]\nallow = [\"bash\"]";
     let (mut database, _temporal) = deploy(&sandbox, more);
-    let (doomed_server, server) = (Served::start(&sandbox), Served::start(&sandbox));
-    let (doomed_worker, sleeper) = (Served::worker(&sandbox), Served::worker(&sandbox));
+    let doomed_server = Served::start(&sandbox);
+    let server = Served::start(&sandbox);
+    let doomed_worker = Served::worker(&sandbox);
+    let sleeper = Served::worker(&sandbox);
     for run in 0..RUNS {
         let node = [&doomed_server, &server][run % 2].admin().not_waiting();
         node.say(&format!("s{run}"), &format!("m{run}")).is(202);
@@ -104,7 +108,8 @@ fn every_run_ends_with_no_message_lost_and_no_call_made_twice() {
     let made = sandbox.read("made");
     let distinct: HashSet<_> = made.lines().collect();
     assert_eq!(distinct.len(), made.lines().count(), "a call ran twice");
-    let (mut unknown, mut resumed) = (0, 0);
+    let mut unknown = 0;
+    let mut resumed = 0;
     for run in 0..RUNS {
         let events = server
             .admin()

@@ -101,7 +101,8 @@ impl Drop for DevServer {
 
 /// Starts both services, and names them in the config. `more` goes on in `[ext.temporal]`.
 fn deploy(sandbox: &Sandbox, more: &str) -> (Cluster, DevServer) {
-    let (database, temporal) = (Cluster::start(), DevServer::start());
+    let database = Cluster::start();
+    let temporal = DevServer::start();
     let address = &temporal.address;
     sandbox.configure(&format!(
         "[ext.temporal]\naddress = {address:?}\nheartbeat_timeout = \"4s\"\n{more}"

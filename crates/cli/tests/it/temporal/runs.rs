@@ -11,12 +11,14 @@ fn text_streams_from_a_worker_and_a_cancel_on_another_server_reaches_it() {
     let long = "长".repeat(9000);
     let sandbox = Sandbox::new([Reply::pieces(["So far", &long]).and_hang()]);
     let _services = deploy(&sandbox, "");
-    let (one, two) = (Served::start(&sandbox), Served::start(&sandbox));
+    let one = Served::start(&sandbox);
+    let two = Served::start(&sandbox);
     let worker = Served::worker(&sandbox);
     let token = format!("Bearer {ADMIN_TOKEN}");
     let mut system = two.socket("/ws", &[("authorization", &token)]).unwrap();
     system.subscribe("system");
-    let (mut stream, mut events) = (one.admin().streaming().say("s", "Go."), Vec::new());
+    let mut stream = one.admin().streaming().say("s", "Go.");
+    let mut events = Vec::new();
     while shown(&events).len() < 6 + long.len() {
         events.extend(stream.until("text"));
     }
@@ -49,7 +51,8 @@ fn a_waiting_run_holds_no_worker_and_two_approvals_at_once_run_its_call_once() {
         Reply::text("Pecan."),
     ]);
     let (_database, temporal) = deploy(&sandbox, "max_runs = 1");
-    let (one, two) = (Served::start(&sandbox), Served::start(&sandbox));
+    let one = Served::start(&sandbox);
+    let two = Served::start(&sandbox);
     let _worker = Served::worker(&sandbox);
     let end = one.admin().say("s", "Almond.").is(200);
     assert_eq!(two.admin().say("t", "Hi").is(200)["text"], "Other.");
@@ -70,7 +73,8 @@ fn a_waiting_run_holds_no_worker_and_two_approvals_at_once_run_its_call_once() {
     let start = Barrier::new(2);
     let mut answers = thread::scope(|scope| {
         let approve = |client: Client| {
-            let (start, path) = (&start, &path);
+            let start = &start;
+            let path = &path;
             scope.spawn(move || {
                 start.wait();
                 let answer = client.post(path, json!({ "approve": true }));
@@ -102,7 +106,8 @@ fn decoded(history: &str) -> String {
 fn a_worker_that_is_stopped_leaves_its_run_to_the_next() {
     let sandbox = Sandbox::new([Reply::hang(), Reply::text("Done.")]);
     let _services = deploy(&sandbox, "[ext.server]\nshutdown_grace = \"100ms\"");
-    let (server, first) = (Served::start(&sandbox), Served::worker(&sandbox));
+    let server = Served::start(&sandbox);
+    let first = Served::worker(&sandbox);
     let mut stream = server.admin().streaming().say("s", "Go.");
     assert!(sandbox.server.wait_for_requests(1, PATIENCE));
     assert_eq!(first.stop(), Some(0));
@@ -115,7 +120,8 @@ fn a_worker_that_is_stopped_leaves_its_run_to_the_next() {
 fn messages_outlast_a_temporal_that_forgets_everything_and_the_server_that_took_them() {
     let sandbox = Sandbox::with(MockServer::answering(echo));
     let (_database, mut temporal) = deploy(&sandbox, "");
-    let (doomed, other) = (Served::start(&sandbox), Served::start(&sandbox));
+    let doomed = Served::start(&sandbox);
+    let other = Served::start(&sandbox);
     other.admin().not_waiting().say("queued", "one").is(202);
     wait_until("it is queued", || {
         temporal.ask("workflow describe -w tenon/queued").code == Some(0)

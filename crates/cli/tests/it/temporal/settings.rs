@@ -63,7 +63,8 @@ fn a_worker_needs_the_table_and_a_run_on_the_command_line_needs_no_temporal() {
 #[test]
 #[ignore = "needs Temporal: scripts/test-services"]
 fn a_missing_namespace_or_server_is_named_at_the_start() {
-    let (sandbox, mut temporal) = (Sandbox::new([]), DevServer::start());
+    let sandbox = Sandbox::new([]);
+    let mut temporal = DevServer::start();
     let table = format!("[ext.temporal]\naddress = {:?}\n", temporal.address);
     let finding = || {
         let all = sandbox.tenon(&["doctor", "--json"]).json();

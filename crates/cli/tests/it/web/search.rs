@@ -19,7 +19,8 @@ fn service(status: &str, body: &str) -> Site {
 
 /// How the call ended, and the request that it made.
 fn search(provider: &str, status: &str, body: &str) -> (Ran, String) {
-    let (site, sandbox) = (service(status, body), Sandbox::new([]));
+    let site = service(status, body);
+    let sandbox = Sandbox::new([]);
     configure(&sandbox, provider, &site, "");
     let mut command = sandbox.command(&["tool", "call", "web_search", r#"{"query": "a&b 你"}"#]);
     let ran = ran(command.env("BRAVE_API_KEY", KEY).env("TAVILY_API_KEY", KEY));

@@ -54,7 +54,8 @@ impl Site {
 }
 
 fn read(stream: &TcpStream) -> String {
-    let (mut reader, mut request) = (BufReader::new(stream), String::new());
+    let mut reader = BufReader::new(stream);
+    let mut request = String::new();
     while !request.ends_with("\r\n\r\n") && reader.read_line(&mut request).is_ok_and(|n| n > 0) {}
     let length = request
         .lines()

@@ -59,7 +59,8 @@ async fn a_repeated_key_is_dropped_even_after_its_mail_was_consumed(f: Fixture) 
 }
 
 async fn keys_and_mail_belong_to_one_session(f: Fixture) -> Checked {
-    let (neighbour, mut ids) = (f.name("-2"), Vec::new());
+    let neighbour = f.name("-2");
+    let mut ids = Vec::new();
     for (session, key) in [(&f.id, "k"), (&f.id, "K"), (&f.id, ""), (&neighbour, "k")] {
         let pushed = f.store.push(session, &mail("a"), Some(key)).await?;
         same(&format!("`new`, for key `{key}`"), pushed.new, true)?;
@@ -72,7 +73,8 @@ async fn keys_and_mail_belong_to_one_session(f: Fixture) -> Checked {
 
 async fn of_pushes_with_one_key_at_once_one_is_new(f: Fixture) -> Checked {
     let pushing = f.race(async |f, _| Ok(f.store.push(&f.id, &mail("a"), Some("k")).await?));
-    let (pushes, inbox) = (pushing.await?, f.inbox().await?);
+    let pushes = pushing.await?;
+    let inbox = f.inbox().await?;
     same("new ones", pushes.iter().filter(|p| p.new).count(), 1)?;
     same("mail stored", inbox.len(), 1)?;
     let all_agree = pushes.iter().all(|pushed| pushed.id == inbox[0].id);
@@ -81,7 +83,8 @@ async fn of_pushes_with_one_key_at_once_one_is_new(f: Fixture) -> Checked {
 
 async fn an_append_gives_the_mail_that_its_writer_has_not_seen(f: Fixture) -> Checked {
     let lease = f.other.lease(&f.id).await?;
-    let (seen, unseen) = (f.post("a").await?, f.post("b").await?);
+    let seen = f.post("a").await?;
+    let unseen = f.post("b").await?;
     let mut first = batch(1, 1);
     first.inbox_seen = seen.id;
     let appended = lease.append(first).await?;
@@ -89,17 +92,20 @@ async fn an_append_gives_the_mail_that_its_writer_has_not_seen(f: Fixture) -> Ch
     same("`mail`", appended.mail, vec![unseen.clone()])?;
 
     let mut no_entries = batch(2, 0);
-    (no_entries.inbox_seen, no_entries.consumed) = (unseen.id, vec![seen.id]);
+    no_entries.inbox_seen = unseen.id;
+    no_entries.consumed = vec![seen.id];
     same("`mail`", lease.append(no_entries).await?.mail, vec![])?;
     same("the inbox", f.inbox().await?, vec![unseen])
 }
 
 async fn only_if_no_mail_keeps_the_whole_batch_out(f: Fixture) -> Checked {
     let lease = f.other.lease(&f.id).await?;
-    let (seen, unseen) = (f.post("a").await?, f.post("b").await?);
+    let seen = f.post("a").await?;
+    let unseen = f.post("b").await?;
     let before = f.store.session(&f.id).await?;
     let mut last = batch(1, 2);
-    (last.only_if_no_mail, last.inbox_seen) = (true, seen.id);
+    last.only_if_no_mail = true;
+    last.inbox_seen = seen.id;
     last.consumed = vec![seen.id];
     last.digest = Some(Digest {
         title: "ended".to_owned(),
@@ -122,14 +128,18 @@ async fn only_if_no_mail_keeps_the_whole_batch_out(f: Fixture) -> Checked {
 /// Either the writer hears of the mail, or its sender finds the run ended and starts the next.
 async fn mail_that_races_with_a_last_append_is_never_lost(f: Fixture) -> Checked {
     let lease = f.other.lease(&f.id).await?;
-    let (mut count, mut seen) = (0, 0);
+    let mut count = 0;
+    let mut seen = 0;
     for _ in 0..10 {
         let mut last = batch(count + 1, 1);
-        (last.only_if_no_mail, last.inbox_seen) = (true, seen);
+        last.only_if_no_mail = true;
+        last.inbox_seen = seen;
         let sending = async { Checked::Ok((f.post("a").await?, f.store.read(&f.id, 0).await?)) };
         let (appended, sent) = join(lease.append(last), sending).await;
-        let (appended, (posted, found)) = (appended?, sent?);
-        (count, seen) = (count + u64::from(appended.written), posted.id);
+        let appended = appended?;
+        let (posted, found) = sent?;
+        count = count + u64::from(appended.written);
+        seen = posted.id;
         same("what the sender found", found, entries(1..=count))?;
         let heard = Vec::from_iter((!appended.written).then_some(posted));
         same("what the writer heard of", appended.mail, heard)?;
@@ -177,5 +187,7 @@ async fn an_inbox_watcher_misses_no_mail(f: Fixture) -> Checked {
     let followed = followed.await?;
     let all: Vec<_> = f.inbox().await?.iter().map(|posted| posted.id).collect();
     holds("ids grow", all.is_sorted_by(|a, b| a < b))?;
-    (followed.iter()).try_for_each(|ids| same("the ids followed", ids, &all))
+    followed
+        .iter()
+        .try_for_each(|ids| same("the ids followed", ids, &all))
 }

@@ -119,7 +119,8 @@ async fn the_session_changed_last_is_listed_first(f: Fixture) -> Checked {
 }
 
 async fn filters_combine_and_the_limit_comes_after_them(f: Fixture) -> Checked {
-    let (ann, bo) = (f.name(AWKWARD), f.name("bo"));
+    let ann = f.name(AWKWARD);
+    let bo = f.name("bo");
     describe(&f, &f.name("a"), 1, digest(&ann, "/p", true)).await?;
     describe(&f, &f.name("b"), 1, digest(&ann, "/p/q", false)).await?;
     describe(&f, &f.name("c"), 1, digest(&ann, "/old", true)).await?;
@@ -159,7 +160,8 @@ async fn unfinished_sessions_have_mail_or_a_run_with_no_end(f: Fixture) -> Check
         outcome,
         ..Digest::default()
     };
-    let (going, done) = (with(Some("r"), None), with(Some("r"), Some(Outcome::Done)));
+    let going = with(Some("r"), None);
+    let done = with(Some("r"), Some(Outcome::Done));
     describe(&f, &f.name("a"), 1, going.clone()).await?;
     describe(&f, &f.name("b"), 1, going).await?;
     describe(&f, &f.name("b"), 2, done.clone()).await?;
@@ -225,7 +227,8 @@ async fn delete_removes_all_of_one_session(f: Fixture) -> Checked {
         let found = f.store.state(&space, "k").await?;
         same(&format!("{space:?}"), found.as_deref(), expected)?;
     }
-    let (journal, inbox) = (f.store.read(&neighbour, 0), f.store.inbox(&neighbour, 0));
+    let journal = f.store.read(&neighbour, 0);
+    let inbox = f.store.inbox(&neighbour, 0);
     let kept = (journal.await?.len(), inbox.await?.len());
     same("another session's entries and mail", kept, (1, 1))?;
 

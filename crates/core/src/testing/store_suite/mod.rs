@@ -44,7 +44,8 @@ use checks;
 /// # Ok(()) }
 /// ```
 pub async fn check_store(store: impl Store, other: impl Store) -> Result<(), BrokenStore> {
-    let (store, other): (Arc<dyn Store>, Arc<dyn Store>) = (Arc::new(store), Arc::new(other));
+    let store: Arc<dyn Store> = Arc::new(store);
+    let other: Arc<dyn Store> = Arc::new(other);
     let all = [
         journal::CHECKS,
         leases::CHECKS,
@@ -63,9 +64,10 @@ pub async fn check_store(store: impl Store, other: impl Store) -> Result<(), Bro
         };
         failures.push((behaviour, why));
     }
-    match failures.is_empty() {
-        true => Ok(()),
-        false => Err(BrokenStore { failures }),
+    if failures.is_empty() {
+        Ok(())
+    } else {
+        Err(BrokenStore { failures })
     }
 }
 
@@ -80,7 +82,9 @@ pub struct BrokenStore {
 impl fmt::Display for BrokenStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the store breaks its contract:")?;
-        (self.failures.iter()).try_for_each(|(behaviour, why)| write!(f, "\n  {behaviour}: {why}"))
+        self.failures
+            .iter()
+            .try_for_each(|(behaviour, why)| write!(f, "\n  {behaviour}: {why}"))
     }
 }
 

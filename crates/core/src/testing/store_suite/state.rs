@@ -75,7 +75,8 @@ async fn state_keys_are_sorted_by_their_bytes(f: Fixture) -> Checked {
 
 async fn swaps_at_once_lose_no_update(f: Fixture) -> Checked {
     let counting = f.race(async |f, _| {
-        let (space, mut added) = (f.space(Scope::Agent), 0);
+        let space = f.space(Scope::Agent);
+        let mut added = 0;
         while added < 3 {
             let old = f.store.state(&space, "n").await?;
             let new = format!("{}+", old.as_deref().unwrap_or_default());

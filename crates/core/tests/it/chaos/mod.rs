@@ -65,7 +65,10 @@ async fn live(world: &World) -> Vec<Record> {
             None => session.resume(),
         };
         let (is_stored, ()) = tokio::join!(attend(world, run), disturb(world, &process));
-        (world.facts().acknowledged).extend(message.filter(|_| is_stored));
+        world
+            .facts()
+            .acknowledged
+            .extend(message.filter(|_| is_stored));
     }
     process.store.kill("s").await;
     world.facts().calm = true;
@@ -84,7 +87,8 @@ async fn attend(world: &World, mut run: RunHandle) -> bool {
     } else {
         HANGING
     };
-    let (mut is_stored, mut alarm) = (false, Box::pin(pause(patience)));
+    let mut is_stored = false;
+    let mut alarm = Box::pin(pause(patience));
     loop {
         tokio::select! {
             biased;
@@ -163,7 +167,8 @@ async fn settle(world: &World, process: &Process) -> Vec<Record> {
 }
 
 fn wrongs(world: &World, journal: &[Record]) -> Vec<String> {
-    let (mut results, mut said) = (BTreeMap::<&str, usize>::new(), Vec::new());
+    let mut results = BTreeMap::<&str, usize>::new();
+    let mut said = Vec::new();
     for record in journal {
         match record {
             Record::Step { message, .. } => results.extend(message.calls().map(|c| (&*c.id, 0))),

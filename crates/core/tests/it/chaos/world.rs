@@ -162,15 +162,20 @@ impl World {
             store = store.dying_at(1 + self.below(25) as usize, self.chance(50));
         }
         let process = self.number();
-        let mut agent = (Agent::builder("chaos").model(self.model.clone()))
+        let mut agent = Agent::builder("chaos")
+            .model(self.model.clone())
             .store(store.clone())
             .limits(|limits| {
                 limits.hook_timeout = Duration::from_millis(50);
-                (limits.max_depth, limits.max_steps, limits.max_denials) = (3, 12, 2);
+                limits.max_depth = 3;
+                limits.max_steps = 12;
+                limits.max_denials = 2;
             });
         let points = Bench::writing().agent().build().unwrap().points();
         for name in HOOKS {
-            let (dice, mischief, points) = (self.dice.clone(), self.mischief, points.clone());
+            let dice = self.dice.clone();
+            let mischief = self.mischief;
+            let points = points.clone();
             agent = agent.with(ext(name, move |ext| {
                 for point in points.iter().map(|point| &*point.name.clone().leak()) {
                     let dice = dice.clone();
@@ -245,7 +250,8 @@ impl Gremlin {
     /// `reply` is `None` for a failure.
     fn note(&self, event: &Value, reply: Option<&Value>) {
         let id = bare(&event["id"]).to_owned();
-        let (key, mut facts) = ((self.process, id.clone()), self.dice.facts());
+        let key = (self.process, id.clone());
+        let mut facts = self.dice.facts();
         let says = |word| reply.is_some_and(|reply| !reply[word].is_null());
         let refuses = match self.point {
             "tool_gate" => reply.is_none() || says("deny") || says("abort"),
@@ -253,7 +259,9 @@ impl Gremlin {
             _ => says("deny"),
         };
         if self.point == "tool_gate" {
-            (facts.gated).insert((key.clone(), self.name), event["args"].clone());
+            facts
+                .gated
+                .insert((key.clone(), self.name), event["args"].clone());
         }
         facts.denied.extend(refuses.then(|| key.clone()));
         facts.asked.extend(says("ask").then(|| key.clone()));
@@ -274,12 +282,13 @@ impl JsonHook for Gremlin {
             _ => self.mischief,
         };
         if run.info().depth == 0 && dice.chance(self.mischief / 4) {
-            match dice.chance(70) {
-                true => dice.nest(&run).await,
-                false => drop(
+            if dice.chance(70) {
+                dice.nest(&run).await
+            } else {
+                drop(
                     run.generate(Request::new("aside", vec![Message::user("x")]))
                         .await,
-                ),
+                )
             }
         }
         let mut reply = Value::Null;
@@ -312,7 +321,8 @@ struct Witness {
 impl Witness {
     fn check(&self, args: &Value, run: &Run) {
         let id = run.call_id().unwrap().to_owned();
-        let (key, mut facts) = ((self.process, id.clone()), self.dice.facts());
+        let key = (self.process, id.clone());
+        let mut facts = self.dice.facts();
         let by_person = facts.approved_by_person.contains(&id);
         let is_approved = by_person || facts.approved_by_hook.contains(&id);
         let was_asked = facts.asked.contains(&key) || self.requires_approval(args);
@@ -335,7 +345,9 @@ impl Witness {
             (is_repeat, "twice"),
         ];
         let wrongs = wrongs.into_iter().filter(|(is_so, _)| *is_so);
-        (facts.wrongs).extend(wrongs.map(|(_, how)| format!("{id} ran {how}")));
+        facts
+            .wrongs
+            .extend(wrongs.map(|(_, how)| format!("{id} ran {how}")));
     }
 }
 

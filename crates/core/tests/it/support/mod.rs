@@ -183,9 +183,12 @@ pub fn says(name: &str, point: &'static str, reply: Value) -> impl Extension {
 
 /// The extension `asker`, which asks about each `write`.
 pub fn asker() -> impl Extension {
-    script("asker", "tool_gate", |call| match call["name"] == "write" {
-        true => json!({ "ask": "it writes" }),
-        false => Value::Null,
+    script("asker", "tool_gate", |call| {
+        if call["name"] == "write" {
+            json!({ "ask": "it writes" })
+        } else {
+            Value::Null
+        }
     })
 }
 

@@ -59,9 +59,10 @@ impl MortalStore {
     }
 
     fn alive(&self) -> Result<&MemoryStore, StoreError> {
-        match self.death.is_cancelled() {
-            true => Err(StoreError::Failed("the disk is gone".into())),
-            false => Ok(&self.disk),
+        if self.death.is_cancelled() {
+            Err(StoreError::Failed("the disk is gone".into()))
+        } else {
+            Ok(&self.disk)
         }
     }
 

@@ -83,7 +83,13 @@ impl Cluster {
             .stderr(File::create(&log).unwrap());
         self.server = Some(command.spawn().unwrap());
         let began = Instant::now();
-        while !(self.program("pg_isready").output().unwrap().status).success() {
+        while !self
+            .program("pg_isready")
+            .output()
+            .unwrap()
+            .status
+            .success()
+        {
             let has_ended = self.server.as_mut().unwrap().try_wait().unwrap().is_some();
             let is_late = began.elapsed() > Duration::from_secs(120);
             assert!(!has_ended && !is_late, "{:?}", fs::read_to_string(&log));
@@ -103,7 +109,10 @@ impl Cluster {
 
     /// The database `agents` as plain SQL, less what only some versions of PostgreSQL read.
     pub fn dump(&self) -> String {
-        let dump = output((self.program("pg_dump")).args(["--inserts", "--no-owner", "agents"]));
+        let dump = output(
+            self.program("pg_dump")
+                .args(["--inserts", "--no-owner", "agents"]),
+        );
         let is_left_out = |line: &str| {
             let starts = ["--", "\\", "SET transaction_timeout"];
             line.is_empty() || starts.iter().any(|start| line.starts_with(start))

@@ -23,7 +23,8 @@ async fn fill(store: &dyn Store) {
     let mut first = batch([entry(1, json!({ "z": "\0会", "a": 1e-7 / 3.0 }))]);
     let mut digest = Digest::default();
     digest.user = Some("ann".into());
-    (first.consumed, first.digest) = (vec![consumed.id], Some(digest));
+    first.consumed = vec![consumed.id];
+    first.digest = Some(digest);
     store.lease("a").await.unwrap().append(first).await.unwrap();
     for scope in [Scope::Session, Scope::User, Scope::Agent] {
         store
@@ -36,7 +37,9 @@ async fn fill(store: &dyn Store) {
 #[tokio::test]
 #[ignore = "needs PostgreSQL: scripts/test-services"]
 async fn a_store_copied_there_and_back_is_the_same_and_can_be_carried_on() {
-    let (cluster, first, last) = (Cluster::start(), Scratch::new(), Scratch::new());
+    let cluster = Cluster::start();
+    let first = Scratch::new();
+    let last = Scratch::new();
     let source = first.open();
     fill(&source).await;
     let stores = [
@@ -56,7 +59,8 @@ async fn a_store_copied_there_and_back_is_the_same_and_can_be_carried_on() {
             (2, 3, vec![])
         );
     }
-    let (all, mut anns) = (Filter::default(), Filter::default());
+    let all = Filter::default();
+    let mut anns = Filter::default();
     anns.user = Some("ann".into());
     for copy in stores[1..].iter().cloned().map(Database::shared) {
         assert_eq!(copy.sessions(&all).await, source.sessions(&all).await);
@@ -85,8 +89,10 @@ async fn a_store_copied_there_and_back_is_the_same_and_can_be_carried_on() {
 
 #[tokio::test]
 async fn what_differs_or_is_being_run_is_named_and_left_alone() {
-    let (first, second) = (Scratch::new(), Scratch::new());
-    let (source, target) = (first.open(), second.open());
+    let first = Scratch::new();
+    let second = Scratch::new();
+    let source = first.open();
+    let target = second.open();
     fill(&source).await;
     let running = source.lease("mail only").await.unwrap();
     target
@@ -100,7 +106,8 @@ async fn what_differs_or_is_being_run_is_named_and_left_alone() {
         .swap_state(&space(Scope::User), "k\0", None, Some("theirs"))
         .await
         .unwrap();
-    let (from, to) = (Database::Sqlite(source), Database::Sqlite(target.clone()));
+    let from = Database::Sqlite(source);
+    let to = Database::Sqlite(target.clone());
 
     let problems = from.copy_to(&to).await.unwrap().problems;
     assert_eq!(problems.len(), 3, "{problems:?}");

@@ -56,7 +56,8 @@ async fn a_write_whose_answer_is_lost_is_made_once_and_answered_as_the_first_tim
 async fn a_node_that_stalls_inside_a_transaction_blocks_nobody_for_long_and_writes_nothing() {
     let cluster = Cluster::start();
     let (relay, url) = Relay::to(&cluster, "?lease=2&answer_timeout=600").await;
-    let (stalled, other) = (open(&url), open(&cluster.url("")));
+    let stalled = open(&url);
+    let other = open(&cluster.url(""));
     let lease = stalled.lease("s").await.unwrap();
     relay.plan(Mishap::OpenTransaction);
     let meanwhile = async {
@@ -80,7 +81,8 @@ async fn a_node_that_stalls_inside_a_transaction_blocks_nobody_for_long_and_writ
 async fn an_answer_that_is_read_after_a_takeover_does_not_let_a_tool_start() {
     let cluster = Cluster::start();
     let (relay, url) = Relay::to(&cluster, "?lease=2&answer_timeout=600").await;
-    let (stalled, other) = (open(&url), open(&cluster.url("")));
+    let stalled = open(&url);
+    let other = open(&cluster.url(""));
     let lease = stalled.lease("s").await.unwrap();
     for (position, is_taken_over) in [(1, false), (2, true)] {
         relay.plan(Mishap::LateAnswer);
@@ -106,10 +108,12 @@ async fn an_answer_that_is_read_after_a_takeover_does_not_let_a_tool_start() {
 async fn a_server_that_is_down_is_named_and_writers_and_watchers_go_on_when_it_is_back() {
     let mut cluster = Cluster::start();
     let url = cluster.url("?retry_for=0&lease=5");
-    let (store, other) = (open(&url), open(&url));
+    let store = open(&url);
+    let other = open(&url);
     let lease = store.lease("s").await.unwrap();
     lease.append(one(1)).await.unwrap();
-    let (mut entries, mut inbox) = (other.watch("s", 1), store.watch_inbox("s", 0));
+    let mut entries = other.watch("s", 1);
+    let mut inbox = store.watch_inbox("s", 0);
     assert!(timeout(A_WHILE, &mut entries).await.is_err());
     assert!(timeout(A_WHILE, &mut inbox).await.is_err());
 
@@ -148,7 +152,8 @@ async fn a_server_that_is_down_is_named_and_writers_and_watchers_go_on_when_it_i
 #[ignore = "needs PostgreSQL: scripts/test-services"]
 async fn mail_that_comes_while_nobody_listens_is_not_missed() {
     let cluster = Cluster::start();
-    let (store, other) = (open(&cluster.url("")), open(&cluster.url("")));
+    let store = open(&cluster.url(""));
+    let other = open(&cluster.url(""));
     let mut seen = 0;
     for _ in 0..3 {
         let mut watch = store.watch_inbox("s", seen);

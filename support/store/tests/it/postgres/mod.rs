@@ -68,10 +68,8 @@ async fn one_postgres_store_with_one_connection_keeps_the_contract() {
 #[ignore = "needs PostgreSQL: scripts/test-services"]
 async fn hundreds_of_sessions_are_held_past_their_term_and_watched_on_a_few_connections() {
     let cluster = Cluster::start();
-    let (store, other) = (
-        open(&cluster.url("?pool_size=2&lease=4")),
-        open(&cluster.url("?pool_size=2")),
-    );
+    let store = open(&cluster.url("?pool_size=2&lease=4"));
+    let other = open(&cluster.url("?pool_size=2"));
     let ids: Vec<_> = (0..400).map(|n| format!("s{n}")).collect();
     let leases = try_join_all(ids.iter().map(|id| store.lease(id)))
         .await

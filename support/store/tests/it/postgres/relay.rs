@@ -35,8 +35,11 @@ impl Relay {
     /// Also gives the URL that leads through it.
     pub async fn to(cluster: &Cluster, parameters: &str) -> (Arc<Self>, String) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (own, port) = (listener.local_addr().unwrap().port(), cluster.port);
-        let url = (cluster.url(parameters)).replace(&format!(":{port}/"), &format!(":{own}/"));
+        let own = listener.local_addr().unwrap().port();
+        let port = cluster.port;
+        let url = cluster
+            .url(parameters)
+            .replace(&format!(":{port}/"), &format!(":{own}/"));
         let relay = Arc::new(Self::default());
         let shared = relay.clone();
         tokio::spawn(async move {
@@ -57,7 +60,8 @@ impl Relay {
         let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
         client.set_nodelay(true).and(server.set_nodelay(true))?;
         loop {
-            let (mut up, mut down) = (Vec::with_capacity(1 << 16), Vec::with_capacity(1 << 16));
+            let mut up = Vec::with_capacity(1 << 16);
+            let mut down = Vec::with_capacity(1 << 16);
             let read = tokio::select! {
                 read = client.read_buf(&mut up) => read?,
                 read = server.read_buf(&mut down) => read?,

@@ -16,7 +16,8 @@ async fn nodes_that_start_at_once_on_an_empty_database_all_work() {
     let cluster = Cluster::start();
     for schema in ["a", "b", "c"] {
         let url = cluster.url(&format!("?schema={schema}"));
-        let (nodes, mail): (Vec<_>, _) = ((0..12).map(|_| open(&url)).collect(), mail("a"));
+        let nodes: Vec<_> = (0..12).map(|_| open(&url)).collect();
+        let mail = mail("a");
         try_join_all(nodes.iter().map(|node| node.push("s", &mail, None)))
             .await
             .unwrap();

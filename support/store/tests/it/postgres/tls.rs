@@ -59,7 +59,8 @@ async fn expect(cluster: &Cluster, parameters: &str, expected: Result<bool, &str
 async fn each_sslmode_asks_of_the_server_what_it_does_in_libpq() {
     let mut cluster = Cluster::start();
     let own = authority(named("own"));
-    let ((_a, good), (_b, bad)) = (file(&own.pem()), file(&authority(named("other")).pem()));
+    let (_a, good) = file(&own.pem());
+    let (_b, bad) = file(&authority(named("other")).pem());
     expect(&cluster, "sslmode=prefer", Ok(false)).await;
     expect(&cluster, "sslmode=require", Err("does not support TLS")).await;
 
@@ -118,7 +119,8 @@ async fn each_sslmode_asks_of_the_server_what_it_does_in_libpq() {
         "hostssl all all all cert",
     );
     let (certificate, key) = issue("tenon", &own);
-    let ((_c, certificate), (_d, key)) = (file(&certificate), file(&key));
+    let (_c, certificate) = file(&certificate);
+    let (_d, key) = file(&key);
     expect(
         &cluster,
         &format!("sslcert={certificate}&sslkey={key}"),

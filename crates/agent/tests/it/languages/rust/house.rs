@@ -132,7 +132,11 @@ fn at_the_edges(ext: &mut Installer) {
         })
     });
     ext.on(async |trouble: &Recover| {
-        Ok((trouble.error.message.contains("blip")).then(RecoverReply::resume))
+        Ok(trouble
+            .error
+            .message
+            .contains("blip")
+            .then(RecoverReply::resume))
     });
 }
 
@@ -143,7 +147,8 @@ fn of_other_extensions(ext: &mut Installer) {
     });
     ext.on(async |fence: &Fence| {
         let mut reply = FenceReply::default();
-        (reply.hide, reply.read_only) = (vec!["a.key".into()], fence.write.clone());
+        reply.hide = vec!["a.key".into()];
+        reply.read_only = fence.write.clone();
         Ok(reply)
     });
     ext.on(async |compaction: &Compact| {

@@ -79,7 +79,8 @@ fn marker(ext: &mut Installer, config: &Value) {
     if config["always"] == true {
         options = options.always();
     }
-    let (mark, last) = (config["mark"].as_str().unwrap(), config["last"] == true);
+    let mark = config["mark"].as_str().unwrap();
+    let last = config["last"] == true;
     let mark = mark.to_owned();
     ext.on_with(options, async move |message: &Input| {
         let reply = InputReply::text(format!("{}{mark}", message.text));

@@ -66,7 +66,7 @@ struct Settings {
 }
 
 pub fn install(ext: &mut Installer) -> Result<(), BoxError> {
-    let word = (ext.config::<Settings>()?.greeting).unwrap_or("Hello".into());
+    let word = ext.config::<Settings>()?.greeting.unwrap_or("Hello".into());
     ext.define::<Greeting>().define_event::<Name>();
     let greet = move |args: Name, run: Run| async move {
         run.progress("clearing my throat").await;
@@ -83,7 +83,9 @@ pub fn install(ext: &mut Installer) -> Result<(), BoxError> {
     let broken = async |_: Nothing| Err::<String, _>("out of order".into());
     ext.tool(tool("broken", broken));
     ext.tool(tool("relay", async |args: Name, run: Run| {
-        let result = (run.call_tool("deploy", json!({ "target": args.name }))).await?;
+        let result = run
+            .call_tool("deploy", json!({ "target": args.name }))
+            .await?;
         let mut output = Output::from(result.content);
         output.is_error = result.is_error;
         Ok(output)
@@ -115,17 +117,18 @@ fn commands(ext: &mut Installer) {
 }
 
 fn watchers(ext: &mut Installer) {
-    let (host, events) = (
-        ext.host(),
-        ["run_start", "tool_call", "tool_result", "run_end"],
-    );
+    let host = ext.host();
+    let events = ["run_start", "tool_call", "tool_result", "run_end"];
     ext.observe(&events, move |observed| {
         let run = observed.run.as_ref().ok_or("no run")?;
         let line = format!("{} for {}", observed.event.name(), run.options.user.id);
         let add =
             |seen: Option<Vec<String>>| [seen.unwrap_or_default(), vec![line.clone()]].concat();
-        let (state, runtime) = (host.state(Scope::Session, &run.session), host.runtime());
-        (runtime.ok_or("no runtime")?).block_on(state.update("seen", add))?;
+        let state = host.state(Scope::Session, &run.session);
+        let runtime = host.runtime();
+        runtime
+            .ok_or("no runtime")?
+            .block_on(state.update("seen", add))?;
         Ok(())
     });
     let host = ext.host();

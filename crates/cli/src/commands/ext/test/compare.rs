@@ -15,9 +15,10 @@ pub struct Difference {
 pub fn differences(key: &str, expected: &Value, actual: &Value) -> Vec<Difference> {
     let under = |part: &dyn std::fmt::Display| format!("{key}.{part}");
     let is_alike = match (expected, actual) {
-        (Value::Object(matcher), Value::String(text)) if matcher.keys().eq(["contains"]) => {
-            (matcher["contains"].as_str()).is_some_and(|part| text.contains(part))
-        }
+        (Value::Object(matcher), Value::String(text)) if matcher.keys().eq(["contains"]) => matcher
+            ["contains"]
+            .as_str()
+            .is_some_and(|part| text.contains(part)),
         // A tool's result may be written as its content alone.
         (_, Value::Object(result))
             if result.keys().eq(["content", "is_error"])
@@ -39,7 +40,8 @@ pub fn differences(key: &str, expected: &Value, actual: &Value) -> Vec<Differenc
         }
         (Value::Array(wanted), Value::Array(got)) => {
             let each = 0..wanted.len().max(got.len());
-            return (each.flat_map(|n| differences(&under(&n), &expected[n], &actual[n])))
+            return each
+                .flat_map(|n| differences(&under(&n), &expected[n], &actual[n]))
                 .collect();
         }
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {

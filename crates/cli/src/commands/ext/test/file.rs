@@ -92,9 +92,10 @@ impl CaseFile {
         };
         let inside = ConfigError::new(error.key.iter().skip_while(is_the_way), &error.message);
         let line = self.line_of(&error.key);
-        let hint = match error.key == ["case"] {
-            true => ": begin each case with [[case]]",
-            false => "",
+        let hint = if error.key == ["case"] {
+            ": begin each case with [[case]]"
+        } else {
+            ""
         };
         Failure::usage(format!("{}:{line}: {inside}{hint}", self.path.display()))
     }
@@ -105,14 +106,16 @@ impl CaseFile {
             return 1;
         };
         let root = DeValue::Table(root.into_inner());
-        let (mut value, mut offset) = (&root, 0);
+        let mut value = &root;
+        let mut offset = 0;
         for part in key {
             let inner = match part.parse::<usize>() {
                 Ok(index) if value.is_array() => value.get(index),
                 _ => value.get(part.as_str()),
             };
             let Some(inner) = inner else { break };
-            (value, offset) = (inner.get_ref(), inner.span().start);
+            value = inner.get_ref();
+            offset = inner.span().start;
         }
         self.line_at(offset)
     }
@@ -131,7 +134,7 @@ fn to_json(value: toml::Value) -> Value {
         toml::Value::Boolean(flag) => flag.into(),
         toml::Value::Datetime(time) => time.to_string().into(),
         toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
-        toml::Value::Table(table) => (table.into_iter().map(|(k, v)| (k, to_json(v)))).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(k, v)| (k, to_json(v))).collect(),
     }
 }
 
@@ -151,7 +154,8 @@ pub fn key_of(case: usize) -> Key {
 fn check_run(run: &Table) -> Result<(), ConfigError> {
     let run = Value::Object(run.clone());
     let checked = check_keys(&run, &schema_of::<RunOptions>());
-    (checked.and_then(|()| ConfigError::parse::<RunOptions>(&run)))
+    checked
+        .and_then(|()| ConfigError::parse::<RunOptions>(&run))
         .map(drop)
         .map_err(|error| error.under(["run"]))
 }
@@ -170,9 +174,12 @@ impl Case {
     /// Each step, and the way to it from the case. A case without any is its own.
     pub fn steps(&self) -> Vec<(Key, &Self)> {
         let steps = self.step.iter().enumerate();
-        match self.step.is_empty() {
-            true => vec![(Key::new(), self)],
-            false => (steps.map(|(n, step)| (vec!["step".into(), n.to_string()], step))).collect(),
+        if self.step.is_empty() {
+            vec![(Key::new(), self)]
+        } else {
+            steps
+                .map(|(n, step)| (vec!["step".into(), n.to_string()], step))
+                .collect()
         }
     }
 

@@ -75,7 +75,8 @@ impl Runner<'_> {
         let path = places::cases_of(&found.path);
         let file = places::is_there(&path).then(|| CaseFile::read(&path));
         let Some(file) = file.transpose()?.filter(|file| !file.cases.case.is_empty()) else {
-            let (name, path) = (&found.name, path.display());
+            let name = &found.name;
+            let path = path.display();
             terminal::warn(format!("`{name}` has no cases: they go in {path}"));
             return Ok(());
         };
@@ -93,7 +94,10 @@ impl Runner<'_> {
             let key: Vec<_> = key_of(index).into_iter().chain(step).collect();
             let tested = Tested {
                 extension: found.name.clone(),
-                name: (case.name.clone()).unwrap_or_else(|| format!("case {}", index + 1)),
+                name: case
+                    .name
+                    .clone()
+                    .unwrap_or_else(|| format!("case {}", index + 1)),
                 file: path.display().to_string(),
                 line: file.line_of(&key),
                 ok: mismatch.is_none(),
@@ -116,7 +120,9 @@ impl Runner<'_> {
         case: &Case,
     ) -> Result<Option<Mismatch>, Failure> {
         let mut bench = Bench::new(self.setup)?;
-        (extensions.iter()).for_each(|found| bench.configure(&found.name, Default::default()));
+        extensions
+            .iter()
+            .for_each(|found| bench.configure(&found.name, Default::default()));
         let mut config = file.cases.config.clone();
         config.extend(case.config.clone().unwrap_or_default());
         let mut settings_key = case.config.as_ref().map_or(Vec::new(), |_| key_of(index));
@@ -124,10 +130,12 @@ impl Runner<'_> {
         let has_settings = !config.is_empty();
         bench.configure(name, config);
         let agent = bench.build(extensions).await.map_err(|failure| {
-            let (path, line) = (file.path.display(), file.line_of(&settings_key));
-            match has_settings {
-                true => Failure::usage(format!("{path}:{line}: with this config: {failure}")),
-                false => failure,
+            let path = file.path.display();
+            let line = file.line_of(&settings_key);
+            if has_settings {
+                Failure::usage(format!("{path}:{line}: with this config: {failure}"))
+            } else {
+                failure
             }
         })?;
         let mut player = Player::new(&agent, name);

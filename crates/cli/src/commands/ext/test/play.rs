@@ -84,7 +84,9 @@ impl<'a> Player<'a> {
                 current = Some(options);
             }
             let mut stand_ins = StandIns::default();
-            (stand_ins.tools).extend(case.tools.clone().into_iter().chain(step.tools.clone()));
+            stand_ins
+                .tools
+                .extend(case.tools.clone().into_iter().chain(step.tools.clone()));
             stand_ins.model = step.model.clone().or(case.model.clone());
             self.rehearsal.stand_in(stand_ins);
             let mut mismatch = self.step(step).await.map_err(|error| error.under(&key))?;
@@ -174,7 +176,11 @@ impl<'a> Player<'a> {
         });
         let replies = match step.reply {
             Some(Value::Array(_)) => heard.replies.clone().into(),
-            _ => (heard.replies.iter().filter_map(Value::as_object).flatten())
+            _ => heard
+                .replies
+                .iter()
+                .filter_map(Value::as_object)
+                .flatten()
                 .map(|(key, value)| (key.clone(), value.clone()))
                 .collect(),
         };
@@ -230,10 +236,14 @@ impl<'a> Player<'a> {
         let call = Call::new(name, step.args.clone().unwrap_or_default().into());
         let output = self.rehearsal.run_tool(&call).await;
         let output = output.map_err(|error| ConfigError::new(["tool"], error.to_string()))?;
-        let expects_flag = (step.result.as_ref()).is_some_and(|r| r.get("is_error").is_some());
-        Ok(match output.is_error && !expects_flag {
-            true => Err(output.content.text().into_owned()),
-            false => Ok(json!(output)),
+        let expects_flag = step
+            .result
+            .as_ref()
+            .is_some_and(|r| r.get("is_error").is_some());
+        Ok(if output.is_error && !expects_flag {
+            Err(output.content.text().into_owned())
+        } else {
+            Ok(json!(output))
         })
     }
 
@@ -247,9 +257,12 @@ impl<'a> Player<'a> {
         check_keys(expected, &keys).map_err(|error| error.under(["result"]))?;
         let is_text = expected.is_string() || expected.get("contains").is_some();
         let reply = self.rehearsal.run_command(name, rest.trim_start()).await;
-        Ok(reply.map(|reply| match is_text && reply.prompt.is_none() {
-            true => reply.text.unwrap_or_default().into(),
-            false => json!(reply),
+        Ok(reply.map(|reply| {
+            if is_text && reply.prompt.is_none() {
+                reply.text.unwrap_or_default().into()
+            } else {
+                json!(reply)
+            }
         }))
     }
 
@@ -264,7 +277,9 @@ impl<'a> Player<'a> {
 }
 
 fn one_or_many(value: &Value) -> &[Value] {
-    (value.as_array()).map_or(std::slice::from_ref(value), Vec::as_slice)
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn judge(step: &Case, came: Came) -> Mismatch {
