@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use tenon_core::{BoxError, FnTool, Output, Run, Tool, async_trait};
+use tenon_core::{BoxError, FnTool, Output, Run, Tool, ToolProfile, async_trait};
 
 use crate::{
     memory::{Memory, is_built_in},
@@ -24,6 +24,10 @@ impl Tool for WhenUseful {
 
     fn description(&self) -> &str {
         self.tool.description()
+    }
+
+    fn profile(&self) -> ToolProfile {
+        self.tool.profile()
     }
 
     fn parameters(&self) -> Value {

@@ -7,7 +7,7 @@ use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Hook, Installer, Outcome, Run, RunEnd,
     async_trait, model::Request,
 };
-use tenon_standard::Redact;
+use tenon_kit::secrets::SecretRules;
 
 use crate::{
     Curator, command,
@@ -30,7 +30,7 @@ pub struct SkillMemory {
     every: usize,
     max_tokens: u64,
     is_read_only: bool,
-    secrets: Redact,
+    secrets: SecretRules,
     installed: Option<(Arc<Memory>, Arc<Schedule>)>,
 }
 
@@ -52,7 +52,7 @@ impl SkillMemory {
             every: 5,
             max_tokens: 1500,
             is_read_only: false,
-            secrets: Redact::default(),
+            secrets: SecretRules::default(),
             installed: None,
         }
     }
@@ -82,9 +82,9 @@ impl SkillMemory {
         self
     }
 
-    /// More secrets to keep out, beside well-known tokens and those of the agent's own [`Redact`].
-    pub fn secrets(mut self, secrets: Redact) -> Self {
-        self.secrets = secrets;
+    /// More secrets to keep out, beside well-known tokens and those of the agent's own `redact`.
+    pub fn secrets(mut self, secrets: impl Into<SecretRules>) -> Self {
+        self.secrets = secrets.into();
         self
     }
 

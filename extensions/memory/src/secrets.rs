@@ -3,8 +3,7 @@
 use std::sync::OnceLock;
 
 use tenon_core::Run;
-use tenon_kit::secrets::Redactor;
-use tenon_standard::Redact;
+use tenon_kit::secrets::{Redactor, SecretRules};
 
 use crate::error::{MemoryError, Result};
 
@@ -17,13 +16,13 @@ const TOLD: [&str; 2] = [
 
 /// Memory has rules of its own, since an agent may have no `redact` or let some kinds through.
 pub(crate) struct Secrets {
-    rules: Redact,
+    rules: SecretRules,
     /// Compiled when there is first something to search.
     redactor: OnceLock<Result<Redactor, String>>,
 }
 
 impl Secrets {
-    pub fn new(rules: Redact) -> Self {
+    pub fn new(rules: SecretRules) -> Self {
         Self {
             rules: rules.patterns(TOLD),
             redactor: OnceLock::new(),

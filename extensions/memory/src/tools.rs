@@ -4,7 +4,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tenon_core::{Installer, Run, tool};
+use tenon_core::{Installer, Run, ToolProfile, tool};
 
 use crate::{
     error::{MemoryError, Result},
@@ -53,19 +53,24 @@ struct Recall {
 }
 
 pub(crate) fn install(memory: &Arc<Memory>, ext: &mut Installer) {
-    let [first, second, third] = [(); 3].map(|()| memory.clone());
-    let [saving, removing, reading] = NAMES;
+    let [remember_name, forget_name, recall_name] = NAMES;
+    let titled = |title: &str| ToolProfile::default().title(title);
+    let shared = memory.clone();
+    let remember = tool(remember_name, async move |args: Remember, run: Run| {
+        Ok(remember(&shared, args, &run).await?)
+    });
+    let shared = memory.clone();
+    let forget = tool(forget_name, async move |args: Forget, run: Run| {
+        Ok(forget(&shared, args, &run).await?)
+    });
+    let shared = memory.clone();
+    let recall = tool(recall_name, async move |args: Recall, run: Run| {
+        Ok(recall(&shared, args, &run).await?)
+    });
     let tools = [
-        tool(saving, async move |args: Remember, run: Run| {
-            Ok(remember(&first, args, &run).await?)
-        }),
-        tool(removing, async move |args: Forget, run: Run| {
-            Ok(forget(&second, args, &run).await?)
-        }),
-        tool(reading, async move |args: Recall, run: Run| {
-            Ok(recall(&third, args, &run).await?)
-        })
-        .read_only(),
+        remember.with_profile(titled("Remember")),
+        forget.with_profile(titled("Forget")),
+        recall.with_profile(titled("Recall")).read_only(),
     ];
     for tool in tools {
         let memory = memory.clone();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenon_core::{BoxError, Effects, Output, Run, Tool, async_trait};
+use tenon_core::{BoxError, Effects, Output, Run, Tool, ToolKind, ToolProfile, async_trait};
 use tenon_http::reqwest::{
     Method, Url,
     header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderName, HeaderValue},
@@ -145,6 +145,11 @@ impl Tool for OperationTool {
 
     fn description(&self) -> &str {
         &self.operation.description
+    }
+
+    fn profile(&self) -> ToolProfile {
+        let Operation { method, path, .. } = &self.operation;
+        ToolProfile::new(ToolKind::ReachesOutside).title(format!("{method} {path}"))
     }
 
     fn parameters(&self) -> Value {

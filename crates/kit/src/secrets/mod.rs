@@ -3,8 +3,10 @@
 mod pattern;
 pub mod placeholder;
 mod redactor;
+mod rules;
 mod scanner;
 mod shapes;
 
 pub use redactor::Redactor;
+pub use rules::SecretRules;
 pub use scanner::Scanner;

@@ -17,6 +17,7 @@ use tool::{Action, Spec};
 
 use crate::{client::Connection, remote::Identity};
 
+const LONGEST_TITLE: usize = 80;
 const LONGEST_DESCRIPTION: usize = 4000;
 const LONGEST_INSTRUCTIONS: usize = 8000;
 const TAG: &str = "mcp_server_instructions";
@@ -57,6 +58,7 @@ impl Catalog {
             match Adapted::new(&tool["inputSchema"]) {
                 Ok(parameters) => catalog.tools.push(Arc::new(Spec {
                     name,
+                    title: title(server, tool),
                     description: cut(server, about, LONGEST_DESCRIPTION),
                     parameters,
                     action: action.clone(),
@@ -79,6 +81,14 @@ fn cut(server: &Identity, text: &str, longest: usize) -> String {
     tenon_text::shortened(&server.secrets.mask(text.to_owned()), longest).into()
 }
 
+/// Older servers give a tool's title among its annotations.
+fn title(server: &Identity, tool: &Value) -> Option<String> {
+    let titles = [text(tool, "title"), text(&tool["annotations"], "title")];
+    let title = titles.into_iter().find(|title| !title.trim().is_empty())?;
+    let masked = server.secrets.mask(title.to_owned());
+    Some(tenon_text::one_line(&masked, LONGEST_TITLE))
+}
+
 fn quoted(server: &Identity, instructions: &str) -> Option<String> {
     let words = cut(server, instructions, LONGEST_INSTRUCTIONS).replace(TAG, "instructions");
     let prefix = &server.prefix;
@@ -93,10 +103,12 @@ fn quoted(server: &Identity, instructions: &str) -> Option<String> {
 fn resource_tools(server: &str) -> [(Action, Value); 2] {
     let list = json!({
         "name": "list_resources",
+        "title": "List resources",
         "description": format!("Lists the resources and URI templates of the MCP server {server}."),
     });
     let read = json!({
         "name": "read_resource",
+        "title": "Read resource",
         "description": format!("Reads a resource of the MCP server {server}."),
         "inputSchema": { "properties": { "uri": { "type": "string" } }, "required": ["uri"] },
     });

@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use serde_json::{Value, json};
-use tenon_core::{BoxError, Output, Part, Run, Tool, async_trait};
+use tenon_core::{Audience, BoxError, Output, Part, Run, Tool, ToolKind, ToolProfile, async_trait};
 
 use super::{content, schema::Adapted};
 use crate::{Error, Mcp, Server, error::Kind, remote::Remote};
@@ -19,6 +19,7 @@ pub(crate) enum Action {
 #[derive(PartialEq)]
 pub(crate) struct Spec {
     pub name: String,
+    pub title: Option<String>,
     pub description: String,
     pub(super) parameters: Adapted,
     pub action: Action,
@@ -117,6 +118,15 @@ impl Tool for McpTool {
 
     fn description(&self) -> &str {
         &self.spec.description
+    }
+
+    fn profile(&self) -> ToolProfile {
+        // A server may read this machine's files or run its programs, and does not say so.
+        let profile = ToolProfile::new(ToolKind::ReachesOutside).audience(Audience::Admins);
+        match &self.spec.title {
+            Some(title) => profile.title(title),
+            None => profile,
+        }
     }
 
     fn parameters(&self) -> Value {

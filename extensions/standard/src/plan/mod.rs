@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenon_core::{
-    BoxError, Error, Extension, Hook, Installer, Output, Run, Session, Tool, async_trait,
+    BoxError, Error, Extension, Hook, Installer, Output, Run, Session, Tool, ToolProfile,
+    async_trait,
     event::CustomEvent,
     journal::{Entry, Record},
     point::{Context, ContextReply, ToolOutput},
@@ -162,6 +163,10 @@ impl Tool for UpdatePlan {
         "Shows the user your plan as a checklist. Use it for work of three or more steps. Give the \
          whole list each time, with the same wording: when you begin, and whenever a step is done. \
          Keep one step in_progress."
+    }
+
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::default().title("Update plan")
     }
 
     fn parameters(&self) -> Value {

@@ -3,19 +3,19 @@
 mod prompt;
 mod write_back;
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tenon_core::{
-    BoxError, ConfigError, Extension, Hook, Installer, Part, Res, Run,
+    BoxError, Extension, Hook, Installer, Part, Res, Run,
     point::{
         Chunk, ChunkKind, ChunkReply, Input, InputReply, Request, RequestReply, ToolOutput,
         ToolOutputReply,
     },
 };
 
-use tenon_kit::secrets::{Redactor, Scanner, placeholder::Tag};
+use tenon_kit::secrets::{Redactor, Scanner, SecretRules, placeholder::Tag};
 
 /// After every hook that may add text, and before truncation, which may cut a secret in two.
 const PRIORITY: i32 = 900;
@@ -35,11 +35,8 @@ const PRIORITY: i32 = 900;
 /// assert!(end.text.starts_with("It is [REDACTED:secret:"));
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Default)]
-pub struct Redact {
-    values: Vec<String>,
-    patterns: Vec<String>,
-}
+#[derive(Debug, Clone, Default)]
+pub struct Redact(SecretRules);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,38 +49,25 @@ struct Config {
 impl Redact {
     /// Adds exact secrets, such as API keys. One that could be a plain word, such as the `ollama`
     /// that stands in for a key, is left out: it has under 6 bytes, or is under 12 ASCII letters.
-    pub fn values(mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let secrets = secrets.into_iter().map(|s| s.as_ref().trim().to_owned());
-        self.values.extend(secrets.filter(|secret| {
-            let is_word = secret.bytes().all(|byte| byte.is_ascii_alphabetic());
-            secret.len() >= if is_word { 12 } else { 6 }
-        }));
-        self
+    pub fn values(self, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self(self.0.values(secrets))
     }
 
     /// Adds regular expressions. Of one with a group named `secret`, only that group is replaced.
-    pub fn patterns(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.patterns.extend(patterns.into_iter().map(Into::into));
-        self
-    }
-
-    /// These rules on their own, for code that must find secrets with or without the extension.
-    pub fn redactor(self) -> Result<Redactor, ConfigError> {
-        self.into_redactor(Config::default())
-    }
-
-    fn into_redactor(self, config: Config) -> Result<Redactor, ConfigError> {
-        // The table's come first, so that an error's index is the one in the file.
-        let patterns = [config.patterns, self.patterns].concat();
-        Redactor::new(self.values, &patterns, &config.except)
+    pub fn patterns(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self(self.0.patterns(patterns))
     }
 }
 
-impl fmt::Debug for Redact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let values = self.values.len();
-        let patterns = &self.patterns;
-        write!(f, "Redact({values} values, {patterns:?})")
+impl From<SecretRules> for Redact {
+    fn from(rules: SecretRules) -> Self {
+        Self(rules)
+    }
+}
+
+impl From<Redact> for SecretRules {
+    fn from(redact: Redact) -> Self {
+        redact.0
     }
 }
 
@@ -93,7 +77,8 @@ impl Extension for Redact {
     }
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
-        let redactor = self.into_redactor(ext.config()?)?;
+        let config: Config = ext.config()?;
+        let redactor = self.0.redactor_with(config.patterns, &config.except)?;
         let last = Hook::new().always().priority(PRIORITY);
         ext.provide(redactor)
             .on_with(last, input)

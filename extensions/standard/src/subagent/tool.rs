@@ -4,7 +4,7 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tenon_core::{
     Agent, BoxError, Child, Error, Event, Outcome, Output, Part, Run, RunEnd, Suspend, Tool,
-    async_trait,
+    ToolProfile, async_trait,
 };
 
 pub(super) const USUAL_DEPTH: u32 = 2;
@@ -119,6 +119,10 @@ impl Tool for SubAgent {
 
     fn description(&self) -> &str {
         &self.description
+    }
+
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::default().title(&self.name).summary("{task}")
     }
 
     fn parameters(&self) -> Value {

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{
-    BoxError, ConfigError, Extension, Hook, Installer, Output, Run, Tool, async_trait,
+    BoxError, ConfigError, Extension, Hook, Installer, Output, Run, Tool, ToolProfile, async_trait,
     model::{Request, ToolSpec},
     point::{Context, ContextReply, RequestReply},
     schema_of,
@@ -177,6 +177,12 @@ impl Tool for Search {
 
     fn description(&self) -> &str {
         "Finds tools that are not listed, and loads them so that you can call them."
+    }
+
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::default()
+            .title("Search tools")
+            .summary("{query}")
     }
 
     fn parameters(&self) -> Value {

@@ -16,7 +16,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use tenon_core::{BoxError, ConfigError, Output, Run, Tool, async_trait, schema_of};
+use tenon_core::{BoxError, ConfigError, Output, Run, Tool, ToolProfile, async_trait, schema_of};
 use tokio::task::spawn_blocking;
 
 use super::cut::{self, NOTE_BYTES};
@@ -100,6 +100,10 @@ impl Tool for Spill {
 
     fn description(&self) -> &str {
         "Reads on in a tool result that was truncated."
+    }
+
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::default().title("Read result")
     }
 
     fn parameters(&self) -> Value {
