@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
-/// Makes text safe for a terminal: control characters, and those that reorder a line, are spelled
-/// out instead of obeyed. Newlines and tabs stay.
+/// Makes text safe for a terminal: control characters, and those that reorder a line, are shown as
+/// escapes. Newlines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
@@ -19,6 +19,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// [`printable`] text on one line of at most `width` characters, ending in `…` if it was cut.
 pub fn one_line(text: &str, width: usize) -> String {
+    // Bounds the work on a huge text, with room for runs of blanks that collapse.
     let start = &text[..text.floor_char_boundary(width.saturating_mul(16))];
     let line = printable(start)
         .split_whitespace()
@@ -33,9 +34,9 @@ pub fn one_line(text: &str, width: usize) -> String {
         .collect()
 }
 
-/// The first `most` characters of `text`, and then `…` if there were more.
-pub fn shortened(text: &str, most: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(most) {
+/// The first `limit` characters of `text`, and then `…` if there were more.
+pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),
     }

@@ -25,8 +25,8 @@ pub fn read_up_to(path: &Path, largest: u64) -> io::Result<String> {
 
 /// Reads a regular file of up to `largest` bytes, which is a whole number of MiB.
 pub fn read_bytes(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(size(path, largest)? as usize);
-    // It may be growing, or not say how long it is.
+    let mut bytes = Vec::with_capacity(checked_size(path, largest)? as usize);
+    // The file may be growing, or report no length, as those in /proc do.
     File::open(path)?
         .take(largest.saturating_add(1))
         .read_to_end(&mut bytes)?;
@@ -42,19 +42,20 @@ pub fn check_size(size: u64, largest: u64) -> io::Result<()> {
     Err(io::Error::new(ErrorKind::FileTooLarge, why))
 }
 
-/// Refuses a folder with an ignore file that a walk would wait on, or read without end.
+/// Refuses a folder with an ignore file that would stall a directory walk: a pipe, a device or a
+/// huge file.
 pub fn check_ignore_files(folder: &Path) -> Result<(), String> {
     for path in [".gitignore", ".ignore", ".git/info/exclude"].map(|name| folder.join(name)) {
-        // A walk passes over one that is a folder, is empty or cannot be opened.
-        let is_passed_over = || {
+        // A walk skips an ignore file that is a folder, is empty or cannot be opened.
+        let is_skipped = || {
             path.is_dir()
                 || path
                     .canonicalize()
                     .is_ok_and(|p| p == Path::new("/dev/null"))
         };
-        if let Err(error) = size(&path, LARGEST_WRITTEN)
+        if let Err(error) = checked_size(&path, LARGEST_WRITTEN)
             && error.raw_os_error().is_none()
-            && !is_passed_over()
+            && !is_skipped()
         {
             return Err(format!("cannot use {}: {error}", path.display()));
         }
@@ -62,11 +63,11 @@ pub fn check_ignore_files(folder: &Path) -> Result<(), String> {
     Ok(())
 }
 
-fn size(path: &Path, largest: u64) -> io::Result<u64> {
+fn checked_size(path: &Path, largest: u64) -> io::Result<u64> {
     // Opening a pipe could wait for ever.
-    let about = fs::metadata(path)?;
-    if !about.is_file() {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    check_size(about.len(), largest).map(|()| about.len())
+    check_size(metadata.len(), largest).map(|()| metadata.len())
 }

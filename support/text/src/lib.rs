@@ -9,19 +9,20 @@
 //! ```
 
 mod decode;
+#[cfg(feature = "guess")]
+mod detect;
 mod display;
 mod file;
-#[cfg(feature = "guess")]
-mod guess;
 mod nesting;
 mod repeats;
 mod suggest;
 
-pub use decode::{DecodeError, decode, unix_lines};
-pub use display::{one_line, printable, shortened};
-pub use file::{LARGEST_WRITTEN, check_ignore_files, check_size, read, read_bytes, read_up_to};
+pub use decode::{DecodeError, Decoded, charset_of, decode, decode_as, unix_lines};
 #[cfg(feature = "guess")]
-pub use guess::guess_encoding;
+pub use detect::{detect_encoding, guess_encoding};
+pub use display::{one_line, printable, shortened};
+pub use encoding_rs;
+pub use file::{LARGEST_WRITTEN, check_ignore_files, check_size, read, read_bytes, read_up_to};
 pub use nesting::check_toml_depth;
 pub use repeats::repeated_keys;
 pub use suggest::{did_you_mean, nearest};

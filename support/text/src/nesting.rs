@@ -1,7 +1,7 @@
-//! A bound on TOML's depth. Its parser bounds the parts of a key, and tables in tables, but not the
-//! two together, which then overflow the stack.
+//! A limit on TOML's nesting. The parser limits dotted keys and nested tables separately, so a file
+//! that combines them can overflow its stack.
 
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// Refuses TOML that nests too deeply to be parsed safely, with the line and the reason.
 pub fn check_toml_depth(toml: &str) -> Result<(), (usize, String)> {
@@ -25,10 +25,10 @@ pub fn check_toml_depth(toml: &str) -> Result<(), (usize, String)> {
             }
             _ => {}
         }
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             let before = toml.bytes().take(toml.len() - rest.len());
             let line = 1 + before.filter(|&byte| byte == b'\n').count();
-            return Err((line, format!("it is nested more than {DEEPEST} deep")));
+            return Err((line, format!("it is nested more than {MAX_DEPTH} deep")));
         }
     }
     Ok(())
@@ -36,15 +36,15 @@ pub fn check_toml_depth(toml: &str) -> Result<(), (usize, String)> {
 
 /// What follows a string, given what follows its first quote.
 fn after_string(quote: u8, text: &[u8]) -> &[u8] {
-    let is_long = text.starts_with(&[quote; 2]);
-    let mut rest = &text[if is_long { 2 } else { 0 }..];
+    let is_multiline = text.starts_with(&[quote; 2]);
+    let mut rest = &text[if is_multiline { 2 } else { 0 }..];
     loop {
         rest = match rest {
             [] => return rest,
-            [b'\n', ..] if !is_long => return rest,
+            [b'\n', ..] if !is_multiline => return rest,
             [b'\\', b'"' | b'\\', after @ ..] if quote == b'"' => after,
-            [byte, after @ ..] if *byte == quote && !is_long => return after,
-            // Up to two more are the string's own.
+            [byte, after @ ..] if *byte == quote && !is_multiline => return after,
+            // A multi-line string may end in up to two quotes before its closing three.
             _ if rest.starts_with(&[quote; 3]) => {
                 return &rest[rest.iter().take(5).take_while(|&&b| b == quote).count()..];
             }
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn only_what_nests_is_counted() {
-        let deep = "[.".repeat(DEEPEST);
+        let deep = "[.".repeat(MAX_DEPTH);
         let flat = [
             format!(r#"a = "\"{deep}\\""#),
             format!(r"a = ['\', '{deep}', '']"),

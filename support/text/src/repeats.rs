@@ -3,7 +3,7 @@ use std::collections::HashSet;
 /// A warning for each key that an object in valid `json` has more than once, beginning with its
 /// line. Parsers keep only the last value, and do not say so.
 pub fn repeated_keys(json: &str) -> Vec<String> {
-    const MOST: usize = 10;
+    const MAX_WARNINGS: usize = 10;
     let mut objects = Vec::<HashSet<&str>>::new();
     let mut warnings = Vec::new();
     let mut line = 1;
@@ -24,12 +24,14 @@ pub fn repeated_keys(json: &str) -> Vec<String> {
                 string = end.map_or("", |(end, _)| &json[at + 1..end]);
             }
             // People write comments as the key `//`.
-            b':' if string != "//" && warnings.len() < MOST => {
+            b':' if string != "//" && warnings.len() < MAX_WARNINGS => {
                 let is_new = objects.last_mut().is_none_or(|keys| keys.insert(string));
-                warnings.extend((!is_new).then(|| {
+                if !is_new {
                     let key = crate::one_line(string, 100);
-                    format!("{line}: the key `{key}` is repeated, so its earlier value is not used")
-                }));
+                    warnings.push(format!(
+                        "{line}: the key `{key}` is repeated, so its earlier value is not used"
+                    ));
+                }
             }
             _ => {}
         }

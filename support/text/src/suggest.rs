@@ -1,17 +1,23 @@
 /// The known name that is closest to `wrong`, if any is near enough to have been meant.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    // No name is so long, and each comparison takes the product of two lengths.
-    const LONGEST: usize = 256;
-    let wrong = (wrong.len() <= LONGEST).then(|| wrong.to_lowercase())?;
-    let scored = known
-        .into_iter()
-        .filter_map(|name| Some((likeness(&wrong, &name.to_lowercase())?, name)));
+    closest(wrong, &mut known.into_iter())
+}
+
+/// Not generic, so that it is compiled once for its many callers.
+fn closest<'a>(wrong: &str, known: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
+    // No real name is longer, and a comparison takes time in the product of the two lengths.
+    const MAX_LENGTH: usize = 256;
+    if wrong.len() > MAX_LENGTH {
+        return None;
+    }
+    let wrong = wrong.to_lowercase();
+    let scored = known.filter_map(|name| Some((similarity(&wrong, &name.to_lowercase())?, name)));
     let best = scored.max_by(|(a, _), (b, _)| a.total_cmp(b));
     best.map(|(_, name)| name)
 }
 
-/// `None` unless one is a slip of the other, begins much as it does, or has all of it.
-fn likeness(a: &str, b: &str) -> Option<f64> {
+/// `None` unless the names differ by a typo, start alike, or one contains the other.
+fn similarity(a: &str, b: &str) -> Option<f64> {
     let edits = strsim::normalized_damerau_levenshtein(a, b);
     let start = strsim::jaro_winkler(a, b);
     let is_part = |part: &str, whole: &str| part.len() >= 3 && whole.contains(part);
@@ -21,7 +27,11 @@ fn likeness(a: &str, b: &str) -> Option<f64> {
 
 /// The end of an error message that suggests the [`nearest`] name; empty if there is none.
 pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(wrong, known).map_or_else(String::new, |name| format!("; did you mean `{name}`?"))
+    hint(nearest(wrong, known))
+}
+
+fn hint(name: Option<&str>) -> String {
+    name.map_or_else(String::new, |name| format!("; did you mean `{name}`?"))
 }
 
 #[cfg(test)]
