@@ -42,7 +42,7 @@ impl AddressRule {
         entries.map(|entry| &entry.target)
     }
 
-    /// Whether this host was allowed by name, wherever it leads.
+    /// Whether this host was allowed by name, whatever address it resolves to.
     pub fn allows_name(&self, name: &str, port: u16) -> bool {
         let name = name.trim_end_matches('.');
         self.on_port(port).any(|target| match target {
@@ -71,8 +71,8 @@ impl Allowed {
             Some((host, port)) if !entry.ends_with(']') => (host, Some(port.parse().ok()?)),
             _ => (entry, None),
         };
-        let below = host.strip_prefix("*.");
-        let target = match (Host::parse(below.unwrap_or(host)).ok()?, below) {
+        let suffix = host.strip_prefix("*.");
+        let target = match (Host::parse(suffix.unwrap_or(host)).ok()?, suffix) {
             (Host::Domain(name), _) if name.contains('*') => return None,
             (Host::Domain(name), None) => Target::Name(name.trim_end_matches('.').into()),
             (Host::Domain(name), _) => Target::Suffix(format!(".{}", name.trim_end_matches('.'))),
@@ -84,8 +84,8 @@ impl Allowed {
     }
 }
 
-/// Whether only a private network can know this name. It decides where there is no address to
-/// judge, because a proxy looks names up.
+/// Whether this name can exist only on a private network. For use when a proxy resolves names, so
+/// that there is no address to check.
 pub fn is_private_name(name: &str) -> bool {
     let name = name.trim_end_matches('.');
     let endings = [".localhost", ".local", ".internal", ".lan", ".home.arpa"];
@@ -113,21 +113,21 @@ fn kind_v4(address: Ipv4Addr) -> Option<&'static str> {
 }
 
 fn kind_v6(address: Ipv6Addr) -> Option<&'static str> {
-    let inner = |high: u16, low: u16| kind_v4((u32::from(high) << 16 | u32::from(low)).into());
+    let embedded = |high: u16, low: u16| kind_v4((u32::from(high) << 16 | u32::from(low)).into());
     match address.segments() {
         // Mapped, compatible (which has `::` and `::1`), translated, and NAT64.
         [0, 0, 0, 0, 0, 0 | 0xffff, high, low]
         | [0, 0, 0, 0, 0xffff, 0, high, low]
-        | [0x64, 0xff9b, 0, 0, 0, 0, high, low] => inner(high, low),
+        | [0x64, 0xff9b, 0, 0, 0, 0, high, low] => embedded(high, low),
         [0xfc00..=0xfdff | 0xfec0..=0xfeff, ..] => Some("private"),
         [0xfe80..=0xfebf, ..] => Some("link-local"),
         // Teredo and the like, documentation, and all that is not global unicast.
         [0x2001, 0..=0x1ff | 0xdb8, ..] | [..=0x1fff | 0x3fff.., ..] => Some("reserved"),
         // 6to4 and ISATAP, which one address can be at once.
         [first, a, b, _, c, d, high, low] => {
-            let relay = (first == 0x2002).then(|| inner(a, b)).flatten();
+            let relay = (first == 0x2002).then(|| embedded(a, b)).flatten();
             let is_isatap = matches!((c, d), (0 | 0x200, 0x5efe));
-            relay.or(is_isatap.then(|| inner(high, low)).flatten())
+            relay.or(is_isatap.then(|| embedded(high, low)).flatten())
         }
     }
 }

@@ -5,6 +5,7 @@
 //! - `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` are honoured in either case, SOCKS
 //!   included. Loopback is always reached directly.
 //! - [`describe`] turns a failure into one line that holds no credentials.
+//! - [`read_body`] reads a body within a size limit and a deadline.
 //!
 //! Start from [`client`] or [`builder`]: `reqwest::Client::new` has no TLS provider in this build.
 //!
@@ -15,6 +16,7 @@
 //! ```
 
 mod address;
+mod body;
 mod describe;
 mod proxy;
 mod tls;
@@ -22,6 +24,7 @@ mod tls;
 use std::time::Duration;
 
 pub use address::{AddressRule, is_private_name};
+pub use body::{Body, BodyError, read_body};
 pub use describe::{describe, is_permanent, public_url};
 pub use reqwest;
 

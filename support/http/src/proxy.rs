@@ -1,11 +1,11 @@
-//! Proxy variables. reqwest can read them itself, but it goes direct without a word when one is
+//! Proxy variables. reqwest can read them itself, but it silently goes direct when one is
 //! malformed, lets an empty `HTTP_PROXY` hide `http_proxy`, and sends loopback to the proxy.
 
 use reqwest::{NoProxy, Proxy, Url};
 
 use crate::Error;
 
-/// A proxy's loopback is not ours, so a server on this machine is never behind it.
+/// Never proxied: the proxy would connect to its own machine instead of this one.
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1,0.0.0.0";
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
