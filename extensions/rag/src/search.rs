@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tenon_core::{BoxError, FnTool, Run, tool};
+use tenon_core::{BoxError, FnTool, Returns, Run, ToolKind, ToolProfile, tool};
 use tenon_index::{Budget, Hit, Index, Viewer, shown_path};
 
 use crate::RAG_SEARCH;
@@ -72,9 +72,14 @@ impl Corpus {
 
     pub(crate) fn tool(&self) -> FnTool {
         let corpus = self.clone();
+        let profile = ToolProfile::new(ToolKind::ReadsFiles)
+            .title("Search documents")
+            .summary("{query}")
+            .returns(Returns::Matches);
         tool(RAG_SEARCH, async move |args: Search, run: Run| {
             corpus.answer(args, &run).await
         })
+        .with_profile(profile)
         .read_only()
     }
 

@@ -4,7 +4,9 @@ use std::{collections::VecDeque, path::PathBuf, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tenon_core::{BoxError, ConfigError, Effects, Output, Run, Tool, async_trait};
+use tenon_core::{
+    BoxError, ConfigError, Effects, Output, Returns, Run, Tool, ToolKind, ToolProfile, async_trait,
+};
 use tenon_http::AddressRule;
 use tokio::time::Instant;
 use url::Url;
@@ -186,6 +188,13 @@ impl Tool for WebFetch {
             "required": ["url"],
             "additionalProperties": false,
         })
+    }
+
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::new(ToolKind::ReachesOutside)
+            .title("Fetch page")
+            .summary("{url}")
+            .returns(Returns::Document)
     }
 
     fn read_only(&self, _: &Value) -> bool {

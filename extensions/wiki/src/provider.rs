@@ -4,18 +4,12 @@ use std::{num::NonZeroU64, path::PathBuf};
 
 use serde::Deserialize;
 use tenon_core::{
-    BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait, tool,
+    BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
 };
 use tenon_index::{Embeddings, Index, Sources, Surroundings, look_up};
 use tenon_kit::point::MayRead;
 
-use crate::{
-    Vault, WIKI_READ, WIKI_SEARCH,
-    page::Pages,
-    read::Read,
-    search::{NOTHING, Search},
-    write::WikiWrite,
-};
+use crate::{Vault, WIKI_SEARCH, page::Pages, search::NOTHING, write::WikiWrite};
 
 /// Gives an agent the wiki's tools, and adds the pages that bear on each of the user's messages.
 /// The keys of its table, `[ext.wiki]`, go before what is set here.
@@ -89,12 +83,7 @@ impl ContextProvider for Wiki {
         let vault = Vault::new(Index::new(&folder, sources, Pages, embedder), tokens);
         self.is_automatic = settings.auto.unwrap_or(true);
 
-        let searched = vault.clone();
-        let read = vault.clone();
-        let search = async move |args: Search, run: Run| searched.search(args, &run).await;
-        let read = async move |args: Read, run: Run| read.read(args, &run).await;
-        ext.tool(tool(WIKI_SEARCH, search).read_only());
-        ext.tool(tool(WIKI_READ, read).read_only());
+        ext.tool(vault.search_tool()).tool(vault.read_tool());
         if !settings.read_only {
             ext.tool(WikiWrite(vault.clone()));
         }

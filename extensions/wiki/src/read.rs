@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tenon_core::{BoxError, Run};
+use tenon_core::{BoxError, FnTool, Run, ToolKind, ToolProfile, tool};
 use tenon_index::Viewer;
 
 use crate::{
@@ -17,7 +17,7 @@ const MOST_LINKS: usize = 50;
 
 /// Reads a page of the user's wiki, with the pages that it links to and that link to it.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Read {
+struct Read {
     /// Its name, path or alias. `Name#Heading` gives one section.
     page: String,
     /// The line to start at, for a long page.
@@ -25,7 +25,16 @@ pub(crate) struct Read {
 }
 
 impl Vault {
-    pub(crate) async fn read(&self, args: Read, run: &Run) -> Result<String, BoxError> {
+    pub(crate) fn read_tool(&self) -> FnTool {
+        let vault = self.clone();
+        let read = async move |args: Read, run: Run| vault.read(args, &run).await;
+        let profile = ToolProfile::new(ToolKind::ReadsFiles)
+            .title("Read wiki page")
+            .summary("{page}");
+        tool(WIKI_READ, read).with_profile(profile).read_only()
+    }
+
+    async fn read(&self, args: Read, run: &Run) -> Result<String, BoxError> {
         let graph = self.graph().await?;
         let link = Link::parse(&args.page, 0);
         // A file's name may have the characters that a link gives a meaning.

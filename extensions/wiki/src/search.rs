@@ -2,7 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tenon_core::{BoxError, Run, model::estimate_tokens};
+use tenon_core::{
+    BoxError, FnTool, Returns, Run, ToolKind, ToolProfile, model::estimate_tokens, tool,
+};
 use tenon_index::{Budget, Passage, Viewer};
 
 use crate::{
@@ -20,7 +22,7 @@ const SHORT_PAGE: u64 = 400;
 
 /// Searches the user's wiki, by keywords and by meaning. Gives the best pages first.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Search {
+struct Search {
     /// A question, words, or a page's name. `tag:NAME` keeps to pages with that tag.
     query: String,
     /// How many pages.
@@ -31,7 +33,17 @@ pub(crate) struct Search {
 }
 
 impl Vault {
-    pub(crate) async fn search(&self, args: Search, run: &Run) -> Result<String, BoxError> {
+    pub(crate) fn search_tool(&self) -> FnTool {
+        let vault = self.clone();
+        let search = async move |args: Search, run: Run| vault.search(args, &run).await;
+        let profile = ToolProfile::new(ToolKind::ReadsFiles)
+            .title("Search the wiki")
+            .summary("{query}")
+            .returns(Returns::Matches);
+        tool(WIKI_SEARCH, search).with_profile(profile).read_only()
+    }
+
+    async fn search(&self, args: Search, run: &Run) -> Result<String, BoxError> {
         if args.query.trim().is_empty() {
             return Err("the query is empty: give a question, words, or `tag:NAME`".into());
         } else if !self.root.exists() {

@@ -8,7 +8,10 @@ use std::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use tenon_core::{BoxError, ConfigError, Effects, Output, Run, Tool, async_trait, schema_of};
+use tenon_core::{
+    BoxError, ConfigError, Effects, Output, Run, Tool, ToolKind, ToolProfile, async_trait,
+    schema_of,
+};
 use tenon_kit::resolve_path;
 
 use crate::{
@@ -145,6 +148,12 @@ impl Tool for WikiWrite {
 
     fn parameters(&self) -> Value {
         schema_of::<Write>()
+    }
+
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::new(ToolKind::WritesFiles)
+            .title("Write wiki page")
+            .summary("{page}")
     }
 
     fn requires_approval(&self, _: &Value) -> bool {

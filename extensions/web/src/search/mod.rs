@@ -10,7 +10,9 @@ pub use auto::AutoSearch;
 pub(crate) use auto::results_for;
 use serde_json::{Value, json};
 pub use service::SearchService;
-use tenon_core::{BoxError, ConfigError, Effects, Output, Run, Tool, async_trait};
+use tenon_core::{
+    BoxError, ConfigError, Effects, Output, Returns, Run, Tool, ToolKind, ToolProfile, async_trait,
+};
 use tenon_http::reqwest::{Client, redirect::Policy};
 use tenon_text::one_line;
 use tokio::time::{Instant, timeout_at};
@@ -183,6 +185,13 @@ impl Tool for WebSearch {
             "required": ["query"],
             "additionalProperties": false,
         })
+    }
+
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::new(ToolKind::ReachesOutside)
+            .title("Search the web")
+            .summary("{query}")
+            .returns(Returns::Matches)
     }
 
     fn read_only(&self, _: &Value) -> bool {
