@@ -3,11 +3,13 @@
 //! ```
 //! let page = tenon_front_matter::parse("---\ntitle: Tea\ntags: [drink]\n---\nBoil water.\n");
 //! assert_eq!(page.fields["title"], "Tea");
-//! assert_eq!((page.body, page.body_line), ("Boil water.\n", 5));
+//! assert_eq!(page.body, "Boil water.\n");
+//! assert_eq!(page.body_line, 5);
 //! ```
 
+mod fields;
 mod recover;
-mod yaml;
+pub mod yaml;
 
 use serde_json::{Map, Value};
 
@@ -26,13 +28,13 @@ pub struct Document<'a> {
     pub problem: Option<String>,
 }
 
-/// Splits `text`. This never fails: a fault is described in [`Document::problem`].
+/// Splits `text`. This never fails: invalid YAML is described in [`Document::problem`].
 ///
 /// A BOM, CRLF, blank lines before the first `---` and blanks after either are accepted. If no
-/// field can be read between the two, they may be rules in the Markdown, and so stay in the body.
+/// field can be read between the two, they may be horizontal rules, and so stay in the body.
 pub fn parse(text: &str) -> Document<'_> {
     let text = text.trim_start_matches('\u{feff}');
-    let whole = |problem| Document {
+    let without_front_matter = |problem| Document {
         fields: Map::new(),
         body: text,
         body_line: 1,
@@ -40,7 +42,7 @@ pub fn parse(text: &str) -> Document<'_> {
     };
     let mut lines = lines(text).skip_while(|line| line.text.trim().is_empty());
     let Some(open) = lines.next().filter(|line| line.text.trim_end() == "---") else {
-        return whole(None);
+        return without_front_matter(None);
     };
     let close = lines
         .clone()
@@ -48,11 +50,11 @@ pub fn parse(text: &str) -> Document<'_> {
     let (last, fields, problem) = match close {
         Some(close) => {
             let matter = &text[open.end..close.start];
-            match yaml::fields(matter, yaml::Aliases::Bounded) {
+            match fields::parse(matter, fields::Aliases::Bounded) {
                 Ok(fields) => (close, fields, None),
-                Err(fault) => {
-                    let line = open.number.saturating_add(fault.line);
-                    let why = fault.why;
+                Err(invalid) => {
+                    let line = open.number.saturating_add(invalid.line);
+                    let why = invalid.why;
                     let problem = format!("line {line}: the front matter is not valid YAML: {why}");
                     (close, recover::fields(matter), Some(problem))
                 }
@@ -68,7 +70,7 @@ pub fn parse(text: &str) -> Document<'_> {
         }
     };
     if fields.is_empty() && problem.is_some() {
-        return whole(problem);
+        return without_front_matter(problem);
     }
     Document {
         fields,

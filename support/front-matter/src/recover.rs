@@ -1,8 +1,9 @@
-//! Reading front matter that is not valid YAML, a field at a time, so that one fault costs no other field.
+//! Reading front matter that is not valid YAML, a field at a time, so that one mistake spoils
+//! only its own field.
 
 use serde_json::{Map, Value};
 
-use crate::yaml::{self, Aliases};
+use crate::fields::{self, Aliases};
 
 /// Bounds the work that a large file can cause.
 const MAX_FIELDS: usize = 1_000;
@@ -20,10 +21,11 @@ pub(crate) fn fields(matter: &str) -> Map<String, Value> {
     fields
 }
 
-/// Whether `line` starts a field or carries one on: where unclosed front matter is taken to end.
+/// Whether `line` starts a field or continues one. Unclosed front matter ends at the first line
+/// that does neither.
 pub(crate) fn belongs_to_a_field(line: &str) -> bool {
-    let carries_on = line.starts_with([' ', '\t']) || line.starts_with("- ");
-    field(line).is_some() || (carries_on && !line.trim().is_empty())
+    let continues = line.starts_with([' ', '\t']) || line.starts_with("- ");
+    field(line).is_some() || (continues && !line.trim().is_empty())
 }
 
 /// The key and the rest of a line that starts a field.
@@ -44,11 +46,12 @@ fn value(first: &str, more: &[&str]) -> Value {
         let indent = line[..line.len() - text.len()].replace('\t', "  ");
         alone.extend([&indent, text, "\n"]);
     }
-    let read = yaml::fields(&alone, Aliases::Refused).ok();
+    let read = fields::parse(&alone, Aliases::Refused).ok();
     read.and_then(|mut fields| fields.remove("value"))
         .unwrap_or_else(|| as_written(first, more))
 }
 
+/// A value that is not valid YAML even alone, as plain text or a list of it.
 fn as_written(first: &str, more: &[&str]) -> Value {
     let opens_block = matches!(first, "|" | "|-" | "|+" | ">" | ">-" | ">+");
     let more = more.iter().filter(|line| !line.starts_with('#'));

@@ -1,71 +1,135 @@
-//! Reading YAML within bounds.
+//! Tenon's one call of the YAML parser. The parser is large and generic, so each further target
+//! type would put another copy of it in the program.
 
-use serde_json::{Map, Value};
-use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, UserMessageFormatter};
+use std::fmt;
 
-pub(crate) struct Fault {
-    /// Counted from 1, within the YAML.
-    pub line: usize,
-    pub why: String,
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, SeqAccess, Visitor},
+};
+use serde_json::Value;
+pub use serde_saphyr::{Options, budget, options};
+use serde_saphyr::{Spanned, UserMessageFormatter};
+
+/// A YAML value. Lines are counted from 1.
+#[derive(Debug)]
+pub enum Node {
+    /// Null, a boolean, a number or a string.
+    Scalar(Value),
+    /// Each item, after its line.
+    List(Vec<(u64, Node)>),
+    /// Each key and its value, after the key's line.
+    Map(Vec<(u64, String, Node)>),
 }
 
-pub(crate) enum Aliases {
-    Bounded,
-    /// For reading field by field, where a bound on each would not bound the sum.
-    Refused,
+/// Why a text is not YAML, or is over the budget.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Error {
+    /// Where, if the parser says.
+    pub line: Option<u64>,
+    /// What is wrong.
+    pub message: String,
 }
 
-pub(crate) fn fields(yaml: &str, aliases: Aliases) -> Result<Map<String, Value>, Fault> {
-    let options = serde_saphyr::options! {
-        // They count what aliases expand to, so a small file cannot fill the memory.
-        budget: serde_saphyr::budget! {
-            max_depth: 32,
-            max_nodes: 20_000,
-            max_total_scalar_bytes: 4 << 20,
-            max_aliases: match aliases {
-                Aliases::Bounded => 1_000,
-                Aliases::Refused => 0,
-            },
+/// Parses one document. The budget in `options` counts what aliases expand to, so that a small file
+/// cannot fill the memory.
+pub fn parse(text: &str, options: Options) -> Result<Node, Error> {
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| Error {
+        line: error.location().map(|location| location.line()),
+        message: match error.budget_breach() {
+            Some(_) => "it is nested too deeply, or too large once its aliases are expanded".into(),
+            None => error.render_with_formatter(&UserMessageFormatter),
         },
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-        // `no`, `007` and a hash such as `12e999` are meant as text.
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
-        with_snippet: false,
-    };
-    match serde_saphyr::from_str_with_options(yaml, options) {
-        Ok(Value::Object(fields)) => Ok(fields),
-        Ok(Value::Null) => Ok(Map::new()),
-        Ok(_) => Err(Fault {
-            line: 1,
-            why: "expected `key: value` lines".into(),
-        }),
-        Err(error) => Err(Fault {
-            line: error
-                .location()
-                .and_then(|at| usize::try_from(at.line()).ok())
-                .map_or(1, |line| line_by_feeds(yaml, line)),
-            why: match error.budget_breach() {
-                Some(_) => {
-                    "it is nested too deeply, or too large once its aliases are expanded".into()
-                }
-                None => without_position(&error.render_with_formatter(&UserMessageFormatter)),
-            },
-        }),
+    })
+}
+
+impl Node {
+    /// The value without its lines.
+    pub fn into_json(self) -> Value {
+        match self {
+            Self::Scalar(value) => value,
+            Self::List(items) => items
+                .into_iter()
+                .map(|(_, item)| item.into_json())
+                .collect(),
+            Self::Map(entries) => entries
+                .into_iter()
+                .map(|(_, key, value)| (key, value.into_json()))
+                .collect(),
+        }
     }
 }
 
-/// To the parser a lone CR ends a line too, which it does not anywhere else in the file.
-fn line_by_feeds(yaml: &str, line: usize) -> usize {
-    let ends = yaml.match_indices(['\n', '\r']);
-    let ends = ends.filter(|&(at, _)| !yaml[at..].starts_with("\r\n"));
-    let before = ends.take(line.saturating_sub(1));
-    1 + before.filter(|&(_, end)| end == "\n").count()
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(NodeVisitor)
+    }
 }
 
-/// The parser counts lines from the start of the YAML, which is not the start of the file.
-fn without_position(message: &str) -> String {
-    let cut = message.split_once(" at line ");
-    cut.map_or(message, |(why, _)| why).to_owned()
+struct NodeVisitor;
+
+macro_rules! scalars {
+    ($($method:ident $type:ty,)*) => {$(
+        fn $method<E>(self, value: $type) -> Result<Node, E> {
+            Ok(Node::Scalar(value.into()))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for NodeVisitor {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a text, a number, a list or a mapping")
+    }
+
+    scalars! { visit_bool bool, visit_i64 i64, visit_u64 u64, visit_f64 f64, visit_str &str, }
+
+    fn visit_unit<E>(self) -> Result<Node, E> {
+        Ok(Node::Scalar(Value::Null))
+    }
+
+    fn visit_none<E>(self) -> Result<Node, E> {
+        Ok(Node::Scalar(Value::Null))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> Result<Node, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = from.next_element::<Spanned<Node>>()? {
+            items.push((item.referenced.line(), item.value));
+        }
+        Ok(Node::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> Result<Node, A::Error> {
+        let mut entries = Vec::new();
+        while let Some((key, value)) = from.next_entry::<Spanned<String>, Node>()? {
+            entries.push((key.referenced.line(), key.value, value));
+        }
+        Ok(Node::Map(entries))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_json_is_what_the_parser_itself_would_make() {
+        for text in [
+            "",
+            "200: {a: [1, -2, 3.5, ~, true, '7', 0x1F, 99999999999999999999999]}",
+            "true: a\n1.0: b\n'': c",
+            "null: a",
+            "~: a",
+            "? [a]\n: b",
+            "a: &x {b: 1}\nc: {<<: *x, d: 2}\ne: [*x]",
+            "a: !!binary aGk=\nb: !custom c\nd: 2020-01-01",
+            "a: 1\na: 2",
+        ] {
+            let json = parse(text, Options::default()).map(Node::into_json);
+            assert_eq!(json.ok(), serde_saphyr::from_str(text).ok(), "{text}");
+        }
+    }
 }
