@@ -1,7 +1,7 @@
-//! Replacing a file so that it is never seen, or left, half written.
+//! Opening only what is safe to read, and replacing a file so that it is never half written.
 
 use std::{
-    fs::{self, File, Metadata},
+    fs::{self, File, Metadata, OpenOptions},
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
@@ -24,13 +24,83 @@ pub fn write_atomically(path: &Path, content: &[u8], readers: Readers) -> io::Re
     draft.commit()
 }
 
+/// What [`overwrite`] took the place of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Replaced {
+    /// The file is new.
+    Nothing,
+    /// An ordinary file.
+    File,
+    /// A file with other names, which still have the old content.
+    HardLink,
+}
+
+/// [`write_atomically`] for a file of the user's, which keeps its mode and owner. It refuses what a
+/// rename would otherwise replace: a read-only file, a link, a pipe or a device. It blocks.
+pub fn overwrite(path: &Path, content: &[u8]) -> io::Result<Replaced> {
+    let replaced = match fs::symlink_metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Replaced::Nothing,
+        found => require_writable(path, &found?)?,
+    };
+    write_atomically(path, content, Readers::Unchanged)?;
+    Ok(replaced)
+}
+
+fn require_writable(path: &Path, old: &Metadata) -> io::Result<Replaced> {
+    require_regular(old)?;
+    if let Err(error) = without_blocking().write(true).open(path)
+        && error.kind() == ErrorKind::PermissionDenied
+    {
+        return Err(error);
+    }
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(old) > 1 {
+        return Ok(Replaced::HardLink);
+    }
+    Ok(Replaced::File)
+}
+
+/// Opens a regular file to read it. A link is refused, and so is a pipe or a device, which could
+/// block for ever or never end. A folder is an error of the kind [`ErrorKind::IsADirectory`].
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    require_regular(&fs::symlink_metadata(path)?)?;
+    let file = without_blocking().read(true).open(path)?;
+    // It may have been replaced in between.
+    require_regular(&file.metadata()?)?;
+    Ok(file)
+}
+
+fn without_blocking() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        libc::O_NONBLOCK | libc::O_NOCTTY | libc::O_NOFOLLOW,
+    );
+    options
+}
+
+fn require_regular(metadata: &Metadata) -> io::Result<()> {
+    if metadata.is_file() {
+        Ok(())
+    } else if metadata.is_dir() {
+        Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder"))
+    } else if metadata.is_symlink() {
+        Err(io::Error::other("it is a link, not a regular file"))
+    } else {
+        Err(io::Error::other(
+            "it is a pipe, socket or device, not a regular file",
+        ))
+    }
+}
+
 /// A file's next content, written beside it. If it is dropped, the old file stays as it was.
 #[derive(Debug)]
 pub struct Draft {
     file: NamedTempFile,
     target: PathBuf,
     /// The old file, if the new one takes its mode and owner.
-    model: Option<Metadata>,
+    old: Option<Metadata>,
 }
 
 impl Draft {
@@ -39,14 +109,14 @@ impl Draft {
     pub fn new(path: &Path, readers: Readers) -> io::Result<Self> {
         let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
         fs::create_dir_all(folder)?;
-        let model = match readers {
+        let old = match readers {
             Readers::Unchanged => fs::metadata(path).ok(),
             Readers::Owner => None,
         };
         let mut builder = tempfile::Builder::new();
         // A replacement is private until it has the old mode.
         #[cfg(unix)]
-        if readers == Readers::Unchanged && model.is_none() {
+        if readers == Readers::Unchanged && old.is_none() {
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         }
         // The draft's random name would only confuse whoever reads the error.
@@ -54,7 +124,7 @@ impl Draft {
         Ok(Self {
             file: file.map_err(|error| error.kind())?,
             target: path.to_owned(),
-            model,
+            old,
         })
     }
 
@@ -65,7 +135,7 @@ impl Draft {
 
     /// Syncs the content to the disk, and then puts it in the old file's place.
     pub fn commit(self) -> io::Result<()> {
-        if let Some(old) = &self.model {
+        if let Some(old) = &self.old {
             copy_owner_and_mode(old, self.file.as_file())?;
         }
         self.file.as_file().sync_all()?;

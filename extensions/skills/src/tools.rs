@@ -5,7 +5,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use tenon_core::{BoxError, Effects, Output, Run, Tool, ToolSource, async_trait, schema_of};
+use tenon_core::{
+    Audience, BoxError, Effects, Output, Returns, Run, Tool, ToolKind, ToolProfile, ToolSource,
+    async_trait, schema_of,
+};
 
 use crate::{Library, Listing, Skill, invoke, load, search};
 
@@ -128,6 +131,20 @@ impl Tool for SkillTool {
             Kind::Load => schema_of::<LoadArgs>(),
             Kind::Read => schema_of::<ReadArgs>(),
             Kind::Find => schema_of::<FindArgs>(),
+        }
+    }
+
+    fn profile(&self) -> ToolProfile {
+        // A skill's files were put there for every user of the agent.
+        let reader = ToolProfile::new(ToolKind::ReadsFiles)
+            .returns(Returns::Document)
+            .audience(Audience::Everyone);
+        match self.0 {
+            Kind::Load => reader.title("Load skill").summary("{name}"),
+            Kind::Read => reader.title("Read skill file").summary("{name} {path}"),
+            Kind::Find => ToolProfile::default()
+                .title("Find skills")
+                .summary("{query}"),
         }
     }
 

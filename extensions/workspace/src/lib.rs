@@ -1,22 +1,23 @@
 //! Tools for files, search and the shell, and a project's instructions: see [`Workspace`].
 
+mod bash;
 mod blocking;
-mod budget;
 pub mod bundled;
 mod files;
 mod instructions;
 mod place;
 mod search;
 mod settings;
-pub mod shell;
 mod tool;
 
 use std::{fmt, sync::Arc, time::Duration};
 
-pub use files::{LARGEST_IMAGE, diff, write_atomically};
+use bash::Bash;
+pub use files::{diff, write_atomically};
 use settings::{Settings, Table};
 use tenon_core::{BoxError, Extension, Installer};
 use tenon_kit::point::MayRead;
+use tool::Action;
 
 /// Lets an agent work in its run's folder, with `read_file`, `write_file`, `edit_file`, `bash`,
 /// `grep` and `glob`, and tells it the project's instructions.
@@ -107,9 +108,11 @@ impl Extension for Workspace {
         let settings = Arc::new(self.settings.with(ext.config::<Table>()?)?);
         ext.define::<MayRead>();
         for tool in tool::chosen(&settings)? {
+            if tool.name() == Bash::NAME {
+                ext.provide(settings.shell());
+            }
             ext.shared_tool(tool);
         }
-        ext.provide(shell::Shell(settings.clone()));
         instructions::install(ext, settings);
         Ok(())
     }

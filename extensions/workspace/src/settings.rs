@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tenon_core::{ConfigError, Run};
-
-use crate::shell::Hidden;
+use tenon_kit::shell::{HiddenVariables, Shell};
 
 const SHELL_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_SHELL_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -30,7 +29,7 @@ pub(crate) struct Settings {
     pub(crate) skip_instructions: bool,
     pub(crate) shell_timeout: Option<Duration>,
     pub(crate) max_shell_timeout: Option<Duration>,
-    pub(crate) hidden: Hidden,
+    pub(crate) hidden: HiddenVariables,
 }
 
 impl Settings {
@@ -78,11 +77,20 @@ impl Settings {
         roles.is_none_or(|roles| roles.iter().any(|role| run.user().has_role(role)))
     }
 
-    pub(crate) fn usual_timeout(&self) -> Duration {
+    pub(crate) fn shell(&self) -> Shell {
+        Shell {
+            hidden: self.hidden.clone(),
+            timeout: self.usual_timeout(),
+            max_timeout: self.longest_timeout(),
+            roles: self.roles.clone(),
+        }
+    }
+
+    fn usual_timeout(&self) -> Duration {
         self.shell_timeout.unwrap_or(SHELL_TIMEOUT)
     }
 
-    pub(crate) fn longest_timeout(&self) -> Duration {
+    fn longest_timeout(&self) -> Duration {
         let default = MAX_SHELL_TIMEOUT.max(self.usual_timeout());
         self.max_shell_timeout.unwrap_or(default)
     }

@@ -2,18 +2,20 @@
 
 use std::{marker::PhantomData, sync::Arc};
 
-use async_trait::async_trait;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tenon_core::{BoxError, ConfigError, Effects, Output, Run, Tool, schema_of};
+use tenon_core::{
+    BoxError, ConfigError, Effects, Output, Run, Tool, ToolKind, ToolProfile, async_trait,
+    schema_of,
+};
 
 use crate::{
+    bash::Bash,
     files::{EditFile, ReadFile, WriteFile},
     search::{Glob, Grep},
     settings::Settings,
-    shell::Bash,
 };
 
 /// A tool's arguments, and what is done with them.
@@ -21,7 +23,8 @@ pub(crate) trait Action: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     /// A small model is shown only the first sentence.
     const DESCRIPTION: &'static str;
-    const READ_ONLY: bool;
+
+    fn profile() -> ToolProfile;
 
     fn effects(self, run: &Run) -> impl Future<Output = Result<Effects, String>> + Send;
 
@@ -96,7 +99,11 @@ impl<A: Action> Tool for Offered<A> {
     }
 
     fn read_only(&self, _: &Value) -> bool {
-        A::READ_ONLY
+        A::profile().kind == ToolKind::ReadsFiles
+    }
+
+    fn profile(&self) -> ToolProfile {
+        A::profile()
     }
 
     fn enabled(&self, run: &Run) -> bool {

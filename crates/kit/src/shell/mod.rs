@@ -1,1 +1,114 @@
-//! Running a program for a tool.
+//! Running a program for a tool, with a time limit and bounded output.
+
+pub mod budget;
+mod environment;
+mod output;
+mod run;
+
+use std::{fmt, future::pending, path::Path, time::Duration};
+
+use budget::note;
+pub use environment::HiddenVariables;
+pub use run::{Finished, run_to_end};
+use tenon_confine::{Command, Exit, Limit};
+use tenon_core::{Output, Run, ToolKind, ToolProfile};
+
+use crate::resolve_path;
+
+/// How an agent runs shell commands. The extension that offers `bash` provides it as a service, so
+/// that a tool which takes the place of `bash` keeps the same settings.
+///
+/// Every shell command is built by [`Shell::command`] and run by [`Shell::run`]. A caller that
+/// confines the command does so between the two.
+pub struct Shell {
+    /// The variables that commands do not get.
+    pub hidden: HiddenVariables,
+    /// How long a command may run if its call gives no time-out.
+    pub timeout: Duration,
+    /// The longest time-out that a call may ask for.
+    pub max_timeout: Duration,
+    /// Only users with one of these roles get the shell. `None` admits everyone.
+    pub roles: Option<Vec<String>>,
+}
+
+impl Shell {
+    /// The profile of a tool that runs its argument `command` in this shell.
+    pub fn profile() -> ToolProfile {
+        ToolProfile::new(ToolKind::RunsCommands)
+            .title("Shell")
+            .summary("{command}")
+    }
+
+    /// Whether this run's user gets the shell.
+    pub fn is_offered(&self, run: &Run) -> bool {
+        let roles = self.roles.as_ref();
+        roles.is_none_or(|roles| roles.iter().any(|role| run.user().has_role(role)))
+    }
+
+    /// The command that runs `line` in the run's folder.
+    pub fn command(&self, run: &Run, line: &str) -> Result<Command, String> {
+        if line.contains('\0') {
+            return Err("a command cannot have a NUL character in it".into());
+        }
+        let folder = resolve_path(run.folder(), Path::new(""));
+        let variables = std::env::vars_os().filter(|(name, value)| !self.hidden.hides(name, value));
+        // Without `--norc`, bash reads `.bashrc` over SSH, and that is where keys are exported.
+        Ok(Command::new("bash")
+            .args(["--norc", "-c", "--", line])
+            .inherit(variables)
+            .env("PWD", &folder)
+            .current_dir(folder))
+    }
+
+    /// Runs `command` for `timeout` seconds or the usual time, and words the result for the model.
+    pub async fn run(
+        &self,
+        run: &Run,
+        command: Command,
+        timeout: Option<f64>,
+    ) -> Result<Output, String> {
+        let limit = match timeout {
+            None => self.timeout,
+            Some(..=0.0) => return Err("timeout must be more than 0 seconds".into()),
+            Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or(self.max_timeout),
+        };
+        let limit = limit.min(self.max_timeout);
+        let finished = run_to_end(run, command, limit, u64::MAX, Box::pin(pending())).await?;
+        let succeeded = finished.exit.success();
+        let report = report(finished, limit, limit < self.max_timeout);
+        Ok(if succeeded {
+            report.into()
+        } else {
+            Output::error(report)
+        })
+    }
+}
+
+/// Shows nothing of the secrets that it holds.
+impl fmt::Debug for Shell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shell").finish_non_exhaustive()
+    }
+}
+
+fn report(finished: Finished, limit: Duration, can_be_longer: bool) -> String {
+    let Finished { mut text, exit, .. } = finished;
+    if exit == Exit::Limit(Limit::Time) {
+        let seconds = limit.as_secs_f64();
+        let remark = format!("The command timed out after {seconds} s and was ended.");
+        note(&mut text, &remark);
+        if can_be_longer {
+            note(&mut text, "If it needs longer, give a larger timeout.");
+        }
+        return text;
+    }
+    if !exit.success() || text.is_empty() {
+        note(&mut text, &exit.to_string());
+    }
+    if finished.left_running {
+        let advice = "To keep one running, start it with `setsid -f COMMAND >LOG 2>&1`.";
+        let remark = format!("Background processes were ended with the shell. {advice}");
+        note(&mut text, &remark);
+    }
+    text
+}

@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{
-    BoxError, ConfigError, Effects, Installer, Output, Run, Tool, async_trait,
+    BoxError, ConfigError, Effects, Installer, Output, Run, Tool, ToolProfile, async_trait,
     point::{ToolGate, Verdict},
     schema_of,
 };
-use tenon_workspace::shell::{Shell, note};
+use tenon_kit::shell::{Shell, budget::note};
 
 use crate::{Shared, blocking, private::Temporary};
 
@@ -84,6 +84,10 @@ impl Tool for Bash {
         schema
     }
 
+    fn profile(&self) -> ToolProfile {
+        Shell::profile()
+    }
+
     fn overrides(&self) -> bool {
         true
     }
@@ -110,8 +114,9 @@ impl Tool for Bash {
         } = ConfigError::parse(&args)?;
         let shell = run.host().service::<Shell>();
         let shell = shell.ok_or("`bash` needs the workspace extension")?;
+        let command = shell.command(&run, &command)?;
         if unconfined == Some(true) {
-            return Ok(shell.execute(&run, &command, timeout, |it| it).await?);
+            return Ok(shell.run(&run, command, timeout).await?);
         }
         let reach = Reach::now(&self.shared, &run).await?;
         let temporary =
@@ -119,13 +124,9 @@ impl Tool for Bash {
         let support = reach.support;
         let folder = temporary.path().to_owned();
         let (policy, placeholders) = blocking(move || reach.policy(&folder)).await??;
-        let confine = |shell: tenon_confine::Command| {
-            shell
-                .env("TMPDIR", temporary.path())
-                .confine(policy)
-                .using(support)
-        };
-        let output = shell.execute(&run, &command, timeout, confine).await?;
+        let command = command.env("TMPDIR", temporary.path());
+        let command = command.confine(policy).using(support);
+        let output = shell.run(&run, command, timeout).await?;
         blocking(move || drop((placeholders, temporary))).await?;
         Ok(with_advice(output))
     }

@@ -12,8 +12,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use survey::Survey;
 use tenon_confine::Policy;
-use tenon_core::{BoxError, ConfigError, Effects, Output, Run, Tool, async_trait, schema_of};
-use tenon_workspace::shell;
+use tenon_core::{
+    BoxError, ConfigError, Effects, Output, Run, Tool, ToolKind, ToolProfile, async_trait,
+    schema_of,
+};
+use tenon_kit::shell::run_to_end;
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -71,6 +74,12 @@ impl Tool for Interpreter {
         schema_of::<Args>()
     }
 
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::new(ToolKind::RunsCommands)
+            .title("Run code")
+            .summary("{language} {code}")
+    }
+
     fn enabled(&self, run: &Run) -> bool {
         // Outside a session no model is offered anything: a person or a program is calling.
         self.shared.settings.interpreter == Some(true)
@@ -115,8 +124,14 @@ impl Tool for Interpreter {
         let command = command.confine(policy).using(support);
         // A folder that is over its limit already can still be cleared out.
         let full = fills(&scratch, limits.disk.0.max(before.size()));
-        let show = |text| run.progress(text);
-        let finished = shell::run(command, limits.timeout.0, limits.output.0, full, show).await?;
+        let finished = run_to_end(
+            &run,
+            command,
+            limits.timeout.0,
+            limits.output.0,
+            Box::pin(full),
+        )
+        .await?;
 
         let folder = scratch.clone();
         let settled = blocking(move || report::settle(finished, &folder, &before, &limits));

@@ -1,16 +1,18 @@
 //! What the model is told of a run of its code.
 
 use std::{
-    fs::OpenOptions,
     io::{self, Read},
     path::Path,
 };
 
 use tenon_confine::{Exit, Limit};
 use tenon_core::{Image, Output, Part};
-use tenon_workspace::{
-    LARGEST_IMAGE,
-    shell::{Finished, note},
+use tenon_kit::{
+    files::open_regular,
+    shell::{
+        Finished,
+        budget::{LARGEST_IMAGE, note},
+    },
 };
 
 use super::survey::{Entry, Kind, MOST_ENTRIES, Survey};
@@ -160,15 +162,8 @@ fn list(text: &mut String, changed: &[(&Path, Entry)], work: &Path) -> Vec<Part>
 }
 
 fn image(path: &Path) -> io::Result<Option<Image>> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(
-        &mut options,
-        libc::O_NOFOLLOW | libc::O_NONBLOCK,
-    );
-    let file = options.read(true).open(path)?;
-    let found = file.metadata()?;
-    if !found.is_file() || found.len() > LARGEST_IMAGE {
+    let file = open_regular(path)?;
+    if file.metadata()?.len() > LARGEST_IMAGE {
         return Ok(None);
     }
     let mut bytes = Vec::new();

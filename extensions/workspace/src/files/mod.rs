@@ -1,26 +1,26 @@
 //! `read_file`, `write_file` and `edit_file`.
 
-mod atomic;
 mod diff;
 pub(crate) mod encoding;
-pub(crate) mod open;
 mod page;
 mod replace;
 
-use std::io::{self, ErrorKind};
+use std::{
+    io::{self, ErrorKind, Read},
+    path::Path,
+};
 
-use atomic::Replaced;
-pub use atomic::write_atomically;
 pub use diff::unified as diff;
 use page::{Page, Window};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tenon_core::{Effects, Image, Output, Run};
+use tenon_core::{Effects, Image, Output, Returns, Run, ToolKind, ToolProfile};
 
-pub use self::page::LARGEST_IMAGE;
+use tenon_kit::files::{Replaced, open_regular, overwrite};
+use tenon_kit::shell::budget::note;
+
 use crate::{
     blocking,
-    budget::note,
     place::{Place, may_show},
     tool::{Action, Shared},
 };
@@ -45,7 +45,13 @@ pub(crate) struct ReadFile {
 impl Action for ReadFile {
     const NAME: &'static str = "read_file";
     const DESCRIPTION: &'static str = "Read a text file or an image.";
-    const READ_ONLY: bool = true;
+
+    fn profile() -> ToolProfile {
+        ToolProfile::new(ToolKind::ReadsFiles)
+            .title("Read file")
+            .summary("{path}")
+            .returns(Returns::Document)
+    }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
         Ok(Effects::default().read(Place::to_judge(run, &self.path)?.real))
@@ -61,7 +67,7 @@ impl Action for ReadFile {
         blocking::run(move |stop| match page::read(&place.real, &window, stop) {
             Ok(Page::Text(text)) => Ok(text.into()),
             Ok(Page::Image(media_type, bytes)) => Ok(Image::new(media_type, &bytes).into()),
-            Err(error) => Err(place.cannot("read", error)),
+            Err(error) => Err(failure(&place, "read", &error)),
         })
         .await
     }
@@ -77,7 +83,12 @@ pub(crate) struct WriteFile {
 impl Action for WriteFile {
     const NAME: &'static str = "write_file";
     const DESCRIPTION: &'static str = "Create or overwrite a file.";
-    const READ_ONLY: bool = false;
+
+    fn profile() -> ToolProfile {
+        ToolProfile::new(ToolKind::WritesFiles)
+            .title("Write file")
+            .summary("{path}")
+    }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
         let place = Place::to_judge(run, &self.path)?;
@@ -106,8 +117,8 @@ impl Action for WriteFile {
         }
         blocking::run(move |_| {
             let _writing = writing.lock();
-            let replaced = atomic::write(&place.real, self.content.as_bytes())
-                .map_err(|error| place.cannot("write", error))?;
+            let replaced = overwrite(&place.real, self.content.as_bytes())
+                .map_err(|error| failure(&place, "write", &error))?;
             let verb = if replaced == Replaced::Nothing {
                 "Created"
             } else {
@@ -133,7 +144,12 @@ impl Action for EditFile {
     const NAME: &'static str = "edit_file";
     const DESCRIPTION: &'static str =
         "Replace text in a file. The old_text must occur exactly once.";
-    const READ_ONLY: bool = false;
+
+    fn profile() -> ToolProfile {
+        ToolProfile::new(ToolKind::WritesFiles)
+            .title("Edit file")
+            .summary("{path}")
+    }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
         let place = Place::to_judge(run, &self.path)?;
@@ -161,15 +177,15 @@ impl Action for EditFile {
         blocking::run(move |stop| {
             let _writing = writing.lock();
             let edit = || {
-                let before = open::whole(&place.real, LARGEST_EDITED)?;
+                let before = read_whole(&place.real, LARGEST_EDITED)?;
                 let (after, line) = replace::replace(&before, &self.old_text, &self.new_text)
                     .map_err(io::Error::other)?;
                 if stop.is_cancelled() {
                     return Err(io::Error::other("cancelled"));
                 }
-                Ok((atomic::write(&place.real, &after)?, line))
+                Ok((overwrite(&place.real, &after)?, line))
             };
-            let (replaced, line) = edit().map_err(|error| place.cannot("edit", error))?;
+            let (replaced, line) = edit().map_err(|error| failure(&place, "edit", &error))?;
             Ok(done(
                 format!("Edited {} at line {line}.", place.name()),
                 replaced,
@@ -189,13 +205,39 @@ async fn preview(
     let visible = place.is_link_free() && may_show(run, &place.real, tool).await == Ok(true);
     blocking::run(move |_| {
         let before = if visible {
-            open::whole(&place.real, LARGEST_COMPARED)
+            read_whole(&place.real, LARGEST_COMPARED)
         } else {
             Err(ErrorKind::PermissionDenied.into())
         };
         Ok(show(&place.name(), before))
     })
     .await
+}
+
+/// Writes a file as `write_file` does.
+pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    overwrite(path, content).map(drop)
+}
+
+/// A whole regular file, if it has at most `limit` bytes.
+fn read_whole(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open_regular(path)?;
+    let mut bytes = Vec::new();
+    let fits = file.metadata()?.len() <= limit
+        && file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit;
+    if fits {
+        Ok(bytes)
+    } else {
+        let message = format!("it is larger than {} MB", limit >> 20);
+        Err(io::Error::new(ErrorKind::FileTooLarge, message))
+    }
+}
+
+fn failure(place: &Place, verb: &str, error: &io::Error) -> String {
+    match error.kind() {
+        ErrorKind::IsADirectory => place.cannot(verb, "it is a folder; list it with glob"),
+        _ => place.cannot(verb, error),
+    }
 }
 
 fn done(mut report: String, replaced: Replaced) -> Output {

@@ -7,14 +7,11 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::{encoding, open};
-use crate::{
-    blocking::Cancellable,
-    budget::{self, RESULT, note},
-};
+use super::encoding;
+use tenon_kit::files::open_regular;
+use tenon_kit::shell::budget::{self, LARGEST_IMAGE, RESULT_BYTES, note};
 
-/// The most that stays under providers' limit of 5 MB once it is in base64.
-pub const LARGEST_IMAGE: u64 = 3_750_000;
+use crate::blocking::Cancellable;
 
 pub(super) enum Page {
     Text(String),
@@ -29,7 +26,7 @@ pub(super) struct Window {
 }
 
 pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io::Result<Page> {
-    let mut file = open::regular(path)?;
+    let mut file = open_regular(path)?;
     let size = file.metadata()?.len();
     let mut start = encoding::sample(&mut file)?;
     if let Some(media_type) = tenon_core::Image::media_type_of(&start) {
@@ -66,7 +63,7 @@ fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
     let mut lossy = false;
     let mut go_on = None;
     while go_on.is_none() && !reader.fill_buf()?.is_empty() {
-        let room = RESULT - page.len();
+        let room = RESULT_BYTES - page.len();
         raw.clear();
         // Four bytes more, so that a character is never mistaken for invalid by being cut.
         (&mut reader)

@@ -5,10 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    budget::{note, to_boundary, trailing_word},
-    files::{encoding, open},
-};
+use tenon_kit::files::open_regular;
+use tenon_kit::shell::budget::{note, to_boundary, trailing_word};
+
+use crate::files::encoding;
 
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const PER_FILE: usize = 32 << 10;
@@ -69,7 +69,7 @@ fn is_project_file(real: &Path, own_folder: &Path, root: &Path) -> bool {
 }
 
 fn read(real: &Path, room: usize) -> io::Result<String> {
-    let mut file = open::regular(real)?;
+    let mut file = open_regular(real)?;
     let start = encoding::sample(&mut file)?;
     if let Some(kind) = encoding::binary_kind(&start) {
         return Err(io::Error::other(format!(

@@ -14,12 +14,10 @@ use super::{
     names,
     walk::{Found, Visitor},
 };
-use crate::{
-    blocking::Cancellable,
-    budget::{from_boundary, leading_word, to_boundary, trailing_word},
-    files::{encoding, open},
-    tool::Action,
-};
+use tenon_kit::files::open_regular;
+use tenon_kit::shell::budget::{from_boundary, leading_word, to_boundary, trailing_word};
+
+use crate::{blocking::Cancellable, files::encoding, tool::Action};
 
 /// How much of a long line is shown, around its first match.
 const EXCERPT: usize = 400;
@@ -71,7 +69,7 @@ impl LineSearch {
         listing: &mut Listing,
         stop: &CancellationToken,
     ) -> io::Result<()> {
-        let mut file = Cancellable(open::regular(found.path)?, stop);
+        let mut file = Cancellable(open_regular(found.path)?, stop);
         let start = encoding::sample(&mut file)?;
         if let Some(kind) = encoding::binary_kind(&start) {
             // Only worth a word if it is the very file that was asked for.

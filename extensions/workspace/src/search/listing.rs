@@ -1,6 +1,6 @@
 //! One page of a search's results.
 
-use crate::budget::{RESULT, note};
+use tenon_kit::shell::budget::{RESULT_BYTES, note};
 
 /// How many places that could not be searched are named.
 const NAMED: usize = 3;
@@ -32,7 +32,7 @@ impl Listing {
 
     pub(super) fn push(&mut self, line: &str) {
         if self.found >= self.offset {
-            self.full |= self.text.len() + line.len() >= RESULT;
+            self.full |= self.text.len() + line.len() >= RESULT_BYTES;
             if self.full {
                 return;
             }

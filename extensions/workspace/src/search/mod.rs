@@ -10,7 +10,7 @@ use listing::Listing;
 use names::NameSearch;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tenon_core::{Effects, Output, Run};
+use tenon_core::{Effects, Output, Returns, Run, ToolKind, ToolProfile};
 
 use crate::{
     place::Place,
@@ -33,7 +33,13 @@ pub(crate) struct Grep {
 impl Action for Grep {
     const NAME: &'static str = "grep";
     const DESCRIPTION: &'static str = "Search inside files with a regular expression.";
-    const READ_ONLY: bool = true;
+
+    fn profile() -> ToolProfile {
+        ToolProfile::new(ToolKind::ReadsFiles)
+            .title("Search in files")
+            .summary("{pattern} {path} {glob}")
+            .returns(Returns::Matches)
+    }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
         let root = Place::to_judge(run, &self.path.unwrap_or_default())?;
@@ -70,7 +76,13 @@ pub(crate) struct Glob {
 impl Action for Glob {
     const NAME: &'static str = "glob";
     const DESCRIPTION: &'static str = "List files by a name pattern such as **/*.rs";
-    const READ_ONLY: bool = true;
+
+    fn profile() -> ToolProfile {
+        ToolProfile::new(ToolKind::ReadsFiles)
+            .title("List files")
+            .summary("{pattern} {path}")
+            .returns(Returns::Matches)
+    }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
         let (folder, _) = names::split(self.path.as_deref(), &self.pattern);

@@ -1,12 +1,15 @@
 //! Keeping results small enough that nothing later has to cut them.
 
 /// Bytes of content in one result. With its notes, a result stays under 48 KB.
-pub(crate) const RESULT: usize = 46_000;
+pub const RESULT_BYTES: usize = 46_000;
+
+/// The most bytes of an image that stay under providers' limit of 5 MB once they are in base64.
+pub const LARGEST_IMAGE: u64 = 3_750_000;
 
 /// The longest start of `bytes` whose text fits in `room`, and how many bytes that took.
 ///
 /// What is not UTF-8 becomes U+FFFD, which is why text can be longer than its bytes.
-pub(crate) fn text_within(bytes: &[u8], room: usize) -> (String, usize) {
+pub fn text_within(bytes: &[u8], room: usize) -> (String, usize) {
     let mut text = String::new();
     let mut taken = 0;
     for chunk in bytes.utf8_chunks() {
@@ -25,13 +28,13 @@ pub(crate) fn text_within(bytes: &[u8], room: usize) -> (String, usize) {
 }
 
 /// `bytes` without the end of a character that began before them.
-pub(crate) fn from_boundary(bytes: &[u8]) -> &[u8] {
+pub fn from_boundary(bytes: &[u8]) -> &[u8] {
     let partial = bytes.iter().take(3).take_while(|&&b| b & 0xC0 == 0x80);
     &bytes[partial.count()..]
 }
 
 /// `bytes` without the start of a character that ends after them.
-pub(crate) fn to_boundary(bytes: &[u8]) -> &[u8] {
+pub fn to_boundary(bytes: &[u8]) -> &[u8] {
     let is_cut = |&at: &usize| {
         std::str::from_utf8(&bytes[at..])
             .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
@@ -44,30 +47,21 @@ pub(crate) fn to_boundary(bytes: &[u8]) -> &[u8] {
 /// would not recognise half a key.
 const LONGEST_WORD: usize = 256;
 
-fn in_word(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"-_+/.".contains(byte)
-}
-
 /// How many bytes at the start of `bytes` may be the end of a word.
-pub(crate) fn leading_word(bytes: &[u8]) -> usize {
-    let mut near = bytes.iter().take(LONGEST_WORD);
-    let all = if bytes.len() < LONGEST_WORD {
-        bytes.len()
-    } else {
-        0
-    };
-    near.position(|byte| !in_word(byte)).unwrap_or(all)
+pub fn leading_word(bytes: &[u8]) -> usize {
+    word_length(bytes.iter())
 }
 
 /// How many bytes at the end of `bytes` may be the start of a word.
-pub(crate) fn trailing_word(bytes: &[u8]) -> usize {
-    let mut near = bytes.iter().rev().take(LONGEST_WORD);
-    let all = if bytes.len() < LONGEST_WORD {
-        bytes.len()
-    } else {
-        0
-    };
-    near.position(|byte| !in_word(byte)).unwrap_or(all)
+pub fn trailing_word(bytes: &[u8]) -> usize {
+    word_length(bytes.iter().rev())
+}
+
+/// The length of the word that `bytes` begin with, or 0 if it is too long to keep whole.
+fn word_length<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_+/.".contains(byte);
+    let length = bytes.take(LONGEST_WORD).take_while(is_in_word).count();
+    if length < LONGEST_WORD { length } else { 0 }
 }
 
 /// Adds a remark of the tool's own, in brackets on a line of its own.

@@ -2,24 +2,26 @@
 
 use std::time::{Duration, Instant};
 
-use crate::budget::{self, RESULT, from_boundary, leading_word, note, to_boundary, trailing_word};
+use super::budget::{
+    self, RESULT_BYTES, from_boundary, leading_word, note, to_boundary, trailing_word,
+};
 
 /// Failures and summaries come last, so the tail gets more.
-const HEAD: usize = RESULT / 3;
-const TAIL: usize = RESULT - HEAD;
+const HEAD: usize = RESULT_BYTES / 3;
+const TAIL: usize = RESULT_BYTES - HEAD;
 /// How much a cut may give up so as to fall between lines. Half a line misleads, and half a key is
 /// not recognised by a redactor.
 const SLACK: usize = 1024;
 
 /// The start and the end of a stream.
 #[derive(Default)]
-pub(super) struct Ends {
+pub(super) struct HeadAndTail {
     head: Vec<u8>,
     tail: Vec<u8>,
     total: u64,
 }
 
-impl Ends {
+impl HeadAndTail {
     pub(super) fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
         let (head, rest) = bytes.split_at(bytes.len().min(HEAD - self.head.len()));
@@ -32,7 +34,7 @@ impl Ends {
 
     pub(super) fn into_text(self) -> String {
         let kept = [self.head, self.tail].concat();
-        let (whole, taken) = budget::text_within(&kept, RESULT);
+        let (whole, taken) = budget::text_within(&kept, RESULT_BYTES);
         if taken as u64 == self.total {
             return whole;
         }
@@ -67,7 +69,7 @@ pub(super) struct Progress {
     partial: Vec<u8>,
     since: Instant,
     sent: usize,
-    skipping: bool,
+    is_skipping: bool,
 }
 
 impl Progress {
@@ -78,7 +80,7 @@ impl Progress {
             partial: Vec::new(),
             since: Instant::now(),
             sent: 0,
-            skipping: false,
+            is_skipping: false,
         }
     }
 
@@ -89,20 +91,20 @@ impl Progress {
             self.since = Instant::now();
             self.sent = 0;
         }
-        let spent = self.sent >= Self::PER_SECOND;
-        match (self.skipping, spent) {
+        let is_over_quota = self.sent >= Self::PER_SECOND;
+        match (self.is_skipping, is_over_quota) {
             (true, true) => return String::new(),
             (true, false) => bytes = from_boundary(&bytes[line_end(bytes).unwrap_or(0)..]),
             (false, true) => bytes = &bytes[..line_end(bytes).unwrap_or(0)],
             (false, false) => {}
         }
-        self.skipping = spent;
+        self.is_skipping = is_over_quota;
         self.sent += bytes.len();
         self.partial.extend_from_slice(bytes);
         let complete = to_boundary(&self.partial).len();
         let mut text = String::from_utf8_lossy(&self.partial[..complete]).into_owned();
         self.partial.drain(..complete);
-        if spent {
+        if is_over_quota {
             self.partial.clear();
             note(&mut text, "…");
             text.push('\n');
@@ -127,18 +129,18 @@ mod tests {
             let pieces =
                 (0..random.usize(..90_000)).map(|_| alphabet[random.usize(..alphabet.len())]);
             let all = [&b"first"[..], &pieces.collect::<Vec<_>>().concat(), b"last"].concat();
-            let mut ends = Ends::default();
+            let mut output = HeadAndTail::default();
             all.chunks(random.usize(1..70_000))
-                .for_each(|chunk| ends.push(chunk));
-            let text = ends.into_text();
+                .for_each(|chunk| output.push(chunk));
+            let text = output.into_text();
             let whole = String::from_utf8_lossy(&all);
-            assert!(text.len() < RESULT + 200);
+            assert!(text.len() < RESULT_BYTES + 200);
             let Some((head, rest)) = text.split_once('[') else {
                 assert_eq!(text, whole);
                 continue;
             };
             let (remark, tail) = rest.split_once("]\n").unwrap();
-            assert!(whole.len() > RESULT && head.len() > HEAD / 2 && tail.ends_with("last"));
+            assert!(whole.len() > RESULT_BYTES && head.len() > HEAD / 2 && tail.ends_with("last"));
             if let Ok(whole) = std::str::from_utf8(&all) {
                 let head = if whole.starts_with(head) {
                     head

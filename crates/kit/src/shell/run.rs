@@ -1,14 +1,16 @@
-//! Running one command line to its end.
+//! Running one program to its end.
 
 use std::{io, process::Stdio, time::Duration};
 
+use futures_util::future::BoxFuture;
 use tenon_confine::{Command, Error, Exit};
+use tenon_core::Run;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     sync::{Notify, oneshot},
 };
 
-use super::output::{Ends, Progress};
+use super::output::{HeadAndTail, Progress};
 
 /// Long enough for the likes of `> >(tee log)` to finish writing after the shell has exited.
 const LINGER: Duration = Duration::from_millis(200);
@@ -29,21 +31,21 @@ pub struct Finished {
     pub left_running: bool,
 }
 
-/// Runs `shell` for at most `limit` and `most_output` bytes, or until `stop` is ready, passing its
-/// output to `show` as it comes. Dropping the future kills the command.
-pub async fn run<Shown: Future<Output = ()>>(
-    shell: Command,
+/// Runs `command` for at most `limit` and `most_output` bytes, or until `stop` is ready. Its output
+/// is shown as the run's progress. Dropping the future kills the command.
+pub async fn run_to_end(
+    run: &Run,
+    command: Command,
     limit: Duration,
     most_output: u64,
-    stop: impl Future<Output = ()>,
-    show: impl Fn(String) -> Shown,
+    stop: BoxFuture<'_, ()>,
 ) -> Result<Finished, String> {
     let broken = |error: io::Error| format!("cannot follow the command: {error}");
     // One pipe for both streams keeps their lines in order.
     let (reader, writer) = output_pipe().map_err(broken)?;
-    let shell = shell.stdout(writer.try_clone().map_err(broken)?);
-    let shell = shell.stderr(Stdio::from(writer)).linger(LINGER);
-    let mut child = shell.spawn().map_err(not_started)?;
+    let command = command.stdout(writer.try_clone().map_err(broken)?);
+    let command = command.stderr(Stdio::from(writer)).linger(LINGER);
+    let mut child = command.spawn().map_err(not_started)?;
 
     let (exited, on_exit) = oneshot::channel();
     let flooded = Notify::new();
@@ -62,13 +64,13 @@ pub async fn run<Shown: Future<Output = ()>>(
     };
     let read = async {
         let mut reader = reader.take(most_output);
-        let output = collect(&mut reader, on_exit, show).await?;
-        let is_more = reader.limit() == 0 && has_more(reader.get_mut()).await;
-        if is_more {
+        let output = collect(&mut reader, on_exit, run).await?;
+        let has_more = reader.limit() == 0 && reader.get_mut().read_u8().await.is_ok();
+        if has_more {
             flooded.notify_one();
         }
         // The pipe stays open, so that the command does not go on to report a broken one.
-        Ok((output, is_more, reader))
+        Ok((output, has_more, reader))
     };
     let (exit, (output, wrote_too_much, _)) = tokio::try_join!(wait, read).map_err(broken)?;
     Ok(Finished {
@@ -78,10 +80,6 @@ pub async fn run<Shown: Future<Output = ()>>(
         stopped,
         left_running: child.left_running(),
     })
-}
-
-async fn has_more(reader: &mut (impl AsyncRead + Unpin)) -> bool {
-    reader.read_u8().await.is_ok()
 }
 
 fn not_started(error: Error) -> String {
@@ -109,40 +107,41 @@ fn output_pipe() -> io::Result<(tokio::io::Empty, io::PipeWriter)> {
 
 /// Reads to the end of the output. A daemon can hold the pipe open for ever, so once the command
 /// has exited, this takes only what is already there.
-async fn collect<Shown: Future<Output = ()>>(
+async fn collect(
     mut reader: impl AsyncRead + Unpin,
     on_exit: oneshot::Receiver<()>,
-    show: impl Fn(String) -> Shown,
-) -> io::Result<Ends> {
+    run: &Run,
+) -> io::Result<HeadAndTail> {
     /// The most that a pipe can hold.
     const BUFFERED: u64 = 1 << 20;
-    let mut ends = Ends::default();
+    let mut output = HeadAndTail::default();
     let mut progress = Progress::new();
     let mut buffer = vec![0; 64 << 10];
     let mut running = Some(on_exit);
     let mut reader = (&mut reader).take(u64::MAX);
-    let mut last_call = tokio::time::Instant::now();
+    let mut deadline = tokio::time::Instant::now();
     loop {
         let count = match &mut running {
             Some(on_exit) => tokio::select! {
                 count = reader.read(&mut buffer) => count?,
                 _ = on_exit => {
-                    (running, last_call) = (None, tokio::time::Instant::now() + LINGER);
+                    running = None;
+                    deadline = tokio::time::Instant::now() + LINGER;
                     reader.set_limit(BUFFERED);
                     continue;
                 }
             },
-            None => tokio::time::timeout_at(last_call, reader.read(&mut buffer))
+            None => tokio::time::timeout_at(deadline, reader.read(&mut buffer))
                 .await
                 .unwrap_or(Ok(0))?,
         };
         if count == 0 {
-            return Ok(ends);
+            return Ok(output);
         }
-        ends.push(&buffer[..count]);
+        output.push(&buffer[..count]);
         let text = progress.push(&buffer[..count]);
         if !text.is_empty() {
-            show(text).await;
+            run.progress(text).await;
         }
     }
 }
