@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ApprovalRequest, Error, Part, hook::HookFailed, model::Usage};
+use crate::{ApprovalRequest, Error, Part, hook::HookFailed, model::Usage, store::StoreError};
 
 /// The ways in which a run ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -94,6 +94,9 @@ pub struct Reason {
     /// That extension's own words, without the lead that `message` gives them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Never stored: a run that has lost its lease can store nothing.
+    #[serde(skip)]
+    is_fenced: bool,
 }
 
 /// The kinds of [`Reason`].
@@ -149,7 +152,25 @@ impl Reason {
             message: message.into(),
             by: by.map(str::to_owned),
             detail: None,
+            is_fenced: false,
         }
+    }
+
+    /// Why a message has no run yet: it is stored behind another user's run that waits.
+    pub fn queued() -> Self {
+        let why = "the message is stored, and waits until another user's run has ended";
+        Self::new(ReasonKind::Queued, why, None)
+    }
+
+    /// Why a message gets no run: its idempotency key is not new.
+    pub fn duplicate() -> Self {
+        let why = "the session has had a message with this key already";
+        Self::new(ReasonKind::Ignored, why, None)
+    }
+
+    /// Whether the run failed because another writer took its session over.
+    pub fn is_fenced(&self) -> bool {
+        self.is_fenced
     }
 
     pub(crate) fn from_hook(kind: ReasonKind, by: &str, verb: &str, why: &str) -> Self {
@@ -196,7 +217,10 @@ impl From<&Error> for Reason {
             Error::Panic(_) => ReasonKind::Panic,
             _ => ReasonKind::Error,
         };
-        Self::new(kind, error.to_string(), None)
+        Self {
+            is_fenced: matches!(error, Error::Store(StoreError::Fenced(_))),
+            ..Self::new(kind, error.to_string(), None)
+        }
     }
 }
 

@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Session, Submitted, UserMessage};
 use crate::{
-    Error, Event, Outcome, Reason, ReasonKind, Run, RunEnd, RunOptions, agent_loop, clock,
+    Error, Event, Outcome, Reason, Run, RunEnd, RunOptions, agent_loop, clock,
     journal::{Journal, OpenCall, Record, RunStart, View},
     model::ModelErrorKind,
     run::{Line, carry, end_unattended},
-    store::Mail,
+    store::{Choice, OpenRun, Posted, choose},
 };
 
 /// How long a run's owner waits for observers, so that what they print comes before what it does.
@@ -101,28 +101,23 @@ impl Driver<'_> {
         match latest {
             Some((start, Some(end))) => Ok((self.run(&start, self.line.clone()), *end)),
             Some((_, None)) => self.take_turn(visit).await,
-            None if self.is_queued(key, &visit.user().id) => self.take_turn(visit).await,
+            None if self.is_queued(&key, &visit.user().id) => self.take_turn(visit).await,
             None => {
-                let why = "the session has had a message with this key already";
-                let reason = Reason::new(ReasonKind::Ignored, why, None);
-                let end = visit.end(Outcome::Done, Some(reason));
+                let end = visit.end(Outcome::Done, Some(Reason::duplicate()));
                 Ok((visit, end))
             }
         }
     }
 
-    fn is_queued(&self, key: String, user: &str) -> bool {
-        let key = Record::MessageKey { key };
-        self.journal
-            .lock()
-            .mail
-            .iter()
-            .any(|posted| match &posted.mail {
-                Mail::Message {
-                    options, records, ..
-                } => options.user.id == user && records.contains(&key),
-                _ => false,
-            })
+    fn is_queued(&self, key: &str, user: &str) -> bool {
+        let is_it = |posted: &Posted| {
+            let sender = posted
+                .mail
+                .options()
+                .map(|options| options.user.id.as_str());
+            sender == Some(user) && posted.mail.has_key(key)
+        };
+        self.journal.lock().mail.iter().any(is_it)
     }
 
     /// A mistyped or missing preset must not use up a person's question or answer.
@@ -157,15 +152,13 @@ impl Driver<'_> {
                 break;
             }
         }
-        let why = "the message is stored, and waits until another user's run has ended";
-        let reason = Reason::new(ReasonKind::Queued, why, None);
         let cancelled = self.line.cancel.is_cancelled();
         let outcome = if cancelled {
             Outcome::Cancelled
         } else {
             Outcome::Waiting
         };
-        let end = visit.end(outcome, Some(reason));
+        let end = visit.end(outcome, Some(Reason::queued()));
         Ok((visit, end))
     }
 
@@ -192,8 +185,8 @@ impl Driver<'_> {
         if let Some(start) = self.view(|view| view.open_run().cloned()) {
             let run = self.run(&start, Line::default());
             let guards = self.session.check_guards(&start);
-            let is_answered = guards.is_ok() && self.view(View::is_just_decided);
-            if is_answered || !run.has_messages() {
+            // The caller asked for a run, so one that waits is resumed too: its gates decide again.
+            if !matches!(self.choose(Some(&start), guards.is_ok()), Choice::Supersede) {
                 guards?;
                 self.check_preset(&run)?;
                 let resumed = true;
@@ -202,16 +195,22 @@ impl Driver<'_> {
             let end = end_unattended(&run, Outcome::Stopped, Some(Reason::superseded())).await;
             run.announce(Event::RunEnd(Box::new(end)));
         }
-        let first = self
-            .journal
-            .lock()
-            .mail
-            .iter()
-            .find_map(|posted| match &posted.mail {
-                Mail::Message { options, .. } => Some((**options).clone()),
-                _ => None,
-            });
-        Ok(first.map(|options| self.start(options, false)))
+        Ok(match self.choose(None, true) {
+            Choice::Begin(options) => Some(self.start(*options, false)),
+            _ => None,
+        })
+    }
+
+    /// Without the open run's guards this agent cannot act on an answer, so none counts.
+    fn choose(&self, open: Option<&RunStart>, has_guards: bool) -> Choice {
+        let journal = self.journal.lock();
+        let view = &journal.view;
+        let open = open.map(|start| OpenRun {
+            user: &start.options.user.id,
+            waits_for: view.run.end.as_ref().map(|end| end.approvals.as_slice()),
+            is_answered: has_guards && view.is_just_decided(),
+        });
+        choose(open, &journal.mail)
     }
 
     fn start(&self, options: RunOptions, continues: bool) -> Next {

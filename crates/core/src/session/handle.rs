@@ -63,6 +63,14 @@ impl RunHandle {
         self.cancel.disarm();
     }
 
+    /// Like awaiting it, but a run that failed gives its end too: `Err` means that it has none.
+    pub async fn ended(self) -> Result<RunEnd, Error> {
+        match self.await {
+            Err(Error::Failed(end)) => Ok(*end),
+            ended => ended,
+        }
+    }
+
     /// Asks the model for an answer that fits `T`, and reads it as one.
     pub async fn typed<T: DeserializeOwned + JsonSchema>(mut self) -> Result<T, Error> {
         if let Some((session, _)) = &mut self.unstarted {

@@ -3,12 +3,15 @@
 //! [`testing::check_store`](crate::testing::check_store) holds any store to it.
 
 mod memory;
+mod next;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 pub use memory::MemoryStore;
+pub(crate) use next::{Choice, OpenRun, choose};
+pub use next::{Next, Work};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -222,6 +225,21 @@ pub enum Mail {
 }
 
 impl Mail {
+    /// If it is a message, the options of the run that it starts.
+    pub fn options(&self) -> Option<&RunOptions> {
+        match self {
+            Self::Message { options, .. } => Some(options),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a message with the idempotency key `key`.
+    pub fn has_key(&self, key: &str) -> bool {
+        let is_it =
+            |record: &Record| matches!(record, Record::MessageKey { key: own } if own == key);
+        matches!(self, Self::Message { records, .. } if records.iter().any(is_it))
+    }
+
     /// Posts the answer to `approval`, and says whether it is the first.
     pub(crate) async fn decide(
         store: &dyn Store,
@@ -301,6 +319,11 @@ impl SessionSummary {
             position: 0,
             digest: Digest::default(),
         }
+    }
+
+    /// Whether it is a sub-agent's session, which runs only under its parent.
+    pub fn is_child(&self) -> bool {
+        self.digest.parent.is_some() || self.id.starts_with(crate::child::PREFIX)
     }
 }
 

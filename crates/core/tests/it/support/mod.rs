@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 pub use store::MortalStore;
 use tenon_core::{
-    Agent, AgentBuilder, BoxError, Decision, Error, Event, Extension, FnTool, Hook, Installer,
-    Message, Outcome, Part, ReasonKind, Role, Run, RunEnd, RunHandle, Session, Trust, async_trait,
+    Agent, AgentBuilder, BoxError, Decision, Event, Extension, FnTool, Hook, Installer, Message,
+    Outcome, Part, ReasonKind, Role, Run, RunEnd, RunHandle, Session, Trust, async_trait,
     hook::{HookFailed, JsonHook},
     journal::Record,
     store::MemoryStore,
@@ -201,11 +201,7 @@ pub async fn approve_all(session: &Session, end: &RunEnd) {
 
 /// The run's end, though it failed.
 pub async fn ended(run: RunHandle) -> RunEnd {
-    match run.await {
-        Ok(end) => end,
-        Err(Error::Failed(end)) => *end,
-        Err(error) => panic!("the run did not start: {error}"),
-    }
+    run.ended().await.unwrap()
 }
 
 /// The outcome, and the reason's kind, author and words.
