@@ -1,12 +1,15 @@
 //! Opening only what is safe to read, and replacing a file so that it is never half written.
 
 use std::{
+    ffi::OsStr,
     fs::{self, File, Metadata, OpenOptions},
     io::{self, ErrorKind, Write},
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use tempfile::NamedTempFile;
+
+const DRAFT_PREFIX: &str = ".tenon-";
 
 /// Who may read a file that is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,7 +123,7 @@ impl Draft {
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         }
         // The draft's random name would only confuse whoever reads the error.
-        let file = builder.prefix(".tenon-").tempfile_in(folder);
+        let file = builder.prefix(DRAFT_PREFIX).tempfile_in(folder);
         Ok(Self {
             file: file.map_err(|error| error.kind())?,
             target: path.to_owned(),
@@ -133,15 +136,55 @@ impl Draft {
         self.file.as_file_mut()
     }
 
-    /// Syncs the content to the disk, and then puts it in the old file's place.
-    pub fn commit(self) -> io::Result<()> {
+    /// [`sync`](Self::sync), and then [`rename`](Self::rename).
+    pub fn commit(mut self) -> io::Result<()> {
+        self.sync()?;
+        self.rename()
+    }
+
+    /// Gives the draft the old file's owner and mode, and syncs it to the disk.
+    pub fn sync(&mut self) -> io::Result<()> {
         if let Some(old) = &self.old {
             copy_owner_and_mode(old, self.file.as_file())?;
         }
-        self.file.as_file().sync_all()?;
+        self.file.as_file().sync_all()
+    }
+
+    /// Puts the draft in the old file's place. Unless it was synced, a crash may leave it empty.
+    pub fn rename(self) -> io::Result<()> {
         self.file.persist(&self.target)?;
         Ok(())
     }
+}
+
+/// Whether a file's name is that of a [`Draft`], such as one that a crash left behind.
+pub fn is_draft(file_name: &OsStr) -> bool {
+    file_name
+        .as_encoded_bytes()
+        .starts_with(DRAFT_PREFIX.as_bytes())
+}
+
+/// Makes `folder`, and any that are missing above it, so that only this user can enter them. One
+/// that exists already keeps its mode.
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// Removes `.` and `..` from an absolute path without looking at the disk, so as if it had no
+/// links in it. [`resolve_path`](crate::resolve_path) follows them.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(component),
+        }
+    }
+    plain
 }
 
 fn copy_owner_and_mode(old: &Metadata, new: &File) -> io::Result<()> {
