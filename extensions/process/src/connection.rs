@@ -5,16 +5,17 @@ use std::{collections::BTreeMap, future::pending, mem::take, sync::Arc, time::Du
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
+use tenon_kit::host_api::{Context, Owners};
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch},
     time::{Instant, sleep},
 };
 
 use crate::{
-    callbacks::{self, Context},
+    callbacks,
     outbox::Outbox,
     peer::Peer,
-    tokens::{Owners, Tokens},
+    tokens::Tokens,
     wire::{self, Refusal},
 };
 
@@ -104,7 +105,7 @@ impl Connection {
         let point = params.get("point").and_then(Value::as_str);
         let waiting = Waiting {
             mail,
-            is_replay: matches!(&context, Some(Context::Run(run)) if run.is_replay()),
+            is_replay: context.as_ref().is_some_and(Context::is_replay),
             is_unreleased: point.is_some_and(|point| UNRELEASED.contains(&point)),
         };
         let seen = &self.peer.has_seen_unreleased;
@@ -233,7 +234,7 @@ impl Connection {
         };
         match (mail, owners) {
             (Some(mail), _) => _ = mail.send(Mail::Callback(callback)),
-            (None, Some(owners)) => callback.serve(&Context::Outside(owners)).await,
+            (None, Some(owners)) => callback.serve(&owners.into()).await,
             (None, None) => {
                 let why = "this token is unknown, or its request has ended";
                 callback.answer(Err(Refusal::new(Refusal::BAD_TOKEN, why)));

@@ -2,10 +2,13 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_core::{ConfigError, Hook, hook::JsonPoint};
-use tenon_kit::serving::{Channel, Page, Route};
+use tenon_kit::{
+    host_api::{HookOptions, ToolDeclaration, any_object, time_limit},
+    serving::{Channel, Page, Route},
+};
 
 /// The version of the protocol that this host speaks.
 pub(crate) const PROTOCOL: u32 = 1;
@@ -47,30 +50,10 @@ pub(crate) struct HookDeclaration {
     priority: Option<i32>,
     #[serde(default)]
     always: bool,
-    #[serde(default, deserialize_with = "time")]
+    #[serde(default, deserialize_with = "time_limit")]
     timeout: Option<Duration>,
     #[serde(default)]
     allow_progress: bool,
-}
-
-#[derive(Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ToolDeclaration {
-    pub name: String,
-    #[serde(default)]
-    pub description: String,
-    #[serde(default = "any_object")]
-    pub parameters: Value,
-    #[serde(default)]
-    pub read_only: bool,
-    #[serde(default)]
-    pub requires_approval: bool,
-    #[serde(default)]
-    pub effects: bool,
-    #[serde(default)]
-    pub overrides: bool,
-    #[serde(default, deserialize_with = "time")]
-    pub timeout: Option<Duration>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -79,7 +62,7 @@ pub(crate) struct CommandDeclaration {
     pub name: String,
     #[serde(default)]
     pub description: String,
-    #[serde(default, deserialize_with = "time")]
+    #[serde(default, deserialize_with = "time_limit")]
     pub timeout: Option<Duration>,
 }
 
@@ -89,26 +72,6 @@ pub(crate) struct EventDeclaration {
     pub name: String,
     #[serde(default = "any_object")]
     pub schema: Value,
-}
-
-fn any_object() -> Value {
-    json!({ "type": "object", "properties": {} })
-}
-
-/// Seconds, or a text such as `500ms`.
-fn time<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-    let value = Value::deserialize(from)?;
-    let time = match value.as_f64() {
-        Some(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        None => humantime_serde::deserialize(value).ok(),
-    };
-    match time {
-        Some(time) if !time.is_zero() => Ok(Some(time.min(YEAR))),
-        _ => Err(D::Error::custom(
-            "expected seconds above zero, or a time such as \"500ms\"",
-        )),
-    }
 }
 
 impl Declaration {
@@ -132,6 +95,11 @@ impl Declaration {
         let declared: Self = ConfigError::parse(&answer).map_err(|error| error.to_string())?;
         if let Some(other) = declared.protocol.filter(|&other| other != PROTOCOL) {
             return Err(format!("it speaks protocol {other}, and Tenon {PROTOCOL}"));
+        }
+        for (index, tool) in declared.tools.iter().enumerate() {
+            let place = ["tools", &index.to_string()];
+            tool.check()
+                .map_err(|error| error.under(place).to_string())?;
         }
         distinct("tool", declared.tools.iter().map(|tool| &tool.name))?;
         distinct("page", declared.pages.iter().map(|page| &page.name))?;
@@ -183,19 +151,12 @@ fn distinct<'a>(kind: &str, mut names: impl Iterator<Item = &'a String>) -> Resu
 
 impl HookDeclaration {
     pub fn options(&self) -> Hook {
-        let mut hook = Hook::new();
-        if let Some(priority) = self.priority {
-            hook = hook.priority(priority);
-        }
-        if let Some(timeout) = self.timeout {
-            hook = hook.timeout(timeout);
-        }
-        if self.always {
-            hook = hook.always();
-        }
-        if self.allow_progress {
-            hook = hook.allow_progress();
-        }
-        hook
+        let options = HookOptions {
+            priority: self.priority,
+            always: self.always,
+            timeout: self.timeout,
+            allow_progress: self.allow_progress,
+        };
+        options.to_hook()
     }
 }

@@ -1,10 +1,11 @@
 //! The way in for `fuzz/`.
 
 use serde_json::Value;
+use tenon_kit::host_api::Context;
 use tokio::io::AsyncRead;
 
 use crate::{
-    callbacks::{self, Context},
+    callbacks,
     declaration::Declaration,
     lines::{Line, Lines},
     peer::Peer,

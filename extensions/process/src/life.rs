@@ -135,7 +135,7 @@ async fn write(mut stdin: ChildStdin, connection: Arc<Connection>, stall: Durati
 }
 
 async fn read(stdout: ChildStdout, connection: Arc<Connection>) {
-    let extension = connection.peer.name.as_str();
+    let extension = connection.peer.guest.name.as_str();
     let mut lines = Lines::new(stdout, LONGEST_LINE);
     while let Some(line) = lines.next().await {
         let (line, incoming) = match line {
@@ -173,9 +173,9 @@ async fn log(stderr: ChildStderr, peer: Arc<Peer>, last_lines: LastLines) {
         }
         let seen = &peer.has_seen_unreleased;
         if seen.load(std::sync::atomic::Ordering::SeqCst) {
-            tracing::debug!(extension = peer.name, "{text}")
+            tracing::debug!(extension = peer.guest.name, "{text}")
         } else {
-            tracing::info!(extension = peer.name, "{text}")
+            tracing::info!(extension = peer.guest.name, "{text}")
         }
         let mut last = last_lines.lock();
         if last.len() == LAST_LINES {

@@ -5,6 +5,7 @@ use std::{fmt, io, num::NonZeroU32, path::Path};
 use serde::{Deserialize, Serialize};
 use tenon_confine::Policy;
 use tenon_core::{ConfigError, Trust};
+use tenon_kit::host_api::ConfigKeys;
 use tenon_text::one_line;
 use toml::de::{DeTable, DeValue};
 
@@ -39,6 +40,9 @@ pub struct Manifest {
     /// What it may use up.
     #[serde(default)]
     pub limits: ResourceLimits,
+    /// Which of its settings are secrets or paths.
+    #[serde(default)]
+    pub config_keys: ConfigKeys,
 }
 
 fn intercept() -> Trust {
@@ -136,6 +140,8 @@ impl Manifest {
             let why = "expected a program and its arguments";
             return Err(ConfigError::new(["command"], why));
         }
+        let config_keys = self.config_keys.check();
+        config_keys.map_err(|error| error.under(["config_keys"]))?;
         let Permissions {
             read, write, env, ..
         } = &self.permissions;

@@ -1,36 +1,26 @@
 //! What lasts through all of a process's lives.
 
-use std::sync::{Arc, OnceLock, atomic::AtomicBool};
+use std::sync::{Arc, atomic::AtomicBool};
 
 use parking_lot::Mutex;
-use tenon_core::Host;
-use tenon_kit::serving::Broadcaster;
-
-use crate::declaration::ToolDeclaration;
+use tenon_kit::host_api::{Guest, Level, ToolDeclaration};
 
 const LONGEST_LOG_TEXT: usize = 8 << 10;
 
 pub(crate) struct Peer {
-    pub name: String,
-    /// Set when the extension is installed.
-    pub host: OnceLock<Host>,
+    pub guest: Arc<Guest>,
     /// The tools that it offers now.
     pub tools: Mutex<Vec<Arc<ToolDeclaration>>>,
     /// It has been given text that no hook had released, which its stderr may quote.
     pub has_seen_unreleased: AtomicBool,
-    pub channels: OnceLock<Vec<String>>,
-    pub broadcaster: Broadcaster,
 }
 
 impl Peer {
     pub fn new(name: String) -> Arc<Self> {
         Arc::new(Self {
-            name,
-            host: OnceLock::new(),
+            guest: Guest::new(name, log),
             tools: Mutex::default(),
             has_seen_unreleased: AtomicBool::new(false),
-            channels: OnceLock::new(),
-            broadcaster: Broadcaster::default(),
         })
     }
 
@@ -41,10 +31,20 @@ impl Peer {
     /// Announces a failure that no request has to tell of.
     pub fn report(&self, work: &str, why: &str, consequence: &str) {
         let why = loggable(why);
-        match self.host.get() {
+        match self.guest.host.get() {
             Some(host) => host.report(work, why, consequence),
-            None => tracing::warn!(extension = self.name, "{why}"),
+            None => tracing::warn!(extension = self.guest.name, "{why}"),
         }
+    }
+}
+
+fn log(level: Level, extension: &str, message: &str) {
+    let message = loggable(message);
+    match level {
+        Level::Debug => tracing::debug!(extension, "{message}"),
+        Level::Info => tracing::info!(extension, "{message}"),
+        Level::Warn => tracing::warn!(extension, "{message}"),
+        Level::Error => tracing::error!(extension, "{message}"),
     }
 }
 

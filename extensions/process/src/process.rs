@@ -12,14 +12,13 @@ use tenon_core::{
     BoxError, CommandReply, ConfigError, Extension, Followed, Installer, Run, Trust, async_trait,
     hook::JsonHook,
 };
+use tenon_kit::host_api::{Context, Owners};
 
 use crate::{
     Launch, Manifest, ProcessError,
-    callbacks::Context,
     declaration::{CommandDeclaration, Declaration},
     recipe::Recipe,
     supervisor::{Link, Supervisor},
-    tokens::Owners,
     tools::{self, WORK_TIMEOUT},
 };
 
@@ -66,7 +65,7 @@ impl Process {
 
 impl Extension for Process {
     fn name(&self) -> &str {
-        &self.link.peer.name
+        &self.link.peer.guest.name
     }
 
     fn trust(&self) -> Trust {
@@ -87,7 +86,7 @@ impl Extension for Process {
         let link = self.link;
         let declared = self.declared;
         let host = ext.host();
-        link.peer.host.get_or_init(|| host.clone());
+        link.peer.guest.host.get_or_init(|| host.clone());
         ext.at(self.folder.display().to_string());
         for event in declared.emits {
             ext.define_json_event(&event.name, event.schema);
@@ -183,10 +182,7 @@ fn follow(link: &Arc<Link>, ext: &mut Installer) {
     let link = link.clone();
     ext.follow(move |followed: Followed| async move {
         let params = serde_json::to_value(&followed)?;
-        let context = Context::Outside(Owners {
-            session: Some(followed.session),
-            user: None,
-        });
+        let context = Owners::session(followed.session).into();
         link.request("follow", params, context).await.map(drop)
     });
 }

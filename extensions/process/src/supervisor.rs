@@ -13,6 +13,7 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, Event, event::Observed};
+use tenon_kit::host_api::{Context, Owners};
 use tenon_text::one_line;
 use tokio::{
     sync::oneshot,
@@ -22,13 +23,11 @@ use tokio::{
 
 use crate::{
     ProcessError,
-    callbacks::Context,
     connection::Connection,
     declaration::{Declaration, PROTOCOL},
     life::Life,
     peer::Peer,
     recipe::Recipe,
-    tokens::Owners,
 };
 
 const FIRST_WAIT: Duration = Duration::from_millis(100);
@@ -74,15 +73,9 @@ impl Link {
     }
 
     pub fn event(&self, observed: &Observed) -> Result<(), BoxError> {
-        let run = observed.run.as_deref();
-        let session = match &*observed.event {
-            Event::SessionEnd { session, .. } => Some(session),
-            _ => run.map(|run| &run.session),
-        };
-        let owners = Owners {
-            session: session.filter(|id| !id.is_empty()).cloned(),
-            user: run.map(|run| run.options.user.id.clone()),
-        };
+        let mut owners = Owners::of_event(observed);
+        // A standalone call has an empty id, and no session.
+        owners.session.take_if(|id| id.is_empty());
         let name = observed.event.name();
         let event = serde_json::to_value(observed)?;
         // Held throughout, so that a restart cannot fall between the event and its count.
@@ -119,7 +112,7 @@ impl Supervisor {
         let (life, mut declared) = begin(&recipe, &peer).await?;
         peer.offer(take(&mut declared.tools));
         let channels = declared.channels.iter().map(|it| it.name.clone());
-        peer.channels.get_or_init(|| channels.collect());
+        *peer.guest.channels.lock() = channels.collect();
         let link = Arc::new(Link {
             peer,
             present: Mutex::new(Ok(life.connection.clone())),

@@ -2,18 +2,12 @@
 
 use std::{collections::VecDeque, time::Duration};
 
+use tenon_kit::host_api::Owners;
 use tokio::time::Instant;
 
 /// An event has no answer that would end its token, so time and number do.
 const EVENT_LIFETIME: Duration = Duration::from_secs(300);
 const EVENT_TOKENS: usize = 4096;
-
-/// Whose state a callback may reach when there is no live run.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Owners {
-    pub session: Option<String>,
-    pub user: Option<String>,
-}
 
 /// One life's tokens. They need not be secret, since the process is given every valid one; the
 /// prefix only tells them from those of another life or another extension.

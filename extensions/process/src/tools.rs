@@ -6,15 +6,15 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_core::{
-    BoxError, ConfigError, Effects, Installer, Output, Run, Tool, ToolSource, Trust, async_trait,
+    BoxError, ConfigError, Effects, Installer, Output, Run, Tool, ToolProfile, ToolSource, Trust,
+    async_trait,
 };
-use tenon_kit::resolve_path;
+use tenon_kit::{
+    host_api::{Context, ToolDeclaration},
+    resolve_path,
+};
 
-use crate::{
-    callbacks::Context,
-    declaration::{ToolDeclaration, drop_nulls},
-    supervisor::Link,
-};
+use crate::{declaration::drop_nulls, supervisor::Link};
 
 /// How long a tool or a command may take, unless it declares its own time.
 pub(crate) const WORK_TIMEOUT: Duration = Duration::from_secs(600);
@@ -74,6 +74,10 @@ impl Tool for ProcessTool {
 
     fn parameters(&self) -> Value {
         self.declared.parameters.clone()
+    }
+
+    fn profile(&self) -> ToolProfile {
+        self.declared.profile()
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {

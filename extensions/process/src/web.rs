@@ -4,10 +4,13 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use tenon_core::{BoxError, User};
-use tenon_kit::resolve_path;
-use tenon_kit::serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web};
+use tenon_kit::{
+    host_api::Owners,
+    resolve_path,
+    serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web},
+};
 
-use crate::{callbacks::Context, declaration::Declaration, supervisor::Link, tokens::Owners};
+use crate::{declaration::Declaration, supervisor::Link};
 
 const WEB_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -18,7 +21,7 @@ pub(crate) fn served_by(
     pages: Vec<Page>,
     channels: Vec<Channel>,
 ) -> Web {
-    let mut web = Web::fed_by(link.peer.broadcaster.clone());
+    let mut web = Web::fed_by(link.peer.guest.broadcaster.clone());
     web.pages = pages;
     for route in routes {
         let link = link.clone();
@@ -50,10 +53,7 @@ async fn snapshot(link: Arc<Link>, channel: String, user: User) -> Result<Value,
 }
 
 async fn ask(link: &Arc<Link>, method: &str, params: Value, user: User) -> Result<Value, BoxError> {
-    let context = Context::Outside(Owners {
-        session: None,
-        user: Some(user.id),
-    });
+    let context = Owners::user(user.id).into();
     link.request_within(WEB_TIMEOUT, method, params, context)
         .await
 }

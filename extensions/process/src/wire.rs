@@ -57,16 +57,6 @@ impl Refusal {
     }
 }
 
-impl From<tenon_core::Error> for Refusal {
-    fn from(error: tenon_core::Error) -> Self {
-        let code = match error {
-            tenon_core::Error::Untrusted(_) => Self::UNTRUSTED,
-            _ => Self::FAILED,
-        };
-        Self::new(code, error.to_string())
-    }
-}
-
 pub(crate) fn parse(line: &[u8]) -> Incoming {
     let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line);
     let mut fields: Map<String, Value> = match serde_json::from_slice(line) {

@@ -11,9 +11,8 @@ use std::{
 };
 
 use rhai::{Dynamic, EvalAltResult, Position, Scope};
-use tenon_core::{Host, Run, RunInfo};
+use tenon_kit::host_api::{Context, Level};
 use tokio::sync::mpsc::UnboundedSender;
-use tracing::Level;
 
 use crate::{
     Fallible, ScriptError,
@@ -25,26 +24,10 @@ use crate::{
 /// Async work that a script's thread has its caller do, so that it ends when the caller does.
 pub(crate) type Errand = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-/// What a script is called from.
-#[derive(Clone)]
-pub(crate) enum Site {
-    /// Its top level.
-    Load,
-    /// A hook, a tool or a command.
-    Run(Run),
-    /// A route or a snapshot.
-    Web { host: Host, user: String },
-    /// An event or an entry of the journal.
-    Outside {
-        host: Host,
-        session: Option<String>,
-        run: Option<Arc<RunInfo>>,
-    },
-}
-
 pub(crate) struct Call {
     pub script: Arc<Loaded>,
-    pub site: Site,
+    /// What the script is serving, or `None` while its top level runs.
+    pub context: Option<Context>,
     pub declared: RefCell<Declared>,
     /// None on the caller's own thread, where the script may neither wait nor change anything.
     errands: Option<UnboundedSender<Errand>>,
@@ -78,14 +61,14 @@ impl Call {
     /// Call it on the thread that will run the script.
     pub fn new(
         script: Arc<Loaded>,
-        site: Site,
+        context: Option<Context>,
         time: Option<Duration>,
         errands: Option<UnboundedSender<Errand>>,
     ) -> Rc<Self> {
         Rc::new(Self {
             meter: RefCell::new(Meter::new(script.limits, time, errands.is_none())),
             script,
-            site,
+            context,
             declared: RefCell::default(),
             errands,
             halt: OnceCell::new(),
@@ -147,7 +130,7 @@ impl Call {
     }
 
     /// Counts `value` as memory that the host keeps for the script.
-    pub fn hand_over(&self, value: &Dynamic) -> Fallible<()> {
+    pub fn count_kept(&self, value: &Dynamic) -> Fallible<()> {
         let bytes = crate::meter::weigh([value]);
         let counted = bytes.and_then(|bytes| self.meter.borrow_mut().hand_over(bytes));
         counted.map_err(|why| self.halt(why))
@@ -164,7 +147,7 @@ impl Call {
     /// through here, so none is made twice, or after its hook has timed out.
     pub fn wait<T: Send + 'static>(
         &self,
-        work: impl Future<Output = Result<T, tenon_core::Error>> + Send + 'static,
+        work: impl Future<Output = T> + Send + 'static,
     ) -> Fallible<T> {
         let began = Instant::now();
         let (reply, answer) = mpsc::sync_channel(1);
@@ -180,15 +163,11 @@ impl Call {
             }
         };
         self.meter.borrow_mut().excuse(began.elapsed());
-        result.map_err(|error| error.to_string().into())
+        Ok(result)
     }
 
-    /// The run, for the function `name`, which needs one.
-    pub fn run(&self, name: &str) -> Fallible<Run> {
-        match &self.site {
-            Site::Run(run) => Ok(run.clone()),
-            _ => Err(format!("`{name}` works only in a point's hook, a tool or a command").into()),
-        }
+    pub fn is_loading(&self) -> bool {
+        self.context.is_none()
     }
 
     pub fn log(&self, level: Level, line: &str) {
@@ -199,13 +178,13 @@ impl Call {
     }
 
     fn write_log(&self, level: Level, line: &str) {
-        let extension = self.script.name.as_str();
+        let extension = self.script.guest.name.as_str();
         let line = tenon_text::printable(line);
         match level {
-            Level::ERROR => tracing::error!(extension, "{line}"),
-            Level::WARN => tracing::warn!(extension, "{line}"),
-            Level::INFO => tracing::info!(extension, "{line}"),
-            _ => tracing::debug!(extension, "{line}"),
+            Level::Error => tracing::error!(extension, "{line}"),
+            Level::Warn => tracing::warn!(extension, "{line}"),
+            Level::Info => tracing::info!(extension, "{line}"),
+            Level::Debug => tracing::debug!(extension, "{line}"),
         }
     }
 }

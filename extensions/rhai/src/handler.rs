@@ -9,12 +9,13 @@ use std::{sync::Arc, time::Duration};
 use rhai::{Dynamic, EvalAltResult, FnPtr, Position, Scope};
 use serde_json::Value;
 use tenon_core::{BoxError, Run, async_trait, hook::JsonHook};
+use tenon_kit::host_api::Context;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
     Fallible, ScriptError,
-    api::is_leftover,
-    call::{Call, Errand, Site, script_thread},
+    api::is_discarded,
+    call::{Call, Errand, script_thread},
     isolate::Copies,
     program::Program,
     shape::Shape,
@@ -53,10 +54,10 @@ impl Handler {
     pub async fn call(
         &self,
         argument: Value,
-        site: Site,
+        context: Context,
         time: Option<Duration>,
     ) -> Result<Value, ScriptError> {
-        if let Some(result) = self.attempt(&argument, site.clone(), time, None) {
+        if let Some(result) = self.attempt(&argument, context.clone(), time, None) {
             return result;
         }
         let (errands, mut to_do) = mpsc::unbounded_channel();
@@ -66,7 +67,7 @@ impl Handler {
         let logger = tracing::dispatcher::get_default(Clone::clone);
         let thread = script_thread().spawn(move || {
             let _logger = tracing::dispatcher::set_default(&logger);
-            _ = done.send(span.in_scope(|| this.attempt(&argument, site, time, Some(errands))));
+            _ = done.send(span.in_scope(|| this.attempt(&argument, context, time, Some(errands))));
         });
         thread.map_err(|error| self.error(format!("cannot start a thread: {error}")))?;
         while let Some(errand) = to_do.recv().await {
@@ -89,7 +90,7 @@ impl Handler {
     fn attempt(
         &self,
         argument: &Value,
-        site: Site,
+        context: Context,
         time: Option<Duration>,
         errands: Option<mpsc::UnboundedSender<Errand>>,
     ) -> Option<Result<Value, ScriptError>> {
@@ -97,7 +98,7 @@ impl Handler {
         let mut copies = Copies::default();
         let function = self.function.as_ref();
         let function = function.map(|own| (copies.function(&own.pointer), own.takes_argument));
-        let call = Call::new(self.program.script.clone(), site, time, errands);
+        let call = Call::new(self.program.script.clone(), Some(context), time, errands);
         let result = call.evaluate(self.at(), || {
             let engine = &self.program.engine;
             let ast = &self.program.script.parsed.ast;
@@ -124,7 +125,7 @@ impl Returns {
             });
         let is_meant = exit.is_some();
         let returned = exit.map_or(returned, Ok)?;
-        let is_reply = is_meant || (returned.is_map() && !is_leftover(&returned));
+        let is_reply = is_meant || (returned.is_map() && !is_discarded(&returned));
         match self {
             Self::Nothing => Ok(Value::Null),
             Self::OnlyMaps if !is_reply => Ok(Value::Null),
@@ -137,6 +138,6 @@ impl Returns {
 impl JsonHook for Handler {
     /// The core keeps a hook's time, and drops this future when that is up.
     async fn call(&self, event: Value, run: Run) -> Result<Value, BoxError> {
-        Ok(Self::call(self, event, Site::Run(run), None).await?)
+        Ok(Self::call(self, event, Context::Run(run), None).await?)
     }
 }

@@ -6,13 +6,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use tenon_core::{
-    BoxError, Event, Followed, Hook, Host, Installer, Named, RunInfo, event::Observed,
-    hook::PointInfo, journal::Entry,
+    BoxError, Event, Followed, Host, Installer, Named, RunInfo, event::Observed, hook::PointInfo,
+    journal::Entry,
 };
+use tenon_kit::host_api::{Context, HookOptions, Owners};
 
 use crate::{
-    api::HookOptions,
-    call::Site,
     error::place,
     handler::{Handler, Returns},
     shape::{Shape, schema, variant},
@@ -76,19 +75,6 @@ pub(crate) fn on(ext: &mut Installer, listeners: Vec<(String, HookOptions, Handl
 }
 
 fn hook(ext: &mut Installer, point: PointInfo, options: &HookOptions, mut handler: Handler) {
-    let mut hook = Hook::new();
-    if let Some(priority) = options.priority {
-        hook = hook.priority(priority);
-    }
-    if let Some(limit) = options.timeout {
-        hook = hook.timeout(limit);
-    }
-    if options.always {
-        hook = hook.always();
-    }
-    if options.allow_progress {
-        hook = hook.allow_progress();
-    }
     if let Some(function) = &handler.function {
         let pointer = &function.pointer;
         let parsed = &handler.program.script.parsed;
@@ -100,7 +86,7 @@ fn hook(ext: &mut Installer, point: PointInfo, options: &HookOptions, mut handle
     let name = point.name.clone();
     let schemas = move || vec![point.event_schema(), schema::<Added>()];
     handler.argument = Some(Shape::new(schemas));
-    ext.on_json(&name, hook, handler);
+    ext.on_json(&name, options.to_hook(), handler);
 }
 
 fn event_shape(name: String, custom: Option<Value>) -> Shape {
@@ -119,19 +105,13 @@ fn observe(host: &Host, watchers: &[Watcher], observed: &Observed) -> Result<(),
     }
     let runtime = host.runtime().ok_or("the agent has not started")?;
     let event = serde_json::to_value(observed)?;
-    let session = match (&observed.run, &*observed.event) {
-        (Some(run), _) => Some(run.session.clone()),
-        (_, Event::SessionEnd { session, .. }) => Some(session.clone()),
-        _ => None,
-    };
-    let site = Site::Outside {
-        host: host.clone(),
-        session,
+    let context = Context::Outside {
+        owners: Owners::of_event(observed),
         run: observed.run.clone(),
     };
     let mut failures = Vec::new();
     for Watcher { handler, time, .. } in own {
-        let called = runtime.block_on(handler.call(event.clone(), site.clone(), Some(*time)));
+        let called = runtime.block_on(handler.call(event.clone(), context.clone(), Some(*time)));
         failures.extend(called.err().map(|error| error.to_string()));
     }
     if failures.is_empty() {
@@ -144,21 +124,16 @@ fn observe(host: &Host, watchers: &[Watcher], observed: &Observed) -> Result<(),
 pub(crate) fn follow(ext: &mut Installer, mut handler: Handler) {
     handler.argument = Some(Shape::new(|| vec![schema::<SessionEntry>()]));
     handler.returns = Returns::Nothing;
-    let host = ext.host();
     let handler = Arc::new(handler);
     ext.follow(
         move |Followed {
                   session, entries, ..
               }| async move {
-            let site = Site::Outside {
-                host,
-                session: Some(session.clone()),
-                run: None,
-            };
+            let context = Context::from(Owners::session(&session));
             for entry in &entries {
                 let session = session.as_str();
                 let entry = serde_json::to_value(SessionEntry { session, entry })?;
-                handler.call(entry, site.clone(), None).await?;
+                handler.call(entry, context.clone(), None).await?;
                 tokio::task::yield_now().await;
             }
             Ok(())

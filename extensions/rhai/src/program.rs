@@ -12,13 +12,12 @@ use rhai::{
 };
 use serde_json::Value;
 use tenon_core::BoxError;
-use tenon_kit::serving::Broadcaster;
-use tracing::Level;
+use tenon_kit::host_api::{Guest, Level};
 
 use crate::{
     Fallible, ScriptError, ScriptLimits, api,
     api::{Declaration, Patterns},
-    call::{Call, Site, current, on_deep_stack},
+    call::{Call, current, on_deep_stack},
     isolate::Copies,
     meter,
     syntax::Parsed,
@@ -32,15 +31,12 @@ static LIBRARY: LazyLock<[Arc<Module>; 2]> = LazyLock::new(|| {
 
 /// What all the calls of one script in one agent have in common.
 pub(crate) struct Loaded {
-    pub name: String,
+    pub guest: Arc<Guest>,
     pub parsed: Arc<Parsed>,
     pub limits: ScriptLimits,
     /// Its table. Only the top level changes it, by giving defaults.
     pub config: Mutex<Value>,
     pub patterns: Patterns,
-    /// The names of its channels.
-    pub channels: Mutex<Vec<String>>,
-    pub broadcaster: Broadcaster,
     /// Its top-level constants, once it has loaded.
     constants: OnceLock<Map>,
 }
@@ -53,13 +49,11 @@ pub(crate) struct Program {
 impl Program {
     pub fn new(name: &str, parsed: Arc<Parsed>, limits: ScriptLimits, config: Value) -> Self {
         let script = Arc::new(Loaded {
-            name: name.to_owned(),
+            guest: Guest::new(name, |level, _, line| log(level, line)),
             parsed,
             limits,
             config: Mutex::new(config),
             patterns: Patterns::default(),
-            channels: Mutex::default(),
-            broadcaster: Broadcaster::default(),
             constants: OnceLock::new(),
         });
         let engine = engine(limits);
@@ -72,7 +66,7 @@ impl Program {
         let Parsed { path, ast, .. } = &*script.parsed;
         on_deep_stack(path, || {
             let (errands, _unanswered) = tokio::sync::mpsc::unbounded_channel();
-            let call = Call::new(script.clone(), Site::Load, Some(time), Some(errands));
+            let call = Call::new(script.clone(), None, Some(time), Some(errands));
             let mut scope = Scope::new();
             let ran = call.evaluate(Position::NONE, || {
                 self.engine.run_ast_with_scope(&mut scope, ast)?;
@@ -120,8 +114,8 @@ fn engine(limits: ScriptLimits) -> Engine {
     engine.set_max_array_size(items).set_max_map_size(items);
     engine.set_max_call_levels(limits.depth);
     engine.on_progress(|_| (!current().is_ok_and(|call| call.tick())).then_some(Dynamic::UNIT));
-    engine.on_print(|line| log(Level::INFO, line));
-    engine.on_debug(|line, _, _| log(Level::DEBUG, line));
+    engine.on_print(|line| log(Level::Info, line));
+    engine.on_debug(|line, _, _| log(Level::Debug, line));
     #[allow(deprecated, reason = "Rhai marks its volatile API this way")]
     engine.on_var(variable);
     engine

@@ -5,12 +5,14 @@ use std::{fmt, path::Path, sync::Arc};
 use rhai::Position;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, CommandReply, ConfigError, Extension, Installer, Run};
-use tenon_kit::serving::Web;
+use tenon_kit::{
+    host_api::{ConfigKeys, Context},
+    serving::Web,
+};
 
 use crate::{
     RhaiTool, ScriptError, ScriptLimits,
     api::{Declaration, Kind},
-    call::Site,
     error::place,
     handler::{Handler, Returns},
     listen,
@@ -50,6 +52,11 @@ impl Script {
         })
     }
 
+    /// Which of its settings are secrets or paths. None of the script runs to tell this.
+    pub fn config_keys(&self) -> &ConfigKeys {
+        &self.parsed.config_keys
+    }
+
     /// Changes what each call may use.
     pub fn limits(mut self, change: impl FnOnce(&mut ScriptLimits)) -> Self {
         change(&mut self.limits);
@@ -75,6 +82,7 @@ impl Extension for Script {
         };
         let mut program = Program::new(&self.name, self.parsed.clone(), self.limits, config);
         let declared = program.load(ext.host().limits().hook_timeout)?;
+        program.script.guest.host.get_or_init(|| ext.host());
         let program = Arc::new(program);
         let mut listeners = Vec::new();
         let handler = |function| Handler {
@@ -83,7 +91,7 @@ impl Extension for Script {
             argument: None,
             returns: Returns::Anything,
         };
-        let mut web = Web::fed_by(program.script.broadcaster.clone());
+        let mut web = Web::fed_by(program.script.guest.broadcaster.clone());
         for Declaration { name, at, kind } in declared {
             ext.at(place(&self.parsed.path, at));
             match kind {
@@ -97,17 +105,9 @@ impl Extension for Script {
                     let run = move |line, run| command(handler.clone(), line, run);
                     ext.command(&name, &description, run);
                 }
-                Kind::Tool {
-                    description,
-                    parameters,
-                    options,
-                    function,
-                } => {
+                Kind::Tool(declared, function) => {
                     ext.tool(RhaiTool {
-                        name,
-                        description,
-                        parameters,
-                        options,
+                        declared: *declared,
                         handler: handler(function),
                     });
                 }
@@ -124,7 +124,7 @@ impl Extension for Script {
 async fn command(handler: Handler, line: String, run: Run) -> Result<CommandReply, BoxError> {
     let time = Some(run.limits().hook_timeout);
     Ok(
-        match handler.call(line.into(), Site::Run(run), time).await? {
+        match handler.call(line.into(), Context::Run(run), time).await? {
             Value::Null => CommandReply::default(),
             Value::String(text) => text.into(),
             reply @ Value::Object(_) => ConfigError::parse(&reply)

@@ -45,7 +45,7 @@ pub(crate) fn only_means_maps(parsed: &Parsed, name: &str, parameters: usize) ->
     // Not `clone_functions_only_filtered`: in Rhai 1.27 that ignores its filter.
     let mut function = parsed.ast.clone_functions_only();
     function.retain_functions(|_, _, other, count| other == name && count == parameters);
-    let tails = Tails(&parsed.ended_calls);
+    let tails = Tails(&parsed.calls_before_semicolon);
     let mut last = true;
     let mut exits = true;
     function.walk(&mut |path| {

@@ -9,8 +9,9 @@ use std::{
 
 use parking_lot::Mutex;
 use rhai::{AST, Engine, LexError, OptimizationLevel, ParseError, ParseErrorType, Position, Token};
+use tenon_kit::host_api::ConfigKeys;
 
-use crate::{ScriptError, call::on_deep_stack, statements};
+use crate::{ScriptError, api::read_config_keys, call::on_deep_stack, statements};
 
 const DEEPEST_EXPRESSION: usize = 256;
 /// Of variables, and of functions. The parser looks through all so far at each use of a name.
@@ -51,8 +52,11 @@ pub(crate) struct Parsed {
     /// The calls that are a whole statement.
     pub statement_calls: HashSet<Position>,
     /// Those of them that end with a semicolon.
-    pub ended_calls: HashSet<Position>,
+    pub calls_before_semicolon: HashSet<Position>,
     pub reads_config: bool,
+    pub config_keys: ConfigKeys,
+    /// Where the call that gave them stands.
+    pub config_keys_at: Option<Position>,
 }
 
 /// What the syntax tree does not keep.
@@ -96,12 +100,15 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Parsed, ScriptError> {
         let ast = ast.map_err(|error| describe(path, &error))?;
         let seen = take(&mut *seen.lock());
         let statement_calls = statements::calls(&ast);
+        let (config_keys, config_keys_at) = read_config_keys(path, &ast)?.unzip();
         Ok(Parsed {
             path: path.to_owned(),
             ast,
-            ended_calls: &statement_calls & &seen.before_semicolon,
+            calls_before_semicolon: &statement_calls & &seen.before_semicolon,
             statement_calls,
             reads_config: seen.config,
+            config_keys: config_keys.unwrap_or_default(),
+            config_keys_at,
         })
     })
 }

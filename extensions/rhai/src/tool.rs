@@ -3,12 +3,11 @@
 use std::{fmt, path::Path, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
-use tenon_core::{BoxError, Output, Run, Tool, async_trait};
+use tenon_core::{BoxError, Output, Run, Tool, ToolProfile, async_trait};
+use tenon_kit::host_api::{Context, ToolDeclaration};
 
 use crate::{
     ScriptError, ScriptLimits,
-    api::ToolOptions,
-    call::Site,
     handler::{Handler, Returns},
     program::Program,
     syntax,
@@ -35,10 +34,7 @@ use crate::{
 /// ```
 #[derive(Clone)]
 pub struct RhaiTool {
-    pub(crate) name: String,
-    pub(crate) description: String,
-    pub(crate) parameters: Value,
-    pub(crate) options: ToolOptions,
+    pub(crate) declared: ToolDeclaration,
     pub(crate) handler: Handler,
 }
 
@@ -53,11 +49,12 @@ impl RhaiTool {
         let name = name.into();
         let parsed = Arc::new(syntax::parse(Path::new(&name), script.as_ref())?);
         let program = Program::new(&name, parsed, ScriptLimits::default(), json!({}));
+        let mut declared = ToolDeclaration::default();
+        declared.name = name;
+        declared.description = description.into();
+        declared.parameters = parameters;
         Ok(Self {
-            name,
-            description: description.into(),
-            parameters,
-            options: ToolOptions::default(),
+            declared,
             handler: Handler {
                 program: Arc::new(program),
                 function: None,
@@ -67,27 +64,33 @@ impl RhaiTool {
         })
     }
 
+    /// Says what sort of tool it is, and how its calls are shown.
+    pub fn with_profile(mut self, profile: ToolProfile) -> Self {
+        self.declared.set_profile(profile);
+        self
+    }
+
     /// Says that it changes nothing, so that its calls may run side by side.
     pub fn read_only(mut self) -> Self {
-        self.options.read_only = true;
+        self.declared.read_only = true;
         self
     }
 
     /// Each call needs approval.
     pub fn requires_approval(mut self) -> Self {
-        self.options.requires_approval = true;
+        self.declared.requires_approval = true;
         self
     }
 
     /// It replaces another tool of its name.
     pub fn overrides(mut self) -> Self {
-        self.options.overrides = true;
+        self.declared.overrides = true;
         self
     }
 
     /// How long the script may work, callbacks aside. The default is `limits.hook_timeout`.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        self.options.timeout = Some(limit);
+        self.declared.timeout = Some(limit);
         self
     }
 
@@ -96,7 +99,12 @@ impl RhaiTool {
         let script = &self.handler.program.script;
         let mut limits = script.limits;
         change(&mut limits);
-        let program = Program::new(&self.name, script.parsed.clone(), limits, json!({}));
+        let program = Program::new(
+            &self.declared.name,
+            script.parsed.clone(),
+            limits,
+            json!({}),
+        );
         self.handler.program = Arc::new(program);
         self
     }
@@ -105,32 +113,39 @@ impl RhaiTool {
 #[async_trait]
 impl Tool for RhaiTool {
     fn name(&self) -> &str {
-        &self.name
+        &self.declared.name
     }
 
     fn description(&self) -> &str {
-        &self.description
+        &self.declared.description
     }
 
     fn parameters(&self) -> Value {
-        self.parameters.clone()
+        self.declared.parameters.clone()
+    }
+
+    fn profile(&self) -> ToolProfile {
+        self.declared.profile()
     }
 
     fn read_only(&self, _: &Value) -> bool {
-        self.options.read_only
+        self.declared.read_only
     }
 
     fn requires_approval(&self, _: &Value) -> bool {
-        self.options.requires_approval
+        self.declared.requires_approval
     }
 
     fn overrides(&self) -> bool {
-        self.options.overrides
+        self.declared.overrides
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
-        let time = self.options.timeout.unwrap_or(run.limits().hook_timeout);
-        let returned = self.handler.call(args, Site::Run(run), Some(time)).await?;
+        let time = self.declared.timeout.unwrap_or(run.limits().hook_timeout);
+        let returned = self
+            .handler
+            .call(args, Context::Run(run), Some(time))
+            .await?;
         output(returned).map_err(|why| self.handler.error(why).into())
     }
 }
@@ -153,6 +168,6 @@ fn output(returned: Value) -> Result<Output, String> {
 
 impl fmt::Debug for RhaiTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "RhaiTool({})", self.name)
+        write!(f, "RhaiTool({})", self.declared.name)
     }
 }

@@ -5,10 +5,12 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 use tenon_core::{BoxError, Host, User};
-use tenon_kit::serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web};
+use tenon_kit::{
+    host_api::Owners,
+    serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web},
+};
 
 use crate::{
-    call::Site,
     handler::{Function, Handler},
     shape::{Shape, schema},
 };
@@ -66,7 +68,7 @@ pub(crate) fn add(web: Web, part: Part, host: Host, handler: impl Fn(Function) -
 
 async fn call(handler: &Handler, host: Host, user: String, with: Value) -> Result<Value, BoxError> {
     let time = Some(host.limits().hook_timeout);
-    Ok(handler.call(with, Site::Web { host, user }, time).await?)
+    Ok(handler.call(with, Owners::user(user).into(), time).await?)
 }
 
 async fn answer(

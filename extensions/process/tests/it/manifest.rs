@@ -46,6 +46,10 @@ fn an_error_has_the_file_the_line_and_the_nearest_key() {
             ":2: permissions.write.0: patterns",
         ),
         ("permissions.env = ['A=1']", ":2: permissions.env.0"),
+        (
+            "[config_keys]\nsecrets = ['token', 'api_*']",
+            ":3: config_keys.secrets.1: expected a key",
+        ),
         ("limits.memory_mb = 0", ":2: limits.memory_mb"),
     ] {
         let error = read(format!("command = ['x']\n{rest}")).unwrap_err();
@@ -60,6 +64,14 @@ fn an_error_has_the_file_the_line_and_the_nearest_key() {
         Manifest::read(tempfile::tempdir().unwrap()).unwrap_err(),
         "no such file",
     );
+}
+
+#[test]
+fn secrets_and_paths_are_known_before_a_process_starts() {
+    let text = "command = ['x']\n[config_keys]\nsecrets = ['servers.*.key']\npaths = ['folder']";
+    let keys = read(text).unwrap().config_keys;
+    assert_eq!(keys.secrets, ["servers.*.key"]);
+    assert_eq!(keys.paths, ["folder"]);
 }
 
 #[test]

@@ -1,25 +1,66 @@
-//! `config`: the script's `[ext.NAME]` table.
+//! The script's `[ext.NAME]` table: `config` reads it, and `config_keys` describes it.
 
-use rhai::{Dynamic, Map, Module};
+use std::path::Path;
+
+use rhai::{AST, Dynamic, Expr, Map, Module, NativeCallContext as Context, Position, Stmt};
 use serde_json::Value;
 use tenon_core::ConfigError;
+use tenon_kit::host_api::ConfigKeys;
 
-use crate::{
-    Fallible,
-    call::{Site, current},
-    value,
-};
+use crate::{Fallible, ScriptError, call::current, value};
+
+const KEYS_USAGE: &str = "call `config_keys` once, as a statement at the top level, with its \
+    lists written out: it is read before the script runs";
 
 pub(super) fn register(module: &mut Module) {
     module.set_native_fn("config", || {
         Ok(value::from_json(&current()?.script.config.lock(), None))
     });
     module.set_native_fn("config", with_defaults);
+    // A call that `read_config_keys` did not see would leave its secrets unprotected.
+    module.set_native_fn("config_keys", |context: Context, _: Dynamic| {
+        if current()?.script.parsed.config_keys_at == Some(context.call_position()) {
+            Ok(())
+        } else {
+            Err(KEYS_USAGE.into())
+        }
+    });
+}
+
+/// Finds the script's call of `config_keys`, and reads its argument without running anything.
+pub(crate) fn read_config_keys(
+    path: &Path,
+    ast: &AST,
+) -> Result<Option<(ConfigKeys, Position)>, ScriptError> {
+    let mut functions = ast.iter_functions();
+    if functions.any(|own| own.name == "config_keys" && own.params.len() == 1) {
+        return Ok(None);
+    }
+    let found = ast.statements().iter().find_map(|statement| {
+        if let Stmt::Expr(expression) = statement
+            && let Expr::FnCall(call, at) = &**expression
+            && call.name == "config_keys"
+        {
+            return Some((call.args.first()?, *at));
+        }
+        None
+    });
+    let Some((argument, at)) = found else {
+        return Ok(None);
+    };
+    let wrong = |why: String| ScriptError::new(path, at, why);
+    let is_written_out = matches!(argument, Expr::Map(..)) && argument.is_constant();
+    let literal = is_written_out.then(|| argument.get_literal_value(None));
+    let literal = literal.flatten().ok_or_else(|| wrong(KEYS_USAGE.into()))?;
+    let json = value::to_json(&literal).map_err(|error| wrong(error.to_string()))?;
+    let keys = ConfigError::parse::<ConfigKeys>(&json).and_then(|keys| keys.check().map(|()| keys));
+    let keys = keys.map_err(|error| wrong(format!("`config_keys`: {error}")))?;
+    Ok(Some((keys, at)))
 }
 
 fn with_defaults(defaults: Map) -> Fallible<Dynamic> {
     let call = current()?;
-    if !matches!(call.site, Site::Load) {
+    if !call.is_loading() {
         return Err("give `config` its defaults at the top level; here, call `config()`".into());
     }
     let mut table = call.script.config.lock();

@@ -1,20 +1,12 @@
 //! What a script's top level declares: hooks, tools, commands, followers, points and events.
 
-use std::time::Duration;
-
-use humantime_serde::re::humantime;
 use rhai::{Dynamic, FnPtr, Map, Module, NativeCallContext as Context, Position};
-use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
 use tenon_core::{ConfigError, hook::JsonPoint};
+use tenon_kit::host_api::{HookOptions, ToolDeclaration};
 
 use super::read;
-use crate::{
-    Fallible,
-    call::{Site, current},
-    handler::Function,
-    value,
-};
+use crate::{Fallible, call::current, handler::Function, value};
 
 const MOST_DECLARATIONS: usize = 1000;
 
@@ -33,50 +25,12 @@ pub(crate) struct Declaration {
 
 pub(crate) enum Kind {
     On(HookOptions, Function),
-    Tool {
-        description: String,
-        parameters: Value,
-        options: ToolOptions,
-        function: Function,
-    },
+    Tool(Box<ToolDeclaration>, Function),
     Command(String, Function),
     Follow(Function),
     Point(JsonPoint),
     Event(Value),
     Web(crate::web::Part),
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct HookOptions {
-    pub priority: Option<i32>,
-    pub always: bool,
-    #[serde(deserialize_with = "time_limit")]
-    pub timeout: Option<Duration>,
-    pub allow_progress: bool,
-}
-
-#[derive(Default, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct ToolOptions {
-    pub read_only: bool,
-    pub requires_approval: bool,
-    pub overrides: bool,
-    #[serde(deserialize_with = "time_limit")]
-    pub timeout: Option<Duration>,
-}
-
-fn time_limit<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-    let limit = match Value::deserialize(from)? {
-        Value::Null => return Ok(None),
-        Value::String(text) => humantime::parse_duration(&text).ok(),
-        other => other
-            .as_f64()
-            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-    };
-    let wrong = || D::Error::custom("expected seconds above zero, or a text such as \"500ms\"");
-    let limit = limit.filter(|limit| !limit.is_zero());
-    limit.map(Some).ok_or_else(wrong)
 }
 
 pub(super) fn register(module: &mut Module) {
@@ -132,15 +86,20 @@ fn tool(
     name: &str,
     description: &str,
     schema: Map,
-    options: Map,
+    mut options: Map,
     run: FnPtr,
 ) -> Fallible<()> {
-    let kind = Kind::Tool {
-        description: description.to_owned(),
-        parameters: value::to_json(&schema.into())?,
-        options: read("the options of `tool`", &options.into())?,
-        function: function(&context, run)?,
-    };
+    const WHAT: &str = "the options of `tool`";
+    let not_options = ["name", "description", "parameters", "effects"];
+    if let Some(key) = not_options.iter().find(|key| options.contains_key(**key)) {
+        return Err(format!("{WHAT}: unknown key `{key}`").into());
+    }
+    options.insert("name".into(), name.into());
+    options.insert("description".into(), description.into());
+    options.insert("parameters".into(), schema.into());
+    let tool: ToolDeclaration = read(WHAT, &options.into())?;
+    tool.check().map_err(|error| format!("{WHAT}: {error}"))?;
+    let kind = Kind::Tool(Box::new(tool), function(&context, run)?);
     declare(&context, name, kind)
 }
 
@@ -171,7 +130,7 @@ pub(super) fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> 
 
 pub(super) fn declare(context: &Context, name: &str, kind: Kind) -> Fallible<()> {
     let call = current()?;
-    if !matches!(call.site, Site::Load) {
+    if !call.is_loading() {
         let function = context.fn_name();
         return Err(format!("`{function}` works only while the script loads").into());
     }

@@ -1,4 +1,4 @@
-//! Logging, JSON and the time.
+//! JSON and the time.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -6,24 +6,14 @@ use humantime_serde::re::humantime;
 use rhai::{Dynamic, Map, Module};
 use serde_json::Value;
 use tenon_core::{Content, Message};
-use tracing::Level;
 
-use crate::{Fallible, call::current, value};
+use crate::{Fallible, value};
 
-const LEVELS: [(&str, Level); 4] = [
-    ("error", Level::ERROR),
-    ("warn", Level::WARN),
-    ("info", Level::INFO),
-    ("debug", Level::DEBUG),
-];
 /// The first millisecond of the year 10000, which RFC 3339 cannot write.
 const END_OF_TIME: u64 = 253_402_300_800_000;
 
 pub(super) fn register(module: &mut Module) {
-    module.set_native_fn("log", log);
-    module.set_native_fn("log", |message: Dynamic| log("info", message));
-
-    // Rhai's own two read and write its own syntax, which is not quite JSON.
+    // Rhai's built-in versions use Rhai's syntax, which is not quite JSON.
     module.set_native_fn("parse_json", |text: &str| {
         let json = serde_json::from_str(text).map_err(|error| format!("not JSON: {error}"))?;
         Ok(value::from_json(&json, None))
@@ -52,15 +42,6 @@ pub(super) fn register(module: &mut Module) {
 
 fn no_sleep() -> Fallible<()> {
     Err("scripts cannot `sleep`".into())
-}
-
-fn log(level: &str, message: Dynamic) -> Fallible<()> {
-    let Some((_, level)) = LEVELS.iter().find(|(name, _)| *name == level) else {
-        let hint = tenon_text::did_you_mean(level, LEVELS.map(|(name, _)| name));
-        return Err(format!("there is no log level `{level}`{hint}").into());
-    };
-    current()?.log(*level, &value::to_text(&message));
-    Ok(())
 }
 
 fn to_json(given: Dynamic) -> Fallible<String> {

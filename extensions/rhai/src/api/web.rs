@@ -1,6 +1,6 @@
 //! What a script gives to a server: routes, pages and channels.
 
-use rhai::{Dynamic, FnPtr, Map, Module, NativeCallContext as Context};
+use rhai::{FnPtr, Map, Module, NativeCallContext as Context};
 use tenon_kit::serving::{Channel, Page, Route};
 
 use super::{
@@ -8,12 +8,7 @@ use super::{
     declare::{declare, function},
     read,
 };
-use crate::{
-    Fallible,
-    call::{Site, current},
-    value,
-    web::Part,
-};
+use crate::{Fallible, call::current, web::Part};
 
 pub(super) fn register(module: &mut Module) {
     module.set_native_fn("route", route);
@@ -25,7 +20,7 @@ pub(super) fn register(module: &mut Module) {
     );
     module.set_native_fn("page", page);
     module.set_native_fn("page_file", |context: Context, path: &str, text: &str| {
-        current()?.hand_over(&text.into())?;
+        current()?.count_kept(&text.into())?;
         declare(
             &context,
             path,
@@ -50,7 +45,6 @@ pub(super) fn register(module: &mut Module) {
             channel(context, name, options, Some(snapshot))
         },
     );
-    module.set_native_fn("broadcast", broadcast);
 }
 
 fn route(
@@ -87,28 +81,15 @@ fn channel(
     if channel.snapshot && snapshot.is_none() {
         return Err("for a snapshot, give `channel` a function that makes it".into());
     }
-    let snapshot = snapshot.map(|f| function(&context, f)).transpose()?;
+    let snapshot = snapshot
+        .map(|pointer| function(&context, pointer))
+        .transpose()?;
     declare(&context, name, Kind::Web(Part::Channel(channel, snapshot)))?;
-    current()?.script.channels.lock().push(name.to_owned());
+    current()?
+        .script
+        .guest
+        .channels
+        .lock()
+        .push(name.to_owned());
     Ok(())
-}
-
-fn broadcast(name: String, data: Dynamic) -> Fallible<()> {
-    let call = current()?;
-    let declared = call.script.channels.lock().clone();
-    if !declared.contains(&name) {
-        let hint = tenon_text::did_you_mean(&name, declared.iter().map(String::as_str));
-        return Err(format!("the script declares no channel `{name}`{hint}").into());
-    }
-    match &call.site {
-        Site::Load => return Err("`broadcast` does not work while the script loads".into()),
-        Site::Run(run) if run.is_replay() => return Ok(()),
-        _ => call.hand_over(&data)?,
-    }
-    let broadcaster = call.script.broadcaster.clone();
-    let data = value::to_json(&data)?;
-    call.wait(async move {
-        broadcaster.send(name, data);
-        Ok(())
-    })
 }

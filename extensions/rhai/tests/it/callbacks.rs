@@ -48,6 +48,12 @@ async fn an_update_is_made_again_if_another_writer_got_in() {
 }
 
 #[tokio::test]
+async fn a_key_that_holds_nothing_is_listed_and_can_be_updated() {
+    let code = r#"state_set("n", ()); [state_keys(), state_update("n", |n| (n ?? 0) + 1)]"#;
+    assert_eq!(eval(code).await.unwrap(), r#"[["n"],1]"#);
+}
+
+#[tokio::test]
 async fn scratch_lasts_for_one_call() {
     let agent = agent(
         r#"

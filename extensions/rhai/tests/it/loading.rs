@@ -105,6 +105,30 @@ fn load_errors_give_the_file_line_and_column() {
             "did you mean `read_only`?",
         ),
         (
+            r#"tool("t", "", #{}, #{ effects: true }, |a| ());"#,
+            "unknown key `effects`",
+        ),
+        (
+            r#"config_keys(#{ secret: ["token"] });"#,
+            "2:1: `config_keys`: unknown key `secret`; did you mean `secrets`?",
+        ),
+        (
+            r#"config_keys(#{ paths: ["a..b"] });"#,
+            "paths.0: expected a key",
+        ),
+        (
+            r#"let key = "token"; config_keys(#{ secrets: [key] });"#,
+            "with its lists written out",
+        ),
+        (
+            r#"if true { config_keys(#{ secrets: ["token"] }); }"#,
+            "as a statement at the top level",
+        ),
+        (
+            r#"config_keys(#{}); config_keys(#{ secrets: ["token"] });"#,
+            "call `config_keys` once",
+        ),
+        (
             r#"tool("bash", "", #{ type: "object" }, |a| ());"#,
             "demo.rhai:2:1: ",
         ),
@@ -207,6 +231,19 @@ fn a_wrong_setting_is_a_config_error_with_its_key() {
             other => panic!("{other:?}"),
         }
     }
+}
+
+#[test]
+fn secrets_and_paths_are_known_before_a_script_runs() {
+    let keys = r#"config_keys(#{ secrets: ["token", `servers.*.key`], paths: ["folder"] })"#;
+    let unrun = script(&format!("throw \"it ran\"; {keys};"));
+    assert_eq!(unrun.config_keys().secrets, ["token", "servers.*.key"]);
+    assert_eq!(unrun.config_keys().paths, ["folder"]);
+    assert!(builder(keys).build().is_ok());
+
+    let own = "fn config_keys(table) { table.keys() } config_keys(config());";
+    assert!(script(own).config_keys().secrets.is_empty());
+    assert!(builder(own).build().is_ok());
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use serde_json::json;
-use tenon_core::{CallStatus, CommandReply, Tool};
+use tenon_core::{CallStatus, CommandReply, Tool, ToolKind, ToolProfile};
 use tenon_rhai::RhaiTool;
 
 use crate::support::*;
@@ -50,6 +50,8 @@ async fn a_rust_users_tool_has_limits_and_flags() {
     assert_eq!(error.position.map(|(line, _)| line), Some(1));
     let tool = rhai_tool("").read_only().requires_approval();
     assert!(Tool::read_only(&tool, &json!({})) && Tool::requires_approval(&tool, &json!({})));
+    let profile = ToolProfile::new(ToolKind::RunsCommands).title("Make");
+    assert_eq!(tool.with_profile(profile.clone()).profile(), profile);
 
     let tool = rhai_tool("loop {}").limits(|limits| limits.operations = 99);
     let result = call(&bare().with_tool(tool).build().unwrap(), "t", json!({})).await;
