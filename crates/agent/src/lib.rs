@@ -19,7 +19,7 @@
 
 #[cfg(feature = "declarative")]
 pub mod declarative;
-#[cfg(feature = "setup")]
+#[cfg(feature = "setup-base")]
 pub mod setup;
 
 #[cfg(feature = "audit")]
@@ -58,7 +58,7 @@ pub use tenon_sandbox as sandbox;
 pub use tenon_skills as skills;
 #[cfg(feature = "standard")]
 pub use tenon_standard as standard;
-#[cfg(any(feature = "temporal", feature = "setup"))]
+#[cfg(any(feature = "temporal", feature = "setup-base"))]
 pub use tenon_temporal as temporal;
 #[cfg(feature = "web")]
 pub use tenon_web as web;

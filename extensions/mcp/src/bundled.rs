@@ -1,1 +1,106 @@
 //! How the `tenon` program sets this up.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_core::{BoxError, ConfigError, Offer};
+use tenon_kit::bundled::{Context, Description, Equipment, Program, ProjectFile, Role};
+
+use crate::{Mcp, McpFile, Server, Servers};
+
+/// Servers come from projects' `.mcp.json`, from config and from agent files.
+pub fn description() -> Description {
+    let file = ProjectFile {
+        check: |path, bytes| Ok(McpFile::parse(path, bytes)?.warnings().to_vec()),
+        scripts: |path, bytes, root| {
+            McpFile::parse(path, bytes).map_or(Vec::new(), |file| file.scripts(root))
+        },
+        ..ProjectFile::new(".mcp.json")
+    };
+    Description::new("mcp", "Offers the tools of MCP servers")
+        .project_file(file)
+        .key("servers.*", Role::Indivisible)
+        .pins(scripts)
+        .find_secrets(|context| Ok(servers(context)?.secrets()))
+        .tool_kind("mcp", tool_kind)
+        .adds(|agent, context| Ok(agent.with(configured(context)?)))
+}
+
+/// The configured servers, for use without an agent. None is started yet.
+pub fn servers(context: &dyn Context) -> Result<Servers, BoxError> {
+    if context.is_on() {
+        Ok(configured(context)?.servers()?)
+    } else {
+        Ok(Mcp::default().servers()?)
+    }
+}
+
+fn without_servers(program: &Program) -> Mcp {
+    Mcp::default()
+        .folder(&program.folder)
+        .variables(program.lookup())
+        .logins_in(program.data_folder.join("mcp-logins"))
+}
+
+fn configured(context: &dyn Context) -> Result<Mcp, BoxError> {
+    let mut mcp = without_servers(context.program()).hide_env(&context.guarded().variables);
+    for (path, bytes) in context.files() {
+        mcp = mcp.file(McpFile::parse(path, bytes)?);
+    }
+    let entries = context.table().get("servers").and_then(Value::as_object);
+    for (name, entry) in entries.into_iter().flatten() {
+        let server = Server::from_json(entry).map_err(|error| error.under(["servers", name]))?;
+        // A project's program starts where its scripts were looked for when it was trusted.
+        let folder = context.root_of(&["servers", name, "command"]);
+        mcp = mcp.server(name, server.folder(folder));
+    }
+    Ok(mcp)
+}
+
+/// What the servers in a project's config run. A wrong entry is reported when it is loaded.
+fn scripts(table: &Value, root: &Path) -> Vec<PathBuf> {
+    let entries = table["servers"].as_object().into_iter().flatten();
+    let servers = entries.filter_map(|(_, entry)| Server::from_json(entry).ok());
+    servers.flat_map(|server| server.scripts(root)).collect()
+}
+
+/// An agent file's tool of the kind `mcp`. Its other keys are for services that host the client.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ToolEntry {
+    #[serde(default)]
+    name: String,
+    server_name: Option<String>,
+    url: Option<String>,
+    #[serde(default)]
+    connection: Value,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    allowed_tools: Option<Vec<String>>,
+}
+
+fn tool_kind(entry: &Value, program: &Program) -> Result<Equipment, ConfigError> {
+    let mut keys: ToolEntry = ConfigError::parse(entry)?;
+    let name = keys.server_name.unwrap_or(keys.name);
+    if name.is_empty() {
+        return Err(ConfigError::new([""; 0], "it needs a `name`"));
+    }
+    let connection = |key: &str| keys.connection[key].as_str();
+    let url = keys.url.as_deref().or(connection("endpoint"));
+    let url = url.ok_or_else(|| ConfigError::new([""; 0], "it needs the server's `url`"))?;
+    if let Some(key) = connection("apiKey").or(connection("key")) {
+        keys.headers
+            .insert("Authorization".into(), format!("Bearer {key}"));
+    }
+    let entry = json!({ "url": url, "headers": keys.headers, "tools": keys.allowed_tools });
+    let prefix = Mcp::prefix_of(&name);
+    let mcp = without_servers(program)
+        .server(name, Server::from_json(&entry)?)
+        .named(prefix.trim_end_matches('_'));
+    let equipment = Equipment::offering([Offer::tool(prefix + "*")]);
+    Ok(equipment.adding(move |agent| agent.with(mcp.clone())))
+}

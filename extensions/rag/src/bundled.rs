@@ -1,1 +1,21 @@
 //! How the `tenon` program sets this up.
+
+use tenon_index::Surroundings;
+use tenon_kit::bundled::{Description, Role};
+
+use crate::Rag;
+
+/// Retrieval is on when its table is set, and by default covers the project that sets it.
+pub fn description() -> Description {
+    Description::new("rag", "Finds passages in your files")
+        .needs_table()
+        .key("paths.*", Role::ProjectPath)
+        .key("index", Role::ProjectPath)
+        .key("embeddings.path", Role::ProjectPath)
+        .secret("embeddings.api_key_env")
+        .adds(|agent, context| {
+            let surroundings = context.program().service::<Surroundings>().cloned();
+            let rag = Rag::new([context.root_of(&[])]);
+            Ok(agent.with_context_provider(rag.surroundings(surroundings.unwrap_or_default())))
+        })
+}

@@ -1,1 +1,40 @@
 //! How the `tenon` program sets this up.
+
+use serde_json::Value;
+use tenon_core::{AgentBuilder, BoxError, ConfigError, Offer};
+use tenon_kit::bundled::{Context, Description, Equipment, Program};
+
+use crate::{CODE_INTERPRETER, Sandbox};
+
+/// The sandbox also serves agent files' `code_interpreter`.
+pub fn description() -> Description {
+    Description::new("sandbox", "Runs code, and if asked the shell, confined")
+        .tool_kind("code_interpreter", tool_kind)
+        .adds(add)
+}
+
+fn add(agent: AgentBuilder, context: &mut dyn Context) -> Result<AgentBuilder, BoxError> {
+    let program = context.program();
+    let mut sandbox = Sandbox::default();
+    if program.saves {
+        sandbox = sandbox.folder(program.data_folder.join("sandbox"));
+    }
+    // A file offers only the tools that it asks for, so even the built-in model gets this one.
+    if program.agent_file.is_some() {
+        sandbox = sandbox.interpreter(true);
+    }
+    Ok(agent.with(sandbox))
+}
+
+fn tool_kind(entry: &Value, _: &Program) -> Result<Equipment, ConfigError> {
+    let files = entry["fileIds"].as_array();
+    if files.is_some_and(|ids| !ids.is_empty()) {
+        let why = "files stored with a provider are not supported: the code runs on this machine";
+        return Err(ConfigError::new(["fileIds"], why));
+    }
+    let mut offer = Offer::tool(CODE_INTERPRETER);
+    if let Some(description) = entry["description"].as_str() {
+        offer = offer.description(description);
+    }
+    Ok(Equipment::offering([offer]))
+}

@@ -1,1 +1,97 @@
-//! How the `tenon` program sets this up.
+//! How the `tenon` program sets these up.
+
+use serde_json::Value;
+use tenon_core::{AgentBuilder, BoxError, ConfigError, Extension};
+use tenon_kit::bundled::{Context, Description, Role};
+
+use crate::{
+    Budget, Compaction, Fallback, Plan, Redact, Retry, Stall, SubAgents, ToolSearch, Truncate,
+};
+
+/// For an extension that needs nothing from the program.
+fn plain<E: Extension + Default>(summary: &str) -> Description {
+    Description::new(E::default().name(), summary).adds(|agent, _| Ok(agent.with(E::default())))
+}
+
+/// [`Redact`], with the program's and the other extensions' secrets.
+pub fn redact() -> Description {
+    Description::new("redact", "Keeps secrets from the model and the journal").adds(
+        |agent, context| Ok(agent.with(Redact::default().values(&context.guarded().redacted))),
+    )
+}
+
+/// [`Truncate`], which keeps whole results in the cache.
+pub fn truncate() -> Description {
+    Description::new("truncate", "Cuts long results, and keeps the rest to read").adds(
+        |agent, context| {
+            let folder = context.program().cache_folder.join("results");
+            Ok(agent.with(Truncate::default().spill_to(folder)))
+        },
+    )
+}
+
+/// [`Retry`].
+pub fn retry() -> Description {
+    plain::<Retry>("Tries a failed model call again")
+}
+
+/// [`Fallback`], with each preset's `fallback`.
+pub fn fallback() -> Description {
+    Description::new("fallback", "Goes on with another model when one fails")
+        .adds(|agent, context| Ok(agent.with(Fallback::new(context.fallbacks()))))
+}
+
+/// [`Stall`].
+pub fn stall() -> Description {
+    plain::<Stall>("Stops a run that goes round in circles")
+}
+
+/// [`Compaction`].
+pub fn compaction() -> Description {
+    plain::<Compaction>("Shortens a history that outgrows the context window")
+}
+
+/// [`Budget`].
+pub fn budget() -> Description {
+    plain::<Budget>("Limits what a run may spend")
+}
+
+/// [`Plan`].
+pub fn plan() -> Description {
+    plain::<Plan>("Plans a task before carrying it out")
+}
+
+/// [`ToolSearch`].
+pub fn tool_search() -> Description {
+    plain::<ToolSearch>("Lets the model look tools up when there are many")
+}
+
+/// [`SubAgents`], with those that are described in agent files.
+pub fn subagents() -> Description {
+    Description::new("subagents", "Hands tasks to other agents")
+        .key("agents.*.file", Role::AgentFile)
+        .key("agents.*.tools", Role::ToolNames)
+        .adds(add_subagents)
+}
+
+fn add_subagents(
+    mut agent: AgentBuilder,
+    context: &mut dyn Context,
+) -> Result<AgentBuilder, BoxError> {
+    let is_fixed = context.fixed_preset().is_some();
+    let mut extension = SubAgents::default().keep_model(is_fixed);
+    let entries = context.table().get("agents").and_then(Value::as_object);
+    for (name, keys) in entries.filter(|_| context.is_on()).into_iter().flatten() {
+        let preset = keys["model"].as_str().filter(|_| !is_fixed);
+        if let Some(preset) = preset {
+            let found = context.check_preset(preset);
+            found.map_err(|why| ConfigError::new(["agents", name, "model"], why))?;
+        }
+        if keys["file"].is_string() {
+            let file = context.sub_agent(agent, name, preset)?;
+            extension = extension.file(file.child, file.description);
+            agent = file.parent;
+        }
+    }
+    Ok(agent.with(extension))
+}

@@ -1,1 +1,17 @@
 //! How the `tenon` program sets this up.
+
+use tenon_kit::bundled::Description;
+
+use crate::Workspace;
+
+/// The shell inherits none of the program's or the other extensions' credentials.
+pub fn description() -> Description {
+    let summary = "Reads, searches and edits files, and runs commands";
+    Description::new("workspace", summary).adds(|agent, context| {
+        let guarded = context.guarded();
+        let workspace = Workspace::default()
+            .hide_env(&guarded.variables)
+            .hide_values(&guarded.credentials);
+        Ok(agent.with(workspace))
+    })
+}

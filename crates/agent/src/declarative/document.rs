@@ -6,13 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, SeqAccess, Visitor},
-};
 use serde_json::{Map, Value};
-use serde_saphyr::{Spanned, UserMessageFormatter};
 use tenon_core::ConfigError;
+use tenon_front_matter::yaml::{self, Node};
 
 const LONGEST_KEY: usize = 1024;
 
@@ -43,15 +39,16 @@ impl Places {
         FileError::new(&self.path, Some(line.copied().unwrap_or(1)), error)
     }
 
-    /// A key with nothing after it counts as not given.
-    fn note(&mut self, node: Node, key: &mut Vec<String>) -> Value {
+    /// Gives the node as JSON, and records the line of each key. A key with nothing after it
+    /// counts as not given.
+    fn convert(&mut self, node: Node, key: &mut Vec<String>) -> Value {
         let mut inner = |name: &str, line, node| {
             key.push(name.to_owned());
             // Each entry holds all the keys above it, so a long one would be copied many times.
             if key.iter().map(String::len).sum::<usize>() <= LONGEST_KEY {
                 self.lines.insert(key.clone(), line);
             }
-            let value = self.note(node, key);
+            let value = self.convert(node, key);
             key.pop();
             value
         };
@@ -60,13 +57,13 @@ impl Places {
             Node::List(items) => items
                 .into_iter()
                 .enumerate()
-                .map(|(at, item)| inner(&at.to_string(), item.referenced.line(), item.value))
+                .map(|(at, (line, item))| inner(&at.to_string(), line, item))
                 .collect(),
             Node::Map(entries) => {
                 let mut map = Map::new();
-                for (name, node) in entries {
-                    let value = inner(&name.value, name.referenced.line(), node);
-                    map.extend((!value.is_null()).then_some((name.value, value)));
+                for (line, name, node) in entries {
+                    let value = inner(&name, line, node);
+                    map.extend((!value.is_null()).then_some((name, value)));
                 }
                 map.into()
             }
@@ -76,9 +73,9 @@ impl Places {
 
 pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<(Value, Places), FileError> {
     let text = tenon_text::decode(bytes).map_err(|error| FileError::new(path, None, error))?;
-    let options = serde_saphyr::options! {
+    let options = yaml::options! {
         // They count what aliases expand to, so a small file cannot fill the memory.
-        budget: serde_saphyr::budget! {
+        budget: yaml::budget! {
             max_depth: 32,
             max_nodes: 20_000,
             max_total_scalar_bytes: 4 << 20,
@@ -88,66 +85,11 @@ pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<(Value, Places), FileEr
         // A snippet could show a key.
         with_snippet: false,
     };
-    let root = serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
-        let why = match error.budget_breach() {
-            Some(_) => "it is nested too deeply, or too large once its aliases are expanded".into(),
-            None => error.render_with_formatter(&UserMessageFormatter),
-        };
-        FileError::new(path, error.location().map(|at| at.line()), why)
-    })?;
+    let root = yaml::parse(&text, options);
+    let root = root.map_err(|error| FileError::new(path, error.line, error.message))?;
     let mut places = Places {
         path: path.to_owned(),
         lines: HashMap::new(),
     };
-    Ok((places.note(root, &mut Vec::new()), places))
-}
-
-enum Node {
-    Scalar(Value),
-    List(Vec<Spanned<Node>>),
-    Map(Vec<(Spanned<String>, Node)>),
-}
-
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(NodeVisitor)
-    }
-}
-
-struct NodeVisitor;
-
-macro_rules! scalars {
-    ($($method:ident $type:ty,)*) => {$(
-        fn $method<E>(self, value: $type) -> Result<Node, E> {
-            Ok(Node::Scalar(value.into()))
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for NodeVisitor {
-    type Value = Node;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a text, a number, a list or a mapping")
-    }
-
-    scalars! { visit_bool bool, visit_i64 i64, visit_u64 u64, visit_f64 f64, visit_str &str, }
-
-    fn visit_unit<E>(self) -> Result<Node, E> {
-        Ok(Node::Scalar(Value::Null))
-    }
-
-    fn visit_none<E>(self) -> Result<Node, E> {
-        Ok(Node::Scalar(Value::Null))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> Result<Node, A::Error> {
-        let items = std::iter::from_fn(|| from.next_element().transpose());
-        items.collect::<Result<_, _>>().map(Node::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> Result<Node, A::Error> {
-        let entries = std::iter::from_fn(|| from.next_entry().transpose());
-        entries.collect::<Result<_, _>>().map(Node::Map)
-    }
+    Ok((places.convert(root, &mut Vec::new()), places))
 }

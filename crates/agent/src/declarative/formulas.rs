@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tenon_core::ConfigError;
+use tenon_kit::Variables;
 
 #[derive(Default)]
 pub(super) struct Evaluated {
@@ -11,17 +12,15 @@ pub(super) struct Evaluated {
     pub keys: Vec<String>,
 }
 
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
-
 /// Puts each formula's value in its place.
-pub(super) fn evaluate(root: &mut Value, variables: Variables<'_>) -> Evaluated {
+pub(super) fn evaluate(root: &mut Value, variables: &Variables) -> Evaluated {
     let mut found = Evaluated::default();
     found.walk(root, &mut Vec::new(), variables);
     found
 }
 
 impl Evaluated {
-    fn walk(&mut self, value: &mut Value, key: &mut Vec<String>, variables: Variables<'_>) {
+    fn walk(&mut self, value: &mut Value, key: &mut Vec<String>, variables: &Variables) {
         let inside: Vec<_> = match value {
             Value::Object(map) => map.iter_mut().map(|(k, v)| (k.clone(), v)).collect(),
             Value::Array(items) => (0..).map(|at: usize| at.to_string()).zip(items).collect(),
@@ -37,7 +36,7 @@ impl Evaluated {
         }
     }
 
-    fn replace(&mut self, value: &mut Value, key: &[String], variables: Variables<'_>) {
+    fn replace(&mut self, value: &mut Value, key: &[String], variables: &Variables) {
         let parts: Vec<_> = key.iter().map(String::as_str).collect();
         let is_key = matches!(parts[..], [.., "connection", "key" | "apiKey"]);
         if is_key && value.is_number() {
@@ -48,7 +47,8 @@ impl Evaluated {
             self.key_variables
                 .extend(variable.filter(|_| is_key).map(str::to_owned));
             let text = match variable {
-                Some(name) => variables(name)
+                Some(name) => variables
+                    .get(name)
                     .map(|text| text.trim().to_owned())
                     .filter(|text| !text.is_empty())
                     .ok_or_else(|| format!("the variable {name} is not set")),

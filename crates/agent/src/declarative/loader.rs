@@ -5,6 +5,7 @@ use std::{path::Path, sync::Arc};
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::ConfigError;
+use tenon_kit::Variables;
 
 use super::{
     AgentFile, Contents, Equipment, FileError,
@@ -19,10 +20,8 @@ const LARGEST: u64 = 1 << 20;
 /// Keys of the format that would change what the agent does, and have no counterpart.
 const UNSUPPORTED: [&str; 2] = ["inputSchema", "template"];
 
-type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
-
 /// Reads agent files with other variables than the process's, or with more kinds of tool.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Loader {
     variables: Variables,
@@ -46,22 +45,13 @@ struct Keys {
     schema: Value,
 }
 
-impl Default for Loader {
-    fn default() -> Self {
-        Self {
-            variables: Arc::new(|name| std::env::var(name).ok()),
-            kinds: tools::Kinds::new(),
-        }
-    }
-}
-
 impl Loader {
     /// Reads `=Env.NAME` and the providers' usual variables through `variables`.
     pub fn variables(
         mut self,
         variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.variables = Arc::new(variables);
+        self.variables = Variables::new(variables);
         self
     }
 
@@ -92,15 +82,15 @@ impl Loader {
         }
         let (root, places) = document::parse(path, bytes)?;
         let places = Arc::new(places);
-        let contents = self.understand(root, &places);
+        let contents = self.interpret(root, &places);
         contents
             .map(|contents| AgentFile(Arc::new(contents)))
             .map_err(|e| places.locate(&e))
     }
 
-    fn understand(&self, mut root: Value, places: &Arc<Places>) -> Result<Contents, ConfigError> {
+    fn interpret(&self, mut root: Value, places: &Arc<Places>) -> Result<Contents, ConfigError> {
         check_kind(&root)?;
-        let mut evaluated = formulas::evaluate(&mut root, &*self.variables);
+        let mut evaluated = formulas::evaluate(&mut root, &self.variables);
         // Another model may be chosen, so what only this one needs is no error yet.
         let is_about_model = |error: &ConfigError| match &error.key[..] {
             [model, key, ..] => model == "model" && key != "options",
@@ -117,7 +107,7 @@ impl Loader {
         let name = keys.name.or(keys.display_name).or(stem).unwrap_or_default();
         let name = tenon_text::one_line(&name, 100);
         let variable = |name: &str| {
-            let value = (self.variables)(name)?.trim().to_owned();
+            let value = self.variables.get(name)?.trim().to_owned();
             (!value.is_empty()).then_some(value)
         };
         let model = match evaluated.errors.into_iter().next() {
@@ -146,20 +136,24 @@ impl Loader {
         })
     }
 
-    fn tools(&self, entries: &[Value], mode: &ToolMode<'_>) -> Result<Vec<Equipment>, ConfigError> {
+    fn tools(
+        &self,
+        entries: &[Value],
+        mode: &ToolMode<'_>,
+    ) -> Result<Vec<tools::ToolEntry>, ConfigError> {
         let mut all = Vec::new();
         let mut names = Vec::new();
         for (at, entry) in entries.iter().enumerate() {
             let here = |error: ConfigError| error.under(["tools", &at.to_string()]);
-            let equipment = tools::read(entry, &self.kinds).map_err(here)?;
-            if let Some((name, _)) = &equipment.function {
+            let tool = tools::read(entry, &self.kinds).map_err(here)?;
+            if let Some((name, _)) = &tool.function {
                 if names.contains(name) {
                     let why = format!("there is a tool `{name}` already");
                     return Err(here(ConfigError::new(["name"], why)));
                 }
                 names.push(name.clone());
             }
-            all.push(equipment);
+            all.push(tool);
         }
         match mode {
             ToolMode::Only(name) if !names.iter().any(|known| known == name) => {

@@ -32,8 +32,9 @@ use tenon_core::{
     model::ModelOptions,
     point::{Request, RequestReply},
 };
+pub use tenon_kit::bundled::Equipment;
 use tenon_models::Api;
-pub use tools::Equipment;
+use tools::ToolEntry;
 
 /// The agent in the file at `path`. `equip` adds what the file cannot: the tools that its functions
 /// are bound to, guards, a store, and a model if it names none.
@@ -56,7 +57,7 @@ struct Contents {
     model: Result<Wanted, ConfigError>,
     options: Options,
     output_schema: Option<Value>,
-    tools: Vec<Equipment>,
+    tools: Vec<ToolEntry>,
     key_variables: Vec<String>,
     keys: Vec<String>,
     places: Arc<Places>,
@@ -137,8 +138,8 @@ impl AgentFile {
 
     /// Checks that each of its functions is bound to one of the `loaded` tools.
     pub(crate) fn check_bindings(&self, loaded: &[String]) -> Result<(), FileError> {
-        for (at, equipment) in self.0.tools.iter().enumerate() {
-            if let Some((name, tools)) = &equipment.function
+        for (at, entry) in self.0.tools.iter().enumerate() {
+            if let Some((name, tools)) = &entry.function
                 && !tools.iter().any(|tool| loaded.contains(tool))
             {
                 let hint = tenon_text::did_you_mean(&tools[0], loaded.iter().map(String::as_str));
@@ -158,7 +159,9 @@ impl AgentFile {
     fn offers(&self) -> Vec<Offer> {
         let has_tools = self.0.options.tool_mode() != ToolMode::None;
         let tools = self.0.tools.iter().filter(|_| has_tools);
-        tools.flat_map(|tool| tool.offers.clone()).collect()
+        tools
+            .flat_map(|tool| tool.equipment.offers().to_vec())
+            .collect()
     }
 
     fn options(&self, api: Api) -> Result<ModelOptions, FileError> {
@@ -171,15 +174,13 @@ impl AgentFile {
     /// `child`, or else the outermost.
     fn equip(
         &self,
-        builder: AgentBuilder,
+        mut builder: AgentBuilder,
         child: Option<String>,
         api: Api,
     ) -> Result<AgentBuilder, FileError> {
-        let builder = self
-            .0
-            .tools
-            .iter()
-            .fold(builder, |builder, tool| (tool.add)(builder));
+        for tool in &self.0.tools {
+            builder = tool.equipment.add_to(builder);
+        }
         let choice = |first| {
             self.0
                 .options

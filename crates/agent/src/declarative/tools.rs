@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
-use tenon_core::{AgentBuilder, ConfigError, Offer};
+use tenon_core::{ConfigError, Offer};
+use tenon_kit::bundled::Equipment;
 
 use super::schema;
 
@@ -14,33 +15,11 @@ const SERVED_BY_EXTENSIONS: [&str; 4] = ["mcp", "openapi", "web_search", "code_i
 pub(super) type Kinds =
     BTreeMap<String, Arc<dyn Fn(&Value) -> Result<Equipment, ConfigError> + Send + Sync>>;
 
-/// What one entry of a file's `tools` comes to: see [`Loader::tool_kind`](super::Loader::tool_kind).
-#[must_use]
-pub struct Equipment {
-    pub(super) offers: Vec<Offer>,
-    pub(super) add: Box<dyn Fn(AgentBuilder) -> AgentBuilder + Send + Sync>,
+/// One entry of a file's `tools`.
+pub(super) struct ToolEntry {
+    pub equipment: Equipment,
     /// For a function: the model's name for it, and the tools of which one must be loaded.
-    pub(super) function: Option<(String, Vec<String>)>,
-}
-
-impl Equipment {
-    /// The model is offered these tools.
-    pub fn offering(offers: impl IntoIterator<Item = Offer>) -> Self {
-        Self {
-            offers: offers.into_iter().collect(),
-            add: Box::new(|builder| builder),
-            function: None,
-        }
-    }
-
-    /// Puts on the agent what supplies them.
-    pub fn adding(
-        mut self,
-        add: impl Fn(AgentBuilder) -> AgentBuilder + Send + Sync + 'static,
-    ) -> Self {
-        self.add = Box::new(add);
-        self
-    }
+    pub function: Option<(String, Vec<String>)>,
 }
 
 #[derive(Deserialize)]
@@ -57,12 +36,15 @@ struct Function {
     _strict: Option<Value>,
 }
 
-pub(super) fn read(entry: &Value, kinds: &Kinds) -> Result<Equipment, ConfigError> {
+pub(super) fn read(entry: &Value, kinds: &Kinds) -> Result<ToolEntry, ConfigError> {
     let kind = entry["kind"].as_str().map(str::to_lowercase);
     let kind =
         kind.ok_or_else(|| ConfigError::new([""; 0], "it needs a `kind`, such as `function`"))?;
     match kinds.get(&kind) {
-        Some(read) => read(entry),
+        Some(read) => Ok(ToolEntry {
+            equipment: read(entry)?,
+            function: None,
+        }),
         None if kind == "function" => function(ConfigError::parse(entry)?),
         None => {
             let why = if SERVED_BY_EXTENSIONS.contains(&kind.as_str()) {
@@ -80,7 +62,7 @@ pub(super) fn read(entry: &Value, kinds: &Kinds) -> Result<Equipment, ConfigErro
     }
 }
 
-fn function(keys: Function) -> Result<Equipment, ConfigError> {
+fn function(keys: Function) -> Result<ToolEntry, ConfigError> {
     let mut tools = match &keys.bindings {
         None => Some(Vec::new()),
         Some(Value::Object(by_name)) => Some(by_name.keys().cloned().collect()),
@@ -110,9 +92,10 @@ fn function(keys: Function) -> Result<Equipment, ConfigError> {
         let offer = keys.description.iter().fold(offer, Offer::description);
         parameters.iter().cloned().fold(offer, Offer::parameters)
     };
-    let mut equipment = Equipment::offering(tools.iter().map(offer));
-    equipment.function = Some((keys.name, tools));
-    Ok(equipment)
+    Ok(ToolEntry {
+        equipment: Equipment::offering(tools.iter().map(offer)),
+        function: Some((keys.name, tools)),
+    })
 }
 
 fn check_name(key: &str, name: &str) -> Result<(), ConfigError> {

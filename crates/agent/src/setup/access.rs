@@ -9,7 +9,10 @@ use tenon_core::{
     BoxError, Extension, Hook, Installer, Run, RunOptions,
     point::{Request, RequestReply, ToolGate, Verdict},
 };
-use tenon_kit::serving::{ADMIN, Settings, is_served};
+use tenon_kit::{
+    bundled::Description,
+    serving::{ADMIN, Settings, is_served},
+};
 
 /// They read or change the server's files, run its programs, or may: an MCP server can be either.
 const ADMINS_TOOLS: [&str; 10] = [
@@ -29,8 +32,15 @@ const PUBLISHERS: [&str; 2] = ["load_skill", "read_skill_file"];
 /// Early, so that no other hook lists a hidden tool or asks a person about a denied call.
 const PRIORITY: i32 = -100;
 
-/// The extension `server`.
-pub(super) struct Access;
+pub(super) fn description() -> Description {
+    Description::new(
+        "server",
+        "Keeps a server's users from its files and its shell",
+    )
+    .adds(|agent, _| Ok(agent.with(Access)))
+}
+
+struct Access;
 
 impl Extension for Access {
     fn name(&self) -> &str {

@@ -1,21 +1,24 @@
-//! The agent file that a setup names, and the sub-agents of its config.
+//! The agent file that a setup names, and those that its config names for sub-agents.
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_core::{Agent, AgentBuilder, ConfigError};
-use tenon_standard::SubAgents;
+use tenon_kit::bundled::{Program, Role, SubAgentFile};
 
 use super::{
-    Because, Config, ModelChoice, Project, Setup, SetupError, config::Layer, files, project::pins,
+    Because, Config, ModelChoice, Project, Setup, SetupError,
+    config::{Layer, pattern, says_disabled, under_extension},
+    files,
+    presets::Presets,
+    project::pins,
 };
 use crate::declarative::{AgentFile, Loader, Wanted, preset_of};
-
-const TABLE: [&str; 3] = ["ext", "subagents", "agents"];
 
 /// An agent file, as a run journals it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,37 +34,52 @@ pub(super) struct AgentFiles {
     children: BTreeMap<String, AgentFile>,
 }
 
-/// The kinds of tool that bundled extensions serve are registered here.
-fn loader(setup: &Setup) -> Loader {
-    let variables = setup.variables.clone();
-    let loader = Loader::default();
-    let loader = loader.tool_kind("code_interpreter", super::sandbox::tool_kind);
+/// Reads agent files, with the kinds of tool that bundled extensions serve.
+fn loader(setup: &Setup, program: &Arc<Program>) -> Loader {
+    let mut loader = Loader::default().variables(program.lookup());
+    for &(kind, read) in setup.bundled().iter().flat_map(|it| &it.tool_kinds) {
+        let program = program.clone();
+        loader = loader.tool_kind(kind, move |entry| read(entry, &program));
+    }
     loader
-        .variables(move |name| variables(name))
-        .tool_kind("openapi", super::openapi::tool_kind(setup))
-        .tool_kind("web_search", super::web::search_kind)
-        .tool_kind("mcp", super::mcp::tool_kind(setup))
 }
 
-fn sub_agents(config: &Layer) -> impl Iterator<Item = (&String, &Value)> {
-    let is_on = config.get(&["ext", "subagents", "enabled"]) != Some(&false.into());
-    let table = config.get(&TABLE).and_then(Value::as_object);
-    table.filter(|_| is_on).into_iter().flatten()
+/// The whole keys and values of the settings with a role, in extensions that are not disabled.
+fn settings<'a>(
+    setup: &Setup,
+    config: &'a Layer,
+    has_role: fn(Role) -> bool,
+) -> Vec<(Vec<String>, &'a Value)> {
+    let mut settings = Vec::new();
+    for description in setup.bundled() {
+        let table = config.table_of(&description.name);
+        let Some(table) = table.filter(|table| !says_disabled(table)) else {
+            continue;
+        };
+        for described in description.keys.iter().filter(|key| has_role(key.role)) {
+            for (key, value) in pattern::matching(table, &described.pattern) {
+                let whole_key = under_extension(&description.name, &key);
+                settings.push((whole_key.into_iter().map(String::from).collect(), value));
+            }
+        }
+    }
+    settings
 }
 
-fn wrong(config: &Layer, key: &[&str], why: impl Into<String>) -> SetupError {
-    config.locate(&ConfigError::new(key, why).under(TABLE))
-}
-
-fn childs_preset(name: &str) -> String {
+fn sub_agent_preset(name: &str) -> String {
     format!("subagent:{name}")
 }
 
 impl AgentFiles {
-    pub fn read(setup: &Setup, config: &Layer, projects: &[Project]) -> Result<Self, SetupError> {
+    pub fn read(
+        setup: &Setup,
+        program: &Arc<Program>,
+        config: &Layer,
+        projects: &[Project],
+    ) -> Result<Self, SetupError> {
         let missing = |path: &Path| SetupError::at(path, "there is no such agent file");
         let parse = |path: &Path, bytes: &[u8]| {
-            loader(setup)
+            loader(setup, program)
                 .parse(path, bytes)
                 .map_err(SetupError::from_display)
         };
@@ -75,21 +93,22 @@ impl AgentFiles {
         if let Some(began_with) = &setup.resumed_agent_file {
             check_unchanged(began_with.as_ref(), all.main.as_ref().map(|(_, now)| now))?;
         }
-        for (name, keys) in sub_agents(config) {
-            let Some(path) = keys["file"].as_str() else {
+        for (key, value) in settings(setup, config, |role| matches!(role, Role::AgentFile)) {
+            let key: Vec<_> = key.iter().map(String::as_str).collect();
+            let ([.., name, _], Some(path)) = (key.as_slice(), value.as_str()) else {
                 continue;
             };
-            let base = config.folder_of(&[&TABLE[..], &[name, "file"]].concat());
+            let base = config.folder_of(&key).unwrap_or(&setup.folder);
             let path = setup.folders.expand(base, path.as_ref());
             // A file can send keys anywhere, so a project's must be among those that were trusted.
-            let read = match projects.iter().find(|p| p.root().join(".tenon") == base) {
+            let read = match config.project_of(&key, projects) {
                 Some(project) => project
                     .pinned(&path)?
                     .ok_or("a project's agent file must be in its .tenon/agents/".to_owned()),
                 None => files::read(&path)?.ok_or_else(|| missing(&path).to_string()),
             };
-            let bytes = read.map_err(|why| wrong(config, &[name, "file"], why))?;
-            all.children.insert(name.clone(), parse(&path, &bytes)?);
+            let bytes = read.map_err(|why| config.locate(&ConfigError::new(&key, why)))?;
+            all.children.insert(name.to_string(), parse(&path, &bytes)?);
         }
         Ok(all)
     }
@@ -101,33 +120,31 @@ impl AgentFiles {
             .iter()
             .map(|(file, _)| (preset_of(file.name()), file.clone()));
         let children = self.children.iter();
-        let children = children.map(|(name, file)| (childs_preset(name), file.clone()));
+        let children = children.map(|(name, file)| (sub_agent_preset(name), file.clone()));
         main.chain(children).collect()
     }
 
     /// The model that the main file asks for. One that cannot be reached fails only when it is
     /// used, since a resumed run may have another.
-    pub fn choice(
-        &self,
-        known: impl Fn(&str) -> Result<(), String>,
-    ) -> Result<Option<ModelChoice>, SetupError> {
+    pub fn choice(&self, presets: &Presets) -> Result<Option<ModelChoice>, SetupError> {
         let Some((file, _)) = &self.main else {
             return Ok(None);
         };
-        let preset = wanted(file, preset_of(file.name()), known)?;
+        let preset = wanted_preset(file, preset_of(file.name()), presets)?;
         let because = Because::Configured;
         Ok(preset.map(|preset| ModelChoice { preset, because }))
     }
 }
 
-fn wanted(
+/// The preset that `file` asks for, which is `own` if it describes a model itself.
+fn wanted_preset(
     file: &AgentFile,
     own: String,
-    known: impl Fn(&str) -> Result<(), String>,
+    presets: &Presets,
 ) -> Result<Option<String>, SetupError> {
     match file.model() {
         Ok(Wanted::Any) => Ok(None),
-        Ok(Wanted::Preset(id)) => known(&id).map(|()| Some(id)).map_err(|why| {
+        Ok(Wanted::Preset(id)) => presets.check_name(&id).map(|()| Some(id)).map_err(|why| {
             let why = format!("with no `provider` beside it, this names a preset, and {why}");
             SetupError::from_display(file.locate(&ConfigError::new(["model", "id"], why)))
         }),
@@ -150,53 +167,52 @@ fn check_unchanged(then: Option<&Pinned>, now: Option<&Pinned>) -> Result<(), Se
 }
 
 impl Config {
-    /// Applies the agent file, and adds the sub-agents.
-    pub(super) fn with_agents(
+    pub(super) fn with_agent_file(
         &self,
-        mut builder: AgentBuilder,
+        builder: AgentBuilder,
     ) -> Result<AgentBuilder, SetupError> {
-        let presets = &self.presets;
-        let usual = &self.model().preset;
-        let known = |name: &str| presets.find(name).map(drop);
-        if let Some((file, _)) = &self.agent_files.main {
-            let instructions = [Some(file.instructions()), self.keys.instructions.as_deref()];
-            let instructions: Vec<_> = instructions.into_iter().flatten().collect();
-            let applied = file.apply(builder, presets.api(usual));
-            builder = applied
-                .map_err(SetupError::from_display)?
-                .instructions(instructions.join("\n\n"));
-        }
-        let is_fixed = self.is_fixed(&["model"]);
-        let mut extension = SubAgents::default().keep_model(is_fixed);
-        for (name, keys) in sub_agents(&self.merged) {
-            let mut preset = keys["model"]
-                .as_str()
-                .filter(|_| !is_fixed)
-                .map(str::to_owned);
-            if let Some(preset) = &preset {
-                known(preset).map_err(|why| wrong(&self.merged, &[name, "model"], why))?;
-            }
-            let Some(file) = self.agent_files.children.get(name) else {
-                continue;
-            };
-            if preset.is_none() && !is_fixed {
-                preset = wanted(file, childs_preset(name), known)?;
-            }
-            let made = file.child(builder, name, presets.api(preset.as_ref().unwrap_or(usual)));
-            let (equipped, child) = made.map_err(SetupError::from_display)?;
-            let child = preset
-                .into_iter()
-                .fold(child, |child, preset| child.model(preset));
-            extension = extension.file(child, file.description().map(str::to_owned));
-            builder = equipped;
-        }
-        Ok(builder.with(extension))
+        let Some((file, _)) = &self.agent_files.main else {
+            return Ok(builder);
+        };
+        let applied = file.apply(builder, self.presets.api(&self.model().preset));
+        let builder = applied.map_err(SetupError::from_display)?;
+        Ok(builder.instructions(self.instructions_after(file.instructions())))
     }
 
-    /// Checks that the tools which agent files and sub-agents name are loaded.
-    pub(super) async fn check_agents(&self, agent: &Agent) -> Result<(), SetupError> {
+    pub(super) fn sub_agent(
+        &self,
+        parent: AgentBuilder,
+        name: &str,
+        preset: Option<&str>,
+    ) -> Result<SubAgentFile, SetupError> {
+        let missing = || SetupError::Invalid(format!("`{name}` has no agent file"));
+        let file = self.agent_files.children.get(name).ok_or_else(missing)?;
+        let mut preset = preset.map(str::to_owned);
+        if preset.is_none() && !self.is_fixed(&["model"]) {
+            preset = wanted_preset(file, sub_agent_preset(name), &self.presets)?;
+        }
+        let api = self
+            .presets
+            .api(preset.as_ref().unwrap_or(&self.model().preset));
+        let made = file.child(parent, name, api);
+        let (parent, mut child) = made.map_err(SetupError::from_display)?;
+        if let Some(preset) = preset {
+            child = child.model(preset);
+        }
+        let description = file.description().map(str::to_owned);
+        Ok(SubAgentFile {
+            parent,
+            child,
+            description,
+        })
+    }
+
+    /// Checks that the tools which agent files and settings name are loaded.
+    pub(super) async fn check_tool_names(&self, agent: &Agent) -> Result<(), SetupError> {
         let files = self.agent_files.by_preset();
-        if files.is_empty() && !sub_agents(&self.merged).any(|(_, keys)| keys["tools"].is_array()) {
+        let is_tool_names = |role| matches!(role, Role::ToolNames);
+        let lists = settings(&self.setup, &self.merged, is_tool_names);
+        if files.is_empty() && lists.is_empty() {
             return Ok(());
         }
         let loaded = agent.tool_names().await;
@@ -204,15 +220,13 @@ impl Config {
             file.check_bindings(&loaded)
                 .map_err(SetupError::from_display)?;
         }
-        for (name, keys) in sub_agents(&self.merged) {
-            let tools = keys["tools"].as_array().into_iter().flatten();
-            let mut tools = tools.filter_map(Value::as_str);
-            let is_unknown =
-                |tool: &&str| !tool.ends_with('*') && !loaded.iter().any(|t| t == tool);
-            if let Some(tool) = tools.find(is_unknown) {
+        let is_unknown = |tool: &&str| !tool.ends_with('*') && !loaded.iter().any(|t| t == tool);
+        for (key, list) in lists {
+            let tools = list.as_array().into_iter().flatten();
+            if let Some(tool) = tools.filter_map(Value::as_str).find(is_unknown) {
                 let hint = tenon_text::did_you_mean(tool, loaded.iter().map(String::as_str));
                 let why = format!("there is no tool `{tool}`{hint}");
-                return Err(wrong(&self.merged, &[name, "tools"], why));
+                return Err(self.merged.locate(&ConfigError::new(key, why)));
             }
         }
         Ok(())

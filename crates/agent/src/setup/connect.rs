@@ -123,7 +123,7 @@ fn local(setup: &Setup, preset: &Preset) -> Made {
     };
     let variables = setup.variables.clone();
     let mut model = LocalModel::new(source, setup.folders.cache.join("models"))
-        .variables(move |name| variables(name));
+        .variables(move |name| variables.get(name));
     if let Some(show) = setup.on_progress.clone() {
         model = model.on_progress(move |progress| show(progress));
     }

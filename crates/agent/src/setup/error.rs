@@ -23,7 +23,7 @@ pub enum SetupError {
     /// A project's files are no longer those that were trusted.
     #[error(
         "the project {} has changed since it was trusted ({}): look at the change, then run `tenon trust` there",
-        root.display(), few(files)
+        root.display(), first_few(files)
     )]
     #[non_exhaustive]
     ProjectChanged {
@@ -53,11 +53,20 @@ impl SetupError {
     }
 }
 
-pub(super) fn few(names: &[String]) -> String {
+pub(super) fn first_few(names: &[String]) -> String {
     const SHOWN: usize = 4;
     let shown = names[..names.len().min(SHOWN)].join(", ");
     match names.len().saturating_sub(SHOWN) {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// Why a setting or a file cannot be used in this build.
+#[allow(dead_code, reason = "a build with every feature lacks nothing")]
+pub(super) fn lacks_feature(feature: &str) -> String {
+    format!(
+        "this program was built without the `{feature}` feature, which this needs: \
+         build it with `--features {feature}`"
+    )
 }

@@ -80,9 +80,4 @@ impl Config {
             _ => Served::Remotely(model),
         })
     }
-
-    /// The variables that hold credentials, set or not.
-    pub fn key_variables(&self) -> Vec<String> {
-        self.presets.key_variables()
-    }
 }

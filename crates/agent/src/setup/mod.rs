@@ -14,26 +14,21 @@
 mod access;
 mod agents;
 mod assemble;
-mod chat;
+mod catalogue;
 mod config;
 mod connect;
+mod context;
 mod discover;
 mod error;
 mod examine;
 mod files;
 mod folders;
-mod mcp;
-mod memory;
-mod openapi;
+mod load;
 mod presets;
 mod project;
 mod reload;
-mod retrieval;
-mod sandbox;
-mod skills;
+mod secrets;
 mod store;
-mod temporal;
-mod web;
 
 use std::{
     collections::BTreeMap,
@@ -52,9 +47,12 @@ pub use project::{Project, Standing};
 pub use reload::{Reloaded, Reloader};
 use serde::{Deserialize, Serialize};
 pub use store::StorePlace;
-use tenon_core::{AgentBuilder, Store, journal::RunStart};
+use tenon_core::{Agent, AgentBuilder, BuildError, Store, journal::RunStart};
+use tenon_kit::{
+    Variables,
+    bundled::{Description, Program},
+};
 
-type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 type Addition = Arc<dyn Fn(AgentBuilder) -> AgentBuilder + Send + Sync>;
 
 /// Where to look for config and extensions, and what the flags say.
@@ -64,6 +62,7 @@ pub struct Setup {
     folder: PathBuf,
     folders: Folders,
     variables: Variables,
+    bundled: Arc<Vec<Description>>,
     trusts_all: bool,
     skips_changed: bool,
     resumed: Origin,
@@ -73,7 +72,7 @@ pub struct Setup {
     model: Option<String>,
     saves: bool,
     store: Option<Arc<dyn Store>>,
-    open_file: Arc<store::OpenFile>,
+    last_store: Arc<store::LastStore>,
     replays_command_hooks: bool,
     additions: Vec<Addition>,
     models: Arc<ModelCache>,
@@ -100,7 +99,8 @@ impl Setup {
         Self {
             folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()),
             folders,
-            variables: Arc::new(|name| std::env::var(name).ok()),
+            variables: Variables::default(),
+            bundled: Arc::new(catalogue::bundled()),
             trusts_all: false,
             skips_changed: false,
             resumed: Origin::default(),
@@ -109,7 +109,7 @@ impl Setup {
             model: None,
             saves: true,
             store: None,
-            open_file: Arc::default(),
+            last_store: Arc::default(),
             replays_command_hooks: false,
             additions: Vec::new(),
             models: Arc::default(),
@@ -141,7 +141,7 @@ impl Setup {
         mut self,
         variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.variables = Arc::new(variables);
+        self.variables = Variables::new(variables);
         self
     }
 
@@ -204,6 +204,29 @@ impl Setup {
         self
     }
 
+    /// Adds an extension that is set up like the bundled ones, and loads after them.
+    pub fn with(mut self, description: Description) -> Self {
+        Arc::make_mut(&mut self.bundled).push(description);
+        self
+    }
+
+    /// Every bundled extension, on or off, in load order.
+    pub fn bundled(&self) -> &[Description] {
+        &self.bundled
+    }
+
+    /// Whether no script or process may be called `name`.
+    pub fn is_reserved(&self, name: &str) -> bool {
+        let mut always_there = self.bundled.iter().filter(|it| !it.needs_table);
+        if always_there.any(|description| description.name == name) {
+            return true;
+        }
+        // The core has names of its own, and checks them before it asks for a model.
+        let name = name.to_owned();
+        let trial = Agent::builder("").with(load::Placeholder { name, source: None });
+        matches!(trial.build(), Err(BuildError::Extension { .. }))
+    }
+
     /// Adds the program's own extensions, hooks and observers, after all others, at each build.
     pub fn also(
         mut self,
@@ -238,21 +261,50 @@ impl Setup {
         Config::read(self)
     }
 
-    /// The projects that apply in the working folder, outermost first.
-    pub fn projects(&self) -> Vec<Project> {
-        Project::around(&self.folder, &self.folders)
+    fn variable(&self, name: &str) -> Option<String> {
+        let value = self.variables.get(name)?.trim().to_owned();
+        (!value.is_empty()).then_some(value)
     }
 
-    fn variable(&self, name: &str) -> Option<String> {
-        let value = (self.variables)(name)?.trim().to_owned();
-        (!value.is_empty()).then_some(value)
+    fn program(&self) -> Program {
+        let folders = self.folders.clone();
+        Program {
+            folder: self.folder.clone(),
+            config_folder: folders.config,
+            data_folder: folders.data,
+            cache_folder: folders.cache,
+            organisation_folder: folders.organisation,
+            home: folders.home,
+            variables: self.variables.clone(),
+            agent_file: self.agent_file.clone(),
+            saves: self.saves,
+            trusts_all: self.trusts_all,
+            replays_commands: self.replays_command_hooks,
+            services: vec![
+                #[cfg(any(feature = "rag", feature = "wiki"))]
+                Arc::new(self.index_surroundings()),
+            ],
+        }
+    }
+
+    /// Where search indexes are kept, and how their embedding models are fetched.
+    #[cfg(any(feature = "rag", feature = "wiki"))]
+    fn index_surroundings(&self) -> tenon_index::Surroundings {
+        let variables = self.variables.clone();
+        let surroundings = tenon_index::Surroundings::new(&self.folders.cache)
+            .variables(move |name| variables.get(name));
+        #[cfg(feature = "local")]
+        if let Some(show) = self.on_download.clone() {
+            return surroundings.on_download(move |progress| show(progress));
+        }
+        surroundings
     }
 
     fn trusted_projects(&self, warnings: &mut Vec<String>) -> Result<Vec<Project>, SetupError> {
         let mut projects = self.projects();
         for root in self.resumed.projects.keys().map(Path::new) {
             if !projects.iter().any(|project| project.root() == root) {
-                projects.push(Project::at(root, &self.folders));
+                projects.push(self.project_at(root));
             }
         }
         let mut trusted = Vec::new();
@@ -261,15 +313,16 @@ impl Setup {
                 Standing::Trusted => trusted.push(project),
                 Standing::Untrusted => warnings.push(format!(
                     "skipped {} in {}: the project is not trusted. To load them, run `tenon trust` or pass --trust",
-                    error::few(&project.parts()),
+                    error::first_few(&project.parts()),
                     project.root().display()
                 )),
                 Standing::Changed(files) => {
                     let root = project.root().to_owned();
-                    match (SetupError::ProjectChanged { root, files }, self.skips_changed) {
-                        (error, true) => warnings.push(error.to_string()),
-                        (error, false) => return Err(error),
+                    let error = SetupError::ProjectChanged { root, files };
+                    if !self.skips_changed {
+                        return Err(error);
                     }
+                    warnings.push(error.to_string());
                 }
             }
         }

@@ -52,10 +52,8 @@ pub(super) struct Presets {
     configured: Arc<BTreeMap<String, Preset>>,
     /// Agent files, whose own models are presets too.
     files: Arc<BTreeMap<String, AgentFile>>,
-    /// The variables that hold extensions' credentials.
-    other_keys: Vec<String>,
-    /// Asked at every request, so it is kept apart from the setup's own, slower, cache.
-    made: Arc<parking_lot::Mutex<BTreeMap<String, Arc<dyn Model>>>>,
+    /// Every request looks here first, since [`ModelCache`] has to compare whole presets.
+    connected: Arc<parking_lot::Mutex<BTreeMap<String, Arc<dyn Model>>>>,
 }
 
 impl Presets {
@@ -64,6 +62,7 @@ impl Presets {
         for (name, preset) in &mut configured {
             check(preset).map_err(|error| layer.locate(&error.under(["models", name])))?;
             let base = layer.folder_of(&["models", name, "path"]);
+            let base = base.unwrap_or(&setup.folder);
             preset.path = preset
                 .path
                 .take()
@@ -73,17 +72,7 @@ impl Presets {
             setup: setup.clone(),
             configured: Arc::new(configured),
             files: Arc::default(),
-            other_keys: layer
-                .get(&["ext", "openapi"])
-                .into_iter()
-                .flat_map(tenon_openapi::OpenApi::key_variables)
-                .chain(tenon_web::Web::key_variables(layer.get(&["ext", "web"])))
-                .chain(super::retrieval::key_variables(layer))
-                .chain(super::store::key_variables(setup, layer))
-                .chain(super::chat::key_variable(layer))
-                .chain(super::temporal::key_variable(layer))
-                .collect(),
-            made: Arc::default(),
+            connected: Arc::default(),
         };
         for (name, preset) in presets.configured.iter() {
             for (index, other) in preset.fallback.iter().enumerate() {
@@ -125,10 +114,8 @@ impl Presets {
             self.find(name)
                 .map_err(|why| layer.locate(&ConfigError::new(["model"], why)))?;
         }
-        let (preset, because) = match (
-            asked,
-            keys.model.as_deref().or(layer.names("models").next()),
-        ) {
+        let configured = keys.model.as_deref().or(layer.names("models").next());
+        let (preset, because) = match (asked, configured) {
             (Some(name), _) => (name.to_owned(), Because::Asked),
             (None, Some(name)) => (name.to_owned(), Because::Configured),
             (None, None) => self
@@ -187,12 +174,16 @@ impl Presets {
         Ok(preset)
     }
 
-    pub fn fallbacks(&self) -> impl Iterator<Item = (String, Vec<String>)> {
-        let with_any = self
-            .configured
+    pub fn check_name(&self, name: &str) -> Result<(), String> {
+        self.find(name).map(drop)
+    }
+
+    pub fn fallbacks(&self) -> Vec<(String, Vec<String>)> {
+        self.configured
             .iter()
-            .filter(|(_, p)| !p.fallback.is_empty());
-        with_any.map(|(name, preset)| (name.clone(), preset.fallback.clone()))
+            .filter(|(_, preset)| !preset.fallback.is_empty())
+            .map(|(name, preset)| (name.clone(), preset.fallback.clone()))
+            .collect()
     }
 
     /// The variables that hold credentials, set or not.
@@ -202,7 +193,6 @@ impl Presets {
         let presets = self.configured.values();
         let own = presets.flat_map(|p| p.api_key_env.iter().chain(p.headers_env.values()));
         let of_files = self.files.values().flat_map(AgentFile::key_variables);
-        let own = own.chain(&self.other_keys);
         usual.chain(own.chain(of_files).cloned()).collect()
     }
 }
@@ -216,7 +206,7 @@ impl PresetSource for Presets {
             }
             _ => {}
         }
-        if let Some(model) = self.made.lock().get(name) {
+        if let Some(model) = self.connected.lock().get(name) {
             return Ok(model.clone());
         }
         let preset = self
@@ -226,17 +216,17 @@ impl PresetSource for Presets {
             .setup
             .models
             .get(name, &preset, || connect(&self.setup, name, &preset))?;
-        self.made.lock().insert(name.to_owned(), model.clone());
+        self.connected.lock().insert(name.to_owned(), model.clone());
         Ok(model)
     }
 }
 
 /// Keeps models across reloads, with their connections or their loaded weights.
 #[derive(Default)]
-pub(super) struct ModelCache(parking_lot::Mutex<BTreeMap<String, Made>>);
+pub(super) struct ModelCache(parking_lot::Mutex<BTreeMap<String, Cached>>);
 
 /// A model, and the preset that it was made from.
-type Made = (Preset, Arc<dyn Model>);
+type Cached = (Preset, Arc<dyn Model>);
 
 impl ModelCache {
     fn get(

@@ -4,8 +4,9 @@ use std::{path::PathBuf, time::SystemTime};
 
 use tenon_core::Agent;
 
-use super::{Config, Setup, SetupError, files, project::HOOK_FILES};
+use super::{Config, Setup, SetupError, config, files};
 
+/// The size and time of change of each file that an agent is built from.
 type Stamp = Vec<(PathBuf, Option<(u64, SystemTime)>)>;
 
 /// The agent for the next run. A change is loaded beside the old agent and checked first, and the
@@ -25,7 +26,7 @@ pub enum Reloaded {
     Unchanged,
     /// There is a new agent.
     Replaced,
-    /// The old agent stays, because of this. It is told once for each change.
+    /// The old agent stays, because of this. It is reported once for each change.
     Kept(SetupError),
 }
 
@@ -88,19 +89,21 @@ impl Reloader {
 
 fn stamp(setup: &Setup) -> Stamp {
     let folders = &setup.folders;
-    let own = [&folders.organisation, &folders.config].into_iter();
-    let own = own.flat_map(|folder| [folder.join("config.toml"), folder.join("extensions")]);
-    let hooks = folders
-        .home
-        .iter()
-        .flat_map(|home| HOOK_FILES.map(|name| home.join(name)));
-    let projects = setup.projects().into_iter();
-    let projects = projects.flat_map(|project| project.watched(setup.trusts_all));
-    let all = own
-        .chain(hooks)
-        .chain(projects)
-        .chain(setup.agent_file.clone());
-    let files = all.flat_map(|path| files::walk(&path).unwrap_or_else(|_| vec![path]));
+    let mut watched = Vec::new();
+    for folder in [&folders.organisation, &folders.config] {
+        watched.extend([folder.join(config::FILE), folder.join("extensions")]);
+    }
+    if let Some(home) = &folders.home {
+        let project_files = setup.bundled().iter().flat_map(|it| &it.project_files);
+        let users_own = project_files.filter(|file| file.user_key.is_some());
+        watched.extend(users_own.map(|file| home.join(file.name)));
+    }
+    for project in setup.projects() {
+        watched.extend(project.watched(setup.trusts_all));
+    }
+    watched.extend(setup.agent_file.clone());
+    let walk = |path: PathBuf| files::walk(&path).unwrap_or_else(|_| vec![path]);
+    let files = watched.into_iter().flat_map(walk);
     let stamped = files.map(|path| {
         let found = path.metadata().and_then(|m| Ok((m.len(), m.modified()?)));
         (path, found.ok())

@@ -6,11 +6,12 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde_json::Value;
 use tenon_core::{ConfigError, Store, store::StoreError};
-use tenon_store::{Database, PostgresStore, PostgresUrl, SqliteStore};
+use tenon_store::SqliteStore;
+#[cfg(feature = "postgres")]
+use tenon_store::{Database, PostgresStore, PostgresUrl};
 
-use super::{Config, Setup, SetupError, config::Layer};
+use super::{Config, Setup, SetupError};
 
 const FROM_VARIABLE: &str = "env:";
 
@@ -21,9 +22,11 @@ pub enum StorePlace {
     /// A SQLite file.
     File(PathBuf),
     /// A PostgreSQL database.
+    #[cfg(feature = "postgres")]
     Postgres(Box<PostgresUrl>),
 }
 
+#[cfg(feature = "postgres")]
 impl StorePlace {
     /// Opens it. What is missing, a file or a schema, is created.
     pub fn open(self) -> Result<Database, StoreError> {
@@ -36,13 +39,18 @@ impl StorePlace {
 
 /// The SQLite store that a setup opened last. Closing one costs a checkpoint and several syncs.
 #[derive(Default)]
-pub(super) struct OpenFile(Mutex<Option<SqliteStore>>);
+pub(super) struct LastStore(Mutex<Option<SqliteStore>>);
 
-impl OpenFile {
+impl LastStore {
     pub fn open(&self, place: StorePlace) -> Result<Arc<dyn Store>, StoreError> {
-        let StorePlace::File(path) = place else {
-            return Ok(place.open()?.shared());
-        };
+        match place {
+            StorePlace::File(path) => self.open_file(path),
+            #[cfg(feature = "postgres")]
+            database => Ok(database.open()?.shared()),
+        }
+    }
+
+    fn open_file(&self, path: PathBuf) -> Result<Arc<dyn Store>, StoreError> {
         let mut last = self.0.lock();
         let same = last.take().filter(|last| last.path() == path);
         let store = same.map_or_else(|| SqliteStore::open(path), Ok)?;
@@ -63,11 +71,8 @@ impl Setup {
             }
             Some(_) => return Err(invalid("`env:` is followed by a variable's name".into())),
         };
-        if PostgresUrl::is_meant(&text) {
-            let url = PostgresUrl::parse_in(&text, folder, &*self.variables);
-            return Ok(StorePlace::Postgres(
-                url.map_err(SetupError::from_display)?.into(),
-            ));
+        if is_postgres(&text) {
+            return self.postgres_place(&text, folder);
         }
         // libpq's `host=… password=…` must not become the name of a file.
         let is_other = ["://", "password=", "host="]
@@ -79,6 +84,24 @@ impl Setup {
         }
         Ok(StorePlace::File(self.folders.expand(folder, text.as_ref())))
     }
+
+    #[cfg(feature = "postgres")]
+    fn postgres_place(&self, url: &str, folder: &Path) -> Result<StorePlace, SetupError> {
+        let url = PostgresUrl::parse_in(url, folder, |name| self.variables.get(name));
+        let url = url.map_err(SetupError::from_display)?;
+        Ok(StorePlace::Postgres(url.into()))
+    }
+
+    #[cfg(not(feature = "postgres"))]
+    fn postgres_place(&self, _: &str, _: &Path) -> Result<StorePlace, SetupError> {
+        Err(SetupError::Invalid(super::error::lacks_feature("postgres")))
+    }
+}
+
+/// Even a build without PostgreSQL has to know its URLs, to refuse them and to hide them.
+fn is_postgres(text: &str) -> bool {
+    let scheme = text.trim().split_once(':').unwrap_or_default().0;
+    matches!(&*scheme.to_ascii_lowercase(), "postgres" | "postgresql")
 }
 
 impl Config {
@@ -89,9 +112,10 @@ impl Config {
                 self.setup.folders.data.join("sessions.db"),
             ));
         };
+        let folder = self.merged.folder_of(&["store"]);
         let place = self
             .setup
-            .store_place(text, self.merged.folder_of(&["store"]));
+            .store_place(text, folder.unwrap_or(&self.setup.folder));
         place.map_err(|why| {
             self.merged
                 .locate(&ConfigError::new(["store"], why.to_string()))
@@ -100,20 +124,23 @@ impl Config {
 
     pub(super) fn store_secrets(&self) -> Vec<String> {
         match self.store_place() {
+            #[cfg(feature = "postgres")]
             Ok(StorePlace::Postgres(url)) => url.secrets().to_vec(),
             _ => Vec::new(),
         }
     }
-}
 
-/// With a SQLite store, `PGPASSWORD` is none of Tenon's, and the user's commands may need it.
-pub(super) fn key_variables(setup: &Setup, layer: &Layer) -> Vec<String> {
-    let text = layer.get(&["store"]).and_then(Value::as_str).unwrap_or("");
-    let name = text.strip_prefix(FROM_VARIABLE);
-    let value = name.and_then(|name| setup.variable(name));
-    if !PostgresUrl::is_meant(value.as_deref().unwrap_or(text)) {
-        return Vec::new();
+    /// With a SQLite store, `PGPASSWORD` is not Tenon's, and the user's commands may need it.
+    pub(super) fn store_variables(&self) -> Vec<String> {
+        let text = self.keys.store.as_deref().unwrap_or_default();
+        let name = text.strip_prefix(FROM_VARIABLE);
+        let value = name.and_then(|name| self.setup.variable(name));
+        if !is_postgres(value.as_deref().unwrap_or(text)) {
+            return Vec::new();
+        }
+        let names = name.into_iter();
+        #[cfg(feature = "postgres")]
+        let names = names.chain([PostgresUrl::PASSWORD_VARIABLE]);
+        names.map(str::to_owned).collect()
     }
-    let names = name.into_iter().chain([PostgresUrl::PASSWORD_VARIABLE]);
-    names.map(str::to_owned).collect()
 }

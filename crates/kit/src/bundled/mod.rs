@@ -1,1 +1,27 @@
-//! How an extension describes itself to the program that bundles it.
+//! How an extension describes itself, so that a program can set it up from config without knowing
+//! it by name.
+//!
+//! ```
+//! use tenon_kit::bundled::Description;
+//! # struct Tickets;
+//! # impl tenon_core::Extension for Tickets {
+//! #     fn name(&self) -> &str { "tickets" }
+//! #     fn install(self, _: &mut tenon_core::Installer) -> Result<(), tenon_core::BoxError> { Ok(()) }
+//! # }
+//!
+//! let tickets = Description::new("tickets", "Files tickets")
+//!     .needs_table()
+//!     .secret("token_env")
+//!     .path("templates")
+//!     .adds(|agent, _| Ok(agent.with(Tickets)));
+//! ```
+
+mod context;
+mod description;
+mod equipment;
+mod project_file;
+
+pub use context::{Context, Guarded, Program, SubAgentFile, Table};
+pub use description::{Description, Key, Role};
+pub use equipment::Equipment;
+pub use project_file::ProjectFile;

@@ -13,10 +13,10 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use crate::setup::{SetupError, files};
+use crate::setup::{Project, SetupError, files};
 
 /// Lists that only ever make the agent stricter, so that no layer can take from them.
-const ADDING_UP: [&str; 3] = ["deny", "ask", "patterns"];
+const APPENDED_LISTS: [&str; 3] = ["deny", "ask", "patterns"];
 
 /// Each value's place is kept under its whole key, so these two bound the memory.
 const MOST_VALUES: usize = 100_000;
@@ -59,8 +59,8 @@ impl Layer {
     }
 
     pub fn remove(&mut self, key: &[&str]) -> Option<Value> {
-        let (last, way) = key.split_last()?;
-        let table = way.iter().try_fold(&mut self.values, |table, part| {
+        let (last, parents) = key.split_last()?;
+        let table = parents.iter().try_fold(&mut self.values, |table, part| {
             table.get_mut(*part)?.as_object_mut()
         });
         table?.shift_remove(*last)
@@ -90,10 +90,21 @@ impl Layer {
     }
 
     /// The folder of the file that sets `key`, which its relative paths start from.
-    pub fn folder_of(&self, key: &[&str]) -> &Path {
+    pub fn folder_of(&self, key: &[&str]) -> Option<&Path> {
         let key: Key = key.iter().map(|&part| part.to_owned()).collect();
-        let file = self.place(&key).map(|(file, _)| file.as_path());
-        file.and_then(Path::parent).unwrap_or(Path::new("."))
+        let (file, _) = self.place(&key)?;
+        file.parent()
+    }
+
+    /// The project whose config sets `key`.
+    pub fn project_of<'a>(&self, key: &[&str], projects: &'a [Project]) -> Option<&'a Project> {
+        let folder = self.folder_of(key)?;
+        projects.iter().find(|it| it.own_folder() == folder)
+    }
+
+    /// The table of the extension `name`.
+    pub fn table_of(&self, name: &str) -> Option<&Map<String, Value>> {
+        self.get(&["ext", name])?.as_object()
     }
 
     pub fn locate(&self, error: &ConfigError) -> SetupError {
@@ -130,11 +141,12 @@ fn merge(
     places: &mut HashMap<Key, (Arc<PathBuf>, usize)>,
 ) {
     for (name, value) in upper {
-        let adds_up = ADDING_UP.contains(&name.as_str()) && key.first().is_some_and(|k| k == "ext");
+        let is_appended =
+            APPENDED_LISTS.contains(&name.as_str()) && key.first().is_some_and(|k| k == "ext");
         key.push(name.clone());
         match (lower.get_mut(&name), value) {
             (Some(Value::Object(lower)), Value::Object(upper)) => merge(lower, upper, key, places),
-            (Some(Value::Array(lower)), Value::Array(upper)) if adds_up => {
+            (Some(Value::Array(lower)), Value::Array(upper)) if is_appended => {
                 let item = |index: usize| [key.as_slice(), &[index.to_string()]].concat();
                 for index in (0..upper.len()).rev() {
                     let place = places.remove(&item(index));
@@ -143,7 +155,7 @@ fn merge(
                 lower.extend(upper);
             }
             // A mistyped rule below must be reported, not covered up.
-            (Some(lower), Value::Array(_)) if adds_up && !lower.is_array() => {
+            (Some(lower), Value::Array(_)) if is_appended && !lower.is_array() => {
                 places.remove(key.as_slice());
             }
             (_, value) => _ = lower.insert(name, value),

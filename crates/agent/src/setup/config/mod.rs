@@ -2,14 +2,19 @@
 
 mod keys;
 mod layer;
+mod paths;
+pub(super) mod pattern;
+mod project_files;
 
 use std::{path::Path, sync::Arc};
 
 pub(super) use keys::{Api, Keys, Preset};
 pub(super) use layer::Layer;
+pub(super) use pattern::under_extension;
+use project_files::ProjectFiles;
 use serde_json::Value;
-use tenon_command_hooks::HookFile;
 use tenon_core::{ConfigError, Store, store::MemoryStore};
+use tenon_kit::bundled::{Description, Program, Role, Table};
 
 use super::{
     Owner, Project, Setup, SetupError,
@@ -17,10 +22,9 @@ use super::{
     discover::{Found, discover},
     files,
     presets::{ModelChoice, Presets},
-    project::HOOK_FILES,
 };
 
-const FILE: &str = "config.toml";
+pub(super) const FILE: &str = "config.toml";
 
 /// What a [`Setup`] found: the settings, checked, and the extensions, not yet loaded.
 pub struct Config {
@@ -29,13 +33,14 @@ pub struct Config {
     pub(super) keys: Keys,
     pub(super) presets: Presets,
     pub(super) found: Vec<Found>,
-    pub(super) hook_files: Vec<HookFile>,
-    pub(super) mcp_files: Vec<tenon_mcp::McpFile>,
+    pub(super) program: Arc<Program>,
+    pub(super) project_files: ProjectFiles,
     pub(super) projects: Vec<Project>,
     pub(super) agent_files: AgentFiles,
     organisation: Layer,
     choice: ModelChoice,
     warnings: Vec<String>,
+    trust_warnings: Vec<String>,
 }
 
 fn checked_layer(path: &Path, bytes: Option<&[u8]>) -> Result<Layer, SetupError> {
@@ -66,12 +71,13 @@ impl Config {
             &mut warnings,
         )?;
         found.extend(discover(&folders.config, Owner::User, None, &mut warnings)?);
-        let mut hook_files = Vec::new();
-        let mut mcp_files = Vec::new();
+        let mut project_files = ProjectFiles::default();
         warnings.extend(misnamed(&setup.folder.join(".tenon")));
-        let projects = setup.trusted_projects(&mut warnings)?;
+        let mut trust_warnings = Vec::new();
+        let projects = setup.trusted_projects(&mut trust_warnings)?;
+        warnings.extend(trust_warnings.iter().cloned());
         for project in &projects {
-            let own = project.root().join(".tenon");
+            let own = project.own_folder();
             let path = own.join(FILE);
             let layer = checked_layer(&path, project.pinned(&path)?.as_deref())?;
             refuse_unconfined(&layer)?;
@@ -84,27 +90,18 @@ impl Config {
                     &mut warnings,
                 )?);
             }
-            hook_files.extend(project.hook_files()?);
-            mcp_files.extend(super::mcp::file_of(project)?);
+            project_files.read_project(setup, project)?;
         }
-        overrule(&mut merged, &organisation, &found, &mut warnings);
+        overrule(setup, &mut merged, &organisation, &found, &mut warnings);
         let keys = keys_of(&merged)?;
-        let wants_user_hooks = merged.get(&["ext", "command-hooks", "user"]) == Some(&true.into());
-        for home in folders.home.iter().filter(|_| wants_user_hooks) {
-            for path in HOOK_FILES.map(|name| home.join(name)) {
-                if let Some(bytes) = files::read(&path)? {
-                    let file = HookFile::parse(&path, &bytes);
-                    hook_files.push(file.map_err(SetupError::from_display)?);
-                }
-            }
-        }
-        warnings.extend(hook_files.iter().flat_map(|file| file.warnings().to_vec()));
-        warnings.extend(mcp_files.iter().flat_map(|file| file.warnings().to_vec()));
-        let agent_files = AgentFiles::read(setup, &merged, &projects)?;
+        project_files.read_home(setup, &merged)?;
+        warnings.append(&mut project_files.warnings);
+        let program = Arc::new(setup.program());
+        let agent_files = AgentFiles::read(setup, &program, &merged, &projects)?;
         let presets = Presets::new(setup, &keys, &merged)?.with_files(agent_files.by_preset());
         let mut asked = setup.model.as_deref();
         let mut of_file = match asked {
-            None => agent_files.choice(|name| presets.find(name).map(drop))?,
+            None => agent_files.choice(&presets)?,
             Some(_) => None,
         };
         if organisation.get(&["model"]).is_some()
@@ -119,19 +116,25 @@ impl Config {
             keys,
             presets,
             found,
-            hook_files,
-            mcp_files,
+            program,
+            project_files,
             projects,
             agent_files,
             organisation,
             choice,
             warnings,
+            trust_warnings,
         })
     }
 
     /// What was skipped, and why. Show these.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// Those of the warnings that are about a project which is not trusted, or has changed.
+    pub fn trust_warnings(&self) -> &[String] {
+        &self.trust_warnings
     }
 
     /// The preset that runs use, and why it is that one.
@@ -149,6 +152,41 @@ impl Config {
         &self.found
     }
 
+    /// The bundled extensions, on or off, less those whose name a script or a process has taken.
+    pub fn bundled(&self) -> impl Iterator<Item = &Description> {
+        let all = self.setup.bundled().iter();
+        all.filter(|description| !self.is_replaced(description))
+    }
+
+    /// Whether the bundled extension `name` is in this build, has the table that it may need, and
+    /// is not disabled.
+    pub fn is_on(&self, name: &str) -> bool {
+        let description = self.description(name);
+        description.is_some_and(|it| it.missing_feature.is_none() && self.is_enabled(it))
+    }
+
+    pub(super) fn description(&self, name: &str) -> Option<&Description> {
+        self.setup.bundled().iter().find(|it| it.name == name)
+    }
+
+    fn is_replaced(&self, description: &Description) -> bool {
+        description.needs_table && self.found.iter().any(|it| it.name == description.name)
+    }
+
+    /// Whether an agent is given it, even if only to list it as disabled.
+    pub(super) fn is_present(&self, description: &Description) -> bool {
+        let has_table = self.keys.ext.contains_key(&description.name);
+        !description.needs_table || (has_table && !self.is_replaced(description))
+    }
+
+    pub(super) fn is_enabled(&self, description: &Description) -> bool {
+        self.is_present(description) && !self.is_disabled(&description.name)
+    }
+
+    pub(super) fn is_disabled(&self, name: &str) -> bool {
+        self.keys.ext.get(name).is_some_and(says_disabled)
+    }
+
     /// The setting at `key`, such as `["ext", "budget"]`, once the layers are put together.
     pub fn get(&self, key: &[&str]) -> Option<&Value> {
         self.merged.get(key)
@@ -157,6 +195,22 @@ impl Config {
     /// Whether the organisation sets `key`, so that no flag may change it.
     pub fn is_fixed(&self, key: &[&str]) -> bool {
         self.organisation.get(key).is_some()
+    }
+
+    /// The configured MCP servers.
+    #[cfg(feature = "mcp")]
+    pub fn mcp_servers(&self) -> Result<tenon_mcp::Servers, SetupError> {
+        self.query("mcp", tenon_mcp::bundled::servers)
+    }
+
+    /// The folder of memory.
+    pub fn memory_folder(&self) -> Result<Option<std::path::PathBuf>, SetupError> {
+        self.query("memory", tenon_memory::bundled::folder)
+    }
+
+    /// How to reach Temporal.
+    pub fn temporal(&self) -> Result<Option<tenon_temporal::Settings>, SetupError> {
+        self.query("temporal", tenon_temporal::bundled::settings)
     }
 
     /// Opens the store.
@@ -168,15 +222,22 @@ impl Config {
         if !setup.saves && !self.is_fixed(&["store"]) {
             return Ok(Arc::new(MemoryStore::new()));
         }
-        Ok(setup.open_file.open(self.store_place()?)?)
+        Ok(setup.last_store.open(self.store_place()?)?)
     }
+}
+
+pub(super) fn says_disabled(table: &Table) -> bool {
+    table.get("enabled") == Some(&false.into())
 }
 
 /// An editor may add `.txt` to the name, and a file manager hide that.
 fn misnamed(folder: &Path) -> Option<String> {
+    if folder.join(FILE).exists() {
+        return None;
+    }
     let names = ["config.toml.txt", "Config.toml"].map(|name| folder.join(name));
-    let stray = (!folder.join(FILE).exists()).then(|| names.into_iter().find(|path| path.exists()));
-    Some(format!("{} is not read: name it {FILE}", stray??.display()))
+    let stray = names.into_iter().find(|path| path.exists())?;
+    Some(format!("{} is not read: name it {FILE}", stray.display()))
 }
 
 fn refuse_unconfined(project: &Layer) -> Result<(), SetupError> {
@@ -191,26 +252,40 @@ fn refuse_unconfined(project: &Layer) -> Result<(), SetupError> {
 }
 
 /// Puts the organisation's layer on top, less whatever below it could switch its rules off.
-fn overrule(merged: &mut Layer, organisation: &Layer, found: &[Found], warnings: &mut Vec<String>) {
-    let supplied = found
-        .iter()
-        .filter(|found| found.owner == Owner::Organisation);
-    let whole = supplied.map(|found| vec!["ext", &found.name]);
-    let presets = organisation
-        .names("models")
-        .map(|name| vec!["models", name]);
-    let switches = organisation
-        .names("ext")
-        .flat_map(|name| ["enabled", "trust", "fail_open"].map(|switch| vec!["ext", name, switch]));
-    let servers = organisation.get(&["ext", "mcp", "servers"]);
-    let servers = servers.and_then(Value::as_object).into_iter().flatten();
-    let whole = whole.chain(servers.map(|(name, _)| vec!["ext", "mcp", "servers", name]));
-    for key in whole.chain(presets).chain(switches) {
-        if merged.remove(&key).is_some() {
+fn overrule(
+    setup: &Setup,
+    merged: &mut Layer,
+    organisation: &Layer,
+    found: &[Found],
+    warnings: &mut Vec<String>,
+) {
+    let mut remove = |key: &[&str]| {
+        if merged.remove(key).is_some() {
             let key = key.join(".");
             warnings.push(format!(
                 "`{key}` is the organisation's to set, so yours is not used"
             ));
+        }
+    };
+    for extension in found.iter().filter(|it| it.owner == Owner::Organisation) {
+        remove(&["ext", &extension.name]);
+    }
+    for description in setup.bundled() {
+        let Some(table) = organisation.table_of(&description.name) else {
+            continue;
+        };
+        let keys = description.keys.iter();
+        let indivisible = keys.filter(|key| matches!(key.role, Role::Indivisible));
+        for (key, _) in indivisible.flat_map(|key| pattern::matching(table, &key.pattern)) {
+            remove(&under_extension(&description.name, &key));
+        }
+    }
+    for preset in organisation.names("models") {
+        remove(&["models", preset]);
+    }
+    for extension in organisation.names("ext") {
+        for switch in ["enabled", "trust", "fail_open"] {
+            remove(&["ext", extension, switch]);
         }
     }
     merged.put_on_top(organisation.clone());

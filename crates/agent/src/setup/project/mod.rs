@@ -5,20 +5,20 @@ pub(super) mod pins;
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
 use pins::Hashes;
-use serde_json::Value;
-use tenon_command_hooks::HookFile;
+use tenon_kit::bundled::{Description, ProjectFile};
 
-use super::{Folders, SetupError, discover::is_leftover, files, mcp};
+use super::{
+    Folders, Setup, SetupError,
+    config::{self, Layer},
+    discover::is_leftover,
+    files,
+};
 
-pub(super) const HOOK_FILES: [&str; 3] = [
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-];
+const OWN_FOLDER: &str = ".tenon";
 
 /// A folder with config, extensions or command hooks of its own.
 #[derive(Debug, Clone)]
@@ -27,8 +27,9 @@ pub struct Project {
     pins: PathBuf,
     /// False where `.tenon` is the user's own folder.
     has_own_folder: bool,
-    /// False in the user's home, whose hooks are the user's.
-    has_own_hooks: bool,
+    is_home: bool,
+    /// They say which files they read.
+    extensions: Arc<Vec<Description>>,
     /// Taken once, so that what a person was shown is what is trusted and loaded.
     hashes: OnceLock<Hashes>,
 }
@@ -45,32 +46,47 @@ pub enum Standing {
     Changed(Vec<String>),
 }
 
-impl Project {
+impl Setup {
     /// The project whose folder is `root`, whether or not it has any files yet.
-    pub fn at(root: &Path, folders: &Folders) -> Self {
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let root = real(root);
-        Self {
+    pub fn project_at(&self, root: &Path) -> Project {
+        let folders = &self.folders;
+        let root = canonical(root);
+        Project {
             pins: pins::path(folders, &root),
-            has_own_folder: real(&root.join(".tenon")) != real(&folders.config),
-            has_own_hooks: folders.home.as_deref().map(real).as_ref() != Some(&root),
+            has_own_folder: canonical(&root.join(OWN_FOLDER)) != canonical(&folders.config),
+            is_home: folders.home.as_deref().map(canonical).as_ref() == Some(&root),
+            extensions: self.bundled.clone(),
             hashes: OnceLock::new(),
             root,
         }
     }
 
-    /// The projects that apply in `folder`, outermost first: it and those above it in its
+    /// The projects that apply in the working folder, outermost first: it and those above it in its
     /// repository, and any above that were trusted.
-    pub fn around(folder: &Path, folders: &Folders) -> Vec<Self> {
-        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    pub fn projects(&self) -> Vec<Project> {
+        let folder = canonical(&self.folder);
         let repository = folder.ancestors().position(|f| f.join(".git").exists());
-        let each = folder.ancestors().map(|root| Self::at(root, folders));
-        let applying = each.enumerate().filter(|(up, project)| {
-            project.pins.exists() || (*up <= repository.unwrap_or(0) && !project.parts().is_empty())
-        });
-        let mut projects: Vec<_> = applying.map(|(_, project)| project).collect();
+        let mut projects = Vec::new();
+        for (levels_up, root) in folder.ancestors().enumerate() {
+            let project = self.project_at(root);
+            let is_in_repository = levels_up <= repository.unwrap_or(0);
+            if project.pins.exists() || (is_in_repository && !project.parts().is_empty()) {
+                projects.push(project);
+            }
+        }
         projects.reverse();
         projects
+    }
+}
+
+fn canonical(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+impl Project {
+    /// The project whose folder is `root`, whether or not it has any files yet.
+    pub fn at(root: &Path, folders: &Folders) -> Self {
+        Setup::new(root, folders.clone()).project_at(root)
     }
 
     /// Its folder.
@@ -78,7 +94,7 @@ impl Project {
         &self.root
     }
 
-    /// Its config, extensions and files of hooks, by their paths in it. Nothing is hashed for this.
+    /// Its config, its extensions and the files that bundled ones read, by their paths in it. Nothing is hashed for this.
     pub fn parts(&self) -> Vec<String> {
         self.part_paths()
             .iter()
@@ -124,6 +140,11 @@ impl Project {
         Ok(was_trusted)
     }
 
+    /// Where its config, extensions and agent files are.
+    pub(super) fn own_folder(&self) -> PathBuf {
+        self.root.join(OWN_FOLDER)
+    }
+
     pub(super) fn has_own_folder(&self) -> bool {
         self.has_own_folder
     }
@@ -135,26 +156,15 @@ impl Project {
 
     /// The file's bytes, if they are those that were hashed.
     pub(super) fn pinned(&self, path: &Path) -> Result<Option<Vec<u8>>, SetupError> {
-        let name = self.name_of(path);
-        let Some(pinned) = self.hashes()?.get(&name) else {
+        let Some(pinned) = self.hashes()?.get(&self.name_of(path)) else {
             return Ok(None);
         };
-        let bytes = files::read(path)?.filter(|bytes| hash_of(&name, bytes) == *pinned);
+        let bytes = files::read(path)?.filter(|bytes| self.hash_of(path, bytes) == *pinned);
         let changed = || SetupError::at(path, "it changed while it was being loaded: try again");
         bytes.ok_or_else(changed).map(Some)
     }
 
-    pub(super) fn hook_files(&self) -> Result<Vec<HookFile>, SetupError> {
-        let mut parsed = Vec::new();
-        for path in HOOK_FILES.map(|name| self.root.join(name)) {
-            if let Some(bytes) = self.pinned(&path)? {
-                parsed.push(HookFile::parse(&path, &bytes).map_err(SetupError::from_display)?);
-            }
-        }
-        Ok(parsed)
-    }
-
-    /// All that a change to which matters, as paths that may be folders.
+    /// The files and folders whose change calls for a reload.
     pub(super) fn watched(&self, is_trusted_anyway: bool) -> Vec<PathBuf> {
         if !is_trusted_anyway && !self.pins.exists() {
             return vec![self.pins.clone()];
@@ -174,39 +184,49 @@ impl Project {
         let is_there = |path: &PathBuf| files::is_there(path).unwrap_or(true);
         let mut parts = Vec::new();
         if self.has_own_folder {
-            parts.extend(Some(self.root.join(".tenon/config.toml")).filter(is_there));
-            for folder in [".tenon/extensions", ".tenon/agents"].map(|name| self.root.join(name)) {
+            let own = self.own_folder();
+            parts.extend(Some(own.join(config::FILE)).filter(is_there));
+            for folder in ["extensions", "agents"].map(|name| own.join(name)) {
                 let inside = files::list(&folder).unwrap_or_else(|_| vec![folder]);
                 parts.extend(inside.into_iter().filter(|path| !is_leftover(path)));
             }
         }
-        parts.extend(Some(self.root.join(mcp::FILE)).filter(is_there));
-        let has_hooks = |path: &PathBuf| match files::read(path) {
-            Ok(None) => false,
-            Ok(Some(bytes)) => !HookFile::parse(path, &bytes)
-                .is_ok_and(|file| file.is_empty() && file.warnings().is_empty()),
-            Err(_) => true,
-        };
-        if self.has_own_hooks {
-            parts.extend(
-                HOOK_FILES
-                    .map(|name| self.root.join(name))
-                    .into_iter()
-                    .filter(has_hooks),
-            );
+        for file in self.project_files() {
+            let path = self.root.join(file.name);
+            let is_users = self.is_home && file.user_key.is_some();
+            if !is_users && is_there(&path) && !is_irrelevant(file, &path) {
+                parts.push(path);
+            }
         }
         parts
     }
 
-    fn scripts_of(&self, path: &Path) -> Vec<PathBuf> {
-        let is_hook_file = HOOK_FILES.contains(&self.name_of(path).as_str());
-        let bytes = is_hook_file
-            .then(|| files::read(path).ok().flatten())
-            .flatten();
-        let file = bytes.and_then(|bytes| HookFile::parse(path, &bytes).ok());
-        let of_servers = || mcp::scripts(path, &self.root);
-        let mut scripts = file.map_or_else(of_servers, |file| file.scripts(&self.root));
-        scripts.extend(super::openapi::specs_with_credentials(path, &self.root));
+    fn project_files(&self) -> impl Iterator<Item = &ProjectFile> {
+        self.extensions.iter().flat_map(|it| &it.project_files)
+    }
+
+    fn project_file(&self, path: &Path) -> Option<&ProjectFile> {
+        let name = self.name_of(path);
+        self.project_files().find(|file| file.name == name)
+    }
+
+    /// What is pinned along with `part`. A part that is wrong is reported when it is loaded.
+    fn scripts_of(&self, part: &Path) -> Vec<PathBuf> {
+        let bytes = || files::read(part).ok().flatten().unwrap_or_default();
+        if let Some(file) = self.project_file(part) {
+            return (file.scripts)(part, &bytes(), &self.root);
+        }
+        let mut scripts = Vec::new();
+        if part == self.own_folder().join(config::FILE) {
+            let config = Layer::parse(part, &bytes()).unwrap_or_default();
+            for extension in self.extensions.iter() {
+                if let Some(pins) = extension.pins
+                    && let Some(table) = config.get(&["ext", &extension.name])
+                {
+                    scripts.extend(pins(table, &self.root));
+                }
+            }
+        }
         scripts
     }
 
@@ -217,26 +237,34 @@ impl Project {
         let mut hashes = Hashes::new();
         for part in self.part_paths() {
             let name = self.name_of(&part);
-            if HOOK_FILES.contains(&name.as_str()) {
+            let file = self.project_file(&part);
+            if file.is_some_and(|file| file.pinned_part.is_some()) {
                 let bytes = files::read(&part)?.unwrap_or_default();
-                hashes.insert(name.clone(), hash_of(&name, &bytes));
+                hashes.insert(name.clone(), self.hash_of(&part, &bytes));
             }
-            // One that is too large to load is refused before the time that hashing it takes.
+            // A file that is too large to load is refused now, before time goes into hashing it.
             let ending = part.extension().and_then(|ending| ending.to_str());
             if matches!(ending, Some("toml" | "json" | "rhai")) && part.is_file() {
                 files::read(&part)?;
             }
-            let others = if hashes.contains_key(&name) {
-                self.scripts_of(&part)
-            } else {
-                [files::walk(&part)?, self.scripts_of(&part)].concat()
-            };
-            for file in others {
+            let mut whole_files = Vec::new();
+            if !hashes.contains_key(&name) {
+                whole_files = files::walk(&part)?;
+            }
+            whole_files.extend(self.scripts_of(&part));
+            for file in whole_files {
                 let hash = pins::hash_file(&file)?;
                 hashes.entry(self.name_of(&file)).or_insert(hash);
             }
         }
         Ok(self.hashes.get_or_init(|| hashes))
+    }
+
+    fn hash_of(&self, path: &Path, bytes: &[u8]) -> String {
+        match self.project_file(path).and_then(|file| file.pinned_part) {
+            Some(pinned_part) => pins::hash(&pinned_part(bytes)),
+            None => pins::hash(bytes),
+        }
     }
 
     fn name_of(&self, path: &Path) -> String {
@@ -247,13 +275,10 @@ impl Project {
     }
 }
 
-/// Other agents keep adding to `permissions` in their settings, which Tenon does not read.
-fn hash_of(name: &str, bytes: &[u8]) -> String {
-    if HOOK_FILES.contains(&name)
-        && let Ok(Value::Object(mut settings)) = serde_json::from_slice(bytes)
-    {
-        settings.shift_remove("permissions");
-        return pins::hash(Value::Object(settings).to_string().as_bytes());
-    }
-    pins::hash(bytes)
+/// A file that cannot be read is relevant, so that it is reported.
+fn is_irrelevant(file: &ProjectFile, path: &Path) -> bool {
+    let Some(is_irrelevant) = file.is_irrelevant else {
+        return false;
+    };
+    matches!(files::read(path), Ok(Some(bytes)) if is_irrelevant(path, &bytes))
 }

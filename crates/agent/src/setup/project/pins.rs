@@ -2,13 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use tenon_kit::files::{Readers, write_atomically};
 
 use crate::setup::{Folders, SetupError, files};
 
@@ -84,12 +84,7 @@ pub(super) fn save(path: &Path, root: &Path, files: &Hashes) -> Result<(), Setup
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.as_file_mut()
-            .write_all(&serde_json::to_vec_pretty(&stored)?)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        io::Result::Ok(())
+        write_atomically(path, &serde_json::to_vec_pretty(&stored)?, Readers::Owner)
     };
     write().map_err(|error| SetupError::at(path, error))
 }

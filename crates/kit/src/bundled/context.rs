@@ -1,0 +1,141 @@
+//! What a program knows when it makes an extension.
+
+use std::{
+    any::Any,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde_json::{Map, Value};
+use tenon_core::{AgentBuilder, BoxError, Child};
+
+use crate::Variables;
+
+/// An `[ext.NAME]` table.
+pub type Table = Map<String, Value>;
+
+/// What the program knows before it reads any config.
+#[derive(Default)]
+pub struct Program {
+    /// The working folder.
+    pub folder: PathBuf,
+    /// The user's folder of config and extensions.
+    pub config_folder: PathBuf,
+    /// Where lasting data goes.
+    pub data_folder: PathBuf,
+    /// Where what can be made again goes.
+    pub cache_folder: PathBuf,
+    /// The organisation's folder of config and extensions.
+    pub organisation_folder: PathBuf,
+    /// The user's home.
+    pub home: Option<PathBuf>,
+    /// Its environment variables.
+    pub variables: Variables,
+    /// The agent file that it runs.
+    pub agent_file: Option<PathBuf>,
+    /// Whether sessions are stored. If not, an extension should store nothing either.
+    pub saves: bool,
+    /// Whether projects are loaded whatever their files are.
+    pub trusts_all: bool,
+    /// Whether hooks may run commands in a replay.
+    pub replays_commands: bool,
+    /// Values of types that the kit does not know, for [`service`](Self::service).
+    pub services: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Program {
+    /// The variable's value without the space around it, unless that leaves nothing.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let value = self.variables.get(name)?.trim().to_owned();
+        (!value.is_empty()).then_some(value)
+    }
+
+    /// Its variables as a function, which is how extensions' builders take them.
+    pub fn lookup(&self) -> impl Fn(&str) -> Option<String> + Send + Sync + use<> {
+        let variables = self.variables.clone();
+        move |name| variables.get(name)
+    }
+
+    /// The service of this type.
+    pub fn service<T: Any>(&self) -> Option<&T> {
+        self.services.iter().find_map(|any| any.downcast_ref())
+    }
+}
+
+/// What the program and all its extensions keep from the model.
+#[derive(Default)]
+pub struct Guarded {
+    /// The variables that hold credentials, set or not. No command inherits them.
+    pub variables: Vec<String>,
+    /// The credentials themselves. No command inherits a variable that has one.
+    pub credentials: Vec<String>,
+    /// Every value to redact: the credentials, and the secrets that extensions worked out.
+    pub redacted: Vec<String>,
+    /// The folders that the model must not write.
+    pub folders: Vec<PathBuf>,
+}
+
+/// A sub-agent as its agent file describes it.
+pub struct SubAgentFile {
+    /// The parent's builder, with what supplies the sub-agent's tools.
+    pub parent: AgentBuilder,
+    /// The sub-agent.
+    pub child: Child,
+    /// The file's `description`.
+    pub description: Option<String>,
+}
+
+/// One extension's view of the program and its config. Keys start inside the extension's table.
+pub trait Context {
+    /// Folders, variables and flags.
+    fn program(&self) -> &Program;
+
+    /// The secrets and folders to keep from the model.
+    fn guarded(&self) -> &Guarded;
+
+    /// Whether it has the table that it may need, and is not disabled.
+    fn is_on(&self) -> bool;
+
+    /// Its table, with its paths resolved. It is empty if the config has none.
+    fn table(&self) -> &Table;
+
+    /// The same, to change what the extension will read as its config.
+    fn table_mut(&mut self) -> &mut Table;
+
+    /// The table of the bundled extension `name`, with its paths resolved, if it is set.
+    fn table_of(&self, name: &str) -> Option<Table>;
+
+    /// The path at `key`, if that is text that is not blank. Unlike the table's, it need not be
+    /// UTF-8.
+    fn path(&self, key: &[&str]) -> Option<PathBuf>;
+
+    /// Whether the organisation sets `key`.
+    fn is_fixed(&self, key: &[&str]) -> bool;
+
+    /// The roots of the trusted projects, outermost first.
+    fn projects(&self) -> Vec<&Path>;
+
+    /// The root of the project whose config sets `key`, or else the working folder.
+    fn root_of(&self, key: &[&str]) -> &Path;
+
+    /// The paths and bytes of its [project files](super::ProjectFile), as they were trusted.
+    fn files(&self) -> &[(PathBuf, Vec<u8>)];
+
+    /// The only preset that may be used, if the organisation sets one.
+    fn fixed_preset(&self) -> Option<&str>;
+
+    /// Says why, if there is no such preset.
+    fn check_preset(&self, name: &str) -> Result<(), String>;
+
+    /// Each preset that has fallbacks, with them.
+    fn fallbacks(&self) -> Vec<(String, Vec<String>)>;
+
+    /// The sub-agent `name` from its [agent file](super::Role::AgentFile). `preset` replaces the
+    /// file's model.
+    fn sub_agent(
+        &self,
+        parent: AgentBuilder,
+        name: &str,
+        preset: Option<&str>,
+    ) -> Result<SubAgentFile, BoxError>;
+}
