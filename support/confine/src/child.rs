@@ -10,7 +10,7 @@ use crate::group::Group;
 /// How long a process that timed out gets to remove its lock files and the like.
 const GRACE: Duration = Duration::from_millis(500);
 /// How long to wait for killed processes to go; one that is stuck in the kernel may never.
-const DYING: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(5);
 
 /// A running program. Dropping it kills the program and all that it started.
@@ -88,13 +88,13 @@ impl Child {
         if !self.empties_within(self.linger).await {
             self.left_running = true;
             self.group.kill();
-            self.empties_within(DYING).await;
+            self.empties_within(KILL_TIMEOUT).await;
         }
         self.group.end();
         Ok(if self.timed_out {
             Exit::Limit(Limit::Time)
         } else {
-            self.group.explain(status)
+            self.group.exit_for(status)
         })
     }
 
@@ -115,7 +115,7 @@ impl Child {
     /// # Errors
     /// If the system cannot report on the process.
     pub async fn terminate(&mut self, grace: Duration) -> io::Result<Exit> {
-        self.group.ask_to_end();
+        self.group.terminate();
         self.empties_within(grace).await;
         self.group.kill();
         self.wait().await

@@ -111,8 +111,8 @@ impl Command {
         self
     }
 
-    /// Confines with these means instead of detecting them: to detect only once, or to try how a
-    /// program fares on an older kernel. Claiming more than there is makes the start fail.
+    /// Confines with this support instead of detecting it: to detect only once, or to test a
+    /// program as on an older kernel. Claiming more than there is makes the start fail.
     pub fn using(mut self, support: Support) -> Self {
         self.support = Some(support);
         self
@@ -168,7 +168,7 @@ impl Command {
         let inherited = self.inherited.take();
         let mut variables = inherited.unwrap_or_else(|| std::env::vars_os().collect());
         if let Some(policy) = &self.policy {
-            variables.retain(|name, _| policy.passes(name));
+            variables.retain(|name, _| policy.allows_variable(name));
         }
         for (name, value) in std::mem::take(&mut self.changes) {
             match value {

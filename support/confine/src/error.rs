@@ -45,7 +45,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// The system says "no such file" of a script that is there, if its interpreter is not.
+    /// Explains "no such file" for a script that exists but whose interpreter does not.
     pub(crate) fn start(program: &Path, folder: &Path, source: io::Error) -> Self {
         let script = folder.join(program);
         let kind = source.kind();
@@ -76,8 +76,8 @@ fn list(missing: &[Missing]) -> String {
 
 /// A step of setting a process up.
 ///
-/// Only an error number can travel back from between `fork` and `exec`, so the step rides in that
-/// number's upper half.
+/// Only an error number can travel back from between `fork` and `exec`, so the step is encoded in
+/// that number's upper half.
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
     Supervise = 1,

@@ -11,7 +11,7 @@ use libc::{c_int, pid_t};
 use tokio::process::{Child, Command};
 
 #[cfg(target_os = "linux")]
-use crate::linux::{Meter, processes};
+use crate::linux::{Monitor, processes};
 use crate::{Error, Exit, Limit, Policy, error::Step};
 
 /// Reads a leader's id, waits for the end of its input, then kills the leader's group and, where
@@ -35,7 +35,7 @@ done"#;
 pub(crate) struct Watchdog {
     // Killed before the pipe closes, so that it never acts on an id that is free again.
     _shell: Child,
-    _lifeline: PipeWriter,
+    _pipe: PipeWriter,
 }
 
 impl Watchdog {
@@ -43,8 +43,8 @@ impl Watchdog {
     /// that the program is never unwatched.
     pub(crate) fn attach(command: &mut Command) -> Result<Self, Error> {
         let failed = |error| Step::Supervise.failed(error);
-        let (reader, lifeline) = io::pipe().map_err(failed)?;
-        let report = lifeline.try_clone().map_err(failed)?;
+        let (reader, writer) = io::pipe().map_err(failed)?;
+        let report = writer.try_clone().map_err(failed)?;
         let shell = Command::new("/bin/sh")
             .args(["-c", WATCHDOG, "watchdog"])
             .env_clear()
@@ -56,11 +56,13 @@ impl Watchdog {
             .kill_on_drop(true)
             .spawn()
             .map_err(failed)?;
-        // SAFETY: `lead` neither allocates nor locks.
-        unsafe { command.pre_exec(move || lead(&report).map_err(|e| Step::Supervise.mark(e))) };
+        // SAFETY: `start_session` neither allocates nor locks.
+        unsafe {
+            command.pre_exec(move || start_session(&report).map_err(|e| Step::Supervise.mark(e)))
+        };
         Ok(Self {
             _shell: shell,
-            _lifeline: lifeline,
+            _pipe: writer,
         })
     }
 
@@ -73,17 +75,17 @@ impl Watchdog {
             watchdog: Some(self),
             confined: policy.is_some(),
             #[cfg(target_os = "linux")]
-            meter: None,
+            monitor: None,
         };
         #[cfg(target_os = "linux")]
         if let Some(policy) = policy {
-            group.meter = Meter::start(group.leader, policy).map_err(failed)?;
+            group.monitor = Monitor::start(group.leader, policy).map_err(failed)?;
         }
         Ok(group)
     }
 }
 
-fn lead(mut watchdog: &PipeWriter) -> io::Result<()> {
+fn start_session(mut watchdog: &PipeWriter) -> io::Result<()> {
     // SAFETY: takes no arguments.
     let leader = unsafe { libc::setsid() };
     if leader < 0 {
@@ -100,7 +102,7 @@ pub(crate) struct Group {
     watchdog: Option<Watchdog>,
     confined: bool,
     #[cfg(target_os = "linux")]
-    meter: Option<Meter>,
+    monitor: Option<Monitor>,
 }
 
 impl Group {
@@ -116,7 +118,7 @@ impl Group {
         self.watchdog.is_none() || !alive()
     }
 
-    pub(crate) fn ask_to_end(&self) {
+    pub(crate) fn terminate(&self) {
         self.signal(libc::SIGTERM);
     }
 
@@ -128,15 +130,15 @@ impl Group {
     pub(crate) fn end(&mut self) {
         self.kill();
         #[cfg(target_os = "linux")]
-        if let Some(meter) = &mut self.meter {
-            meter.stop();
+        if let Some(monitor) = &mut self.monitor {
+            monitor.stop();
         }
         self.watchdog = None;
     }
 
-    pub(crate) fn explain(&self, status: ExitStatus) -> Exit {
+    pub(crate) fn exit_for(&self, status: ExitStatus) -> Exit {
         #[cfg(target_os = "linux")]
-        if let Some(limit) = self.meter.as_ref().and_then(Meter::passed) {
+        if let Some(limit) = self.monitor.as_ref().and_then(Monitor::exceeded) {
             return Exit::Limit(limit);
         }
         match status.signal() {

@@ -30,13 +30,13 @@ impl Group {
         match *self {}
     }
 
-    pub(crate) fn ask_to_end(&self) {}
+    pub(crate) fn terminate(&self) {}
 
     pub(crate) fn kill(&self) {}
 
     pub(crate) fn end(&mut self) {}
 
-    pub(crate) fn explain(&self, _: ExitStatus) -> Exit {
+    pub(crate) fn exit_for(&self, _: ExitStatus) -> Exit {
         match *self {}
     }
 }

@@ -87,7 +87,7 @@ impl Policy {
         self
     }
 
-    /// Lets the process inherit every variable, for a caller that has sifted them itself.
+    /// Lets the process inherit every variable, for a caller that has filtered them itself.
     pub fn inherit_env(mut self) -> Self {
         self.whole_env = true;
         self
@@ -101,7 +101,7 @@ impl Policy {
 
     /// Allows Unix sockets, named or abstract.
     ///
-    /// This is apart from [`network`](Self::network) because a local service, such as Docker or
+    /// This is separate from [`network`](Self::network) because a local service, such as Docker or
     /// the session bus, will run commands for whoever connects to it.
     pub fn unix_sockets(mut self, allowed: bool) -> Self {
         self.unix_sockets = allowed;
@@ -140,7 +140,7 @@ impl Policy {
         self
     }
 
-    pub(crate) fn passes(&self, variable: &OsStr) -> bool {
+    pub(crate) fn allows_variable(&self, variable: &OsStr) -> bool {
         self.whole_env
             || ALWAYS_PASSED.iter().any(|&name| name == variable)
             || self.env.iter().any(|name| name == variable)

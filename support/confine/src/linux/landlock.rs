@@ -1,30 +1,17 @@
 //! Which files a process may open, and whom it may signal. See `landlock(7)`.
 
-use std::{
-    ffi::CStr,
-    io,
-    os::fd::{AsRawFd, OwnedFd},
-    path::Path,
-    ptr,
+use std::{ffi::CStr, io, os::fd::OwnedFd, path::Path, ptr};
+
+use landlock::{
+    ABI, Access as _, AccessFs, CompatLevel, Compatible, Errno, PathBeneath, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope,
 };
 
-use super::{c_path, check, own};
+use super::{c_path, owned_fd};
 
-/// The first version that can keep signals inside the confined processes.
+/// The first version that can keep signals inside the confined processes. No later version's
+/// rights are used: they govern Unix sockets, which a policy allows whatever their paths.
 pub(super) const SCOPES_SIGNALS: u32 = 6;
-
-const EXECUTE: u64 = 1 << 0;
-const WRITE_FILE: u64 = 1 << 1;
-const READ_FILE: u64 = 1 << 2;
-const READ_DIR: u64 = 1 << 3;
-const MAKE_CHAR: u64 = 1 << 6;
-const MAKE_BLOCK: u64 = 1 << 11;
-const REFER: u64 = 1 << 13;
-const TRUNCATE: u64 = 1 << 14;
-const IOCTL_DEV: u64 = 1 << 15;
-/// The rights that a rule for a single file can hold.
-const ON_FILES: u64 = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | IOCTL_DEV;
-const SCOPE_SIGNAL: u64 = 1 << 1;
 
 #[derive(Clone, Copy)]
 pub(super) enum Access {
@@ -32,127 +19,89 @@ pub(super) enum Access {
     Write,
 }
 
-#[repr(C)]
-struct RulesetAttr {
-    handled_access_fs: u64,
-    handled_access_net: u64,
-    scoped: u64,
-}
-
-#[repr(C, packed)]
-struct PathBeneathAttr {
-    allowed_access: u64,
-    parent_fd: i32,
-}
-
+/// The kernel's version of Landlock, or 0. The library keeps this to itself until rules are in
+/// force, but the seccomp filter has to make up for an old version beforehand.
 pub(super) fn version() -> u32 {
     const ASK_VERSION: u32 = 1;
-    let none = ptr::null::<RulesetAttr>();
+    let call = libc::SYS_landlock_create_ruleset;
     // SAFETY: this form of the call reads no memory.
-    let version = unsafe {
-        libc::syscall(
-            libc::SYS_landlock_create_ruleset,
-            none,
-            0_usize,
-            ASK_VERSION,
-        )
-    };
+    let version = unsafe { libc::syscall(call, ptr::null::<u8>(), 0_usize, ASK_VERSION) };
     version.try_into().unwrap_or(0)
 }
 
 pub(super) struct Ruleset {
-    descriptor: OwnedFd,
-    /// Every right that this version knows; each is denied where no rule allows it.
-    handled: u64,
+    rules: RulesetCreated,
+    abi: ABI,
 }
 
 impl Ruleset {
+    /// Denies every right of this version, until a rule allows it. It fails if the kernel lacks one.
     pub(super) fn new(version: u32) -> io::Result<Self> {
-        let newest_right = match version {
-            ..=1 => REFER >> 1,
-            2 => REFER,
-            3 | 4 => TRUNCATE,
-            _ => IOCTL_DEV,
+        let abi = ABI::from(version.min(SCOPES_SIGNALS).cast_signed());
+        let create = || {
+            let mut rules = landlock::Ruleset::default()
+                .set_compatibility(CompatLevel::HardRequirement)
+                .handle_access(AccessFs::from_all(abi))?;
+            if version >= SCOPES_SIGNALS {
+                rules = rules.scope(Scope::Signal)?;
+            }
+            rules.create()
         };
-        let handled = (newest_right << 1) - 1;
-        let attr = RulesetAttr {
-            handled_access_fs: handled,
-            handled_access_net: 0,
-            scoped: if version >= SCOPES_SIGNALS {
-                SCOPE_SIGNAL
-            } else {
-                0
-            },
-        };
-        let size = size_of::<RulesetAttr>();
-        // SAFETY: `attr` is `size` bytes long, and the descriptor is new.
-        let descriptor = unsafe {
-            own(libc::syscall(
-                libc::SYS_landlock_create_ruleset,
-                &raw const attr,
-                size,
-                0,
-            ))
-        }?;
-        Ok(Self {
-            descriptor,
-            handled,
-        })
+        let rules = create().map_err(io::Error::other)?;
+        Ok(Self { rules, abi })
     }
 
-    pub(super) fn allow(&self, path: &Path, access: Access) -> io::Result<()> {
-        self.add(&open(&c_path(path)?)?, access, path.is_dir())
+    pub(super) fn allow(&mut self, path: &Path, access: Access) -> io::Result<()> {
+        self.add(open(&c_path(path)?)?, access, path.is_dir())
     }
 
-    pub(super) fn allow_if_present(&self, path: &Path, access: Access) -> io::Result<()> {
+    pub(super) fn allow_if_present(&mut self, path: &Path, access: Access) -> io::Result<()> {
         if path.exists() {
-            self.allow(path, access)
-        } else {
-            Ok(())
+            self.allow(path, access)?;
         }
+        Ok(())
     }
 
     /// For the child: allows a folder that only it can name.
-    pub(super) fn allow_now(&self, folder: &CStr, access: Access) -> io::Result<()> {
-        self.add(&open(folder)?, access, true)
+    pub(super) fn allow_in_child(&mut self, folder: &CStr, access: Access) -> io::Result<()> {
+        self.add(open(folder)?, access, true)
     }
 
     /// For the child: enforces the rules.
-    pub(super) fn enter(&self) -> io::Result<()> {
+    pub(super) fn apply(mut self) -> io::Result<()> {
         if let Ok(own_entry) = open(c"/proc/self") {
-            self.add(&own_entry, Access::Read, true)?;
+            self.add(own_entry, Access::Read, true)?;
         }
-        let ruleset = self.descriptor.as_raw_fd();
-        // SAFETY: takes no pointers.
-        check(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0) }).map(drop)
+        match self.rules.restrict_self().map_err(os_error)?.ruleset {
+            RulesetStatus::FullyEnforced => Ok(()),
+            _ => Err(io::Error::from_raw_os_error(libc::EOPNOTSUPP)),
+        }
     }
 
-    fn add(&self, target: &OwnedFd, access: Access, is_folder: bool) -> io::Result<()> {
-        const PATH_BENEATH: u32 = 1;
-        let rights = match access {
-            Access::Read => EXECUTE | READ_FILE | READ_DIR,
-            Access::Write => self.handled & !(MAKE_CHAR | MAKE_BLOCK),
+    fn add(&mut self, target: OwnedFd, access: Access, is_folder: bool) -> io::Result<()> {
+        let mut rights = match access {
+            Access::Read => AccessFs::from_read(self.abi),
+            Access::Write => {
+                AccessFs::from_all(self.abi) & !(AccessFs::MakeChar | AccessFs::MakeBlock)
+            }
         };
-        let rule = PathBeneathAttr {
-            allowed_access: if is_folder { rights } else { rights & ON_FILES },
-            parent_fd: target.as_raw_fd(),
-        };
-        let ruleset = self.descriptor.as_raw_fd();
-        // SAFETY: `rule` has the layout that `PATH_BENEATH` stands for.
-        check(unsafe {
-            libc::syscall(
-                libc::SYS_landlock_add_rule,
-                ruleset,
-                PATH_BENEATH,
-                &raw const rule,
-                0,
-            )
-        })
-        .map(drop)
+        if !is_folder {
+            rights &= AccessFs::from_file(self.abi);
+        }
+        let rules = &mut self.rules;
+        let added = rules.add_rule(PathBeneath::new(target, rights));
+        added.map(drop).map_err(os_error)
     }
 }
 
+/// The library's `PathFd` allocates, so the child cannot use it. Adding a rule for a descriptor
+/// and enforcing a ruleset do not.
 fn open(path: &CStr) -> io::Result<OwnedFd> {
     // SAFETY: `path` ends in NUL, and the descriptor is new.
-    unsafe { own(libc::open(path.as_ptr(), libc::O_PATH | libc::O_CLOEXEC)) }
+    unsafe { owned_fd(libc::open(path.as_ptr(), libc::O_PATH | libc::O_CLOEXEC)) }
+}
+
+/// Keeps only the error's number, which takes no allocation.
+fn os_error(error: RulesetError) -> io::Error {
+    io::Error::from_raw_os_error(*Errno::from(error))
 }

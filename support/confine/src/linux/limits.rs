@@ -1,4 +1,4 @@
-//! The limits that the kernel keeps for each process.
+//! The limits that the kernel enforces for each process.
 
 use std::io;
 
@@ -17,14 +17,14 @@ impl Limits {
         let seconds = policy
             .cpu_time
             .map(|t| t.as_secs_f64().ceil().max(1.0) as u64);
-        // This limit counts all of the user's threads and does not bind root, so the meter does
+        // This limit counts all of the user's threads and does not bind root, so the monitor does
         // the counting. It is a backstop against a burst of forks between two readings.
         let tasks = policy.processes.zip(tasks_on_system());
         let tasks = tasks.map(|(own, others)| own.saturating_add(others + SPARE_TASKS));
         let wanted = [
             // Not address space, of which Node and Go reserve gigabytes that they never use.
             (libc::RLIMIT_DATA, policy.memory, 0),
-            // A second between the two, so that the telling SIGXCPU comes before SIGKILL.
+            // The hard limit is a second later, so that SIGXCPU shows the cause before SIGKILL.
             (libc::RLIMIT_CPU, seconds, 1),
             (libc::RLIMIT_FSIZE, policy.file_size, 0),
             (libc::RLIMIT_NOFILE, policy.open_files, 0),
@@ -43,7 +43,7 @@ impl Limits {
     }
 
     /// For the child: lowers its limits. One that is already lower stays.
-    pub(super) fn enter(&self) -> io::Result<()> {
+    pub(super) fn apply(&self) -> io::Result<()> {
         for &(resource, wanted) in &self.0 {
             let mut limit = wanted;
             // SAFETY: `limit` is valid for both calls.

@@ -1,14 +1,15 @@
 //! Enforcing a policy on Linux.
 //!
-//! All that allocates is prepared in the parent. The child, between `fork` and `exec`, only makes
-//! system calls, which is why they are made directly here.
+//! Between `fork` and `exec`, a lock that another thread held stays held for ever, the allocator's
+//! included. So all that allocates is prepared in the parent, and what is marked "for the child"
+//! only makes system calls.
 #![allow(unsafe_code)] // System calls.
 
-mod covers;
 mod landlock;
 mod limits;
-mod meter;
+mod monitor;
 mod mounts;
+mod overmounts;
 pub(crate) mod processes;
 mod programs;
 #[cfg_attr(
@@ -33,13 +34,13 @@ use std::{
 use libc::{c_long, c_uint};
 use tokio::process::Command;
 
-pub(crate) use self::meter::Meter;
+pub(crate) use self::monitor::Monitor;
 use self::{
-    covers::Covers,
     landlock::{Access, Ruleset},
     limits::Limits,
     mounts::Mounts,
-    seccomp::Filter,
+    overmounts::Overmounts,
+    seccomp::Filters,
 };
 use crate::{Error, Missing, Policy, Support, error::Step};
 
@@ -65,33 +66,38 @@ pub(crate) fn confine(
         .map_err(|error| Step::Files.failed(error))?;
     let read_only = real_paths(&policy.read_only, "a read-only path")?;
     let hidden = real_paths(&policy.hidden, "a hidden path")?;
-    let covers = Covers::new(&read_only, &hidden, &write).map_err(|e| Step::Mounts.failed(e))?;
-    if !covers.is_empty() && !support.mount_namespaces {
+    let overmounts =
+        Overmounts::new(&read_only, &hidden, &write).map_err(|e| Step::Mounts.failed(e))?;
+    if !overmounts.is_empty() && !support.mount_namespaces {
         return Err(Error::Unsupported(vec![Missing::MountNamespaces]));
     }
     let mounts = support
         .mount_namespaces
-        .then(|| Mounts::new(&read, &write, covers, folder));
+        .then(|| Mounts::new(&read, &write, overmounts, folder));
     let mut mounts = mounts.transpose().map_err(|e| Step::Mounts.failed(e))?;
     let limits = Limits::new(policy);
-    let mut filter = Filter::new(policy, support);
+    let mut filters = Filters::new(policy, support).map_err(|e| Step::Calls.failed(e))?;
+    // Enforcing the rules uses them up.
+    let mut rules = Some(rules);
 
-    let enter = move || {
+    let confine_child = move || {
+        let used_up = || Step::Files.mark(io::Error::from_raw_os_error(libc::EBADF));
+        let mut rules = rules.take().ok_or_else(used_up)?;
         if let Some(mounts) = &mut mounts {
-            mounts.enter().map_err(|e| Step::Mounts.mark(e))?;
+            mounts.apply().map_err(|e| Step::Mounts.mark(e))?;
             if mounts.has_own_shared_memory() {
                 rules
-                    .allow_now(mounts::SHARED_MEMORY, Access::Write)
+                    .allow_in_child(mounts::SHARED_MEMORY, Access::Write)
                     .map_err(|e| Step::Files.mark(e))?;
             }
         }
         drop_privileges().map_err(|e| Step::Privileges.mark(e))?;
-        rules.enter().map_err(|e| Step::Files.mark(e))?;
-        limits.enter().map_err(|e| Step::Limits.mark(e))?;
-        filter.enter().map_err(|e| Step::Calls.mark(e))
+        rules.apply().map_err(|e| Step::Files.mark(e))?;
+        limits.apply().map_err(|e| Step::Limits.mark(e))?;
+        filters.apply().map_err(|e| Step::Calls.mark(e))
     };
-    // SAFETY: `enter` neither allocates nor locks.
-    unsafe { command.pre_exec(enter) };
+    // SAFETY: `confine_child` neither allocates nor locks.
+    unsafe { command.pre_exec(confine_child) };
     Ok(())
 }
 
@@ -113,7 +119,7 @@ fn file_rules(
     read: &[PathBuf],
     write: &[PathBuf],
 ) -> io::Result<Ruleset> {
-    let rules = Ruleset::new(support.landlock)?;
+    let mut rules = Ruleset::new(support.landlock)?;
     for path in system::readable(network).chain(installed.iter().cloned()) {
         rules.allow_if_present(&path, Access::Read)?;
     }
@@ -175,13 +181,13 @@ fn check(result: impl Into<c_long>) -> io::Result<c_long> {
     }
 }
 
-/// Takes over the descriptor that a system call has just returned.
+/// Takes ownership of the descriptor that a system call has just returned.
 ///
 /// # Safety
 /// Nothing else may own it.
-unsafe fn own(result: impl Into<c_long>) -> io::Result<std::os::fd::OwnedFd> {
+unsafe fn owned_fd(result: impl Into<c_long>) -> io::Result<std::os::fd::OwnedFd> {
     let descriptor = check(result)? as std::os::fd::RawFd;
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that nothing else owns it.
     Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) })
 }
 

@@ -17,7 +17,7 @@ use std::{
 
 use libc::{AT_FDCWD, AT_RECURSIVE, CLONE_NEWNS, CLONE_NEWUSER, syscall};
 
-use super::{c_path, check, covers::Covers, own};
+use super::{c_path, check, overmounts::Overmounts, owned_fd};
 
 pub(super) const CLONE_TREE: i32 = 1 | libc::O_CLOEXEC | AT_RECURSIVE;
 pub(super) const FROM_DESCRIPTOR: u32 = 4;
@@ -28,14 +28,14 @@ pub(super) const SHARED_MEMORY: &CStr = c"/dev/shm";
 /// Tries it for real, since containers and security modules each refuse at a different step.
 pub(super) fn available() -> bool {
     let write = ["/dev/null".into()];
-    let covers = Covers::default();
-    let Ok(mut mounts) = Mounts::new(&[], &write, covers, Path::new("/")) else {
+    let overmounts = Overmounts::default();
+    let Ok(mut mounts) = Mounts::new(&[], &write, overmounts, Path::new("/")) else {
         return false;
     };
     let mut trial = Command::new("/bin/sh");
     trial.args(["-c", ":"]).env_clear().stdin(Stdio::null());
-    // SAFETY: `enter` neither allocates nor locks.
-    unsafe { trial.pre_exec(move || mounts.enter()) };
+    // SAFETY: `apply` neither allocates nor locks.
+    unsafe { trial.pre_exec(move || mounts.apply()) };
     trial.status().is_ok_and(|status| status.success())
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Mounts {
     /// Each writable path, with room for a copy of its mounts.
     writable: Vec<(CString, Option<OwnedFd>)>,
     all_writable: bool,
-    covers: Covers,
+    overmounts: Overmounts,
     own_shared_memory: bool,
     folder: CString,
     user_map: String,
@@ -54,7 +54,7 @@ impl Mounts {
     pub(super) fn new(
         read: &[PathBuf],
         write: &[PathBuf],
-        covers: Covers,
+        overmounts: Overmounts,
         folder: &Path,
     ) -> io::Result<Self> {
         // A mount inside another would only stop files being renamed between the two.
@@ -63,8 +63,10 @@ impl Mounts {
         outermost.dedup_by(|inner, outer| inner.starts_with(outer));
         let shared = Path::new("/dev/shm");
         let overlaps = |path: &PathBuf| path.starts_with(shared) || shared.starts_with(path);
-        // SAFETY: these take no arguments and cannot fail.
-        let (user, group) = unsafe { (libc::geteuid(), libc::getegid()) };
+        // SAFETY: it takes no arguments and cannot fail.
+        let user = unsafe { libc::geteuid() };
+        // SAFETY: as above.
+        let group = unsafe { libc::getegid() };
         Ok(Self {
             writable: outermost
                 .iter()
@@ -75,7 +77,7 @@ impl Mounts {
                 && !folder.starts_with(shared)
                 && !write.iter().any(overlaps)
                 && !read.iter().any(|path| path.starts_with(shared)),
-            covers,
+            overmounts,
             folder: c_path(folder)?,
             user_map: format!("{user} {user} 1"),
             group_map: format!("{group} {group} 1"),
@@ -87,10 +89,10 @@ impl Mounts {
     }
 
     /// For the child: moves it into the view.
-    pub(super) fn enter(&mut self) -> io::Result<()> {
+    pub(super) fn apply(&mut self) -> io::Result<()> {
         // `struct mount_attr`: flags to set, flags to clear, propagation, user namespace.
         const READ_ONLY: [u64; 4] = [1, 0, 0, 0];
-        if self.all_writable && self.covers.is_empty() {
+        if self.all_writable && self.overmounts.is_empty() {
             return Ok(());
         }
         self.unshare()?;
@@ -99,7 +101,7 @@ impl Mounts {
         // SAFETY: every string ends in NUL, `READ_ONLY` is as long as stated, and each descriptor
         // taken over is new.
         unsafe {
-            // First of all, so that no mount below shows outside.
+            // First, so that none of the following mounts propagates to the parent's namespace.
             check(libc::mount(
                 null(),
                 root,
@@ -108,10 +110,10 @@ impl Mounts {
                 null(),
             ))?;
             if self.all_writable {
-                return self.cover();
+                return self.finish();
             }
             for (path, copy) in &mut self.writable {
-                *copy = Some(own(syscall(
+                *copy = Some(owned_fd(syscall(
                     libc::SYS_open_tree,
                     AT_FDCWD,
                     path.as_ptr(),
@@ -153,17 +155,17 @@ impl Mounts {
                 ))?;
             }
         }
-        self.cover()
+        self.finish()
     }
 
-    fn cover(&self) -> io::Result<()> {
-        self.covers.enter()?;
+    fn finish(&self) -> io::Result<()> {
+        self.overmounts.apply()?;
         // The working folder still refers to the mount that is now covered.
         // SAFETY: the path ends in NUL.
         check(unsafe { libc::chdir(self.folder.as_ptr()) }).map(drop)
     }
 
-    /// Root can have mounts of its own outright; others need a user namespace first.
+    /// Root can make a mount namespace directly; others need a user namespace first.
     fn unshare(&self) -> io::Result<()> {
         // SAFETY: takes no pointers.
         let unshare = |flags| check(unsafe { libc::unshare(flags) });
@@ -171,20 +173,20 @@ impl Mounts {
             return Ok(());
         }
         unshare(CLONE_NEWUSER | CLONE_NEWNS)?;
-        // The copy of a process that hides its memory cannot open its own files under /proc.
+        // A process that is not dumpable cannot write its own files under /proc.
         // SAFETY: takes no pointers.
         let prctl = |option, value: libc::c_ulong| unsafe { libc::prctl(option, value) };
-        let was_open = prctl(libc::PR_GET_DUMPABLE, 0) == 1;
+        let was_dumpable = prctl(libc::PR_GET_DUMPABLE, 0) == 1;
         check(prctl(libc::PR_SET_DUMPABLE, 1))?;
         write(c"/proc/self/setgroups", "deny")?;
         write(c"/proc/self/uid_map", &self.user_map)?;
         write(c"/proc/self/gid_map", &self.group_map)?;
-        check(prctl(libc::PR_SET_DUMPABLE, was_open.into())).map(drop)
+        check(prctl(libc::PR_SET_DUMPABLE, was_dumpable.into())).map(drop)
     }
 }
 
 fn write(path: &CStr, text: &str) -> io::Result<()> {
     // SAFETY: `path` ends in NUL, and the descriptor is new.
-    let file = unsafe { own(libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC)) }?;
+    let file = unsafe { owned_fd(libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC)) }?;
     File::from(file).write_all(text.as_bytes())
 }

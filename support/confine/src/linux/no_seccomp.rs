@@ -8,14 +8,14 @@ pub(super) fn available() -> bool {
     false
 }
 
-pub(super) struct Filter;
+pub(super) struct Filters;
 
-impl Filter {
-    pub(super) fn new(_: &Policy, _: Support) -> Self {
-        Self
+impl Filters {
+    pub(super) fn new(_: &Policy, _: Support) -> io::Result<Self> {
+        Ok(Self)
     }
 
-    pub(super) fn enter(&mut self) -> io::Result<()> {
+    pub(super) fn apply(&mut self) -> io::Result<()> {
         Err(io::Error::from_raw_os_error(libc::ENOSYS))
     }
 }

@@ -1,17 +1,16 @@
 //! The system calls that would get around the file rules. See `seccomp(2)`.
 
-// Hundreds of `SYS_` and `BPF_` constants.
+use std::{collections::BTreeMap, io};
+
+// Dozens of `SYS_` constants.
 use libc::*;
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
+};
 
-use super::{check, landlock::SCOPES_SIGNALS};
+use super::landlock::SCOPES_SIGNALS;
 use crate::{Policy, Support};
-
-#[cfg(target_arch = "x86_64")]
-const ARCHITECTURE: u32 = 0xC000_003E;
-#[cfg(target_arch = "aarch64")]
-const ARCHITECTURE: u32 = 0xC000_00B7;
-#[cfg(target_arch = "riscv64")]
-const ARCHITECTURE: u32 = 0xC000_00F3;
 
 /// `mseal`. Later calls look absent, as on an older kernel, so that a new one opens no hole. That
 /// also covers the x32 numbers.
@@ -70,199 +69,211 @@ pub(super) fn available() -> bool {
     unsafe { syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &raw const action) == 0 }
 }
 
-/// A test of the lower half of a call's argument, given by its position.
-#[derive(Clone, Copy)]
-enum Arg {
-    Is(u32, u32),
-    IsNot(u32, u32),
-    HasAny(u32, u32),
-    /// As `IsNot`, for the upper half.
-    UpperIsNot(u32, u32),
-    /// As `Is`, for a socket's type without its flags.
-    TypeIs(u32, u32),
-}
+/// The filters of one process. They also kill it for a call in another architecture's convention.
+pub(super) struct Filters(Vec<BpfProgram>);
 
-pub(super) struct Filter(Vec<sock_filter>);
-
-impl Filter {
-    pub(super) fn new(policy: &Policy, support: Support) -> Self {
-        let mut filter = Self(vec![
-            load(4),
-            jump(BPF_JEQ, ARCHITECTURE, 1, 0),
-            give(SECCOMP_RET_KILL_PROCESS),
-            load(0),
-            jump(BPF_JGT, NEWEST_KNOWN, 0, 1),
-            fail(ENOSYS),
-        ]);
-        filter.refuse_all(ALWAYS_DENIED, EPERM);
-        filter.refuse_all(ABSENT, ENOSYS);
-        filter.keep_to_itself();
-        filter.restrict_sockets(policy);
+impl Filters {
+    pub(super) fn new(policy: &Policy, support: Support) -> io::Result<Self> {
+        let mut forbidden = Refusals::default();
+        forbidden.always(ALWAYS_DENIED);
+        protect_other_processes(&mut forbidden);
         if support.landlock < SCOPES_SIGNALS {
-            filter.restrict_signals();
+            restrict_signals(&mut forbidden);
         }
         if !support.mount_namespaces {
-            filter.freeze_metadata();
+            freeze_metadata(&mut forbidden);
         }
-        filter.0.push(give(SECCOMP_RET_ALLOW));
-        filter
+        let mut absent = Refusals::default();
+        absent.always(ABSENT);
+        // A filter has one error number, so there are three. No call is in two of them.
+        let programs = vec![
+            forbidden.compile(EPERM)?,
+            refused_sockets(policy).compile(EACCES)?,
+            [refuse_unknown_calls(), absent.compile(ENOSYS)?].concat(),
+        ];
+        Ok(Self(programs))
     }
 
-    /// For the child: enforces the filter.
-    pub(super) fn enter(&mut self) -> std::io::Result<()> {
-        let id = std::process::id();
-        for instruction in &mut self.0 {
+    /// For the child: enforces the filters.
+    pub(super) fn apply(&mut self) -> io::Result<()> {
+        self.fill_in(std::process::id());
+        for program in &self.0 {
+            seccompiler::apply_filter(program).map_err(|error| match error {
+                seccompiler::Error::Prctl(error) | seccompiler::Error::Seccomp(error) => error,
+                _ => io::Error::from_raw_os_error(EINVAL),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn fill_in(&mut self, own_id: u32) {
+        for instruction in self.0.iter_mut().flatten() {
             if instruction.k == OWN_ID {
-                instruction.k = id;
+                instruction.k = own_id;
             } else if instruction.k == OWN_ID.wrapping_neg() {
-                instruction.k = id.wrapping_neg();
+                instruction.k = own_id.wrapping_neg();
             }
         }
-        let program = sock_fprog {
-            len: self.0.len() as u16,
-            filter: self.0.as_mut_ptr(),
-        };
-        // SAFETY: `program` points at `len` instructions.
-        check(unsafe { syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &raw const program) })
-            .map(drop)
     }
+}
 
-    fn keep_to_itself(&mut self) {
-        const TYPE_INTO_TERMINAL: [u32; 2] = [0x5412, 0x541C]; // TIOCSTI, TIOCLINUX
-        const ELSEWHERE: c_int = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_PARENT;
-        for &call in ONLY_ON_ITSELF {
-            self.refuse(call, &[Arg::IsNot(0, 0), Arg::IsNot(0, OWN_ID)], EPERM);
-        }
-        self.refuse(SYS_setpriority, &[Arg::IsNot(0, 0)], EPERM);
-        self.refuse(
-            SYS_setpriority,
-            &[Arg::IsNot(1, 0), Arg::IsNot(1, OWN_ID)],
-            EPERM,
-        );
-        self.refuse(SYS_clone, &[Arg::HasAny(0, ELSEWHERE as u32)], EPERM);
-        self.refuse_commands(SYS_ioctl, &TYPE_INTO_TERMINAL);
+fn protect_other_processes(refusals: &mut Refusals) {
+    const TYPE_INTO_TERMINAL: [u32; 2] = [0x5412, 0x541C]; // TIOCSTI, TIOCLINUX
+    for &call in ONLY_ON_ITSELF {
+        refusals.when(call, &[Arg::IsNot(0, 0), Arg::IsNot(0, OWN_ID)]);
     }
+    refusals.when(SYS_setpriority, &[Arg::IsNot(0, 0)]);
+    refusals.when(SYS_setpriority, &[Arg::IsNot(1, 0), Arg::IsNot(1, OWN_ID)]);
+    for flag in [CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_PARENT] {
+        refusals.when(SYS_clone, &[Arg::HasFlag(0, flag as u32)]);
+    }
+    refusals.commands(SYS_ioctl, &TYPE_INTO_TERMINAL);
+}
 
-    fn restrict_sockets(&mut self, policy: &Policy) {
-        let other_than = |family: c_int| Arg::IsNot(0, family as u32);
-        let mut other_family = Vec::new();
-        if policy.network {
-            // Name resolution asks netlink which addresses this machine has.
-            other_family.extend([AF_INET, AF_INET6, AF_NETLINK].map(other_than));
-            let not_routes = [
-                Arg::Is(0, AF_NETLINK as u32),
-                Arg::IsNot(2, NETLINK_ROUTE as u32),
-            ];
-            self.refuse(SYS_socket, &not_routes, EACCES);
+fn refused_sockets(policy: &Policy) -> Refusals {
+    let mut refusals = Refusals::default();
+    let other_than = |family: c_int| Arg::IsNot(0, family as u32);
+    let mut other_family = Vec::new();
+    if policy.network {
+        // Name resolution asks netlink which addresses this machine has.
+        other_family.extend([AF_INET, AF_INET6, AF_NETLINK].map(other_than));
+        let not_routes = [
+            Arg::Is(0, AF_NETLINK as u32),
+            Arg::IsNot(2, NETLINK_ROUTE as u32),
+        ];
+        refusals.when(SYS_socket, &not_routes);
+    }
+    if policy.unix_sockets {
+        other_family.push(other_than(AF_UNIX));
+    } else {
+        // Runtimes use connected pairs as pipes. A pair for datagrams could send to any address.
+        for kind in [SOCK_DGRAM, SOCK_RAW] {
+            refusals.when(SYS_socketpair, &[Arg::SocketTypeIs(1, kind as u32)]);
         }
-        if policy.unix_sockets {
-            other_family.push(other_than(AF_UNIX));
-        } else {
-            // Runtimes use connected pairs as pipes. One of datagrams could send to any address.
-            for kind in [SOCK_DGRAM, SOCK_RAW] {
-                self.refuse(SYS_socketpair, &[Arg::TypeIs(1, kind as u32)], EACCES);
+    }
+    refusals.when(SYS_socket, &other_family);
+    refusals.when(SYS_socketpair, &[other_than(AF_UNIX)]);
+    if other_family.is_empty() {
+        refusals.always(&[SYS_bind, SYS_connect]);
+    }
+    refusals
+}
+
+/// Without Landlock's help, the only targets known to be inside are the leader and its group.
+fn restrict_signals(refusals: &mut Refusals) {
+    const SET_OWNER_BY_FCNTL: [u32; 2] = [8, 15]; // F_SETOWN, F_SETOWN_EX
+    const SET_OWNER_BY_IOCTL: [u32; 2] = [0x8901, 0x8902]; // FIOSETOWN, SIOCSPGRP
+    let outside = [0, OWN_ID, OWN_ID.wrapping_neg()].map(|id| Arg::IsNot(0, id));
+    for call in [
+        SYS_kill,
+        SYS_tkill,
+        SYS_tgkill,
+        SYS_rt_sigqueueinfo,
+        SYS_rt_tgsigqueueinfo,
+    ] {
+        refusals.when(call, &outside);
+    }
+    refusals.always(&[SYS_pidfd_send_signal]);
+    // A descriptor's owner is sent SIGIO.
+    refusals.commands(SYS_fcntl, &SET_OWNER_BY_FCNTL);
+    refusals.commands(SYS_ioctl, &SET_OWNER_BY_IOCTL);
+}
+
+/// Without read-only mounts, these cannot be allowed for some files only.
+fn freeze_metadata(refusals: &mut Refusals) {
+    const SET_FLAGS: [u32; 2] = [0x4008_6602, 0x401C_5820]; // FS_IOC_SETFLAGS, _FSSETXATTR
+    refusals.always(CHANGING_METADATA);
+    refusals.commands(SYS_ioctl, &SET_FLAGS);
+    // `touch` still works: it gives no path and no times, which sets an open file's to now.
+    refusals.when(SYS_utimensat, &[Arg::IsNotNull(1)]);
+    refusals.when(SYS_utimensat, &[Arg::IsNotNull(2)]);
+}
+
+/// Goes in front of a filter. The library compares a call's number only for equality, and a list
+/// of all known calls would be thousands of instructions for the kernel to compile at each start.
+fn refuse_unknown_calls() -> BpfProgram {
+    let instruction = |code: u32, k, skip_if_false| seccompiler::sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf: skip_if_false,
+        k,
+    };
+    vec![
+        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0), // The call's number.
+        instruction(BPF_JMP | BPF_JGT | BPF_K, NEWEST_KNOWN, 1),
+        instruction(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS as u32, 0),
+    ]
+}
+
+/// A test of the argument at a position. Only a pointer is compared whole: of an `int` the kernel
+/// reads the lower half, so bits in the upper half must not get a call past its rule.
+#[derive(Clone, Copy)]
+enum Arg {
+    Is(u8, u32),
+    IsNot(u8, u32),
+    HasFlag(u8, u32),
+    /// As `Is`, without flags such as `SOCK_CLOEXEC`.
+    SocketTypeIs(u8, u32),
+    IsNotNull(u8),
+}
+
+impl Arg {
+    fn condition(self) -> Result<SeccompCondition, BackendError> {
+        use SeccompCmpArgLen::{Dword, Qword};
+        use SeccompCmpOp::{Eq, MaskedEq, Ne};
+        match self {
+            Self::Is(at, value) => SeccompCondition::new(at, Dword, Eq, value.into()),
+            Self::IsNot(at, value) => SeccompCondition::new(at, Dword, Ne, value.into()),
+            Self::HasFlag(at, flag) => {
+                SeccompCondition::new(at, Dword, MaskedEq(flag.into()), flag.into())
             }
-        }
-        self.refuse(SYS_socket, &other_family, EACCES);
-        self.refuse(SYS_socketpair, &[other_than(AF_UNIX)], EACCES);
-        if other_family.is_empty() {
-            self.refuse_all(&[SYS_bind, SYS_connect], EACCES);
-        }
-    }
-
-    /// Without Landlock's help, the only targets known to be inside are the leader and its group.
-    fn restrict_signals(&mut self) {
-        const SET_OWNER_BY_FCNTL: [u32; 2] = [8, 15]; // F_SETOWN, F_SETOWN_EX
-        const SET_OWNER_BY_IOCTL: [u32; 2] = [0x8901, 0x8902]; // FIOSETOWN, SIOCSPGRP
-        let outside = [0, OWN_ID, OWN_ID.wrapping_neg()].map(|id| Arg::IsNot(0, id));
-        for call in [
-            SYS_kill,
-            SYS_tkill,
-            SYS_tgkill,
-            SYS_rt_sigqueueinfo,
-            SYS_rt_tgsigqueueinfo,
-        ] {
-            self.refuse(call, &outside, EPERM);
-        }
-        self.refuse(SYS_pidfd_send_signal, &[], EPERM);
-        // A descriptor's owner is sent SIGIO.
-        self.refuse_commands(SYS_fcntl, &SET_OWNER_BY_FCNTL);
-        self.refuse_commands(SYS_ioctl, &SET_OWNER_BY_IOCTL);
-    }
-
-    /// Without read-only mounts, these cannot be allowed for some files only.
-    fn freeze_metadata(&mut self) {
-        const SET_FLAGS: [u32; 2] = [0x4008_6602, 0x401C_5820]; // FS_IOC_SETFLAGS, _FSSETXATTR
-        self.refuse_all(CHANGING_METADATA, EPERM);
-        self.refuse_commands(SYS_ioctl, &SET_FLAGS);
-        // What `touch` does stays: no path and no times, so an open file and the present.
-        for position in [1, 2] {
-            self.refuse(SYS_utimensat, &[Arg::IsNot(position, 0)], EPERM);
-            self.refuse(SYS_utimensat, &[Arg::UpperIsNot(position, 0)], EPERM);
+            Self::SocketTypeIs(at, kind) => {
+                SeccompCondition::new(at, Dword, MaskedEq(0xF), kind.into())
+            }
+            Self::IsNotNull(at) => SeccompCondition::new(at, Qword, Ne, 0),
         }
     }
+}
 
-    fn refuse_all(&mut self, calls: &[c_long], error: c_int) {
+/// For each call, its rules. It is refused when all the tests of any one rule hold.
+#[derive(Default)]
+struct Refusals(BTreeMap<c_long, Vec<Vec<Arg>>>);
+
+impl Refusals {
+    fn when(&mut self, call: c_long, tests: &[Arg]) {
+        self.0.entry(call).or_default().push(tests.to_vec());
+    }
+
+    fn always(&mut self, calls: &[c_long]) {
         for &call in calls {
-            self.refuse(call, &[], error);
+            self.when(call, &[]);
         }
     }
 
-    fn refuse_commands(&mut self, call: c_long, commands: &[u32]) {
+    fn commands(&mut self, call: c_long, commands: &[u32]) {
         for &command in commands {
-            self.refuse(call, &[Arg::Is(1, command)], EPERM);
+            self.when(call, &[Arg::Is(1, command)]);
         }
     }
 
-    /// Makes `call` fail with `error` when all of `tests` hold.
-    fn refuse(&mut self, call: c_long, tests: &[Arg], error: c_int) {
-        let arg = |position: u32| 16 + 8 * position;
-        // Built backwards, so that the distance to the next rule is the length so far.
-        let mut rule = vec![fail(error)];
-        for &test in tests {
-            let skip = rule.len() as u8;
-            match test {
-                Arg::Is(at, value) => rule.extend([jump(BPF_JEQ, value, 0, skip), load(arg(at))]),
-                Arg::IsNot(at, value) => {
-                    rule.extend([jump(BPF_JEQ, value, skip, 0), load(arg(at))])
+    fn compile(self, errno: c_int) -> io::Result<BpfProgram> {
+        let compile = || -> Result<BpfProgram, BackendError> {
+            let mut calls = BTreeMap::new();
+            for (call, mut rules) in self.0 {
+                // To the library, a call with no rules always matches.
+                if rules.iter().any(Vec::is_empty) {
+                    rules.clear();
                 }
-                Arg::HasAny(at, bits) => {
-                    rule.extend([jump(BPF_JSET, bits, 0, skip), load(arg(at))])
-                }
-                Arg::UpperIsNot(at, value) => {
-                    rule.extend([jump(BPF_JEQ, value, skip, 0), load(arg(at) + 4)]);
-                }
-                Arg::TypeIs(at, kind) => rule.extend([
-                    jump(BPF_JEQ, kind, 0, skip),
-                    instruction(BPF_ALU | BPF_AND | BPF_K, 0xF, 0, 0),
-                    load(arg(at)),
-                ]),
+                let rules = rules.into_iter().map(|tests| {
+                    let conditions = tests.into_iter().map(Arg::condition);
+                    SeccompRule::new(conditions.collect::<Result<_, _>>()?)
+                });
+                calls.insert(call, rules.collect::<Result<_, _>>()?);
             }
-        }
-        rule.extend([jump(BPF_JEQ, call as u32, 0, rule.len() as u8), load(0)]);
-        self.0.extend(rule.into_iter().rev());
+            let refusal = SeccompAction::Errno(errno as u32);
+            let architecture = std::env::consts::ARCH.try_into()?;
+            SeccompFilter::new(calls, SeccompAction::Allow, refusal, architecture)?.try_into()
+        };
+        compile().map_err(io::Error::other)
     }
-}
-
-/// Loads a word of `struct seccomp_data`: the call's number, the architecture, then from 16 on the
-/// arguments.
-fn load(offset: u32) -> sock_filter {
-    instruction(BPF_LD | BPF_W | BPF_ABS, offset, 0, 0)
-}
-
-fn jump(test: u32, value: u32, if_so: u8, if_not: u8) -> sock_filter {
-    instruction(BPF_JMP | test | BPF_K, value, if_so, if_not)
-}
-
-fn give(action: u32) -> sock_filter {
-    instruction(BPF_RET | BPF_K, action, 0, 0)
-}
-
-fn fail(error: c_int) -> sock_filter {
-    give(SECCOMP_RET_ERRNO | error as u32)
-}
-
-fn instruction(code: u32, k: u32, jt: u8, jf: u8) -> sock_filter {
-    let code = code as u16;
-    sock_filter { code, jt, jf, k }
 }

@@ -108,3 +108,29 @@ async fn a_kernel_that_cannot_enforce_starts_nothing() {
     }
     assert!(!folder.path().join("ran").exists());
 }
+
+#[tokio::test]
+async fn each_kind_of_refused_call_has_its_own_error_number() {
+    let code = |number: i64, args: &str| {
+        format!(
+            "import ctypes, errno; c = ctypes.CDLL(None, use_errno=True); L = ctypes.c_long
+print(c.syscall(L({number}), {args}), errno.errorcode[ctypes.get_errno()])"
+        )
+    };
+    let x32 = 0x4000_0000;
+    let listxattrat = 465;
+    for (number, args, expected) in [
+        (libc::SYS_unshare, "0", "-1 EPERM"),
+        (libc::SYS_socket, "2, 1, 0", "-1 EACCES"),
+        (libc::SYS_clone3, "0, 0", "-1 ENOSYS"),
+        (listxattrat, "-1, 0, 0, 0, 0", "-1 ENOSYS"),
+        (x32 | libc::SYS_getpid, "0", "-1 ENOSYS"),
+        // TIOCSTI, with bits in the half that the kernel ignores.
+        (libc::SYS_ioctl, "-1, L(1 << 32 | 0x5412), 0", "-1 EPERM"),
+    ] {
+        for kernel in kernels() {
+            let command = python(&code(number, args)).confine(Policy::new());
+            run(command.using(kernel)).await.printed(expected);
+        }
+    }
+}

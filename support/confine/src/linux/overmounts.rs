@@ -16,13 +16,13 @@ use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_RECURSIVE, syscall};
 use super::{
     c_path, check,
     mounts::{CLONE_TREE, FROM_DESCRIPTOR},
-    own,
+    owned_fd,
 };
 
 /// Weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Cover {
-    /// A mount point cannot be renamed, which would move what it holds to a name with no cover.
+enum Overmount {
+    /// A mount point cannot be renamed, so a protected path inside it cannot be moved away.
     Pin,
     ReadOnly,
     HiddenFile,
@@ -31,10 +31,10 @@ enum Cover {
 
 /// Outermost first.
 #[derive(Default)]
-pub(super) struct Covers(Vec<(CString, Cover)>);
+pub(super) struct Overmounts(Vec<(CString, Overmount)>);
 
-impl Covers {
-    /// All paths are real ones.
+impl Overmounts {
+    /// All paths must be canonical.
     pub(super) fn new(
         read_only: &[PathBuf],
         hidden: &[PathBuf],
@@ -42,30 +42,30 @@ impl Covers {
     ) -> io::Result<Self> {
         let hiding = |path: &Path| {
             if path.is_dir() {
-                Cover::HiddenFolder
+                Overmount::HiddenFolder
             } else {
-                Cover::HiddenFile
+                Overmount::HiddenFile
             }
         };
-        let read_only = read_only.iter().map(|path| (path, Cover::ReadOnly));
-        let mut covers = BTreeMap::new();
-        for (path, cover) in read_only.chain(hidden.iter().map(|path| (path, hiding(path)))) {
+        let read_only = read_only.iter().map(|path| (path, Overmount::ReadOnly));
+        let mut overmounts = BTreeMap::new();
+        for (path, kind) in read_only.chain(hidden.iter().map(|path| (path, hiding(path)))) {
             let is_movable = |folder: &&Path| {
                 let parent = folder.parent();
                 parent.is_some_and(|parent| write.iter().any(|root| parent.starts_with(root)))
             };
             for folder in path.ancestors().skip(1).filter(is_movable) {
-                covers.entry(folder).or_insert(Cover::Pin);
+                overmounts.entry(folder).or_insert(Overmount::Pin);
             }
-            let known = covers.entry(path.as_path()).or_insert(cover);
-            *known = cover.max(*known);
+            let known = overmounts.entry(path.as_path()).or_insert(kind);
+            *known = kind.max(*known);
         }
-        let is_hidden = |path: &Path| covers.get(path) == Some(&Cover::HiddenFolder);
-        let reachable = covers
+        let is_hidden = |path: &Path| overmounts.get(path) == Some(&Overmount::HiddenFolder);
+        let reachable = overmounts
             .iter()
             .filter(|(path, _)| !path.ancestors().skip(1).any(is_hidden));
-        let covers = reachable.map(|(path, &cover)| Ok((c_path(path)?, cover)));
-        covers.collect::<io::Result<_>>().map(Self)
+        let overmounts = reachable.map(|(path, &kind)| Ok((c_path(path)?, kind)));
+        overmounts.collect::<io::Result<_>>().map(Self)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -73,23 +73,23 @@ impl Covers {
     }
 
     /// For the child, once it has mounts of its own.
-    pub(super) fn enter(&self) -> io::Result<()> {
+    pub(super) fn apply(&self) -> io::Result<()> {
         const READ_ONLY: u64 = 1;
         const NO_DEVICES: u64 = 4;
         let empty = c"".as_ptr();
-        for (path, cover) in &self.0 {
+        for (path, kind) in &self.0 {
             let path = path.as_ptr();
-            let (source, flags) = match cover {
-                Cover::Pin => (path, 0),
-                Cover::ReadOnly => (path, READ_ONLY),
+            let (source, flags) = match kind {
+                Overmount::Pin => (path, 0),
+                Overmount::ReadOnly => (path, READ_ONLY),
                 // A device where none is allowed: opening it fails, even for root.
-                Cover::HiddenFile => (c"/dev/null".as_ptr(), READ_ONLY | NO_DEVICES),
-                Cover::HiddenFolder => {
-                    let kind = c"tmpfs".as_ptr();
+                Overmount::HiddenFile => (c"/dev/null".as_ptr(), READ_ONLY | NO_DEVICES),
+                Overmount::HiddenFolder => {
+                    let tmpfs = c"tmpfs".as_ptr();
                     let options = c"mode=0".as_ptr();
                     // SAFETY: every string ends in NUL.
                     check(unsafe {
-                        libc::mount(null(), path, kind, libc::MS_RDONLY, options.cast())
+                        libc::mount(null(), path, tmpfs, libc::MS_RDONLY, options.cast())
                     })?;
                     continue;
                 }
@@ -98,10 +98,11 @@ impl Covers {
             // SAFETY: every string ends in NUL, `attr` is a `struct mount_attr`, and the
             // descriptor is new.
             unsafe {
-                let tree = own(syscall(libc::SYS_open_tree, AT_FDCWD, source, CLONE_TREE))?;
+                let tree = owned_fd(syscall(libc::SYS_open_tree, AT_FDCWD, source, CLONE_TREE))?;
                 let copy = tree.as_raw_fd();
                 let whole = AT_EMPTY_PATH | AT_RECURSIVE;
-                let (attr, size) = (&raw const attr, size_of_val(&attr));
+                let size = size_of_val(&attr);
+                let attr = &raw const attr;
                 check(syscall(
                     libc::SYS_mount_setattr,
                     copy,

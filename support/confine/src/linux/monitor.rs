@@ -1,4 +1,4 @@
-//! The limits that hold for a whole group, which the kernel cannot keep without cgroups.
+//! The limits that hold for a whole group, which the kernel cannot enforce without cgroups.
 
 use std::{
     io,
@@ -17,12 +17,12 @@ const INTERVAL: Duration = Duration::from_millis(20);
 /// Measures a group, and kills it when it passes a limit. On a thread, so that a busy runtime
 /// does not delay it.
 #[derive(Debug)]
-pub(crate) struct Meter {
+pub(crate) struct Monitor {
     running: Option<(Sender<()>, JoinHandle<Option<Limit>>)>,
-    passed: Option<Limit>,
+    exceeded: Option<Limit>,
 }
 
-impl Meter {
+impl Monitor {
     pub(crate) fn start(leader: pid_t, policy: &Policy) -> io::Result<Option<Self>> {
         let count = policy.processes;
         let memory = policy.memory;
@@ -34,34 +34,36 @@ impl Meter {
         let (stop, stopped) = mpsc::channel();
         let measure = move || {
             while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if let Some(limit) = passed_limit(leader, count, memory) {
+                if let Some(limit) = exceeded_limit(leader, count, memory) {
                     signal_group(leader, libc::SIGKILL);
                     return Some(limit);
                 }
             }
             None
         };
-        let thread = thread::Builder::new().name("meter".into()).spawn(measure)?;
+        let thread = thread::Builder::new()
+            .name("monitor".into())
+            .spawn(measure)?;
         Ok(Some(Self {
             running: Some((stop, thread)),
-            passed: None,
+            exceeded: None,
         }))
     }
 
     pub(crate) fn stop(&mut self) {
         if let Some((stop, thread)) = self.running.take() {
             drop(stop);
-            self.passed = thread.join().ok().flatten();
+            self.exceeded = thread.join().ok().flatten();
         }
     }
 
     /// The limit that the group was killed for; known once stopped.
-    pub(crate) fn passed(&self) -> Option<Limit> {
-        self.passed
+    pub(crate) fn exceeded(&self) -> Option<Limit> {
+        self.exceeded
     }
 }
 
-fn passed_limit(leader: pid_t, count: Option<u64>, memory: Option<u64>) -> Option<Limit> {
+fn exceeded_limit(leader: pid_t, count: Option<u64>, memory: Option<u64>) -> Option<Limit> {
     let members: Vec<_> = processes::in_session(leader).collect();
     if count.is_some_and(|limit| members.len() as u64 > limit) {
         return Some(Limit::Processes);
