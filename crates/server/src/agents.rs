@@ -1,76 +1,77 @@
 //! The agent for the next run, kept in step with the config and the extensions.
 
-use std::{path::Path, sync::Arc, time::Instant};
+use std::{ops::Deref, path::Path, sync::Arc, time::Instant};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tenon_agent::{
-    Agent, Error, RunOptions, User,
-    serving::{Job, Refusal, Settings, is_served, mark_served},
+    Error, async_trait,
+    serving::{Refusal, RefusalKind, Settings, is_served},
     setup::{Config, Reloaded, Reloader, Setup, SetupError},
+    store::Work,
 };
+use tenon_runtime::{AgentSource, HeldAgent, Loaded};
 use tokio::sync::{Mutex, MutexGuard, watch};
 
 use crate::{
-    live::{Audience, Hub, Relay, SYSTEM},
-    metrics::{Counted, Metrics},
-    run::Work,
+    live::{Audience, Hub, Relay, SYSTEM, SystemEvent},
+    metrics::{MeteredAgent, Metrics},
 };
 
 const UNGUARDED: &str = "the extension `server` is switched off, and nothing else keeps users from \
     this machine's files: take `enabled = false` out of `[ext.server]`";
 
-/// One agent, and what was read with it.
+/// One agent, and what the API shows of its config.
 pub(crate) struct Current {
-    pub agent: Agent,
-    pub counted: Arc<Counted>,
-    pub settings: Settings,
+    loaded: Arc<Loaded>,
+    pub metered: Arc<MeteredAgent>,
     /// From 1, and one more at each reload.
     pub generation: u64,
-    pub loaded: u64,
+    pub loaded_at: u64,
     pub warnings: Vec<String>,
     /// Each preset, the default first, with its fallbacks.
     pub presets: Vec<(String, Vec<String>)>,
-    /// A `deliver` hook may change or suppress what the model said.
-    pub withholds_text: bool,
+}
+
+impl Deref for Current {
+    type Target = Loaded;
+
+    fn deref(&self) -> &Loaded {
+        &self.loaded
+    }
 }
 
 impl Current {
-    fn of(reloader: &Reloader, generation: u64, metrics: &Arc<Metrics>) -> Option<Arc<Self>> {
-        let agent = reloader.agent().clone();
+    fn new(
+        reloader: &Reloader,
+        folder: &Path,
+        generation: u64,
+        metrics: &Arc<Metrics>,
+    ) -> Result<Arc<Self>, String> {
+        let agent = reloader.agent();
         let config = reloader.config();
-        let settings = agent.contributions::<Settings>().next()?.1.clone();
+        let (_, settings) = agent.contributions::<Settings>().next().ok_or(UNGUARDED)?;
         let with_fallbacks = |name: String| {
-            let names = config
-                .get(&["models", &name, "fallback"])
-                .and_then(Value::as_array);
-            let names = names.into_iter().flatten().filter_map(Value::as_str);
-            let names = names.map(String::from).collect();
+            let names = config.get(&["models", &name, "fallback"]);
+            let names = names.and_then(Value::as_array).into_iter().flatten();
+            let names = names.filter_map(Value::as_str).map(String::from).collect();
             (name, names)
         };
-        Some(Arc::new(Self {
-            withholds_text: agent
-                .points()
-                .iter()
-                .any(|p| p.name == "deliver" && !p.hooks.is_empty()),
-            presets: config
-                .presets_in_use()
-                .into_iter()
-                .map(with_fallbacks)
-                .collect(),
-            warnings: config.warnings().to_vec(),
-            loaded: crate::now(),
-            counted: Counted::new(agent.clone(), metrics),
+        let presets = config.presets_in_use().into_iter().map(with_fallbacks);
+        Ok(Arc::new(Self {
+            loaded: Arc::new(Loaded::new(agent.clone(), settings.clone(), folder)),
+            metered: MeteredAgent::new(agent.clone(), metrics),
             generation,
-            settings,
-            agent,
+            loaded_at: crate::now(),
+            warnings: config.warnings().to_vec(),
+            presets: presets.collect(),
         }))
     }
 }
 
 pub(crate) struct Loader {
     reloader: Reloader,
-    /// When the last look for changes began.
-    looked: Instant,
+    /// When the last check for changed files began.
+    checked: Instant,
 }
 
 impl Loader {
@@ -96,24 +97,26 @@ impl Agents {
         metrics: Arc<Metrics>,
     ) -> Result<Arc<Self>, tenon_agent::BoxError> {
         let reloader = Reloader::start(setup.clone()).await?;
-        let Some(current) = Current::of(&reloader, 1, &metrics) else {
-            reloader.agent().shutdown().await;
-            return Err(UNGUARDED.into());
+        let current = match Current::new(&reloader, setup.folder(), 1, &metrics) {
+            Ok(current) => current,
+            Err(error) => {
+                reloader.agent().shutdown().await;
+                return Err(error.into());
+            }
         };
         if let Some(bus) = current.agent.store().bus() {
-            hub.relay.get_or_init(|| Relay::new(bus));
+            hub.relay.get_or_init(|| Arc::new(Relay::new(bus)));
         }
-        hub.pass_on(&current.agent);
-        current
-            .warnings
-            .iter()
-            .for_each(|warning| tracing::warn!("{warning}"));
-        let looked = Instant::now();
+        hub.forward_broadcasts(&current.agent);
+        for warning in &current.warnings {
+            tracing::warn!("{warning}");
+        }
+        let checked = Instant::now();
         Ok(Arc::new(Self {
             setup: setup.store(current.agent.store().clone()),
             hub,
             metrics,
-            loader: Mutex::new(Loader { reloader, looked }),
+            loader: Mutex::new(Loader { reloader, checked }),
             current: watch::Sender::new(current),
             error: parking_lot::Mutex::default(),
         }))
@@ -127,20 +130,9 @@ impl Agents {
         self.current.subscribe()
     }
 
-    /// The same after a look for changes. Those who ask at once share one look.
+    /// The current agent, after a check for changed files.
     pub async fn fresh(self: &Arc<Self>) -> Arc<Current> {
-        let this = self.clone();
-        let asked = Instant::now();
-        // A reload that is dropped half way would never be tried again.
-        let looking = tokio::spawn(async move {
-            let mut loader = this.loader.lock().await;
-            if loader.looked < asked {
-                loader.looked = Instant::now();
-                let reloaded = loader.reloader.refresh().await;
-                _ = this.adopt(&loader, reloaded);
-            }
-        });
-        _ = looking.await;
+        self.clone().refresh().await;
         self.current()
     }
 
@@ -151,79 +143,82 @@ impl Agents {
 
     pub async fn reload(&self, loader: &mut Loader) -> Result<(), Refusal> {
         let reloaded = loader.reloader.reload().await;
-        self.adopt(loader, reloaded)
+        self.swap_in(loader, reloaded)
     }
 
-    fn adopt(&self, loader: &Loader, reloaded: Reloaded) -> Result<(), Refusal> {
+    fn swap_in(&self, loader: &Loader, reloaded: Reloaded) -> Result<(), Refusal> {
         let generation = self.current().generation + 1;
+        let folder = self.setup.folder();
         let next = match reloaded {
-            Reloaded::Replaced => {
-                Current::of(&loader.reloader, generation, &self.metrics).ok_or(UNGUARDED.into())
-            }
+            Reloaded::Replaced => Current::new(&loader.reloader, folder, generation, &self.metrics),
             Reloaded::Kept(error) => Err(error.to_string()),
             _ => return Ok(()),
         };
         *self.error.lock() = next.as_ref().err().cloned();
         let next = next.map_err(|error| {
             tracing::error!("not reloaded, so the agent stays as it was: {error}");
-            let news = json!({ "type": "reload_failed", "error": error });
-            self.hub.send(SYSTEM, &Audience::Admins, &news);
-            Refusal::new(400, error)
+            let event = SystemEvent::ReloadFailed { error: &error };
+            self.hub.send(SYSTEM, &Audience::Admins, &event);
+            Refusal::of(RefusalKind::Invalid, error)
         })?;
-        self.hub.pass_on(&next.agent);
+        self.hub.forward_broadcasts(&next.agent);
         let old = self.current.send_replace(next.clone());
-        let new = next.warnings.iter().filter(|w| !old.warnings.contains(w));
-        new.for_each(|warning| tracing::warn!("{warning}"));
+        for warning in next.warnings.iter().filter(|w| !old.warnings.contains(w)) {
+            tracing::warn!("{warning}");
+        }
         tracing::info!("reloaded the config and the extensions");
-        let news = json!({ "type": "reloaded", "generation": generation });
-        self.hub.send(SYSTEM, &Audience::Everyone, &news);
+        let event = SystemEvent::Reloaded { generation };
+        self.hub.send(SYSTEM, &Audience::Everyone, &event);
         Ok(())
     }
 
-    pub fn options(&self, user: User, channel: &str) -> RunOptions {
-        let mut options = RunOptions::default();
-        options.user = user;
-        options.channel = Some(channel.to_owned());
-        options.folder = Some(self.setup.folder().to_owned());
-        mark_served(&mut options);
-        options
+    pub async fn shut_down(&self) {
+        let loader = self.loader.lock().await;
+        self.current().agent.shutdown().await;
+        loader.reloader.agent().shutdown().await;
+    }
+}
+
+#[async_trait]
+impl AgentSource for Agents {
+    fn current(&self) -> Arc<Loaded> {
+        self.current.borrow().loaded.clone()
     }
 
-    pub fn job(&self, session: &str) -> Job {
-        Job::new(session, &self.current().agent, self.setup.folder())
-    }
-
-    /// Whether the current agent is the one for it.
-    pub fn is_own(&self, work: &Work) -> bool {
-        self.is_here(work) && is_served(work.options())
-    }
-
-    fn is_here(&self, work: &Work) -> bool {
-        work.options()
-            .folder
-            .as_deref()
-            .is_none_or(|folder| folder == self.setup.folder())
+    /// Callers who come at once share one check.
+    async fn refresh(self: Arc<Self>) {
+        let asked = Instant::now();
+        // On a task of its own: a reload that is dropped half way would never be tried again.
+        let checking = tokio::spawn(async move {
+            let mut loader = self.loader.lock().await;
+            if loader.checked < asked {
+                loader.checked = Instant::now();
+                let reloaded = loader.reloader.refresh().await;
+                _ = self.swap_in(&loader, reloaded);
+            }
+        });
+        _ = checking.await;
     }
 
     /// A run that began elsewhere goes on with the guards of its own project and agent file.
-    pub async fn for_work(&self, work: &Work) -> Result<Arc<Counted>, Error> {
-        let folder = work.options().folder.as_deref();
-        if self.is_own(work) {
-            return Ok(self.current().counted.clone());
+    async fn agent_for(&self, work: &Work) -> Result<HeldAgent, Error> {
+        let current = self.current();
+        let options = work.options();
+        if current.is_for(options) {
+            return Ok(current.metered.clone());
         }
+        let folder = options.folder.as_deref();
         if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
-            let why = format!(
-                "the run's folder, {}, is not on this machine",
-                folder.display()
-            );
+            let folder = folder.display();
+            let why = format!("the run's folder, {folder}, is not on this machine");
             return Err(Error::Invalid(why));
         }
-        // `--trust` was said of this folder only.
-        let setup = if self.is_here(work) {
-            self.setup.clone()
-        } else {
-            self.setup.clone().trust(false)
-        };
+        let mut setup = self.setup.clone();
+        if !current.has_folder_of(options) {
+            // `--trust` was given for the server's own folder only.
+            setup = setup.trust(false);
+        }
+        drop(current);
         let setup = match work {
             Work::Resume(start) => setup.resuming(start),
             Work::Begin(_) => setup.in_folder(folder.unwrap_or(Path::new(""))),
@@ -231,22 +226,11 @@ impl Agents {
         let failed = |error: SetupError| {
             Error::Invalid(format!("the run's own agent does not load: {error}"))
         };
-        let agent = setup
-            .read()
-            .map_err(failed)?
-            .build()
-            .await
-            .map_err(failed)?;
-        if is_served(work.options()) && agent.contributions::<Settings>().next().is_none() {
-            Err(Error::Invalid(UNGUARDED.into()))
-        } else {
-            Ok(Counted::new(agent, &self.metrics))
+        let config = setup.read().map_err(failed)?;
+        let agent = config.build().await.map_err(failed)?;
+        if is_served(options) && agent.contributions::<Settings>().next().is_none() {
+            return Err(Error::Invalid(UNGUARDED.into()));
         }
-    }
-
-    pub async fn shut_down(&self) {
-        let loader = self.loader.lock().await;
-        self.current().agent.shutdown().await;
-        loader.reloader.agent().shutdown().await;
+        Ok(MeteredAgent::new(agent, &self.metrics))
     }
 }

@@ -6,28 +6,29 @@ use std::{
 };
 
 use tenon_agent::{Store, serving::Server};
+use tenon_runtime::Runtime;
 
 use crate::{
     Editor, Logins, Logs,
     agents::Agents,
-    live::{Hub, News},
+    live::{Activity, Hub},
     login::Guesses,
     metrics::Metrics,
     rate::Rates,
-    run::Runner,
 };
 
 pub(crate) struct App {
     pub store: Arc<dyn Store>,
     pub agents: Arc<Agents>,
-    pub runner: Arc<Runner>,
+    pub runtime: Arc<Runtime>,
     pub logins: Logins,
     pub guesses: Guesses,
     pub rates: Rates,
     pub metrics: Arc<Metrics>,
     pub hub: Arc<Hub>,
-    pub news: Arc<News>,
+    pub activity: Arc<Activity>,
     pub logs: Logs,
+    /// This server, as extensions hold it.
     pub handle: Server,
     pub editor: Option<Box<dyn Editor>>,
     pub console: Option<PathBuf>,

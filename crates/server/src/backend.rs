@@ -1,39 +1,43 @@
-//! The server, for extensions.
+//! The server as its extensions use it, chat above all.
 
 use std::sync::{Arc, Weak};
 
 use serde_json::Value;
 use tenon_agent::{
     Agent, Decision, RunOptions, User, UserMessage, async_trait,
-    serving::{Backend, Refusal, Turn},
+    serving::{Backend, Refusal, RefusalKind, Turn},
 };
 use tokio::sync::watch;
 
-use crate::{app::App, live::News};
+use crate::{app::App, live::Activity};
 
-pub(crate) struct Handle {
+pub(crate) struct AppBackend {
     /// Extensions' tasks start with the first agent, before there is an app.
     pub app: watch::Receiver<Option<Weak<App>>>,
-    pub news: Arc<News>,
+    pub activity: Arc<Activity>,
 }
 
-impl Handle {
+impl AppBackend {
     async fn app(&self) -> Result<Arc<App>, Refusal> {
         let mut app = self.app.clone();
         let app = app.wait_for(Option::is_some).await.ok();
         let app = app.and_then(|app| app.as_ref()?.upgrade());
-        app.ok_or_else(|| Refusal::new(503, "the server has stopped"))
+        app.ok_or_else(|| Refusal::of(RefusalKind::Unavailable, "the server has stopped"))
     }
 }
 
+fn for_extension(turn: tenon_runtime::Turn) -> Turn {
+    Turn::new(async move { Ok(turn.end().await?) })
+}
+
 #[async_trait]
-impl Backend for Handle {
+impl Backend for AppBackend {
     async fn agent(&self) -> Result<Agent, Refusal> {
         Ok(self.app().await?.agents.fresh().await.agent.clone())
     }
 
     async fn options(&self, user: User, channel: &str) -> Result<RunOptions, Refusal> {
-        Ok(self.app().await?.agents.options(user, channel))
+        Ok(self.app().await?.runtime.options(user, channel))
     }
 
     async fn send(
@@ -45,21 +49,21 @@ impl Backend for Handle {
         let app = self.app().await?;
         app.rates
             .count(&options.user, &app.agents.current().settings)?;
-        let turn = app.runner.send(session, options, message).await?;
-        Ok(Turn::new(turn.end()))
+        let turn = app.runtime.send(session, options, message).await?;
+        Ok(for_extension(turn))
     }
 
     async fn decide(&self, approval: &str, decision: Decision) -> Result<Turn, Refusal> {
-        let runner = self.app().await?.runner.clone();
-        let request = runner.approval(approval).await?;
-        Ok(Turn::new(runner.decide(request, decision).await?.end()))
+        let runtime = self.app().await?.runtime.clone();
+        let request = runtime.approval(approval).await?;
+        Ok(for_extension(runtime.decide(request, decision).await?))
     }
 
     async fn cancel(&self, session: &str) -> Result<bool, Refusal> {
-        self.app().await?.runner.cancel(session).await
+        Ok(self.app().await?.runtime.cancel(session).await?)
     }
 
-    fn tell_bot(&self, data: Value) {
-        self.news.tell_bot(data);
+    fn notify_admins(&self, event: Value) {
+        self.activity.add_bot_event(event);
     }
 }

@@ -10,10 +10,10 @@ use axum::{
 
 use crate::{
     app::{App, Shared},
-    guard::is_for_programs,
+    guard::is_api_path,
     live,
     login::Caller,
-    wire::{Answer, decode, fault, header_text},
+    wire::{ApiResult, api_error, decode, header_text},
 };
 
 /// By path. It is empty if the build had no npm.
@@ -44,16 +44,16 @@ const NO_BUNDLE: [&str; 2] = [
     再以 <code>tenon serve --console DIR</code> 启动。</p>",
 ];
 
-/// Whatever no route of the server's own has.
-pub(crate) async fn fallback(State(app): Shared, request: Request) -> Answer {
+/// Answers every path that no route has: extensions' sockets, and the console's files.
+pub(crate) async fn fallback(State(app): Shared, request: Request) -> ApiResult {
     let path = request.uri().path();
     let missing = || {
-        fault(
+        api_error(
             404,
             format!("there is no route {} {path}", request.method()),
         )
     };
-    if is_for_programs(path) {
+    if is_api_path(path) {
         return Err(missing());
     }
     let found = live::endpoint(&app.agents.current().agent, path);
@@ -70,7 +70,7 @@ pub(crate) async fn fallback(State(app): Shared, request: Request) -> Answer {
     let is_asset = name.starts_with("assets/");
     let (name, bytes) = match file(&app, &name).await {
         Some(bytes) => (name.as_str(), bytes),
-        None if is_asset => return Err(fault(404, "the console has no such file")),
+        None if is_asset => return Err(api_error(404, "the console has no such file")),
         None => match file(&app, INDEX).await {
             Some(bytes) => (INDEX, bytes),
             None => {

@@ -8,17 +8,17 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
-use tenon_agent::serving::{Refusal, Settings};
+use tenon_agent::serving::{Refusal, RefusalKind, Settings};
 
 use crate::{
     app::{App, Shared},
     live,
     login::{Caller, Peer},
-    wire::{Answer, Fault, discard, fault, header_text, too_large},
+    wire::{ApiError, ApiResult, api_error, discard, header_text, too_large},
 };
 
 /// The paths that programs call, which never redirect.
-const PROGRAMS: [&str; 4] = ["api", "metrics", "v1", "ws"];
+const API_PREFIXES: [&str; 4] = ["api", "metrics", "v1", "ws"];
 const HEADERS: [(&str, &str); 3] = [
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "same-origin"),
@@ -27,7 +27,7 @@ const HEADERS: [(&str, &str); 3] = [
 
 pub(crate) async fn guard(State(app): Shared, mut request: Request, next: Next) -> Response {
     let admitted = admit(&app, &mut request).await;
-    let is_known = request.extensions().get::<Caller>().is_some();
+    let is_logged_in = request.extensions().get::<Caller>().is_some();
     let mut response = match admitted {
         Ok(None) => next.run(request).await,
         Ok(Some(redirect)) => redirect.into_response(),
@@ -39,14 +39,19 @@ pub(crate) async fn guard(State(app): Shared, mut request: Request, next: Next) 
         }
     };
     let refusal = response.extensions_mut().remove::<Refusal>();
-    if let Some(refusal) = refusal.filter(|refusal| matches!(refusal.status, 500 | 503)) {
+    if let Some(refusal) = refusal.filter(|refusal| {
+        matches!(
+            refusal.kind(),
+            RefusalKind::Failed | RefusalKind::Unavailable
+        )
+    }) {
         let second = crate::now() / 1000;
         // Every request fails alike while the store is down.
         if app.last_logged.swap(second, Ordering::Relaxed) != second {
             tracing::error!("answering {}: {refusal}", refusal.status);
         }
-        if !is_known {
-            response = fault(
+        if !is_logged_in {
+            response = api_error(
                 refusal.status,
                 "the server cannot answer now: its log says why",
             )
@@ -63,12 +68,12 @@ pub(crate) async fn guard(State(app): Shared, mut request: Request, next: Next) 
     response
 }
 
-pub(crate) fn is_for_programs(path: &str) -> bool {
-    PROGRAMS.contains(&path.split('/').nth(1).unwrap_or_default())
+pub(crate) fn is_api_path(path: &str) -> bool {
+    API_PREFIXES.contains(&path.split('/').nth(1).unwrap_or_default())
 }
 
 /// Leaves the caller in the request, or says where to log in.
-async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Fault> {
+async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, ApiError> {
     let path = request.uri().path();
     let headers = request.headers();
     if path == "/healthz" {
@@ -80,11 +85,10 @@ async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Fau
     // A sandboxed page has no origin, and the ticket in these paths is their login.
     let has_own_login = path.starts_with("/pages/") || {
         check_origin(headers, &host, settings)?;
-        path == "/login"
-            || (!is_for_programs(path) && live::endpoint(&current.agent, path).is_some())
+        path == "/login" || (!is_api_path(path) && live::endpoint(&current.agent, path).is_some())
     };
     if !has_own_login {
-        let is_page = !is_for_programs(path)
+        let is_page = !is_api_path(path)
             && matches!(*request.method(), Method::GET | Method::HEAD)
             && !headers.contains_key("upgrade");
         let peer = Peer::of(request.extensions());
@@ -92,7 +96,7 @@ async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Fau
             Some(caller) => caller,
             None if is_page => return Ok(Some(Redirect::to("/login"))),
             None => {
-                return Err(fault(
+                return Err(api_error(
                     401,
                     "log in, or send `Authorization: Bearer TOKEN` with a valid token",
                 ));
@@ -116,10 +120,10 @@ fn authority_of(url: &str) -> Option<&str> {
 }
 
 /// Another site can point a name of its own at this address, so only known names are answered.
-fn check_host(headers: &HeaderMap, settings: &Settings) -> Result<Authority, Fault> {
+fn check_host(headers: &HeaderMap, settings: &Settings) -> Result<Authority, ApiError> {
     let host = header_text(headers, "host").and_then(|host| host.parse::<Authority>().ok());
     let host = host.filter(|host| !host.as_str().contains('@'));
-    let host = host.ok_or_else(|| fault(400, "the request has no valid `Host`"))?;
+    let host = host.ok_or_else(|| api_error(400, "the request has no valid `Host`"))?;
     let name = host.host();
     let public = settings.public_url.as_deref().and_then(authority_of);
     let public = public.and_then(|public| public.parse::<Authority>().ok());
@@ -131,14 +135,18 @@ fn check_host(headers: &HeaderMap, settings: &Settings) -> Result<Authority, Fau
     if is_address || known.any(|known| known.eq_ignore_ascii_case(name)) {
         Ok(host.clone())
     } else {
-        Err(fault(
+        Err(api_error(
             403,
             format!("this server does not answer to `{name}`: add it to `ext.server.hosts`"),
         ))
     }
 }
 
-fn check_origin(headers: &HeaderMap, host: &Authority, settings: &Settings) -> Result<(), Fault> {
+fn check_origin(
+    headers: &HeaderMap,
+    host: &Authority,
+    settings: &Settings,
+) -> Result<(), ApiError> {
     let Some(origin) = headers.get("origin") else {
         return Ok(());
     };
@@ -148,14 +156,14 @@ fn check_origin(headers: &HeaderMap, host: &Authority, settings: &Settings) -> R
     if is_own || listed.any(|url| url.trim_end_matches('/').eq_ignore_ascii_case(origin)) {
         Ok(())
     } else {
-        Err(fault(
+        Err(api_error(
             403,
             "pages of that origin may not call this server: see `ext.server.origins`",
         ))
     }
 }
 
-pub(crate) async fn admins_only(caller: Caller, request: Request, next: Next) -> Answer {
+pub(crate) async fn admins_only(caller: Caller, request: Request, next: Next) -> ApiResult {
     caller.check_admin()?;
     Ok(next.run(request).await)
 }

@@ -28,7 +28,6 @@ mod metrics;
 mod openai;
 mod owners;
 mod rate;
-mod run;
 mod service;
 mod wire;
 mod worker;

@@ -10,10 +10,9 @@ use serde::Serialize;
 use serde_json::json;
 use tenon_agent::{
     Agent, CallStatus, Event, RunEnd, event::Observed, hook::Tally, journal::UsageRecord,
-    standard::budget,
+    kit::usage,
 };
-
-use crate::run::is_cut_off;
+use tenon_runtime::is_cut_off;
 
 const RUN_SECONDS: [f64; 10] = [0.1, 0.5, 1., 2.5, 5., 15., 30., 60., 300., 1800.];
 
@@ -39,12 +38,13 @@ fn registered<T: Collector + Clone + 'static>(all: &Registry, metric: T) -> prom
     all.register(Box::new(metric.clone())).map(|()| metric)
 }
 
-/// An enum's name in JSON.
-fn word(value: impl Serialize) -> String {
+/// An enum's name in JSON, as a label's value.
+fn label(value: impl Serialize) -> String {
     json!(value).as_str().unwrap_or_default().to_owned()
 }
 
 impl Metrics {
+    /// The events that the metrics count, which include those that `Activity` reports.
     pub const EVENTS: [&str; 5] = [
         "run_start",
         "run_end",
@@ -116,7 +116,7 @@ impl Metrics {
                 let is_known = result.status != CallStatus::UnknownTool;
                 let tool = if is_known { &*result.name } else { "" };
                 self.calls
-                    .with_label_values(&[tool, &word(result.status)])
+                    .with_label_values(&[tool, &label(result.status)])
                     .inc();
             }
             Event::HookFailed(failure) => {
@@ -129,11 +129,12 @@ impl Metrics {
     }
 
     fn count_run(&self, end: &RunEnd) {
-        let outcome = [if is_cut_off(end) {
+        let outcome = if is_cut_off(end) {
             "cut_off".into()
         } else {
-            word(end.outcome)
-        }];
+            label(end.outcome)
+        };
+        let outcome = [outcome];
         self.runs.with_label_values(&outcome).inc();
         if let Some(began) = self.began.lock().remove(&end.id) {
             self.run_seconds
@@ -148,7 +149,7 @@ impl Metrics {
         let result = record
             .error
             .as_ref()
-            .map_or("ok".into(), |error| word(error.kind));
+            .map_or("ok".into(), |error| label(error.kind));
         self.requests.with_label_values(&[model, &result]).inc();
         self.request_seconds
             .with_label_values(&[model])
@@ -165,7 +166,7 @@ impl Metrics {
                     .inc_by(count as f64);
             }
         }
-        if let Some(cost) = budget::cost(record).filter(|cost| *cost > 0.0) {
+        if let Some(cost) = usage::cost(record).filter(|cost| *cost > 0.0) {
             self.cost.with_label_values(&[model]).inc_by(cost);
         }
     }
@@ -181,15 +182,15 @@ impl Metrics {
     }
 }
 
-/// An agent whose hooks' work goes into the metrics, which outlast it.
-pub(crate) struct Counted {
-    pub agent: Agent,
+/// An agent whose hooks' counts and timings are added to the metrics, so that they outlast it.
+pub(crate) struct MeteredAgent {
+    agent: Agent,
     metrics: Arc<Metrics>,
-    /// What has gone in so far, in the order of the agent's chains.
+    /// What has been added so far, by point and place in its chain.
     counted: Mutex<HashMap<(String, usize), Tally>>,
 }
 
-impl Counted {
+impl MeteredAgent {
     pub fn new(agent: Agent, metrics: &Arc<Metrics>) -> Arc<Self> {
         Arc::new(Self {
             agent,
@@ -198,7 +199,7 @@ impl Counted {
         })
     }
 
-    pub fn count(&self) {
+    pub fn flush(&self) {
         let metrics = &self.metrics;
         let mut counted = self.counted.lock();
         for point in self.agent.points() {
@@ -223,8 +224,14 @@ impl Counted {
     }
 }
 
-impl Drop for Counted {
+impl AsRef<Agent> for MeteredAgent {
+    fn as_ref(&self) -> &Agent {
+        &self.agent
+    }
+}
+
+impl Drop for MeteredAgent {
     fn drop(&mut self) {
-        self.count();
+        self.flush();
     }
 }

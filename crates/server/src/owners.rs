@@ -13,20 +13,20 @@ use tenon_agent::{
 };
 
 /// No extension can have this name.
-const KEEPER: &str = "server/owners";
+const NAMESPACE: &str = "server/owners";
 const OWNER: &str = "owner";
 
 fn space(session: &str) -> Space {
-    Space::new(Scope::Session, session, KEEPER)
+    Space::new(Scope::Session, session, NAMESPACE)
 }
 
 /// A store lists a session under its latest run's user. These are a user's sessions that an admin
 /// has written in too.
-fn visited(user: &str) -> Space {
-    Space::new(Scope::User, user, KEEPER)
+fn shared_with_admins(user: &str) -> Space {
+    Space::new(Scope::User, user, NAMESPACE)
 }
 
-/// The same for a session that is not there and for another's.
+/// The same error for a session that is not there and for another user's, so that neither shows.
 pub(crate) fn unknown(id: &str) -> Refusal {
     Refusal::new(404, format!("you have no session `{id}`"))
 }
@@ -35,12 +35,16 @@ pub(crate) async fn owner(store: &dyn Store, id: &str) -> Result<Option<String>,
     store.state(&space(id), OWNER).await
 }
 
-pub(crate) async fn check_owner(store: &dyn Store, id: &str, user: &str) -> Result<(), Refusal> {
-    let is_own = owner(store, id).await?.as_deref() == Some(user);
-    is_own.then_some(()).ok_or_else(|| unknown(id))
+pub(crate) async fn check_owner(
+    store: Arc<dyn Store>,
+    id: String,
+    user: String,
+) -> Result<(), Refusal> {
+    let is_own = owner(&*store, &id).await? == Some(user);
+    is_own.then_some(()).ok_or_else(|| unknown(&id))
 }
 
-/// The session, if `user` may read it. A sub-agent's goes by that of its outermost parent.
+/// The session, if `user` may read it. A sub-agent's belongs to its outermost parent's owner.
 pub(crate) async fn readable(
     store: &Arc<dyn Store>,
     id: &str,
@@ -74,7 +78,7 @@ pub(crate) async fn claim(store: &Arc<dyn Store>, id: &str, user: &User) -> Resu
             let why = "an id with a colon is kept for chat channels and sub-agents: use another";
             return Err(Refusal::new(400, why));
         }
-        // Those ids get no owner here, so that none can be had ahead of its channel.
+        // Those ids get no owner here, so that nobody can claim one before its channel does.
         if id.contains(':')
             || store
                 .swap_state(&space(id), OWNER, None, Some(&user.id))
@@ -88,7 +92,7 @@ pub(crate) async fn claim(store: &Arc<dyn Store>, id: &str, user: &User) -> Resu
         Some(owner) if owner == user.id => Ok(()),
         Some(owner) if is_admin => {
             store
-                .swap_state(&visited(&owner), id, None, Some(""))
+                .swap_state(&shared_with_admins(&owner), id, None, Some(""))
                 .await?;
             Ok(())
         }
@@ -97,8 +101,8 @@ pub(crate) async fn claim(store: &Arc<dyn Store>, id: &str, user: &User) -> Resu
     }
 }
 
-/// Makes a new session of the server's own naming `user`'s.
-pub(crate) async fn give(store: &dyn Store, id: &str, user: &User) -> Result<(), Refusal> {
+/// Makes `user` the owner of a new session whose id the server chose.
+pub(crate) async fn assign(store: &dyn Store, id: &str, user: &User) -> Result<(), Refusal> {
     let is_new = store
         .swap_state(&space(id), OWNER, None, Some(&user.id))
         .await?;
@@ -119,7 +123,7 @@ pub(crate) async fn list(
         sessions.truncate(most);
         return Ok(sessions);
     }
-    for id in store.state_keys(&visited(&user.id)).await? {
+    for id in store.state_keys(&shared_with_admins(&user.id)).await? {
         sessions.extend(
             store
                 .session(&id)

@@ -1,13 +1,15 @@
-//! A server's start, its life and its end.
+//! Builds a server, runs it, and shuts it down.
 
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use axum::{Router, serve::ListenerExt};
 use tenon_agent::{
     BoxError,
+    event::Observed,
     serving::{Carrier, Server, Settings},
     setup::Setup,
 };
+use tenon_runtime::{EventSink, Role, Runtime};
 use tokio::{net::TcpListener, sync::watch, time::sleep};
 
 use crate::{
@@ -15,15 +17,14 @@ use crate::{
     agents::Agents,
     api,
     app::App,
-    backend::Handle,
-    live::{Hub, News},
+    backend::AppBackend,
+    live::{Activity, Hub, Relayed},
     metrics::Metrics,
     rate::Rates,
-    run::Runner,
 };
 
-const LOOK_FOR_CHANGES: Duration = Duration::from_secs(1);
-const SWEEP_LOGINS: Duration = Duration::from_secs(3600);
+const MAINTENANCE_PERIOD: Duration = Duration::from_secs(1);
+const LOGIN_SWEEP_PERIOD: Duration = Duration::from_secs(3600);
 /// How long clients get to read their last answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
@@ -83,42 +84,48 @@ impl ServiceBuilder {
     async fn assemble(self, is_worker: bool) -> Result<Arc<App>, BoxError> {
         let hub = Arc::new(Hub::new(is_worker));
         let metrics = Arc::new(Metrics::new()?);
-        self.logs.feed(&hub);
-        let news = Arc::new(News::new(hub.clone()));
+        self.logs.connect(&hub);
+        let activity = Arc::new(Activity::new(hub.clone()));
         let (ready, app) = watch::channel(None);
-        let handle = Server::new(Handle {
+        let handle = Server::new(AppBackend {
             app,
-            news: news.clone(),
+            activity: activity.clone(),
         });
         let provided = handle.clone();
-        let observers = (news.clone(), metrics.clone());
+        let observer = {
+            let activity = activity.clone();
+            let metrics = metrics.clone();
+            move |observed: &Observed| {
+                metrics.observe(observed);
+                activity.observe(observed);
+                Ok(())
+            }
+        };
         let setup = self.setup.also(move |mut agent| {
             // Chat channels start only where there is a server.
             if !is_worker {
                 agent = agent.provide(provided.clone());
             }
-            let (news, metrics) = observers.clone();
-            agent.observe(&Metrics::EVENTS, move |observed| {
-                metrics.observe(observed);
-                if News::EVENTS.contains(&observed.event.name()) {
-                    news.observe(observed);
-                }
-                Ok(())
-            })
+            agent.observe(&Metrics::EVENTS, observer.clone())
         });
         let agents = Agents::start(setup, hub.clone(), metrics.clone()).await?;
         let store = agents.current().agent.store().clone();
-        let runner = Runner::new(agents.clone(), hub.clone(), self.carrier);
+        let role = match self.carrier {
+            Some(carrier) => Role::Dispatcher(carrier),
+            None if is_worker => Role::Worker(event_sink(&hub)),
+            None => Role::Standalone,
+        };
+        let runtime = Runtime::new(agents.clone(), role);
         let app = Arc::new(App {
             logins: Logins::new(store.clone()).admin_token(self.admin_token),
             store,
             agents,
-            runner,
+            runtime,
             metrics,
             guesses: Default::default(),
             rates: Rates::default(),
             hub,
-            news,
+            activity,
             logs: self.logs,
             handle,
             editor: self.editor,
@@ -129,6 +136,11 @@ impl ServiceBuilder {
         ready.send_replace(Some(Arc::downgrade(&app)));
         Ok(app)
     }
+}
+
+fn event_sink(hub: &Hub) -> Option<EventSink> {
+    let relay = hub.relay.get()?.clone();
+    Some(Box::new(move |event| relay.send(&Relayed::Event(event))))
 }
 
 /// A server whose agent is built.
@@ -170,9 +182,10 @@ impl Service {
                 relay.keep_listening(&app).await;
             }
         };
-        let chores = async { _ = tokio::join!(app.runner.keep_sweeping(), sweep(&app)) };
-        let life = live(&app, Some((listener, api::router(&app))), chores, stop);
-        alongside(life, listening).await
+        let background =
+            async { _ = tokio::join!(app.runtime.keep_recovering(), sweep_logins(&app)) };
+        let serving = serve_until(&app, Some((listener, api::router(&app))), background, stop);
+        alongside(serving, listening).await
     }
 
     /// Unloads the agent of a server that is not going to run.
@@ -181,16 +194,16 @@ impl Service {
     }
 }
 
-/// Does `chores` until `stop` comes, and then winds the process up.
-pub(crate) async fn live(
+/// Answers requests and does `background` until `stop` comes, and then shuts down in order.
+pub(crate) async fn serve_until(
     app: &App,
     http: Option<(TcpListener, Router)>,
-    chores: impl Future<Output = ()>,
+    background: impl Future<Output = ()>,
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
     let serving = http.map(|(listener, router)| {
         let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-        let closed = app.runner.closed.clone().cancelled_owned();
+        let closed = app.runtime.closed().cancelled_owned();
         tokio::spawn(
             axum::serve(
                 listener,
@@ -205,10 +218,9 @@ pub(crate) async fn live(
             relay.keep_sending().await;
         }
     };
-    let life = async {
-        alongside(stop, async { _ = tokio::join!(chores, keep_up(app)) }).await;
-        let grace = app.agents.current().settings.shutdown_grace;
-        app.runner.stop(grace).await;
+    let main = async {
+        alongside(stop, async { _ = tokio::join!(background, maintain(app)) }).await;
+        app.runtime.stop().await;
         let mut served = Ok(());
         if let Some(serving) = serving {
             let connections = serving.abort_handle();
@@ -219,7 +231,7 @@ pub(crate) async fn live(
         app.agents.shut_down().await;
         served
     };
-    alongside(life, sending).await
+    alongside(main, sending).await
 }
 
 /// Does `side` for as long as `main` takes.
@@ -230,22 +242,22 @@ async fn alongside<T>(main: impl Future<Output = T>, side: impl Future<Output = 
     }
 }
 
-async fn keep_up(app: &App) {
+async fn maintain(app: &App) {
     loop {
-        sleep(LOOK_FOR_CHANGES).await;
+        sleep(MAINTENANCE_PERIOD).await;
         app.agents.fresh().await;
-        app.runner.end_idle_sessions();
+        app.runtime.end_idle_sessions();
         // A store that is down is asked again in a second.
-        _ = app.runner.revisit_stalled().await;
+        _ = app.runtime.revisit_stalled().await;
     }
 }
 
-async fn sweep(app: &App) {
+async fn sweep_logins(app: &App) {
     loop {
         if let Err(error) = app.logins.sweep().await {
             tracing::warn!("expired logins are not cleared away: {error}");
         }
         app.rates.sweep();
-        sleep(SWEEP_LOGINS).await;
+        sleep(LOGIN_SWEEP_PERIOD).await;
     }
 }

@@ -12,40 +12,67 @@ use axum::{
     },
 };
 use futures_util::{Stream, StreamExt};
+use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tenon_agent::{ConfigError, serving::Refusal};
+use tenon_runtime::Update;
 
-use crate::{app::App, run::Frame};
+use crate::app::App;
 
 const BODY_TIME: Duration = Duration::from_secs(60);
 const DISCARD_TIME: Duration = Duration::from_secs(5);
 
 /// A [`Refusal`] as an answer.
-pub(crate) struct Fault(pub Refusal);
+pub(crate) struct ApiError(pub Refusal);
 
-pub(crate) type Answer = Result<Response, Fault>;
+pub(crate) type ApiResult = Result<Response, ApiError>;
 
-pub(crate) fn fault(status: u16, message: impl std::fmt::Display) -> Fault {
-    Fault(Refusal::new(status, message))
+pub(crate) fn api_error(status: u16, message: impl std::fmt::Display) -> ApiError {
+    ApiError(Refusal::new(status, message))
 }
 
-impl<E: Into<Refusal>> From<E> for Fault {
+impl<E: Into<Refusal>> From<E> for ApiError {
     fn from(error: E) -> Self {
         Self(error.into())
     }
 }
 
-/// OpenAI's clients read `type`, so it repeats `code`.
-pub(crate) fn error_object(refusal: &Refusal) -> Value {
-    json!({ "code": refusal.code(), "type": refusal.code(), "message": refusal.message })
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ErrorBody {
+    error: ErrorDetail,
 }
 
-impl IntoResponse for Fault {
+#[derive(Serialize, JsonSchema)]
+struct ErrorDetail {
+    code: &'static str,
+    /// The same as `code`, for OpenAI's clients.
+    r#type: &'static str,
+    message: String,
+}
+
+impl From<&Refusal> for ErrorBody {
+    fn from(refusal: &Refusal) -> Self {
+        let error = ErrorDetail {
+            code: refusal.code(),
+            r#type: refusal.code(),
+            message: refusal.message.clone(),
+        };
+        Self { error }
+    }
+}
+
+/// The last event of a stream that ends early.
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum StreamError {
+    Error(ErrorBody),
+}
+
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::BAD_GATEWAY);
-        let mut response =
-            (status, json(&json!({ "error": error_object(&self.0) }))).into_response();
+        let mut response = (status, json(&ErrorBody::from(&self.0))).into_response();
         response.extensions_mut().insert(self.0.clone());
         let (name, value) = match self.0.status {
             401 => (header::WWW_AUTHENTICATE, "Bearer"),
@@ -62,7 +89,7 @@ impl IntoResponse for Fault {
 pub(crate) fn json(value: &impl Serialize) -> Response {
     match serde_json::to_vec(value) {
         Ok(body) => ([(header::CONTENT_TYPE, "application/json")], body).into_response(),
-        Err(error) => fault(500, error).into_response(),
+        Err(error) => api_error(500, error).into_response(),
     }
 }
 
@@ -83,15 +110,15 @@ pub(crate) fn header_map(headers: &HeaderMap) -> BTreeMap<String, String> {
         .collect()
 }
 
-pub(crate) fn decode(part: &str) -> Result<String, Fault> {
+pub(crate) fn decode(part: &str) -> Result<String, ApiError> {
     let decoded = percent_encoding::percent_decode_str(part).decode_utf8();
     Ok(decoded
-        .map_err(|_| fault(400, "the path is not UTF-8"))?
+        .map_err(|_| api_error(400, "the path is not UTF-8"))?
         .into_owned())
 }
 
-pub(crate) fn too_large(limit: usize) -> Fault {
-    fault(
+pub(crate) fn too_large(limit: usize) -> ApiError {
+    api_error(
         413,
         format!("the body is over {limit} bytes (`ext.server.max_body`)"),
     )
@@ -103,13 +130,13 @@ pub(crate) fn discard(mut body: BodyDataStream) {
     tokio::spawn(tokio::time::timeout(DISCARD_TIME, reading));
 }
 
-pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Fault> {
+pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, ApiError> {
     let mut pieces = body.into_data_stream();
     let mut bytes = Vec::new();
     let reading = async move {
         while let Some(piece) = pieces.next().await {
             let piece =
-                piece.map_err(|error| fault(400, format!("cannot read the body: {error}")))?;
+                piece.map_err(|error| api_error(400, format!("cannot read the body: {error}")))?;
             if bytes.len() + piece.len() > limit {
                 discard(pieces);
                 return Err(too_large(limit));
@@ -119,27 +146,27 @@ pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Fault
         Ok(bytes)
     };
     let read = tokio::time::timeout(BODY_TIME, reading).await;
-    read.unwrap_or_else(|_| Err(fault(408, "the body did not arrive within a minute")))
+    read.unwrap_or_else(|_| Err(api_error(408, "the body did not arrive within a minute")))
 }
 
 /// A body that is a JSON object, whatever its `Content-Type` says.
 pub(crate) struct Json<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<Arc<App>> for Json<T> {
-    type Rejection = Fault;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Fault> {
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, ApiError> {
         let limit = app.agents.current().settings.max_body;
         let bytes = read_body(request.into_body(), limit).await?;
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let value: Value = serde_json::from_slice(bytes)
-            .map_err(|error| fault(400, format!("the body is not JSON: {error}")))?;
+            .map_err(|error| api_error(400, format!("the body is not JSON: {error}")))?;
         if !value.is_object() {
-            return Err(fault(400, "the body is not a JSON object"));
+            return Err(api_error(400, "the body is not a JSON object"));
         }
         ConfigError::parse(&value)
             .map(Self)
-            .map_err(|error| fault(400, format!("in the body, {error}")))
+            .map_err(|error| api_error(400, format!("in the body, {error}")))
     }
 }
 
@@ -147,12 +174,12 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Json<T> {
 pub(crate) struct Id(pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {
-    type Rejection = Fault;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Fault> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = Path::from_request_parts(parts, state).await;
         path.map(|Path(id)| Self(id))
-            .map_err(|error| fault(400, error))
+            .map_err(|error| api_error(400, error))
     }
 }
 
@@ -167,9 +194,9 @@ impl Query {
         &self,
         name: &str,
         expected: &str,
-    ) -> Result<Option<T>, Fault> {
+    ) -> Result<Option<T>, ApiError> {
         let parsed = self.0.get(name).map(|text| text.parse()).transpose();
-        parsed.map_err(|_| fault(400, format!("`{name}` must be {expected}")))
+        parsed.map_err(|_| api_error(400, format!("`{name}` must be {expected}")))
     }
 }
 
@@ -189,12 +216,18 @@ pub(crate) fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -
     ([("x-accel-buffering", "no")], events).into_response()
 }
 
-pub(crate) fn frame_event(frame: Result<Frame, Refusal>) -> Event {
-    let frame = frame.unwrap_or_else(|refusal| {
-        Frame::new(json!({ "type": "error", "error": error_object(&refusal) }))
-    });
-    let event = frame
-        .position
-        .map_or_else(Event::default, |at| Event::default().id(at.to_string()));
-    event.data(frame.data.to_string())
+/// A client that reconnects gives the last `id` back, so that is the position in the journal.
+pub(crate) fn server_sent(update: Result<Update, tenon_runtime::Error>) -> Event {
+    let (position, data) = match update {
+        Ok(update) => (update.position, serde_json::to_string(&update.event)),
+        Err(error) => {
+            let error = StreamError::Error(ErrorBody::from(&error.into()));
+            (None, serde_json::to_string(&error))
+        }
+    };
+    let event = match position {
+        Some(position) => Event::default().id(position.to_string()),
+        None => Event::default(),
+    };
+    event.data(data.unwrap_or_default())
 }

@@ -8,7 +8,7 @@ use tenon_agent::{
 };
 use tokio::net::TcpListener;
 
-use crate::{api, app::App, service::live};
+use crate::{api, app::App, service::serve_until};
 
 /// Runs the sessions that it is given as a [`Carrier`], just as a server runs its own. Clones are
 /// the same worker.
@@ -23,14 +23,14 @@ impl Worker {
         listener: Option<TcpListener>,
         stop: impl Future<Output = ()>,
     ) -> io::Result<()> {
-        let http = listener.map(|listener| (listener, api::workers_router(&self.0)));
-        live(&self.0, http, async {}, stop).await
+        let http = listener.map(|listener| (listener, api::worker_router(&self.0)));
+        serve_until(&self.0, http, async {}, stop).await
     }
 }
 
 #[async_trait]
 impl Carrier for Worker {
     async fn carry(&self, job: &Job) -> Result<(), Refusal> {
-        self.0.runner.carry_for(job).await
+        Ok(self.0.runtime.carry(job).await?)
     }
 }

@@ -1,39 +1,38 @@
-//! What a chat is told of a run's end.
+//! Turns a run's end into a reply.
 
-use tenon_core::{
-    BoxError, Error, Outcome, Part, Reason, ReasonKind, RunEnd, User, store::StoreError,
-};
-use tenon_kit::serving::Refusal;
+use tenon_core::{BoxError, Error, Outcome, Part, ReasonKind, RunEnd, User, store::StoreError};
+use tenon_kit::serving::{Refusal, RefusalKind};
 use tenon_text::one_line;
 
-use crate::{ADMIN_ROLE, conversation::Address, extension::Chats};
+use crate::{ADMIN_ROLE, conversation::Address, extension::ChatState};
 
 const LONGEST_CAUSE: usize = 500;
 
-impl Chats {
+impl ChatState {
     pub async fn answer(&self, to: &Address, user: &User, end: &RunEnd) -> Result<(), BoxError> {
-        let told = self.tell_end(to, user, end).await;
+        let sent = self.send_end(to, user, end).await;
         // A run that waits ends again, with these tokens in its count.
         if end.outcome != Outcome::Waiting {
             self.quota(to, user).count_tokens(&end.usage).await?;
         }
-        told
+        sent
     }
 
-    async fn tell_end(&self, to: &Address, user: &User, end: &RunEnd) -> Result<(), BoxError> {
-        let words = self.settings.language;
+    async fn send_end(&self, to: &Address, user: &User, end: &RunEnd) -> Result<(), BoxError> {
+        let phrases = self.settings.language;
         let reason = end.reason.as_ref();
         let cause = reason.map_or("", |reason| &reason.message);
+        let detail = reason.and_then(|reason| reason.detail.as_deref());
         let text = match (end.outcome, reason.map(|reason| reason.kind)) {
             (Outcome::Done, _) => return self.deliver(to, end).await,
             (Outcome::Cancelled, _) | (_, Some(ReasonKind::Superseded)) => return Ok(()),
-            (_, Some(ReasonKind::Queued)) => words.queued(),
+            (_, Some(ReasonKind::Queued)) => phrases.queued(),
             (Outcome::Waiting, _) => return self.ask(to, user, &end.session, &end.approvals).await,
-            (_, Some(ReasonKind::Rejected)) => words.rejected(reason.map_or("", hooks_own_words)),
+            (_, Some(ReasonKind::Rejected)) => phrases.rejected(detail.unwrap_or_default()),
             (Outcome::Failed, _) | (_, Some(ReasonKind::HookFailed)) => {
-                with_cause(words.failed(), cause, to, user)
+                with_cause(phrases.failed(), cause, to, user)
             }
-            _ => with_cause(words.stopped(), cause, to, user),
+            _ => with_cause(phrases.stopped(), cause, to, user),
         };
         self.say(to, text).await
     }
@@ -60,13 +59,14 @@ impl Chats {
     }
 
     /// Says that a message or a command was not carried out.
-    pub async fn apologise(
+    pub async fn report_failure(
         &self,
         to: &Address,
         user: &User,
         why: &BoxError,
     ) -> Result<(), BoxError> {
-        let is_busy = matches!(why.downcast_ref(), Some(Refusal { status: 429, .. }))
+        let kind = why.downcast_ref().map(Refusal::kind);
+        let is_busy = kind == Some(RefusalKind::TooMany)
             || matches!(why.downcast_ref(), Some(Error::Store(StoreError::Busy(_))));
         let text = if is_busy {
             self.settings.language.busy()
@@ -84,9 +84,4 @@ fn with_cause(text: String, cause: &str, to: &Address, user: &User) -> String {
     } else {
         text
     }
-}
-
-/// Less the English lead, which names the extension.
-fn hooks_own_words(reason: &Reason) -> &str {
-    reason.message.split_once("`: ").map_or("", |(_, why)| why)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tenon_core::{BoxError, RunOptions};
 use tenon_text::one_line;
 
-use crate::{ADMIN_ROLE, Person, desk::Desk, prompt::TAG};
+use crate::{ADMIN_ROLE, Person, handler::Handler, prompt::TAG};
 
 const MOST_LISTED: u64 = 10;
 const LONGEST_TITLE: usize = 40;
@@ -49,8 +49,8 @@ fn first_word(text: &str) -> (&str, &str) {
     (word, rest.trim_start())
 }
 
-impl Desk {
-    pub async fn obey(
+impl Handler {
+    pub async fn run_command(
         &self,
         command: Command<'_>,
         sender: &Person,
@@ -61,13 +61,13 @@ impl Desk {
             !self.conversation().is_group || sender.is_moderator || user.has_role(ADMIN_ROLE);
         let text = match command {
             Command::Session("list") => self.list_sessions().await?,
-            Command::Session("new" | "compact") if !may_change => self.words().moderators_only(),
+            Command::Session("new" | "compact") if !may_change => self.phrases().moderators_only(),
             Command::Session("new") => {
                 self.sessions().archive().await?;
-                self.words().renewed()
+                self.phrases().renewed()
             }
             Command::Session("compact") => return self.compact(options).await,
-            Command::Session(_) => self.words().session_usage(),
+            Command::Session(_) => self.phrases().session_usage(),
             Command::Approvals => self.list_approvals(user).await?,
             Command::Decide {
                 approve,
@@ -90,13 +90,13 @@ impl Desk {
             let title = session.digest.title.split(&format!("<{TAG}")).next();
             let title = one_line(title.unwrap_or_default(), LONGEST_TITLE);
             lines.push(if open.as_ref() == Some(&id) {
-                self.words().current(number, &title)
+                self.phrases().current(number, &title)
             } else {
-                self.words().archived(number, &title)
+                self.phrases().archived(number, &title)
             });
         }
         Ok(if lines.is_empty() {
-            self.words().no_sessions()
+            self.phrases().no_sessions()
         } else {
             lines.join("\n")
         })
@@ -105,18 +105,18 @@ impl Desk {
     /// It calls the model, so it counts as a message.
     async fn compact(&self, options: RunOptions) -> Result<(), BoxError> {
         let Some(id) = self.sessions().open().await? else {
-            return self.say(self.words().not_compacted()).await;
+            return self.say(self.phrases().not_compacted()).await;
         };
-        if !self.admit(&options.user).await? {
+        if !self.take_quota(&options.user).await? {
             return Ok(());
         }
         let session = self.agent.session(id).options(options).patience(PATIENCE);
         let before = session.history().await?.to_vec();
         session.command("compact", "").await?;
         let text = if session.history().await?.to_vec().starts_with(&before) {
-            self.words().not_compacted()
+            self.phrases().not_compacted()
         } else {
-            self.words().compacted()
+            self.phrases().compacted()
         };
         self.say(text).await
     }

@@ -97,7 +97,7 @@ impl Address {
     }
 
     /// The same bot's private chat with `user`, if they are on this platform.
-    pub fn aside(&self, user: &str) -> Option<Self> {
+    pub fn private_chat_with(&self, user: &str) -> Option<Self> {
         let person = user.strip_prefix(&self.realm)?.strip_prefix(':')?;
         let Conversation { channel, bot, .. } = &self.conversation;
         Some(Self {

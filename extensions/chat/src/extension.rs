@@ -45,7 +45,7 @@ impl Extension for Chat {
         let host = ext.host();
         let language = settings.language;
         let settings = Arc::new(settings);
-        let chats = Chats { host, settings };
+        let chats = ChatState { host, settings };
         let ending = chats.clone();
         ext.contribute(chats.clone())
             .tool(ReadContext(chats.clone()))
@@ -59,11 +59,11 @@ impl Extension for Chat {
             .finally(async move |end: &RunEnd, run: Run| {
                 if let Some(address) = address_of(&run).filter(|_| !run.is_replay()) {
                     ending.answer(&address, run.user(), end).await?;
-                    crate::mend::drop_refused_images(end, &run)?;
+                    crate::refused_images::drop_refused_images(end, &run)?;
                 }
                 Ok(())
             })
-            .task(chats.keep_house());
+            .task(chats.maintain());
         Ok(())
     }
 }
@@ -75,12 +75,12 @@ fn address_of(run: &Run) -> Option<Address> {
 
 /// The settings and stored state of one agent's chats.
 #[derive(Clone)]
-pub(crate) struct Chats {
+pub(crate) struct ChatState {
     pub host: Host,
     pub settings: Arc<Settings>,
 }
 
-impl Chats {
+impl ChatState {
     pub fn of(agent: &Agent) -> Result<Self, BoxError> {
         let (_, chats) = agent
             .contributions::<Self>()
@@ -100,13 +100,13 @@ impl Chats {
         self.host.service::<Server>().map(|it| Server::clone(&it))
     }
 
-    async fn keep_house(self) -> Result<(), BoxError> {
+    async fn maintain(self) -> Result<(), BoxError> {
         let Some(server) = self.server() else {
             return Ok(());
         };
-        let chores = async {
+        let maintaining = async {
             let mut swept = Instant::now();
-            let mut was_well = true;
+            let mut has_succeeded = true;
             loop {
                 sleep(OUTBOX_POLL).await;
                 let mut done = self.send_waiting(&server).await;
@@ -114,14 +114,14 @@ impl Chats {
                     swept = Instant::now();
                     done = done.and(crate::sessions::archive_idle(&server).await);
                 }
-                let is_well = done.is_ok();
-                if let (Err(error), true) = (done, was_well) {
+                let is_ok = done.is_ok();
+                if has_succeeded && let Err(error) = done {
                     self.host.report("task", error, "tried again later");
                 }
-                was_well = is_well;
+                has_succeeded = is_ok;
             }
         };
-        self.host.closing().run_until_cancelled(chores).await;
+        self.host.closing().run_until_cancelled(maintaining).await;
         Ok(())
     }
 }

@@ -2,18 +2,18 @@
 
 use serde_json::json;
 use tenon_core::{BoxError, Outcome, ReasonKind, RunEnd, RunOptions, User};
-use tenon_kit::serving::{Refusal, Turn};
+use tenon_kit::serving::{RefusalKind, Turn};
 
 use crate::{
     Event, Incoming, Person, Poke, ShouldRespond, commands::Command, conversation::Address,
-    desk::Desk, extension::Chats, split::split,
+    extension::ChatState, handler::Handler, split::split,
 };
 
-impl Desk {
+impl Handler {
     pub async fn handle(mut self, event: Event) -> Result<(), BoxError> {
         let handled = match event {
-            Event::Message(message) => self.hear(&message).await,
-            Event::Poke { by, time } => self.poked(&by, time).await,
+            Event::Message(message) => self.handle_message(&message).await,
+            Event::Poke { by, time } => self.handle_poke(&by, time).await,
             Event::Recall { message } => self.recent().forget(&message).await,
         };
         if let Err(error) = &handled {
@@ -24,16 +24,16 @@ impl Desk {
         handled
     }
 
-    async fn hear(&mut self, message: &Incoming) -> Result<(), BoxError> {
+    async fn handle_message(&mut self, message: &Incoming) -> Result<(), BoxError> {
         if self.recent().has_seen(message).await? {
-            self.tell("duplicate", json!({ "message": message.id }));
+            self.notify("duplicate", json!({ "message": message.id }));
             return Ok(());
         }
         self.address.message = Some(message.id.clone());
         let mut options = self.options(&message.sender).await?;
         options.channel_message = Some(message.envelope.clone()).filter(|it| !it.is_null());
         let command = Command::parse(&message.text);
-        let mut verdict = self.by_default(message, &options.user, command.is_some());
+        let mut verdict = self.default_verdict(message, &options.user, command.is_some());
         self.agent
             .standalone(options.clone())
             .dispatch(&mut verdict)
@@ -47,7 +47,7 @@ impl Desk {
         } else {
             "ignored"
         };
-        self.tell(
+        self.notify(
             kind,
             json!({ "message": message.id, "user": options.user.id }),
         );
@@ -56,16 +56,18 @@ impl Desk {
         }
         let user = options.user.clone();
         let done = match command {
-            Some(command) => self.obey(command, &message.sender, options).await,
-            None => self.pass_on(message, options).await,
+            Some(command) => self.run_command(command, &message.sender, options).await,
+            None => self.send_to_agent(message, options).await,
         };
         if let Err(error) = &done {
-            self.chats.apologise(&self.address, &user, error).await?;
+            self.chats
+                .report_failure(&self.address, &user, error)
+                .await?;
         }
         done
     }
 
-    fn by_default(&self, message: &Incoming, user: &User, is_command: bool) -> ShouldRespond {
+    fn default_verdict(&self, message: &Incoming, user: &User, is_command: bool) -> ShouldRespond {
         let conversation = self.conversation();
         ShouldRespond {
             text: message.text.clone(),
@@ -83,9 +85,9 @@ impl Desk {
         }
     }
 
-    async fn pass_on(&self, message: &Incoming, options: RunOptions) -> Result<(), BoxError> {
+    async fn send_to_agent(&self, message: &Incoming, options: RunOptions) -> Result<(), BoxError> {
         let user = options.user.clone();
-        if !self.admit(&user).await? {
+        if !self.take_quota(&user).await? {
             return Ok(());
         }
         let sending = async {
@@ -104,17 +106,17 @@ impl Desk {
     }
 
     /// Takes one message from the quotas, or says that they are used up.
-    pub async fn admit(&self, user: &User) -> Result<bool, BoxError> {
-        let Some(spent) = self.chats.quota(&self.address, user).take().await? else {
+    pub async fn take_quota(&self, user: &User) -> Result<bool, BoxError> {
+        let Some(exhausted) = self.chats.quota(&self.address, user).take().await? else {
             return Ok(true);
         };
-        self.tell("over_quota", json!({ "user": user.id }));
-        if spent.is_news {
-            let wait = self.words().duration(spent.renews_in);
-            let text = if spent.is_groups {
-                self.words().group_quota(wait)
+        self.notify("over_quota", json!({ "user": user.id }));
+        if exhausted.is_first_time {
+            let wait = self.phrases().duration(exhausted.renews_in);
+            let text = if exhausted.is_group_quota {
+                self.phrases().group_quota(wait)
             } else {
-                self.words().user_quota(wait)
+                self.phrases().user_quota(wait)
             };
             self.say(text).await?;
         }
@@ -132,18 +134,18 @@ impl Desk {
         });
     }
 
-    async fn poked(&self, by: &Person, time: u64) -> Result<(), BoxError> {
+    async fn handle_poke(&self, by: &Person, time: u64) -> Result<(), BoxError> {
         if !self.recent().admit_poke(&by.id, time).await? {
             return Ok(());
         }
         let options = self.options(by).await?;
         let mut poke = Poke {
-            text: self.words().poked(),
+            text: self.phrases().poked(),
             user: options.user.id.clone(),
             group: self.conversation().group_id(),
             bot: self.conversation().bot.clone(),
         };
-        self.tell("poked", json!({ "user": poke.user }));
+        self.notify("poked", json!({ "user": poke.user }));
         let is_ignored = self.agent.standalone(options).dispatch(&mut poke).await?;
         if is_ignored {
             return Ok(());
@@ -154,7 +156,7 @@ impl Desk {
 }
 
 async fn answer_without_run(
-    chats: &Chats,
+    chats: &ChatState,
     address: &Address,
     user: &User,
     turn: Turn,
@@ -162,10 +164,10 @@ async fn answer_without_run(
     let end = match turn.end().await {
         Ok(end) => end,
         // The server is stopping. It takes the stored message up at its next start.
-        Err(Refusal { status: 503, .. }) => return Ok(()),
+        Err(refusal) if refusal.kind() == RefusalKind::Unavailable => return Ok(()),
         Err(refusal) => {
             let error = refusal.into();
-            chats.apologise(address, user, &error).await?;
+            chats.report_failure(address, user, &error).await?;
             return Err(error);
         }
     };

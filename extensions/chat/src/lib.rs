@@ -2,7 +2,7 @@
 //!
 //! [`Chat`] is all that does not depend on the platform: whom to answer, sessions, commands,
 //! quotas, approvals, and replies that wait for a connection. A platform is a [`Channel`], which
-//! sends, and some code that hands what it hears to [`receive`].
+//! sends, and some code that hands what it receives to [`receive`].
 //!
 //! ```
 //! use tenon_chat::{Channel, Conversation, Incoming, Outgoing, Person, SendError};
@@ -51,21 +51,21 @@ pub mod bundled;
 mod channel;
 mod commands;
 mod conversation;
-mod desk;
 mod event;
 mod extension;
+mod handler;
 mod intake;
-mod lanes;
-mod mend;
 mod outbox;
+mod phrases;
 mod points;
 mod prompt;
+mod queues;
 mod quota;
 mod recent;
+mod refused_images;
 mod sessions;
 mod settings;
 mod split;
-mod words;
 
 use std::time::{Duration, SystemTime};
 
@@ -73,27 +73,24 @@ pub use channel::{Channel, Outgoing, SendError, add_channel};
 pub use conversation::Conversation;
 pub use event::{Event, Incoming, Person, Quoted};
 pub use extension::Chat;
-pub use lanes::receive;
 pub use outbox::connected;
 pub use points::{Poke, PokeReply, ShouldRespond, ShouldRespondReply};
+pub use queues::receive;
+use serde_json::{Value, json};
+use tenon_kit::serving::Server;
 
 /// The role of everyone who writes in a chat.
 pub const USER_ROLE: &str = "chat";
 /// The role of those in `[ext.chat] admins`. It is not the server's `admin`, which has a shell.
 pub const ADMIN_ROLE: &str = "chat-admin";
 
-/// Tells the server's admins, on its channel `bot`, that something of this `kind` happened.
-pub fn tell(
-    server: &tenon_kit::serving::Server,
-    channel: &str,
-    kind: &str,
-    more: serde_json::Value,
-) {
-    let mut news = serde_json::json!({ "at": now(), "channel": channel, "type": kind });
-    if let (Some(news), serde_json::Value::Object(more)) = (news.as_object_mut(), more) {
-        news.extend(more);
+/// Sends an event of type `kind`, with these further fields, on the admins' channel `bot`.
+pub fn notify_admins(server: &Server, channel: &str, kind: &str, fields: Value) {
+    let mut event = json!({ "at": now(), "channel": channel, "type": kind });
+    if let (Some(event), Value::Object(fields)) = (event.as_object_mut(), fields) {
+        event.extend(fields);
     }
-    server.tell_bot(news);
+    server.notify_admins(event);
 }
 
 /// Milliseconds since the Unix epoch.

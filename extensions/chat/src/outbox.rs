@@ -12,8 +12,8 @@ use tenon_kit::serving::Server;
 use crate::{
     Channel, Conversation, Outgoing, SendError,
     conversation::Address,
-    desk::{channel, tell},
-    extension::Chats,
+    extension::ChatState,
+    handler::{channel, notify},
     now,
     recent::keep_latest,
     since,
@@ -21,20 +21,21 @@ use crate::{
 };
 
 const OUTBOX: &str = "outbox";
-const MOST_LETTERS: usize = 100;
+const MOST_REPLIES: usize = 100;
 /// A message may itself be what breaks the connection.
 const MOST_INTERRUPTIONS: u32 = 3;
 
-/// One conversation's letters, oldest first.
+/// One conversation's replies, oldest first.
 #[derive(Serialize, Deserialize)]
-struct Tray {
+struct Outbox {
     to: Conversation,
-    letters: VecDeque<Letter>,
+    #[serde(rename = "letters")]
+    replies: VecDeque<Reply>,
 }
 
 /// What is left to send of one reply.
 #[derive(Clone, Serialize, Deserialize)]
-struct Letter {
+struct Reply {
     id: String,
     at: u64,
     text: String,
@@ -43,7 +44,7 @@ struct Letter {
     interruptions: u32,
 }
 
-impl Letter {
+impl Reply {
     fn take_piece(&mut self, most: usize) -> Option<Outgoing> {
         self.interruptions = 0;
         while !self.text.is_empty() {
@@ -63,9 +64,9 @@ impl Letter {
     }
 }
 
-/// The trays that a task is sending, and whether it must look again before it ends.
+/// The outboxes that a task is sending, and whether it must look again before it ends.
 #[derive(Default)]
-struct Couriers(Mutex<HashMap<String, bool>>);
+struct Senders(Mutex<HashMap<String, bool>>);
 
 /// Says that a channel can send again, so that the replies which wait go out at once.
 pub async fn connected(server: &Server) {
@@ -73,14 +74,14 @@ pub async fn connected(server: &Server) {
         .agent()
         .await
         .ok()
-        .and_then(|agent| Chats::of(&agent).ok())
+        .and_then(|agent| ChatState::of(&agent).ok())
     {
         // The next poll tries again, and reports it.
         let _ = chats.send_waiting(server).await;
     }
 }
 
-impl Chats {
+impl ChatState {
     pub async fn say(&self, to: &Address, text: String) -> Result<(), BoxError> {
         self.post(to, text, Vec::new()).await
     }
@@ -91,7 +92,7 @@ impl Chats {
         text: String,
         images: Vec<Image>,
     ) -> Result<(), BoxError> {
-        let letter = Letter {
+        let reply = Reply {
             id: Session::new_id(),
             at: now(),
             text,
@@ -99,43 +100,43 @@ impl Chats {
             reply_to: to.message.clone().filter(|_| to.conversation.is_group),
             interruptions: 0,
         };
-        if letter.is_empty() {
+        if reply.is_empty() {
             return Ok(());
         }
         let mut was_full = false;
-        let adding = self.change_tray(&to.conversation, |letters| {
-            was_full = letters.len() >= MOST_LETTERS;
-            letters.push_back(letter.clone());
-            keep_latest(letters, MOST_LETTERS);
+        let adding = self.change_outbox(&to.conversation, |replies| {
+            was_full = replies.len() >= MOST_REPLIES;
+            replies.push_back(reply.clone());
+            keep_latest(replies, MOST_REPLIES);
         });
         adding.await?;
         if was_full {
             self.report_loss(&to.conversation, "too many replies wait");
         }
         if let Some(server) = self.server() {
-            self.dispatch(&server, to.conversation.key());
+            self.start_sending(&server, to.conversation.key());
         }
         Ok(())
     }
 
     pub async fn send_waiting(&self, server: &Server) -> Result<(), BoxError> {
         for key in self.table(OUTBOX).keys().await? {
-            self.dispatch(server, key);
+            self.start_sending(server, key);
         }
         Ok(())
     }
 
-    /// One task a tray, across reloads, so that its messages go in order and once.
-    fn dispatch(&self, server: &Server, key: String) {
-        let couriers = server.shared::<Couriers>();
-        if couriers.0.lock().insert(key.clone(), true).is_some() {
+    /// There is one task for each outbox, across reloads, so that its messages go in order and once.
+    fn start_sending(&self, server: &Server, key: String) {
+        let senders = server.shared::<Senders>();
+        if senders.0.lock().insert(key.clone(), true).is_some() {
             return;
         }
         let server = server.clone();
         let host = self.host.clone();
         tokio::spawn(async move {
-            while couriers.has_round(&key) {
-                let sent = tokio::spawn(send_tray(server.clone(), key.clone())).await;
+            while senders.should_send_again(&key) {
+                let sent = tokio::spawn(send_outbox(server.clone(), key.clone())).await;
                 if let Err(error) = sent.unwrap_or_else(|panic| Err(panic.into())) {
                     host.report("send", error, "tried again later");
                 }
@@ -143,27 +144,27 @@ impl Chats {
         });
     }
 
-    /// Sends the letter's next piece, and gives what is left; nothing if the letter must wait.
+    /// Sends the reply's next piece, and gives what is left; nothing if the reply must wait.
     async fn send_piece(
         &self,
         server: &Server,
         channel: &dyn Channel,
         to: &Conversation,
-        letter: &Letter,
-    ) -> Option<Letter> {
-        let mut rest = letter.clone();
+        reply: &Reply,
+    ) -> Option<Reply> {
+        let mut rest = reply.clone();
         let Some(piece) = rest.take_piece(channel.max_chars()) else {
             return Some(rest);
         };
-        let news = match &piece {
+        let event = match &piece {
             Outgoing::Text { text, .. } => json!({ "text": text }),
             Outgoing::Image(image) => json!({ "image": image.media_type }),
         };
         match channel.send(to, piece, server).await {
-            Ok(()) => tell(server, to, "sent", news),
+            Ok(()) => notify(server, to, "sent", event),
             Err(SendError::Offline) => return None,
-            Err(SendError::Interrupted) if letter.interruptions + 1 < MOST_INTERRUPTIONS => {
-                rest.clone_from(letter);
+            Err(SendError::Interrupted) if reply.interruptions + 1 < MOST_INTERRUPTIONS => {
+                rest.clone_from(reply);
                 rest.interruptions += 1;
             }
             Err(SendError::Interrupted) => self.report_loss(to, "the connection broke each time"),
@@ -176,29 +177,29 @@ impl Chats {
         let error = format!("to {}: {why}", to.key());
         self.host.report("send", error, "reply dropped");
         if let Some(server) = self.server() {
-            tell(&server, to, "failed", json!({ "error": why }));
+            notify(&server, to, "failed", json!({ "error": why }));
         }
     }
 
-    async fn change_tray(
+    async fn change_outbox(
         &self,
         to: &Conversation,
-        mut how: impl FnMut(&mut VecDeque<Letter>),
+        mut how: impl FnMut(&mut VecDeque<Reply>),
     ) -> Result<(), BoxError> {
         let table = self.table(OUTBOX);
         let key = to.key();
-        let changing = table.update(&key, |tray: Option<Tray>| {
-            let mut letters = tray.map(|tray| tray.letters).unwrap_or_default();
-            how(&mut letters);
+        let changing = table.update(&key, |outbox: Option<Outbox>| {
+            let mut replies = outbox.map(|outbox| outbox.replies).unwrap_or_default();
+            how(&mut replies);
             let to = to.clone();
-            Tray { to, letters }
+            Outbox { to, replies }
         });
         Ok(changing.await.map(drop)?)
     }
 }
 
-impl Couriers {
-    fn has_round(&self, key: &str) -> bool {
+impl Senders {
+    fn should_send_again(&self, key: &str) -> bool {
         let mut all = self.0.lock();
         let again = all.get_mut(key).is_some_and(std::mem::take);
         if !again {
@@ -208,45 +209,46 @@ impl Couriers {
     }
 }
 
-async fn send_tray(server: Server, key: String) -> Result<(), BoxError> {
-    // While the server stops, or chat is switched off, the letters wait.
+async fn send_outbox(server: Server, key: String) -> Result<(), BoxError> {
+    // While the server stops, or chat is switched off, the replies wait.
     let Ok(agent) = server.agent().await else {
         return Ok(());
     };
-    let Ok(chats) = Chats::of(&agent) else {
+    let Ok(chats) = ChatState::of(&agent) else {
         return Ok(());
     };
     let table = chats.table(OUTBOX);
-    while let Some(tray) = table.get::<Tray>(&key).await? {
-        let Some(letter) = tray.letters.front() else {
-            table.replace(&key, Some(&json!(tray)), None).await?;
+    while let Some(outbox) = table.get::<Outbox>(&key).await? {
+        let Some(reply) = outbox.replies.front() else {
+            table.replace(&key, Some(&json!(outbox)), None).await?;
             continue;
         };
         let mut rest = None;
-        if since(letter.at) > chats.settings.reply_lifetime {
+        if since(reply.at) > chats.settings.reply_lifetime {
             chats.report_loss(
-                &tray.to,
+                &outbox.to,
                 "the bot was not connected within `reply_lifetime`",
             );
         } else {
-            let Some(channel) = channel(&agent, &tray.to.channel) else {
+            let Some(channel) = channel(&agent, &outbox.to.channel) else {
                 break;
             };
-            let Some(left) = chats.send_piece(&server, &*channel, &tray.to, letter).await else {
+            let Some(left) = chats
+                .send_piece(&server, &*channel, &outbox.to, reply)
+                .await
+            else {
                 break;
             };
             rest = Some(left).filter(|left| !left.is_empty());
         }
-        let settling = chats.change_tray(&tray.to, |letters| {
-            if letters
-                .pop_front_if(|first| first.id == letter.id)
-                .is_some()
+        let updating = chats.change_outbox(&outbox.to, |replies| {
+            if replies.pop_front_if(|first| first.id == reply.id).is_some()
                 && let Some(rest) = &rest
             {
-                letters.push_front(rest.clone());
+                replies.push_front(rest.clone());
             }
         });
-        settling.await?;
+        updating.await?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use tenon_core::{Part, UserMessage};
 
-use crate::{Incoming, Person, conversation::Address, desk::Desk, words::Language};
+use crate::{Incoming, Person, conversation::Address, handler::Handler, phrases::Language};
 
 /// Frames what the platform, and not the writer, says about a message.
 pub(crate) const TAG: &str = "chat_info";
@@ -26,7 +26,7 @@ pub(crate) fn instructions(address: &Address, language: Language) -> String {
     )
 }
 
-impl Desk {
+impl Handler {
     /// The text stays by itself, so that `input` hooks see what was written.
     pub async fn prompt(&self, message: &Incoming) -> UserMessage {
         let mut info = Map::new();

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tenon_core::{BoxError, State, User, model::Usage};
 
-use crate::{ADMIN_ROLE, conversation::Address, extension::Chats, now, since};
+use crate::{ADMIN_ROLE, conversation::Address, extension::ChatState, now, since};
 
-const METERS: &str = "quotas";
+const COUNTERS: &str = "quotas";
 
 #[derive(Default, Serialize, Deserialize)]
-struct Meter {
+struct Counter {
     since: u64,
     messages: u64,
     tokens: u64,
@@ -20,43 +20,44 @@ struct Meter {
 
 struct Limit {
     key: String,
-    is_groups: bool,
+    is_group_quota: bool,
     messages: u64,
     tokens: u64,
 }
 
 /// The limits on one user in one conversation. They hold across bots; admins have none.
 pub(crate) struct Quota {
-    meters: State,
+    counters: State,
     period: Duration,
     limits: Vec<Limit>,
 }
 
 /// A quota that is used up.
-pub(crate) struct Spent {
-    pub is_groups: bool,
-    pub is_news: bool,
+pub(crate) struct Exhausted {
+    pub is_group_quota: bool,
+    /// Nobody has been told so yet.
+    pub is_first_time: bool,
     pub renews_in: Duration,
 }
 
-impl Chats {
+impl ChatState {
     pub fn quota(&self, address: &Address, user: &User) -> Quota {
         let settings = &self.settings.quota;
         let mut limits = vec![Limit {
             key: format!("user:{}", user.id),
-            is_groups: false,
+            is_group_quota: false,
             messages: settings.user_messages,
             tokens: settings.user_tokens,
         }];
         limits.extend(address.conversation.group_id().map(|group| Limit {
             key: format!("group:{}:{group}", address.realm),
-            is_groups: true,
+            is_group_quota: true,
             messages: settings.group_messages,
             tokens: settings.group_tokens,
         }));
         limits.retain(|it| !user.has_role(ADMIN_ROLE) && (it.messages > 0 || it.tokens > 0));
         Quota {
-            meters: self.table(METERS),
+            counters: self.table(COUNTERS),
             period: settings.period,
             limits,
         }
@@ -65,25 +66,25 @@ impl Chats {
 
 impl Quota {
     /// Takes a message from each quota, or from none.
-    pub async fn take(&self) -> Result<Option<Spent>, BoxError> {
+    pub async fn take(&self) -> Result<Option<Exhausted>, BoxError> {
         let is_over = |used: u64, most: u64| most > 0 && used >= most;
         for (taken, limit) in self.limits.iter().enumerate() {
-            let mut spent = None;
-            let taking = self.change(limit, |meter| {
-                let is_spent =
-                    is_over(meter.messages, limit.messages) || is_over(meter.tokens, limit.tokens);
-                spent = is_spent.then(|| Spent {
-                    is_groups: limit.is_groups,
-                    is_news: !meter.was_told,
-                    renews_in: self.period.saturating_sub(since(meter.since)),
+            let mut exhausted = None;
+            let taking = self.change(limit, |counter| {
+                let is_exhausted = is_over(counter.messages, limit.messages)
+                    || is_over(counter.tokens, limit.tokens);
+                exhausted = is_exhausted.then(|| Exhausted {
+                    is_group_quota: limit.is_group_quota,
+                    is_first_time: !counter.was_told,
+                    renews_in: self.period.saturating_sub(since(counter.since)),
                 });
-                meter.was_told = is_spent;
-                meter.messages += u64::from(!is_spent);
+                counter.was_told = is_exhausted;
+                counter.messages += u64::from(!is_exhausted);
             });
             taking.await?;
-            if spent.is_some() {
+            if exhausted.is_some() {
                 self.give_back(&self.limits[..taken]).await?;
-                return Ok(spent);
+                return Ok(exhausted);
             }
         }
         Ok(None)
@@ -97,7 +98,8 @@ impl Quota {
         let counts = [used.input, used.output, used.cache_read, used.cache_write];
         let tokens = counts.into_iter().flatten().fold(0, u64::saturating_add);
         for limit in self.limits.iter().filter(|it| it.tokens > 0 && tokens > 0) {
-            let add = |meter: &mut Meter| meter.tokens = meter.tokens.saturating_add(tokens);
+            let add =
+                |counter: &mut Counter| counter.tokens = counter.tokens.saturating_add(tokens);
             self.change(limit, add).await?;
         }
         Ok(())
@@ -105,22 +107,29 @@ impl Quota {
 
     async fn give_back(&self, limits: &[Limit]) -> Result<(), BoxError> {
         for limit in limits {
-            let undo = |meter: &mut Meter| meter.messages = meter.messages.saturating_sub(1);
+            let undo =
+                |counter: &mut Counter| counter.messages = counter.messages.saturating_sub(1);
             self.change(limit, undo).await?;
         }
         Ok(())
     }
 
-    async fn change(&self, limit: &Limit, mut how: impl FnMut(&mut Meter)) -> Result<(), BoxError> {
-        let changing = self.meters.update(&limit.key, |meter: Option<Meter>| {
-            let running = meter.filter(|meter| since(meter.since) < self.period);
-            let mut meter = running.unwrap_or_else(|| Meter {
-                since: now(),
-                ..Meter::default()
+    async fn change(
+        &self,
+        limit: &Limit,
+        mut how: impl FnMut(&mut Counter),
+    ) -> Result<(), BoxError> {
+        let changing = self
+            .counters
+            .update(&limit.key, |counter: Option<Counter>| {
+                let running = counter.filter(|counter| since(counter.since) < self.period);
+                let mut counter = running.unwrap_or_else(|| Counter {
+                    since: now(),
+                    ..Counter::default()
+                });
+                how(&mut counter);
+                counter
             });
-            how(&mut meter);
-            meter
-        });
         Ok(changing.await.map(drop)?)
     }
 }

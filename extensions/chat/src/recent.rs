@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_core::{BoxError, Output, Run, Tool, async_trait};
+use tenon_core::{BoxError, Output, Run, Tool, ToolProfile, async_trait};
 
 use crate::{
     Conversation, Incoming,
     conversation::Address,
-    desk::Desk,
-    extension::Chats,
+    extension::ChatState,
+    handler::Handler,
     now,
     prompt::{LONGEST_NAME, as_text},
     since,
@@ -39,11 +39,17 @@ struct Kept {
     images: usize,
 }
 
-pub(crate) struct Recent<'a>(&'a Chats, &'a Conversation);
+pub(crate) struct Recent<'a> {
+    chats: &'a ChatState,
+    conversation: &'a Conversation,
+}
 
-impl Desk {
+impl Handler {
     pub fn recent(&self) -> Recent<'_> {
-        Recent(&self.chats, self.conversation())
+        Recent {
+            chats: &self.chats,
+            conversation: self.conversation(),
+        }
     }
 }
 
@@ -79,7 +85,7 @@ impl Recent<'_> {
         let admitting = self.change(|record| {
             record
                 .pokes
-                .retain(|(_, at)| since(*at) < self.0.settings.poke_interval);
+                .retain(|(_, at)| since(*at) < self.chats.settings.poke_interval);
             is_admitted =
                 !record.seen.contains(&key) && record.pokes.iter().all(|(other, _)| other != by);
             if is_admitted {
@@ -92,18 +98,22 @@ impl Recent<'_> {
     }
 
     async fn read(&self) -> Result<Record, BoxError> {
-        let record = self.0.table(RECENT).get(&self.1.key()).await?;
+        let record = self
+            .chats
+            .table(RECENT)
+            .get(&self.conversation.key())
+            .await?;
         Ok(record.unwrap_or_default())
     }
 
     async fn change(&self, mut how: impl FnMut(&mut Record)) -> Result<(), BoxError> {
-        let table = self.0.table(RECENT);
-        let key = self.1.key();
+        let table = self.chats.table(RECENT);
+        let key = self.conversation.key();
         let changing = table.update(&key, |record: Option<Record>| {
             let mut record = record.unwrap_or_default();
             how(&mut record);
             keep_latest(&mut record.seen, MOST_SEEN);
-            keep_latest(&mut record.kept, self.0.settings.context_messages);
+            keep_latest(&mut record.kept, self.chats.settings.context_messages);
             record
         });
         Ok(changing.await.map(drop)?)
@@ -115,7 +125,7 @@ pub(crate) fn keep_latest<T>(items: &mut VecDeque<T>, most: usize) {
 }
 
 /// The tool. Its group is the run's, so no argument can reach another's messages.
-pub(crate) struct ReadContext(pub Chats);
+pub(crate) struct ReadContext(pub ChatState);
 
 impl ReadContext {
     fn group(&self, run: &Run) -> Option<Conversation> {
@@ -149,6 +159,10 @@ impl Tool for ReadContext {
         })
     }
 
+    fn profile(&self) -> ToolProfile {
+        ToolProfile::default().title("Read the group's messages")
+    }
+
     fn read_only(&self, _: &Value) -> bool {
         true
     }
@@ -163,7 +177,11 @@ impl Tool for ReadContext {
         let count = args["limit"]
             .as_f64()
             .map_or(USUAL_COUNT, |count| count as usize);
-        let mut kept = Recent(&self.0, &group).read().await?.kept;
+        let recent = Recent {
+            chats: &self.0,
+            conversation: &group,
+        };
+        let mut kept = recent.read().await?.kept;
         keep_latest(&mut kept, count.min(self.0.settings.context_messages));
         if kept.is_empty() {
             return Ok("There are no such messages.".into());

@@ -7,8 +7,8 @@ use tenon_kit::serving::Server;
 
 use crate::{
     Conversation,
-    desk::{Desk, tell},
-    extension::Chats,
+    extension::ChatState,
+    handler::{Handler, notify},
     now, since,
 };
 
@@ -16,7 +16,7 @@ const OPEN: &str = "open";
 const COUNTS: &str = "sessions";
 
 #[derive(Serialize, Deserialize)]
-struct Open {
+struct OpenSession {
     conversation: Conversation,
     session: String,
     last_message: u64,
@@ -25,11 +25,11 @@ struct Open {
 pub(crate) struct Sessions<'a> {
     server: &'a Server,
     agent: &'a Agent,
-    chats: &'a Chats,
+    chats: &'a ChatState,
     conversation: &'a Conversation,
 }
 
-impl Desk {
+impl Handler {
     pub fn sessions(&self) -> Sessions<'_> {
         Sessions {
             server: &self.server,
@@ -52,7 +52,7 @@ impl Sessions<'_> {
                 self.conversation.session(number)
             }
         };
-        let open = Open {
+        let open = OpenSession {
             conversation: self.conversation.clone(),
             session,
             last_message: now(),
@@ -83,11 +83,11 @@ impl Sessions<'_> {
         }
     }
 
-    async fn record(&self) -> Result<Option<Open>, BoxError> {
+    async fn record(&self) -> Result<Option<OpenSession>, BoxError> {
         Ok(self.chats.table(OPEN).get(&self.conversation.key()).await?)
     }
 
-    async fn is_idle(&self, open: &Open) -> Result<bool, BoxError> {
+    async fn is_idle(&self, open: &OpenSession) -> Result<bool, BoxError> {
         let is_long_ago = |time| since(time) >= self.chats.settings.archive_after;
         if !is_long_ago(open.last_message) {
             return Ok(false);
@@ -100,13 +100,13 @@ impl Sessions<'_> {
     }
 
     /// Does nothing if a message came meanwhile.
-    async fn close(&self, open: Open) -> Result<(), BoxError> {
+    async fn close(&self, open: OpenSession) -> Result<(), BoxError> {
         let table = self.chats.table(OPEN);
         let key = self.conversation.key();
         if table.replace(&key, Some(&json!(open)), None).await? {
             self.agent.session(&open.session).end();
-            let news = json!({ "session": open.session });
-            tell(self.server, self.conversation, "archived", news);
+            let fields = json!({ "session": open.session });
+            notify(self.server, self.conversation, "archived", fields);
         }
         Ok(())
     }
@@ -114,12 +114,12 @@ impl Sessions<'_> {
 
 pub(crate) async fn archive_idle(server: &Server) -> Result<(), BoxError> {
     let agent = server.agent().await?;
-    let Ok(chats) = Chats::of(&agent) else {
+    let Ok(chats) = ChatState::of(&agent) else {
         return Ok(());
     };
     let table = chats.table(OPEN);
     for key in table.keys().await? {
-        if let Some(Open { conversation, .. }) = table.get(&key).await? {
+        if let Some(OpenSession { conversation, .. }) = table.get(&key).await? {
             let sessions = Sessions {
                 server,
                 agent: &agent,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tenon_core::ConfigError;
 
-use crate::words::Language;
+use crate::phrases::Language;
 
 /// They share one stored record, which each message of the group rewrites.
 const MOST_CONTEXT_MESSAGES: usize = 500;

@@ -9,20 +9,20 @@ use tenon_kit::serving::Server;
 
 use crate::{
     NAME,
+    connection::{CallError, Connections},
     event::{id_in, person},
     images::Images,
-    link::{CallError, Links},
     message::Content,
 };
 
-pub(crate) struct Qq {
+pub(crate) struct QqChannel {
     pub max_chars: usize,
     pub timeout: Duration,
     pub images: Images,
 }
 
 #[async_trait]
-impl Channel for Qq {
+impl Channel for QqChannel {
     fn name(&self) -> &str {
         NAME
     }
@@ -59,13 +59,13 @@ impl Channel for Qq {
                 ));
             }
         };
-        let links = server.shared::<Links>();
+        let connections = server.shared::<Connections>();
         let params = |message: Value| json!({ key: number(&to.id), "message": message });
         let mut sent = None;
         if let Some(id) = reply_to {
             let message = json!([segment("reply", "id", id), content]);
             sent = Some(
-                links
+                connections
                     .call(&to.bot, action, params(message), self.timeout)
                     .await,
             );
@@ -73,7 +73,7 @@ impl Channel for Qq {
         let sent = match sent {
             // The quoted message may have been recalled, or forgotten by the implementation.
             None | Some(Err(CallError::Refused(_))) => {
-                links
+                connections
                     .call(&to.bot, action, params(json!([content])), self.timeout)
                     .await
             }
@@ -92,9 +92,11 @@ impl Channel for Qq {
         id: &str,
         server: &Server,
     ) -> Result<Quoted, BoxError> {
-        let links = server.shared::<Links>();
+        let connections = server.shared::<Connections>();
         let params = json!({ "message_id": number(id) });
-        let found = links.call(&at.bot, "get_msg", params, self.timeout).await;
+        let found = connections
+            .call(&at.bot, "get_msg", params, self.timeout)
+            .await;
         let found = found.map_err(|error| error.describe("get_msg"))?;
         let id = id_in(&found["sender"]["user_id"]).unwrap_or_default();
         // Ids are the bot's own, across all its chats. The specification's answer names no group,

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tenon_core::async_trait;
-use tenon_kit::serving::{Handshake, Refusal, Server, Socket, SocketHandler, same_secret};
+use tenon_kit::serving::{
+    Handshake, Refusal, RefusalKind, Server, Socket, SocketHandler, same_secret,
+};
 
 use crate::{
     NAME,
-    event::{account, heard},
-    link::{Link, Links},
+    connection::{Connection, Connections},
+    event::{account, parse_event},
 };
 
-pub(crate) struct Door {
+pub(crate) struct OneBotHandler {
     /// None if its variable is not set.
     pub token: Option<String>,
 }
@@ -29,7 +31,12 @@ fn peer(handshake: &Handshake) -> Result<(String, Role), Refusal> {
     let bot = handshake
         .header("x-self-id")
         .and_then(|id| account(&id.trim().into()));
-    let bot = bot.ok_or_else(|| Refusal::new(400, "X-Self-ID must be the bot's QQ number"))?;
+    let bot = bot.ok_or_else(|| {
+        Refusal::of(
+            RefusalKind::Invalid,
+            "X-Self-ID must be the bot's QQ number",
+        )
+    })?;
     let role = handshake.header("x-client-role").unwrap_or("universal");
     let role = match role.trim().to_ascii_lowercase().as_str() {
         "universal" => Role::Universal,
@@ -37,7 +44,7 @@ fn peer(handshake: &Handshake) -> Result<(String, Role), Refusal> {
         "event" => Role::Event,
         _ => {
             let why = "X-Client-Role must be Universal, API or Event";
-            return Err(Refusal::new(400, why));
+            return Err(Refusal::of(RefusalKind::Invalid, why));
         }
     };
     Ok((bot, role))
@@ -51,16 +58,22 @@ fn given_token(handshake: &Handshake) -> Option<&str> {
 }
 
 #[async_trait]
-impl SocketHandler for Door {
+impl SocketHandler for OneBotHandler {
     fn accept(&self, handshake: &Handshake) -> Result<(), Refusal> {
         let Some(token) = &self.token else {
             let why = "the variable that `access_token_env` names is not set on the server";
-            return Err(Refusal::new(503, why));
+            return Err(Refusal::of(RefusalKind::Unavailable, why));
         };
         match given_token(handshake) {
-            None => Err(Refusal::new(401, "the access token is missing")),
+            None => Err(Refusal::of(
+                RefusalKind::Unauthorized,
+                "the access token is missing",
+            )),
             Some(given) if same_secret(given, token) => peer(handshake).map(drop),
-            Some(_) => Err(Refusal::new(403, "the access token is wrong")),
+            Some(_) => Err(Refusal::of(
+                RefusalKind::Forbidden,
+                "the access token is wrong",
+            )),
         }
     }
 
@@ -68,18 +81,19 @@ impl SocketHandler for Door {
         let Ok((bot, role)) = peer(&handshake) else {
             return;
         };
-        let link = Arc::new(Link::new(&bot, socket.sender()));
-        let _open = Open::new(&server, &link, role);
+        let connection = Arc::new(Connection::new(&bot, socket.sender()));
+        let _registration = Registration::new(&server, &connection, role);
         while let Some(frame) = socket.recv().await {
             let Ok(frame @ Value::Object(_)) = serde_json::from_str(&frame) else {
-                let news = json!({ "bot": bot, "error": "a frame is not a JSON object" });
-                tenon_chat::tell(&server, NAME, "failed", news);
+                let fields = json!({ "bot": bot, "error": "a frame is not a JSON object" });
+                tenon_chat::notify_admins(&server, NAME, "failed", fields);
                 continue;
             };
             if frame.get("post_type").is_none() {
-                link.settle(frame);
+                connection.deliver_answer(frame);
             } else if role != Role::Api
-                && let Some((conversation, event)) = heard(&frame, &bot, &server.shared::<Links>())
+                && let Some((conversation, event)) =
+                    parse_event(&frame, &bot, &server.shared::<Connections>())
             {
                 tenon_chat::receive(&server, conversation, event);
             }
@@ -88,30 +102,30 @@ impl SocketHandler for Door {
 }
 
 /// A connection, listed until this is dropped: the server may drop `serve` where it waits.
-struct Open {
+struct Registration {
     server: Server,
-    link: Arc<Link>,
+    connection: Arc<Connection>,
 }
 
-impl Open {
-    fn new(server: &Server, link: &Arc<Link>, role: Role) -> Self {
-        tenon_chat::tell(server, NAME, "connected", json!({ "bot": link.bot }));
+impl Registration {
+    fn new(server: &Server, connection: &Arc<Connection>, role: Role) -> Self {
+        tenon_chat::notify_admins(server, NAME, "connected", json!({ "bot": connection.bot }));
         if role != Role::Event {
-            server.shared::<Links>().add(link);
+            server.shared::<Connections>().add(connection);
             let server = server.clone();
             tokio::spawn(async move { tenon_chat::connected(&server).await });
         }
         Self {
             server: server.clone(),
-            link: link.clone(),
+            connection: connection.clone(),
         }
     }
 }
 
-impl Drop for Open {
+impl Drop for Registration {
     fn drop(&mut self) {
-        self.server.shared::<Links>().remove(&self.link);
-        let news = json!({ "bot": self.link.bot });
-        tenon_chat::tell(&self.server, NAME, "disconnected", news);
+        self.server.shared::<Connections>().remove(&self.connection);
+        let fields = json!({ "bot": self.connection.bot });
+        tenon_chat::notify_admins(&self.server, NAME, "disconnected", fields);
     }
 }

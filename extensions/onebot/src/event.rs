@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tenon_chat::{Conversation, Event, Incoming, Person};
 
-use crate::{NAME, link::Links, message::Content};
+use crate::{NAME, connection::Connections, message::Content};
 
 /// What says where a message came from. The rest may repeat its content, under any name.
 const ENVELOPE: [&str; 9] = [
@@ -40,14 +40,18 @@ pub(crate) fn person(id: String, sender: &Value) -> Person {
 }
 
 /// Nothing for what a chat does not act on, such as a heartbeat or a friend request.
-pub(crate) fn heard(event: &Value, bot: &str, links: &Links) -> Option<(Conversation, Event)> {
+pub(crate) fn parse_event(
+    event: &Value,
+    bot: &str,
+    connections: &Connections,
+) -> Option<(Conversation, Event)> {
     if account(&event["self_id"])? != bot {
         return None;
     }
     let user = account(&event["user_id"])?;
     let group = account(&event["group_id"]);
     // Or two bots in one group could answer each other for ever.
-    if user == bot || links.newest(&user).is_some() {
+    if user == bot || connections.newest(&user).is_some() {
         return None;
     }
     let word = |key: &str| event[key].as_str().unwrap_or_default();

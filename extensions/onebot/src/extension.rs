@@ -1,19 +1,20 @@
 //! The extension `onebot`, and its settings.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{BoxError, ConfigError, Extension, Installer};
 use tenon_http::AddressRule;
-use tenon_kit::serving::Endpoint;
+use tenon_kit::{Variables, serving::Endpoint};
 
-use crate::{NAME, Variables, channel::Qq, endpoint::Door, images::Images};
+use crate::{NAME, channel::QqChannel, endpoint::OneBotHandler, images::Images};
 
 const PATH: &str = "/onebot/v11/ws";
 
 /// OneBot v11 as a chat channel, by the settings in `[ext.onebot]`. It needs
 /// [`Chat`](tenon_chat::Chat) beside it.
+#[derive(Default)]
 pub struct OneBot {
     variables: Variables,
 }
@@ -43,21 +44,13 @@ impl Default for Settings {
     }
 }
 
-impl Default for OneBot {
-    fn default() -> Self {
-        Self {
-            variables: Arc::new(|name| std::env::var(name).ok()),
-        }
-    }
-}
-
 impl OneBot {
     /// Reads the token and the proxy through `variables` instead of from the process.
     pub fn variables(
         mut self,
         variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.variables = Arc::new(variables);
+        self.variables = Variables::new(variables);
         self
     }
 
@@ -67,18 +60,18 @@ impl OneBot {
     }
 
     /// Without a token, whoever reaches the port could write as any user, an admin included.
-    fn door(&self, settings: &Settings) -> Result<Door, ConfigError> {
+    fn handler(&self, settings: &Settings) -> Result<OneBotHandler, ConfigError> {
         let trimmed = |token: &str| Some(token.trim().to_owned()).filter(|it| !it.is_empty());
         let wrong = |why| ConfigError::new(["access_token"], why);
         let token = match (&settings.access_token, &settings.access_token_env) {
             (Some(_), Some(_)) => return Err(wrong("set this or `access_token_env`, not both")),
             // Only the server needs the variable: other commands must work without it.
-            (None, Some(name)) => (self.variables)(name).as_deref().and_then(trimmed),
+            (None, Some(name)) => self.variables.get(name).as_deref().and_then(trimmed),
             (token, None) => Some(token.as_deref().and_then(trimmed).ok_or_else(|| {
                 wrong("set this, or `access_token_env`, to the OneBot implementation's token")
             })?),
         };
-        Ok(Door { token })
+        Ok(OneBotHandler { token })
     }
 }
 
@@ -102,8 +95,8 @@ impl Extension for OneBot {
             let wrong = |why| ConfigError::new(["image_hosts", &index.to_string()], why);
             rule.allow(host).map_err(wrong)?;
         }
-        let door = self.door(&settings)?;
-        if door.token.is_none() {
+        let handler = self.handler(&settings)?;
+        if handler.token.is_none() {
             let host = ext.host();
             let name = settings.access_token_env.unwrap_or_default();
             ext.task(async move {
@@ -112,13 +105,13 @@ impl Extension for OneBot {
                 if is_serving { Err(why.into()) } else { Ok(()) }
             });
         }
-        ext.contribute(Endpoint::new(PATH, door));
+        ext.contribute(Endpoint::new(PATH, handler));
         let images = Images {
             rule,
             variables: self.variables,
             max_bytes: settings.max_image_bytes,
         };
-        let qq = Qq {
+        let qq = QqChannel {
             max_chars: settings.max_chars,
             timeout: settings.timeout,
             images,

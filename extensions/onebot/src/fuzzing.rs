@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{event, link::Links, message::Content};
+use crate::{connection::Connections, event, message::Content};
 
 /// What the bot `bot` makes of a message in either format.
 pub fn content(message: &Value, bot: &str) -> Value {
@@ -17,5 +17,5 @@ pub fn content(message: &Value, bot: &str) -> Value {
 
 /// Whether the bot `bot` acts on an event.
 pub fn hears(event: &Value, bot: &str) -> bool {
-    event::heard(event, bot, &Links::default()).is_some()
+    event::parse_event(event, bot, &Connections::default()).is_some()
 }

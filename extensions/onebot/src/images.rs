@@ -4,12 +4,11 @@ use std::net::SocketAddr;
 
 use tenon_core::{BoxError, Image};
 use tenon_http::{
-    AddressRule, describe, is_private_name, public_url,
+    AddressRule, BodyError, describe, is_private_name, public_url, read_body,
     reqwest::{Client, Response, header::LOCATION, redirect::Policy},
 };
+use tenon_kit::Variables;
 use url::{Host, Url};
-
-use crate::Variables;
 
 const MOST_REDIRECTS: usize = 5;
 
@@ -41,13 +40,11 @@ impl Images {
 
     async fn read(&self, mut response: Response) -> Result<Image, BoxError> {
         let url = public_url(response.url());
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| describe(&error))? {
-            if chunk.len() > self.max_bytes - bytes.len() {
-                return Err(format!("{url} is larger than `max_image_bytes`").into());
-            }
-            bytes.extend_from_slice(&chunk);
-        }
+        let body = read_body(&mut response, self.max_bytes, None).await;
+        let bytes = body.whole().map_err(|error| match error {
+            BodyError::TooLarge(_) => format!("{url} is larger than `max_image_bytes`"),
+            other => other.to_string(),
+        })?;
         let unknown = || format!("{url} is not a PNG, JPEG, GIF or WebP image");
         Ok(Image::new(
             Image::media_type_of(&bytes).ok_or_else(unknown)?,
@@ -61,7 +58,7 @@ impl Images {
         let host = url.host().filter(|_| is_web);
         let host = host.ok_or("an image's URL is not http or https")?;
         let port = url.port_or_known_default().unwrap_or_default();
-        let builder = tenon_http::builder_with(|name| (self.variables)(name))?;
+        let builder = tenon_http::builder_with(|name| self.variables.get(name))?;
         let mut builder = builder.redirect(Policy::none());
         match host {
             Host::Ipv4(address) => self.check(url, &[(address, port).into()])?,

@@ -13,19 +13,15 @@
 
 pub mod bundled;
 mod channel;
+mod connection;
 mod endpoint;
 mod event;
 mod extension;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod images;
-mod link;
 mod message;
-
-use std::sync::Arc;
 
 pub use extension::OneBot;
 
 const NAME: &str = "onebot";
-
-type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use tenon_core::async_trait;
-use tenon_kit::serving::{Carrier, Job, Refusal};
+use tenon_kit::serving::{Carrier, Job, Refusal, RefusalKind};
 
 use crate::Settings;
 
@@ -16,7 +16,7 @@ impl Temporal {
     pub async fn connect(_: Settings) -> Result<Self, Refusal> {
         let why = "`[ext.temporal]` is set, and this program was built without Temporal: \
             build it with `--features temporal`";
-        Err(Refusal::new(400, why))
+        Err(Refusal::of(RefusalKind::Invalid, why))
     }
 
     /// Cannot be called.

@@ -10,17 +10,17 @@ use temporalio_client::{
 };
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeNamespaceRequest;
 use tenon_core::async_trait;
-use tenon_kit::serving::{Carrier, Job, Refusal};
+use tenon_kit::serving::{Carrier, Job, Refusal, RefusalKind};
 
 use crate::{
     Settings,
-    workflow::{Order, TenonSession},
+    workflow::{Assignment, TenonSession},
 };
 
-const PATIENCE: Duration = Duration::from_secs(15);
-const PAUSE: Duration = Duration::from_secs(1);
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-/// A connection to Temporal, which mends itself. As a [`Carrier`], it hands sessions to workers.
+/// A connection to Temporal, which reconnects by itself. As a [`Carrier`], it hands sessions to workers.
 #[derive(Clone)]
 pub struct Temporal {
     pub(crate) client: Client,
@@ -39,18 +39,17 @@ pub(crate) fn cause(mut error: &(dyn Error + 'static)) -> String {
 }
 
 fn unavailable(settings: &Settings, why: impl std::fmt::Display) -> Refusal {
-    Refusal::new(
-        503,
+    Refusal::of(
+        RefusalKind::Unavailable,
         format!("cannot use Temporal at {}: {why}", settings.address),
     )
 }
 
-/// Gives `call`'s result, or why there is none.
-async fn answer<T>(
+async fn with_timeout<T>(
     settings: &Settings,
     call: impl Future<Output = Result<T, String>>,
 ) -> Result<T, Refusal> {
-    let answered = tokio::time::timeout(PATIENCE, call).await;
+    let answered = tokio::time::timeout(CALL_TIMEOUT, call).await;
     let answered = answered.unwrap_or_else(|_| Err("it does not answer".into()));
     answered.map_err(|why| unavailable(settings, why))
 }
@@ -94,9 +93,9 @@ fn options(settings: &Settings) -> Result<ConnectionOptions, String> {
 }
 
 impl Temporal {
-    /// Connects, and checks that the namespace is there. Status 400 means that the settings are wrong.
+    /// Connects, and checks that the namespace is there. Wrong settings are [`RefusalKind::Invalid`].
     pub async fn connect(settings: Settings) -> Result<Self, Refusal> {
-        let options = options(&settings).map_err(|why| Refusal::new(400, why))?;
+        let options = options(&settings).map_err(|why| Refusal::of(RefusalKind::Invalid, why))?;
         let connecting = async {
             let namespace = settings.namespace.clone();
             let client = Client::connect(options, ClientOptions::new(&namespace).build()).await;
@@ -112,7 +111,7 @@ impl Temporal {
             let described = service.describe_namespace(asked.into_request()).await;
             described.map(|_| client).map_err(|status| cause(&status))
         };
-        let client = answer(&settings, connecting).await?;
+        let client = with_timeout(&settings, connecting).await?;
         Ok(Self { client, settings })
     }
 }
@@ -122,7 +121,7 @@ impl Carrier for Temporal {
     async fn carry(&self, job: &Job) -> Result<(), Refusal> {
         let settings = &self.settings;
         let queue = &self.settings.task_queue;
-        let order = Order {
+        let assignment = Assignment {
             job: job.clone(),
             heartbeat_timeout: settings.heartbeat_timeout,
         };
@@ -131,16 +130,16 @@ impl Carrier for Temporal {
                 let options = WorkflowStartOptions::new(queue, format!("{queue}/{}", job.session));
                 let started = self.client.signal_with_start_workflow(
                     TenonSession::run,
-                    order.clone(),
+                    assignment.clone(),
                     TenonSession::wake,
-                    order.clone(),
+                    assignment.clone(),
                     options.build(),
                 );
                 started
                     .await
                     .map_err(|error: WorkflowStartError| cause(&error))
             };
-            let workflow = answer(settings, starting).await?;
+            let workflow = with_timeout(settings, starting).await?;
             return match workflow
                 .get_result(WorkflowGetResultOptions::default())
                 .await
@@ -149,11 +148,11 @@ impl Carrier for Temporal {
                 Ok(Some(refused)) => Err(Refusal::new(refused.status, refused.message)),
                 // A Temporal that has restarted may have forgotten the workflow.
                 Err(WorkflowGetResultError::Rpc(_) | WorkflowGetResultError::NotFound(_)) => {
-                    tokio::time::sleep(PAUSE).await;
+                    tokio::time::sleep(RETRY_PAUSE).await;
                     continue;
                 }
-                Err(error) => Err(Refusal::new(
-                    502,
+                Err(error) => Err(Refusal::of(
+                    RefusalKind::Upstream,
                     format!("Temporal gave the session up: {error}"),
                 )),
             };

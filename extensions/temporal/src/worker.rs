@@ -10,7 +10,7 @@ use temporalio_sdk::{
         worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
     },
 };
-use tenon_kit::serving::{Carrier, Refusal};
+use tenon_kit::serving::{Carrier, Refusal, RefusalKind};
 
 use crate::{
     Temporal,
@@ -30,8 +30,8 @@ impl Temporal {
     ) -> Result<(), Refusal> {
         let worked = self.poll(Activities(Box::new(carrier)), stop).await;
         worked.map_err(|error| {
-            Refusal::new(
-                500,
+            Refusal::of(
+                RefusalKind::Failed,
                 format!("the Temporal worker failed: {}", cause(&*error)),
             )
         })

@@ -11,20 +11,21 @@ use temporalio_sdk::{
     WorkflowContext, WorkflowResult,
     activities::{ActivityContext, ActivityError},
 };
-use tenon_kit::serving::{Carrier, Job};
+use tenon_kit::serving::{Carrier, Job, RefusalKind};
 
 /// Temporal wants a bound. An attempt that reaches it is followed by another, and its run goes on.
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(7 * 24 * 3600);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 pub(crate) const BEATS_IN_A_TIMEOUT: u32 = 4;
 
+/// The input of the workflow, its signal and its activity.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Order {
+pub struct Assignment {
     pub job: Job,
     pub heartbeat_timeout: Duration,
 }
 
-/// Why a worker will not carry a session on. Trying again would not mend it.
+/// Why a worker will not do a job, when trying again would not help. Histories hold this form.
 #[derive(Serialize, Deserialize)]
 pub struct Refused {
     pub status: u16,
@@ -35,7 +36,7 @@ pub struct Refused {
 #[derive(Default)]
 pub struct TenonSession {
     /// What came while the activity ran, perhaps too late for it.
-    next: Option<Order>,
+    next: Option<Assignment>,
 }
 
 #[workflow_methods]
@@ -43,33 +44,33 @@ impl TenonSession {
     #[run(name = "TenonSession")]
     pub async fn run(
         ctx: &mut WorkflowContext<Self>,
-        first: Order,
+        first: Assignment,
     ) -> WorkflowResult<Option<Refused>> {
-        let mut order = ctx.state_mut(|state| state.next.take()).unwrap_or(first);
+        let mut assignment = ctx.state_mut(|state| state.next.take()).unwrap_or(first);
         loop {
             let options = ActivityOptions::with_start_to_close_timeout(LONGEST_ATTEMPT)
-                .heartbeat_timeout(order.heartbeat_timeout)
+                .heartbeat_timeout(assignment.heartbeat_timeout)
                 .retry_policy(
                     RetryPolicy::builder()
                         .maximum_interval(LONGEST_PAUSE)
                         .build(),
                 );
             let refused = ctx
-                .execute_activity(Activities::advance, order, options.build())
+                .execute_activity(Activities::advance, assignment, options.build())
                 .await?;
             let Some(next) = ctx.state_mut(|state| state.next.take()) else {
                 return Ok(refused);
             };
-            order = next;
+            assignment = next;
             if ctx.continue_as_new_suggested() {
-                ctx.continue_as_new(order.clone(), ContinueAsNewOptions::default())?;
+                ctx.continue_as_new(assignment.clone(), ContinueAsNewOptions::default())?;
             }
         }
     }
 
     #[signal(name = "wake")]
-    pub fn wake(&mut self, _: &mut SyncWorkflowContext<Self>, order: Order) {
-        self.next = Some(order);
+    pub fn wake(&mut self, _: &mut SyncWorkflowContext<Self>, assignment: Assignment) {
+        self.next = Some(assignment);
     }
 }
 
@@ -81,23 +82,23 @@ impl Activities {
     pub async fn advance(
         self: std::sync::Arc<Self>,
         ctx: ActivityContext,
-        order: Order,
+        assignment: Assignment,
     ) -> Result<Option<Refused>, ActivityError> {
-        let beating = async {
+        let heartbeats = async {
             loop {
-                tokio::time::sleep(order.heartbeat_timeout / BEATS_IN_A_TIMEOUT).await;
+                tokio::time::sleep(assignment.heartbeat_timeout / BEATS_IN_A_TIMEOUT).await;
                 // Only encoding can fail, and there is nothing to encode.
                 _ = ctx.record_heartbeat(()).await;
             }
         };
         let carried = tokio::select! {
-            carried = self.0.carry(&order.job) => carried,
+            carried = self.0.carry(&assignment.job) => carried,
             () = ctx.cancelled() => return Err(ActivityError::cancelled()),
-            never = beating => never,
+            never = heartbeats => never,
         };
         match carried {
             Ok(()) => Ok(None),
-            Err(why) if why.status == 503 => {
+            Err(why) if why.kind() == RefusalKind::Unavailable => {
                 Err(ActivityError::application(ApplicationFailure::new(why)))
             }
             Err(why) => Ok(Some(Refused {

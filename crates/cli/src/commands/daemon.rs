@@ -58,7 +58,7 @@ pub async fn start<T>(
     started.map_err(|error| match error.downcast::<SetupError>() {
         Ok(error) => Failure::from(*error),
         Err(error) => match error.downcast_ref::<Refusal>() {
-            Some(refusal) if refusal.status >= 500 => Failure::failed(error),
+            Some(refusal) if !refusal.kind().is_callers_fault() => Failure::failed(error),
             _ => Failure::usage(error),
         },
     })
@@ -74,7 +74,7 @@ pub async fn stop(mut signals: Signals) {
     });
 }
 
-/// A streaming run takes three: its client's connection, its model's, and its lease.
+/// A streaming run takes three file descriptors: its client's connection, its model's, and its lease.
 #[cfg(unix)]
 fn allow_many_files() {
     use rustix::process::{Resource, getrlimit, setrlimit};

@@ -50,9 +50,10 @@ pub enum Command {
 
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
-        match refusal.status {
-            400..500 => Self::usage(refusal),
-            _ => Self::failed(refusal),
+        if refusal.kind().is_callers_fault() {
+            Self::usage(refusal)
+        } else {
+            Self::failed(refusal)
         }
     }
 }

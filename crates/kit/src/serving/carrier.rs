@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use tenon_core::{Agent, RunOptions, async_trait};
 
-use crate::serving::Refusal;
+use crate::serving::{Refusal, RefusalKind};
 
-/// Carries sessions on: a worker, or the way to one.
+/// Does sessions' work for a server: a worker, or the way to one.
 #[async_trait]
 pub trait Carrier: Send + Sync + 'static {
     /// Returns once every run of the session has ended or waits. What the runs say is in the store,
-    /// so it does no harm to ask twice. Status 503 means that trying again may work.
+    /// so it does no harm to ask twice. After [`RefusalKind::Unavailable`] it is asked again.
     async fn carry(&self, job: &Job) -> Result<(), Refusal>;
 }
 
@@ -58,10 +58,10 @@ impl Job {
         } else {
             return Ok(());
         };
-        let mend = "give both the same config, extensions, trust and flags";
-        Err(Refusal::new(
-            409,
-            format!("the worker {why}: {mend}. The message is kept"),
+        let advice = "give both the same config, extensions, trust and flags";
+        Err(Refusal::of(
+            RefusalKind::Conflict,
+            format!("the worker {why}: {advice}. The message is kept"),
         ))
     }
 }

@@ -5,15 +5,16 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// An HTTP route, under the extension's own prefix.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Route {
     /// In capitals. The default is `GET`.
-    #[serde(default = "get")]
+    #[serde(default = "default_method")]
     pub method: String,
     /// Such as `/items/{id}`. A last part `{*rest}` takes all that is left.
     pub path: String,
@@ -22,7 +23,7 @@ pub struct Route {
     pub admin: bool,
 }
 
-fn get() -> String {
+fn default_method() -> String {
     "GET".into()
 }
 
@@ -65,9 +66,9 @@ impl Route {
         parts.next().is_none().then_some(params)
     }
 
-    /// Of two routes that match, the one that is less by this wins: `/items/new` before
-    /// `/items/{id}`, whatever their order.
-    pub(crate) fn vagueness(&self) -> Vec<u8> {
+    /// For each part: 0 if it is fixed, 1 for `{id}` and 2 for `{*rest}`. Of two routes that match,
+    /// the lesser by this wins, so `/items/new` comes before `/items/{id}` whatever their order.
+    pub(crate) fn part_ranks(&self) -> Vec<u8> {
         let of = |part| parameter(part).map_or(0, |name| 1 + u8::from(name.starts_with('*')));
         self.path.split('/').map(of).collect()
     }
@@ -75,7 +76,7 @@ impl Route {
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         let mut pairs = self.path.split('/').zip(other.path.split('/'));
         self.method == other.method
-            && self.vagueness() == other.vagueness()
+            && self.part_ranks() == other.part_ranks()
             && pairs.all(|(a, b)| a == b || parameter(a).is_some())
     }
 
@@ -87,7 +88,12 @@ impl Route {
             Some(name) => is_name(name.trim_start_matches('*')),
             None => part != ".." && !part.contains(['{', '}', '?', '#']),
         };
-        let has_early_rest = self.vagueness().iter().rev().skip(1).any(|&kind| kind == 2);
+        let has_early_rest = self
+            .part_ranks()
+            .iter()
+            .rev()
+            .skip(1)
+            .any(|&kind| kind == 2);
         if is_method && path.starts_with('/') && path.split('/').all(is_part) && !has_early_rest {
             Ok(())
         } else {
@@ -158,8 +164,10 @@ impl Page {
     /// Refuses a page that a server must not serve.
     pub fn check(&self) -> Result<(), String> {
         check_name("page", &self.name)?;
-        let is_down = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        let outside = self.files().find(|file| !file.components().all(is_down));
+        let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        let outside = self
+            .files()
+            .find(|file| !file.components().all(stays_inside));
         outside.map_or(Ok(()), |file| {
             Err(format!(
                 "the page {file:?} is not in the extension's folder"

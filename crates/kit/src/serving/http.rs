@@ -71,7 +71,7 @@ pub struct HttpResponse {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Answer {
+struct JsonResponse {
     status: Option<u16>,
     headers: Option<BTreeMap<String, String>>,
     body: Option<Value>,
@@ -105,7 +105,7 @@ impl HttpResponse {
 
     /// Reads `{status?, headers?, body?, body_base64?}`. A body that is not a string is JSON.
     pub fn from_json(answer: &Value) -> Result<Self, BoxError> {
-        let answer: Answer = ConfigError::parse(answer)?;
+        let answer: JsonResponse = ConfigError::parse(answer)?;
         let status = answer.status.unwrap_or(200);
         if !(200..600).contains(&status) {
             return Err(format!("{status} is not a status").into());

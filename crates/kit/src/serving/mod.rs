@@ -43,7 +43,7 @@ mod web;
 pub use carrier::{Carrier, Job};
 pub use declared::{Channel, Page, Route};
 pub use http::{HttpRequest, HttpResponse};
-pub use refusal::Refusal;
+pub use refusal::{Refusal, RefusalKind};
 pub use server::{Backend, Server, Turn};
 pub use settings::{ADMIN, Settings, is_served, mark_served};
 pub use socket::{Endpoint, Handshake, Socket, SocketHandler, SocketSender, same_secret};

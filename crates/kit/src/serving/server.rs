@@ -15,7 +15,7 @@ use tenon_core::{Agent, Decision, RunEnd, RunOptions, User, UserMessage, async_t
 
 use crate::serving::Refusal;
 
-/// What a server does for an extension, with the same runner and limits as its API. Who may ask
+/// What a server does for an extension, with the same runtime and limits as its API. Who may ask
 /// for what is the extension's to check.
 #[async_trait]
 pub trait Backend: Send + Sync + 'static {
@@ -25,7 +25,7 @@ pub trait Backend: Send + Sync + 'static {
     /// The options of a run that the server begins for `user`, whose message came by `channel`.
     async fn options(&self, user: User, channel: &str) -> Result<RunOptions, Refusal>;
 
-    /// Stores `message`, and has the session carried on.
+    /// Stores `message`, and sets its session going.
     async fn send(
         &self,
         session: &str,
@@ -33,14 +33,14 @@ pub trait Backend: Send + Sync + 'static {
         message: UserMessage,
     ) -> Result<Turn, Refusal>;
 
-    /// Stores the answer to an approval, and has its run carried on.
+    /// Stores the answer to an approval, and sets its run going again.
     async fn decide(&self, approval: &str, decision: Decision) -> Result<Turn, Refusal>;
 
     /// Cancels the session's run, and says whether there was one.
     async fn cancel(&self, session: &str) -> Result<bool, Refusal>;
 
     /// Broadcasts on the built-in channel `bot`, which only admins may read.
-    fn tell_bot(&self, data: Value);
+    fn notify_admins(&self, event: Value);
 }
 
 /// The server. It is a service of each agent that a server builds: `host.service::<Server>()`.

@@ -13,7 +13,7 @@ use crate::serving::{Refusal, Server};
 pub struct Endpoint {
     /// From the server's root, such as `/onebot/v11/ws`. The server's own paths come first.
     pub path: String,
-    /// Who lets a peer in, and talks to it.
+    /// Lets a peer in, and talks to it.
     pub handler: Arc<dyn SocketHandler>,
 }
 
@@ -27,7 +27,7 @@ impl Endpoint {
     }
 }
 
-/// An [`Endpoint`]'s work.
+/// Authenticates and serves the connections of an [`Endpoint`].
 #[async_trait]
 pub trait SocketHandler: Send + Sync + 'static {
     /// Whether this peer may connect. After a reload the new agent's handler is asked about each

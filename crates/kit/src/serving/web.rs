@@ -153,9 +153,9 @@ impl Web {
         parts: &[String],
     ) -> Option<(usize, BTreeMap<String, String>)> {
         let routes = self.routes.iter().enumerate();
-        let fitting = routes.filter(|(_, route)| route.method == method);
-        let fitting = fitting.filter_map(|(index, route)| Some((index, route.matches(parts)?)));
-        fitting.min_by_key(|(index, _)| self.routes[*index].vagueness())
+        let matching = routes.filter(|(_, route)| route.method == method);
+        let matching = matching.filter_map(|(index, route)| Some((index, route.matches(parts)?)));
+        matching.min_by_key(|(index, _)| self.routes[*index].part_ranks())
     }
 
     /// Answers `request` by the route that [`Web::find`] gave.

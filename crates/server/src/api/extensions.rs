@@ -18,7 +18,7 @@ use crate::{
     agents::Current,
     app::{App, Shared},
     live::Failure,
-    wire::{Answer, Id, Json, fault, json},
+    wire::{ApiResult, Id, Json, api_error, json},
 };
 
 const ENABLED: &str = "enabled";
@@ -190,12 +190,12 @@ pub(super) async fn list(State(app): Shared) -> Response {
     });
     json(&Overview {
         generation: current.generation,
-        loaded: current.loaded,
+        loaded: current.loaded_at,
         error: app.agents.error.lock().clone(),
         warnings: current.warnings.clone(),
         extensions,
         points: points.collect(),
-        failures: app.news.failures.lock().iter().rev().cloned().collect(),
+        failures: app.activity.failures.lock().iter().rev().cloned().collect(),
     })
 }
 
@@ -209,7 +209,7 @@ fn unknown(name: &str) -> Refusal {
     )
 }
 
-pub(super) async fn read(State(app): Shared, Id(name): Id) -> Answer {
+pub(super) async fn read(State(app): Shared, Id(name): Id) -> ApiResult {
     let current = app.agents.fresh().await;
     let tools = tools(&current).await;
     let loader = app.agents.lock().await;
@@ -220,7 +220,9 @@ pub(super) async fn read(State(app): Shared, Id(name): Id) -> Answer {
         .find(|it| it.name == name);
     let extension = extension.ok_or_else(|| unknown(&name))?;
     let settings = editor.map(|editor| editor.read(config, &name)).transpose();
-    let mut settings = settings.map_err(|why| fault(409, why))?.unwrap_or_default();
+    let mut settings = settings
+        .map_err(|why| api_error(409, why))?
+        .unwrap_or_default();
     settings.shift_remove(ENABLED);
     let effective = config.get(&["ext", &name]).and_then(Value::as_object);
     Ok(json(&Detail {
@@ -231,10 +233,14 @@ pub(super) async fn read(State(app): Shared, Id(name): Id) -> Answer {
     }))
 }
 
-pub(super) async fn change(State(app): Shared, Id(name): Id, Json(change): Json<Change>) -> Answer {
+pub(super) async fn change(
+    State(app): Shared,
+    Id(name): Id,
+    Json(change): Json<Change>,
+) -> ApiResult {
     // On a task of its own, so that a client who leaves cannot keep a bad change from being undone.
     let changing = tokio::spawn(apply(app.clone(), name.clone(), change));
-    changing.await.map_err(|error| fault(500, error))??;
+    changing.await.map_err(|error| api_error(500, error))??;
     read(State(app), Id(name)).await
 }
 
@@ -290,10 +296,10 @@ async fn apply(app: Arc<App>, name: String, change: Change) -> Result<(), Refusa
     Err(refusal)
 }
 
-pub(super) async fn reload(State(app): Shared) -> Answer {
+pub(super) async fn reload(State(app): Shared) -> ApiResult {
     let agents = app.agents.clone();
     let reloading = tokio::spawn(async move { agents.reload(&mut *agents.lock().await).await });
-    reloading.await.map_err(|error| fault(500, error))??;
+    reloading.await.map_err(|error| api_error(500, error))??;
     Ok(json(
         &json!({ "generation": app.agents.current().generation }),
     ))

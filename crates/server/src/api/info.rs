@@ -17,7 +17,7 @@ use crate::{
     agents::Current,
     app::Shared,
     login::Caller,
-    wire::{Answer, Query, fault, json},
+    wire::{ApiResult, Query, api_error, json},
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -77,7 +77,7 @@ pub(super) async fn me(State(app): Shared, caller: Caller) -> Response {
     })
 }
 
-pub(super) async fn usage(State(app): Shared, caller: Caller, given: Query) -> Answer {
+pub(super) async fn usage(State(app): Shared, caller: Caller, given: Query) -> ApiResult {
     const DATE: &str = "a date such as 2026-01-31";
     // The parser would take `26-01-31` for the year 26.
     if given
@@ -85,7 +85,7 @@ pub(super) async fn usage(State(app): Shared, caller: Caller, given: Query) -> A
         .get("since")
         .is_some_and(|date| date.find('-') != Some(4))
     {
-        return Err(fault(400, format!("`since` must be {DATE}")));
+        return Err(api_error(400, format!("`since` must be {DATE}")));
     }
     let mut query = budget::Query::default();
     query.since = given.get("since", DATE)?;

@@ -1,4 +1,4 @@
-//! Sending a message, and the three ways to hear what comes of it.
+//! Sending a message, and the three ways to get its answer.
 
 use std::sync::Arc;
 
@@ -13,13 +13,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tenon_agent::{Event, Image, UserMessage};
+use tenon_runtime::Turn;
 
 use crate::{
     app::{App, Shared},
     login::Caller,
     owners,
-    run::Turn,
-    wire::{Answer, Fault, Id, Json, event_stream, fault, frame_event, header_text, json},
+    wire::{
+        ApiError, ApiResult, Id, Json, api_error, event_stream, header_text, json, server_sent,
+    },
 };
 
 const LONGEST_KEY: usize = 256;
@@ -28,8 +30,7 @@ const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/w
 /// A user's message.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "NewMessage")]
-pub(super) struct Sent {
+pub(super) struct NewMessage {
     text: String,
     #[serde(default)]
     images: Vec<Image>,
@@ -39,10 +40,10 @@ pub(super) struct Sent {
     key: Option<String>,
 }
 
-/// One that a provider refuses would fail every later run of its session.
-pub(crate) fn image(media_type: &str, base64: &str) -> Result<Image, Fault> {
+/// Checks an image here, since one that a provider refuses would fail every later run of its session.
+pub(crate) fn image(media_type: &str, base64: &str) -> Result<Image, ApiError> {
     if !IMAGE_TYPES.contains(&media_type) {
-        return Err(fault(
+        return Err(api_error(
             400,
             format!("an image's type is one of {}", IMAGE_TYPES.join(", ")),
         ));
@@ -51,7 +52,7 @@ pub(crate) fn image(media_type: &str, base64: &str) -> Result<Image, Fault> {
         .decode(base64)
         .ok()
         .filter(|bytes| !bytes.is_empty());
-    let bytes = bytes.ok_or_else(|| fault(400, "an image's data is not base64"))?;
+    let bytes = bytes.ok_or_else(|| api_error(400, "an image's data is not base64"))?;
     Ok(Image::new(media_type, &bytes))
 }
 
@@ -60,10 +61,10 @@ pub(super) async fn send(
     caller: Caller,
     Id(id): Id,
     headers: HeaderMap,
-    Json(sent): Json<Sent>,
-) -> Answer {
+    Json(sent): Json<NewMessage>,
+) -> ApiResult {
     if sent.text.trim().is_empty() && sent.images.is_empty() {
-        return Err(fault(400, "the message is empty"));
+        return Err(api_error(400, "the message is empty"));
     }
     let mut message = UserMessage::new(sent.text);
     for given in sent.images {
@@ -78,18 +79,18 @@ pub(super) async fn send(
         .as_ref()
         .is_some_and(|key| !(1..=LONGEST_KEY).contains(&key.len()))
     {
-        return Err(fault(
+        return Err(api_error(
             400,
             format!("an idempotency key has 1 to {LONGEST_KEY} bytes"),
         ));
     }
-    let mut options = app.agents.options(caller.user.clone(), "api");
+    let mut options = app.runtime.options(caller.user.clone(), "api");
     if let Some(model) = sent.model {
         super::info::check_preset(&*app.agents.fresh().await, &model, 400)?;
         options.model = Some(model);
     }
     owners::claim(&app.store, &id, &caller.user).await?;
-    let turn = app.runner.send(&id, options, message).await?;
+    let turn = app.runtime.send(&id, options, message).await?;
     reply(app, caller, &headers, turn).await
 }
 
@@ -98,16 +99,16 @@ pub(super) async fn reply(
     caller: Caller,
     headers: &HeaderMap,
     turn: Turn,
-) -> Answer {
+) -> ApiResult {
     let asks_for =
         |name, what| header_text(headers, name).is_some_and(|value| value.contains(what));
     if asks_for("accept", "text/event-stream") {
-        let frames = stream::unfold(turn, async |mut turn| Some((turn.next().await?, turn)));
+        let updates = stream::unfold(turn, async |mut turn| Some((turn.next().await?, turn)));
         return Ok(event_stream(
-            frames.map(frame_event).take_until(caller.revoked(app)),
+            updates.map(server_sent).take_until(caller.revoked(app)),
         ));
     }
-    if asks_for("prefer", "respond-async") && !turn.is_turned_away {
+    if asks_for("prefer", "respond-async") && !turn.is_turned_away() {
         let status = if turn.is_repeat() {
             "duplicate"
         } else {

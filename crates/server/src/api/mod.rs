@@ -21,7 +21,7 @@ use axum::{
 use operation::Operation;
 use serde_json::Value;
 use tenon_agent::ApprovalRequest;
-pub(crate) use {info::check_preset, messages::image, routes::contained};
+pub(crate) use {info::check_preset, messages::image, routes::call_extension};
 
 use crate::{
     LogLine,
@@ -29,7 +29,7 @@ use crate::{
     console,
     guard::{admins_only, guard},
     live, login, openai,
-    wire::fault,
+    wire::api_error,
 };
 
 fn operations() -> Vec<Operation> {
@@ -58,10 +58,10 @@ fn operations() -> Vec<Operation> {
             .about("The user's sessions, the one changed last first")
             .query("limit", "integer", "At most this many; 100 unless given")
             .query("offset", "integer", "Leaves out the first ones")
-            .gives::<Vec<sessions::Listed>>(),
+            .gives::<Vec<sessions::ListedSession>>(),
         Op::get("/api/sessions/{id}", "readSession", sessions::read)
             .about("A session, with its messages")
-            .gives::<sessions::Whole>(),
+            .gives::<sessions::WholeSession>(),
         Op::delete("/api/sessions/{id}", "deleteSession", sessions::delete)
             .about("Removes a session, with all that is stored of it"),
         Op::post("/api/sessions/{id}/messages", "sendMessage", messages::send)
@@ -70,8 +70,8 @@ fn operations() -> Vec<Operation> {
                 "Idempotency-Key",
                 "A repeated key gives the first message's answer",
             )
-            .takes::<messages::Sent>()
-            .runs(),
+            .takes::<messages::NewMessage>()
+            .starts_run(),
         Op::get(
             "/api/sessions/{id}/events",
             "followSession",
@@ -108,8 +108,8 @@ fn operations() -> Vec<Operation> {
             .gives::<Vec<ApprovalRequest>>(),
         Op::post("/api/approvals/{id}", "decideApproval", approvals::decide)
             .about("Approves or denies a call, and goes on with its run")
-            .takes::<approvals::Decided>()
-            .runs(),
+            .takes::<approvals::NewDecision>()
+            .starts_run(),
         Op::get("/api/usage", "usage", info::usage)
             .about("The tokens and cost that `tenon usage --json` prints")
             .query("since", "string", "Only from this day on, as YYYY-MM-DD")
@@ -119,7 +119,7 @@ fn operations() -> Vec<Operation> {
             .gives::<Vec<info::Preset>>(),
         Op::get("/api/pages", "listPages", pages::list)
             .about("Extensions' pages for the console")
-            .gives::<Vec<pages::Listed>>(),
+            .gives::<Vec<pages::ListedPage>>(),
         Op::get("/api/extensions", "listExtensions", extensions::list)
             .about("The extensions, each chain in order with its timings, and the latest failures")
             .admin()
@@ -156,7 +156,7 @@ fn operations() -> Vec<Operation> {
             .gives::<Value>(),
         Op::post("/v1/chat/completions", "chatCompletion", openai::complete)
             .about("The agent as an OpenAI-compatible model")
-            .takes::<openai::Asked>()
+            .takes::<openai::ChatCompletionRequest>()
             .gives::<Value>()
             .streams(),
     ]
@@ -179,17 +179,17 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
     own.route("/api/ext/{*rest}", any(routes::call))
         .route("/pages/{*rest}", get(pages::file))
         .route("/login", get(login::show).post(login::log_in))
-        .method_not_allowed_fallback(async || fault(405, "this route takes other methods"))
+        .method_not_allowed_fallback(async || api_error(405, "this route takes other methods"))
         .fallback(console::fallback)
         .layer(middleware::from_fn_with_state(app.clone(), guard))
         .with_state(app.clone())
 }
 
-pub(crate) fn workers_router(app: &Arc<App>) -> Router {
+pub(crate) fn worker_router(app: &Arc<App>) -> Router {
     Router::new()
         .route("/healthz", get(monitoring::health))
         .route("/metrics", get(monitoring::metrics))
-        .fallback(async || fault(404, "a worker answers only /healthz and /metrics"))
+        .fallback(async || api_error(404, "a worker answers only /healthz and /metrics"))
         .layer(middleware::from_fn_with_state(app.clone(), guard))
         .with_state(app.clone())
 }

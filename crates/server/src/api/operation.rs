@@ -119,7 +119,7 @@ impl Operation {
     }
 
     /// It sets a run going, and answers in one of three ways.
-    pub fn runs(mut self) -> Self {
+    pub fn starts_run(mut self) -> Self {
         self.described["responses"]["202"] =
             json!({ "description": "It is stored, and the run goes on" });
         let about = "With `respond-async`, the answer is 202 as soon as it is stored";

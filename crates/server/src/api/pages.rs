@@ -16,7 +16,7 @@ use crate::{
     app::Shared,
     console::{media_type, read_within},
     login::Caller,
-    wire::{Answer, decode, fault, json},
+    wire::{ApiResult, api_error, decode, json},
 };
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -32,7 +32,7 @@ const POLICY: &str = "sandbox allow-scripts allow-forms; default-src 'none'; \
 /// A page of an extension's.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Page")]
-pub(super) struct Listed {
+pub(super) struct ListedPage {
     extension: String,
     name: String,
     title: String,
@@ -47,7 +47,7 @@ pub(super) struct Listed {
 }
 
 /// With slashes, and no `./`.
-fn plain(path: &Path) -> String {
+fn url_path(path: &Path) -> String {
     let parts = path.components().filter(|part| *part != Component::CurDir);
     let parts: Vec<_> = parts
         .map(|part| part.as_os_str().to_string_lossy())
@@ -55,7 +55,7 @@ fn plain(path: &Path) -> String {
     parts.join("/")
 }
 
-pub(super) async fn list(State(app): Shared, caller: Caller) -> Answer {
+pub(super) async fn list(State(app): Shared, caller: Caller) -> ApiResult {
     let current = app.agents.fresh().await;
     let mut listed = Vec::new();
     let all = current.agent.contributions::<Web>();
@@ -70,7 +70,7 @@ pub(super) async fn list(State(app): Shared, caller: Caller) -> Answer {
         let name = page.name.clone();
         let [ticket, _] = app.logins.tickets(&extension, &name).await?;
         let address = |file: &Path| {
-            let path = format!("/pages/{extension}/{name}/{ticket}/{}", plain(file));
+            let path = format!("/pages/{extension}/{name}/{ticket}/{}", url_path(file));
             // A browser never loads one module's address twice.
             format!(
                 "{}?v={}",
@@ -78,7 +78,7 @@ pub(super) async fn list(State(app): Shared, caller: Caller) -> Answer {
                 current.generation
             )
         };
-        listed.push(Listed {
+        listed.push(ListedPage {
             module: page.module.as_deref().map(address),
             iframe: page.iframe.as_deref().map(address),
             title: page.title.clone().unwrap_or_else(|| name.clone()),
@@ -93,7 +93,7 @@ pub(super) async fn list(State(app): Shared, caller: Caller) -> Answer {
 }
 
 /// `/pages/EXTENSION/PAGE/TICKET/FILE`.
-pub(super) async fn file(State(app): Shared, uri: Uri) -> Answer {
+pub(super) async fn file(State(app): Shared, uri: Uri) -> ApiResult {
     let parts = uri.path().splitn(6, '/').skip(2).map(decode);
     let parts = parts.collect::<Result<Vec<_>, _>>()?;
     let [extension, page, ticket, file] = &parts[..] else {
@@ -111,7 +111,7 @@ pub(super) async fn file(State(app): Shared, uri: Uri) -> Answer {
             let page = web.pages.iter().find(|known| known.name == *page)?;
             (host.name() == extension).then_some((web, page))
         });
-    let missing = || fault(404, "the page has no such file");
+    let missing = || api_error(404, "the page has no such file");
     let (web, page) = found.ok_or_else(missing)?;
     let bytes = content(web, page, file).await.ok_or_else(missing)?;
     let headers = [
@@ -130,7 +130,7 @@ async fn content(web: &Web, page: &Page, file: &str) -> Option<Vec<u8>> {
         return Some(bytes.to_vec());
     }
     let folder = web.folder.as_ref()?;
-    let own: Vec<_> = page.files().map(plain).collect();
+    let own: Vec<_> = page.files().map(url_path).collect();
     if web.is_folder_public || own.iter().any(|own| own == file) {
         return read_within(folder, file).await;
     }

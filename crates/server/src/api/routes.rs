@@ -16,7 +16,7 @@ use tenon_agent::{
 use crate::{
     app::Shared,
     login::Caller,
-    wire::{Answer, decode, fault, header_map, read_body},
+    wire::{ApiResult, api_error, decode, header_map, read_body},
 };
 
 const PREFIX: &str = "/api/ext/";
@@ -36,7 +36,7 @@ const SERVERS_HEADERS: [&str; 9] = [
 ];
 
 /// Does an extension's work for a client. Its failure is reported as any other of its failures is.
-pub(crate) async fn contained<T>(
+pub(crate) async fn call_extension<T>(
     host: &Host,
     what: &str,
     caller: &Caller,
@@ -61,7 +61,7 @@ pub(crate) async fn contained<T>(
     ))
 }
 
-pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -> Answer {
+pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -> ApiResult {
     let (head, body) = request.into_parts();
     let rest = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
     let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
@@ -82,9 +82,9 @@ pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -
     let Some((host, web, (index, params))) = found else {
         let mut routes = own.iter().flat_map(|(_, web)| &web.routes);
         return Err(if routes.any(|route| route.matches(&parts).is_some()) {
-            fault(405, "this route takes other methods")
+            api_error(405, "this route takes other methods")
         } else {
-            fault(
+            api_error(
                 404,
                 format!("no extension has the route {method} {}", head.uri.path()),
             )
@@ -104,7 +104,7 @@ pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -
     request.query = head.uri.query().unwrap_or_default().to_owned();
     request.body = read_body(body, current.settings.max_body).await?;
     let answering = async { response(web.answer(index, request).await?) };
-    Ok(contained(host, "http", &caller, answering).await?)
+    Ok(call_extension(host, "http", &caller, answering).await?)
 }
 
 fn response(answer: HttpResponse) -> Result<Response, BoxError> {

@@ -5,10 +5,9 @@ use axum::{
     http::{HeaderMap, StatusCode},
     response::IntoResponse,
 };
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryFutureExt, stream};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::json;
 use tenon_agent::{
     Message, Part, Role,
     journal::{Entry, Record},
@@ -18,10 +17,10 @@ use tenon_agent::{
 
 use crate::{
     app::{App, Shared},
-    live::{Audience, SYSTEM},
+    live::{Audience, SYSTEM, SystemEvent},
     login::Caller,
     owners,
-    wire::{Answer, Id, Query, event_stream, fault, frame_event, header_text, json},
+    wire::{ApiResult, Id, Query, api_error, event_stream, header_text, json, server_sent},
 };
 
 const USUAL_LIMIT: usize = 100;
@@ -30,7 +29,7 @@ const NUMBER: &str = "a whole number";
 /// A session, as a list shows it.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Session")]
-pub(super) struct Listed {
+pub(super) struct ListedSession {
     #[serde(flatten)]
     summary: SessionSummary,
     /// This server is carrying it on.
@@ -39,10 +38,9 @@ pub(super) struct Listed {
 
 /// A session, with its messages.
 #[derive(Serialize, JsonSchema)]
-#[schemars(rename = "WholeSession")]
-pub(super) struct Whole {
+pub(super) struct WholeSession {
     #[serde(flatten)]
-    session: Listed,
+    session: ListedSession,
     /// All that it ever had, those that a summary has replaced too.
     messages: Vec<Message>,
     /// Those that are stored, and that no run has taken yet.
@@ -55,13 +53,13 @@ pub(super) struct Cancelled {
     cancelled: bool,
 }
 
-fn listed(app: &App, summary: SessionSummary) -> Listed {
-    // A run's end is told a moment before its task has ended.
-    let running = summary.digest.outcome.is_none() && app.runner.is_running(&summary.id);
-    Listed { summary, running }
+fn listed(app: &App, summary: SessionSummary) -> ListedSession {
+    // A run's end is stored a moment before its task has ended.
+    let running = summary.digest.outcome.is_none() && app.runtime.is_running(&summary.id);
+    ListedSession { summary, running }
 }
 
-pub(super) async fn list(State(app): Shared, caller: Caller, query: Query) -> Answer {
+pub(super) async fn list(State(app): Shared, caller: Caller, query: Query) -> ApiResult {
     let limit = query.get("limit", NUMBER)?.unwrap_or(USUAL_LIMIT);
     let offset: usize = query.get("offset", NUMBER)?.unwrap_or(0);
     let sessions = owners::list(&app.store, &caller.user, offset.saturating_add(limit)).await?;
@@ -72,7 +70,7 @@ pub(super) async fn list(State(app): Shared, caller: Caller, query: Query) -> An
     Ok(json(&sessions.collect::<Vec<_>>()))
 }
 
-/// For a user, less the text that a `deliver` hook stands between them and.
+/// The session's journal. With a `deliver` hook, a user gets its answers instead of the model's text.
 async fn entries(app: &App, caller: &Caller, id: &str) -> Result<Vec<Entry>, Refusal> {
     let mut entries = app.store.read(id, 0).await?;
     if caller.is_admin() || !app.agents.current().withholds_text {
@@ -95,7 +93,7 @@ async fn entries(app: &App, caller: &Caller, id: &str) -> Result<Vec<Entry>, Ref
     Ok(entries)
 }
 
-pub(super) async fn read(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+pub(super) async fn read(State(app): Shared, caller: Caller, Id(id): Id) -> ApiResult {
     let summary = owners::readable(&app.store, &id, &caller.user).await?;
     // The inbox first, so that a message on its way to the journal is not missed in both.
     let inbox = app.store.inbox(&id, 0).await?.into_iter();
@@ -110,14 +108,14 @@ pub(super) async fn read(State(app): Shared, caller: Caller, Id(id): Id) -> Answ
         Record::Fork { messages, .. } => messages,
         _ => Vec::new(),
     });
-    Ok(json(&Whole {
+    Ok(json(&WholeSession {
         session: listed(&app, summary),
         messages: messages.collect(),
         queued: queued.collect(),
     }))
 }
 
-pub(super) async fn explain(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+pub(super) async fn explain(State(app): Shared, caller: Caller, Id(id): Id) -> ApiResult {
     owners::readable(&app.store, &id, &caller.user).await?;
     Ok(json(&tenon_agent::audit::explain(
         &entries(&app, &caller, &id).await?,
@@ -130,24 +128,30 @@ pub(super) async fn events(
     Id(id): Id,
     query: Query,
     headers: HeaderMap,
-) -> Answer {
+) -> ApiResult {
     let summary = owners::readable(&app.store, &id, &caller.user).await?;
     let last = header_text(&headers, "last-event-id").filter(|last| !last.is_empty());
     let last = last.map(|last| last.trim().parse()).transpose();
-    let last = last.map_err(|_| fault(400, "`Last-Event-ID` must be the `id` of an event"))?;
+    let last = last.map_err(|_| api_error(400, "`Last-Event-ID` must be the `id` of an event"))?;
     let after = last.or(query.get("after", NUMBER)?).unwrap_or(0);
     let waits = query.get("follow", "true or false")?.unwrap_or(true);
-    let is_bound = !caller.is_admin() && summary.digest.parent.is_none();
-    let follower = app.runner.follow(&id).resuming(after);
-    let follower = follower.while_owned_by(is_bound.then(|| caller.user.id.clone()));
-    let frames = stream::unfold(Some(follower), move |follower| async move {
+    let mut follower = app.runtime.follow(&id).resuming(after);
+    if !caller.is_admin() && summary.digest.parent.is_none() {
+        let store = app.store.clone();
+        let user = caller.user.id.clone();
+        follower = follower.checking_access(move || {
+            let checking = owners::check_owner(store.clone(), id.clone(), user.clone());
+            Box::pin(checking.err_into())
+        });
+    }
+    let updates = stream::unfold(Some(follower), move |follower| async move {
         let mut follower = follower?;
-        let frame = follower.next(waits).await.transpose()?;
-        let follower = frame.is_ok().then_some(follower);
-        Some((frame, follower))
+        let update = follower.next(waits).await.transpose()?;
+        let follower = update.is_ok().then_some(follower);
+        Some((update, follower))
     });
     Ok(event_stream(
-        frames.map(frame_event).take_until(caller.revoked(app)),
+        updates.map(server_sent).take_until(caller.revoked(app)),
     ))
 }
 
@@ -163,18 +167,18 @@ async fn check_own(app: &App, caller: &Caller, id: &str) -> Result<(), Refusal> 
     }
 }
 
-pub(super) async fn cancel(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+pub(super) async fn cancel(State(app): Shared, caller: Caller, Id(id): Id) -> ApiResult {
     check_own(&app, &caller, &id).await?;
-    let cancelled = app.runner.cancel(&id).await?;
+    let cancelled = app.runtime.cancel(&id).await?;
     Ok(json(&Cancelled { cancelled }))
 }
 
-pub(super) async fn delete(State(app): Shared, caller: Caller, Id(id): Id) -> Answer {
+pub(super) async fn delete(State(app): Shared, caller: Caller, Id(id): Id) -> ApiResult {
     check_own(&app, &caller, &id).await?;
     let owner = owners::owner(&*app.store, &id).await?;
-    app.runner.delete(&id).await?;
-    let news = json!({ "type": "session_deleted", "session": id });
+    app.runtime.delete(&id).await?;
+    let event = SystemEvent::SessionDeleted { session: &id };
     let audience = owner.map_or(Audience::Admins, Audience::User);
-    app.hub.share(SYSTEM, audience, news);
+    app.hub.send_everywhere(SYSTEM, audience, &event);
     Ok(StatusCode::NO_CONTENT.into_response())
 }

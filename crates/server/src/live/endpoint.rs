@@ -9,7 +9,7 @@ use axum::extract::{
 use futures_util::{SinkExt, StreamExt};
 use tenon_agent::{
     Agent, Host, Trust,
-    serving::{Endpoint, Handshake, Socket},
+    serving::{Endpoint, Handshake, RefusalKind, Socket},
 };
 use tokio::{sync::mpsc, time::timeout};
 
@@ -17,7 +17,7 @@ use super::socket::PING;
 use crate::{
     app::App,
     login::Peer,
-    wire::{Answer, Query, header_map},
+    wire::{ApiResult, Query, header_map},
 };
 
 const QUEUE: usize = 256;
@@ -36,7 +36,7 @@ pub(crate) async fn connect_endpoint(
     app: Arc<App>,
     (host, found): (Host, Endpoint),
     request: Request,
-) -> Answer {
+) -> ApiResult {
     let mut handshake = Handshake::default();
     handshake.headers = header_map(request.headers());
     handshake.query = Query::parse(request.uri().query().unwrap_or_default().as_bytes()).0;
@@ -46,9 +46,12 @@ pub(crate) async fn connect_endpoint(
         "{:?}",
         (&handshake.query, handshake.headers.get("authorization"))
     );
-    let is_wrong = accepted
-        .as_ref()
-        .is_err_and(|refusal| matches!(refusal.status, 401 | 403));
+    let is_wrong = accepted.as_ref().is_err_and(|refusal| {
+        matches!(
+            refusal.kind(),
+            RefusalKind::Unauthorized | RefusalKind::Forbidden
+        )
+    });
     app.guesses
         .count(Peer::of(request.extensions()), &guess, !is_wrong)?;
     accepted?;
@@ -61,15 +64,16 @@ pub(crate) async fn connect_endpoint(
         let server = app.handle.clone();
         let own = handshake.clone();
         let socket = Socket::new(incoming, outgoing);
-        let (is_served, served) = tokio::sync::oneshot::channel::<()>();
+        let (done, served) = tokio::sync::oneshot::channel::<()>();
         let serving = tokio::spawn(async move {
-            let _is_served = is_served;
+            // Dropped when the handler returns or panics.
+            let _done = done;
             handler.serve(socket, own, server).await;
         });
         tokio::select! {
-            () = pass_on(connection, received, to_send, served) => {}
-            () = refused(&app, &found.path, &handshake) => {}
-            () = app.runner.closed.cancelled() => {}
+            () = pump(connection, received, to_send, served) => {}
+            () = until_refused(&app, &found.path, &handshake) => {}
+            () = app.runtime.closed().cancelled_owned() => {}
         }
         if let Err(error) = serving.await {
             host.report(&found.path, error, "connection closed");
@@ -78,7 +82,7 @@ pub(crate) async fn connect_endpoint(
 }
 
 /// Returns when the peer has gone, or when the handler is done and all that it sent is out.
-async fn pass_on(
+async fn pump(
     connection: WebSocket,
     received: mpsc::Sender<String>,
     mut to_send: mpsc::Receiver<String>,
@@ -114,17 +118,17 @@ async fn pass_on(
         () = writing => Ok(()),
     };
     if let Err(error) = read {
-        _ = timeout(SEND_TIME, sink.send(super::closing(&error))).await;
+        _ = timeout(SEND_TIME, sink.send(super::close_frame(&error))).await;
     }
 }
 
 /// Returns once the latest agent would not let this peer in.
-async fn refused(app: &App, path: &str, handshake: &Handshake) {
+async fn until_refused(app: &App, path: &str, handshake: &Handshake) {
     let mut changes = app.agents.changes();
     loop {
         let found = endpoint(&changes.borrow_and_update().agent, path);
-        let is_welcome = found.is_some_and(|(_, found)| found.handler.accept(handshake).is_ok());
-        if !is_welcome || changes.changed().await.is_err() {
+        let is_accepted = found.is_some_and(|(_, found)| found.handler.accept(handshake).is_ok());
+        if !is_accepted || changes.changed().await.is_err() {
             return;
         }
     }

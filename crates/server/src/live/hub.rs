@@ -8,7 +8,7 @@ use std::{
 use axum::extract::ws::Utf8Bytes;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use tenon_agent::{
     Agent, CancellationToken, Host, User,
     serving::{ADMIN, Broadcast, Channel, Web},
@@ -19,7 +19,7 @@ use tokio::sync::{
     mpsc,
 };
 
-use super::{Item, Relay};
+use super::{Relay, Relayed};
 
 /// How far a client may fall behind before it is dropped.
 const BACKLOG_BYTES: u32 = 4 << 20;
@@ -31,7 +31,7 @@ const OVERHEAD: usize = 128;
 pub(crate) enum Audience {
     Everyone,
     Admins,
-    /// And admins.
+    /// This user, and admins.
     User(String),
 }
 
@@ -81,28 +81,28 @@ impl Client {
 pub(crate) struct Hub {
     clients: Mutex<HashMap<String, Vec<Arc<Client>>>>,
     /// Set if the store has a bus.
-    pub relay: OnceLock<Relay>,
-    /// It has no clients, so all that it would tell them goes to the servers.
-    pub is_workers: bool,
+    pub relay: OnceLock<Arc<Relay>>,
+    /// A worker has no clients, so its broadcasts go to the servers.
+    is_worker: bool,
 }
 
 impl Hub {
-    pub fn new(is_workers: bool) -> Self {
+    pub fn new(is_worker: bool) -> Self {
         Self {
-            is_workers,
+            is_worker,
             ..Self::default()
         }
     }
 
-    /// Also to the clients of other processes.
-    pub fn share(&self, channel: &str, audience: Audience, data: Value) {
-        self.send(channel, &audience, &data);
+    /// Sends to the clients of other processes too.
+    pub fn send_everywhere(&self, channel: &str, audience: Audience, data: &impl Serialize) {
+        self.send(channel, &audience, data);
         if let Some(relay) = self.relay.get() {
             let channel = channel.to_owned();
-            relay.send(&Item::Message {
+            relay.send(&Relayed::Message {
                 channel,
                 audience,
-                data,
+                data: json!(data),
             });
         }
     }
@@ -131,7 +131,7 @@ impl Hub {
         }
     }
 
-    /// From one channel, or from all.
+    /// From `channel`, or with `None` from all.
     pub(super) fn unsubscribe(&self, channel: Option<&str>, client: &Arc<Client>) {
         self.clients.lock().retain(|name, clients| {
             if channel.is_none_or(|channel| channel == name) {
@@ -142,16 +142,16 @@ impl Hub {
     }
 
     /// Passes on what the agent's extensions broadcast, until it unloads.
-    pub fn pass_on(self: &Arc<Self>, agent: &Agent) {
+    pub fn forward_broadcasts(self: &Arc<Self>, agent: &Agent) {
         for (host, web) in agent.contributions::<Web>() {
             let passing =
                 self.clone()
-                    .pass_on_one(host.clone(), web.channels.clone(), web.subscribe());
+                    .forward_from(host.clone(), web.channels.clone(), web.subscribe());
             tokio::spawn(host.closing().run_until_cancelled_owned(passing));
         }
     }
 
-    async fn pass_on_one(
+    async fn forward_from(
         self: Arc<Self>,
         host: Host,
         channels: Vec<Channel>,
@@ -184,8 +184,8 @@ impl Hub {
                     } else {
                         Audience::Everyone
                     };
-                    if self.is_workers {
-                        self.share(&full_name(channel), audience, json!(data))
+                    if self.is_worker {
+                        self.send_everywhere(&full_name(channel), audience, &data)
                     } else {
                         self.send(&full_name(channel), &audience, &data)
                     }

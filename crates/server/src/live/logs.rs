@@ -48,10 +48,10 @@ impl Logs {
         if let Some(hub) = self.hub.get() {
             hub.send(LOGS, &Audience::Admins, &line);
         }
-        super::news::keep(&mut lines, line, KEPT);
+        super::push_bounded(&mut lines, line, KEPT);
     }
 
-    pub(crate) fn feed(&self, hub: &Arc<Hub>) {
+    pub(crate) fn connect(&self, hub: &Arc<Hub>) {
         self.hub.get_or_init(|| hub.clone());
     }
 

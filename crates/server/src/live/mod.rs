@@ -1,12 +1,15 @@
 //! WebSockets: the channels of `/ws`, and extensions' own endpoints.
 
+mod activity;
 mod endpoint;
 mod hub;
 mod logs;
-mod news;
 mod relay;
 mod socket;
 
+use std::collections::VecDeque;
+
+pub(crate) use activity::{Activity, Failure, SystemEvent};
 use axum::extract::{
     FromRequestParts, Request, WebSocketUpgrade,
     ws::{CloseFrame, Message, close_code},
@@ -14,11 +17,10 @@ use axum::extract::{
 pub(crate) use endpoint::{connect_endpoint, endpoint};
 pub(crate) use hub::{Audience, Hub};
 pub use logs::{LogLine, Logs};
-pub(crate) use news::{Failure, News};
-pub(crate) use relay::{Item, Relay};
+pub(crate) use relay::{Relay, Relayed};
 pub(crate) use socket::connect;
 
-use crate::wire::{Fault, fault};
+use crate::wire::{ApiError, api_error};
 
 pub(crate) const SYSTEM: &str = "system";
 const BOT: &str = "bot";
@@ -26,8 +28,14 @@ const LOGS: &str = "logs";
 /// The library's default is 128 KiB for each connection.
 const READ_BUFFER: usize = 8 << 10;
 
+/// Adds `new`, and drops the oldest beyond `most`.
+fn push_bounded<T>(latest: &mut VecDeque<T>, new: T, most: usize) {
+    latest.push_back(new);
+    latest.drain(..latest.len().saturating_sub(most));
+}
+
 /// Tells a peer why what it sent could not be read.
-fn closing(error: &axum::Error) -> Message {
+fn close_frame(error: &axum::Error) -> Message {
     // A frame that closes has room for 123 bytes of reason.
     let mut reason = error.to_string();
     reason.truncate(reason.floor_char_boundary(123));
@@ -41,10 +49,10 @@ fn closing(error: &axum::Error) -> Message {
     Message::Close(Some(CloseFrame { code, reason }))
 }
 
-async fn upgrade(request: Request, longest: usize) -> Result<WebSocketUpgrade, Fault> {
+async fn upgrade(request: Request, longest: usize) -> Result<WebSocketUpgrade, ApiError> {
     let upgrade = WebSocketUpgrade::from_request_parts(&mut request.into_parts().0, &()).await;
     let upgrade =
-        upgrade.map_err(|error| fault(400, format!("this is for WebSockets: {error}")))?;
+        upgrade.map_err(|error| api_error(400, format!("this is for WebSockets: {error}")))?;
     Ok(upgrade
         .read_buffer_size(READ_BUFFER)
         .max_message_size(longest)

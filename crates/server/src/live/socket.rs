@@ -6,7 +6,7 @@ use axum::extract::{
     Request, State,
     ws::{Message, WebSocket},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenon_agent::serving::{Refusal, Web};
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -16,10 +16,10 @@ use super::{
     hub::{Client, Queued},
 };
 use crate::{
-    api::contained,
+    api::call_extension,
     app::{App, Shared},
     login::Caller,
-    wire::{Answer, error_object},
+    wire::{ApiResult, ErrorBody},
 };
 
 const LONGEST_REQUEST: usize = 16 << 10;
@@ -28,13 +28,34 @@ pub(super) const PING: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Asked {
+enum Command {
     Subscribe { channel: String },
     Unsubscribe { channel: String },
     Ping,
 }
 
-pub(crate) async fn connect(State(app): Shared, caller: Caller, request: Request) -> Answer {
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Reply {
+    Pong,
+    Subscribed {
+        channel: String,
+    },
+    Unsubscribed {
+        channel: String,
+    },
+    Snapshot {
+        channel: String,
+        data: Value,
+    },
+    Error {
+        channel: Option<String>,
+        #[serde(flatten)]
+        error: ErrorBody,
+    },
+}
+
+pub(crate) async fn connect(State(app): Shared, caller: Caller, request: Request) -> ApiResult {
     let upgrade = super::upgrade(request, LONGEST_REQUEST).await?;
     Ok(upgrade.on_upgrade(async move |socket| {
         let (client, queue) = Client::new(caller.user.clone());
@@ -46,7 +67,7 @@ pub(crate) async fn connect(State(app): Shared, caller: Caller, request: Request
         tokio::select! {
             _ = connection.serve(socket, queue) => {}
             () = client.dropped.cancelled() => {}
-            () = app.runner.closed.cancelled() => {}
+            () = app.runtime.closed().cancelled_owned() => {}
             () = caller.clone().revoked(app.clone()) => {}
         }
         app.hub.unsubscribe(None, &client);
@@ -74,39 +95,41 @@ impl Connection<'_> {
                         Some(Ok(Message::Text(text))) => self.answer(text.as_bytes()).await,
                         Some(Ok(Message::Binary(bytes))) => self.answer(&bytes).await,
                         Some(Ok(_)) => continue,
-                        Some(Err(error)) => return socket.send(super::closing(&error)).await,
+                        Some(Err(error)) => return socket.send(super::close_frame(&error)).await,
                         None => return Ok(()),
                     };
                     for reply in replies {
-                        socket.send(Message::text(reply.to_string())).await?;
+                        socket.send(Message::text(json!(reply).to_string())).await?;
                     }
                 }
             }
         }
     }
 
-    async fn answer(&self, text: &[u8]) -> Vec<Value> {
-        let error = |channel: Option<&str>, why: Refusal| {
-            vec![json!({ "type": "error", "channel": channel, "error": error_object(&why) })]
+    async fn answer(&self, text: &[u8]) -> Vec<Reply> {
+        let refuse = |channel, why: Refusal| {
+            let error = ErrorBody::from(&why);
+            vec![Reply::Error { channel, error }]
         };
         match serde_json::from_slice(text) {
-            Err(why) => error(None, Refusal::new(400, why)),
-            Ok(Asked::Ping) => vec![json!({ "type": "pong" })],
-            Ok(Asked::Unsubscribe { channel }) => {
+            Err(why) => refuse(None, Refusal::new(400, why)),
+            Ok(Command::Ping) => vec![Reply::Pong],
+            Ok(Command::Unsubscribe { channel }) => {
                 self.app.hub.unsubscribe(Some(&channel), self.client);
-                vec![json!({ "type": "unsubscribed", "channel": channel })]
+                vec![Reply::Unsubscribed { channel }]
             }
-            Ok(Asked::Subscribe { channel }) => match self.subscribe(&channel).await {
+            Ok(Command::Subscribe { channel }) => match self.subscribe(&channel).await {
                 Ok(snapshot) => {
-                    let snapshot = snapshot.map(
-                        |data| json!({ "type": "snapshot", "channel": channel, "data": data }),
-                    );
-                    let subscribed = json!({ "type": "subscribed", "channel": channel });
+                    let snapshot = snapshot.map(|data| Reply::Snapshot {
+                        channel: channel.clone(),
+                        data,
+                    });
+                    let subscribed = Reply::Subscribed { channel };
                     [subscribed].into_iter().chain(snapshot).collect()
                 }
                 Err(why) => {
                     self.app.hub.unsubscribe(Some(&channel), self.client);
-                    error(Some(&channel), why)
+                    refuse(Some(channel), why)
                 }
             },
         }
@@ -127,11 +150,11 @@ impl Connection<'_> {
         };
         match channel {
             LOGS => join(true).map(|()| Some(json!(app.logs.latest()))),
-            BOT => join(true).map(|()| Some(json!(*app.news.bot.lock()))),
+            BOT => join(true).map(|()| Some(json!(*app.activity.bot_events.lock()))),
             SYSTEM => join(false).map(|()| {
                 Some(json!({
                     "version": env!("CARGO_PKG_VERSION"), "started": app.started,
-                    "generation": current.generation, "running": app.runner.running(),
+                    "generation": current.generation, "running": app.runtime.running(),
                 }))
             }),
             _ => {
@@ -146,7 +169,7 @@ impl Connection<'_> {
                     });
                 let (host, web, is_for_admins) = found.ok_or_else(|| undeclared(channel))?;
                 join(is_for_admins)?;
-                contained(host, "snapshot", self.caller, web.snapshot(name, user)).await
+                call_extension(host, "snapshot", self.caller, web.snapshot(name, user)).await
             }
         }
     }

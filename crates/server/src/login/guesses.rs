@@ -43,14 +43,14 @@ impl<S: Send + Sync> FromRequestParts<S> for Peer {
     }
 }
 
-struct Tried {
+struct WrongGuesses {
     since: Instant,
     /// A client that repeats a stale token is not guessing, and must not lock its neighbours out.
     hashes: HashSet<String>,
 }
 
 #[derive(Default)]
-pub(crate) struct Guesses(Mutex<HashMap<Peer, Tried>>);
+pub(crate) struct Guesses(Mutex<HashMap<Peer, WrongGuesses>>);
 
 impl Guesses {
     /// Past the limit a right guess is refused as a wrong one is, or the answer would tell.
@@ -66,21 +66,21 @@ impl Guesses {
         is_right: bool,
     ) -> Result<(), Refusal> {
         let mut peers = self.0.lock();
-        let is_recent = |tried: &Tried| now - tried.since < PERIOD;
+        let is_recent = |wrong: &WrongGuesses| now - wrong.since < PERIOD;
         if peers.len() >= MOST_PEERS && !peers.contains_key(&peer) {
-            peers.retain(|_, tried| is_recent(tried));
+            peers.retain(|_, wrong| is_recent(wrong));
             peer = if peers.len() < MOST_PEERS {
                 peer
             } else {
                 Peer::default()
             };
         }
-        if peers.get(&peer).is_some_and(|tried| !is_recent(tried)) {
+        if peers.get(&peer).is_some_and(|wrong| !is_recent(wrong)) {
             peers.remove(&peer);
         }
         if peers
             .get(&peer)
-            .is_some_and(|tried| tried.hashes.len() >= MOST_GUESSES)
+            .is_some_and(|wrong| wrong.hashes.len() >= MOST_GUESSES)
         {
             return Err(Refusal::new(
                 429,
@@ -90,8 +90,8 @@ impl Guesses {
         if !is_right {
             let since = now;
             let hashes = HashSet::new();
-            let tried = peers.entry(peer).or_insert(Tried { since, hashes });
-            if tried.hashes.insert(hash(&[guess])) && tried.hashes.len() == MOST_GUESSES {
+            let wrong = peers.entry(peer).or_insert(WrongGuesses { since, hashes });
+            if wrong.hashes.insert(hash(&[guess])) && wrong.hashes.len() == MOST_GUESSES {
                 let from = peer.0.map_or("many addresses".into(), |ip| ip.to_string());
                 tracing::warn!("{MOST_GUESSES} wrong tokens came from {from} within a minute");
             }

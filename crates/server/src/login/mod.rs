@@ -22,7 +22,7 @@ pub use tokens::{Account, Logins};
 
 use crate::{
     app::App,
-    wire::{Fault, fault, header_text},
+    wire::{ApiError, api_error, header_text},
 };
 
 const COOKIE: &str = "tenon_login";
@@ -59,8 +59,8 @@ fn cookie(headers: &HeaderMap) -> Option<String> {
     })
 }
 
-/// A token that Tenon made cannot be guessed, so it is let in whatever its address has tried: a
-/// proxy's is everyone's.
+/// A token that Tenon made cannot be guessed, so it is accepted even from an address that is locked
+/// out. Behind a proxy, all users share one address.
 async fn try_token(app: &App, peer: Peer, token: &str) -> Result<Option<User>, Refusal> {
     let user = app.logins.user_of_token(token).await?;
     if user
@@ -110,13 +110,13 @@ impl Caller {
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Caller {
-    type Rejection = Fault;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Fault> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         parts
             .extensions
             .get()
             .cloned()
-            .ok_or_else(|| fault(401, "log in first"))
+            .ok_or_else(|| api_error(401, "log in first"))
     }
 }

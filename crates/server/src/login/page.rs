@@ -6,32 +6,32 @@ use axum::{
     http::{HeaderMap, Method, StatusCode, header::SET_COOKIE},
     response::{IntoResponse, Redirect, Response},
 };
-use tenon_agent::User;
+use tenon_agent::{User, serving::RefusalKind};
 
 use super::{COOKIE, Peer, cookie, passes::COOKIE_LIFE, try_token};
 use crate::{
     app::{App, Shared},
     console::{own_page, prefers_chinese},
-    wire::{Answer, Query, header_text, read_body},
+    wire::{ApiResult, Query, header_text, read_body},
 };
 
 const LONGEST_FORM: usize = 4096;
 
 /// In English and in Chinese.
-type Words = [&'static str; 2];
+type Translations = [&'static str; 2];
 
-const TITLE: Words = ["Log in", "登录"];
-const TOKEN: Words = ["Token", "令牌"];
-const HINT: Words = [
+const TITLE: Translations = ["Log in", "登录"];
+const TOKEN: Translations = ["Token", "令牌"];
+const HINT: Translations = [
     "Open the link that <code>tenon serve</code> printed, or paste a token from <code>tenon token</code>.",
     "请打开 <code>tenon serve</code> 输出的链接，或粘贴 <code>tenon token</code> 生成的令牌。",
 ];
-const WRONG_TOKEN: Words = ["That token is not valid.", "令牌无效。"];
-const TOO_MANY: Words = [
+const WRONG_TOKEN: Translations = ["That token is not valid.", "令牌无效。"];
+const TOO_MANY: Translations = [
     "Too many wrong tokens came from this address. Wait a minute.",
     "来自此地址的无效令牌过多，请一分钟后再试。",
 ];
-const USED_LINK: Words = [
+const USED_LINK: Translations = [
     "That link has been used, or has expired. <code>tenon token link</code> makes another.",
     "链接已使用或已过期。可用 <code>tenon token link</code> 重新生成。",
 ];
@@ -42,13 +42,13 @@ pub(crate) async fn show(
     method: Method,
     query: Query,
     headers: HeaderMap,
-) -> Answer {
+) -> ApiResult {
     // A link's preview must not use it up.
     let Some(code) = query.0.get("code").filter(|_| method == Method::GET) else {
         return Ok(form(&headers, None));
     };
     match app.logins.redeem(code).await? {
-        Some(user) => welcome(&app, &user, &headers).await,
+        Some(user) => log_in_as(&app, &user, &headers).await,
         None if super::Caller::of(&app, peer, &headers).await?.is_some() => {
             Ok(Redirect::to("/").into_response())
         }
@@ -61,13 +61,13 @@ pub(crate) async fn log_in(
     peer: Peer,
     headers: HeaderMap,
     body: Body,
-) -> Answer {
+) -> ApiResult {
     let fields = Query::parse(&read_body(body, LONGEST_FORM).await?);
     let token = fields.0.get("token").map_or("", |token| token.trim());
     match try_token(&app, peer, token).await {
-        Ok(Some(user)) => welcome(&app, &user, &headers).await,
+        Ok(Some(user)) => log_in_as(&app, &user, &headers).await,
         Ok(None) => Ok(form(&headers, Some(WRONG_TOKEN))),
-        Err(refusal) if refusal.status == 429 => {
+        Err(refusal) if refusal.kind() == RefusalKind::TooMany => {
             let form = form(&headers, Some(TOO_MANY));
             Ok((StatusCode::TOO_MANY_REQUESTS, form).into_response())
         }
@@ -75,7 +75,7 @@ pub(crate) async fn log_in(
     }
 }
 
-pub(crate) async fn log_out(State(app): Shared, headers: HeaderMap) -> Answer {
+pub(crate) async fn log_out(State(app): Shared, headers: HeaderMap) -> ApiResult {
     if let Some(cookie) = cookie(&headers) {
         app.logins.forget_cookie(&cookie).await?;
     }
@@ -83,7 +83,7 @@ pub(crate) async fn log_out(State(app): Shared, headers: HeaderMap) -> Answer {
     Ok((StatusCode::NO_CONTENT, [(SET_COOKIE, cleared)]).into_response())
 }
 
-async fn welcome(app: &App, user: &User, headers: &HeaderMap) -> Answer {
+async fn log_in_as(app: &App, user: &User, headers: &HeaderMap) -> ApiResult {
     let cookie = app.logins.cookie(&user.id).await?;
     let cookie = set_cookie(app, headers, &cookie, COOKIE_LIFE / 1000);
     Ok(([(SET_COOKIE, cookie)], Redirect::to("/")).into_response())
@@ -97,9 +97,9 @@ fn set_cookie(app: &App, headers: &HeaderMap, value: &str, seconds: u64) -> Stri
     format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")
 }
 
-fn form(headers: &HeaderMap, problem: Option<Words>) -> Response {
+fn form(headers: &HeaderMap, problem: Option<Translations>) -> Response {
     let is_chinese = prefers_chinese(headers);
-    let say = |words: Words| words[usize::from(is_chinese)];
+    let say = |words: Translations| words[usize::from(is_chinese)];
     let title = say(TITLE);
     let token = say(TOKEN);
     let hint = say(HINT);

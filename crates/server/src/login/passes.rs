@@ -1,4 +1,4 @@
-//! What stands for a token for a while: links' codes, cookies, and pages' tickets.
+//! Short-lived credentials: login links' codes, cookies, and pages' tickets.
 
 use serde::{Deserialize, Serialize};
 use tenon_agent::{
@@ -46,15 +46,15 @@ impl Logins {
 
     pub(super) async fn user_of_cookie(&self, cookie: &str) -> Result<Option<User>, Refusal> {
         let pass = self.get("cookies", &hash(&[cookie])).await?;
-        self.holder(pass.map(|(pass, _)| pass), cookie).await
+        self.user_of_pass(pass.map(|(pass, _)| pass), cookie).await
     }
 
     pub(super) async fn redeem(&self, code: &str) -> Result<Option<User>, Refusal> {
         let pass = self.take("codes", &hash(&[code])).await?;
-        self.holder(pass, code).await
+        self.user_of_pass(pass, code).await
     }
 
-    /// What stands for a login in the addresses of one page's files: the newer of two that are good.
+    /// The two valid tickets, newer first, which stand for a login in the addresses of a page's files.
     pub(crate) async fn tickets(
         &self,
         extension: &str,
@@ -111,7 +111,11 @@ impl Logins {
         Ok(secret)
     }
 
-    async fn holder(&self, pass: Option<Pass>, secret: &str) -> Result<Option<User>, Refusal> {
+    async fn user_of_pass(
+        &self,
+        pass: Option<Pass>,
+        secret: &str,
+    ) -> Result<Option<User>, Refusal> {
         let Some(pass) = pass.filter(|pass| pass.expires > now()) else {
             return Ok(None);
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tenon_agent::{
     Scope, Store, User,
-    serving::{ADMIN, Refusal, same_secret},
+    serving::{ADMIN, Refusal, RefusalKind, same_secret},
     store::Space,
 };
 
@@ -14,7 +14,7 @@ use crate::now;
 
 const LONGEST_NAME: usize = 64;
 /// The command line's user, and the library's default one.
-const OTHERS_NAMES: [&str; 2] = ["local", "user"];
+const RESERVED_NAMES: [&str; 2] = ["local", "user"];
 
 /// A user who has a token.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub struct Account {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredAccount {
     #[serde(flatten)]
     account: Account,
     token_hash: String,
@@ -95,7 +95,7 @@ impl Logins {
     ) -> Result<String, Refusal> {
         check_name("name", name)?;
         roles.iter().try_for_each(|role| check_name("role", role))?;
-        if OTHERS_NAMES.contains(&name) {
+        if RESERVED_NAMES.contains(&name) {
             return Err(Refusal::new(
                 400,
                 format!("`{name}` is Tenon's own user: choose another name"),
@@ -110,7 +110,7 @@ impl Logins {
                 format!("`{name}` has a token already: pass --replace for a new one"),
             )
         };
-        let old = self.get::<Stored>("users", name).await?;
+        let old = self.get::<StoredAccount>("users", name).await?;
         if old.is_some() && !replace {
             return Err(taken());
         }
@@ -123,7 +123,7 @@ impl Logins {
             roles,
             created: now(),
         };
-        let new = encode(&Stored {
+        let new = encode(&StoredAccount {
             account,
             token_hash,
         })?;
@@ -143,14 +143,14 @@ impl Logins {
             return Ok(None);
         }
         match self.create(ADMIN, Vec::new(), false).await {
-            Err(refusal) if refusal.status == 409 => Ok(None),
+            Err(refusal) if refusal.kind() == RefusalKind::Conflict => Ok(None),
             made => made.map(Some),
         }
     }
 
     /// Ends the user's token and logins. Their sessions stay.
     pub async fn revoke(&self, name: &str) -> Result<(), Refusal> {
-        let stored = self.take::<Stored>("users", name).await?;
+        let stored = self.take::<StoredAccount>("users", name).await?;
         let stored = stored.ok_or_else(|| no_such_user(name))?;
         self.take::<String>("tokens", &stored.token_hash)
             .await
@@ -161,7 +161,7 @@ impl Logins {
     pub async fn accounts(&self) -> Result<Vec<Account>, Refusal> {
         let mut accounts = Vec::new();
         for name in self.store.state_keys(&space("users")).await? {
-            let stored = self.get::<Stored>("users", &name).await?;
+            let stored = self.get::<StoredAccount>("users", &name).await?;
             accounts.extend(stored.map(|(stored, _)| stored.account));
         }
         Ok(accounts)
@@ -185,7 +185,7 @@ impl Logins {
             .map(|(user, _)| user))
     }
 
-    /// With the hash of their token.
+    /// The user, and the hash of their token.
     pub(super) async fn user(&self, name: &str) -> Result<Option<(User, String)>, Refusal> {
         if let Some(token_hash) = self.admin_hash.as_ref().filter(|_| name == ADMIN) {
             return Ok(Some((
@@ -193,16 +193,19 @@ impl Logins {
                 token_hash.clone(),
             )));
         }
-        Ok(self.get::<Stored>("users", name).await?.map(|(stored, _)| {
-            let roles = stored.account.roles.into_iter();
-            (
-                roles.fold(User::new(name), User::with_role),
-                stored.token_hash,
-            )
-        }))
+        Ok(self
+            .get::<StoredAccount>("users", name)
+            .await?
+            .map(|(stored, _)| {
+                let roles = stored.account.roles.into_iter();
+                (
+                    roles.fold(User::new(name), User::with_role),
+                    stored.token_hash,
+                )
+            }))
     }
 
-    /// With its text, for a swap.
+    /// The value, and its stored text for a later swap.
     pub(super) async fn get<T: DeserializeOwned>(
         &self,
         table: &str,

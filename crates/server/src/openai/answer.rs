@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::response::{IntoResponse, Response, sse::Event};
+use axum::response::{IntoResponse, Response, sse};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tenon_agent::{Outcome, ReasonKind, RunEnd, serving::Refusal};
+use tenon_agent::{
+    Outcome, ReasonKind, RunEnd,
+    serving::{Refusal, RefusalKind},
+};
+use tenon_runtime::{Event, Turn};
 
 use crate::{
     app::App,
-    run::{Frame, Mark, Turn},
-    wire::{Answer, Fault, error_object, event_stream, json},
+    wire::{ApiError, ApiResult, ErrorBody, event_stream, json},
 };
 
 const SESSION: &str = "x-tenon-session";
@@ -77,13 +80,13 @@ impl Completion {
         self.object("chat.completion.chunk", json!([choice]))
     }
 
-    pub async fn whole(self, turn: Turn) -> Answer {
+    pub async fn whole(self, turn: Turn) -> ApiResult {
         // A client that tried again by itself would start a second run, with the first one's effects done.
         let headers = [
             (SESSION, self.session.as_str()),
             ("x-should-retry", "false"),
         ];
-        let completed = turn.end().await.and_then(|end| {
+        let completed = turn.end().await.map_err(Refusal::from).and_then(|end| {
             let (notice, finish) = conclusion(&end)?;
             let message =
                 json!({ "role": "assistant", "content": notice.as_ref().unwrap_or(&end.text) });
@@ -92,7 +95,7 @@ impl Completion {
             completion["usage"] = usage(&end);
             Ok(json(&completion))
         });
-        Ok((headers, completed.map_err(Fault)).into_response())
+        Ok((headers, completed.map_err(ApiError)).into_response())
     }
 
     pub fn streamed(self, turn: Turn, wants_usage: bool) -> Response {
@@ -106,15 +109,16 @@ impl Completion {
         };
         let rest = stream::unfold(Some((chunker, turn)), async |state| {
             let (mut chunker, mut turn) = state?;
-            let chunks = turn.next().await?.and_then(|frame| chunker.take(&frame));
+            let update = turn.next().await?.map_err(Refusal::from);
+            let chunks = update.and_then(|update| chunker.chunks_for(&update.event));
             Some(match chunks {
                 Ok(chunks) => (chunks, Some((chunker, turn))),
                 Err(refusal) => {
                     let Completion { app, session, .. } = chunker.completion;
-                    if chunker.step_has_text && refusal.status == 502 {
-                        _ = app.runner.cancel(&session).await;
+                    if chunker.step_has_text && refusal.kind() == RefusalKind::Upstream {
+                        _ = app.runtime.cancel(&session).await;
                     }
-                    (vec![json!({ "error": error_object(&refusal) })], None)
+                    (vec![json!(ErrorBody::from(&refusal))], None)
                 }
             })
         });
@@ -124,7 +128,7 @@ impl Completion {
             .chain(stream::iter(["[DONE]".into()]));
         (
             headers,
-            event_stream(lines.map(|line| Event::default().data(line))),
+            event_stream(lines.map(|line| sse::Event::default().data(line))),
         )
             .into_response()
     }
@@ -138,37 +142,37 @@ struct Chunker {
 }
 
 impl Chunker {
-    fn take(&mut self, frame: &Frame) -> Result<Vec<Value>, Refusal> {
-        if let Mark::End(end) = &frame.mark {
-            self.step_has_text = false;
-            let (notice, finish) = conclusion(end)?;
-            let mut chunks = Vec::from_iter(notice.map(|notice| self.text(&notice)));
-            chunks.push(self.completion.chunk(json!({}), Some(finish)));
-            if self.wants_usage {
-                let mut last = self.completion.object("chat.completion.chunk", json!([]));
-                last["usage"] = usage(end);
-                chunks.push(last);
+    fn chunks_for(&mut self, event: &Event) -> Result<Vec<Value>, Refusal> {
+        Ok(match event {
+            Event::Text { text } => vec![self.text(text)],
+            Event::Thinking { text } => {
+                let delta = json!({ "reasoning_content": text });
+                vec![self.completion.chunk(delta, None)]
             }
-            return Ok(chunks);
-        }
-        let text = frame.data["text"].as_str().unwrap_or_default();
-        Ok(match frame.kind() {
-            "text" => vec![self.text(text)],
-            "thinking" => vec![
-                self.completion
-                    .chunk(json!({ "reasoning_content": text }), None),
-            ],
             // The format cannot take text back, and a second attempt after it would read as one answer.
-            "discard" if self.step_has_text => {
-                let why = frame.data["reason"].as_str().unwrap_or_default();
-                return Err(Refusal::new(502, format!("the answer broke off: {why}")));
+            Event::Discard { reason } if self.step_has_text => {
+                return Err(Refusal::new(502, format!("the answer broke off: {reason}")));
             }
-            "step_end" => {
+            Event::StepEnd { .. } => {
                 self.step_has_text = false;
                 Vec::new()
             }
+            Event::RunEnd(end) => self.last_chunks(end)?,
             _ => Vec::new(),
         })
+    }
+
+    fn last_chunks(&mut self, end: &RunEnd) -> Result<Vec<Value>, Refusal> {
+        self.step_has_text = false;
+        let (notice, finish) = conclusion(end)?;
+        let mut chunks = Vec::from_iter(notice.map(|notice| self.text(&notice)));
+        chunks.push(self.completion.chunk(json!({}), Some(finish)));
+        if self.wants_usage {
+            let mut last = self.completion.object("chat.completion.chunk", json!([]));
+            last["usage"] = usage(end);
+            chunks.push(last);
+        }
+        Ok(chunks)
     }
 
     /// Each step's text is a paragraph.

@@ -10,12 +10,11 @@ use tenon_agent::{Agent, Message, Part, Role, RunOptions, UserMessage};
 
 use crate::{
     api::image,
-    wire::{Fault, fault},
+    wire::{ApiError, api_error},
 };
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "ChatMessage")]
-pub(super) struct Said {
+pub(super) struct ChatMessage {
     role: String,
     /// A text, or a list of `text` and `image_url` parts. An image is a `data:` address.
     content: Option<Value>,
@@ -24,16 +23,16 @@ pub(super) struct Said {
 
 /// The history, and the message to answer.
 pub(super) async fn read(
-    all: Vec<Said>,
+    all: Vec<ChatMessage>,
     agent: &Agent,
     options: &RunOptions,
-) -> Result<(Vec<Message>, UserMessage), Fault> {
+) -> Result<(Vec<Message>, UserMessage), ApiError> {
     let mut all = all
         .into_iter()
-        .map(Said::read)
+        .map(ChatMessage::read)
         .collect::<Result<Vec<_>, _>>()?;
     let Some((Role::User, last)) = all.pop().filter(|(_, last)| !is_empty(last)) else {
-        return Err(fault(
+        return Err(api_error(
             400,
             "`messages` must end with a user's message that is not empty",
         ));
@@ -61,8 +60,8 @@ fn is_empty(message: &UserMessage) -> bool {
     message.text.trim().is_empty() && message.attachments.is_empty()
 }
 
-impl Said {
-    fn read(self) -> Result<(Role, UserMessage), Fault> {
+impl ChatMessage {
+    fn read(self) -> Result<(Role, UserMessage), ApiError> {
         let mut message = content(self.content.unwrap_or_default())?;
         let label = match self.role.as_str() {
             "user" => "",
@@ -78,7 +77,7 @@ impl Said {
                 return Ok((Role::Assistant, UserMessage::new(message.text)));
             }
             other => {
-                return Err(fault(
+                return Err(api_error(
                     400,
                     format!("there is no role `{}`", tenon_text::one_line(other, 40)),
                 ));
@@ -91,13 +90,13 @@ impl Said {
     }
 }
 
-fn content(given: Value) -> Result<UserMessage, Fault> {
+fn content(given: Value) -> Result<UserMessage, ApiError> {
     let parts = match given {
         Value::Null => Vec::new(),
         Value::String(text) => return Ok(text.into()),
         Value::Array(parts) => parts,
         _ => {
-            return Err(fault(
+            return Err(api_error(
                 400,
                 "a message's `content` is a text, or a list of parts",
             ));
@@ -114,10 +113,10 @@ fn content(given: Value) -> Result<UserMessage, Fault> {
                     .strip_prefix("data:")
                     .and_then(|url| url.split_once(";base64,"));
                 let why = "give an image as a `data:` address in base64: the server fetches none";
-                let (media_type, data) = data.ok_or_else(|| fault(400, why))?;
+                let (media_type, data) = data.ok_or_else(|| api_error(400, why))?;
                 message = message.attach(image(media_type, data)?);
             }
-            _ => return Err(fault(400, "a part's `type` is `text` or `image_url`")),
+            _ => return Err(api_error(400, "a part's `type` is `text` or `image_url`")),
         }
     }
     message.text = texts.join("\n");

@@ -4,7 +4,7 @@ mod answer;
 mod history;
 
 use axum::{extract::State, response::Response};
-use history::Said;
+use history::ChatMessage;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,17 +16,16 @@ use crate::{
     app::Shared,
     login::Caller,
     owners,
-    wire::{Answer, Id, Json, fault, json},
+    wire::{ApiResult, Id, Json, api_error, json},
 };
 
 /// A Chat Completions request. Other keys, such as `temperature`, are the presets' to set, and are
 /// ignored.
 #[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "ChatCompletionRequest")]
-pub(crate) struct Asked {
+pub(crate) struct ChatCompletionRequest {
     /// The agent's name for its default preset, or a preset.
     model: Option<String>,
-    messages: Vec<Said>,
+    messages: Vec<ChatMessage>,
     stream: Option<bool>,
     stream_options: Option<Value>,
     /// Only 1.
@@ -38,7 +37,7 @@ pub(crate) struct Asked {
 }
 
 fn describe(current: &Current, id: &str) -> Value {
-    json!({ "id": id, "object": "model", "created": current.loaded / 1000, "owned_by": "tenon" })
+    json!({ "id": id, "object": "model", "created": current.loaded_at / 1000, "owned_by": "tenon" })
 }
 
 pub(crate) async fn models(State(app): Shared) -> Response {
@@ -65,7 +64,7 @@ fn preset(current: &Current, model: &str) -> Result<Option<String>, Refusal> {
     }
 }
 
-pub(crate) async fn model(State(app): Shared, Id(id): Id) -> Answer {
+pub(crate) async fn model(State(app): Shared, Id(id): Id) -> ApiResult {
     let current = app.agents.fresh().await;
     preset(&current, &id)?;
     Ok(json(&describe(&current, &id)))
@@ -74,27 +73,27 @@ pub(crate) async fn model(State(app): Shared, Id(id): Id) -> Answer {
 pub(crate) async fn complete(
     State(app): Shared,
     caller: Caller,
-    Json(asked): Json<Asked>,
-) -> Answer {
-    if asked.n.is_some_and(|n| n != 1) {
-        return Err(fault(400, "`n` must be 1"));
+    Json(request): Json<ChatCompletionRequest>,
+) -> ApiResult {
+    if request.n.is_some_and(|n| n != 1) {
+        return Err(api_error(400, "`n` must be 1"));
     }
-    if asked
+    if request
         .tool_choice
         .is_some_and(|choice| choice != "auto" && choice != "none")
     {
-        return Err(fault(
+        return Err(api_error(
             400,
             "`tool_choice` cannot be met: the agent calls its own tools, not the client's",
         ));
     }
     let current = app.agents.fresh().await;
-    let model = asked
+    let model = request
         .model
         .unwrap_or_else(|| current.agent.name().to_owned());
-    let mut options = app.agents.options(caller.user.clone(), "openai");
+    let mut options = app.runtime.options(caller.user.clone(), "openai");
     options.model = preset(&current, &model)?;
-    let format = asked.response_format.unwrap_or_default();
+    let format = request.response_format.unwrap_or_default();
     options.output_schema = match format["type"].as_str() {
         Some("json_schema") => format["json_schema"].get("schema").cloned(),
         Some("json_object") => Some(json!({ "type": "object" })),
@@ -102,15 +101,15 @@ pub(crate) async fn complete(
     };
     let id = format!("v1-{}{}", Session::new_id(), Session::new_id());
     // Taken first, so that a request over the limit is refused before any hook has worked for it.
-    let slot = app.runner.reserve(&caller.user, &id)?;
-    let (earlier, message) = history::read(asked.messages, &current.agent, &options).await?;
-    owners::give(&*app.store, &id, &caller.user).await?;
+    let slot = app.runtime.reserve(&caller.user, &id)?;
+    let (earlier, message) = history::read(request.messages, &current.agent, &options).await?;
+    owners::assign(&*app.store, &id, &caller.user).await?;
     if !earlier.is_empty() {
         let session = current.agent.session(&id);
         session.start_from("the client's history", earlier).await?;
     }
     drop(current);
-    let turn = app.runner.send(&id, options, message).await?;
+    let turn = app.runtime.send(&id, options, message).await?;
     drop(slot);
     let completion = answer::Completion {
         app,
@@ -118,10 +117,10 @@ pub(crate) async fn complete(
         model,
         created: crate::now() / 1000,
     };
-    if asked.stream != Some(true) {
+    if request.stream != Some(true) {
         return completion.whole(turn).await;
     }
-    let wants_usage = asked
+    let wants_usage = request
         .stream_options
         .is_some_and(|options| options["include_usage"] == true);
     Ok(completion.streamed(turn, wants_usage))

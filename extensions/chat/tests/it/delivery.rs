@@ -27,7 +27,7 @@ async fn replies_wait_in_order_for_a_connection() {
     radio.faults.lock().push(SendError::Offline);
     for text in ["/session", "/session list", "last"] {
         radio.write("ann", "ann", text);
-        radio.news("received").await;
+        radio.admin_event("received").await;
     }
     radio.faults.lock().clear();
     connected(&radio.server).await;
@@ -41,8 +41,8 @@ async fn a_reply_that_waited_too_long_is_dropped_and_reported() {
     let mut radio = Station::new(json!({ "reply_lifetime": "1ms" }), parrot());
     radio.faults.lock().push(SendError::Offline);
     radio.write("ann", "ann", "hi");
-    let news = radio.news("failed").await;
-    assert!(news["error"].to_string().contains("reply_lifetime"));
+    let admin_event = radio.admin_event("failed").await;
+    assert!(admin_event["error"].to_string().contains("reply_lifetime"));
 }
 
 #[tokio::test]
@@ -54,7 +54,7 @@ async fn an_interrupted_send_is_repeated_but_not_for_ever() {
     for faults in [vec![SendError::Interrupted; 3], refused] {
         *radio.faults.lock() = faults;
         radio.write("ann", "ann", "lost");
-        radio.news("failed").await;
+        radio.admin_event("failed").await;
         assert_eq!(radio.ask("ann", "ann", "next").await, "re: next");
     }
 }

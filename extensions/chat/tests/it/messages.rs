@@ -6,7 +6,7 @@ use crate::radio::*;
 async fn private_messages_mentions_and_keywords_are_answered_and_nothing_else() {
     let mut radio = Station::new(json!({ "keywords": ["Bot", "小助手"] }), parrot());
     radio.write("#quiet", "ann", "a bottle for the robot");
-    radio.news("ignored").await;
+    radio.admin_event("ignored").await;
     assert_eq!(radio.session_ids().await, [""; 0]);
     assert_eq!(radio.ask("ann", "ann", "hi").await, "re: hi");
     for text in ["@hello", "good BOT!", "问问bot吧", "请小助手看看"] {

@@ -47,9 +47,9 @@ impl Channel for Radio {
     }
 }
 
-struct Runner(Arc<OnceLock<Agent>>, mpsc::UnboundedSender<Value>);
+struct TestBackend(Arc<OnceLock<Agent>>, mpsc::UnboundedSender<Value>);
 
-impl Runner {
+impl TestBackend {
     fn carry(session: tenon_core::Session) -> tenon_kit::serving::Turn {
         let run = tokio::spawn(async move { session.patience(PATIENCE).resume().await });
         tenon_kit::serving::Turn::new(async move {
@@ -62,7 +62,7 @@ impl Runner {
 }
 
 #[async_trait]
-impl Backend for Runner {
+impl Backend for TestBackend {
     async fn agent(&self) -> Result<Agent, Refusal> {
         Ok(self.0.get().unwrap().clone())
     }
@@ -103,7 +103,7 @@ impl Backend for Runner {
         Ok(self.agent().await?.session(session).cancel().await?)
     }
 
-    fn tell_bot(&self, data: Value) {
+    fn notify_admins(&self, data: Value) {
         let _ = self.1.send(data);
     }
 }
@@ -115,7 +115,7 @@ pub struct Station {
     /// What the next sends end in, last first. `Offline` stays until it is taken out.
     pub faults: Arc<Mutex<Vec<SendError>>>,
     sent: mpsc::UnboundedReceiver<(String, Outgoing)>,
-    news: mpsc::UnboundedReceiver<Value>,
+    admin_event: mpsc::UnboundedReceiver<Value>,
     messages: u32,
 }
 
@@ -148,10 +148,10 @@ impl Station {
         more: impl FnOnce(AgentBuilder) -> AgentBuilder,
     ) -> Self {
         let (to_air, sent) = mpsc::unbounded_channel();
-        let (to_admins, news) = mpsc::unbounded_channel();
+        let (to_admins, admin_event) = mpsc::unbounded_channel();
         let slot = Arc::new(OnceLock::new());
         let faults = Arc::<Mutex<_>>::default();
-        let server = Server::new(Runner(slot.clone(), to_admins));
+        let server = Server::new(TestBackend(slot.clone(), to_admins));
         let radio = Radio {
             sent: to_air,
             faults: Arc::clone(&faults),
@@ -169,7 +169,7 @@ impl Station {
             model,
             faults,
             sent,
-            news,
+            admin_event,
             messages: 0,
         }
     }
@@ -221,12 +221,12 @@ impl Station {
     }
 
     /// What the server's admins are next told of this kind.
-    pub async fn news(&mut self, kind: &str) -> Value {
+    pub async fn admin_event(&mut self, kind: &str) -> Value {
         loop {
-            let news = tokio::time::timeout(PATIENCE, self.news.recv()).await;
-            let news = news.expect(kind).unwrap();
-            if news["type"] == kind {
-                return news;
+            let admin_event = tokio::time::timeout(PATIENCE, self.admin_event.recv()).await;
+            let admin_event = admin_event.expect(kind).unwrap();
+            if admin_event["type"] == kind {
+                return admin_event;
             }
         }
     }

@@ -36,8 +36,8 @@ async fn a_groups_session_is_renewed_only_by_who_runs_the_group_or_the_bot() {
 async fn an_idle_session_is_archived_unasked_and_stays_stored() {
     let mut radio = Station::new(json!({ "archive_after": "1ms" }), parrot());
     radio.ask("ann", "ann", "old").await;
-    let news = radio.news("archived").await;
-    assert_eq!(news["session"], "radio:base:private:ann:1");
+    let admin_event = radio.admin_event("archived").await;
+    assert_eq!(admin_event["session"], "radio:base:private:ann:1");
     radio.ask("ann", "ann", "new").await;
     assert_eq!(radio.history(), ["new"]);
     assert_eq!(radio.session_ids().await.len(), 2);

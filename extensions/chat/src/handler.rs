@@ -1,4 +1,4 @@
-//! All that handling one event takes.
+//! The context in which one incoming event is handled.
 
 use std::sync::Arc;
 
@@ -8,27 +8,27 @@ use tenon_kit::serving::Server;
 
 use crate::{
     ADMIN_ROLE, Channel, Conversation, Person, USER_ROLE, channel::Platform, conversation::Address,
-    extension::Chats, words::Language,
+    extension::ChatState, phrases::Language,
 };
 
-/// It keeps its agent loaded, so it lasts for one event only.
-pub(crate) struct Desk {
+/// Made anew for each event, since keeping it would keep its agent loaded past a reload.
+pub(crate) struct Handler {
     pub server: Server,
     pub agent: Agent,
-    pub chats: Chats,
+    pub chats: ChatState,
     pub channel: Arc<dyn Channel>,
     pub address: Address,
 }
 
-impl Desk {
-    pub async fn open(server: &Server, conversation: Conversation) -> Result<Self, BoxError> {
+impl Handler {
+    pub async fn new(server: &Server, conversation: Conversation) -> Result<Self, BoxError> {
         let agent = server.agent().await?;
         let name = &conversation.channel;
         let channel =
             channel(&agent, name).ok_or_else(|| format!("no channel is named `{name}`"))?;
         Ok(Self {
             server: server.clone(),
-            chats: Chats::of(&agent)?,
+            chats: ChatState::of(&agent)?,
             address: Address {
                 conversation,
                 realm: channel.realm().to_owned(),
@@ -43,7 +43,7 @@ impl Desk {
         &self.address.conversation
     }
 
-    pub fn words(&self) -> Language {
+    pub fn phrases(&self) -> Language {
         self.chats.settings.language
     }
 
@@ -62,8 +62,8 @@ impl Desk {
         self.chats.say(&self.address, text).await
     }
 
-    pub fn tell(&self, kind: &str, more: Value) {
-        tell(&self.server, self.conversation(), kind, more);
+    pub fn notify(&self, kind: &str, fields: Value) {
+        notify(&self.server, self.conversation(), kind, fields);
     }
 }
 
@@ -72,8 +72,9 @@ pub(crate) fn channel(agent: &Agent, name: &str) -> Option<Arc<dyn Channel>> {
     all.find(|channel| channel.name() == name).cloned()
 }
 
-/// Never give it what a user wrote, which the `input` hooks may have yet to redact.
-pub(crate) fn tell(server: &Server, about: &Conversation, kind: &str, mut more: Value) {
-    more["conversation"] = json!(about.key());
-    crate::tell(server, &about.channel, kind, more);
+/// Tells the server's admins of an event in a conversation. Never give it what a user wrote, which
+/// the `input` hooks may have yet to redact.
+pub(crate) fn notify(server: &Server, about: &Conversation, kind: &str, mut fields: Value) {
+    fields["conversation"] = json!(about.key());
+    crate::notify_admins(server, &about.channel, kind, fields);
 }

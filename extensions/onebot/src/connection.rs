@@ -15,8 +15,8 @@ use tenon_kit::serving::SocketSender;
 use tenon_text::one_line;
 use tokio::sync::oneshot;
 
-/// One connection. Only an answer that comes by it settles a call that went by it.
-pub(crate) struct Link {
+/// One connection. A call takes its answer only from the connection that it was sent on.
+pub(crate) struct Connection {
     pub bot: String,
     sender: SocketSender,
     calls: AtomicU64,
@@ -26,7 +26,7 @@ pub(crate) struct Link {
 
 /// The connections that take calls, oldest first. They outlast reloads.
 #[derive(Default)]
-pub(crate) struct Links(Mutex<Vec<Arc<Link>>>);
+pub(crate) struct Connections(Mutex<Vec<Arc<Connection>>>);
 
 pub(crate) enum CallError {
     Offline,
@@ -46,7 +46,7 @@ impl CallError {
     }
 }
 
-impl Link {
+impl Connection {
     pub fn new(bot: &str, sender: SocketSender) -> Self {
         Self {
             bot: bot.to_owned(),
@@ -57,7 +57,7 @@ impl Link {
     }
 
     /// An answer that nobody waits for, such as a late one, is dropped.
-    pub fn settle(&self, answer: Value) {
+    pub fn deliver_answer(&self, answer: Value) {
         if let Some(caller) = answer["echo"].as_str().and_then(|echo| self.forget(echo)) {
             let _ = caller.send(answer);
         }
@@ -89,34 +89,40 @@ impl Link {
     }
 }
 
-/// `async` means that it was taken, and that nothing more will be heard of it.
+/// `async` means that it was taken, and that no further answer comes.
 fn data(mut answer: Value) -> Result<Value, CallError> {
     if matches!(answer["status"].as_str(), Some("ok" | "async")) {
         return Ok(answer["data"].take());
     }
     // Not in the specification, but most implementations explain themselves in one of these.
-    let mut words = ["wording", "message", "msg"]
+    let mut texts = ["wording", "message", "msg"]
         .iter()
         .filter_map(|key| answer[key].as_str());
-    let words = words.find(|text| !text.is_empty()).unwrap_or_default();
-    let why = format!("retcode {} {words}", answer["retcode"]);
+    let text = texts.find(|text| !text.is_empty()).unwrap_or_default();
+    let why = format!("retcode {} {text}", answer["retcode"]);
     Err(CallError::Refused(one_line(&why, 200)))
 }
 
-impl Links {
-    pub fn add(&self, link: &Arc<Link>) {
-        self.0.lock().push(link.clone());
+impl Connections {
+    pub fn add(&self, connection: &Arc<Connection>) {
+        self.0.lock().push(connection.clone());
     }
 
     /// Its calls that wait end as interrupted.
-    pub fn remove(&self, link: &Arc<Link>) {
-        self.0.lock().retain(|other| !Arc::ptr_eq(other, link));
-        link.waiting.lock().take();
+    pub fn remove(&self, connection: &Arc<Connection>) {
+        self.0
+            .lock()
+            .retain(|other| !Arc::ptr_eq(other, connection));
+        connection.waiting.lock().take();
     }
 
     /// A bot reconnects before its dead connection is noticed, so the newest is the one to use.
-    pub fn newest(&self, bot: &str) -> Option<Arc<Link>> {
-        self.0.lock().iter().rfind(|link| link.bot == bot).cloned()
+    pub fn newest(&self, bot: &str) -> Option<Arc<Connection>> {
+        self.0
+            .lock()
+            .iter()
+            .rfind(|connection| connection.bot == bot)
+            .cloned()
     }
 
     /// Gives the answer's `data`.
@@ -127,11 +133,11 @@ impl Links {
         params: Value,
         limit: Duration,
     ) -> Result<Value, CallError> {
-        let link = self.newest(bot).ok_or(CallError::Offline)?;
-        let answer = link.call(action, params, limit).await;
+        let connection = self.newest(bot).ok_or(CallError::Offline)?;
+        let answer = connection.call(action, params, limit).await;
         let is_replaced = self
             .newest(bot)
-            .is_some_and(|new| !Arc::ptr_eq(&new, &link));
+            .is_some_and(|new| !Arc::ptr_eq(&new, &connection));
         match answer {
             Err(CallError::TimedOut) if is_replaced => Err(CallError::Interrupted),
             other => other,

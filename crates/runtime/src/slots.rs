@@ -3,46 +3,42 @@
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use tenon_agent::{
-    User,
-    serving::{ADMIN, Refusal, Settings},
-};
+use tenon_core::User;
+use tenon_kit::serving::{ADMIN, Settings};
+
+use crate::Error;
 
 #[derive(Default)]
 struct Taken {
-    /// By user and session: messages that join one run share its slot.
+    /// How many permits there are, by user and session: messages that join one run share its slot.
     holders: HashMap<String, HashMap<String, usize>>,
     total: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Slots(Arc<Mutex<Taken>>);
+pub(crate) struct Slots(Arc<Mutex<Taken>>);
 
 impl Slots {
-    pub fn take(&self, user: &User, session: &str, limits: &Settings) -> Result<Ticket, Refusal> {
+    pub fn take(&self, user: &User, session: &str, limits: &Settings) -> Result<Permit, Error> {
         let mut taken = self.0.lock();
         let own = taken.holders.get(&user.id);
         if !own.is_some_and(|own| own.contains_key(session)) {
-            let full = |whose, most, key| {
-                let why =
-                    format!("{whose} as many runs going as `ext.server.{key}` allows ({most})");
-                Err(Refusal::new(429, why + ": try again when one has ended"))
-            };
             if !user.has_role(ADMIN) && own.map_or(0, HashMap::len) >= limits.max_runs_per_user {
-                return full("you have", limits.max_runs_per_user, "max_runs_per_user");
+                return Err(Error::TooManyRunsOfUser(limits.max_runs_per_user));
             }
             if taken.total >= limits.max_runs {
-                return full("the server has", limits.max_runs, "max_runs");
+                return Err(Error::TooManyRuns(limits.max_runs));
             }
             taken.total += 1;
         }
         let own = taken.holders.entry(user.id.clone()).or_default();
         *own.entry(session.to_owned()).or_default() += 1;
-        Ok(Ticket(Arc::new(Mutex::new(Some(Slot {
+        let slot = Slot {
             taken: self.0.clone(),
             user: user.id.clone(),
             session: session.to_owned(),
-        })))))
+        };
+        Ok(Permit(Arc::new(Mutex::new(Some(slot)))))
     }
 }
 
@@ -68,13 +64,13 @@ impl Drop for Slot {
     }
 }
 
-/// A hold on a slot. Whoever first learns that the run has ended gives it back, so that a client
+/// A hold on a slot. Whoever first learns that the run has ended releases it, so that a client
 /// who has its answer can send again at once.
 #[derive(Clone)]
-pub(super) struct Ticket(Arc<Mutex<Option<Slot>>>);
+pub(crate) struct Permit(Arc<Mutex<Option<Slot>>>);
 
-impl Ticket {
-    pub fn give_back(&self) {
+impl Permit {
+    pub fn release(&self) {
         self.0.lock().take();
     }
 
