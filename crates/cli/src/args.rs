@@ -3,7 +3,10 @@
 use clap::{Parser, Subcommand, ValueEnum, error::ErrorKind};
 
 use crate::{
-    commands::{approvals, audit, completions, doctor, ext, run, sessions, tool, trust, usage},
+    commands::{
+        approvals, audit, completions, doctor, ext, mcp, memory, rag, run, serve, sessions, store,
+        token, tool, trust, usage, wiki, worker,
+    },
     exit::{Exit, Failure},
     terminal,
 };
@@ -34,6 +37,17 @@ pub struct Common {
     pub trust: bool,
 }
 
+impl Common {
+    /// Prints a command's result: `json` with `--json`, and otherwise `text`.
+    pub fn print(&self, json: &serde_json::Value, text: &str) -> Result<(), Failure> {
+        if self.json {
+            terminal::print_json(json)
+        } else {
+            terminal::print_text(text)
+        }
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Do one task, or go on with a session
@@ -60,28 +74,28 @@ pub enum Command {
     Ext(ext::Command),
     /// List the MCP servers, or log in to one
     #[command(subcommand)]
-    Mcp(crate::commands::mcp::Command),
+    Mcp(mcp::Command),
     /// Show what the agent remembers, consolidate it, or undo a change
     #[command(subcommand)]
-    Memory(crate::commands::memory::Command),
+    Memory(memory::Command),
     /// List the skills, and those that are skipped with the reason
     Skills,
     /// Index your documents, or search them
     #[command(subcommand)]
-    Rag(crate::commands::rag::Command),
+    Rag(rag::Command),
     /// Check the wiki's links, or index it
     #[command(subcommand)]
-    Wiki(crate::commands::wiki::Command),
+    Wiki(wiki::Command),
     /// Copy sessions and state between SQLite and PostgreSQL
     #[command(subcommand)]
-    Store(crate::commands::store::Command),
+    Store(store::Command),
     /// Serve the agent: an HTTP API, the web console, and chat channels
-    Serve(crate::commands::serve::Args),
+    Serve(serve::Args),
     /// Do the runs that servers hand over through Temporal
-    Worker(crate::commands::worker::Args),
+    Worker(worker::Args),
     /// Make, list and revoke the server's login tokens
     #[command(subcommand)]
-    Token(crate::commands::token::Command),
+    Token(token::Command),
     /// Trust this project's config, extensions and hooks, as they are now
     Trust(trust::Args),
     /// Check the config, keys, models, extensions and this system, and say how to mend them
@@ -102,8 +116,9 @@ pub enum Approve {
     None,
 }
 
-/// Prints help where it was asked for, and makes one line of any other error.
-pub fn explain(error: &clap::Error) -> Result<Exit, Failure> {
+/// Prints the help or the version if it was asked for, and turns any other parse error into one
+/// line.
+pub fn report_parse_error(error: &clap::Error) -> Result<Exit, Failure> {
     let text = error.render().to_string();
     match error.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {

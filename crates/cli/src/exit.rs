@@ -1,10 +1,10 @@
-//! How the program ends.
+//! Exit codes, and the error that ends a command.
 
-use std::{fmt::Display, process::ExitCode};
+use std::{fmt::Display, path::Path, process::ExitCode};
 
 use tenon_agent::{Error, Outcome, setup::SetupError, store::StoreError};
 
-use crate::terminal::{self, Style};
+use crate::terminal;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Exit {
@@ -55,12 +55,22 @@ impl Failure {
         Self::new(Exit::Failed, message)
     }
 
+    /// The file at `path` could not be read or written.
+    pub fn file_error(path: &Path, reason: impl Display) -> Self {
+        Self::failed(format!("{}: {reason}", path.display()))
+    }
+
+    /// The file at `path` is one that the user has to correct.
+    pub fn bad_file(path: &Path, reason: impl Display) -> Self {
+        Self::usage(format!("{}: {reason}", path.display()))
+    }
+
     pub fn interrupted() -> Self {
         Self::new(Exit::Interrupted, "interrupted")
     }
 
     pub fn report(self) -> Exit {
-        terminal::labelled(Style::Bad, "error", &self.message);
+        terminal::error(&self.message);
         self.exit
     }
 }

@@ -6,10 +6,10 @@ use tenon_agent::CancellationToken;
 
 use crate::exit::{Exit, Failure};
 
-/// How long a cancelled run gets to end its children and its journal.
-const GRACE: Duration = Duration::from_secs(15);
+/// How long a cancelled run gets to end its child processes and finish its journal.
+pub const GRACE: Duration = Duration::from_secs(15);
 
-/// Cancelled by the first signal. A second ends the program at once, which a session survives too.
+/// Cancelled by the first signal. A second signal exits at once; the session can still be resumed.
 #[derive(Clone)]
 pub struct Interrupt(CancellationToken);
 
@@ -28,12 +28,12 @@ impl Interrupt {
         Ok(interrupt)
     }
 
-    pub async fn came(&self) {
+    pub async fn triggered(&self) {
         self.0.cancelled().await;
     }
 
     /// Drops `work` if a signal comes first.
-    pub async fn unless<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+    pub async fn or_cancel<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
         self.0
             .run_until_cancelled(work)
             .await
@@ -41,13 +41,13 @@ impl Interrupt {
     }
 }
 
-/// Has a write past `ulimit -f` fail as on a full disk, instead of ending the program unexplained.
-/// Unlike an ignored signal, a handled one is as usual for children.
-pub fn survive_size_limit() {
+/// Makes a write past `ulimit -f` fail as on a full disk, instead of killing the program with no
+/// message. The signal is handled rather than ignored, because children inherit an ignored one.
+pub fn handle_size_limit_signal() {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        // The handler outlives its listener.
+        // The handler stays installed after the listener is dropped.
         let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
     }
 }
@@ -60,8 +60,8 @@ impl Signals {
     pub fn new() -> Result<Self, Failure> {
         use tokio::signal::unix::{SignalKind, signal};
         let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
-        // Under `nohup`, which leaves no terminal, a hang-up must stay ignored.
-        kinds.extend(crate::terminal::is_attended().then(SignalKind::hangup));
+        // Under `nohup` there is no terminal, and a hang-up must stay ignored.
+        kinds.extend(crate::terminal::can_ask().then(SignalKind::hangup));
         let signals: Result<_, _> = kinds.into_iter().map(signal).collect();
         signals
             .map(Self)

@@ -1,27 +1,31 @@
-//! From the flags to an agent.
+//! Builds the setup, the config and the agent from the command line's flags.
 
 use std::sync::Arc;
 
 use tenon_agent::{
     Agent, BoxError, Event, Extension, Installer, RunOptions, Session, Store, User,
     point::{Approval, ApprovalReply},
-    setup::{Because, Config, Folders, Project, Setup, SetupError},
+    setup::{Because, Config, Folders, Setup, SetupError, Standing},
     store::SessionSummary,
 };
+use tenon_text::one_line;
 
 use crate::{
     args::{Approve, Common},
     exit::Failure,
+    interactive::MENTIONS,
+    interrupt::Interrupt,
     terminal::{self, Style, ask},
 };
 
-/// Names that no extension may take, since this program uses them for some commands.
-pub const OWN_EXTENSIONS: [&str; 3] = ["approve-flag", "mentions", "temporal"];
+const APPROVE_FLAG: &str = "approve-flag";
+/// Reserved names: some commands add extensions with these names to the agent.
+pub const RESERVED_NAMES: [&str; 3] = [APPROVE_FLAG, MENTIONS, "temporal"];
 
-/// For the working folder.
+/// The setup for the working folder.
 pub fn plain_setup(common: &Common) -> Result<Setup, Failure> {
-    let lost = |error| Failure::usage(format!("cannot find the working folder: {error}"));
-    let folder = std::env::current_dir().map_err(lost)?;
+    let no_folder = |error| Failure::usage(format!("cannot find the working folder: {error}"));
+    let folder = std::env::current_dir().map_err(no_folder)?;
     if folder.to_str().is_none() {
         let why = format!("the path of the working folder, {folder:?}, is not valid Unicode");
         return Err(Failure::usage(why));
@@ -32,16 +36,18 @@ pub fn plain_setup(common: &Common) -> Result<Setup, Failure> {
     Ok(setup)
 }
 
-/// The same, and shows the failures that happen outside any run.
+/// As [`plain_setup`], and prints hook failures that happen outside any run.
 pub fn setup(common: &Common) -> Result<Setup, Failure> {
     Ok(plain_setup(common)?.also(|agent| {
         agent.observe(&["hook_failed"], |observed| {
-            // A run's own failures are shown in their place among its events.
-            let is_unshown = observed
+            // A run's own failures are printed with its other events.
+            let is_outside_run = observed
                 .run
                 .as_ref()
                 .is_none_or(|run| run.session.is_empty());
-            if let (Event::HookFailed(failure), true) = (&*observed.event, is_unshown) {
+            if let Event::HookFailed(failure) = &*observed.event
+                && is_outside_run
+            {
                 terminal::warn(failure);
             }
             Ok(())
@@ -49,24 +55,23 @@ pub fn setup(common: &Common) -> Result<Setup, Failure> {
     }))
 }
 
-/// As [`approving`], and puts MCP servers' questions to the person at the terminal.
-pub fn answering(setup: Setup, approve: Approve) -> Setup {
-    approving(setup, approve).also(|agent| {
-        if terminal::is_attended() {
-            agent.provide(terminal::elicit::plain())
-        } else {
-            agent
-        }
-    })
+/// As [`with_approval`], and asks MCP servers' questions in the terminal.
+pub fn with_prompts(setup: Setup, approve: Approve) -> Setup {
+    #[cfg(feature = "mcp")]
+    if terminal::can_ask() {
+        let setup = with_approval(setup, approve);
+        return setup.also(|agent| agent.provide(terminal::elicitation::plain()));
+    }
+    with_approval(setup, approve)
 }
 
-/// Has `approve` answer the calls that need approval.
-pub fn approving(setup: Setup, approve: Approve) -> Setup {
+/// Answers the calls that need approval as `--approve` says.
+pub fn with_approval(setup: Setup, approve: Approve) -> Setup {
     setup.also(move |mut agent| {
         if approve != Approve::Ask {
             agent = agent.with(ApproveFlag(approve));
         }
-        if approve != Approve::None && terminal::is_attended() {
+        if approve != Approve::None && terminal::can_ask() {
             agent = agent.approver(async |request| ask::approval(&request).await);
         }
         agent
@@ -77,7 +82,7 @@ struct ApproveFlag(Approve);
 
 impl Extension for ApproveFlag {
     fn name(&self) -> &str {
-        "approve-flag"
+        APPROVE_FLAG
     }
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
@@ -98,33 +103,41 @@ pub async fn config(setup: &Setup) -> Result<Config, Failure> {
                 config.warnings().iter().for_each(terminal::warn);
                 return Ok(config);
             }
-            Err(error) if trusted_again(setup, &error).await? => {}
+            Err(error) if ask_to_trust_again(setup, &error).await? => {}
             Err(error) => return Err(error.into()),
         }
     }
 }
 
-async fn trusted_again(setup: &Setup, error: &SetupError) -> Result<bool, Failure> {
-    let (SetupError::ProjectChanged { root, files, .. }, true) = (error, terminal::is_attended())
-    else {
+/// Asks whether to trust a project that has changed. Returns whether it is now trusted.
+async fn ask_to_trust_again(setup: &Setup, error: &SetupError) -> Result<bool, Failure> {
+    let SetupError::ProjectChanged { root, files, .. } = error else {
         return Ok(false);
     };
+    if !terminal::can_ask() {
+        return Ok(false);
+    }
     // Hashed before the question, so that a later change is not trusted with it.
-    let project = Project::at(root, setup.folders());
-    if project.files()?.is_empty() && project.standing()? == tenon_agent::setup::Standing::Untrusted
-    {
+    let project = setup.project_at(root);
+    if project.files()?.is_empty() && project.standing()? == Standing::Untrusted {
         return Ok(false);
     }
     let heading = format!("{} has changed since you trusted it:", root.display());
-    terminal::note(&Style::Warning.paint(&heading));
-    files
-        .iter()
-        .for_each(|file| terminal::note(&format!("  {}", terminal::line(file, 200))));
+    terminal::note(&Style::YELLOW.paint(&heading));
+    for file in files {
+        terminal::note(&format!("  {}", one_line(file, 200)));
+    }
     let trusted = ask::yes_or_no("Trust it as it is now?").await == Some(true);
     if trusted {
         project.trust()?;
     }
     Ok(trusted)
+}
+
+/// Reads the config and builds the agent, unless a signal comes first.
+pub async fn agent(setup: &Setup, interrupt: &Interrupt) -> Result<Agent, Failure> {
+    let config = interrupt.or_cancel(config(setup)).await??;
+    Ok(interrupt.or_cancel(config.build()).await??)
 }
 
 /// The store alone, for commands that only look at it.
@@ -148,8 +161,8 @@ pub fn options(setup: &Setup) -> RunOptions {
     options
 }
 
-/// Does `work`, and then lets the agent's extensions end.
-pub async fn then_unload<T>(agent: &Agent, work: impl Future<Output = T>) -> T {
+/// Awaits `work`, and then shuts the agent's extensions down.
+pub async fn then_shut_down<T>(agent: &Agent, work: impl Future<Output = T>) -> T {
     let result = work.await;
     agent.shutdown().await;
     result

@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
-use tenon_server::Logs;
+
 use tracing::{
     Event, Level, Metadata, Subscriber,
     field::{Field, Visit},
@@ -18,53 +18,58 @@ use tracing::{
 
 use crate::terminal::{self, Style};
 
-const TEMPORAL_PAUSE: Duration = Duration::from_secs(30);
+const TEMPORAL_INTERVAL: Duration = Duration::from_secs(30);
 
 static SERVICE: OnceLock<Service> = OnceLock::new();
 
+/// Gets each line's level, source and text.
+type Sink = dyn Fn(Level, &str, &str) + Send + Sync;
+
 struct Service {
-    console: Logs,
+    console: Box<Sink>,
     is_json: bool,
 }
 
 /// Spans are never enabled, so they cost nothing here.
 struct Log {
-    /// Without one, only extensions' lines are shown.
+    /// From `TENON_LOG`. Without it, only extensions' lines are shown.
     level: Option<Level>,
-    temporal_spoke: Mutex<Option<Instant>>,
+    last_temporal_line: Mutex<Option<Instant>>,
 }
 
 impl Log {
-    /// Its SDK has a line for each retry of each call.
-    fn lets_temporal_speak(&self) -> bool {
-        let mut spoke = self.temporal_spoke.lock();
-        spoke.take_if(|then| then.elapsed() > TEMPORAL_PAUSE);
-        let may = spoke.is_none();
-        spoke.get_or_insert_with(Instant::now);
-        may || self.level.is_some()
+    /// Limits the rate of Temporal's lines, because its SDK logs every retry of every call.
+    fn may_log_temporal(&self) -> bool {
+        let mut last = self.last_temporal_line.lock();
+        last.take_if(|then| then.elapsed() > TEMPORAL_INTERVAL);
+        let is_due = last.is_none();
+        last.get_or_insert_with(Instant::now);
+        is_due || self.level.is_some()
     }
 }
 
 pub fn to_stderr() {
     let level = std::env::var("TENON_LOG").ok().filter(|l| !l.is_empty());
     let level = level.map(|level| level.parse().unwrap_or(Level::DEBUG));
-    // It fails only if there is one already.
+    // This fails only if a subscriber is set already.
     let _ = tracing::subscriber::set_global_default(Log {
         level,
-        temporal_spoke: Mutex::default(),
+        last_temporal_line: Mutex::default(),
     });
 }
 
-/// For a server or a worker, which shows its own lines too. Call it before anything is logged.
-pub fn as_a_service(is_json: bool) -> Logs {
-    let console = Logs::default();
-    SERVICE
-        .get_or_init(|| Service { console, is_json })
-        .console
-        .clone()
+/// Switches to the log of a server or a worker, which shows Tenon's own lines too. Returns the
+/// buffer that the console reads. Call it before anything is logged.
+#[cfg(feature = "server")]
+pub fn as_a_service(is_json: bool) -> tenon_server::Logs {
+    let logs = tenon_server::Logs::default();
+    let buffer = logs.clone();
+    let console = Box::new(move |level, source: &str, text: &str| buffer.push(level, source, text));
+    SERVICE.get_or_init(|| Service { console, is_json });
+    logs
 }
 
-/// Writes the line as JSON if the log is that, and says whether it did.
+/// Writes the line if the log's format is JSON. Returns whether it did.
 pub fn as_json(level: Level, source: &str, message: &str, fields: Map<String, Value>) -> bool {
     if !SERVICE.get().is_some_and(|service| service.is_json) {
         return false;
@@ -83,42 +88,46 @@ pub fn as_json(level: Level, source: &str, message: &str, fields: Map<String, Va
 }
 
 impl Subscriber for Log {
-    fn enabled(&self, about: &Metadata<'_>) -> bool {
-        let is_extensions = about.fields().field("extension").is_some();
-        let is_shown = is_extensions || SERVICE.get().is_some();
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        let is_from_extension = metadata.fields().field("extension").is_some();
+        let is_shown = is_from_extension || SERVICE.get().is_some();
         let level = self.level.or(is_shown.then_some(Level::INFO));
         // Only the SDK knows that a worker has lost Temporal.
-        let is_temporals =
-            about.target().starts_with("temporalio") && *about.level() <= Level::WARN;
-        about.is_event()
-            && (about.target().starts_with("tenon") || is_temporals)
-            && level.is_some_and(|level| *about.level() <= level)
+        let is_from_temporal =
+            metadata.target().starts_with("temporalio") && *metadata.level() <= Level::WARN;
+        metadata.is_event()
+            && (metadata.target().starts_with("tenon") || is_from_temporal)
+            && level.is_some_and(|level| *metadata.level() <= level)
     }
 
     fn event(&self, event: &Event<'_>) {
-        let mut line = Line::default();
-        let about = event.metadata();
-        let is_temporals = about.target().starts_with("temporalio");
-        if is_temporals && !self.lets_temporal_speak() {
+        let mut line = Fields::default();
+        let metadata = event.metadata();
+        let is_from_temporal = metadata.target().starts_with("temporalio");
+        if is_from_temporal && !self.may_log_temporal() {
             return;
         }
         event.record(&mut line);
-        let own = if is_temporals { "temporal" } else { "tenon" };
-        let source = line.extension.as_deref().unwrap_or(own);
-        let level = *about.level();
+        let default_source = if is_from_temporal {
+            "temporal"
+        } else {
+            "tenon"
+        };
+        let source = line.extension.as_deref().unwrap_or(default_source);
+        let level = *metadata.level();
         let text = line.text();
-        if let Some(service) = SERVICE.get() {
-            service.console.push(level, source, &text);
+        if let Some(Service { console, .. }) = SERVICE.get() {
+            console(level, source, &text);
         }
-        // A line for each run is too much for a person, unless it was asked for.
-        let is_too_much = self.level.is_none() && about.target() == "tenon_server::runs";
-        if as_json(level, source, &line.message, line.fields) || is_too_much {
+        // A line for each run is too noisy for a terminal, unless `TENON_LOG` asks for it.
+        let is_run_summary = self.level.is_none() && metadata.target() == "tenon_server::runs";
+        if as_json(level, source, &line.message, line.others) || is_run_summary {
             return;
         }
         let style = if level <= Level::WARN {
-            Style::Warning
+            Style::YELLOW
         } else {
-            Style::Dim
+            Style::DIM
         };
         terminal::note(&style.paint(&format!("[{source}] {text}")));
     }
@@ -136,16 +145,17 @@ impl Subscriber for Log {
     fn exit(&self, _: &span::Id) {}
 }
 
+/// The fields of one log event.
 #[derive(Default)]
-struct Line {
+struct Fields {
     extension: Option<String>,
     message: String,
-    fields: Map<String, Value>,
+    others: Map<String, Value>,
 }
 
-impl Line {
+impl Fields {
     fn text(&self) -> String {
-        let fields = self.fields.iter().map(|(name, value)| match value {
+        let fields = self.others.iter().map(|(name, value)| match value {
             Value::String(text) => format!(" {name}={text}"),
             value => format!(" {name}={value}"),
         });
@@ -153,13 +163,13 @@ impl Line {
     }
 }
 
-impl Visit for Line {
+impl Visit for Fields {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.record_debug(field, &format_args!("{value}"));
     }
 
     fn record_u64(&mut self, field: &Field, value: u64) {
-        self.fields.insert(field.name().to_owned(), value.into());
+        self.others.insert(field.name().to_owned(), value.into());
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
@@ -167,7 +177,7 @@ impl Visit for Line {
         match field.name() {
             "extension" => self.extension = Some(text),
             "message" => self.message = text,
-            name => _ = self.fields.insert(name.to_owned(), text.into()),
+            name => _ = self.others.insert(name.to_owned(), text.into()),
         }
     }
 }

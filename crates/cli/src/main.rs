@@ -1,4 +1,6 @@
 //! The `tenon` program.
+// A feature that is off leaves some shared helpers unused.
+#![cfg_attr(not(feature = "default"), allow(dead_code))]
 
 mod args;
 mod commands;
@@ -19,7 +21,7 @@ use crate::{
 fn main() -> std::process::ExitCode {
     let exit = match Args::try_parse() {
         Ok(args) => run(args),
-        Err(error) => args::explain(&error),
+        Err(error) => args::report_parse_error(&error),
     };
     exit.unwrap_or_else(Failure::report).into()
 }
@@ -28,7 +30,7 @@ fn run(args: Args) -> Result<Exit, Failure> {
     log::to_stderr();
     #[cfg(target_os = "linux")]
     hide_memory();
-    // A run has a worker to itself, so a terminal that is slow to read does not hold it up.
+    // A run goes on a worker thread and this one prints, so a slow terminal does not hold it up.
     let workers = match args.command {
         Some(Command::Serve(_) | Command::Worker(_)) => {
             std::thread::available_parallelism().map_or(2, |n| n.get().max(2))
@@ -44,7 +46,8 @@ fn run(args: Args) -> Result<Exit, Failure> {
     exit
 }
 
-/// The keys are in this process's environment and memory, which /proc would show to its commands.
+/// API keys are in this process's environment and memory, which /proc would otherwise show to the
+/// commands that it runs.
 #[cfg(target_os = "linux")]
 fn hide_memory() {
     use rustix::process::{DumpableBehavior, set_dumpable_behavior};
@@ -53,15 +56,14 @@ fn hide_memory() {
     }
 }
 
-async fn dispatch(
-    Args {
+async fn dispatch(args: Args) -> Result<Exit, Failure> {
+    use commands::*;
+    let Args {
         common,
         flags,
         command,
-    }: Args,
-) -> Result<Exit, Failure> {
-    use commands::*;
-    interrupt::survive_size_limit();
+    } = args;
+    interrupt::handle_size_limit_signal();
     let Some(command) = command else {
         return interactive::run(&common, flags).await;
     };

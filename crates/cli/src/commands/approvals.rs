@@ -1,14 +1,16 @@
 //! `tenon approvals`, `approve` and `deny`.
 
 use tenon_agent::{Decision, Error, store::Filter};
+use tenon_runtime::Start;
+use tenon_text::one_line;
 
-use super::run::{Flags, Task, perform};
+use super::run::{Flags, run_session};
 use crate::{
     args::{Approve, Common},
     exit::{Exit, Failure},
     interrupt::Interrupt,
     launch,
-    terminal::{self, ask::PERSON, calls, table},
+    terminal::{self, ask::LOCAL_USER, calls, table},
 };
 
 #[derive(clap::Args)]
@@ -38,7 +40,7 @@ pub async fn list(common: &Common) -> Result<Exit, Failure> {
         let id = &request.id;
         let session = &request.session;
         let time = table::local_time(request.time);
-        let heading = terminal::line(&format!("{id}  in session {session}, since {time}"), 400);
+        let heading = one_line(&format!("{id}  in session {session}, since {time}"), 400);
         terminal::print(&format!(
             "{heading}\n{}\n\n",
             calls::question_for_stdout(request)
@@ -55,21 +57,22 @@ pub async fn decide(common: &Common, args: Args, approve: bool) -> Result<Exit, 
     let request = waiting.into_iter().find(|request| request.id == args.id);
     let request = request.ok_or_else(|| Error::NoSuchApproval(args.id.clone()))?;
     let decision = if approve {
-        Decision::approve(PERSON)
+        Decision::approve(LOCAL_USER)
     } else {
-        Decision::deny(PERSON)
+        Decision::deny(LOCAL_USER)
     };
-    let task = Task::Decide(args.id, decision.because(args.reason.unwrap_or_default()));
+    let start = Start::Decision(args.id, decision.because(args.reason.unwrap_or_default()));
     let flags = Flags {
         approve: args.approve,
         model: args.model,
         ..Flags::default()
     };
-    perform(
+    run_session(
         common,
         &flags,
         setup.store(store),
-        (request.session, task),
+        &request.session,
+        start,
         interrupt,
     )
     .await

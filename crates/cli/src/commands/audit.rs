@@ -44,7 +44,7 @@ pub struct ReplayArgs {
 impl Source {
     async fn entries(&self, setup: &Setup) -> Result<Vec<Entry>, Failure> {
         if let Some(path) = &self.file {
-            return exported(path);
+            return read_export(path);
         }
         let id = self.session.as_deref().unwrap_or_default();
         let store = launch::store(setup)?;
@@ -53,29 +53,28 @@ impl Source {
     }
 }
 
-/// It may be a pipe, as in `--file <(…)`.
-fn export_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+/// Reads a file or a pipe, as in `--file <(…)`.
+fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
     use std::io::Read;
-    const LARGEST: u64 = 1 << 30;
+    const MAX_BYTES: u64 = 1 << 30;
     let file = std::fs::File::open(path)?;
     let mut bytes = Vec::new();
-    tenon_text::check_size(file.metadata()?.len(), LARGEST)?;
-    file.take(LARGEST + 1).read_to_end(&mut bytes)?;
-    tenon_text::check_size(bytes.len() as u64, LARGEST).map(|()| bytes)
+    tenon_text::check_size(file.metadata()?.len(), MAX_BYTES)?;
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    tenon_text::check_size(bytes.len() as u64, MAX_BYTES).map(|()| bytes)
 }
 
-fn exported(path: &Path) -> Result<Vec<Entry>, Failure> {
+fn read_export(path: &Path) -> Result<Vec<Entry>, Failure> {
     let name = path.display();
-    let wrong = |error: &dyn std::fmt::Display| Failure::usage(format!("{name}: {error}"));
-    let text = tenon_text::decode(&export_bytes(path).map_err(|error| wrong(&error))?);
-    let text = text.map_err(|error| wrong(&error))?;
+    let bytes = read_bounded(path).map_err(|error| Failure::bad_file(path, error))?;
+    let text = tenon_text::decode(&bytes).map_err(|error| Failure::bad_file(path, error))?;
     let lines = (1..)
         .zip(text.lines())
         .filter(|(_, line)| !line.trim().is_empty());
     let entries = lines.map(|(number, line)| {
-        let wrong =
+        let invalid =
             |error| Failure::usage(format!("{name}:{number}: not a journal's entry: {error}"));
-        serde_json::from_str(line).map_err(wrong)
+        serde_json::from_str(line).map_err(invalid)
     });
     match entries.collect::<Result<Vec<_>, _>>()? {
         entries if entries.is_empty() => Err(Failure::usage(format!("{name}: it has no entries"))),
@@ -106,29 +105,29 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<Exit, Failure> 
             _ => {}
         }
     }
-    // A stored session is judged by its own project's extensions; a file, by this folder's.
-    let is_there = |folder: &Option<PathBuf>| folder.as_deref().is_some_and(Path::is_dir);
+    // A stored session is replayed with its own project's extensions; a file, with this folder's.
+    let folder_exists = |folder: &Option<PathBuf>| folder.as_deref().is_some_and(Path::is_dir);
     if let Some(start) =
-        last_run.filter(|s| args.source.file.is_none() && is_there(&s.options.folder))
+        last_run.filter(|s| args.source.file.is_none() && folder_exists(&s.options.folder))
     {
         setup = setup.resuming(start);
     }
     let setup = setup.store(Arc::new(MemoryStore::new()));
     let setup = setup.replay_command_hooks(args.command_hooks);
-    let config = interrupt.unless(launch::config(&setup)).await??;
-    let agent = interrupt.unless(config.build()).await??;
+
+    let agent = launch::agent(&setup, &interrupt).await?;
     let mut options = ReplayOptions::default();
     if !args.command_hooks {
         options = options.leave_out("command-hooks");
     }
-    // It is only loaded in the terminal, so its absence here is no change.
+    // Only the terminal loads this extension, so its absence here is not a difference.
     let is_mention = |record: &Record| matches!(record, Record::Hook(h) if h.extension == MENTIONS);
     if entries.iter().any(|entry| is_mention(&entry.record)) {
         options = options.leave_out(MENTIONS);
     }
     let session = session.unwrap_or_default();
-    let replaying = interrupt.unless(audit::replay(&agent, &session, &entries, options));
-    let report = launch::then_unload(&agent, replaying).await?;
+    let replaying = interrupt.or_cancel(audit::replay(&agent, &session, &entries, options));
+    let report = launch::then_shut_down(&agent, replaying).await?;
     if common.json {
         terminal::print_json(&report)?
     } else {

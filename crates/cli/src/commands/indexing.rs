@@ -1,10 +1,8 @@
 //! What `tenon rag` and `tenon wiki` have in common.
 
 use serde_json::json;
-use tenon_agent::{
-    Run,
-    rag::index::{Error, Index, Progress, Stage, Updated, Viewer, shown_path},
-};
+use tenon_agent::Run;
+use tenon_index::{Error, Index, Progress, Stage, Updated, Viewer, shown_path};
 
 use crate::{
     args::Common,
@@ -24,48 +22,55 @@ pub struct Args {
     rebuild: bool,
 }
 
-/// The person at the command line, under the agent's rules.
-pub struct Indexed {
+/// The command line's user, with the agent's rules on what they may read.
+pub struct Access {
     pub run: Run,
     pub viewer: Viewer,
 }
 
-/// Builds the agent, and gives `work` the `T` that it has; `how` says how to get one.
-pub async fn with<T: 'static>(
+/// Builds the agent, and passes its contribution of type `T` to `work`. If it has none, fails with
+/// `off_message`.
+pub async fn with_agent<T: 'static>(
     common: &Common,
     tool: &str,
-    how: &str,
-    work: impl AsyncFnOnce(&T, Indexed) -> Result<Exit, Failure>,
+    off_message: &str,
+    work: impl AsyncFnOnce(&T, Access) -> Result<Exit, Failure>,
 ) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
     let setup = launch::setup(common)?;
     #[cfg(feature = "local")]
     let setup = setup.on_download(terminal::progress::bar());
-    let config = interrupt.unless(launch::config(&setup)).await??;
-    let agent = interrupt.unless(config.build()).await??;
+
+    let agent = launch::agent(&setup, &interrupt).await?;
     let work = async {
         let (host, found) = agent
             .contributions()
             .next()
-            .ok_or_else(|| Failure::usage(how))?;
+            .ok_or_else(|| Failure::usage(off_message))?;
         let options = launch::options(&setup);
         let viewer = Viewer::new(host, options.clone(), tool);
         let run = agent.standalone(options);
-        work(found, Indexed { run, viewer }).await
+        work(found, Access { run, viewer }).await
     };
-    launch::then_unload(&agent, interrupt.unless(work)).await?
+    launch::then_shut_down(&agent, interrupt.or_cancel(work)).await?
 }
 
 fn bar() -> impl Fn(Progress) + Send + Sync {
     let bar = Bar::default();
-    move |at| {
-        let is_long = at.total > 100 || at.stage == Stage::Waiting;
-        let whole = if at.stage == Stage::Waiting {
+    move |progress| {
+        let is_long = progress.total > 100 || progress.stage == Stage::Waiting;
+        let whole = if progress.stage == Stage::Waiting {
             String::new()
         } else {
-            format!(" of {}", at.total)
+            format!(" of {}", progress.total)
         };
-        bar.show(&at.stage.to_string(), at.done, at.total, &whole, is_long);
+        bar.show(
+            &progress.stage.to_string(),
+            progress.done,
+            progress.total,
+            &whole,
+            is_long,
+        );
     }
 }
 
@@ -73,14 +78,19 @@ pub async fn update(index: &Index) -> Result<Updated, Failure> {
     index.update(bar()).await.map_err(Failure::failed)
 }
 
-pub fn name_skipped(updated: &Updated, at: &Indexed) {
+pub fn warn_of_skipped(updated: &Updated, access: &Access) {
     for file in &updated.skipped {
-        let path = shown_path(&file.path, at.run.folder());
+        let path = shown_path(&file.path, access.run.folder());
         terminal::warn(format!("skipped {path}: {}", file.reason));
     }
 }
 
-pub async fn index(index: &Index, at: &Indexed, args: &Args, json: bool) -> Result<Exit, Failure> {
+pub async fn index(
+    index: &Index,
+    access: &Access,
+    args: &Args,
+    json: bool,
+) -> Result<Exit, Failure> {
     let roots = index.sources().roots();
     if !roots.iter().any(|root| root.exists()) {
         let roots: Vec<_> = roots.iter().map(|root| root.to_string_lossy()).collect();
@@ -92,7 +102,7 @@ pub async fn index(index: &Index, at: &Indexed, args: &Args, json: bool) -> Resu
         index.clear().await.map_err(Failure::failed)?;
     }
     let updated = update(index).await?;
-    name_skipped(&updated, at);
+    warn_of_skipped(&updated, access);
     if !json {
         terminal::print_text(&format!(
             "Files: {} ({} read, {} removed, {} skipped). Passages: {}.",
@@ -103,10 +113,15 @@ pub async fn index(index: &Index, at: &Indexed, args: &Args, json: bool) -> Resu
             updated.passages
         ))?;
     }
-    let unembedded = async || index.unembedded(&at.viewer).await.map_err(Failure::failed);
+    let unembedded = async || {
+        index
+            .unembedded(&access.viewer)
+            .await
+            .map_err(Failure::failed)
+    };
     let before = unembedded().await?;
     if !args.no_embed {
-        match index.embed(&at.viewer, bar()).await {
+        match index.embed(&access.viewer, bar()).await {
             Ok(_) => {}
             Err(error @ Error::Embedding(_)) => {
                 terminal::warn(format!("{error}. Searches rank by keywords"))

@@ -1,7 +1,8 @@
 //! `tenon mcp`.
 
 use serde_json::json;
-use tenon_agent::mcp::{Servers, State, Status};
+use tenon_agent::mcp::{self, Servers, State, Status};
+use tenon_text::one_line;
 
 use crate::{
     args::Common,
@@ -33,8 +34,8 @@ pub enum Command {
 pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
     let setup = launch::setup(common)?;
-    let config = interrupt.unless(launch::config(&setup)).await??;
-    let servers = config.mcp_servers()?;
+    let config = interrupt.or_cancel(launch::config(&setup)).await??;
+    let servers = config.query("mcp", mcp::bundled::servers)?;
     let work = async {
         if let Command::Login { name, .. } | Command::Logout { name } = &command {
             servers
@@ -46,16 +47,16 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             Command::Login { name, no_browser } => {
                 let done = login(&servers, name, !no_browser).await;
                 done.map_err(|error| Failure::failed(error.to_string()))?;
-                say(common, name, true, "Logged in to")
+                print_outcome(common, name, true, "Logged in to")
             }
             Command::Logout { name } => match servers.logout(name) {
-                Ok(true) => say(common, name, false, "Logged out of"),
-                Ok(false) => say(common, name, false, "There was no login to"),
+                Ok(true) => print_outcome(common, name, false, "Logged out of"),
+                Ok(false) => print_outcome(common, name, false, "There was no login to"),
                 Err(error) => Err(Failure::failed(error.to_string())),
             },
         }
     };
-    let done = interrupt.unless(work).await;
+    let done = interrupt.or_cancel(work).await;
     servers.close().await;
     done?.map(|()| Exit::Done)
 }
@@ -79,7 +80,7 @@ fn list(statuses: &[Status], json: bool) -> Result<(), Failure> {
         };
         let state = status.state.to_string();
         let cells = [&status.name, status.transport, &state, &detail];
-        cells.map(|cell| terminal::line(cell, 400)).to_vec()
+        cells.map(|cell| one_line(cell, 400)).to_vec()
     };
     let rows: Vec<_> = statuses.iter().map(row).collect();
     table::print_table(&["NAME", "TYPE", "STATE", "DETAIL"], &rows)?;
@@ -90,11 +91,7 @@ fn list(statuses: &[Status], json: bool) -> Result<(), Failure> {
     Ok(())
 }
 
-async fn login(
-    servers: &Servers,
-    name: &str,
-    opens_browser: bool,
-) -> Result<(), tenon_agent::mcp::Error> {
+async fn login(servers: &Servers, name: &str, opens_browser: bool) -> Result<(), mcp::Error> {
     let login = servers.login(name).await?;
     terminal::note(&format!("Log in at this page:\n{}", login.url()));
     if opens_browser {
@@ -102,7 +99,7 @@ async fn login(
     }
     let pasted = async {
         let question = "If the browser is on another machine, paste the address that it ends at:";
-        while terminal::is_attended() {
+        while terminal::can_ask() {
             match ask::read_answer(question).await {
                 Some(text) if text.is_empty() => {}
                 Some(text) => return text,
@@ -112,16 +109,13 @@ async fn login(
         std::future::pending().await
     };
     let done = login.finish(pasted).await;
-    if terminal::is_attended() {
+    if terminal::can_ask() {
         terminal::note("");
     }
     done
 }
 
-fn say(common: &Common, name: &str, logged_in: bool, what: &str) -> Result<(), Failure> {
-    if common.json {
-        terminal::print_json(&json!({ "name": name, "logged_in": logged_in }))
-    } else {
-        terminal::print_text(&format!("{what} {name}."))
-    }
+fn print_outcome(common: &Common, name: &str, logged_in: bool, what: &str) -> Result<(), Failure> {
+    let json = json!({ "name": name, "logged_in": logged_in });
+    common.print(&json, &format!("{what} {name}."))
 }

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 use tenon_agent::{
-    memory::{Curator, MemoryFolder},
+    memory::{self, Curator, MemoryFolder},
     setup::Config,
 };
+use tenon_text::one_line;
 
 use crate::{
     args::Common,
@@ -47,15 +48,18 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             "memory is off: it needs an `[ext.memory]` table that is enabled, such as in {file}"
         ))
     };
-    let root = config.memory_folder()?.ok_or_else(off)?;
-    let whose = |user: Option<String>| user.unwrap_or_else(|| launch::options(&setup).user.id);
+    let root = config
+        .query("memory", memory::bundled::folder)?
+        .ok_or_else(off)?;
+    let user_or_local =
+        |user: Option<String>| user.unwrap_or_else(|| launch::options(&setup).user.id);
     match command {
         Command::Show { page, user } => {
-            let user = whose(user);
+            let user = user_or_local(user);
             show(common, &MemoryFolder::new(root, &user), &user, page)
         }
         Command::Consolidate { user } => consolidate(common, &config, user).await,
-        Command::Undo { user } => undo(common, &MemoryFolder::new(root, &whose(user))),
+        Command::Undo { user } => undo(common, &MemoryFolder::new(root, &user_or_local(user))),
     }
 }
 
@@ -105,7 +109,7 @@ async fn consolidate(
     user: Option<String>,
 ) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
-    let agent = interrupt.unless(config.build()).await??;
+    let agent = interrupt.or_cancel(config.build()).await??;
     let work = async {
         let curator = Curator::of(&agent).ok_or_else(|| Failure::usage("memory is off"))?;
         let (users, mut problems) = match user {
@@ -124,14 +128,14 @@ async fn consolidate(
         }
         Ok::<_, Failure>((reports, problems))
     };
-    let (reports, problems) = launch::then_unload(&agent, interrupt.unless(work)).await??;
+    let (reports, problems) = launch::then_shut_down(&agent, interrupt.or_cancel(work)).await??;
     if common.json {
         terminal::print_json(&reports)?;
     } else if reports.is_empty() && problems.is_empty() {
         terminal::note("No run waits for the curator.");
     } else {
         for report in &reports {
-            terminal::print_text(&format!("{}: {report}", terminal::line(&report.user, 80)))?;
+            terminal::print_text(&format!("{}: {report}", one_line(&report.user, 80)))?;
         }
     }
     if problems.is_empty() {
@@ -144,10 +148,6 @@ async fn consolidate(
 fn undo(common: &Common, folder: &MemoryFolder) -> Result<Exit, Failure> {
     let undone = folder.undo().map_err(Failure::failed)?;
     let undone = undone.ok_or_else(|| Failure::failed("there is nothing to undo"))?;
-    if common.json {
-        terminal::print_json(&undone)?
-    } else {
-        terminal::print_text(&undone.to_string())?
-    }
+    common.print(&json!(undone), &undone.to_string())?;
     Ok(Exit::Done)
 }

@@ -3,24 +3,45 @@
 pub mod approvals;
 pub mod audit;
 pub mod completions;
+#[cfg(feature = "server")]
 mod daemon;
 pub mod doctor;
-mod drive;
 pub mod ext;
+mod front_end;
+#[cfg(any(feature = "rag", feature = "wiki"))]
 mod indexing;
+#[cfg(feature = "server")]
 mod listen;
+#[cfg(feature = "mcp")]
 pub mod mcp;
 pub mod memory;
+mod missing;
 mod piped;
+#[cfg(feature = "rag")]
 pub mod rag;
 pub mod run;
+#[cfg(feature = "server")]
 pub mod serve;
 pub mod sessions;
 pub mod skills;
+#[cfg(feature = "postgres")]
 pub mod store;
+#[cfg(feature = "server")]
 pub mod token;
 pub mod tool;
 pub mod trust;
 pub mod usage;
+#[cfg(feature = "wiki")]
 pub mod wiki;
+#[cfg(feature = "server")]
 pub mod worker;
+
+use missing::needs_feature;
+
+needs_feature!(mcp, Command, "mcp");
+needs_feature!(rag, Command, "rag");
+needs_feature!(serve, Args, "server");
+needs_feature!(store, Command, "postgres");
+needs_feature!(token, Command, "server");
+needs_feature!(wiki, Command, "wiki");
+needs_feature!(worker, Args, "server");

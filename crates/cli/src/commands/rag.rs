@@ -2,14 +2,15 @@
 
 use tenon_agent::rag::{Corpus, RAG_SEARCH, index::Viewer};
 
-use super::indexing::{self, Indexed};
+use super::indexing::{self, Access};
 use crate::{
     args::Common,
     exit::{Exit, Failure},
     terminal,
 };
 
-const HOW: &str = "retrieval is off: add `[ext.rag]` with `paths = [\"docs\"]` to the config";
+const OFF_MESSAGE: &str =
+    "retrieval is off: add `[ext.rag]` with `paths = [\"docs\"]` to the config";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,16 +28,18 @@ pub enum Command {
 }
 
 pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
-    indexing::with(
+    indexing::with_agent(
         common,
         RAG_SEARCH,
-        HOW,
-        async |corpus: &Corpus, at: Indexed| match command {
-            Command::Index(args) => indexing::index(corpus.index(), &at, &args, common.json).await,
+        OFF_MESSAGE,
+        async |corpus: &Corpus, access: Access| match command {
+            Command::Index(args) => {
+                indexing::index(corpus.index(), &access, &args, common.json).await
+            }
             Command::Search { query, limit } => {
                 search(
                     corpus,
-                    &at,
+                    &access,
                     &query.join(" "),
                     limit.map(usize::from),
                     common.json,
@@ -50,7 +53,7 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
 
 async fn search(
     corpus: &Corpus,
-    at: &Indexed,
+    access: &Access,
     query: &str,
     limit: Option<usize>,
     json: bool,
@@ -62,20 +65,20 @@ async fn search(
     }
     let updated = indexing::update(corpus.index()).await?;
     if updated.files == 0 || updated.read > 0 {
-        indexing::name_skipped(&updated, at);
+        indexing::warn_of_skipped(&updated, access);
     }
     let found = corpus
-        .search(&at.run, query, limit)
+        .search(&access.run, query, limit)
         .await
         .map_err(Failure::failed)?;
     match &found.warning {
         Some(warning) => terminal::warn(warning),
-        None => warn_of_missing_vectors(corpus, &at.viewer, updated.passages).await?,
+        None => warn_of_missing_vectors(corpus, &access.viewer, updated.passages).await?,
     }
     if json {
         terminal::print_json(&found.hits)?
     } else {
-        terminal::print_text(&found.text(&at.run, u64::MAX))?
+        terminal::print_text(&found.text(&access.run, u64::MAX))?
     }
     Ok(Exit::Done)
 }

@@ -1,18 +1,22 @@
 //! `tenon run`.
 
 use tenon_agent::{
-    Session,
-    setup::Setup,
+    Outcome, RunOptions, Session,
+    setup::{Config, Setup},
     store::{Filter, Mail},
 };
+use tenon_runtime::Start;
 
-use super::{drive::Drive, piped};
+use super::{front_end::CommandLine, piped};
 use crate::{
     args::{Approve, Common},
     exit::{Exit, Failure},
     interrupt::Interrupt,
-    launch, terminal,
+    launch,
+    terminal::{self, printer::Printer},
 };
+
+const MAX_STEPS: &[&str] = &["limits", "max_steps"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,6 +67,28 @@ impl Flags {
         Ok((id, setup))
     }
 
+    /// The options for a run. What the organisation's config fixes wins over the flags.
+    pub fn options(&self, setup: &Setup, config: &Config) -> RunOptions {
+        let mut options = launch::options(setup);
+        options.model = if config.is_fixed(&["model"]) {
+            Some(config.model().preset.clone())
+        } else {
+            self.model.clone()
+        };
+        options.max_steps = self.max_steps.filter(|_| !config.is_fixed(MAX_STEPS));
+        options
+    }
+
+    pub fn warn_if_overruled(&self, config: &Config) {
+        if self.max_steps.is_some() && config.is_fixed(MAX_STEPS) {
+            terminal::warn("the organisation's config sets max_steps, so --max-steps is not used");
+        }
+    }
+
+    pub fn is_saved(&self, config: &Config) -> bool {
+        !self.no_save || config.is_fixed(&["store"])
+    }
+
     async fn named_session(&self, setup: Setup) -> Result<(Option<String>, Setup), Failure> {
         if let Some(id) = &self.session {
             Session::check_id(id)?;
@@ -83,57 +109,44 @@ impl Flags {
 pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
     let (id, setup) = args.flags.find_session(launch::setup(common)?).await?;
-    let piped = interrupt.unless(piped::text()).await??;
+    let piped = interrupt.or_cancel(piped::text()).await??;
     let texts = [args.prompt.as_deref().unwrap_or_default(), &piped];
     let texts: Vec<_> = texts.into_iter().filter(|t| !t.trim().is_empty()).collect();
-    let (id, task) = match (id, &args.prompt) {
+    let (id, start) = match (id, &args.prompt) {
         (id, _) if !texts.is_empty() => (
             id.unwrap_or_else(Session::new_id),
-            Task::Message(texts.join("\n\n")),
+            Start::Message(texts.join("\n\n").into()),
         ),
         (_, Some(_)) => return Err(Failure::usage("the prompt is empty")),
-        (Some(id), None) => (id, Task::Resume),
+        (Some(id), None) => (id, Start::Resume),
         (None, None) => {
             let why = "give a prompt, or the session to resume with --session or --continue";
             return Err(Failure::usage(why));
         }
     };
-    perform(common, &args.flags, setup, (id, task), interrupt).await
+    run_session(common, &args.flags, setup, &id, start, interrupt).await
 }
 
-pub(super) enum Task {
-    Message(String),
-    Resume,
-    /// Answers an approval, then resumes.
-    Decide(String, tenon_agent::Decision),
-}
-
-pub(super) async fn perform(
+pub(super) async fn run_session(
     common: &Common,
     flags: &Flags,
     mut setup: Setup,
-    (id, task): (String, Task),
+    id: &str,
+    start: Start,
     interrupt: Interrupt,
 ) -> Result<Exit, Failure> {
-    let mut began_with = None;
-    if !matches!(task, Task::Message(_)) {
-        (setup, began_with) = as_it_began(setup, &id).await?;
+    let mut original_preset = None;
+    if !matches!(start, Start::Message(_)) {
+        (setup, original_preset) = original_setup(setup, id).await?;
     }
-    let setup = launch::answering(setup, flags.approve);
+    let setup = launch::with_prompts(setup, flags.approve);
     let setup = setup.model(flags.model.clone()).save(!flags.no_save);
-    let config = interrupt.unless(launch::config(&setup)).await??;
-    let agent = interrupt.unless(config.build()).await??;
+    let config = interrupt.or_cancel(launch::config(&setup)).await??;
+    let agent = interrupt.or_cancel(config.build()).await??;
     let work = async {
-        let mut options = launch::options(&setup);
-        let is_fixed = |key: &[&str]| config.is_fixed(key);
-        if flags.model.is_some() || is_fixed(&["model"]) {
-            options.model = Some(config.model().preset.clone());
-        }
-        options.max_steps = flags.max_steps;
-        if is_fixed(&["limits", "max_steps"]) && options.max_steps.take().is_some() {
-            terminal::warn("the organisation's config sets max_steps, so --max-steps is not used");
-        }
-        let preset = options.model.as_ref().or(began_with.as_ref());
+        let options = flags.options(&setup, &config);
+        flags.warn_if_overruled(&config);
+        let preset = options.model.as_ref().or(original_preset.as_ref());
         // Checked first, so that a missing key costs neither a message nor an approval.
         agent
             .model(preset.unwrap_or(&config.model().preset))
@@ -141,28 +154,18 @@ pub(super) async fn perform(
         if preset.is_none() {
             launch::name_the_model(&config, &setup);
         }
-        let drive = Drive {
-            session: agent.session(id).options(options),
-            approve: flags.approve,
-            json: common.json,
-            is_saved: !flags.no_save || is_fixed(&["store"]),
-            interrupt,
-        };
-        let run = match task {
-            Task::Message(text) => drive.session.run(text),
-            Task::Resume => drive.session.resume(),
-            Task::Decide(approval, decision) => {
-                drive.session.decide(&approval, decision).await?;
-                drive.session.resume()
-            }
-        };
-        drive.to_the_end(run).await
+        let session = agent.session(id).options(options);
+        let printer = Printer::new(&agent, common.json);
+        let front_end = CommandLine::new(printer, flags.approve, interrupt);
+        front_end
+            .run(&session, start, flags.is_saved(&config))
+            .await
     };
-    launch::then_unload(&agent, work).await
+    launch::then_shut_down(&agent, work).await
 }
 
-/// The setup of the session's run, wherever this command was typed, and that run's preset.
-async fn as_it_began(setup: Setup, id: &str) -> Result<(Setup, Option<String>), Failure> {
+/// The setup that the session's next run needs, wherever this command was typed, and its preset.
+async fn original_setup(setup: Setup, id: &str) -> Result<(Setup, Option<String>), Failure> {
     let store = launch::store(&setup)?;
     let summary = launch::session(&*store, id).await?;
     let setup = setup.store(store.clone());
@@ -170,7 +173,7 @@ async fn as_it_began(setup: Setup, id: &str) -> Result<(Setup, Option<String>), 
         && summary
             .digest
             .outcome
-            .is_none_or(|end| end == tenon_agent::Outcome::Waiting);
+            .is_none_or(|end| end == Outcome::Waiting);
     let queued = store
         .inbox(id, 0)
         .await?

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use tenon_agent::store::{Filter, SessionSummary};
+use tenon_text::one_line;
 
 use crate::{
     args::Common,
@@ -47,7 +48,7 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
         // With its extensions, so that a ledger which follows the journal misses nothing.
         let agent = launch::config(&setup).await?.build().await?;
         launch::session(&**agent.store(), &id).await?;
-        launch::then_unload(&agent, agent.session(&id).delete()).await?;
+        launch::then_shut_down(&agent, agent.session(&id).delete()).await?;
         if common.json {
             terminal::print_json(&json!({ "id": id, "deleted": true }))?
         } else {
@@ -78,7 +79,7 @@ fn row(session: &SessionSummary) -> Vec<String> {
         (None, Some(_)) => "unfinished".into(),
         (None, None) => "none".into(),
     };
-    let title = terminal::line(&session.digest.title, 60);
+    let title = one_line(&session.digest.title, 60);
     vec![
         session.id.clone(),
         table::local_time(session.updated),

@@ -5,6 +5,7 @@ use tenon_agent::{
     setup::Setup,
     skills::{Library, Listing, Skill, Skipped},
 };
+use tenon_text::one_line;
 
 use crate::{
     args::Common,
@@ -24,9 +25,9 @@ enum Row<'a> {
 pub async fn run(common: &Common) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
     let setup = launch::setup(common)?;
-    let config = interrupt.unless(launch::config(&setup)).await??;
+
     // The whole agent, since any of its guards may hide a skill.
-    let agent = interrupt.unless(config.build()).await??;
+    let agent = launch::agent(&setup, &interrupt).await?;
     let work = async {
         let off = || Failure::usage("skills are off: [ext.skills] has `enabled = false`");
         let (_, library) = agent.contributions::<Library>().next().ok_or_else(off)?;
@@ -34,7 +35,7 @@ pub async fn run(common: &Common) -> Result<Exit, Failure> {
         let listing = library.list(&run).await;
         listing.map_err(|error| Failure::failed(format!("cannot list the skills: {error}")))
     };
-    let listing = launch::then_unload(&agent, interrupt.unless(work)).await??;
+    let listing = launch::then_shut_down(&agent, interrupt.or_cancel(work)).await??;
     if common.json {
         let loaded = listing.skills.iter().map(Row::Loaded);
         let rows = loaded.chain(listing.skipped.iter().map(Row::Skipped));
@@ -58,7 +59,7 @@ fn print(listing: &Listing, setup: &Setup) -> Result<(), Failure> {
     let here = format!("{}{}", setup.folder().display(), std::path::MAIN_SEPARATOR);
     let entry = |path: &str, text: &str| {
         let path = path.strip_prefix(&here).unwrap_or(path);
-        format!("  {}\n", terminal::line(&format!("{path}: {text}"), 1000))
+        format!("  {}\n", one_line(&format!("{path}: {text}"), 1000))
     };
     let warnings = listing.skills.iter().flat_map(|skill| {
         skill
@@ -91,6 +92,6 @@ fn row(skill: &Skill) -> Vec<String> {
         skill.name.clone(),
         skill.scope.to_string(),
         invokers.into(),
-        terminal::line(&skill.description, 70),
+        one_line(&skill.description, 70),
     ]
 }

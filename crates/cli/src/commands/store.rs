@@ -1,13 +1,13 @@
 //! `tenon store`: moves sessions and state from one store to another.
 
 use tenon_agent::{postgres::Counts, setup::StorePlace};
+use tenon_text::one_line;
 
 use crate::{
     args::Common,
     exit::{Exit, Failure},
     interrupt::Interrupt,
-    launch,
-    terminal::{self, line},
+    launch, terminal,
 };
 
 #[derive(clap::Subcommand)]
@@ -37,21 +37,21 @@ pub async fn run(common: &Common, Command::Copy { from, to }: Command) -> Result
     }
     let from = from.open()?;
     let to = to.open()?;
-    let copied = Interrupt::listen()?.unless(from.copy_to(&to)).await??;
+    let copied = Interrupt::listen()?.or_cancel(from.copy_to(&to)).await??;
     if common.json {
         terminal::print_json(&copied)?;
     } else {
         let counts = |c: Counts| format!("{} copied, {} there already", c.copied, c.present);
         let sessions = counts(copied.sessions);
         let state = counts(copied.state);
-        let heading = line(&format!("From {from} to {to}"), 1000);
+        let heading = one_line(&format!("From {from} to {to}"), 1000);
         terminal::print(&format!(
             "{heading}\nSessions: {sessions}\nValues of state: {state}\n"
         ))?;
         copied
             .problems
             .iter()
-            .for_each(|problem| terminal::warn(line(problem, 1000)));
+            .for_each(|problem| terminal::warn(one_line(problem, 1000)));
         if copied.problems.is_empty() {
             terminal::print("Verified: the target has all that the source has.\n")?;
         }

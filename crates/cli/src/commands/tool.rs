@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tenon_agent::{CallStatus, Part, Run};
+use tenon_text::one_line;
 
 use crate::{
     args::{Approve, Common},
@@ -31,30 +32,30 @@ pub enum Command {
 pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
     let mut setup = launch::setup(common)?;
-    let mut wanted = None;
+    let mut requested = None;
     if let Command::Call {
         name,
         args,
         approve,
     } = command
     {
-        let wrong = |why: &dyn std::fmt::Display| {
+        let invalid = |why: &dyn std::fmt::Display| {
             Failure::usage(format!("the arguments are not a JSON object: {why}"))
         };
-        let args: serde_json::Map<_, _> = serde_json::from_str(&args).map_err(|e| wrong(&e))?;
-        setup = launch::answering(setup, approve);
-        wanted = Some((name, args.into()));
+        let args: serde_json::Map<_, _> = serde_json::from_str(&args).map_err(|e| invalid(&e))?;
+        setup = launch::with_prompts(setup, approve);
+        requested = Some((name, args.into()));
     }
-    let config = interrupt.unless(launch::config(&setup)).await??;
-    let agent = interrupt.unless(config.build()).await??;
+
+    let agent = launch::agent(&setup, &interrupt).await?;
     let run = agent.standalone(launch::options(&setup));
     let work = async {
-        match wanted {
+        match requested {
             Some((name, args)) => call(&run, &name, args, common.json).await,
             None => list(&run, common.json).await,
         }
     };
-    launch::then_unload(&agent, interrupt.unless(work)).await?
+    launch::then_shut_down(&agent, interrupt.or_cancel(work)).await?
 }
 
 async fn list(run: &Run, json: bool) -> Result<Exit, Failure> {
@@ -62,7 +63,7 @@ async fn list(run: &Run, json: bool) -> Result<Exit, Failure> {
     if json {
         terminal::print_json(&tools)?;
     } else {
-        let row = |name: &str, about: &str| vec![name.to_owned(), terminal::line(about, 100)];
+        let row = |name: &str, description: &str| vec![name.to_owned(), one_line(description, 100)];
         let rows: Vec<_> = tools.iter().map(|t| row(&t.name, &t.description)).collect();
         table::print_table(&["NAME", "DESCRIPTION"], &rows)?;
     }

@@ -1,7 +1,6 @@
 //! `tenon trust`.
 
 use serde_json::json;
-use tenon_agent::setup::Project;
 
 use crate::{
     args::Common,
@@ -19,12 +18,12 @@ pub struct Args {
 pub fn run(common: &Common, args: &Args) -> Result<Exit, Failure> {
     let setup = launch::setup(common)?;
     let mut projects = setup.projects();
-    // A trusted project above this repository applies here, but is not this one to vouch for.
+    // A project above this repository may apply here, but is not trusted from here.
     let top = setup
         .folder()
         .ancestors()
         .find(|folder| folder.join(".git").exists());
-    let top = top.map(|top| Project::at(top, setup.folders()));
+    let top = top.map(|top| setup.project_at(top));
     projects.retain(|project| {
         top.as_ref()
             .is_none_or(|top| project.root().starts_with(top.root()))
@@ -41,19 +40,15 @@ pub fn run(common: &Common, args: &Args) -> Result<Exit, Failure> {
             project.trust()?;
             files = project.files()?;
             text += &format!("Trusted in {root}, until they change:\n");
-            project
-                .parts()
-                .iter()
-                .for_each(|part| text += &format!("  {part}\n"));
+            for part in project.parts() {
+                text += &format!("  {part}\n");
+            }
         }
         report.push(json!({ "project": root, "trusted": !args.revoke, "files": files }));
     }
-    match (common.json, projects.is_empty()) {
-        (true, _) => terminal::print_json(&report)?,
-        (false, true) => {
-            terminal::note("This project has no config, extensions or hooks to trust.")
-        }
-        (false, false) => terminal::print_text(&text)?,
+    if projects.is_empty() && !common.json {
+        terminal::note("This project has no config, extensions or hooks to trust.");
     }
+    common.print(&report.into(), &text)?;
     Ok(Exit::Done)
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use chrono::{Local, NaiveDate};
 use serde_json::{Map, Value, json};
-use tenon_agent::standard::budget::{Query, Report, Total};
+use tenon_agent::standard::budget::{Query, Report};
+use tenon_kit::usage::Total;
 
 use crate::{
     args::Common,

@@ -1,15 +1,16 @@
 //! `tenon wiki`.
 
 use tenon_agent::wiki::{FindingKind, Vault, index::shown_path};
+use tenon_text::one_line;
 
-use super::indexing::{self, Indexed};
+use super::indexing::{self, Access};
 use crate::{
     args::Common,
     exit::{Exit, Failure},
     terminal,
 };
 
-const HOW: &str = "the wiki is off: add `[ext.wiki]` with `path = \"wiki\"` to the config";
+const OFF_MESSAGE: &str = "the wiki is off: add `[ext.wiki]` with `path = \"wiki\"` to the config";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,19 +21,21 @@ pub enum Command {
 }
 
 pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
-    indexing::with(
+    indexing::with_agent(
         common,
         "wiki_search",
-        HOW,
-        async |vault: &Vault, at: Indexed| match command {
-            Command::Check => check(vault, &at, common.json).await,
-            Command::Index(args) => indexing::index(vault.index(), &at, &args, common.json).await,
+        OFF_MESSAGE,
+        async |vault: &Vault, access: Access| match command {
+            Command::Check => check(vault, &access, common.json).await,
+            Command::Index(args) => {
+                indexing::index(vault.index(), &access, &args, common.json).await
+            }
         },
     )
     .await
 }
 
-async fn check(vault: &Vault, at: &Indexed, json: bool) -> Result<Exit, Failure> {
+async fn check(vault: &Vault, access: &Access, json: bool) -> Result<Exit, Failure> {
     let findings = vault.check().await.map_err(Failure::usage)?;
     if json {
         terminal::print_json(&findings)?;
@@ -40,14 +43,18 @@ async fn check(vault: &Vault, at: &Indexed, json: bool) -> Result<Exit, Failure>
         terminal::print_text("No broken links, and no orphans.")?;
     }
     for finding in findings.iter().filter(|_| !json) {
-        let mut place = shown_path(&finding.path, at.run.folder());
-        place.extend(finding.line.map(|line| format!(":{line}")));
-        let detail = terminal::line(&finding.detail, 300);
-        terminal::print_text(&format!("{place}: {}: {detail}", finding.kind))?;
+        let mut location = shown_path(&finding.path, access.run.folder());
+        location.extend(finding.line.map(|line| format!(":{line}")));
+        let detail = one_line(&finding.detail, 300);
+        terminal::print_text(&format!("{location}: {}: {detail}", finding.kind))?;
     }
     // Every wiki has a page where reading starts, so an orphan is no fault.
-    let is_sound = findings
+    let has_no_errors = findings
         .iter()
         .all(|found| found.kind == FindingKind::Orphan);
-    Ok(if is_sound { Exit::Done } else { Exit::Failed })
+    Ok(if has_no_errors {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
 }

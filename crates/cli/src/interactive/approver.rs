@@ -1,4 +1,4 @@
-//! Asks the person about calls, from any task, and keeps the rules that "always" has added.
+//! Asks the user about calls, from any task, and keeps the rules that "always" has added.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -10,18 +10,18 @@ use super::{
     question::{Answer, Question, Subject},
     ui::Input,
 };
-use crate::terminal::{self, ask::PERSON};
+use crate::terminal::{self, ask::LOCAL_USER};
 
 #[derive(Clone)]
 pub struct Approver {
     inputs: UnboundedSender<Input>,
     folder: PathBuf,
-    always: Arc<Mutex<Always>>,
+    always: Arc<Mutex<AddedRules>>,
 }
 
 #[derive(Default)]
-struct Always {
-    /// The current agent's, unless its permissions are switched off.
+struct AddedRules {
+    /// The current agent's permissions, unless they are switched off.
     handle: Option<PermissionsHandle>,
     rules: Vec<String>,
 }
@@ -41,7 +41,9 @@ impl Approver {
         let mut always = self.always.lock();
         let handle = agent.contributions::<PermissionsHandle>().next();
         always.handle = handle.map(|(_, handle)| handle.clone());
-        always.rules.iter().for_each(|rule| always.apply(rule));
+        for rule in &always.rules {
+            always.apply(rule);
+        }
     }
 
     pub fn rules(&self) -> Vec<String> {
@@ -56,9 +58,10 @@ impl Approver {
     }
 
     /// For MCP servers' questions.
+    #[cfg(feature = "mcp")]
     pub fn asker(&self) -> tenon_agent::mcp::Asker {
         let approver = self.clone();
-        terminal::elicit::asker(move |lines, prompt| {
+        terminal::elicitation::asker(move |lines, prompt| {
             let approver = approver.clone();
             async move {
                 match approver.ask(Subject::Text { lines, prompt }).await? {
@@ -69,7 +72,7 @@ impl Approver {
         })
     }
 
-    /// The rule that "always" would add. Ask before any of a step's calls is answered.
+    /// The rule that "always" would add for this call.
     pub fn rule_for(&self, request: &ApprovalRequest) -> Option<String> {
         let handle = self.always.lock().handle.clone();
         let handle = handle.filter(|_| !request.asks.iter().any(|ask| ask.human_only))?;
@@ -81,7 +84,7 @@ impl Approver {
         request: &ApprovalRequest,
         rule: Option<String>,
     ) -> Option<Decision> {
-        let always = |rule: &str| Decision::approve(PERSON).because(format!("always: {rule}"));
+        let always = |rule: &str| Decision::approve(LOCAL_USER).because(format!("always: {rule}"));
         if let Some(rule) = rule.as_ref().filter(|rule| self.rules().contains(rule)) {
             return Some(always(rule));
         }
@@ -90,19 +93,19 @@ impl Approver {
             rule: rule.clone(),
         };
         Some(match (self.ask(subject).await?, rule) {
-            (Answer::No(why), _) => Decision::deny(PERSON).because(why),
+            (Answer::No(why), _) => Decision::deny(LOCAL_USER).because(why),
             (Answer::Always, Some(rule)) => {
                 let mut kept = self.always.lock();
                 kept.apply(&rule);
                 kept.rules.push(rule.clone());
                 always(&rule)
             }
-            _ => Decision::approve(PERSON),
+            _ => Decision::approve(LOCAL_USER),
         })
     }
 }
 
-impl Always {
+impl AddedRules {
     fn apply(&self, rule: &str) {
         if let Some(Err(error)) = self.handle.as_ref().map(|handle| handle.allow(rule)) {
             terminal::warn(format!("cannot allow {rule}: {error}"));

@@ -1,21 +1,22 @@
 //! Lines that begin with a slash.
 
-use tenon_agent::{Agent, Error, audit, journal::Record, standard::budget::Total};
+use tenon_agent::{Agent, Error, audit, journal::Record};
+use tenon_kit::usage::Total;
+use tenon_text::one_line;
 
-use super::{Chat, complete::Choice, status};
+use super::{App, complete::Choice, status};
 use crate::{
     exit::Exit,
     terminal::{
-        line,
+        custom_events::tokens,
         markdown::grid,
-        news::tokens,
         screen,
-        styled::{Ink, Line},
+        styled::{Line, Style},
         transcript::{Block, width},
     },
 };
 
-const OWN: [(&str, &str); 10] = [
+const BUILT_IN: [(&str, &str); 10] = [
     ("help", "List the commands and the keys"),
     ("model", "Choose a preset, or give PROVIDER/NAME"),
     ("new", "Begin a new session"),
@@ -48,16 +49,21 @@ pub fn parse(text: &str) -> Option<(&str, &str)> {
     (!name.is_empty() && !name.contains('/')).then_some((name, rest.trim()))
 }
 
-/// The terminal's own, then those of extensions that have another name.
+/// The terminal's own commands, then the extensions' commands whose names are free.
 pub fn all(agent: &Agent) -> Vec<Choice> {
-    let theirs = agent.current_commands();
-    let theirs = theirs.iter().map(|c| (&*c.name, &*c.description));
-    let theirs = theirs.filter(|(name, _)| !OWN.iter().any(|(own, _)| own == name));
-    let choice = |(name, about)| Choice::new(format!("/{name}"), line(about, 200));
-    OWN.into_iter().chain(theirs).map(choice).collect()
+    let from_extensions = agent.current_commands();
+    let from_extensions = from_extensions.iter().map(|c| (&*c.name, &*c.description));
+    let from_extensions =
+        from_extensions.filter(|(name, _)| !BUILT_IN.iter().any(|(own, _)| own == name));
+    let choice = |(name, description)| Choice::new(format!("/{name}"), one_line(description, 200));
+    BUILT_IN
+        .into_iter()
+        .chain(from_extensions)
+        .map(choice)
+        .collect()
 }
 
-impl Chat {
+impl App {
     pub(super) async fn command(&mut self, name: &str, rest: &str) {
         match self.dispatch(name, rest).await {
             // It is shown as `hook_failed`.
@@ -71,7 +77,7 @@ impl Chat {
             "help" | "new" | "usage" | "extensions" | "reload" | "quit" if !rest.is_empty() => {
                 return Err(Error::Invalid(format!("/{name} takes no argument")));
             }
-            "quit" | "exit" => self.ui.leaving = Some(Exit::Done),
+            "quit" | "exit" => self.ui.exit = Some(Exit::Done),
             "new" => self.new_session(),
             "resume" => self.resume(rest).await?,
             "fork" => self.fork(rest).await?,
@@ -86,29 +92,33 @@ impl Chat {
             "help" => self.help(),
             "model" => self.model(rest)?,
             "extensions" => self.extensions(),
-            _ => self.extensions_command(name, rest).await?,
+            _ => self.run_extension_command(name, rest).await?,
         }
         Ok(())
     }
 
-    async fn extensions_command(&mut self, name: &str, rest: &str) -> Result<(), Error> {
+    async fn run_extension_command(&mut self, name: &str, rest: &str) -> Result<(), Error> {
         let commands = self.agent().current_commands();
         if !commands.iter().any(|command| command.name == name) && !name.starts_with("mcp__") {
-            let known = self.ui.composer.known.commands.iter();
-            let hint = tenon_text::did_you_mean(&format!("/{name}"), known.map(|c| &*c.text));
+            let candidates = self.ui.composer.candidates.commands.iter();
+            let hint = tenon_text::did_you_mean(&format!("/{name}"), candidates.map(|c| &*c.text));
             return Err(Error::Invalid(format!(
                 "there is no command `/{name}`{hint}"
             )));
         }
         let session = self.session();
-        let Some(reply) = self.ui.attend("Working", session.command(name, rest)).await else {
-            self.ui.transcript.say(Ink::YELLOW, "Cancelled.");
+        let Some(reply) = self
+            .ui
+            .wait_for("Working", session.command(name, rest))
+            .await
+        else {
+            self.ui.transcript.note(Style::YELLOW, "Cancelled.");
             return Ok(());
         };
         let reply = reply?;
         self.ui
             .transcript
-            .say(Ink::PLAIN, reply.text.as_deref().unwrap_or_default());
+            .note(Style::PLAIN, reply.text.as_deref().unwrap_or_default());
         if let Some(prompt) = reply.prompt {
             // A skill's prompt is the line that was typed, which is on the screen already.
             if parse(&prompt) != Some((name, rest)) {
@@ -120,19 +130,21 @@ impl Chat {
     }
 
     fn help(&mut self) {
-        let keys = KEYS.map(|(key, about)| Choice::new(key, about));
+        let keys = KEYS.map(|(key, description)| Choice::new(key, description));
         self.list(&all(self.agent()));
         self.list(&keys);
     }
 
     fn list(&mut self, choices: &[Choice]) {
-        let name = |choice: &Choice| Ink::CYAN.line(&choice.text);
+        let name = |choice: &Choice| Style::CYAN.line(&choice.text);
         let widths = choices.iter().map(|choice| name(choice).width());
         let column = widths.max().unwrap_or(0).min(width() / 2);
         let rows = choices.iter().flat_map(|choice| {
             let padding = " ".repeat(column.saturating_sub(name(choice).width()) + 2);
-            let name = name(choice).with(Ink::PLAIN, &padding);
-            Ink::PLAIN.line(&choice.about).hang(&name, width())
+            let name = name(choice).with(Style::PLAIN, &padding);
+            Style::PLAIN
+                .line(&choice.description)
+                .hanging_wrap(&name, width())
         });
         self.ui.transcript.add(Block::Alone, rows.collect());
     }
@@ -147,7 +159,7 @@ impl Chat {
     }
 
     fn model(&mut self, preset: &str) -> Result<(), Error> {
-        if self.is_fixed(&["model"]) {
+        if self.reloader.config().is_fixed(&["model"]) {
             let why = format!(
                 "the organisation's config sets the model to {}",
                 self.preset()
@@ -155,13 +167,13 @@ impl Chat {
             return Err(Error::Invalid(why));
         }
         if preset.is_empty() {
-            self.offer("/model ", &self.ui.composer.known.models.clone());
+            self.offer("/model ", &self.ui.composer.candidates.models.clone());
             return Ok(());
         }
         self.agent().model(preset)?;
         self.flags.model = Some(preset.to_owned());
         let text = format!("The model is now {preset}.");
-        self.ui.transcript.say(Ink::DIM, &text);
+        self.ui.transcript.note(Style::DIM, &text);
         Ok(())
     }
 
@@ -181,14 +193,14 @@ impl Chat {
                 .as_ref()
                 .map(|s| self.short_path(s.as_ref()));
             vec![
-                Ink::PLAIN.line(&extension.name),
+                Style::PLAIN.line(&extension.name),
                 if extension.enabled {
-                    Ink::PLAIN.line(&extension.trust.to_string())
+                    Style::PLAIN.line(&extension.trust.to_string())
                 } else {
-                    Ink::YELLOW.line("disabled")
+                    Style::YELLOW.line("disabled")
                 },
-                Ink::PLAIN.line(&hooked.join(", ")),
-                Ink::DIM.line(source.as_deref().unwrap_or("built in")),
+                Style::PLAIN.line(&hooked.join(", ")),
+                Style::DIM.line(source.as_deref().unwrap_or("built in")),
             ]
         });
         let rows = grid(&["Name", "Trust", "Hooks", "From"], rows.collect(), width());
@@ -196,7 +208,7 @@ impl Chat {
         let rules = self.approver.rules().join(", ");
         if !rules.is_empty() {
             let text = format!("Allowed until you leave: {rules}");
-            self.ui.transcript.say(Ink::DIM, &text);
+            self.ui.transcript.note(Style::DIM, &text);
         }
     }
 
@@ -205,7 +217,7 @@ impl Chat {
         if report.total.calls == 0 {
             self.ui
                 .transcript
-                .say(Ink::DIM, "This session has not called a model yet.");
+                .note(Style::DIM, "This session has not called a model yet.");
             return Ok(());
         }
         let row = |(name, total): (&str, &Total)| -> Vec<Line> {
@@ -222,7 +234,7 @@ impl Chat {
             ];
             let start = [name.to_owned(), total.calls.to_string()].into_iter();
             let cells = start.chain(counts.map(count)).chain([total.cost_text()]);
-            cells.map(|cell| Ink::PLAIN.line(&cell)).collect()
+            cells.map(|cell| Style::PLAIN.line(&cell)).collect()
         };
         let models = report.models.iter().map(|(name, total)| (&**name, total));
         let all = (report.models.len() > 1).then_some(("all", &report.total));
@@ -257,11 +269,11 @@ impl Chat {
         if entries.is_empty() {
             self.ui
                 .transcript
-                .say(Ink::DIM, "Nothing has happened in this session yet.");
+                .note(Style::DIM, "Nothing has happened in this session yet.");
             return Ok(());
         }
         let text = audit::explain(&entries[first..]).render(true);
-        let rows = text.lines().flat_map(|text| Line::reflow(text, width()));
+        let rows = text.lines().flat_map(|text| Line::from_ansi(text, width()));
         self.ui.transcript.add(Block::Alone, rows.collect());
         Ok(())
     }

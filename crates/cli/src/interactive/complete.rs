@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 
 use super::mentions;
 
-const MOST_FILES: usize = 100_000;
-const MOST_OFFERED: usize = 200;
+const MAX_FILES: usize = 100_000;
+const MAX_OFFERED: usize = 200;
 
 #[derive(Clone, PartialEq)]
 pub struct Choice {
     pub text: String,
-    pub about: String,
+    pub description: String,
 }
 
 impl Choice {
-    pub fn new(text: impl Into<String>, about: impl Into<String>) -> Self {
+    pub fn new(text: impl Into<String>, description: impl Into<String>) -> Self {
         let text = text.into();
-        let about = about.into();
-        Self { text, about }
+        let description = description.into();
+        Self { text, description }
     }
 }
 
@@ -34,13 +34,13 @@ pub struct Menu {
     /// Where the text that a choice replaces begins.
     pub start: usize,
     pub choices: Vec<Choice>,
-    /// Only once the user has moved.
+    /// `None` until the user moves through the menu.
     pub picked: Option<usize>,
 }
 
-/// All that can be completed.
+/// The candidates for completion.
 #[derive(Default)]
-pub struct Known {
+pub struct Candidates {
     pub folder: PathBuf,
     pub commands: Vec<Choice>,
     pub models: Vec<Choice>,
@@ -48,16 +48,16 @@ pub struct Known {
     pub files: Vec<String>,
 }
 
-impl Known {
+impl Candidates {
     pub fn menu(&self, typed: &str) -> Option<Menu> {
         let (kind, start, choices) = match typed.split_once(' ') {
-            Some(("/model", word)) => (Kind::Argument, 7, holding(&self.models, word)),
-            Some(("/resume", word)) => (Kind::Argument, 8, holding(&self.sessions, word)),
+            Some(("/model", word)) => (Kind::Argument, 7, matching(&self.models, word)),
+            Some(("/resume", word)) => (Kind::Argument, 8, matching(&self.sessions, word)),
             None if typed.starts_with('/') => {
-                let fitting = self.commands.iter().filter(|c| c.text.starts_with(typed));
-                let mut fitting: Vec<_> = fitting.cloned().collect();
-                fitting.sort_by_key(|choice| choice.text != typed);
-                (Kind::Command, 0, fitting)
+                let matches = self.commands.iter().filter(|c| c.text.starts_with(typed));
+                let mut matches: Vec<_> = matches.cloned().collect();
+                matches.sort_by_key(|choice| choice.text != typed);
+                (Kind::Command, 0, matches)
             }
             _ => {
                 let (start, path) = mentions::unfinished(typed)?;
@@ -72,59 +72,72 @@ impl Known {
         })
     }
 
-    /// What the named folder holds, even if it is ignored or elsewhere; then the project's files.
+    /// First the entries of the typed folder, even if it is ignored or outside the project; then
+    /// the project's files that match.
     fn files(&self, typed: &str) -> Vec<Choice> {
         let (folder, name) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
         let entries = std::fs::read_dir(self.folder.join(folder)).into_iter();
         let listed = entries
             .flatten()
             .flatten()
-            .take(MOST_FILES)
+            .take(MAX_FILES)
             .filter_map(|entry| {
-                let own = entry.file_name().into_string().ok()?;
-                let fits = own.starts_with(name) && !(name.is_empty() && own.starts_with('.'));
-                fits.then(|| [folder, &own, if entry.path().is_dir() { "/" } else { "" }].concat())
+                let entry_name = entry.file_name().into_string().ok()?;
+                let fits = entry_name.starts_with(name)
+                    && !(name.is_empty() && entry_name.starts_with('.'));
+                fits.then(|| {
+                    [
+                        folder,
+                        &entry_name,
+                        if entry.path().is_dir() { "/" } else { "" },
+                    ]
+                    .concat()
+                })
             });
         let mut paths: Vec<_> = listed.collect();
         paths.sort();
-        paths.truncate(MOST_OFFERED);
+        paths.truncate(MAX_OFFERED);
         let wanted = typed.to_lowercase();
         let files = self.files.iter().filter(|_| !name.is_empty());
         let mut ranked: Vec<_> = files
             .filter_map(|path| Some((rank(&path.to_lowercase(), &wanted)?, path.len(), path)))
             .collect();
         ranked.sort();
-        for (.., path) in ranked.into_iter().take(MOST_OFFERED) {
+        for (.., path) in ranked.into_iter().take(MAX_OFFERED) {
             if !paths.contains(path) {
                 paths.push(path.clone());
             }
         }
-        let choice = |path: &String| Choice::new(mentions::written(path), "");
+        let choice = |path: &String| Choice::new(mentions::format(path), "");
         paths.iter().map(choice).collect()
     }
 }
 
-pub fn holding(choices: &[Choice], word: &str) -> Vec<Choice> {
+pub fn matching(choices: &[Choice], word: &str) -> Vec<Choice> {
     let word = word.trim().to_lowercase();
-    let holds = |text: &str| text.to_lowercase().contains(&word);
-    let fitting = choices.iter().filter(|c| holds(&c.text) || holds(&c.about));
-    fitting.cloned().collect()
+    let has_word = |text: &str| text.to_lowercase().contains(&word);
+    let matches = choices
+        .iter()
+        .filter(|c| has_word(&c.text) || has_word(&c.description));
+    matches.cloned().collect()
 }
 
-/// Lower is better: the name begins with it, has it, the path has it, or has its letters in order.
+/// How well `path` matches. Lower is better, and `None` is no match.
 fn rank(path: &str, wanted: &str) -> Option<usize> {
     let name = path.rsplit('/').next().unwrap_or(path);
     let mut letters = path.chars();
     let has_letters = wanted.chars().all(|letter| letters.any(|c| c == letter));
-    let ways = has_letters.then(|| {
-        [
-            name.starts_with(wanted),
-            name.contains(wanted),
-            path.contains(wanted),
-            true,
-        ]
-    });
-    ways?.iter().position(|&fits| fits)
+    if !has_letters {
+        None
+    } else if name.starts_with(wanted) {
+        Some(0)
+    } else if name.contains(wanted) {
+        Some(1)
+    } else if path.contains(wanted) {
+        Some(2)
+    } else {
+        Some(3)
+    }
 }
 
 /// The files under `folder` that Git does not ignore.
@@ -140,7 +153,7 @@ pub fn walk(folder: &Path) -> Vec<String> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.hidden(false).require_git(false);
     let entries = walk.filter_entry(is_wanted).build();
-    let files = entries.flatten().take(MOST_FILES).filter_map(|entry| {
+    let files = entries.flatten().take(MAX_FILES).filter_map(|entry| {
         let path = entry.path().strip_prefix(folder).ok()?.to_str()?;
         (!entry.file_type()?.is_dir()).then(|| path.to_owned())
     });

@@ -1,16 +1,16 @@
 //! The input line: an editor, with history and a menu of completions.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use tenon_text::one_line;
 
 use super::{
-    complete::{Choice, Kind, Known, Menu},
+    complete::{Candidates, Choice, Kind, Menu},
     editor::Editor,
     history::History,
 };
 use crate::terminal::{
-    line,
-    screen::Live,
-    styled::{Ink, Line},
+    screen::LiveRegion,
+    styled::{Line, Style},
 };
 
 const MENU_ROWS: usize = 8;
@@ -18,9 +18,9 @@ const MENU_ROWS: usize = 8;
 pub struct Composer {
     pub editor: Editor,
     pub history: History,
-    pub known: Known,
+    pub candidates: Candidates,
     menu: Option<Menu>,
-    /// The entry of the history that is shown, and the draft that it covers.
+    /// The index of the history entry that is shown, and the draft that it has replaced.
     recalled: Option<(usize, String)>,
 }
 
@@ -29,7 +29,7 @@ impl Composer {
         Self {
             editor: Editor::default(),
             history,
-            known: Known::default(),
+            candidates: Candidates::default(),
             menu: None,
             recalled: None,
         }
@@ -43,7 +43,7 @@ impl Composer {
         self.menu.as_ref().is_some_and(|menu| menu.kind == kind)
     }
 
-    /// Says whether one was shown.
+    /// Returns whether a menu was visible.
     pub fn close_menu(&mut self) -> bool {
         let menu = self.menu.take();
         menu.is_some_and(|menu| !menu.choices.is_empty() || menu.kind == Kind::History)
@@ -60,7 +60,7 @@ impl Composer {
         self.menu = None;
     }
 
-    /// Gives the text if the key sends it.
+    /// Returns the text if this key sends it.
     pub fn press(&mut self, key: KeyEvent) -> Option<String> {
         use KeyCode::*;
         let control = key.modifiers == KeyModifiers::CONTROL;
@@ -81,12 +81,12 @@ impl Composer {
         None
     }
 
-    /// Offers what fits the text as it is now.
+    /// Opens the menu for the text as it is now.
     pub fn complete(&mut self) {
         if self.completes(Kind::History) {
             self.search()
         } else {
-            self.menu = self.known.menu(self.editor.before_cursor());
+            self.menu = self.candidates.menu(self.editor.before_cursor());
         }
     }
 
@@ -169,7 +169,8 @@ impl Composer {
         self.enter()
     }
 
-    /// Through the menu if one is open, else through the text's lines, else through the history.
+    /// Up or Down: moves through the menu if one is open, else through the text's lines, else
+    /// through the history.
     fn step(&mut self, up: bool) {
         if let Some(menu) = self.menu.as_mut().filter(|menu| !menu.choices.is_empty()) {
             let at = menu.picked.unwrap_or(0);
@@ -189,40 +190,41 @@ impl Composer {
         self.recalled = (at < entries.len()).then_some((at, draft));
     }
 
-    pub fn layout(&self, width: usize, most: usize) -> Live {
+    pub fn layout(&self, width: usize, max_rows: usize) -> LiveRegion {
         let prompt = if self.completes(Kind::History) {
-            Ink::YELLOW.line("search: ")
+            Style::YELLOW.line("search: ")
         } else {
-            Ink::CYAN.and(Ink::BOLD).line("› ")
+            Style::CYAN.and(Style::BOLD).line("› ")
         };
-        self.editor.layout(&prompt, width, most)
+        self.editor.layout(&prompt, width, max_rows)
     }
 
-    pub fn menu_rows(&self, width: usize, most: usize) -> Vec<Line> {
+    pub fn menu_rows(&self, width: usize, max_rows: usize) -> Vec<Line> {
         let Some(menu) = &self.menu else {
             return Vec::new();
         };
         let at = menu.picked.unwrap_or(0);
-        let most = most.clamp(1, MENU_ROWS);
+        let max_rows = max_rows.clamp(1, MENU_ROWS);
         let shown = menu.choices.iter().enumerate();
-        let shown = shown.skip((at + 1).saturating_sub(most)).take(most);
-        let name = |choice: &Choice, ink: Ink| ink.line(&line(&choice.text, width));
-        let widths = shown.clone().map(|(_, c)| name(c, Ink::PLAIN).width());
+        let shown = shown.skip((at + 1).saturating_sub(max_rows)).take(max_rows);
+        let name = |choice: &Choice, style: Style| style.line(&one_line(&choice.text, width));
+        let widths = shown.clone().map(|(_, c)| name(c, Style::PLAIN).width());
         let widest = widths.max().unwrap_or(0);
         let row = |(index, choice): (usize, &Choice)| {
-            let (mark, ink) = if index == at {
-                ("▸ ", Ink::CYAN)
+            let (mark, style) = if index == at {
+                ("▸ ", Style::CYAN)
             } else {
-                ("  ", Ink::PLAIN)
+                ("  ", Style::PLAIN)
             };
-            let name = name(choice, ink);
-            let about = " ".repeat(widest + 2 - name.width()) + &choice.about;
-            let row = ink.line(mark).then(&name);
-            row.with(Ink::DIM, about.trim_end()).cut(width)
+            let name = name(choice, style);
+            let description = " ".repeat(widest + 2 - name.width()) + &choice.description;
+            let row = style.line(mark).followed_by(&name);
+            row.with(Style::DIM, description.trim_end())
+                .truncate_to(width)
         };
         let mut rows: Vec<_> = shown.map(row).collect();
-        let place = format!("  {} of {}", at + 1, menu.choices.len());
-        rows.extend((menu.choices.len() > most).then(|| Ink::DIM.line(&place)));
+        let counter = format!("  {} of {}", at + 1, menu.choices.len());
+        rows.extend((menu.choices.len() > max_rows).then(|| Style::DIM.line(&counter)));
         rows
     }
 }

@@ -6,20 +6,20 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::terminal::{
-    screen::Live,
-    styled::{Ink, Line, behind},
+    screen::LiveRegion,
+    styled::{Line, Style, prefix_rows},
 };
 
 /// How much on each side of the cursor is laid out, so that a huge paste costs no more to draw.
-const NEAR: usize = 8 << 10;
-const MOST_UNDONE: usize = 50;
+const LAYOUT_BYTES: usize = 8 << 10;
+const MAX_UNDO: usize = 50;
 
 #[derive(Default)]
 pub struct Editor {
     text: String,
     cursor: usize,
     killed: String,
-    earlier: Vec<(String, usize)>,
+    undo_stack: Vec<(String, usize)>,
 }
 
 impl Editor {
@@ -36,7 +36,7 @@ impl Editor {
     }
 
     pub fn take(&mut self) -> String {
-        self.earlier.clear();
+        self.undo_stack.clear();
         self.cursor = 0;
         std::mem::take(&mut self.text)
     }
@@ -49,9 +49,9 @@ impl Editor {
     pub fn replace(&mut self, range: Range<usize>, text: &str) {
         // A word's letters are undone together.
         if !range.is_empty() || text.chars().count() > 1 || text.contains(char::is_whitespace) {
-            self.earlier.push((self.text.clone(), self.cursor));
-            self.earlier
-                .drain(..self.earlier.len().saturating_sub(MOST_UNDONE));
+            self.undo_stack.push((self.text.clone(), self.cursor));
+            self.undo_stack
+                .drain(..self.undo_stack.len().saturating_sub(MAX_UNDO));
         }
         self.cursor = range.start + text.len();
         self.text.replace_range(range, text);
@@ -84,7 +84,7 @@ impl Editor {
             (Char('y'), true, _) => self.paste(&self.killed.clone()),
             // Most terminals send Ctrl-_ as they do Ctrl-7.
             (Char('_' | '7'), true, _) => {
-                (self.text, self.cursor) = self.earlier.pop().unwrap_or_default();
+                (self.text, self.cursor) = self.undo_stack.pop().unwrap_or_default();
             }
             _ => {}
         }
@@ -93,12 +93,12 @@ impl Editor {
     /// Moves to the line above or below. False if there is none.
     pub fn step(&mut self, up: bool) -> bool {
         let line = self.line(self.cursor);
-        let beside = if up {
+        let neighbour = if up {
             line.start.checked_sub(1)
         } else {
             Some(line.end + 1).filter(|&next| next <= self.text.len())
         };
-        let Some(other) = beside.map(|at| self.line(at)) else {
+        let Some(other) = neighbour.map(|at| self.line(at)) else {
             return false;
         };
         let column = self.text[line.start..self.cursor].graphemes(true).count();
@@ -141,42 +141,42 @@ impl Editor {
         start..length.map_or(self.text.len(), |length| at + length)
     }
 
-    /// At most `most` rows around the cursor.
-    pub fn layout(&self, prompt: &Line, width: usize, most: usize) -> Live {
+    /// At most `max_rows` rows around the cursor.
+    pub fn layout(&self, prompt: &Line, width: usize, max_rows: usize) -> LiveRegion {
         let room = width.saturating_sub(prompt.width()).max(2);
-        let fold = |text: &str| -> Vec<Line> {
-            let lines = text.split('\n').map(|line| Ink::PLAIN.line(line));
-            lines.flat_map(|line| line.fold(room)).collect()
+        let wrap_lines = |text: &str| -> Vec<Line> {
+            let lines = text.split('\n').map(|line| Style::PLAIN.line(line));
+            lines.flat_map(|line| line.hard_wrap(room)).collect()
         };
         let start = self
             .text
-            .floor_char_boundary((self.cursor / NEAR).saturating_sub(1) * NEAR);
-        let end = self.text.floor_char_boundary(self.cursor + NEAR);
-        let mut rows = fold(&self.text[start..end]);
+            .floor_char_boundary((self.cursor / LAYOUT_BYTES).saturating_sub(1) * LAYOUT_BYTES);
+        let end = self.text.floor_char_boundary(self.cursor + LAYOUT_BYTES);
+        let mut rows = wrap_lines(&self.text[start..end]);
         // The cursor is wherever the character under it goes.
         let under = match &self.text[self.cursor..self.right()] {
             "" | "\n" => " ",
             next => next,
         };
-        let upto = fold(&[&self.text[start..self.cursor], under].concat());
-        let row = upto.len() - 1;
-        let filled = upto.last().map_or(0, Line::width);
-        let column = filled.saturating_sub(Ink::PLAIN.line(under).width());
+        let to_cursor = wrap_lines(&[&self.text[start..self.cursor], under].concat());
+        let row = to_cursor.len() - 1;
+        let filled = to_cursor.last().map_or(0, Line::width);
+        let column = filled.saturating_sub(Style::PLAIN.line(under).width());
         let line_end = self.line(self.cursor).end.min(end);
-        if upto.len() > fold(&self.text[start..line_end]).len() {
+        if to_cursor.len() > wrap_lines(&self.text[start..line_end]).len() {
             rows.insert(row.min(rows.len()), Line::default());
         }
-        let first = (row + 1).saturating_sub(most.max(1));
-        let indent = Ink::PLAIN.line(&" ".repeat(prompt.width()));
-        let more = Ink::DIM.line(&format!("{:1$}", "…", prompt.width()));
+        let first = (row + 1).saturating_sub(max_rows.max(1));
+        let indent = Style::PLAIN.line(&" ".repeat(prompt.width()));
+        let more = Style::DIM.line(&format!("{:1$}", "…", prompt.width()));
         let mark = if first > 0 || start > 0 {
             &more
         } else {
             prompt
         };
-        let rows = rows.into_iter().skip(first).take(most.max(1)).collect();
-        Live {
-            rows: behind(mark, &indent, rows),
+        let rows = rows.into_iter().skip(first).take(max_rows.max(1)).collect();
+        LiveRegion {
+            rows: prefix_rows(mark, &indent, rows),
             cursor: Some((row - first, prompt.width() + column)),
         }
     }
@@ -190,7 +190,7 @@ mod tests {
     fn the_cursor_follows_wide_characters_onto_the_next_row() {
         let mut editor = Editor::default();
         let laid_out = |editor: &Editor| {
-            let live = editor.layout(&Ink::PLAIN.line("> "), 7, 9);
+            let live = editor.layout(&Style::PLAIN.line("> "), 7, 9);
             let rows: Vec<_> = live.rows.iter().map(|row| row.render(false)).collect();
             (rows.join("|"), live.cursor)
         };
@@ -217,7 +217,7 @@ mod tests {
                 1 => _ = editor.step(random.bool()),
                 _ => editor.press(KeyEvent::new(code, held[random.usize(..3)])),
             }
-            let live = editor.layout(&Ink::PLAIN.line("> "), 10, 4);
+            let live = editor.layout(&Style::PLAIN.line("> "), 10, 4);
             let (row, column) = live.cursor.unwrap();
             assert!(row < live.rows.len() && column <= 10, "{:?}", editor.text);
         }

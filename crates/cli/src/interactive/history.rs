@@ -1,4 +1,4 @@
-//! What was typed before. On disk it is a JSON string a line, redacted, and only its owner's.
+//! The input history. Its file has one redacted JSON string a line, and only its owner can read it.
 
 use std::{
     fs::{self, File, OpenOptions},
@@ -6,25 +6,29 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tenon_agent::{Run, standard::Redactor};
+use tenon_agent::Run;
+use tenon_kit::{
+    files::{Readers, write_atomically},
+    secrets::Redactor,
+};
 
 use crate::terminal;
 
-/// What is read at the start. A file of twice this is cut down to it.
+/// How much of the file's end is read. A file of twice this size is trimmed to it.
 const KEPT_BYTES: u64 = 256 << 10;
-const LONGEST_STORED: usize = 16 << 10;
+const MAX_STORED_BYTES: usize = 16 << 10;
 
 pub struct History {
     entries: Vec<String>,
     /// None if nothing may be stored, or storing has failed.
     file: Option<PathBuf>,
-    /// Through which the current agent's redactor is reached.
+    /// Gives access to the current agent's redactor.
     run: Option<Run>,
 }
 
 impl History {
-    pub fn open(file: PathBuf, stores: bool) -> Self {
-        let entries = match read(&file, stores) {
+    pub fn open(file: PathBuf, may_store: bool) -> Self {
+        let entries = match read(&file, may_store) {
             Ok(entries) => entries,
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             Err(error) => {
@@ -32,9 +36,11 @@ impl History {
                 Vec::new()
             }
         };
-        let file = stores.then_some(file);
-        let run = None;
-        Self { entries, file, run }
+        Self {
+            entries,
+            file: may_store.then_some(file),
+            run: None,
+        }
     }
 
     pub fn redact_through(&mut self, run: Run) {
@@ -52,14 +58,17 @@ impl History {
             return;
         }
         self.entries.push(text.to_owned());
-        let is_stored = !text.starts_with(' ') && text.len() <= LONGEST_STORED;
-        let (Some(file), Some(run), true) = (&self.file, &self.run, is_stored) else {
+        if text.starts_with(' ') || text.len() > MAX_STORED_BYTES {
+            return;
+        }
+        let (Some(file), Some(run)) = (&self.file, &self.run) else {
             return;
         };
         let redactor = run.host().service::<Redactor>();
         let masked = redactor.map_or(text.into(), |redactor| redactor.mask(text, run));
         let line = format!("{}\n", serde_json::Value::from(masked));
-        if let Err(error) = private(file).and_then(|mut file| file.write_all(line.as_bytes())) {
+        if let Err(error) = open_private(file).and_then(|mut file| file.write_all(line.as_bytes()))
+        {
             terminal::warn(format!(
                 "cannot keep history in {}: {error}",
                 file.display()
@@ -69,8 +78,8 @@ impl History {
     }
 }
 
-/// Opens it for appending, which is safe beside other processes.
-fn private(path: &Path) -> io::Result<File> {
+/// Opens the file for appending, which is safe while other processes do the same.
+fn open_private(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let mut options = OpenOptions::new();
     #[cfg(unix)]
@@ -90,11 +99,9 @@ fn read(path: &Path, may_trim: bool) -> io::Result<Vec<String>> {
     file.seek(SeekFrom::Start(size.saturating_sub(KEPT_BYTES)))?;
     file.take(KEPT_BYTES).read_to_end(&mut tail)?;
     if may_trim && size > 2 * KEPT_BYTES {
-        let beside = path.with_extension(std::process::id().to_string());
-        private(&beside)?.write_all(&tail)?;
-        fs::rename(beside, path)?;
+        write_atomically(path, &tail, Readers::Owner)?;
     }
-    // A line that was cut, here or by a crash, is passed over.
+    // A line that was cut, by trimming or by a crash, is skipped.
     let lines = tail.split(|&byte| byte == b'\n');
     Ok(lines
         .filter_map(|line| serde_json::from_slice(line).ok())

@@ -9,11 +9,11 @@ use tenon_agent::{
     point::{Input, InputReply},
 };
 
-/// After the hooks that may turn the message away, so that nothing is read for one.
+/// Runs after the hooks that may reject the message, so that no file is read for a rejected one.
 const PRIORITY: i32 = 800;
-const MOST_FILES: usize = 20;
+const MAX_FILES: usize = 20;
 /// Punctuation that ends a sentence rather than a name.
-const CLOSERS: &str = ".,;:!?)]'\"，。；：！？、）";
+const PUNCTUATION: &str = ".,;:!?)]'\"，。；：！？、）";
 
 pub struct Mentions;
 
@@ -35,7 +35,7 @@ async fn attach(input: &Input, run: Run) -> Result<Option<InputReply>, BoxError>
         return Ok(None);
     }
     let mut parts = input.attachments.clone();
-    for path in paths.iter().take(MOST_FILES) {
+    for path in paths.iter().take(MAX_FILES) {
         let result = run.call_tool("read_file", json!({ "path": path })).await?;
         let text = result.content.text();
         parts.push(Part::text(if result.is_error {
@@ -46,24 +46,25 @@ async fn attach(input: &Input, run: Run) -> Result<Option<InputReply>, BoxError>
         let images = result.content.parts().iter();
         parts.extend(images.filter(|p| matches!(p, Part::Image(_))).cloned());
     }
-    if paths.len() > MOST_FILES {
-        let note = format!("\n\n[Only the first {MOST_FILES} files are attached.]");
+    if paths.len() > MAX_FILES {
+        let note = format!("\n\n[Only the first {MAX_FILES} files are attached.]");
         parts.push(Part::text(note));
     }
     Ok(Some(InputReply::attachments(parts)))
 }
 
-/// Where each `@` is that is not inside a word, as an address's is. Chinese needs no space before.
-fn marks(text: &str) -> impl DoubleEndedIterator<Item = usize> {
+/// The position of each `@` that is not inside a word, as in an email address. Chinese text needs
+/// no space before it.
+fn at_signs(text: &str) -> impl DoubleEndedIterator<Item = usize> {
     let in_word = |c: char| c.is_ascii_alphanumeric() || "/_`".contains(c);
-    let marks = text.match_indices('@').map(|(at, _)| at);
-    marks.filter(move |&at| !text[..at].ends_with(in_word))
+    let at_signs = text.match_indices('@').map(|(at, _)| at);
+    at_signs.filter(move |&at| !text[..at].ends_with(in_word))
 }
 
 /// The mentions that name a file.
 fn mentioned<'a>(text: &'a str, folder: &Path) -> Vec<&'a str> {
     let mut paths = Vec::new();
-    for at in marks(text) {
+    for at in at_signs(text) {
         let rest = &text[at + 1..];
         let rest = &rest[..rest.floor_char_boundary(1024)];
         let word = match rest.strip_prefix('"') {
@@ -72,7 +73,7 @@ fn mentioned<'a>(text: &'a str, folder: &Path) -> Vec<&'a str> {
         };
         let word = word.unwrap_or_default();
         // Punctuation or Chinese may follow the name directly: the longest name that exists wins.
-        let stops = word.rmatch_indices(|c: char| CLOSERS.contains(c) || !c.is_ascii());
+        let stops = word.rmatch_indices(|c: char| PUNCTUATION.contains(c) || !c.is_ascii());
         let is_inside_name = |end: usize| {
             let next = word[end..].strip_prefix('.');
             next.is_some_and(|next| next.starts_with(|c: char| c.is_ascii_alphanumeric()))
@@ -87,7 +88,7 @@ fn mentioned<'a>(text: &'a str, folder: &Path) -> Vec<&'a str> {
 
 /// The mention that `typed` ends in: where its `@` is, and the path so far.
 pub fn unfinished(typed: &str) -> Option<(usize, &str)> {
-    let at = marks(typed).next_back()?;
+    let at = at_signs(typed).next_back()?;
     let rest = &typed[at + 1..];
     match rest.strip_prefix('"') {
         Some(path) => (!path.contains(['"', '\n'])).then_some((at, path)),
@@ -95,8 +96,8 @@ pub fn unfinished(typed: &str) -> Option<(usize, &str)> {
     }
 }
 
-/// How `path` is mentioned. A folder's quote stays open, since more is to come.
-pub fn written(path: &str) -> String {
+/// The mention for `path`. A folder's quote stays open, since the user will type more.
+pub fn format(path: &str) -> String {
     match (path.contains(char::is_whitespace), path.ends_with('/')) {
         (false, _) => format!("@{path}"),
         (true, true) => format!("@\"{path}"),

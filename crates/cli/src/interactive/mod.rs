@@ -15,14 +15,17 @@ mod status;
 mod tty;
 mod ui;
 
-use std::io::{IsTerminal, stdin, stdout};
+use std::{
+    collections::HashMap,
+    io::{IsTerminal, stdin, stdout},
+};
 
 use approver::Approver;
 use composer::Composer;
 use history::History;
 use status::Status;
 use tenon_agent::{
-    Agent, Event, Session,
+    Agent, Event, RunOptions, Session,
     setup::{Reloader, Setup},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -34,9 +37,8 @@ use crate::{
     exit::{Exit, Failure},
     launch,
     terminal::{
-        self,
-        screen::{self, Live},
-        styled::Ink,
+        screen::{self, LiveRegion},
+        styled::Style,
         transcript::{Block, width},
     },
 };
@@ -44,17 +46,19 @@ use crate::{
 /// The extension that attaches `@file`.
 pub const MENTIONS: &str = "mentions";
 
-struct Chat {
+struct App {
     ui: Ui,
     setup: Setup,
     reloader: Reloader,
     approver: Approver,
     flags: Flags,
     session: String,
-    /// A reload was stopped halfway, so the reloader no longer knows that one is due.
+    /// A reload was cancelled halfway, so the reloader no longer sees the change as new.
     must_reload: bool,
     /// A message has gone into the inbox since a run last ended.
     has_queued: bool,
+    /// For each call that waits, by its approval's id, the rule that "always" would add.
+    suggested_rules: HashMap<String, String>,
 }
 
 pub async fn run(common: &Common, flags: Flags) -> Result<Exit, Failure> {
@@ -70,31 +74,32 @@ pub async fn run(common: &Common, flags: Flags) -> Result<Exit, Failure> {
     let (session, setup) = flags.find_session(launch::setup(common)?).await?;
     let (sender, inputs) = unbounded_channel();
     let approver = Approver::new(sender.clone(), setup.folder().to_owned());
-    let setup = attended(setup, &flags, &approver, &sender);
+    let setup = connect_to_terminal(setup, &flags, &approver, &sender);
     // A changed project is asked about, and a broken one refused, before the screen is taken.
     launch::config(&setup).await?;
     let reloader = Reloader::start(setup.clone()).await?;
     let history = History::open(setup.folders().data.join("history.jsonl"), !flags.no_save);
-    let mut chat = Chat {
-        ui: Ui::new(Composer::new(history), (sender.clone(), inputs)),
+    let mut app = App {
+        ui: Ui::new(Composer::new(history), sender.clone(), inputs),
         session: session.unwrap_or_else(Session::new_id),
         must_reload: false,
         has_queued: false,
+        suggested_rules: HashMap::new(),
         setup,
         reloader,
         approver,
         flags,
     };
     let exit = match tty::Tty::take(&sender) {
-        Ok(_tty) => Ok(chat.talk().await),
+        Ok(_tty) => Ok(app.main_loop().await),
         Err(failure) => Err(failure),
     };
-    chat.agent().shutdown().await;
+    app.agent().shutdown().await;
     exit
 }
 
-/// `setup`, with the person at this terminal to ask and to tell.
-fn attended(
+/// Connects the agent's questions and hook failures to this terminal.
+fn connect_to_terminal(
     setup: Setup,
     flags: &Flags,
     approver: &Approver,
@@ -103,11 +108,12 @@ fn attended(
     let approver = approver.clone();
     let inputs = inputs.clone();
     let asks = flags.approve != Approve::None;
-    let setup = launch::approving(setup, flags.approve);
+    let setup = launch::with_approval(setup, flags.approve);
     let setup = setup.model(flags.model.clone()).save(!flags.no_save);
     setup.also(move |agent| {
         let approver = approver.clone();
         let inputs = inputs.clone();
+        #[cfg(feature = "mcp")]
         let agent = agent.provide(approver.asker());
         let agent = agent.with(mentions::Mentions).approver(move |request| {
             let approver = asks.then(|| approver.clone());
@@ -116,13 +122,16 @@ fn attended(
                 approver.decide(&request, approver.rule_for(&request)).await
             }
         });
-        // Not from a run's own events, which lack those of commands and of queued messages.
+        // An observer, since a run's own events lack the failures of commands and of queued
+        // messages.
         agent.observe(&["hook_failed"], move |observed| {
             let has_session = observed
                 .run
                 .as_ref()
                 .is_some_and(|run| !run.session.is_empty());
-            if let (Event::HookFailed(failure), true) = (&*observed.event, has_session) {
+            if let Event::HookFailed(failure) = &*observed.event
+                && has_session
+            {
                 let _ = inputs.send(Input::Warning(failure.to_string()));
             }
             Ok(())
@@ -130,22 +139,22 @@ fn attended(
     })
 }
 
-impl Chat {
-    async fn talk(&mut self) -> Exit {
+impl App {
+    async fn main_loop(&mut self) -> Exit {
         self.adopt_agent();
         self.greet();
         self.enter_session().await;
         let exit = loop {
-            if let Some(exit) = self.ui.leaving {
+            if let Some(exit) = self.ui.exit {
                 break exit;
             }
-            match self.ui.typed.pop_front() {
+            match self.ui.pending.pop_front() {
                 Some(text) => self.handle(text).await,
                 None => _ = self.ui.next().await,
             }
         };
         self.say_goodbye().await;
-        self.ui.transcript.draw(Live::default());
+        self.ui.transcript.draw(LiveRegion::default());
         exit
     }
 
@@ -153,8 +162,8 @@ impl Chat {
         if !screen::is_dumb() {
             self.ui.transcript.echo(&text);
         }
-        // Some, such as MCP servers' prompts, arrive while the agent works.
-        self.ui.composer.known.commands = commands::all(self.agent());
+        // Some commands, such as MCP servers' prompts, appear while the agent works.
+        self.ui.composer.candidates.commands = commands::all(self.agent());
         match commands::parse(&text) {
             Some((name, rest)) => self.command(name, rest).await,
             None => self.send(text).await,
@@ -166,34 +175,23 @@ impl Chat {
         self.reloader.agent()
     }
 
-    fn is_fixed(&self, key: &[&str]) -> bool {
-        self.reloader.config().is_fixed(key)
+    fn options(&self) -> RunOptions {
+        self.flags.options(&self.setup, self.reloader.config())
     }
 
-    /// What the user chose, unless the organisation has.
-    fn preset(&self) -> &str {
-        let chosen = self.flags.model.as_deref();
-        chosen
-            .filter(|_| !self.is_fixed(&["model"]))
-            .unwrap_or(self.agent().default_preset())
+    fn preset(&self) -> String {
+        let chosen = self.options().model;
+        chosen.unwrap_or_else(|| self.agent().default_preset().to_owned())
     }
 
     /// Made anew each time, so that nothing keeps an agent that was replaced.
     fn session(&self) -> Session {
-        let mut options = launch::options(&self.setup);
-        if self.flags.model.is_some() || self.is_fixed(&["model"]) {
-            options.model = Some(self.preset().to_owned());
-        }
-        options.max_steps = self
-            .flags
-            .max_steps
-            .filter(|_| !self.is_fixed(&["limits", "max_steps"]));
-        self.agent().session(&self.session).options(options)
+        self.agent().session(&self.session).options(self.options())
     }
 
     async fn read_status(&mut self) {
-        self.ui.status = Status::read(self.agent(), &self.session, self.preset()).await;
-        // Only for completion: `/resume` says so if the store fails.
+        self.ui.status = Status::read(self.agent(), &self.session, &self.preset()).await;
+        // This only feeds completion. `/resume` reports a failure of the store.
         let _ = self.list_sessions().await;
         if screen::is_dumb() {
             let rows = self.ui.status.rows("", width());
@@ -203,19 +201,19 @@ impl Chat {
 
     fn greet(&mut self) {
         let preset = self.preset();
-        let model = self.agent().model(self.preset());
+        let model = self.agent().model(&preset);
         let name = model.as_ref().map(|model| &model.info().name);
         let model_name = match name.ok().filter(|name| !preset.contains(name.as_str())) {
             Some(name) => format!("{preset} ({name})"),
-            None => preset.to_owned(),
+            None => preset,
         };
         let loaded = self.agent().extensions().iter().filter(|e| e.enabled);
-        let (own, bundled): (Vec<_>, Vec<_>) = loaded.partition(|e| e.source.is_some());
-        let mut extensions: Vec<_> = own.iter().map(|e| e.name.clone()).collect();
+        let (installed, bundled): (Vec<_>, Vec<_>) = loaded.partition(|e| e.source.is_some());
+        let mut extensions: Vec<_> = installed.iter().map(|e| e.name.clone()).collect();
         extensions.push(format!("{} built in", bundled.len()));
-        let title = Ink::BOLD.and(Ink::CYAN).line("Tenon ");
+        let title = Style::BOLD.and(Style::CYAN).line("Tenon ");
         let title = title.with(
-            Ink::DIM,
+            Style::DIM,
             concat!(env!("CARGO_PKG_VERSION"), " · /help for commands and keys"),
         );
         let mut rows = title.wrap(width());
@@ -224,14 +222,16 @@ impl Chat {
             ("folder      ", self.short_path(self.setup.folder())),
             ("extensions  ", extensions.join(", ")),
         ] {
-            rows.extend(Ink::PLAIN.line(&value).hang(&Ink::DIM.line(label), width()));
+            rows.extend(
+                Style::PLAIN
+                    .line(&value)
+                    .hanging_wrap(&Style::DIM.line(label), width()),
+            );
         }
         self.ui.transcript.add(Block::Alone, rows);
         self.ui.transcript.flush();
         launch::name_the_model(self.reloader.config(), &self.setup);
-        if self.flags.max_steps.is_some() && self.is_fixed(&["limits", "max_steps"]) {
-            terminal::warn("the organisation's config sets max_steps, so --max-steps is not used");
-        }
+        self.flags.warn_if_overruled(self.reloader.config());
         if let Err(error) = model {
             self.ui.transcript.warn(&error.to_string());
         }

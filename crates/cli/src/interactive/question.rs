@@ -8,8 +8,8 @@ use tokio::sync::oneshot;
 
 use super::editor::Editor;
 use crate::terminal::{
-    calls,
-    styled::{Ink, Line, behind},
+    ask, calls,
+    styled::{Line, Style, prefix_rows},
 };
 
 /// The pause, with an empty input line and with a message under way.
@@ -46,8 +46,8 @@ pub struct Question {
     pub subject: Subject,
     pub reply: oneshot::Sender<Answer>,
     pub editor: Editor,
-    pub is_listening: bool,
-    /// When it was shown, or a key last went elsewhere.
+    pub has_focus: bool,
+    /// When it was shown, or when the last key went to the input line instead.
     pub quiet_since: Instant,
 }
 
@@ -58,29 +58,29 @@ impl Question {
             subject,
             reply,
             editor: Editor::default(),
-            is_listening: false,
+            has_focus: false,
             quiet_since: Instant::now(),
         };
         (question, answer)
     }
 
-    pub fn listens_at(&self, is_typing: bool) -> Instant {
+    pub fn focus_time(&self, is_typing: bool) -> Instant {
         self.quiet_since + if is_typing { PAUSE_IN_TYPING } else { PAUSE }
     }
 
-    /// All that is decided on.
-    pub fn matter(&self, width: usize) -> Vec<Line> {
+    /// The rows that say what is being asked.
+    pub fn details(&self, width: usize) -> Vec<Line> {
         match &self.subject {
             Subject::Call { request, .. } => calls::question_rows(request, width),
             Subject::Text { lines, .. } => lines
                 .iter()
-                .flat_map(|text| Ink::PLAIN.line(text).wrap(width))
+                .flat_map(|text| Style::PLAIN.line(text).wrap(width))
                 .collect(),
             Subject::Trust { root, files } => {
                 let heading = format!("{root} has changed since you trusted it:");
-                let mut rows = Ink::YELLOW.and(Ink::BOLD).line(&heading).wrap(width);
-                let indent = Ink::PLAIN.line("  ");
-                let row = |file: &String| Ink::PLAIN.line(file).hang(&indent, width);
+                let mut rows = Style::YELLOW.and(Style::BOLD).line(&heading).wrap(width);
+                let indent = Style::PLAIN.line("  ");
+                let row = |file: &String| Style::PLAIN.line(file).hanging_wrap(&indent, width);
                 rows.extend(files.iter().flat_map(row));
                 rows
             }
@@ -88,25 +88,26 @@ impl Question {
     }
 
     pub fn choices(&self, width: usize) -> Vec<Line> {
-        let choice =
-            |key: &str, text: Line| text.hang(&Ink::BOLD.line(&format!("  {key}  ")), width);
-        let no = Ink::PLAIN.line("no");
+        let choice = |key: &str, text: Line| {
+            text.hanging_wrap(&Style::BOLD.line(&format!("  {key}  ")), width)
+        };
+        let no = Style::PLAIN.line("no");
         let (always, no) = match &self.subject {
             Subject::Call { rule, .. } => {
                 let always = rule.as_ref().map(|rule| {
-                    let text = Ink::PLAIN.line("always: allow ").with(Ink::CYAN, rule);
-                    choice("a", text.with(Ink::PLAIN, " until you leave"))
+                    let text = Style::PLAIN.line("always: allow ").with(Style::CYAN, rule);
+                    choice("a", text.with(Style::PLAIN, " until you leave"))
                 });
                 let hint = ", or type a reason for the model";
-                (always, no.with(Ink::DIM, hint))
+                (always, no.with(Style::DIM, hint))
             }
             Subject::Text { .. } => return Vec::new(),
             Subject::Trust { .. } => (
                 None,
-                no.with(Ink::DIM, ": go on with the files as they were"),
+                no.with(Style::DIM, ": go on with the files as they were"),
             ),
         };
-        let yes = choice("y", Ink::PLAIN.line("yes"));
+        let yes = choice("y", Style::PLAIN.line("yes"));
         [yes, always.unwrap_or_default(), choice("n", no)].concat()
     }
 
@@ -116,10 +117,10 @@ impl Question {
             Subject::Trust { .. } => "Trust it?",
             Subject::Text { prompt, .. } => prompt,
         };
-        Ink::YELLOW.and(Ink::BOLD).line(&format!("{prompt} "))
+        Style::YELLOW.and(Style::BOLD).line(&format!("{prompt} "))
     }
 
-    /// What was typed, unless that is no answer.
+    /// Takes the typed answer. `None` if it is not a valid one.
     pub fn answer(&mut self) -> Option<Answer> {
         let text = self.editor.take();
         if matches!(self.subject, Subject::Text { .. }) {
@@ -128,37 +129,37 @@ impl Question {
         let has_rule = matches!(self.subject, Subject::Call { rule: Some(_), .. });
         match text.trim().to_lowercase().as_str() {
             "" => None,
-            "y" | "yes" | "是" | "好" => Some(Answer::Yes),
+            yes if ask::is_yes(yes) => Some(Answer::Yes),
             "a" | "always" | "总是" => has_rule.then_some(Answer::Always),
-            "n" | "no" | "否" | "不" => Some(Answer::No(String::new())),
+            no if ask::is_no(no) => Some(Answer::No(String::new())),
             _ => Some(Answer::No(text.trim().to_owned())),
         }
     }
 
-    /// What stays on the screen of the answer.
+    /// The rows that stay in the scrollback once the question is answered.
     pub fn record(&self, answer: &Answer, width: usize) -> Vec<Line> {
-        let (ink, text) = match (answer, &self.subject) {
+        let (style, text) = match (answer, &self.subject) {
             (Answer::Typed(text), Subject::Text { prompt, .. }) => {
-                (Ink::GREEN, format!("{prompt} {text}"))
+                (Style::GREEN, format!("{prompt} {text}"))
             }
-            (Answer::No(why), _) if why.is_empty() => (Ink::RED, "No.".into()),
-            (Answer::No(why), _) => (Ink::RED, format!("No: {why}")),
+            (Answer::No(why), _) if why.is_empty() => (Style::RED, "No.".into()),
+            (Answer::No(why), _) => (Style::RED, format!("No: {why}")),
             (
                 Answer::Always,
                 Subject::Call {
                     rule: Some(rule), ..
                 },
             ) => (
-                Ink::GREEN,
+                Style::GREEN,
                 format!("Always: {rule} is allowed until you leave."),
             ),
-            _ => (Ink::GREEN, "Yes.".into()),
+            _ => (Style::GREEN, "Yes.".into()),
         };
-        let indent = Ink::PLAIN.line("  ");
-        behind(
+        let indent = Style::PLAIN.line("  ");
+        prefix_rows(
             &indent,
             &indent,
-            ink.paragraphs(&text, width.saturating_sub(2)),
+            style.paragraphs(&text, width.saturating_sub(2)),
         )
     }
 }

@@ -2,41 +2,42 @@
 
 use std::path::Path;
 
-use tenon_agent::setup::{Project, Reloaded, SetupError};
+use tenon_agent::setup::{Reloaded, SetupError};
 
 use super::{
-    Chat,
+    App,
     complete::Choice,
     question::{Answer, Subject},
 };
-use crate::{launch, terminal::styled::Ink};
+use crate::{launch, terminal::styled::Style};
 
-impl Chat {
-    /// Reloads if a file has changed. False if the user stopped it.
+impl App {
+    /// Reloads if a file has changed. Returns false if the user stopped it.
     pub(super) async fn refresh(&mut self) -> bool {
         let warned = self.reloader.config().warnings().to_vec();
         loop {
             let reloader = &mut self.reloader;
-            let must = self.must_reload;
+            let is_forced = self.must_reload;
             let work = async {
-                if must {
+                if is_forced {
                     reloader.reload().await
                 } else {
                     reloader.refresh().await
                 }
             };
             self.must_reload = true;
-            let Some(reloaded) = self.ui.attend("Loading", work).await else {
+            let Some(reloaded) = self.ui.wait_for("Loading", work).await else {
                 return false;
             };
             match reloaded {
                 Reloaded::Replaced => {
                     self.adopt_agent();
                     let text = "Reloaded the config and the extensions.";
-                    self.ui.transcript.say(Ink::DIM, text);
+                    self.ui.transcript.note(Style::DIM, text);
                     let warnings = self.reloader.config().warnings().iter();
-                    let new = warnings.filter(|warning| !warned.contains(warning));
-                    new.for_each(|warning| self.ui.transcript.warn(warning));
+                    for warning in warnings.filter(|warning| !warned.contains(warning)) {
+                        self.ui.transcript.warn(warning);
+                    }
                 }
                 Reloaded::Kept(SetupError::ProjectChanged { root, files, .. }) => {
                     match self.trust_again(&root, files).await {
@@ -45,12 +46,12 @@ impl Chat {
                         Some(Ok(false)) => {
                             let text =
                                 "The project's earlier files stay in use; /reload asks again.";
-                            self.ui.transcript.say(Ink::DIM, text);
+                            self.ui.transcript.note(Style::DIM, text);
                         }
-                        Some(Err(error)) => self.say_kept(&error),
+                        Some(Err(error)) => self.warn_not_reloaded(&error),
                     }
                 }
-                Reloaded::Kept(error) => self.say_kept(&error),
+                Reloaded::Kept(error) => self.warn_not_reloaded(&error),
                 _ => {}
             }
             self.must_reload = false;
@@ -58,7 +59,7 @@ impl Chat {
         }
     }
 
-    fn say_kept(&mut self, why: &SetupError) {
+    fn warn_not_reloaded(&mut self, why: &SetupError) {
         let text = format!("not reloaded, so the agent stays as it was: {why}");
         self.ui.transcript.warn(&text);
     }
@@ -70,30 +71,31 @@ impl Chat {
         files: Vec<String>,
     ) -> Option<Result<bool, SetupError>> {
         // Hashed before the question, so that a later change is not trusted with it.
-        let project = Project::at(root, self.setup.folders());
+        let project = self.setup.project_at(root);
         if let Err(error) = project.files() {
             return Some(Err(error));
         }
         let root = self.short_path(root);
         let asking = self.approver.ask(Subject::Trust { root, files });
-        Some(match self.ui.attend("Loading", asking).await?? {
+        Some(match self.ui.wait_for("Loading", asking).await?? {
             Answer::Yes => project.trust().map(|()| true),
             _ => Ok(false),
         })
     }
 
-    /// Points all that depends on the agent at the current one.
+    /// Updates everything that depends on the agent, after it was loaded or replaced.
     pub(super) fn adopt_agent(&mut self) {
         let agent = self.reloader.agent();
         let config = self.reloader.config();
         self.approver.adopt(agent);
+        self.ui.transcript.agent = Some(agent.clone());
         let composer = &mut self.ui.composer;
         let run = agent.standalone(launch::options(&self.setup));
         composer.history.redact_through(run);
-        composer.known.folder = self.setup.folder().to_owned();
-        composer.known.commands = super::commands::all(agent);
-        let usual = agent.default_preset();
-        let others = config.presets().filter(|name| *name != usual);
+        composer.candidates.folder = self.setup.folder().to_owned();
+        composer.candidates.commands = super::commands::all(agent);
+        let default = agent.default_preset();
+        let others = config.presets().filter(|name| *name != default);
         let choice = |preset: &str| {
             let name = config.get(&["models", preset, "name"]);
             Choice::new(
@@ -101,6 +103,6 @@ impl Chat {
                 name.and_then(|name| name.as_str()).unwrap_or_default(),
             )
         };
-        composer.known.models = [usual].into_iter().chain(others).map(choice).collect();
+        composer.candidates.models = [default].into_iter().chain(others).map(choice).collect();
     }
 }

@@ -1,115 +1,45 @@
-//! From a message to its answer, through questions, queued messages and Ctrl-C.
+//! The terminal as the runtime's front end: shows a run, asks its questions, and queues the
+//! messages that are typed meanwhile.
 
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, future::BoxFuture};
-use tenon_agent::{Error, Event, Outcome, RunEnd, RunHandle, Submitted};
+use tenon_agent::{ApprovalRequest, Error, Outcome, Submitted};
+use tenon_runtime::{Answer, Event, FrontEnd, RunEvents, Start};
 
-use super::{Chat, commands, tty, ui::Intent};
-use crate::terminal::{screen, styled::Ink};
+use super::{App, commands, tty, ui::UserAction};
+use crate::terminal::{screen, styled::Style};
 
 /// A message on its way to the inbox. It is the last of those queued.
 type Submitting = BoxFuture<'static, Result<Submitted, Error>>;
 
 const WORKING: &str = "Working";
 /// Ctrl-C ends the program if a run that was cancelled this long ago has not ended.
-const STUCK: Duration = Duration::from_secs(10);
+const FORCE_EXIT_AFTER: Duration = Duration::from_secs(10);
 
-impl Chat {
-    pub(super) async fn send(&mut self, text: String) {
-        if !self.refresh().await {
-            return self.ui.give_back(&text);
-        }
-        // Checked first, so that a missing key does not cost the message.
-        if let Err(error) = self.agent().model(self.preset()) {
-            return self.ui.transcript.error(&error.to_string());
-        }
-        self.carry_on(self.session().run(text)).await;
-    }
-
-    /// Shows `run` to its end, and then a run for any message that it left in the inbox.
-    pub(super) async fn carry_on(&mut self, mut run: RunHandle) {
-        self.ui.doing = Some((WORKING, Instant::now()));
-        loop {
-            let end = match self.watch(run).await {
-                Ok(end) => end,
-                Err(Error::Failed(end)) => *end,
-                Err(error) => {
-                    self.ui.transcript.close();
-                    self.ui.transcript.error(&error.to_string());
-                    break;
-                }
-            };
-            let is_answered = !end.approvals.is_empty() && self.put_questions(&end).await;
-            if !is_answered {
-                self.ui.transcript.finish(&end);
-                if !self.wind_up(&end).await {
-                    break;
-                }
-            }
-            run = self.session().resume();
-        }
-        self.ui.doing = None;
-        for text in self.ui.queued.drain(..) {
-            let text = format!("Queued for the session's next run: {text}");
-            self.ui.transcript.say(Ink::DIM, &text);
-        }
-    }
-
-    /// Says whether a queued message needs a run of its own.
-    async fn wind_up(&mut self, end: &RunEnd) -> bool {
-        let session = self.session();
-        let mut outcome = end.outcome;
-        // Leaving keeps a question for next time; stopping it cancels the run.
-        if !end.approvals.is_empty() && self.ui.leaving.is_none() {
-            match session.cancel().await {
-                Ok(_) => outcome = Outcome::Cancelled,
-                Err(error) => self.ui.transcript.error(&error.to_string()),
-            }
-        }
-        if outcome == Outcome::Cancelled {
-            self.ui.transcript.say(Ink::YELLOW, "Cancelled.");
-        }
-        let has_queued = std::mem::take(&mut self.has_queued);
-        if !has_queued || self.ui.leaving.is_some() || outcome == Outcome::Waiting {
-            return false;
-        }
-        if matches!(session.has_messages().await, Ok(false)) {
-            self.echo_queued(0);
-            return false;
-        }
-        self.ui.doing = Some((WORKING, Instant::now()));
-        self.refresh().await
-    }
-
-    async fn watch(&mut self, mut run: RunHandle) -> Result<RunEnd, Error> {
+impl FrontEnd for App {
+    async fn show(&mut self, events: &mut RunEvents) {
         let mut submitting = None::<Submitting>;
-        let mut has_begun = false;
-        let mut stopped = None;
+        let mut has_started = false;
+        let mut cancelled_at = None;
         loop {
             // One at a time, and after the run's own message, so that they keep their order.
-            if has_begun && stopped.is_none() && submitting.is_none() {
+            if has_started && cancelled_at.is_none() && submitting.is_none() {
                 submitting = self.submit_next();
             }
             tokio::select! {
                 biased;
-                intent = self.ui.next() => if intent == Intent::Stop {
-                    run.cancel();
-                    self.ui.doing = self.ui.doing.map(|(_, since)| ("Cancelling", since));
-                    if stopped.get_or_insert_with(Instant::now).elapsed() >= STUCK {
-                        tty::end_now();
+                action = self.ui.next() => if action == UserAction::Stop {
+                    events.cancel();
+                    self.ui.busy = self.ui.busy.map(|(_, since)| ("Cancelling", since));
+                    if cancelled_at.get_or_insert_with(Instant::now).elapsed() >= FORCE_EXIT_AFTER {
+                        tty::exit_now();
                     }
                 },
-                event = run.next() => {
+                event = events.next() => {
                     let Some(event) = event else { break };
-                    if matches!(event, Event::RunStart { resumed: false, .. } | Event::StepStart { .. }) {
-                        self.echo_queued(usize::from(submitting.is_some()));
-                    }
-                    has_begun |= matches!(event, Event::RunStart { .. });
-                    self.ui.status.follow(&event);
-                    if !matches!(event, Event::HookFailed(_)) {
-                        self.ui.transcript.show(&event);
-                    }
+                    has_started |= matches!(event, Event::RunStart { .. });
+                    self.show_event(&event, submitting.is_some());
                 }
                 Some(submitted) = async { Some(submitting.as_mut()?.await) } => {
                     submitting = None;
@@ -117,19 +47,121 @@ impl Chat {
                 }
             }
         }
-        let end = run.await;
         if let Some(submitting) = submitting {
-            let submitted = self.ui.attend(WORKING, submitting).await;
+            let submitted = self.ui.wait_for(WORKING, submitting).await;
             self.after_submit(submitted);
         }
-        end
     }
 
-    /// A command waits for the run's end, and so does all that was typed after it.
+    async fn ask(&mut self, request: &ApprovalRequest, all: &[ApprovalRequest]) -> Answer {
+        // Before any is answered: a rule that "always" adds changes what would be suggested.
+        if all.first().is_some_and(|first| first.id == request.id) {
+            let rule = |it: &ApprovalRequest| Some((it.id.clone(), self.approver.rule_for(it)?));
+            self.suggested_rules = all.iter().filter_map(rule).collect();
+        }
+        let mut decision = None;
+        if self.ui.exit.is_none() {
+            let rule = self.suggested_rules.remove(&request.id);
+            let asking = self.approver.decide(request, rule);
+            decision = self.ui.wait_for(WORKING, asking).await.flatten();
+        }
+        match decision {
+            Some(decision) => {
+                self.ui.busy = Some((WORKING, Instant::now()));
+                Answer::Decided(decision)
+            }
+            // Leaving keeps the question for next time; stopping it cancels the run.
+            None if self.ui.exit.is_some() => Answer::Later,
+            None => Answer::Cancel,
+        }
+    }
+
+    fn warn(&mut self, error: Error) {
+        self.ui.transcript.warn(&error.to_string());
+    }
+
+    fn fail(&mut self, error: Error) {
+        self.ui.transcript.error(&error.to_string());
+    }
+}
+
+impl App {
+    pub(super) async fn send(&mut self, text: String) {
+        if !self.refresh().await {
+            return self.ui.restore_input(&text);
+        }
+        // Checked first, so that a missing key does not cost the message.
+        if let Err(error) = self.agent().model(&self.preset()) {
+            return self.ui.transcript.error(&error.to_string());
+        }
+        self.run(Start::Message(text.into())).await;
+    }
+
+    /// Drives the session until its run has ended, and so has one for each queued message.
+    pub(super) async fn run(&mut self, mut start: Start) {
+        self.ui.busy = Some((WORKING, Instant::now()));
+        loop {
+            let session = self.session();
+            let end = match tenon_runtime::drive(self, &session, start).await {
+                Ok(end) => end,
+                Err(error) => {
+                    self.ui.transcript.close();
+                    self.ui.transcript.error(&error.to_string());
+                    break;
+                }
+            };
+            self.ui.transcript.finish(&end);
+            if end.outcome == Outcome::Cancelled {
+                self.ui.transcript.note(Style::YELLOW, "Cancelled.");
+            }
+            if !self.has_messages_left(end.outcome).await {
+                break;
+            }
+            self.ui.busy = Some((WORKING, Instant::now()));
+            if !self.refresh().await {
+                break;
+            }
+            start = Start::Resume;
+        }
+        self.ui.busy = None;
+        for text in self.ui.queued.drain(..) {
+            let text = format!("Queued for the session's next run: {text}");
+            self.ui.transcript.note(Style::DIM, &text);
+        }
+    }
+
+    /// Whether a queued message was not read by the run that has ended, and needs one of its own.
+    async fn has_messages_left(&mut self, outcome: Outcome) -> bool {
+        let has_queued = std::mem::take(&mut self.has_queued);
+        if !has_queued || self.ui.exit.is_some() || outcome == Outcome::Waiting {
+            return false;
+        }
+        if matches!(self.session().has_messages().await, Ok(false)) {
+            self.echo_queued(0);
+            return false;
+        }
+        true
+    }
+
+    fn show_event(&mut self, event: &Event, is_submitting: bool) {
+        match event {
+            // The observer in `connect_to_terminal` shows it.
+            Event::HookFailed(_) => return,
+            Event::RunStart { resumed: false, .. } | Event::StepStart { .. } => {
+                self.echo_queued(usize::from(is_submitting));
+            }
+            _ => {}
+        }
+        self.ui.status.follow(event);
+        self.ui.transcript.show(event);
+    }
+
+    /// Submits the next line that was typed. A command waits for the run's end, with all that
+    /// follows it.
     fn submit_next(&mut self) -> Option<Submitting> {
         let text = self
             .ui
-            .typed
+            .pending
             .pop_front_if(|text| commands::parse(text).is_none())?;
         self.ui.queued.push(text.clone());
         let session = self.session();
@@ -149,53 +181,22 @@ impl Chat {
             Some(Ok(Submitted::TurnedAway(end))) => {
                 self.ui.transcript.echo(&text);
                 self.ui.transcript.answer(&end.text);
-                self.ui.transcript.give_reason(&end);
+                self.ui.transcript.add_reason(&end);
             }
             Some(Err(error)) => {
                 self.ui.transcript.error(&format!("not queued: {error}"));
-                self.ui.give_back(&text);
+                self.ui.restore_input(&text);
             }
-            _ => self.ui.give_back(&text),
+            _ => self.ui.restore_input(&text),
         }
     }
 
-    /// The model has taken in the queued messages, but for the last `on_their_way`.
-    fn echo_queued(&mut self, on_their_way: usize) {
-        let taken = self.ui.queued.len().saturating_sub(on_their_way);
+    /// Moves the queued messages that the model has read into the transcript: all but the last
+    /// `unread`.
+    fn echo_queued(&mut self, unread: usize) {
+        let taken = self.ui.queued.len().saturating_sub(unread);
         for text in self.ui.queued.drain(..taken).filter(|_| !screen::is_dumb()) {
             self.ui.transcript.echo(&text);
         }
-    }
-
-    /// Says whether all that the run waits for is now answered.
-    async fn put_questions(&mut self, end: &RunEnd) -> bool {
-        let session = self.session();
-        let approver = self.approver.clone();
-        let rules: Vec<_> = end.approvals.iter().map(|r| approver.rule_for(r)).collect();
-        for (request, rule) in end.approvals.iter().zip(rules) {
-            if self.ui.leaving.is_some() {
-                return false;
-            }
-            let asked = self
-                .ui
-                .attend(WORKING, approver.decide(request, rule))
-                .await;
-            let Some(decision) = asked.flatten() else {
-                return false;
-            };
-            match session.decide(&request.id, decision).await {
-                Ok(()) => {}
-                // It expired, or was answered elsewhere: the resume finds out which.
-                Err(error @ Error::NoSuchApproval(_)) => {
-                    self.ui.transcript.warn(&error.to_string())
-                }
-                Err(error) => {
-                    self.ui.transcript.error(&error.to_string());
-                    return false;
-                }
-            }
-        }
-        self.ui.doing = Some((WORKING, Instant::now()));
-        true
     }
 }

@@ -1,15 +1,17 @@
-//! Coming to a session, and leaving it.
+//! Opening, switching, forking and leaving sessions.
 
 use tenon_agent::{Error, Message, Part, Role, Session, store::Filter};
+use tenon_runtime::Start;
+use tenon_text::one_line;
 
-use super::{Chat, complete::Choice};
-use crate::terminal::{line, styled::Ink, table::local_time};
+use super::{App, complete::Choice};
+use crate::terminal::{styled::Style, table::local_time};
 
 /// How many of the user's messages, with their answers, are shown again.
-const RECAPPED: usize = 3;
-const MOST_LISTED: usize = 100;
+const RECAP_MESSAGES: usize = 3;
+const MAX_LISTED: usize = 100;
 
-impl Chat {
+impl App {
     /// Shows where the session stands, and asks again what it was waiting for.
     pub(super) async fn enter_session(&mut self) {
         self.read_status().await;
@@ -26,12 +28,12 @@ impl Chat {
         let id = &summary.id;
         let when = local_time(summary.updated);
         let text = format!("Session {id}, last used {when}.");
-        self.ui.transcript.say(Ink::DIM, &text);
+        self.ui.transcript.note(Style::DIM, &text);
         let is_typed = |m: &Message| m.role() == Role::User && m.extension().is_none();
         let typed = (0..history.len())
             .rev()
             .filter(|&at| is_typed(&history[at]));
-        for message in &history[typed.take(RECAPPED).last().unwrap_or(0)..] {
+        for message in &history[typed.take(RECAP_MESSAGES).last().unwrap_or(0)..] {
             match message.parts().first() {
                 Some(Part::Text { text }) if is_typed(message) => self.ui.transcript.echo(text),
                 _ if message.role() == Role::Assistant && message.calls().next().is_none() => {
@@ -55,11 +57,11 @@ impl Chat {
             }
             self.ui.transcript.warn(&text);
         } else if !digest.approvals.is_empty() {
-            self.carry_on(self.session().resume()).await;
+            self.run(Start::Resume).await;
             self.read_status().await;
         } else if digest.run.is_some() && digest.outcome.is_none() {
             let text = "Its last run has not ended. Send a message to go on.";
-            self.ui.transcript.say(Ink::YELLOW, text);
+            self.ui.transcript.note(Style::YELLOW, text);
         }
         Ok(())
     }
@@ -71,7 +73,9 @@ impl Chat {
 
     pub(super) fn new_session(&mut self) {
         self.switch_to(Session::new_id());
-        self.ui.transcript.say(Ink::DIM, "This is a new session.");
+        self.ui
+            .transcript
+            .note(Style::DIM, "This is a new session.");
     }
 
     pub(super) async fn fork(&mut self, id: &str) -> Result<(), Error> {
@@ -88,12 +92,12 @@ impl Chat {
             "This is now {id}, a fork. To go back: /resume {}",
             self.session
         );
-        self.ui.transcript.say(Ink::DIM, &text);
+        self.ui.transcript.note(Style::DIM, &text);
         self.switch_to(id);
         Ok(())
     }
 
-    /// Goes to the session `id`, or to the only one here whose id or title has that in it.
+    /// Goes to the session `id`, or to this folder's only session whose id or title contains it.
     pub(super) async fn resume(&mut self, id: &str) -> Result<(), Error> {
         let sessions = self.list_sessions().await?;
         if id.is_empty() && sessions.is_empty() {
@@ -103,13 +107,13 @@ impl Chat {
             return Ok(());
         }
         let is_stored = self.agent().store().session(id).await?.is_some();
-        let fitting = super::complete::holding(&sessions, id);
-        let id = match &fitting[..] {
+        let matches = super::complete::matching(&sessions, id);
+        let id = match &matches[..] {
             _ if is_stored => id.to_owned(),
             [only] => only.text.clone(),
             [] => return Err(Error::Invalid(format!("there is no session `{id}`"))),
             _ => {
-                self.offer(&format!("/resume {id}"), &fitting);
+                self.offer(&format!("/resume {id}"), &matches);
                 return Ok(());
             }
         };
@@ -118,11 +122,11 @@ impl Chat {
         Ok(())
     }
 
-    /// This folder's other sessions, latest first, which completion then knows too.
+    /// This folder's other sessions, latest first. They are also kept for completion.
     pub(super) async fn list_sessions(&mut self) -> Result<Vec<Choice>, Error> {
         let mut filter = Filter::default();
         filter.folder = Some(self.setup.folder().to_owned());
-        filter.limit = Some(MOST_LISTED);
+        filter.limit = Some(MAX_LISTED);
         let sessions = self.agent().store().sessions(&filter).await?;
         let others = sessions
             .into_iter()
@@ -130,24 +134,24 @@ impl Chat {
         let choices: Vec<_> = others
             .map(|other| {
                 let when = local_time(other.updated);
-                let title = line(&other.digest.title, 80);
+                let title = one_line(&other.digest.title, 80);
                 Choice::new(other.id, format!("{when}  {title}"))
             })
             .collect();
-        self.ui.composer.known.sessions.clone_from(&choices);
+        self.ui.composer.candidates.sessions.clone_from(&choices);
         Ok(choices)
     }
 
     pub(super) async fn say_goodbye(&mut self) {
-        for text in self.ui.typed.drain(..) {
+        for text in self.ui.pending.drain(..) {
             self.ui
                 .transcript
-                .say(Ink::DIM, &format!("Not sent: {text}"));
+                .note(Style::DIM, &format!("Not sent: {text}"));
         }
         let stored = self.agent().store().session(&self.session).await;
-        if matches!(stored, Ok(Some(_))) && (!self.flags.no_save || self.is_fixed(&["store"])) {
+        if matches!(stored, Ok(Some(_))) && self.flags.is_saved(self.reloader.config()) {
             let text = format!("To go on: tenon --session {}", self.session);
-            self.ui.transcript.say(Ink::DIM, &text);
+            self.ui.transcript.note(Style::DIM, &text);
         }
     }
 }

@@ -1,24 +1,26 @@
 //! The line under the input: the model, the context used and the cost.
 
 use tenon_agent::{
-    Agent, Event,
+    Agent,
     model::Request,
     standard::{
-        budget::{Query, Report, Total},
+        budget::{Query, Report},
         compact::context_used,
     },
 };
+use tenon_kit::usage::Total;
+use tenon_runtime::Event;
 
 use crate::terminal::{
-    news::tokens,
-    styled::{Ink, Line},
+    custom_events::tokens,
+    styled::{Line, Style},
 };
 
 #[derive(Default)]
 pub struct Status {
     model: String,
     used: Option<u64>,
-    /// `used` rests on no count by the provider.
+    /// `used` is an estimate, not the provider's count.
     is_estimate: bool,
     window: Option<u64>,
     has_price: bool,
@@ -41,7 +43,7 @@ impl Status {
         }
     }
 
-    /// Keeps up during a run, without reading anything.
+    /// Updates the figures from a run's event, without reading the store.
     pub fn follow(&mut self, event: &Event) {
         let Event::Usage(record) = event else {
             return;
@@ -56,34 +58,39 @@ impl Status {
 
     pub fn context(&self) -> Line {
         let Some(used) = self.used else {
-            return Ink::DIM.line("context unknown");
+            return Style::DIM.line("context unknown");
         };
-        let about = if self.is_estimate { "~" } else { "" };
-        let start = format!("context {about}{}", tokens(used));
+        let tilde = if self.is_estimate { "~" } else { "" };
+        let start = format!("context {tilde}{}", tokens(used));
         let Some(window) = self.window else {
-            return Ink::DIM.line(&format!("{start} of unknown"));
+            return Style::DIM.line(&format!("{start} of unknown"));
         };
         let percent = used.saturating_mul(100) / window.max(1);
-        let ink = if percent < 70 { Ink::DIM } else { Ink::YELLOW };
-        ink.line(&format!("{start} of {} ({percent}%)", tokens(window)))
+        let style = if percent < 70 {
+            Style::DIM
+        } else {
+            Style::YELLOW
+        };
+        style.line(&format!("{start} of {} ({percent}%)", tokens(window)))
     }
 
-    /// As few rows as hold its parts whole; `hint` only if there is room beside them.
+    /// Lays the parts out in as few rows as possible. `hint` is shown only if it fits on the last
+    /// one.
     pub fn rows(&self, hint: &str, width: usize) -> Vec<Line> {
         let cost = match &self.total {
             Some(total) if total.calls > 0 => total.cost_text(),
             Some(_) if self.has_price => "0".into(),
             _ => "unknown".into(),
         };
-        let mut rows = vec![Ink::DIM.line(&self.model).cut(width)];
-        let parts = [self.context(), Ink::DIM.line(&format!("cost {cost}"))];
-        for (index, part) in parts.into_iter().chain([Ink::DIM.line(hint)]).enumerate() {
+        let mut rows = vec![Style::DIM.line(&self.model).truncate_to(width)];
+        let parts = [self.context(), Style::DIM.line(&format!("cost {cost}"))];
+        for (index, part) in parts.into_iter().chain([Style::DIM.line(hint)]).enumerate() {
             match rows.last_mut() {
                 _ if part.is_empty() => {}
                 Some(row) if row.width() + 3 + part.width() <= width => {
-                    *row = row.clone().with(Ink::DIM, " · ").then(&part);
+                    *row = row.clone().with(Style::DIM, " · ").followed_by(&part);
                 }
-                _ => rows.extend((index < 2).then(|| part.cut(width))),
+                _ => rows.extend((index < 2).then(|| part.truncate_to(width))),
             }
         }
         rows

@@ -1,4 +1,4 @@
-//! The keyboard and signals as one stream of inputs, and a terminal that is always given back.
+//! Raw mode, and the keyboard and signals as one stream of inputs. The terminal is always restored.
 
 use std::{
     io::{self, BufRead, IsTerminal},
@@ -14,15 +14,13 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::ui::Input;
 use crate::{
     exit::{Exit, Failure},
+    interrupt::GRACE,
     terminal::{self, Style, screen},
 };
 
-/// How long a run gets to end its children and its journal, once the program is told to end.
-const GRACE: Duration = Duration::from_secs(15);
-
 /// Dropping it restores the terminal, in a panic too.
 pub struct Tty {
-    _screen: screen::InUse,
+    _screen: screen::Guard,
 }
 
 impl Tty {
@@ -30,7 +28,7 @@ impl Tty {
         let failed = |error| Failure::failed(format!("cannot use the terminal: {error}"));
         forward_signals(inputs.clone()).map_err(failed)?;
         let tty = Self {
-            _screen: screen::InUse::begin(),
+            _screen: screen::Guard::begin(),
         };
         std::panic::set_hook(Box::new(report_panic));
         let inputs = inputs.clone();
@@ -38,7 +36,7 @@ impl Tty {
         let reader = if screen::is_dumb() {
             thread.spawn(move || read_lines(&inputs))
         } else {
-            enter().and_then(|()| thread.spawn(move || read_keys(&inputs)))
+            enter_raw_mode().and_then(|()| thread.spawn(move || read_keys(&inputs)))
         };
         reader.map(|_| tty).map_err(failed)
     }
@@ -50,7 +48,7 @@ impl Drop for Tty {
     }
 }
 
-fn enter() -> io::Result<()> {
+fn enter_raw_mode() -> io::Result<()> {
     enable_raw_mode()?;
     // Only input is raw: a newline still returns the cursor, whoever writes it.
     #[cfg(unix)]
@@ -64,7 +62,7 @@ fn enter() -> io::Result<()> {
     Ok(())
 }
 
-fn leave() {
+fn leave_raw_mode() {
     // It fails only on a terminal that has gone.
     let _ = disable_raw_mode();
     screen::write("\x1b[?2004l");
@@ -73,7 +71,7 @@ fn leave() {
 fn restore() {
     let _ = disable_raw_mode();
     if screen::release() && !screen::is_dumb() {
-        leave();
+        leave_raw_mode();
     }
 }
 
@@ -81,26 +79,27 @@ fn restore() {
 pub fn suspend() {
     #[cfg(unix)]
     {
-        let _paused = screen::Paused::begin();
-        leave();
+        let _paused = screen::Pause::begin();
+        leave_raw_mode();
         let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
-        let _ = enter();
+        let _ = enter_raw_mode();
     }
 }
 
-/// A panic in an extension is caught, and reported as its failure once it has been redacted.
+/// Prints only the location of a panic on another thread: an extension's panic is caught, and its
+/// message is reported once it has been redacted.
 fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
     let text = match (std::thread::current().name(), panic.location()) {
         (Some("main"), _) | (_, None) => panic.to_string(),
         (_, Some(place)) => format!("panicked at {place}"),
     };
     if !screen::is_being_drawn() {
-        terminal::note(&Style::Bad.paint(&text));
+        terminal::note(&Style::RED.paint(&text));
     }
 }
 
 fn read_keys(inputs: &UnboundedSender<Input>) {
-    // A terminal that has hung up may give no error, only nothing, for ever.
+    // A terminal that has hung up may return neither a key nor an error, for ever.
     while io::stdin().is_terminal() {
         let input = match event::poll(Duration::from_secs(2)) {
             Ok(false) => continue,
@@ -152,9 +151,9 @@ fn forward_signals(inputs: UnboundedSender<Input>) -> io::Result<()> {
             }
         }
         let _ = inputs.send(Input::Terminated);
-        // A closing terminal and its shell each send a hang-up, which is not impatience.
+        // Only SIGTERM cuts the wait short: a closing terminal and its shell each send a hang-up.
         let _ = tokio::time::timeout(GRACE, ends[0].recv()).await;
-        end_now();
+        exit_now();
     });
     Ok(())
 }
@@ -169,8 +168,8 @@ fn forward_signals(inputs: UnboundedSender<Input>) -> io::Result<()> {
     Ok(())
 }
 
-/// For when a run will not end. Its session survives this too.
-pub fn end_now() -> ! {
+/// Exits at once, for a run that will not end. Its session can still be resumed.
+pub fn exit_now() -> ! {
     restore();
     std::process::exit(Exit::Interrupted as i32)
 }

@@ -1,8 +1,9 @@
-//! The screen and the keyboard, kept alive beside whatever work is going on.
+//! The event loop that draws the screen and reads the keyboard while other work goes on.
 
 use std::{collections::VecDeque, time::Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use tenon_text::one_line;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use super::{
@@ -15,14 +16,13 @@ use super::{
 use crate::{
     exit::Exit,
     terminal::{
-        line,
-        screen::{self, Live},
-        styled::{Ink, Line},
+        screen::{self, LiveRegion},
+        styled::{Line, Style},
         transcript::{Block, FRAME, TICK, Transcript, width},
     },
 };
 
-const MOST_QUEUED_ROWS: usize = 3;
+const MAX_QUEUED_ROWS: usize = 3;
 
 pub enum Input {
     Key(KeyEvent),
@@ -42,10 +42,10 @@ pub enum Input {
 }
 
 #[derive(PartialEq)]
-pub enum Intent {
-    /// There is more in [`Ui::typed`].
+pub enum UserAction {
+    /// There is more in [`Ui::pending`].
     Typed,
-    /// Stop what is going on. If [`Ui::leaving`] is set, for good.
+    /// Stop the current work. If [`Ui::exit`] is set, the program then exits.
     Stop,
 }
 
@@ -53,92 +53,93 @@ pub struct Ui {
     pub transcript: Transcript,
     pub composer: Composer,
     pub status: Status,
-    /// Lines that nothing has taken yet.
-    pub typed: VecDeque<String>,
+    /// Lines that were entered, and have not been handled yet.
+    pub pending: VecDeque<String>,
     /// Messages that are in the session's inbox, or on their way there.
     pub queued: Vec<String>,
-    /// What is going on, and since when.
-    pub doing: Option<(&'static str, Instant)>,
-    pub leaving: Option<Exit>,
+    /// The spinner's label, and when that work began.
+    pub busy: Option<(&'static str, Instant)>,
+    pub exit: Option<Exit>,
     inputs: UnboundedReceiver<Input>,
     sender: UnboundedSender<Input>,
     /// The first is on the screen.
     questions: VecDeque<Question>,
     hint: Option<&'static str>,
     /// The files were listed for the line that is being typed.
-    has_walked: bool,
+    has_listed_files: bool,
     drawn: Instant,
-    is_stale: bool,
+    needs_redraw: bool,
 }
 
 impl Ui {
     pub fn new(
         composer: Composer,
-        (sender, inputs): (UnboundedSender<Input>, UnboundedReceiver<Input>),
+        sender: UnboundedSender<Input>,
+        inputs: UnboundedReceiver<Input>,
     ) -> Self {
         Self {
             transcript: Transcript::default(),
             composer,
             status: Status::default(),
-            typed: VecDeque::new(),
+            pending: VecDeque::new(),
             queued: Vec::new(),
-            doing: None,
-            leaving: None,
+            busy: None,
+            exit: None,
             inputs,
             sender,
             questions: VecDeque::new(),
             hint: None,
-            has_walked: false,
+            has_listed_files: false,
             drawn: Instant::now(),
-            is_stale: true,
+            needs_redraw: true,
         }
     }
 
-    /// Draws and takes keys until the user wants something. Dropping it loses nothing.
-    pub async fn next(&mut self) -> Intent {
+    /// Draws and handles keys until the user sends a line or asks to stop. It is cancel-safe.
+    pub async fn next(&mut self) -> UserAction {
         // Whoever called may have changed what is shown.
-        self.is_stale = true;
+        self.needs_redraw = true;
         loop {
-            self.tend_questions();
-            if self.is_stale && self.drawn.elapsed() >= FRAME {
+            self.update_questions();
+            if self.needs_redraw && self.drawn.elapsed() >= FRAME {
                 self.draw();
             }
-            let is_moving = self.doing.is_some() || !self.questions.is_empty();
-            let wake = self.drawn + if self.is_stale { FRAME } else { TICK };
+            let is_animated = self.busy.is_some() || !self.questions.is_empty();
+            let wake = self.drawn + if self.needs_redraw { FRAME } else { TICK };
             let input = tokio::select! {
                 biased;
                 input = self.inputs.recv() => Some(input.unwrap_or(Input::Terminated)),
-                () = tokio::time::sleep_until(wake.into()), if self.is_stale || is_moving => None,
+                () = tokio::time::sleep_until(wake.into()), if self.needs_redraw || is_animated => None,
             };
-            self.is_stale = true;
-            if let Some(intent) = input.and_then(|input| self.take(input)) {
-                return intent;
+            self.needs_redraw = true;
+            if let Some(action) = input.and_then(|input| self.handle(input)) {
+                return action;
             }
         }
     }
 
-    /// Does `work`, unless the user stops it.
-    pub async fn attend<T>(
+    /// Awaits `work` with a spinner labelled `busy`. `None` if the user stops it.
+    pub async fn wait_for<T>(
         &mut self,
-        doing: &'static str,
+        busy: &'static str,
         work: impl Future<Output = T>,
     ) -> Option<T> {
-        let since = self.doing.map_or_else(Instant::now, |(_, since)| since);
-        let before = self.doing.replace((doing, since));
+        let since = self.busy.map_or_else(Instant::now, |(_, since)| since);
+        let before = self.busy.replace((busy, since));
         tokio::pin!(work);
         let done = loop {
             tokio::select! {
                 biased;
                 done = &mut work => break Some(done),
-                intent = self.next() => if intent == Intent::Stop { break None },
+                action = self.next() => if action == UserAction::Stop { break None },
             }
         };
-        self.doing = before;
+        self.busy = before;
         done
     }
 
     /// Puts a message that was not sent back into the input line.
-    pub fn give_back(&mut self, text: &str) {
+    pub fn restore_input(&mut self, text: &str) {
         let both = [text, self.composer.editor.text()].join("\n");
         self.composer.editor.set(both.trim_end());
         if screen::is_dumb() {
@@ -146,14 +147,14 @@ impl Ui {
         }
     }
 
-    fn take(&mut self, input: Input) -> Option<Intent> {
+    fn handle(&mut self, input: Input) -> Option<UserAction> {
         match input {
             Input::Key(key) => return self.press(key),
-            Input::Paste(text) => match self.listener() {
+            Input::Paste(text) => match self.focused_question() {
                 Some(question) => question.editor.paste(&text),
                 None => self.composer.paste(&text),
             },
-            Input::Line(text) => match self.listener() {
+            Input::Line(text) => match self.focused_question() {
                 Some(question) => {
                     question.editor.set(&text);
                     self.answer();
@@ -161,18 +162,18 @@ impl Ui {
                 None => return self.composer.take_line(&text).map(|text| self.send(text)),
             },
             Input::Resized => {}
-            Input::End => return Some(self.leave(Exit::Done)),
-            Input::Terminated => return Some(self.leave(Exit::Interrupted)),
-            Input::Interrupted => return Some(Intent::Stop),
+            Input::End => return Some(self.request_exit(Exit::Done)),
+            Input::Terminated => return Some(self.request_exit(Exit::Interrupted)),
+            Input::Interrupted => return Some(UserAction::Stop),
             Input::Question(question) => {
                 self.questions.push_back(*question);
                 if self.questions.len() == 1 {
-                    self.pose();
+                    self.show_question();
                 }
             }
             Input::Warning(text) => self.transcript.warn(&text),
             Input::Files(files) => {
-                self.composer.known.files = files;
+                self.composer.candidates.files = files;
                 if self.composer.completes(Kind::File) {
                     self.composer.complete();
                 }
@@ -181,25 +182,27 @@ impl Ui {
         None
     }
 
-    fn press(&mut self, key: KeyEvent) -> Option<Intent> {
-        let is_busy = self.doing.is_some();
+    fn press(&mut self, key: KeyEvent) -> Option<UserAction> {
+        let is_busy = self.busy.is_some();
         let control = key.modifiers == KeyModifiers::CONTROL;
-        let is_empty = match self.listener() {
+        let is_empty = match self.focused_question() {
             Some(question) => question.editor.text().is_empty(),
             None => self.composer.is_empty(),
         };
         self.hint = None;
         match (key.code, control) {
             (KeyCode::Esc, _) if self.composer.close_menu() || !is_busy => {}
-            (KeyCode::Esc, _) | (KeyCode::Char('c'), true) if is_busy => return Some(Intent::Stop),
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), true) if is_busy => {
+                return Some(UserAction::Stop);
+            }
             (KeyCode::Char('c'), true) => {
                 self.hint = is_empty.then_some("Ctrl-D leaves");
                 self.composer.clear();
             }
-            (KeyCode::Char('d'), true) if is_empty => return Some(self.leave(Exit::Done)),
+            (KeyCode::Char('d'), true) if is_empty => return Some(self.request_exit(Exit::Done)),
             (KeyCode::Char('l'), true) => screen::clear(),
             (KeyCode::Char('z'), true) => tty::suspend(),
-            _ => match self.listener() {
+            _ => match self.focused_question() {
                 Some(_) if key.code == KeyCode::Enter => self.answer(),
                 Some(question) => question.editor.press(key),
                 None => return self.compose(key),
@@ -208,10 +211,12 @@ impl Ui {
         None
     }
 
-    fn compose(&mut self, key: KeyEvent) -> Option<Intent> {
+    fn compose(&mut self, key: KeyEvent) -> Option<UserAction> {
         let sent = self.composer.press(key);
-        if self.composer.completes(Kind::File) && !std::mem::replace(&mut self.has_walked, true) {
-            let folder = self.composer.known.folder.clone();
+        if self.composer.completes(Kind::File)
+            && !std::mem::replace(&mut self.has_listed_files, true)
+        {
+            let folder = self.composer.candidates.folder.clone();
             let sender = self.sender.clone();
             tokio::task::spawn_blocking(move || {
                 _ = sender.send(Input::Files(complete::walk(&folder)))
@@ -220,39 +225,39 @@ impl Ui {
         sent.map(|text| self.send(text))
     }
 
-    fn send(&mut self, text: String) -> Intent {
-        self.has_walked = false;
-        self.typed.push_back(text);
-        Intent::Typed
+    fn send(&mut self, text: String) -> UserAction {
+        self.has_listed_files = false;
+        self.pending.push_back(text);
+        UserAction::Typed
     }
 
-    fn leave(&mut self, exit: Exit) -> Intent {
-        self.leaving = Some(exit);
-        Intent::Stop
+    fn request_exit(&mut self, exit: Exit) -> UserAction {
+        self.exit = Some(exit);
+        UserAction::Stop
     }
 
-    /// The question, if keys are for it. If they are not yet, its pause begins again.
-    fn listener(&mut self) -> Option<&mut Question> {
+    /// The question on the screen, if it accepts keys. If it does not yet, its pause starts again.
+    fn focused_question(&mut self) -> Option<&mut Question> {
         let question = self.questions.front_mut()?;
         question.quiet_since = Instant::now();
-        question.is_listening.then_some(question)
+        question.has_focus.then_some(question)
     }
 
-    fn pose(&mut self) {
+    fn show_question(&mut self) {
         let Some(question) = self.questions.front_mut() else {
             return;
         };
         if let Subject::Call { request, .. } = &question.subject {
-            self.transcript.asks_about(request);
+            self.transcript.mark_asked(request);
         }
-        let mut rows = question.matter(width());
+        let mut rows = question.details(width());
         if screen::is_dumb() {
             rows.extend(question.choices(width()));
         }
         self.transcript.add(Block::Alone, rows);
         self.draw();
-        // From when it can be seen, however long the terminal took.
-        self.listener();
+        // Restarts the pause, so that it counts from when the question is visible.
+        self.focused_question();
     }
 
     fn answer(&mut self) {
@@ -265,56 +270,58 @@ impl Ui {
             // Whoever asked may have been cancelled.
             let _ = question.reply.send(answer);
         }
-        self.pose();
+        self.show_question();
     }
 
-    fn tend_questions(&mut self) {
+    fn update_questions(&mut self) {
         while self
             .questions
             .front()
             .is_some_and(|question| question.reply.is_closed())
         {
             self.questions.pop_front();
-            self.pose();
+            self.show_question();
         }
         let is_typing = !self.composer.is_empty();
-        if let Some(question) = self.questions.front_mut().filter(|q| !q.is_listening) {
+        if let Some(question) = self.questions.front_mut().filter(|q| !q.has_focus) {
             let is_quiet =
-                self.inputs.is_empty() && question.listens_at(is_typing) <= Instant::now();
-            question.is_listening = is_quiet;
+                self.inputs.is_empty() && question.focus_time(is_typing) <= Instant::now();
+            question.has_focus = is_quiet;
         }
     }
 
     fn draw(&mut self) {
         let live = if screen::is_dumb() {
-            self.prompt_alone()
+            self.dumb_prompt()
         } else {
             self.layout()
         };
         self.transcript.draw(live);
         self.drawn = Instant::now();
-        self.is_stale = false;
+        self.needs_redraw = false;
     }
 
-    fn prompt_alone(&self) -> Live {
+    fn dumb_prompt(&self) -> LiveRegion {
         let prompt = match self.questions.front() {
-            Some(question) => question.is_listening.then(|| question.prompt()),
-            None => self.doing.is_none().then(|| Ink::PLAIN.line("> ")),
+            Some(question) => question.has_focus.then(|| question.prompt()),
+            None => self.busy.is_none().then(|| Style::PLAIN.line("> ")),
         };
         let rows = prompt.into_iter().collect();
-        Live { rows, cursor: None }
+        LiveRegion { rows, cursor: None }
     }
 
-    fn layout(&self) -> Live {
+    fn layout(&self) -> LiveRegion {
         let (width, height) = screen::size();
         let question = self.questions.front();
         let mut above = vec![Line::default()];
         let mut below = Vec::new();
         let input = match question {
-            Some(asked) if asked.is_listening => {
-                asked.editor.layout(&asked.prompt(), width, height / 3)
+            Some(question) if question.has_focus => {
+                question
+                    .editor
+                    .layout(&question.prompt(), width, height / 3)
             }
-            Some(_) if self.composer.is_empty() => Live {
+            Some(_) if self.composer.is_empty() => LiveRegion {
                 rows: vec![Line::default()],
                 cursor: Some((0, 0)),
             },
@@ -323,36 +330,40 @@ impl Ui {
                 self.composer.layout(width, height / 2)
             }
         };
-        let waiting = self.queued.iter().chain(&self.typed);
-        let more = waiting.clone().count().saturating_sub(MOST_QUEUED_ROWS);
-        above.extend((more > 0).then(|| Ink::DIM.line(&format!("{more} queued, and:"))));
+        let waiting = self.queued.iter().chain(&self.pending);
+        let more = waiting.clone().count().saturating_sub(MAX_QUEUED_ROWS);
+        above.extend((more > 0).then(|| Style::DIM.line(&format!("{more} queued, and:"))));
         let row = |text: &String| {
-            Ink::DIM
+            Style::DIM
                 .line("queued: ")
-                .with(Ink::PLAIN, &line(text, width))
+                .with(Style::PLAIN, &one_line(text, width))
         };
         above.extend(waiting.skip(more).map(row));
-        above.extend(question.into_iter().flat_map(|asked| asked.choices(width)));
+        above.extend(
+            question
+                .into_iter()
+                .flat_map(|question| question.choices(width)),
+        );
         if below.is_empty() {
-            let hint = match (question, self.doing) {
-                (Some(asked), _) if !asked.is_listening => "the question waits for a pause",
+            let hint = match (question, self.busy) {
+                (Some(question), _) if !question.has_focus => "the question waits for a pause",
                 (_, Some(_)) => "Ctrl-C cancels",
                 _ => "",
             };
             below = match self.hint {
-                Some(hint) => Ink::YELLOW.line(hint).wrap(width),
+                Some(hint) => Style::YELLOW.line(hint).wrap(width),
                 None => self.status.rows(hint, width),
             };
         }
         let room = height.saturating_sub(above.len() + input.rows.len() + below.len() + 1);
         // Work that is over in a moment shows no spinner.
-        let doing = self.doing.filter(|(_, since)| since.elapsed() >= TICK);
+        let busy = self.busy.filter(|(_, since)| since.elapsed() >= TICK);
         let mut rows = self
             .transcript
-            .live(doing.filter(|_| question.is_none()), room);
+            .live(busy.filter(|_| question.is_none()), room);
         rows.extend(above);
         let cursor = input.cursor.map(|(row, column)| (rows.len() + row, column));
         rows.extend(input.rows.into_iter().chain(below));
-        Live { rows, cursor }
+        LiveRegion { rows, cursor }
     }
 }

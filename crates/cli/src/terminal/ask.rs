@@ -8,10 +8,10 @@ use std::{
 use tenon_agent::{ApprovalRequest, Decision};
 use tokio::sync::{Mutex, oneshot};
 
-use super::{Style, calls, end_line, note, screen, write_aside};
+use super::{Style, calls, end_line, note, screen, write_stderr};
 
-/// Who is journaled as having answered.
-pub const PERSON: &str = "local";
+/// The user that the journal records as having answered.
+pub const LOCAL_USER: &str = "local";
 
 /// The terminal itself, for when stdin is a pipe.
 pub(super) fn keyboard() -> io::Result<File> {
@@ -23,13 +23,13 @@ pub async fn approval(request: &ApprovalRequest) -> Option<Decision> {
     // Calls that run side by side ask one at a time.
     static TURN: Mutex<()> = Mutex::const_new(());
     let _turn = TURN.lock().await;
-    let _paused = screen::Paused::begin();
+    let _paused = screen::Pause::begin();
     note(&calls::question(request));
     let answer = read_answer("Allow it? [y/N, or a reason to refuse]").await?;
     Some(match answer.to_lowercase().as_str() {
-        yes if is_yes(yes) => Decision::approve(PERSON),
-        "" | "n" | "no" | "否" | "不" => Decision::deny(PERSON),
-        _ => Decision::deny(PERSON).because(answer),
+        yes if is_yes(yes) => Decision::approve(LOCAL_USER),
+        no if no.is_empty() || is_no(no) => Decision::deny(LOCAL_USER),
+        _ => Decision::deny(LOCAL_USER).because(answer),
     })
 }
 
@@ -42,12 +42,17 @@ pub fn is_yes(answer: &str) -> bool {
     matches!(answer, "y" | "yes" | "是" | "好")
 }
 
+pub fn is_no(answer: &str) -> bool {
+    matches!(answer, "n" | "no" | "否" | "不")
+}
+
+/// Reads one line. `None` if the terminal has closed.
 pub async fn read_answer(question: &str) -> Option<String> {
     end_line();
-    // What was typed before the question is no answer to it.
+    // Discards what was typed before the question appeared, so that it cannot answer it.
     #[cfg(unix)]
     let _ = rustix::termios::tcflush(io::stderr(), rustix::termios::QueueSelector::IFlush);
-    write_aside(&format!("{} ", Style::Bold.paint(question)));
+    write_stderr(&format!("{} ", Style::BOLD.paint(question)));
     let (sender, answer) = oneshot::channel();
     let reader = std::thread::Builder::new().spawn(move || {
         let mut line = Vec::new();
@@ -61,5 +66,5 @@ pub async fn read_answer(question: &str) -> Option<String> {
         }
     });
     reader.ok()?;
-    answer.await.inspect_err(|_| write_aside("\n")).ok()
+    answer.await.inspect_err(|_| write_stderr("\n")).ok()
 }

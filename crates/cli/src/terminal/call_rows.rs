@@ -1,28 +1,20 @@
-//! One call on the screen: its line while it runs, and what is left of it afterwards.
+//! One call on the screen: its rows while it runs, and once it has finished.
 
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tenon_agent::{CallStatus, ToolResult};
+use tenon_agent::{CallStatus, Returns, ToolKind, ToolProfile, ToolResult};
+use tenon_text::one_line;
 
 use super::{
-    diff, line,
-    styled::{Ink, Line, behind},
+    diff,
+    styled::{Line, Style, prefix_rows},
 };
 
 const TAIL_ROWS: usize = 4;
 const FAILED_ROWS: usize = 10;
 const TAIL_BYTES: usize = 4 << 10;
 const DIFF_ROWS: usize = 60;
-/// Their results are a listing or a page, of which the size says more than the last lines.
-const READERS: [&str; 6] = [
-    "read_file",
-    "grep",
-    "glob",
-    "load_skill",
-    "read_skill_file",
-    "web_fetch",
-];
 
 pub struct OpenCall {
     pub id: String,
@@ -32,26 +24,20 @@ pub struct OpenCall {
     pub was_asked: bool,
     title: Line,
     progress: String,
+    returns: Option<Returns>,
 }
 
 impl OpenCall {
-    pub fn new(id: &str, name: &str, args: &Value, caller: Option<&str>) -> Self {
-        let mut title = Ink::BOLD.line(&line(name, 64));
-        let is_text = |key: &str| matches!(key, "content" | "old_text" | "new_text");
-        let args = args.as_object().into_iter().flatten();
-        let has_path = args.clone().any(|(key, _)| key == "path");
-        for (key, value) in args.filter(|(key, _)| !(has_path && is_text(key))) {
-            match value {
-                Value::Null => {}
-                Value::String(text) => title.push(Ink::PLAIN, &format!(" {}", line(text, 400))),
-                _ => title.push(
-                    Ink::DIM,
-                    &format!(" {key}={}", line(&value.to_string(), 80)),
-                ),
-            }
-        }
+    pub fn new(
+        id: &str,
+        name: &str,
+        args: &Value,
+        caller: Option<&str>,
+        profile: &ToolProfile,
+    ) -> Self {
+        let mut title = title(name, args, profile);
         if let Some(caller) = caller {
-            title.push(Ink::DIM, &format!(" (by {caller})"));
+            title.push(Style::DIM, &format!(" (by {caller})"));
         }
         Self {
             id: id.to_owned(),
@@ -60,6 +46,7 @@ impl OpenCall {
             was_asked: false,
             title,
             progress: String::new(),
+            returns: profile.returns,
         }
     }
 
@@ -80,38 +67,53 @@ impl OpenCall {
         let text = result.content.text();
         let count = text.lines().count();
         let (mark, remark, details) = match &self.preview {
-            // A command that failed says why at its end.
+            // A command that failed usually gives the reason in its last lines.
             _ if result.is_error && result.status == CallStatus::Ran && count > 1 => {
                 let remark = (count > FAILED_ROWS).then(|| format!("{count} lines"));
                 let rows = tail(&text, FAILED_ROWS, width);
-                (Ink::RED.line("✗"), remark.unwrap_or_default(), rows)
+                (Style::RED.line("✗"), remark.unwrap_or_default(), rows)
             }
             _ if result.is_error => {
-                let is_given_up = matches!(
+                let was_stopped = matches!(
                     result.status,
                     CallStatus::Cancelled | CallStatus::Superseded
                 );
-                let ink = if is_given_up { Ink::YELLOW } else { Ink::RED };
-                let mut why = ink.line(&line(&text, 1000)).wrap(width.saturating_sub(2));
+                let style = if was_stopped {
+                    Style::YELLOW
+                } else {
+                    Style::RED
+                };
+                let mut why = style
+                    .line(&one_line(&text, 1000))
+                    .wrap(width.saturating_sub(2));
                 shorten(&mut why, TAIL_ROWS + 1);
-                let indent = Ink::PLAIN.line("  ");
-                (ink.line("✗"), String::new(), behind(&indent, &indent, why))
+                let indent = Style::PLAIN.line("  ");
+                (
+                    style.line("✗"),
+                    String::new(),
+                    prefix_rows(&indent, &indent, why),
+                )
             }
             Some(preview) => {
                 let mut rows = diff::rows(preview, false, width);
                 shorten(&mut rows, DIFF_ROWS);
                 rows.retain(|_| !self.was_asked);
-                (Ink::GREEN.line("✓"), String::new(), rows)
+                (Style::GREEN.line("✓"), String::new(), rows)
             }
             None => {
-                let is_counted = READERS.contains(&result.name.as_str());
+                // Of a page or a listing, the size says more than the last lines.
+                let shows_size = self.returns.is_some();
                 let remark = match count {
-                    1 if is_counted && result.name != "read_file" => line(&text, 40),
-                    2.. if is_counted || count > TAIL_ROWS => format!("{count} lines"),
+                    1 if self.returns == Some(Returns::Matches) => one_line(&text, 40),
+                    2.. if shows_size || count > TAIL_ROWS => format!("{count} lines"),
                     _ => String::new(),
                 };
-                let shown = if is_counted { "" } else { &text };
-                (Ink::GREEN.line("✓"), remark, tail(shown, TAIL_ROWS, width))
+                let shown = if shows_size { "" } else { &text };
+                (
+                    Style::GREEN.line("✓"),
+                    remark,
+                    tail(shown, TAIL_ROWS, width),
+                )
             }
         };
         let headline = self.headline(&mark, &remark, width);
@@ -124,32 +126,62 @@ impl OpenCall {
         let remarks = [remark, took.as_deref().unwrap_or_default()].into_iter();
         let remarks = remarks.filter(|remark| !remark.is_empty());
         let end = remarks.fold(Line::default(), |end, remark| {
-            end.with(Ink::DIM, &format!(" · {remark}"))
+            end.with(Style::DIM, &format!(" · {remark}"))
         });
-        let start = mark.clone().with(Ink::PLAIN, " ").then(&self.title);
+        let start = mark
+            .clone()
+            .with(Style::PLAIN, " ")
+            .followed_by(&self.title);
         let room = width.saturating_sub(end.width()).max(width * 2 / 3);
-        start.cut(room).then(&end).cut(width)
+        start.truncate_to(room).followed_by(&end).truncate_to(width)
     }
 }
 
+/// The tool's name, its summary of the call, and the arguments that the summary leaves out.
+fn title(name: &str, args: &Value, profile: &ToolProfile) -> Line {
+    let mut title = Style::BOLD.line(&one_line(name, 64));
+    if let Some(summary) = profile.summarize(args).filter(|text| !text.is_empty()) {
+        title.push(Style::PLAIN, &format!(" {summary}"));
+    }
+    let template = profile.summary.as_deref().unwrap_or_default();
+    // The text that is written to a file is shown below, as a diff.
+    let hides_text = profile.kind == ToolKind::WritesFiles && profile.summary.is_some();
+    for (key, value) in args.as_object().into_iter().flatten() {
+        match value {
+            _ if template.contains(&format!("{{{key}}}")) => {}
+            Value::Null => {}
+            Value::String(_) if hides_text => {}
+            Value::String(text) => title.push(Style::PLAIN, &format!(" {}", one_line(text, 400))),
+            _ => title.push(
+                Style::DIM,
+                &format!(" {key}={}", one_line(&value.to_string(), 80)),
+            ),
+        }
+    }
+    title
+}
+
 /// The last lines of some output. Of a line that a progress bar redraws, only its last state.
-fn tail(text: &str, most: usize, width: usize) -> Vec<Line> {
-    let lines = text.trim_end().lines().rev().take(most);
+fn tail(text: &str, max_rows: usize, width: usize) -> Vec<Line> {
+    let lines = text.trim_end().lines().rev().take(max_rows);
     let mut rows: Vec<_> = lines
         .map(|text| {
             let text = text.trim_end().rsplit('\r').next().unwrap_or(text);
             let start = &text[..text.floor_char_boundary(width.saturating_mul(8))];
-            Ink::DIM.line("  │ ").with(Ink::DIM, start).cut(width)
+            Style::DIM
+                .line("  │ ")
+                .with(Style::DIM, start)
+                .truncate_to(width)
         })
         .collect();
     rows.reverse();
     rows
 }
 
-fn shorten(rows: &mut Vec<Line>, most: usize) {
-    if rows.len() > most + 1 {
-        let more = rows.drain(most..).count();
-        rows.push(Ink::DIM.line(&format!("  … {more} more lines")));
+fn shorten(rows: &mut Vec<Line>, max_rows: usize) {
+    if rows.len() > max_rows + 1 {
+        let more = rows.drain(max_rows..).count();
+        rows.push(Style::DIM.line(&format!("  … {more} more lines")));
     }
 }
 
@@ -157,5 +189,23 @@ pub fn duration(time: Duration) -> String {
     match time.as_secs() {
         seconds @ ..60 => format!("{seconds}s"),
         seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_row_has_the_tools_summary_and_the_arguments_that_it_leaves_out() {
+        let args = json!({ "to": "a.txt", "body": "hello", "times": 2 });
+        let row = |profile| title("put", &args, &profile).render(false);
+        assert_eq!(row(ToolProfile::default()), "put a.txt hello times=2");
+        let sender = ToolProfile::default().summary("into {to}");
+        assert_eq!(row(sender), "put into a.txt hello times=2");
+        let writer = ToolProfile::new(ToolKind::WritesFiles).summary("{to}");
+        assert_eq!(row(writer), "put a.txt times=2");
     }
 }

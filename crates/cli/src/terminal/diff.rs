@@ -1,69 +1,83 @@
 //! A call's preview: a unified diff in colour, with line numbers, or any other text as it is.
 
-use super::styled::{Ink, Line, behind};
+use super::styled::{Line, Style, prefix_rows};
 
 /// One side of a hunk.
 #[derive(Default)]
 struct Side {
     number: u64,
-    left: u64,
+    remaining: u64,
 }
 
 impl Side {
     /// From `-12,3` or `+7`.
     fn parse(range: &str) -> Option<Self> {
         let range = range.get(1..)?;
-        let (number, left) = range.split_once(',').unwrap_or((range, "1"));
+        let (number, remaining) = range.split_once(',').unwrap_or((range, "1"));
         let number = number.parse().ok()?;
-        let left = left.parse().ok()?;
-        Some(Self { number, left })
+        let remaining = remaining.parse().ok()?;
+        Some(Self { number, remaining })
     }
 
     fn advance(&mut self) -> String {
-        self.left = self.left.saturating_sub(1);
+        self.remaining = self.remaining.saturating_sub(1);
         let next = self.number.saturating_add(1);
         std::mem::replace(&mut self.number, next).to_string()
     }
 }
 
-/// Folded, never cut. With `names_files`, the diff's own headers are kept.
-pub fn rows(preview: &str, names_files: bool, width: usize) -> Vec<Line> {
-    let (mut old, mut new, mut rows) = (Side::default(), Side::default(), Vec::new());
+/// Long lines are wrapped, never cut. With `keeps_headers`, the diff's file headers are kept.
+pub fn rows(preview: &str, keeps_headers: bool, width: usize) -> Vec<Line> {
+    let mut old = Side::default();
+    let mut new = Side::default();
+    let mut rows = Vec::new();
     let mut follows_hunk = false;
     for line in preview.lines() {
-        let (number, ink) = match line.as_bytes().first().filter(|_| old.left + new.left > 0) {
-            Some(b'+') => (new.advance(), Ink::GREEN),
-            Some(b'-') => (old.advance(), Ink::RED),
-            Some(b' ') => ((old.advance(), new.advance()).1, Ink::DIM),
+        let (number, style) = match line
+            .as_bytes()
+            .first()
+            .filter(|_| old.remaining + new.remaining > 0)
+        {
+            Some(b'+') => (new.advance(), Style::GREEN),
+            Some(b'-') => (old.advance(), Style::RED),
+            Some(b' ') => {
+                old.advance();
+                (new.advance(), Style::DIM)
+            }
             _ if line.starts_with("--- ") || line.starts_with("+++ ") => {
                 follows_hunk = false;
-                if names_files {
-                    (String::new(), Ink::DIM)
+                if keeps_headers {
+                    (String::new(), Style::DIM)
                 } else {
                     continue;
                 }
             }
-            _ => match hunk(line) {
+            _ => match parse_hunk_header(line) {
                 Some(sides) => {
                     (old, new) = sides;
-                    let is_apart = std::mem::replace(&mut follows_hunk, true);
-                    rows.extend(is_apart.then(|| Ink::DIM.line("     ⋮")));
+                    let needs_separator = std::mem::replace(&mut follows_hunk, true);
+                    rows.extend(needs_separator.then(|| Style::DIM.line("     ⋮")));
                     continue;
                 }
-                None => ("│".into(), Ink::PLAIN),
+                None => ("│".into(), Style::PLAIN),
             },
         };
-        let gutter = Ink::DIM.line(&format!("{number:>6} "));
-        let folded = ink.line(line).fold(width.saturating_sub(gutter.width()));
-        rows.extend(behind(&gutter, &Ink::DIM.line("     ↳ "), folded));
+        let gutter = Style::DIM.line(&format!("{number:>6} "));
+        let folded = style
+            .line(line)
+            .hard_wrap(width.saturating_sub(gutter.width()));
+        rows.extend(prefix_rows(&gutter, &Style::DIM.line("     ↳ "), folded));
     }
     rows
 }
 
-fn hunk(line: &str) -> Option<(Side, Side)> {
+fn parse_hunk_header(line: &str) -> Option<(Side, Side)> {
     let mut words = line.strip_prefix("@@ ")?.split(' ');
-    let sides = (Side::parse(words.next()?)?, Side::parse(words.next()?)?);
-    sides.0.left.checked_add(sides.1.left).map(|_| sides)
+    let old = Side::parse(words.next()?)?;
+    let new = Side::parse(words.next()?)?;
+    // The caller adds the two counts.
+    old.remaining.checked_add(new.remaining)?;
+    Some((old, new))
 }
 
 #[cfg(test)]

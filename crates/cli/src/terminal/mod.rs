@@ -1,21 +1,22 @@
-//! Writing to stdout and stderr. Text from a model, a tool or a file is shown, never obeyed, and a
-//! closed pipe is no error.
+//! Writing to stdout and stderr. Escape sequences in text from a model, a tool or a file are made
+//! visible instead of reaching the terminal. A closed pipe is not an error.
 
 pub mod ask;
 pub mod browser;
 mod call_rows;
 pub mod calls;
+pub mod custom_events;
 mod diff;
-pub mod elicit;
-mod ending;
+#[cfg(feature = "mcp")]
+pub mod elicitation;
 pub mod markdown;
-pub mod news;
+pub mod printer;
 pub mod progress;
 pub mod screen;
+mod shown_failures;
 pub mod styled;
 pub mod table;
 pub mod transcript;
-pub mod viewer;
 
 use std::{
     fmt::Display,
@@ -25,8 +26,8 @@ use std::{
 
 use serde::Serialize;
 use serde_json::Map;
-pub use tenon_text::one_line as line;
-use tenon_text::printable;
+pub use styled::Style;
+use tenon_text::{one_line, printable};
 use tracing::Level;
 
 use crate::{exit::Failure, log};
@@ -34,44 +35,13 @@ use crate::{exit::Failure, log};
 /// Streamed text has left the cursor in the middle of a line.
 static MID_LINE: AtomicBool = AtomicBool::new(false);
 
-#[derive(Clone, Copy)]
-pub enum Style {
-    Bold,
-    Dim,
-    Good,
-    Warning,
-    Bad,
-}
-
-impl Style {
-    /// `text`, made harmless, and coloured if stderr takes colour.
-    pub fn paint(self, text: &str) -> String {
-        self.paint_if(takes_colour(&io::stderr()), text)
-    }
-
-    pub fn paint_if(self, colour: bool, text: &str) -> String {
-        let code = match self {
-            Self::Bold => 1,
-            Self::Dim => 2,
-            Self::Good => 32,
-            Self::Warning => 33,
-            Self::Bad => 31,
-        };
-        if colour {
-            format!("\x1b[{code}m{}\x1b[0m", printable(text))
-        } else {
-            printable(text).into_owned()
-        }
-    }
-}
-
 pub fn takes_colour(stream: &impl IsTerminal) -> bool {
     let variable = |name| std::env::var_os(name).unwrap_or_default();
     stream.is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
 }
 
 /// Whether a person can be asked a question.
-pub fn is_attended() -> bool {
+pub fn can_ask() -> bool {
     io::stderr().is_terminal() && (io::stdin().is_terminal() || ask::keyboard().is_ok())
 }
 
@@ -92,7 +62,7 @@ pub fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
-/// Writes someone else's text as whole lines: unchanged for a program, harmless for a terminal.
+/// Prints untrusted text and ends the line. It is escaped for a terminal, and unchanged for a pipe.
 pub fn print_text(text: &str) -> Result<(), Failure> {
     let text = if io::stdout().is_terminal() {
         printable(text)
@@ -117,55 +87,61 @@ pub fn stream(text: &str) -> Result<(), Failure> {
     print(&printable(text))
 }
 
-/// Writes a piece of something else to stderr.
-pub fn stream_aside(style: Style, text: &str) {
+/// Writes a piece of thinking or of a tool's progress to stderr.
+pub fn stream_stderr(style: Style, text: &str) {
     MID_LINE.store(!text.ends_with('\n'), Ordering::Relaxed);
-    write_aside(&style.paint(text));
+    write_stderr(&style.paint(text));
 }
 
+/// Ends the line that streamed text has left open, if any.
 pub fn end_line() {
     if MID_LINE.swap(false, Ordering::Relaxed) {
         if io::stderr().is_terminal() {
-            write_aside("\n")
+            write_stderr("\n")
         } else {
             _ = print("\n");
         }
     }
 }
 
-/// Writes a line, which the caller has made harmless, to stderr.
+/// Writes a line to stderr. The caller has escaped any untrusted text in it.
 pub fn note(line: &str) {
     if io::stderr().is_terminal() && screen::print(&[line, "\n"].concat()) {
         return;
     }
     end_line();
-    write_aside(&[line, "\n"].concat());
+    write_stderr(&[line, "\n"].concat());
 }
 
-pub fn labelled(style: Style, label: &str, message: &dyn Display) {
-    let level = match style {
-        Style::Bad => Level::ERROR,
-        Style::Warning => Level::WARN,
-        _ => Level::INFO,
-    };
+/// Writes `label: message` to stderr, or a JSON line if that is the log's format.
+pub fn labelled(level: Level, label: &str, message: &dyn Display) {
     if log::as_json(level, "tenon", &message.to_string(), Map::new()) {
         return;
     }
+    let style = if level == Level::ERROR {
+        Style::RED
+    } else {
+        Style::YELLOW
+    };
     let label = style.paint(&format!("{label}:"));
-    note(&format!("{label} {}", line(&message.to_string(), 4000)));
+    note(&format!("{label} {}", one_line(&message.to_string(), 4000)));
+}
+
+pub fn error(message: impl Display) {
+    labelled(Level::ERROR, "error", &message);
 }
 
 pub fn inform(message: &str) {
     if !log::as_json(Level::INFO, "tenon", message, Map::new()) {
-        note(&Style::Dim.paint(message));
+        note(&Style::DIM.paint(message));
     }
 }
 
 pub fn warn(message: impl Display) {
-    labelled(Style::Warning, "warning", &message);
+    labelled(Level::WARN, "warning", &message);
 }
 
-fn write_aside(text: &str) {
+fn write_stderr(text: &str) {
     // With stderr closed there is nowhere to say so.
     let _ = io::stderr().write_all(text.as_bytes());
 }

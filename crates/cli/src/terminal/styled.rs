@@ -1,6 +1,4 @@
-//! Lines of styled text that are harmless by construction, and know how wide they are.
-
-use std::fmt::Write;
+//! Lines of styled text. They escape what is put in them, and know their width on the screen.
 
 use tenon_text::printable;
 use unicode_segmentation::UnicodeSegmentation;
@@ -8,19 +6,19 @@ use unicode_width::UnicodeWidthStr;
 
 /// How text looks. The colours are the terminal's own, so they suit a light theme and a dark one.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Ink {
+pub struct Style {
     colour: u8,
     /// Bit N stands for the SGR code N.
-    marks: u16,
+    attributes: u16,
 }
 
-impl Ink {
+impl Style {
     pub const PLAIN: Self = Self::colour(0);
-    pub const BOLD: Self = Self::mark(1);
-    pub const DIM: Self = Self::mark(2);
-    pub const ITALIC: Self = Self::mark(3);
-    pub const UNDERLINE: Self = Self::mark(4);
-    pub const STRUCK: Self = Self::mark(9);
+    pub const BOLD: Self = Self::attribute(1);
+    pub const DIM: Self = Self::attribute(2);
+    pub const ITALIC: Self = Self::attribute(3);
+    pub const UNDERLINE: Self = Self::attribute(4);
+    pub const STRIKETHROUGH: Self = Self::attribute(9);
     pub const RED: Self = Self::colour(31);
     pub const GREEN: Self = Self::colour(32);
     pub const YELLOW: Self = Self::colour(33);
@@ -29,12 +27,18 @@ impl Ink {
     pub const CYAN: Self = Self::colour(36);
 
     const fn colour(colour: u8) -> Self {
-        Self { colour, marks: 0 }
+        Self {
+            colour,
+            attributes: 0,
+        }
     }
 
-    const fn mark(code: u8) -> Self {
-        let marks = 1 << code;
-        Self { colour: 0, marks }
+    const fn attribute(code: u8) -> Self {
+        let attributes = 1 << code;
+        Self {
+            colour: 0,
+            attributes,
+        }
     }
 
     pub const fn and(self, other: Self) -> Self {
@@ -43,54 +47,75 @@ impl Ink {
                 0 => self.colour,
                 colour => colour,
             },
-            marks: self.marks | other.marks,
+            attributes: self.attributes | other.attributes,
         }
+    }
+
+    /// `text`, escaped, and in this style if stderr takes colour.
+    pub fn paint(self, text: &str) -> String {
+        self.paint_if(super::takes_colour(&std::io::stderr()), text)
+    }
+
+    pub fn paint_if(self, colour: bool, text: &str) -> String {
+        self.apply(colour, &printable(text))
+    }
+
+    fn apply(self, colour: bool, text: &str) -> String {
+        if !colour || self == Self::PLAIN {
+            return text.to_owned();
+        }
+        let attributes = (1..10).filter(|code| self.attributes & (1 << code) != 0);
+        let codes = attributes.chain((self.colour != 0).then_some(self.colour));
+        let codes: Vec<_> = codes.map(|code| code.to_string()).collect();
+        format!("\x1b[{}m{text}\x1b[0m", codes.join(";"))
     }
 
     pub fn line(self, text: &str) -> Line {
         Line::default().with(self, text)
     }
 
-    /// A line for each of `text`'s, wrapped to `width`.
+    /// Each line of `text`, wrapped to `width`.
     pub fn paragraphs(self, text: &str, width: usize) -> Vec<Line> {
         let wrapped = |text| self.line(text).wrap(width);
         text.lines().flat_map(wrapped).collect()
     }
 }
 
-/// One line. Whatever is put in is shown, never obeyed.
+/// One line of styled text. Control characters that are put in it are escaped.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Line(Vec<(Ink, String)>);
+pub struct Line(Vec<(Style, String)>);
 
-type Cell<'a> = (Ink, &'a str);
+type Cell<'a> = (Style, &'a str);
 
 impl Line {
-    pub fn push(&mut self, ink: Ink, text: &str) {
+    pub fn push(&mut self, style: Style, text: &str) {
         if text.contains(['\t', '\n']) {
-            self.put(
-                ink,
+            self.push_escaped(
+                style,
                 &printable(text).replace('\t', "    ").replace('\n', " "),
             )
         } else {
-            self.put(ink, &printable(text))
+            self.push_escaped(style, &printable(text))
         }
     }
 
-    fn put(&mut self, ink: Ink, text: &str) {
+    fn push_escaped(&mut self, style: Style, text: &str) {
         match self.0.last_mut() {
             _ if text.is_empty() => {}
-            Some((last, so_far)) if *last == ink => so_far.push_str(text),
-            _ => self.0.push((ink, text.to_owned())),
+            Some((last, so_far)) if *last == style => so_far.push_str(text),
+            _ => self.0.push((style, text.to_owned())),
         }
     }
 
-    pub fn with(mut self, ink: Ink, text: &str) -> Self {
-        self.push(ink, text);
+    pub fn with(mut self, style: Style, text: &str) -> Self {
+        self.push(style, text);
         self
     }
 
-    pub fn then(mut self, more: &Self) -> Self {
-        more.0.iter().for_each(|(ink, text)| self.put(*ink, text));
+    pub fn followed_by(mut self, more: &Self) -> Self {
+        more.0
+            .iter()
+            .for_each(|(style, text)| self.push_escaped(*style, text));
         self
     }
 
@@ -104,17 +129,19 @@ impl Line {
 
     fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         let spans = self.0.iter();
-        spans.flat_map(|(ink, text)| text.graphemes(true).map(|cell| (*ink, cell)))
+        spans.flat_map(|(style, text)| text.graphemes(true).map(|cell| (*style, cell)))
     }
 
-    fn of(cells: &[Cell<'_>]) -> Self {
+    fn from_cells(cells: &[Cell<'_>]) -> Self {
         let mut line = Self::default();
-        cells.iter().for_each(|(ink, cell)| line.put(*ink, cell));
+        cells
+            .iter()
+            .for_each(|(style, cell)| line.push_escaped(*style, cell));
         line
     }
 
     /// At most `width` columns of it, ending in `…` if it was cut.
-    pub fn cut(self, width: usize) -> Self {
+    pub fn truncate_to(self, width: usize) -> Self {
         if self.width() <= width {
             return self;
         }
@@ -123,20 +150,20 @@ impl Line {
             used += cell.width();
             used < width
         };
-        Self::of(&self.cells().take_while(fits).collect::<Vec<_>>()).with(Ink::DIM, "…")
+        Self::from_cells(&self.cells().take_while(fits).collect::<Vec<_>>()).with(Style::DIM, "…")
     }
 
     /// In rows of at most `width` columns, broken anywhere, with every space kept.
-    pub fn fold(&self, width: usize) -> Vec<Self> {
+    pub fn hard_wrap(&self, width: usize) -> Vec<Self> {
         let mut rows = Vec::new();
         let mut row = Self::default();
         let mut used = 0;
-        for (ink, cell) in self.cells() {
+        for (style, cell) in self.cells() {
             if used + cell.width() > width && used > 0 {
                 rows.push(std::mem::take(&mut row));
                 used = 0;
             }
-            row.put(ink, cell);
+            row.push_escaped(style, cell);
             used += cell.width();
         }
         rows.push(row);
@@ -154,74 +181,76 @@ impl Line {
                 used += cell.width();
                 used > width
             };
-            let Some(most) = rest.iter().position(overflows).map(|most| most.max(1)) else {
-                rows.extend((rows.is_empty() || !rest.is_empty()).then(|| Self::of(rest)));
+            let Some(limit) = rest.iter().position(overflows).map(|limit| limit.max(1)) else {
+                rows.extend((rows.is_empty() || !rest.is_empty()).then(|| Self::from_cells(rest)));
                 return rows;
             };
-            let may_break = |&at: &usize| at == rest.len() || parts(rest[at - 1].1, rest[at].1);
-            let (row, after) = rest.split_at((1..=most).rev().find(may_break).unwrap_or(most));
+            let may_break =
+                |&at: &usize| at == rest.len() || can_break_between(rest[at - 1].1, rest[at].1);
+            let (row, after) = rest.split_at((1..=limit).rev().find(may_break).unwrap_or(limit));
             let is_word = |(_, cell): &Cell<'_>| *cell != " ";
             let end = row.iter().rposition(is_word).map_or(0, |last| last + 1);
-            rows.extend((end > 0).then(|| Self::of(&row[..end])));
+            rows.extend((end > 0).then(|| Self::from_cells(&row[..end])));
             rest = &after[after.iter().position(is_word).unwrap_or(after.len())..];
         }
     }
 
-    /// Wrapped behind `mark`, with later rows lined up under the first.
-    pub fn hang(&self, mark: &Self, width: usize) -> Vec<Self> {
-        let indent = Ink::PLAIN.line(&" ".repeat(mark.width()));
-        behind(mark, &indent, self.wrap(width.saturating_sub(mark.width())))
+    /// Wrapped after `prefix`, with later rows indented to line up under the first.
+    pub fn hanging_wrap(&self, prefix: &Self, width: usize) -> Vec<Self> {
+        let indent = Style::PLAIN.line(&" ".repeat(prefix.width()));
+        prefix_rows(
+            prefix,
+            &indent,
+            self.wrap(width.saturating_sub(prefix.width())),
+        )
     }
 
-    /// From text that the program itself has coloured, in rows that keep its indent.
-    pub fn reflow(coloured: &str, width: usize) -> Vec<Self> {
+    /// Parses text that Tenon itself has coloured, and wraps it so that each row keeps its indent.
+    pub fn from_ansi(coloured: &str, width: usize) -> Vec<Self> {
         let text = coloured.trim_start_matches(' ');
         let mut parts = text.split("\x1b[");
-        let mut line = Ink::PLAIN.line(parts.next().unwrap_or_default());
-        let mut ink = Ink::PLAIN;
+        let mut line = Style::PLAIN.line(parts.next().unwrap_or_default());
+        let mut style = Style::PLAIN;
         for (codes, text) in parts.filter_map(|part| part.split_once('m')) {
-            ink = codes.split(';').fold(ink, |ink, code| match code.parse() {
-                Ok(mark @ 1..10) => ink.and(Ink::mark(mark)),
-                Ok(colour @ (30..38 | 90..98)) => ink.and(Ink::colour(colour)),
-                _ => Ink::PLAIN,
-            });
-            line.push(ink, text);
+            style = codes
+                .split(';')
+                .fold(style, |style, code| match code.parse() {
+                    Ok(code @ 1..10) => style.and(Style::attribute(code)),
+                    Ok(colour @ (30..38 | 90..98)) => style.and(Style::colour(colour)),
+                    _ => Style::PLAIN,
+                });
+            line.push(style, text);
         }
         let indent = (coloured.len() - text.len()).min(width / 2);
-        let [first, later] = [indent, indent + 2].map(|n| Ink::PLAIN.line(&" ".repeat(n)));
-        behind(&first, &later, line.wrap(width.saturating_sub(indent + 2)))
+        let first = Style::PLAIN.line(&" ".repeat(indent));
+        let later = Style::PLAIN.line(&" ".repeat(indent + 2));
+        prefix_rows(&first, &later, line.wrap(width.saturating_sub(indent + 2)))
     }
 
     pub fn render(&self, colour: bool) -> String {
-        let mut text = String::new();
-        for (ink, span) in &self.0 {
-            if !colour || *ink == Ink::PLAIN {
-                text += span;
-                continue;
-            }
-            let marks = (1..10).filter(|code| ink.marks & (1 << code) != 0);
-            let codes = marks.chain((ink.colour != 0).then_some(ink.colour));
-            let codes: Vec<_> = codes.map(|code| code.to_string()).collect();
-            let _ = write!(text, "\x1b[{}m{span}\x1b[0m", codes.join(";"));
-        }
-        text
+        let spans = self.0.iter();
+        spans
+            .map(|(style, text)| style.apply(colour, text))
+            .collect()
     }
 }
 
 /// Puts `first` before the first row, and `later` before the others.
-pub fn behind(first: &Line, later: &Line, rows: Vec<Line>) -> Vec<Line> {
-    let marks = [first].into_iter().chain(std::iter::repeat(later));
-    marks
+pub fn prefix_rows(first: &Line, later: &Line, rows: Vec<Line>) -> Vec<Line> {
+    let prefixes = [first].into_iter().chain(std::iter::repeat(later));
+    prefixes
         .zip(rows)
-        .map(|(mark, row)| mark.clone().then(&row))
+        .map(|(prefix, row)| prefix.clone().followed_by(&row))
         .collect()
 }
 
-/// Whether a row may end between the two.
-fn parts(before: &str, after: &str) -> bool {
-    let clings =
+/// Whether a row may end between these two graphemes.
+fn can_break_between(before: &str, after: &str) -> bool {
+    let is_attached_punctuation =
         "，。、；：？！）》」』】”’…,.;:?!)".contains(after) || "（《「『【“‘(".contains(before);
-    before == " " || after == " " || (!clings && (before.width() > 1 || after.width() > 1))
+    before == " "
+        || after == " "
+        || (!is_attached_punctuation && (before.width() > 1 || after.width() > 1))
 }
 
 #[cfg(test)]
@@ -229,7 +258,7 @@ mod tests {
     use super::*;
 
     fn wrapped(text: &str, width: usize) -> Vec<String> {
-        let rows = Ink::PLAIN.line(text).wrap(width);
+        let rows = Style::PLAIN.line(text).wrap(width);
         rows.iter().map(|row| row.render(false)).collect()
     }
 

@@ -1,35 +1,40 @@
-//! Columns that line up, in Chinese too.
+//! Tables of plain text, aligned by display width.
 
 use chrono::{Local, TimeZone};
+use tenon_text::one_line;
 use unicode_width::UnicodeWidthStr;
 
-use super::{line, print};
+use super::print;
 use crate::exit::Failure;
 
-const WIDEST: usize = 160;
+const MAX_CELL: usize = 160;
 
 pub fn print_table(headings: &[&str], rows: &[Vec<String>]) -> Result<(), Failure> {
-    let headings = headings.iter().map(|&text| text.to_owned()).collect();
-    let harmless = |row: &Vec<String>| row.iter().map(|cell| line(cell, WIDEST)).collect();
-    let rows: Vec<Vec<String>> = [headings]
-        .into_iter()
-        .chain(rows.iter().map(harmless))
-        .collect();
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| Some(row.get(column)?.width()))
-            .max()
-    };
-    let widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
-    let mut text = String::new();
-    for row in &rows {
-        let padded = |(cell, width): (&String, &usize)| {
-            [cell.clone(), " ".repeat(width - cell.width())].concat()
-        };
-        let cells: Vec<_> = row.iter().zip(&widths).map(padded).collect();
-        text = text + cells.join("  ").trim_end() + "\n";
+    print(&format_table(headings, rows, MAX_CELL))
+}
+
+/// Each cell is escaped, and cut to `max_cell` characters.
+pub fn format_table(headings: &[&str], rows: &[Vec<String>], max_cell: usize) -> String {
+    let mut table: Vec<Vec<String>> = vec![headings.iter().map(|&text| text.to_owned()).collect()];
+    for row in rows {
+        table.push(row.iter().map(|cell| one_line(cell, max_cell)).collect());
     }
-    print(&text)
+    let column_width = |column: usize| {
+        let cells = table.iter().filter_map(|row| row.get(column));
+        cells.map(|cell| cell.width()).max()
+    };
+    let widths: Vec<_> = (0..headings.len()).filter_map(column_width).collect();
+    let mut text = String::new();
+    for row in &table {
+        let mut padded = String::new();
+        for (cell, width) in row.iter().zip(&widths) {
+            padded += cell;
+            padded += &" ".repeat(width + 2 - cell.width());
+        }
+        text += padded.trim_end();
+        text += "\n";
+    }
+    text
 }
 
 /// Milliseconds since the Unix epoch, in the user's time zone.

@@ -2,37 +2,40 @@
 
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
 use tenon_agent::{
-    ApprovalRequest, Event, Outcome, Part, RunEnd, ToolResult,
+    Agent, ApprovalRequest, Outcome, Part, RunEnd, ToolResult,
     standard::{PlanStatus, PlanStep},
 };
+use tenon_runtime::Event;
+use tenon_text::one_line;
 
 use super::{
     call_rows::{OpenCall, duration},
-    ending::Ending,
+    custom_events,
     markdown::Markdown,
-    news,
-    screen::{self, Live},
-    styled::{Ink, Line, behind},
+    screen::{self, LiveRegion},
+    shown_failures::ShownFailures,
+    styled::{Line, Style, prefix_rows},
 };
 
-/// How long a picture of the spinner lasts.
+/// How long each frame of the spinner lasts.
 pub const TICK: Duration = Duration::from_millis(100);
 /// Pieces that come faster than this are drawn together.
 pub const FRAME: Duration = Duration::from_millis(25);
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
-const LONGEST_ECHO: usize = 4 << 10;
-const MOST_CALLS: usize = 8;
-const MOST_STEPS: usize = 8;
+const MAX_ECHO_BYTES: usize = 4 << 10;
+const MAX_CALLS: usize = 8;
+const MAX_STEPS: usize = 8;
 
-/// A blank line parts one kind from the next.
+/// A kind of output. A blank line separates one kind from the next.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Block {
     Answer,
     Thinking,
     Calls,
     Notes,
-    /// Parted from its own kind too.
+    /// Separated from blocks of its own kind too.
     Alone,
 }
 
@@ -46,6 +49,8 @@ struct Attempt {
 
 #[derive(Default)]
 pub struct Transcript {
+    /// The agent whose tools say how their calls are shown.
+    pub agent: Option<Agent>,
     finished: Vec<Line>,
     last: Option<Block>,
     stream: Option<(Block, Markdown)>,
@@ -53,12 +58,12 @@ pub struct Transcript {
     has_streamed: bool,
     calls: Vec<OpenCall>,
     plan: Vec<PlanStep>,
-    ending: Ending,
+    shown_failures: ShownFailures,
 }
 
 impl Transcript {
     pub fn show(&mut self, event: &Event) {
-        self.ending.note(event);
+        self.shown_failures.record(event);
         match event {
             Event::Text { text, .. } => self.stream(Block::Answer, text),
             Event::Thinking { text, .. } => self.stream(Block::Thinking, text),
@@ -76,26 +81,26 @@ impl Transcript {
                 ..
             } if self.call(id).is_none() => {
                 self.end_attempt();
-                self.calls
-                    .push(OpenCall::new(id, name, args, caller.as_deref()));
+                let call = self.open_call(id, name, args, caller.as_deref());
+                self.calls.push(call);
             }
             Event::ToolPreview { id, text, .. } => {
-                self.call(id)
-                    .into_iter()
-                    .for_each(|call| call.preview = Some(text.clone()));
+                if let Some(call) = self.call(id) {
+                    call.preview = Some(text.clone());
+                }
             }
             Event::ToolProgress { id, text, .. } => {
-                self.call(id)
-                    .into_iter()
-                    .for_each(|call| call.progress(text));
+                if let Some(call) = self.call(id) {
+                    call.progress(text);
+                }
             }
-            Event::ToolResult(result) => self.settle(result),
+            Event::ToolResult(result) => self.finish_call(result),
             Event::HookFailed(failure) => self.warn(&failure.to_string()),
-            Event::Custom(event) => match news::plan(event) {
-                Some(steps) => self.replan(steps),
+            Event::Custom(event) => match custom_events::plan(event) {
+                Some(steps) => self.set_plan(steps),
                 None => {
-                    let (ink, text) = news::sentence(event);
-                    self.say(ink, &text);
+                    let (style, text) = custom_events::sentence(event);
+                    self.note(style, &text);
                 }
             },
             Event::RunEnd(_) => self.end_attempt(),
@@ -103,7 +108,7 @@ impl Transcript {
         }
     }
 
-    /// The answer, unless it was streamed, and why the run ended if that is not plain.
+    /// Adds the answer, unless it was streamed, and the reason if the run did not simply answer.
     pub fn finish(&mut self, end: &RunEnd) {
         if !self.has_streamed {
             self.answer(&end.text);
@@ -115,13 +120,13 @@ impl Transcript {
             }
         }
         self.close();
-        self.give_reason(end);
+        self.add_reason(end);
     }
 
-    pub fn give_reason(&mut self, end: &RunEnd) {
-        match (end.outcome, self.ending.reason(end).as_deref()) {
+    pub fn add_reason(&mut self, end: &RunEnd) {
+        match (end.outcome, self.shown_failures.reason(end).as_deref()) {
             (Outcome::Failed, Some(why)) => self.error(why),
-            (Outcome::Stopped, Some(why)) => self.labelled(Ink::YELLOW, "stopped", why),
+            (Outcome::Stopped, Some(why)) => self.labelled(Style::YELLOW, "stopped", why),
             (_, Some(why)) => self.warn(why),
             _ => {}
         }
@@ -131,23 +136,24 @@ impl Transcript {
     pub fn close(&mut self) {
         self.end_attempt();
         self.calls.clear();
-        // Work that was cancelled never says that it is over.
-        screen::show_activity(None);
+        // Cancelled work never removes its own progress bar.
+        screen::show_progress(None);
         self.has_streamed = false;
         let plan = std::mem::take(&mut self.plan);
-        self.add(Block::Alone, news::checklist(&plan, width()));
+        self.add(Block::Alone, custom_events::checklist(&plan, width()));
     }
 
-    pub fn asks_about(&mut self, request: &ApprovalRequest) {
+    /// Notes that a question has shown this call's preview, so that it is not shown again.
+    pub fn mark_asked(&mut self, request: &ApprovalRequest) {
         let id = &request.call;
         let args = &request.args;
         if self.call(id).is_none() {
-            self.calls
-                .push(OpenCall::new(id, &request.name, args, None));
+            let call = self.open_call(id, &request.name, args, None);
+            self.calls.push(call);
         }
-        self.call(id)
-            .into_iter()
-            .for_each(|call| call.was_asked = true);
+        if let Some(call) = self.call(id) {
+            call.was_asked = true;
+        }
     }
 
     pub fn answer(&mut self, text: &str) {
@@ -159,30 +165,30 @@ impl Transcript {
 
     /// What the user said.
     pub fn echo(&mut self, text: &str) {
-        let start = &text[..text.floor_char_boundary(LONGEST_ECHO)];
-        let mut rows = Ink::BOLD.paragraphs(start, width().saturating_sub(2));
+        let start = &text[..text.floor_char_boundary(MAX_ECHO_BYTES)];
+        let mut rows = Style::BOLD.paragraphs(start, width().saturating_sub(2));
         let more = text[start.len()..].lines().count();
-        rows.extend((more > 0).then(|| Ink::DIM.line(&format!("… {more} more lines"))));
-        let first = Ink::CYAN.line("› ");
-        let later = Ink::PLAIN.line("  ");
-        self.add(Block::Alone, behind(&first, &later, rows));
+        rows.extend((more > 0).then(|| Style::DIM.line(&format!("… {more} more lines"))));
+        let first = Style::CYAN.line("› ");
+        let later = Style::PLAIN.line("  ");
+        self.add(Block::Alone, prefix_rows(&first, &later, rows));
     }
 
-    pub fn say(&mut self, ink: Ink, text: &str) {
-        self.add(Block::Notes, ink.paragraphs(text, width()));
+    pub fn note(&mut self, style: Style, text: &str) {
+        self.add(Block::Notes, style.paragraphs(text, width()));
     }
 
     pub fn warn(&mut self, text: &str) {
-        self.labelled(Ink::YELLOW, "warning", text);
+        self.labelled(Style::YELLOW, "warning", text);
     }
 
     pub fn error(&mut self, text: &str) {
-        self.labelled(Ink::RED, "error", text);
+        self.labelled(Style::RED, "error", text);
     }
 
-    fn labelled(&mut self, ink: Ink, label: &str, text: &str) {
-        let line = ink.line(&format!("{label}: "));
-        let line = line.with(Ink::PLAIN, &super::line(text, 4000));
+    fn labelled(&mut self, style: Style, label: &str, text: &str) {
+        let line = style.line(&format!("{label}: "));
+        let line = line.with(Style::PLAIN, &one_line(text, 4000));
         self.add(Block::Notes, line.wrap(width()));
     }
 
@@ -205,8 +211,8 @@ impl Transcript {
     }
 
     fn gap(&self, next: Block) -> Option<Line> {
-        let is_apart = |last| last != next || next == Block::Alone;
-        self.last.is_some_and(is_apart).then(Line::default)
+        let needs_gap = |last| last != next || next == Block::Alone;
+        self.last.is_some_and(needs_gap).then(Line::default)
     }
 
     /// Prints what is finished, so that something else can be printed after it.
@@ -215,12 +221,13 @@ impl Transcript {
     }
 
     /// Prints what is finished, and shows `live` under it.
-    pub fn draw(&mut self, live: Live) {
+    pub fn draw(&mut self, live: LiveRegion) {
         screen::draw(&std::mem::take(&mut self.finished), live);
     }
 
-    /// The unfinished line, the open calls, what is `doing` since when, and the plan.
-    pub fn live(&self, doing: Option<(&str, Instant)>, room: usize) -> Vec<Line> {
+    /// The live rows, at most `room` of them: the unfinished line, the open calls, a spinner for
+    /// `busy` (a label and when it began), and the plan.
+    pub fn live(&self, busy: Option<(&str, Instant)>, room: usize) -> Vec<Line> {
         let width = width();
         let mut rows = Vec::new();
         if let Some((block, markdown)) = &self.stream {
@@ -228,35 +235,38 @@ impl Transcript {
             let gap = self.gap(*block).filter(|_| !rows.is_empty());
             rows.splice(..0, gap);
         }
-        let Some((doing, since)) = doing else {
+        let Some((busy, since)) = busy else {
             return rows;
         };
-        let turn = since.elapsed().as_millis() / TICK.as_millis();
-        let spinner = Ink::CYAN.line(SPINNER[turn as usize % SPINNER.len()]);
+        let frame = since.elapsed().as_millis() / TICK.as_millis();
+        let spinner = Style::CYAN.line(SPINNER[frame as usize % SPINNER.len()]);
         if self.calls.is_empty() {
-            let doing = format!(" {doing} · {}", duration(since.elapsed()));
-            rows.extend([Line::default(), spinner.with(Ink::DIM, &doing)]);
+            let busy = format!(" {busy} · {}", duration(since.elapsed()));
+            rows.extend([Line::default(), spinner.with(Style::DIM, &busy)]);
         } else {
             rows.extend(self.gap(Block::Calls));
-            let calls = self.calls.iter().take(MOST_CALLS);
+            let calls = self.calls.iter().take(MAX_CALLS);
             rows.extend(calls.flat_map(|call| call.running(&spinner, width)));
-            let more = self.calls.len().saturating_sub(MOST_CALLS);
-            rows.extend((more > 0).then(|| Ink::DIM.line(&format!("  and {more} more calls"))));
+            let more = self.calls.len().saturating_sub(MAX_CALLS);
+            rows.extend((more > 0).then(|| Style::DIM.line(&format!("  and {more} more calls"))));
         }
         // The steps around the one that is being worked on, in no more than half of the room.
-        let most = MOST_STEPS.min(room / 2);
+        let max_steps = MAX_STEPS.min(room / 2);
         let open = self.plan.iter().position(|s| s.status != PlanStatus::Done);
-        let first = open.unwrap_or(usize::MAX).saturating_sub(most / 3);
-        let steps = &self.plan[first.min(self.plan.len().saturating_sub(most))..];
+        let first = open.unwrap_or(usize::MAX).saturating_sub(max_steps / 3);
+        let steps = &self.plan[first.min(self.plan.len().saturating_sub(max_steps))..];
         rows.extend((!steps.is_empty()).then(Line::default));
-        rows.extend(news::checklist(&steps[..most.min(steps.len())], width));
+        rows.extend(custom_events::checklist(
+            &steps[..max_steps.min(steps.len())],
+            width,
+        ));
         rows.split_off(rows.len().saturating_sub(room))
     }
 
     fn stream(&mut self, block: Block, piece: &str) {
         if self.attempt.is_none() {
             self.flush();
-            screen::mark();
+            screen::checkpoint();
             self.attempt = Some(Attempt {
                 before: self.last,
                 is_mixed: false,
@@ -268,7 +278,7 @@ impl Transcript {
         }
         self.has_streamed |= block == Block::Answer;
         let (_, markdown) = self.stream.get_or_insert_with(|| match block {
-            Block::Thinking => (block, Markdown::verbatim(Ink::DIM.and(Ink::ITALIC))),
+            Block::Thinking => (block, Markdown::verbatim(Style::DIM.and(Style::ITALIC))),
             _ => (block, Markdown::default()),
         });
         let rows = markdown.push(piece, width());
@@ -293,46 +303,54 @@ impl Transcript {
         self.has_streamed = false;
         match self.attempt.take().filter(|attempt| attempt.has_rows) {
             None => {}
-            Some(attempt) if !attempt.is_mixed && screen::retract() => {
+            Some(attempt) if !attempt.is_mixed && screen::erase_since_checkpoint() => {
                 self.finished.clear();
                 self.last = attempt.before;
             }
-            Some(_) => self.say(
-                Ink::YELLOW,
+            Some(_) => self.note(
+                Style::YELLOW,
                 "That attempt failed: disregard its text above.",
             ),
         }
+    }
+
+    fn open_call(&self, id: &str, name: &str, args: &Value, caller: Option<&str>) -> OpenCall {
+        let profile = self
+            .agent
+            .as_ref()
+            .and_then(|agent| agent.tool_profile(name));
+        OpenCall::new(id, name, args, caller, &profile.unwrap_or_default())
     }
 
     fn call(&mut self, id: &str) -> Option<&mut OpenCall> {
         self.calls.iter_mut().find(|call| call.id == id)
     }
 
-    fn settle(&mut self, result: &ToolResult) {
+    fn finish_call(&mut self, result: &ToolResult) {
         self.end_attempt();
         let at = self.calls.iter().position(|call| call.id == result.id);
         let call = match at {
             Some(at) => self.calls.remove(at),
-            None => OpenCall::new(&result.id, &result.name, &Default::default(), None),
+            None => self.open_call(&result.id, &result.name, &Default::default(), None),
         };
         // The checklist stands for that call.
         if result.name != "update_plan" || result.is_error {
             self.add(Block::Calls, call.finished(result, width()));
         }
-        // Those after it have waited their turn.
+        // The later calls were waiting for this one, so their time starts now.
         let later = self.calls.iter_mut().skip(at.unwrap_or(usize::MAX));
         later.for_each(|call| call.since = Instant::now());
     }
 
     fn restart_clocks(&mut self) {
-        self.calls
-            .iter_mut()
-            .for_each(|call| call.since = Instant::now());
+        for call in &mut self.calls {
+            call.since = Instant::now();
+        }
     }
 
-    fn replan(&mut self, steps: Vec<PlanStep>) {
+    fn set_plan(&mut self, steps: Vec<PlanStep>) {
         if screen::is_dumb() {
-            self.add(Block::Alone, news::checklist(&steps, width()))
+            self.add(Block::Alone, custom_events::checklist(&steps, width()))
         } else {
             self.plan = steps;
         }

@@ -82,6 +82,32 @@ fn runs_as_it_is(language: &str) -> Sandbox {
 }
 
 #[test]
+fn the_list_has_bundled_extensions_that_are_off() {
+    let sandbox = Sandbox::new([]);
+    for name in ["memory", "rag", "wiki", "onebot"] {
+        let row = listed(&sandbox, name);
+        assert_eq!(row["status"], "disabled", "{name}");
+        assert_eq!(row["enabled"], false, "{name}");
+    }
+    sandbox.tenon(&["ext", "enable", "memory"]).exits(0);
+    assert_eq!(listed(&sandbox, "memory")["status"], "enabled");
+}
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn an_extension_that_the_build_lacks_is_listed_and_cannot_be_enabled() {
+    let sandbox = Sandbox::new([]);
+    let row = listed(&sandbox, "temporal");
+    assert_eq!(row["status"], "unavailable");
+    assert_eq!(row["missing_feature"], "temporal");
+    let before = config(&sandbox);
+    sandbox
+        .tenon(&["ext", "enable", "temporal"])
+        .refuses(&["--features temporal"]);
+    assert_eq!(config(&sandbox), before);
+}
+
+#[test]
 fn the_rhai_template_runs_as_it_is() {
     runs_as_it_is("rhai");
 }

@@ -8,8 +8,12 @@ use tenon_agent::{
 use super::{Finding, Status};
 
 pub async fn servers(config: &Config, offline: bool) -> Vec<Finding> {
-    // A wrong entry is among the findings on extensions.
-    let Some(servers) = config.mcp_servers().ok().filter(|_| !offline) else {
+    // The check of the extensions reports a wrong entry.
+    let Some(servers) = config
+        .query("mcp", mcp::bundled::servers)
+        .ok()
+        .filter(|_| !offline)
+    else {
         return Vec::new();
     };
     let statuses = servers.statuses().await;
@@ -22,15 +26,15 @@ fn finding(server: mcp::Status) -> Finding {
     let error = server.error.unwrap_or_default();
     match server.state {
         State::Connected if server.warnings.is_empty() => {
-            Status::Ok.of(&name, format!("tools: {}", server.tools.len()))
+            Status::Ok.finding(&name, format!("tools: {}", server.tools.len()))
         }
         State::Connected => {
-            Status::Warning.of(&name, format!("skipped {}", server.warnings.join("; ")))
+            Status::Warning.finding(&name, format!("skipped {}", server.warnings.join("; ")))
         }
-        State::Disabled => Status::Skipped.of(&name, "it is switched off"),
-        State::NeedsLogin => Status::Warning.of(&name, error),
+        State::Disabled => Status::Skipped.finding(&name, "it is switched off"),
+        State::NeedsLogin => Status::Warning.finding(&name, error),
         _ => Status::Error
-            .of(&name, error)
+            .finding(&name, error)
             .fix("correct its entry; `TENON_LOG=debug tenon mcp list` shows its log"),
     }
 }

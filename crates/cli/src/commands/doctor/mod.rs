@@ -1,20 +1,23 @@
-//! `tenon doctor`: what is wrong, and how to mend it.
+//! `tenon doctor`: checks the set-up, and says how to fix what is wrong.
 
+#[cfg(feature = "mcp")]
 mod mcp;
 mod models;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod settings;
 mod system;
 mod temporal;
 
 use serde::Serialize;
+use tenon_text::one_line;
 
 use crate::{
     args::Common,
     exit::{Exit, Failure},
     interrupt::Interrupt,
     launch,
-    terminal::{self, Style, line},
+    terminal::{self, Style},
 };
 
 #[derive(clap::Args)]
@@ -43,7 +46,7 @@ struct Finding {
 }
 
 impl Status {
-    fn of(self, name: &str, message: impl ToString) -> Finding {
+    fn finding(self, name: &str, message: impl ToString) -> Finding {
         Finding {
             name: name.to_owned(),
             status: self,
@@ -85,25 +88,27 @@ impl Report {
 
 fn show(finding: &Finding) -> String {
     let (style, word) = match finding.status {
-        Status::Ok => (Style::Good, "ok     "),
-        Status::Skipped => (Style::Dim, "skipped"),
-        Status::Warning => (Style::Warning, "warning"),
-        Status::Error => (Style::Bad, "error  "),
+        Status::Ok => (Style::GREEN, "ok     "),
+        Status::Skipped => (Style::DIM, "skipped"),
+        Status::Warning => (Style::YELLOW, "warning"),
+        Status::Error => (Style::RED, "error  "),
     };
     let word = style.paint_if(terminal::takes_colour(&std::io::stdout()), word);
-    let text = line(&format!("{}: {}", finding.name, finding.message), 4000);
+    let text = one_line(&format!("{}: {}", finding.name, finding.message), 4000);
     let fix = finding.fix.iter();
     let fix: String = fix
-        .map(|fix| format!("         → {}\n", line(fix, 4000)))
+        .map(|fix| format!("         → {}\n", one_line(fix, 4000)))
         .collect();
     format!("{word}  {text}\n{fix}")
 }
 
 pub async fn run(common: &Common, args: &Args) -> Result<Exit, Failure> {
-    Interrupt::listen()?.unless(examine(common, args)).await?
+    Interrupt::listen()?
+        .or_cancel(run_checks(common, args))
+        .await?
 }
 
-async fn examine(common: &Common, args: &Args) -> Result<Exit, Failure> {
+async fn run_checks(common: &Common, args: &Args) -> Result<Exit, Failure> {
     let setup = launch::setup(common)?;
     let (config, findings) = settings::config(&setup);
     let keys = models::keys_that_are_set(config.as_ref());
@@ -118,12 +123,13 @@ async fn examine(common: &Common, args: &Args) -> Result<Exit, Failure> {
     if let Some(config) = &config {
         report.add(models::presets(config, args.offline).await)?;
         report.add(settings::extensions(&setup).await)?;
+        #[cfg(feature = "mcp")]
         report.add(mcp::servers(config, args.offline).await)?;
         report.add([system::store(config, &setup).await])?;
         report.add(temporal::connection(config, args.offline).await)?;
     } else {
         let names = ["models", "extensions", "store"];
-        report.add(names.map(|name| Status::Skipped.of(name, "this needs the config")))?;
+        report.add(names.map(|name| Status::Skipped.finding(name, "this needs the config")))?;
     }
     report.add([system::confinement(), system::shell().await])?;
     let count = |status| {
@@ -135,11 +141,11 @@ async fn examine(common: &Common, args: &Args) -> Result<Exit, Failure> {
     };
     let errors = count(Status::Error);
     let warnings = count(Status::Warning);
-    match (common.json, errors + warnings) {
-        (true, _) => terminal::print_json(&report.findings)?,
-        (false, 0) => terminal::print("\nNothing is wrong.\n")?,
-        (false, _) => terminal::print(&format!("\nErrors: {errors}. Warnings: {warnings}.\n"))?,
-    }
+    let totals = match errors + warnings {
+        0 => "\nNothing is wrong.".to_owned(),
+        _ => format!("\nErrors: {errors}. Warnings: {warnings}."),
+    };
+    common.print(&serde_json::json!(report.findings), &totals)?;
     Ok(if errors == 0 {
         Exit::Done
     } else {

@@ -15,11 +15,11 @@ use tenon_agent::{
 
 use super::{Finding, Status};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-/// The fewest that every API takes.
-const FEW_TOKENS: u64 = 16;
-/// A shorter value, such as `ollama`, is a stand-in; hiding it would garble ordinary text.
-const SHORTEST_SECRET: usize = 8;
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// The lowest limit that every API accepts.
+const MAX_TOKENS: u64 = 16;
+/// A shorter value, such as `ollama`, is a placeholder; hiding it would garble ordinary text.
+const MIN_SECRET_LENGTH: usize = 8;
 
 /// Each variable's value, unless that is not Unicode.
 type Keys = BTreeMap<String, Option<String>>;
@@ -42,16 +42,16 @@ pub fn secrets(keys: &Keys) -> Vec<String> {
     let values = keys.values().flatten();
     let values = values.map(|value| value.trim_matches(['"', '\'']).to_owned());
     values
-        .filter(|value| value.len() >= SHORTEST_SECRET)
+        .filter(|value| value.len() >= MIN_SECRET_LENGTH)
         .collect()
 }
 
 pub fn keys(keys: &Keys) -> Vec<Finding> {
     let names: Vec<_> = keys.keys().map(String::as_str).collect();
     let mut findings = vec![if names.is_empty() {
-        Status::Ok.of("keys", "none is set")
+        Status::Ok.finding("keys", "none is set")
     } else {
-        Status::Ok.of("keys", format!("set: {}", names.join(", ")))
+        Status::Ok.finding("keys", format!("set: {}", names.join(", ")))
     }];
     for (name, value) in keys {
         let fault = match value {
@@ -59,7 +59,7 @@ pub fn keys(keys: &Keys) -> Vec<Finding> {
             Some(value) if value.chars().all(|c| c == ' ' || c.is_ascii_graphic()) => continue,
             _ => "it has a line break, or a character that is not ASCII",
         };
-        let finding = Status::Warning.of(&format!("key {name}"), fault);
+        let finding = Status::Warning.finding(&format!("key {name}"), fault);
         findings.push(finding.fix(format!("set {name} again, to the key alone")));
     }
     findings
@@ -71,57 +71,54 @@ pub async fn presets(config: &Config, offline: bool) -> Vec<Finding> {
 }
 
 async fn preset(config: &Config, preset: &str, offline: bool) -> Finding {
-    const GET_ONE: &str =
+    const CHOOSE_A_MODEL: &str =
         "set a key such as OPENAI_API_KEY or ANTHROPIC_API_KEY, or name a model in your config";
     let name = &format!("model {preset}");
     let is_by_default =
         config.model().preset == preset && config.model().because == Because::NothingElse;
     match config.served(preset) {
-        Err(error) if is_by_default => Status::Error.of(name, error).fix(GET_ONE),
-        Err(error) => refused(name, preset, &error),
+        Err(error) if is_by_default => Status::Error.finding(name, error).fix(CHOOSE_A_MODEL),
+        Err(error) => model_failure(name, preset, &error),
         Ok(Served::Remotely(_)) if offline => {
-            Status::Skipped.of(name, "it is set up, but its server was not asked")
+            Status::Skipped.finding(name, "it is set up, but its server was not asked")
         }
         Ok(Served::Remotely(model)) => {
             let started = Instant::now();
-            let silent = || {
-                ModelError::new(
-                    ModelErrorKind::Timeout,
-                    format!("no answer in {PATIENCE:?}"),
-                )
-            };
-            let answer = tokio::time::timeout(PATIENCE, ask(&*model, preset)).await;
-            match answer.unwrap_or_else(|_| Err(silent())) {
+            let timed_out =
+                || ModelError::new(ModelErrorKind::Timeout, format!("no answer in {TIMEOUT:?}"));
+            let answer = tokio::time::timeout(TIMEOUT, ask(&*model, preset)).await;
+            match answer.unwrap_or_else(|_| Err(timed_out())) {
                 Ok(()) => {
                     let took = started.elapsed().as_secs_f64();
-                    Status::Ok.of(
+                    Status::Ok.finding(
                         name,
                         format!("`{}` answered in {took:.1} s", model.info().name),
                     )
                 }
-                Err(error) => refused(name, preset, &error),
+                Err(error) => model_failure(name, preset, &error),
             }
         }
         Ok(Served::Locally(Some(path))) if !path.exists() => {
-            let finding = Status::Error.of(name, format!("there is no {}", path.display()));
+            let finding = Status::Error.finding(name, format!("there is no {}", path.display()));
             finding.fix("set the preset's `path` to a model's folder or a GGUF file")
         }
         Ok(_) if is_by_default => {
             let why = "no model or key is set, so the small built-in model is used; its first run downloads it";
-            Status::Warning.of(name, why).fix(GET_ONE)
+            Status::Warning.finding(name, why).fix(CHOOSE_A_MODEL)
         }
-        Ok(_) => Status::Skipped.of(
+        Ok(_) => Status::Skipped.finding(
             name,
             "it runs inside Tenon, and was neither downloaded nor loaded",
         ),
     }
 }
 
-/// A real request, since a list of models shows neither that the key may use one nor that it runs.
+/// Sends a real request: a list of models would show neither that the key may use one nor that it
+/// runs.
 async fn ask(model: &dyn Model, preset: &str) -> Result<(), ModelError> {
     let mut request = Request::new("doctor", vec![Message::user("Say ok.")]);
     request.model = preset.to_owned();
-    request.options.max_tokens = Some(FEW_TOKENS);
+    request.options.max_tokens = Some(MAX_TOKENS);
     let mut reply = model.stream(request);
     while let Some(delta) = reply.next().await {
         if matches!(delta?, Delta::Text(_) | Delta::Thinking(_)) {
@@ -131,7 +128,7 @@ async fn ask(model: &dyn Model, preset: &str) -> Result<(), ModelError> {
     Ok(())
 }
 
-fn refused(name: &str, preset: &str, error: &ModelError) -> Finding {
+fn model_failure(name: &str, preset: &str, error: &ModelError) -> Finding {
     use ModelErrorKind::*;
     let fix = match error.kind {
         Auth => {
@@ -152,5 +149,5 @@ fn refused(name: &str, preset: &str, error: &ModelError) -> Finding {
         }
         _ => &format!("check the settings of `{preset}` in your config"),
     };
-    Status::Error.of(name, error).fix(fix)
+    Status::Error.finding(name, error).fix(fix)
 }

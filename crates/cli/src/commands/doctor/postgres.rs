@@ -10,14 +10,14 @@ use super::{Finding, Status};
 
 pub async fn store(url: PostgresUrl) -> Finding {
     let kept = format!("sessions are kept in {url}");
-    let try_it = async {
+    let probe = async {
         let store = PostgresStore::open(url)?;
         let server = store.check().await?;
         // Deleting a session that is not there is a write that changes nothing.
         let unused = format!("doctor-{}", chrono::Utc::now().timestamp_micros());
         store.delete(&unused).await.map(|()| server)
     };
-    match try_it.await {
+    match probe.await {
         Ok(server) => {
             let tls = if server.is_encrypted {
                 "with"
@@ -26,18 +26,18 @@ pub async fn store(url: PostgresUrl) -> Finding {
             };
             let message = format!("{kept} (PostgreSQL {}, {tls} TLS)", server.version);
             if server.is_encrypted || server.is_local {
-                Status::Ok.of("store", message)
+                Status::Ok.finding("store", message)
             } else {
                 Status::Warning
-                    .of("store", message)
+                    .finding("store", message)
                     .fix("turn on `ssl` in the server, and add sslmode=verify-full to the URL")
             }
         }
         Err(error @ StoreError::Unavailable(_)) => Status::Error
-            .of("store", error)
+            .finding("store", error)
             .fix("start the server, or correct the host and port in `store`"),
         Err(error) => Status::Error
-            .of("store", error)
+            .finding("store", error)
             .fix("correct the URL in `store`, or the database's set-up"),
     }
 }

@@ -1,11 +1,14 @@
 //! The config, project trust and the extensions.
 
-use tenon_agent::setup::{Config, Owner, Project, Setup, Standing};
+use tenon_agent::{
+    Agent,
+    setup::{Config, Owner, Project, Setup, Standing},
+};
 
 use super::{Finding, Status};
 use crate::{args::Common, commands::ext};
 
-const MEND_CONFIG: &str = "mend that, then run `tenon doctor` again";
+const FIX_CONFIG: &str = "mend that, then run `tenon doctor` again";
 
 /// A project that has changed is left out here, so that the other checks can go on.
 pub fn config(setup: &Setup) -> (Option<Config>, Vec<Finding>) {
@@ -14,69 +17,69 @@ pub fn config(setup: &Setup) -> (Option<Config>, Vec<Finding>) {
         Err(error) => {
             return (
                 None,
-                vec![Status::Error.of("config", error).fix(MEND_CONFIG)],
+                vec![Status::Error.finding("config", error).fix(FIX_CONFIG)],
             );
         }
     };
     let folders = setup.folders();
     let files = [&folders.config, &folders.organisation].map(|f| f.join("config.toml"));
-    let there = files.iter().filter(|file| file.exists());
-    let there: Vec<_> = there.map(|file| file.display().to_string()).collect();
-    let mut findings = vec![if there.is_empty() {
-        Status::Ok.of(
+    let existing = files.iter().filter(|file| file.exists());
+    let existing: Vec<_> = existing.map(|file| file.display().to_string()).collect();
+    let mut findings = vec![if existing.is_empty() {
+        Status::Ok.finding(
             "config",
             format!("none is needed; yours would be {}", files[0].display()),
         )
     } else {
-        Status::Ok.of("config", there.join(", "))
+        Status::Ok.finding("config", existing.join(", "))
     }];
-    // Those about trust are the next check's.
+    // The check of the projects reports those about trust.
     let warnings = config
         .warnings()
         .iter()
-        .filter(|w| !w.contains("`tenon trust`"));
-    findings.extend(warnings.map(|warning| Status::Warning.of("config", warning)));
+        .filter(|warning| !config.trust_warnings().contains(warning));
+    findings.extend(warnings.map(|warning| Status::Warning.finding("config", warning)));
     (Some(config), findings)
 }
 
 pub fn projects(common: &Common, setup: &Setup) -> Vec<Finding> {
-    let judge = |project: &Project| {
+    let check_project = |project: &Project| {
         let root = project.root().display();
         let fix = format!("look at those files, then run `tenon trust` in {root}");
         match project.standing() {
-            Ok(Standing::Trusted) => Status::Ok.of("project", format!("{root} is trusted")),
+            Ok(Standing::Trusted) => Status::Ok.finding("project", format!("{root} is trusted")),
             Ok(_) if common.trust => {
-                Status::Ok.of("project", format!("{root} is loaded by --trust"))
+                Status::Ok.finding("project", format!("{root} is loaded by --trust"))
             }
             Ok(Standing::Changed(files)) => {
                 let why = format!(
                     "{root} has changed since it was trusted: {}",
                     files.join(", ")
                 );
-                Status::Error.of("project", why).fix(fix)
+                Status::Error.finding("project", why).fix(fix)
             }
             Ok(_) => {
                 let why = format!(
                     "{root} is not trusted, so these are skipped: {}",
                     project.parts().join(", ")
                 );
-                Status::Warning.of("project", why).fix(fix)
+                Status::Warning.finding("project", why).fix(fix)
             }
-            Err(error) => Status::Error.of("project", error).fix(fix),
+            Err(error) => Status::Error.finding("project", error).fix(fix),
         }
     };
     match setup.projects().as_slice() {
-        [] => vec![Status::Ok.of(
+        [] => vec![Status::Ok.finding(
             "project",
             "it has no config, extensions or hooks of its own",
         )],
-        projects => projects.iter().map(judge).collect(),
+        projects => projects.iter().map(check_project).collect(),
     }
 }
 
 pub async fn extensions(setup: &Setup) -> Vec<Finding> {
-    let failed = |error| Status::Error.of("extensions", error).fix(MEND_CONFIG);
-    let mut config = match ext::unstored(setup).skip_changed().read() {
+    let failed = |error| Status::Error.finding("extensions", error).fix(FIX_CONFIG);
+    let mut config = match ext::without_storage(setup).skip_changed().read() {
         Ok(config) => config,
         Err(error) => return vec![failed(error)],
     };
@@ -93,21 +96,27 @@ pub async fn extensions(setup: &Setup) -> Vec<Finding> {
         };
         findings.push(
             Status::Error
-                .of(&format!("extension {name}"), error)
+                .finding(&format!("extension {name}"), error)
                 .fix(fix),
         );
     }
-    findings.push(loaded.agent.map_or_else(failed, |agent| {
-        let (on, off): (Vec<_>, Vec<_>) = agent.extensions().iter().partition(|e| e.enabled);
-        let off: Vec<_> = off.iter().map(|info| info.name.as_str()).collect();
-        Status::Ok.of(
-            "extensions",
-            if off.is_empty() {
-                format!("{} load", on.len())
-            } else {
-                format!("{} load; disabled: {}", on.len(), off.join(", "))
-            },
-        )
-    }));
+    findings.push(match loaded.agent {
+        Ok(agent) => Status::Ok.finding("extensions", summary(&agent, &config)),
+        Err(error) => failed(error),
+    });
     findings
+}
+
+fn summary(agent: &Agent, config: &Config) -> String {
+    let (on, off): (Vec<_>, Vec<_>) = agent.extensions().iter().partition(|it| it.enabled);
+    let off: Vec<_> = off.iter().map(|it| it.name.as_str()).collect();
+    let missing = config.bundled().filter(|it| it.missing_feature.is_some());
+    let missing: Vec<_> = missing.map(|it| it.name.as_str()).collect();
+    let mut text = format!("{} load", on.len());
+    for (label, names) in [("disabled", off), ("not in this build", missing)] {
+        if !names.is_empty() {
+            text += &format!("; {label}: {}", names.join(", "));
+        }
+    }
+    text
 }

@@ -5,22 +5,25 @@ use std::{process::Stdio, time::Duration};
 use tenon_agent::{
     BoxError,
     process::Support,
-    setup::{Config, Setup, StorePlace},
+    setup::{Config, Setup},
     store::Filter,
 };
 
 use super::{Finding, Status};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub async fn store(config: &Config, setup: &Setup) -> Finding {
     match config.store_place() {
-        Ok(StorePlace::Postgres(url)) => return super::postgres::store(*url).await,
-        Err(error) => return Status::Error.of("store", error).fix("correct `store`"),
+        #[cfg(feature = "postgres")]
+        Ok(tenon_agent::setup::StorePlace::Postgres(url)) => {
+            return super::postgres::store(*url).await;
+        }
+        Err(error) => return Status::Error.finding("store", error).fix("correct `store`"),
         Ok(_) => {}
     }
     let data = &setup.folders().data;
-    let try_it = async {
+    let probe = async {
         let store = config.store()?;
         let mut filter = Filter::default();
         filter.limit = Some(1);
@@ -35,24 +38,24 @@ pub async fn store(config: &Config, setup: &Setup) -> Finding {
         Some(_) => "where the config's `store` says".to_owned(),
         None => format!("in {}", data.display()),
     };
-    let tried = tokio::time::timeout(PATIENCE, try_it).await;
-    match tried.unwrap_or_else(|_| Err(format!("no answer in {PATIENCE:?}").into())) {
-        Ok(()) => Status::Ok.of("store", format!("sessions are kept {place}")),
-        Err(error) => Status::Error.of("store", error).fix(
+    let tried = tokio::time::timeout(TIMEOUT, probe).await;
+    match tried.unwrap_or_else(|_| Err(format!("no answer in {TIMEOUT:?}").into())) {
+        Ok(()) => Status::Ok.finding("store", format!("sessions are kept {place}")),
+        Err(error) => Status::Error.finding("store", error).fix(
             "make it and its folder yours to write, or move a damaged file away, or set `store` to another place",
         ),
     }
 }
 
-/// Only a warning, since a process that needs it is an error of its own.
+/// A failure is only a warning here: an extension that needs confinement reports its own error.
 pub fn confinement() -> Finding {
     let support = Support::detect();
     match support.check() {
         Ok(()) => {
             let more = if support.mount_namespaces { ", mount namespaces" } else { "" };
-            Status::Ok.of("confinement", format!("Landlock {}, seccomp{more}", support.landlock))
+            Status::Ok.finding("confinement", format!("Landlock {}, seccomp{more}", support.landlock))
         }
-        Err(error) => Status::Warning.of("confinement", error).fix(
+        Err(error) => Status::Warning.finding("confinement", error).fix(
             "scripts still work; a process starts only with `unconfined = true` under its [ext.NAME] in your own config",
         ),
     }
@@ -62,9 +65,9 @@ pub async fn shell() -> Finding {
     let mut bash = tokio::process::Command::new("bash");
     bash.args(["--norc", "-c", r#"printf %s "$BASH_VERSION""#]);
     let ran = bash.stdin(Stdio::null()).kill_on_drop(true).output();
-    let why = match tokio::time::timeout(PATIENCE, ran).await {
+    let why = match tokio::time::timeout(TIMEOUT, ran).await {
         Ok(Ok(ran)) if ran.status.success() && !ran.stdout.is_empty() => {
-            return Status::Ok.of(
+            return Status::Ok.finding(
                 "shell",
                 format!("bash {}", String::from_utf8_lossy(&ran.stdout)),
             );
@@ -75,9 +78,9 @@ pub async fn shell() -> Finding {
             String::from_utf8_lossy(&ran.stderr)
         ),
         Ok(Err(error)) => format!("cannot run `bash`: {error}"),
-        Err(_) => format!("`bash` did not end in {PATIENCE:?}"),
+        Err(_) => format!("`bash` did not end in {TIMEOUT:?}"),
     };
     Status::Error
-        .of("shell", why)
+        .finding("shell", why)
         .fix("install bash, and have its folder in PATH: the `bash` tool needs it")
 }

@@ -14,11 +14,10 @@ use tenon_agent::{
 };
 
 use super::{
-    bench::scratch_folder,
-    change::{self, Change},
+    change::{self, ChangeLock},
     check, copy, git,
-    places::{self, at, wrong},
-    target,
+    isolated::scratch_folder,
+    locations, target,
 };
 use crate::{
     args::Common,
@@ -26,7 +25,7 @@ use crate::{
     terminal::{self, ask},
 };
 
-/// No extension has a name with a dot in front.
+/// The folder that a repository is checked out into. No extension's name starts with a dot.
 const CHECKED_OUT: &str = ".commit";
 
 #[derive(clap::Args)]
@@ -58,7 +57,7 @@ pub struct Origin {
 
 impl Origin {
     pub fn of(extension: &Path) -> Option<Self> {
-        let bytes = super::config_file::read_bytes(&places::origin_of(extension)).ok()?;
+        let bytes = super::config_file::read_bytes(&locations::origin_file(extension)).ok()?;
         let text = tenon_text::decode(&bytes).ok()?;
         tenon_text::check_toml_depth(&text).ok()?;
         toml::from_str(&text).ok()
@@ -66,24 +65,23 @@ impl Origin {
 }
 
 pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure> {
-    let place = change::destination(setup, args.project)?;
-    let config = check::unstored(setup).skip_changed().read()?;
+    let location = change::destination(setup, args.project)?;
+    let config = check::without_storage(setup).skip_changed().read()?;
     let scratch = scratch_folder()?;
     let (root, origin) = fetch(args, scratch.path()).await?;
     // Errors name the source, not a temporary folder.
-    let renaming = |copy: &Path, source: String| {
+    let replace_path = |copy: &Path, source: String| {
         let copy = copy.display().to_string();
         move |failure: Failure| Failure::usage(failure.to_string().replace(&copy, &source))
     };
-    let in_source = renaming(&root, origin.source.clone());
-    let original = extension_in(&root).map_err(&in_source)?;
-    let is_script = places::is_script(&original);
+    let name_source = replace_path(&root, origin.source.clone());
+    let original = extension_in(&root).map_err(&name_source)?;
+    let is_script = locations::is_script(&original);
     let name = args
         .name
         .clone()
-        .unwrap_or_else(|| usual_name(&original, &origin));
-    change::check_name(setup, &place, &name)
-        .await
+        .unwrap_or_else(|| default_name(&original, &origin));
+    change::check_name(setup, &location, &name)
         .map_err(|failure| Failure::usage(format!("{failure}. Choose another with --name")))?;
     let main = PathBuf::from(if is_script {
         format!("{name}.rhai")
@@ -91,68 +89,61 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
         name.clone()
     });
 
-    // What is shown is a copy, so that it cannot change before it is installed.
-    let kept = scratch.path().join("kept");
-    let tried = scratch.path().join("tried");
-    fs::create_dir(&kept).map_err(|error| at(&kept, error))?;
-    snapshot(&root, &original, &kept.join(&main)).map_err(&in_source)?;
+    // The user agrees to a copy, so that it cannot change before it is installed.
+    let approved_copy = scratch.path().join("kept");
+    let trial_copy = scratch.path().join("tried");
+    fs::create_dir(&approved_copy).map_err(|error| Failure::file_error(&approved_copy, error))?;
+    snapshot(&root, &original, &approved_copy.join(&main)).map_err(&name_source)?;
     let source = original.display().to_string();
     let source = source.replace(&root.display().to_string(), &origin.source);
-    let manifest = (!is_script).then(|| Manifest::read(kept.join(&main)));
+    let manifest = (!is_script).then(|| Manifest::read(approved_copy.join(&main)));
     let manifest = manifest.transpose().map_err(Failure::usage);
-    let manifest = manifest.map_err(renaming(&kept.join(&main), source.clone()))?;
-    let trust = show(&name, &origin, manifest.as_ref(), &config);
-    agree(args).await?;
+    let manifest = manifest.map_err(replace_path(&approved_copy.join(&main), source.clone()))?;
+    let trust = show_grants(&name, &origin, manifest.as_ref(), &config);
+    confirm(args).await?;
 
-    // It runs in a further copy, which it may have leave to write.
-    copy::tree(&kept, &tried, &|_| true)?;
-    let found = target::read(&tried.join(&main), Owner::Project)?;
+    // The trial runs in a second copy, since the extension may be allowed to write to its folder.
+    copy::tree(&approved_copy, &trial_copy, &|_| true)?;
+    let found = target::read(&trial_copy.join(&main), Owner::Project)?;
     let loads = check::loads(setup, &found).await;
     let real = found.path.canonicalize().unwrap_or(found.path);
     loads
-        .map_err(renaming(&real, source))
+        .map_err(replace_path(&real, source))
         .map_err(|failure| Failure::usage(format!("not installed: {failure}")))?;
 
-    let record = places::origin_of(&kept.join(&main));
+    let record = locations::origin_file(&approved_copy.join(&main));
     let text = toml::to_string(&origin).map_err(Failure::failed)?;
-    fs::write(&record, text).map_err(|error| at(&record, error))?;
-    let mut change = Change::begin(setup);
-    let path = change::install(&mut change, &kept, &main, &place)?;
-    change.warn_if_untrusted(&place);
-    if common.json {
-        terminal::print_json(&json!({
-            "name": name, "source": path.to_string_lossy(), "trust": trust, "origin": origin,
-            "permissions": manifest.map(|manifest| manifest.permissions),
-        }))?
-    } else {
-        terminal::print_text(&format!("Installed `{name}` as {}", path.display()))?
-    }
+    fs::write(&record, text).map_err(|error| Failure::file_error(&record, error))?;
+    let mut change = ChangeLock::begin(setup);
+    let path = change::install(&mut change, &approved_copy, &main, &location)?;
+    change.warn_if_untrusted(&location);
+    let json = json!({
+        "name": name, "source": path.to_string_lossy(), "trust": trust, "origin": origin,
+        "permissions": manifest.map(|manifest| manifest.permissions),
+    });
+    common.print(&json, &format!("Installed `{name}` as {}", path.display()))?;
     Ok(Exit::Done)
 }
 
-/// Gives the source as a file or a folder on this machine.
+/// Returns the source as a local file or folder, checking it out first if it is a repository.
 async fn fetch(args: &Args, scratch: &Path) -> Result<(PathBuf, Origin), Failure> {
     let given = Path::new(&args.source);
     let rev = args.rev.clone();
     let mut url = args.source.clone();
     if given.exists() {
-        let path = target::whole(given)?;
+        let path = target::absolute(given)?;
         url = path.display().to_string();
         let is_bare = path.join("HEAD").is_file() && path.join("objects").is_dir();
         if rev.is_none() && !is_bare {
-            let source = url;
-            let commit = None;
-            return Ok((
-                path,
-                Origin {
-                    source,
-                    rev,
-                    commit,
-                },
-            ));
+            let origin = Origin {
+                source: url,
+                rev,
+                commit: None,
+            };
+            return Ok((path, origin));
         }
     } else if !git::is_url(&url) {
-        return Err(wrong(
+        return Err(Failure::bad_file(
             given,
             "there is no such file or folder, and it is not a git URL",
         ));
@@ -160,23 +151,21 @@ async fn fetch(args: &Args, scratch: &Path) -> Result<(PathBuf, Origin), Failure
     let folder = scratch.join(CHECKED_OUT);
     let commit = Some(git::check_out(&url, rev.as_deref(), &folder).await?);
     let source = git::without_credentials(&url);
-    Ok((
-        folder,
-        Origin {
-            source,
-            rev,
-            commit,
-        },
-    ))
+    let origin = Origin {
+        source,
+        rev,
+        commit,
+    };
+    Ok((folder, origin))
 }
 
 fn extension_in(root: &Path) -> Result<PathBuf, Failure> {
-    if places::is_process(root) || (places::is_script(root) && root.is_file()) {
+    if locations::is_process(root) || (locations::is_script(root) && root.is_file()) {
         return Ok(root.to_owned());
     }
-    let mut inside = places::extensions_in(root);
+    let mut inside = locations::extensions_in(root);
     match inside.as_slice() {
-        [] => Err(wrong(
+        [] => Err(Failure::bad_file(
             root,
             "it is not a `.rhai` file, and has none, and no `extension.toml`",
         )),
@@ -184,7 +173,7 @@ fn extension_in(root: &Path) -> Result<PathBuf, Failure> {
         several => {
             let names: Vec<_> = several.iter().map(|(name, _)| name.as_str()).collect();
             let names = names.join(", ");
-            Err(wrong(
+            Err(Failure::bad_file(
                 root,
                 format!("it has several extensions ({names}): add each from a copy, by its path"),
             ))
@@ -192,8 +181,8 @@ fn extension_in(root: &Path) -> Result<PathBuf, Failure> {
     }
 }
 
-fn usual_name(original: &Path, origin: &Origin) -> String {
-    let own = if places::is_script(original) {
+fn default_name(original: &Path, origin: &Origin) -> String {
+    let own = if locations::is_script(original) {
         original.file_stem()
     } else {
         original.file_name()
@@ -209,9 +198,12 @@ fn usual_name(original: &Path, origin: &Origin) -> String {
 /// Copies the extension `original`, which is `root` or in it. Only `root`, which the user named, may
 /// be a link to elsewhere.
 fn snapshot(root: &Path, original: &Path, copy: &Path) -> Result<(), Failure> {
-    let real = |path: &Path| path.canonicalize().map_err(|error| wrong(path, error));
-    let leads_out = |link: &Path| {
-        wrong(
+    let real = |path: &Path| {
+        path.canonicalize()
+            .map_err(|error| Failure::bad_file(path, error))
+    };
+    let escaping_link = |link: &Path| {
+        Failure::bad_file(
             link,
             "it is a link that leads out of the extension, or nowhere",
         )
@@ -224,27 +216,28 @@ fn snapshot(root: &Path, original: &Path, copy: &Path) -> Result<(), Failure> {
         &real_root
     };
     if !own.starts_with(bounds) {
-        return Err(leads_out(original));
+        return Err(escaping_link(original));
     }
     let links = copy::tree(&own, copy, &|path| !path.ends_with(".git"))?;
     let real_copy = real(copy)?;
-    let stays = |link: &&PathBuf| real(&copy.join(link)).is_ok_and(|to| to.starts_with(&real_copy));
-    if let Some(link) = links.iter().find(|link| !stays(link)) {
-        return Err(leads_out(&original.join(link)));
+    let stays_inside =
+        |link: &&PathBuf| real(&copy.join(link)).is_ok_and(|to| to.starts_with(&real_copy));
+    if let Some(link) = links.iter().find(|link| !stays_inside(link)) {
+        return Err(escaping_link(&original.join(link)));
     }
-    let cases = places::cases_of(&own);
-    if own.is_file() && places::is_there(&cases) {
+    let cases = locations::cases_file(&own);
+    if own.is_file() && locations::exists_or_is_link(&cases) {
         let inside = real(&cases)
             .ok()
             .filter(|to| to.starts_with(bounds) && to.is_file());
-        let inside = inside.ok_or_else(|| leads_out(&cases))?;
-        copy::tree(&inside, &places::cases_of(copy), &|_| true)?;
+        let inside = inside.ok_or_else(|| escaping_link(&cases))?;
+        copy::tree(&inside, &locations::cases_file(copy), &|_| true)?;
     }
     Ok(())
 }
 
-/// Says what it would be granted, and gives its trust level.
-fn show(name: &str, origin: &Origin, manifest: Option<&Manifest>, config: &Config) -> Trust {
+/// Prints what the extension would be granted, and returns its trust level.
+fn show_grants(name: &str, origin: &Origin, manifest: Option<&Manifest>, config: &Config) -> Trust {
     let asked = manifest.map_or(Trust::Intercept, |manifest| manifest.trust);
     let granted = config.get(&["ext", name, "trust"]).map(Trust::deserialize);
     let trust = asked.min(granted.and_then(Result::ok).unwrap_or(asked));
@@ -267,18 +260,18 @@ fn show(name: &str, origin: &Origin, manifest: Option<&Manifest>, config: &Confi
         Some(_) if is_unconfined => "  Permissions: all of yours, since your config has `unconfined = true` for this name.".into(),
         Some(manifest) => format!("  Permissions: {}", manifest.permissions),
     });
-    // Never shortened, and no text of theirs can pass for a line of ours.
-    lines
-        .iter()
-        .for_each(|line| terminal::note(&tenon_text::printable(&line.replace('\n', "\\n"))));
+    // Never cut, and newlines are escaped so that the extension's text cannot imitate Tenon's.
+    for line in lines {
+        terminal::note(&tenon_text::printable(&line.replace('\n', "\\n")));
+    }
     trust
 }
 
-async fn agree(args: &Args) -> Result<(), Failure> {
+async fn confirm(args: &Args) -> Result<(), Failure> {
     if args.yes {
         return Ok(());
     }
-    if !terminal::is_attended() {
+    if !terminal::can_ask() {
         return Err(Failure::usage(
             "not installed: with no terminal to ask in, pass --yes to grant this",
         ));

@@ -1,4 +1,4 @@
-//! What the commands that change a folder of extensions have in common.
+//! Changing a folder of extensions safely, for `new`, `add`, `remove`, `enable` and `disable`.
 
 use std::{
     fs, io,
@@ -6,41 +6,40 @@ use std::{
 };
 
 use tempfile::{TempDir, TempPath};
-use tenon_agent::setup::{Owner, Project, Setup, Standing};
+use tenon_agent::setup::{Project, Setup, Standing};
 
-use super::{
-    bench::{self, Bench},
-    places::{self, Place, at, is_there, wrong},
-    target,
-};
+use super::locations::{self, Location, exists_or_is_link};
 use crate::{exit::Failure, launch, terminal};
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 
 /// The user's folder, or the project's: the nearest in this repository that has a `.tenon`, or else
 /// the repository's root, or else the working folder.
-pub fn destination(setup: &Setup, in_project: bool) -> Result<Place, Failure> {
+pub fn destination(setup: &Setup, in_project: bool) -> Result<Location, Failure> {
     if !in_project {
-        return Ok(Place::user(setup));
+        return Ok(Location::user(setup));
     }
     let here = setup.folder();
-    let up = here.ancestors().position(|f| f.join(".git").exists());
-    let within: Vec<_> = here.ancestors().take(up.unwrap_or(0) + 1).collect();
+    let repository_depth = here.ancestors().position(|f| f.join(".git").exists());
+    let within: Vec<_> = here
+        .ancestors()
+        .take(repository_depth.unwrap_or(0) + 1)
+        .collect();
     let nearest = within.iter().find(|folder| folder.join(".tenon").is_dir());
     let root = nearest.or(within.last()).unwrap_or(&here);
-    let place = Place::of(Project::at(root, setup.folders()));
-    if places::is_same(&place.folder, &setup.folders().config) {
-        Err(wrong(
-            &place.folder,
+    let location = Location::project(setup.project_at(root));
+    if locations::is_same_file(&location.folder, &setup.folders().config) {
+        Err(Failure::bad_file(
+            &location.folder,
             "this is your own folder, not a project's",
         ))
     } else {
-        Ok(place)
+        Ok(location)
     }
 }
 
-/// A name that would stop every later start is refused before anything is written.
-pub async fn check_name(setup: &Setup, place: &Place, name: &str) -> Result<(), Failure> {
+/// Refuses a name that is invalid or taken, since a clash would stop Tenon from starting.
+pub fn check_name(setup: &Setup, location: &Location, name: &str) -> Result<(), Failure> {
     let refuse = |why: &str| {
         Err(Failure::usage(format!(
             "`{name}` cannot be the name: {why}"
@@ -49,42 +48,37 @@ pub async fn check_name(setup: &Setup, place: &Place, name: &str) -> Result<(), 
     let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
     if !name.starts_with(char::is_alphanumeric)
         || !name.chars().all(is_plain)
-        || name.chars().count() > LONGEST_NAME
+        || name.chars().count() > MAX_NAME_LENGTH
     {
         return refuse(
             "use up to 64 letters, digits, `_` and `-`, starting with a letter or a digit",
         );
     }
-    if let Some(other) = places::installed(setup).iter().find(|i| i.name == name) {
+    if let Some(other) = locations::installed(setup).iter().find(|i| i.name == name) {
         return refuse(&format!("there is {} already", other.path.display()));
     }
-    for end in ["", ".rhai", ".test.toml", ".lock"] {
-        let path = place.extensions().join(format!("{name}{end}"));
-        if is_there(&path) {
+    for suffix in ["", ".rhai", ".test.toml", ".lock"] {
+        let path = location.extensions().join(format!("{name}{suffix}"));
+        if exists_or_is_link(&path) {
             return refuse(&format!("there is {} already", path.display()));
         }
     }
-    // The core knows which names are its own.
-    let scratch = bench::scratch_folder()?;
-    let empty = scratch.path().join(format!("{name}.rhai"));
-    fs::write(&empty, "").map_err(|error| at(&empty, error))?;
-    let empty = [target::read(&empty, Owner::User)?];
-    if launch::OWN_EXTENSIONS.contains(&name) || Bench::new(setup)?.build(&empty).await.is_err() {
+    if launch::RESERVED_NAMES.contains(&name) || setup.is_reserved(name) {
         refuse("Tenon itself has it")
     } else {
         Ok(())
     }
 }
 
-/// Changes to places, one command at a time. A project that was trusted stays so, if these are the
-/// only changes to it.
-pub struct Change<'a> {
+/// A lock that lets one command at a time change extensions. A trusted project stays trusted if
+/// these are the only changes to it.
+pub struct ChangeLock<'a> {
     setup: &'a Setup,
     touched: Vec<PathBuf>,
     _lock: Option<fs::File>,
 }
 
-impl<'a> Change<'a> {
+impl<'a> ChangeLock<'a> {
     pub fn begin(setup: &'a Setup) -> Self {
         let data = &setup.folders().data;
         let lock = || {
@@ -103,25 +97,25 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Has `change` write `paths` in `place`.
-    pub fn make(
+    /// Runs `change`, which writes `paths` in `location`.
+    pub fn apply(
         &mut self,
-        place: &Place,
+        location: &Location,
         paths: &[PathBuf],
         change: impl FnOnce() -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let Some(root) = place.project.as_ref().map(Project::root) else {
+        let Some(root) = location.project.as_ref().map(Project::root) else {
             return change();
         };
-        // Hashes are taken once for each `Project`.
-        let as_it_is = || Project::at(root, self.setup.folders());
-        let was_trusted = as_it_is().standing().ok() == Some(Standing::Trusted);
+        // A `Project` hashes its files only once, so each look needs a new one.
+        let read_project = || self.setup.project_at(root);
+        let was_trusted = read_project().standing().ok() == Some(Standing::Trusted);
         if !was_trusted {
-            stays_inside(root, place)?;
+            check_no_link_leads_out(root, location)?;
         }
         self.touched.extend_from_slice(paths);
         let changed = change();
-        let now = as_it_is();
+        let now = read_project();
         let is_ours = |file: &String| self.touched.iter().any(|p| root.join(file).starts_with(p));
         if was_trusted
             && matches!(now.standing()?, Standing::Changed(all) if all.iter().all(is_ours))
@@ -132,11 +126,11 @@ impl<'a> Change<'a> {
     }
 
     /// Says so if the project's files will not load as they are.
-    pub fn warn_if_untrusted(&self, place: &Place) {
-        let Some(root) = place.project.as_ref().map(Project::root) else {
+    pub fn warn_if_untrusted(&self, location: &Location) {
+        let Some(root) = location.project.as_ref().map(Project::root) else {
             return;
         };
-        let now = Project::at(root, self.setup.folders());
+        let now = self.setup.project_at(root);
         if !now.parts().is_empty() && now.standing().ok() != Some(Standing::Trusted) {
             let root = root.display();
             terminal::warn(format!(
@@ -146,11 +140,16 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Somebody else's link must not have us write a file elsewhere.
-fn stays_inside(root: &Path, place: &Place) -> Result<(), Failure> {
-    for path in [place.folder.clone(), place.config(), place.extensions()] {
-        if is_there(&path) && !path.canonicalize().is_ok_and(|real| real.starts_with(root)) {
-            return Err(wrong(
+/// A link in an untrusted project must not redirect a write to somewhere else.
+fn check_no_link_leads_out(root: &Path, location: &Location) -> Result<(), Failure> {
+    for path in [
+        location.folder.clone(),
+        location.config(),
+        location.extensions(),
+    ] {
+        if exists_or_is_link(&path) && !path.canonicalize().is_ok_and(|real| real.starts_with(root))
+        {
+            return Err(Failure::bad_file(
                 &path,
                 "it is a link out of a project that is not trusted",
             ));
@@ -159,31 +158,31 @@ fn stays_inside(root: &Path, place: &Place) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Puts a copy of all that is in `source` into `place`, and `main` last: until then nothing loads.
-/// It overwrites nothing, and after a failure leaves nothing.
+/// Copies all that is in `source` into `location`. `main` goes last, so nothing loads half installed.
+/// It overwrites nothing, and leaves nothing after a failure.
 pub fn install(
-    change: &mut Change,
+    change: &mut ChangeLock,
     source: &Path,
     main: &Path,
-    place: &Place,
+    location: &Location,
 ) -> Result<PathBuf, Failure> {
-    let folder = place.extensions();
-    let entries = fs::read_dir(source).map_err(|error| at(source, error))?;
+    let folder = location.extensions();
+    let entries = fs::read_dir(source).map_err(|error| Failure::file_error(source, error))?;
     let mut names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
     names.sort_by_key(|name| name == main.as_os_str());
     let paths: Vec<_> = names.iter().map(|name| folder.join(name)).collect();
-    change.make(place, &paths, || {
-        let staged = staging(&folder).map_err(|error| at(&folder, error))?;
+    change.apply(location, &paths, || {
+        let staged = staging(&folder).map_err(|error| Failure::file_error(&folder, error))?;
         for name in &names {
             super::copy::tree(&source.join(name), &staged.path().join(name), &|_| true)?;
         }
         for (done, (name, path)) in names.iter().zip(&paths).enumerate() {
             if let Err(error) = move_if_free(&staged.path().join(name), path) {
-                // Only companions are there by now, and they are files.
-                paths[..done]
-                    .iter()
-                    .for_each(|path| _ = fs::remove_file(path));
-                return Err(at(path, error));
+                // So far only the extension's side files have been moved, and none is a folder.
+                for moved in &paths[..done] {
+                    let _ = fs::remove_file(moved);
+                }
+                return Err(Failure::file_error(path, error));
             }
         }
         Ok(())
@@ -198,9 +197,9 @@ fn staging(folder: &Path) -> io::Result<TempDir> {
 }
 
 fn move_if_free(from: &Path, to: &Path) -> io::Result<()> {
-    match from.is_dir() {
+    if from.is_dir() {
         // This replaces at most an empty folder.
-        true => fs::rename(from, to),
-        false => Ok(TempPath::try_from_path(from)?.persist_noclobber(to)?),
+        return fs::rename(from, to);
     }
+    Ok(TempPath::try_from_path(from)?.persist_noclobber(to)?)
 }

@@ -8,36 +8,36 @@ use tenon_agent::{
     store::MemoryStore,
 };
 
-use super::{places::is_same, target};
+use super::{locations::is_same_file, target};
 use crate::{
     args::Common,
     exit::{Exit, Failure},
-    launch,
-    terminal::{self, Style},
+    launch, terminal,
 };
 
-/// Loading an extension to look at it stores nothing, and gives no follower the journal.
-pub fn unstored(setup: &Setup) -> Setup {
+/// A setup with a store in memory, so that loading extensions stores nothing and shows them no
+/// journal.
+pub fn without_storage(setup: &Setup) -> Setup {
     setup.clone().store(Arc::new(MemoryStore::new()))
 }
 
 pub async fn run(common: &Common, setup: &Setup, target: Option<&Path>) -> Result<Exit, Failure> {
-    let (tried, loaded) = match target {
+    let (checked, loaded) = match target {
         None => {
-            let mut config = launch::config(&unstored(setup)).await?;
+            let mut config = launch::config(&without_storage(setup)).await?;
             let all = config.found().to_vec();
             let loaded = config.build_what_loads(&all).await;
             (all, loaded)
         }
         Some(_) => {
-            let tried = target::resolve(common, setup, target)?;
-            let loaded = try_out(setup, &tried).await?;
-            (tried, loaded)
+            let checked = target::resolve(common, setup, target)?;
+            let loaded = load_with_installed(setup, &checked).await?;
+            (checked, loaded)
         }
     };
     let mut report = Vec::new();
     let mut exit = Exit::Done;
-    for found in &tried {
+    for found in &checked {
         let mut broken = loaded.broken.iter();
         let error = broken.find(|(other, _)| other.path == found.path);
         let error = error.map(|(_, error)| error.to_string());
@@ -49,7 +49,7 @@ pub async fn run(common: &Common, setup: &Setup, target: Option<&Path>) -> Resul
                 .any(|info| info.name == found.name && !info.enabled);
         match &error {
             Some(error) => {
-                terminal::labelled(Style::Bad, "error", error);
+                terminal::error(error);
                 exit = Exit::Usage;
             }
             None if common.json || loaded.agent.is_err() => {}
@@ -64,7 +64,7 @@ pub async fn run(common: &Common, setup: &Setup, target: Option<&Path>) -> Resul
     }
     if common.json {
         terminal::print_json(&report)?;
-    } else if tried.is_empty() && loaded.agent.is_ok() {
+    } else if checked.is_empty() && loaded.agent.is_ok() {
         terminal::note(
             "There are no scripts or processes to check. `tenon ext new NAME` makes one.",
         );
@@ -73,27 +73,35 @@ pub async fn run(common: &Common, setup: &Setup, target: Option<&Path>) -> Resul
     Ok(exit)
 }
 
-/// Loads `tried`, even if they are disabled, after the installed extensions: those may define what
+/// Loads `checked`, even if they are disabled, after the installed extensions: those may define what
 /// they use, or clash with them.
-pub async fn try_out(setup: &Setup, tried: &[Found]) -> Result<Loaded, Failure> {
-    let mut config = unstored(setup).skip_changed().read()?;
+pub async fn load_with_installed(setup: &Setup, checked: &[Found]) -> Result<Loaded, Failure> {
+    let mut config = without_storage(setup).skip_changed().read()?;
     let mut all = config.found().to_vec();
-    let is_installed = |found: &&Found| all.iter().any(|other| is_same(&other.path, &found.path));
-    let foreign: Vec<_> = tried.iter().filter(|found| !is_installed(found)).collect();
+    let is_installed = |found: &&Found| {
+        all.iter()
+            .any(|other| is_same_file(&other.path, &found.path))
+    };
+    let foreign: Vec<_> = checked
+        .iter()
+        .filter(|found| !is_installed(found))
+        .collect();
     let data = foreign.iter().map(|found| config.data_folder(found));
     let new_data: Vec<_> = data.filter(|folder| !folder.exists()).collect();
-    // One from elsewhere takes the place of its namesake, as its next version would.
+    // An extension from elsewhere replaces the installed one of the same name, as an update would.
     all.retain(|other| {
-        !tried.iter().any(|found| is_same(&found.path, &other.path))
+        !checked
+            .iter()
+            .any(|found| is_same_file(&found.path, &other.path))
             && !foreign.iter().any(|found| found.name == other.name)
     });
-    for found in tried {
+    for found in checked {
         switch_on(&mut config, &found.name);
         all.push(found.clone());
     }
     let loaded = config.build_what_loads(&all).await;
     for folder in new_data {
-        // A script has none.
+        // A script has no data folder.
         let _ = std::fs::remove_dir_all(folder);
     }
     Ok(loaded)
@@ -108,7 +116,7 @@ fn switch_on(config: &mut Config, name: &str) {
 
 /// Whether `found` loads among the installed extensions.
 pub async fn loads(setup: &Setup, found: &Found) -> Result<(), Failure> {
-    let loaded = try_out(setup, std::slice::from_ref(found)).await?;
+    let loaded = load_with_installed(setup, std::slice::from_ref(found)).await?;
     let mut broken = loaded.broken.into_iter();
     match broken.find(|(other, _)| other.path == found.path) {
         Some((_, error)) => Err(error.into()),

@@ -6,15 +6,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tenon_kit::files::{Readers, write_atomically};
 use toml_edit::{Decor, DocumentMut, Item, RawString, Table, TableLike, Value};
 
-use super::places::{at, is_there, wrong};
+use super::locations::exists_or_is_link;
 use crate::exit::Failure;
 
 #[derive(Clone, Copy)]
 enum Encoding {
     Utf8,
-    MarkedUtf8,
+    Utf8WithBom,
     Utf16(fn(u16) -> [u8; 2]),
 }
 
@@ -22,22 +23,25 @@ pub struct ConfigFile {
     pub path: PathBuf,
     document: DocumentMut,
     /// As it would be written if nothing were changed.
-    unchanged: String,
+    original: String,
     encoding: Encoding,
     has_crlf: bool,
 }
 
-/// A small file that a person wrote.
+/// Reads a hand-written file, refusing one that is too large.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
-    tenon_text::read_bytes(path, tenon_text::LARGEST_WRITTEN).map_err(|error| wrong(path, error))
+    tenon_text::read_bytes(path, tenon_text::LARGEST_WRITTEN)
+        .map_err(|error| Failure::bad_file(path, error))
 }
 
 impl ConfigFile {
-    /// A file that is not there is empty.
+    /// A missing file is read as an empty one.
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let bytes = is_there(path).then(|| read_bytes(path)).transpose()?;
+        let bytes = exists_or_is_link(path)
+            .then(|| read_bytes(path))
+            .transpose()?;
         let bytes = bytes.unwrap_or_default();
-        let text = tenon_text::decode(&bytes).map_err(|error| wrong(path, error))?;
+        let text = tenon_text::decode(&bytes).map_err(|error| Failure::bad_file(path, error))?;
         let has_crlf = 2 * text.matches("\r\n").count() > text.matches('\n').count();
         let text = tenon_text::unix_lines(&text);
         tenon_text::check_toml_depth(&text)
@@ -49,12 +53,12 @@ impl ConfigFile {
         })?;
         Ok(Self {
             path: path.to_owned(),
-            unchanged: document.to_string(),
+            original: document.to_string(),
             document,
             encoding: match bytes.as_slice() {
                 [0xFF, 0xFE, ..] => Encoding::Utf16(u16::to_le_bytes),
                 [0xFE, 0xFF, ..] => Encoding::Utf16(u16::to_be_bytes),
-                [0xEF, 0xBB, 0xBF, ..] => Encoding::MarkedUtf8,
+                [0xEF, 0xBB, 0xBF, ..] => Encoding::Utf8WithBom,
                 _ => Encoding::Utf8,
             },
             has_crlf,
@@ -75,8 +79,8 @@ impl ConfigFile {
         &self,
         name: &str,
     ) -> Result<serde_json::Map<String, serde_json::Value>, Failure> {
-        let all = toml::from_str::<serde_json::Value>(&self.unchanged);
-        let all = all.map_err(|error| wrong(&self.path, error.message()))?;
+        let all = toml::from_str::<serde_json::Value>(&self.original);
+        let all = all.map_err(|error| Failure::bad_file(&self.path, error.message()))?;
         Ok(all["ext"][name].as_object().cloned().unwrap_or_default())
     }
 
@@ -85,35 +89,36 @@ impl ConfigFile {
     }
 
     pub fn set(&mut self, name: &str, key: &str, mut value: Value) -> Result<(), Failure> {
-        let not_a_table = || wrong(&self.path, format!("`ext.{name}` is not a table"));
+        let not_a_table = || Failure::bad_file(&self.path, format!("`ext.{name}` is not a table"));
         let is_all_comment = self.document.is_empty();
         let comments = self.document.trailing().clone();
         let mut ext = Table::new();
         ext.set_implicit(true);
         let ext = self.document.entry("ext").or_insert(ext.into());
-        let mut own = Table::new();
+        let mut table = Table::new();
         // A comment that is the whole file stays at its top.
         if is_all_comment && !text_of(Some(&comments)).is_empty() {
-            own.decor_mut()
+            table
+                .decor_mut()
                 .set_prefix(text_of(Some(&comments)).to_owned() + "\n");
         }
-        let own = if ext.is_inline_table() {
-            own.into_inline_table().into()
+        let table = if ext.is_inline_table() {
+            table.into_inline_table().into()
         } else {
-            Item::Table(own)
+            Item::Table(table)
         };
-        let own = ext
+        let table = ext
             .as_table_like_mut()
             .ok_or_else(not_a_table)?
             .entry(name)
-            .or_insert(own);
-        let own = own.as_table_like_mut().ok_or_else(not_a_table)?;
-        match own.get_mut(key).and_then(Item::as_value_mut) {
+            .or_insert(table);
+        let table = table.as_table_like_mut().ok_or_else(not_a_table)?;
+        match table.get_mut(key).and_then(Item::as_value_mut) {
             Some(old) => {
                 value.decor_mut().clone_from(old.decor());
                 *old = value;
             }
-            None => _ = own.insert(key, value.into()),
+            None => _ = table.insert(key, value.into()),
         }
         if is_all_comment {
             self.document.set_trailing("");
@@ -121,18 +126,19 @@ impl ConfigFile {
         Ok(())
     }
 
-    /// Takes `enabled` out, and the table if that leaves it empty. With a comment on it, it stays,
-    /// as `true`.
+    /// Removes `enabled`, and the table if that leaves it empty. If that would lose a comment, sets
+    /// it to `true` instead.
     pub fn unset_enabled(&mut self, name: &str) -> Result<(), Failure> {
-        let own = self.table(name).and_then(Item::as_table_like);
-        let Some((key, value)) = own.and_then(|own| own.get_key_value("enabled")) else {
+        let table = self.table(name).and_then(Item::as_table_like);
+        let Some((key, value)) = table.and_then(|table| table.get_key_value("enabled")) else {
             return Ok(());
         };
         let heading = self.table(name).and_then(Item::as_table).map(Table::decor);
-        let after = |decor: Option<&Decor>| text_of(decor.and_then(Decor::suffix)).contains('#');
+        let has_trailing_comment =
+            |decor: Option<&Decor>| text_of(decor.and_then(Decor::suffix)).contains('#');
         if text_of(key.leaf_decor().prefix()).contains('#')
-            || after(value.as_value().map(Value::decor))
-            || (after(heading) && own.is_some_and(|own| own.len() == 1))
+            || has_trailing_comment(value.as_value().map(Value::decor))
+            || (has_trailing_comment(heading) && table.is_some_and(|table| table.len() == 1))
         {
             return self.set_enabled(name, true);
         }
@@ -146,12 +152,12 @@ impl ConfigFile {
         let Some(ext) = ext.and_then(Item::as_table_like_mut) else {
             return;
         };
-        if let Some(own) = ext.get_mut(name).and_then(Item::as_table_like_mut) {
-            let keys: Vec<_> = own.iter().map(|(key, _)| key.to_owned()).collect();
+        if let Some(table) = ext.get_mut(name).and_then(Item::as_table_like_mut) {
+            let keys: Vec<_> = table.iter().map(|(key, _)| key.to_owned()).collect();
             for key in keys.iter().filter(|key| !keep(key)) {
-                own.remove(key);
+                table.remove(key);
             }
-            if !own.is_empty() {
+            if !table.is_empty() {
                 return;
             }
         }
@@ -160,7 +166,8 @@ impl ConfigFile {
         }
     }
 
-    /// They may be about the whole file, or be lines of the table before that are commented out.
+    /// Keeps the comments above a removed table: they may be about the whole file, or be
+    /// commented-out lines of the table before.
     fn keep_comments_above(&mut self, removed: &Table) {
         let comments = text_of(removed.decor().prefix());
         if !comments.contains('#') {
@@ -168,7 +175,7 @@ impl ConfigFile {
         }
         let comments = comments.trim_end().to_owned() + "\n";
         let mut next = None;
-        each_heading(self.document.as_table_mut(), &mut |table| {
+        for_each_table(self.document.as_table_mut(), &mut |table| {
             let later = table.position().filter(|&at| Some(at) > removed.position());
             next = next.into_iter().chain(later).min();
         });
@@ -176,7 +183,7 @@ impl ConfigFile {
             let trailing = comments + text_of(Some(self.document.trailing()));
             return self.document.set_trailing(trailing);
         }
-        each_heading(self.document.as_table_mut(), &mut |table| {
+        for_each_table(self.document.as_table_mut(), &mut |table| {
             if table.position() == next {
                 let prefix = comments.clone() + text_of(table.decor().prefix());
                 table.decor_mut().set_prefix(prefix);
@@ -185,7 +192,7 @@ impl ConfigFile {
     }
 
     pub fn is_changed(&self) -> bool {
-        self.document.to_string() != self.unchanged
+        self.document.to_string() != self.original
     }
 
     pub fn save(&self) -> Result<(), Failure> {
@@ -196,13 +203,13 @@ impl ConfigFile {
         if self.has_crlf {
             text = text.replace('\n', "\r\n");
         }
-        let marked = format!("\u{feff}{text}");
+        let with_bom = format!("\u{feff}{text}");
         let bytes = match self.encoding {
             Encoding::Utf8 => text.into_bytes(),
-            Encoding::MarkedUtf8 => marked.into_bytes(),
-            Encoding::Utf16(bytes_of) => marked.encode_utf16().flat_map(bytes_of).collect(),
+            Encoding::Utf8WithBom => with_bom.into_bytes(),
+            Encoding::Utf16(bytes_of) => with_bom.encode_utf16().flat_map(bytes_of).collect(),
         };
-        replace(&self.path, &bytes).map_err(|error| at(&self.path, error))
+        replace(&self.path, &bytes).map_err(|error| Failure::file_error(&self.path, error))
     }
 }
 
@@ -210,7 +217,7 @@ fn text_of(raw: Option<&RawString>) -> &str {
     raw.and_then(RawString::as_str).unwrap_or_default()
 }
 
-fn each_heading(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
+fn for_each_table(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
     for (_, item) in TableLike::iter_mut(table) {
         let tables: Vec<_> = match item {
             Item::Table(table) => vec![table],
@@ -221,17 +228,17 @@ fn each_heading(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
             if !table.is_implicit() && !table.is_dotted() {
                 visit(table);
             }
-            each_heading(table, visit);
+            for_each_table(table, visit);
         }
     }
 }
 
-/// Puts the old content back if the disk has no room for the new.
+/// Writes in place, and puts the old content back if the disk has no room for the new.
 #[cfg(unix)]
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = fs::read(path)?;
     let mut file = fs::File::options().write(true).open(path)?;
-    // It is cut only afterwards, so that the room which the old content takes stays its own.
+    // Truncated only afterwards, so that the old content's disk space is not given up.
     let mut write = |bytes: &[u8]| {
         file.rewind()?;
         file.write_all(bytes)?;
@@ -241,7 +248,8 @@ fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write(bytes).inspect_err(|_| _ = write(&old))
 }
 
-/// Writes where `path` really leads: at once, unless that would part it from its other names.
+/// Replaces the file that `path` leads to. That is atomic unless it has hard links, which a rename
+/// would break.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let Ok(real) = path.canonicalize() else {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
@@ -256,10 +264,5 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if std::os::unix::fs::MetadataExt::nlink(&old) > 1 {
         return overwrite(&real, bytes);
     }
-    let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
-    new.as_file_mut().write_all(bytes)?;
-    new.as_file().set_permissions(old.permissions())?;
-    new.as_file().sync_all()?;
-    new.persist(real)?;
-    Ok(())
+    write_atomically(&real, bytes, Readers::Unchanged)
 }

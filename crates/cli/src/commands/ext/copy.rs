@@ -5,14 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::places::{at, wrong};
 use crate::exit::Failure;
 
-const MOST_FILES: usize = 100_000;
-const MOST_BYTES: u64 = 2 << 30;
+const MAX_FILES: usize = 100_000;
+const MAX_BYTES: u64 = 2 << 30;
 
-/// Copies the file, link or folder `from`, and of what is in it only what is `wanted`. Gives the
-/// links that it made, by their paths in `to`.
+/// Copies the file, link or folder `from`, leaving out entries that are not `wanted`. Returns the
+/// links that it made, relative to `to`.
 pub fn tree(
     from: &Path,
     to: &Path,
@@ -21,37 +20,43 @@ pub fn tree(
     let mut links = Vec::new();
     let mut files = 0;
     let mut bytes = 0;
-    let mut left = vec![(from.to_owned(), to.to_owned())];
-    while let Some((source, copy)) = left.pop() {
-        let failed = |error: io::Error| at(&source, format!("cannot copy it: {error}"));
-        let about = source.symlink_metadata().map_err(failed)?;
-        files = files + 1;
-        bytes = bytes + about.len();
-        if files > MOST_FILES || bytes > MOST_BYTES {
-            return Err(wrong(
+    let mut pending = vec![(from.to_owned(), to.to_owned())];
+    while let Some((source, copy)) = pending.pop() {
+        let failed =
+            |error: io::Error| Failure::file_error(&source, format!("cannot copy it: {error}"));
+        let metadata = source.symlink_metadata().map_err(failed)?;
+        files += 1;
+        bytes += metadata.len();
+        if files > MAX_FILES || bytes > MAX_BYTES {
+            return Err(Failure::bad_file(
                 from,
-                format!("it has over {MOST_FILES} files, or over 2 GB"),
+                format!("it has over {MAX_FILES} files, or over 2 GB"),
             ));
         }
         let failed = |error: io::Error| match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::FileTooLarge => at(&copy, error),
+            io::ErrorKind::StorageFull | io::ErrorKind::FileTooLarge => {
+                Failure::file_error(&copy, error)
+            }
             _ => failed(error),
         };
-        if about.is_symlink() {
+        if metadata.is_symlink() {
             link(&source, &copy).map_err(failed)?;
             links.extend(copy.strip_prefix(to).map(Path::to_owned));
-        } else if about.is_dir() {
+        } else if metadata.is_dir() {
             fs::create_dir(&copy).map_err(failed)?;
             for entry in fs::read_dir(&source).map_err(failed)? {
                 let entry = entry.map_err(failed)?;
                 if wanted(&entry.path()) {
-                    left.push((entry.path(), copy.join(entry.file_name())));
+                    pending.push((entry.path(), copy.join(entry.file_name())));
                 }
             }
-        } else if about.is_file() {
+        } else if metadata.is_file() {
             file(&source, &copy).map_err(failed)?;
         } else {
-            return Err(wrong(&source, "it is not a file, a folder or a link"));
+            return Err(Failure::bad_file(
+                &source,
+                "it is not a file, a folder or a link",
+            ));
         }
     }
     Ok(links)

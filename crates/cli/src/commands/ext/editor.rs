@@ -7,9 +7,9 @@ use tenon_agent::setup::{Config, Owner, Setup};
 use tenon_server::{Editor, Undo};
 
 use super::{
-    change::Change,
+    change::ChangeLock,
     config_file::{ConfigFile, read_bytes, replace},
-    places::{self, Place, at, is_there},
+    locations::{self, Location, exists_or_is_link},
 };
 use crate::exit::Failure;
 
@@ -17,24 +17,26 @@ pub struct ConfigEditor(pub Setup);
 
 impl ConfigEditor {
     /// In the user's config, a project's extension would be an unknown name everywhere else.
-    fn place(&self, config: &Config, name: &str) -> Place {
+    fn location(&self, config: &Config, name: &str) -> Location {
         let mut found = config.found().iter();
         let found = found.find(|found| found.name == name && found.owner == Owner::Project);
-        let mut installed = places::installed(&self.0).into_iter();
+        let mut installed = locations::installed(&self.0).into_iter();
         let installed = found.and_then(|found| installed.find(|it| it.path == found.path));
-        installed.map_or_else(|| Place::user(&self.0), |installed| installed.place)
+        installed.map_or_else(|| Location::user(&self.0), |installed| installed.location)
     }
 
     fn replace_table(
         &self,
-        place: Place,
+        location: Location,
         name: &str,
         table: &Map<String, Value>,
     ) -> Result<Undo, Failure> {
         let setup = self.0.clone();
-        let path = place.config();
-        let mut change = Change::begin(&self.0);
-        let before = is_there(&path).then(|| read_bytes(&path)).transpose()?;
+        let path = location.config();
+        let mut change = ChangeLock::begin(&self.0);
+        let before = exists_or_is_link(&path)
+            .then(|| read_bytes(&path))
+            .transpose()?;
         let mut file = ConfigFile::read(&path)?;
         let old = file.values(name)?;
         // What has not changed keeps its comments and its layout.
@@ -42,23 +44,23 @@ impl ConfigEditor {
             .iter()
             .filter(|(key, value)| old.get(*key) != Some(value))
         {
-            let wrong = || {
+            let not_toml = || {
                 Failure::usage(format!(
                     "`{key}` has a null or a number that TOML cannot hold"
                 ))
             };
-            file.set(name, key, to_toml(value).ok_or_else(wrong)?)?;
+            file.set(name, key, to_toml(value).ok_or_else(not_toml)?)?;
         }
         file.retain(name, |key| table.contains_key(key));
-        change.make(&place, &[place.config()], || file.save())?;
+        change.apply(&location, &[location.config()], || file.save())?;
         Ok(Box::new(move || {
             let restore = || match before {
                 Some(bytes) => replace(&path, &bytes),
-                None if is_there(&path) => fs::remove_file(&path),
+                None if exists_or_is_link(&path) => fs::remove_file(&path),
                 None => Ok(()),
             };
-            let restore = || restore().map_err(|error| at(&path, error));
-            let undone = Change::begin(&setup).make(&place, &[place.config()], restore);
+            let restore = || restore().map_err(|error| Failure::file_error(&path, error));
+            let undone = ChangeLock::begin(&setup).apply(&location, &[location.config()], restore);
             undone.map_err(|failure| failure.to_string())
         }))
     }
@@ -66,7 +68,7 @@ impl ConfigEditor {
 
 impl Editor for ConfigEditor {
     fn file(&self, config: &Config, name: &str) -> PathBuf {
-        self.place(config, name).config()
+        self.location(config, name).config()
     }
 
     fn read(&self, config: &Config, name: &str) -> Result<Map<String, Value>, String> {
@@ -80,7 +82,7 @@ impl Editor for ConfigEditor {
         name: &str,
         table: &Map<String, Value>,
     ) -> Result<Undo, String> {
-        self.replace_table(self.place(config, name), name, table)
+        self.replace_table(self.location(config, name), name, table)
             .map_err(|failure| failure.to_string())
     }
 }

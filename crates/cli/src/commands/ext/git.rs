@@ -2,13 +2,14 @@
 
 use std::{ffi::OsStr, path::Path, process::Stdio};
 
+use tenon_text::one_line;
 use tokio::process::Command;
 
-use super::{bench::scratch_folder, places::at};
+use super::isolated::scratch_folder;
 use crate::{exit::Failure, terminal};
 
-/// Set in a git hook, these would turn our commands on the user's own repository.
-const LOCATING: [&str; 7] = [
+/// Git sets these in its hooks. They would point the commands here at the user's own repository.
+const REPOSITORY_VARIABLES: [&str; 7] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -25,7 +26,7 @@ pub fn is_url(source: &str) -> bool {
         .is_some_and(|(before, _)| before.len() > 1 && !before.contains('/'))
 }
 
-/// The URL, less what may be a password or a token.
+/// The URL without anything that may be a password or a token.
 pub fn without_credentials(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else {
         return url.to_owned();
@@ -40,7 +41,8 @@ pub fn without_credentials(url: &str) -> String {
     }
 }
 
-/// Writes the files of `rev`, or of the default branch, into the new folder `to`. Gives the commit.
+/// Writes the files of `rev`, or of the default branch, into the new folder `to`. Returns the
+/// commit.
 pub async fn check_out(url: &str, rev: Option<&str>, to: &Path) -> Result<String, Failure> {
     let shown = without_credentials(url);
     let rev = rev.unwrap_or("HEAD");
@@ -52,7 +54,7 @@ pub async fn check_out(url: &str, rev: Option<&str>, to: &Path) -> Result<String
     let scratch = scratch_folder()?;
     let repository = scratch.path().join("repository");
     let failed = |why: String| {
-        let why = terminal::line(&why.replace(url, &shown), 600);
+        let why = one_line(&why.replace(url, &shown), 600);
         Failure::failed(format!("cannot get {shown}: {why}"))
     };
     let clone = [
@@ -68,20 +70,20 @@ pub async fn check_out(url: &str, rev: Option<&str>, to: &Path) -> Result<String
         .map(OsStr::new)
         .into_iter()
         .chain([repository.as_os_str()]);
-    finish(git().args(clone)).await.map_err(failed)?;
-    let inside = || {
+    run(git().args(clone)).await.map_err(failed)?;
+    let git_in_clone = || {
         let mut git = git();
         git.arg("--git-dir").arg(&repository);
         git
     };
     let commit_of = async |rev: &str| {
         let commit = format!("{rev}^{{commit}}");
-        finish(inside().args(["rev-parse", "--verify", "--end-of-options", &commit])).await
+        run(git_in_clone().args(["rev-parse", "--verify", "--end-of-options", &commit])).await
     };
     let mut commit = commit_of(rev).await;
-    // It may be on no branch, as a pull request's is.
+    // The commit may be on no branch, such as that of a pull request.
     if commit.is_err()
-        && finish(inside().args(["fetch", "--quiet", "--", url, rev]))
+        && run(git_in_clone().args(["fetch", "--quiet", "--", url, rev]))
             .await
             .is_ok()
     {
@@ -92,10 +94,10 @@ pub async fn check_out(url: &str, rev: Option<&str>, to: &Path) -> Result<String
         .filter(|id| id.chars().all(|c| c.is_ascii_hexdigit()));
     let unknown = || Failure::usage(format!("{shown} has no branch, tag or commit `{rev}`"));
     let commit = commit.ok_or_else(unknown)?;
-    std::fs::create_dir(to).map_err(|error| at(to, error))?;
-    let mut read = inside();
+    std::fs::create_dir(to).map_err(|error| Failure::file_error(to, error))?;
+    let mut read = git_in_clone();
     read.arg("--work-tree").arg(to).current_dir(to);
-    finish(read.args(["read-tree", "--reset", "-u", &commit]))
+    run(read.args(["read-tree", "--reset", "-u", &commit]))
         .await
         .map_err(failed)?;
     if to.join(".gitmodules").exists() {
@@ -116,15 +118,17 @@ fn git() -> Command {
     ] {
         git.args(["-c", setting]);
     }
-    LOCATING.iter().for_each(|name| _ = git.env_remove(name));
-    if !terminal::is_attended() {
+    REPOSITORY_VARIABLES
+        .iter()
+        .for_each(|name| _ = git.env_remove(name));
+    if !terminal::can_ask() {
         git.env("GIT_TERMINAL_PROMPT", "0");
     }
     git.stdin(Stdio::null()).kill_on_drop(true);
     git
 }
 
-async fn finish(git: &mut Command) -> Result<String, String> {
+async fn run(git: &mut Command) -> Result<String, String> {
     let ran = git
         .output()
         .await

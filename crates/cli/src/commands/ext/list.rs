@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 use tenon_agent::{
     Agent, Trust,
     hook::HookInfo,
-    setup::{Owner, Setup, Standing},
+    setup::{Config, Owner, Setup, Standing},
 };
-use unicode_width::UnicodeWidthStr;
+use tenon_text::one_line;
 
-use super::{add::Origin, check, places};
+use super::{add::Origin, check, locations};
 use crate::{
     args::Common,
     exit::{Exit, Failure},
     launch,
-    terminal::{self, Style, line},
+    terminal::{self, table},
 };
 
-const LONGEST_CELL: usize = 1000;
+const MAX_CELL: usize = 1000;
 
 #[derive(Serialize)]
 struct Row {
@@ -33,6 +33,9 @@ struct Row {
     hooks: Vec<Value>,
     tools: Vec<String>,
     commands: Vec<String>,
+    /// The Cargo feature that this build lacks for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missing_feature: Option<&'static str>,
 }
 
 impl Row {
@@ -49,28 +52,31 @@ impl Row {
             hooks: Vec::new(),
             tools: Vec::new(),
             commands: Vec::new(),
+            missing_feature: None,
         }
     }
 }
 
 pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
-    let mut config = launch::config(&check::unstored(setup).skip_changed()).await?;
+    let mut config = launch::config(&check::without_storage(setup).skip_changed()).await?;
     let found = config.found().to_vec();
     let loaded = config.build_what_loads(&found).await;
     for (_, error) in &loaded.broken {
-        terminal::labelled(Style::Bad, "error", error);
+        terminal::error(error);
     }
     let agent = loaded.agent?;
-    let look = async { (rows_of(&agent).await, chains(&agent).await) };
-    let (mut rows, chains) = launch::then_unload(&agent, look).await;
-    for installed in places::installed(setup) {
+    let mut rows = rows_of(&agent).await;
+    let chains = chains(&agent).await;
+    agent.shutdown().await;
+    rows.extend(bundled_outside(&agent, &config));
+    for installed in locations::installed(setup) {
         let source = installed.path.display().to_string();
         let error = loaded.broken.iter().find(|(f, _)| f.path == installed.path);
         let is_found = found.iter().any(|found| found.path == installed.path);
         let not_loaded = match (error, is_found) {
             (Some(_), _) => Some("broken"),
             (None, true) => None,
-            _ if installed.place.standing()? == Standing::Untrusted => Some("untrusted"),
+            _ if installed.location.standing()? == Standing::Untrusted => Some("untrusted"),
             _ => Some("changed"),
         };
         rows.extend(not_loaded.map(|status| Row::new(&installed.name, None, status)));
@@ -80,7 +86,7 @@ pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
         };
         if let Some(row) = row {
             row.source = Some(source);
-            row.owner = Some(installed.place.owner);
+            row.owner = Some(installed.location.owner);
             row.error = error.map(|(_, error)| error.to_string());
             row.origin = Origin::of(&installed.path);
         }
@@ -88,7 +94,7 @@ pub async fn run(common: &Common, setup: &Setup) -> Result<Exit, Failure> {
     if common.json {
         terminal::print_json(&rows)?
     } else {
-        terminal::print(&[table(&rows), chains].join("\n"))?
+        terminal::print(&[extension_table(&rows), chains].join("\n"))?
     }
     Ok(if loaded.broken.is_empty() {
         Exit::Done
@@ -125,68 +131,76 @@ async fn rows_of(agent: &Agent) -> Vec<Row> {
     rows
 }
 
-fn table(rows: &[Row]) -> String {
+/// The bundled extensions that `agent` does not list, such as those that have no table yet.
+fn bundled_outside(agent: &Agent, config: &Config) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for bundled in config.bundled() {
+        if agent.extensions().iter().any(|it| it.name == bundled.name) {
+            continue;
+        }
+        let status = match bundled.missing_feature {
+            Some(_) => "unavailable",
+            None if config.is_on(&bundled.name) => "enabled",
+            None => "disabled",
+        };
+        let mut row = Row::new(&bundled.name, None, status);
+        row.missing_feature = bundled.missing_feature;
+        rows.push(row);
+    }
+    rows
+}
+
+fn extension_table(rows: &[Row]) -> String {
     let extensions = rows.iter().map(|row| {
         let mut source = row.source.clone().unwrap_or("bundled".into());
         if let Some(origin) = &row.origin {
             let commit = origin.commit.iter().map(|id| format!(" at {id:.12}"));
             source += &format!(" (from {}{})", origin.source, commit.collect::<String>());
         }
+        if let Some(feature) = row.missing_feature {
+            source += &format!(" (needs the Cargo feature `{feature}`)");
+        }
         let trust = row.trust.map_or("-".into(), |trust| trust.to_string());
         vec![row.name.clone(), trust, row.status.into(), source]
     });
-    columns(&["EXTENSION", "TRUST", "STATUS", "SOURCE"], extensions).unwrap_or_default()
+    section(&["EXTENSION", "TRUST", "STATUS", "SOURCE"], extensions).unwrap_or_default()
 }
 
 /// Each chain in its real order, then the tools and the commands, as text that is safe for a
 /// terminal.
-pub async fn chains(agent: &Agent) -> String {
+async fn chains(agent: &Agent) -> String {
     let tools = agent.rehearsal("").tools().await;
     let chains = agent.points().into_iter().filter_map(|point| {
-        let hooks: Vec<_> = point.hooks.iter().map(seat).collect();
+        let hooks: Vec<_> = point.hooks.iter().map(describe_hook).collect();
         (!hooks.is_empty()).then(|| vec![point.name, hooks.join(" → ")])
     });
     let tools = tools
         .iter()
         .map(|(owner, tool)| vec![tool.name.clone(), owner.clone()]);
     let commands = agent.commands().map(|command| {
-        let about = line(&command.description, 100);
+        let description = one_line(&command.description, 100);
         vec![
             format!("/{}", command.name),
             command.extension.clone(),
-            about,
+            description,
         ]
     });
     let sections = [
-        columns(&["POINT", "HOOKS, IN ORDER (PRIORITY)"], chains),
-        columns(&["TOOL", "EXTENSION"], tools),
-        columns(&["COMMAND", "EXTENSION", "DESCRIPTION"], commands),
+        section(&["POINT", "HOOKS, IN ORDER (PRIORITY)"], chains),
+        section(&["TOOL", "EXTENSION"], tools),
+        section(&["COMMAND", "EXTENSION", "DESCRIPTION"], commands),
     ];
     let sections: Vec<_> = sections.into_iter().flatten().collect();
     sections.join("\n")
 }
 
-fn seat(hook: &HookInfo) -> String {
+fn describe_hook(hook: &HookInfo) -> String {
     let always = if hook.always { ", always" } else { "" };
     format!("{} ({}{always})", hook.extension, hook.priority)
 }
 
-/// Nothing if there are no rows.
-fn columns(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Option<String> {
-    let mut all = vec![
-        headings
-            .iter()
-            .map(|&text| text.to_owned())
-            .collect::<Vec<_>>(),
-    ];
-    all.extend(rows.map(|row| row.iter().map(|cell| line(cell, LONGEST_CELL)).collect()));
-    let widest = |column: usize| all.iter().map(|row| row[column].width()).max();
-    let widths: Vec<_> = (0..headings.len()).filter_map(widest).collect();
-    let padded =
-        |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
-    let lines = all.iter().map(|row| {
-        let cells: String = row.iter().zip(&widths).map(padded).collect();
-        cells.trim_end().to_owned() + "\n"
-    });
-    (all.len() > 1).then(|| lines.collect())
+/// `None` if there are no rows.
+fn section(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Option<String> {
+    let rows: Vec<_> = rows.collect();
+    (!rows.is_empty()).then(|| table::format_table(headings, &rows, MAX_CELL))
 }

@@ -1,16 +1,17 @@
 //! `tenon ext`.
 
 mod add;
-mod bench;
 mod change;
 mod check;
 mod config_file;
 mod copy;
+#[cfg(feature = "server")]
 mod editor;
 mod git;
-pub mod list;
+mod isolated;
+mod list;
+mod locations;
 mod new;
-mod places;
 mod remove;
 mod switch;
 mod target;
@@ -18,7 +19,8 @@ mod test;
 
 use std::path::PathBuf;
 
-pub use check::unstored;
+pub use check::without_storage;
+#[cfg(feature = "server")]
 pub use editor::ConfigEditor;
 
 use crate::{
@@ -63,12 +65,12 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             Command::List => list::run(common, setup).await,
             Command::New(args) => new::run(common, setup, &args).await,
             Command::Add(args) => add::run(common, setup, &args).await,
-            Command::Remove(args) => remove::run(common, setup, &args).await,
+            Command::Remove(args) => remove::run(common, setup, &args),
             Command::Enable(args) => switch::run(common, setup, &args, true).await,
             Command::Disable(args) => switch::run(common, setup, &args, false).await,
             Command::Check(args) => check::run(common, setup, args.target.as_deref()).await,
             Command::Test(args) => test::run(common, setup, args.target.as_deref()).await,
         }
     };
-    interrupt.unless(work).await?
+    interrupt.or_cancel(work).await?
 }

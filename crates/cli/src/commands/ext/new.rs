@@ -4,13 +4,13 @@ use std::{fs, path::Path, process::Stdio};
 
 use serde_json::json;
 use tenon_agent::setup::{Owner, Setup};
+use tenon_text::one_line;
 
 use super::{
-    bench::{self, Bench},
-    change::{self, Change},
+    change::{self, ChangeLock},
     config_file::ConfigFile,
-    places::{self, at},
-    target,
+    isolated::{self, IsolatedSetup},
+    locations, target,
 };
 use crate::{
     args::Common,
@@ -70,7 +70,7 @@ impl Language {
                     ("src/main.rs", template!("rust/main.rs")),
                     ("src/json.rs", template!("rust/json.rs")),
                     ("Cargo.toml", template!("rust/Cargo.toml.in")),
-                    // Or else an editor would add it, and so change a trusted project.
+                    // Without it, an editor would add one, and so change a trusted project.
                     ("Cargo.lock", template!("rust/Cargo.lock.in")),
                     (".cargo/config.toml", template!("rust/cargo-config.toml")),
                     ("start.sh", template!("rust/start.sh")),
@@ -95,9 +95,9 @@ impl Language {
 
 pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure> {
     let name = &args.name;
-    let place = change::destination(setup, args.project)?;
-    change::check_name(setup, &place, name).await?;
-    let draft = bench::scratch_folder()?;
+    let location = change::destination(setup, args.project)?;
+    change::check_name(setup, &location, name)?;
+    let draft = isolated::scratch_folder()?;
     let files = args.lang.files(name);
     for (path, text) in &files {
         write(&draft.path().join(path), text)?;
@@ -106,34 +106,38 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
         Language::Rhai => format!("{name}.rhai"),
         _ => name.clone(),
     };
-    let fault = prepare(setup, args, &draft.path().join(&main)).await.err();
-    let mut change = Change::begin(setup);
-    let switch_off = fault.as_ref().map(|_| ConfigFile::read(&place.config()));
+    let start_error = prepare(setup, args, &draft.path().join(&main)).await.err();
+    let mut change = ChangeLock::begin(setup);
+    let switch_off = start_error
+        .as_ref()
+        .map(|_| ConfigFile::read(&location.config()));
     let switch_off = switch_off.transpose()?;
-    let path = change::install(&mut change, draft.path(), main.as_ref(), &place)?;
+    let path = change::install(&mut change, draft.path(), main.as_ref(), &location)?;
     if let Some(mut config) = switch_off {
         config.set_enabled(name, false)?;
-        change.make(&place, &[place.config()], || config.save())?;
+        change.apply(&location, &[location.config()], || config.save())?;
     }
-    let ignore = place.extensions().join(".build/.gitignore");
-    if args.lang == Language::Rust && !places::is_there(&place.extensions().join(".build")) {
+    let ignore = location.extensions().join(".build/.gitignore");
+    if args.lang == Language::Rust
+        && !locations::exists_or_is_link(&location.extensions().join(".build"))
+    {
         write(&ignore, "*\n")?;
     }
-    if let Some(fault) = &fault {
+    if let Some(start_error) = &start_error {
         terminal::warn(format!(
-            "`{name}` does not run here yet, so it is disabled: {fault}"
+            "`{name}` does not run here yet, so it is disabled: {start_error}"
         ));
     }
-    change.warn_if_untrusted(&place);
+    change.warn_if_untrusted(&location);
     let files: Vec<_> = files
         .iter()
-        .map(|f| place.extensions().join(&f.0))
+        .map(|f| location.extensions().join(&f.0))
         .collect();
     if common.json {
         let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
         terminal::print_json(&json!({
             "name": name, "source": path.to_string_lossy(), "files": files,
-            "enabled": fault.is_none(),
+            "enabled": start_error.is_none(),
         }))?;
         return Ok(Exit::Done);
     }
@@ -147,25 +151,25 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
     );
     lines.push(format!(
         "  add cases to {}",
-        places::cases_of(&path).display()
+        locations::cases_file(&path).display()
     ));
     if args.lang == Language::Rust {
         lines.push(format!("  run `cargo extension` in {}", path.display()));
     }
-    // A project that is being edited is not trusted, so there it goes by its path.
+    // An edited project is no longer trusted, so the hint gives the path rather than the name.
     let target = if args.project {
-        shell_word(path.strip_prefix(setup.folder()).unwrap_or(&path))
+        shell_quote(path.strip_prefix(setup.folder()).unwrap_or(&path))
     } else {
         name.clone()
     };
     lines.push(format!("  tenon ext test {target}"));
     lines.extend(args.project.then(|| "  tenon trust".to_owned()));
-    lines.extend(fault.map(|_| format!("  tenon ext enable {name}")));
+    lines.extend(start_error.map(|_| format!("  tenon ext enable {name}")));
     terminal::print_text(&lines.join("\n"))?;
     Ok(Exit::Done)
 }
 
-fn shell_word(path: &Path) -> String {
+fn shell_quote(path: &Path) -> String {
     let text = path.to_string_lossy();
     if text
         .chars()
@@ -180,25 +184,25 @@ fn shell_word(path: &Path) -> String {
 fn write(path: &Path, text: &str) -> Result<(), Failure> {
     let made = fs::create_dir_all(path.parent().unwrap_or(path));
     made.and_then(|()| fs::write(path, text))
-        .map_err(|error| at(path, error))
+        .map_err(|error| Failure::file_error(path, error))
 }
 
-/// Builds it if need be, and sees that it starts here.
+/// Builds the new extension if it needs that, and checks that it starts on this machine.
 async fn prepare(setup: &Setup, args: &Args, path: &Path) -> Result<(), Failure> {
     if args.lang == Language::Rust {
         build(path).await?;
     }
-    let mut bench = Bench::new(setup)?;
-    bench.configure(&args.name, Default::default());
-    bench
+    let mut isolated = IsolatedSetup::new(setup)?;
+    isolated.configure(&args.name, Default::default());
+    isolated
         .build(&[target::read(path, Owner::User)?])
         .await
         .map(drop)
 }
 
 async fn build(folder: &Path) -> Result<(), Failure> {
-    terminal::note(&Style::Dim.paint("Building it with cargo…"));
-    let output = bench::scratch_folder()?;
+    terminal::note(&Style::DIM.paint("Building it with cargo…"));
+    let output = isolated::scratch_folder()?;
     let mut cargo = tokio::process::Command::new("cargo");
     cargo
         .args(["extension", "--offline", "--target-dir"])
@@ -206,13 +210,13 @@ async fn build(folder: &Path) -> Result<(), Failure> {
     let cargo = cargo.current_dir(folder).stdin(Stdio::null());
     let ran = cargo.kill_on_drop(true).output().await;
     let ran = ran.map_err(|e| Failure::failed(format!("cannot run cargo ({e}): install Rust")))?;
-    let said = String::from_utf8_lossy(&ran.stderr);
+    let stderr = String::from_utf8_lossy(&ran.stderr);
     if ran.status.success() {
         Ok(())
     } else {
         Err(Failure::failed(format!(
             "cargo failed: {}",
-            terminal::line(&said, 600)
+            one_line(&stderr, 600)
         )))
     }
 }

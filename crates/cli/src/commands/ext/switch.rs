@@ -2,25 +2,21 @@
 
 use serde_json::json;
 use tenon_agent::setup::{Owner, Setup, Standing};
+use tenon_kit::bundled::Description;
 
 use super::{
-    bench,
-    change::{self, Change},
+    change::{self, ChangeLock},
     check,
     config_file::ConfigFile,
-    places::{self, Installed, Place, is_same},
+    locations::{self, Installed, Location, is_same_file},
     target,
 };
 use crate::{
     args::Common,
+    commands::missing,
     exit::{Exit, Failure},
     terminal,
 };
-
-/// Bundled, and part of an agent only while the config has their table.
-const OPTIONAL: [&str; 4] = ["rag", "wiki", "memory", ONEBOT];
-/// It cannot start without a token.
-const ONEBOT: &str = "onebot";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,57 +27,55 @@ pub struct Args {
     project: bool,
 }
 
-/// The scripts and processes called `name`, in load order, and whether a bundled one is too.
-pub async fn named(setup: &Setup, name: &str) -> Result<(Vec<Installed>, bool), Failure> {
-    let mut installed = places::installed(setup);
-    let mut bundled = bench::bundled_names(setup).await?;
-    // A script or a process of that name takes its place.
-    let is_free = |optional: &&str| installed.iter().all(|it| it.name != *optional);
-    bundled.extend(OPTIONAL.into_iter().filter(is_free).map(String::from));
-    let all = installed
-        .iter()
-        .map(|i| &i.name)
-        .chain(&bundled)
-        .map(String::as_str);
-    let hint = tenon_text::did_you_mean(name, all);
-    installed.retain(|installed| installed.name == name);
-    let is_bundled = bundled.iter().any(|bundled| bundled == name);
-    if installed.is_empty() && !is_bundled {
-        Err(Failure::usage(format!(
+/// The scripts and processes called `name`, in load order, and the bundled extension of that name.
+pub fn named<'a>(
+    setup: &'a Setup,
+    name: &str,
+) -> Result<(Vec<Installed>, Option<&'a Description>), Failure> {
+    let (installed, others): (Vec<_>, Vec<_>) = locations::installed(setup)
+        .into_iter()
+        .partition(|it| it.name == name);
+    let bundled = setup.bundled().iter().find(|it| it.name == name);
+    // A script or a process takes the place of one that needs a table.
+    let bundled = bundled.filter(|it| !it.needs_table || installed.is_empty());
+    if installed.is_empty() && bundled.is_none() {
+        let names = others.iter().map(|it| it.name.as_str());
+        let names = names.chain(setup.bundled().iter().map(|it| it.name.as_str()));
+        let hint = tenon_text::did_you_mean(name, names);
+        return Err(Failure::usage(format!(
             "there is no extension `{name}`{hint}"
-        )))
-    } else {
-        Ok((installed, is_bundled))
+        )));
     }
+    Ok((installed, bundled))
 }
 
-pub fn refuse_the_organisations(setup: &Setup, name: &str) -> Result<(), Failure> {
-    let place = Place::organisation(setup);
-    let is_theirs = place
+pub fn refuse_if_managed(setup: &Setup, name: &str) -> Result<(), Failure> {
+    let location = Location::organisation(setup);
+    let is_managed = location
         .installed()
         .iter()
         .any(|installed| installed.name == name)
-        || ConfigFile::read(&place.config())?.table(name).is_some();
-    if is_theirs {
+        || ConfigFile::read(&location.config())?.table(name).is_some();
+    if is_managed {
         Err(Failure::usage(format!(
             "`{name}` is the organisation's, in {}: only they can change that",
-            place.folder.display()
+            location.folder.display()
         )))
     } else {
         Ok(())
     }
 }
 
-/// The places whose config counts, or will once it is trusted again; lowest first.
-pub fn layers(common: &Common, setup: &Setup, own: &Place) -> Vec<Place> {
-    let counts = |place: &Place| {
-        is_same(&place.folder, &own.folder)
+/// The locations whose config applies, or will once it is trusted again, lowest precedence first.
+pub fn layers(common: &Common, setup: &Setup, own: &Location) -> Vec<Location> {
+    let applies = |location: &Location| {
+        is_same_file(&location.folder, &own.folder)
             || common.trust
-            || place.standing().is_ok_and(|s| s != Standing::Untrusted)
+            || location.standing().is_ok_and(|s| s != Standing::Untrusted)
     };
-    let mut places = Place::all(setup);
-    places.retain(|place| place.owner != Owner::Organisation && counts(place));
-    places
+    let mut locations = Location::all(setup);
+    locations.retain(|location| location.owner != Owner::Organisation && applies(location));
+    locations
 }
 
 pub async fn run(
@@ -91,21 +85,21 @@ pub async fn run(
     enabled: bool,
 ) -> Result<Exit, Failure> {
     let name = &args.name;
-    let (installed, is_bundled) = named(setup, name).await?;
-    refuse_the_organisations(setup, name)?;
+    let (installed, bundled) = named(setup, name)?;
+    refuse_if_managed(setup, name)?;
     // In the user's config, a project's extension would be an unknown name everywhere else.
-    let place = match installed.first().filter(|_| !is_bundled) {
-        Some(first) if first.place.owner == Owner::Project => first.place.clone(),
+    let location = match installed.first().filter(|_| bundled.is_none()) {
+        Some(first) if first.location.owner == Owner::Project => first.location.clone(),
         _ => change::destination(setup, args.project)?,
     };
-    let mut change = Change::begin(setup);
-    let layers = layers(common, setup, &place);
+    let mut change = ChangeLock::begin(setup);
+    let layers = layers(common, setup, &location);
     let own = layers
         .iter()
-        .position(|p| is_same(&p.folder, &place.folder));
+        .position(|p| is_same_file(&p.folder, &location.folder));
     let (below, above) = layers.split_at(own.unwrap_or(layers.len()));
-    let last_word = |places: &[Place]| {
-        let files = places
+    let effective_flag = |locations: &[Location]| {
+        let files = locations
             .iter()
             .rev()
             .flat_map(|p| ConfigFile::read(&p.config()));
@@ -113,28 +107,35 @@ pub async fn run(
             .filter_map(|file| Some((file.flag(name, "enabled")?, file.path)))
             .next()
     };
-    let mut config = ConfigFile::read(&place.config())?;
-    let is_optional = is_bundled && OPTIONAL.contains(&name.as_str());
-    let has_settings = |place: &Place| {
-        let table = ConfigFile::read(&place.config()).and_then(|file| file.values(name));
+    let mut config = ConfigFile::read(&location.config())?;
+
+    let has_settings = |location: &Location| {
+        let table = ConfigFile::read(&location.config()).and_then(|file| file.values(name));
         table.is_ok_and(|table| table.keys().any(|key| key != "enabled"))
     };
-    if enabled && is_optional && name == ONEBOT && !layers.iter().any(has_settings) {
-        let why = "`onebot` needs a token: set `access_token_env` in [ext.onebot]";
-        return Err(Failure::usage(why));
+    if let Some(bundled) = bundled.filter(|_| enabled) {
+        if let Some(feature) = bundled.missing_feature {
+            return Err(missing::failure(&format!("`{name}`"), feature));
+        }
+        if let Some(settings) = &bundled.needs_settings
+            && !layers.iter().any(has_settings)
+        {
+            return Err(Failure::usage(format!("`{name}` needs {settings}")));
+        }
     }
+    let needs_table = bundled.is_some_and(|it| it.needs_table);
     let is_on_here = config.table(name).is_some() && config.flag(name, "enabled") != Some(false);
-    match (enabled, last_word(below)) {
-        (true, None | Some((true, _))) if is_optional && is_on_here => {}
+    match (enabled, effective_flag(below)) {
+        (true, None | Some((true, _))) if needs_table && is_on_here => {}
         // Without the key, an empty table would go, and the extension with it.
-        (true, _) if is_optional => config.set_enabled(name, true)?,
+        (true, _) if needs_table => config.set_enabled(name, true)?,
         (true, None | Some((true, _))) => config.unset_enabled(name)?,
         _ => config.set_enabled(name, enabled)?,
     }
-    change.make(&place, &[place.config()], || config.save())?;
-    change.warn_if_untrusted(&place);
+    change.apply(&location, &[location.config()], || config.save())?;
+    change.warn_if_untrusted(&location);
     drop(change);
-    let overruled = last_word(above).filter(|(flag, _)| *flag != enabled);
+    let overruled = effective_flag(above).filter(|(flag, _)| *flag != enabled);
     if let Some((flag, path)) = &overruled {
         let path = path.display();
         terminal::warn(format!(
@@ -145,16 +146,16 @@ pub async fn run(
         warn_if_broken(common, setup, name, &installed).await;
     }
     let word = if enabled { "enabled" } else { "disabled" };
-    match common.json {
-        true => terminal::print_json(&json!({
-            "name": name, "enabled": enabled == overruled.is_none(),
-            "changed": config.is_changed(), "config": config.path.to_string_lossy(),
-        }))?,
-        false if config.is_changed() => {
-            terminal::print_text(&format!("`{name}` is {word}, in {}", config.path.display()))?;
-        }
-        false => terminal::print_text(&format!("`{name}` was {word} already"))?,
-    }
+    let text = if config.is_changed() {
+        format!("`{name}` is {word}, in {}", config.path.display())
+    } else {
+        format!("`{name}` was {word} already")
+    };
+    let json = json!({
+        "name": name, "enabled": enabled == overruled.is_none(),
+        "changed": config.is_changed(), "config": config.path.to_string_lossy(),
+    });
+    common.print(&json, &text)?;
     Ok(Exit::Done)
 }
 
@@ -193,10 +194,11 @@ mod tests {
         fs::write(&guard, "").unwrap();
         fs::write(folders.organisation.join("config.toml"), "[ext.redact]").unwrap();
         let setup = Setup::new(root.path(), folders);
-        let json = false;
-        let trust = false;
         let project = false;
-        let common = Common { json, trust };
+        let common = Common {
+            json: false,
+            trust: false,
+        };
         for name in ["guard", "redact"] {
             let args = Args {
                 name: name.into(),
@@ -207,7 +209,7 @@ mod tests {
                 name: name.into(),
                 project,
             };
-            for refused in [disabled, remove::run(&common, &setup, &args).await] {
+            for refused in [disabled, remove::run(&common, &setup, &args)] {
                 assert!(refused.unwrap_err().to_string().contains("organisation's"));
             }
         }

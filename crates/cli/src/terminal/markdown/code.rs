@@ -2,11 +2,11 @@
 
 use synoptic::{Highlighter, TokOpt};
 
-use crate::terminal::styled::{Ink, Line};
+use crate::terminal::styled::{Line, Style};
 
 /// Past these, code is left plain: the highlighter keeps every line's tokens.
-const LONGEST_LINE: usize = 1000;
-const MOST_LINES: usize = 5000;
+const MAX_LINE_BYTES: usize = 1000;
+const MAX_LINES: usize = 5000;
 
 pub(super) struct Fence {
     mark: char,
@@ -44,21 +44,21 @@ impl Fence {
     }
 
     pub fn unfinished(&self, line: &str) -> Option<Line> {
-        (!line.is_empty()).then(|| Ink::PLAIN.line(line.trim_end_matches('\r')))
+        (!line.is_empty()).then(|| Style::PLAIN.line(line.trim_end_matches('\r')))
     }
 
     pub fn line(&mut self, line: &str) -> Line {
         if self.is_closed_by(line) {
-            return Ink::DIM.line(line);
+            return Style::DIM.line(line);
         }
-        if line.len() > LONGEST_LINE || self.lines >= MOST_LINES {
-            return Ink::PLAIN.line(line);
+        if line.len() > MAX_LINE_BYTES || self.lines >= MAX_LINES {
+            return Style::PLAIN.line(line);
         }
         if self.highlighter.is_none() {
             self.highlighter = synoptic::from_extension(&self.extension, 4);
         }
         let Some(highlighter) = &mut self.highlighter else {
-            return Ink::PLAIN.line(line);
+            return Style::PLAIN.line(line);
         };
         let text = line.replace('\t', "    ");
         highlighter.append(&text);
@@ -67,8 +67,8 @@ impl Fence {
         tokens
             .iter()
             .fold(Line::default(), |line, token| match token {
-                TokOpt::Some(text, kind) => line.with(ink(kind), text),
-                TokOpt::None(text) => line.with(Ink::PLAIN, text),
+                TokOpt::Some(text, kind) => line.with(token_style(kind), text),
+                TokOpt::None(text) => line.with(Style::PLAIN, text),
             })
     }
 }
@@ -96,15 +96,15 @@ fn extension(language: &str) -> &str {
     }
 }
 
-fn ink(kind: &str) -> Ink {
+fn token_style(kind: &str) -> Style {
     match kind {
-        "comment" => Ink::DIM,
-        "keyword" | "tag" | "heading" | "table" => Ink::MAGENTA,
-        "string" | "character" | "insertion" => Ink::GREEN,
-        "digit" | "boolean" => Ink::YELLOW,
-        "function" | "macro" | "key" | "link" => Ink::BLUE,
-        "struct" | "type" | "namespace" | "attribute" | "header" => Ink::CYAN,
-        "deletion" => Ink::RED,
-        _ => Ink::PLAIN,
+        "comment" => Style::DIM,
+        "keyword" | "tag" | "heading" | "table" => Style::MAGENTA,
+        "string" | "character" | "insertion" => Style::GREEN,
+        "digit" | "boolean" => Style::YELLOW,
+        "function" | "macro" | "key" | "link" => Style::BLUE,
+        "struct" | "type" | "namespace" | "attribute" | "header" => Style::CYAN,
+        "deletion" => Style::RED,
+        _ => Style::PLAIN,
     }
 }

@@ -9,11 +9,11 @@ use code::Fence;
 use inline::inline;
 pub use table::grid;
 
-use super::styled::{Ink, Line, behind};
+use super::styled::{Line, Style, prefix_rows};
 
 /// A longer line is broken, and a longer table split, so that neither is held without bound.
-const LONGEST_LINE: usize = 8 << 10;
-const LONGEST_TABLE: usize = 200;
+const MAX_LINE_BYTES: usize = 8 << 10;
+const MAX_TABLE_ROWS: usize = 200;
 
 #[derive(Default)]
 pub struct Markdown {
@@ -21,36 +21,36 @@ pub struct Markdown {
     fence: Option<Fence>,
     /// The lines of a table, or one line that may be a table's first.
     table: Vec<String>,
-    /// It is not Markdown, and has this ink.
-    verbatim: Option<Ink>,
+    /// Set for text that is not Markdown, and is only wrapped in this style.
+    verbatim: Option<Style>,
     /// A blank line is due, if anything follows.
-    gap: bool,
+    needs_blank_line: bool,
     has_begun: bool,
 }
 
 impl Markdown {
     /// For text that is only wrapped.
-    pub fn verbatim(ink: Ink) -> Self {
+    pub fn verbatim(style: Style) -> Self {
         Self {
-            verbatim: Some(ink),
+            verbatim: Some(style),
             ..Self::default()
         }
     }
 
-    /// Gives the rows that `piece` finishes.
+    /// Returns the rows that `piece` completes.
     pub fn push(&mut self, piece: &str, width: usize) -> Vec<Line> {
         let mut rows = Vec::new();
         for part in piece.split_inclusive('\n') {
             self.unfinished += part;
-            if part.ends_with('\n') || self.unfinished.len() > LONGEST_LINE {
+            if part.ends_with('\n') || self.unfinished.len() > MAX_LINE_BYTES {
                 let line = std::mem::take(&mut self.unfinished);
-                self.take(line.trim_end_matches(['\n', '\r']), width, &mut rows);
+                self.add_line(line.trim_end_matches(['\n', '\r']), width, &mut rows);
             }
         }
         rows
     }
 
-    /// Gives all that was held.
+    /// Returns the rows of all the text that is still buffered.
     pub fn finish(mut self, width: usize) -> Vec<Line> {
         let mut rows = if self.unfinished.is_empty() {
             Vec::new()
@@ -61,11 +61,11 @@ impl Markdown {
         rows
     }
 
-    /// What is held, as it would look if the text ended here.
+    /// The buffered text, as it would look if the stream ended here.
     pub fn pending(&self, width: usize) -> Vec<Line> {
         if let Some(fence) = &self.fence {
             let line = fence.unfinished(&self.unfinished);
-            return line.map_or_else(Vec::new, |line| line.fold(width));
+            return line.map_or_else(Vec::new, |line| line.hard_wrap(width));
         }
         let copy = Self {
             unfinished: self.unfinished.clone(),
@@ -76,7 +76,7 @@ impl Markdown {
         copy.finish(width)
     }
 
-    fn take(&mut self, line: &str, width: usize, rows: &mut Vec<Line>) {
+    fn add_line(&mut self, line: &str, width: usize, rows: &mut Vec<Line>) {
         if let Some(fence) = &mut self.fence {
             // Not wrapped here, so that what is copied from the terminal is the code as it is.
             rows.push(fence.line(line));
@@ -87,7 +87,7 @@ impl Markdown {
         let may_be_row = line.contains('|') && fence.is_none() && self.verbatim.is_none();
         match &self.table[..] {
             [head] if table::begins(head, line) => return self.table.push(line.to_owned()),
-            [_, _, ..] if may_be_row && self.table.len() < LONGEST_TABLE => {
+            [_, _, ..] if may_be_row && self.table.len() < MAX_TABLE_ROWS => {
                 return self.table.push(line.to_owned());
             }
             [head, rule, ..] if may_be_row => {
@@ -98,10 +98,10 @@ impl Markdown {
             _ => self.end_table(width, rows),
         }
         match (self.verbatim, fence) {
-            _ if line.trim().is_empty() => self.gap = self.has_begun,
-            (Some(ink), _) => self.emit(ink.line(line).wrap(width), rows),
+            _ if line.trim().is_empty() => self.needs_blank_line = self.has_begun,
+            (Some(style), _) => self.emit(style.line(line).wrap(width), rows),
             (_, Some(fence)) => {
-                self.emit(vec![Ink::DIM.line(line)], rows);
+                self.emit(vec![Style::DIM.line(line)], rows);
                 self.fence = Some(fence);
             }
             _ if may_be_row => self.table.push(line.to_owned()),
@@ -118,7 +118,7 @@ impl Markdown {
     }
 
     fn emit(&mut self, new: Vec<Line>, rows: &mut Vec<Line>) {
-        rows.extend(std::mem::take(&mut self.gap).then(Line::default));
+        rows.extend(std::mem::take(&mut self.needs_blank_line).then(Line::default));
         rows.extend(new);
         self.has_begun = true;
     }
@@ -131,23 +131,23 @@ fn block(line: &str, width: usize) -> Vec<Line> {
     let mut rest = line;
     loop {
         let text = rest.trim_start_matches([' ', '\t']);
-        let indent = Ink::PLAIN.line(&rest[..rest.len() - text.len()]);
+        let indent = Style::PLAIN.line(&rest[..rest.len() - text.len()]);
         if first.width() + indent.width() <= width / 2 {
-            first = first.then(&indent);
-            later = later.then(&indent);
+            first = first.followed_by(&indent);
+            later = later.followed_by(&indent);
         }
         rest = text;
         if first.width() > width / 2 || is_rule(rest) {
             break;
         }
         if let Some(quoted) = rest.strip_prefix('>').filter(|q| !q.starts_with('=')) {
-            first = first.with(Ink::DIM, "│ ");
-            later = later.with(Ink::DIM, "│ ");
+            first = first.with(Style::DIM, "│ ");
+            later = later.with(Style::DIM, "│ ");
             rest = quoted.strip_prefix(' ').unwrap_or(quoted);
         } else if let Some((mark, item)) = list_item(rest) {
-            let mark = Ink::BLUE.line(mark).with(Ink::PLAIN, " ");
-            later.push(Ink::PLAIN, &" ".repeat(mark.width()));
-            first = first.then(&mark);
+            let mark = Style::BLUE.line(mark).with(Style::PLAIN, " ");
+            later.push(Style::PLAIN, &" ".repeat(mark.width()));
+            first = first.followed_by(&mark);
             rest = item.trim_start();
         } else {
             break;
@@ -155,20 +155,24 @@ fn block(line: &str, width: usize) -> Vec<Line> {
     }
     let room = width.saturating_sub(first.width());
     let text = match rest.split_once(' ') {
-        _ if is_rule(rest) => Ink::DIM.line(&"─".repeat(room.min(40))),
+        _ if is_rule(rest) => Style::DIM.line(&"─".repeat(room.min(40))),
         Some((hashes, title)) if hashes.len() <= 6 && hashes.bytes().all(|byte| byte == b'#') => {
-            let ink = Ink::BOLD.and([Ink::MAGENTA, Ink::PLAIN][usize::from(hashes.len() > 2)]);
-            inline(title, ink)
+            let colour = if hashes.len() <= 2 {
+                Style::MAGENTA
+            } else {
+                Style::PLAIN
+            };
+            inline(title, Style::BOLD.and(colour))
         }
-        _ => inline(rest, Ink::PLAIN),
+        _ => inline(rest, Style::PLAIN),
     };
-    behind(&first, &later, text.wrap(room))
+    prefix_rows(&first, &later, text.wrap(room))
 }
 
 fn is_rule(text: &str) -> bool {
-    let is_of =
+    let consists_of =
         |mark| text.chars().all(|c| c == mark || c == ' ') && text.matches(mark).count() >= 3;
-    ['-', '*', '_'].into_iter().any(is_of)
+    ['-', '*', '_'].into_iter().any(consists_of)
 }
 
 /// The mark to show, and the item's text.

@@ -3,19 +3,19 @@
 use pulldown_cmark::{Alignment, Event, Options, Parser, Tag};
 
 use super::inline;
-use crate::terminal::styled::{Ink, Line};
+use crate::terminal::styled::{Line, Style};
 
 const GAP: usize = 2;
 /// With less room than this for each column, a table is shown a record at a time.
-const NARROWEST: usize = 8;
+const MIN_COLUMN: usize = 8;
 
-/// Whether the two lines are a table's head and the rule under it.
-pub(super) fn begins(head: &str, rule: &str) -> bool {
-    alignments(head, rule).is_some()
+/// Whether the two lines are a table's header and the separator under it.
+pub(super) fn begins(head: &str, separator: &str) -> bool {
+    alignments(head, separator).is_some()
 }
 
-fn alignments(head: &str, rule: &str) -> Option<Vec<Alignment>> {
-    let source = format!("{}\n{}\n", head.trim(), rule.trim());
+fn alignments(head: &str, separator: &str) -> Option<Vec<Alignment>> {
+    let source = format!("{}\n{}\n", head.trim(), separator.trim());
     match Parser::new_ext(&source, Options::ENABLE_TABLES).next()? {
         Event::Start(Tag::Table(alignments)) => Some(alignments),
         _ => None,
@@ -24,7 +24,7 @@ fn alignments(head: &str, rule: &str) -> Option<Vec<Alignment>> {
 
 /// Cells past the last column join it. A Markdown parser would drop them, and with them the end of
 /// any row that has a `|` in its code.
-fn cells(line: &str, columns: usize, ink: Ink) -> Vec<Line> {
+fn cells(line: &str, columns: usize, style: Style) -> Vec<Line> {
     let line = line.trim();
     let line = line.strip_prefix('|').unwrap_or(line);
     let line = line
@@ -40,27 +40,27 @@ fn cells(line: &str, columns: usize, ink: Ink) -> Vec<Line> {
     }
     cells.push(&line[start..]);
     cells.resize(columns, "");
-    let shown = |cell: &str| inline(&cell.replace("\\|", "|").replace("<br>", " "), ink);
+    let shown = |cell: &str| inline(&cell.replace("\\|", "|").replace("<br>", " "), style);
     cells.into_iter().map(shown).collect()
 }
 
 pub(super) fn render(lines: &[String], width: usize) -> Vec<Line> {
-    let [head, rule, body @ ..] = lines else {
+    let [head, separator, body @ ..] = lines else {
         return Vec::new();
     };
-    let alignments = alignments(head, rule).unwrap_or_else(|| vec![Alignment::None]);
+    let alignments = alignments(head, separator).unwrap_or_else(|| vec![Alignment::None]);
     let columns = alignments.len();
-    let head = cells(head, columns, Ink::BOLD);
+    let head = cells(head, columns, Style::BOLD);
     let body: Vec<_> = body
         .iter()
-        .map(|line| cells(line, columns, Ink::PLAIN))
+        .map(|line| cells(line, columns, Style::PLAIN))
         .collect();
     lay_out(head, body, &alignments, width)
 }
 
 /// A table of the program's own. Each row has a cell for each heading.
 pub fn grid(headings: &[&str], body: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
-    let head = headings.iter().map(|text| Ink::BOLD.line(text)).collect();
+    let head = headings.iter().map(|text| Style::BOLD.line(text)).collect();
     lay_out(head, body, &vec![Alignment::None; headings.len()], width)
 }
 
@@ -77,18 +77,21 @@ fn lay_out(
     };
     let mut widths: Vec<_> = (0..columns).map(widest).collect();
     let room = width.saturating_sub(GAP * columns.saturating_sub(1));
-    let total = |most: usize| widths.iter().map(|&width| width.min(most)).sum::<usize>();
-    let Some(most) = (NARROWEST..=room).rev().find(|&most| total(most) <= room) else {
+    let total = |limit: usize| widths.iter().map(|&width| width.min(limit)).sum::<usize>();
+    let Some(limit) = (MIN_COLUMN..=room)
+        .rev()
+        .find(|&limit| total(limit) <= room)
+    else {
         return records(&head, &body, width);
     };
     widths
         .iter_mut()
-        .for_each(|width| *width = most.min(*width));
-    let rule: Vec<_> = widths
+        .for_each(|width| *width = limit.min(*width));
+    let separator: Vec<_> = widths
         .iter()
-        .map(|&w| Ink::DIM.line(&"─".repeat(w)))
+        .map(|&w| Style::DIM.line(&"─".repeat(w)))
         .collect();
-    let rows = [&head, &rule].into_iter().chain(&body);
+    let rows = [&head, &separator].into_iter().chain(&body);
     rows.flat_map(|cells| row(cells, &widths, alignments))
         .collect()
 }
@@ -107,7 +110,7 @@ fn row(cells: &[Line], widths: &[usize], alignments: &[Alignment]) -> Vec<Line> 
                     _ => start,
                 };
                 let padding = " ".repeat(at.saturating_sub(line.width()));
-                line = line.with(Ink::PLAIN, &padding).then(text);
+                line = line.with(Style::PLAIN, &padding).followed_by(text);
             }
             start += width + GAP;
         }
@@ -122,7 +125,8 @@ fn records(head: &[Line], body: &[Vec<Line>], width: usize) -> Vec<Line> {
         return head.iter().flat_map(|name| name.wrap(width)).collect();
     }
     let record = |cells: &Vec<Line>| {
-        let field = |(name, cell): (&Line, _)| name.clone().with(Ink::DIM, ": ").then(cell);
+        let field =
+            |(name, cell): (&Line, _)| name.clone().with(Style::DIM, ": ").followed_by(cell);
         let fields = head.iter().zip(cells).map(field);
         fields.flat_map(|field| field.wrap(width)).collect()
     };

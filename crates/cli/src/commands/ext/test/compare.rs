@@ -1,4 +1,4 @@
-//! How what came differs from what was expected.
+//! Compares an actual value with the expected one.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -13,8 +13,8 @@ pub struct Difference {
 }
 
 pub fn differences(key: &str, expected: &Value, actual: &Value) -> Vec<Difference> {
-    let under = |part: &dyn std::fmt::Display| format!("{key}.{part}");
-    let is_alike = match (expected, actual) {
+    let child_key = |part: &dyn std::fmt::Display| format!("{key}.{part}");
+    let is_match = match (expected, actual) {
         (Value::Object(matcher), Value::String(text)) if matcher.keys().eq(["contains"]) => matcher
             ["contains"]
             .as_str()
@@ -35,13 +35,14 @@ pub fn differences(key: &str, expected: &Value, actual: &Value) -> Vec<Differenc
         (Value::Object(wanted), Value::Object(got)) => {
             let extra = got.keys().filter(|key| !wanted.contains_key(*key));
             let each = wanted.keys().chain(extra);
-            let each = each.flat_map(|key| differences(&under(key), &expected[key], &actual[key]));
+            let each =
+                each.flat_map(|key| differences(&child_key(key), &expected[key], &actual[key]));
             return each.collect();
         }
         (Value::Array(wanted), Value::Array(got)) => {
             let each = 0..wanted.len().max(got.len());
             return each
-                .flat_map(|n| differences(&under(&n), &expected[n], &actual[n]))
+                .flat_map(|n| differences(&child_key(&n), &expected[n], &actual[n]))
                 .collect();
         }
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
@@ -53,7 +54,7 @@ pub fn differences(key: &str, expected: &Value, actual: &Value) -> Vec<Differenc
         }
         _ => expected == actual,
     };
-    if is_alike {
+    if is_match {
         return Vec::new();
     }
     vec![Difference {

@@ -55,7 +55,7 @@ pub struct ExpectedCall {
     pub args: Option<Table>,
 }
 
-/// The way to a key in the file.
+/// The path to a key in the file.
 pub type Key = Vec<String>;
 
 pub struct CaseFile {
@@ -66,8 +66,8 @@ pub struct CaseFile {
 
 impl CaseFile {
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let wrong = |why| Failure::usage(format!("{}: {why}", path.display()));
-        let text = tenon_text::decode(&read_bytes(path)?).map_err(wrong)?;
+        let text = tenon_text::decode(&read_bytes(path)?)
+            .map_err(|error| Failure::bad_file(path, error))?;
         let mut file = Self {
             path: path.to_owned(),
             text: tenon_text::unix_lines(&text),
@@ -87,10 +87,10 @@ impl CaseFile {
 
     pub fn locate(&self, error: &ConfigError) -> Failure {
         // The line says which case it is.
-        let is_the_way = |part: &&String| {
+        let is_case_index = |part: &&String| {
             matches!(part.as_str(), "case" | "step") || part.parse::<usize>().is_ok()
         };
-        let inside = ConfigError::new(error.key.iter().skip_while(is_the_way), &error.message);
+        let inside = ConfigError::new(error.key.iter().skip_while(is_case_index), &error.message);
         let line = self.line_of(&error.key);
         let hint = if error.key == ["case"] {
             ": begin each case with [[case]]"
@@ -171,7 +171,7 @@ fn check_config(config: &Table) -> Result<(), ConfigError> {
 }
 
 impl Case {
-    /// Each step, and the way to it from the case. A case without any is its own.
+    /// Each step, with its key relative to the case. A case without steps is its own only step.
     pub fn steps(&self) -> Vec<(Key, &Self)> {
         let steps = self.step.iter().enumerate();
         if self.step.is_empty() {
@@ -183,7 +183,7 @@ impl Case {
         }
     }
 
-    fn given(&self) -> Vec<&'static str> {
+    fn keys_given(&self) -> Vec<&'static str> {
         let keys = [
             ("on", self.on.is_some()),
             ("tool", self.tool.is_some()),
@@ -205,7 +205,7 @@ impl Case {
             return self.check_step();
         }
         check_run(&self.run)?;
-        if let Some(key) = self.given().first() {
+        if let Some(key) = self.keys_given().first() {
             return Err(ConfigError::new(
                 [key],
                 "in a case with steps, this goes in a step",
@@ -225,24 +225,38 @@ impl Case {
     }
 
     fn check_step(&self) -> Result<(), ConfigError> {
-        let lacks = |what: String| Err(ConfigError::new([""; 0], format!("it needs {what}")));
-        let given = self.given();
-        let (kind, takes, expects): (_, _, &[_]) = match given.first() {
+        let missing = |what: String| Err(ConfigError::new([""; 0], format!("it needs {what}")));
+        let keys_given = self.keys_given();
+        let (kind, input_key, expectation_keys): (_, _, &[_]) = match keys_given.first() {
             Some(&"on") => ("on", "event", &["reply", "passes", "fails"]),
             Some(&"tool") => ("tool", "args", &["result", "fails"]),
             Some(&"command") => ("command", "", &["result", "fails"]),
-            _ => return lacks("`on` (a point, such as \"tool_gate\"), `tool` or `command`".into()),
+            _ => {
+                return missing(
+                    "`on` (a point, such as \"tool_gate\"), `tool` or `command`".into(),
+                );
+            }
         };
-        let fits = |key: &&&str| [kind, takes, "calls"].contains(key) || expects.contains(key);
-        if let Some(key) = given.iter().find(|key| !fits(key)) {
+        let is_allowed = |key: &&&str| {
+            [kind, input_key, "calls"].contains(key) || expectation_keys.contains(key)
+        };
+        if let Some(key) = keys_given.iter().find(|key| !is_allowed(key)) {
             return Err(ConfigError::new(
                 [key],
                 format!("this does not go with `{kind}`"),
             ));
         }
-        let expected: Vec<_> = given.iter().filter(|key| expects.contains(key)).collect();
+        let expected: Vec<_> = keys_given
+            .iter()
+            .filter(|key| expectation_keys.contains(key))
+            .collect();
         match expected.as_slice() {
-            [] => return lacks(format!("what is expected: `{}`", expects.join("` or `"))),
+            [] => {
+                return missing(format!(
+                    "what is expected: `{}`",
+                    expectation_keys.join("` or `")
+                ));
+            }
             [first, second, ..] => {
                 let why = format!("expect either this or `{first}`");
                 return Err(ConfigError::new([second], why));

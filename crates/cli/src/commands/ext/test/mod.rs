@@ -3,28 +3,29 @@
 mod compare;
 mod file;
 mod keys;
-mod play;
+mod run_case;
 
 use std::path::Path;
 
 use file::{Case, CaseFile, key_of};
-use play::{Mismatch, Player};
+use run_case::{CaseRunner, Mismatch};
 use serde::Serialize;
 use serde_json::Value;
 use tenon_agent::setup::{Found, Owner, Setup};
+use tenon_text::one_line;
 
-use super::{bench::Bench, places, target};
+use super::{isolated::IsolatedSetup, locations, target};
 use crate::{
     args::Common,
     exit::{Exit, Failure},
     launch,
-    terminal::{self, Style, line},
+    terminal::{self, Style},
 };
 
-const LONGEST_LINE: usize = 2000;
+const MAX_LINE: usize = 2000;
 
 #[derive(Serialize)]
-struct Tested {
+struct CaseResult {
     extension: String,
     name: String,
     file: String,
@@ -34,29 +35,29 @@ struct Tested {
     mismatch: Option<Mismatch>,
 }
 
-struct Runner<'a> {
+struct Suite<'a> {
     setup: &'a Setup,
     json: bool,
-    tested: Vec<Tested>,
+    results: Vec<CaseResult>,
 }
 
 pub async fn run(common: &Common, setup: &Setup, target: Option<&Path>) -> Result<Exit, Failure> {
     let extensions = target::resolve(common, setup, target)?;
-    let mut runner = Runner {
+    let mut suite = Suite {
         setup,
         json: common.json,
-        tested: Vec::new(),
+        results: Vec::new(),
     };
     let mut broken = None;
     for found in &extensions {
-        if let Err(failure) = runner.extension(found).await {
+        if let Err(failure) = suite.extension(found).await {
             broken = Some(failure.report());
         }
     }
-    let failed = runner.tested.iter().filter(|case| !case.ok).count();
-    let passed = runner.tested.len() - failed;
+    let failed = suite.results.iter().filter(|case| !case.ok).count();
+    let passed = suite.results.len() - failed;
     if common.json {
-        terminal::print_json(&runner.tested)?;
+        terminal::print_json(&suite.results)?;
     } else if passed + failed > 0 {
         terminal::print_text(&format!("{passed} passed, {failed} failed"))?;
     }
@@ -70,10 +71,10 @@ pub async fn run(common: &Common, setup: &Setup, target: Option<&Path>) -> Resul
     }
 }
 
-impl Runner<'_> {
+impl Suite<'_> {
     async fn extension(&mut self, found: &Found) -> Result<(), Failure> {
-        let path = places::cases_of(&found.path);
-        let file = places::is_there(&path).then(|| CaseFile::read(&path));
+        let path = locations::cases_file(&found.path);
+        let file = locations::exists_or_is_link(&path).then(|| CaseFile::read(&path));
         let Some(file) = file.transpose()?.filter(|file| !file.cases.case.is_empty()) else {
             let name = &found.name;
             let path = path.display();
@@ -82,7 +83,7 @@ impl Runner<'_> {
         };
         let mut extensions = Vec::new();
         for other in &file.cases.with {
-            let other = target::whole(&path.with_file_name(other))?;
+            let other = target::absolute(&path.with_file_name(other))?;
             extensions.push(target::read(&other, Owner::Project)?);
         }
         extensions.push(found.clone());
@@ -92,7 +93,7 @@ impl Runner<'_> {
                 .await?;
             let step = mismatch.iter().flat_map(|mismatch| mismatch.step.clone());
             let key: Vec<_> = key_of(index).into_iter().chain(step).collect();
-            let tested = Tested {
+            let result = CaseResult {
                 extension: found.name.clone(),
                 name: case
                     .name
@@ -104,9 +105,9 @@ impl Runner<'_> {
                 mismatch,
             };
             if !self.json {
-                terminal::print(&show(&tested))?;
+                terminal::print(&show(&result))?;
             }
-            self.tested.push(tested);
+            self.results.push(result);
         }
         Ok(())
     }
@@ -119,17 +120,17 @@ impl Runner<'_> {
         index: usize,
         case: &Case,
     ) -> Result<Option<Mismatch>, Failure> {
-        let mut bench = Bench::new(self.setup)?;
+        let mut isolated = IsolatedSetup::new(self.setup)?;
         extensions
             .iter()
-            .for_each(|found| bench.configure(&found.name, Default::default()));
+            .for_each(|found| isolated.configure(&found.name, Default::default()));
         let mut config = file.cases.config.clone();
         config.extend(case.config.clone().unwrap_or_default());
         let mut settings_key = case.config.as_ref().map_or(Vec::new(), |_| key_of(index));
         settings_key.push("config".into());
         let has_settings = !config.is_empty();
-        bench.configure(name, config);
-        let agent = bench.build(extensions).await.map_err(|failure| {
+        isolated.configure(name, config);
+        let agent = isolated.build(extensions).await.map_err(|failure| {
             let path = file.path.display();
             let line = file.line_of(&settings_key);
             if has_settings {
@@ -138,21 +139,21 @@ impl Runner<'_> {
                 failure
             }
         })?;
-        let mut player = Player::new(&agent, name);
-        let played = player.play(&file.cases, case, bench.work.path());
-        let played = launch::then_unload(&agent, played).await;
-        played.map_err(|error| file.locate(&error.under(key_of(index))))
+        let mut runner = CaseRunner::new(&agent, name);
+        let outcome = runner.run(&file.cases, case, isolated.work.path());
+        let outcome = launch::then_shut_down(&agent, outcome).await;
+        outcome.map_err(|error| file.locate(&error.under(key_of(index))))
     }
 }
 
-fn show(case: &Tested) -> String {
+fn show(case: &CaseResult) -> String {
     let colour = terminal::takes_colour(&std::io::stdout());
-    let title = line(&format!("{}: {}", case.extension, case.name), LONGEST_LINE);
+    let title = one_line(&format!("{}: {}", case.extension, case.name), MAX_LINE);
     let Some(mismatch) = &case.mismatch else {
-        return format!("{}    {title}\n", Style::Good.paint_if(colour, "ok"));
+        return format!("{}    {title}\n", Style::GREEN.paint_if(colour, "ok"));
     };
     let mut lines = vec![format!("{}:{}", case.file, case.line)];
-    lines.extend(mismatch.why.iter().map(|why| line(why, LONGEST_LINE)));
+    lines.extend(mismatch.why.iter().map(|why| one_line(why, MAX_LINE)));
     for difference in &mismatch.differences {
         let shown = |value: &Value| match value {
             Value::Null => "nothing".to_owned(),
@@ -162,7 +163,7 @@ fn show(case: &Tested) -> String {
         lines.push(format!("  expected: {}", shown(&difference.expected)));
         lines.push(format!("  actual:   {}", shown(&difference.actual)));
     }
-    let heading = format!("{}  {title}\n", Style::Bad.paint_if(colour, "FAIL"));
+    let heading = format!("{}  {title}\n", Style::RED.paint_if(colour, "FAIL"));
     let indented = |text: &String| format!("      {}\n", tenon_text::printable(text));
     heading + &lines.iter().map(indented).collect::<String>()
 }

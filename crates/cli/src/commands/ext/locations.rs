@@ -1,7 +1,7 @@
-//! Where extensions and their settings are. Nothing is loaded here, so it works whatever is broken.
+//! Where extensions and their settings are on disk. Nothing is loaded here, so it works even if an
+//! extension is broken.
 
 use std::{
-    fmt::Display,
     fs,
     path::{Path, PathBuf},
 };
@@ -15,21 +15,21 @@ use crate::exit::Failure;
 
 /// A folder with a `config.toml` and an `extensions/`.
 #[derive(Clone)]
-pub struct Place {
+pub struct Location {
     pub folder: PathBuf,
     pub owner: Owner,
     pub project: Option<Project>,
 }
 
-/// A script or a process in a [`Place`].
+/// A script or a process in a [`Location`].
 #[derive(Clone)]
 pub struct Installed {
     pub name: String,
     pub path: PathBuf,
-    pub place: Place,
+    pub location: Location,
 }
 
-impl Place {
+impl Location {
     pub fn user(setup: &Setup) -> Self {
         Self::outside_projects(&setup.folders().config, Owner::User)
     }
@@ -46,7 +46,7 @@ impl Place {
         }
     }
 
-    pub fn of(project: Project) -> Self {
+    pub fn project(project: Project) -> Self {
         Self {
             folder: project.root().join(".tenon"),
             owner: Owner::Project,
@@ -56,10 +56,12 @@ impl Place {
 
     /// All that apply in the working folder, in the order that their extensions load.
     pub fn all(setup: &Setup) -> Vec<Self> {
-        let mut places = vec![Self::organisation(setup), Self::user(setup)];
-        let projects = setup.projects().into_iter().map(Self::of);
-        places.extend(projects.filter(|place| !is_same(&place.folder, &setup.folders().config)));
-        places
+        let mut locations = vec![Self::organisation(setup), Self::user(setup)];
+        let projects = setup.projects().into_iter().map(Self::project);
+        locations.extend(
+            projects.filter(|location| !is_same_file(&location.folder, &setup.folders().config)),
+        );
+        locations
     }
 
     pub fn config(&self) -> PathBuf {
@@ -81,7 +83,7 @@ impl Place {
         let installed = |(name, path)| Installed {
             name,
             path,
-            place: self.clone(),
+            location: self.clone(),
         };
         let each = extensions_in(&self.extensions()).into_iter();
         each.map(installed).collect()
@@ -89,8 +91,8 @@ impl Place {
 }
 
 pub fn installed(setup: &Setup) -> Vec<Installed> {
-    let places = Place::all(setup);
-    places.iter().flat_map(Place::installed).collect()
+    let locations = Location::all(setup);
+    locations.iter().flat_map(Location::installed).collect()
 }
 
 /// The name and path of each extension in `folder`, and of each link that leads nowhere.
@@ -99,10 +101,12 @@ pub fn extensions_in(folder: &Path) -> Vec<(String, PathBuf)> {
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.sort();
     let named = |path: PathBuf| {
-        let name = match is_script(&path) {
-            true => path.file_stem(),
-            false if is_process(&path) || !path.exists() => path.file_name(),
-            false => None,
+        let name = if is_script(&path) {
+            path.file_stem()
+        } else if is_process(&path) || !path.exists() {
+            path.file_name()
+        } else {
+            None
         };
         let name = name?.to_string_lossy().into_owned();
         (!name.starts_with(['.', '#'])).then_some((name, path))
@@ -118,20 +122,20 @@ pub fn is_script(path: &Path) -> bool {
 }
 
 pub fn is_process(path: &Path) -> bool {
-    is_there(&path.join(Manifest::FILE))
+    exists_or_is_link(&path.join(Manifest::FILE))
 }
 
-/// A link counts, wherever it leads.
-pub fn is_there(path: &Path) -> bool {
+/// Whether anything is at `path`, including a link that leads nowhere.
+pub fn exists_or_is_link(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-pub fn is_same(a: &Path, b: &Path) -> bool {
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
     a == b || matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }
 
 /// The file of test cases of the extension at `path`.
-pub fn cases_of(path: &Path) -> PathBuf {
+pub fn cases_file(path: &Path) -> PathBuf {
     if is_script(path) {
         path.with_extension("test.toml")
     } else {
@@ -139,22 +143,12 @@ pub fn cases_of(path: &Path) -> PathBuf {
     }
 }
 
-/// The record of where the extension at `path` came from. It stands beside a folder, not in it,
-/// so that no source can bring its own.
-pub fn origin_of(path: &Path) -> PathBuf {
+/// The file that records where the extension at `path` came from. It is beside a process's folder,
+/// not in it, so that a source cannot supply its own.
+pub fn origin_file(path: &Path) -> PathBuf {
     if is_script(path) {
         path.with_extension("lock")
     } else {
         path.with_added_extension("lock")
     }
-}
-
-/// An error about a file.
-pub fn at(path: &Path, why: impl Display) -> Failure {
-    Failure::failed(format!("{}: {why}", path.display()))
-}
-
-/// An error about a file that the user has to mend.
-pub fn wrong(path: &Path, why: impl Display) -> Failure {
-    Failure::usage(format!("{}: {why}", path.display()))
 }

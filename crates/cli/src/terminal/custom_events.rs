@@ -1,4 +1,4 @@
-//! Extensions' own events, in words: sentences for those that are bundled, fields for any other.
+//! Extensions' custom events as text: a sentence for a known one, and the fields of any other.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -10,83 +10,79 @@ use tenon_agent::{
         compact::Compacted,
     },
 };
+use tenon_text::one_line;
 
-use super::{
-    line,
-    styled::{Ink, Line},
-};
+use super::styled::{Line, Style};
 
-fn read<E: CustomEvent + DeserializeOwned>(event: &Custom) -> Option<E> {
+fn parse<E: CustomEvent + DeserializeOwned>(event: &Custom) -> Option<E> {
     let fields = (event.name == E::NAME).then(|| event.fields.clone())?;
     serde_json::from_value(fields.into()).ok()
 }
 
 pub fn plan(event: &Custom) -> Option<Vec<PlanStep>> {
-    read::<PlanUpdated>(event).map(|plan| plan.steps)
+    parse::<PlanUpdated>(event).map(|plan| plan.steps)
 }
 
 /// A row for each step.
 pub fn checklist(steps: &[PlanStep], width: usize) -> Vec<Line> {
     let row = |step: &PlanStep| {
         let row = match step.status {
-            PlanStatus::Done => Ink::GREEN.line("[x] ").with(Ink::DIM, &step.phase),
-            PlanStatus::InProgress => Ink::CYAN.line("[>] ").with(Ink::BOLD, &step.phase),
-            _ => Ink::DIM.line("[ ] ").with(Ink::PLAIN, &step.phase),
+            PlanStatus::Done => Style::GREEN.line("[x] ").with(Style::DIM, &step.phase),
+            PlanStatus::InProgress => Style::CYAN.line("[>] ").with(Style::BOLD, &step.phase),
+            _ => Style::DIM.line("[ ] ").with(Style::PLAIN, &step.phase),
         };
-        let deed = [&step.verb, &step.object].into_iter().flatten();
-        let deed = deed.map(String::as_str).collect::<Vec<_>>().join(" ");
-        match deed.trim() {
-            "" => row.cut(width),
-            deed => row.with(Ink::DIM, &format!(" · {deed}")).cut(width),
+        let work = [&step.verb, &step.object].into_iter().flatten();
+        let work = work.map(String::as_str).collect::<Vec<_>>().join(" ");
+        match work.trim() {
+            "" => row.truncate_to(width),
+            work => row
+                .with(Style::DIM, &format!(" · {work}"))
+                .truncate_to(width),
         }
     };
     steps.iter().map(row).collect()
 }
 
-pub fn sentence(event: &Custom) -> (Ink, String) {
-    let cause = |error: &dyn ToString| line(error.to_string().trim_end_matches('.'), 300);
-    if let Some(retry) = read::<Retrying>(event) {
+pub fn sentence(event: &Custom) -> (Style, String) {
+    let cause = |error: &dyn ToString| one_line(error.to_string().trim_end_matches('.'), 300);
+    if let Some(retry) = parse::<Retrying>(event) {
         let why = cause(&retry.error);
         let seconds = retry.wait_ms as f64 / 1000.0;
         let next = retry.attempt.saturating_add(1);
         let text = format!("{why}. Trying again in {seconds:.1}s (attempt {next}).");
-        return (Ink::YELLOW, text);
+        return (Style::YELLOW, text);
     }
-    if let Some(switch) = read::<ModelSwitched>(event) {
+    if let Some(switch) = parse::<ModelSwitched>(event) {
         let why = cause(&switch.error);
-        let from = switch.from;
-        let to = switch.to;
-        return (
-            Ink::YELLOW,
-            format!("{why}. Switching from {from} to {to}."),
-        );
+        let text = format!("{why}. Switching from {} to {}.", switch.from, switch.to);
+        return (Style::YELLOW, text);
     }
-    if let Some(done) = read::<Compacted>(event) {
+    if let Some(done) = parse::<Compacted>(event) {
         let before = tokens(done.tokens_before);
         let after = tokens(done.tokens_after);
         let text = format!("Compacted the context from about {before} tokens to {after}.");
-        return (Ink::DIM, text);
+        return (Style::DIM, text);
     }
-    if let Some(warning) = read::<BudgetWarning>(event) {
+    if let Some(warning) = parse::<BudgetWarning>(event) {
         return (
-            Ink::YELLOW,
-            format!("Budget: {}", line(&warning.message, 400)),
+            Style::YELLOW,
+            format!("Budget: {}", one_line(&warning.message, 400)),
         );
     }
-    if let Some(message) = read::<HookMessage>(event) {
-        let text = line(&message.text, 2000);
-        return (Ink::YELLOW, format!("A hook says: {text}"));
+    if let Some(message) = parse::<HookMessage>(event) {
+        let text = one_line(&message.text, 2000);
+        return (Style::YELLOW, format!("A hook says: {text}"));
     }
     let field = |(name, value): (&String, &Value)| {
         let text = value.get("message").unwrap_or(value);
         let text = text
             .as_str()
             .map_or_else(|| text.to_string(), str::to_owned);
-        format!("{name} {}", line(&text, 200))
+        format!("{name} {}", one_line(&text, 200))
     };
     let fields: Vec<_> = event.fields.iter().map(field).collect();
     let text = format!("{}: {}", event.name.replace('_', " "), fields.join(", "));
-    (Ink::DIM, line(text.trim_end_matches([':', ' ']), 400))
+    (Style::DIM, one_line(text.trim_end_matches([':', ' ']), 400))
 }
 
 /// A count of tokens, in at most four characters or so.

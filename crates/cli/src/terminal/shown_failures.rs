@@ -1,13 +1,14 @@
-//! Why a run ended, for a person who has watched it.
+//! Says why a run ended, without repeating a failure that has been shown.
 
-use tenon_agent::{Event, Outcome, ReasonKind, RunEnd};
+use tenon_agent::{Outcome, ReasonKind, RunEnd};
+use tenon_runtime::Event;
 
-/// The failures that have been shown, so that the one that ends a run is not spelt out again.
+/// The hook failures that have been shown during this run.
 #[derive(Default)]
-pub struct Ending(Vec<String>);
+pub struct ShownFailures(Vec<String>);
 
-impl Ending {
-    pub fn note(&mut self, event: &Event) {
+impl ShownFailures {
+    pub fn record(&mut self, event: &Event) {
         match event {
             Event::HookFailed(failure) => self.0.push(failure.to_string()),
             Event::RunStart { .. } => self.0.clear(),
@@ -15,13 +16,13 @@ impl Ending {
         }
     }
 
-    /// Nothing if that is plain.
+    /// `None` if the run simply answered.
     pub fn reason(&self, end: &RunEnd) -> Option<String> {
-        let is_plain = |kind| matches!(kind, ReasonKind::Answered | ReasonKind::Ignored);
+        let is_normal = |kind| matches!(kind, ReasonKind::Answered | ReasonKind::Ignored);
         let reason = end
             .reason
             .as_ref()
-            .filter(|reason| !is_plain(reason.kind))?;
+            .filter(|reason| !is_normal(reason.kind))?;
         Some(match (&reason.by, end.outcome) {
             (Some(by), _) if self.0.contains(&reason.message) => {
                 format!("the failure of `{by}` ended the run")

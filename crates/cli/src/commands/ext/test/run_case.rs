@@ -27,17 +27,17 @@ const CALL_POINTS: [&str; 5] = [
 /// How a step went other than expected.
 #[derive(Default, Serialize)]
 pub struct Mismatch {
-    /// The way to the step from its case.
+    /// The step's key, relative to its case.
     #[serde(skip)]
     pub step: Key,
     pub why: Option<String>,
     pub differences: Vec<Difference>,
 }
 
-/// A hook's replies or a result; or how it failed.
-type Came = Result<Value, String>;
+/// A hook's replies, or a tool's or a command's result; or the message that it failed with.
+type Actual = Result<Value, String>;
 
-pub struct Player<'a> {
+pub struct CaseRunner<'a> {
     agent: &'a Agent,
     name: &'a str,
     rehearsal: Rehearsal,
@@ -46,10 +46,10 @@ pub struct Player<'a> {
     /// What a `chunk` hook holds back, by the kind of stream.
     held: HashMap<String, String>,
     /// The step needed a callback that a test does not serve.
-    unable: Option<String>,
+    unsupported: Option<String>,
 }
 
-impl<'a> Player<'a> {
+impl<'a> CaseRunner<'a> {
     pub fn new(agent: &'a Agent, name: &'a str) -> Self {
         let mut rehearsal = agent.rehearsal("test");
         let all = agent.extensions().iter().map(|info| info.name.clone());
@@ -60,12 +60,13 @@ impl<'a> Player<'a> {
             rehearsal,
             calls: HashMap::new(),
             held: HashMap::new(),
-            unable: None,
+            unsupported: None,
         }
     }
 
-    /// Stops at the first step that goes wrong. An error is a fault of the case itself.
-    pub async fn play(
+    /// Stops at the first step that does not go as expected. An `Err` means that the case itself is
+    /// wrong.
+    pub async fn run(
         &mut self,
         file: &Cases,
         case: &Case,
@@ -99,16 +100,16 @@ impl<'a> Player<'a> {
     }
 
     async fn step(&mut self, step: &Case) -> Result<Mismatch, ConfigError> {
-        let (came, heard) = match (&step.on, &step.tool, &step.command) {
+        let (actual, heard) = match (&step.on, &step.tool, &step.command) {
             (Some(point), ..) => self.hook(point, step).await?,
             (_, Some(tool), _) => (self.tool(tool, step).await?, self.rehearsal.heard()),
             (.., line) => {
-                let came = self.command(line.as_deref().unwrap_or_default(), step);
-                (came.await?, self.rehearsal.heard())
+                let actual = self.command(line.as_deref().unwrap_or_default(), step);
+                (actual.await?, self.rehearsal.heard())
             }
         };
-        let mut mismatch = judge(step, came);
-        if let Some(why) = self.unable.take() {
+        let mut mismatch = compare_with_expected(step, actual);
+        if let Some(why) = self.unsupported.take() {
             mismatch.differences.clear();
             mismatch.why = Some(why);
         }
@@ -134,7 +135,7 @@ impl<'a> Player<'a> {
         Ok(mismatch)
     }
 
-    async fn hook(&mut self, point: &str, step: &Case) -> Result<(Came, Heard), ConfigError> {
+    async fn hook(&mut self, point: &str, step: &Case) -> Result<(Actual, Heard), ConfigError> {
         let mut event = Value::Object(step.event.clone().unwrap_or_default());
         self.check_against_point(point, &event, step)?;
         let stream = event["kind"].as_str().unwrap_or("text").to_owned();
@@ -154,12 +155,12 @@ impl<'a> Player<'a> {
             if event.get("id").is_none() {
                 event["id"] = call.id.clone().into();
             }
-            let taken_up = match self.calls.remove(&call.id) {
+            let rehearsed_call = match self.calls.remove(&call.id) {
                 Some(known) => known,
                 None => self.rehearsal.call(&call, 0).await,
             };
-            let rehearsed = taken_up.dispatch(point, &event).await;
-            self.calls.insert(call.id, taken_up);
+            let rehearsed = rehearsed_call.dispatch(point, &event).await;
+            self.calls.insert(call.id, rehearsed_call);
             rehearsed
         } else {
             self.rehearsal.dispatch(point, &event).await
@@ -168,7 +169,7 @@ impl<'a> Player<'a> {
         if let (Some(held), "chunk") = (rehearsed.outcome["hold"].as_str(), point) {
             self.held.insert(stream, held.to_owned());
         }
-        self.unable = rehearsed.unable.into_iter().next().map(|(_, why)| why);
+        self.unsupported = rehearsed.unable.into_iter().next().map(|(_, why)| why);
         let heard = self.rehearsal.heard();
         let failure = rehearsed.records.iter().find_map(|record| match record {
             Record::HookFailed(failure) => Some(failure.to_string()),
@@ -225,7 +226,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    async fn tool(&self, name: &str, step: &Case) -> Result<Came, ConfigError> {
+    async fn tool(&self, name: &str, step: &Case) -> Result<Actual, ConfigError> {
         let tools = self.rehearsal.tools().await;
         let own = tools.iter().filter(|(owner, _)| owner == self.name);
         self.check_has("tool", name, own.map(|(_, tool)| &*tool.name).collect())?;
@@ -247,7 +248,7 @@ impl<'a> Player<'a> {
         })
     }
 
-    async fn command(&self, line: &str, step: &Case) -> Result<Came, ConfigError> {
+    async fn command(&self, line: &str, step: &Case) -> Result<Actual, ConfigError> {
         let line = line.trim().trim_start_matches('/');
         let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let own = self.agent.commands().filter(|c| c.extension == self.name);
@@ -282,11 +283,11 @@ fn one_or_many(value: &Value) -> &[Value] {
         .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-fn judge(step: &Case, came: Came) -> Mismatch {
+fn compare_with_expected(step: &Case, actual: Actual) -> Mismatch {
     let mut mismatch = Mismatch::default();
     let key = step.on.as_ref().map_or("result", |_| "reply");
     let pass = json!({});
-    match (&step.fails, came) {
+    match (&step.fails, actual) {
         (None, Ok(actual)) => {
             let expected = step.reply.as_ref().or(step.result.as_ref());
             mismatch.differences = differences(key, expected.unwrap_or(&pass), &actual);

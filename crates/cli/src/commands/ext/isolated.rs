@@ -1,6 +1,6 @@
 //! An agent with none of the user's settings, keys, sessions or data.
 
-use std::sync::Arc;
+use std::{io, path::Path, sync::Arc};
 
 use serde_json::{Map, Value};
 use tempfile::TempDir;
@@ -10,27 +10,29 @@ use tenon_agent::{
     store::MemoryStore,
 };
 
-use super::{config_file::ConfigFile, places::Place};
+use super::{config_file::ConfigFile, locations::Location};
 use crate::exit::Failure;
 
-pub struct Bench {
+pub struct IsolatedSetup {
     config: Config,
-    /// The user's and the organisation's word on confinement holds here too.
+    /// The user's and the organisation's configs, whose `unconfined` settings apply here too.
     own_configs: Vec<ConfigFile>,
     /// An empty folder that stands for the project's.
     pub work: TempDir,
     _home: TempDir,
 }
 
-impl Bench {
+impl IsolatedSetup {
     pub fn new(setup: &Setup) -> Result<Self, Failure> {
         let home = scratch_folder()?;
         let work = scratch_folder()?;
         let mut folders = Folders::under(home.path());
         folders.organisation = home.path().join("organisation");
         let bare = Setup::new(work.path(), folders).variables(|_| None);
-        let own = [Place::organisation(setup), Place::user(setup)];
-        let own = own.iter().map(|place| ConfigFile::read(&place.config()));
+        let own = [Location::organisation(setup), Location::user(setup)];
+        let own = own
+            .iter()
+            .map(|location| ConfigFile::read(&location.config()));
         Ok(Self {
             config: bare.store(Arc::new(MemoryStore::new())).read()?,
             own_configs: own.flatten().collect(),
@@ -46,22 +48,21 @@ impl Bench {
         self.config.set_table(name, table);
     }
 
-    /// The bundled extensions are there too, since they define points and events.
+    /// Includes the bundled extensions, since they define points and events.
     pub async fn build(&self, extensions: &[Found]) -> Result<Agent, Failure> {
         Ok(self.config.build_with(extensions).await?)
     }
 }
 
-pub async fn bundled_names(setup: &Setup) -> Result<Vec<String>, Failure> {
-    let agent = Bench::new(setup)?.build(&[]).await?;
-    Ok(agent.extensions().iter().map(|e| e.name.clone()).collect())
+/// A temporary folder that only this user can enter.
+pub fn scratch_folder() -> Result<TempDir, Failure> {
+    let made = private_folder(&std::env::temp_dir(), "tenon-");
+    made.map_err(|error| Failure::failed(format!("cannot make a temporary folder: {error}")))
 }
 
-/// Only its user can enter it.
-pub fn scratch_folder() -> Result<TempDir, Failure> {
+pub fn private_folder(parent: &Path, prefix: &str) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let made = builder.prefix("tenon-").tempdir();
-    made.map_err(|error| Failure::failed(format!("cannot make a temporary folder: {error}")))
+    builder.prefix(prefix).tempdir_in(parent)
 }
