@@ -31,9 +31,3 @@ pub fn overlap(left: &str, right: &str) -> bool {
         (None, _) => matches(right, left),
     }
 }
-
-/// Whether `word` is one of the space-separated words of `list`.
-pub fn listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace()
-        .any(|item| matches(item, word))
-}

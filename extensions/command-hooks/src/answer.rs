@@ -41,23 +41,23 @@ pub(crate) struct Answer {
     pub message: Option<String>,
     /// An error that, by the protocol, stops nothing.
     #[serde(skip)]
-    pub complaint: Option<String>,
+    pub warning: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Json {
+struct JsonReply {
     r#continue: Option<bool>,
     stop_reason: Option<String>,
     system_message: Option<String>,
     decision: Option<Decision>,
     reason: Option<String>,
-    hook_specific_output: Option<Specific>,
+    hook_specific_output: Option<HookSpecificOutput>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Specific {
+struct HookSpecificOutput {
     permission_decision: Option<Decision>,
     permission_decision_reason: Option<String>,
     updated_input: Option<Map<String, Value>>,
@@ -89,17 +89,17 @@ impl Answer {
             (Ok(None), 0) => {
                 let is_context = matches!(event, Event::UserPromptSubmit | Event::SessionStart);
                 Self {
-                    context: said(is_context.then(|| output.stdout.clone())),
+                    context: bounded_text(is_context.then(|| output.stdout.clone())),
                     ..Self::default()
                 }
             }
             (Ok(None), code) => Self {
-                complaint: Some(exited(code, &output.stderr)),
+                warning: Some(exit_message(code, &output.stderr)),
                 ..Self::default()
             },
         };
         if output.code == 2 {
-            answer.block = said(answer.block).or(said(Some(output.stderr.clone())));
+            answer.block = bounded_text(answer.block).or(bounded_text(Some(output.stderr.clone())));
             answer.block.get_or_insert_default();
             answer.allow = false;
             answer.ask = None;
@@ -107,40 +107,41 @@ impl Answer {
         if matches!(event, Event::SessionStart | Event::SessionEnd)
             && let Some(why) = answer.halt.take().or(answer.block.take())
         {
-            answer.complaint = Some(format!("{} cannot be blocked: {why}", event.name()));
+            answer.warning = Some(format!("{} cannot be blocked: {why}", event.name()));
         }
         Ok(answer)
     }
 
-    fn from_json(event: Event, json: Json) -> Self {
+    fn from_json(event: Event, json: JsonReply) -> Self {
         let specific = json.hook_specific_output.unwrap_or_default();
         let is_gate = event == Event::PreToolUse;
         let permission = specific.permission_decision.filter(|_| is_gate);
         let decision = permission.max(json.decision);
-        let reason = said(specific.permission_decision_reason).or(said(json.reason));
+        let reason =
+            bounded_text(specific.permission_decision_reason).or(bounded_text(json.reason));
         let reason_for = |wanted| (decision == Some(wanted)).then(|| reason.clone());
         let output = specific.updated_tool_output;
         Self {
             halt: (json.r#continue == Some(false))
-                .then(|| said(json.stop_reason).unwrap_or_default()),
+                .then(|| bounded_text(json.stop_reason).unwrap_or_default()),
             block: reason_for(Decision::Deny).map(Option::unwrap_or_default),
             ask: reason_for(Decision::Ask)
                 .filter(|_| is_gate)
                 .map(Option::unwrap_or_default),
             allow: is_gate && decision == Some(Decision::Allow),
-            context: said(specific.additional_context),
+            context: bounded_text(specific.additional_context),
             input: specific.updated_input.filter(|_| is_gate),
             output: output
                 .or(specific.updated_mcp_tool_output)
                 .filter(|_| event == Event::PostToolUse),
-            message: said(json.system_message),
-            complaint: None,
+            message: bounded_text(json.system_message),
+            warning: None,
         }
     }
 
     /// What it does, with none of the command's own text: that may quote what is not yet redacted.
     pub fn summary(&self) -> String {
-        let deeds = [
+        let actions = [
             self.halt.as_ref().map(|_| "said to stop"),
             self.block.as_ref().map(|_| "blocked"),
             self.ask.as_ref().map(|_| "asked"),
@@ -149,18 +150,18 @@ impl Answer {
             self.output.as_ref().map(|_| "updated the output"),
             self.context.as_ref().map(|_| "added context"),
             self.message.as_ref().map(|_| "showed a message"),
-            self.complaint.as_ref().map(|_| "gave an error"),
+            self.warning.as_ref().map(|_| "gave an error"),
         ];
-        let deeds: Vec<_> = deeds.into_iter().flatten().collect();
-        if deeds.is_empty() {
+        let actions: Vec<_> = actions.into_iter().flatten().collect();
+        if actions.is_empty() {
             "passed".into()
         } else {
-            deeds.join(", ")
+            actions.join(", ")
         }
     }
 }
 
-pub(crate) fn exited(code: i32, stderr: &str) -> String {
+pub(crate) fn exit_message(code: i32, stderr: &str) -> String {
     match stderr {
         "" => format!("exit code {code}"),
         _ => format!("exit code {code}: {}", tenon_text::one_line(stderr, 300)),
@@ -168,7 +169,7 @@ pub(crate) fn exited(code: i32, stderr: &str) -> String {
 }
 
 /// `None` for plain text.
-fn parse(stdout: &str) -> Result<Option<Json>, String> {
+fn parse(stdout: &str) -> Result<Option<JsonReply>, String> {
     if !stdout.starts_with('{') {
         return Ok(None);
     }
@@ -184,14 +185,14 @@ fn parse(stdout: &str) -> Result<Option<Json>, String> {
             return Err(format!("unknown key `{key}`; did you mean `{meant}`?"));
         }
     }
-    // A common slip, whose meaning is plain.
+    // Hooks often put these keys at the top level by mistake.
     if json["hookSpecificOutput"].is_null() {
         json["hookSpecificOutput"] = json.clone();
     }
     ConfigError::parse(&json).map_err(|error| error.to_string())
 }
 
-fn said(text: Option<String>) -> Option<String> {
+fn bounded_text(text: Option<String>) -> Option<String> {
     let mut text = text.filter(|text| !text.trim().is_empty())?;
     if let Some((at, _)) = text.char_indices().nth(LONGEST_TEXT) {
         text.truncate(at);

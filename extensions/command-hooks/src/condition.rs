@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use globset::GlobBuilder;
+use tenon_kit::wildcard;
 
-use crate::{tools::Shown, words};
+use crate::{shell_words, tools::HookCall};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Condition {
@@ -28,9 +29,9 @@ impl Condition {
         })
     }
 
-    pub fn holds(&self, call: &Shown, project: &Path) -> bool {
+    pub fn holds(&self, call: &HookCall, project: &Path) -> bool {
         let is_tool = |name: &str| {
-            wildcard(&self.tool, name)
+            wildcard::matches(&self.tool, name)
                 || name.starts_with(&format!("{}__", self.tool))
                 // A rule for `Edit` covers every tool that changes a file.
                 || (self.tool == "Edit" && name == "Write")
@@ -56,16 +57,18 @@ impl Condition {
 fn covers_line(pattern: &str, line: &str) -> bool {
     let prefix = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *"));
     let covers = |command: &str| match prefix {
-        Some(prefix) => wildcard(prefix, command) || wildcard(&format!("{prefix} *"), command),
-        None => wildcard(pattern, command),
+        Some(prefix) => {
+            wildcard::matches(prefix, command) || wildcard::matches(&format!("{prefix} *"), command)
+        }
+        None => wildcard::matches(pattern, command),
     };
-    let mut commands = words::commands(line);
+    let mut commands = shell_words::commands(line);
     if line.contains(['$', '`']) {
         if prefix.unwrap_or(pattern).contains(' ') {
             return true;
         }
         // Substitutions run inside double quotes too.
-        commands.extend(words::commands(&line.replace('"', " ")));
+        commands.extend(shell_words::commands(&line.replace('"', " ")));
     }
     let is_unclear = |words: &[String]| words[0].contains('$');
     covers(line.trim())
@@ -90,15 +93,4 @@ fn covers_path(pattern: &str, path: &Path, project: &Path) -> bool {
     let glob = glob.compile_matcher();
     let inside = path.strip_prefix(base);
     inside.is_ok_and(|path| path.ancestors().any(|path| glob.is_match(path)))
-}
-
-/// `*` stands for any text.
-fn wildcard(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else {
-        return pattern == text;
-    };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(start).and_then(|t| t.strip_suffix(end));
-    let after = |text: Option<_>, piece: &str| Some(str::split_once(text?, piece)?.1);
-    middle.split('*').fold(between, after).is_some()
 }

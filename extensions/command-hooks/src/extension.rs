@@ -17,8 +17,8 @@ use crate::{
 
 /// After other rewrites, so that a command seldom has to judge a call twice.
 const LATE: i32 = 1000;
-/// Each command is ended at its own limit. This leaves time for that, before the hook's.
-const SLACK: Duration = Duration::from_secs(15);
+/// Added to a hook's time limit, so that a command is ended at its own limit first.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(15);
 
 /// The extension `command-hooks`. See the [crate's example](crate).
 #[derive(Debug, Clone)]
@@ -108,80 +108,85 @@ fn project_of(file: &HookFile) -> Option<PathBuf> {
 }
 
 /// The longest time that the event's commands may take; `None` if it has none.
-fn longest(runner: &Runner, event: Event) -> Option<Duration> {
-    let own = runner.handlers.iter().filter(|h| h.event == event);
-    own.map(|handler| handler.timeout).max()
+fn longest_timeout(runner: &Runner, event: Event) -> Option<Duration> {
+    let handlers = runner.handlers.iter().filter(|h| h.event == event);
+    handlers.map(|handler| handler.timeout).max()
 }
 
-fn within(time: Duration) -> Hook {
-    Hook::new().timeout(time + SLACK)
+fn hook_with_timeout(time: Duration) -> Hook {
+    Hook::new().timeout(time + TIMEOUT_MARGIN)
 }
 
 fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
-    let before = longest(runner, Event::PreToolUse);
+    let before = longest_timeout(runner, Event::PreToolUse);
     if let Some(time) = before {
-        let own = runner.clone();
-        let last = within(time).priority(LATE).always();
+        let shared = runner.clone();
+        let last = hook_with_timeout(time).priority(LATE).always();
         ext.on_with(last, async move |event: &ToolArgs, run: Run| {
-            before_call::rewrite(&own, event, &run).await
+            before_call::rewrite(&shared, event, &run).await
         });
-        let own = runner.clone();
-        ext.on_with(within(time), async move |event: &ToolGate, run: Run| {
-            before_call::gate(&own, event, &run).await
-        });
-        let own = runner.clone();
+        let shared = runner.clone();
+        ext.on_with(
+            hook_with_timeout(time),
+            async move |event: &ToolGate, run: Run| before_call::gate(&shared, event, &run).await,
+        );
+        let shared = runner.clone();
         ext.on(async move |event: &Approval, run: Run| {
-            before_call::approve(&own, event, &run).await
+            before_call::approve(&shared, event, &run).await
         });
     }
-    if let Some(time) = longest(runner, Event::PostToolUse).or(before.map(|_| Duration::ZERO)) {
+    if let Some(time) =
+        longest_timeout(runner, Event::PostToolUse).or(before.map(|_| Duration::ZERO))
+    {
         // As in the programs that they were written for, the user still sees a command's progress.
-        let own = runner.clone();
-        let options = within(time).allow_progress();
+        let runner = runner.clone();
+        let options = hook_with_timeout(time).allow_progress();
         ext.on_with(options, async move |event: &ToolOutput, run: Run| {
-            after_call::review(&own, event, &run).await
+            after_call::review(&runner, event, &run).await
         });
     }
 }
 
 fn hook_turns(ext: &mut Installer, runner: &Arc<Runner>) {
-    if let Some(time) = longest(runner, Event::UserPromptSubmit) {
-        let start = longest(runner, Event::SessionStart).unwrap_or_default();
-        let own = runner.clone();
-        let options = within(start + time);
+    if let Some(time) = longest_timeout(runner, Event::UserPromptSubmit) {
+        let start = longest_timeout(runner, Event::SessionStart).unwrap_or_default();
+        let runner = runner.clone();
+        let options = hook_with_timeout(start + time);
         ext.on_with(options, async move |event: &Input, run: Run| {
-            turn::prompt(&own, event, &run).await
+            turn::prompt(&runner, event, &run).await
         });
     }
-    if let Some(time) = longest(runner, Event::Stop) {
-        let own = runner.clone();
-        ext.on_with(within(time), async move |event: &StepEnd, run: Run| {
-            turn::stop(&own, event, &run).await
-        });
+    if let Some(time) = longest_timeout(runner, Event::Stop) {
+        let runner = runner.clone();
+        ext.on_with(
+            hook_with_timeout(time),
+            async move |event: &StepEnd, run: Run| turn::stop(&runner, event, &run).await,
+        );
     }
-    if let Some(time) = longest(runner, Event::PreCompact) {
-        let own = runner.clone();
-        ext.on_with(within(time), async move |event: &Compact, run: Run| {
-            turn::compact(&own, event, &run).await
-        });
+    if let Some(time) = longest_timeout(runner, Event::PreCompact) {
+        let runner = runner.clone();
+        ext.on_with(
+            hook_with_timeout(time),
+            async move |event: &Compact, run: Run| turn::compact(&runner, event, &run).await,
+        );
     }
 }
 
 fn hook_sessions(ext: &mut Installer, runner: &Arc<Runner>) {
-    if let Some(time) = longest(runner, Event::SessionStart) {
+    if let Some(time) = longest_timeout(runner, Event::SessionStart) {
         // Late, so that a compaction at this point is noticed in the same step.
-        let own = runner.clone();
-        let options = within(time).priority(LATE).always();
+        let runner = runner.clone();
+        let options = hook_with_timeout(time).priority(LATE).always();
         ext.on_with(options, async move |_: &Context, run: Run| {
-            session::context(&own, &run).await
+            session::context(&runner, &run).await
         });
     }
-    if longest(runner, Event::SessionEnd).is_some() {
-        let own = runner.clone();
+    if longest_timeout(runner, Event::SessionEnd).is_some() {
+        let runner = runner.clone();
         ext.finally(async move |_: &RunEnd, run: Run| {
-            Ok(own.sessions.transcript(&run).map(drop)?)
+            Ok(runner.sessions.transcript(&run).map(drop)?)
         });
     }
-    let watcher = session::watcher(runner.clone(), ext.host());
-    ext.observe(&["session_start", "session_end"], watcher);
+    let observer = session::observer(runner.clone(), ext.host());
+    ext.observe(&["session_start", "session_end"], observer);
 }

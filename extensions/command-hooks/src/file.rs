@@ -225,7 +225,7 @@ impl<'a> Reader<'a> {
                 return Err(self.error(keys["timeout"], "`timeout` must be more than 0 seconds"));
             }
             Some(seconds) => Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)),
-            None => event.usual_timeout(self.dialect),
+            None => event.default_timeout(self.dialect),
         };
         let rewakes = self.field(&keys, "asyncRewake")? == Some(true);
         if rewakes {

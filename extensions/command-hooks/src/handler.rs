@@ -49,7 +49,7 @@ impl Event {
         matches!(self, Self::PreToolUse | Self::PostToolUse)
     }
 
-    pub fn usual_timeout(self, dialect: Dialect) -> Duration {
+    pub fn default_timeout(self, dialect: Dialect) -> Duration {
         Duration::from_millis(match (self, dialect) {
             (Self::SessionEnd, _) => 1500,
             (Self::UserPromptSubmit, Dialect::Claude) => 30_000,
@@ -91,13 +91,14 @@ impl Handler {
         tenon_text::one_line(&words.join(" "), 120)
     }
 
-    pub fn place(&self) -> String {
+    pub fn location(&self) -> String {
         format!("{}:{}", self.file.display(), self.line)
     }
 
     pub fn is_same_command(&self, other: &Self) -> bool {
-        (&self.command, &self.args, self.background)
-            == (&other.command, &other.args, other.background)
+        self.command == other.command
+            && self.args == other.args
+            && self.background == other.background
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{ffi::OsString, io, path::Path, process::Stdio, time::Duration};
 
 use tenon_confine::{Command, Exit, Limit};
+use tenon_text::encoding_rs::UTF_8;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     time::sleep,
@@ -69,12 +70,13 @@ pub(crate) async fn launch(
         }
     };
     let stderr = String::from_utf8_lossy(&err).trim().to_owned();
-    let said = || tenon_text::one_line(&stderr, 300);
+    let stderr_line = || tenon_text::one_line(&stderr, 300);
     let code = match exit.map_err(|error| format!("cannot follow it: {error}"))? {
         Exit::Code(code @ (126 | 127)) => {
-            let why = scripts::saved_on_windows(handler, project).map_or_else(said, |script| {
-                format!("{} has CRLF line ends: save it with LF", script.display())
-            });
+            let why = scripts::with_crlf_shebang(handler, project)
+                .map_or_else(stderr_line, |script| {
+                    format!("{} has CRLF line ends: save it with LF", script.display())
+                });
             return Err(format!("it cannot be run (exit code {code}): {why}"));
         }
         // A shell reports a child's death by a signal in this way.
@@ -92,11 +94,11 @@ pub(crate) async fn launch(
     if out.len() > MOST_STDOUT && code != 2 {
         return Err(format!("it printed more than {} MiB", MOST_STDOUT >> 20));
     }
-    // PowerShell may print UTF-16.
-    let stdout = tenon_text::decode(&out).unwrap_or_else(|_| String::from_utf8_lossy(&out).into());
+    // PowerShell may print UTF-16, with a byte order mark.
+    let stdout = tenon_text::decode_as(&out, UTF_8).text;
     Ok(Output {
         code,
-        stdout: stdout.trim().to_owned(),
+        stdout: stdout.trim_start_matches('\u{feff}').trim().to_owned(),
         stderr,
     })
 }

@@ -31,9 +31,9 @@ mod paths;
 mod runner;
 mod scripts;
 mod sessions;
+mod shell_words;
 mod tools;
 mod transcript;
-mod words;
 
 pub use extension::CommandHooks;
 pub use file::{HookFile, ParseError};

@@ -1,8 +1,8 @@
 //! The spelling of a path that hooks expect.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use tenon_kit::resolve_path;
+use tenon_kit::{files::without_dots, resolve_path};
 
 /// What becomes of symbolic links.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,16 +22,4 @@ pub(crate) fn absolute(folder: &Path, typed: &str, links: Links) -> PathBuf {
         Links::Kept => without_dots(&path),
         Links::Followed => resolve_path(folder, &path),
     }
-}
-
-pub(crate) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => _ = plain.pop(),
-            _ => plain.push(component),
-        }
-    }
-    plain
 }

@@ -1,4 +1,4 @@
-//! Picks the commands for an event, runs them side by side, and tells what they did.
+//! Picks the commands for an event, runs them side by side, and reports what they did.
 
 use std::{
     ffi::OsString,
@@ -15,14 +15,14 @@ use tenon_core::{BoxError, Host, Run, event::CustomEvent, model::estimate_tokens
 use tokio::sync::RwLock;
 
 use crate::{
-    answer::{Answer, exited},
+    answer::{Answer, exit_message},
     handler::{Event, Handler},
     launch::{Output, launch},
     sessions::{self, Sessions},
 };
 
 /// The kind of the journal's entry for one run of a command.
-pub(crate) const RAN: &str = "command";
+pub(crate) const COMMAND_RECORD: &str = "command";
 
 /// The event `hook_message`: a command's `systemMessage`, which is for the user.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,7 +56,7 @@ pub(crate) struct Runner {
     pub settings: Settings,
     pub in_replay: bool,
     pub sessions: Sessions,
-    /// Read by each command in the background, so that writing waits for them all.
+    /// Each background command holds a read lock, so taking the write lock waits for them all.
     pub background: Arc<RwLock<()>>,
 }
 
@@ -67,7 +67,7 @@ pub(crate) struct Job {
 }
 
 /// One run of a command.
-pub(crate) struct Ran {
+pub(crate) struct Execution {
     pub handler: Arc<Handler>,
     pub answer: Result<Answer, String>,
     code: Option<i32>,
@@ -102,32 +102,33 @@ impl Runner {
         folder.ancestors().find(is_root).unwrap_or(folder).into()
     }
 
-    /// Runs `jobs`, and journals them. Quotations of `unreleased` are cut from their errors.
-    pub async fn ask(
+    /// Runs `jobs`, and journals them. `unreleased` is text that is not redacted yet: any quotation
+    /// of it is cut from their errors.
+    pub async fn run_and_record(
         self: &Arc<Self>,
         run: &Run,
         jobs: Vec<Job>,
         unreleased: &str,
     ) -> Result<Vec<(Arc<Handler>, Answer)>, BoxError> {
         let all = self.run_all(run, jobs).await;
-        for ran in &all {
-            run.record(RAN, ran.record(run))?;
+        for execution in &all {
+            run.record(COMMAND_RECORD, execution.record(run))?;
         }
-        self.settle(run, all, unreleased)
+        self.collect_answers(run, all, unreleased)
     }
 
-    /// Whether `run` is a replay in which commands do not run. If so, it is told.
-    pub fn sits_out(&self, run: &Run) -> bool {
-        let sits_out = run.is_replay() && !self.in_replay;
-        if sits_out {
+    /// Whether `run` is a replay in which commands do not run. If so, the replay is marked incomplete.
+    pub fn skips_replay(&self, run: &Run) -> bool {
+        let skips_replay = run.is_replay() && !self.in_replay;
+        if skips_replay {
             run.cannot_replay("command hooks run in a replay only when asked to");
         }
-        sits_out
+        skips_replay
     }
 
-    /// Gives nothing for the commands that are not waited for.
-    pub async fn run_all(self: &Arc<Self>, run: &Run, jobs: Vec<Job>) -> Vec<Ran> {
-        if jobs.is_empty() || self.sits_out(run) {
+    /// Runs `jobs` side by side. Background commands are started, and are not in the result.
+    pub async fn run_all(self: &Arc<Self>, run: &Run, jobs: Vec<Job>) -> Vec<Execution> {
+        if jobs.is_empty() || self.skips_replay(run) {
             return Vec::new();
         }
         let folder = sessions::folder(run);
@@ -144,8 +145,8 @@ impl Runner {
             jobs.into_iter().partition(|j| j.handler.background);
         for job in unawaited {
             let summary = format!("{} started in the background", job.handler.title());
-            let data = json!({ "summary": summary, "place": job.handler.place() });
-            if let Err(error) = run.record(RAN, data) {
+            let data = json!({ "summary": summary, "place": job.handler.location() });
+            if let Err(error) = run.record(COMMAND_RECORD, data) {
                 run.report_failure(job.handler.event.name(), error, "not journaled", "");
             }
             self.detach(run.host(), job, &common, &project).await;
@@ -154,11 +155,11 @@ impl Runner {
         join_all(running).await
     }
 
-    pub async fn run(&self, job: &Job, common: &Value, project: &Path) -> Ran {
+    pub async fn run(&self, job: &Job, common: &Value, project: &Path) -> Execution {
         let handler = job.handler.clone();
         let started = Instant::now();
         let output = self.launch(job, common, project).await;
-        Ran {
+        Execution {
             code: output.as_ref().ok().map(|output| output.code),
             answer: output.and_then(|output| Answer::read(handler.event, &output)),
             micros: started.elapsed().as_micros(),
@@ -181,37 +182,41 @@ impl Runner {
         let project = project.to_owned();
         let running = self.background.clone().read_owned().await;
         tokio::spawn(async move {
-            // Its words are left out, since nothing can redact them any more.
+            // Its output is left out, because it would not pass the redactor.
             let why = match runner.launch(&job, &common, &project).await {
                 Ok(output) if output.code == 0 => None,
-                Ok(output) => Some(exited(output.code, "")),
+                Ok(output) => Some(exit_message(output.code, "")),
                 Err(why) => Some(why),
             };
             if let Some(why) = why {
-                host.report(job.handler.event.name(), job.handler.blame(&why), "ignored");
+                host.report(
+                    job.handler.event.name(),
+                    job.handler.describe_failure(&why),
+                    "ignored",
+                );
             }
             drop(running);
         });
     }
 
-    /// Makes known what went wrong and what is for the user. A command that gave no answer is an
+    /// Reports failures, and emits the messages for the user. A command that gave no answer is an
     /// error, unless the settings or the event let the run go on.
-    pub fn settle(
+    pub fn collect_answers(
         &self,
         run: &Run,
-        all: Vec<Ran>,
+        all: Vec<Execution>,
         unreleased: &str,
     ) -> Result<Vec<(Arc<Handler>, Answer)>, BoxError> {
         let mut answers = Vec::new();
         let mut failures = Vec::new();
-        for Ran {
+        for Execution {
             handler, answer, ..
         } in all
         {
-            let tolerate = |why: &str| {
+            let report = |why: &str| {
                 run.report_failure(
                     handler.event.name(),
-                    handler.blame(why),
+                    handler.describe_failure(why),
                     "ignored",
                     unreleased,
                 );
@@ -219,15 +224,15 @@ impl Runner {
             let answer = match answer {
                 Ok(answer) => answer,
                 Err(why) if self.settings.fail_open || handler.event == Event::SessionStart => {
-                    tolerate(&why);
+                    report(&why);
                     Answer::default()
                 }
                 Err(why) => {
-                    failures.push(handler.blame(&why));
+                    failures.push(handler.describe_failure(&why));
                     continue;
                 }
             };
-            answer.complaint.iter().for_each(|why| tolerate(why));
+            answer.warning.iter().for_each(|why| report(why));
             if let Some(text) = answer.message.clone() {
                 let command = handler.label();
                 run.emit(&HookMessage { command, text })?;
@@ -243,20 +248,20 @@ impl Runner {
     }
 }
 
-impl Ran {
+impl Execution {
     pub fn record(&self, run: &Run) -> Value {
-        let did = self
+        let summary = self
             .answer
             .as_ref()
             .map_or_else(|_| "failed".into(), Answer::summary);
-        // The core counts what goes through `context` and `go_on`.
+        // The core already counts the tokens that are added through `context` and `go_on`.
         let is_counted = matches!(self.handler.event, Event::SessionStart | Event::Stop);
         let context = self.answer.iter().find_map(|it| it.context.as_deref());
         json!({
-            "summary": format!("{} {did}", self.handler.title()),
+            "summary": format!("{} {summary}", self.handler.title()),
             "event": self.handler.event.name(),
             "command": self.handler.label(),
-            "place": self.handler.place(),
+            "place": self.handler.location(),
             "call": run.call_id(),
             "exit_code": self.code,
             "tokens": context.filter(|_| !is_counted).map(estimate_tokens),
@@ -270,12 +275,12 @@ impl Handler {
         format!("{} `{}`", self.event.name(), self.label())
     }
 
-    pub(crate) fn blame(&self, why: &str) -> String {
-        format!("`{}` ({}): {why}", self.label(), self.place())
+    pub(crate) fn describe_failure(&self, why: &str) -> String {
+        format!("`{}` ({}): {why}", self.label(), self.location())
     }
 
-    /// `reason`, or who gave none.
-    pub(crate) fn because(&self, reason: &str) -> String {
+    /// `reason`, or if that is empty, a sentence that names the hook.
+    pub(crate) fn reason_or_default(&self, reason: &str) -> String {
         match reason {
             "" => format!("the hook `{}` gave no reason", self.label()),
             _ => reason.to_owned(),
@@ -299,7 +304,9 @@ pub(crate) fn reasons(
 ) -> Option<String> {
     let mut found: Vec<String> = Vec::new();
     for (handler, answer) in answers {
-        let reason = pick(answer).as_deref().map(|why| handler.because(why));
+        let reason = pick(answer)
+            .as_deref()
+            .map(|why| handler.reason_or_default(why));
         found.extend(reason.filter(|reason| !found.contains(reason)));
     }
     (!found.is_empty()).then(|| found.join("\n"))

@@ -6,10 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{handler::Handler, paths::without_dots, words};
+use tenon_kit::files::without_dots;
+
+use crate::{handler::Handler, shell_words};
 
 /// Commands start in the project's folder, so each of these is `.`.
-const PROJECT: [&str; 9] = [
+const PROJECT_SPELLINGS: [&str; 9] = [
     "$(git rev-parse --show-toplevel)",
     "`git rev-parse --show-toplevel`",
     "${CLAUDE_PROJECT_DIR:-.}",
@@ -20,7 +22,7 @@ const PROJECT: [&str; 9] = [
     "${PWD}",
     "$PWD",
 ];
-const ENDINGS: [&str; 15] = [
+const SCRIPT_EXTENSIONS: [&str; 15] = [
     "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "mts", "rb", "pl", "php", "lua", "jq",
     "awk",
 ];
@@ -28,34 +30,39 @@ const INTERPRETERS: [&str; 12] = [
     ".", "source", "sh", "bash", "dash", "zsh", "python", "node", "bun", "ruby", "perl", "php",
 ];
 
-struct Named {
+struct NamedPath {
     path: PathBuf,
     /// By its name or its place in the command, it is meant to be run.
     is_script: bool,
 }
 
-/// Those that exist inside `project`.
+/// The handler's scripts that exist inside `project`.
 pub(crate) fn in_project(handler: &Handler, project: &Path) -> Vec<PathBuf> {
     let root = without_dots(&std::path::absolute(project).unwrap_or_else(|_| project.into()));
-    let runs = |named: &Named| named.path.is_file() && (named.is_script || is_program(&named.path));
-    let scripts = named(handler, &root).into_iter().filter(runs);
-    let inside = |named: Named| Some(project.join(named.path.strip_prefix(&root).ok()?));
+    let runs = |named_path: &NamedPath| {
+        named_path.path.is_file() && (named_path.is_script || is_program(&named_path.path))
+    };
+    let scripts = named_paths(handler, &root).into_iter().filter(runs);
+    let inside =
+        |named_path: NamedPath| Some(project.join(named_path.path.strip_prefix(&root).ok()?));
     scripts.filter_map(inside).collect()
 }
 
 /// The script that is not there, if that is what an interpreter complains of in `stderr`.
 pub(crate) fn missing(handler: &Handler, project: &Path, stderr: &str) -> Option<PathBuf> {
-    let is_blamed = |path: &Path| {
+    let is_mentioned = |path: &Path| {
         let name = path.file_name().and_then(|name| name.to_str());
         name.is_some_and(|name| stderr.contains(&format!("/{name}")))
     };
     let is_literal = |path: &Path| !path.to_string_lossy().contains(['$', '*', '?']);
-    let scripts = named(handler, project).into_iter().filter(|n| n.is_script);
-    let mut paths = scripts.map(|named| named.path);
-    paths.find(|path| is_literal(path) && is_blamed(path) && !path.exists())
+    let scripts = named_paths(handler, project)
+        .into_iter()
+        .filter(|n| n.is_script);
+    let mut paths = scripts.map(|named_path| named_path.path);
+    paths.find(|path| is_literal(path) && is_mentioned(path) && !path.exists())
 }
 
-fn named(handler: &Handler, project: &Path) -> Vec<Named> {
+fn named_paths(handler: &Handler, project: &Path) -> Vec<NamedPath> {
     let mut found = Vec::new();
     let line = relative(&handler.command);
     let commands = match &handler.args {
@@ -63,7 +70,7 @@ fn named(handler: &Handler, project: &Path) -> Vec<Named> {
             let args = args.iter().map(|arg| relative(arg));
             vec![[line].into_iter().chain(args).collect()]
         }
-        None => words::commands(&line),
+        None => shell_words::commands(&line),
     };
     collect(commands, project.to_owned(), 3, &mut found);
     found
@@ -71,10 +78,15 @@ fn named(handler: &Handler, project: &Path) -> Vec<Named> {
 
 fn relative(text: &str) -> String {
     let replace = |text: String, spelling: &&str| text.replace(spelling, ".");
-    PROJECT.iter().fold(text.to_owned(), replace)
+    PROJECT_SPELLINGS.iter().fold(text.to_owned(), replace)
 }
 
-fn collect(commands: Vec<Vec<String>>, mut folder: PathBuf, depth: u32, found: &mut Vec<Named>) {
+fn collect(
+    commands: Vec<Vec<String>>,
+    mut folder: PathBuf,
+    depth: u32,
+    found: &mut Vec<NamedPath>,
+) {
     for words in commands {
         let program = words[0].rsplit('/').next().unwrap_or_default();
         if program == "cd" {
@@ -89,7 +101,7 @@ fn collect(commands: Vec<Vec<String>>, mut folder: PathBuf, depth: u32, found: &
             if interprets && option == "-m" {
                 let module = word.replace('.', "/");
                 let files = [format!("{module}.py"), format!("{module}/__main__.py")];
-                found.extend(files.map(|file| Named {
+                found.extend(files.map(|file| NamedPath {
                     path: locate(&folder, &file),
                     is_script: true,
                 }));
@@ -97,14 +109,19 @@ fn collect(commands: Vec<Vec<String>>, mut folder: PathBuf, depth: u32, found: &
             }
             let path = locate(&folder, word);
             let ending = path.extension().and_then(|ending| ending.to_str());
-            let is_script = ending.is_some_and(|ending| ENDINGS.contains(&ending))
+            let is_script = ending.is_some_and(|ending| SCRIPT_EXTENSIONS.contains(&ending))
                 || (at == 0 && word.contains('/'))
                 || (interprets && operand == Some(at) && !matches!(option, "-c" | "-e"));
             let holds_a_line = word.contains([' ', '(', '`']);
             if holds_a_line && depth > 0 && !path.exists() {
-                collect(words::commands(word), folder.clone(), depth - 1, found);
+                collect(
+                    shell_words::commands(word),
+                    folder.clone(),
+                    depth - 1,
+                    found,
+                );
             }
-            found.push(Named { path, is_script });
+            found.push(NamedPath { path, is_script });
         }
     }
 }
@@ -125,7 +142,7 @@ fn is_program(path: &Path) -> bool {
 }
 
 /// A script of the handler's whose `#!` line ends in CRLF, and so names no program.
-pub(crate) fn saved_on_windows(handler: &Handler, project: &Path) -> Option<PathBuf> {
+pub(crate) fn with_crlf_shebang(handler: &Handler, project: &Path) -> Option<PathBuf> {
     let has_crlf = |script: &PathBuf| {
         let text = File::open(script).map(|file| BufReader::new(file.take(256)));
         let first = text.ok().and_then(|text| text.split(b'\n').next()?.ok());

@@ -17,7 +17,7 @@ pub(crate) struct Session {
     /// `SessionStart` has run.
     pub started: bool,
     /// What it printed, until a step takes it to the model.
-    pub greetings: Vec<String>,
+    pub start_output: Vec<String>,
     /// The history's first message, which only a compaction changes.
     pub first: Option<Message>,
 }

@@ -11,56 +11,56 @@ use crate::{
     paths::{Links, absolute},
 };
 
-struct Known {
-    ours: &'static str,
-    theirs: &'static str,
-    /// Our name for an argument, and theirs.
+struct ToolMapping {
+    tenon_name: &'static str,
+    claude_name: &'static str,
+    /// The arguments whose names differ: Tenon's name, then Claude Code's.
     renamed: &'static [(&'static str, &'static str)],
-    /// Their arguments that ours lacks. A hook that fills them in by habit loses nothing.
-    idle: &'static [&'static str],
+    /// Arguments that only Claude Code's tool has. They are dropped from a hook's `updatedInput`.
+    ignored: &'static [&'static str],
 }
 
 const PATH: (&str, &str) = ("path", "file_path");
 const TEXTS: [(&str, &str); 3] = [PATH, ("old_text", "old_string"), ("new_text", "new_string")];
-const KNOWN: [Known; 9] = [
-    known("bash", "Bash", &[], &["description"]),
-    known("read_file", "Read", &[PATH], &[]),
-    known("write_file", "Write", &[PATH], &[]),
-    known("edit_file", "Edit", &TEXTS, &[]),
-    known("grep", "Grep", &[], &["output_mode"]),
-    known("glob", "Glob", &[], &[]),
-    known("web_fetch", "WebFetch", &[], &["prompt"]),
-    known("web_search", "WebSearch", &[], &[]),
-    known("load_skill", "Skill", &[("name", "skill")], &[]),
+const MAPPINGS: [ToolMapping; 9] = [
+    mapping("bash", "Bash", &[], &["description"]),
+    mapping("read_file", "Read", &[PATH], &[]),
+    mapping("write_file", "Write", &[PATH], &[]),
+    mapping("edit_file", "Edit", &TEXTS, &[]),
+    mapping("grep", "Grep", &[], &["output_mode"]),
+    mapping("glob", "Glob", &[], &[]),
+    mapping("web_fetch", "WebFetch", &[], &["prompt"]),
+    mapping("web_search", "WebSearch", &[], &[]),
+    mapping("load_skill", "Skill", &[("name", "skill")], &[]),
 ];
 const WITH_PATH: [&str; 5] = ["read_file", "write_file", "edit_file", "grep", "glob"];
 
 /// The tool that a matcher's `name` misses only by its case.
 pub(crate) fn miscased(name: &str) -> Option<&'static str> {
     let is_near = |own: &str| own.eq_ignore_ascii_case(name);
-    let near = KNOWN
+    let near = MAPPINGS
         .iter()
-        .find(|tool| is_near(tool.ours) || is_near(tool.theirs))?;
-    (name != near.ours && name != near.theirs).then_some(near.theirs)
+        .find(|tool| is_near(tool.tenon_name) || is_near(tool.claude_name))?;
+    (name != near.tenon_name && name != near.claude_name).then_some(near.claude_name)
 }
 
-const fn known(
-    ours: &'static str,
-    theirs: &'static str,
+const fn mapping(
+    tenon_name: &'static str,
+    claude_name: &'static str,
     renamed: &'static [(&'static str, &'static str)],
-    idle: &'static [&'static str],
-) -> Known {
-    Known {
-        ours,
-        theirs,
+    ignored: &'static [&'static str],
+) -> ToolMapping {
+    ToolMapping {
+        tenon_name,
+        claude_name,
         renamed,
-        idle,
+        ignored,
     }
 }
 
 /// A call, in Tenon's terms.
 #[derive(Clone, Copy)]
-pub(crate) struct OurCall<'a> {
+pub(crate) struct TenonCall<'a> {
     pub name: &'a str,
     pub args: &'a Value,
     pub folder: &'a Path,
@@ -68,15 +68,17 @@ pub(crate) struct OurCall<'a> {
 
 /// A call, as a hook is shown it.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Shown {
+pub(crate) struct HookCall {
     /// What a matcher may call the tool. The first is `tool_name`.
     pub names: Vec<String>,
     pub input: Value,
 }
 
-impl OurCall<'_> {
-    fn known(&self) -> Option<&'static Known> {
-        KNOWN.iter().find(|known| known.ours == self.name)
+impl TenonCall<'_> {
+    fn mapping(&self) -> Option<&'static ToolMapping> {
+        MAPPINGS
+            .iter()
+            .find(|mapping| mapping.tenon_name == self.name)
     }
 
     fn is_patch(&self, dialect: Dialect) -> bool {
@@ -91,16 +93,16 @@ impl OurCall<'_> {
     }
 
     pub fn names(&self, dialect: Dialect) -> Vec<String> {
-        let theirs = if self.is_patch(dialect) {
+        let aliases = if self.is_patch(dialect) {
             vec!["apply_patch", "Edit", "Write"]
         } else {
-            Vec::from_iter(self.known().map(|known| known.theirs))
+            Vec::from_iter(self.mapping().map(|mapping| mapping.claude_name))
         };
-        let names = theirs.into_iter().chain([self.name]);
+        let names = aliases.into_iter().chain([self.name]);
         names.map(str::to_owned).collect()
     }
 
-    pub fn shown(&self, dialect: Dialect, links: Links) -> Shown {
+    pub fn hook_call(&self, dialect: Dialect, links: Links) -> HookCall {
         let names = self.names(dialect);
         let path = self.path(links);
         if self.is_patch(dialect) {
@@ -109,17 +111,17 @@ impl OurCall<'_> {
             let short = short.map_or(path.as_str().into(), Path::to_string_lossy);
             let command = patch::write(self.name, &short, self.args);
             let input = json!({ "command": command, "file_path": path });
-            return Shown { names, input };
+            return HookCall { names, input };
         }
         let mut input = self.args.clone();
-        if let (Some(known), Some(args)) = (self.known(), input.as_object_mut()) {
+        if let (Some(mapping), Some(args)) = (self.mapping(), input.as_object_mut()) {
             args.extend(path.map(|path| ("path".to_owned(), path.into())));
-            rename(args, known.renamed.iter().copied());
+            rename(args, mapping.renamed.iter().copied());
             if self.name == "bash" {
                 scale_timeout(args, |seconds| seconds * 1000.0);
             }
         }
-        Shown { names, input }
+        HookCall { names, input }
     }
 
     /// The arguments that a hook's `updatedInput` stands for.
@@ -132,20 +134,20 @@ impl OurCall<'_> {
                 return Err("its `updatedInput` is not a patch of one passage in one file".into());
             };
             args = read;
-        } else if let Some(known) = self.known() {
-            rename(&mut args, known.renamed.iter().map(|&(a, b)| (b, a)));
+        } else if let Some(mapping) = self.mapping() {
+            rename(&mut args, mapping.renamed.iter().map(|&(a, b)| (b, a)));
             args.retain(|key, value| {
                 let is_off = matches!(key.as_str(), "replace_all" | "run_in_background")
                     && *value == Value::Bool(false);
-                self.args.get(key).is_some() || !(is_off || known.idle.contains(&key.as_str()))
+                self.args.get(key).is_some() || !(is_off || mapping.ignored.contains(&key.as_str()))
             });
             if self.name == "bash" {
                 scale_timeout(&mut args, |millis| millis / 1000.0);
             }
         }
         let mut args = Value::Object(args);
-        // What a hook only hands back keeps the caller's spelling, and is no change.
-        let path = OurCall {
+        // A path or a time-out that the hook left alone keeps the call's spelling, and is no change.
+        let path = TenonCall {
             args: &args,
             ..*self
         }
@@ -198,8 +200,8 @@ pub(crate) fn updated_output(output: &Value) -> Vec<Part> {
     if texts.is_empty() {
         return vec![Part::text(output.to_string())];
     }
-    let said: Vec<_> = texts.into_iter().filter(|text| !text.is_empty()).collect();
-    vec![Part::text(said.join("\n"))]
+    let non_empty: Vec<_> = texts.into_iter().filter(|text| !text.is_empty()).collect();
+    vec![Part::text(non_empty.join("\n"))]
 }
 
 fn rename<'a>(args: &mut Map<String, Value>, pairs: impl Iterator<Item = (&'a str, &'a str)>) {
@@ -210,7 +212,7 @@ fn rename<'a>(args: &mut Map<String, Value>, pairs: impl Iterator<Item = (&'a st
     }
 }
 
-/// Their `timeout` is in milliseconds, ours in seconds.
+/// Claude Code's `timeout` is in milliseconds, and Tenon's in seconds.
 fn scale_timeout(args: &mut Map<String, Value>, scale: impl Fn(f64) -> f64) {
     if let Some(timeout) = args.get_mut("timeout")
         && let Some(scaled) = timeout.as_f64().map(scale)

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 use tempfile::TempPath;
 use tenon_core::{Message, Part, Role};
 
-use crate::{handler::Dialect, paths::Links, tools::OurCall};
+use crate::{handler::Dialect, paths::Links, tools::TenonCall};
 
 /// A private temporary file, which goes when this does.
 pub(crate) struct Transcript {
     path: TempPath,
     written: usize,
     /// The first and the last message written, which tell whether the history was replaced.
-    ends: Option<(Message, Message)>,
+    first_and_last: Option<(Message, Message)>,
 }
 
 impl Transcript {
@@ -27,7 +27,7 @@ impl Transcript {
         Ok(Self {
             path: file.into_temp_path(),
             written: 0,
-            ends: None,
+            first_and_last: None,
         })
     }
 
@@ -37,12 +37,12 @@ impl Transcript {
 
     /// Adds what is new in `history`.
     pub fn update(&mut self, history: &[Message], session: &str, folder: &Path) -> io::Result<()> {
-        let goes_on = self.ends.take().is_some_and(|(first, last)| {
+        let is_continuation = self.first_and_last.take().is_some_and(|(first, last)| {
             history.first() == Some(&first) && history.get(self.written - 1) == Some(&last)
         });
-        let start = if goes_on { self.written } else { 0 };
+        let start = if is_continuation { self.written } else { 0 };
         let file = OpenOptions::new().append(true).open(&self.path)?;
-        if !goes_on {
+        if !is_continuation {
             file.set_len(0)?;
         }
         let mut file = BufWriter::new(file);
@@ -52,7 +52,7 @@ impl Transcript {
         }
         file.flush()?;
         self.written = history.len();
-        self.ends = history.first().cloned().zip(history.last().cloned());
+        self.first_and_last = history.first().cloned().zip(history.last().cloned());
         Ok(())
     }
 }
@@ -90,9 +90,10 @@ fn block(part: &Part, folder: &Path) -> Option<Value> {
         Part::Call(call) => {
             let name = &call.name;
             let args = &call.args;
-            let shown = OurCall { name, args, folder }.shown(Dialect::Claude, Links::Kept);
-            let name = &shown.names[0];
-            let input = shown.input;
+            let hook_call =
+                TenonCall { name, args, folder }.hook_call(Dialect::Claude, Links::Kept);
+            let name = &hook_call.names[0];
+            let input = hook_call.input;
             json!({ "type": "tool_use", "id": call.id, "name": name, "input": input })
         }
         _ => return None,

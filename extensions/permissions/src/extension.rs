@@ -13,7 +13,7 @@ use crate::judge::{Call, Ruling};
 use crate::rule::{Level, SHELL};
 
 pub(crate) const NAME: &str = "permissions";
-/// Who asks when a tool requires approval.
+/// The `by` of the question that a tool asks when it requires approval.
 pub(crate) const BY_TOOL: &str = "tool";
 
 /// Decides which calls run, which ask and which are denied.
@@ -37,7 +37,7 @@ struct Config {
     deny: Vec<String>,
 }
 
-/// How a call stands with a sandbox. The tool itself asks for the fence, so a `bash` that is not
+/// How far a sandbox enforces the rules on a call. The tool itself asks for the fence, so a `bash` that is not
 /// confined is never taken for one that is.
 #[derive(Clone, Default, PartialEq)]
 enum Confinement {
@@ -82,7 +82,7 @@ impl Permissions {
         self
     }
 
-    /// A hold on the rules that lasts once the agent is built.
+    /// A handle to the rules that stays valid once the agent is built.
     pub fn handle(&self) -> PermissionsHandle {
         self.handle.clone()
     }

@@ -1,4 +1,4 @@
-//! A hold on the rules of a running agent.
+//! Access to the rules of a running agent.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -32,12 +32,13 @@ mod extension;
 pub mod fuzzing;
 mod handle;
 mod judge;
+mod locations;
 mod path_pattern;
-mod place;
 mod policy;
 mod rule;
 mod shell;
 mod suggest;
+mod word_list;
 
 pub use extension::Permissions;
 pub use handle::PermissionsHandle;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
+use tenon_kit::files::without_dots;
 
-use crate::place::Place;
-use crate::shell::without_dots;
+use crate::locations::Locations;
 
 #[derive(Clone, Debug)]
 pub(crate) struct PathPattern {
@@ -13,20 +13,21 @@ pub(crate) struct PathPattern {
     start: PathBuf,
     rest: Option<GlobMatcher>,
     /// It also covers what is inside a folder that it matches.
-    deep: bool,
+    covers_contents: bool,
     /// It holds outside the workspace too.
     everywhere: bool,
     restricts: bool,
 }
 
 /// A pattern tied to one workspace.
-pub(crate) struct Placed<'a> {
+pub(crate) struct AnchoredPattern<'a> {
     pattern: &'a PathPattern,
     starts: Vec<PathBuf>,
 }
 
 impl PathPattern {
-    /// Reads a pattern; the error says what is wrong with it. One that `restricts` is read widely.
+    /// Reads a pattern; the error says what is wrong with it. One that `restricts`, as an ask or deny
+    /// rule does, matches a bare name in any folder.
     pub fn parse(text: &str, restricts: bool) -> Result<Self, String> {
         // As an escape, the backslash of a Windows path would vanish, and the rule match nothing.
         let is_separator = |rest: &str| !rest.starts_with(|c| "*?[]{},!() ".contains(c));
@@ -64,43 +65,43 @@ impl PathPattern {
         let rest = (!rest.is_empty()).then(|| glob(rest)).transpose()?;
         Ok(Self {
             start: start.into(),
-            deep: restricts || folder.is_some() || rest.is_none(),
+            covers_contents: restricts || folder.is_some() || rest.is_none(),
             everywhere: restricts && text.starts_with("**/"),
             rest: rest.map(|glob| glob.compile_matcher()),
             restricts,
         })
     }
 
-    pub fn place(&self, place: &Place) -> Placed<'_> {
+    pub fn anchor(&self, locations: &Locations) -> AnchoredPattern<'_> {
         let typed = match self.start.strip_prefix("~") {
-            Ok(rest) => place.home.as_ref().map(|home| home.join(rest)),
-            Err(_) => Some(place.workspace.join(&self.start)),
+            Ok(rest) => locations.home.as_ref().map(|home| home.join(rest)),
+            Err(_) => Some(locations.workspace.join(&self.start)),
         };
         let mut starts: Vec<PathBuf> = typed.as_deref().map(without_dots).into_iter().collect();
         // A project could plant a link to stretch an allow rule, so those follow none inside it.
         if self.restricts
             || !starts
                 .iter()
-                .any(|start| start.starts_with(&place.workspace))
+                .any(|start| start.starts_with(&locations.workspace))
         {
-            starts.extend(typed.map(|typed| place.real(&typed)));
+            starts.extend(typed.map(|typed| locations.real(&typed)));
         }
         // A run that starts in a subfolder must not slip out from under its project's rules.
         if self.restricts && !self.start.starts_with("~") {
-            for typed in place.projects.iter().map(|root| root.join(&self.start)) {
-                starts.extend([without_dots(&typed), place.real(&typed)]);
+            for typed in locations.projects.iter().map(|root| root.join(&self.start)) {
+                starts.extend([without_dots(&typed), locations.real(&typed)]);
             }
         }
         starts.sort();
         starts.dedup();
-        Placed {
+        AnchoredPattern {
             pattern: self,
             starts,
         }
     }
 }
 
-impl Placed<'_> {
+impl AnchoredPattern<'_> {
     pub fn matches(&self, path: &Path) -> bool {
         let mut inside = self
             .starts
@@ -111,7 +112,11 @@ impl Placed<'_> {
             return inside.peek().is_some();
         };
         let outside = (self.pattern.everywhere && inside.peek().is_none()).then_some(path);
-        let levels = if self.pattern.deep { usize::MAX } else { 1 };
+        let levels = if self.pattern.covers_contents {
+            usize::MAX
+        } else {
+            1
+        };
         let mut candidates = inside
             .chain(outside)
             .flat_map(|rest| rest.ancestors().take(levels));

@@ -1,4 +1,4 @@
-//! All of an agent's rules, and the questions that its hooks put to them.
+//! All of an agent's rules, and what its hooks ask of them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use tenon_core::{BoxError, Effects};
 use tenon_kit::point::{Fence, FenceReply};
 
 use crate::judge::{Call, Judge, Ruling};
-use crate::place::Place;
+use crate::locations::Locations;
 use crate::rule::{Level, Rule, SHELL};
 use crate::shell;
 
@@ -38,7 +38,7 @@ impl Policy {
         Ok(())
     }
 
-    /// Whether anything goes beyond the defaults in what it forbids.
+    /// Whether it has an ask rule, a deny rule or a protected folder.
     pub fn restricts(&self) -> bool {
         !self.protected.is_empty() || self.rules.iter().any(|rule| rule.level != Level::Allow)
     }
@@ -62,26 +62,26 @@ impl Policy {
             .map_err(|_| "the check of the shell line crashed")?)
     }
 
-    fn place(&self, folder: &Path) -> Place {
-        let mut place = Place::new(folder, &self.protected);
-        let roots = self.projects.iter().map(|root| place.real(root));
-        place.projects = roots.filter(|root| *root != place.workspace).collect();
-        place
+    fn locations(&self, folder: &Path) -> Locations {
+        let mut locations = Locations::new(folder, &self.protected);
+        let roots = self.projects.iter().map(|root| locations.real(root));
+        locations.projects = roots.filter(|root| *root != locations.workspace).collect();
+        locations
     }
 
     /// For the shell, call this on a [`shell::thread`].
     pub fn judge_here(&self, call: Call<'_>, folder: &Path) -> Ruling {
-        Judge::new(self, &self.place(folder), call.tool).call(&call)
+        Judge::new(self, &self.locations(folder), call.tool).call(&call)
     }
 
     /// The paths to keep a confined command from, and why that is not enough, if it is not.
     pub fn fence(&self, fence: &Fence, folder: &Path) -> (FenceReply, Option<String>) {
-        let fenced = Judge::new(self, &self.place(folder), SHELL).fence(fence);
-        (fenced.exceptions, fenced.gap)
+        let plan = Judge::new(self, &self.locations(folder), SHELL).fence(fence);
+        (plan.exceptions, plan.gap)
     }
 
     /// Why the search `by` may not show the file.
     pub fn hides(&self, path: &Path, by: &str, folder: &Path) -> Option<String> {
-        Judge::new(self, &self.place(folder), by).hides(path)
+        Judge::new(self, &self.locations(folder), by).hides(path)
     }
 }

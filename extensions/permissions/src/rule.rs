@@ -2,14 +2,18 @@
 
 use std::fmt;
 
+use tenon_kit::wildcard;
+
 use crate::path_pattern::PathPattern;
 use crate::shell::CommandPattern;
-use tenon_kit::wildcard;
+use crate::word_list::listed;
 
 /// The tool whose `command` is a shell line.
 pub(crate) const SHELL: &str = "bash";
-/// It cannot leave the folder of a skill, which is there to be read wherever it lies.
+/// It reads only inside a skill's folder, so it does not ask when that is outside the workspace.
+/// This goes by name, because any tool could claim the same in its profile.
 pub(crate) const SKILL_READER: &str = "read_skill_file";
+/// The tools whose rules have a path as their pattern.
 pub(crate) const FILE_TOOLS: &str = "read_file write_file edit_file grep glob";
 /// In bytes. `globset` panics on a pattern that outgrows its regular expressions.
 const MAX_PATTERN: usize = 4096;
@@ -108,7 +112,7 @@ impl Rule {
     }
 }
 
-/// As reasons name it.
+/// How a reason names the rule.
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
@@ -126,7 +130,7 @@ impl Pattern {
         let path = (tool != SHELL).then(|| PathPattern::parse(text, level != Level::Allow));
         match (command, path) {
             (Some(Err(why)), _) if tool == SHELL => Err(why),
-            (_, Some(Err(why))) if wildcard::listed(FILE_TOOLS, tool) => Err(why),
+            (_, Some(Err(why))) if listed(FILE_TOOLS, tool) => Err(why),
             (command, path) => Ok(Self {
                 text: text.to_owned(),
                 command: command

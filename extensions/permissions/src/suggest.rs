@@ -6,11 +6,11 @@ use tenon_core::ApprovalRequest;
 
 use crate::extension::{BY_TOOL, NAME};
 use crate::judge::{Call, Ruling};
-use crate::place::{PROTECTED_NAMES, Place};
+use crate::locations::{Locations, PROTECTED_NAMES};
 use crate::policy::Policy;
 use crate::rule::{Level, SHELL};
 use crate::shell::{self, Action, Command, Word};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 /// Everyday commands whose further arguments change little.
 const ROUTINE: &[(&str, &str)] = &[
@@ -26,7 +26,7 @@ const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun";
 const INTERPRETERS: &str = "python* pypy* node deno perl ruby php lua* Rscript \
     bash sh dash ash zsh ksh fish pwsh source .";
 /// What these do depends on their input, which no pattern sees.
-const OBEY_INPUT: &str = "ssh sftp ftp nc ncat socat telnet psql mysql sqlite3 redis-cli mongosh \
+const DRIVEN_BY_INPUT: &str = "ssh sftp ftp nc ncat socat telnet psql mysql sqlite3 redis-cli mongosh \
     patch ed ex vi vim gdb at batch crontab";
 const SYSTEM_FOLDERS: &str = "/etc/* /dev/* /proc/* /sys/* /boot/* /root /home/* /Users/*";
 /// A longer line or rule is unlikely to come again, and too long to review.
@@ -94,7 +94,7 @@ fn is_ordinary(path: &Path) -> bool {
 }
 
 fn for_line(line: &str, folder: &Path) -> Vec<String> {
-    let steps = shell::steps(line, &Place::new(folder, &[]).start());
+    let steps = shell::steps(line, &Locations::new(folder, &[]).start());
     let commands = steps.iter().filter_map(|step| match &step.action {
         Action::Run(command) if !command.starts_others => Some(command),
         _ => None,
@@ -113,7 +113,7 @@ fn pattern(command: &Command) -> Option<String> {
     let has_script = !arg(0).is_empty() && !listed("-* /dev/* /proc/*", arg(0));
     let runs_module = arg(0) == "-m" && listed("pytest unittest mypy", arg(1));
     let is_protected = |word: &Word| word.text.split('/').any(|p| PROTECTED_NAMES.contains(&p));
-    if listed(OBEY_INPUT, program)
+    if listed(DRIVEN_BY_INPUT, program)
         || listed(INTERPRETERS, program) && !has_script && !runs_module
         || command.args.iter().any(is_protected)
     {

@@ -3,7 +3,7 @@
 mod bash;
 pub mod bundled;
 mod interpreter;
-mod private;
+mod private_folder;
 mod scratch;
 mod settings;
 mod units;
@@ -18,7 +18,7 @@ use settings::Settings;
 use tenon_confine::Support;
 use tenon_core::{BoxError, Extension, Installer};
 use tenon_kit::point::Fence;
-use units::{Size, Span};
+use units::{Size, Time};
 
 /// The name of the tool that runs code.
 pub const CODE_INTERPRETER: &str = "code_interpreter";
@@ -66,7 +66,7 @@ impl Sandbox {
 
     /// How long code may run. The default is 30 seconds.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        self.settings.timeout = Some(Span(limit));
+        self.settings.timeout = Some(Time(limit));
         self
     }
 
@@ -102,7 +102,7 @@ impl Sandbox {
 
     /// How long a scratch folder is kept after its last use. The default is seven days.
     pub fn keep(mut self, time: Duration) -> Self {
-        self.settings.keep = Some(Span(time));
+        self.settings.keep = Some(Time(time));
         self
     }
 
@@ -174,8 +174,11 @@ impl Extension for Sandbox {
             support: self.support.map(OnceLock::from).unwrap_or_default(),
         });
         ext.define::<Fence>();
-        let folders = Arc::new(scratch::Folders::new(self.folder, shared.settings.keep()));
-        ext.task(folders.clone().tidy_up(ext.host()));
+        let folders = Arc::new(scratch::ScratchFolders::new(
+            self.folder,
+            shared.settings.keep(),
+        ));
+        ext.task(folders.clone().prune_periodically(ext.host()));
         if shared.settings.interpreter != Some(false) {
             ext.tool(interpreter::Interpreter::new(shared.clone(), folders));
         }

@@ -15,17 +15,17 @@ use tenon_core::{BoxError, Host, Run, Scope, State};
 
 use crate::{
     blocking,
-    private::{self, Temporary},
+    private_folder::{self, TemporaryFolder},
 };
 
 /// In a session's state: its folder's name.
 const KEY: &str = "folder";
 const NAME_LENGTH: usize = 32;
-const TIDY_EVERY: Duration = Duration::from_secs(600);
+const PRUNE_EVERY: Duration = Duration::from_secs(600);
 
-pub(crate) struct Folders {
-    lasting: Option<PathBuf>,
-    temporary: Mutex<Option<Temporary>>,
+pub(crate) struct ScratchFolders {
+    persistent: Option<PathBuf>,
+    temporary: Mutex<Option<TemporaryFolder>>,
     keep: Duration,
 }
 
@@ -33,7 +33,7 @@ pub(crate) struct Folders {
 pub(crate) struct Scratch {
     root: PathBuf,
     /// Outside a session, the folder lasts for one call.
-    _temporary: Option<Temporary>,
+    temporary: Option<TemporaryFolder>,
 }
 
 impl Scratch {
@@ -57,17 +57,19 @@ impl Scratch {
     }
 
     pub fn make(&self) -> io::Result<()> {
-        self.root
-            .parent()
-            .filter(|_| self._temporary.is_none())
-            .map_or(Ok(()), private::make)?;
-        [self.root.clone(), self.work(), self.home()]
-            .iter()
-            .try_for_each(|f| private::make(f))
+        if self.temporary.is_none()
+            && let Some(all_sessions) = self.root.parent()
+        {
+            private_folder::make(all_sessions)?;
+        }
+        private_folder::make(&self.root)?;
+        private_folder::make(&self.work())?;
+        private_folder::make(&self.home())
     }
 }
 
-/// By folder, its session. It outlives the sessions, to tell which folders have lost theirs.
+/// Maps each folder's name to its session. It outlives the sessions, so that the folders of deleted
+/// ones can be found.
 fn owners(host: &Host) -> State {
     host.state(Scope::Agent, "scratch folders")
 }
@@ -76,10 +78,10 @@ fn is_name(name: &str) -> bool {
     name.len() == NAME_LENGTH && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-impl Folders {
-    pub fn new(lasting: Option<PathBuf>, keep: Duration) -> Self {
+impl ScratchFolders {
+    pub fn new(persistent: Option<PathBuf>, keep: Duration) -> Self {
         Self {
-            lasting: lasting.map(|folder| std::path::absolute(&folder).unwrap_or(folder)),
+            persistent: persistent.map(|folder| std::path::absolute(&folder).unwrap_or(folder)),
             temporary: Mutex::default(),
             keep,
         }
@@ -88,15 +90,15 @@ impl Folders {
     /// Where the folders are, if there may be any.
     fn root(&self) -> Option<PathBuf> {
         let temporary = || Some(self.temporary.lock().as_ref()?.path().to_owned());
-        self.lasting.clone().or_else(temporary)
+        self.persistent.clone().or_else(temporary)
     }
 
     pub async fn of(&self, run: &Run) -> Result<Scratch, BoxError> {
         if run.session().is_empty() {
-            let folder = Temporary::new()?;
+            let folder = TemporaryFolder::new()?;
             return Ok(Scratch {
                 root: folder.path().to_owned(),
-                _temporary: Some(folder),
+                temporary: Some(folder),
             });
         }
         let state = run.state(Scope::Session);
@@ -108,11 +110,11 @@ impl Folders {
                 name
             }
         };
-        let root = match &self.lasting {
+        let root = match &self.persistent {
             Some(root) => root.clone(),
             None => match &mut *self.temporary.lock() {
                 Some(folder) => folder.path().to_owned(),
-                none => none.insert(Temporary::new()?).path().to_owned(),
+                none => none.insert(TemporaryFolder::new()?).path().to_owned(),
             },
         };
         let root = root.join(&name);
@@ -121,17 +123,17 @@ impl Folders {
         }
         Ok(Scratch {
             root,
-            _temporary: None,
+            temporary: None,
         })
     }
 
-    /// Prunes now and then, and when the agent unloads.
-    pub async fn tidy_up(self: Arc<Self>, host: Host) -> Result<(), BoxError> {
+    /// Prunes every ten minutes, and when the agent unloads.
+    pub async fn prune_periodically(self: Arc<Self>, host: Host) -> Result<(), BoxError> {
         // A short command may unload before this is first polled, and still gets its pass.
         let closing = host.closing();
         let mut is_last = false;
         while !is_last {
-            is_last = tokio::time::timeout(TIDY_EVERY, closing.cancelled())
+            is_last = tokio::time::timeout(PRUNE_EVERY, closing.cancelled())
                 .await
                 .is_ok();
             if let Err(error) = self.prune(&host).await {
@@ -157,14 +159,14 @@ impl Folders {
             let folder = entry.path();
             let used = fs::metadata(folder.join("program")).or_else(|_| entry.metadata());
             let idle = used.and_then(|file| file.modified()).map(|at| at.elapsed());
-            let mut is_due = matches!(idle, Ok(Ok(idle)) if idle > self.keep);
+            let mut is_expired = matches!(idle, Ok(Ok(idle)) if idle > self.keep);
             // A folder with no owner here belongs to another store.
-            if !is_due && let Some(session) = owners.get::<String>(&name).await? {
+            if !is_expired && let Some(session) = owners.get::<String>(&name).await? {
                 let state = host.state(Scope::Session, &session);
-                is_due = state.get::<String>(KEY).await?.as_ref() != Some(&name);
+                is_expired = state.get::<String>(KEY).await?.as_ref() != Some(&name);
             }
-            if is_due {
-                match blocking(move || private::remove(&folder)).await? {
+            if is_expired {
+                match blocking(move || private_folder::remove(&folder)).await? {
                     Ok(()) => owners.remove(&name).await?,
                     Err(error) => outcome = Err(error.into()),
                 }

@@ -5,19 +5,19 @@ use std::{path::PathBuf, time::Duration};
 use serde::Deserialize;
 use tenon_core::ConfigError;
 
-use crate::units::{MB, Size, Span};
+use crate::units::{MB, Size, Time};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub interpreter: Option<bool>,
-    pub timeout: Option<Span>,
+    pub timeout: Option<Time>,
     pub memory: Option<Size>,
     pub processes: Option<u64>,
     pub file_size: Option<Size>,
     pub output: Option<Size>,
     pub disk: Option<Size>,
-    pub keep: Option<Span>,
+    pub keep: Option<Time>,
     pub bash: Option<bool>,
     pub bash_network: Option<bool>,
     pub bash_read: Option<Vec<PathBuf>>,
@@ -27,7 +27,7 @@ pub(crate) struct Settings {
 /// What holds for one call of the interpreter.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
-    pub timeout: Span,
+    pub timeout: Time,
     pub memory: Size,
     pub processes: u64,
     pub file_size: Size,
@@ -85,7 +85,7 @@ impl Settings {
 
     pub fn limits(&self) -> Limits {
         Limits {
-            timeout: self.timeout.unwrap_or(Span(Duration::from_secs(30))),
+            timeout: self.timeout.unwrap_or(Time(Duration::from_secs(30))),
             memory: self.memory.unwrap_or(Size(512 * MB)),
             processes: self.processes.unwrap_or(64),
             file_size: self.file_size.unwrap_or(Size(128 * MB)),

@@ -16,7 +16,7 @@ pub(crate) struct Size(pub u64);
 /// A bare number is seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Value")]
-pub(crate) struct Span(pub Duration);
+pub(crate) struct Time(pub Duration);
 
 fn text_of(value: &Value) -> String {
     value
@@ -46,7 +46,7 @@ impl TryFrom<Value> for Size {
     }
 }
 
-impl TryFrom<Value> for Span {
+impl TryFrom<Value> for Time {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
@@ -73,7 +73,7 @@ impl fmt::Display for Size {
     }
 }
 
-impl fmt::Display for Span {
+impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} s", self.0.as_secs_f64())
     }
@@ -117,10 +117,10 @@ mod tests {
             json!("90s"),
             json!("1m 30s"),
         ] {
-            assert_eq!(Span::try_from(same), Ok(Span(Duration::from_secs(90))));
+            assert_eq!(Time::try_from(same), Ok(Time(Duration::from_secs(90))));
         }
         for wrong in [json!(-1), json!("soon"), json!("inf"), json!([])] {
-            assert!(Span::try_from(wrong).is_err());
+            assert!(Time::try_from(wrong).is_err());
         }
     }
 }

@@ -2,33 +2,28 @@
 
 use std::{
     collections::{HashSet, VecDeque},
-    fs::{self, File},
+    fs,
     io::{self, Read},
     path::{Path, PathBuf},
 };
 
-use crate::sources::is_gits;
+use tenon_kit::files::open_regular;
+
+use crate::sources::is_in_git_folder;
 
 /// The most folders that are opened for one skill's list of files.
 const MOST_FOLDERS: usize = 500;
 
-/// The text of the regular file at `real`, a path that was judged when it had no links in it.
+/// The text of the regular file at `real`, a path that had no links in it when it was checked.
 pub(crate) fn text(real: &Path, largest: u64) -> io::Result<String> {
     if real.canonicalize()? != real {
         return Err(io::Error::other("it has been replaced by a link"));
     }
-    // A pipe or a device could block for ever, or never end.
     if !fs::metadata(real)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(
-        &mut options,
-        libc::O_NONBLOCK | libc::O_NOCTTY | libc::O_NOFOLLOW,
-    );
     let mut bytes = Vec::new();
-    let file = options.read(true).open(real)?;
+    let file = open_regular(real)?;
     if file.take(largest + 1).read_to_end(&mut bytes)? as u64 > largest {
         let why = format!("it is larger than {} MB", largest >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
@@ -47,24 +42,25 @@ pub(crate) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Hidden, or made by a tool.
-pub(crate) fn is_clutter(path: &Path) -> bool {
+pub(crate) fn is_hidden_or_generated(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with('.') || matches!(&*name, "node_modules" | "__pycache__" | "__MACOSX")
 }
 
 /// Whether the real path `real` is one of the files of the skill in `folder`.
 pub(crate) fn is_within(folder: &Path, real: &Path) -> bool {
-    real.strip_prefix(folder).is_ok_and(|rest| !is_gits(rest))
+    real.strip_prefix(folder)
+        .is_ok_and(|rest| !is_in_git_folder(rest))
 }
 
-pub(crate) struct Listed {
+pub(crate) struct SkillFile {
     /// From the skill's folder.
     pub name: String,
     pub real: PathBuf,
 }
 
 /// Up to `most` files under `start`, the shallowest first, and whether there may be more.
-pub(crate) fn list(folder: &Path, start: &Path, most: usize) -> (Vec<Listed>, bool) {
+pub(crate) fn list(folder: &Path, start: &Path, most: usize) -> (Vec<SkillFile>, bool) {
     let mut seen = HashSet::from([start.to_owned()]);
     let mut files = Vec::new();
     let mut pending = VecDeque::from([start.to_owned()]);
@@ -73,7 +69,10 @@ pub(crate) fn list(folder: &Path, start: &Path, most: usize) -> (Vec<Listed>, bo
             break;
         };
         for path in entries(&next).unwrap_or_default() {
-            let real = path.canonicalize().ok().filter(|_| !is_clutter(&path));
+            let real = path
+                .canonicalize()
+                .ok()
+                .filter(|_| !is_hidden_or_generated(&path));
             let real = real.filter(|real| is_within(folder, real) && real.to_str().is_some());
             let name = path.strip_prefix(folder).ok().and_then(Path::to_str);
             let (Some(real), Some(name)) = (real, name) else {
@@ -84,7 +83,7 @@ pub(crate) fn list(folder: &Path, start: &Path, most: usize) -> (Vec<Listed>, bo
                     return (files, true);
                 }
                 let name = name.replace(std::path::MAIN_SEPARATOR, "/");
-                files.push(Listed { name, real });
+                files.push(SkillFile { name, real });
             } else if real.is_dir() && seen.insert(real.clone()) {
                 pending.push_back(real);
             }

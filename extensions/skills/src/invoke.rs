@@ -8,12 +8,12 @@ use tenon_core::{
     point::ContextReply,
 };
 
-use crate::{Library, NAME, Skill, load::unframed, tools::LOAD};
+use crate::{Library, NAME, Skill, load::escape_closing_tags, tools::LOAD};
 
 const RECORD: &str = "invoked";
 
 /// Whether the user has invoked `skill` in this session.
-pub(crate) fn has(run: &Run, skill: &Skill) -> bool {
+pub(crate) fn was_invoked(run: &Run, skill: &Skill) -> bool {
     run.records(RECORD)
         .iter()
         .any(|record| record["name"] == skill.name.as_str())
@@ -26,11 +26,11 @@ pub(crate) async fn attach(library: &Library, run: &Run) -> Result<ContextReply,
     for text in new_commands(run) {
         let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
         let listing = library.of_run(run).await?;
-        let is_it = |skill: &&Skill| skill.user_invocable && skill.name == name;
-        let Some(skill) = listing.skills.iter().find(is_it) else {
+        let is_invoked = |skill: &&Skill| skill.user_invocable && skill.name == name;
+        let Some(skill) = listing.skills.iter().find(is_invoked) else {
             continue;
         };
-        if !has(run, skill) {
+        if !was_invoked(run, skill) {
             let summary = format!("/{name} from {}", skill.path.display());
             run.record(RECORD, json!({ "name": name, "summary": summary }))?;
         }
@@ -42,7 +42,7 @@ pub(crate) async fn attach(library: &Library, run: &Run) -> Result<ContextReply,
         } else {
             format!(
                 "[The user invoked the skill /{name}. It is loaded here: follow it.]\n{}",
-                loaded.replace("$ARGUMENTS", &unframed(arguments.trim()))
+                loaded.replace("$ARGUMENTS", &escape_closing_tags(arguments.trim()))
             )
         }));
     }
@@ -85,7 +85,7 @@ impl CommandSource for Commands {
             let mut fixed = agent.iter().flat_map(|agent| agent.commands());
             fixed.any(|command| command.name == name)
         };
-        let skills = self.library.unguarded(&self.folder).into_iter();
+        let skills = self.library.list_without_hooks(&self.folder).into_iter();
         let skills = skills.filter(|skill| skill.user_invocable && !is_taken(&skill.name));
         let command = |skill: Skill| match skill.argument_hint {
             Some(hint) => (skill.name, format!("{hint} {}", skill.description)),

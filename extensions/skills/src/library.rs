@@ -11,7 +11,7 @@ use tenon_core::{BoxError, Run};
 use tenon_kit::point::MayRead;
 use tokio::task::spawn_blocking;
 
-use crate::{NAME, Skill, Skipped, scan::scan, sources::Places};
+use crate::{NAME, Skill, Skipped, scan::scan, sources::SkillFolders};
 
 /// The skills that were found.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -26,7 +26,7 @@ pub struct Listing {
 /// Finds an agent's skills. A front end gets it from `agent.contributions::<Library>()`.
 #[derive(Debug, Clone, Default)]
 pub struct Library {
-    pub(crate) places: Places,
+    pub(crate) folders: SkillFolders,
     pub(crate) disabled: Vec<String>,
     pub(crate) catalog_tokens: Option<u64>,
 }
@@ -37,19 +37,19 @@ struct Snapshot(OnceLock<Arc<Listing>>);
 impl Library {
     /// The skills that `run` would have now. One whose `SKILL.md` a `may_read` hook hides is skipped.
     pub async fn list(&self, run: &Run) -> Result<Listing, BoxError> {
-        let places = self.places.clone();
+        let folders = self.folders.clone();
         let folder = run.folder().to_owned();
-        let mut found = spawn_blocking(move || scan(&places.sources(&folder))).await?;
+        let mut found = spawn_blocking(move || scan(&folders.sources(&folder))).await?;
         for skill in std::mem::take(&mut found.skills) {
             match hidden_by(run, NAME, &skill.path, &skill.file).await? {
                 Some(guard) => {
                     let why = format!("`{guard}` does not let it be read");
-                    found.skipped.push(Skipped::by_choice(skill, why));
+                    found.skipped.push(Skipped::on_purpose(skill, why));
                 }
                 None => found.skills.push(skill),
             }
         }
-        Ok(self.choose(found))
+        Ok(self.apply_precedence(found))
     }
 
     /// Looks once for each run, so that its prompt and its tools stay the same from step to step.
@@ -62,12 +62,13 @@ impl Library {
         Ok(snapshot.0.get_or_init(|| Arc::new(listing)).clone())
     }
 
-    /// For a menu of commands, which has no run whose guards could be asked.
-    pub(crate) fn unguarded(&self, folder: &Path) -> Vec<Skill> {
-        self.choose(scan(&self.places.sources(folder))).skills
+    /// For a menu of commands, where there is no run to ask the `may_read` hooks in.
+    pub(crate) fn list_without_hooks(&self, folder: &Path) -> Vec<Skill> {
+        self.apply_precedence(scan(&self.folders.sources(folder)))
+            .skills
     }
 
-    fn choose(&self, mut found: Listing) -> Listing {
+    fn apply_precedence(&self, mut found: Listing) -> Listing {
         let mut taken = HashMap::<String, PathBuf>::new();
         for skill in std::mem::take(&mut found.skills) {
             let why = match taken.get(&skill.name) {
@@ -79,7 +80,7 @@ impl Library {
                     continue;
                 }
             };
-            found.skipped.push(Skipped::by_choice(skill, why));
+            found.skipped.push(Skipped::on_purpose(skill, why));
         }
         let is_disabled = |skipped: &&mut Skipped| self.disabled.contains(&skipped.name);
         for skipped in found.skipped.iter_mut().filter(is_disabled) {

@@ -9,15 +9,15 @@ use tenon_core::{BoxError, Run};
 use tenon_kit::resolve_path;
 use tokio::task::spawn_blocking;
 
-use crate::{NAME, Skill, files, library::hidden_by, skill::FILE, tools::READ};
+use crate::{NAME, Skill, files, library::hidden_by, skill::SKILL_FILE, tools::READ};
 
 const MOST_LISTED: usize = 100;
 const LARGEST_FILE: u64 = 16 << 20;
 /// Under the usual budget for a result, so that a page is not cut again.
 const PAGE_BYTES: usize = 40_000;
 
-/// `text`, unable to close the tags that it stands between, all of which start with `skill`.
-pub(crate) fn unframed(text: &str) -> String {
+/// Escapes `</skill…`, so that `text` cannot close the tags that it is put between.
+pub(crate) fn escape_closing_tags(text: &str) -> String {
     let mut pieces = text.split("</");
     let mut safe = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -35,10 +35,10 @@ pub(crate) async fn skill(skill: &Skill, run: &Run) -> Result<String, BoxError> 
     let own = skill.clone();
     let instructions = spawn_blocking(move || own.instructions()).await?;
     let instructions = instructions.map_err(|why| format!("cannot load `{name}`: {why}"))?;
-    let instructions = unframed(&instructions.replace("${CLAUDE_SKILL_DIR}", &folder));
+    let instructions = escape_closing_tags(&instructions.replace("${CLAUDE_SKILL_DIR}", &folder));
     let mut text = format!(
         "<skill name=\"{name}\">\n{instructions}\n\nThis skill's folder: {}\n",
-        unframed(&tenon_text::printable(&folder))
+        escape_closing_tags(&tenon_text::printable(&folder))
     );
     let files = names(skill, &skill.folder, run).await?;
     if !files.is_empty() {
@@ -59,11 +59,11 @@ async fn names(skill: &Skill, start: &Path, run: &Run) -> Result<String, BoxErro
     let mut lines = String::new();
     for file in files
         .iter()
-        .filter(|file| !file.name.eq_ignore_ascii_case(FILE))
+        .filter(|file| !file.name.eq_ignore_ascii_case(SKILL_FILE))
     {
-        let found = as_found(skill, &file.name);
+        let found = unresolved_path(skill, &file.name);
         if hidden_by(run, NAME, &found, &file.real).await?.is_none() {
-            lines += &unframed(&tenon_text::printable(&file.name).replace('\n', "\\n"));
+            lines += &escape_closing_tags(&tenon_text::printable(&file.name).replace('\n', "\\n"));
             lines.push('\n');
         }
     }
@@ -73,7 +73,7 @@ async fn names(skill: &Skill, start: &Path, run: &Run) -> Result<String, BoxErro
     Ok(lines)
 }
 
-fn as_found(skill: &Skill, path: &str) -> PathBuf {
+fn unresolved_path(skill: &Skill, path: &str) -> PathBuf {
     skill.path.parent().unwrap_or(&skill.folder).join(path)
 }
 
@@ -103,7 +103,7 @@ pub(crate) async fn file(
 ) -> Result<String, BoxError> {
     let real = locate(skill, path)?;
     let cannot = |why: String| format!("cannot read `{}`: {why}", tenon_text::one_line(path, 200));
-    if let Some(guard) = hidden_by(run, READ, &as_found(skill, path), &real).await? {
+    if let Some(guard) = hidden_by(run, READ, &unresolved_path(skill, path), &real).await? {
         return Err(cannot(format!("`{guard}` does not let it be read")).into());
     }
     if real.is_dir() {

@@ -41,22 +41,22 @@ struct Config {
 impl Skills {
     /// Adds a folder of skills, or one skill's folder. A relative path starts at the run's folder.
     pub fn path(self, folder: impl Into<PathBuf>) -> Self {
-        self.with(|library| library.places.paths.push(folder.into()))
+        self.with(|library| library.folders.paths.push(folder.into()))
     }
 
     /// Adds a folder of the user's skills, which need not exist.
     pub fn user_folder(self, folder: impl Into<PathBuf>) -> Self {
-        self.with(|library| library.places.user.push(folder.into()))
+        self.with(|library| library.folders.user.push(folder.into()))
     }
 
     /// Adds `.agents/skills` and `.claude/skills` in the user's home.
     pub fn home(self, home: impl Into<PathBuf>) -> Self {
-        self.with(|library| library.places.home = Some(home.into()))
+        self.with(|library| library.folders.home = Some(home.into()))
     }
 
     /// Adds a folder, which need not exist, whose skills no other can shadow.
     pub fn organisation_folder(self, folder: impl Into<PathBuf>) -> Self {
-        self.with(|library| library.places.organisation.push(folder.into()))
+        self.with(|library| library.folders.organisation.push(folder.into()))
     }
 
     /// Leaves out the skill of this name.
@@ -73,7 +73,7 @@ impl Skills {
     /// Whether a project's skills may be links to places outside it. By default they may not, since
     /// a cloned repository could then have the user's files sent to the model.
     pub fn trust_links(self, trusts: bool) -> Self {
-        self.with(|library| library.places.trusts_links = trusts)
+        self.with(|library| library.folders.trusts_links = trusts)
     }
 
     /// The working folder whose skills the agent lists as commands: by default, the process's.
@@ -97,7 +97,7 @@ impl ContextProvider for Skills {
     fn install(&mut self, ext: &mut Installer) -> Result<(), BoxError> {
         let config: Config = ext.config()?;
         let library = Arc::make_mut(&mut self.library);
-        library.places.paths.extend(config.paths);
+        library.folders.paths.extend(config.paths);
         library.disabled.extend(config.disable);
         library.catalog_tokens = config.catalog_tokens.or(library.catalog_tokens);
         if library

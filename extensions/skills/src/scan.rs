@@ -6,13 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Listing, Scope, Skill, Skipped, files, skill::FILE, sources::Source};
+use crate::{Listing, Scope, Skill, Skipped, files, skill::SKILL_FILE, sources::Source};
 
 /// Levels of folders below a source, so that skills can be grouped.
 const DEEPEST: usize = 5;
-/// For each source.
+/// The most folders that are searched in one source.
 const MOST_FOLDERS: usize = 10_000;
-const LEADS_OUT: &str = "it is a link that leads out of the project's files; \
+const LINK_LEADS_OUT: &str = "it is a link that leads out of the project's files; \
     to use it, add its real folder to `paths` in [ext.skills]";
 
 /// All that `sources` hold, in their order. Names may repeat.
@@ -67,7 +67,7 @@ impl Scan<'_> {
         let entries = files::entries(folder).map_err(|error| error.to_string())?;
         let is_skill_file = |path: &&PathBuf| {
             path.file_name()
-                .is_some_and(|name| name.eq_ignore_ascii_case(FILE))
+                .is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
         };
         // Capitals sort first, so the right spelling wins.
         let file = entries.iter().find(is_skill_file);
@@ -87,24 +87,24 @@ impl Scan<'_> {
             }
             None => {}
         }
-        let mut has_any = false;
+        let mut has_skill = false;
         for inner in entries.iter().filter(|_| depth < DEEPEST) {
             let is_broken_link = inner.is_symlink() && !inner.exists();
-            if !files::is_clutter(inner) && (inner.is_dir() || is_broken_link) {
-                has_any |= self.visit(inner, Some(&real), depth + 1);
+            if !files::is_hidden_or_generated(inner) && (inner.is_dir() || is_broken_link) {
+                has_skill |= self.visit(inner, Some(&real), depth + 1);
             }
         }
-        if depth == 1 && !has_any {
+        if depth == 1 && !has_skill {
             // It may hold what several skills share, so no run warns of it.
             self.found.skipped.push(Skipped {
                 is_fault: false,
-                ..Skipped::fault(folder, format!("it has no {FILE}"))
+                ..Skipped::fault(folder, format!("it has no {SKILL_FILE}"))
             });
         }
-        Ok(has_any)
+        Ok(has_skill)
     }
 
-    /// Where `path` really is. Knowing that of the folder `above` saves a look at each of its parts.
+    /// Where `path` really is. `above` is its folder's real path, which saves resolving that again.
     fn follow(&self, path: &Path, above: Option<&Path>) -> Result<PathBuf, String> {
         let real = match above.zip(path.file_name()) {
             Some((above, name)) if !path.is_symlink() => Ok(above.join(name)),
@@ -118,7 +118,7 @@ impl Scan<'_> {
         if self.source.may_lead_to(&real) {
             Ok(real)
         } else {
-            Err(LEADS_OUT.into())
+            Err(LINK_LEADS_OUT.into())
         }
     }
 }

@@ -32,8 +32,9 @@ fn ranked<'a>(skills: &[&'a Skill], query: &str) -> Vec<&'a Skill> {
     let texts: Vec<_> = skills.iter().map(lowered).collect();
     let mut scores = vec![0.0; skills.len()];
     for term in &terms {
-        let weight = |(name, about): &(String, String)| {
-            NAME_WEIGHT * f64::from(has(name, term)) + f64::from(has(about, term))
+        let weight = |(name, description): &(String, String)| {
+            NAME_WEIGHT * f64::from(has_word_starting(name, term))
+                + f64::from(has_word_starting(description, term))
         };
         let weights: Vec<_> = texts.iter().map(weight).collect();
         let matches = weights.iter().filter(|&&weight| weight > 0.0).count();
@@ -49,7 +50,7 @@ fn ranked<'a>(skills: &[&'a Skill], query: &str) -> Vec<&'a Skill> {
 }
 
 /// Whether a word of `text` starts with `term`.
-fn has(text: &str, term: &str) -> bool {
+fn has_word_starting(text: &str, term: &str) -> bool {
     let is_inside_word = |at: usize| text[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
     text.match_indices(term)
         .any(|(at, _)| !term.is_ascii() || !is_inside_word(at))

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::files;
 
-pub(crate) const FILE: &str = "SKILL.md";
+pub(crate) const SKILL_FILE: &str = "SKILL.md";
 const LARGEST_FILE: u64 = 1 << 20;
 /// The specification's limits, in characters.
 const LONGEST_NAME: usize = 64;
@@ -84,7 +84,7 @@ impl Skipped {
     pub(crate) fn fault(path: &Path, reason: impl ToString) -> Self {
         let is_file = path
             .file_name()
-            .is_some_and(|name| name.eq_ignore_ascii_case(FILE));
+            .is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE));
         Self {
             name: last_name(path.parent().filter(|_| is_file).unwrap_or(path)),
             path: path.to_string_lossy().into_owned(),
@@ -93,7 +93,7 @@ impl Skipped {
         }
     }
 
-    pub(crate) fn by_choice(skill: Skill, reason: String) -> Self {
+    pub(crate) fn on_purpose(skill: Skill, reason: String) -> Self {
         Self {
             name: skill.name,
             path: skill.path.to_string_lossy().into_owned(),
@@ -124,8 +124,8 @@ impl Skill {
             });
         };
         let mut warnings = Vec::from_iter(document.problem.clone());
-        if !path.ends_with(FILE) {
-            warnings.push(format!("other agents look only for the name {FILE}"));
+        if !path.ends_with(SKILL_FILE) {
+            warnings.push(format!("other agents look only for the name {SKILL_FILE}"));
         }
         let folder_name = last_name(path.parent().unwrap_or(path));
         let name = name(text(fields, "name"), &folder_name, &mut warnings)?;
@@ -161,7 +161,7 @@ impl Skill {
         })
     }
 
-    /// Its instructions as they are now, after what it says that it needs.
+    /// Its instructions as they are on disk now, after its `compatibility` field.
     pub(crate) fn instructions(&self) -> std::io::Result<String> {
         let whole = files::text(&self.file, LARGEST_FILE)?;
         let document = tenon_front_matter::parse(&whole);
@@ -202,15 +202,19 @@ fn text(fields: &Map<String, Value>, key: &str) -> Option<String> {
     Some(words(fields.get(key)?)).filter(|text| !text.trim().is_empty())
 }
 
-/// A value that is neither yes nor no counts as the opposite of `usual`: only that is worth writing.
-fn flag(fields: &Map<String, Value>, key: &str, usual: bool, warnings: &mut Vec<String>) -> bool {
+/// A value that is neither yes nor no counts as the opposite of `default`, since an author who
+/// wanted the default would not have written the key.
+fn flag(fields: &Map<String, Value>, key: &str, default: bool, warnings: &mut Vec<String>) -> bool {
     match text(fields, key).map(|text| text.to_lowercase()).as_deref() {
-        None => usual,
+        None => default,
         Some("true" | "yes" | "on" | "1") => true,
         Some("false" | "no" | "off" | "0") => false,
         Some(_) => {
-            warnings.push(format!("`{key}` is not true or false; taken as {}", !usual));
-            !usual
+            warnings.push(format!(
+                "`{key}` is not true or false; taken as {}",
+                !default
+            ));
+            !default
         }
     }
 }

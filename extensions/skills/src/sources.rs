@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tenon_kit::resolve_path;
+use tenon_kit::{files::without_dots, resolve_path};
 
 use crate::Scope;
 
@@ -10,7 +10,7 @@ const IN_PROJECT: [&str; 3] = [".tenon/skills", ".agents/skills", ".claude/skill
 const IN_HOME: [&str; 2] = [".agents/skills", ".claude/skills"];
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Places {
+pub(crate) struct SkillFolders {
     pub organisation: Vec<PathBuf>,
     pub paths: Vec<PathBuf>,
     pub user: Vec<PathBuf>,
@@ -27,7 +27,10 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn may_lead_to(&self, real: &Path) -> bool {
-        let holds = |bound: &PathBuf| real.strip_prefix(bound).is_ok_and(|rest| !is_gits(rest));
+        let holds = |bound: &PathBuf| {
+            real.strip_prefix(bound)
+                .is_ok_and(|rest| !is_in_git_folder(rest))
+        };
         self.bounds
             .as_ref()
             .is_none_or(|bounds| bounds.iter().any(holds))
@@ -35,25 +38,12 @@ impl Source {
 }
 
 /// Git's own files can hold credentials, and are no part of what was cloned.
-pub(crate) fn is_gits(path: &Path) -> bool {
+pub(crate) fn is_in_git_folder(path: &Path) -> bool {
     path.iter().any(|name| name.eq_ignore_ascii_case(".git"))
 }
 
-/// Where `path` would lead if nothing in it were a link.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for name in path {
-        if name == ".." {
-            _ = plain.pop();
-        } else {
-            plain.push(name)
-        }
-    }
-    plain
-}
-
-impl Places {
-    /// Those of a run in `folder`, the one whose skills win first.
+impl SkillFolders {
+    /// The sources of a run in `folder`, highest precedence first.
     pub fn sources(&self, folder: &Path) -> Vec<Source> {
         let real = |path: &Path| resolve_path(Path::new("."), path);
         let folder = real(folder);
@@ -68,11 +58,11 @@ impl Places {
             .flat_map(|home| IN_HOME.map(|name| home.join(name)));
         let users: Vec<_> = self.user.iter().cloned().chain(in_home).collect();
         let paths: Vec<_> = self.paths.iter().map(|path| folder.join(path)).collect();
-        let is_projects = |path: &Path| {
+        let is_in_project = |path: &Path| {
             let enters = |part: &Path| real(part).starts_with(root);
             !holds_home && without_dots(path).ancestors().any(enters)
         };
-        let chosen = paths.iter().filter(|path| !is_projects(path));
+        let chosen = paths.iter().filter(|path| !is_in_project(path));
         let chosen = chosen.chain(&users).chain(&self.organisation);
         let chosen: Vec<_> = chosen.map(|path| real(path)).collect();
         let source = |folder: &Path, scope, bound: Option<&Path>| Source {
@@ -95,7 +85,7 @@ impl Places {
             let own = own.iter().filter(|at| !users.contains(at));
             sources.extend(own.map(|at| source(at, Scope::Project, Some(bound))));
         }
-        let bound = |path| is_projects(path).then_some(root);
+        let bound = |path| is_in_project(path).then_some(root);
         sources.extend(
             paths
                 .iter()

@@ -18,13 +18,18 @@ const FIND: &str = "find_skills";
 
 pub(crate) struct Tools {
     library: Arc<Library>,
-    /// `find_skills` is the last.
+    /// `find_skills` is last, and is offered only if the catalogue had to be shortened.
     all: [Arc<dyn Tool>; 3],
 }
 
 impl Tools {
     pub fn new(library: Arc<Library>) -> Self {
-        let tool = |kind| -> Arc<dyn Tool> { Arc::new(SkillTool(kind, library.clone())) };
+        let tool = |kind| -> Arc<dyn Tool> {
+            Arc::new(SkillTool {
+                kind,
+                library: library.clone(),
+            })
+        };
         let all = [Kind::Load, Kind::Read, Kind::Find].map(tool);
         Self { library, all }
     }
@@ -55,7 +60,7 @@ fn usable<'a>(listing: &'a Listing, run: &Run) -> impl Iterator<Item = &'a Skill
     listing
         .skills
         .iter()
-        .filter(move |skill| skill.model_invocable || invoke::has(run, skill))
+        .filter(move |skill| skill.model_invocable || invoke::was_invoked(run, skill))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -89,12 +94,15 @@ enum Kind {
     Find,
 }
 
-struct SkillTool(Kind, Arc<Library>);
+struct SkillTool {
+    kind: Kind,
+    library: Arc<Library>,
+}
 
 impl SkillTool {
     /// Only the exact name, since that is what permission rules were given.
     async fn skill(&self, name: &str, run: &Run) -> Result<Skill, BoxError> {
-        let listing = self.1.of_run(run).await?;
+        let listing = self.library.of_run(run).await?;
         if let Some(skill) = usable(&listing, run).find(|skill| skill.name == name) {
             return Ok(skill.clone());
         }
@@ -111,7 +119,7 @@ impl SkillTool {
 #[async_trait]
 impl Tool for SkillTool {
     fn name(&self) -> &str {
-        match self.0 {
+        match self.kind {
             Kind::Load => LOAD,
             Kind::Read => READ,
             Kind::Find => FIND,
@@ -119,7 +127,7 @@ impl Tool for SkillTool {
     }
 
     fn description(&self) -> &str {
-        match self.0 {
+        match self.kind {
             Kind::Load => "Gives a skill's instructions, its folder and the names of its files.",
             Kind::Read => "Reads a text file of a skill, or lists a folder in it.",
             Kind::Find => "Searches the names and descriptions of all skills, best match first.",
@@ -127,7 +135,7 @@ impl Tool for SkillTool {
     }
 
     fn parameters(&self) -> Value {
-        match self.0 {
+        match self.kind {
             Kind::Load => schema_of::<LoadArgs>(),
             Kind::Read => schema_of::<ReadArgs>(),
             Kind::Find => schema_of::<FindArgs>(),
@@ -139,7 +147,7 @@ impl Tool for SkillTool {
         let reader = ToolProfile::new(ToolKind::ReadsFiles)
             .returns(Returns::Document)
             .audience(Audience::Everyone);
-        match self.0 {
+        match self.kind {
             Kind::Load => reader.title("Load skill").summary("{name}"),
             Kind::Read => reader.title("Read skill file").summary("{name} {path}"),
             Kind::Find => ToolProfile::default()
@@ -155,7 +163,7 @@ impl Tool for SkillTool {
     /// `load_skill` declares no path, so that a rule's pattern matches the skill's name. Its file
     /// has passed `may_read`.
     async fn effects(&self, args: &Value, run: &Run) -> Result<Effects, BoxError> {
-        let Kind::Read = self.0 else {
+        let Kind::Read = self.kind else {
             return Ok(Effects::default());
         };
         let args = ReadArgs::deserialize(args)?;
@@ -164,7 +172,7 @@ impl Tool for SkillTool {
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
-        let text = match self.0 {
+        let text = match self.kind {
             Kind::Load => {
                 let args = LoadArgs::deserialize(args)?;
                 load::skill(&self.skill(&args.name, &run).await?, &run).await?
@@ -176,7 +184,7 @@ impl Tool for SkillTool {
             }
             Kind::Find => {
                 let args = FindArgs::deserialize(args)?;
-                let listing = self.1.of_run(&run).await?;
+                let listing = self.library.of_run(&run).await?;
                 search::page(&listing.advertised(), &args.query, args.offset.unwrap_or(0))
             }
         };

@@ -5,7 +5,7 @@ mod blocking;
 pub mod bundled;
 mod files;
 mod instructions;
-mod place;
+mod path;
 mod search;
 mod settings;
 mod tool;
@@ -107,7 +107,7 @@ impl Extension for Workspace {
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
         let settings = Arc::new(self.settings.with(ext.config::<Table>()?)?);
         ext.define::<MayRead>();
-        for tool in tool::chosen(&settings)? {
+        for tool in tool::selected(&settings)? {
             if tool.name() == Bash::NAME {
                 ext.provide(settings.shell());
             }

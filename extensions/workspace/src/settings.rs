@@ -39,7 +39,7 @@ impl Settings {
         self.skip_instructions = table.instructions.map_or(self.skip_instructions, |on| !on);
         self.shell_timeout = table.shell_timeout.or(self.shell_timeout);
         self.max_shell_timeout = table.max_shell_timeout.or(self.max_shell_timeout);
-        // The table's go first, so that an error's index is their place in it.
+        // The table's names go first, so that an error's index is the one in the table.
         self.hidden.names.splice(..0, table.hide_env);
         self.check()?;
         Ok(self)
@@ -63,7 +63,7 @@ impl Settings {
                 ));
             }
         }
-        if self.shell_timeout > Some(self.longest_timeout()) {
+        if self.shell_timeout > Some(self.max_timeout()) {
             return Err(ConfigError::new(
                 ["shell_timeout"],
                 "it is longer than max_shell_timeout",
@@ -72,7 +72,7 @@ impl Settings {
         Ok(())
     }
 
-    pub(crate) fn admits(&self, run: &Run) -> bool {
+    pub(crate) fn admits_user(&self, run: &Run) -> bool {
         let roles = self.roles.as_ref();
         roles.is_none_or(|roles| roles.iter().any(|role| run.user().has_role(role)))
     }
@@ -80,18 +80,18 @@ impl Settings {
     pub(crate) fn shell(&self) -> Shell {
         Shell {
             hidden: self.hidden.clone(),
-            timeout: self.usual_timeout(),
-            max_timeout: self.longest_timeout(),
+            timeout: self.default_timeout(),
+            max_timeout: self.max_timeout(),
             roles: self.roles.clone(),
         }
     }
 
-    fn usual_timeout(&self) -> Duration {
+    fn default_timeout(&self) -> Duration {
         self.shell_timeout.unwrap_or(SHELL_TIMEOUT)
     }
 
-    fn longest_timeout(&self) -> Duration {
-        let default = MAX_SHELL_TIMEOUT.max(self.usual_timeout());
+    fn max_timeout(&self) -> Duration {
+        let default = MAX_SHELL_TIMEOUT.max(self.default_timeout());
         self.max_shell_timeout.unwrap_or(default)
     }
 }

@@ -43,18 +43,18 @@ pub(crate) struct Shared {
 }
 
 /// The tools that `settings` asks for, always in the same order.
-pub(crate) fn chosen(settings: &Arc<Settings>) -> Result<Vec<Arc<dyn Tool>>, ConfigError> {
+pub(crate) fn selected(settings: &Arc<Settings>) -> Result<Vec<Arc<dyn Tool>>, ConfigError> {
     let shared = Shared {
         settings: settings.clone(),
         writing: Arc::default(),
     };
     let mut tools = vec![
-        offer::<ReadFile>(&shared),
-        offer::<WriteFile>(&shared),
-        offer::<EditFile>(&shared),
-        offer::<Bash>(&shared),
-        offer::<Grep>(&shared),
-        offer::<Glob>(&shared),
+        tool_of::<ReadFile>(&shared),
+        tool_of::<WriteFile>(&shared),
+        tool_of::<EditFile>(&shared),
+        tool_of::<Bash>(&shared),
+        tool_of::<Grep>(&shared),
+        tool_of::<Glob>(&shared),
     ];
     if let Some(names) = &settings.tools {
         let known: Vec<_> = tools.iter().map(|tool| tool.name()).collect();
@@ -68,18 +68,24 @@ pub(crate) fn chosen(settings: &Arc<Settings>) -> Result<Vec<Arc<dyn Tool>>, Con
     Ok(tools)
 }
 
-fn offer<A: Action>(shared: &Shared) -> Arc<dyn Tool> {
-    Arc::new(Offered::<A>(shared.clone(), PhantomData))
+fn tool_of<A: Action>(shared: &Shared) -> Arc<dyn Tool> {
+    Arc::new(ActionTool::<A> {
+        shared: shared.clone(),
+        action: PhantomData,
+    })
 }
 
-struct Offered<A>(Shared, PhantomData<fn() -> A>);
+struct ActionTool<A> {
+    shared: Shared,
+    action: PhantomData<fn() -> A>,
+}
 
 fn parse<A: Action>(args: &Value) -> Result<A, String> {
     ConfigError::parse(args).map_err(|error| format!("Invalid arguments: {error}"))
 }
 
 #[async_trait]
-impl<A: Action> Tool for Offered<A> {
+impl<A: Action> Tool for ActionTool<A> {
     fn name(&self) -> &str {
         A::NAME
     }
@@ -89,13 +95,7 @@ impl<A: Action> Tool for Offered<A> {
     }
 
     fn parameters(&self) -> Value {
-        let mut schema = schema_of::<A>();
-        let fields = schema["properties"].as_object_mut().into_iter().flatten();
-        for field in fields.filter_map(|(_, field)| field.as_object_mut()) {
-            // `uint64` and `double` cost tokens, and some providers refuse them.
-            field.shift_remove("format");
-        }
-        schema
+        without_formats(schema_of::<A>())
     }
 
     fn read_only(&self, _: &Value) -> bool {
@@ -107,7 +107,7 @@ impl<A: Action> Tool for Offered<A> {
     }
 
     fn enabled(&self, run: &Run) -> bool {
-        self.0.settings.admits(run)
+        self.shared.settings.admits_user(run)
     }
 
     async fn effects(&self, args: &Value, run: &Run) -> Result<Effects, BoxError> {
@@ -117,6 +117,15 @@ impl<A: Action> Tool for Offered<A> {
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         let action = parse::<A>(&args)?;
-        Ok(action.execute(&run, &self.0).await?)
+        Ok(action.execute(&run, &self.shared).await?)
     }
+}
+
+fn without_formats(mut schema: Value) -> Value {
+    let fields = schema["properties"].as_object_mut().into_iter().flatten();
+    for field in fields.filter_map(|(_, field)| field.as_object_mut()) {
+        // `uint64` and `double` cost tokens, and some providers refuse them.
+        field.shift_remove("format");
+    }
+    schema
 }

@@ -13,7 +13,7 @@ use crate::{
     paths::Links,
     runner::{Runner, reasons},
     sessions::folder,
-    tools::{OurCall, updated_output},
+    tools::{TenonCall, updated_output},
 };
 
 pub(crate) async fn review(
@@ -24,18 +24,20 @@ pub(crate) async fn review(
     let name = &event.name;
     let args = &event.args;
     let folder = &folder(run);
-    let call = OurCall { name, args, folder };
+    let call = TenonCall { name, args, folder };
     let mut jobs = Vec::new();
-    for (handler, shown) in matching(runner, Event::PostToolUse, call, Links::Kept) {
+    for (handler, hook_call) in matching(runner, Event::PostToolUse, call, Links::Kept) {
         // Claude Code has another event for failed calls; Codex reviews failed commands too.
         if !event.is_error || (handler.dialect == Dialect::Codex && name == "bash") {
             let response = call.response(handler.dialect, &event.content);
-            let mut job = call_job(handler, &shown, &event.id);
+            let mut job = call_job(handler, &hook_call, &event.id);
             job.fields["tool_response"] = response;
             jobs.push(job);
         }
     }
-    let answers = runner.ask(run, jobs, &event.content.text()).await?;
+    let answers = runner
+        .run_and_record(run, jobs, &event.content.text())
+        .await?;
     let (codex, claude): (Vec<_>, Vec<_>) = answers
         .iter()
         .cloned()

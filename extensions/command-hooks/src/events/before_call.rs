@@ -18,28 +18,36 @@ use crate::{
     answer::Answer,
     handler::{Event, Handler},
     paths::Links,
-    runner::{RAN, Runner, reasons},
+    runner::{COMMAND_RECORD, Runner, reasons},
     sessions::folder,
-    tools::{OurCall, Shown},
+    tools::{HookCall, TenonCall},
 };
 
-/// What a command said of one input. It is journaled, for a resume in another process.
+/// A command's answer to one input. It is journaled, for a resume in another process.
 #[derive(Clone, Serialize, Deserialize)]
-struct Judgement {
-    of: String,
+struct SavedAnswer {
+    /// Of the command and the input that it answered.
+    #[serde(rename = "of")]
+    fingerprint: String,
     answer: Answer,
-    /// The command wants other arguments than those that `of` stands for.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    objects: bool,
+    /// The command wants other arguments than those that it was given.
+    #[serde(
+        rename = "objects",
+        default,
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    wants_other_args: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     replay: bool,
 }
 
+/// An argument, and its new value unless it is removed.
 type Edit = (String, Option<Value>);
 
+/// What the three hooks of one call pass on to each other.
 #[derive(Default)]
-struct Kept {
-    judgements: Vec<Judgement>,
+struct CallState {
+    saved_answers: Vec<SavedAnswer>,
     /// The answers at `tool_args` that refuse the call, whatever its arguments become.
     refusals: Vec<(Arc<Handler>, Answer)>,
     /// The arguments that each command set, or removed, at `tool_args`.
@@ -49,9 +57,6 @@ struct Kept {
     context: Option<String>,
 }
 
-#[derive(Default)]
-struct Scratch(Mutex<Kept>);
-
 pub(crate) async fn rewrite(
     runner: &Arc<Runner>,
     event: &ToolArgs,
@@ -60,15 +65,15 @@ pub(crate) async fn rewrite(
     let name = &event.name;
     let args = &event.args;
     let folder = &folder(run);
-    let call = OurCall { name, args, folder };
-    let wanted = matching(runner, Event::PreToolUse, call, Links::Kept);
-    let (answers, updated) = judge(runner, run, call, wanted, true).await?;
-    let scratch = run.scratch::<Scratch>();
-    let mut kept = scratch.0.lock();
-    kept.background_started = true;
-    kept.refusals = answers.into_iter().filter(|(_, a)| refuses(a)).collect();
+    let call = TenonCall { name, args, folder };
+    let matches = matching(runner, Event::PreToolUse, call, Links::Kept);
+    let (answers, updated) = run_commands(runner, run, call, matches, true).await?;
+    let scratch = run.scratch::<Mutex<CallState>>();
+    let mut state = scratch.lock();
+    state.background_started = true;
+    state.refusals = answers.into_iter().filter(|(_, a)| refuses(a)).collect();
     Ok(updated
-        .filter(|_| kept.refusals.is_empty())
+        .filter(|_| state.refusals.is_empty())
         .map(ToolArgsReply::args))
 }
 
@@ -77,69 +82,76 @@ pub(crate) async fn gate(
     event: &ToolGate,
     run: &Run,
 ) -> Result<Verdict, BoxError> {
-    let scratch = run.scratch::<Scratch>();
-    let refusals = scratch.0.lock().refusals.clone();
+    let scratch = run.scratch::<Mutex<CallState>>();
+    let refusals = scratch.lock().refusals.clone();
     if !refusals.is_empty() {
         return Ok(verdict(&refusals));
     }
     let name = &event.name;
     let args = &event.args;
     let folder = &folder(run);
-    let call = OurCall { name, args, folder };
-    let started = event.recheck || scratch.0.lock().background_started;
+    let call = TenonCall { name, args, folder };
+    let started = event.recheck || scratch.lock().background_started;
     // A guard of paths must pass both the name that was used and the file that it leads to.
-    let mut wanted: Vec<(Arc<Handler>, Shown)> = Vec::new();
+    let mut matches: Vec<(Arc<Handler>, HookCall)> = Vec::new();
     for links in [Links::Kept, Links::Followed] {
-        for (handler, shown) in matching(runner, Event::PreToolUse, call, links) {
-            let is_known = |(h, s): &(_, Shown)| Arc::ptr_eq(h, &handler) && *s == shown;
-            let is_due = !handler.background || (links == Links::Kept && !started);
-            if is_due && !wanted.iter().any(is_known) {
-                wanted.push((handler, shown));
+        for (handler, hook_call) in matching(runner, Event::PreToolUse, call, links) {
+            let is_known = |(h, s): &(_, HookCall)| Arc::ptr_eq(h, &handler) && *s == hook_call;
+            let should_run = !handler.background || (links == Links::Kept && !started);
+            if should_run && !matches.iter().any(is_known) {
+                matches.push((handler, hook_call));
             }
         }
     }
-    if event.recheck && !wanted.is_empty() && scratch.0.lock().judgements.is_empty() {
-        scratch.0.lock().judgements = journaled(run, &event.id);
+    if event.recheck && !matches.is_empty() && scratch.lock().saved_answers.is_empty() {
+        scratch.lock().saved_answers = journaled(run, &event.id);
     }
-    let find = |(handler, shown): &(Arc<Handler>, Shown)| {
-        let of = fingerprint(handler, shown);
-        let kept = scratch.0.lock();
-        kept.judgements.iter().rfind(|old| old.of == of).cloned()
+    let find = |(handler, hook_call): &(Arc<Handler>, HookCall)| {
+        let fingerprint = fingerprint_of(handler, hook_call);
+        let state = scratch.lock();
+        state
+            .saved_answers
+            .iter()
+            .rfind(|old| old.fingerprint == fingerprint)
+            .cloned()
     };
-    let again = event.recheck && runner.settings.recheck;
-    let due = wanted.iter().filter(|job| again || find(job).is_none());
-    judge(runner, run, call, due.cloned().collect(), false).await?;
+    let runs_again = event.recheck && runner.settings.recheck;
+    let pending = matches
+        .iter()
+        .filter(|job| runs_again || find(job).is_none());
+    run_commands(runner, run, call, pending.cloned().collect(), false).await?;
 
     let mut answers = Vec::new();
-    for (
-        job,
-        Judgement {
+    for job @ (handler, _) in &matches {
+        let Some(SavedAnswer {
             mut answer,
-            objects,
+            wants_other_args,
             ..
-        },
-    ) in wanted.iter().filter_map(|job| Some((job, find(job)?)))
-    {
-        if objects {
-            let label = job.0.label();
+        }) = find(job)
+        else {
+            continue;
+        };
+        if wants_other_args {
+            let label = handler.label();
             let why = "another hook has had the last word on them";
             let why = format!("the hook `{label}` wants to change the arguments, but {why}");
             answer.block.get_or_insert(why);
         }
-        answers.push((job.0.clone(), answer));
+        answers.push((handler.clone(), answer));
     }
     let allows_all = |handler: &Arc<Handler>| {
         let mut own = answers.iter().filter(|(by, _)| Arc::ptr_eq(by, handler));
         own.all(|(_, answer)| answer.allow)
     };
     // A command that `if` ties to one spelling of a path does not allow the file behind it.
-    let has_one_spelling =
-        |h: &Handler| call.shown(h.dialect, Links::Kept) == call.shown(h.dialect, Links::Followed);
+    let has_one_spelling = |h: &Handler| {
+        call.hook_call(h.dialect, Links::Kept) == call.hook_call(h.dialect, Links::Followed)
+    };
     let allows = |h: &Arc<Handler>| allows_all(h) && (h.condition.is_none() || has_one_spelling(h));
     let verdict = verdict(&answers);
-    let mut kept = scratch.0.lock();
-    kept.allowed = verdict == Verdict::Pass && answers.iter().any(|(handler, _)| allows(handler));
-    kept.context = reasons(&answers, |answer| &answer.context);
+    let mut state = scratch.lock();
+    state.allowed = verdict == Verdict::Pass && answers.iter().any(|(handler, _)| allows(handler));
+    state.context = reasons(&answers, |answer| &answer.context);
     Ok(verdict)
 }
 
@@ -150,7 +162,7 @@ pub(crate) async fn approve(
     asked: &Approval,
     run: &Run,
 ) -> Result<Option<ApprovalReply>, BoxError> {
-    if runner.sits_out(run) || !run.scratch::<Scratch>().0.lock().allowed {
+    if runner.skips_replay(run) || !run.scratch::<Mutex<CallState>>().lock().allowed {
         return Ok(None);
     }
     for ask in asked.asks.iter().filter(|ask| ask.by != "tool") {
@@ -168,7 +180,7 @@ pub(crate) async fn approve(
 
 /// The `additionalContext` that goes with the call's result.
 pub(super) fn context(run: &Run) -> Option<String> {
-    run.scratch::<Scratch>().0.lock().context.clone()
+    run.scratch::<Mutex<CallState>>().lock().context.clone()
 }
 
 fn refuses(answer: &Answer) -> bool {
@@ -187,69 +199,80 @@ fn verdict(answers: &[(Arc<Handler>, Answer)]) -> Verdict {
 
 /// Runs the commands and keeps what they said. While the arguments `may_change`, it also
 /// gives them with every `updatedInput`'s changes, in the files' order.
-async fn judge(
+async fn run_commands(
     runner: &Arc<Runner>,
     run: &Run,
-    call: OurCall<'_>,
-    wanted: Vec<(Arc<Handler>, Shown)>,
+    call: TenonCall<'_>,
+    matches: Vec<(Arc<Handler>, HookCall)>,
     may_change: bool,
 ) -> Result<(Vec<(Arc<Handler>, Answer)>, Option<Value>), BoxError> {
     let id = run.call_id().unwrap_or_default();
-    let jobs = wanted
+    let jobs = matches
         .iter()
-        .map(|(h, shown)| call_job(h.clone(), shown, id));
+        .map(|(h, hook_call)| call_job(h.clone(), hook_call, id));
     let mut all = runner.run_all(run, jobs.collect()).await;
-    let awaited = wanted.iter().filter(|(handler, _)| !handler.background);
-    let scratch = run.scratch::<Scratch>();
+    let awaited = matches.iter().filter(|(handler, _)| !handler.background);
+    let scratch = run.scratch::<Mutex<CallState>>();
     let mut updated = None;
-    for (ran, (handler, shown)) in all.iter_mut().zip(awaited) {
-        let input = ran.answer.as_ref().ok().and_then(|a| a.input.as_ref());
+    for (execution, (handler, hook_call)) in all.iter_mut().zip(awaited) {
+        let input = execution
+            .answer
+            .as_ref()
+            .ok()
+            .and_then(|a| a.input.as_ref());
         let args = input.map(|input| call.updated(handler.dialect, input));
         let args = args.transpose().unwrap_or_else(|why| {
-            ran.answer = Err(why);
+            execution.answer = Err(why);
             None
         });
-        let mut of = fingerprint(handler, shown);
-        let mut objects = false;
+        let mut fingerprint = fingerprint_of(handler, hook_call);
+        let mut wants_other_args = false;
         match args.filter(|args| args != call.args) {
             Some(args) if may_change => {
-                let after = OurCall {
+                let after = TenonCall {
                     args: &args,
                     ..call
                 };
-                of = fingerprint(handler, &after.shown(handler.dialect, Links::Kept));
+                fingerprint =
+                    fingerprint_of(handler, &after.hook_call(handler.dialect, Links::Kept));
                 for edit in edits(call.args, &args) {
                     apply(&edit, updated.get_or_insert_with(|| call.args.clone()));
-                    scratch.0.lock().edits.push((handler.clone(), edit));
+                    scratch.lock().edits.push((handler.clone(), edit));
                 }
             }
-            // A command that adds a prefix would add it again to its own work: that is no objection.
+            // A command that adds a prefix would add it again to its own rewrite, which is no conflict.
             Some(args) => {
-                let kept = scratch.0.lock();
-                let is_own_work = |(key, _): &Edit| {
-                    let mut own = kept.edits.iter().filter(|(by, _)| Arc::ptr_eq(by, handler));
+                let state = scratch.lock();
+                let is_own_edit = |(key, _): &Edit| {
+                    let mut own = state
+                        .edits
+                        .iter()
+                        .filter(|(by, _)| Arc::ptr_eq(by, handler));
                     own.any(|(_, (set, to))| set == key && to.as_ref() == call.args.get(key))
                 };
-                let before = kept.judgements.iter().rfind(|old| old.of == of);
-                objects = before.is_none_or(|old| old.objects)
-                    && !edits(call.args, &args).iter().all(is_own_work);
+                let before = state
+                    .saved_answers
+                    .iter()
+                    .rfind(|old| old.fingerprint == fingerprint);
+                wants_other_args = before.is_none_or(|old| old.wants_other_args)
+                    && !edits(call.args, &args).iter().all(is_own_edit);
             }
             None => {}
         }
-        let mut record = ran.record(run);
-        if ran.answer.is_ok() || runner.settings.fail_open {
-            let judgement = Judgement {
-                of,
-                answer: ran.answer.clone().unwrap_or_default(),
-                objects,
+        let mut record = execution.record(run);
+        if execution.answer.is_ok() || runner.settings.fail_open {
+            let saved = SavedAnswer {
+                fingerprint,
+                answer: execution.answer.clone().unwrap_or_default(),
+                wants_other_args,
                 replay: run.is_replay(),
             };
-            record["judgement"] = json!(judgement);
-            scratch.0.lock().judgements.push(judgement);
+            record["judgement"] = json!(saved);
+            scratch.lock().saved_answers.push(saved);
         }
-        run.record(RAN, record)?;
+        run.record(COMMAND_RECORD, record)?;
     }
-    Ok((runner.settle(run, all, "")?, updated))
+    Ok((runner.collect_answers(run, all, "")?, updated))
 }
 
 fn edits(before: &Value, after: &Value) -> Vec<Edit> {
@@ -269,14 +292,22 @@ fn apply((key, value): &Edit, args: &mut Value) {
     }
 }
 
-fn journaled(run: &Run, call: &str) -> Vec<Judgement> {
-    let own = run.records(RAN).into_iter().filter(|r| r["call"] == call);
-    let read = own.filter_map(|record| Judgement::deserialize(&record["judgement"]).ok());
+fn journaled(run: &Run, call: &str) -> Vec<SavedAnswer> {
+    let own = run
+        .records(COMMAND_RECORD)
+        .into_iter()
+        .filter(|r| r["call"] == call);
+    let read = own.filter_map(|record| SavedAnswer::deserialize(&record["judgement"]).ok());
     read.filter(|old| old.replay == run.is_replay()).collect()
 }
 
-fn fingerprint(handler: &Handler, shown: &Shown) -> String {
-    let mut subject = json!([handler.command, handler.args, shown.names, shown.input]);
+fn fingerprint_of(handler: &Handler, hook_call: &HookCall) -> String {
+    let mut subject = json!([
+        handler.command,
+        handler.args,
+        hook_call.names,
+        hook_call.input
+    ]);
     // A store may give an object's keys back in another order.
     subject.sort_all_objects();
     let digest = Sha256::digest(subject.to_string());

@@ -13,20 +13,20 @@ use crate::{
     handler::{Event, Handler},
     paths::Links,
     runner::{Job, Runner},
-    tools::{OurCall, Shown},
+    tools::{HookCall, TenonCall},
 };
 
 /// The event's handlers that match `call`, each with what it is shown.
 fn matching(
     runner: &Runner,
     event: Event,
-    call: OurCall<'_>,
+    call: TenonCall<'_>,
     links: Links,
-) -> Vec<(Arc<Handler>, Shown)> {
+) -> Vec<(Arc<Handler>, HookCall)> {
     let applies = |handler: &Handler| {
         let names = call.names(handler.dialect);
         let holds = |condition: &crate::condition::Condition, project: &Path| {
-            condition.holds(&call.shown(handler.dialect, links), project)
+            condition.holds(&call.hook_call(handler.dialect, links), project)
         };
         handler.matcher.matches_tool(&names)
             && handler
@@ -35,17 +35,17 @@ fn matching(
                 .all(|it| holds(it, &runner.project(call.folder)))
     };
     let with_input = |handler: Arc<Handler>| {
-        let shown = call.shown(handler.dialect, links);
-        (handler, shown)
+        let hook_call = call.hook_call(handler.dialect, links);
+        (handler, hook_call)
     };
     let handlers = runner.handlers(event, applies);
     handlers.into_iter().map(with_input).collect()
 }
 
-fn call_job(handler: Arc<Handler>, shown: &Shown, id: &str) -> Job {
+fn call_job(handler: Arc<Handler>, hook_call: &HookCall, id: &str) -> Job {
     let fields = json!({
-        "tool_name": shown.names[0],
-        "tool_input": shown.input,
+        "tool_name": hook_call.names[0],
+        "tool_input": hook_call.input,
         "tool_use_id": id,
     });
     Job { handler, fields }

@@ -26,7 +26,7 @@ pub(super) async fn start(runner: &Arc<Runner>, run: &Run) -> Result<(), BoxErro
     }
     let has_answers = run.history().iter().any(|m| m.role() == Role::Assistant);
     let is_new = run.earlier_messages() == 0 && !has_answers;
-    greet(runner, run, if is_new { "startup" } else { "resume" }).await
+    run_session_start(runner, run, if is_new { "startup" } else { "resume" }).await
 }
 
 /// What `SessionStart` has printed since the last step.
@@ -42,23 +42,23 @@ pub(crate) async fn context(
     let first = run.history().first().cloned();
     let before = replace(&mut session.lock().first, first.clone());
     if before.is_some() && before != first {
-        greet(runner, run, "compact").await?;
+        run_session_start(runner, run, "compact").await?;
     }
-    let greetings = take(&mut session.lock().greetings);
-    Ok((!greetings.is_empty()).then(|| ContextReply::attach(greetings)))
+    let start_output = take(&mut session.lock().start_output);
+    Ok((!start_output.is_empty()).then(|| ContextReply::attach(start_output)))
 }
 
-async fn greet(runner: &Arc<Runner>, run: &Run, source: &str) -> Result<(), BoxError> {
+async fn run_session_start(runner: &Arc<Runner>, run: &Run, source: &str) -> Result<(), BoxError> {
     let jobs = runner.jobs(Event::SessionStart, source, &json!({ "source": source }));
-    let answers = runner.ask(run, jobs, "").await?;
+    let answers = runner.run_and_record(run, jobs, "").await?;
     let texts = answers.into_iter().filter_map(|(_, answer)| answer.context);
     let session = runner.sessions.get(run.session());
-    session.lock().greetings.extend(texts);
+    session.lock().start_output.extend(texts);
     Ok(())
 }
 
 /// Observes sessions, to run `SessionEnd` and to forget them. It blocks its own thread.
-pub(crate) fn watcher(
+pub(crate) fn observer(
     runner: Arc<Runner>,
     host: Host,
 ) -> impl FnMut(&Observed) -> Result<(), BoxError> + Send {
@@ -100,9 +100,13 @@ fn end(runner: &Runner, host: &Host, folder: &Path, common: &Value) -> Result<()
     let project = runner.project(folder);
     let running = jobs.iter().map(|job| runner.run(job, common, &project));
     let runtime = host.runtime().ok_or("the agent has not started")?;
-    for ran in runtime.block_on(join_all(running)) {
-        if let Some(why) = ran.answer.map_or_else(Some, |answer| answer.complaint) {
-            host.report(Event::SessionEnd.name(), ran.handler.blame(&why), "ignored");
+    for execution in runtime.block_on(join_all(running)) {
+        if let Some(why) = execution.answer.map_or_else(Some, |answer| answer.warning) {
+            host.report(
+                Event::SessionEnd.name(),
+                execution.handler.describe_failure(&why),
+                "ignored",
+            );
         }
     }
     Ok(())

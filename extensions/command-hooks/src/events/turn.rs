@@ -20,7 +20,7 @@ pub(crate) async fn prompt(
     event: &Input,
     run: &Run,
 ) -> Result<Option<InputReply>, BoxError> {
-    // A child's task is no user's prompt.
+    // A sub-agent's task was written by a model, not by the user.
     if run.parent().is_some() {
         return Ok(None);
     }
@@ -32,7 +32,7 @@ pub(crate) async fn prompt(
     });
     let prompt = Vec::from_iter([event.text.as_str()].into_iter().chain(attached)).join("\n");
     let jobs = runner.jobs(Event::UserPromptSubmit, "", &json!({ "prompt": prompt }));
-    let answers = runner.ask(run, jobs, &prompt).await?;
+    let answers = runner.run_and_record(run, jobs, &prompt).await?;
     let refusal = reasons(&answers, |a| &a.halt).or_else(|| reasons(&answers, |a| &a.block));
     if let Some(why) = refusal {
         return Ok(Some(InputReply::reject(why)));
@@ -55,11 +55,11 @@ pub(crate) async fn stop(
     let history = run.history();
     let answer = history.iter().rfind(|m| m.role() == Role::Assistant);
     let fields = json!({
-        "stop_hook_active": was_kept_going(&history, run.host().name()),
+        "stop_hook_active": was_continued_by(&history, run.host().name()),
         "last_assistant_message": answer.map(Message::text),
     });
     let jobs = runner.jobs(Event::Stop, "", &fields);
-    let answers = runner.ask(run, jobs, "").await?;
+    let answers = runner.run_and_record(run, jobs, "").await?;
     // The run is about to end anyway: `continue: false` only overrules the hooks that block that.
     if answers.iter().any(|(_, answer)| answer.halt.is_some()) {
         return Ok(None);
@@ -74,7 +74,7 @@ pub(crate) async fn stop(
 
 /// Whether, since the user last spoke, `extension` has replied to a final answer. It is read from
 /// the history so that it holds after a resume.
-fn was_kept_going(history: &[Message], extension: &str) -> bool {
+fn was_continued_by(history: &[Message], extension: &str) -> bool {
     let mut has_replied = false;
     for message in history.iter().rev().take_while(|m| m.author().is_none()) {
         match message.role() {
@@ -97,7 +97,7 @@ pub(crate) async fn compact(
     };
     let fields = json!({ "trigger": trigger, "custom_instructions": event.instructions });
     let jobs = runner.jobs(Event::PreCompact, trigger, &fields);
-    let mut answers = runner.ask(run, jobs, "").await?;
+    let mut answers = runner.run_and_record(run, jobs, "").await?;
     for (handler, answer) in &mut answers {
         // Claude Code discards `continue` here.
         let halt = answer.halt.take();

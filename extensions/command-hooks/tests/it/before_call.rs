@@ -72,6 +72,17 @@ async fn every_documented_way_to_deny_denies() {
 }
 
 #[tokio::test]
+async fn a_hooks_answer_in_utf16_is_heard() {
+    let project = Project::new();
+    let answer = "\u{feff}{\"decision\": \"block\", \"reason\": \"不行\"}\r\n";
+    let answer: Vec<_> = answer.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(project.path.join("answer"), answer).unwrap();
+    let hooks = project.claude(on("PreToolUse", "", &["cat answer"]));
+    let result = project.call(hooks, "bash", bash("ls")).await;
+    assert_eq!(result.content.text(), "Denied by `command-hooks`: 不行");
+}
+
+#[tokio::test]
 async fn matchers_are_names_lists_or_unanchored_patterns() {
     let cases = [
         ("Bash", "bash", true),

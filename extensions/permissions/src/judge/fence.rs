@@ -7,40 +7,40 @@ use std::path::{Path, PathBuf};
 use tenon_kit::point::{Fence, FenceReply};
 
 use super::Judge;
-use super::files::{Target, Touch};
-use crate::place::PROTECTED_NAMES;
+use super::files::{Operation, Target};
+use crate::locations::PROTECTED_NAMES;
 
 /// The most folder entries looked at for one command.
 const MAX_ENTRIES: usize = 1_000_000;
-/// Each takes a mount.
+/// Each exception costs the sandbox one mount.
 const MAX_EXCEPTIONS: usize = 1000;
 const MAX_INDEX: u64 = 64 << 20;
 
 #[derive(Default)]
-pub(crate) struct Fenced {
+pub(crate) struct FencePlan {
     pub exceptions: FenceReply,
     /// Why these leave some rule unenforced, if they do.
     pub gap: Option<String>,
 }
 
-impl Fenced {
-    fn leave(&mut self, why: String) {
+impl FencePlan {
+    fn add_gap(&mut self, why: String) {
         self.gap.get_or_insert(why);
     }
 }
 
 impl Judge<'_> {
-    pub fn fence(&self, fence: &Fence) -> Fenced {
-        let mut fenced = Fenced::default();
+    pub fn fence(&self, fence: &Fence) -> FencePlan {
+        let mut plan = FencePlan::default();
         if !fence.enforced {
-            fenced.leave("this system has no mount namespaces".into());
-            return fenced;
+            plan.add_gap("this system has no mount namespaces".into());
+            return plan;
         }
-        self.fence_named(fence, &mut fenced);
-        self.fence_found(fence, &mut fenced);
+        self.fence_known_paths(fence, &mut plan);
+        self.fence_by_search(fence, &mut plan);
         let FenceReply {
             hide, read_only, ..
-        } = &mut fenced.exceptions;
+        } = &mut plan.exceptions;
         let count = [hide, read_only].map(|paths| {
             paths.sort();
             paths.dedup_by(|inner, outer| inner.starts_with(outer));
@@ -49,76 +49,77 @@ impl Judge<'_> {
             count
         });
         if count.iter().any(|&count| count > MAX_EXCEPTIONS) {
-            fenced.leave(format!("over {MAX_EXCEPTIONS} paths are restricted"));
+            plan.add_gap(format!("over {MAX_EXCEPTIONS} paths are restricted"));
         }
-        if let Some(path) = tracked(&self.place.workspace, &fenced.exceptions.hide) {
-            let path = self.place.shown(path);
-            fenced.leave(format!("git may hold a copy of `{path}`"));
+        if let Some(path) = tracked_by_git(&self.locations.workspace, &plan.exceptions.hide) {
+            let path = self.locations.shown(path);
+            plan.add_gap(format!("git may hold a copy of `{path}`"));
         }
-        fenced
+        plan
     }
 
     /// The paths that are known without a search, some of which do not exist yet.
-    fn fence_named(&self, fence: &Fence, fenced: &mut Fenced) {
+    fn fence_known_paths(&self, fence: &Fence, plan: &mut FencePlan) {
         let is_writable = |path: &Path| fence.write.iter().any(|root| path.starts_with(root));
-        for own in &self.place.own_folders {
-            self.fence_path(fence, own, fenced);
+        for own in &self.locations.own_folders {
+            self.fence_path(fence, own, plan);
             if !own.exists() && is_writable(own) {
-                let own = self.place.shown(own);
-                fenced.leave(format!("Tenon's own folder `{own}` could be made"));
+                let own = self.locations.shown(own);
+                plan.add_gap(format!("Tenon's own folder `{own}` could be made"));
             }
         }
-        for (_, pattern) in self.file_rules(Touch::Read).restrictions() {
+        for (_, pattern) in self.file_rules(Operation::Read).restrictions() {
             for path in pattern.into_iter().flat_map(|pattern| pattern.literal()) {
-                self.fence_path(fence, path, fenced);
+                self.fence_path(fence, path, plan);
             }
         }
-        for (rule, pattern) in self.file_rules(Touch::Write).restrictions() {
+        for (rule, pattern) in self.file_rules(Operation::Write).restrictions() {
             let reaches = |root: &PathBuf| pattern.is_none_or(|p| p.reaches_into(root));
             let paths = pattern.map_or(&[][..], |pattern| pattern.literal());
             let is_all_there = !paths.is_empty() && paths.iter().all(|path| path.exists());
             if fence.write.iter().any(reaches) && !is_all_there {
-                fenced.leave(format!("a new file could match {rule}"));
+                plan.add_gap(format!("a new file could match {rule}"));
             }
             for path in paths.iter().filter(|path| is_writable(path)) {
-                self.fence_path(fence, path, fenced);
+                self.fence_path(fence, path, plan);
             }
         }
         for name in PROTECTED_NAMES {
-            let path = self.place.workspace.join(name);
-            if !path.exists() && self.protector(&Target::real(&path)).is_some() {
-                fenced.exceptions.read_only.push(path.clone());
+            let path = self.locations.workspace.join(name);
+            if !path.exists() && self.protected_name(&Target::real(&path)).is_some() {
+                plan.exceptions.read_only.push(path.clone());
             }
-            self.fence_path(fence, &path, fenced);
+            self.fence_path(fence, &path, plan);
         }
     }
 
-    fn fence_found(&self, fence: &Fence, fenced: &mut Fenced) {
-        let is_ruled = |touch, folder: &Path| self.file_rules(touch).restriction_under(folder);
+    fn fence_by_search(&self, fence: &Fence, plan: &mut FencePlan) {
+        let restriction_for =
+            |operation, folder: &Path| self.file_rules(operation).restriction_under(folder);
         let mut pending = [&fence.read[..], &fence.write[..]].concat();
-        pending.retain(|root| !self.fence_path(fence, root, fenced) && root.is_dir());
+        pending.retain(|root| !self.fence_path(fence, root, plan) && root.is_dir());
         let mut seen = 0;
         while let Some(folder) = pending.pop() {
             let is_writable = fence.write.iter().any(|root| folder.starts_with(root));
-            let has_rules = is_ruled(Touch::Read, &folder).is_some()
-                || is_writable && is_ruled(Touch::Write, &folder).is_some();
+            let has_rules = restriction_for(Operation::Read, &folder).is_some()
+                || is_writable && restriction_for(Operation::Write, &folder).is_some();
             if !has_rules && !is_writable {
                 continue;
             }
             let Ok(entries) = folder.read_dir() else {
                 // The command could make it readable.
-                fenced.exceptions.hide.push(folder);
+                plan.exceptions.hide.push(folder);
                 continue;
             };
             for entry in entries.flatten() {
                 seen += 1;
                 if seen > MAX_ENTRIES {
-                    return fenced.leave(format!("there are over {MAX_ENTRIES} files to check"));
+                    return plan.add_gap(format!("there are over {MAX_ENTRIES} files to check"));
                 }
                 let name = entry.file_name();
                 let is_protected = PROTECTED_NAMES.iter().any(|p| name.eq_ignore_ascii_case(p));
                 let is_hidden =
-                    (has_rules || is_protected) && self.fence_path(fence, &entry.path(), fenced);
+                    (has_rules || is_protected) && self.fence_path(fence, &entry.path(), plan);
                 if !is_hidden && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     pending.push(entry.path());
                 }
@@ -127,45 +128,48 @@ impl Judge<'_> {
     }
 
     /// Adds the exception that an existing path needs. Says whether it is hidden.
-    fn fence_path(&self, fence: &Fence, path: &Path, fenced: &mut Fenced) -> bool {
+    fn fence_path(&self, fence: &Fence, path: &Path, plan: &mut FencePlan) -> bool {
         let target = Target::real(path);
-        let hides = self.restriction(Touch::Read, &target).is_some();
+        let hides = self.restriction(Operation::Read, &target).is_some();
         let is_named = |name: &str| {
             path.file_name()
                 .is_some_and(|n| n.eq_ignore_ascii_case(name))
         };
-        let freezes = || {
-            self.file_rules(Touch::Write).restriction(&target).is_some()
-                || PROTECTED_NAMES.into_iter().any(is_named) && self.protector(&target).is_some()
+        let is_read_only = || {
+            self.file_rules(Operation::Write)
+                .restriction(&target)
+                .is_some()
+                || PROTECTED_NAMES.into_iter().any(is_named)
+                    && self.protected_name(&target).is_some()
         };
-        if !hides && !freezes() {
+        if !hides && !is_read_only() {
             return false;
         }
-        let shown = self.place.shown(path);
+        let shown = self.locations.shown(path);
         if !hides && path.is_symlink() {
-            fenced.leave(format!("the link `{shown}` could be replaced"));
+            plan.add_gap(format!("the link `{shown}` could be replaced"));
         }
         let Ok(real) = path.canonicalize() else {
             return hides;
         };
         if !hides {
-            fenced.exceptions.read_only.push(real);
+            plan.exceptions.read_only.push(real);
         } else if fence
             .write
             .iter()
             .take(1)
             .any(|folder| folder.starts_with(&real))
         {
-            fenced.leave(format!("`{shown}` is restricted, and holds the workspace"));
+            plan.add_gap(format!("`{shown}` is restricted, and holds the workspace"));
         } else {
-            fenced.exceptions.hide.push(real);
+            plan.exceptions.hide.push(real);
         }
         hides
     }
 }
 
 /// One of the `hidden` paths that git's index may name, and whose content its objects then hold.
-fn tracked<'a>(workspace: &Path, hidden: &'a [PathBuf]) -> Option<&'a Path> {
+fn tracked_by_git<'a>(workspace: &Path, hidden: &'a [PathBuf]) -> Option<&'a Path> {
     let inside = |path: &'a PathBuf| Some((path.as_path(), path.strip_prefix(workspace).ok()?));
     let mut hidden = hidden.iter().filter_map(inside).peekable();
     hidden.peek()?;

@@ -3,20 +3,22 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use tenon_kit::files::without_dots;
+
 use super::Judge;
-use crate::path_pattern::Placed;
+use crate::path_pattern::AnchoredPattern;
 use crate::rule::{Level, Rule, SHELL, SKILL_READER};
 use crate::shell::is_device;
 
-const OWN: &str = "Tenon's own files";
+const OWN_FILES: &str = "Tenon's own files";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Touch {
+pub(super) enum Operation {
     Read,
     Write,
 }
 
-impl Touch {
+impl Operation {
     pub fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
@@ -24,7 +26,7 @@ impl Touch {
         }
     }
 
-    /// The tools whose rules speak for every such access.
+    /// The tools whose rules apply to every such operation, whichever tool does it.
     pub fn tools(self) -> &'static [&'static str] {
         match self {
             Self::Read => &["read_file"],
@@ -49,12 +51,12 @@ impl Target {
 }
 
 /// Strongest first; a rule with no pattern covers every path.
-pub(super) struct FileRules<'a>(Vec<(&'a Rule, Option<Placed<'a>>)>);
+pub(super) struct FileRules<'a>(Vec<(&'a Rule, Option<AnchoredPattern<'a>>)>);
 
 impl<'a> FileRules<'a> {
     /// A restriction holds for a link's own name too; an allow rule only for where it leads.
     fn matching(&self, target: &Target) -> impl Iterator<Item = &'a Rule> {
-        let covers = |(rule, pattern): &&(&Rule, Option<Placed<'_>>)| {
+        let covers = |(rule, pattern): &&(&Rule, Option<AnchoredPattern<'_>>)| {
             pattern.as_ref().is_none_or(|pattern| {
                 let by_name = rule.level != Level::Allow && target.typed != target.real;
                 pattern.matches(&target.real) || by_name && pattern.matches(&target.typed)
@@ -81,14 +83,17 @@ impl<'a> FileRules<'a> {
             .filter(|rule| rule.level != Level::Allow)
     }
 
-    pub fn restrictions(&self) -> impl Iterator<Item = (&'a Rule, Option<&Placed<'a>>)> {
-        let all = self.0.iter().map(|(rule, placed)| (*rule, placed.as_ref()));
+    pub fn restrictions(&self) -> impl Iterator<Item = (&'a Rule, Option<&AnchoredPattern<'a>>)> {
+        let all = self
+            .0
+            .iter()
+            .map(|(rule, anchored)| (*rule, anchored.as_ref()));
         all.filter(|(rule, _)| rule.level != Level::Allow)
     }
 
     /// A restriction that could match something under `folder`.
     pub fn restriction_under(&self, folder: &Path) -> Option<&'a Rule> {
-        let reaches = |(rule, pattern): &&(&Rule, Option<Placed<'_>>)| {
+        let reaches = |(rule, pattern): &&(&Rule, Option<AnchoredPattern<'_>>)| {
             rule.level != Level::Allow && pattern.as_ref().is_none_or(|p| p.reaches_into(folder))
         };
         self.0.iter().find(reaches).map(|(rule, _)| *rule)
@@ -96,102 +101,120 @@ impl<'a> FileRules<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn file_rules(&self, touch: Touch) -> &FileRules<'a> {
-        let cell = match touch {
-            Touch::Read => &self.read_rules,
-            Touch::Write => &self.write_rules,
+    pub(super) fn file_rules(&self, operation: Operation) -> &FileRules<'a> {
+        let cell = match operation {
+            Operation::Read => &self.read_rules,
+            Operation::Write => &self.write_rules,
         };
         cell.get_or_init(|| {
-            let placed = |rule: &'a Rule| {
-                let shared = touch.tools().iter().any(|tool| rule.is_for(tool));
+            let anchored = |rule: &'a Rule| {
+                let shared = operation.tools().iter().any(|tool| rule.is_for(tool));
                 // A rule about writing does not hide the file from the diff in its own question.
-                let only_writes = Touch::Write.tools().contains(&self.tool);
+                let only_writes = Operation::Write.tools().contains(&self.tool);
                 let own = self.tool != SHELL && !only_writes && rule.is_for(self.tool);
                 match &rule.pattern {
-                    // One that asks about this whole tool has had its say already.
+                    // An ask rule for this whole tool has been applied to the call already.
                     None if rule.level == Level::Ask && rule.is_for(self.tool) => None,
                     None => shared.then_some((rule, None)),
                     Some(pattern) => {
                         let path = pattern.path.as_ref().filter(|_| shared || own)?;
-                        Some((rule, Some(path.place(self.place))))
+                        Some((rule, Some(path.anchor(self.locations))))
                     }
                 }
             };
-            FileRules(self.policy.rules.iter().filter_map(placed).collect())
+            FileRules(self.policy.rules.iter().filter_map(anchored).collect())
         })
     }
 
     /// Why a search may not show the file, which nobody can be asked about at that point.
     pub fn hides(&self, path: &Path) -> Option<String> {
         let target = Target {
-            typed: crate::shell::without_dots(&self.place.workspace.join(path)),
-            real: self.place.real(path),
+            typed: without_dots(&self.locations.workspace.join(path)),
+            real: self.locations.real(path),
         };
-        let (level, why) = self.restriction(Touch::Read, &target)?;
-        // Its call declares the real file, so the gate has put any question about that.
+        let (level, why) = self.restriction(Operation::Read, &target)?;
+        // Its call declares the real file, so the gate has already asked about that.
         let was_asked = self.tool == SKILL_READER
             && level == Level::Ask
             && self
-                .restriction(Touch::Read, &Target::real(&target.real))
+                .restriction(Operation::Read, &Target::real(&target.real))
                 .is_some();
-        (!was_asked).then(|| format!("`{}` {why}", self.place.shown(&target.typed)))
+        (!was_asked).then(|| format!("`{}` {why}", self.locations.shown(&target.typed)))
     }
 
-    /// What holds for the file whatever the allow rules say, and the end of a sentence on why.
-    pub(super) fn restriction(&self, touch: Touch, target: &Target) -> Option<(Level, String)> {
-        if let Some(rule) = self.file_rules(touch).restriction(target) {
+    /// The restriction on the file that no allow rule lifts, and its cause as the end of a sentence.
+    pub(super) fn restriction(
+        &self,
+        operation: Operation,
+        target: &Target,
+    ) -> Option<(Level, String)> {
+        if let Some(rule) = self.file_rules(operation).restriction(target) {
             return Some((rule.level, format!("matches {rule}")));
         }
         let holds = |path: &PathBuf| {
-            let folders = || self.place.own_folders.iter();
+            let folders = || self.locations.own_folders.iter();
             let is_skills = |own: &PathBuf| path.starts_with(own.join("skills"));
             folders().any(|own| path.starts_with(own))
-                && !(touch == Touch::Read && folders().any(is_skills))
+                && !(operation == Operation::Read && folders().any(is_skills))
         };
         let is_own = holds(&target.real) || holds(&target.typed);
-        is_own.then(|| (Level::Ask, format!("is among {OWN}")))
+        is_own.then(|| (Level::Ask, format!("is among {OWN_FILES}")))
     }
 
-    /// Applies the ask and deny rules, and protects what needs it; says whether any of that held.
-    pub(super) fn restrict_file(&mut self, subject: &str, touch: Touch, target: &Target) -> bool {
-        if touch == Touch::Write && is_device(&target.real.to_string_lossy()) {
-            let device = self.place.shown(&target.real);
+    /// Applies the ask and deny rules, and protects what needs it; gives true if any of that applied.
+    pub(super) fn restrict_file(
+        &mut self,
+        subject: &str,
+        operation: Operation,
+        target: &Target,
+    ) -> bool {
+        if operation == Operation::Write && is_device(&target.real.to_string_lossy()) {
+            let device = self.locations.shown(&target.real);
             self.warn(subject, &format!("writes to the device `{device}`"));
         }
         let protected = || {
-            let name = (touch == Touch::Write).then(|| self.protector(target))??;
+            let name = (operation == Operation::Write).then(|| self.protected_name(target))??;
             Some((Level::Ask, format!("is protected as part of `{name}`")))
         };
-        let Some((level, why)) = self.restriction(touch, target).or_else(protected) else {
+        let Some((level, why)) = self.restriction(operation, target).or_else(protected) else {
             return false;
         };
-        let verb = touch.verb();
-        let path = self.place.shown(&target.typed);
+        let verb = operation.verb();
+        let path = self.locations.shown(&target.typed);
         self.restrict(level, format!("{subject} {verb} `{path}`, which {why}"));
         true
     }
 
-    /// The protected name that a write falls under. A pattern lifts that only by spelling it out,
-    /// since `write_file(**)` is hardly meant for git's hooks.
-    pub(super) fn protector(&self, target: &Target) -> Option<&'static str> {
+    /// The protected name that a write falls under. An allow rule lifts the protection only if it
+    /// spells that name out, since `write_file(**)` is hardly meant for git's hooks.
+    pub(super) fn protected_name(&self, target: &Target) -> Option<&'static str> {
         let name = [&target.real, &target.typed]
             .into_iter()
-            .find_map(|p| self.place.protector(p))?;
-        let lifts = |rule: &Rule| rule.pattern.as_ref().is_none_or(|p| p.text.contains(name));
-        let lifted = self.allows_all() || self.file_rules(Touch::Write).allowing(target).any(lifts);
-        (!lifted).then_some(name)
+            .find_map(|p| self.locations.protected_name(p))?;
+        let unprotects = |rule: &Rule| rule.pattern.as_ref().is_none_or(|p| p.text.contains(name));
+        let is_unprotected = self.allows_all()
+            || self
+                .file_rules(Operation::Write)
+                .allowing(target)
+                .any(unprotects);
+        (!is_unprotected).then_some(name)
     }
 
     /// Asks about a path that is outside the workspace, unless a rule allows it.
-    pub(super) fn default_for_file(&mut self, subject: &str, touch: Touch, target: &Target) {
-        if target.real.starts_with(&self.place.workspace)
-            || touch == Touch::Read && self.tool == SKILL_READER
-            || self.file_rules(touch).allowing(target).next().is_some()
+    pub(super) fn default_for_file(
+        &mut self,
+        subject: &str,
+        operation: Operation,
+        target: &Target,
+    ) {
+        if target.real.starts_with(&self.locations.workspace)
+            || operation == Operation::Read && self.tool == SKILL_READER
+            || self.file_rules(operation).allowing(target).next().is_some()
         {
             return;
         }
-        let verb = touch.verb();
-        let path = self.place.shown(&target.real);
+        let verb = operation.verb();
+        let path = self.locations.shown(&target.real);
         self.ask(format!(
             "{subject} {verb} `{path}`, which is outside the workspace"
         ));
@@ -207,16 +230,18 @@ impl<'a> Judge<'a> {
         allowed: bool,
     ) {
         if let Some(own) = self
-            .place
+            .locations
             .own_folders
             .iter()
             .find(|own| own.starts_with(folder))
         {
-            let own = self.place.shown(own);
-            return self.ask(format!("{subject} may read `{own}`, which holds {OWN}"));
+            let own = self.locations.shown(own);
+            return self.ask(format!(
+                "{subject} may read `{own}`, which holds {OWN_FILES}"
+            ));
         }
         let restricted = self
-            .file_rules(Touch::Read)
+            .file_rules(Operation::Read)
             .restriction_under(folder)
             .is_some();
         let mut pending = vec![folder.to_owned()];
@@ -232,14 +257,14 @@ impl<'a> Judge<'a> {
                 let kind = entry.file_type().ok();
                 let is_link = kind.is_some_and(|kind| kind.is_symlink());
                 if is_link && follows_links {
-                    target.real = self.place.real(&target.typed);
+                    target.real = self.locations.real(&target.typed);
                 }
-                if let Some((_, why)) = self.restriction(Touch::Read, &target) {
-                    let path = self.place.shown(&target.typed);
+                if let Some((_, why)) = self.restriction(Operation::Read, &target) {
+                    let path = self.locations.shown(&target.typed);
                     return self.ask(format!("{subject} may read `{path}`, which {why}"));
                 }
                 if is_link && follows_links && !allowed {
-                    self.default_for_file(subject, Touch::Read, &target);
+                    self.default_for_file(subject, Operation::Read, &target);
                 }
                 let enters = kind.is_some_and(|kind| kind.is_dir()) || is_link && follows_links;
                 if enters && seen.insert(target.real.clone()) {

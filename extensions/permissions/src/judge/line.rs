@@ -3,23 +3,25 @@
 use std::iter::successors;
 use std::path::{Component, Path, PathBuf};
 
+use tenon_kit::files::without_dots;
+
 use super::Judge;
-use super::files::{Target, Touch};
+use super::files::{Operation, Target};
 use crate::rule::{Level, Rule};
 use crate::shell::{self, Access, Action, Command, Match, Step, Word};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 /// Not files. `/dev/fd/63` is what a process substitution turns into.
-const STREAMS: &str = "/dev/null /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 /dev/fd/63";
-const SOURCES: &str = "/dev/stdin /dev/fd/0 /dev/zero /dev/random /dev/urandom";
+const OUTPUT_STREAMS: &str = "/dev/null /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 /dev/fd/63";
+const INPUT_STREAMS: &str = "/dev/stdin /dev/fd/0 /dev/zero /dev/random /dev/urandom";
 /// These lead somewhere else for the shell than they do for this process.
 const PER_PROCESS: [&str; 4] = ["/proc/self", "/proc/thread-self", "/dev/fd", "/dev/stdin"];
 const MAX_PATH: usize = 4096;
 
 impl Judge<'_> {
-    /// Says whether an allow rule had a part in passing the line.
+    /// Judges every step. Gives true if an allow rule matched any of them.
     pub(super) fn line(&mut self, line: &str) -> bool {
-        let steps = shell::steps(line, &self.place.start());
+        let steps = shell::steps(line, &self.locations.start());
         steps
             .iter()
             .fold(false, |allowed, step| self.step(step) | allowed)
@@ -28,10 +30,10 @@ impl Judge<'_> {
     fn step(&mut self, step: &Step) -> bool {
         match &step.action {
             Action::Run(command) => return self.command(command, step),
-            Action::Read(word) => self.redirect(Touch::Read, word, step),
-            Action::Write(word) => self.redirect(Touch::Write, word, step),
+            Action::Read(word) => self.redirect(Operation::Read, word, step),
+            Action::Write(word) => self.redirect(Operation::Write, word, step),
             Action::Set(name) => self.variable(name),
-            Action::Hide(why) => self.unseen(why.clone()),
+            Action::Opaque(why) => self.ask_about_opaque(why.clone()),
             Action::Unparsed { why, guesses } => {
                 // A guess is good enough to deny or to warn, but its questions would mislead.
                 let questions = std::mem::take(&mut self.questions);
@@ -50,8 +52,8 @@ impl Judge<'_> {
     }
 
     /// Asks about what cannot be checked, unless every command may run and no rule is at stake.
-    fn unseen(&mut self, why: String) {
-        let restricts_files = [Touch::Read, Touch::Write]
+    fn ask_about_opaque(&mut self, why: String) {
+        let restricts_files = [Operation::Read, Operation::Write]
             .iter()
             .any(|t| self.file_rules(*t).any_restriction().is_some());
         let is_free = self.fenced || self.allows_all() && !restricts_files;
@@ -63,7 +65,7 @@ impl Judge<'_> {
     fn variable(&mut self, name: &str) {
         if !shell::is_harmless(name) {
             let name = tenon_text::one_line(name, 40);
-            self.unseen(format!("setting `{name}` can change what a command runs"));
+            self.ask_about_opaque(format!("setting `{name}` can change what a command runs"));
         }
     }
 
@@ -76,7 +78,7 @@ impl Judge<'_> {
         for rule in self.own_rules().filter(|rule| rule.level != Level::Allow) {
             match rule
                 .command()
-                .map_or(Match::No, |pattern| pattern.catches(command))
+                .map_or(Match::No, |pattern| pattern.restricts(command))
             {
                 Match::Yes => self.restrict(rule.level, format!("{subject} matches {rule}")),
                 Match::Maybe => self.ask(format!("{subject} may match {rule}")),
@@ -95,8 +97,8 @@ impl Judge<'_> {
             }
         }
         let allowed = !allowing.is_empty();
-        // The defaults have nothing to add once a rule has spoken.
-        let settled = allowed || self.fenced || restricted || !command.name.is_literal();
+        // The defaults have nothing to add once a rule has matched.
+        let is_decided = allowed || self.fenced || restricted || !command.name.is_literal();
         for folder in step.folders.iter().filter(|_| !command.transparent) {
             if !self.spend(&subject, command.args.iter().map(cost).sum()) {
                 break;
@@ -105,7 +107,7 @@ impl Judge<'_> {
             for word in &command.args {
                 let words = shell::expand(word, folder, &mut self.budget);
                 // Even `echo` shows the names that a glob finds.
-                for name in words.iter().filter(|_| word.is_glob() && !settled) {
+                for name in words.iter().filter(|_| word.is_glob() && !is_decided) {
                     self.file(&subject, Access::Look, name, folder, false);
                 }
                 args.extend(words);
@@ -113,7 +115,7 @@ impl Judge<'_> {
             let usage = shell::usage(command.program(), &args, folder);
             let foreign = (!command.is_system_program()).then_some(shell::NOT_LISTED);
             let objection = foreign.or(usage.objection.as_deref());
-            if let Some(objection) = objection.filter(|_| !settled) {
+            if let Some(objection) = objection.filter(|_| !is_decided) {
                 self.ask(format!("{subject} {objection}"));
             }
             for (access, word) in &usage.files {
@@ -122,16 +124,16 @@ impl Judge<'_> {
                     *access,
                     word,
                     folder,
-                    settled || objection.is_some(),
+                    is_decided || objection.is_some(),
                 );
             }
         }
         allowed
     }
 
-    fn redirect(&mut self, touch: Touch, word: &Word, step: &Step) {
+    fn redirect(&mut self, operation: Operation, word: &Word, step: &Step) {
         const SUBJECT: &str = "a redirection";
-        let access = if touch == Touch::Read {
+        let access = if operation == Operation::Read {
             Access::Read
         } else {
             Access::Write
@@ -141,17 +143,18 @@ impl Judge<'_> {
             for word in shell::expand(word, folder, &mut self.budget) {
                 let before = self.questions.len();
                 let target = self.file(SUBJECT, access, &word, folder, allowed);
-                let Some(target) = target.filter(|_| touch == Touch::Write && !allowed) else {
+                let Some(target) = target.filter(|_| operation == Operation::Write && !allowed)
+                else {
                     continue;
                 };
                 let named = self
-                    .file_rules(touch)
+                    .file_rules(operation)
                     .allowing(&target)
                     .any(|r| r.pattern.is_some());
                 if !named && self.questions.len() == before {
                     self.ask(format!(
                         "{SUBJECT} writes `{}`",
-                        self.place.shown(&target.real)
+                        self.locations.shown(&target.real)
                     ));
                 }
             }
@@ -159,26 +162,28 @@ impl Judge<'_> {
     }
 
     /// Judges one file of a command or a redirection; gives its path if it is a known file.
-    /// Once `settled`, only ask and deny rules still count.
+    /// Once the command `is_decided`, only ask and deny rules still count.
     fn file(
         &mut self,
         subject: &str,
         access: Access,
         word: &Word,
         folder: Option<&Path>,
-        settled: bool,
+        is_decided: bool,
     ) -> Option<Target> {
-        let touch = if access == Access::Write {
-            Touch::Write
+        let operation = if access == Access::Write {
+            Operation::Write
         } else {
-            Touch::Read
+            Operation::Read
         };
-        if listed(STREAMS, &word.text) || touch == Touch::Read && listed(SOURCES, &word.text) {
+        if listed(OUTPUT_STREAMS, &word.text)
+            || operation == Operation::Read && listed(INPUT_STREAMS, &word.text)
+        {
             return None;
         }
-        let restriction = self.file_rules(touch).any_restriction();
-        let unrestricted = restriction.is_none() && self.place.own_folders.is_empty();
-        if settled && unrestricted && touch == Touch::Read {
+        let restriction = self.file_rules(operation).any_restriction();
+        let unrestricted = restriction.is_none() && self.locations.own_folders.is_empty();
+        if is_decided && unrestricted && operation == Operation::Read {
             return None;
         }
         // Each part of a path is looked up, and matched against the rules.
@@ -189,8 +194,8 @@ impl Judge<'_> {
         }
         let Some(target) = self.target(word, folder) else {
             let has_content = !matches!(access, Access::Look | Access::List | Access::Mention);
-            if !settled || has_content && restriction.is_some() && !self.fenced {
-                let verb = touch.verb();
+            if !is_decided || has_content && restriction.is_some() && !self.fenced {
+                let verb = operation.verb();
                 let word = word.shown();
                 self.ask(format!(
                     "{subject} {verb} `{word}`, a path known only when it runs"
@@ -202,23 +207,23 @@ impl Judge<'_> {
             Access::Look => false,
             Access::List if !target.real.is_dir() => false,
             Access::Mention => self.mention(subject, &target),
-            _ => self.restrict_file(subject, touch, &target),
+            _ => self.restrict_file(subject, operation, &target),
         };
         if restricted {
             return Some(target);
         }
-        if !settled {
-            self.default_for_file(subject, touch, &target);
+        if !is_decided {
+            self.default_for_file(subject, operation, &target);
         }
         if let Access::Search { follows_links } = access {
             if !self.fenced {
-                self.search(subject, &target.real, follows_links, settled);
+                self.search(subject, &target.real, follows_links, is_decided);
             }
         } else if access == Access::History
             // No sandbox can hide a file inside git's objects.
-            && (!settled || self.fenced && !self.allows_all())
+            && (!is_decided || self.fenced && !self.allows_all())
             && !target.real.is_file()
-            && let Some(rule) = self.file_rules(touch).restriction_under(&target.real)
+            && let Some(rule) = self.file_rules(operation).restriction_under(&target.real)
         {
             self.ask(format!("{subject} may show a file that matches {rule}"));
         }
@@ -227,11 +232,11 @@ impl Judge<'_> {
 
     /// What a program does with an argument is unknown, so a restricted file there only asks.
     fn mention(&mut self, subject: &str, target: &Target) -> bool {
-        let restriction = self.restriction(Touch::Read, target);
+        let restriction = self.restriction(Operation::Read, target);
         let Some((_, why)) = restriction.filter(|_| target.real.exists()) else {
             return false;
         };
-        let path = self.place.shown(&target.typed);
+        let path = self.locations.shown(&target.typed);
         self.ask(format!("{subject} names `{path}`, which {why}"));
         true
     }
@@ -245,15 +250,17 @@ impl Judge<'_> {
         if is_per_process(&joined) {
             return None;
         }
-        let inside = joined.strip_prefix(&self.place.folder).unwrap_or(&joined);
+        let inside = joined
+            .strip_prefix(&self.locations.folder)
+            .unwrap_or(&joined);
         Some(Target {
-            typed: shell::without_dots(&self.place.workspace.join(inside)),
-            real: self.place.real(&joined),
+            typed: without_dots(&self.locations.workspace.join(inside)),
+            real: self.locations.real(&joined),
         })
     }
 }
 
-/// Each letter of an option may be an option of its own.
+/// The work of checking an argument. Each letter of an option may be an option of its own.
 fn cost(word: &Word) -> usize {
     if word.text.starts_with('-') {
         4 * word.text.len()

@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 use serde_json::Value;
 use tenon_core::Effects;
 
-use crate::place::Place;
+use crate::locations::Locations;
 use crate::policy::Policy;
 use crate::rule::{Level, Rule, SHELL};
 use crate::shell;
@@ -48,7 +48,7 @@ impl<'a> Call<'a> {
 pub(crate) enum Ruling {
     /// An allow rule covers the call.
     Allowed,
-    /// Nothing speaks against the call.
+    /// No rule covers the call, and the defaults let it run.
     Free,
     Ask {
         reason: String,
@@ -59,7 +59,7 @@ pub(crate) enum Ruling {
 
 pub(crate) struct Judge<'a> {
     policy: &'a Policy,
-    place: &'a Place,
+    locations: &'a Locations,
     tool: &'a str,
     /// See [`Call::fenced`]. The defaults then have nothing to ask.
     fenced: bool,
@@ -69,15 +69,15 @@ pub(crate) struct Judge<'a> {
     budget: usize,
     denial: Option<String>,
     questions: Vec<String>,
-    /// Said only if there is a question.
+    /// Shown only if there is a question.
     warnings: Vec<String>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(policy: &'a Policy, place: &'a Place, tool: &'a str) -> Self {
+    pub fn new(policy: &'a Policy, locations: &'a Locations, tool: &'a str) -> Self {
         Self {
             policy,
-            place,
+            locations,
             tool,
             fenced: false,
             read_rules: OnceCell::new(),
@@ -91,8 +91,8 @@ impl<'a> Judge<'a> {
 
     pub fn call(mut self, call: &Call<'_>) -> Ruling {
         self.fenced = call.fenced;
-        let whole = self.own_rules().find(|rule| rule.pattern.is_none());
-        if let Some(rule) = whole {
+        let whole_tool_rule = self.own_rules().find(|rule| rule.pattern.is_none());
+        if let Some(rule) = whole_tool_rule {
             self.restrict(rule.level, format!("`{}` matches {rule}", call.tool));
         }
         let allowed = match call.args.get("command").and_then(Value::as_str) {
@@ -107,7 +107,7 @@ impl<'a> Judge<'a> {
             return Ruling::Deny(denial);
         }
         if self.questions.is_empty() {
-            return if allowed || whole.is_some() {
+            return if allowed || whole_tool_rule.is_some() {
                 Ruling::Allowed
             } else {
                 Ruling::Free
@@ -155,7 +155,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Says whether `cost` could be paid; if not, the call asks.
+    /// Takes `cost` from the budget. If too little is left, the call asks and this gives false.
     fn spend(&mut self, subject: &str, cost: usize) -> bool {
         let left = self.budget.checked_sub(cost);
         match left {
@@ -166,15 +166,15 @@ impl<'a> Judge<'a> {
     }
 
     fn ask(&mut self, reason: String) {
-        note(&mut self.questions, reason);
+        add_reason(&mut self.questions, reason);
     }
 
     fn warn(&mut self, subject: &str, danger: &str) {
-        note(&mut self.warnings, format!("dangerous: {subject} {danger}"));
+        add_reason(&mut self.warnings, format!("dangerous: {subject} {danger}"));
     }
 }
 
-fn note(reasons: &mut Vec<String>, reason: String) {
+fn add_reason(reasons: &mut Vec<String>, reason: String) {
     if reasons.len() <= MAX_REASONS && !reasons.contains(&reason) {
         reasons.push(reason);
     }

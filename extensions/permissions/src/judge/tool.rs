@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::Value;
+use tenon_kit::files::without_dots;
+use tenon_kit::wildcard;
 
-use super::files::{Target, Touch};
+use super::files::{Operation, Target};
 use super::{Call, Judge};
 use crate::rule::{FILE_TOOLS, Level, Pattern, Rule};
-use crate::shell::without_dots;
-use tenon_kit::wildcard;
+use crate::word_list::listed;
 
 impl Judge<'_> {
     /// Says whether this tool's allow rules cover all that the call touches.
@@ -18,18 +19,22 @@ impl Judge<'_> {
         let files = files(call);
         let hosts = &call.effects.hosts;
         let mut allowed = true;
-        for &(touch, path) in &files {
+        for &(operation, path) in &files {
             let target = self.target_of(path, call.args);
-            if !self.restrict_file(&subject, touch, &target) && !self.allows_all() {
-                self.default_for_file(&subject, touch, &target);
+            if !self.restrict_file(&subject, operation, &target) && !self.allows_all() {
+                self.default_for_file(&subject, operation, &target);
             }
             // An edit tells what the file holds, if only by whether its old text is found.
             let is_read = call.tool == "edit_file" || call.effects.reads.iter().any(|p| p == path);
-            let is_ruled = || self.file_rules(Touch::Read).restriction(&target).is_some();
-            if touch == Touch::Write && is_read && is_ruled() {
-                self.restrict_file(&subject, Touch::Read, &target);
+            let is_restricted = || {
+                self.file_rules(Operation::Read)
+                    .restriction(&target)
+                    .is_some()
+            };
+            if operation == Operation::Write && is_read && is_restricted() {
+                self.restrict_file(&subject, Operation::Read, &target);
             }
-            let mut rules = self.file_rules(touch).allowing(&target);
+            let mut rules = self.file_rules(operation).allowing(&target);
             allowed &= rules.any(|rule| rule.is_for(call.tool));
         }
         let rules: Vec<(&Rule, &Pattern)> = self
@@ -74,7 +79,7 @@ impl Judge<'_> {
 
     /// Effects hold real paths. The name that the call used is among its arguments.
     fn target_of(&self, path: &Path, args: &Value) -> Target {
-        let mut target = Target::real(&self.place.real(path));
+        let mut target = Target::real(&self.locations.real(path));
         let values = args
             .as_object()
             .into_iter()
@@ -83,8 +88,8 @@ impl Judge<'_> {
             .filter_map(Value::as_str)
             .filter(|text| text.len() < 4096);
         for name in names.filter(|text| !text.contains('\n')).map(Path::new) {
-            let typed = without_dots(&self.place.workspace.join(name));
-            if typed != target.real && self.place.real(name) == target.real {
+            let typed = without_dots(&self.locations.workspace.join(name));
+            if typed != target.real && self.locations.real(name) == target.real {
                 target.typed = typed;
             }
         }
@@ -92,25 +97,32 @@ impl Judge<'_> {
     }
 }
 
-/// What the call declares, with a file that is both read and written as a write. A stand-in for a
-/// file tool that declares nothing is judged by its `path`.
-fn files<'a>(call: &Call<'a>) -> Vec<(Touch, &'a Path)> {
+/// What the call declares, with a file that is both read and written as a write. A replacement for a
+/// bundled file tool that declares nothing is judged by its `path`.
+fn files<'a>(call: &Call<'a>) -> Vec<(Operation, &'a Path)> {
     let writes = call
         .effects
         .writes
         .iter()
-        .map(|path| (Touch::Write, path.as_path()));
+        .map(|path| (Operation::Write, path.as_path()));
     let reads = call
         .effects
         .reads
         .iter()
-        .map(|path| (Touch::Read, path.as_path()));
+        .map(|path| (Operation::Read, path.as_path()));
     let reads = reads.filter(|(_, read)| !call.effects.writes.iter().any(|path| path == read));
     let mut files: Vec<_> = writes.chain(reads).collect();
-    if files.is_empty() && wildcard::listed(FILE_TOOLS, call.tool) {
-        let writes = Touch::Write.tools().contains(&call.tool);
+    if files.is_empty() && listed(FILE_TOOLS, call.tool) {
+        let writes = Operation::Write.tools().contains(&call.tool);
         let path = Path::new(call.args["path"].as_str().unwrap_or("."));
-        files.push((if writes { Touch::Write } else { Touch::Read }, path));
+        files.push((
+            if writes {
+                Operation::Write
+            } else {
+                Operation::Read
+            },
+            path,
+        ));
     }
     files
 }

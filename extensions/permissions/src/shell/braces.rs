@@ -77,7 +77,7 @@ fn sequence(atoms: &[Atom]) -> Option<Vec<Vec<Atom>>> {
     let items: Vec<String> = match (number(from), number(to), letter(from), letter(to)) {
         (Some(from), Some(to), ..) if from <= to => (from..=to).map(|n| n.to_string()).collect(),
         (.., Some(from), Some(to)) if from <= to => (from..=to).map(String::from).collect(),
-        _ => return Some(vec![vec![Atom::Words]]),
+        _ => return Some(vec![vec![Atom::UnknownWords]]),
     };
     let atoms = |item: &String| item.chars().map(Atom::Bare).collect();
     Some(items.iter().map(atoms).collect())

@@ -1,8 +1,8 @@
 //! Commands that deserve a warning in the question.
 
-use super::options::Spec;
+use super::options::OptionSpec;
 use super::{Command, git};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 const PROGRAMS: &[(&str, &str)] = &[
     ("sudo doas su pkexec run0 runuser", "runs as another user"),
@@ -26,7 +26,7 @@ pub(crate) fn danger(command: &Command) -> Option<&'static str> {
         "git" => &git::global_options(&command.args).operands,
         _ => &command.args,
     };
-    let options = Spec("...").parse(args);
+    let options = OptionSpec("...").parse(args);
     // GNU programs and git take any clear start of a long option.
     let has = |short: &str, long: &str| {
         let shortens = |name: &str| name.len() > 2 && long.starts_with(name);

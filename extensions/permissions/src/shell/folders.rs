@@ -1,7 +1,9 @@
 //! The folders that a shell may be in, as `cd` moves it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+use tenon_kit::files::without_dots;
 
 use super::Word;
 
@@ -68,17 +70,4 @@ impl Folders {
         }
         entered
     }
-}
-
-/// Removes `.` and `..` from an absolute path without looking at the disk.
-pub(crate) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            Component::CurDir => {}
-            _ => plain.push(component),
-        }
-    }
-    plain
 }

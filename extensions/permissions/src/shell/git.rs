@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use super::Word;
-use super::options::{Options, Spec};
+use super::options::{OptionSpec, Options};
 use super::programs::{Access, Usage};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 /// The options that come before the subcommand.
-const GLOBAL: Spec = Spec(
+const GLOBAL: OptionSpec = OptionSpec(
     "-pP -Cc= --no-pager --paginate --no-optional-locks --literal-pathspecs --bare --git-dir= \
      --work-tree= --namespace= --config-env= --attr-source= --exec-path? --version",
 );
 const HARMLESS_GLOBAL: &str = "-C -P --no-pager --no-optional-locks --literal-pathspecs --version";
 
-const HISTORY: Spec = Spec(
+const HISTORY: OptionSpec = OptionSpec(
     "-0123456789puswbizRrc -UMCB? -nSGL= --oneline --graph --all --branches? --tags? --remotes? \
      --decorate? --no-decorate --abbrev? --abbrev-commit --reverse --follow --first-parent \
      --merges --no-merges --left-right --max-count= --skip= --since= --after= --until= --before= \
@@ -25,33 +25,37 @@ const HISTORY: Spec = Spec(
 );
 const PATCHES: &str = "-p -u -U -c -L --patch --unified --word-diff --check";
 /// These show no content, but they tell whether it holds a text.
-const PROBES: &str = "-S -G";
+const CONTENT_SEARCHES: &str = "-S -G";
 const SUMMARIES: &str =
     "-s --no-patch --stat --shortstat --numstat --name-only --name-status --quiet";
 
-const OTHERS: &[(&str, Spec)] = &[
+const OTHERS: &[(&str, OptionSpec)] = &[
     (
         "status",
-        Spec("-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored?"),
+        OptionSpec("-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored?"),
     ),
     (
         "blame",
-        Spec("-wsel -L= --porcelain --line-porcelain --date="),
+        OptionSpec("-wsel -L= --porcelain --line-porcelain --date="),
     ),
     (
         "ls-files",
-        Spec("-cdmosz --cached --deleted --modified --others --stage --exclude-standard"),
+        OptionSpec("-cdmosz --cached --deleted --modified --others --stage --exclude-standard"),
     ),
     (
         "rev-parse",
-        Spec("-q --abbrev-ref? --short? --verify --show-toplevel --git-dir --is-inside-work-tree"),
+        OptionSpec(
+            "-q --abbrev-ref? --short? --verify --show-toplevel --git-dir --is-inside-work-tree",
+        ),
     ),
     (
         "branch",
-        Spec("-arvl --all --remotes --verbose --list --show-current --contains? --merged? --sort="),
+        OptionSpec(
+            "-arvl --all --remotes --verbose --list --show-current --contains? --merged? --sort=",
+        ),
     ),
-    ("tag", Spec("-l -n? --list --sort=")),
-    ("remote", Spec("-v --verbose")),
+    ("tag", OptionSpec("-l -n? --list --sort=")),
+    ("remote", OptionSpec("-v --verbose")),
 ];
 
 /// The options before the subcommand; its name and arguments are the operands.
@@ -130,7 +134,7 @@ fn history(usage: &mut Usage, name: &str, args: &[Word]) {
     let revisions = options.operands.len().saturating_sub(paths.len());
     let revisions = &options.operands[..revisions];
     let content = options.has(PATCHES)
-        || options.has(PROBES)
+        || options.has(CONTENT_SEARCHES)
         || options.unlisted.is_some()
         || name != "log" && !options.has(SUMMARIES);
     let access = if content { Access::Read } else { Access::Look };

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::Word;
 use tenon_kit::wildcard;
+
+use super::Word;
 
 const MAX_MATCHES: usize = 2_000;
 

@@ -8,7 +8,7 @@ use brush_parser::{ParserOptions, SourcePosition, SourceSpan, Token, ast};
 
 use super::scanner::{MAX_DEPTH, Parsed, Scanner, TOO_DEEP};
 use super::word::{Atom, Word, is_name, is_name_character};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 const MAX_TOKENS: usize = 10_000;
 /// The grammar recurses once for each of these.
@@ -37,7 +37,7 @@ pub(super) fn parse(tokens: &[Token]) -> Parsed<ast::Program> {
 }
 
 /// A here-document whose body starts after the next line break.
-struct Pending {
+struct PendingDocument {
     /// The token that is to hold the body.
     slot: usize,
     tag: String,
@@ -50,7 +50,7 @@ struct Tokens {
     list: Vec<Token>,
     /// Each `(` and `case` that is not closed yet.
     open: Vec<&'static str>,
-    documents: Vec<Pending>,
+    documents: Vec<PendingDocument>,
 }
 
 impl Tokens {
@@ -204,7 +204,7 @@ impl Scanner<'_> {
         }
         let quoted = !atoms.iter().all(|atom| matches!(atom, Atom::Bare(_)));
         tokens.word(if quoted { "'END'" } else { "END" }, false);
-        tokens.documents.push(Pending {
+        tokens.documents.push(PendingDocument {
             slot: tokens.list.len(),
             tag: Word::from_atoms(&atoms, source.into(), None).text,
             quoted,
@@ -215,7 +215,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    fn here_body(&mut self, document: &Pending, in_substitution: bool) -> Parsed<String> {
+    fn here_body(&mut self, document: &PendingDocument, in_substitution: bool) -> Parsed<String> {
         let mut body = String::new();
         let mut line = String::new();
         for part in self.rest().split_inclusive('\n') {

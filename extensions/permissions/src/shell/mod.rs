@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 pub(crate) use danger::{danger, is_device};
-pub(crate) use folders::{Folders, without_dots};
+pub(crate) use folders::Folders;
 pub(crate) use globs::expand;
 pub(crate) use pattern::{CommandPattern, Match};
 pub(crate) use programs::{Access, NOT_LISTED, usage};
@@ -51,7 +51,7 @@ pub(crate) enum Action {
     /// Sets the shell variable of this name.
     Set(String),
     /// May run commands that the line does not show; a sentence says why.
-    Hide(String),
+    Opaque(String),
     /// Text that does not parse, and the commands that it seems to hold.
     Unparsed {
         why: String,

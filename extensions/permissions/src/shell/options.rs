@@ -6,7 +6,7 @@ use super::Word;
 /// `<` a file that is read, `>` a file that is written, `?` one that must be attached.
 /// `-abc` is short for `-a -b -c`, and `...` says that options not listed are harmless too.
 #[derive(Clone, Copy)]
-pub(super) struct Spec(pub &'static str);
+pub(super) struct OptionSpec(pub &'static str);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Value {
@@ -17,7 +17,7 @@ pub(super) enum Value {
     Write,
 }
 
-pub(super) struct Given {
+pub(super) struct GivenOption {
     pub name: String,
     pub kind: Value,
     pub value: Option<Word>,
@@ -25,7 +25,7 @@ pub(super) struct Given {
 
 #[derive(Default)]
 pub(super) struct Options {
-    pub given: Vec<Given>,
+    pub given: Vec<GivenOption>,
     pub operands: Vec<Word>,
     /// The first argument that is, or may turn into, an option that the spec does not list.
     pub unlisted: Option<String>,
@@ -45,13 +45,13 @@ impl Options {
         self.named(names).filter_map(|given| given.value.as_ref())
     }
 
-    fn named(&self, names: &str) -> impl Iterator<Item = &Given> {
-        let is_named = |given: &&Given| names.split(' ').any(|name| name == given.name);
+    fn named(&self, names: &str) -> impl Iterator<Item = &GivenOption> {
+        let is_named = |given: &&GivenOption| names.split(' ').any(|name| name == given.name);
         self.given.iter().filter(is_named)
     }
 }
 
-impl Spec {
+impl OptionSpec {
     fn kind(self, name: &str) -> Option<Value> {
         self.0.split_ascii_whitespace().find_map(|entry| {
             let names = entry.trim_end_matches(['=', '<', '>', '?']);
@@ -90,7 +90,7 @@ impl Spec {
                 if leading {
                     break;
                 }
-                if !open && !word.is_known() && word.outline().starts_with('*') {
+                if !open && !word.is_known() && word.wildcard_pattern().starts_with('*') {
                     options.unlisted.get_or_insert_with(|| word.shown());
                 }
                 continue;
@@ -103,14 +103,14 @@ impl Spec {
                     }
                     _ => attached,
                 };
-                let spills = value
+                let may_split = value
                     .as_ref()
                     .filter(|value| value.splits || value.is_glob());
-                if let Some(odd) = spills.or((kind.is_none() && !open).then_some(word)) {
+                if let Some(odd) = may_split.or((kind.is_none() && !open).then_some(word)) {
                     options.unlisted.get_or_insert_with(|| odd.shown());
                 }
                 let kind = kind.unwrap_or(Value::None);
-                options.given.push(Given { name, kind, value });
+                options.given.push(GivenOption { name, kind, value });
             }
         }
         options.operands.extend(args.cloned());

@@ -1,10 +1,11 @@
 //! The pattern of a `bash(…)` rule.
 
 use brush_parser::Token;
+use tenon_kit::wildcard;
 
 use super::scanner::Scanner;
 use super::{Command, Word, git, programs};
-use tenon_kit::wildcard::{self, listed};
+use crate::word_list::listed;
 
 /// Spellings of one option, by program.
 const SYNONYMS: &[(&str, &str)] = &[
@@ -46,7 +47,7 @@ impl CommandPattern {
             };
             let atoms = Scanner::new(&source).word()?;
             let mut word = Word::from_atoms(&atoms, source.as_str().into(), Some("~".as_ref()));
-            word.text = word.text.replace(super::word::HOLE, "*");
+            word.text = word.text.replace(super::word::UNKNOWN, "*");
             words.push(word);
         }
         let leading = words
@@ -109,7 +110,7 @@ impl CommandPattern {
 
     /// Whether it restricts the command. Unlike [`allows`](Self::allows), this sees past the
     /// program's folder, further arguments, and the order and spelling of options.
-    pub fn catches(&self, command: &Command) -> Match {
+    pub fn restricts(&self, command: &Command) -> Match {
         let program = command.program();
         let mut args = command.args.clone();
         let program = match program.strip_prefix("git-").filter(|_| self.name == "git") {
@@ -123,7 +124,7 @@ impl CommandPattern {
             command
                 .assignments
                 .iter()
-                .any(|word| wildcard::overlap(wanted, &word.outline()))
+                .any(|word| wildcard::overlap(wanted, &word.wildcard_pattern()))
         };
         if !self.assignments.iter().all(assigned) {
             return Match::No;
@@ -168,7 +169,8 @@ impl CommandPattern {
         if global.unlisted.is_some() {
             return in_order(wanted, args, anywhere);
         }
-        let is_alias = |word: &Word| wildcard::overlap("alias.*", &word.outline().to_lowercase());
+        let is_alias =
+            |word: &Word| wildcard::overlap("alias.*", &word.wildcard_pattern().to_lowercase());
         let aliased = global.values("-c --config-env").any(is_alias);
         let found = in_order(wanted, &global.operands, anywhere);
         found.max(if aliased { Match::Maybe } else { Match::No })
@@ -183,7 +185,7 @@ fn is_option(word: &str) -> bool {
     word.len() > 1 && word.starts_with(['-', '+'])
 }
 
-fn fit(wanted: &str, word: &Word) -> Match {
+fn match_word(wanted: &str, word: &Word) -> Match {
     let plain = |text: &'_ str| {
         text.trim_start_matches("./")
             .trim_end_matches('/')
@@ -192,7 +194,7 @@ fn fit(wanted: &str, word: &Word) -> Match {
     let same_path = !plain(wanted).is_empty() && plain(wanted) == plain(&word.text);
     if wildcard::matches(wanted, &word.text) || same_path {
         Match::Yes
-    } else if !word.is_literal() && wildcard::overlap(wanted, &word.outline()) {
+    } else if !word.is_literal() && wildcard::overlap(wanted, &word.wildcard_pattern()) {
         Match::Maybe
     } else {
         Match::No
@@ -210,12 +212,12 @@ fn in_order(wanted: &[&str], args: &[Word], anywhere: bool) -> Match {
         let skippable = anywhere || after_option || is_option(&word.text);
         for n in (0..wanted.len()).rev() {
             let so_far = reached[n];
-            reached[n + 1] = reached[n + 1].max(so_far.min(fit(wanted[n], word)));
-            if word.splits || word.is_glob() && fit(wanted[n], word) != Match::No {
+            reached[n + 1] = reached[n + 1].max(so_far.min(match_word(wanted[n], word)));
+            if word.splits || word.is_glob() && match_word(wanted[n], word) != Match::No {
                 reached[wanted.len()] = reached[wanted.len()].max(so_far.min(Match::Maybe));
             }
             if !skippable {
-                let may_be_option = !word.is_literal() && word.outline().starts_with('*');
+                let may_be_option = !word.is_literal() && word.wildcard_pattern().starts_with('*');
                 reached[n] = so_far.min(if may_be_option {
                     Match::Maybe
                 } else {
@@ -239,8 +241,12 @@ fn has_flag(program: &str, wanted: &str, args: &[Word]) -> Match {
             .iter()
             .find(same)
             .map_or(option, |(_, names)| names);
-        let spells = |word: &Word| synonyms.split(' ').any(|name| spells(&word.text, name));
-        args.iter().any(spells)
+        let gives_option = |word: &Word| {
+            synonyms
+                .split(' ')
+                .any(|name| gives_option(&word.text, name))
+        };
+        args.iter().any(gives_option)
     };
     let name = wanted.trim_end_matches('*');
     let found = match name
@@ -250,7 +256,7 @@ fn has_flag(program: &str, wanted: &str, args: &[Word]) -> Match {
         Some(letters) => letters.chars().all(|letter| has(&format!("-{letter}"))),
         None => has(name),
     };
-    let fits = args.iter().map(|word| fit(wanted, word)).max();
+    let fits = args.iter().map(|word| match_word(wanted, word)).max();
     if found {
         Match::Yes
     } else {
@@ -259,7 +265,7 @@ fn has_flag(program: &str, wanted: &str, args: &[Word]) -> Match {
 }
 
 /// Whether an argument gives the option: among other letters, with a value, or shortened.
-fn spells(argument: &str, option: &str) -> bool {
+fn gives_option(argument: &str, option: &str) -> bool {
     match (argument.starts_with("--"), option.starts_with("--")) {
         (true, true) => {
             let name = argument.split('=').next().unwrap_or(argument);

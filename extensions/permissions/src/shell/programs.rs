@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::options::{Options, Spec, Value};
+use super::options::{OptionSpec, Options, Value};
 use super::{Word, git};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Access {
@@ -30,7 +30,7 @@ pub(crate) const NOT_LISTED: &str = "is not on the read-only list";
 #[derive(Default)]
 pub(crate) struct Usage {
     pub files: Vec<(Access, Word)>,
-    /// Unless it only reads: the end of a sentence that says so.
+    /// Why it does not count as read-only, as the end of a sentence.
     pub objection: Option<String>,
 }
 
@@ -57,7 +57,7 @@ impl Usage {
     }
 
     /// Parses `args`, and notes the files that options name.
-    pub(super) fn options(&mut self, spec: Spec, args: &[Word]) -> Options {
+    pub(super) fn options(&mut self, spec: OptionSpec, args: &[Word]) -> Options {
         let options = spec.parse(args);
         if let Some(unlisted) = &options.unlisted {
             self.object_to(unlisted);
@@ -81,43 +81,47 @@ const FILELESS: &str = "echo pwd true false : basename dirname tr seq sleep unam
     which type exit read";
 
 /// Read-only programs whose operands are all files.
-const READERS: &[(&str, Access, Spec)] = &[
-    ("cat", Access::Read, Spec("...")),
+const READERS: &[(&str, Access, OptionSpec)] = &[
+    ("cat", Access::Read, OptionSpec("...")),
     (
         "head tail",
         Access::Read,
-        Spec("-nc= --lines= --bytes= ..."),
+        OptionSpec("-nc= --lines= --bytes= ..."),
     ),
     (
         "cut",
         Access::Read,
-        Spec("-bcdf= --delimiter= --fields= --output-delimiter= ..."),
+        OptionSpec("-bcdf= --delimiter= --fields= --output-delimiter= ..."),
     ),
-    ("nl", Access::Read, Spec("-bnswvi= ...")),
-    ("cmp comm", Access::Read, Spec("...")),
+    ("nl", Access::Read, OptionSpec("-bnswvi= ...")),
+    ("cmp comm", Access::Read, OptionSpec("...")),
     (
         "wc",
         Access::Read,
-        Spec("-cmlLw --bytes --chars --lines --words --max-line-length"),
+        OptionSpec("-cmlLw --bytes --chars --lines --words --max-line-length"),
     ),
     (
         "sort",
         Access::Read,
-        Spec("-bdfgiMhnRrVcCsuz -kt= -o> --output> --reverse --unique --numeric-sort --key="),
+        OptionSpec("-bdfgiMhnRrVcCsuz -kt= -o> --output> --reverse --unique --numeric-sort --key="),
     ),
     (
         "diff",
         Access::Search {
             follows_links: true,
         },
-        Spec("-qsuyrNaiwbBcp -UCWx= --brief --recursive --unified? --color? --exclude="),
+        OptionSpec("-qsuyrNaiwbBcp -UCWx= --brief --recursive --unified? --color? --exclude="),
     ),
-    ("stat", Access::Look, Spec("-c= --format= --printf= ...")),
-    ("realpath readlink", Access::Look, Spec("-femnqsz")),
+    (
+        "stat",
+        Access::Look,
+        OptionSpec("-c= --format= --printf= ..."),
+    ),
+    ("realpath readlink", Access::Look, OptionSpec("-femnqsz")),
     (
         "ls",
         Access::List,
-        Spec(
+        OptionSpec(
             "-1aAbBcCdfFgGhHiklmnNopqQrRsStuUvxX -Iw= --all --almost-all --human-readable \
              --reverse --recursive --directory --classify? --color? --sort= --time-style= \
              --group-directories-first --ignore=",
@@ -126,11 +130,11 @@ const READERS: &[(&str, Access, Spec)] = &[
     (
         "du",
         Access::List,
-        Spec("-abchkmsx -d= --max-depth= --summarize --human-readable"),
+        OptionSpec("-abchkmsx -d= --max-depth= --summarize --human-readable"),
     ),
 ];
 
-const GREP: Spec = Spec(
+const GREP: OptionSpec = OptionSpec(
     "-EFGPiywxzsvVbnHhoqaIrRLlcTZU0123456789 -emABC= -f< --regexp= --file< --extended-regexp \
      --fixed-strings --perl-regexp --ignore-case --word-regexp --line-regexp --invert-match \
      --line-number --with-filename --no-filename --only-matching --quiet --no-messages --text \
@@ -139,7 +143,7 @@ const GREP: Spec = Spec(
      --include= --exclude= --exclude-dir= --binary-files= --color? --colour?",
 );
 
-const RIPGREP: Spec = Spec(
+const RIPGREP: OptionSpec = OptionSpec(
     "-FPiSswxvnNHIoqalcuUpbL0. -egtTmABCMdjr= -f< --regexp= --file< --glob= --iglob= --type= \
      --type-not= --fixed-strings --pcre2 --ignore-case --smart-case --case-sensitive --word-regexp \
      --line-regexp --invert-match --line-number --no-line-number --with-filename --no-filename \
@@ -191,12 +195,14 @@ pub(crate) fn usage(program: &str, args: &[Word], folder: Option<&Path>) -> Usag
         "find" => find(&mut usage, args),
         "sed" => sed(&mut usage, args),
         "test" | "[" => test(&mut usage, args),
-        "cd" => match usage.options(Spec("-LP"), args).operands.as_slice() {
+        "cd" => match usage.options(OptionSpec("-LP"), args).operands.as_slice() {
             [folder] if folder.text != "-" => usage.add(Access::Look, [folder]),
             _ => usage.object(),
         },
         "uniq" => {
-            let operands = usage.options(Spec("-cdDiuz -fsw= --count"), args).operands;
+            let operands = usage
+                .options(OptionSpec("-cdDiuz -fsw= --count"), args)
+                .operands;
             usage.add(Access::Read, operands.first());
             if let Some(output) = operands.get(1) {
                 usage.add(Access::Write, [output]);
@@ -206,7 +212,7 @@ pub(crate) fn usage(program: &str, args: &[Word], folder: Option<&Path>) -> Usag
         "printf" => match args.iter().find(|word| word.text != "--") {
             // `-v` and `%n` set variables.
             Some(format)
-                if !format.is_known() || format.text.starts_with("-v") || stores(format) =>
+                if !format.is_known() || format.text.starts_with("-v") || has_percent_n(format) =>
             {
                 usage.object_to(&format.shown());
             }
@@ -214,34 +220,34 @@ pub(crate) fn usage(program: &str, args: &[Word], folder: Option<&Path>) -> Usag
         },
         "date" => {
             let operands = usage
-                .options(Spec("-uR -I? -d= --utc --date="), args)
+                .options(OptionSpec("-uR -I? -d= --utc --date="), args)
                 .operands;
             if let Some(time) = operands.iter().find(|word| !word.text.starts_with('+')) {
                 usage.object_to(&time.shown());
             }
         }
-        "set" if args.iter().all(is_strictness) && !args.is_empty() => {}
+        "set" if args.iter().all(is_strict_mode_option) && !args.is_empty() => {}
         "command" if args.first().is_some_and(|word| listed("-v -V", &word.text)) => {}
         _ => other(&mut usage, program, args),
     }
     usage
 }
 
-fn stores(format: &Word) -> bool {
+fn has_percent_n(format: &Word) -> bool {
     let is_modifier = |c: char| c.is_ascii_digit() || "#'-+ .*hjlLtz".contains(c);
     let mut directives = format.text.split('%').skip(1);
     directives.any(|rest| rest.trim_start_matches(is_modifier).starts_with('n'))
 }
 
 /// The arguments of `set -euo pipefail`.
-fn is_strictness(word: &Word) -> bool {
+fn is_strict_mode_option(word: &Word) -> bool {
     match word.text.strip_prefix(['-', '+']) {
         Some(letters) => letters.chars().all(|letter| "euxo".contains(letter)),
         None => listed("pipefail errexit nounset xtrace", &word.text),
     }
 }
 
-fn search(usage: &mut Usage, spec: Spec, args: &[Word], ripgrep: bool) {
+fn search(usage: &mut Usage, spec: OptionSpec, args: &[Word], ripgrep: bool) {
     let options = usage.options(spec, args);
     let has_pattern = options.has("-e --regexp -f --file --files");
     let skipped = usize::from(!has_pattern && options.operands.first().is_some_and(|w| !w.splits));
@@ -283,7 +289,7 @@ fn find(usage: &mut Usage, args: &[Word]) {
 
 /// Only `sed -n 10,20p` is read-only: other scripts can read, write and run anything.
 fn sed(usage: &mut Usage, args: &[Word]) {
-    let spec = Spec("-nErsz -e= -f< -i? --quiet --expression= --file< --in-place?");
+    let spec = OptionSpec("-nErsz -e= -f< -i? --quiet --expression= --file< --in-place?");
     let options = usage.options(spec, args);
     let skipped = usize::from(!options.has("-e --expression -f --file"));
     let (script, files) = options
@@ -323,7 +329,7 @@ fn test(usage: &mut Usage, args: &[Word]) {
 
 fn other(usage: &mut Usage, program: &str, args: &[Word]) {
     usage.object();
-    let options = usage.options(Spec("..."), args);
+    let options = usage.options(OptionSpec("..."), args);
     let operands = options.operands.as_slice();
     match program {
         _ if listed(OTHER_READERS, program) => {
@@ -350,7 +356,7 @@ fn other(usage: &mut Usage, program: &str, args: &[Word]) {
 }
 
 fn copy(usage: &mut Usage, program: &str, args: &[Word]) {
-    let options = Spec("-tSmog= --target-directory= ...").parse(args);
+    let options = OptionSpec("-tSmog= --target-directory= ...").parse(args);
     let mut sources = options.operands.clone();
     let target = options
         .value("-t --target-directory")

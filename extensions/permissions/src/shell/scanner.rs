@@ -21,7 +21,7 @@ pub(super) enum Nested {
     /// The text between backticks.
     Script(String),
     /// An expansion that can run a variable's value as code.
-    Evaluates,
+    MayEvaluate,
 }
 
 pub(super) struct Scanner<'a> {
@@ -110,8 +110,8 @@ impl<'a> Scanner<'a> {
                 '"' => self.double_quoted(&mut atoms)?,
                 '$' if self.eat("'") => self.ansi_quoted(&mut atoms)?,
                 '$' if self.eat("\"") => self.double_quoted(&mut atoms)?,
-                '$' => atoms.push(self.dollar(Atom::Words)?),
-                '`' => atoms.push(self.backticks(false).map(|()| Atom::Words)?),
+                '$' => atoms.push(self.dollar(Atom::UnknownWords)?),
+                '`' => atoms.push(self.backticks(false).map(|()| Atom::UnknownWords)?),
                 _ => atoms.push(Atom::Bare(character)),
             }
         }
@@ -124,8 +124,8 @@ impl<'a> Scanner<'a> {
         while let Some(character) = self.take() {
             atoms.push(match character {
                 '\\' => self.escape("$`\\"),
-                '$' => self.dollar(Atom::Hole)?,
-                '`' => self.backticks(false).map(|()| Atom::Hole)?,
+                '$' => self.dollar(Atom::Unknown)?,
+                '`' => self.backticks(false).map(|()| Atom::Unknown)?,
                 _ => Atom::Quoted(character),
             });
         }
@@ -152,8 +152,8 @@ impl<'a> Scanner<'a> {
             atoms.push(match self.take().ok_or("a `\"` is not closed")? {
                 '"' => return Ok(()),
                 '\\' => self.escape("$`\\\""),
-                '$' => self.dollar(Atom::Hole)?,
-                '`' => self.backticks(true).map(|()| Atom::Hole)?,
+                '$' => self.dollar(Atom::Unknown)?,
+                '`' => self.backticks(true).map(|()| Atom::Unknown)?,
                 character => Atom::Quoted(character),
             });
         }
@@ -182,7 +182,7 @@ impl<'a> Scanner<'a> {
             match character {
                 Some(character) => atoms.push(Atom::Quoted(character)),
                 // A zero byte would drop what follows, so no part of the word is certain.
-                None => atoms.push(Atom::Words),
+                None => atoms.push(Atom::UnknownWords),
             }
         }
     }
@@ -205,10 +205,10 @@ impl<'a> Scanner<'a> {
             if !self.eat(")") {
                 return Err("a `$((` is not closed");
             }
-            return Ok(Atom::Hole);
+            return Ok(Atom::Unknown);
         } else if self.eat("[") {
             self.deeper(|scanner| scanner.arithmetic('[', ']'))?;
-            return Ok(Atom::Hole);
+            return Ok(Atom::Unknown);
         } else if self.eat("(") {
             self.substitution()?;
             return Ok(value);
@@ -228,7 +228,7 @@ impl<'a> Scanner<'a> {
         }
         // `"$@"` and `"${list[@]}"` are many words even in quotes.
         let many = self.text[start..self.position].contains('@');
-        Ok(if many { Atom::Words } else { value })
+        Ok(if many { Atom::UnknownWords } else { value })
     }
 
     /// Whether a `((` that comes next ends in `))`. If not, it opens two subshells.
@@ -258,7 +258,7 @@ impl<'a> Scanner<'a> {
         let mut depth = 0_usize;
         loop {
             match self.take().ok_or("an arithmetic expansion is not closed")? {
-                '$' => drop(self.dollar(Atom::Hole)?),
+                '$' => drop(self.dollar(Atom::Unknown)?),
                 '`' => self.backticks(false)?,
                 character if character == open => depth += 1,
                 character if character == close && depth == 0 => break,
@@ -268,7 +268,7 @@ impl<'a> Scanner<'a> {
         }
         // A variable's value is evaluated in turn, and a subscript in it can hold `$(…)`.
         if !is_plain_arithmetic(&self.text[start..self.position - 1]) {
-            self.nested.push(Nested::Evaluates);
+            self.nested.push(Nested::MayEvaluate);
         }
         Ok(())
     }
@@ -286,7 +286,7 @@ impl<'a> Scanner<'a> {
                 '}' => break,
                 '\\' => drop(self.take_raw()),
                 '"' => self.double_quoted(&mut Vec::new())?,
-                '$' => drop(self.dollar(Atom::Hole)?),
+                '$' => drop(self.dollar(Atom::Unknown)?),
                 '`' => self.backticks(false)?,
                 // Whether it quotes depends on the operator, and on the quotes around.
                 '\'' => plain = false,
@@ -294,7 +294,7 @@ impl<'a> Scanner<'a> {
             }
         }
         if !plain || !is_plain_parameter(&self.text[start..self.position - 1]) {
-            self.nested.push(Nested::Evaluates);
+            self.nested.push(Nested::MayEvaluate);
         }
         Ok(())
     }

@@ -4,16 +4,16 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
-use super::options::Spec;
+use super::options::OptionSpec;
 use super::scanner::{MAX_DEPTH, Parsed, Scanner, TOO_DEEP};
-use super::walk::{Failed, Walker};
-use super::word::{HOLE, is_name};
+use super::walk::{FoldersOnFailure, Walker};
+use super::word::{UNKNOWN, is_name};
 use super::wrappers::{self, Wrapped};
 use super::{Action, Command, Folders, Word};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 /// Past this many changes of folder in one line, the folder counts as unknown.
-const MAX_MOVES: usize = 32;
+const MAX_FOLDER_CHANGES: usize = 32;
 
 /// What a redirection makes of the standard input.
 pub(super) enum Input {
@@ -23,7 +23,7 @@ pub(super) enum Input {
 }
 
 impl Walker<'_> {
-    pub fn simple(&mut self, simple: &ast::SimpleCommand) -> Parsed<Failed> {
+    pub fn simple(&mut self, simple: &ast::SimpleCommand) -> Parsed<FoldersOnFailure> {
         use ast::CommandPrefixOrSuffixItem as Item;
         let name = simple.word_or_name.clone().map(Item::Word);
         let prefix = simple.prefix.iter().flat_map(|prefix| &prefix.0);
@@ -42,7 +42,7 @@ impl Walker<'_> {
                     if let ast::AssignmentValue::Array(elements) = &assignment.value
                         && elements.iter().any(|(index, _)| index.is_some())
                     {
-                        self.evaluates(&word.value);
+                        self.may_evaluate(&word.value);
                     }
                     if words.is_empty() {
                         assignments.push(self.text(&word.value)?);
@@ -63,13 +63,13 @@ impl Walker<'_> {
 
     pub fn redirect(&mut self, redirect: &ast::IoRedirect) -> Parsed<Input> {
         use ast::{IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect};
-        let fed = |descriptor: &Option<i32>, input| match descriptor {
+        let as_stdin = |descriptor: &Option<i32>, input| match descriptor {
             None | Some(0) => input,
             Some(_) => Input::Unchanged,
         };
         let (descriptor, kind, target) = match redirect {
             IoRedirect::HereString(descriptor, word) => {
-                return Ok(fed(descriptor, Input::Text(self.text(&word.value)?)));
+                return Ok(as_stdin(descriptor, Input::Text(self.text(&word.value)?)));
             }
             IoRedirect::HereDocument(descriptor, document) => {
                 let body = document.doc.value.as_str();
@@ -78,7 +78,7 @@ impl Walker<'_> {
                     text =
                         Word::from_atoms(&self.scan(body, Scanner::document)?, text.source, None);
                 }
-                return Ok(fed(descriptor, Input::Text(text)));
+                return Ok(as_stdin(descriptor, Input::Text(text)));
             }
             IoRedirect::OutputAndError(target, _) => (&None, &Kind::Write, target),
             IoRedirect::File(
@@ -104,7 +104,7 @@ impl Walker<'_> {
             };
             if from_input && descriptor != 0 {
                 let why = format!("the line opens an input file as descriptor {descriptor}");
-                self.push(Action::Hide(why));
+                self.push(Action::Opaque(why));
             }
             if !duplicates && reads {
                 self.push(Action::Read(target.clone()));
@@ -127,7 +127,7 @@ impl Walker<'_> {
         mut words: Vec<Word>,
         input: Option<&Word>,
         wrapper: Option<Rc<Command>>,
-    ) -> Parsed<Failed> {
+    ) -> Parsed<FoldersOnFailure> {
         let is_assignment = |word: &&Word| word.variable().is_some() && !word.splits;
         assignments.extend(words.drain(..words.iter().take_while(is_assignment).count()));
         if words.is_empty() {
@@ -150,7 +150,7 @@ impl Walker<'_> {
                 "`{}` is a command that is known only when it runs",
                 name.shown()
             );
-            self.push(Action::Hide(why));
+            self.push(Action::Opaque(why));
         }
         let wrapped = wrappers::unwrap(&command);
         command.transparent = wrapped.as_ref().is_some_and(|wrapped| wrapped.transparent);
@@ -160,16 +160,23 @@ impl Walker<'_> {
         match wrapped {
             Some(wrapped) if wrapped.same_shell => {
                 let before = self.folders.clone();
-                self.started(&command, wrapped, input)?;
+                self.walk_wrapped(&command, wrapped, input)?;
                 self.folders.add(&before);
             }
-            Some(wrapped) => self.apart(|walker| walker.started(&command, wrapped, input))?,
+            Some(wrapped) => {
+                self.in_subshell(|walker| walker.walk_wrapped(&command, wrapped, input))?
+            }
             None => return Ok(self.built_in(&command)),
         }
         Ok(None)
     }
 
-    fn started(&mut self, by: &Rc<Command>, wrapped: Wrapped, input: Option<&Word>) -> Parsed<()> {
+    fn walk_wrapped(
+        &mut self,
+        by: &Rc<Command>,
+        wrapped: Wrapped,
+        input: Option<&Word>,
+    ) -> Parsed<()> {
         if self.depth >= MAX_DEPTH {
             return Err(TOO_DEEP);
         }
@@ -177,14 +184,14 @@ impl Walker<'_> {
             self.folders = self.folders.enter(folder);
         }
         let input_script = input.filter(|_| wrapped.runs_input);
-        let mut unsure = wrapped.unsure || wrapped.runs_input && input.is_none();
+        let mut is_uncertain = wrapped.is_uncertain || wrapped.runs_input && input.is_none();
         for script in wrapped.scripts.iter().chain(input_script) {
-            unsure |= !script.is_literal();
-            self.script(&script.text.replace(HOLE, "${_}"));
+            is_uncertain |= !script.is_literal();
+            self.script(&script.text.replace(UNKNOWN, "${_}"));
         }
-        if unsure {
+        if is_uncertain {
             let why = format!("`{}` runs commands that the line does not show", by.shown());
-            self.push(Action::Hide(why));
+            self.push(Action::Opaque(why));
         }
         // `xargs` keeps its input for itself.
         let input = input.filter(|_| by.program() != "xargs");
@@ -198,14 +205,16 @@ impl Walker<'_> {
     }
 
     /// Follows the built-ins that change the shell itself.
-    fn built_in(&mut self, command: &Command) -> Failed {
+    fn built_in(&mut self, command: &Command) -> FoldersOnFailure {
         let args = command.args.as_slice();
         match command.name.text.as_str() {
             "cd" | "pushd" | "popd" => {
-                self.moves += 1;
-                let options = Spec("-LPe").parse_leading(args);
+                self.folder_changes += 1;
+                let options = OptionSpec("-LPe").parse_leading(args);
                 let entered = match (options.operands.as_slice(), &self.start.home) {
-                    _ if options.unlisted.is_some() || self.moves > MAX_MOVES => Folders::unknown(),
+                    _ if options.unlisted.is_some() || self.folder_changes > MAX_FOLDER_CHANGES => {
+                        Folders::unknown()
+                    }
                     ([target], _) if !target.text.starts_with('+') => self.folders.enter(target),
                     ([], Some(home)) if command.name.text == "cd" => Folders::at(home),
                     _ => Folders::unknown(),
@@ -213,24 +222,24 @@ impl Walker<'_> {
                 return Some(std::mem::replace(&mut self.folders, entered));
             }
             "export" | "declare" | "typeset" | "local" | "readonly" | "unset" => {
-                let options = Spec("-aAfFgprxv").parse_leading(args);
+                let options = OptionSpec("-aAfFgprxv").parse_leading(args);
                 if options.unlisted.is_some() {
-                    self.evaluates(&command.shown());
+                    self.may_evaluate(&command.shown());
                 }
                 options.operands.iter().for_each(|word| self.set(word));
             }
             "read" => {
-                let options = Spec("-ers -adinNptu=").parse_leading(args);
+                let options = OptionSpec("-ers -adinNptu=").parse_leading(args);
                 let names = options.values("-a").chain(&options.operands);
                 names.for_each(|word| self.set(word));
             }
             "printf" => {
-                let options = Spec("-v=").parse_leading(args);
+                let options = OptionSpec("-v=").parse_leading(args);
                 options.values("-v").for_each(|word| self.set(word));
             }
             name if listed("let hash enable mapfile readarray shopt fc compgen", name) => {
                 let why = format!("`{}` can change what the line runs", command.shown());
-                self.push(Action::Hide(why));
+                self.push(Action::Opaque(why));
             }
             _ => {}
         }
@@ -244,7 +253,7 @@ impl Walker<'_> {
             .or(is_name(&word.text).then_some(&word.text))
         {
             Some(name) => self.push(Action::Set(name.to_owned())),
-            None => self.evaluates(&word.source),
+            None => self.may_evaluate(&word.source),
         }
     }
 }

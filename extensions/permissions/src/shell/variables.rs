@@ -1,6 +1,6 @@
 //! Which variables can be set without changing what a command runs or reads.
 
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 const HARMLESS: &str = "CI DEBUG VERBOSE LANG LANGUAGE LC_* TZ TERM COLUMNS LINES NO_COLOR \
     FORCE_COLOR CLICOLOR CLICOLOR_FORCE CARGO_TERM_COLOR CARGO_INCREMENTAL RUST_LOG RUST_BACKTRACE \
@@ -8,11 +8,11 @@ const HARMLESS: &str = "CI DEBUG VERBOSE LANG LANGUAGE LC_* TZ TERM COLUMNS LINE
     PYTHONDONTWRITEBYTECODE PYTHONHASHSEED GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS";
 
 /// The lower-case names that programs do take from the environment.
-const HEEDED: &str = "*_proxy npm_* pnpm_* yarn_* histchars auto_resume";
+const READ_BY_PROGRAMS: &str = "*_proxy npm_* pnpm_* yarn_* histchars auto_resume";
 
 /// Too many variables load code for a list of them to be complete, so the harmless ones are
 /// listed. Lower-case and one-letter names are, by convention, a script's own.
 pub(crate) fn is_harmless(name: &str) -> bool {
     let own = name.len() == 1 || !name.contains(|c: char| c.is_ascii_uppercase());
-    listed(HARMLESS, name) || own && !listed(HEEDED, name)
+    listed(HARMLESS, name) || own && !listed(READ_BY_PROGRAMS, name)
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use brush_parser::{Token, ast};
 
 use super::scanner::{MAX_DEPTH, Nested, Parsed, Scanner, TOO_DEEP, is_plain_arithmetic};
-use super::word::{Atom, HOLE};
+use super::word::{Atom, UNKNOWN};
 use super::{Action, Folders, Start, Step, Word, braces, lexer};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 /// Linux passes no longer argument to `bash -c`.
 const MAX_LENGTH: usize = 128 << 10;
@@ -22,7 +22,7 @@ pub(crate) fn steps(line: &str, start: &Start) -> Vec<Step> {
         steps: Vec::new(),
         folders: Folders::at(&start.folder),
         depth: 0,
-        moves: 0,
+        folder_changes: 0,
         bytes: 0,
         guessed: 0,
         guessing: false,
@@ -37,15 +37,15 @@ pub(super) struct Walker<'a> {
     pub folders: Folders,
     pub depth: usize,
     /// How often the line has changed folder.
-    pub moves: usize,
+    pub folder_changes: usize,
     bytes: usize,
-    /// Guesses have a budget of their own, which a line cannot use up before they start.
+    /// The bytes spent by [`guess`](Self::guess), whose budget the line itself cannot use up.
     guessed: usize,
     guessing: bool,
 }
 
 /// Where the shell is if a command failed, when that differs from where it is if it succeeded.
-pub(super) type Failed = Option<Folders>;
+pub(super) type FoldersOnFailure = Option<Folders>;
 
 impl Walker<'_> {
     pub fn push(&mut self, action: Action) {
@@ -61,7 +61,7 @@ impl Walker<'_> {
     pub fn script(&mut self, text: &str) {
         let result = match text {
             _ if text.len() > MAX_LENGTH => Err(TOO_LONG),
-            _ if text.contains(HOLE) => Err("it holds a zero byte"),
+            _ if text.contains(UNKNOWN) => Err("it holds a zero byte"),
             _ => self
                 .spend(text.len())
                 .and_then(|()| Scanner::new(text).tokens(false)),
@@ -83,7 +83,7 @@ impl Walker<'_> {
             steps: Vec::new(),
             folders: self.folders.clone(),
             depth: 0,
-            moves: self.moves,
+            folder_changes: self.folder_changes,
             bytes: self.guessed,
             guessed: 0,
             guessing: true,
@@ -91,7 +91,7 @@ impl Walker<'_> {
         let text = &text[..text.floor_char_boundary(MAX_BYTES)];
         let text = text
             .replace("\\\n", "")
-            .replace(['\'', '"', '\\', HOLE], "");
+            .replace(['\'', '"', '\\', UNKNOWN], "");
         for piece in text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}']) {
             if guesser.bytes > MAX_BYTES {
                 break;
@@ -104,7 +104,7 @@ impl Walker<'_> {
             }
         }
         self.guessed = guesser.bytes;
-        self.moves = guesser.moves;
+        self.folder_changes = guesser.folder_changes;
         guesser.steps
     }
 
@@ -123,7 +123,7 @@ impl Walker<'_> {
     }
 
     /// Runs `walk` as a subshell, whose changes of folder do not last.
-    pub fn apart<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.folders.clone();
         let result = walk(self);
         self.folders = before;
@@ -131,7 +131,7 @@ impl Walker<'_> {
     }
 
     /// Runs `walk` as a part that may be skipped.
-    fn maybe(&mut self, walk: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    fn optionally(&mut self, walk: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
         let before = self.folders.clone();
         walk(self)?;
         self.folders.add(&before);
@@ -139,7 +139,7 @@ impl Walker<'_> {
     }
 
     /// Runs `walk` as a loop's body. If that moves the shell, later rounds may start anywhere.
-    fn repeated(&mut self, walk: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    fn in_loop(&mut self, walk: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
         let before = self.folders.clone();
         let first = self.steps.len();
         walk(self)?;
@@ -154,7 +154,7 @@ impl Walker<'_> {
 
     fn list(&mut self, list: &ast::CompoundList) -> Parsed<()> {
         list.0.iter().try_for_each(|item| match item.1 {
-            ast::SeparatorOperator::Async => self.apart(|walker| walker.and_or(&item.0)),
+            ast::SeparatorOperator::Async => self.in_subshell(|walker| walker.and_or(&item.0)),
             ast::SeparatorOperator::Sequence => self.and_or(&item.0),
         })
     }
@@ -178,14 +178,14 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Leaves the folders of a success in place, and returns those of a failure.
+    /// Sets `self.folders` to where the shell is on success, and returns where it is on failure.
     fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Parsed<Folders> {
         let mut failed = None;
         if let [only] = pipeline.seq.as_slice() {
             failed = self.command(only)?;
         } else {
             for command in &pipeline.seq {
-                self.apart(|walker| walker.command(command))?;
+                self.in_subshell(|walker| walker.command(command))?;
             }
         }
         let mut failed = failed.unwrap_or_else(|| self.folders.clone());
@@ -195,7 +195,7 @@ impl Walker<'_> {
         Ok(failed)
     }
 
-    fn command(&mut self, command: &ast::Command) -> Parsed<Failed> {
+    fn command(&mut self, command: &ast::Command) -> Parsed<FoldersOnFailure> {
         match command {
             ast::Command::Simple(simple) => return self.simple(simple),
             ast::Command::Compound(compound, redirects) => {
@@ -204,11 +204,13 @@ impl Walker<'_> {
             }
             ast::Command::Function(function) => {
                 let name = tenon_text::one_line(&function.fname.value, 40);
-                self.push(Action::Hide(format!(
+                self.push(Action::Opaque(format!(
                     "the line defines the function `{name}`"
                 )));
                 self.redirects(function.body.1.as_ref())?;
-                self.repeated(|walker| walker.maybe(|walker| walker.compound(&function.body.0)))?;
+                self.in_loop(|walker| {
+                    walker.optionally(|walker| walker.compound(&function.body.0))
+                })?;
             }
             ast::Command::ExtendedTest(test, redirects) => {
                 self.redirects(redirects.as_ref())?;
@@ -230,16 +232,16 @@ impl Walker<'_> {
             Kind::ArithmeticForClause(clause) => {
                 // The lexer put all three sections into the first.
                 self.text(clause.initializer.as_ref().map_or("", |first| &first.value))?;
-                self.repeated(|walker| walker.list(&clause.body.list))
+                self.in_loop(|walker| walker.list(&clause.body.list))
             }
             Kind::BraceGroup(group) => self.list(&group.list),
-            Kind::Subshell(subshell) => self.apart(|walker| walker.list(&subshell.list)),
+            Kind::Subshell(subshell) => self.in_subshell(|walker| walker.list(&subshell.list)),
             Kind::ForClause(clause) => {
                 for value in clause.values.iter().flatten() {
                     self.words(&value.value)?;
                 }
                 self.push(Action::Set(clause.variable_name.clone()));
-                self.repeated(|walker| walker.list(&clause.body.list))
+                self.in_loop(|walker| walker.list(&clause.body.list))
             }
             Kind::CaseClause(clause) => {
                 self.words(&clause.value.value)?;
@@ -247,25 +249,27 @@ impl Walker<'_> {
                     for pattern in &case.patterns {
                         self.words(&pattern.value)?;
                     }
-                    self.maybe(|walker| case.cmd.iter().try_for_each(|list| walker.list(list)))?;
+                    self.optionally(|walker| {
+                        case.cmd.iter().try_for_each(|list| walker.list(list))
+                    })?;
                 }
                 Ok(())
             }
             Kind::IfClause(clause) => {
                 self.list(&clause.condition)?;
-                self.maybe(|walker| walker.list(&clause.then))?;
+                self.optionally(|walker| walker.list(&clause.then))?;
                 let others = clause.elses.iter().flatten();
                 others
                     .flat_map(|other| other.condition.iter().chain([&other.body]))
-                    .try_for_each(|list| self.maybe(|walker| walker.list(list)))
+                    .try_for_each(|list| self.optionally(|walker| walker.list(list)))
             }
-            Kind::WhileClause(clause) | Kind::UntilClause(clause) => self.repeated(|walker| {
+            Kind::WhileClause(clause) | Kind::UntilClause(clause) => self.in_loop(|walker| {
                 walker.list(&clause.0)?;
                 walker.list(&clause.1.list)
             }),
             Kind::Coprocess(coprocess) => {
-                self.push(Action::Hide("the line starts a coprocess".to_owned()));
-                self.apart(|walker| walker.command(&coprocess.body))
+                self.push(Action::Opaque("the line starts a coprocess".to_owned()));
+                self.in_subshell(|walker| walker.command(&coprocess.body))
                     .map(drop)
             }
         }
@@ -286,7 +290,7 @@ impl Walker<'_> {
         for operand in operands {
             let word = self.text(&operand.value)?;
             if listed("-eq -ne -lt -le -gt -ge", &operator) && !is_plain_arithmetic(&word.text) {
-                self.evaluates(&operand.value);
+                self.may_evaluate(&operand.value);
             }
             args.push(word);
         }
@@ -312,8 +316,8 @@ impl Walker<'_> {
             }
             Ok(atoms)
         })?;
-        for atom in atoms.iter_mut().filter(|atom| **atom == Atom::Words) {
-            *atom = Atom::Hole;
+        for atom in atoms.iter_mut().filter(|atom| **atom == Atom::UnknownWords) {
+            *atom = Atom::Unknown;
         }
         let word = Word::from_atoms(&atoms, source.into(), self.start.home.as_deref());
         Ok(Word { glob: None, ..word })
@@ -344,17 +348,17 @@ impl Walker<'_> {
         let atoms = read(&mut scanner)?;
         for nested in scanner.nested {
             match nested {
-                Nested::Tokens(tokens) => self.apart(|walker| walker.tokens(&tokens))?,
-                Nested::Script(script) => self.apart(|walker| walker.script(&script)),
-                Nested::Evaluates => self.evaluates(source),
+                Nested::Tokens(tokens) => self.in_subshell(|walker| walker.tokens(&tokens))?,
+                Nested::Script(script) => self.in_subshell(|walker| walker.script(&script)),
+                Nested::MayEvaluate => self.may_evaluate(source),
             }
         }
         Ok(atoms)
     }
 
-    pub fn evaluates(&mut self, source: &str) {
+    pub fn may_evaluate(&mut self, source: &str) {
         let shown = tenon_text::one_line(source, 60);
-        self.push(Action::Hide(format!(
+        self.push(Action::Opaque(format!(
             "`{shown}` can run a variable's value as code"
         )));
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// Stands in a word's text for a part that is known only when the line runs.
-pub(super) const HOLE: char = '\0';
+pub(super) const UNKNOWN: char = '\0';
 
 /// The smallest part of a word.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,18 +15,18 @@ pub(super) enum Atom {
     /// The start of a quote, which keeps even an empty word.
     Quote,
     /// An expansion that stays within its word.
-    Hole,
+    Unknown,
     /// An expansion that may become any number of words.
-    Words,
+    UnknownWords,
 }
 
 #[derive(Clone)]
 pub(crate) struct Word {
-    /// What the program gets, with [`HOLE`] for each unknown part.
+    /// What the program gets, with [`UNKNOWN`] for each unknown part.
     pub text: String,
     /// The word as it was typed.
     pub source: Arc<str>,
-    /// If it names files by a pattern: a `*` pattern that matches at least the same names.
+    /// For a glob, a `*` pattern that matches at least the same names.
     pub(super) glob: Option<String>,
     /// It may become several words, or none.
     pub(super) splits: bool,
@@ -45,7 +45,7 @@ impl Word {
     /// Any number of unknown words.
     pub(super) fn unknown(source: &str) -> Self {
         Self {
-            text: HOLE.to_string(),
+            text: UNKNOWN.to_string(),
             source: source.into(),
             glob: None,
             splits: true,
@@ -61,7 +61,7 @@ impl Word {
         for (index, atom) in atoms.iter().enumerate() {
             let character = match *atom {
                 Atom::Bare(character) | Atom::Quoted(character) => character,
-                Atom::Hole | Atom::Words => HOLE,
+                Atom::Unknown | Atom::UnknownWords => UNKNOWN,
                 Atom::Quote => continue,
             };
             text.push(character);
@@ -81,13 +81,13 @@ impl Word {
             text,
             source,
             glob: is_glob.then_some(glob),
-            splits: atoms.contains(&Atom::Words),
+            splits: atoms.contains(&Atom::UnknownWords),
         }
     }
 
     /// Whether the line spells out all of it, though perhaps as a glob.
     pub fn is_known(&self) -> bool {
-        !self.text.contains(HOLE)
+        !self.text.contains(UNKNOWN)
     }
 
     /// Whether the program gets exactly [`text`](Self::text).
@@ -100,11 +100,14 @@ impl Word {
     }
 
     /// A `*` pattern for everything that it may turn into.
-    pub(super) fn outline(&self) -> String {
+    pub(super) fn wildcard_pattern(&self) -> String {
         if self.splits {
             return "*".to_owned();
         }
-        self.glob.as_ref().unwrap_or(&self.text).replace(HOLE, "*")
+        self.glob
+            .as_ref()
+            .unwrap_or(&self.text)
+            .replace(UNKNOWN, "*")
     }
 
     /// The part from byte `start` on, such as an option's value.
@@ -148,6 +151,6 @@ fn tilde<'a>(atoms: &'a [Atom], home: Option<&Path>) -> (String, &'a [Atom]) {
     match home.and_then(Path::to_str) {
         _ if !user.iter().all(|atom| matches!(atom, Atom::Bare(_))) => (String::new(), atoms),
         Some(home) if user.len() == 1 => (home.to_owned(), rest),
-        _ => (HOLE.to_string(), rest),
+        _ => (UNKNOWN.to_string(), rest),
     }
 }

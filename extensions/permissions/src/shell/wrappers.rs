@@ -1,9 +1,9 @@
 //! Programs and built-ins that run other commands.
 
-use super::options::{Options, Spec};
-use super::word::HOLE;
+use super::options::{OptionSpec, Options};
+use super::word::UNKNOWN;
 use super::{Command, Word};
-use tenon_kit::wildcard::listed;
+use crate::word_list::listed;
 
 /// What a command starts.
 #[derive(Default)]
@@ -20,62 +20,73 @@ pub(super) struct Wrapped {
     /// It has no effect of its own.
     pub transparent: bool,
     /// Its arguments were not all understood, so it may start something else.
-    pub unsure: bool,
+    pub is_uncertain: bool,
 }
 
 impl Wrapped {
     pub fn starts_any(&self) -> bool {
-        self.runs_input || self.unsure || !self.commands.is_empty() || !self.scripts.is_empty()
+        self.runs_input
+            || self.is_uncertain
+            || !self.commands.is_empty()
+            || !self.scripts.is_empty()
     }
 }
 
 /// Each prefix, its options, and how many operands come before the command.
-const PREFIXES: &[(&str, Spec, usize)] = &[
-    ("builtin nohup busybox unbuffer chronic", Spec(""), 0),
-    ("command", Spec("-pvV"), 0),
-    ("exec", Spec("-cl -a="), 0),
+const WRAPPERS: &[(&str, OptionSpec, usize)] = &[
+    ("builtin nohup busybox unbuffer chronic", OptionSpec(""), 0),
+    ("command", OptionSpec("-pvV"), 0),
+    ("exec", OptionSpec("-cl -a="), 0),
     (
         "env",
-        Spec("-i0v -uCS= --ignore-environment --null --unset= --chdir= --split-string="),
+        OptionSpec("-i0v -uCS= --ignore-environment --null --unset= --chdir= --split-string="),
         0,
     ),
     (
         "time",
-        Spec("-pvqa -fo= --portability --verbose --quiet --append --format= --output="),
+        OptionSpec("-pvqa -fo= --portability --verbose --quiet --append --format= --output="),
         0,
     ),
-    ("nice", Spec("-0123456789 -n= --adjustment="), 0),
-    ("ionice", Spec("-t -cn= --class= --classdata= --ignore"), 0),
-    ("stdbuf", Spec("-ioe= --input= --output= --error="), 0),
-    ("setsid", Spec("-cfw --ctty --fork --wait"), 0),
-    ("caffeinate", Spec("-dimsu -tw="), 0),
+    ("nice", OptionSpec("-0123456789 -n= --adjustment="), 0),
+    (
+        "ionice",
+        OptionSpec("-t -cn= --class= --classdata= --ignore"),
+        0,
+    ),
+    ("stdbuf", OptionSpec("-ioe= --input= --output= --error="), 0),
+    ("setsid", OptionSpec("-cfw --ctty --fork --wait"), 0),
+    ("caffeinate", OptionSpec("-dimsu -tw="), 0),
     (
         "timeout gtimeout",
-        Spec("-vfp -ks= --verbose --foreground --preserve-status --kill-after= --signal="),
+        OptionSpec("-vfp -ks= --verbose --foreground --preserve-status --kill-after= --signal="),
         1,
     ),
-    ("taskset", Spec("-ac --all-tasks --cpu-list"), 1),
-    ("chrt", Spec("-bdfiorRv"), 1),
-    ("chroot", Spec("--userspec= --groups= --skip-chdir"), 1),
+    ("taskset", OptionSpec("-ac --all-tasks --cpu-list"), 1),
+    ("chrt", OptionSpec("-bdfiorRv"), 1),
+    (
+        "chroot",
+        OptionSpec("--userspec= --groups= --skip-chdir"),
+        1,
+    ),
     (
         "flock",
-        Spec("-sxeunoF -wE= --shared --exclusive --nonblock --timeout="),
+        OptionSpec("-sxeunoF -wE= --shared --exclusive --nonblock --timeout="),
         1,
     ),
-    ("strace ltrace", Spec("-cCfqrtTvxy -eopsu="), 0),
+    ("strace ltrace", OptionSpec("-cCfqrtTvxy -eopsu="), 0),
     (
         "unshare",
-        Spec("-muinpUCTfrc --fork --user --net --mount --pid --map-root-user"),
+        OptionSpec("-muinpUCTfrc --fork --user --net --mount --pid --map-root-user"),
         0,
     ),
     (
         "watch",
-        Spec("-bcegptwx -d? -n= --interval= --differences? --no-title --exec"),
+        OptionSpec("-bcegptwx -d? -n= --interval= --differences? --no-title --exec"),
         0,
     ),
     (
         "sudo doas pkexec run0",
-        Spec(
+        OptionSpec(
             "-AbBEHiknPsS -CDghpRrTtUu= --user= --group= --chdir= --preserve-env? --login --shell \
              --non-interactive --stdin --set-home",
         ),
@@ -83,7 +94,7 @@ const PREFIXES: &[(&str, Spec, usize)] = &[
     ),
     (
         "xargs",
-        Spec(
+        OptionSpec(
             "-0rtxop -eil? -adEIJLnPs= --null --no-run-if-empty --verbose --replace? --arg-file= \
              --delimiter= --max-args= --max-procs= --max-lines? --max-chars=",
         ),
@@ -100,53 +111,61 @@ pub(super) fn unwrap(command: &Command) -> Option<Wrapped> {
     let args = command.args.as_slice();
     let mut wrapped = match program {
         "eval" => Wrapped {
-            scripts: vec![joined(Spec("").parse_leading(args).operands.as_slice())],
+            scripts: vec![joined(
+                OptionSpec("").parse_leading(args).operands.as_slice(),
+            )],
             same_shell: true,
             transparent: true,
             ..Wrapped::default()
         },
-        "trap" => later(Spec("-lp").parse_leading(args).operands.first().cloned()),
-        "alias" => later(
+        "trap" => deferred(
+            OptionSpec("-lp")
+                .parse_leading(args)
+                .operands
+                .first()
+                .cloned(),
+        ),
+        "alias" => deferred(
             args.iter()
                 .filter_map(|word| Some(word.tail(word.text.find('=')? + 1))),
         ),
-        "su" | "runuser" | "script" => later(
-            Spec("-c= --command= ...")
+        "su" | "runuser" | "script" => deferred(
+            OptionSpec("-c= --command= ...")
                 .parse(args)
                 .value("-c --command")
                 .cloned(),
         ),
         "source" | "." if args.first().is_some_and(is_stream) => Wrapped {
-            unsure: true,
+            is_uncertain: true,
             ..Wrapped::default()
         },
         "find" => find(args),
         "parallel" => {
-            let words = Spec("-jn= ...").parse_leading(args).operands;
+            let words = OptionSpec("-jn= ...").parse_leading(args).operands;
             let end = words.iter().position(|word| word.text.starts_with(":::"));
             let script = joined(&words[..end.unwrap_or(words.len())]);
             Wrapped {
-                unsure: true,
-                ..later([script])
+                is_uncertain: true,
+                ..deferred([script])
             }
         }
         _ if listed(SHELLS, program) => shell(program, args),
         _ => {
-            let (_, spec, skipped) = PREFIXES.iter().find(|(names, ..)| listed(names, program))?;
-            prefix(program, &spec.parse_leading(args), *skipped)?
+            let (_, spec, skipped) = WRAPPERS.iter().find(|(names, ..)| listed(names, program))?;
+            wrapper(program, &spec.parse_leading(args), *skipped)?
         }
     };
-    wrapped.transparent &= command.is_system_program() && !wrapped.unsure;
+    wrapped.transparent &= command.is_system_program() && !wrapped.is_uncertain;
     Some(wrapped)
 }
 
-fn prefix(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> {
+fn wrapper(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> {
     let (before, words) = options.operands.split_at_checked(skipped)?;
     let mut words = words.to_vec();
     let mut wrapped = Wrapped {
         transparent: listed(TRANSPARENT, program),
         same_shell: listed("builtin command time", program),
-        unsure: options.unlisted.is_some() || before.iter().any(|w| w.splits || w.is_glob()),
+        is_uncertain: options.unlisted.is_some() || before.iter().any(|w| w.splits || w.is_glob()),
         ..Wrapped::default()
     };
     match program {
@@ -162,7 +181,7 @@ fn prefix(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> {
             if let Some(split) = options.value("-S --split-string") {
                 words.insert(0, split.clone());
                 wrapped.scripts.push(joined(&std::mem::take(&mut words)));
-                wrapped.unsure = true;
+                wrapped.is_uncertain = true;
             }
             // With no command, it prints the environment.
             wrapped.transparent = words.iter().any(|word| word.variable().is_none());
@@ -189,9 +208,13 @@ fn prefix(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> {
                 words.push(Word::literal("echo"));
             }
             if options.has("-I -J -i --replace") {
-                let mark = options.value("-I -J -i --replace");
-                wrapped.unsure |= mark.is_some_and(|mark| !mark.is_known());
-                fill(&mut words, mark.map_or("{}", |mark| &mark.text));
+                let placeholder = options.value("-I -J -i --replace");
+                wrapped.is_uncertain |=
+                    placeholder.is_some_and(|placeholder| !placeholder.is_known());
+                mask_placeholder(
+                    &mut words,
+                    placeholder.map_or("{}", |placeholder| &placeholder.text),
+                );
             }
             // A later `-n` or `-L` cancels the replacement.
             if !options.has("-I -i --replace") || options.has("-n -L -l --max-args --max-lines") {
@@ -244,7 +267,7 @@ fn shell(program: &str, args: &[Word]) -> Wrapped {
             && letters.chars().all(|letter| "ceuxvlos".contains(letter))
             && (program == "bash" && (runs_input || script.is_some())
                 || program == "sh" && script.is_some_and(portable)),
-        unsure: script.is_none() && operand.is_some_and(is_stream),
+        is_uncertain: script.is_none() && operand.is_some_and(is_stream),
         ..Wrapped::default()
     }
 }
@@ -255,13 +278,13 @@ fn find(args: &[Word]) -> Wrapped {
     while let Some(action) = rest.find(|word| listed("-exec -execdir -ok -okdir", &word.text)) {
         let mut words: Vec<Word> = Vec::new();
         for word in rest.by_ref() {
-            let after_mark = words.last().is_some_and(|last| last.text == "{}");
-            if word.text == ";" || word.text == "+" && after_mark {
+            let after_placeholder = words.last().is_some_and(|last| last.text == "{}");
+            if word.text == ";" || word.text == "+" && after_placeholder {
                 break;
             }
             words.push(word.clone());
         }
-        fill(&mut words, "{}");
+        mask_placeholder(&mut words, "{}");
         wrapped.commands.push(words);
         if action.text.ends_with("dir") {
             wrapped.folder = Some(Word::unknown(""));
@@ -271,7 +294,7 @@ fn find(args: &[Word]) -> Wrapped {
 }
 
 /// Shell text that runs at another time or as another user, so in any folder.
-fn later(scripts: impl IntoIterator<Item = Word>) -> Wrapped {
+fn deferred(scripts: impl IntoIterator<Item = Word>) -> Wrapped {
     Wrapped {
         scripts: scripts
             .into_iter()
@@ -287,9 +310,12 @@ fn is_stream(word: &Word) -> bool {
     !word.is_known() || listed("/dev/* /proc/*", &word.text)
 }
 
-fn fill(words: &mut [Word], mark: &str) {
-    for word in words.iter_mut().filter(|word| word.text.contains(mark)) {
-        word.text = word.text.replace(mark, &HOLE.to_string());
+fn mask_placeholder(words: &mut [Word], placeholder: &str) {
+    for word in words
+        .iter_mut()
+        .filter(|word| word.text.contains(placeholder))
+    {
+        word.text = word.text.replace(placeholder, &UNKNOWN.to_string());
         word.glob = None;
     }
 }
@@ -298,7 +324,7 @@ fn joined(words: &[Word]) -> Word {
     let mut texts: Vec<String> = words.iter().map(|word| word.text.clone()).collect();
     if words.iter().any(Word::is_glob) {
         // The names that a glob finds become shell text.
-        texts.push(HOLE.to_string());
+        texts.push(UNKNOWN.to_string());
     }
     Word::literal(&texts.join(" "))
 }

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 use tenon_core::point::{ToolGate, Verdict};
 use tenon_permissions::{Permissions, PermissionsHandle};
 
-use crate::bench::{Bench, Fate};
+use crate::support::{CallOutcome, Project};
 
-fn handle(bench: &Bench) -> PermissionsHandle {
-    bench
+fn handle(project: &Project) -> PermissionsHandle {
+    project
         .agent
         .contributions::<PermissionsHandle>()
         .next()
@@ -16,9 +16,9 @@ fn handle(bench: &Bench) -> PermissionsHandle {
         .clone()
 }
 
-async fn suggestion(bench: &Bench, tool: &str, args: Value) -> Option<String> {
-    match bench.call(tool, args.clone()).await {
-        Fate::Asked(request) => handle(bench).suggest(&request, &bench.work),
+async fn suggestion(project: &Project, tool: &str, args: Value) -> Option<String> {
+    match project.call(tool, args.clone()).await {
+        CallOutcome::Asked(request) => handle(project).suggest(&request, &project.work),
         other => panic!("{args}: {other:?}"),
     }
 }
@@ -37,17 +37,17 @@ async fn the_suggested_rule_is_narrow_and_ends_the_question() {
         ("git push origin main", "bash(git push origin main)"),
         ("./run.sh 'a b' 中文", "bash(./run.sh 'a b' 中文)"),
     ] {
-        let bench = Bench::new(json!({}));
-        let rule = suggestion(&bench, "bash", json!({ "command": line })).await;
+        let project = Project::new(json!({}));
+        let rule = suggestion(&project, "bash", json!({ "command": line })).await;
         assert_eq!(rule.as_deref(), Some(wanted));
-        handle(&bench).allow(wanted).unwrap();
-        bench.lines("runs", &[line]).await;
+        handle(&project).allow(wanted).unwrap();
+        project.lines("runs", &[line]).await;
     }
 }
 
 #[tokio::test]
 async fn no_rule_is_suggested_where_it_would_be_unwise_or_would_not_help() {
-    let bench = Bench::new(json!({ "ask": ["bash(git push*)"] }));
+    let project = Project::new(json!({ "ask": ["bash(git push*)"] }));
     for line in [
         "rm -rf d",
         "sudo ls",
@@ -69,30 +69,30 @@ async fn no_rule_is_suggested_where_it_would_be_unwise_or_would_not_help() {
         "make 'a\nb'",
     ] {
         assert_eq!(
-            suggestion(&bench, "bash", json!({ "command": line })).await,
+            suggestion(&project, "bash", json!({ "command": line })).await,
             None,
             "{line}"
         );
     }
     for path in [".git/config", "../outside/.profile", "/", "../outside/a*"] {
         assert_eq!(
-            suggestion(&bench, "write_file", json!({ "path": path })).await,
+            suggestion(&project, "write_file", json!({ "path": path })).await,
             None,
             "{path}"
         );
     }
-    let bench = Bench::with(|_, agent| {
+    let project = Project::with(|_, agent| {
         agent
             .with(Permissions::default())
             .on(async |_: &ToolGate| Ok(Verdict::ask("why?")))
     });
-    assert_eq!(suggestion(&bench, "deploy", json!({})).await, None);
+    assert_eq!(suggestion(&project, "deploy", json!({})).await, None);
 }
 
 #[tokio::test]
 async fn other_tools_get_a_rule_for_their_path_their_host_or_their_name() {
-    let bench = Bench::new(json!({}));
-    let file = format!("read_file({}/outside/notes)", bench.root.display());
+    let project = Project::new(json!({}));
+    let file = format!("read_file({}/outside/notes)", project.root.display());
     for (tool, args, wanted) in [
         ("read_file", json!({ "path": "out/notes" }), file.as_str()),
         (
@@ -107,14 +107,14 @@ async fn other_tools_get_a_rule_for_their_path_their_host_or_their_name() {
         ),
     ] {
         assert_eq!(
-            suggestion(&bench, tool, args.clone()).await.as_deref(),
+            suggestion(&project, tool, args.clone()).await.as_deref(),
             Some(wanted)
         );
-        handle(&bench).allow(wanted).unwrap();
-        assert_eq!(bench.call(tool, args).await.kind(), "runs");
+        handle(&project).allow(wanted).unwrap();
+        assert_eq!(project.call(tool, args).await.kind(), "runs");
     }
-    bench.paths("read_file", "asks", &["out/other"]).await;
-    bench
+    project.paths("read_file", "asks", &["out/other"]).await;
+    project
         .each("mcp__db__drop", "host", "asks", &["other.invalid"])
         .await;
 }
@@ -123,11 +123,11 @@ async fn other_tools_get_a_rule_for_their_path_their_host_or_their_name() {
 async fn an_added_rule_holds_for_one_agent_and_lifts_no_denial() {
     let permissions = Permissions::default().deny("bash(make clean)");
     let handle = permissions.handle();
-    let bench = Bench::with(|_, agent| agent.with(permissions));
+    let project = Project::with(|_, agent| agent.with(permissions));
     assert!(handle.allow("bash(make").is_err());
-    bench.lines("asks", &["make"]).await;
+    project.lines("asks", &["make"]).await;
     handle.allow("bash(make *)").unwrap();
-    bench.lines("runs", &["make"]).await;
-    bench.lines("denied", &["make clean"]).await;
-    Bench::new(json!({})).lines("asks", &["make"]).await;
+    project.lines("runs", &["make"]).await;
+    project.lines("denied", &["make clean"]).await;
+    Project::new(json!({})).lines("asks", &["make"]).await;
 }

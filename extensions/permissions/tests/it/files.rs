@@ -3,11 +3,11 @@
 use serde_json::json;
 use tenon_permissions::Permissions;
 
-use crate::bench::Bench;
+use crate::support::Project;
 
 #[tokio::test]
 async fn files_are_free_inside_the_workspace_and_ask_outside_it() {
-    let bench = Bench::new(json!({}));
+    let project = Project::new(json!({}));
     for tool in [
         "read_file",
         "write_file",
@@ -25,7 +25,7 @@ async fn files_are_free_inside_the_workspace_and_ask_outside_it() {
             "../work/f",
             ".gitignore",
         ];
-        bench.paths(tool, "runs", &inside).await;
+        project.paths(tool, "runs", &inside).await;
         let outside = [
             "..",
             "../outside/notes",
@@ -34,13 +34,13 @@ async fn files_are_free_inside_the_workspace_and_ask_outside_it() {
             "dangling",
             "../work2/f",
         ];
-        bench.paths(tool, "asks", &outside).await;
+        project.paths(tool, "asks", &outside).await;
     }
-    let reason = bench
+    let reason = project
         .call("read_file", json!({ "path": "out/notes" }))
         .await
         .reason();
-    let real = bench.root.join("outside/notes");
+    let real = project.root.join("outside/notes");
     assert_eq!(
         reason,
         format!(
@@ -52,13 +52,13 @@ async fn files_are_free_inside_the_workspace_and_ask_outside_it() {
 
 #[tokio::test]
 async fn a_workspace_behind_a_link_is_the_same_workspace() {
-    let mut bench = Bench::new(json!({ "deny": ["read_file(secrets/**)"] }));
-    std::os::unix::fs::symlink(&bench.work, bench.root.join("link")).unwrap();
-    bench.work = bench.root.join("link");
-    bench.paths("read_file", "runs", &["f"]).await;
-    bench.paths("read_file", "denied", &["secrets/key"]).await;
-    bench.lines("runs", &["cd d && cat x.py"]).await;
-    bench.lines("denied", &["cat secrets/key"]).await;
+    let mut project = Project::new(json!({ "deny": ["read_file(secrets/**)"] }));
+    std::os::unix::fs::symlink(&project.work, project.root.join("link")).unwrap();
+    project.work = project.root.join("link");
+    project.paths("read_file", "runs", &["f"]).await;
+    project.paths("read_file", "denied", &["secrets/key"]).await;
+    project.lines("runs", &["cd d && cat x.py"]).await;
+    project.lines("denied", &["cat secrets/key"]).await;
 }
 
 #[tokio::test]
@@ -72,41 +72,45 @@ async fn writes_under_git_and_tenon_ask_unless_a_rule_spells_them_out() {
         ".GIT/x",
     ];
     for allow in [json!([]), json!(["write_file(**)", "bash(cp *)"])] {
-        let bench = Bench::new(json!({ "allow": allow }));
-        bench.paths("write_file", "asks", &paths).await;
-        bench.paths("edit_file", "asks", &paths).await;
-        bench.paths("read_file", "runs", &paths).await;
-        bench
+        let project = Project::new(json!({ "allow": allow }));
+        project.paths("write_file", "asks", &paths).await;
+        project.paths("edit_file", "asks", &paths).await;
+        project.paths("read_file", "runs", &paths).await;
+        project
             .lines("asks", &["cp f .git/config", "echo x > repo/config"])
             .await;
     }
-    let bench = Bench::new(json!({ "allow": ["write_file(.git/info/*)"] }));
-    bench
+    let project = Project::new(json!({ "allow": ["write_file(.git/info/*)"] }));
+    project
         .paths("write_file", "runs", &[".git/info/exclude"])
         .await;
-    bench.paths("write_file", "asks", &paths).await;
+    project.paths("write_file", "asks", &paths).await;
 }
 
 #[tokio::test]
 async fn tenons_own_files_ask_whatever_is_allowed() {
-    let bench = Bench::with(|root, agent| {
+    let project = Project::with(|root, agent| {
         let own = Permissions::default()
             .protect(root.join("own"))
             .protect(root.join("work/secrets"));
         agent.with(own.allow("*").deny("write_file(secrets/key)"))
     });
     for tool in ["read_file", "write_file", "grep"] {
-        bench
+        project
             .paths(
                 tool,
                 "asks",
                 &["../own/config.toml", "out/../own/new", "secrets/new"],
             )
             .await;
-        bench.paths(tool, "runs", &["f", "../outside/notes"]).await;
+        project
+            .paths(tool, "runs", &["f", "../outside/notes"])
+            .await;
     }
-    bench.paths("write_file", "denied", &["secrets/key"]).await;
-    bench
+    project
+        .paths("write_file", "denied", &["secrets/key"])
+        .await;
+    project
         .lines(
             "asks",
             &[
@@ -118,13 +122,13 @@ async fn tenons_own_files_ask_whatever_is_allowed() {
             ],
         )
         .await;
-    bench.lines("runs", &["grep -r x src", "make"]).await;
-    assert!(!bench.shows("secrets/key").await && bench.shows("f").await);
+    project.lines("runs", &["grep -r x src", "make"]).await;
+    assert!(!project.shows("secrets/key").await && project.shows("f").await);
 }
 
 #[tokio::test]
 async fn a_denied_file_is_denied_by_any_name_and_to_any_tool() {
-    let bench = Bench::new(json!({ "deny": ["read_file(**/.env)", "read_file(secrets)"] }));
+    let project = Project::new(json!({ "deny": ["read_file(**/.env)", "read_file(secrets)"] }));
     let names = [
         ".env",
         "./.env",
@@ -135,8 +139,8 @@ async fn a_denied_file_is_denied_by_any_name_and_to_any_tool() {
         "secrets/key",
     ];
     for tool in ["read_file", "edit_file", "grep", "upload"] {
-        bench.paths(tool, "denied", &names).await;
-        bench
+        project.paths(tool, "denied", &names).await;
+        project
             .paths(tool, "runs", &[".", "f", ".envrc", "secrets2/key"])
             .await;
     }
@@ -144,22 +148,22 @@ async fn a_denied_file_is_denied_by_any_name_and_to_any_tool() {
 
 #[tokio::test]
 async fn a_rule_holds_for_a_links_own_name_but_a_link_does_not_stretch_an_allow_rule() {
-    let bench =
-        Bench::new(json!({ "deny": ["read_file(alias)"], "allow": ["write_file(out/**)"] }));
-    bench.paths("read_file", "denied", &["alias"]).await;
-    bench.paths("write_file", "asks", &["out/notes"]).await;
-    let bench = Bench::new(json!({ "allow": ["read_file(../outside/**)"] }));
-    bench
+    let project =
+        Project::new(json!({ "deny": ["read_file(alias)"], "allow": ["write_file(out/**)"] }));
+    project.paths("read_file", "denied", &["alias"]).await;
+    project.paths("write_file", "asks", &["out/notes"]).await;
+    let project = Project::new(json!({ "allow": ["read_file(../outside/**)"] }));
+    project
         .paths("read_file", "runs", &["out/notes", "../outside/notes"])
         .await;
-    bench.paths("write_file", "asks", &["out/notes"]).await;
-    bench.lines("runs", &["cat out/notes"]).await;
+    project.paths("write_file", "asks", &["out/notes"]).await;
+    project.lines("runs", &["cat out/notes"]).await;
 }
 
 #[tokio::test]
 async fn a_search_does_not_show_what_read_file_is_denied_or_asks_for() {
-    let bench =
-        Bench::new(json!({ "deny": ["read_file(.env)"], "ask": ["read_file(secrets/**)"] }));
+    let project =
+        Project::new(json!({ "deny": ["read_file(.env)"], "ask": ["read_file(secrets/**)"] }));
     for (path, shown) in [
         (".env", false),
         ("d/.env", false),
@@ -167,15 +171,15 @@ async fn a_search_does_not_show_what_read_file_is_denied_or_asks_for() {
         ("secrets/key", false),
         ("f", true),
     ] {
-        assert_eq!(bench.shows(path).await, shown, "{path}");
+        assert_eq!(project.shows(path).await, shown, "{path}");
     }
     for rule in ["read_file", "*", "grep(f)"] {
         assert!(
-            !Bench::new(json!({ "deny": [rule] })).shows("f").await,
+            !Project::new(json!({ "deny": [rule] })).shows("f").await,
             "{rule}"
         );
     }
-    assert!(Bench::new(json!({})).shows(".env").await);
+    assert!(Project::new(json!({})).shows(".env").await);
 }
 
 #[tokio::test]
@@ -185,8 +189,8 @@ async fn a_read_only_command_does_not_show_a_denied_file() {
         json!(["bash(cat *)", "bash(grep *)"]),
         json!(["bash"]),
     ] {
-        let bench = Bench::new(json!({ "deny": ["read_file(**/.env)"], "allow": allow }));
-        bench
+        let project = Project::new(json!({ "deny": ["read_file(**/.env)"], "allow": allow }));
+        project
             .lines(
                 "denied",
                 &[
@@ -213,7 +217,7 @@ async fn a_read_only_command_does_not_show_a_denied_file() {
                 ],
             )
             .await;
-        bench
+        project
             .lines(
                 "asks",
                 &[
@@ -230,7 +234,7 @@ async fn a_read_only_command_does_not_show_a_denied_file() {
                 ],
             )
             .await;
-        bench
+        project
             .lines(
                 "runs",
                 &[
@@ -243,23 +247,23 @@ async fn a_read_only_command_does_not_show_a_denied_file() {
             )
             .await;
     }
-    let bench = Bench::new(json!({ "deny": ["read_file(**/.env)"] }));
-    bench
+    let project = Project::new(json!({ "deny": ["read_file(**/.env)"] }));
+    project
         .lines("asks", &["git diff", "git log -p", "git show HEAD"])
         .await;
-    bench
+    project
         .lines("runs", &["git diff --stat", "git log", "git status"])
         .await;
 }
 
 #[tokio::test]
 async fn a_rule_about_writing_holds_for_edits_and_the_shell() {
-    let bench = Bench::new(json!({ "deny": ["write_file(src/**)"], "allow": ["bash"] }));
-    bench
+    let project = Project::new(json!({ "deny": ["write_file(src/**)"], "allow": ["bash"] }));
+    project
         .paths("edit_file", "denied", &["src/a.rs", "code/new.rs"])
         .await;
-    bench.paths("read_file", "runs", &["src/a.rs"]).await;
-    bench
+    project.paths("read_file", "runs", &["src/a.rs"]).await;
+    project
         .lines(
             "denied",
             &[
@@ -274,23 +278,23 @@ async fn a_rule_about_writing_holds_for_edits_and_the_shell() {
 
 #[tokio::test]
 async fn a_file_tool_that_declares_no_effects_is_judged_by_its_path() {
-    let bench = Bench::new(json!({ "deny": ["read_file(.env)"] }));
+    let project = Project::new(json!({ "deny": ["read_file(.env)"] }));
     for (tool, path, wanted) in [
         ("read_file", "alias", "denied"),
         ("write_file", "out/x", "asks"),
         ("edit_file", "f", "runs"),
     ] {
-        let fate = bench
+        let outcome = project
             .call(tool, json!({ "path": path, "undeclared": true }))
             .await;
-        assert_eq!(fate.kind(), wanted, "{tool}");
+        assert_eq!(outcome.kind(), wanted, "{tool}");
     }
 }
 
 #[tokio::test]
 async fn a_rule_about_writing_asks_once_and_leaves_the_diff_to_be_shown() {
-    let bench = Bench::new(json!({ "ask": ["edit_file(src/**)"] }));
-    let reason = bench
+    let project = Project::new(json!({ "ask": ["edit_file(src/**)"] }));
+    let reason = project
         .call("edit_file", json!({ "path": "src/a.rs" }))
         .await
         .reason();
@@ -298,5 +302,5 @@ async fn a_rule_about_writing_asks_once_and_leaves_the_diff_to_be_shown() {
         reason,
         "`edit_file` writes `src/a.rs`, which matches the ask rule `edit_file(src/**)`"
     );
-    assert!(bench.shows_through("edit_file", "src/a.rs").await);
+    assert!(project.shows_through("edit_file", "src/a.rs").await);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bench::Bench;
+use crate::support::Project;
 
 fn nested(open: &str, close: &str, depth: usize) -> String {
     format!("{}make{}", open.repeat(depth), close.repeat(depth))
@@ -10,7 +10,7 @@ fn nested(open: &str, close: &str, depth: usize) -> String {
 
 #[tokio::test]
 async fn deep_nesting_asks() {
-    let bench = Bench::new(json!({}));
+    let project = Project::new(json!({}));
     for (open, close) in [
         ("$(", ")"),
         ("( ", " )"),
@@ -40,7 +40,11 @@ async fn deep_nesting_asks() {
         for depth in [8, 23, 190, 1_000] {
             for line in [nested(open, close, depth), nested(open, "", depth)] {
                 let line = format!("make; {line}");
-                assert_eq!(bench.bash(&line).await.kind(), "asks", "{depth} of {open}");
+                assert_eq!(
+                    project.bash(&line).await.kind(),
+                    "asks",
+                    "{depth} of {open}"
+                );
             }
         }
     }
@@ -51,7 +55,7 @@ async fn deep_nesting_asks() {
             nested("( a && ", " )", depth),
         ] {
             assert_eq!(
-                bench.bash(&format!("make; [[ {inner} ]]")).await.kind(),
+                project.bash(&format!("make; [[ {inner} ]]")).await.kind(),
                 "asks"
             );
         }
@@ -60,7 +64,7 @@ async fn deep_nesting_asks() {
 
 #[tokio::test]
 async fn a_huge_line_asks_briefly() {
-    let bench = Bench::new(json!({ "deny": ["read_file(**/.env)", "bash(git clean*)"] }));
+    let project = Project::new(json!({ "deny": ["read_file(**/.env)", "bash(git clean*)"] }));
     for (start, piece) in [
         ("echo ", "a"),
         ("", "ls;"),
@@ -80,28 +84,28 @@ async fn a_huge_line_asks_briefly() {
     ] {
         for bytes in [9_000, 120_000] {
             let line = format!("make; {start}{}", piece.repeat(bytes / piece.len()));
-            let fate = bench.bash(&line).await;
-            assert_eq!(fate.kind(), "asks", "{bytes} bytes of {piece}");
-            assert!(fate.reason().len() < 1_000, "{}", fate.reason());
+            let outcome = project.bash(&line).await;
+            assert_eq!(outcome.kind(), "asks", "{bytes} bytes of {piece}");
+            assert!(outcome.reason().len() < 1_000, "{}", outcome.reason());
         }
     }
     for piece in ["a", "ls;", "$("] {
-        let reason = bench.bash(&piece.repeat(3_000_000)).await.reason();
+        let reason = project.bash(&piece.repeat(3_000_000)).await.reason();
         assert_eq!(reason, "the line cannot be checked: it is too long");
     }
 }
 
 #[tokio::test]
 async fn a_long_here_document_is_still_checked() {
-    let bench = Bench::new(json!({ "deny": ["bash(git clean*)"] }));
+    let project = Project::new(json!({ "deny": ["bash(git clean*)"] }));
     let line = format!("cat <<'E'\n{}E\n", "a line (of) text\n".repeat(5_000));
-    assert_eq!(bench.bash(&line).await.kind(), "runs");
+    assert_eq!(project.bash(&line).await.kind(), "runs");
     assert_eq!(
-        bench.bash(&format!("{line}git clean")).await.kind(),
+        project.bash(&format!("{line}git clean")).await.kind(),
         "denied"
     );
     let too_long = format!("git clean; echo {}", "a".repeat(1_000_000));
-    assert_eq!(bench.bash(&too_long).await.kind(), "denied");
+    assert_eq!(project.bash(&too_long).await.kind(), "denied");
 }
 
 #[tokio::test]
@@ -112,8 +116,8 @@ async fn nothing_after_a_denied_command_lets_it_run() {
         for in do done case esac \n E"
             .split(' ')
             .collect();
-    let bench =
-        Bench::new(json!({ "allow": ["bash"], "deny": ["bash(git clean*)", "read_file(.env)"] }));
+    let project =
+        Project::new(json!({ "allow": ["bash"], "deny": ["bash(git clean*)", "read_file(.env)"] }));
     let mut random = fastrand::Rng::with_seed(6);
     for _ in 0..1_500 {
         let mut line = "git clean -f\n".to_owned();
@@ -121,6 +125,6 @@ async fn nothing_after_a_denied_command_lets_it_run() {
             line += pieces[random.usize(..pieces.len())];
             line += ["", " "][random.usize(..2)];
         }
-        assert_eq!(bench.bash(&line).await.kind(), "denied", "{line:?}");
+        assert_eq!(project.bash(&line).await.kind(), "denied", "{line:?}");
     }
 }

@@ -3,9 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod always;
-mod bench;
 mod files;
 mod large_lines;
 mod rules;
 mod shell_defaults;
 mod shell_rules;
+mod support;

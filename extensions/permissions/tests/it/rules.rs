@@ -5,11 +5,11 @@ use tenon_core::point::{ToolGate, Verdict};
 use tenon_core::{Agent, BuildError, testing::ScriptedModel};
 use tenon_permissions::Permissions;
 
-use crate::bench::Bench;
+use crate::support::Project;
 
 #[tokio::test]
 async fn deny_beats_ask_beats_allow_whether_from_rust_or_the_config() {
-    let bench = Bench::with(|_, agent| {
+    let project = Project::with(|_, agent| {
         let rules = Permissions::default()
             .allow("bash(make a)")
             .ask("bash(make b*)")
@@ -17,12 +17,12 @@ async fn deny_beats_ask_beats_allow_whether_from_rust_or_the_config() {
         let config = json!({ "allow": ["bash(make *)"], "ask": ["bash(make a)", "bash(make c)"], "deny": ["bash(make bb)"] });
         agent.with(rules).config("permissions", config)
     });
-    bench.lines("runs", &["make d"]).await;
-    bench.lines("asks", &["make a", "make b"]).await;
-    bench
+    project.lines("runs", &["make d"]).await;
+    project.lines("asks", &["make a", "make b"]).await;
+    project
         .lines("denied", &["make c", "make bb", "make a; make c"])
         .await;
-    let reason = bench.bash("make c").await.reason();
+    let reason = project.bash("make c").await.reason();
     assert!(
         reason.contains("`make c` matches the deny rule `bash(make c)`"),
         "{reason}"
@@ -43,7 +43,10 @@ async fn a_users_own_tool_passes_unless_a_rule_names_it() {
     ] {
         let args = json!({ "to": ["test", "production"], "path": "../outside", "force": true });
         assert_eq!(
-            Bench::new(config.clone()).call("deploy", args).await.kind(),
+            Project::new(config.clone())
+                .call("deploy", args)
+                .await
+                .kind(),
             wanted,
             "{config}"
         );
@@ -52,10 +55,10 @@ async fn a_users_own_tool_passes_unless_a_rule_names_it() {
 
 #[tokio::test]
 async fn a_rule_matches_the_hosts_that_a_tool_declares() {
-    let bench = Bench::new(json!({ "deny": ["web_fetch(*.corp.invalid)"] }));
+    let project = Project::new(json!({ "deny": ["web_fetch(*.corp.invalid)"] }));
     let hosts = ["a.corp.invalid", "A.CORP.invalid:8080", "a.corp.invalid."];
-    bench.each("web_fetch", "host", "denied", &hosts).await;
-    bench
+    project.each("web_fetch", "host", "denied", &hosts).await;
+    project
         .each("web_fetch", "host", "runs", &["corp.invalid.example"])
         .await;
 }
@@ -76,21 +79,21 @@ async fn an_allow_rule_answers_for_a_tool_that_requires_approval() {
         ),
     ] {
         let args = json!({ "sql": "select 1", "db": "main" });
-        let fate = Bench::new(config.clone())
+        let outcome = Project::new(config.clone())
             .call("mcp__db__query", args)
             .await;
-        assert_eq!(fate.kind(), wanted, "{config}");
+        assert_eq!(outcome.kind(), wanted, "{config}");
     }
 }
 
 #[tokio::test]
 async fn an_allow_rule_does_not_answer_another_guards_question() {
-    let bench = Bench::with(|_, agent| {
+    let project = Project::with(|_, agent| {
         let agent = agent.with(Permissions::default().allow("*"));
         agent.on(async |_: &ToolGate| Ok(Verdict::ask("I want to know")))
     });
     for tool in ["mcp__db__query", "deploy"] {
-        assert_eq!(bench.call(tool, json!({})).await.kind(), "asks");
+        assert_eq!(project.call(tool, json!({})).await.kind(), "asks");
     }
 }
 

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::bench::Bench;
+use crate::support::Project;
 
 #[tokio::test]
 async fn commands_that_only_read_the_workspace_are_free() {
-    Bench::new(json!({}))
+    Project::new(json!({}))
         .lines(
             "runs",
             &[
@@ -49,7 +49,7 @@ async fn commands_that_only_read_the_workspace_are_free() {
 
 #[tokio::test]
 async fn any_other_command_asks() {
-    Bench::new(json!({}))
+    Project::new(json!({}))
         .lines(
             "asks",
             &[
@@ -74,7 +74,7 @@ async fn any_other_command_asks() {
 
 #[tokio::test]
 async fn a_read_only_program_asks_with_an_option_that_writes_or_runs() {
-    Bench::new(json!({}))
+    Project::new(json!({}))
         .lines(
             "asks",
             &[
@@ -108,9 +108,9 @@ async fn a_read_only_program_asks_with_an_option_that_writes_or_runs() {
 
 #[tokio::test]
 async fn a_read_only_command_asks_outside_the_workspace() {
-    let bench = Bench::new(json!({}));
-    let absolute = format!("cat {}/outside/notes", bench.root.display());
-    bench
+    let project = Project::new(json!({}));
+    let absolute = format!("cat {}/outside/notes", project.root.display());
+    project
         .lines(
             "asks",
             &[
@@ -141,7 +141,7 @@ async fn a_read_only_command_asks_outside_the_workspace() {
 
 #[tokio::test]
 async fn a_dangerous_command_says_so_first() {
-    let bench = Bench::new(json!({}));
+    let project = Project::new(json!({}));
     for line in [
         "rm -rf d",
         "rm -fr d",
@@ -162,11 +162,11 @@ async fn a_dangerous_command_says_so_first() {
         "find . -delete",
         "rm -rf d; echo 'open",
     ] {
-        let reason = bench.bash(line).await.reason();
+        let reason = project.bash(line).await.reason();
         assert!(reason.starts_with("dangerous: "), "{line}: {reason}");
     }
     for line in ["rm f", "make > /dev/null", "make 'rm -rf'", "git clean -n"] {
-        let reason = bench.bash(line).await.reason();
+        let reason = project.bash(line).await.reason();
         assert!(
             !reason.is_empty() && !reason.contains("dangerous"),
             "{line}: {reason}"
@@ -176,12 +176,12 @@ async fn a_dangerous_command_says_so_first() {
 
 #[tokio::test]
 async fn a_reason_names_the_command_at_fault_on_one_printable_line() {
-    let bench = Bench::new(json!({}));
-    let reason = bench.bash("cd d && python3 x.py | head").await.reason();
+    let project = Project::new(json!({}));
+    let reason = project.bash("cd d && python3 x.py | head").await.reason();
     assert_eq!(reason, "`python3 x.py` is not on the read-only list");
-    let reason = bench.bash("rm -rf d").await.reason();
+    let reason = project.bash("rm -rf d").await.reason();
     assert_eq!(reason, "dangerous: `rm -rf d` deletes whole folders");
-    let reason = bench
+    let reason = project
         .bash(&format!("make '\u{1b}[2J\r\n{}'", "长".repeat(900)))
         .await
         .reason();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bench::Bench;
+use crate::support::Project;
 
 #[tokio::test]
 async fn every_command_in_a_line_must_be_allowed() {
@@ -25,10 +25,10 @@ async fn every_command_in_a_line_must_be_allowed() {
         "cat <<E\n$(python3 x.py)\nE",
         "echo ${x:-$(python3 x.py)}",
     ];
-    Bench::new(json!({ "allow": ["bash(cd *)"] }))
+    Project::new(json!({ "allow": ["bash(cd *)"] }))
         .lines("asks", &lines)
         .await;
-    Bench::new(json!({ "allow": ["bash(cd*)", "bash(python3*)"] }))
+    Project::new(json!({ "allow": ["bash(cd*)", "bash(python3*)"] }))
         .lines("runs", &lines)
         .await;
 }
@@ -86,8 +86,8 @@ async fn a_denied_command_is_found_wherever_it_stands() {
         "git clean -f\nif then",
     ];
     for allow in [json!([]), json!(["bash"]), json!(["bash(git *)"])] {
-        let bench = Bench::new(json!({ "deny": ["bash(git clean*)"], "allow": allow }));
-        bench.lines("denied", &lines).await;
+        let project = Project::new(json!({ "deny": ["bash(git clean*)"], "allow": allow }));
+        project.lines("denied", &lines).await;
     }
 }
 
@@ -98,8 +98,8 @@ async fn a_denied_command_is_found_however_it_is_spelled() {
         "bash(rm -rf *)",
         "bash(git push --force*)",
     ];
-    let bench = Bench::new(json!({ "allow": ["bash"], "deny": deny }));
-    bench
+    let project = Project::new(json!({ "allow": ["bash"], "deny": deny }));
+    project
         .lines(
             "denied",
             &[
@@ -124,7 +124,7 @@ async fn a_denied_command_is_found_however_it_is_spelled() {
             ],
         )
         .await;
-    bench
+    project
         .lines(
             "asks",
             &[
@@ -138,7 +138,7 @@ async fn a_denied_command_is_found_however_it_is_spelled() {
             ],
         )
         .await;
-    bench
+    project
         .lines(
             "runs",
             &[
@@ -157,7 +157,7 @@ async fn a_denied_command_is_found_however_it_is_spelled() {
 
 #[tokio::test]
 async fn quotes_and_descriptors_are_understood() {
-    Bench::new(json!({ "allow": ["bash(grep*)", "bash(make *)"] }))
+    Project::new(json!({ "allow": ["bash(grep*)", "bash(make *)"] }))
         .lines(
             "runs",
             &[
@@ -182,8 +182,8 @@ async fn quotes_and_descriptors_are_understood() {
 
 #[tokio::test]
 async fn an_allowed_command_asks_when_it_is_redirected_to_a_file() {
-    let bench = Bench::new(json!({ "allow": ["bash(echo*)", "write_file(logs/**)"] }));
-    bench
+    let project = Project::new(json!({ "allow": ["bash(echo*)", "write_file(logs/**)"] }));
+    project
         .lines(
             "asks",
             &[
@@ -210,11 +210,11 @@ async fn an_allowed_command_asks_when_it_is_redirected_to_a_file() {
             ],
         )
         .await;
-    bench
+    project
         .lines("runs", &["echo x > logs/a", "echo x > /dev/null"])
         .await;
     assert_eq!(
-        bench.bash("echo x > file").await.reason(),
+        project.bash("echo x > file").await.reason(),
         "a redirection writes `file`"
     );
 }
@@ -222,8 +222,8 @@ async fn an_allowed_command_asks_when_it_is_redirected_to_a_file() {
 #[tokio::test]
 async fn a_variable_in_front_neither_hides_a_command_nor_borrows_its_permission() {
     let allow = ["bash(git *)", "bash(make*)", "bash(CC=clang make*)"];
-    let bench = Bench::new(json!({ "allow": allow, "ask": ["bash(git commit*)"] }));
-    bench
+    let project = Project::new(json!({ "allow": allow, "ask": ["bash(git commit*)"] }));
+    project
         .lines(
             "asks",
             &[
@@ -249,7 +249,7 @@ async fn a_variable_in_front_neither_hides_a_command_nor_borrows_its_permission(
             ],
         )
         .await;
-    bench
+    project
         .lines(
             "runs",
             &[
@@ -280,13 +280,13 @@ async fn a_line_that_does_not_parse_asks() {
         "ls\0",
     ];
     for config in [json!({}), json!({ "allow": ["bash"] })] {
-        let bench = Bench::new(config);
-        bench.lines("asks", &lines).await;
+        let project = Project::new(config);
+        project.lines("asks", &lines).await;
         assert_eq!(
-            bench.call("bash", json!({ "command": 1 })).await.kind(),
+            project.call("bash", json!({ "command": 1 })).await.kind(),
             "asks"
         );
-        let reason = bench.bash("echo 'open").await.reason();
+        let reason = project.bash("echo 'open").await.reason();
         assert_eq!(reason, "the line cannot be checked: a `'` is not closed");
     }
 }
@@ -299,8 +299,8 @@ async fn an_allow_pattern_covers_only_what_it_says() {
         "bash(go vet:*)",
         "bash(./run.sh*)",
     ];
-    let bench = Bench::new(json!({ "allow": allow }));
-    bench
+    let project = Project::new(json!({ "allow": allow }));
+    project
         .lines(
             "runs",
             &[
@@ -312,7 +312,7 @@ async fn an_allow_pattern_covers_only_what_it_says() {
             ],
         )
         .await;
-    bench
+    project
         .lines(
             "asks",
             &[

@@ -1,11 +1,11 @@
 //! `bash`, confined to the workspace.
 
+mod confinement;
 mod placeholders;
-mod reach;
 
 use std::sync::Arc;
 
-use reach::Reach;
+use confinement::Confinement;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,11 +16,11 @@ use tenon_core::{
 };
 use tenon_kit::shell::{Shell, budget::note};
 
-use crate::{Shared, blocking, private::Temporary};
+use crate::{Shared, blocking, private_folder::TemporaryFolder};
 
 const NAME: &str = "bash";
 /// What programs say when the sandbox refuses them.
-const REFUSALS: [&str; 7] = [
+const REFUSAL_MESSAGES: [&str; 7] = [
     "permission denied",
     "not permitted",
     "read-only file system",
@@ -60,8 +60,8 @@ pub(crate) fn install(ext: &mut Installer, shared: Arc<Shared>) {
     });
     // A gate rather than the tool's own request, which an allow rule for the command would answer.
     ext.on(async |call: &ToolGate| {
-        let leaves = call.name == NAME && call.args["unconfined"] == true;
-        Ok(leaves.then(|| Verdict::ask("it would run outside the sandbox")))
+        let is_unconfined = call.name == NAME && call.args["unconfined"] == true;
+        Ok(is_unconfined.then(|| Verdict::ask("it would run outside the sandbox")))
     });
 }
 
@@ -78,9 +78,9 @@ impl Tool for Bash {
     fn parameters(&self) -> Value {
         let mut schema = schema_of::<Args>();
         // Some providers refuse `double`.
-        schema["properties"]["timeout"]
-            .as_object_mut()
-            .map(|it| it.shift_remove("format"));
+        if let Some(timeout) = schema["properties"]["timeout"].as_object_mut() {
+            timeout.shift_remove("format");
+        }
         schema
     }
 
@@ -101,7 +101,7 @@ impl Tool for Bash {
     async fn effects(&self, args: &Value, run: &Run) -> Result<Effects, BoxError> {
         let args: Args = ConfigError::parse(args)?;
         if args.unconfined != Some(true) {
-            Reach::announce(&self.shared, run).await?;
+            Confinement::prepare(&self.shared, run).await?;
         }
         Ok(Effects::default().preview(args.command))
     }
@@ -118,12 +118,12 @@ impl Tool for Bash {
         if unconfined == Some(true) {
             return Ok(shell.run(&run, command, timeout).await?);
         }
-        let reach = Reach::now(&self.shared, &run).await?;
+        let confinement = Confinement::current(&self.shared, &run).await?;
         let temporary =
-            Temporary::new().map_err(|e| format!("cannot make a temporary folder: {e}"))?;
-        let support = reach.support;
+            TemporaryFolder::new().map_err(|e| format!("cannot make a temporary folder: {e}"))?;
+        let support = confinement.support;
         let folder = temporary.path().to_owned();
-        let (policy, placeholders) = blocking(move || reach.policy(&folder)).await??;
+        let (policy, placeholders) = blocking(move || confinement.policy(&folder)).await??;
         let command = command.env("TMPDIR", temporary.path());
         let command = command.confine(policy).using(support);
         let output = shell.run(&run, command, timeout).await?;
@@ -135,7 +135,7 @@ impl Tool for Bash {
 fn with_advice(output: Output) -> Output {
     let mut text = output.content.text().into_owned();
     let lower = text.to_lowercase();
-    if !output.is_error || !REFUSALS.iter().any(|sign| lower.contains(sign)) {
+    if !output.is_error || !REFUSAL_MESSAGES.iter().any(|sign| lower.contains(sign)) {
         return output;
     }
     let advice = "If the sandbox refused this and it is needed, call again with `unconfined: true` to ask the user.";

@@ -1,9 +1,9 @@
 //! Empty folders that stand where a command must not make anything.
 //!
-//! Only what exists can be made read-only. Git passes over an empty folder.
+//! Only what exists can be made read-only. Git ignores an empty folder.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, btree_map::Entry},
     fs::{self, DirBuilder, File},
     io,
     path::{Path, PathBuf},
@@ -12,7 +12,7 @@ use std::{
 /// Sticky and read-only, which tells a placeholder from any folder of the user's, even after the
 /// process that made it was killed.
 #[cfg(unix)]
-const MARK: u32 = 0o1500;
+const PLACEHOLDER_MODE: u32 = 0o1500;
 
 /// Keeps its placeholders there until it is dropped.
 ///
@@ -30,31 +30,32 @@ impl Placeholders {
         if fs::symlink_metadata(path).is_ok() && !is_placeholder(path) {
             return Ok(());
         }
-        if !self.0.contains_key(folder) {
-            let lock = File::open(folder)?;
-            lock.lock_shared()?;
-            self.0.insert(folder.to_owned(), (lock, Vec::new()));
-        }
-        self.0
-            .get_mut(folder)
-            .into_iter()
-            .for_each(|(_, held)| held.push(path.to_owned()));
+        let (_, held) = match self.0.entry(folder.to_owned()) {
+            Entry::Occupied(locked) => locked.into_mut(),
+            Entry::Vacant(unlocked) => {
+                let lock = File::open(folder)?;
+                lock.lock_shared()?;
+                unlocked.insert((lock, Vec::new()))
+            }
+        };
+        held.push(path.to_owned());
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, MARK);
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, PLACEHOLDER_MODE);
         use io::ErrorKind::{AlreadyExists, ReadOnlyFilesystem};
         match builder.create(path) {
             Err(error) if matches!(error.kind(), AlreadyExists | ReadOnlyFilesystem) => Ok(()),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                not_ours(folder, error)
+                fail_if_owner(folder, error)
             }
             other => other,
         }
     }
 }
 
-/// A command cannot write where this process cannot, unless it may change the folder's mode.
-fn not_ours(folder: &Path, refusal: io::Error) -> io::Result<()> {
+/// Where this process cannot write, neither can a command, so no placeholder is needed. The
+/// exception is a folder of this user's, whose mode the command could change: that gives `refusal`.
+fn fail_if_owner(folder: &Path, refusal: io::Error) -> io::Result<()> {
     match fs::set_permissions(folder, fs::metadata(folder)?.permissions()) {
         Ok(()) => Err(refusal),
         Err(_) => Ok(()),
@@ -64,7 +65,8 @@ fn not_ours(folder: &Path, refusal: io::Error) -> io::Result<()> {
 #[cfg(unix)]
 fn is_placeholder(path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir() && found.mode() & 0o1777 == MARK)
+    fs::symlink_metadata(path)
+        .is_ok_and(|found| found.is_dir() && found.mode() & 0o1777 == PLACEHOLDER_MODE)
 }
 
 #[cfg(not(unix))]

@@ -79,13 +79,14 @@ impl Language {
             .env("PYTHONDONTWRITEBYTECODE", "1");
         Ok(match self {
             Self::Python | Self::Shell => command.arg(&program),
-            Self::JavaScript => from_input(command, code, &program)?,
+            Self::JavaScript => read_from_stdin(command, code, &program)?,
         })
     }
 }
 
-/// Node finds a file's imports beside that file, and its input's in the working folder.
-fn from_input(node: Command, code: &str, program: &Path) -> io::Result<Command> {
+/// Node looks for a script's imports beside the script. For code on its standard input it looks in
+/// the working folder, which is where earlier calls left their files.
+fn read_from_stdin(node: Command, code: &str, program: &Path) -> io::Result<Command> {
     let is_module = |line: &str| {
         let declares = ["const ", "let ", "var "]
             .iter()

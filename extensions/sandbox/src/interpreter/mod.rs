@@ -1,16 +1,16 @@
 //! `code_interpreter`.
 
+mod inventory;
 mod language;
 mod report;
-mod survey;
 
 use std::{io, sync::Arc, time::Duration};
 
+use inventory::Inventory;
 use language::Language;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use survey::Survey;
 use tenon_confine::Policy;
 use tenon_core::{
     BoxError, ConfigError, Effects, Output, Run, Tool, ToolKind, ToolProfile, async_trait,
@@ -21,11 +21,11 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     CODE_INTERPRETER, Shared, blocking,
-    scratch::{Folders, Scratch},
+    scratch::{Scratch, ScratchFolders},
 };
 
 /// The provider of the built-in model, which is too small to choose well among many tools.
-const BUILT_IN: &str = "local";
+const BUILT_IN_PROVIDER: &str = "local";
 const OPEN_FILES: u64 = 1024;
 const MEASURE_EVERY: Duration = Duration::from_millis(50);
 
@@ -39,12 +39,12 @@ struct Args {
 
 pub(crate) struct Interpreter {
     shared: Arc<Shared>,
-    folders: Arc<Folders>,
+    folders: Arc<ScratchFolders>,
     description: String,
 }
 
 impl Interpreter {
-    pub fn new(shared: Arc<Shared>, folders: Arc<Folders>) -> Self {
+    pub fn new(shared: Arc<Shared>, folders: Arc<ScratchFolders>) -> Self {
         let limits = shared.settings.limits();
         let description = format!(
             "Run code in a sandbox with no network and none of the user's files. Print what you \
@@ -86,7 +86,7 @@ impl Tool for Interpreter {
             || run.session().is_empty()
             || !run
                 .model_info(None)
-                .is_ok_and(|model| model.provider == BUILT_IN)
+                .is_ok_and(|model| model.provider == BUILT_IN_PROVIDER)
     }
 
     async fn effects(&self, args: &Value, _: &Run) -> Result<Effects, BoxError> {
@@ -110,7 +110,7 @@ impl Tool for Interpreter {
         let folder = scratch.clone();
         let prepared = blocking(move || {
             folder.make()?;
-            let before = Survey::at_rest(&folder)?.unwrap_or_default();
+            let before = Inventory::take_or_reset(&folder)?.unwrap_or_default();
             Ok((before, language.command(interpreter, &code, &folder)?))
         });
         let (before, command) = prepared.await?.map_err(unusable)?;
@@ -123,7 +123,7 @@ impl Tool for Interpreter {
             .open_files(OPEN_FILES);
         let command = command.confine(policy).using(support);
         // A folder that is over its limit already can still be cleared out.
-        let full = fills(&scratch, limits.disk.0.max(before.size()));
+        let full = until_full(&scratch, limits.disk.0.max(before.size()));
         let finished = run_to_end(
             &run,
             command,
@@ -134,19 +134,19 @@ impl Tool for Interpreter {
         .await?;
 
         let folder = scratch.clone();
-        let settled = blocking(move || report::settle(finished, &folder, &before, &limits));
+        let settled = blocking(move || report::finish(finished, &folder, &before, &limits));
         Ok(settled.await?.map_err(unusable)?)
     }
 }
 
 /// Ends once the folder holds more than `room`, or cannot be measured.
-async fn fills(scratch: &Arc<Scratch>, room: u64) {
+async fn until_full(scratch: &Arc<Scratch>, room: u64) {
     let mut pause = MEASURE_EVERY;
     loop {
         sleep(pause).await;
         let folder = scratch.clone();
         let started = Instant::now();
-        let fits = blocking(move || Survey::take(&folder).is_ok_and(|all| all.size() <= room));
+        let fits = blocking(move || Inventory::take(&folder).is_ok_and(|all| all.size() <= room));
         if !fits.await.unwrap_or(false) {
             return;
         }

@@ -15,8 +15,8 @@ use tenon_kit::{
     },
 };
 
-use super::survey::{Entry, Kind, MOST_ENTRIES, Survey};
-use crate::{private, scratch::Scratch, settings::Limits, units::Size};
+use super::inventory::{Entry, Inventory, Kind, MOST_ENTRIES};
+use crate::{private_folder, scratch::Scratch, settings::Limits, units::Size};
 
 const MOST_LISTED: usize = 20;
 const MOST_IMAGES: usize = 4;
@@ -34,19 +34,19 @@ const OUT_OF_MEMORY: [&str; 9] = [
 ];
 
 /// Brings the folder back within its limit, and reports.
-pub(super) fn settle(
+pub(super) fn finish(
     finished: Finished,
     scratch: &Scratch,
-    before: &Survey,
+    before: &Inventory,
     limits: &Limits,
 ) -> io::Result<Output> {
-    let after = Survey::at_rest(scratch)?;
+    let after = Inventory::take_or_reset(scratch)?;
     let mut remarks = Vec::new();
     let was_emptied = after.is_none();
     let mut after = after.unwrap_or_default();
     let room = limits.disk.0.max(before.size());
     if finished.stopped || was_emptied || after.size() > room {
-        private::open_up(scratch.root());
+        private_folder::restore_access(scratch.root());
         let outcome = match after.shrink(before, room)? {
             _ if was_emptied => " The folder was emptied.".to_owned(),
             0 => String::new(),
@@ -62,7 +62,7 @@ pub(super) fn settle(
     let has_full_file = changed
         .iter()
         .any(|(_, entry)| entry.length == limits.file_size.0);
-    remarks.extend(limit_met(&finished, has_full_file, limits));
+    remarks.extend(limit_reached(&finished, has_full_file, limits));
 
     let succeeded = remarks.is_empty() && finished.exit.success();
     let mut text = finished.text;
@@ -75,7 +75,7 @@ pub(super) fn settle(
         }
     }
     remarks.iter().for_each(|remark| note(&mut text, remark));
-    let images = list(&mut text, &changed, &scratch.work());
+    let images = list_written_files(&mut text, &changed, &scratch.work());
     let parts: Vec<_> = [Part::text(text)].into_iter().chain(images).collect();
     Ok(if succeeded {
         parts.into()
@@ -84,16 +84,16 @@ pub(super) fn settle(
     })
 }
 
-fn limit_met(finished: &Finished, has_full_file: bool, limits: &Limits) -> Option<String> {
+fn limit_reached(finished: &Finished, has_full_file: bool, limits: &Limits) -> Option<String> {
     let ended = |limit: &str, value: &dyn ToString| {
         Some(format!(
             "The code was ended at its {limit} limit of {}.",
             value.to_string()
         ))
     };
-    let says = |signs: &[&str]| {
+    let mentions = |phrases: &[&str]| {
         let text = finished.text.to_lowercase();
-        signs.iter().any(|sign| text.contains(sign))
+        phrases.iter().any(|phrase| text.contains(phrase))
     };
     let failed = !finished.exit.success();
     match finished.exit {
@@ -108,15 +108,15 @@ fn limit_met(finished: &Finished, has_full_file: bool, limits: &Limits) -> Optio
             limits.processes
         )),
         Exit::Limit(Limit::FileSize) => ended("file size", &limits.file_size),
-        _ if has_full_file && (failed || says(&["file size limit"]))
-            || failed && says(&["file too large"]) =>
+        _ if has_full_file && (failed || mentions(&["file size limit"]))
+            || failed && mentions(&["file too large"]) =>
         {
             Some(format!(
                 "A file reached the file size limit of {}.",
                 limits.file_size
             ))
         }
-        _ if failed && says(&OUT_OF_MEMORY) => Some(format!(
+        _ if failed && mentions(&OUT_OF_MEMORY) => Some(format!(
             "The code ran out of memory: its memory limit is {}.",
             limits.memory
         )),
@@ -125,7 +125,7 @@ fn limit_met(finished: &Finished, has_full_file: bool, limits: &Limits) -> Optio
 }
 
 /// Names the files that the code wrote in `work`, and gives those that are images.
-fn list(text: &mut String, changed: &[(&Path, Entry)], work: &Path) -> Vec<Part> {
+fn list_written_files(text: &mut String, changed: &[(&Path, Entry)], work: &Path) -> Vec<Part> {
     let mut lines = Vec::new();
     let mut images = Vec::new();
     let mut more = 0;
@@ -145,9 +145,9 @@ fn list(text: &mut String, changed: &[(&Path, Entry)], work: &Path) -> Vec<Part>
             lines.push(format!(
                 "{} ({what})",
                 tenon_text::one_line(&name.to_string_lossy(), 80)
-            ))
+            ));
         } else {
-            more += 1
+            more += 1;
         }
         images.extend(image.map(Part::Image));
     }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod catalog;
+mod guards;
 mod invoking;
 mod lenient;
 #[cfg(unix)]

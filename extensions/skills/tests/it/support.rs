@@ -67,7 +67,7 @@ impl World {
         agent.with_context_provider(self.skills())
     }
 
-    fn options(&self) -> RunOptions {
+    pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
         options.folder = Some(self.root.join(self.folder));
         options

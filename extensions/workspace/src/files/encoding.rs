@@ -1,36 +1,42 @@
-//! Telling text from binary data, and which encoding it is in.
+//! Telling text from binary data, and reading it as UTF-8.
 
 use std::io::{self, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use tenon_text::encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-/// How much of a file's start decides.
-pub(crate) const SAMPLE: usize = 64 << 10;
+/// How much of a file's start decides what it is, so that every tool takes it for the same.
+const SAMPLE_BYTES: usize = 64 << 10;
 
-pub(crate) fn sample(file: &mut impl Read) -> io::Result<Vec<u8>> {
-    let mut start = Vec::with_capacity(SAMPLE);
-    file.take(SAMPLE as u64).read_to_end(&mut start)?;
-    Ok(start)
+pub(crate) fn read_sample(file: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut sample = Vec::with_capacity(SAMPLE_BYTES);
+    file.take(SAMPLE_BYTES as u64).read_to_end(&mut sample)?;
+    Ok(sample)
 }
 
-/// What a file that starts like this is, if it is not text.
-pub(crate) fn binary_kind(start: &[u8]) -> Option<&'static str> {
-    match start {
+pub(super) fn sample_of(file: &[u8]) -> &[u8] {
+    &file[..file.len().min(SAMPLE_BYTES)]
+}
+
+/// What a file that starts with `sample` is, if it is not text.
+pub(crate) fn binary_kind(sample: &[u8]) -> Option<&'static str> {
+    match sample {
         [b'%', b'P', b'D', b'F', b'-', ..] => Some("PDF"),
         [b'P', b'K', 3, 4, ..] => Some("ZIP archive or office document"),
         [0x1F, 0x8B, ..] => Some("gzip archive"),
         [0x7F, b'E', b'L', b'F', ..] => Some("program"),
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Some("UTF-32"),
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => None,
-        _ => memchr::memchr(0, start).map(|_| "it has NUL bytes"),
+        _ => memchr::memchr(0, sample).map(|_| "it has NUL bytes"),
     }
 }
 
-/// The encoding of a text that starts like this.
-pub(crate) fn detect(start: &[u8]) -> &'static Encoding {
-    let label = tenon_text::guess_encoding(start, start.len() < SAMPLE);
-    Encoding::for_label(label.as_bytes()).unwrap_or(UTF_8)
+/// The encoding of a text file that starts with `sample`.
+pub(crate) fn detect(sample: &[u8]) -> &'static Encoding {
+    match Encoding::for_bom(sample) {
+        Some((marked, _)) => marked,
+        None => tenon_text::detect_encoding(sample, sample.len() < SAMPLE_BYTES, None),
+    }
 }
 
 /// Whether [`detect`] had nothing but statistics to go by.

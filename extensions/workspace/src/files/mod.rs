@@ -1,8 +1,8 @@
 //! `read_file`, `write_file` and `edit_file`.
 
-mod diff;
 pub(crate) mod encoding;
 mod page;
+mod preview;
 mod replace;
 
 use std::{
@@ -10,8 +10,8 @@ use std::{
     path::Path,
 };
 
-pub use diff::unified as diff;
 use page::{Page, Window};
+pub use preview::diff;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{Effects, Image, Output, Returns, Run, ToolKind, ToolProfile};
@@ -21,13 +21,11 @@ use tenon_kit::shell::budget::note;
 
 use crate::{
     blocking,
-    place::{Place, may_show},
+    path::ResolvedPath,
     tool::{Action, Shared},
 };
 
 const LARGEST_EDITED: u64 = 64 << 20;
-/// A preview is made for every call that a gate sees, so it must be quick.
-const LARGEST_COMPARED: u64 = 2 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,20 +52,20 @@ impl Action for ReadFile {
     }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
-        Ok(Effects::default().read(Place::to_judge(run, &self.path)?.real))
+        Ok(Effects::default().read(ResolvedPath::for_gates(run, &self.path)?.real))
     }
 
     async fn execute(self, run: &Run, _: &Shared) -> Result<Output, String> {
-        let place = Place::to_use(run, &self.path)?;
+        let path = ResolvedPath::for_execution(run, &self.path)?;
         let window = Window {
             line: self.offset.unwrap_or(1).max(1),
             column: self.column.unwrap_or(1).max(1),
             lines: self.limit.unwrap_or(u64::MAX),
         };
-        blocking::run(move |stop| match page::read(&place.real, &window, stop) {
+        blocking::run(move |stop| match page::read(&path.real, &window, stop) {
             Ok(Page::Text(text)) => Ok(text.into()),
             Ok(Page::Image(media_type, bytes)) => Ok(Image::new(media_type, &bytes).into()),
-            Err(error) => Err(failure(&place, "read", &error)),
+            Err(error) => Err(error_message(&path, "read", &error)),
         })
         .await
     }
@@ -91,42 +89,32 @@ impl Action for WriteFile {
     }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
-        let place = Place::to_judge(run, &self.path)?;
-        let effects = Effects::default().write(&place.real);
-        let preview = preview(run, Self::NAME, place, move |name, before| {
-            let after = self.content.as_bytes();
-            match before {
-                Ok(before) => diff::unified(name, Some(&before), after),
-                Err(error) if error.kind() == ErrorKind::NotFound => {
-                    diff::unified(name, None, after)
-                }
-                Err(_) => {
-                    let diff = diff::unified(name, Some(b""), after);
-                    format!("[What the file holds now is replaced, and is not shown.]\n{diff}")
-                }
-            }
-        });
-        Ok(effects.preview(preview.await?))
+        let path = ResolvedPath::for_gates(run, &self.path)?;
+        let effects = Effects::default().write(&path.real);
+        Ok(effects.preview(preview::of_write(run, path, self).await?))
     }
 
     async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
-        let place = Place::to_use(run, &self.path)?;
+        let path = ResolvedPath::for_execution(run, &self.path)?;
         let writing = shared.writing.clone();
         if self.path.ends_with('/') {
-            return Err(place.cannot("write", "the path ends in `/`; add the file's name"));
+            return Err(path.cannot("write", "the path ends in `/`; add the file's name"));
         }
         blocking::run(move |_| {
             let _writing = writing.lock();
-            let replaced = overwrite(&place.real, self.content.as_bytes())
-                .map_err(|error| failure(&place, "write", &error))?;
+            let replaced = overwrite(&path.real, self.content.as_bytes())
+                .map_err(|error| error_message(&path, "write", &error))?;
             let verb = if replaced == Replaced::Nothing {
                 "Created"
             } else {
                 "Replaced"
             };
-            let name = place.name();
+            let name = path.name();
             let size = self.content.len();
-            Ok(done(format!("{verb} {name} ({size} bytes)."), replaced))
+            Ok(with_link_note(
+                format!("{verb} {name} ({size} bytes)."),
+                replaced,
+            ))
         })
         .await
     }
@@ -152,66 +140,34 @@ impl Action for EditFile {
     }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
-        let place = Place::to_judge(run, &self.path)?;
+        let path = ResolvedPath::for_gates(run, &self.path)?;
         // Whether a passage is found tells what the file holds, so an edit is a read too.
-        let effects = Effects::default().read(&place.real).write(&place.real);
-        let preview = preview(run, Self::NAME, place, move |name, before| {
-            let Self {
-                old_text, new_text, ..
-            } = self;
-            if let Ok(before) = before
-                && let Ok((after, _)) = replace::replace(&before, &old_text, &new_text)
-            {
-                return diff::unified(name, Some(&before), &after);
-            }
-            // An earlier call of the same message may yet write the passage, or the file.
-            let diff = diff::unified(name, Some(old_text.as_bytes()), new_text.as_bytes());
-            format!("[Only the passage is shown, not its place in the file.]\n{diff}")
-        });
-        Ok(effects.preview(preview.await?))
+        let effects = Effects::default().read(&path.real).write(&path.real);
+        Ok(effects.preview(preview::of_edit(run, path, self).await?))
     }
 
     async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
-        let place = Place::to_use(run, &self.path)?;
+        let path = ResolvedPath::for_execution(run, &self.path)?;
         let writing = shared.writing.clone();
         blocking::run(move |stop| {
             let _writing = writing.lock();
             let edit = || {
-                let before = read_whole(&place.real, LARGEST_EDITED)?;
+                let before = read_whole(&path.real, LARGEST_EDITED)?;
                 let (after, line) = replace::replace(&before, &self.old_text, &self.new_text)
                     .map_err(io::Error::other)?;
                 if stop.is_cancelled() {
                     return Err(io::Error::other("cancelled"));
                 }
-                Ok((overwrite(&place.real, &after)?, line))
+                Ok((overwrite(&path.real, &after)?, line))
             };
-            let (replaced, line) = edit().map_err(|error| failure(&place, "edit", &error))?;
-            Ok(done(
-                format!("Edited {} at line {line}.", place.name()),
+            let (replaced, line) = edit().map_err(|error| error_message(&path, "edit", &error))?;
+            Ok(with_link_note(
+                format!("Edited {} at line {line}.", path.name()),
                 replaced,
             ))
         })
         .await
     }
-}
-
-/// Has `show` describe a change, given the file's name and, if it can be shown, its content.
-async fn preview(
-    run: &Run,
-    tool: &str,
-    place: Place,
-    show: impl FnOnce(&str, io::Result<Vec<u8>>) -> String + Send + 'static,
-) -> Result<String, String> {
-    let visible = place.is_link_free() && may_show(run, &place.real, tool).await == Ok(true);
-    blocking::run(move |_| {
-        let before = if visible {
-            read_whole(&place.real, LARGEST_COMPARED)
-        } else {
-            Err(ErrorKind::PermissionDenied.into())
-        };
-        Ok(show(&place.name(), before))
-    })
-    .await
 }
 
 /// Writes a file as `write_file` does.
@@ -233,14 +189,14 @@ fn read_whole(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     }
 }
 
-fn failure(place: &Place, verb: &str, error: &io::Error) -> String {
+fn error_message(path: &ResolvedPath, verb: &str, error: &io::Error) -> String {
     match error.kind() {
-        ErrorKind::IsADirectory => place.cannot(verb, "it is a folder; list it with glob"),
-        _ => place.cannot(verb, error),
+        ErrorKind::IsADirectory => path.cannot(verb, "it is a folder; list it with glob"),
+        _ => path.cannot(verb, error),
     }
 }
 
-fn done(mut report: String, replaced: Replaced) -> Output {
+fn with_link_note(mut report: String, replaced: Replaced) -> Output {
     if replaced == Replaced::HardLink {
         note(&mut report, "Its other hard links keep the old content.");
     }

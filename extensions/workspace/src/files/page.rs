@@ -28,23 +28,23 @@ pub(super) struct Window {
 pub(super) fn read(path: &Path, window: &Window, stop: &CancellationToken) -> io::Result<Page> {
     let mut file = open_regular(path)?;
     let size = file.metadata()?.len();
-    let mut start = encoding::sample(&mut file)?;
-    if let Some(media_type) = tenon_core::Image::media_type_of(&start) {
+    let mut sample = encoding::read_sample(&mut file)?;
+    if let Some(media_type) = tenon_core::Image::media_type_of(&sample) {
         if size > LARGEST_IMAGE {
             return Err(io::Error::other(format!(
                 "it is an image of {size} bytes, and the limit is {LARGEST_IMAGE}; scale it down first"
             )));
         }
-        file.take(LARGEST_IMAGE).read_to_end(&mut start)?;
-        return Ok(Page::Image(media_type, start));
+        file.take(LARGEST_IMAGE).read_to_end(&mut sample)?;
+        return Ok(Page::Image(media_type, sample));
     }
-    if let Some(kind) = encoding::binary_kind(&start) {
+    if let Some(kind) = encoding::binary_kind(&sample) {
         return Err(io::Error::other(format!(
             "it is a binary file ({kind}, {size} bytes), not text"
         )));
     }
-    let encoding = encoding::detect(&start);
-    let bytes = encoding::as_utf8(start.chain(Cancellable(file, stop)), encoding);
+    let encoding = encoding::detect(&sample);
+    let bytes = encoding::as_utf8(sample.chain(Cancellable(file, stop)), encoding);
     let mut page = text(BufReader::new(bytes), window)?;
     if encoding::is_guess(encoding) {
         note(
@@ -60,9 +60,9 @@ fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
     let mut page = String::new();
     let mut raw = Vec::new();
     let mut number = window.line;
-    let mut lossy = false;
-    let mut go_on = None;
-    while go_on.is_none() && !reader.fill_buf()?.is_empty() {
+    let mut is_lossy = false;
+    let mut continuation = None;
+    while continuation.is_none() && !reader.fill_buf()?.is_empty() {
         let room = RESULT_BYTES - page.len();
         raw.clear();
         // Four bytes more, so that a character is never mistaken for invalid by being cut.
@@ -70,32 +70,32 @@ fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
             .take(room as u64 + 4)
             .read_until(b'\n', &mut raw)?;
         let (mut line, mut taken) = budget::text_within(&raw, room);
-        let whole = taken == raw.len();
-        if !page.is_empty() && (!whole || number - window.line >= window.lines) {
+        let is_whole = taken == raw.len();
+        if !page.is_empty() && (!is_whole || number - window.line >= window.lines) {
             let shown = format!("Lines {} to {} are shown", window.line, number - 1);
-            go_on = Some(format!("{shown}. Go on with offset={number}."));
+            continuation = Some(format!("{shown}. Go on with offset={number}."));
             break;
         }
-        if !whole {
+        if !is_whole {
             let split_word = budget::trailing_word(line.as_bytes());
             line.truncate(line.len() - split_word);
             taken -= split_word;
             let column = skipped + taken as u64 + 1;
-            go_on = Some(format!(
+            continuation = Some(format!(
                 "Line {number} is cut here. Go on with offset={number} and column={column}."
             ));
         }
-        lossy |= line.as_bytes() != &raw[..taken];
+        is_lossy |= line.as_bytes() != &raw[..taken];
         page.push_str(&line);
         number += 1;
     }
     if page.is_empty() {
         note(&mut page, "The file is empty.");
     }
-    if lossy {
+    if is_lossy {
         note(&mut page, "Bytes that are not UTF-8 are shown as \u{FFFD}.");
     }
-    if let Some(remark) = go_on {
+    if let Some(remark) = continuation {
         note(&mut page, &remark);
     }
     Ok(page)
@@ -104,13 +104,13 @@ fn text(mut reader: impl BufRead, window: &Window) -> io::Result<String> {
 /// Moves to the window's start, and returns how many bytes of its first line that skipped.
 fn seek(reader: &mut impl BufRead, window: &Window) -> io::Result<u64> {
     let Window { line, column, .. } = *window;
-    let mut passed = 0;
-    while passed + 1 < line && reader.skip_until(b'\n')? > 0 {
-        passed += 1;
+    let mut lines_skipped = 0;
+    while lines_skipped + 1 < line && reader.skip_until(b'\n')? > 0 {
+        lines_skipped += 1;
     }
     if line > 1 && reader.fill_buf()?.is_empty() {
         return Err(io::Error::other(format!(
-            "offset {line} is past its end; it has {passed} line(s)"
+            "offset {line} is past its end; it has {lines_skipped} line(s)"
         )));
     }
     let mut skipped = 0;

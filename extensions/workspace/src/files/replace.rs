@@ -5,14 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use similar::{Algorithm, capture_diff_slices_deadline};
+use tenon_text::encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::encoding;
 
-/// How many places of an ambiguous passage are named.
-const NAMED: usize = 5;
+/// How many matches of an ambiguous passage are listed in its error.
+const MOST_MATCHES_LISTED: usize = 5;
 
 /// The file with its one `old` replaced by `new`, and the line where that starts.
 pub(super) fn replace(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), String> {
@@ -22,89 +22,110 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usi
     if old == new {
         return Err("old_text and new_text are the same, so there is nothing to change".into());
     }
-    let start = &file[..file.len().min(encoding::SAMPLE)];
-    if let Some(kind) = encoding::binary_kind(start) {
+    let sample = encoding::sample_of(file);
+    if let Some(kind) = encoding::binary_kind(sample) {
         return Err(format!("it is a binary file ({kind}), not text"));
     }
-    match (file, encoding::detect(start)) {
-        ([0xFF, 0xFE, ..], _) => {
-            replace_utf16(file, old, new, u16::to_le_bytes, u16::from_le_bytes)
-        }
-        ([0xFE, 0xFF, ..], _) => {
-            replace_utf16(file, old, new, u16::to_be_bytes, u16::from_be_bytes)
-        }
-        (_, legacy) if legacy != UTF_8 => replace_legacy(file, old, new, legacy),
-        _ if new.is_ascii() || tenon_text::guess_encoding(file, true) == UTF_8.name() => {
-            replace_bytes(file, old, new)
-        }
-        _ => Err(
-            "a later part of it is not UTF-8, so new_text must be ASCII; or convert the file first"
-                .into(),
-        ),
+    let encoding = encoding::detect(sample);
+    if !new.is_ascii() {
+        refuse_mixed_encodings(file, encoding)?;
+    }
+    if encoding == UTF_8 {
+        // Invalid bytes stay as they are, since nothing is decoded.
+        replace_bytes(file, old, new)
+    } else {
+        replace_decoded(file, old, new, encoding)
     }
 }
 
-/// Works on the decoded text: in GBK and its like, half a character can look like a letter.
-fn replace_legacy(
+/// Text beyond ASCII is written only to a file whose other such text is in the same encoding.
+fn refuse_mixed_encodings(file: &[u8], encoding: &'static Encoding) -> Result<(), String> {
+    let is_utf8 = |bytes: &[u8]| std::str::from_utf8(bytes).is_ok();
+    let refusal = |why| {
+        Err(format!(
+            "{why}, so new_text must be ASCII; or convert the file first"
+        ))
+    };
+    if encoding == UTF_8 && encoding::sample_of(file).is_ascii() && !is_utf8(file) {
+        return refusal("a later part of it is not UTF-8");
+    }
+    if encoding::is_guess(encoding) {
+        // A short line of GBK can be valid UTF-8 by chance, but half of the lines are not.
+        let lines = file
+            .split(|&byte| byte == b'\n')
+            .filter(|line| !line.is_ascii());
+        if 2 * lines.clone().filter(|line| is_utf8(line)).count() >= lines.count() {
+            return refusal("only a part of it is UTF-8");
+        }
+    }
+    Ok(())
+}
+
+/// Works on the decoded text, because half a character of GBK or UTF-16 can look like a letter.
+fn replace_decoded(
     file: &[u8],
     old: &str,
     new: &str,
     encoding: &'static Encoding,
 ) -> Result<(Vec<u8>, usize), String> {
     let name = encoding.name();
-    let (text, _) = encoding.decode_without_bom_handling(file);
-    if encoding.encode(&text).0 != file {
-        return Err(format!(
-            "it seems to be {name}, but not all of it is; convert it to UTF-8 first"
-        ));
+    // UTF-16 has a mark, and may end in half a code unit. Both are kept.
+    let mark_length = Encoding::for_bom(file).map_or(0, |(_, length)| length);
+    let odd_length = if mark_length == 0 { 0 } else { file.len() % 2 };
+    let (whole_units, odd_byte) = file.split_at(file.len() - odd_length);
+    let (mark, body) = whole_units.split_at(mark_length);
+    let text = tenon_text::decode_as(whole_units, encoding).text;
+    // If the text encodes back to the same bytes, then so does all that the edit leaves of it.
+    if encode(&text, encoding).as_deref() != Some(body) {
+        return Err(if mark.is_empty() {
+            format!("it seems to be {name}, but not all of it is; convert it to UTF-8 first")
+        } else {
+            "it is marked as UTF-16 but is not valid UTF-16".into()
+        });
     }
     let (edited, line) = replace_bytes(text.as_bytes(), old, new)?;
-    match encoding.encode(&String::from_utf8_lossy(&edited)) {
-        (bytes, _, false) => Ok((bytes.into_owned(), line)),
-        _ => Err(format!(
+    match encode(&String::from_utf8_lossy(&edited), encoding) {
+        Some(edited) => Ok(([mark, &edited, odd_byte].concat(), line)),
+        None => Err(format!(
             "it is in {name}, which lacks a character of new_text; do without it, or convert the file to UTF-8 first"
         )),
     }
 }
 
-fn replace_utf16(
-    file: &[u8],
-    old: &str,
-    new: &str,
-    encode: fn(u16) -> [u8; 2],
-    decode: fn([u8; 2]) -> u16,
-) -> Result<(Vec<u8>, usize), String> {
-    let (pairs, odd) = file.as_chunks::<2>();
-    let text: String = char::decode_utf16(pairs.iter().copied().map(decode))
-        .collect::<Result<_, _>>()
-        .map_err(|_| "it is marked as UTF-16 but is not valid UTF-16")?;
-    let (edited, line) = replace_bytes(text.as_bytes(), old, new)?;
-    let edited = String::from_utf8_lossy(&edited);
-    let bytes = edited.encode_utf16().flat_map(encode);
-    Ok((bytes.chain(odd.iter().copied()).collect(), line))
+/// `None` if the encoding lacks one of the characters.
+fn encode(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
+    // `encoding_rs` only decodes UTF-16.
+    if encoding == UTF_16LE {
+        Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect())
+    } else if encoding == UTF_16BE {
+        Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect())
+    } else {
+        let (bytes, _, lacks_a_character) = encoding.encode(text);
+        (!lacks_a_character).then(|| bytes.into_owned())
+    }
 }
 
 fn replace_bytes(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), String> {
     let old_lf = old.replace("\r\n", "\n");
     let new_lf = new.replace("\r\n", "\n");
-    // An edit that is about carriage returns themselves is taken to the letter.
-    let (place, inserted) = if old_lf == new_lf || old.ends_with('\r') {
-        let start = only_place(file, old)?;
+    // An edit that is about carriage returns themselves is matched literally.
+    let (range, inserted) = if old_lf == new_lf || old.ends_with('\r') {
+        let start = only_match(file, old)?;
         (start..start + old.len(), new.to_owned())
     } else {
-        let start = only_place(&without_crlf(file), &old_lf)?;
+        let start = only_match(&without_crlf(file), &old_lf)?;
         let from = advance(file, 0, start);
-        let place = from..advance(file, from, old_lf.len());
-        let inserted = with_endings(&old_lf, &new_lf, &endings(file, &place));
-        (place, inserted)
+        let range = from..advance(file, from, old_lf.len());
+        let inserted = with_line_endings(&old_lf, &new_lf, &line_endings(file, &range));
+        (range, inserted)
     };
     let edited = [
-        &file[..place.start],
+        &file[..range.start],
         inserted.as_bytes(),
-        &file[place.end..],
+        &file[range.end..],
     ]
     .concat();
-    Ok((edited, line_of(file, place.start)))
+    Ok((edited, line_of(file, range.start)))
 }
 
 fn without_crlf(file: &[u8]) -> Vec<u8> {
@@ -130,19 +151,22 @@ fn advance(file: &[u8], from: usize, count: usize) -> usize {
     end
 }
 
-fn only_place(text: &[u8], passage: &str) -> Result<usize, String> {
+fn only_match(text: &[u8], passage: &str) -> Result<usize, String> {
     let finder = memmem::Finder::new(passage);
-    // Places may overlap: `aa` is in `aaa` twice.
+    // Matches may overlap: `aa` is in `aaa` twice.
     let after = |&at: &usize| Some(at + 1 + finder.find(&text[at + 1..])?);
-    let places = std::iter::successors(finder.find(text), after);
-    let places: Vec<_> = places.take(NAMED + 1).collect();
-    match places[..] {
+    let matches = std::iter::successors(finder.find(text), after);
+    let matches: Vec<_> = matches.take(MOST_MATCHES_LISTED + 1).collect();
+    match matches[..] {
         [only] => Ok(only),
-        [] => Err(format!("old_text was not found; {}", advice(text, passage))),
+        [] => Err(format!(
+            "old_text was not found; {}",
+            not_found_advice(text, passage)
+        )),
         _ => {
-            let lines = places.iter().take(NAMED);
+            let lines = matches.iter().take(MOST_MATCHES_LISTED);
             let lines: Vec<_> = lines.map(|&at| line_of(text, at).to_string()).collect();
-            let more = if places.len() > NAMED {
+            let more = if matches.len() > MOST_MATCHES_LISTED {
                 "more than "
             } else {
                 ""
@@ -156,14 +180,14 @@ fn only_place(text: &[u8], passage: &str) -> Result<usize, String> {
     }
 }
 
-fn advice(text: &[u8], passage: &str) -> &'static str {
-    let squeezed = |bytes: &[u8]| -> Vec<u8> {
+fn not_found_advice(text: &[u8], passage: &str) -> &'static str {
+    let without_spaces = |bytes: &[u8]| -> Vec<u8> {
         let visible = bytes.iter().filter(|byte| !byte.is_ascii_whitespace());
         visible.copied().collect()
     };
     if passage.contains(char::REPLACEMENT_CHARACTER) {
         "\u{FFFD} stands for bytes that are not UTF-8, so choose a passage without it"
-    } else if memmem::find(&squeezed(text), &squeezed(passage.as_bytes())).is_some() {
+    } else if memmem::find(&without_spaces(text), &without_spaces(passage.as_bytes())).is_some() {
         "a passage differs from it only in spaces, tabs or line breaks, so copy those exactly"
     } else {
         "read the file again and copy the text exactly"
@@ -174,10 +198,10 @@ fn line_of(text: &[u8], at: usize) -> usize {
     1 + memchr_iter(b'\n', &text[..at]).count()
 }
 
-/// The ending of each line that `place` touches. A last line without one borrows the one before.
-fn endings(file: &[u8], place: &Range<usize>) -> Vec<&'static str> {
-    let inside = memchr_iter(b'\n', &file[place.clone()]).map(|at| place.start + at);
-    let next = memchr(b'\n', &file[place.end..]).map(|at| place.end + at);
+/// The ending of each line that `range` touches. A last line without one borrows the one before.
+fn line_endings(file: &[u8], range: &Range<usize>) -> Vec<&'static str> {
+    let inside = memchr_iter(b'\n', &file[range.clone()]).map(|at| range.start + at);
+    let next = memchr(b'\n', &file[range.end..]).map(|at| range.end + at);
     let ending = |at: usize| {
         if file[..at].ends_with(b"\r") {
             "\r\n"
@@ -189,17 +213,18 @@ fn endings(file: &[u8], place: &Range<usize>) -> Vec<&'static str> {
     inside.map(ending).chain([last]).collect()
 }
 
-/// `new`, each of its lines ending as does the line of `old` that it keeps or stands in for.
-fn with_endings(old: &str, new: &str, endings: &[&str]) -> String {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+/// `new`, in which each line has the ending of the line of `old` that it keeps or replaces.
+fn with_line_endings(old: &str, new: &str, line_endings: &[&str]) -> String {
+    let old: Vec<_> = old.split_inclusive('\n').collect();
+    let new: Vec<_> = new.split_inclusive('\n').collect();
     let deadline = Instant::now() + Duration::from_secs(1);
     let mut text = String::new();
     for change in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline)) {
-        let was = change.old_range();
+        let replaced = change.old_range();
         for (nth, line) in new[change.new_range()].iter().enumerate() {
-            let model = (was.start + nth).min(was.end.saturating_sub(1));
+            let old_line = (replaced.start + nth).min(replaced.end.saturating_sub(1));
             match line.strip_suffix('\n') {
-                Some(content) => text.extend([content, endings[model]]),
+                Some(content) => text.extend([content, line_endings[old_line]]),
                 None => text.push_str(line),
             }
         }

@@ -13,7 +13,7 @@ use tenon_core::{
 
 use crate::{
     blocking,
-    place::{may_show, working_folder},
+    path::{may_show, working_folder},
     settings::Settings,
 };
 
@@ -22,23 +22,24 @@ const RECORD: &str = "instructions";
 
 /// One run's addition to the system prompt.
 #[derive(Default)]
-struct Briefing {
+struct RunPrompt {
     prompt: OnceLock<String>,
+    /// Files that could not be read, until a hook has reported them.
     unreported: Mutex<Vec<String>>,
 }
 
 pub(crate) fn install(ext: &mut Installer, settings: Arc<Settings>) {
     ext.on(async move |step: &Context, run: Run| {
-        if !settings.admits(&run) {
+        if !settings.admits_user(&run) {
             return Ok(ContextReply::default());
         }
         Ok(ContextReply::instructions(
             prompt(&run, step.first, &settings).await?,
         ))
     });
-    // A hook of its own, so that one bad file is a failure on record and the others still count.
+    // A hook of its own, so that a bad file is journaled as a failure while the others are still used.
     ext.on(async |_: &Context, run: Run| {
-        let problems = std::mem::take(&mut *run.run_scratch::<Briefing>().unreported.lock());
+        let problems = std::mem::take(&mut *run.run_scratch::<RunPrompt>().unreported.lock());
         if problems.is_empty() {
             Ok(ContextReply::default())
         } else {
@@ -49,25 +50,25 @@ pub(crate) fn install(ext: &mut Installer, settings: Arc<Settings>) {
 
 /// The same text at every step of a run, even if the files or the date change, or it is resumed.
 async fn prompt(run: &Run, first: bool, settings: &Settings) -> Result<String, BoxError> {
-    let briefing = run.run_scratch::<Briefing>();
-    if let Some(prompt) = briefing.prompt.get() {
+    let cached = run.run_scratch::<RunPrompt>();
+    if let Some(prompt) = cached.prompt.get() {
         return Ok(prompt.clone());
     }
     let recorded = run.records(RECORD).pop();
     let prompt = match recorded.as_ref().and_then(|last| last.as_str()) {
         Some(last) if !first => last.to_owned(),
         last => {
-            let prompt = compose(run, settings, &briefing).await?;
+            let prompt = compose(run, settings, &cached).await?;
             if last != Some(&prompt) {
                 run.record(RECORD, &prompt)?;
             }
             prompt
         }
     };
-    Ok(briefing.prompt.get_or_init(|| prompt).clone())
+    Ok(cached.prompt.get_or_init(|| prompt).clone())
 }
 
-async fn compose(run: &Run, settings: &Settings, briefing: &Briefing) -> Result<String, String> {
+async fn compose(run: &Run, settings: &Settings, cached: &RunPrompt) -> Result<String, String> {
     let folder = working_folder(run);
     let mut found = Vec::new();
     if !settings.skip_instructions {
@@ -87,7 +88,7 @@ async fn compose(run: &Run, settings: &Settings, briefing: &Briefing) -> Result<
             Ok(text) => prompt += &format!("Project instructions from {path}:\n\n{text}\n\n"),
             Err(why) => {
                 prompt += &format!("The project instructions in {path} could not be read.\n\n");
-                briefing
+                cached
                     .unreported
                     .lock()
                     .push(format!("cannot use {path}: {why}"));

@@ -20,17 +20,17 @@ use tenon_kit::shell::budget::{from_boundary, leading_word, to_boundary, trailin
 use crate::{blocking::Cancellable, files::encoding, tool::Action};
 
 /// How much of a long line is shown, around its first match.
-const EXCERPT: usize = 400;
+const EXCERPT_BYTES: usize = 400;
 const LONGEST_LINE: usize = 64 << 20;
 
 pub(super) struct LineSearch {
     matcher: RegexMatcher,
     searcher: Searcher,
-    only: Option<GlobMatcher>,
+    file_filter: Option<GlobMatcher>,
 }
 
 impl LineSearch {
-    pub(super) fn new(pattern: &str, only: Option<&str>) -> Result<Self, String> {
+    pub(super) fn new(pattern: &str, file_filter: Option<&str>) -> Result<Self, String> {
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
             .crlf(true)
@@ -52,14 +52,14 @@ impl LineSearch {
             .build();
         let anywhere =
             |glob: &str| names::matcher(&format!("**/{}", glob.trim_start_matches("./")));
-        let only = only
+        let file_filter = file_filter
             .filter(|glob| !glob.is_empty())
             .map(anywhere)
             .transpose()?;
         Ok(Self {
             matcher,
             searcher,
-            only,
+            file_filter,
         })
     }
 
@@ -70,16 +70,16 @@ impl LineSearch {
         stop: &CancellationToken,
     ) -> io::Result<()> {
         let mut file = Cancellable(open_regular(found.path)?, stop);
-        let start = encoding::sample(&mut file)?;
-        if let Some(kind) = encoding::binary_kind(&start) {
-            // Only worth a word if it is the very file that was asked for.
+        let sample = encoding::read_sample(&mut file)?;
+        if let Some(kind) = encoding::binary_kind(&sample) {
+            // Reported only if the call named this very file.
             return if found.path == found.root.real {
                 Err(io::Error::other(format!("it is a binary file ({kind})")))
             } else {
                 Ok(())
             };
         }
-        let text = encoding::as_utf8(start.chain(file), encoding::detect(&start));
+        let text = encoding::as_utf8(sample.chain(file), encoding::detect(&sample));
         let name = found.root.name_of(found.path);
         let sink = sinks::Bytes(|number, line| {
             let line = line.strip_suffix(b"\n").unwrap_or(line);
@@ -92,15 +92,23 @@ impl LineSearch {
 }
 
 impl Visitor for LineSearch {
-    const TOOL: &'static str = Grep::NAME;
-    const LISTS: bool = false;
+    fn tool(&self) -> &'static str {
+        Grep::NAME
+    }
+
+    fn visits_folders(&self) -> bool {
+        false
+    }
 
     fn visit(&mut self, found: Found<'_>, listing: &mut Listing, stop: &CancellationToken) {
         let path = found
             .path
             .strip_prefix(&found.root.folder)
             .unwrap_or(found.path);
-        if self.only.as_ref().is_none_or(|only| only.is_match(path))
+        if self
+            .file_filter
+            .as_ref()
+            .is_none_or(|file_filter| file_filter.is_match(path))
             && let Err(error) = self.file(&found, listing, stop)
         {
             listing.fail(&found.root.name_of(found.path), &error.to_string());
@@ -109,12 +117,14 @@ impl Visitor for LineSearch {
 }
 
 fn excerpt(line: &[u8], matcher: &RegexMatcher) -> String {
-    if line.len() <= EXCERPT {
+    if line.len() <= EXCERPT_BYTES {
         return String::from_utf8_lossy(line).into_owned();
     }
     let first = matcher.find(line).ok().flatten().map_or(0, |m| m.start());
-    let start = first.saturating_sub(EXCERPT / 4).min(line.len() - EXCERPT);
-    let end = start + EXCERPT;
+    let start = first
+        .saturating_sub(EXCERPT_BYTES / 4)
+        .min(line.len() - EXCERPT_BYTES);
+    let end = start + EXCERPT_BYTES;
     let start = start - trailing_word(&line[..start]);
     let end = end + leading_word(&line[end..]);
     let text = String::from_utf8_lossy(to_boundary(from_boundary(&line[start..end])));

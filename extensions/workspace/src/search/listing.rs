@@ -3,17 +3,17 @@
 use tenon_kit::shell::budget::{RESULT_BYTES, note};
 
 /// How many places that could not be searched are named.
-const NAMED: usize = 3;
+const MOST_FAILURES_NAMED: usize = 3;
 
 pub(super) struct Listing {
     text: String,
     offset: u64,
     found: u64,
-    full: bool,
-    /// Counted whether or not they would have matched.
+    is_full: bool,
+    /// Files that a rule hides, counted whether or not they would have matched.
     pub(super) hidden: u64,
     failures: Vec<String>,
-    failed: usize,
+    failure_count: usize,
 }
 
 impl Listing {
@@ -23,17 +23,17 @@ impl Listing {
             text: String::new(),
             offset: offset.unwrap_or(0),
             found: 0,
-            full: false,
+            is_full: false,
             hidden: 0,
             failures: Vec::new(),
-            failed: 0,
+            failure_count: 0,
         }
     }
 
     pub(super) fn push(&mut self, line: &str) {
         if self.found >= self.offset {
-            self.full |= self.text.len() + line.len() >= RESULT_BYTES;
-            if self.full {
+            self.is_full |= self.text.len() + line.len() >= RESULT_BYTES;
+            if self.is_full {
                 return;
             }
             self.text.extend([line, "\n"]);
@@ -42,12 +42,12 @@ impl Listing {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.full
+        self.is_full
     }
 
     pub(super) fn fail(&mut self, name: &str, why: &str) {
-        self.failed += 1;
-        if self.failures.len() < NAMED {
+        self.failure_count += 1;
+        if self.failures.len() < MOST_FAILURES_NAMED {
             self.failures
                 .push(tenon_text::one_line(&format!("{name}: {why}"), 100));
         }
@@ -63,7 +63,7 @@ impl Listing {
                 text,
                 &format!("The offset is past the end: there are {found} result(s)."),
             );
-        } else if self.full {
+        } else if self.is_full {
             note(
                 text,
                 &format!("There are more. Narrow the search, or go on with offset={found}."),
@@ -78,8 +78,8 @@ impl Listing {
                 ),
             );
         }
-        if self.failed > 0 {
-            let count = self.failed;
+        if self.failure_count > 0 {
+            let count = self.failure_count;
             let named = self.failures.join("; ");
             note(
                 text,

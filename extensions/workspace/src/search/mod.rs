@@ -13,7 +13,7 @@ use serde::Deserialize;
 use tenon_core::{Effects, Output, Returns, Run, ToolKind, ToolProfile};
 
 use crate::{
-    place::Place,
+    path::ResolvedPath,
     tool::{Action, Shared},
 };
 
@@ -42,12 +42,12 @@ impl Action for Grep {
     }
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
-        let root = Place::to_judge(run, &self.path.unwrap_or_default())?;
+        let root = ResolvedPath::for_gates(run, &self.path.unwrap_or_default())?;
         Ok(Effects::default().read(root.real))
     }
 
     async fn execute(self, run: &Run, _: &Shared) -> Result<Output, String> {
-        let root = Place::to_use(run, &self.path.unwrap_or_default())?;
+        let root = ResolvedPath::for_execution(run, &self.path.unwrap_or_default())?;
         let search = LineSearch::new(&self.pattern, self.glob.as_deref())?;
         let kind = root
             .real
@@ -56,7 +56,8 @@ impl Action for Grep {
         if !kind.is_dir() && !kind.is_file() {
             return Err(root.cannot("search", "it is a pipe, socket or device"));
         }
-        let listing = walk::search(run, root, None, search, Listing::new(self.offset)).await?;
+        let listing =
+            walk::search(run, root, None, Box::new(search), Listing::new(self.offset)).await?;
         Ok(listing
             .finish("No matches. Ignored and binary files are not searched.")
             .into())
@@ -86,18 +87,25 @@ impl Action for Glob {
 
     async fn effects(self, run: &Run) -> Result<Effects, String> {
         let (folder, _) = names::split(self.path.as_deref(), &self.pattern);
-        Ok(Effects::default().read(Place::to_judge(run, &folder)?.real))
+        Ok(Effects::default().read(ResolvedPath::for_gates(run, &folder)?.real))
     }
 
     async fn execute(self, run: &Run, _: &Shared) -> Result<Output, String> {
         let (folder, pattern) = names::split(self.path.as_deref(), &self.pattern);
-        let root = Place::to_use(run, &folder)?;
+        let root = ResolvedPath::for_execution(run, &folder)?;
         let search = NameSearch::new(pattern)?;
         root.real
             .read_dir()
             .map_err(|error| root.cannot("list", error))?;
         let depth = search.depth;
-        let listing = walk::search(run, root, depth, search, Listing::new(self.offset)).await?;
+        let listing = walk::search(
+            run,
+            root,
+            depth,
+            Box::new(search),
+            Listing::new(self.offset),
+        )
+        .await?;
         let if_none = match depth {
             Some(_) => "No matches. Ignored files are not listed; **/ looks in subfolders.",
             None => "No matches. Ignored files are not listed.",

@@ -62,8 +62,13 @@ impl NameSearch {
 }
 
 impl Visitor for NameSearch {
-    const TOOL: &'static str = Glob::NAME;
-    const LISTS: bool = true;
+    fn tool(&self) -> &'static str {
+        Glob::NAME
+    }
+
+    fn visits_folders(&self) -> bool {
+        true
+    }
 
     fn visit(&mut self, found: Found<'_>, listing: &mut Listing, _: &CancellationToken) {
         let Found {

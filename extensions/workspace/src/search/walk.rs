@@ -15,17 +15,19 @@ use super::listing::Listing;
 use crate::{
     blocking,
     instructions::repository_root,
-    place::{Place, may_show},
+    path::{ResolvedPath, may_show},
 };
 
-/// The disk is read on a blocking thread and hooks run on the runtime, this many files at a turn.
+/// The disk is read on a blocking thread and hooks run on the runtime, this many files at a time.
 const BATCH: usize = 512;
 
-/// What a search does with each thing that it may show.
-pub(super) trait Visitor: Send + 'static {
-    const TOOL: &'static str;
-    /// Whether it shows folders and links too.
-    const LISTS: bool;
+/// What a search does with each file that it may show.
+pub(super) trait Visitor: Send {
+    /// The tool's name, for the `may_read` hooks.
+    fn tool(&self) -> &'static str;
+
+    /// Whether it visits folders and links too.
+    fn visits_folders(&self) -> bool;
 
     fn visit(&mut self, found: Found<'_>, listing: &mut Listing, stop: &CancellationToken);
 }
@@ -34,64 +36,99 @@ pub(super) struct Found<'a> {
     pub(super) path: &'a Path,
     pub(super) is_folder: bool,
     /// Where the search began.
-    pub(super) root: &'a Place,
+    pub(super) root: &'a ResolvedPath,
 }
 
 struct Entry {
     path: PathBuf,
-    /// Or why it could not be visited.
+    /// Its type, or why it could not be visited.
     kind: Result<FileType, String>,
 }
 
-/// Visits what is under `root` and is neither ignored nor hidden, until `listing` is full.
-pub(super) async fn search<V: Visitor>(
-    run: &Run,
-    root: Place,
+/// `None` is an entry that the visitor does not want. It still gives a chance to cancel.
+type Walker = Box<dyn Iterator<Item = Option<Entry>> + Send>;
+
+/// A search under way, which moves between the runtime and a blocking thread.
+struct Search {
+    root: ResolvedPath,
     depth: Option<usize>,
-    visitor: V,
+    visitor: Box<dyn Visitor>,
+    listing: Listing,
+    walker: Option<Walker>,
+    batch: Vec<Entry>,
+}
+
+/// Visits what is under `root` and is neither ignored nor hidden, until `listing` is full.
+pub(super) async fn search(
+    run: &Run,
+    root: ResolvedPath,
+    depth: Option<usize>,
+    visitor: Box<dyn Visitor>,
     listing: Listing,
 ) -> Result<Listing, String> {
-    let mut state = (None, root, visitor, listing);
-    let mut batch: Vec<Entry> = Vec::new();
+    let tool = visitor.tool();
+    let mut search = Search {
+        root,
+        depth,
+        visitor,
+        listing,
+        walker: None,
+        batch: Vec::new(),
+    };
     loop {
-        (state, batch) = blocking::run(move |stop| {
-            let (walker, root, visitor, listing) = &mut state;
-            for Entry { path, kind } in &batch {
-                if listing.is_full() || stop.is_cancelled() {
-                    break;
-                }
-                match kind {
-                    Ok(kind) => visitor.visit(
-                        Found {
-                            path,
-                            is_folder: kind.is_dir(),
-                            root,
-                        },
-                        listing,
-                        stop,
-                    ),
-                    Err(why) => listing.fail(&root.name_of(path), why),
-                }
-            }
-            let walker = match walker {
-                Some(walker) => walker,
-                None => walker.insert(walk::<V>(&root.real, depth)?),
-            };
-            let going_on = walker.take_while(|_| !listing.is_full() && !stop.is_cancelled());
-            let next = going_on.flatten().take(BATCH).collect();
-            Ok((state, next))
+        search = blocking::run(move |stop| {
+            search.visit_batch(stop);
+            search.read_batch(stop)?;
+            Ok(search)
         })
         .await?;
-        if batch.is_empty() {
-            return Ok(state.3);
+        if search.batch.is_empty() {
+            return Ok(search.listing);
         }
-        for entry in std::mem::take(&mut batch) {
-            if is_visible(run, &entry, V::TOOL).await? {
-                batch.push(entry);
+        for entry in std::mem::take(&mut search.batch) {
+            if is_visible(run, &entry, tool).await? {
+                search.batch.push(entry);
             } else if !entry.kind.is_ok_and(|kind| kind.is_dir()) {
-                state.3.hidden += 1;
+                search.listing.hidden += 1;
             }
         }
+    }
+}
+
+impl Search {
+    fn visit_batch(&mut self, stop: &CancellationToken) {
+        let root = &self.root;
+        for Entry { path, kind } in &self.batch {
+            if self.listing.is_full() || stop.is_cancelled() {
+                break;
+            }
+            match kind {
+                Ok(kind) => {
+                    let is_folder = kind.is_dir();
+                    let found = Found {
+                        path,
+                        is_folder,
+                        root,
+                    };
+                    self.visitor.visit(found, &mut self.listing, stop);
+                }
+                Err(why) => self.listing.fail(&root.name_of(path), why),
+            }
+        }
+    }
+
+    fn read_batch(&mut self, stop: &CancellationToken) -> Result<(), String> {
+        let walker = match &mut self.walker {
+            Some(walker) => walker,
+            none => none.insert(walk(
+                &self.root.real,
+                self.depth,
+                self.visitor.visits_folders(),
+            )?),
+        };
+        let entries = walker.take_while(|_| !self.listing.is_full() && !stop.is_cancelled());
+        self.batch = entries.flatten().take(BATCH).collect();
+        Ok(())
     }
 }
 
@@ -102,10 +139,7 @@ async fn is_visible(run: &Run, entry: &Entry, tool: &str) -> Result<bool, String
 }
 
 /// All under `root` that no ignore file excludes, by name. Links are listed but not followed.
-fn walk<V: Visitor>(
-    root: &Path,
-    depth: Option<usize>,
-) -> Result<impl Iterator<Item = Option<Entry>> + use<V>, String> {
+fn walk(root: &Path, depth: Option<usize>, with_folders: bool) -> Result<Walker, String> {
     let mut above = root.ancestors().filter(|_| root.is_dir());
     above.try_for_each(tenon_text::check_ignore_files)?;
     let (refuse, refused) = mpsc::channel();
@@ -128,16 +162,17 @@ fn walk<V: Visitor>(
         .sort_by_file_name(Ord::cmp)
         .build();
     let refused = std::iter::from_fn(move || refused.try_recv().ok());
-    Ok(walk.map(entry::<V>).chain(refused.map(Some)))
+    let entries = walk.map(move |walked| entry(walked, with_folders));
+    Ok(Box::new(entries.chain(refused.map(Some))))
 }
 
-fn entry<V: Visitor>(walked: Result<ignore::DirEntry, ignore::Error>) -> Option<Entry> {
+fn entry(walked: Result<ignore::DirEntry, ignore::Error>, with_folders: bool) -> Option<Entry> {
     let found = match walked {
         Ok(found) => found,
         Err(error) => return failure(&error),
     };
     let kind = found.file_type()?;
-    let is_wanted = if V::LISTS {
+    let is_wanted = if with_folders {
         found.depth() > 0
     } else {
         kind.is_file()
@@ -148,7 +183,7 @@ fn entry<V: Visitor>(walked: Result<ignore::DirEntry, ignore::Error>) -> Option<
     })
 }
 
-/// The place that could not be visited. A faulty line in an ignore file is passed over, as by git.
+/// The path that could not be visited. A faulty line in an ignore file is skipped, as by git.
 fn failure(error: &ignore::Error) -> Option<Entry> {
     match error {
         ignore::Error::WithDepth { err, .. } => failure(err),

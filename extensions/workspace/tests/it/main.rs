@@ -4,6 +4,7 @@
 
 mod editing;
 mod effects;
+mod encodings;
 mod instructions;
 mod reading;
 mod searching;

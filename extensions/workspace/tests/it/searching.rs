@@ -6,7 +6,7 @@ use crate::support::*;
 #[tokio::test]
 async fn grep_finds_lines_in_any_encoding_and_skips_what_is_not_text() {
     let project = Project::new();
-    let text = "first\r\n你好 end\r\n";
+    let text = "first\r\n请用中文回答。 end\r\n";
     project
         .put(".dot", text)
         .put("gbk", gbk(text))
@@ -16,10 +16,12 @@ async fn grep_finds_lines_in_any_encoding_and_skips_what_is_not_text() {
         .put("../out", text)
         .link("link", "../out")
         .fifo("pipe");
-    let found = project.ok("grep", json!({"pattern": "^你好 end$"})).await;
+    let found = project
+        .ok("grep", json!({"pattern": "^请用中文回答。 end$"}))
+        .await;
     assert_eq!(
         found,
-        ".dot:2:你好 end\ngbk:2:你好 end\n文档/宽:2:你好 end\n"
+        ".dot:2:请用中文回答。 end\ngbk:2:请用中文回答。 end\n文档/宽:2:请用中文回答。 end\n"
     );
     assert_eq!(
         project

@@ -11,6 +11,7 @@ use tenon_core::{
     testing::{ScriptedModel, Turn},
 };
 use tenon_kit::point::{MayRead, MayReadReply};
+pub use tenon_text::encoding_rs;
 use tenon_workspace::Workspace;
 
 /// A working folder, `project`, with room beside it for what is outside.

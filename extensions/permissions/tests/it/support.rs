@@ -56,13 +56,13 @@ impl Tool for StandIn {
 }
 
 #[derive(Debug)]
-pub enum Fate {
+pub enum CallOutcome {
     Ran,
     Asked(Box<ApprovalRequest>),
     Denied(String),
 }
 
-impl Fate {
+impl CallOutcome {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Ran => "runs",
@@ -80,7 +80,7 @@ impl Fate {
     }
 }
 
-pub struct Bench {
+pub struct Project {
     pub agent: Agent,
     /// Holds the workspace `work`, `outside` and `own`.
     pub root: PathBuf,
@@ -89,7 +89,7 @@ pub struct Bench {
     _folder: TempDir,
 }
 
-impl Bench {
+impl Project {
     pub fn new(config: Value) -> Self {
         Self::with(|_, agent| {
             agent
@@ -138,26 +138,26 @@ impl Bench {
         }
     }
 
-    pub async fn call(&self, tool: &str, args: Value) -> Fate {
+    pub async fn call(&self, tool: &str, args: Value) -> CallOutcome {
         *self.next.lock() = Some(Turn::call(tool, args));
         let session = self.agent.session(Session::new_id()).folder(&self.work);
         if let Some(request) = session.run("Go.").await.unwrap().approvals.pop() {
-            return Fate::Asked(Box::new(request));
+            return CallOutcome::Asked(Box::new(request));
         }
         let history = session.history().await.unwrap();
         let result = history.iter().find_map(|message| message.result()).unwrap();
         match result.status {
-            CallStatus::Ran => Fate::Ran,
-            CallStatus::Denied => Fate::Denied(result.content.text().to_string()),
+            CallStatus::Ran => CallOutcome::Ran,
+            CallStatus::Denied => CallOutcome::Denied(result.content.text().to_string()),
             _ => panic!("{result:?}"),
         }
     }
 
-    pub async fn bash(&self, line: &str) -> Fate {
+    pub async fn bash(&self, line: &str) -> CallOutcome {
         self.call("bash", json!({ "command": line })).await
     }
 
-    /// Holds that each line has this fate, and lists all that do not.
+    /// Holds that each line has this outcome, and lists all that do not.
     pub async fn lines(&self, wanted: &str, lines: &[&str]) {
         self.each("bash", "command", wanted, lines).await;
     }
@@ -169,9 +169,9 @@ impl Bench {
     pub async fn each(&self, tool: &str, key: &str, wanted: &str, values: &[&str]) {
         let mut wrong = String::new();
         for value in values {
-            let fate = self.call(tool, json!({ key: value })).await;
-            if fate.kind() != wanted {
-                wrong += &format!("\n{value:?} {}: {}", fate.kind(), fate.reason());
+            let outcome = self.call(tool, json!({ key: value })).await;
+            if outcome.kind() != wanted {
+                wrong += &format!("\n{value:?} {}: {}", outcome.kind(), outcome.reason());
             }
         }
         assert!(wrong.is_empty(), "`{tool}`, wanted \"{wanted}\":{wrong}");

@@ -1,4 +1,4 @@
-//! The workspace that a call is judged in.
+//! The folders that a call is judged against: the workspace, the home folder and Tenon's own.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use crate::shell::Start;
 /// Names whose content git, Tenon or another agent runs or trusts.
 pub(crate) const PROTECTED_NAMES: [&str; 5] = [".git", ".tenon", ".claude", ".codex", ".mcp.json"];
 
-pub(crate) struct Place {
+pub(crate) struct Locations {
     /// The workspace as it was given, which is where a shell believes that it starts.
     pub folder: PathBuf,
     /// Where that really is.
@@ -21,7 +21,7 @@ pub(crate) struct Place {
     pub projects: Vec<PathBuf>,
 }
 
-impl Place {
+impl Locations {
     pub fn new(folder: &Path, own_folders: &[PathBuf]) -> Self {
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
         let both = |own: &PathBuf| [own.clone(), resolve_path(&folder, own)];
@@ -47,7 +47,7 @@ impl Place {
     }
 
     /// The protected name that `path` is under, if any.
-    pub fn protector(&self, path: &Path) -> Option<&'static str> {
+    pub fn protected_name(&self, path: &Path) -> Option<&'static str> {
         // A workspace may itself lie under such a name, as a work tree in `.claude/` does.
         let own = path.strip_prefix(&self.workspace).unwrap_or(path);
         PROTECTED_NAMES.into_iter().find(|name| {

@@ -14,32 +14,33 @@ use tenon_kit::point::{Fence, FenceReply};
 use super::placeholders::Placeholders;
 use crate::Shared;
 
-/// After this, as when a person was asked, files may have come that the exceptions miss.
-const FRESH: Duration = Duration::from_secs(1);
+/// Older exceptions are computed again: files may have been made while a person was being asked.
+const MAX_AGE: Duration = Duration::from_secs(1);
 
-pub(super) struct Reach {
+pub(super) struct Confinement {
     pub support: Support,
     folder: PathBuf,
     fence: Fence,
     exceptions: FenceReply,
     network: bool,
-    found: Instant,
+    computed_at: Instant,
 }
 
-type Kept = Mutex<Option<Reach>>;
+type Prepared = Mutex<Option<Confinement>>;
 
-impl Reach {
-    /// Asks the guards, who learn by this that the call is confined, and keeps their answer.
-    pub async fn announce(shared: &Arc<Shared>, run: &Run) -> Result<(), BoxError> {
-        let reach = Self::find(shared, run).await?;
-        *run.scratch::<Kept>().lock() = Some(reach);
+impl Confinement {
+    /// Runs the `fence` hooks before the gates, which tells the guards that the call is confined.
+    /// Their answer is kept for [`current`](Self::current).
+    pub async fn prepare(shared: &Arc<Shared>, run: &Run) -> Result<(), BoxError> {
+        let confinement = Self::find(shared, run).await?;
+        *run.scratch::<Prepared>().lock() = Some(confinement);
         Ok(())
     }
 
-    pub async fn now(shared: &Arc<Shared>, run: &Run) -> Result<Self, BoxError> {
-        let kept = run.scratch::<Kept>().lock().take();
-        match kept.filter(|reach| reach.found.elapsed() < FRESH) {
-            Some(reach) => Ok(reach),
+    pub async fn current(shared: &Arc<Shared>, run: &Run) -> Result<Self, BoxError> {
+        let prepared = run.scratch::<Prepared>().lock().take();
+        match prepared.filter(|confinement| confinement.computed_at.elapsed() < MAX_AGE) {
+            Some(confinement) => Ok(confinement),
             None => Self::find(shared, run).await,
         }
     }
@@ -55,12 +56,13 @@ impl Reach {
         })?;
         let extra = resolved(&settings.bash_write, &folder).map(|(_, real)| real);
         let writable: Vec<_> = extra.chain([folder.clone()]).collect();
-        let steady = |paths| -> Vec<PathBuf> {
-            let all = resolved(paths, &folder).filter(|(typed, _)| is_steady(typed, &writable));
+        let safe_paths = |paths| -> Vec<PathBuf> {
+            let all = resolved(paths, &folder)
+                .filter(|(typed, _)| has_no_writable_link(typed, &writable));
             all.map(|(_, real)| real).collect()
         };
-        let read = steady(&settings.bash_read);
-        let write = [vec![folder.clone()], steady(&settings.bash_write)].concat();
+        let read = safe_paths(&settings.bash_read);
+        let write = [vec![folder.clone()], safe_paths(&settings.bash_write)].concat();
         let mut fence = Fence::new(read, write, support.mount_namespaces);
         let outcome = run.dispatch(&mut fence).await?;
         if let Some(guard) = outcome.failed {
@@ -74,7 +76,7 @@ impl Reach {
             fence,
             exceptions: outcome.exceptions,
             network: settings.bash_network == Some(true),
-            found: Instant::now(),
+            computed_at: Instant::now(),
         })
     }
 
@@ -92,8 +94,8 @@ impl Reach {
         if !enforced {
             return Ok((policy, placeholders));
         }
-        let placed = |paths: Vec<PathBuf>| paths.into_iter().map(|path| self.folder.join(path));
-        let mut read_only: Vec<_> = placed(self.exceptions.read_only).collect();
+        let in_folder = |paths: Vec<PathBuf>| paths.into_iter().map(|path| self.folder.join(path));
+        let mut read_only: Vec<_> = in_folder(self.exceptions.read_only).collect();
         for path in read_only
             .iter()
             .filter(|path| write.iter().any(|root| path.starts_with(root)))
@@ -102,7 +104,7 @@ impl Reach {
             placeholders.hold(path).map_err(failed)?;
         }
         read_only.retain(|path| path.exists());
-        let hidden = placed(self.exceptions.hide).filter(|path| path.exists());
+        let hidden = in_folder(self.exceptions.hide).filter(|path| path.exists());
         Ok((policy.read_only(read_only).hide(hidden), placeholders))
     }
 }
@@ -124,8 +126,8 @@ fn resolved(
     })
 }
 
-/// False if `path` leads through a link that an earlier command could have made to widen its reach.
-fn is_steady(path: &Path, writable: &[PathBuf]) -> bool {
+/// False if `path` leads through a link that an earlier command could have made to widen its access.
+fn has_no_writable_link(path: &Path, writable: &[PathBuf]) -> bool {
     let links = path.ancestors().filter(|part| part.is_symlink());
     let mut folders = links.filter_map(|link| link.parent()?.canonicalize().ok());
     !folders.any(|folder| writable.iter().any(|root| folder.starts_with(root)))

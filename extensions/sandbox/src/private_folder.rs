@@ -1,18 +1,14 @@
-//! Folders that only their owner can enter, and that untrusted code has had its way with.
+//! Folders that only their owner can enter. Untrusted code may have changed anything in them.
 
 use std::{
-    fs::{self, DirBuilder},
-    io,
+    fs, io,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
-/// Makes `folder`, and those above it, if they are missing.
+/// Makes `folder` if it is missing, and resets its mode if it is not.
 pub(crate) fn make(folder: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    tenon_kit::files::create_private_folder(folder)?;
     #[cfg(unix)]
     fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     Ok(())
@@ -20,9 +16,9 @@ pub(crate) fn make(folder: &Path) -> io::Result<()> {
 
 /// Removes `folder` with all that is in it, whatever its modes and depth. It follows no link.
 pub(crate) fn remove(folder: &Path) -> io::Result<()> {
-    open_up(folder);
+    restore_access(folder);
     // `fs::remove_dir_all` recurses, and code can nest folders deeper than a stack goes.
-    quietly("rm", ["-rf", "--"], folder);
+    run_quietly("rm", ["-rf", "--"], folder);
     match fs::symlink_metadata(folder) {
         Ok(_) => Err(io::Error::other(format!(
             "cannot remove `{}`",
@@ -33,23 +29,23 @@ pub(crate) fn remove(folder: &Path) -> io::Result<()> {
 }
 
 /// Gives the owner access to all in `folder` again. No code may be running in it.
-pub(crate) fn open_up(folder: &Path) {
+pub(crate) fn restore_access(folder: &Path) {
     if !folder.is_symlink() {
-        quietly("chmod", ["-R", "u+rwX"], folder);
+        run_quietly("chmod", ["-R", "u+rwX"], folder);
     }
 }
 
-/// Callers judge by the result on disk.
-fn quietly(program: &str, options: [&str; 2], path: &Path) {
+/// Failure is ignored, because callers check the result on disk.
+fn run_quietly(program: &str, options: [&str; 2], path: &Path) {
     let mut command = Command::new(program);
     command.args(options).arg(path).stdin(Stdio::null());
     _ = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
 }
 
 /// A private folder that is removed when this is dropped.
-pub(crate) struct Temporary(PathBuf);
+pub(crate) struct TemporaryFolder(PathBuf);
 
-impl Temporary {
+impl TemporaryFolder {
     pub fn new() -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
@@ -64,7 +60,7 @@ impl Temporary {
     }
 }
 
-impl Drop for Temporary {
+impl Drop for TemporaryFolder {
     fn drop(&mut self) {
         if fs::remove_dir(&self.0).is_err() {
             // The system clears its temporary folder in the end.

@@ -1,4 +1,4 @@
-//! From a path as the model typed it to the one that is judged and then used.
+//! Resolving the path that a call names, so that the gates and the tool see the same file.
 
 use std::{
     fmt::Display,
@@ -14,40 +14,40 @@ const LONGEST_PATH: usize = 4096;
 
 /// Where a call's path led when the gates last saw it.
 #[derive(Default)]
-struct Judged(Mutex<Option<PathBuf>>);
+struct PathSeenByGates(Mutex<Option<PathBuf>>);
 
 /// A file or folder that a call names.
 #[derive(Clone)]
-pub(crate) struct Place {
+pub(crate) struct ResolvedPath {
     /// It has no links and no `..`.
     pub(crate) real: PathBuf,
-    /// The working folder, likewise.
+    /// The working folder, also resolved.
     pub(crate) folder: PathBuf,
 }
 
-impl Place {
-    /// Where `typed` leads, noted as what the gates will judge.
-    pub(crate) fn to_judge(run: &Run, typed: &str) -> Result<Self, String> {
-        let place = Self::resolve(run, typed)?;
-        *run.scratch::<Judged>().0.lock() = Some(place.real.clone());
-        Ok(place)
+impl ResolvedPath {
+    /// Where `typed` leads. It is remembered, to compare with where it leads at execution.
+    pub(crate) fn for_gates(run: &Run, typed: &str) -> Result<Self, String> {
+        let path = Self::resolve(run, typed)?;
+        *run.scratch::<PathSeenByGates>().0.lock() = Some(path.real.clone());
+        Ok(path)
     }
 
-    /// Where `typed` leads, provided that this is what the gates judged.
-    pub(crate) fn to_use(run: &Run, typed: &str) -> Result<Self, String> {
-        let place = Self::resolve(run, typed)?;
-        let judged = run.scratch::<Judged>().0.lock().clone();
-        if judged.is_some_and(|judged| judged != place.real) {
+    /// Where `typed` leads, provided that the gates saw the same path.
+    pub(crate) fn for_execution(run: &Run, typed: &str) -> Result<Self, String> {
+        let path = Self::resolve(run, typed)?;
+        let seen = run.scratch::<PathSeenByGates>().0.lock().clone();
+        if seen.is_some_and(|seen| seen != path.real) {
             return Err(format!(
                 "`{typed}` leads elsewhere than when the call was checked, so nothing was done"
             ));
         }
-        if !place.is_link_free() {
+        if !path.is_link_free() {
             return Err(format!(
                 "`{typed}` leads through too many links, or a loop of them"
             ));
         }
-        Ok(place)
+        Ok(path)
     }
 
     fn resolve(run: &Run, typed: &str) -> Result<Self, String> {

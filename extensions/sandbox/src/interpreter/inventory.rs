@@ -8,7 +8,7 @@ use std::{
     time::SystemTime,
 };
 
-use crate::{private, scratch::Scratch};
+use crate::{private_folder, scratch::Scratch};
 
 pub(super) const MOST_ENTRIES: usize = 20_000;
 /// What even an empty file or a folder takes.
@@ -26,7 +26,7 @@ pub(super) enum Kind {
 pub(super) struct Entry {
     pub kind: Kind,
     pub length: u64,
-    taken: u64,
+    size_on_disk: u64,
     modified: Option<SystemTime>,
 }
 
@@ -40,22 +40,22 @@ impl Entry {
         };
         // Space can be reserved beyond a file's end.
         #[cfg(unix)]
-        let taken = std::os::unix::fs::MetadataExt::blocks(file) * 512;
+        let size_on_disk = std::os::unix::fs::MetadataExt::blocks(file) * 512;
         #[cfg(not(unix))]
-        let taken = file.len();
+        let size_on_disk = file.len();
         Self {
             kind,
             length: file.len(),
-            taken: taken.max(file.len()).max(BLOCK),
+            size_on_disk: size_on_disk.max(file.len()).max(BLOCK),
             modified: file.modified().ok(),
         }
     }
 }
 
 #[derive(Default)]
-pub(super) struct Survey(BTreeMap<PathBuf, Entry>);
+pub(super) struct Inventory(BTreeMap<PathBuf, Entry>);
 
-impl Survey {
+impl Inventory {
     /// It fails if there are too many entries, or some cannot be seen: either could hide any size.
     pub fn take(scratch: &Scratch) -> io::Result<Self> {
         let mut entries = BTreeMap::new();
@@ -78,27 +78,27 @@ impl Survey {
         Ok(Self(entries))
     }
 
-    /// For when no code is running. `None` if the folder had to be emptied.
-    pub fn at_rest(scratch: &Scratch) -> io::Result<Option<Self>> {
+    /// Restores access if it must, so no code may be running. `None` if the folder had to be emptied.
+    pub fn take_or_reset(scratch: &Scratch) -> io::Result<Option<Self>> {
         let again = |_| {
-            private::open_up(scratch.root());
+            private_folder::restore_access(scratch.root());
             Self::take(scratch)
         };
-        if let Ok(survey) = Self::take(scratch).or_else(again) {
-            return Ok(Some(survey));
+        if let Ok(inventory) = Self::take(scratch).or_else(again) {
+            return Ok(Some(inventory));
         }
-        private::remove(&scratch.work())?;
-        private::remove(&scratch.home())?;
+        private_folder::remove(&scratch.work())?;
+        private_folder::remove(&scratch.home())?;
         scratch.make().map(|()| None)
     }
 
     pub fn size(&self) -> u64 {
         self.0
             .values()
-            .fold(0, |sum, entry| sum.saturating_add(entry.taken))
+            .fold(0, |sum, entry| sum.saturating_add(entry.size_on_disk))
     }
 
-    /// All but folders that is new or changed since `before`, by name.
+    /// The files that are new or changed since `before`, sorted by name.
     pub fn since<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = (&'a Path, Entry)> {
         let changed = self
             .0
@@ -112,18 +112,18 @@ impl Survey {
     pub fn shrink(&mut self, before: &Self, limit: u64) -> io::Result<usize> {
         let changed = self
             .since(before)
-            .map(|(path, e)| (e.taken, path.to_owned()));
+            .map(|(path, e)| (e.size_on_disk, path.to_owned()));
         let mut changed: Vec<_> = changed.collect();
         changed.sort();
         let mut size = self.size();
         let mut removed = 0;
         while size > limit
-            && let Some((taken, path)) = changed.pop()
+            && let Some((size_on_disk, path)) = changed.pop()
         {
             fs::remove_file(&path)?;
             self.0.remove(&path);
-            size = size.saturating_sub(taken);
-            removed = removed + 1;
+            size = size.saturating_sub(size_on_disk);
+            removed += 1;
         }
         Ok(removed)
     }

@@ -8,7 +8,7 @@ const KEYWORDS: [&str; 11] = [
 
 /// Each simple command's words, unquoted, without keywords, assignments and files written to.
 pub(crate) fn commands(line: &str) -> Vec<Vec<String>> {
-    let mut split = Split::default();
+    let mut split = Splitter::default();
     let mut quote = None;
     let mut characters = line.chars();
     while let Some(character) = characters.next() {
@@ -35,7 +35,7 @@ pub(crate) fn commands(line: &str) -> Vec<Vec<String>> {
 }
 
 #[derive(Default)]
-struct Split {
+struct Splitter {
     commands: Vec<Vec<String>>,
     words: Vec<String>,
     word: String,
@@ -43,7 +43,7 @@ struct Split {
     is_target: bool,
 }
 
-impl Split {
+impl Splitter {
     fn end_word(&mut self) {
         let word = take(&mut self.word);
         if word.is_empty() || take(&mut self.is_target) {

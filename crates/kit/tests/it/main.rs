@@ -1,0 +1,7 @@
+//! The helpers that extensions share, on a real file system.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "tests")]
+
+mod files;
+mod paths;
+mod wildcard;
