@@ -1,4 +1,4 @@
-//! The whole algorithm. A run is two operations, so that any process can carry it on: [`submit`]
+//! The whole algorithm. A run is two operations, so that any process can go on with it: [`submit`]
 //! stores a message, and [`advance`] works from the journal until the run ends or waits.
 
 use futures_util::{StreamExt, stream};
@@ -6,34 +6,36 @@ use futures_util::{StreamExt, stream};
 use crate::{
     Error, Run, Submitted, UserMessage,
     call::{self, Pending},
-    run::Exit,
+    run::{Exit, Inbox, Steps},
     turn::{self, Answer, Attempts, Input},
 };
 
 pub(crate) async fn submit(run: &Run, message: UserMessage) -> Result<Submitted, Error> {
     let key = message.key.clone();
     match turn::input(run, message).await {
-        Input::Accepted(message) => run.enqueue(message, key.as_deref()).await,
-        Input::TurnedAway(end) => run.turn_away(end, key.as_deref()).await,
+        Input::Accepted(message) => Inbox(run).enqueue(message, key.as_deref()).await,
+        Input::TurnedAway(end) => Inbox(run).turn_away(end, key.as_deref()).await,
     }
 }
 
 /// A fresh run, a resume after approval and a resume after a crash all start here.
 pub(crate) async fn advance(run: &Run) -> Result<Exit, Error> {
+    let inbox = Inbox(run);
+    let steps = Steps(run);
     loop {
-        if !settle(run).await? && !run.supersede_waiting_calls().await? {
+        if !settle(run).await? && !inbox.supersede_waiting_calls().await? {
             return Ok(Exit::Waiting);
         }
-        if let Some(step) = run.unended_step() {
+        if let Some(step) = steps.unended() {
             turn::step_end(run, step).await?;
         }
-        run.checkpoint().await?;
-        if let Some(answer) = run.final_answer()
-            && !run.has_messages()
+        inbox.checkpoint().await?;
+        if let Some(answer) = steps.final_answer()
+            && !inbox.has_messages()
         {
             return Ok(turn::deliver(run, answer).await);
         }
-        run.begin_step()?;
+        steps.begin()?;
         let attempts = turn::context(run).await;
         let answer = ask_model(run, attempts).await?;
         turn::response(run, answer).await?;
@@ -49,7 +51,7 @@ async fn settle(run: &Run) -> Result<bool, Error> {
     if calls.iter().any(Pending::is_waiting) {
         return Ok(false);
     }
-    for mut group in call::side_by_side(calls) {
+    for mut group in call::parallel_groups(calls) {
         for call in group.iter_mut().filter(|call| call.is_stale(run)) {
             clear(run, call).await?;
         }

@@ -22,21 +22,21 @@ use crate::Message;
 #[schemars(inline, description = "Messages, oldest first.")]
 pub struct History {
     messages: Arc<Vec<Message>>,
-    line: Arc<Line>,
+    prefixes: Arc<Prefixes>,
 }
 
-/// Shared by histories that are all starts of one list.
+/// Shared by histories that are all prefixes of one list, so that their memos hold for each.
 #[derive(Default)]
-struct Line {
+struct Prefixes {
     longest: AtomicUsize,
     memos: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl History {
     /// A place for what has been worked out from its messages, so that a step need look only at new
-    /// ones. Histories share it only if the shorter is the start of the longer.
+    /// ones. Histories share it only if the shorter is a prefix of the longer.
     pub fn memo<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut memos = self.line.memos.lock();
+        let mut memos = self.prefixes.memos.lock();
         let found = memos.iter().find_map(|memo| memo.clone().downcast().ok());
         found.unwrap_or_else(|| {
             let memo = Arc::new(T::default());
@@ -47,19 +47,19 @@ impl History {
 
     pub(crate) fn push(&mut self, message: Message) {
         let length = self.len();
-        let longest = &self.line.longest;
+        let longest = &self.prefixes.longest;
         // A clone has grown already, perhaps by other messages.
         if longest
             .compare_exchange(length, length + 1, Relaxed, Relaxed)
             .is_err()
         {
-            self.line = Line::of(length + 1);
+            self.prefixes = Prefixes::of(length + 1);
         }
         Arc::make_mut(&mut self.messages).push(message);
     }
 }
 
-impl Line {
+impl Prefixes {
     fn of(length: usize) -> Arc<Self> {
         Arc::new(Self {
             longest: length.into(),
@@ -114,7 +114,7 @@ impl Deref for History {
 impl From<Vec<Message>> for History {
     fn from(messages: Vec<Message>) -> Self {
         Self {
-            line: Line::of(messages.len()),
+            prefixes: Prefixes::of(messages.len()),
             messages: Arc::new(messages),
         }
     }

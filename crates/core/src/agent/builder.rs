@@ -8,14 +8,14 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Agent, Approver, ExtensionInfo, Life, Limits, Parts};
+use super::{Agent, AgentInner, Approver, ExtensionInfo, Lifecycle, Limits};
 use crate::{
     ApprovalRequest, Ask, BoxError, BuildError, CancellationToken, ConfigError, ContextProvider,
     Decision, Extension, Hook, Host, Installer, Model, Offer, Store, Tool, ToolSource, Trust,
     context_provider::Provided,
     event::Observed,
     extension::{Registered, Shared},
-    hook::{Fault, Handler, Inject, IntoReply, Point, caught_now, quiet_caught_panics},
+    hook::{Fault, Handler, Inject, IntoReply, Point, catch_panic_sync, quiet_caught_panics},
     model::{ModelOptions, PresetSource},
     point::{self, Chunk},
     store::MemoryStore,
@@ -141,7 +141,7 @@ impl AgentBuilder {
     }
 
     /// Adds an extension.
-    pub fn with(mut self, extension: impl Extension) -> Self {
+    pub fn with(self, extension: impl Extension) -> Self {
         let info = ExtensionInfo {
             name: extension.name().to_owned(),
             trust: extension.trust(),
@@ -149,20 +149,23 @@ impl AgentBuilder {
             source: extension.source(),
         };
         let install: Install = Box::new(|ext| {
-            ext.identify(extension.identity());
+            ext.set_identity(extension.identity());
             extension.install(ext)
         });
-        self.installs.push((Some(info), install));
-        self
+        self.add_install(Some(info), install)
     }
 
     /// Registers anything that an extension can, in the program's own name, `app`.
-    pub fn install(mut self, install: impl FnOnce(&mut Installer) + Send + 'static) -> Self {
+    pub fn install(self, install: impl FnOnce(&mut Installer) + Send + 'static) -> Self {
         let install: Install = Box::new(|ext| {
             install(ext);
             Ok(())
         });
-        self.installs.push((None, install));
+        self.add_install(None, install)
+    }
+
+    fn add_install(mut self, info: Option<ExtensionInfo>, install: Install) -> Self {
+        self.installs.push((info, install));
         self
     }
 
@@ -239,9 +242,9 @@ impl AgentBuilder {
         let (mut all, extensions) = self.install_all(&app)?;
         shared.observers.install(take(&mut all.observers));
         *shared.services.write() = take(&mut all.services);
-        let sieves = all.chains.links::<Chunk>();
-        let hooks_chunk = |name: &String| sieves.iter().any(|link| link.seat.host.name() == name);
-        let parts = Arc::new(Parts {
+        let chunk_hooks = all.chains.links::<Chunk>();
+        let hooks_chunk = |name: &String| chunk_hooks.iter().any(|link| link.host.name() == name);
+        let parts = Arc::new(AgentInner {
             shows_progress: all.hides_output.iter().all(hooks_chunk),
             guards: all.chains.guards(),
             app,
@@ -253,7 +256,7 @@ impl AgentBuilder {
             origin: self.origin,
             approver: self.approver,
             presets: self.presets,
-            life: Life::default(),
+            lifecycle: Lifecycle::default(),
         });
         shared.agent.get_or_init(|| Arc::downgrade(&parts));
         Ok(Agent(parts, None))
@@ -290,7 +293,11 @@ impl AgentBuilder {
 
     fn install_all(&mut self, app: &Host) -> Result<(Registered, Vec<ExtensionInfo>), BuildError> {
         let mut all = Registered::default();
-        point::define_all(&mut all.chains).map_err(|why| failed(app.name(), &why))?;
+        for point in point::built_in() {
+            all.chains
+                .define(point)
+                .map_err(|why| failed(app.name(), &why))?;
+        }
         let model = self.model.take();
         all.models
             .extend(model.map(|model| (DEFAULT_PRESET.to_owned(), model)));
@@ -310,8 +317,8 @@ impl AgentBuilder {
             }
             let name = host.name().to_owned();
             let first_key = table.keys().next().cloned();
-            ext.turn_to(host, table.into());
-            match caught_now(|| install(&mut ext)) {
+            ext.begin_extension(host, table.into());
+            match catch_panic_sync(|| install(&mut ext)) {
                 Ok(installed) => {
                     installed.map_err(|error| match error.downcast::<ConfigError>() {
                         Ok(error) => error.under(["ext", &name]).into(),

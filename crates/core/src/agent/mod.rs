@@ -1,7 +1,7 @@
 //! A model, tools and extensions, put together once.
 
 mod builder;
-mod life;
+mod lifecycle;
 mod limits;
 mod shorthands;
 
@@ -9,20 +9,21 @@ use std::{fmt, sync::Arc};
 
 pub use builder::AgentBuilder;
 use futures_util::future::BoxFuture;
-use life::Life;
+use lifecycle::Lifecycle;
 pub use limits::Limits;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    ApprovalRequest, CommandInfo, Decision, Host, Model, Run, RunOptions, Session, Store, Trust,
+    ApprovalRequest, CommandInfo, Decision, Host, Model, Run, RunOptions, Session, Store,
+    ToolProfile, Trust,
     child::Lineage,
     extension::{Registered, Shared},
     hook::PointInfo,
     journal::Journal,
     model::{ModelError, ModelErrorKind, ModelOptions, PresetSource},
     rehearsal::Rehearsal,
-    run::Line,
+    run::RunContext,
 };
 
 type Approver = dyn Fn(ApprovalRequest) -> BoxFuture<'static, Option<Decision>> + Send + Sync;
@@ -31,12 +32,12 @@ type Approver = dyn Fn(ApprovalRequest) -> BoxFuture<'static, Option<Decision>> 
 /// unloads when its last run has ended and its last clone is dropped.
 #[derive(Clone)]
 pub struct Agent(
-    pub(crate) Arc<Parts>,
+    pub(crate) Arc<AgentInner>,
     /// Set while it works for a call of another run.
     pub(crate) Option<Arc<Lineage>>,
 );
 
-pub(crate) struct Parts {
+pub(crate) struct AgentInner {
     /// The program that built the agent, as an extension.
     pub app: Host,
     pub all: Registered,
@@ -49,7 +50,7 @@ pub(crate) struct Parts {
     pub approver: Option<Box<Approver>>,
     presets: Option<Box<dyn PresetSource>>,
     extensions: Vec<ExtensionInfo>,
-    life: Life,
+    lifecycle: Lifecycle,
 }
 
 /// An extension that an agent was given.
@@ -82,7 +83,7 @@ impl Agent {
     pub fn standalone(&self, options: RunOptions) -> Run {
         self.start();
         let journal = Journal::unstored(self.store().clone(), "");
-        Run::aside(self, options, Arc::new(journal), Line::default())
+        RunContext::new(self, options, Arc::new(journal)).into_run()
     }
 
     /// Tries this agent's hooks on recorded or made-up events, with no effect on anything.
@@ -137,18 +138,26 @@ impl Agent {
     }
 
     /// The names of all the tools that it has now, on offer or not.
-    pub async fn tool_names(&self) -> Vec<String> {
-        let run = self.standalone(RunOptions::default());
-        self.0.all.toolbox.wait_for(None, &run).await;
-        let tools = self.0.all.toolbox.loaded(&run).await;
-        tools.iter().map(|tool| tool.spec.name.clone()).collect()
+    pub fn tool_names(&self) -> BoxFuture<'_, Vec<String>> {
+        Box::pin(async move {
+            let run = self.standalone(RunOptions::default());
+            self.0.all.toolbox.wait_for(None, &run).await;
+            let tools = self.0.all.toolbox.loaded(&run).await;
+            tools.iter().map(|tool| tool.spec.name.clone()).collect()
+        })
     }
 
     /// What the tool of this name says about itself, for showing a call. A guard reads the profile
     /// in its event instead, since tools come and go.
-    pub fn tool_profile(&self, name: &str) -> Option<Arc<crate::ToolProfile>> {
+    pub fn tool_profile(&self, name: &str) -> Option<Arc<ToolProfile>> {
         let tool = self.0.all.toolbox.last_known(name)?;
         Some(tool.spec.profile.clone())
+    }
+
+    /// The name of the tool that its model is offered as `name`: see [`Offer::named`](crate::Offer::named).
+    pub fn real_tool_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.selection()
+            .map_or(name, |offers| offers.real_name(name))
     }
 
     /// Its extensions, in load order.
@@ -181,6 +190,12 @@ impl Agent {
     pub fn current_commands(&self) -> Vec<CommandInfo> {
         let sourced = self.0.all.sourced_commands();
         self.commands().cloned().chain(sourced).collect()
+    }
+
+    /// Whether [`Session::command`] would run `name`, even if no list has it yet.
+    pub fn has_command(&self, name: &str) -> bool {
+        self.commands().any(|command| command.name == name)
+            || self.0.all.claimed_command(name).is_some()
     }
 
     /// What its extensions contributed of this type, and whose each is.

@@ -1,13 +1,19 @@
 //! Gets the answer to a call's asks: from the journal, a hook or a person.
 
+use std::{any::TypeId, mem::take, sync::Arc};
+
 use serde_json::Value;
 
-use super::{Pending, Refusal, Standing};
+use super::{Clearance, Pending, Refusal};
 use crate::{
-    ApprovalRequest, Ask, CallStatus, Decision, Effects, Event, Run, clock,
+    ApprovalRequest, Ask, CallStatus, Decision, Effects, Event, Run,
+    agent::AgentInner,
+    clock,
+    hook::{Dispatch, Hooks},
     journal::{OpenCall, Record},
-    point::{Approval, ChunkKind},
-    turn::Sieve,
+    point::{Approval, ChunkKind, ToolGate},
+    run::Inbox,
+    turn::ChunkFilter,
 };
 
 /// Leaves the call cleared or waiting.
@@ -26,7 +32,7 @@ pub(crate) async fn approve(
         expire(run, &call.call.id);
         open = run.view(|view| view.open_call(&call.call.id).cloned());
     }
-    call.standing = Standing::Waiting;
+    call.clearance = Clearance::Waiting;
     let asked = open.as_ref().and_then(|open| open.asked.as_ref());
     let decided = open
         .as_ref()
@@ -34,7 +40,7 @@ pub(crate) async fn approve(
         .and_then(|(open, asked)| open.decision(&asked.id));
     // A person's no stands, even if the gates have since stopped asking.
     decided.map_or(Ok(()), refuse_if_denied)?;
-    // Nor does a question lapse: the gate may only have lost its memory, or its settings.
+    // A question stays open too: the gate may only have lost its memory, or its settings.
     let unanswered = asked.filter(|_| decided.is_none()).into_iter();
     for old in unanswered.flat_map(|asked| &asked.asks) {
         if !asks.iter().any(|ask| ask.covers(old)) {
@@ -50,7 +56,7 @@ pub(crate) async fn approve(
     }
     let is_suspended = |open: &OpenCall| open.undecided().next().is_some();
     if !run.view(|view| view.open_call(&call.call.id).is_some_and(is_suspended)) {
-        call.standing = Standing::Cleared(run.side_effects());
+        call.clearance = Clearance::Cleared(run.side_effects());
     }
     Ok(())
 }
@@ -95,8 +101,8 @@ async fn decide(
     let asked = match asked {
         Some(asked) => asked,
         None => {
-            let effects = fit_to_show(run, call.effects.clone()).await?;
-            let asked = request(run, call.args.clone(), effects, asks.clone());
+            let effects = filter_preview(run, call.effects.clone()).await?;
+            let asked = approval_request(run, call.args.clone(), effects, asks.clone());
             run.log(Record::Asked(Box::new(asked.clone())));
             asked
         }
@@ -111,13 +117,13 @@ async fn decide(
             effects: call.effects.clone(),
             asks,
         };
-        decision = run.ask_approval(&mut event).await;
+        decision = ask_hooks(run, &mut event).await;
     }
     if let Some(own) = decision.take_if(|_| call.caller.is_none()) {
-        let first = run.first_answer(&asked.id, own).await;
+        let first = Inbox(run).first_answer(&asked.id, own).await;
         decision = first.map_err(|error| run.halt(error)).ok();
-    } else if decision.is_none() && (call.caller.is_some() || !run.can_wait()) {
-        decision = Some(ask_on_the_spot(run, &asked).await?);
+    } else if decision.is_none() && (call.caller.is_some() || !run.agent().can_wait()) {
+        decision = Some(ask_approver(run, &asked).await?);
     }
     if let Some(decision) = &decision {
         log_decision(run, &asked, decision.clone());
@@ -125,7 +131,38 @@ async fn decide(
     Ok(decision)
 }
 
-async fn ask_on_the_spot(run: &Run, asked: &ApprovalRequest) -> Result<Decision, Refusal> {
+/// A child's hooks may refuse a call that a gate above it asked about, but not allow it.
+async fn ask_hooks(run: &Run, event: &mut Approval) -> Option<Decision> {
+    let levels = run.agent().levels();
+    let has_asked = |level: &Arc<AgentInner>| {
+        let mut gates = level.all.chains.links::<ToolGate>().iter();
+        gates.any(|gate| event.asks.iter().any(|ask| ask.by == gate.name))
+    };
+    let Some(asker) = levels
+        .iter()
+        .rposition(has_asked)
+        .filter(|index| *index > 0)
+    else {
+        return run.ask(event).await.decision;
+    };
+    let (inner, outer) = levels.split_at(asker);
+    let [inner, outer] = [inner, outer].map(|levels| {
+        Hooks::joined(levels, run, &|chains| {
+            chains.by_type(TypeId::of::<Approval>())
+        })
+    });
+    let mut dispatch = Dispatch::new(event);
+    inner.run(&mut dispatch, run).await;
+    let below = take(&mut dispatch.outcome);
+    if let Some(denial) = below.decision.filter(|decision| !decision.approve) {
+        return Some(denial);
+    }
+    outer.run(&mut dispatch, run).await;
+    let decision = dispatch.outcome.decision;
+    decision.filter(|decision| !(decision.approve && below.failed))
+}
+
+async fn ask_approver(run: &Run, asked: &ApprovalRequest) -> Result<Decision, Refusal> {
     if let Some(approver) = &run.agent().root().approver
         && let Some(decision) = approver(asked.clone()).await
     {
@@ -141,7 +178,7 @@ async fn ask_on_the_spot(run: &Run, asked: &ApprovalRequest) -> Result<Decision,
 pub(super) async fn announce_preview(run: &Run, call: &Pending) -> Result<(), Refusal> {
     if !call.effects.writes.is_empty()
         && run.agent().shows_progress()
-        && let Some(text) = fit_to_show(run, call.effects.clone()).await?.preview
+        && let Some(text) = filter_preview(run, call.effects.clone()).await?.preview
     {
         let id = call.call.id.clone();
         run.announce(Event::ToolPreview { id, text });
@@ -150,10 +187,10 @@ pub(super) async fn announce_preview(run: &Run, call: &Pending) -> Result<(), Re
 }
 
 /// A preview may quote a file, so it passes the hooks that rewrite what a tool shows.
-async fn fit_to_show(run: &Run, mut effects: Effects) -> Result<Effects, Refusal> {
+async fn filter_preview(run: &Run, mut effects: Effects) -> Result<Effects, Refusal> {
     if let Some(preview) = effects.preview.take() {
-        let mut sieve = Sieve::new(run, ChunkKind::ToolProgress);
-        let passed = sieve.pass(preview, true).await;
+        let mut filter = ChunkFilter::new(run, ChunkKind::ToolProgress);
+        let passed = filter.pass(preview, true).await;
         effects.preview = Some(passed.map_err(|failure| {
             run.halt(failure.clone().into());
             Refusal::from(&failure)
@@ -163,7 +200,12 @@ async fn fit_to_show(run: &Run, mut effects: Effects) -> Result<Effects, Refusal
 }
 
 /// A new request about the call that `run` is within.
-pub(super) fn request(run: &Run, args: Value, effects: Effects, asks: Vec<Ask>) -> ApprovalRequest {
+pub(crate) fn approval_request(
+    run: &Run,
+    args: Value,
+    effects: Effects,
+    asks: Vec<Ask>,
+) -> ApprovalRequest {
     let call = run.call.as_deref();
     let time = clock::now();
     let expiry = run.limits().approval_expiry;

@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::{Pending, Refusal};
 use crate::{
     Ask, CallStatus, Effects, Error, Run,
-    hook::{FailureKind, Fault, HookFailed, Injector, guarded},
+    hook::{FailureKind, Fault, HookFailed, Injector, with_time_limit},
     journal::Record,
     point::{Approval, ToolArgs, ToolGate},
     rehearsal::Described,
-    tool::Offered,
+    tool::LoadedTool,
 };
 
 pub(crate) async fn rewrite(run: &Run, call: &mut Pending) -> Result<(), Refusal> {
@@ -84,7 +84,7 @@ pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refu
 /// Asks the tool what the call is and would touch. Says whether the tool wants approval.
 async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
     let offered = call.tool.clone()?;
-    match ask_tool(run, &offered, &call.args).await {
+    match describe_call(run, &offered, &call.args).await {
         Ok(described) => {
             call.read_only = described.read_only;
             call.effects = described.effects;
@@ -101,7 +101,11 @@ async fn describe(run: &Run, call: &mut Pending) -> Result<bool, Refusal> {
     }
 }
 
-pub(crate) async fn ask_tool(run: &Run, of: &Offered, args: &Value) -> Result<Described, Fault> {
+pub(crate) async fn describe_call(
+    run: &Run,
+    of: &LoadedTool,
+    args: &Value,
+) -> Result<Described, Fault> {
     let from = Injector::new(run, &of.host);
     let tool = &of.tool;
     let work = async {
@@ -120,5 +124,5 @@ pub(crate) async fn ask_tool(run: &Run, of: &Offered, args: &Value) -> Result<De
         })
     };
     let limit = run.limits().hook_timeout;
-    guarded(work, limit, &from.clock).await.0
+    with_time_limit(work, limit, &from.clock).await.0
 }

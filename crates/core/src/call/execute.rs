@@ -5,14 +5,14 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::{Pending, Refusal, Standing, approve::announce_preview, settle};
+use super::{Clearance, Pending, Refusal, approve::announce_preview, settle};
 use crate::{
     CallStatus, Error, Output, Run, Suspend, ToolResult, clock,
-    hook::{Fault, HookFailed, caught},
+    hook::{Fault, HookFailed, catch_panic},
     journal::Record,
     message::check_content,
     point::{ToolOutput, ToolRun},
-    tool::Offered,
+    tool::LoadedTool,
 };
 
 /// What came of a call. It is journaled apart, so that results stand in call order.
@@ -39,10 +39,12 @@ pub(crate) async fn execute(run: &Run, mut call: Pending) -> Result<Finished, Er
         gen_ai.tool.name = call.call.name,
         gen_ai.tool.call.id = call.call.id,
     );
-    let end = match (&call.standing, &call.tool) {
-        (Standing::Cleared(_), Ok(tool)) => {
+    let end = match (&call.clearance, &call.tool) {
+        (Clearance::Cleared(_), Ok(tool)) => {
             let run = call.within(run);
-            between_hooks(&run, &call, tool).instrument(span).await?
+            execute_with_hooks(&run, &call, tool)
+                .instrument(span)
+                .await?
         }
         _ => Ok(End::Settled),
     };
@@ -54,10 +56,10 @@ pub(crate) async fn execute(run: &Run, mut call: Pending) -> Result<Finished, Er
     Ok(Finished { call, end })
 }
 
-async fn between_hooks(
+async fn execute_with_hooks(
     run: &Run,
     call: &Pending,
-    tool: &Offered,
+    tool: &LoadedTool,
 ) -> Result<Result<End, Refusal>, Error> {
     let mut stand_in = None;
     if run.is_hooked::<ToolRun>() {
@@ -90,7 +92,7 @@ async fn between_hooks(
             }
         }
     };
-    let (output, withheld_by) = release(run, call, output).await;
+    let (output, withheld_by) = filter_output(run, call, output).await;
     Ok(Ok(End::Ran {
         output,
         withheld_by,
@@ -111,10 +113,11 @@ async fn mark_started(run: &Run, call: &Pending) -> Result<(), Error> {
     Ok(())
 }
 
-async fn run_tool(run: &Run, call: &Pending, offered: &Offered) -> Result<Output, Suspend> {
+async fn run_tool(run: &Run, call: &Pending, offered: &LoadedTool) -> Result<Output, Suspend> {
     call.scope.set_running(true);
-    let lent = run.lent_to(&offered.host);
-    let returned = caught(async { offered.tool.execute(call.args.clone(), lent).await }).await;
+    let handle = run.for_extension(&offered.host);
+    let returned =
+        catch_panic(async { offered.tool.execute(call.args.clone(), handle).await }).await;
     call.scope.end_progress(run).await;
     let why = match returned {
         Ok(Ok(output)) => match check_content(output.content.parts()) {
@@ -150,7 +153,7 @@ fn asks_anything_new(run: &Run, call: &Pending, suspend: &Suspend) -> bool {
     })
 }
 
-async fn release(run: &Run, call: &Pending, output: Output) -> (Output, Option<String>) {
+async fn filter_output(run: &Run, call: &Pending, output: Output) -> (Output, Option<String>) {
     if !run.is_hooked::<ToolOutput>() {
         return (output, None);
     }
@@ -209,8 +212,8 @@ impl Finished {
                 return Some(result);
             }
         }
-        match call.standing {
-            Standing::Refused(result) => Some(*result),
+        match call.clearance {
+            Clearance::Refused(result) => Some(*result),
             _ => None,
         }
     }

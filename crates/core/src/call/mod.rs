@@ -10,8 +10,8 @@ mod scope;
 
 use std::sync::Arc;
 
-pub(crate) use approve::approve;
-pub(crate) use checks::{ask_tool, gate, rewrite, validate};
+pub(crate) use approve::{approval_request, approve};
+pub(crate) use checks::{describe_call, gate, rewrite, validate};
 pub(crate) use close::{Closing, close_all, close_interrupted, close_nested};
 pub(crate) use execute::execute;
 pub(crate) use nested::nested;
@@ -23,7 +23,7 @@ use crate::{
     Call, CallStatus, Effects, Error, Event, Reason, ReasonKind, Run, ToolResult,
     journal::{OpenCall, Record},
     point::BatchCall,
-    tool::Offered,
+    tool::LoadedTool,
 };
 
 /// A call that has no result yet.
@@ -35,17 +35,17 @@ pub(crate) struct Pending {
     /// The gates may have seen it.
     recheck: bool,
     /// Or why there is none.
-    tool: Result<Arc<Offered>, Refusal>,
+    tool: Result<Arc<LoadedTool>, Refusal>,
     batch: Arc<[BatchCall]>,
     /// The extension that made it, if the model did not.
     caller: Option<String>,
     scope: Arc<CallScope>,
     read_only: bool,
     effects: Effects,
-    standing: Standing,
+    clearance: Clearance,
 }
 
-enum Standing {
+enum Clearance {
     Unchecked,
     /// When the run had had this many side effects.
     Cleared(u64),
@@ -55,17 +55,13 @@ enum Standing {
 
 /// The last message's calls that have no result, in order.
 pub(crate) async fn unsettled(run: &Run) -> Vec<Pending> {
-    run.take_in_mail();
+    run.journal().apply_mail();
     let calls = run.view(|view| view.calls.clone());
     if calls.is_empty() {
         return Vec::new();
     }
     for open in calls.iter().filter(|open| open.result.is_none()) {
-        let name = open.call.name.as_str();
-        let name = run
-            .agent()
-            .selection()
-            .map_or(name, |offers| offers.real_name(name));
+        let name = run.agent().real_tool_name(&open.call.name);
         run.agent().0.all.toolbox.wait_for(Some(name), run).await;
     }
     let tools = run.agent().0.all.toolbox.offered(run).await;
@@ -92,9 +88,9 @@ fn in_batch(call: &Call) -> BatchCall {
 }
 
 /// Groups neighbouring read-only calls. Any other call is alone.
-pub(crate) fn side_by_side(calls: Vec<Pending>) -> Vec<Vec<Pending>> {
+pub(crate) fn parallel_groups(calls: Vec<Pending>) -> Vec<Vec<Pending>> {
     let mut groups: Vec<Vec<Pending>> = Vec::new();
-    let is_cleared = |call: &Pending| matches!(call.standing, Standing::Cleared(_));
+    let is_cleared = |call: &Pending| matches!(call.clearance, Clearance::Cleared(_));
     for call in calls.into_iter().filter(is_cleared) {
         match groups.last_mut() {
             Some(group) if call.read_only && group[0].read_only => group.push(call),
@@ -105,12 +101,12 @@ pub(crate) fn side_by_side(calls: Vec<Pending>) -> Vec<Vec<Pending>> {
 }
 
 /// Before a run waits: so that a resume neither rewrites nor announces its calls again.
-pub(crate) fn keep_arguments(run: &Run) {
-    let unkept: Vec<_> = run.view(|view| {
-        let unkept = view.open_calls().filter(|open| open.args.is_none());
-        unkept.map(|open| open.call.id.clone()).collect()
+pub(crate) fn journal_final_args(run: &Run) {
+    let unjournaled: Vec<_> = run.view(|view| {
+        let unjournaled = view.open_calls().filter(|open| open.args.is_none());
+        unjournaled.map(|open| open.call.id.clone()).collect()
     });
-    for call in unkept {
+    for call in unjournaled {
         run.log(Record::CallArgs { call, args: None });
     }
 }
@@ -124,7 +120,7 @@ pub(crate) fn refuse_hidden(run: &Run, call: &Call) {
 }
 
 impl Pending {
-    fn new(run: &Run, open: OpenCall, tools: &[Arc<Offered>], batch: Arc<[BatchCall]>) -> Self {
+    fn new(run: &Run, open: OpenCall, tools: &[Arc<LoadedTool>], batch: Arc<[BatchCall]>) -> Self {
         let has_asked = open.has_asked();
         let OpenCall { mut call, args, .. } = open;
         let tool = tools.iter().find(|tool| tool.spec.name == call.name);
@@ -154,17 +150,17 @@ impl Pending {
             caller: None,
             read_only: false,
             effects: Effects::default(),
-            standing: Standing::Unchecked,
+            clearance: Clearance::Unchecked,
         }
     }
 
     pub fn is_waiting(&self) -> bool {
-        matches!(self.standing, Standing::Waiting)
+        matches!(self.clearance, Clearance::Waiting)
     }
 
     /// Whether a call with side effects has run since its gates did.
     pub fn is_stale(&self, run: &Run) -> bool {
-        matches!(self.standing, Standing::Cleared(then) if then != run.side_effects())
+        matches!(self.clearance, Clearance::Cleared(then) if then != run.side_effects())
     }
 
     pub fn refuse(&mut self, run: &Run, refusal: Refusal) {
@@ -172,7 +168,7 @@ impl Pending {
         let by = refusal.by.clone();
         let result = refusal.into_result(&self.call);
         settle(run, result.clone(), by.clone(), None);
-        self.standing = Standing::Refused(Box::new(result));
+        self.clearance = Clearance::Refused(Box::new(result));
         if let Some(by) = by.filter(|_| self.caller.is_none())
             && let Some(what) = self.denied_too_often(run)
         {
@@ -184,17 +180,17 @@ impl Pending {
 
     /// A model that varies its arguments gets more tries, but not without end.
     fn denied_too_often(&self, run: &Run) -> Option<String> {
-        let most = run.limits().max_denials;
+        let limit = run.limits().max_denials;
         let name = self
             .tool
             .as_ref()
             .map_or(&self.call.name, |tool| &tool.spec.name);
         let (times, steps) =
             run.view(|view| (view.denials(name, &self.call.args), view.run.denied_steps));
-        if times >= most {
-            return Some(format!("the same call of `{name}` {most} times"));
+        if times >= limit {
+            return Some(format!("the same call of `{name}` {limit} times"));
         }
-        (steps >= most.saturating_mul(4)).then(|| format!("the calls of {steps} steps in a row"))
+        (steps >= limit.saturating_mul(4)).then(|| format!("the calls of {steps} steps in a row"))
     }
 
     /// Its arguments are final from here on.

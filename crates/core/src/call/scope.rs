@@ -1,4 +1,4 @@
-//! What a tool can do about the call that it is running.
+//! What the hooks and the tool of one call share while it is open.
 
 use std::{
     iter::successors,
@@ -8,13 +8,10 @@ use std::{
     },
 };
 
+use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 
-use super::approve;
-use crate::{
-    ApprovalRequest, Ask, Call, Effects, Event, Resumed, Run, point::ChunkKind, run::Scratch,
-    turn::Sieve,
-};
+use crate::{Call, Event, Run, point::ChunkKind, run::Scratch, turn::ChunkFilter};
 
 pub(crate) struct CallScope {
     pub id: String,
@@ -22,8 +19,8 @@ pub(crate) struct CallScope {
     pub scratch: Scratch,
     parent: Option<Arc<Self>>,
     running: AtomicBool,
-    /// The `chunk` hooks' hold on its progress, once it has shown some.
-    progress: Mutex<Option<Sieve>>,
+    /// Passes its progress through the `chunk` hooks, once it has shown some.
+    progress: Mutex<Option<ChunkFilter>>,
 }
 
 impl CallScope {
@@ -38,8 +35,8 @@ impl CallScope {
         }
     }
 
-    /// Names the same call, and holds nothing of it.
-    pub fn namesake(&self) -> Arc<Self> {
+    /// A scope with the same id and name, which keeps none of this one alive.
+    pub fn detached(&self) -> Arc<Self> {
         let mut call = Call::new(&self.name, Default::default());
         call.id.clone_from(&self.id);
         Arc::new(Self::new(&call, None))
@@ -61,18 +58,29 @@ impl CallScope {
             .map(|scope| scope.id.as_str())
     }
 
+    pub fn progress<'a>(&'a self, run: &'a Run, text: String) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            let mut filter = self.progress.lock().await;
+            if self.is_running() {
+                let filter =
+                    filter.get_or_insert_with(|| ChunkFilter::new(run, ChunkKind::ToolProgress));
+                self.show(run, filter, text, false).await;
+            }
+        })
+    }
+
     pub(super) async fn end_progress(&self, run: &Run) {
         self.set_running(false);
-        if let Some(mut sieve) = self.progress.lock().await.take() {
-            self.show(run, &mut sieve, String::new(), true).await;
+        if let Some(mut filter) = self.progress.lock().await.take() {
+            self.show(run, &mut filter, String::new(), true).await;
         }
     }
 
-    async fn show(&self, run: &Run, sieve: &mut Sieve, text: String, done: bool) {
+    async fn show(&self, run: &Run, filter: &mut ChunkFilter, text: String, done: bool) {
         if run.check_halt().is_err() {
             return;
         }
-        match sieve.pass(text, done).await {
+        match filter.pass(text, done).await {
             Ok(text) if text.is_empty() => {}
             Ok(text) => {
                 let id = self.id.clone();
@@ -80,57 +88,5 @@ impl CallScope {
             }
             Err(failure) => run.halt(failure.into()),
         }
-    }
-}
-
-impl Run {
-    /// The id of the call that this hook or tool is working on.
-    pub fn call_id(&self) -> Option<&str> {
-        self.call.as_ref().map(|call| call.id.as_str())
-    }
-
-    /// Shows more of what the running tool is doing, through the `chunk` hooks. It is not stored.
-    pub async fn progress(&self, text: impl Into<String>) {
-        let Some(call) = self.call.as_ref().filter(|_| self.agent().shows_progress()) else {
-            return;
-        };
-        let mut sieve = call.progress.lock().await;
-        if call.is_running() {
-            let new = || Sieve::new(self, ChunkKind::ToolProgress);
-            call.show(self, sieve.get_or_insert_with(new), text.into(), false)
-                .await;
-        }
-    }
-
-    /// What the tool left when it suspended this call, with the answers.
-    pub fn resumed(&self) -> Option<Resumed> {
-        self.view(|view| {
-            let open = view.open_call(self.call_id()?)?;
-            let (state, approvals) = open.suspended.as_ref()?;
-            let answer = |a: &ApprovalRequest| Some((a.id.clone(), open.decision(&a.id)?.clone()));
-            Some(Resumed {
-                state: state.clone(),
-                decisions: approvals.iter().filter_map(answer).collect(),
-            })
-        })
-    }
-
-    /// A question about this call that only a person can answer, for a [`Suspend`](crate::Suspend).
-    pub fn question(&self, question: impl Into<String>) -> ApprovalRequest {
-        let args = self.view(|view| {
-            let open = view.open_call(self.call_id()?)?;
-            Some(open.args.as_ref().unwrap_or(&open.call.args).clone())
-        });
-        let ask = Ask {
-            by: Ask::BY_TOOL.into(),
-            reason: question.into(),
-            human_only: true,
-        };
-        approve::request(
-            self,
-            args.unwrap_or_default(),
-            Effects::default(),
-            vec![ask],
-        )
     }
 }

@@ -1,15 +1,18 @@
 //! A run that a tool starts in a session of its own, under the guards of the run that called it.
 
+mod ancestors;
 mod lineage;
 
 use std::sync::Arc;
 
+pub(crate) use ancestors::Ancestors;
+use futures_util::future::BoxFuture;
 pub(crate) use lineage::Lineage;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Error, Offer, Run, RunHandle, Trust, UserMessage, journal::Record, model::ModelOptions,
+    Agent, Error, Offer, Run, RunHandle, UserMessage, journal::Record, model::ModelOptions,
     tool::Selection,
 };
 
@@ -80,9 +83,56 @@ impl Child {
     }
 
     /// Lowers its limit on steps.
-    pub fn max_steps(mut self, most: u32) -> Self {
-        self.max_steps = Some(most);
+    pub fn max_steps(mut self, limit: u32) -> Self {
+        self.max_steps = Some(limit);
         self
+    }
+
+    /// Starts or resumes its run, for the call that `parent` is working on.
+    pub(crate) fn start(
+        &self,
+        parent: Run,
+        task: UserMessage,
+    ) -> BoxFuture<'_, Result<RunHandle, Error>> {
+        Box::pin(async move {
+            let no_call =
+                || Error::Invalid("a child run belongs to a call: start it in a tool".into());
+            let call = parent.call_id().ok_or_else(no_call)?;
+            let id = format!("{PREFIX}{call}");
+            let agent = Lineage::agent(parent.clone(), call, self);
+            let mut options = parent.options().clone();
+            options.output_schema = None;
+            options.model = self
+                .model
+                .clone()
+                .or(options.model.filter(|_| self.agent.is_none()));
+            let limit = options.max_steps.unwrap_or(parent.limits().max_steps);
+            let own = self.agent.as_ref().map(|agent| agent.limits().max_steps);
+            options.max_steps = [Some(limit), own, self.max_steps]
+                .into_iter()
+                .flatten()
+                .min();
+            let session = agent.session(&id).options(options);
+
+            let Some(resumed) = parent.resumed() else {
+                parent.log(Record::Child {
+                    call: call.to_owned(),
+                    session: id,
+                    agent: self.name.clone(),
+                });
+                parent.flush().await?;
+                // With a key, a read-only tool that runs again after a crash picks up the same run.
+                return Ok(session.run(task.key(call)));
+            };
+            for (approval, decision) in resumed.decisions {
+                match session.decide(&approval, decision).await {
+                    // It has expired, or the child has its answer already.
+                    Err(Error::NoSuchApproval(_)) => {}
+                    decided => decided?,
+                }
+            }
+            Ok(session.resume())
+        })
     }
 }
 
@@ -98,73 +148,4 @@ pub struct Parent {
     pub call: String,
     /// How many runs stand above the child, from 1.
     pub generation: u32,
-}
-
-impl Run {
-    /// From a tool: has `child` work on `task`, in the session that belongs to this call. It takes
-    /// `intercept`.
-    ///
-    /// The child has this run's user, folder, store and cancellation, and its usage counts here
-    /// too. Each of its chains ends with this run's guards. If it ends as `waiting`, return its
-    /// approvals in a [`Suspend`](crate::Suspend); when the tool is executed again, this hands it
-    /// the answers and resumes it.
-    pub async fn child(
-        &self,
-        child: &Child,
-        task: impl Into<UserMessage>,
-    ) -> Result<RunHandle, Error> {
-        self.refuse_in_replay("a child run")?;
-        let (parent, _pause) = self.deeper(Trust::Intercept, "a child run")?;
-        let no_call = || Error::Invalid("a child run belongs to a call: start it in a tool".into());
-        let call = self.call_id().ok_or_else(no_call)?;
-        let id = format!("{PREFIX}{call}");
-        let agent = Lineage::agent(parent, call, child);
-        let mut options = self.options().clone();
-        options.output_schema = None;
-        options.model = child
-            .model
-            .clone()
-            .or(options.model.filter(|_| child.agent.is_none()));
-        let most = options.max_steps.unwrap_or(self.limits().max_steps);
-        let own = child.agent.as_ref().map(|agent| agent.limits().max_steps);
-        options.max_steps = [Some(most), own, child.max_steps]
-            .into_iter()
-            .flatten()
-            .min();
-        let session = agent.session(&id).options(options);
-
-        let Some(resumed) = self.resumed() else {
-            self.log(Record::Child {
-                call: call.to_owned(),
-                session: id,
-                agent: child.name.clone(),
-            });
-            self.flush().await?;
-            // With a key, a read-only tool that runs again after a crash picks up the same run.
-            return Ok(session.run(task.into().key(call)));
-        };
-        for (approval, decision) in resumed.decisions {
-            match session.decide(&approval, decision).await {
-                // It has expired, or the child has its answer already.
-                Err(Error::NoSuchApproval(_)) => {}
-                decided => decided?,
-            }
-        }
-        Ok(session.resume())
-    }
-
-    /// The call that this run works for, if it is a child.
-    pub fn parent(&self) -> Option<&Parent> {
-        self.agent().lineage().map(|lineage| &lineage.link)
-    }
-
-    /// The outermost run of this extension's agent that this one works for; else this one. What is
-    /// counted per run or per session belongs there, so that children count towards it.
-    pub fn outermost(&self) -> Self {
-        let is_own = |run: &&Self| Arc::ptr_eq(run.agent().shared(), self.host().shared());
-        match self.ancestors().filter(is_own).last() {
-            Some(outermost) => outermost.held_as(self),
-            None => self.clone(),
-        }
-    }
 }

@@ -4,14 +4,12 @@ mod observer;
 
 use std::sync::Arc;
 
-pub(crate) use observer::{Observer, Observers};
+pub(crate) use observer::{Observer, ObserverCallback, Observers};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{
-    ApprovalRequest, Call, RunEnd, RunInfo, ToolResult, hook::HookFailed, journal::UsageRecord,
-};
+use crate::{ApprovalRequest, RunEnd, RunInfo, ToolResult, hook::HookFailed, journal::UsageRecord};
 
 /// One thing that happened. In JSON, an object named by `type`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -118,49 +116,6 @@ pub enum Event {
     /// An event that an extension defined.
     #[serde(untagged)]
     Custom(Custom),
-}
-
-/// For a front end that tells a stored run again from its journal.
-impl Event {
-    /// An [`Event::RunStart`].
-    pub fn run_start(id: impl Into<String>, session: impl Into<String>, resumed: bool) -> Self {
-        Self::RunStart {
-            id: id.into(),
-            session: session.into(),
-            resumed,
-        }
-    }
-
-    /// An [`Event::StepStart`].
-    pub fn step_start(step: u32) -> Self {
-        Self::StepStart { step }
-    }
-
-    /// An [`Event::Text`].
-    pub fn text(text: impl Into<String>) -> Self {
-        Self::Text { text: text.into() }
-    }
-
-    /// An [`Event::Thinking`].
-    pub fn thinking(text: impl Into<String>) -> Self {
-        Self::Thinking { text: text.into() }
-    }
-
-    /// An [`Event::Discard`].
-    pub fn discard(reason: impl Into<String>) -> Self {
-        let reason = reason.into();
-        Self::Discard { reason }
-    }
-
-    /// An [`Event::ToolCall`].
-    pub fn tool_call(call: Call, caller: Option<String>) -> Self {
-        Self::ToolCall {
-            id: call.id,
-            name: call.name,
-            args: call.args,
-            caller,
-        }
-    }
 }
 
 /// An event that an extension defined, in its JSON form.

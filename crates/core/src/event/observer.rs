@@ -12,13 +12,13 @@ use tokio::sync::watch;
 use super::{Event, Observed};
 use crate::{
     BoxError, RunInfo,
-    hook::{Fault, HookFailed, caught_now},
+    hook::{Fault, HookFailed, catch_panic_sync},
 };
 
 /// How far an observer may fall behind before it loses events.
 const BACKLOG: usize = 8192;
 
-type Callback = Box<dyn FnMut(&Observed) -> Result<(), BoxError> + Send>;
+pub(crate) type ObserverCallback = Box<dyn FnMut(&Observed) -> Result<(), BoxError> + Send>;
 
 pub(crate) struct Observer {
     extension: String,
@@ -35,13 +35,13 @@ struct Queue {
     queued: u64,
     closed: bool,
     /// Here until its first event starts the thread.
-    callback: Option<Callback>,
+    callback: Option<ObserverCallback>,
     /// What it had handled when a run last gave up waiting for it.
     stuck_at: Option<u64>,
 }
 
 impl Observer {
-    pub fn new(extension: &str, events: Vec<String>, callback: Callback) -> Self {
+    pub fn new(extension: &str, events: Vec<String>, callback: ObserverCallback) -> Self {
         Self {
             extension: extension.to_owned(),
             events,
@@ -93,9 +93,9 @@ impl Observer {
         queue.waiting.pop_front()
     }
 
-    fn serve(&self, mut callback: Callback, all: &Weak<Observers>) {
+    fn serve(&self, mut callback: ObserverCallback, all: &Weak<Observers>) {
         while let Some(observed) = self.next() {
-            let result = caught_now(|| callback(&observed).map_err(Fault::from));
+            let result = catch_panic_sync(|| callback(&observed).map_err(Fault::from));
             if let (Err(fault), Some(all)) = (result.flatten(), all.upgrade()) {
                 let name = observed.event.name();
                 let failure = HookFailed::new(&self.extension, name, fault, "event skipped");

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use super::{Host, Scope, State};
 use crate::{
     BoxError, CancellationToken,
-    hook::{Fault, caught, guarded},
+    hook::{Fault, catch_panic, with_time_limit},
     journal::Entry,
     store::Filter,
 };
@@ -29,7 +29,7 @@ pub(crate) struct Task {
 impl Task {
     pub async fn run(self) {
         let work = async { self.work.await.map_err(Fault::from) };
-        if let Err(fault) = caught(work).await.flatten() {
+        if let Err(fault) = catch_panic(work).await.flatten() {
             self.host.report_fault("task", fault, "task ended");
         }
     }
@@ -87,12 +87,12 @@ impl Follower {
         loop {
             let is_last = closing.is_cancelled();
             scanned = scanned || self.reported(self.find_unfollowed().await);
-            let mut is_level = scanned;
+            let mut is_caught_up = scanned;
             let behind = std::mem::take(&mut *self.behind.lock());
             for session in behind {
                 if !self.catch_up(&session).await {
                     self.behind.lock().insert(session);
-                    is_level = false;
+                    is_caught_up = false;
                 }
             }
             if is_last {
@@ -100,8 +100,8 @@ impl Follower {
             }
             tokio::select! {
                 () = closing.cancelled() => {}
-                () = self.wake.notified(), if is_level => retry = FIRST_RETRY,
-                () = tokio::time::sleep(retry), if !is_level => retry = LAST_RETRY.min(retry * 2),
+                () = self.wake.notified(), if is_caught_up => retry = FIRST_RETRY,
+                () = tokio::time::sleep(retry), if !is_caught_up => retry = LAST_RETRY.min(retry * 2),
             }
         }
     }
@@ -137,7 +137,7 @@ impl Follower {
             };
             let work = async { Ok((self.handler)(followed).await?) };
             let limit = self.host.limits().hook_timeout;
-            if let (Err(fault), _) = guarded(work, limit, &Default::default()).await {
+            if let (Err(fault), _) = with_time_limit(work, limit, &Default::default()).await {
                 return Ok(Err(fault));
             }
             let last = entries.last().map(|entry| entry.position);

@@ -8,7 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Registered;
-use crate::{BoxError, Host, Installer, Run, Trust};
+use crate::{
+    BoxError, Host, Installer, Run, Trust,
+    hook::{Fault, catch_panic},
+};
 
 type Execute =
     dyn Fn(String, Run) -> BoxFuture<'static, Result<CommandReply, BoxError>> + Send + Sync;
@@ -16,7 +19,16 @@ type Execute =
 pub(crate) struct Command {
     pub info: CommandInfo,
     pub host: Host,
-    pub execute: Box<Execute>,
+    execute: Box<Execute>,
+}
+
+impl Command {
+    /// Runs it with the rest of the user's line, and catches its panics.
+    pub async fn run(&self, line: &str, run: &Run) -> Result<CommandReply, Fault> {
+        let execute = &self.execute;
+        let work = execute(line.to_owned(), run.for_extension(&self.host));
+        Ok(catch_panic(work).await??)
+    }
 }
 
 /// Commands that come and go.
@@ -33,6 +45,37 @@ pub trait CommandSource: Send + Sync + 'static {
 }
 
 impl Installer {
+    pub(super) fn add_command(
+        &mut self,
+        name: &str,
+        description: &str,
+        execute: Box<Execute>,
+    ) -> &mut Self {
+        let what = format!("the command `{name}`");
+        self.register(Trust::Contribute, &what, |all, host| {
+            if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c == '/') {
+                return Err(format!(
+                    "{name:?} is not a command name: use one word, with no slash"
+                ));
+            }
+            if let Some(other) = all.commands.iter().find(|other| other.info.name == name) {
+                let other = &other.info.extension;
+                return Err(format!("`{other}` has a command `{name}` too"));
+            }
+            let info = CommandInfo {
+                name: name.to_owned(),
+                description: description.to_owned(),
+                extension: host.name().to_owned(),
+            };
+            all.commands.push(Command {
+                info,
+                host,
+                execute,
+            });
+            Ok(())
+        })
+    }
+
     /// Adds commands that come and go. A fixed command of the same name comes first.
     pub fn command_source(&mut self, source: impl CommandSource) -> &mut Self {
         self.register(Trust::Contribute, "a command source", |all, host| {

@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use super::{Scope, State, Trust};
 use crate::{
     Agent, BoxError, CancellationToken, Error, Event, Limits, Res, Store,
-    agent::Parts,
+    agent::AgentInner,
     event::{Custom, Observers},
     hook::{Fault, HookFailed, Services},
 };
@@ -27,7 +27,7 @@ pub(crate) struct Shared {
     pub closing: CancellationToken,
     /// Emptied when the agent is gone, since a service may hold a [`Host`].
     pub services: RwLock<Services>,
-    pub agent: OnceLock<Weak<Parts>>,
+    pub agent: OnceLock<Weak<AgentInner>>,
     pub runtime: OnceLock<Handle>,
 }
 

@@ -1,7 +1,7 @@
 //! Where an extension registers what it has.
 
 use std::{
-    any::{Any, TypeId, type_name},
+    any::{Any, type_name},
     collections::HashMap,
     sync::Arc,
 };
@@ -10,21 +10,21 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Command, CommandInfo, CommandReply, Followed, Follower, Host, Task, Trust};
+use super::{Command, CommandReply, Followed, Follower, Host, Task, Trust};
 use crate::{
     BoxError, BuildError, ConfigError, Event, Hook, Model, Run, RunEnd, Tool, ToolSource,
-    event::{CustomEvent, Observed, Observer},
+    event::{CustomEvent, Observed, Observer, ObserverCallback},
     hook::{
-        Chains, Handler, Inject, Injector, IntoReply, JsonHook, JsonPoint, Link, OwnedHandler,
-        Point, PointInfo, Seat, Services,
+        Callback, Chain, Chains, Counters, Handler, Inject, Injector, IntoReply, JsonHook,
+        JsonPoint, Link, OwnedHandler, Point, PointInfo, PointType, ServiceType, Services,
     },
     tool::{Selection, Toolbox},
 };
 
-type Ending = dyn for<'a> Fn(&'a RunEnd, &'a Injector<'a>) -> BoxFuture<'a, Result<(), BoxError>>
+type FinallyHandler = dyn for<'a> Fn(&'a RunEnd, &'a Injector<'a>) -> BoxFuture<'a, Result<(), BoxError>>
     + Send
     + Sync;
-type Later = Box<dyn FnOnce(&mut Registered) -> Result<(), BuildError>>;
+type LateCheck = Box<dyn FnOnce(&mut Registered) -> Result<(), BuildError>>;
 type Deferred = Box<dyn FnOnce(&mut Installer) -> Result<(), BuildError>>;
 
 /// What a name stands for: see [`Installer::lookup`].
@@ -38,7 +38,7 @@ pub enum Named {
 
 pub(crate) struct Finally {
     pub host: Host,
-    pub handler: Box<Ending>,
+    pub handler: Box<FinallyHandler>,
 }
 
 /// All that an agent's extensions have registered.
@@ -62,7 +62,7 @@ pub(crate) struct Registered {
     pub services: Services,
     pub observers: Vec<Observer>,
     pub tasks: parking_lot::Mutex<Vec<Task>>,
-    hooks: usize,
+    hook_count: usize,
 }
 
 /// What [`Extension::install`](super::Extension::install) gets. A registration that is wrong, or
@@ -74,11 +74,11 @@ pub struct Installer {
     pub(crate) read_config: bool,
     place: String,
     error: Option<BuildError>,
-    /// What names something that a later extension may define.
-    later: Vec<Later>,
+    /// Run at the end, since they name something that a later extension may define.
+    late_checks: Vec<LateCheck>,
     deferred: Vec<Deferred>,
-    /// While deferred work runs, the place in the load order that was kept for its hooks.
-    kept_order: Option<usize>,
+    /// While deferred work runs, the place in the load order that was reserved for its hooks.
+    reserved_order: Option<usize>,
 }
 
 impl Installer {
@@ -92,20 +92,20 @@ impl Installer {
             read_config: false,
             place: String::new(),
             error: None,
-            later: Vec::new(),
+            late_checks: Vec::new(),
             deferred: Vec::new(),
-            kept_order: None,
+            reserved_order: None,
         }
     }
 
-    pub(crate) fn turn_to(&mut self, host: Host, table: Value) {
+    pub(crate) fn begin_extension(&mut self, host: Host, table: Value) {
         self.host = host;
         self.table = table;
         self.read_config = false;
         self.place.clear();
     }
 
-    pub(crate) fn identify(&mut self, identity: Option<String>) {
+    pub(crate) fn set_identity(&mut self, identity: Option<String>) {
         let entry = |identity| (self.host.name().to_owned(), (identity, self.table.clone()));
         self.all.identities.extend(identity.map(entry));
     }
@@ -120,13 +120,13 @@ impl Installer {
                 deferred(&mut self)?;
             }
         }
-        for later in self.later {
-            later(&mut self.all)?;
+        for check in self.late_checks {
+            check(&mut self.all)?;
         }
         Ok(self.all)
     }
 
-    /// The extension's hold on the agent.
+    /// The extension's handle to the agent.
     pub fn host(&self) -> Host {
         self.host.clone()
     }
@@ -158,23 +158,45 @@ impl Installer {
         options: Hook,
         handler: impl Handler<P, A, R>,
     ) -> &mut Self {
-        let link = Link::typed(self.seat(P::NAME, options), handler);
-        self.need(A::services());
-        let what = format!("hooking `{}`", P::NAME);
-        self.register(P::TRUST, &what, |all, _| all.chains.insert(link))
+        let callback = Callback::rust(handler);
+        self.add_hook(P::point_type(), options, callback, A::services())
+    }
+
+    fn add_hook(
+        &mut self,
+        point: PointType,
+        options: Hook,
+        callback: Callback,
+        services: Vec<ServiceType>,
+    ) -> &mut Self {
+        let link = self.link(point.name, options, callback);
+        self.require_services(services);
+        let what = format!("hooking `{}`", point.name);
+        self.register(point.trust, &what, |all, _| {
+            all.chains.define(point)?.insert(link);
+            Ok(())
+        })
     }
 
     /// Hooks a point by name, in JSON. Any extension may define the point, before or after this.
     pub fn on_json(&mut self, point: &str, options: Hook, hook: impl JsonHook) -> &mut Self {
-        let seat = self.seat(point, options);
-        let point = point.to_owned();
+        self.add_json_hook(point.to_owned(), options, Arc::new(hook))
+    }
+
+    fn add_json_hook(
+        &mut self,
+        point: String,
+        options: Hook,
+        hook: Arc<dyn JsonHook>,
+    ) -> &mut Self {
+        let link = self.link(&point, options, Callback::Json(hook));
         self.check_later(move |all| {
             let chain = all.chains.named_mut(&point)?;
-            let allowed = seat
+            let allowed = link
                 .host
-                .require(chain.info().trust, &format!("hooking `{point}`"));
+                .require(chain.point.trust, &format!("hooking `{point}`"));
             allowed.map_err(|error| error.to_string())?;
-            chain.insert_json(seat, Arc::new(hook));
+            chain.insert(link);
             Ok(())
         })
     }
@@ -182,13 +204,13 @@ impl Installer {
     /// Calls `more` once every extension is installed, to register what depends on their points and
     /// events. Its hooks take the place in the load order that they would have now.
     pub fn after_all(&mut self, more: impl FnOnce(&mut Self) + 'static) -> &mut Self {
-        self.all.hooks += 1;
+        self.all.hook_count += 1;
         let host = self.host();
         let table = self.table.clone();
-        let order = self.kept_order.unwrap_or(self.all.hooks);
+        let order = self.reserved_order.unwrap_or(self.all.hook_count);
         self.deferred.push(Box::new(move |ext| {
-            ext.turn_to(host, table);
-            ext.kept_order = Some(order);
+            ext.begin_extension(host, table);
+            ext.reserved_order = Some(order);
             more(ext);
             ext.take_error()
         }));
@@ -215,15 +237,19 @@ impl Installer {
 
     /// Fails the build, at the place that [`Installer::at`] named.
     pub fn refuse(&mut self, why: impl Into<String>) -> &mut Self {
-        let error = self.blame()(why.into());
+        let error = self.error_maker()(why.into());
         self.error.get_or_insert(error);
         self
     }
 
     /// Defines a point, so that others can hook it by name. [`Run::dispatch`] runs its chain.
     pub fn define<P: Point>(&mut self) -> &mut Self {
+        self.add_point(P::point_type())
+    }
+
+    fn add_point(&mut self, point: PointType) -> &mut Self {
         self.register(Trust::Observe, "", |all, _| {
-            all.chains.define::<P>().map(drop)
+            all.chains.define(point).map(drop)
         })
     }
 
@@ -256,8 +282,12 @@ impl Installer {
         events: &[&str],
         observer: impl FnMut(&Observed) -> Result<(), BoxError> + Send + 'static,
     ) -> &mut Self {
+        self.add_observer(events, Box::new(observer))
+    }
+
+    fn add_observer(&mut self, events: &[&str], callback: ObserverCallback) -> &mut Self {
         let events: Vec<_> = events.iter().map(|&name| name.to_owned()).collect();
-        let observer = Observer::new(self.host.name(), events.clone(), Box::new(observer));
+        let observer = Observer::new(self.host.name(), events.clone(), callback);
         self.all.observers.push(observer);
         self.check_later(move |all| {
             let known: Vec<_> = all.event_names().collect();
@@ -284,11 +314,19 @@ impl Installer {
     /// Calls `handler` each time that a run ends or begins to wait, while the session is still
     /// held. It has a hook's time limit, and its failure changes nothing.
     pub fn finally<A: Inject>(&mut self, handler: impl Handler<RunEnd, A, ()>) -> &mut Self {
-        let handler: Box<Ending> = Box::new(move |end, from| {
+        let handler: Box<FinallyHandler> = Box::new(move |end, from| {
             let work = A::inject(from).map(|args| handler.clone().invoke(end, args));
             Box::pin(async move { work?.await })
         });
-        self.need(A::services());
+        self.add_finally(handler, A::services())
+    }
+
+    fn add_finally(
+        &mut self,
+        handler: Box<FinallyHandler>,
+        services: Vec<ServiceType>,
+    ) -> &mut Self {
+        self.require_services(services);
         self.register(Trust::Contribute, "`finally`", |all, host| {
             all.finally.push(Finally { host, handler });
             Ok(())
@@ -302,7 +340,7 @@ impl Installer {
 
     /// Adds a tool that others hold too.
     pub fn shared_tool(&mut self, tool: Arc<dyn Tool>) -> &mut Self {
-        self.need(tool.services());
+        self.require_services(tool.services());
         let what = format!("the tool `{}`", tool.name());
         self.register(Trust::Intercept, &what, |all, host| {
             all.toolbox.add(tool, &host)
@@ -324,39 +362,15 @@ impl Installer {
         description: &str,
         handler: impl OwnedHandler<String, A, R>,
     ) -> &mut Self {
-        self.need(A::services());
-        let what = format!("the command `{name}`");
-        self.register(Trust::Contribute, &what, |all, host| {
-            if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c == '/') {
-                return Err(format!(
-                    "{name:?} is not a command name: use one word, with no slash"
-                ));
-            }
-            if let Some(other) = all.commands.iter().find(|other| other.info.name == name) {
-                return Err(format!(
-                    "`{}` has a command `{name}` too",
-                    other.info.extension
-                ));
-            }
-            let info = CommandInfo {
-                name: name.to_owned(),
-                description: description.to_owned(),
-                extension: host.name().to_owned(),
-            };
-            let execute = Box::new(move |line, run: Run| -> BoxFuture<'static, _> {
-                let handler = handler.clone();
-                Box::pin(async move {
-                    let args = A::inject(&Injector::new(&run, run.host()))?;
-                    Ok(handler.invoke(line, args).await?.into())
-                })
-            });
-            all.commands.push(Command {
-                info,
-                host,
-                execute,
-            });
-            Ok(())
-        })
+        let execute = Box::new(move |line, run: Run| -> BoxFuture<'static, _> {
+            let handler = handler.clone();
+            Box::pin(async move {
+                let args = A::inject(&Injector::new(&run, run.host()))?;
+                Ok(handler.invoke(line, args).await?.into())
+            })
+        });
+        self.require_services(A::services());
+        self.add_command(name, description, execute)
     }
 
     /// Adds a preset.
@@ -382,11 +396,13 @@ impl Installer {
 
     /// Adds a service, which hooks and tools get as [`Res<T>`](crate::Res).
     pub fn provide<T: Send + Sync + 'static>(&mut self, service: T) -> &mut Self {
+        self.add_service(type_name::<T>(), Arc::new(service))
+    }
+
+    fn add_service(&mut self, name: &str, service: Arc<dyn Any + Send + Sync>) -> &mut Self {
         self.register(Trust::Contribute, "a service", |all, _| {
-            let old = all.services.insert(TypeId::of::<T>(), Arc::new(service));
-            old.map_or(Ok(()), |_| {
-                Err(format!("`{}` is provided twice", type_name::<T>()))
-            })
+            let old = all.services.insert(Any::type_id(&*service), service);
+            old.map_or(Ok(()), |_| Err(format!("`{name}` is provided twice")))
         })
     }
 
@@ -398,27 +414,32 @@ impl Installer {
         })
     }
 
-    fn seat(&mut self, point: &str, options: Hook) -> Seat {
+    fn link(&mut self, point: &str, options: Hook, callback: Callback) -> Link {
         let mut name = self.host.name().to_owned();
         if point == "tool_output" && !options.allows_progress {
             self.all.hides_output.push(name.clone());
         }
         if name == Self::APP {
-            let chain = self.all.chains.named(point).map(|chain| chain.info().hooks);
-            let is_own = |hook: &crate::hook::HookInfo| hook.extension.starts_with("app:");
-            let number = chain.into_iter().flatten().filter(is_own).count() + 1;
+            let links = self.all.chains.named(point).map_or(&[][..], Chain::links);
+            let number = links
+                .iter()
+                .filter(|link| link.name.starts_with("app:"))
+                .count()
+                + 1;
             name = format!("app:{point}#{number}");
         }
-        self.all.hooks += 1;
-        Seat {
+        self.all.hook_count += 1;
+        Link {
             host: self.host(),
             name,
             options,
-            load_order: self.kept_order.unwrap_or(self.all.hooks),
+            load_order: self.reserved_order.unwrap_or(self.all.hook_count),
+            counters: Counters::default(),
+            callback,
         }
     }
 
-    fn need(&mut self, services: Vec<crate::hook::Need>) {
+    fn require_services(&mut self, services: Vec<ServiceType>) {
         for (id, name) in services {
             self.check_later(move |all| {
                 let missing = || format!("nobody provides `{name}`: give one to `.provide(…)`");
@@ -444,12 +465,13 @@ impl Installer {
         &mut self,
         check: impl FnOnce(&mut Registered) -> Result<(), String> + 'static,
     ) -> &mut Self {
-        let blame = self.blame();
-        self.later.push(Box::new(|all| check(all).map_err(blame)));
+        let make_error = self.error_maker();
+        self.late_checks
+            .push(Box::new(|all| check(all).map_err(make_error)));
         self
     }
 
-    fn blame(&self) -> impl FnOnce(String) -> BuildError + use<> {
+    fn error_maker(&self) -> impl FnOnce(String) -> BuildError + use<> {
         let name = self.host.name().to_owned();
         let place = self.place.clone();
         move |why| BuildError::Extension {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -37,7 +38,7 @@ impl Scope {
 pub struct State {
     store: Arc<dyn Store>,
     space: Space,
-    /// The clock of the hook that it is lent to, which stops while the store works.
+    /// The time limit of the hook that uses it, which is paused while the store works.
     clock: Option<Arc<Clock>>,
 }
 
@@ -55,30 +56,24 @@ impl State {
         }
     }
 
-    pub(crate) fn timed_by(self, clock: Option<Arc<Clock>>) -> Self {
+    pub(crate) fn with_clock(self, clock: Option<Arc<Clock>>) -> Self {
         Self { clock, ..self }
-    }
-
-    async fn off_the_clock<T>(&self, work: impl Future<Output = T>) -> T {
-        let _pause = self.clock.as_ref().map(|clock| clock.pause());
-        work.await
     }
 
     /// The value under `key`.
     pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
-        let text = self.off_the_clock(self.store.state(&self.space, key));
-        decode(key, text.await?.as_deref())
+        decode(key, self.read(key).await?.as_deref())
     }
 
     /// Stores `value` under `key`, whatever was there.
     pub async fn set(&self, key: &str, value: impl Serialize) -> Result<(), Error> {
         let text = encode(key, &value)?;
-        self.swap(key, |_| Ok((Some(text.clone()), ()))).await
+        self.overwrite(key, Some(&text)).await
     }
 
     /// Removes `key`.
     pub async fn remove(&self, key: &str) -> Result<(), Error> {
-        self.swap(key, |_| Ok((None, ()))).await
+        self.overwrite(key, None).await
     }
 
     /// Stores what `change` makes of the present value, and returns it. If another writer gets in
@@ -88,11 +83,14 @@ impl State {
         key: &str,
         mut change: impl FnMut(Option<T>) -> T,
     ) -> Result<T, Error> {
-        let changed = self.swap(key, |old| {
-            let new = change(decode(key, old)?);
-            Ok((Some(encode(key, &new)?), new))
-        });
-        changed.await
+        loop {
+            let old = self.read(key).await?;
+            let new = change(decode(key, old.as_deref())?);
+            let text = encode(key, &new)?;
+            if self.swap(key, old.as_deref(), Some(&text)).await? {
+                return Ok(new);
+            }
+        }
     }
 
     /// Stores `new` only if `key` still holds `old`, and says whether it did: an atomic update for
@@ -104,36 +102,47 @@ impl State {
         new: Option<&Value>,
     ) -> Result<bool, Error> {
         let new = new.map(Value::to_string);
-        let replaced = self.swap(key, |present| {
-            Ok(if decode::<Value>(key, present)?.as_ref() == old {
-                (new.clone(), true)
-            } else {
-                (present.map(str::to_owned), false)
-            })
-        });
-        replaced.await
+        loop {
+            let present = self.read(key).await?;
+            if decode::<Value>(key, present.as_deref())?.as_ref() != old {
+                return Ok(false);
+            }
+            if self.swap(key, present.as_deref(), new.as_deref()).await? {
+                return Ok(true);
+            }
+        }
     }
 
     /// The keys, sorted.
     pub async fn keys(&self) -> Result<Vec<String>, Error> {
-        let keys = self.off_the_clock(self.store.state_keys(&self.space));
-        Ok(keys.await?)
+        let _pause = self.clock.as_ref().map(Clock::pause);
+        Ok(self.store.state_keys(&self.space).await?)
     }
 
-    async fn swap<T>(
-        &self,
-        key: &str,
-        mut next: impl FnMut(Option<&str>) -> Result<(Option<String>, T), Error>,
-    ) -> Result<T, Error> {
+    fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Option<String>, Error>> {
+        Box::pin(async move {
+            let _pause = self.clock.as_ref().map(Clock::pause);
+            Ok(self.store.state(&self.space, key).await?)
+        })
+    }
+
+    fn swap<'a>(
+        &'a self,
+        key: &'a str,
+        old: Option<&'a str>,
+        new: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<bool, Error>> {
+        Box::pin(async move {
+            let _pause = self.clock.as_ref().map(Clock::pause);
+            Ok(self.store.swap_state(&self.space, key, old, new).await?)
+        })
+    }
+
+    async fn overwrite(&self, key: &str, new: Option<&str>) -> Result<(), Error> {
         loop {
-            let old = self.off_the_clock(self.store.state(&self.space, key));
-            let old = old.await?;
-            let (new, value) = next(old.as_deref())?;
-            let swapped = self
-                .store
-                .swap_state(&self.space, key, old.as_deref(), new.as_deref());
-            if self.off_the_clock(swapped).await? {
-                return Ok(value);
+            let old = self.read(key).await?;
+            if self.swap(key, old.as_deref(), new).await? {
+                return Ok(());
             }
         }
     }

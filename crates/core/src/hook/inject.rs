@@ -14,7 +14,7 @@ use super::Clock;
 use crate::{BoxError, Host, Run, RunInfo, User};
 
 pub(crate) type Services = BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>;
-pub(crate) type Need = (TypeId, &'static str);
+pub(crate) type ServiceType = (TypeId, &'static str);
 
 /// A type that can be an argument of a hook, after its event, or of a tool, after its arguments.
 ///
@@ -54,7 +54,7 @@ impl<'a> Injector<'a> {
     /// The run, with the extension's name and trust.
     pub fn run(&self) -> Run {
         let clock = self.clock.get_or_init(Arc::default);
-        self.run.lent_to(self.host).timed_by(clock.clone())
+        self.run.for_extension(self.host).with_clock(clock.clone())
     }
 }
 
@@ -106,7 +106,7 @@ impl<T: Send + Sync + 'static> Inject for Res<T> {
         from.host.service().ok_or_else(missing)
     }
 
-    fn services() -> Vec<Need> {
+    fn services() -> Vec<ServiceType> {
         vec![(TypeId::of::<T>(), type_name::<T>())]
     }
 }
@@ -137,8 +137,8 @@ macro_rules! inject_tuple {
                 Ok(($($arg::inject(_from)?,)*))
             }
 
-            fn services() -> Vec<Need> {
-                let each: &[Vec<Need>] = &[$($arg::services()),*];
+            fn services() -> Vec<ServiceType> {
+                let each: &[Vec<ServiceType>] = &[$($arg::services()),*];
                 each.concat()
             }
         }

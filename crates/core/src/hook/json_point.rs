@@ -56,12 +56,31 @@ impl JsonPoint {
             ..Self::default()
         }
     }
+
+    pub(super) fn event_schema(&self) -> Value {
+        let any = || json!({ "type": "object" });
+        self.schema.clone().unwrap_or_else(any)
+    }
+
+    pub(super) fn reply_schema(&self) -> Value {
+        let event = self.event_schema();
+        let own = |key: &String| event["properties"].get(key).cloned();
+        let keys = self.reply.iter();
+        let keys = keys.map(|key| (key.clone(), own(key).unwrap_or(true.into())));
+        let keys: Map<_, _> = keys.collect();
+        let mut reply = json!({ "type": "object", "properties": keys });
+        reply["additionalProperties"] = false.into();
+        if let Some(definitions) = event.get("$defs") {
+            reply["$defs"] = definitions.clone();
+        }
+        reply
+    }
 }
 
 /// A [`JsonPoint`] that has been checked.
 #[derive(Default)]
 pub(super) struct Definition {
-    pub point: JsonPoint,
+    pub point: Arc<JsonPoint>,
     validator: Option<Validator>,
 }
 
@@ -91,6 +110,7 @@ impl Definition {
         }
         let validator = schema.map(jsonschema::validator_for).transpose();
         let validator = validator.map_err(|error| wrong(format!("schema: {error}")))?;
+        let point = Arc::new(point);
         Ok(Self { point, validator })
     }
 
@@ -104,25 +124,6 @@ impl Definition {
         } else {
             "skipped"
         }
-    }
-
-    pub fn event_schema(&self) -> Value {
-        let any = || json!({ "type": "object" });
-        self.point.schema.clone().unwrap_or_else(any)
-    }
-
-    pub fn reply_schema(&self) -> Value {
-        let event = self.event_schema();
-        let own = |key: &String| event["properties"].get(key).cloned();
-        let keys = self.point.reply.iter();
-        let keys = keys.map(|key| (key.clone(), own(key).unwrap_or(true.into())));
-        let keys: Map<_, _> = keys.collect();
-        let mut reply = json!({ "type": "object", "properties": keys });
-        reply["additionalProperties"] = false.into();
-        if let Some(definitions) = event.get("$defs") {
-            reply["$defs"] = definitions.clone();
-        }
-        reply
     }
 
     fn check(&self, event: &Value) -> Result<(), String> {

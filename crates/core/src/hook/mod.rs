@@ -4,29 +4,38 @@
 //! process boundary and be journaled, and a failed hook leaves no half-made edit.
 
 mod chain;
+mod erased;
 mod failure;
-mod guarded;
 mod handler;
 mod inject;
 mod json_point;
-mod lineup;
+mod limit;
+mod link;
+mod order;
 mod registry;
 mod tally;
 
 use std::{borrow::Cow, time::Duration};
 
-pub(crate) use chain::{Link, Seat};
+#[doc(hidden)]
+pub use erased::PointType;
+pub(crate) use erased::{AnyDispatch, Dispatch, written_schema};
 pub use failure::{FailureKind, HookFailed};
-pub(crate) use guarded::{Clock, Fault, caught, caught_now, guarded, quiet_caught_panics};
 pub use handler::{Borrowing, Handler, JsonHook, OwnedHandler};
 pub use inject::{ChannelMessage, Inject, Injector, Res};
-pub(crate) use inject::{Need, Services};
+pub(crate) use inject::{ServiceType, Services};
 pub use json_point::{JsonPoint, OnFailure};
-pub(crate) use registry::{Chains, written_schema};
+pub(crate) use limit::{
+    Clock, Fault, catch_panic, catch_panic_sync, quiet_caught_panics, with_time_limit,
+};
+pub(crate) use link::{Callback, Link};
+pub(crate) use order::Hooks;
+pub(crate) use registry::{Chain, Chains};
 pub use registry::{HookInfo, PointInfo};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+pub(crate) use tally::Counters;
 pub use tally::Tally;
 
 use crate::Trust;
@@ -95,6 +104,13 @@ pub trait Point: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'stat
     #[doc(hidden)]
     fn name_and_consequence(&self) -> (&str, &'static str) {
         (Self::NAME, Self::ON_FAILURE)
+    }
+
+    /// The core's points override this with the same body. Their schemas and parsers are then
+    /// compiled once, in the core, and not again in each crate that hooks them.
+    #[doc(hidden)]
+    fn point_type() -> PointType {
+        PointType::of::<Self>()
     }
 }
 

@@ -1,23 +1,17 @@
 //! An agent's chains, found by type or by name.
 
-use std::{
-    any::{Any, TypeId},
-    collections::BTreeMap,
-    sync::Arc,
-};
+use std::{any::TypeId, collections::BTreeMap, sync::Arc};
 
 use futures_util::future::BoxFuture;
-use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    HookFailed, JsonHook, JsonPoint, Link, Point, Seat, Tally,
-    chain::run_chain,
+    Dispatch, Hooks, JsonPoint, Link, Point, PointType, Tally,
+    erased::Dispatched,
     json_point::{Definition, JsonEvent},
-    lineup::Lineup,
 };
-use crate::{ConfigError, Run, Trust};
+use crate::{Run, Trust};
 
 /// A point, and its hooks in the order that they run.
 #[derive(Debug, Clone, Serialize)]
@@ -39,31 +33,31 @@ pub struct PointInfo {
     schemas: Schemas,
 }
 
-/// Of the event and of the reply.
 #[derive(Debug, Clone)]
 enum Schemas {
-    Derived([fn() -> Value; 2]),
-    Given(Arc<[Value; 2]>),
-}
-
-impl Schemas {
-    fn get(&self, index: usize) -> Value {
-        match self {
-            Self::Derived(derive) => derive[index](),
-            Self::Given(schemas) => schemas[index].clone(),
-        }
-    }
+    /// Made from the point's types when they are asked for.
+    Derived {
+        event: fn() -> Value,
+        reply: fn() -> Value,
+    },
+    Given(Arc<JsonPoint>),
 }
 
 impl PointInfo {
     /// The JSON Schema of its event, without `run`.
     pub fn event_schema(&self) -> Value {
-        self.schemas.get(0)
+        match &self.schemas {
+            Schemas::Derived { event, .. } => event(),
+            Schemas::Given(point) => point.event_schema(),
+        }
     }
 
     /// The JSON Schema of its reply, without `last`.
     pub fn reply_schema(&self) -> Value {
-        self.schemas.get(1)
+        match &self.schemas {
+            Schemas::Derived { reply, .. } => reply(),
+            Schemas::Given(point) => point.reply_schema(),
+        }
     }
 }
 
@@ -86,123 +80,89 @@ pub struct HookInfo {
     pub tally: Tally,
 }
 
-/// The schema of what a `T` writes, where a field that has a default is there all the same.
-pub(crate) fn written_schema<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft2020_12().for_serialize();
-    settings.into_generator().into_root_schema_for::<T>().into()
+/// One agent's hooks of one point.
+pub(crate) struct Chain {
+    pub point: PointType,
+    /// Set for a [`JsonPoint`], all of which share one type.
+    json: Option<Arc<Definition>>,
+    links: Vec<Link>,
 }
 
-pub(crate) struct Dispatched {
-    pub event: Value,
-    pub outcome: Value,
-    /// A failure that its point makes the dispatcher's own.
-    pub failure: Option<HookFailed>,
-}
-
-impl Dispatched {
-    fn new(event: impl Serialize, outcome: impl Serialize) -> Result<Self, String> {
-        Ok(Self {
-            event: serde_json::to_value(event).map_err(|error| error.to_string())?,
-            outcome: serde_json::to_value(outcome).map_err(|error| error.to_string())?,
-            failure: None,
-        })
+impl Chain {
+    fn name(&self) -> &str {
+        self.json
+            .as_ref()
+            .map_or(self.point.name, |json| &json.point.name)
     }
-}
 
-type Dispatching<'a> = BoxFuture<'a, Result<Dispatched, String>>;
-
-/// What can be done with a chain without knowing its point's type.
-pub(crate) trait Chain: Any + Send + Sync {
-    fn info(&self) -> PointInfo;
-    fn insert_json(&mut self, seat: Seat, hook: Arc<dyn JsonHook>);
-    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatching<'a>;
-}
-
-struct Links<P: Point>(Vec<Link<P>>);
-
-impl<P: Point> Links<P> {
-    fn insert(&mut self, link: Link<P>) {
-        let place = |seat: &Seat| (seat.options.always, seat.options.priority, seat.load_order);
-        let at = self
-            .0
-            .partition_point(|other| place(&other.seat) <= place(&link.seat));
-        self.0.insert(at, link);
+    fn guards(&self) -> bool {
+        self.json
+            .as_ref()
+            .map_or(self.point.guards, |json| json.fails())
     }
-}
 
-impl<P: Point> Chain for Links<P> {
-    fn info(&self) -> PointInfo {
-        let hooks = self.0.iter().map(|Link { seat, counters, .. }| HookInfo {
-            extension: seat.name.clone(),
-            priority: seat.options.priority,
-            always: seat.options.always,
-            timeout_ms: seat.options.timeout.map(crate::clock::millis),
-            guards: P::GUARDS && seat.options.guards,
-            tally: counters.read(),
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    pub fn insert(&mut self, link: Link) {
+        let rank = |link: &Link| (link.options.always, link.options.priority, link.load_order);
+        let index = self
+            .links
+            .partition_point(|other| rank(other) <= rank(&link));
+        self.links.insert(index, link);
+    }
+
+    pub fn info(&self) -> PointInfo {
+        let hooks = self.links.iter().map(|link| HookInfo {
+            extension: link.name.clone(),
+            priority: link.options.priority,
+            always: link.options.always,
+            timeout_ms: link.options.timeout.map(crate::clock::millis),
+            guards: self.guards() && link.options.guards,
+            tally: link.counters.read(),
         });
-        PointInfo {
-            name: P::NAME.to_owned(),
-            on_failure: P::ON_FAILURE,
-            trust: P::TRUST,
-            allows_last: P::ALLOWS_LAST,
-            guards: P::GUARDS,
+        let mut info = PointInfo {
+            name: self.name().to_owned(),
+            on_failure: self.point.on_failure,
+            trust: self.point.trust,
+            allows_last: self.point.allows_last,
+            guards: self.guards(),
             hooks: hooks.collect(),
-            schemas: Schemas::Derived([written_schema::<P>, || {
-                schemars::schema_for!(P::Reply).into()
-            }]),
-        }
-    }
-
-    fn insert_json(&mut self, seat: Seat, hook: Arc<dyn JsonHook>) {
-        self.insert(Link::json(seat, hook));
-    }
-
-    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatching<'a> {
-        Box::pin(async move {
-            let mut event: P = ConfigError::parse(event)
-                .map_err(|error| format!("not an event of {}: {error}", P::NAME))?;
-            let outcome = run.ask(&mut event).await;
-            Dispatched::new(event, outcome)
-        })
-    }
-}
-
-struct JsonLinks(Arc<Definition>, Links<JsonEvent>);
-
-impl Chain for JsonLinks {
-    fn info(&self) -> PointInfo {
-        let definition = &self.0;
-        let mut info = self.1.info();
-        let schemas = [definition.event_schema(), definition.reply_schema()];
-        info.name.clone_from(&definition.point.name);
-        info.on_failure = definition.on_failure();
-        info.guards = definition.fails();
-        info.schemas = Schemas::Given(Arc::new(schemas));
-        for hook in &mut info.hooks {
-            hook.guards &= info.guards;
+            schemas: Schemas::Derived {
+                event: self.point.event_schema,
+                reply: self.point.reply_schema,
+            },
+        };
+        if let Some(json) = &self.json {
+            info.on_failure = json.on_failure();
+            info.schemas = Schemas::Given(json.point.clone());
         }
         info
     }
 
-    fn insert_json(&mut self, seat: Seat, hook: Arc<dyn JsonHook>) {
-        self.1.insert_json(seat, hook);
-    }
-
-    fn dispatch_json<'a>(&'a self, event: &'a Value, run: &'a Run) -> Dispatching<'a> {
+    pub fn dispatch_json<'a>(
+        &'a self,
+        event: &'a Value,
+        run: &'a Run,
+    ) -> BoxFuture<'a, Result<Dispatched, String>> {
+        let Some(definition) = &self.json else {
+            let dispatch_json = self.point.dispatch_json;
+            return dispatch_json(event, run);
+        };
         Box::pin(async move {
-            let mut event = JsonEvent::new(&self.0, event)
-                .map_err(|error| format!("not an event of {}: {error}", self.0.point.name))?;
-            let outcome = {
-                let links = Lineup::of(run.agent().levels(), run, |chains| {
-                    let chain = chains.named(&self.0.point.name).ok();
-                    let same = chain.and_then(|chain| (chain as &dyn Any).downcast_ref::<Self>());
-                    let same = same.filter(|same| std::ptr::eq(*same, self) || same.0.fails());
-                    same.map_or(&[], |same| &same.1.0)
-                });
-                run_chain(links, &mut event, run).await
-            };
-            let mut dispatched = Dispatched::new(event, &outcome)?;
-            dispatched.failure = outcome.failure;
+            let mut event = JsonEvent::new(definition, event)
+                .map_err(|error| format!("not an event of {}: {error}", self.name()))?;
+            // Another agent's point of the same name joins in only if its hooks are guards.
+            let hooks = Hooks::joined(run.agent().levels(), run, &|chains| {
+                let same = chains.named(self.name()).ok()?;
+                let is_guard = same.json.is_some() && same.guards();
+                (std::ptr::eq(same, self) || is_guard).then_some(same)
+            });
+            let mut dispatch = Dispatch::new(&mut event);
+            hooks.run(&mut dispatch, run).await;
+            let mut dispatched = dispatch.to_json()?;
+            dispatched.failure = dispatch.outcome.failure;
             Ok(dispatched)
         })
     }
@@ -211,57 +171,52 @@ impl Chain for JsonLinks {
 #[derive(Default)]
 pub(crate) struct Chains {
     by_type: BTreeMap<TypeId, usize>,
-    chains: Vec<(String, Box<dyn Chain>)>,
+    chains: Vec<Chain>,
 }
 
 impl Chains {
-    pub fn define<P: Point>(&mut self) -> Result<usize, String> {
-        if let Some(&index) = self.by_type.get(&TypeId::of::<P>()) {
-            return Ok(index);
+    /// The point's chain, which is added if it is new.
+    pub fn define(&mut self, point: PointType) -> Result<&mut Chain, String> {
+        if let Some(&index) = self.by_type.get(&point.id) {
+            return Ok(&mut self.chains[index]);
         }
-        if self.chains.iter().any(|(name, _)| *name == P::NAME) {
-            return Err(format!("another type is the point `{}`", P::NAME));
+        if self.names().any(|name| name == point.name) {
+            return Err(format!("another type is the point `{}`", point.name));
         }
-        self.by_type.insert(TypeId::of::<P>(), self.chains.len());
-        self.chains
-            .push((P::NAME.to_owned(), Box::new(Links::<P>(vec![]))));
-        Ok(self.chains.len() - 1)
+        self.by_type.insert(point.id, self.chains.len());
+        Ok(self.add(point, None))
     }
 
     pub fn define_json(&mut self, point: JsonPoint) -> Result<(), String> {
-        let name = point.name.clone();
-        let chain = JsonLinks(Arc::new(Definition::new(point)?), Links(vec![]));
-        self.chains.push((name, Box::new(chain)));
+        let definition = Arc::new(Definition::new(point)?);
+        self.add(JsonEvent::point_type(), Some(definition));
         Ok(())
     }
 
-    pub fn insert<P: Point>(&mut self, link: Link<P>) -> Result<(), String> {
-        let index = self.define::<P>()?;
-        let chain: &mut dyn Any = self.chains[index].1.as_mut();
-        if let Some(links) = chain.downcast_mut::<Links<P>>() {
-            links.insert(link);
-        }
-        Ok(())
+    fn add(&mut self, point: PointType, json: Option<Arc<Definition>>) -> &mut Chain {
+        let links = Vec::new();
+        self.chains.push_mut(Chain { point, json, links })
     }
 
-    pub fn links<P: Point>(&self) -> &[Link<P>] {
-        let index = self.by_type.get(&TypeId::of::<P>());
-        let chain = index.map(|&index| self.chains[index].1.as_ref() as &dyn Any);
-        let links = chain.and_then(<dyn Any>::downcast_ref::<Links<P>>);
-        links.map_or(&[], |links| &links.0)
+    pub fn by_type(&self, point: TypeId) -> Option<&Chain> {
+        self.chains.get(*self.by_type.get(&point)?)
     }
 
-    pub fn named(&self, point: &str) -> Result<&dyn Chain, String> {
-        Ok(self.chains[self.index_of(point)?].1.as_ref())
+    pub fn links<P: Point>(&self) -> &[Link] {
+        self.by_type(TypeId::of::<P>()).map_or(&[], Chain::links)
     }
 
-    pub fn named_mut(&mut self, point: &str) -> Result<&mut dyn Chain, String> {
+    pub fn named(&self, point: &str) -> Result<&Chain, String> {
+        Ok(&self.chains[self.index_of(point)?])
+    }
+
+    pub fn named_mut(&mut self, point: &str) -> Result<&mut Chain, String> {
         let index = self.index_of(point)?;
-        Ok(self.chains[index].1.as_mut())
+        Ok(&mut self.chains[index])
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.chains.iter().map(|(name, _)| name.as_str())
+        self.chains.iter().map(Chain::name)
     }
 
     fn index_of(&self, point: &str) -> Result<usize, String> {
@@ -272,13 +227,15 @@ impl Chains {
     }
 
     pub fn points(&self) -> Vec<PointInfo> {
-        self.chains.iter().map(|(_, chain)| chain.info()).collect()
+        self.chains.iter().map(Chain::info).collect()
     }
 
     pub fn guards(&self) -> Vec<String> {
-        let hooks = self.points().into_iter().flat_map(|point| point.hooks);
-        let guards = hooks.filter(|hook| hook.guards);
-        let mut names: Vec<_> = guards.map(|hook| hook.extension).collect();
+        let guarding = self.chains.iter().filter(|chain| chain.guards());
+        let guards = guarding
+            .flat_map(Chain::links)
+            .filter(|link| link.options.guards);
+        let mut names: Vec<_> = guards.map(|link| link.name.clone()).collect();
         names.sort();
         names.dedup();
         names

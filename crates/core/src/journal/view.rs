@@ -23,7 +23,7 @@ pub(crate) struct View {
     pub calls: Vec<OpenCall>,
     /// Nested calls that have no result yet.
     pub nested: Vec<OpenCall>,
-    pub run: RunState,
+    pub run: LatestRun,
     pub title: String,
     pub counted: Option<Counted>,
     /// Extension, kind and data.
@@ -33,7 +33,7 @@ pub(crate) struct View {
 
 /// The session's latest run.
 #[derive(Default)]
-pub(crate) struct RunState {
+pub(crate) struct LatestRun {
     pub start: Option<Arc<RunStart>>,
     pub end: Option<Box<RunEnd>>,
     /// Where its messages begin in the history.
@@ -141,8 +141,8 @@ impl View {
             Record::ChildUsage { usage, .. } => self.add_usage(*usage),
             Record::Recovered { .. } => self.run.recoveries += 1,
             Record::FinalValue { point, call, value } => {
-                let print = fingerprint(&(point, call, value));
-                self.run.journaled.insert(print);
+                let fingerprint = fingerprint(&(point, call, value));
+                self.run.journaled.insert(fingerprint);
             }
             Record::NestedCall { call, .. } => self.nested.push(OpenCall::new((**call).clone())),
             Record::CallArgs { call, args } => self.change(call, |open| {
@@ -246,8 +246,8 @@ impl View {
         let is_denial =
             |r: &ToolResult| matches!(r.status, CallStatus::Denied | CallStatus::HookFailed);
         if is_denial(result) {
-            let print = fingerprint(&(&open.call.name, &open.call.args));
-            *self.run.denials.entry(print).or_default() += 1;
+            let fingerprint = fingerprint(&(&open.call.name, &open.call.args));
+            *self.run.denials.entry(fingerprint).or_default() += 1;
         }
         open.result = Some(result.clone());
         if self.calls.iter().all(|open| open.result.is_some()) {
@@ -276,8 +276,8 @@ impl View {
 
     /// How often this run has denied the model the same call.
     pub fn denials(&self, name: &str, args: &Value) -> u32 {
-        let print = fingerprint(&(name, args));
-        self.run.denials.get(&print).copied().unwrap_or(0)
+        let fingerprint = fingerprint(&(name, args));
+        self.run.denials.get(&fingerprint).copied().unwrap_or(0)
     }
 
     /// The call, if it has no result yet.
@@ -302,7 +302,7 @@ impl View {
     }
 
     /// What work beside the session's runs may see of it.
-    pub fn glance(&self) -> Self {
+    pub fn outside_view(&self) -> Self {
         Self {
             history: if self.calls.is_empty() {
                 self.history.clone()

@@ -102,7 +102,7 @@ impl Journal {
     }
 
     /// For someone without the lease, who sees the session as `view`.
-    pub fn visiting(store: Arc<dyn Store>, session: &str, view: View) -> Self {
+    pub fn without_lease(store: Arc<dyn Store>, session: &str, view: View) -> Self {
         Self::new(store, session, view, Sink::Inbox)
     }
 
@@ -162,7 +162,7 @@ impl Journal {
 
     /// Moves notes and decisions from the inbox into the journal, and drops stale cancels. Says
     /// whether a call was decided.
-    pub fn take_in_mail(&self) -> bool {
+    pub fn apply_mail(&self) -> bool {
         let mut state = self.lock();
         let open_run = state.view.open_run().cloned();
         let is_due = |mail: &Mail| match mail {

@@ -67,7 +67,7 @@ impl From<Image> for Content {
 #[expect(dead_code, reason = "only its schema is used")]
 enum ContentForm {
     Text(String),
-    Parts(Vec<Part>),
+    AgentInner(Vec<Part>),
 }
 
 impl Serialize for Content {

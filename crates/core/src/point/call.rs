@@ -43,6 +43,7 @@ impl Point for ToolArgs {
     const ON_FAILURE: &'static str = "call denied";
     type Reply = ToolArgsReply;
     type Outcome = Option<HookFailed>;
+    compiled_here!();
 
     fn apply(
         &mut self,
@@ -107,6 +108,7 @@ impl Point for ToolRun {
     const ON_FAILURE: &'static str = "call denied";
     type Reply = ToolRunReply;
     type Outcome = ToolRunOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,
@@ -189,6 +191,7 @@ impl Point for ToolOutput {
     const ALLOWS_LAST: bool = false;
     type Reply = ToolOutputReply;
     type Outcome = ToolOutputOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,

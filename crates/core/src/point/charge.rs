@@ -39,6 +39,7 @@ impl Point for Charge {
     const ALLOWS_LAST: bool = false;
     type Reply = ChargeReply;
     type Outcome = Option<HookFailed>;
+    compiled_here!();
 
     fn apply(&mut self, _: ChargeReply, _: &str, _: &mut Self::Outcome) -> Result<Flow, String> {
         Ok(Flow::Next)

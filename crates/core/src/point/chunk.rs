@@ -77,6 +77,7 @@ impl Point for Chunk {
     const ALLOWS_LAST: bool = false;
     type Reply = ChunkReply;
     type Outcome = ChunkOutcome;
+    compiled_here!();
 
     fn apply(&mut self, reply: ChunkReply, _: &str, to: &mut ChunkOutcome) -> Result<Flow, String> {
         to.hold.insert_str(0, &self.split(reply));

@@ -180,6 +180,7 @@ impl Point for ToolGate {
     const ALLOWS_LAST: bool = false;
     type Reply = Verdict;
     type Outcome = GateOutcome;
+    compiled_here!();
 
     fn apply(&mut self, verdict: Verdict, by: &str, to: &mut GateOutcome) -> Result<Flow, String> {
         let human_only = matches!(verdict, Verdict::AskHuman(_));
@@ -263,6 +264,7 @@ impl Point for Approval {
     const INHERITED: bool = true;
     type Reply = ApprovalReply;
     type Outcome = ApprovalOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,

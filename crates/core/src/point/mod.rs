@@ -7,11 +7,22 @@
 #[macro_use]
 mod reply;
 
+/// See [`Point::point_type`](crate::hook::Point::point_type).
+macro_rules! compiled_here {
+    () => {
+        #[inline(never)]
+        fn point_type() -> crate::hook::PointType {
+            crate::hook::PointType::of::<Self>()
+        }
+    };
+}
+
 mod call;
 mod charge;
 mod chunk;
 mod gate;
 mod model;
+mod profiles;
 mod run;
 
 pub use call::{ToolArgs, ToolArgsReply, ToolOutput, ToolOutputReply, ToolRun, ToolRunReply};
@@ -23,28 +34,30 @@ pub use model::{
     Context, ContextReply, ModelFailed, ModelFailedReply, RequestReply, Response, ResponseReply,
     Texts,
 };
+pub(crate) use profiles::fill_profiles;
 pub use run::{
     Deliver, DeliverReply, Input, InputReply, Recover, RecoverReply, StepEnd, StepEndReply,
 };
 
-use crate::hook::Chains;
+use crate::hook::{Point, PointType};
 pub use crate::model::Request;
 
-/// Defines the core's points, in the order that a run meets them.
-pub(crate) fn define_all(chains: &mut Chains) -> Result<(), String> {
-    chains.define::<Input>()?;
-    chains.define::<Context>()?;
-    chains.define::<Request>()?;
-    chains.define::<Chunk>()?;
-    chains.define::<Response>()?;
-    chains.define::<ModelFailed>()?;
-    chains.define::<ToolArgs>()?;
-    chains.define::<ToolGate>()?;
-    chains.define::<Approval>()?;
-    chains.define::<ToolRun>()?;
-    chains.define::<ToolOutput>()?;
-    chains.define::<StepEnd>()?;
-    chains.define::<Deliver>()?;
-    chains.define::<Recover>()?;
-    Ok(())
+/// The points that every agent has, in the order that a run meets them.
+pub(crate) fn built_in() -> [PointType; 14] {
+    [
+        Input::point_type(),
+        Context::point_type(),
+        Request::point_type(),
+        Chunk::point_type(),
+        Response::point_type(),
+        ModelFailed::point_type(),
+        ToolArgs::point_type(),
+        ToolGate::point_type(),
+        Approval::point_type(),
+        ToolRun::point_type(),
+        ToolOutput::point_type(),
+        StepEnd::point_type(),
+        Deliver::point_type(),
+        Recover::point_type(),
+    ]
 }

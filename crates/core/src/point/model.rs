@@ -98,6 +98,7 @@ impl Point for Context {
     const GUARDS: bool = false;
     type Reply = ContextReply;
     type Outcome = ContextOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,
@@ -180,6 +181,7 @@ impl Point for Request {
     const ON_FAILURE: &'static str = "run failed";
     type Reply = RequestReply;
     type Outcome = RequestOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,
@@ -267,6 +269,7 @@ impl Point for Response {
     const ON_FAILURE: &'static str = "run failed";
     type Reply = ResponseReply;
     type Outcome = Option<HookFailed>;
+    compiled_here!();
 
     fn apply(
         &mut self,
@@ -339,6 +342,7 @@ impl Point for ModelFailed {
     const GUARDS: bool = false;
     type Reply = ModelFailedReply;
     type Outcome = ModelFailedOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,

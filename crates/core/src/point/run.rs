@@ -57,6 +57,7 @@ impl Point for Input {
     const GUARDS: bool = false;
     type Reply = InputReply;
     type Outcome = InputOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,
@@ -144,6 +145,7 @@ impl Point for StepEnd {
     const GUARDS: bool = false;
     type Reply = StepEndReply;
     type Outcome = StepEndOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,
@@ -201,6 +203,7 @@ reply! {
 impl Point for Deliver {
     const NAME: &'static str = "deliver";
     const ON_FAILURE: &'static str = "answer suppressed";
+    compiled_here!();
     /// A child's answer is a tool's result, which passes `tool_output` instead.
     const INHERITED: bool = false;
     type Reply = DeliverReply;
@@ -266,6 +269,7 @@ impl Point for Recover {
     const GUARDS: bool = false;
     type Reply = RecoverReply;
     type Outcome = RecoverOutcome;
+    compiled_here!();
 
     fn apply(
         &mut self,

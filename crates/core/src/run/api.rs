@@ -1,36 +1,37 @@
 //! What an extension can read of a run, and keep in it.
 
-use std::{
-    path::Path,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{path::Path, sync::Arc};
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Memory, Run, RunInfo, RunOptions, User};
+use super::{Run, RunInfo, RunOptions, Steps, User};
 use crate::{
-    BoxError, CancellationToken, Error, History, Host, Limits, Message, Part, Role, Scope, State,
+    ApprovalRequest, Ask, BoxError, CancellationToken, Effects, Error, History, Host, Limits,
+    Message, Parent, Part, Resumed, Role, Scope, State,
+    call::approval_request,
+    child::Ancestors,
     event::CustomEvent,
-    hook::{HookFailed, Point},
+    hook::{HookFailed, Hooks, Point},
     journal::Record,
     model::{Counted, ModelError, ModelInfo},
+    rehearsal::Memory,
 };
 
 impl Run {
     /// Its id.
     pub fn id(&self) -> &str {
-        &self.live.id
+        &self.context.id
     }
 
     /// Its session's id; empty outside any.
     pub fn session(&self) -> &str {
-        &self.live.journal.session
+        &self.context.journal.session
     }
 
     /// Its options, with the folder and the model filled in.
     pub fn options(&self) -> &RunOptions {
-        &self.live.options
+        &self.context.options
     }
 
     /// Whom it is for.
@@ -55,18 +56,18 @@ impl Run {
 
     /// Whether this is a replay, which must change nothing.
     pub fn is_replay(&self) -> bool {
-        self.live.replay.is_some()
+        self.rehearsal().is_some()
     }
 
     /// Cancelled when the run is: for work that dropping a future does not stop.
     pub fn cancellation(&self) -> CancellationToken {
-        self.live.line.cancel.child_token()
+        self.owner().cancel.child_token()
     }
 
     /// How it stands now.
     pub fn info(&self) -> RunInfo {
         let so_far = self.view(|view| (view.run.steps, view.run.usage.unwrap_or_default()));
-        let (steps, usage) = if self.live.is_journaled_run {
+        let (steps, usage) = if self.context.is_journaled_run {
             so_far
         } else {
             Default::default()
@@ -75,12 +76,68 @@ impl Run {
             id: self.id().to_owned(),
             session: self.session().to_owned(),
             agent: self.agent().name().to_owned(),
-            step: steps + u32::from(self.live.asking_model.load(Ordering::Relaxed)),
+            step: steps + u32::from(Steps(self).is_asking_model()),
             depth: self.depth,
             parent: self.parent().cloned(),
             replay: self.is_replay(),
             usage,
-            options: self.live.options.clone(),
+            options: self.context.options.clone(),
+        }
+    }
+
+    /// The id of the call that this hook or tool is working on.
+    pub fn call_id(&self) -> Option<&str> {
+        self.call.as_ref().map(|call| call.id.as_str())
+    }
+
+    /// What the tool left when it suspended this call, with the answers.
+    pub fn resumed(&self) -> Option<Resumed> {
+        self.view(|view| {
+            let open = view.open_call(self.call_id()?)?;
+            let (state, approvals) = open.suspended.as_ref()?;
+            let answer = |a: &ApprovalRequest| Some((a.id.clone(), open.decision(&a.id)?.clone()));
+            Some(Resumed {
+                state: state.clone(),
+                decisions: approvals.iter().filter_map(answer).collect(),
+            })
+        })
+    }
+
+    /// A question about this call that only a person can answer, for a [`Suspend`](crate::Suspend).
+    pub fn question(&self, question: impl Into<String>) -> ApprovalRequest {
+        let args = self.view(|view| {
+            let open = view.open_call(self.call_id()?)?;
+            Some(open.args.as_ref().unwrap_or(&open.call.args).clone())
+        });
+        let ask = Ask {
+            by: Ask::BY_TOOL.into(),
+            reason: question.into(),
+            human_only: true,
+        };
+        approval_request(
+            self,
+            args.unwrap_or_default(),
+            Effects::default(),
+            vec![ask],
+        )
+    }
+
+    /// The call that this run works for, if it is a child.
+    pub fn parent(&self) -> Option<&Parent> {
+        self.agent().lineage().map(|lineage| &lineage.link)
+    }
+
+    /// The outermost run of this extension's agent that this one works for; else this one. What is
+    /// counted per run or per session belongs there, so that children count towards it.
+    pub fn outermost(&self) -> Self {
+        let is_own = |run: &&Self| Arc::ptr_eq(run.agent().shared(), self.host().shared());
+        match Ancestors::of(self).iter().filter(is_own).last() {
+            Some(outermost) => Self {
+                context: outermost.context.clone(),
+                call: None,
+                ..self.clone()
+            },
+            None => self.clone(),
         }
     }
 
@@ -108,7 +165,7 @@ impl Run {
     /// How many of the history's messages come from before this run.
     pub fn earlier_messages(&self) -> usize {
         self.view(|view| {
-            if self.live.is_journaled_run {
+            if self.context.is_journaled_run {
                 view.run.first_message
             } else {
                 view.history.len()
@@ -132,14 +189,13 @@ impl Run {
             Scope::Session => Memory::Session,
             Scope::User | Scope::Agent => Memory::Shared,
         });
-        let replay = self.live.replay.as_ref();
         // A child's session is in its parent's store.
         let store = match scope {
             Scope::Session => self.agent().store(),
             Scope::User | Scope::Agent => &self.host.shared().store,
         };
-        let store = replay.map_or(store, |stage| &stage.store);
-        State::new(store.clone(), scope, owner, self.host.name()).timed_by(self.clock.clone())
+        let store = self.rehearsal().map_or(store, |state| &state.store);
+        State::new(store.clone(), scope, owner, self.host.name()).with_clock(self.clock.clone())
     }
 
     /// The extension's own `T` for this call, shared by its hooks and its tool; outside a call,
@@ -149,25 +205,29 @@ impl Run {
         let scratch = self
             .call
             .as_ref()
-            .map_or(&self.live.scratch, |call| &call.scratch);
+            .map_or(&self.context.scratch, |call| &call.scratch);
         scratch.get(&self.host)
     }
 
     /// The extension's own `T` for this run. It starts anew after a resume.
     pub fn run_scratch<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.note_memory(Memory::Session);
-        self.live.scratch.get(&self.host)
+        self.context.scratch.get(&self.host)
     }
 
     /// Adds an entry of the extension's own to the journal, with the run's next write. After the
     /// run has ended, call [`Run::save`].
     pub fn record(&self, kind: &str, data: impl Serialize) -> Result<(), Error> {
+        self.log_custom(kind, to_json(kind, data)?);
+        Ok(())
+    }
+
+    fn log_custom(&self, kind: &str, data: Value) {
         self.log(Record::Custom {
             extension: self.host.name().to_owned(),
             kind: kind.to_owned(),
-            data: to_json(kind, data)?,
+            data,
         });
-        Ok(())
     }
 
     /// The session's entries of this kind that the extension recorded, oldest first.
@@ -208,7 +268,21 @@ impl Run {
 
     /// Whether anything hooks `P`, for when its event is costly to make.
     pub fn is_hooked<P: Point>(&self) -> bool {
-        self.lineup::<P>().len() > 0
+        !Hooks::of::<P>(self).is_empty()
+    }
+
+    /// In a replay, says that this hook cannot answer as it would in a real run, so that its
+    /// decision is listed as not replayable. In a real run it does nothing.
+    pub fn cannot_replay(&self, why: impl Into<String>) {
+        if let Some(rehearsal) = self.rehearsal() {
+            rehearsal.note_unable(why.into());
+        }
+    }
+
+    fn note_memory(&self, memory: Memory) {
+        if let Some(rehearsal) = self.rehearsal() {
+            rehearsal.note_memory(self.host.name(), memory);
+        }
     }
 }
 

@@ -224,7 +224,7 @@ impl From<&Error> for Reason {
     }
 }
 
-/// How the loop returns, short of an error.
+/// How the loop returns, if not with an error.
 pub(crate) enum Exit {
     Waiting,
     Delivered(Box<RunEnd>),

@@ -1,146 +1,69 @@
-//! A run in progress: what the loop works on, and what hooks and tools are lent.
+//! A run in progress: what the loop works on, and the handle that hooks and tools get.
+//!
+//! [`Run`]'s public methods are in `api` (reading and keeping) and `callbacks` (having the core do
+//! work). This file has those that the rest of the core uses.
 
 mod api;
 mod callbacks;
-mod carry;
-mod charge;
+mod context;
 mod end;
-mod mail;
+mod inbox;
+mod lifecycle;
 mod options;
-mod rehearsal;
+mod outstanding;
 mod scratch;
-mod stage;
 mod steps;
-mod trial;
 
 use std::{
     fmt,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering},
-    },
+    sync::{Arc, atomic::Ordering},
 };
 
 pub use callbacks::Generated;
-pub(crate) use carry::{carry, end_unattended};
+pub(crate) use context::{Owner, RunContext};
 pub(crate) use end::Exit;
 pub use end::{Outcome, Reason, ReasonKind, RunEnd};
+pub(crate) use inbox::Inbox;
+pub(crate) use lifecycle::{end_without_resuming, run_to_end};
 pub use options::{RunInfo, RunOptions, User};
-use parking_lot::Mutex;
-pub use rehearsal::{Described, Rehearsal, Rehearsed, RehearsedCall};
+pub(crate) use outstanding::Outstanding;
 pub(crate) use scratch::Scratch;
 use serde_json::Value;
-pub use stage::Memory;
-use tokio::sync::mpsc::UnboundedSender;
-pub use trial::{Heard, StandIns};
+pub(crate) use steps::Steps;
 
 use crate::{
-    Agent, CancellationToken, Error, Event, Host,
+    Agent, Error, Event, Host,
     call::CallScope,
-    clock::{fingerprint, new_id},
-    hook::{Chains, Clock, HookFailed},
+    child::Ancestors,
+    clock::fingerprint,
+    hook::{Clock, Dispatch, HookFailed, Hooks, Point},
     journal::{Journal, Record, View},
+    rehearsal::RehearsalState,
 };
 
 /// A run, as one extension sees it: its options, history and state, and ways to call tools and the
 /// model. What it allows depends on the extension's [`Trust`](crate::Trust).
+///
+/// `input` hooks, commands and [`Agent::standalone`] get one too, though they work outside any run:
+/// it then has an id of its own, and no steps.
 #[derive(Clone)]
 pub struct Run {
-    live: Arc<Live>,
+    context: Arc<RunContext>,
+    /// The extension that holds this handle.
     host: Host,
-    /// That of the hook which it was lent to.
+    /// Times the hook that holds it. It is paused while the core works for that hook.
     clock: Option<Arc<Clock>>,
+    /// The call that the holder works on.
     pub(crate) call: Option<Arc<CallScope>>,
+    /// How deeply the holder's work is nested in calls.
     pub(crate) depth: u32,
 }
 
-struct Live {
-    agent: Agent,
-    id: String,
-    options: Arc<RunOptions>,
-    journal: Arc<Journal>,
-    line: Line,
-    /// Set in a replay.
-    replay: Option<Arc<stage::Stage>>,
-    /// False for work beside the session's runs, such as `input` hooks and commands.
-    is_journaled_run: bool,
-    asking_model: AtomicBool,
-    halt: Mutex<Option<Error>>,
-    side_effects: AtomicU64,
-    scratch: Scratch,
-    /// Read-locked by each `charge` chain and each child run that is under way.
-    charging: Arc<tokio::sync::RwLock<()>>,
-    unstored_events: Mutex<Vec<Event>>,
-}
-
-/// The way between a run and whoever started it.
-#[derive(Clone, Default)]
-pub(crate) struct Line {
-    pub cancel: CancellationToken,
-    pub events: Option<UnboundedSender<Event>>,
-}
-
-impl Live {
-    fn new(agent: &Agent, options: RunOptions, journal: Arc<Journal>, line: Line) -> Self {
-        let mut options = options.with_folder();
-        options
-            .model
-            .get_or_insert_with(|| agent.default_preset().to_owned());
-        Self {
-            agent: agent.clone(),
-            id: new_id("run_"),
-            options: Arc::new(options),
-            journal,
-            line,
-            replay: None,
-            is_journaled_run: false,
-            asking_model: AtomicBool::new(false),
-            halt: Mutex::default(),
-            side_effects: AtomicU64::new(0),
-            scratch: Scratch::default(),
-            charging: Arc::default(),
-            unstored_events: Mutex::default(),
-        }
-    }
-
-    fn into_run(self) -> Run {
-        Run {
-            host: self.agent.0.app.clone(),
-            depth: self.agent.lineage().map_or(0, |above| above.parent.depth),
-            live: Arc::new(self),
-            clock: None,
-            call: None,
-        }
-    }
-}
-
 impl Run {
-    /// For work beside the session's runs.
-    pub(crate) fn aside(
-        agent: &Agent,
-        options: RunOptions,
-        journal: Arc<Journal>,
-        line: Line,
-    ) -> Self {
-        Live::new(agent, options, journal, line).into_run()
-    }
-
-    /// The journal's latest run.
-    pub(crate) fn journaled(
-        agent: &Agent,
-        (id, options): (&str, RunOptions),
-        journal: Arc<Journal>,
-        line: Line,
-    ) -> Self {
-        let mut live = Live::new(agent, options, journal, line);
-        live.id = id.to_owned();
-        live.is_journaled_run = true;
-        live.into_run()
-    }
-
-    pub(crate) fn lent_to(&self, host: &Host) -> Self {
+    /// A handle to the same run and call, with that extension's name and trust.
+    pub(crate) fn for_extension(&self, host: &Host) -> Self {
         Self {
-            live: self.live.clone(),
+            context: self.context.clone(),
             host: host.clone(),
             clock: None,
             call: self.call.clone(),
@@ -148,59 +71,73 @@ impl Run {
         }
     }
 
-    /// This run, for whoever holds `other`, and outside any call.
-    pub(crate) fn held_as(&self, other: &Self) -> Self {
-        Self {
-            live: self.live.clone(),
-            call: None,
-            ..other.clone()
-        }
-    }
-
-    pub(crate) fn timed_by(mut self, clock: Arc<Clock>) -> Self {
+    pub(crate) fn with_clock(mut self, clock: Arc<Clock>) -> Self {
         self.clock = Some(clock);
         self
     }
 
     pub(crate) fn agent(&self) -> &Agent {
-        &self.live.agent
+        &self.context.agent
     }
 
-    pub(crate) fn chains(&self) -> &Chains {
-        &self.agent().0.all.chains
+    pub(crate) fn journal(&self) -> &Arc<Journal> {
+        &self.context.journal
+    }
+
+    pub(crate) fn owner(&self) -> &Owner {
+        &self.context.owner
+    }
+
+    pub(crate) fn rehearsal(&self) -> Option<&RehearsalState> {
+        self.context.rehearsal.as_deref()
     }
 
     pub(crate) fn preset(&self) -> &str {
         self.options().model.as_deref().unwrap_or_default()
     }
 
+    /// An end of this run, with no answer, steps or usage.
+    pub(crate) fn end(&self, outcome: Outcome, reason: Option<Reason>) -> RunEnd {
+        RunEnd::new(self.id(), self.session(), outcome, reason)
+    }
+
+    /// Runs the hooks of `P`, which leave their changes in `event`.
+    pub(crate) async fn ask<P: Point>(&self, event: &mut P) -> P::Outcome {
+        let mut dispatch = Dispatch::new(event);
+        let hooks = Hooks::of::<P>(self);
+        if !hooks.is_empty() {
+            hooks.run(&mut dispatch, self).await;
+        }
+        dispatch.outcome
+    }
+
     pub(crate) fn view<T>(&self, read: impl FnOnce(&View) -> T) -> T {
-        read(&self.live.journal.lock().view)
+        read(&self.journal().lock().view)
     }
 
-    pub(crate) fn holds_session(&self) -> bool {
-        self.live.journal.lock().is_leased
-    }
-
+    /// Adds to the journal's view now, and to the store at the next flush.
     pub(crate) fn log(&self, record: Record) {
-        self.pass_usage_up(&record);
-        self.live.journal.lock().log(record);
+        if let Record::Usage(attempt) = &record {
+            Ancestors::of(self).add_usage(attempt);
+        }
+        self.journal().lock().log(record);
     }
 
     pub(crate) fn log_final_value(&self, point: &str, call: Option<&str>, value: Value) {
-        let print = fingerprint(&(point, call, &value));
-        if self.is_replay() || !self.view(|view| view.run.journaled.contains(&print)) {
+        let fingerprint = fingerprint(&(point, call, &value));
+        if self.is_replay() || !self.view(|view| view.run.journaled.contains(&fingerprint)) {
             let point = point.to_owned();
             let call = call.map(str::to_owned);
             self.log(Record::FinalValue { point, call, value });
         }
     }
 
+    /// Stores what was logged, and then announces the events that waited for that.
     pub(crate) async fn flush(&self) -> Result<(), Error> {
-        let logged = self.live.unstored_events.lock().len();
-        self.live.journal.flush().await?;
+        let logged = self.context.unstored_events.lock().len();
+        self.journal().flush().await?;
         let stored: Vec<_> = {
-            let mut events = self.live.unstored_events.lock();
+            let mut events = self.context.unstored_events.lock();
             let count = logged.min(events.len());
             events.drain(..count).collect()
         };
@@ -208,25 +145,20 @@ impl Run {
         Ok(())
     }
 
+    /// Sends `event` to observers, and to whoever started the run.
     pub(crate) fn announce(&self, event: Event) {
         if self.is_replay() {
             return;
         }
-        self.tell_observers(&event);
-        self.tell_owner(event);
-    }
-
-    pub(crate) fn tell_owner(&self, event: Event) {
-        if let Some(events) = &self.live.line.events {
-            // Whoever started the run may have stopped listening.
-            let _ = events.send(event);
-        }
+        Ancestors::of(self).announce(&event);
+        self.owner().send(event);
     }
 
     pub(crate) fn announce_once_stored(&self, event: Event) {
-        self.live.unstored_events.lock().push(event);
+        self.context.unstored_events.lock().push(event);
     }
 
+    /// Journals and announces an extension's failure.
     pub(crate) fn report(&self, failure: HookFailed) -> HookFailed {
         tracing::warn!("{failure}");
         self.log(Record::HookFailed(Box::new(failure.clone())));
@@ -236,23 +168,23 @@ impl Run {
 
     /// Ends the run at the loop's next check, from however deep in a call.
     pub(crate) fn halt(&self, why: Error) {
-        let mut halt = self.live.halt.lock();
+        let mut halt = self.context.halt.lock();
         // A hook's `abort` outranks a failure, which `recover` may pass over.
         halt.take_if(|first| matches!((first, &why), (Error::Hook(_), Error::Stopped(_))));
         halt.get_or_insert(why);
     }
 
     pub(crate) fn check_halt(&self) -> Result<(), Error> {
-        self.live.halt.lock().clone().map_or(Ok(()), Err)
+        self.context.halt.lock().clone().map_or(Ok(()), Err)
     }
 
     /// How many calls with side effects have started.
     pub(crate) fn side_effects(&self) -> u64 {
-        self.live.side_effects.load(Ordering::SeqCst)
+        self.context.side_effects.load(Ordering::SeqCst)
     }
 
     pub(crate) fn count_side_effect(&self) {
-        self.live.side_effects.fetch_add(1, Ordering::SeqCst);
+        self.context.side_effects.fetch_add(1, Ordering::SeqCst);
     }
 }
 

@@ -77,13 +77,6 @@ pub struct RunOptions {
     pub metadata: Map<String, Value>,
 }
 
-impl RunOptions {
-    pub(crate) fn with_folder(mut self) -> Self {
-        self.folder = self.folder.or_else(|| std::env::current_dir().ok());
-        self
-    }
-}
-
 /// A run as it stands: the `run` field of every event that a script or a process gets.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]

@@ -7,7 +7,7 @@ use crate::{
     Error, Event, Outcome, Reason, Run, RunEnd, RunOptions, agent_loop, clock,
     journal::{Journal, OpenCall, Record, RunStart, View},
     model::ModelErrorKind,
-    run::{Line, carry, end_unattended},
+    run::{Outstanding, Owner, RunContext, end_without_resuming, run_to_end},
     store::{Choice, OpenRun, Posted, choose},
 };
 
@@ -17,27 +17,27 @@ const OBSERVERS_GRACE: Duration = Duration::from_millis(250);
 pub(super) async fn drive(
     session: Session,
     message: Option<UserMessage>,
-    line: Line,
+    owner: Owner,
 ) -> Result<RunEnd, Error> {
     message.as_ref().map_or(Ok(()), UserMessage::check)?;
     session.check_parent().await?;
-    let _awaited = session
+    let _outstanding = session
         .agent
         .lineage()
-        .map(|lineage| lineage.parent.await_child());
-    let held = line.cancel.run_until_cancelled(session.hold()).await;
-    let Some(held) = held.filter(|_| !line.cancel.is_cancelled()) else {
+        .map(|lineage| Outstanding(&lineage.parent).begin());
+    let leased = owner.cancel.run_until_cancelled(session.lease()).await;
+    let Some(leased) = leased.filter(|_| !owner.cancel.is_cancelled()) else {
         // It has done nothing yet, so whatever run is open there is not its to cancel.
-        let visit = session.visit(View::default(), line);
-        let end = visit.end(Outcome::Cancelled, None);
-        visit.announce(Event::RunEnd(Box::new(end.clone())));
+        let submission = session.outside_run(View::default(), owner);
+        let end = submission.end(Outcome::Cancelled, None);
+        submission.announce(Event::RunEnd(Box::new(end.clone())));
         return Ok(end);
     };
-    let journal = held?;
+    let journal = leased?;
     let driver = Driver {
         session: &session,
         journal: &journal,
-        line,
+        owner,
     };
     let driven = match message {
         Some(message) => driver.answer(message).await,
@@ -55,56 +55,59 @@ pub(super) async fn drive(
 struct Driver<'a> {
     session: &'a Session,
     journal: &'a Arc<Journal>,
-    line: Line,
+    owner: Owner,
 }
 
 type Driven = Result<(Run, RunEnd), Error>;
 
 impl Driver<'_> {
     async fn answer(&self, message: UserMessage) -> Driven {
-        let view = self.journal.lock().view.glance();
-        let visit = self.session.visit(view, self.line.clone());
-        self.check_preset(&visit)?;
-        self.meet(&visit);
+        let view = self.journal.lock().view.outside_view();
+        let submission = self.session.outside_run(view, self.owner.clone());
+        self.check_preset(&submission)?;
+        self.announce_session(&submission);
         let key = message.key.clone();
-        let submitting = agent_loop::submit(&visit, message);
-        let Some(submitted) = self.line.cancel.run_until_cancelled(submitting).await else {
-            visit.flush().await?;
-            let end = visit.end(Outcome::Cancelled, None);
-            return Ok((visit, end));
+        let submitting = agent_loop::submit(&submission, message);
+        let Some(submitted) = self.owner.cancel.run_until_cancelled(submitting).await else {
+            submission.flush().await?;
+            let end = submission.end(Outcome::Cancelled, None);
+            return Ok((submission, end));
         };
         let submitted = submitted?;
         self.journal.fetch_mail().await?;
         match submitted {
-            Submitted::Queued => self.take_turn(visit).await,
-            Submitted::Duplicate => self.repeat(visit, key.unwrap_or_default()).await,
+            Submitted::Queued => self.run_queue(submission).await,
+            Submitted::Duplicate => {
+                self.answer_duplicate(submission, key.unwrap_or_default())
+                    .await
+            }
             Submitted::TurnedAway(end) => {
-                self.journal.take_in_mail();
+                self.journal.apply_mail();
                 self.journal.flush().await?;
                 if !end.text.is_empty() {
                     let text = end.text.clone();
-                    visit.announce(Event::Text { text });
+                    submission.announce(Event::Text { text });
                 }
-                Ok((visit, *end))
+                Ok((submission, *end))
             }
         }
     }
 
     /// A sender who tries again gets what came of that same message, and never another's answer.
-    async fn repeat(&self, visit: Run, key: String) -> Driven {
-        let is_own = |start: &Arc<RunStart>| start.options.user.id == visit.user().id;
+    async fn answer_duplicate(&self, submission: Run, key: String) -> Driven {
+        let is_own = |start: &Arc<RunStart>| start.options.user.id == submission.user().id;
         let latest = self.view(|view| {
             let start = view.run.start.clone().filter(is_own)?;
             let end = view.run.end.clone().filter(|_| view.open_run().is_none());
             view.run.keys.contains(&key).then_some((start, end))
         });
         match latest {
-            Some((start, Some(end))) => Ok((self.run(&start, self.line.clone()), *end)),
-            Some((_, None)) => self.take_turn(visit).await,
-            None if self.is_queued(&key, &visit.user().id) => self.take_turn(visit).await,
+            Some((start, Some(end))) => Ok((self.handle(&start, self.owner.clone()), *end)),
+            Some((_, None)) => self.run_queue(submission).await,
+            None if self.is_queued(&key, &submission.user().id) => self.run_queue(submission).await,
             None => {
-                let end = visit.end(Outcome::Done, Some(Reason::duplicate()));
-                Ok((visit, end))
+                let end = submission.end(Outcome::Done, Some(Reason::duplicate()));
+                Ok((submission, end))
             }
         }
     }
@@ -120,7 +123,7 @@ impl Driver<'_> {
         self.journal.lock().mail.iter().any(is_it)
     }
 
-    /// A mistyped or missing preset must not use up a person's question or answer.
+    /// A mistyped or missing preset must not waste a person's question or answer.
     fn check_preset(&self, run: &Run) -> Result<(), Error> {
         if !self.view(|view| view.open_calls().any(OpenCall::has_asked)) {
             return Ok(());
@@ -132,67 +135,63 @@ impl Driver<'_> {
     }
 
     /// Runs what other users sent earlier, unseen by this one, and then this one's message.
-    async fn take_turn(&self, visit: Run) -> Driven {
+    async fn run_queue(&self, submission: Run) -> Driven {
         while let Some(next) = self.next().await? {
-            if next.start.options.user.id == visit.user().id {
-                return Ok(self.carry(next, self.line.clone()).await);
+            if next.start.options.user.id == submission.user().id {
+                return Ok(self.execute(next, self.owner.clone()).await);
             }
-            let cancel = self.line.cancel.clone();
-            let (run, end) = self
-                .carry(
-                    next,
-                    Line {
-                        cancel,
-                        events: None,
-                    },
-                )
-                .await;
+            let without_events = Owner {
+                cancel: self.owner.cancel.clone(),
+                events: None,
+            };
+            let (run, end) = self.execute(next, without_events).await;
             run.announce(Event::RunEnd(Box::new(end.clone())));
-            if end.outcome == Outcome::Waiting || self.line.cancel.is_cancelled() {
+            if end.outcome == Outcome::Waiting || self.owner.cancel.is_cancelled() {
                 break;
             }
         }
-        let cancelled = self.line.cancel.is_cancelled();
+        let cancelled = self.owner.cancel.is_cancelled();
         let outcome = if cancelled {
             Outcome::Cancelled
         } else {
             Outcome::Waiting
         };
-        let end = visit.end(outcome, Some(Reason::queued()));
-        Ok((visit, end))
+        let end = submission.end(outcome, Some(Reason::queued()));
+        Ok((submission, end))
     }
 
     async fn resume(&self) -> Driven {
         self.journal.fetch_mail().await?;
         if let Some(next) = self.next().await? {
-            return Ok(self.carry(next, self.line.clone()).await);
+            return Ok(self.execute(next, self.owner.clone()).await);
         }
         self.journal.flush().await?;
         let (start, end) = self.view(|view| (view.run.start.clone(), view.run.end.clone()));
         let nothing = || Error::NothingToResume(self.session.id.clone());
         let (start, end) = start.zip(end).ok_or_else(nothing)?;
         if end.outcome == Outcome::Done {
-            return Ok((self.run(&start, self.line.clone()), *end));
+            return Ok((self.handle(&start, self.owner.clone()), *end));
         }
         self.session.check_guards(&start)?;
-        let next = self.start(self.overridden(&start), true);
-        Ok(self.carry(next, self.line.clone()).await)
+        let next = self.start(self.options_for(&start), true);
+        Ok(self.execute(next, self.owner.clone()).await)
     }
 
     /// The open run, unless its user has moved on; else a run for the inbox's first message.
-    async fn next(&self) -> Result<Option<Next>, Error> {
-        self.journal.take_in_mail();
+    async fn next(&self) -> Result<Option<NextRun>, Error> {
+        self.journal.apply_mail();
         if let Some(start) = self.view(|view| view.open_run().cloned()) {
-            let run = self.run(&start, Line::default());
+            let run = self.handle(&start, Owner::default());
             let guards = self.session.check_guards(&start);
             // The caller asked for a run, so one that waits is resumed too: its gates decide again.
             if !matches!(self.choose(Some(&start), guards.is_ok()), Choice::Supersede) {
                 guards?;
                 self.check_preset(&run)?;
                 let resumed = true;
-                return Ok(Some(Next { start, resumed }));
+                return Ok(Some(NextRun { start, resumed }));
             }
-            let end = end_unattended(&run, Outcome::Stopped, Some(Reason::superseded())).await;
+            let end =
+                end_without_resuming(&run, Outcome::Stopped, Some(Reason::superseded())).await;
             run.announce(Event::RunEnd(Box::new(end)));
         }
         Ok(match self.choose(None, true) {
@@ -213,7 +212,7 @@ impl Driver<'_> {
         choose(open, &journal.mail)
     }
 
-    fn start(&self, options: RunOptions, continues: bool) -> Next {
+    fn start(&self, options: RunOptions, continues: bool) -> NextRun {
         let agent = &self.session.agent;
         let model = options.model.as_deref().unwrap_or(agent.default_preset());
         let start = RunStart {
@@ -228,31 +227,27 @@ impl Driver<'_> {
         };
         let record = Record::RunStart(Box::new(start.clone()));
         self.journal.lock().log(record);
-        Next {
+        NextRun {
             start: Arc::new(start),
             resumed: false,
         }
     }
 
-    async fn carry(&self, next: Next, line: Line) -> (Run, RunEnd) {
-        let run = self.run(&next.start, line);
-        self.meet(&run);
-        let end = carry(&run, next.resumed).await;
+    async fn execute(&self, next: NextRun, owner: Owner) -> (Run, RunEnd) {
+        let run = self.handle(&next.start, owner);
+        self.announce_session(&run);
+        let end = run_to_end(&run, next.resumed).await;
         (run, end)
     }
 
-    fn run(&self, start: &RunStart, line: Line) -> Run {
-        let options = self.overridden(start);
-        Run::journaled(
-            &self.session.agent,
-            (&start.id, options),
-            self.journal.clone(),
-            line,
-        )
+    fn handle(&self, start: &RunStart, owner: Owner) -> Run {
+        let options = self.options_for(start);
+        let context = RunContext::new(&self.session.agent, options, self.journal.clone());
+        context.of_run(&start.id).owned_by(owner).into_run()
     }
 
-    /// A run keeps its options, but its user may name another model or step limit to get it going.
-    fn overridden(&self, start: &RunStart) -> RunOptions {
+    /// A run keeps its options, but its user may name another model or step limit to get it going again.
+    fn options_for(&self, start: &RunStart) -> RunOptions {
         let mut options = start.effective_options();
         let given = &self.session.options;
         if given.user.id == options.user.id {
@@ -262,9 +257,9 @@ impl Driver<'_> {
         options
     }
 
-    fn meet(&self, run: &Run) {
+    fn announce_session(&self, run: &Run) {
         let resumed = self.view(|view| !view.history.is_empty());
-        self.session.agent.meet_session(run, resumed);
+        self.session.agent.announce_session_start(run, resumed);
     }
 
     fn view<T>(&self, read: impl FnOnce(&View) -> T) -> T {
@@ -272,7 +267,7 @@ impl Driver<'_> {
     }
 }
 
-struct Next {
+struct NextRun {
     start: Arc<RunStart>,
     resumed: bool,
 }

@@ -1,4 +1,4 @@
-//! A run in its owner's hands.
+//! The handle with which a run's owner awaits, streams or cancels it.
 
 use std::{
     pin::Pin,
@@ -16,7 +16,7 @@ use tokio_util::sync::DropGuard;
 use tracing::Instrument;
 
 use super::{Session, UserMessage, drive::drive};
-use crate::{CancellationToken, Error, Event, Outcome, RunEnd, run::Line, schema_of};
+use crate::{CancellationToken, Error, Event, Outcome, RunEnd, run::Owner, schema_of};
 
 type Task = JoinHandle<Result<RunEnd, Error>>;
 
@@ -87,13 +87,13 @@ impl RunHandle {
     fn start(&mut self, streamed: bool) {
         if let Some((session, message)) = self.unstarted.take() {
             let (sender, receiver) = streamed.then(unbounded_channel).unzip();
-            let line = Line {
+            let owner = Owner {
                 cancel: self.cancellation(),
                 events: sender,
             };
             self.events = receiver;
             self.task = Some(tokio::spawn(
-                drive(session, message, line).in_current_span(),
+                drive(session, message, owner).in_current_span(),
             ));
         }
     }

@@ -1,4 +1,7 @@
 //! One conversation, and what can be done to it.
+//!
+//! The body of an `async fn` is compiled again in each crate that awaits it, so the large ones
+//! here return a boxed future.
 
 mod drive;
 mod handle;
@@ -6,6 +9,7 @@ mod message;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use futures_util::future::BoxFuture;
 pub use handle::RunHandle;
 pub use message::{Submitted, UserMessage};
 use tokio::time::{Instant, sleep};
@@ -13,15 +17,16 @@ use tokio::time::{Instant, sleep};
 use crate::{
     Agent, CommandReply, Decision, Error, Event, History, Message, Outcome, Run, RunOptions, Store,
     User, agent_loop,
-    hook::{Fault, HookFailed, caught},
+    history::check_pairing,
+    hook::HookFailed,
     journal::{Entry, Journal, Record, RunStart, View},
     point::Input,
-    run::{Line, end_unattended},
+    run::{Owner, RunContext, end_without_resuming},
     store::{Mail, StoreError},
 };
 
 const LONGEST_ID: usize = 128;
-/// Long enough for a run that was just cancelled to let go.
+/// Long enough for a run that was just cancelled to release its lease.
 const USUAL_PATIENCE: Duration = Duration::from_millis(500);
 const LEASE_RETRY: Duration = Duration::from_millis(25);
 
@@ -123,15 +128,20 @@ impl Session {
     /// Passes `message` through `input` into the inbox. Its author's run takes it in at the next
     /// step; if none is going, [`Session::resume`] starts one.
     pub async fn submit(&self, message: impl Into<UserMessage>) -> Result<Submitted, Error> {
-        let message = message.into();
-        message.check()?;
-        self.check_parent().await?;
-        let view = match self.agent.0.all.chains.links::<Input>() {
-            [] => View::default(),
-            _ => self.read().await?.glance(),
-        };
-        self.store()?;
-        agent_loop::submit(&self.visit(view, Line::default()), message).await
+        self.submit_message(message.into()).await
+    }
+
+    fn submit_message(&self, message: UserMessage) -> BoxFuture<'_, Result<Submitted, Error>> {
+        Box::pin(async move {
+            message.check()?;
+            self.check_parent().await?;
+            let view = match self.agent.0.all.chains.links::<Input>() {
+                [] => View::default(),
+                _ => self.read().await?.outside_view(),
+            };
+            self.store()?;
+            agent_loop::submit(&self.outside_run(view, Owner::default()), message).await
+        })
     }
 
     /// Whether messages wait in the inbox.
@@ -144,89 +154,101 @@ impl Session {
 
     /// Stores the answer to an approval; [`Session::resume`] acts on it. Of two answers at the same
     /// instant, one counts and the other is an error.
-    pub async fn decide(&self, approval: &str, decision: Decision) -> Result<(), Error> {
-        self.check_parent().await?;
-        let view = self.read().await?;
-        let unknown = || Error::NoSuchApproval(tenon_text::one_line(approval, LONGEST_ID));
-        let is_waiting = view
-            .approvals()
-            .iter()
-            .any(|a| a.id == approval && !a.is_expired());
-        let start = view.open_run().filter(|_| is_waiting).ok_or_else(unknown)?;
-        self.check_guards(start)?;
-        let is_first = Mail::decide(&**self.store()?, &self.id, approval, decision).await?;
-        is_first.then_some(()).ok_or_else(unknown)
+    pub fn decide<'a>(
+        &'a self,
+        approval: &'a str,
+        decision: Decision,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            self.check_parent().await?;
+            let view = self.read().await?;
+            let unknown = || Error::NoSuchApproval(tenon_text::one_line(approval, LONGEST_ID));
+            let is_waiting = view
+                .approvals()
+                .iter()
+                .any(|a| a.id == approval && !a.is_expired());
+            let start = view.open_run().filter(|_| is_waiting).ok_or_else(unknown)?;
+            self.check_guards(start)?;
+            let is_first = Mail::decide(&**self.store()?, &self.id, approval, decision).await?;
+            is_first.then_some(()).ok_or_else(unknown)
+        })
     }
 
     /// Cancels the run that is going or waiting, in whatever process. Says whether there was one.
-    pub async fn cancel(&self) -> Result<bool, Error> {
-        let journal = match self.clone().patience(Duration::ZERO).hold().await {
-            Err(Error::Store(StoreError::Busy(_))) => {
-                let Some(run) = self.read().await?.open_run().map(|start| start.id.clone()) else {
-                    return Ok(false);
-                };
-                self.store()?
-                    .push(&self.id, &Mail::Cancel { run }, None)
-                    .await?;
-                return Ok(true);
+    pub fn cancel(&self) -> BoxFuture<'_, Result<bool, Error>> {
+        Box::pin(async move {
+            let journal = match self.clone().patience(Duration::ZERO).lease().await {
+                Err(Error::Store(StoreError::Busy(_))) => {
+                    let Some(run) = self.read().await?.open_run().map(|start| start.id.clone())
+                    else {
+                        return Ok(false);
+                    };
+                    self.store()?
+                        .push(&self.id, &Mail::Cancel { run }, None)
+                        .await?;
+                    return Ok(true);
+                }
+                leased => leased?,
+            };
+            let open = journal.lock().view.open_run().cloned();
+            let mut ended = None;
+            if let Some(start) = open {
+                let context =
+                    RunContext::new(&self.agent, start.effective_options(), journal.clone());
+                let run = context.of_run(&start.id).into_run();
+                ended = Some((
+                    end_without_resuming(&run, Outcome::Cancelled, None).await,
+                    run,
+                ));
             }
-            held => held?,
-        };
-        let open = journal.lock().view.open_run().cloned();
-        let mut ended = None;
-        if let Some(start) = open {
-            let identity = (start.id.as_str(), start.effective_options());
-            let run = Run::journaled(&self.agent, identity, journal.clone(), Line::default());
-            ended = Some((end_unattended(&run, Outcome::Cancelled, None).await, run));
-        }
-        journal.release().await;
-        let Some((end, run)) = ended else {
-            return Ok(false);
-        };
-        run.announce(Event::RunEnd(Box::new(end.clone())));
-        match end.outcome {
-            Outcome::Failed => Err(Error::Failed(Box::new(end))),
-            _ => Ok(true),
-        }
+            journal.release().await;
+            let Some((end, run)) = ended else {
+                return Ok(false);
+            };
+            run.announce(Event::RunEnd(Box::new(end.clone())));
+            match end.outcome {
+                Outcome::Failed => Err(Error::Failed(Box::new(end))),
+                _ => Ok(true),
+            }
+        })
     }
 
     /// Runs an extension's command, holding the session, with the rest of the user's line.
-    pub async fn command(&self, name: &str, line: &str) -> Result<CommandReply, Error> {
-        let commands = &self.agent.0.all.commands;
-        let fixed = commands.iter().find(|command| command.info.name == name);
-        let claimed = self.agent.0.all.claimed_command(name);
-        let Some(command) = fixed.or(claimed.as_ref()) else {
-            let known = self.agent.current_commands();
-            let names = known.iter().map(|command| command.name.as_str());
-            let hint = tenon_text::did_you_mean(name, names);
-            return Err(Error::Invalid(format!(
-                "there is no command `{name}`{hint}"
-            )));
-        };
-        self.check_parent().await?;
-        let journal = self.hold().await?;
-        let run = Run::aside(
-            &self.agent,
-            self.options.clone(),
-            journal.clone(),
-            Line::default(),
-        );
-        let work = (command.execute)(line.to_owned(), run.lent_to(&command.host));
-        let reply = caught(async { work.await.map_err(Fault::from) })
-            .await
-            .flatten();
-        let reply = reply.map_err(|fault| {
-            let point = format!("/{name}");
-            run.report(HookFailed::new(
-                command.host.name(),
-                &point,
-                fault,
-                "command failed",
-            ))
-        });
-        let stored = run.flush().await;
-        journal.release().await;
-        stored.and(Ok(reply?))
+    pub fn command<'a>(
+        &'a self,
+        name: &'a str,
+        line: &'a str,
+    ) -> BoxFuture<'a, Result<CommandReply, Error>> {
+        Box::pin(async move {
+            let commands = &self.agent.0.all.commands;
+            let fixed = commands.iter().find(|command| command.info.name == name);
+            let claimed = self.agent.0.all.claimed_command(name);
+            let Some(command) = fixed.or(claimed.as_ref()) else {
+                let known = self.agent.current_commands();
+                let names = known.iter().map(|command| command.name.as_str());
+                let hint = tenon_text::did_you_mean(name, names);
+                return Err(Error::Invalid(format!(
+                    "there is no command `{name}`{hint}"
+                )));
+            };
+            self.check_parent().await?;
+            let journal = self.lease().await?;
+            let run =
+                RunContext::new(&self.agent, self.options.clone(), journal.clone()).into_run();
+            let reply = command.run(line, &run).await;
+            let reply = reply.map_err(|fault| {
+                let point = format!("/{name}");
+                run.report(HookFailed::new(
+                    command.host.name(),
+                    &point,
+                    fault,
+                    "command failed",
+                ))
+            });
+            let stored = run.flush().await;
+            journal.release().await;
+            stored.and(Ok(reply?))
+        })
     }
 
     /// The model's view of it.
@@ -252,46 +274,55 @@ impl Session {
 
     /// Starts this new session from `messages`, which came from `source`. Their calls must have
     /// their results; none is ever run.
-    pub async fn start_from(&self, source: &str, messages: Vec<Message>) -> Result<(), Error> {
-        crate::history::check_pairing(&messages).map_err(Error::Invalid)?;
-        self.check_parent().await?;
-        let journal = self.hold().await?;
-        if self.store()?.session(&self.id).await?.is_some() {
-            let why = format!("there is a session `{}` already", self.id);
-            return Err(Error::Invalid(why));
-        }
-        let from = source.to_owned();
-        journal.lock().log(Record::Fork { from, messages });
-        Ok(journal.flush().await?)
+    pub fn start_from<'a>(
+        &'a self,
+        source: &'a str,
+        messages: Vec<Message>,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            check_pairing(&messages).map_err(Error::Invalid)?;
+            self.check_parent().await?;
+            let journal = self.lease().await?;
+            if self.store()?.session(&self.id).await?.is_some() {
+                let why = format!("there is a session `{}` already", self.id);
+                return Err(Error::Invalid(why));
+            }
+            let from = source.to_owned();
+            journal.lock().log(Record::Fork { from, messages });
+            Ok(journal.flush().await?)
+        })
     }
 
     /// Announces `session_end`. The session stays stored.
     pub fn end(&self) {
-        self.agent.leave_session(&self.id);
+        self.agent.announce_session_end(&self.id);
     }
 
     /// Removes its journal, inbox and state, and its children's, once followers have had all of it.
-    pub async fn delete(&self) -> Result<(), Error> {
-        let store = self.store()?;
-        for follower in &self.agent.0.all.followers {
-            if !follower.catch_up(&self.id).await {
-                let id = &self.id;
-                let by = follower.host().name();
-                let why = format!("session `{id}` is kept: `{by}` has not followed it to its end");
-                return Err(Error::Invalid(why));
+    pub fn delete(&self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async move {
+            let store = self.store()?;
+            for follower in &self.agent.0.all.followers {
+                if !follower.catch_up(&self.id).await {
+                    let id = &self.id;
+                    let by = follower.host().name();
+                    let why =
+                        format!("session `{id}` is kept: `{by}` has not followed it to its end");
+                    return Err(Error::Invalid(why));
+                }
             }
-        }
-        // Held meanwhile, so that a session which is in use loses no child.
-        let lease = store.lease(&self.id).await?;
-        for entry in store.read(&self.id, 0).await? {
-            if let Record::Child { session, .. } = entry.record {
-                Box::pin(self.agent.session(session).delete()).await?;
+            // Held meanwhile, so that a session which is in use loses no child.
+            let lease = store.lease(&self.id).await?;
+            for entry in store.read(&self.id, 0).await? {
+                if let Record::Child { session, .. } = entry.record {
+                    self.agent.session(session).delete().await?;
+                }
             }
-        }
-        drop(lease);
-        store.delete(&self.id).await?;
-        self.end();
-        Ok(())
+            drop(lease);
+            store.delete(&self.id).await?;
+            self.end();
+            Ok(())
+        })
     }
 
     /// On its own, a child session would run without the guards above it.
@@ -320,11 +351,11 @@ impl Session {
         Ok(self.agent.store())
     }
 
-    async fn read(&self) -> Result<View, Error> {
-        Ok(Journal::read(&**self.store()?, &self.id).await?.0)
+    fn read(&self) -> BoxFuture<'_, Result<View, Error>> {
+        Box::pin(async move { Ok(Journal::read(&**self.store()?, &self.id).await?.0) })
     }
 
-    async fn hold(&self) -> Result<Arc<Journal>, Error> {
+    async fn lease(&self) -> Result<Arc<Journal>, Error> {
         let store = self.store()?;
         let began = Instant::now();
         let lease = loop {
@@ -344,10 +375,11 @@ impl Session {
         Ok(Arc::new(journal))
     }
 
-    /// A run for the `input` hooks, whose records go to the inbox with the message.
-    fn visit(&self, view: View, line: Line) -> Run {
-        let journal = Journal::visiting(self.agent.store().clone(), &self.id, view);
-        Run::aside(&self.agent, self.options.clone(), Arc::new(journal), line)
+    /// The handle that `input` hooks get. It needs no lease: what they record goes to the inbox.
+    fn outside_run(&self, view: View, owner: Owner) -> Run {
+        let journal = Journal::without_lease(self.agent.store().clone(), &self.id, view);
+        let context = RunContext::new(&self.agent, self.options.clone(), Arc::new(journal));
+        context.owned_by(owner).into_run()
     }
 
     fn check_guards(&self, start: &RunStart) -> Result<(), Error> {

@@ -2,14 +2,14 @@
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
-use schemars::{JsonSchema, generate::SchemaSettings};
+use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Output, Tool, ToolProfile};
 use crate::{
     BoxError, ConfigError, Run,
-    hook::{Inject, Injector, Need, OwnedHandler},
+    hook::{Inject, Injector, OwnedHandler, ServiceType},
 };
 
 type Execute = dyn Fn(Value, Run) -> BoxFuture<'static, Result<Output, BoxError>> + Send + Sync;
@@ -17,11 +17,15 @@ type Execute = dyn Fn(Value, Run) -> BoxFuture<'static, Result<Output, BoxError>
 /// The JSON Schema of `T` in the plain form that providers take: no `$schema`, no title, and no
 /// `$ref` unless the type is recursive.
 pub fn schema_of<T: JsonSchema>() -> Value {
+    plain_schema(|generator| generator.into_root_schema_for::<T>())
+}
+
+fn plain_schema(generate: fn(SchemaGenerator) -> Schema) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    let mut schema = generate(settings.into_generator());
     schema.remove("title");
     if schema.get("type") == Some(&json!("object")) && schema.get("properties").is_none() {
         schema.insert("properties".into(), json!({}));
@@ -48,29 +52,19 @@ where
     A: Inject,
     R: Into<Output>,
 {
-    let mut schema = schema_of::<T>().as_object().cloned().unwrap_or_default();
-    schema.entry("type").or_insert("object".into());
-    let description = schema.shift_remove("description");
-    let description = description.as_ref().and_then(Value::as_str);
-    FnTool {
-        name: name.into(),
-        description: description.unwrap_or_default().to_owned(),
-        parameters: schema.into(),
-        execute: Box::new(move |args, run| {
-            let function = function.clone();
-            Box::pin(async move {
-                let args = ConfigError::parse::<T>(&args)
-                    .map_err(|error| format!("Invalid arguments: {error}"))?;
-                let injected = A::inject(&Injector::new(&run, run.host()))?;
-                Ok(function.invoke(args, injected).await?.into())
-            })
-        }),
-        services: A::services(),
-        profile: ToolProfile::default(),
-        read_only: false,
-        requires_approval: false,
-        overrides: false,
-    }
+    let execute: Box<Execute> = Box::new(move |args, run| {
+        let function = function.clone();
+        Box::pin(async move {
+            let args = ConfigError::parse::<T>(&args).map_err(invalid_arguments)?;
+            let injected = A::inject(&Injector::new(&run, run.host()))?;
+            Ok(function.invoke(args, injected).await?.into())
+        })
+    });
+    FnTool::new(name.into(), schema_of::<T>(), execute, A::services())
+}
+
+fn invalid_arguments(error: ConfigError) -> BoxError {
+    format!("Invalid arguments: {error}").into()
 }
 
 /// What [`tool`] makes.
@@ -79,7 +73,7 @@ pub struct FnTool {
     description: String,
     parameters: Value,
     execute: Box<Execute>,
-    services: Vec<Need>,
+    services: Vec<ServiceType>,
     profile: ToolProfile,
     read_only: bool,
     requires_approval: bool,
@@ -87,6 +81,24 @@ pub struct FnTool {
 }
 
 impl FnTool {
+    fn new(name: String, schema: Value, execute: Box<Execute>, services: Vec<ServiceType>) -> Self {
+        let mut schema = schema.as_object().cloned().unwrap_or_default();
+        schema.entry("type").or_insert("object".into());
+        let description = schema.shift_remove("description");
+        let description = description.as_ref().and_then(Value::as_str);
+        Self {
+            name,
+            description: description.unwrap_or_default().to_owned(),
+            parameters: schema.into(),
+            execute,
+            services,
+            profile: ToolProfile::default(),
+            read_only: false,
+            requires_approval: false,
+            overrides: false,
+        }
+    }
+
     /// Replaces the description.
     pub fn describe(mut self, description: impl Into<String>) -> Self {
         self.description = description.into();
@@ -133,7 +145,8 @@ impl Tool for FnTool {
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
-        (self.execute)(args, run).await
+        let execute = &self.execute;
+        execute(args, run).await
     }
 
     fn profile(&self) -> ToolProfile {
@@ -152,7 +165,7 @@ impl Tool for FnTool {
         self.overrides
     }
 
-    fn services(&self) -> Vec<Need> {
+    fn services(&self) -> Vec<ServiceType> {
         self.services.clone()
     }
 }

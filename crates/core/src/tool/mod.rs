@@ -17,7 +17,7 @@ pub use selection::Offer;
 pub(crate) use selection::Selection;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub(crate) use toolbox::{Offered, Toolbox};
+pub(crate) use toolbox::{LoadedTool, Toolbox};
 
 use crate::{ApprovalRequest, BoxError, Decision, Run};
 

@@ -5,9 +5,8 @@ use std::{fmt, sync::Arc};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::Offered;
+use super::LoadedTool;
 use crate::{
-    Run,
     model::{Request, ToolSpec},
     point::is_hidden,
 };
@@ -53,7 +52,7 @@ impl Offer {
         self
     }
 
-    fn present(&self, real: &Arc<Offered>) -> Arc<Offered> {
+    fn present(&self, real: &Arc<LoadedTool>) -> Arc<LoadedTool> {
         let mut spec = ToolSpec::new(
             self.name.as_ref().unwrap_or(&real.spec.name),
             self.description.as_ref().unwrap_or(&real.spec.description),
@@ -66,13 +65,13 @@ impl Offer {
         if spec == *real.spec {
             real.clone()
         } else {
-            Offered::standing_for(real, spec)
+            LoadedTool::alias_of(real, spec)
         }
     }
 }
 
 /// The real tool, and how it is presented: kept so that its schema is compiled once.
-type Presented = Mutex<Option<(Arc<Offered>, Arc<Offered>)>>;
+type Presented = Mutex<Option<(Arc<LoadedTool>, Arc<LoadedTool>)>>;
 
 pub(crate) struct Selection(Vec<(Offer, Presented)>);
 
@@ -81,7 +80,6 @@ impl Selection {
         Self(offers.into_iter().map(|o| (o, Mutex::default())).collect())
     }
 
-    /// Of two offers under one name, the first counts.
     /// The name of the tool that is offered as `name`.
     pub(crate) fn real_name<'a>(&'a self, name: &'a str) -> &'a str {
         let mut offers = self.0.iter().map(|(offer, _)| offer);
@@ -89,19 +87,29 @@ impl Selection {
         renamed.map_or(name, |offer| &offer.tool)
     }
 
-    pub(super) fn among(&self, tools: &[Arc<Offered>]) -> Vec<Arc<Offered>> {
-        let mut chosen: Vec<Arc<Offered>> = Vec::new();
-        for (offer, kept) in &self.0 {
+    /// A tool that a `request` hook hides is hidden under its other names too.
+    pub fn hide_aliases(&self, request: &mut Request, hidden: &mut Vec<String>) {
+        let offers = self
+            .0
+            .iter()
+            .filter(|(offer, _)| is_hidden(hidden, &offer.tool));
+        let aliases: Vec<_> = offers.filter_map(|(offer, _)| offer.name.clone()).collect();
+        request.tools.retain(|tool| !aliases.contains(&tool.name));
+        hidden.extend(aliases);
+    }
+
+    /// Those of `tools` that it offers. Of two offers under one name, the first counts.
+    pub(super) fn among(&self, tools: &[Arc<LoadedTool>]) -> Vec<Arc<LoadedTool>> {
+        let mut chosen: Vec<Arc<LoadedTool>> = Vec::new();
+        for (offer, cached) in &self.0 {
             let pattern = std::slice::from_ref(&offer.tool);
             for real in tools.iter().filter(|t| is_hidden(pattern, &t.spec.name)) {
                 let mut tool = real.clone();
                 if real.spec.name == offer.tool {
-                    let mut kept = kept.lock();
-                    kept.take_if(|(of, _)| !Arc::ptr_eq(of, real));
-                    tool = kept
-                        .get_or_insert_with(|| (tool, offer.present(real)))
-                        .1
-                        .clone();
+                    let mut cached = cached.lock();
+                    cached.take_if(|(of, _)| !Arc::ptr_eq(of, real));
+                    let (_, presented) = cached.get_or_insert_with(|| (tool, offer.present(real)));
+                    tool = presented.clone();
                 }
                 if !chosen.iter().any(|other| other.spec.name == tool.spec.name) {
                     chosen.push(tool);
@@ -116,16 +124,5 @@ impl fmt::Debug for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let offers = self.0.iter().map(|(offer, _)| offer);
         f.debug_list().entries(offers).finish()
-    }
-}
-
-impl Run {
-    /// A tool that a `request` hook hides is hidden under its other names too.
-    pub(crate) fn hide_other_names(&self, request: &mut Request, hidden: &mut Vec<String>) {
-        let offers = self.agent().selection().into_iter().flat_map(|all| &all.0);
-        let offers = offers.filter(|(offer, _)| is_hidden(hidden, &offer.tool));
-        let names: Vec<_> = offers.filter_map(|(offer, _)| offer.name.clone()).collect();
-        request.tools.retain(|tool| !names.contains(&tool.name));
-        hidden.extend(names);
     }
 }

@@ -9,25 +9,25 @@ use jsonschema::Validator;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{Tool, ToolSource};
+use super::{Tool, ToolKind, ToolProfile, ToolSource};
 use crate::{
     BoxError, Host, Run,
-    hook::{Fault, HookFailed, Injector, caught_now, guarded},
+    hook::{Fault, HookFailed, Injector, catch_panic_sync, with_time_limit},
     model::ToolSpec,
 };
 
-/// A tool, with whose it is.
-pub(crate) struct Offered {
+/// A tool, with the extension that it belongs to.
+pub(crate) struct LoadedTool {
     pub tool: Arc<dyn Tool>,
     pub host: Host,
     pub spec: Arc<ToolSpec>,
     /// The tool as it describes itself, if `spec` presents it otherwise.
     real: Option<Arc<Self>>,
     /// Compiled at the first call, so that tools cost nothing at start.
-    validator: OnceLock<Result<Validator, String>>,
+    validator: Arc<OnceLock<Result<Validator, String>>>,
 }
 
-impl Offered {
+impl LoadedTool {
     fn new(tool: Arc<dyn Tool>, host: Host) -> Result<Arc<Self>, String> {
         let mut spec = ToolSpec::new(tool.name(), tool.description(), tool.parameters());
         spec.profile = Arc::new(tool.profile());
@@ -46,17 +46,42 @@ impl Offered {
             host,
             spec: Arc::new(spec),
             real: None,
-            validator: OnceLock::new(),
+            validator: Arc::default(),
         }))
     }
 
-    pub(super) fn standing_for(real: &Arc<Self>, spec: ToolSpec) -> Arc<Self> {
+    pub(super) fn alias_of(real: &Arc<Self>, spec: ToolSpec) -> Arc<Self> {
         Arc::new(Self {
             tool: real.tool.clone(),
             host: real.host.clone(),
             spec: Arc::new(spec),
             real: Some(real.clone()),
-            validator: OnceLock::new(),
+            validator: Arc::default(),
+        })
+    }
+
+    /// A tool that overrides another, and says neither its kind nor its audience, takes the other's.
+    /// Overriding a tool that is for admins thus does not open it to everyone.
+    fn replacing(tool: Arc<Self>, replaced: &Self) -> Arc<Self> {
+        let own = &tool.spec.profile;
+        let other = &replaced.spec.profile;
+        if own.kind != ToolKind::Other || own.audience.is_some() || own == other {
+            return tool;
+        }
+        let mut spec = ToolSpec::clone(&tool.spec);
+        spec.profile = Arc::new(ToolProfile {
+            kind: other.kind,
+            audience: other.audience,
+            title: own.title.clone().or_else(|| other.title.clone()),
+            summary: own.summary.clone().or_else(|| other.summary.clone()),
+            returns: own.returns.or(other.returns),
+        });
+        Arc::new(Self {
+            tool: tool.tool.clone(),
+            host: tool.host.clone(),
+            spec: Arc::new(spec),
+            real: None,
+            validator: tool.validator.clone(),
         })
     }
 
@@ -91,23 +116,23 @@ struct Source {
     source: Box<dyn ToolSource>,
     host: Host,
     /// Its last answer, by the address of each tool.
-    known: Mutex<HashMap<usize, Arc<Offered>>>,
+    known: Mutex<HashMap<usize, Arc<LoadedTool>>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Toolbox {
-    fixed: Vec<Arc<Offered>>,
+    fixed: Vec<Arc<LoadedTool>>,
     sources: Vec<Source>,
 }
 
-fn add(tools: &mut Vec<Arc<Offered>>, new: Arc<Offered>) -> Result<(), String> {
+fn add(tools: &mut Vec<Arc<LoadedTool>>, new: Arc<LoadedTool>) -> Result<(), String> {
     let Some(old) = tools.iter_mut().find(|old| old.spec.name == new.spec.name) else {
         tools.push(new);
         return Ok(());
     };
     match (old.tool.overrides(), new.tool.overrides()) {
-        (_, true) => *old = new,
-        (true, false) => {}
+        (_, true) => *old = LoadedTool::replacing(new, old),
+        (true, false) => *old = LoadedTool::replacing(old.clone(), &new),
         (false, false) => {
             return Err(format!(
                 "`{}` has a tool `{}` too: rename one, or have one say that it overrides",
@@ -121,7 +146,7 @@ fn add(tools: &mut Vec<Arc<Offered>>, new: Arc<Offered>) -> Result<(), String> {
 
 impl Toolbox {
     pub fn add(&mut self, tool: Arc<dyn Tool>, host: &Host) -> Result<(), String> {
-        add(&mut self.fixed, Offered::new(tool, host.clone())?)
+        add(&mut self.fixed, LoadedTool::new(tool, host.clone())?)
     }
 
     pub fn add_source(&mut self, source: Box<dyn ToolSource>, host: &Host) {
@@ -133,8 +158,8 @@ impl Toolbox {
     }
 
     /// The tool of this name, among the fixed ones and those that each source last gave.
-    pub fn last_known(&self, name: &str) -> Option<Arc<Offered>> {
-        let is_it = |tool: &&Arc<Offered>| tool.spec.name == name;
+    pub fn last_known(&self, name: &str) -> Option<Arc<LoadedTool>> {
+        let is_it = |tool: &&Arc<LoadedTool>| tool.spec.name == name;
         let mut sources = self.sources.iter();
         let fixed = self.fixed.iter().find(is_it).cloned();
         fixed.or_else(|| {
@@ -145,9 +170,9 @@ impl Toolbox {
     /// See [`ToolSource::wait_for`].
     pub async fn wait_for(&self, tool: Option<&str>, run: &Run) {
         for Source { source, host, .. } in &self.sources {
-            let lent = run.lent_to(host);
+            let handle = run.for_extension(host);
             let cancelled = run.cancellation();
-            let waiting = crate::hook::caught(source.wait_for(tool, &lent));
+            let waiting = crate::hook::catch_panic(source.wait_for(tool, &handle));
             if let Some(Err(fault)) = cancelled.run_until_cancelled(waiting).await {
                 report(run, host, fault, "its tools are not waited for");
             }
@@ -155,7 +180,7 @@ impl Toolbox {
     }
 
     /// The tools on offer to the model of `run`.
-    pub async fn offered(&self, run: &Run) -> Vec<Arc<Offered>> {
+    pub async fn offered(&self, run: &Run) -> Vec<Arc<LoadedTool>> {
         let tools = self.enabled(run).await;
         match run.agent().selection() {
             Some(selection) => selection.among(&tools),
@@ -164,7 +189,7 @@ impl Toolbox {
     }
 
     /// All that there are now, in load order.
-    pub async fn loaded(&self, run: &Run) -> Vec<Arc<Offered>> {
+    pub async fn loaded(&self, run: &Run) -> Vec<Arc<LoadedTool>> {
         let mut tools = self.fixed.clone();
         for source in &self.sources {
             let listed = Box::pin(source.list(run)).await.unwrap_or_else(|fault| {
@@ -186,10 +211,11 @@ impl Toolbox {
     }
 
     /// Those that can be called in `run`.
-    pub async fn enabled(&self, run: &Run) -> Vec<Arc<Offered>> {
+    pub async fn enabled(&self, run: &Run) -> Vec<Arc<LoadedTool>> {
         let mut tools = self.loaded(run).await;
         tools.retain(|offered| {
-            let enabled = caught_now(|| offered.tool.enabled(&run.lent_to(&offered.host)));
+            let enabled =
+                catch_panic_sync(|| offered.tool.enabled(&run.for_extension(&offered.host)));
             enabled.unwrap_or_else(|fault| {
                 report(run, &offered.host, fault, "tool skipped");
                 false
@@ -204,7 +230,7 @@ fn report(run: &Run, host: &Host, fault: Fault, consequence: &str) {
 }
 
 impl Source {
-    async fn list(&self, run: &Run) -> Result<Vec<Result<Arc<Offered>, String>>, Fault> {
+    async fn list(&self, run: &Run) -> Result<Vec<Result<Arc<LoadedTool>, String>>, Fault> {
         let from = Injector::new(run, &self.host);
         let listing = async {
             let tools = self.source.tools(&from.run()).await?;
@@ -214,7 +240,7 @@ impl Source {
                 let address = Arc::as_ptr(&tool).addr();
                 let offered = match before.get(&address) {
                     Some(offered) => offered.clone(),
-                    None => Offered::new(tool, self.host.clone())?,
+                    None => LoadedTool::new(tool, self.host.clone())?,
                 };
                 known.insert(address, offered.clone());
                 Ok(offered)
@@ -222,6 +248,6 @@ impl Source {
             Ok(tools.into_iter().map(offer).collect())
         };
         let limit = run.limits().hook_timeout;
-        guarded(listing, limit, &from.clock).await.0
+        with_time_limit(listing, limit, &from.clock).await.0
     }
 }

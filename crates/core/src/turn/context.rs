@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Attempts, add_for};
+use super::{Attempts, add_extension_message};
 use crate::{History, Run, hook::Point, model::Request, point::Context};
 
 pub(crate) async fn context(run: &Run) -> Attempts {
@@ -27,7 +27,7 @@ async fn add_context(run: &Run, request: &mut Request) {
     });
     let added = run.ask(&mut event).await;
     for (by, content) in added.attach {
-        add_for(run, by, content.parts().to_vec(), true);
+        add_extension_message(run, by, content.parts().to_vec(), true);
     }
     for (key, texts) in [
         ("instructions", &added.instructions),

@@ -1,26 +1,27 @@
 //! The loop's steps around a model call, each of which asks one point.
 
+mod boundaries;
+mod chunk_filter;
 mod context;
-mod edges;
 mod request;
 mod response;
-mod sieve;
 mod stream;
 
+pub(crate) use boundaries::{Input, deliver, input, step_end};
+pub(crate) use chunk_filter::ChunkFilter;
 pub(crate) use context::context;
-pub(crate) use edges::{Input, deliver, input, step_end};
 pub(crate) use request::{Attempts, model_failed, request};
 pub(crate) use response::{Answer, response};
-pub(crate) use sieve::Sieve;
 pub(crate) use stream::stream;
 
 use crate::{Message, Part, Role, Run, journal::Record};
 
-/// Adds what the extension `by` says to the history, in the user's turn.
-fn add_for(run: &Run, by: String, parts: Vec<Part>, once: bool) {
+/// Adds what the extension `by` says to the history, in the user's turn. With `once`, a message
+/// that this run has added already is left out.
+fn add_extension_message(run: &Run, by: String, parts: Vec<Part>, once: bool) {
     let message = Message::signed(Role::User, parts, None, Some(by));
-    let print = crate::clock::fingerprint(&message);
-    if !(once && run.view(|view| view.run.journaled.contains(&print))) {
+    let fingerprint = crate::clock::fingerprint(&message);
+    if !(once && run.view(|view| view.run.journaled.contains(&fingerprint))) {
         run.log(Record::Message { message });
     }
 }

@@ -56,7 +56,9 @@ pub(crate) async fn request(run: &Run, attempts: &mut Attempts) -> Result<Attemp
     }
     let before = request.messages.clone();
     let mut outcome = run.ask(&mut request).await;
-    run.hide_other_names(&mut request, &mut outcome.hidden);
+    if let Some(selection) = run.agent().selection() {
+        selection.hide_aliases(&mut request, &mut outcome.hidden);
+    }
     if let Some(halt) = outcome.halt {
         return Err(halt);
     }
@@ -101,10 +103,10 @@ pub(crate) async fn model_failed(
     let Some(by) = outcome.by else {
         return Err(event.error.into());
     };
-    let most = run.limits().max_retries;
-    if attempts.made > most {
+    let limit = run.limits().max_retries;
+    if attempts.made > limit {
         let error = event.error;
-        let why = format!("`{by}` tried again {most} times (limits.max_retries): {error}");
+        let why = format!("`{by}` tried again {limit} times (limits.max_retries): {error}");
         let reason = Reason::new(ReasonKind::RetryLimit, why, Some(&by));
         return Err(Error::Stopped(reason));
     }

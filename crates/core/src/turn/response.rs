@@ -7,6 +7,7 @@ use crate::{
     journal::Record,
     model::Cut,
     point::{Deliver, Response, is_hidden},
+    run::Steps,
 };
 
 pub(crate) struct Answer {
@@ -47,7 +48,7 @@ pub(crate) async fn response(run: &Run, mut answer: Answer) -> Result<(), Error>
         message: message.clone(),
         cut: answer.cut,
     });
-    run.set_asking_model(false);
+    Steps(run).set_asking_model(false);
     // Refused in the step's own transaction, so that no resume can find them open.
     let hidden = |call: &&crate::Call| is_hidden(&answer.hidden, &call.name);
     message

@@ -4,12 +4,13 @@ use futures_util::StreamExt;
 use tokio::{task::JoinHandle, time::Instant};
 use tracing::{Instrument, Span, field::Empty};
 
-use super::{Answer, Sieve, request::Attempt};
+use super::{Answer, ChunkFilter, request::Attempt};
 use crate::{
     Error, Event, Model, Opaque, Part, Run, clock,
     journal::{Record, UsageRecord},
     model::{Cut, Delta, ModelError, ModelErrorKind, Request, Usage, estimate_tokens},
     point::{Charge, ChunkKind, Deliver, Response},
+    run::Outstanding,
 };
 
 /// The inner error is the model's, and may be retried.
@@ -141,7 +142,7 @@ impl<'a> Meter<'a> {
             .announce_once_stored(Event::Usage(self.record.clone()));
         let (request, written) = self.charged.take()?;
         let estimate = || Usage::new(request.estimate_tokens(), written);
-        self.run.charge(Charge {
+        Outstanding(self.run).charge(Charge {
             record: (*self.record).clone(),
             estimate: input.and(output).is_none().then(estimate),
         })
@@ -160,7 +161,7 @@ struct Draft<'a> {
     parts: Vec<Part>,
     cut: Option<Cut>,
     /// Text's and thinking's. An extension's own call has none: nobody is shown it.
-    sieves: Option<(Sieve, Sieve)>,
+    filters: Option<(ChunkFilter, ChunkFilter)>,
     /// The part that more thinking joins, until a signature closes it.
     thinking: Option<usize>,
     /// The hooks' changes to thinking, when the last signature came.
@@ -172,13 +173,13 @@ struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     fn new(run: &'a Run, is_step: bool) -> Self {
-        let sieve = |kind| Sieve::new(run, kind);
+        let filter = |kind| ChunkFilter::new(run, kind);
         let shows_thinking = is_step && !run.is_hooked::<Response>();
         Self {
             run,
             parts: Vec::new(),
             cut: None,
-            sieves: is_step.then(|| (sieve(ChunkKind::Text), sieve(ChunkKind::Thinking))),
+            filters: is_step.then(|| (filter(ChunkKind::Text), filter(ChunkKind::Thinking))),
             thinking: None,
             changes_when_signed: 0,
             shows_text: shows_thinking && !run.is_hooked::<Deliver>(),
@@ -192,7 +193,7 @@ impl<'a> Draft<'a> {
             return Ok(());
         }
         let is_thinking = self
-            .sieves
+            .filters
             .as_ref()
             .is_some_and(|(_, thinking)| thinking.is_open);
         if is_thinking && matches!(delta, Delta::Text(_) | Delta::Call(_) | Delta::Signature(_)) {
@@ -211,8 +212,8 @@ impl<'a> Draft<'a> {
     }
 
     async fn say(&mut self, mut text: String, done: bool) -> Result<(), Error> {
-        if let Some((sieve, _)) = &mut self.sieves {
-            text = sieve.pass(text, done).await?;
+        if let Some((filter, _)) = &mut self.filters {
+            text = filter.pass(text, done).await?;
         }
         if text.is_empty() {
             return Ok(());
@@ -232,8 +233,8 @@ impl<'a> Draft<'a> {
     }
 
     async fn think(&mut self, mut text: String, done: bool) -> Result<(), Error> {
-        if let Some((_, sieve)) = &mut self.sieves {
-            text = sieve.pass(text, done).await?;
+        if let Some((_, filter)) = &mut self.filters {
+            text = filter.pass(text, done).await?;
         }
         if text.is_empty() {
             return Ok(());
@@ -259,7 +260,9 @@ impl<'a> Draft<'a> {
     }
 
     fn thinking_changes(&self) -> u64 {
-        self.sieves.as_ref().map_or(0, |(_, sieve)| sieve.changes())
+        self.filters
+            .as_ref()
+            .map_or(0, |(_, filter)| filter.changes())
     }
 
     fn sign(&mut self, given: Opaque) {

@@ -78,7 +78,7 @@ impl Player {
             judge.lose_step_at(|point| matches!(point, "input" | "deliver"));
         }
         rehearsal
-            .working_offstage()
+            .with_work_outside_hooks()
             .iter()
             .for_each(|name| judge.lose_step(name));
         Self {

@@ -48,7 +48,7 @@ impl From<BoxError> for Fault {
 
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
-    static PLACE: RefCell<Option<String>> = const { RefCell::new(None) };
+    static PANIC_LOCATION: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
 /// Keeps panics that are caught here off stderr: their message may quote text that a redactor had
@@ -59,7 +59,7 @@ pub(crate) fn quiet_caught_panics() {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             if CATCHING.get() {
-                PLACE.set(info.location().map(ToString::to_string));
+                PANIC_LOCATION.set(info.location().map(ToString::to_string));
             } else {
                 usual(info);
             }
@@ -67,30 +67,32 @@ pub(crate) fn quiet_caught_panics() {
     });
 }
 
-pub(crate) fn caught_now<T>(work: impl FnOnce() -> T) -> Result<T, Fault> {
+pub(crate) fn catch_panic_sync<T>(work: impl FnOnce() -> T) -> Result<T, Fault> {
     let outer = CATCHING.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     CATCHING.set(outer);
     result.map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        let place = PLACE.take().map(|place| format!(" (at {place})"));
+        let place = PANIC_LOCATION.take().map(|place| format!(" (at {place})"));
         let message = [text.unwrap_or("no message"), &place.unwrap_or_default()].concat();
         Fault::new(FailureKind::Panic, message)
     })
 }
 
-pub(crate) async fn caught<T>(work: impl Future<Output = T>) -> Result<T, Fault> {
+pub(crate) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T, Fault> {
     let mut work = pin!(work);
-    poll_fn(|context| match caught_now(|| work.as_mut().poll(context)) {
-        Ok(poll) => poll.map(Ok),
-        Err(fault) => Poll::Ready(Err(fault)),
-    })
+    poll_fn(
+        |context| match catch_panic_sync(|| work.as_mut().poll(context)) {
+            Ok(poll) => poll.map(Ok),
+            Err(fault) => Poll::Ready(Err(fault)),
+        },
+    )
     .await
 }
 
 /// Gives `work` at most `limit`, not counting the time for which `clock` was paused.
-pub(crate) async fn guarded<T>(
+pub(crate) async fn with_time_limit<T>(
     work: impl Future<Output = Result<T, Fault>>,
     limit: Duration,
     clock: &OnceLock<Arc<Clock>>,
@@ -100,7 +102,7 @@ pub(crate) async fn guarded<T>(
         let paused = clock.get().map(|clock| clock.paused());
         started.elapsed().saturating_sub(paused.unwrap_or_default())
     };
-    let mut work = pin!(caught(work));
+    let mut work = pin!(catch_panic(work));
     // Most hooks answer at once, and need no timer.
     let mut poll = poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await;
     let mut took = spent();

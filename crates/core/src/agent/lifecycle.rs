@@ -9,19 +9,21 @@ use std::{
     },
 };
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, task::JoinSet};
 
-use super::{Agent, Parts};
+use super::{Agent, AgentInner};
 use crate::{CancellationToken, Event, Run, journal::OnStored};
 
 #[derive(Default)]
-pub(super) struct Life {
+pub(super) struct Lifecycle {
     tasks: Mutex<JoinSet<()>>,
     /// They end before the tasks do, since a task may be what serves their last entries.
     followers: Mutex<JoinSet<()>>,
+    /// Tells the followers to catch up once more, and end.
     last_pass: CancellationToken,
-    /// Those that have had `session_start` and not `session_end`.
+    /// The sessions that have had `session_start` and not `session_end`.
     sessions: Mutex<BTreeSet<String>>,
     unloaded: AtomicBool,
 }
@@ -37,23 +39,25 @@ impl Agent {
         if shared.runtime.set(runtime).is_err() {
             return;
         }
-        let mut tasks = self.0.life.tasks.lock();
+        let mut tasks = self.0.lifecycle.tasks.lock();
         for task in take(&mut *self.0.all.tasks.lock()) {
             tasks.spawn(task.run());
         }
         for follower in &self.0.all.followers {
-            let following = follower.clone().run(self.0.life.last_pass.clone());
-            self.0.life.followers.lock().spawn(following);
+            let following = follower.clone().run(self.0.lifecycle.last_pass.clone());
+            self.0.lifecycle.followers.lock().spawn(following);
         }
         shared.observers.send(&Event::Loaded, || None);
     }
 
     /// Unloads now, and waits for observers, followers and tasks, each for at most
     /// `limits.shutdown_timeout`. Call it before the program exits, once its runs have ended.
-    pub async fn shutdown(&self) {
-        if let Some(unloading) = self.0.unload() {
-            unloading.await;
-        }
+    pub fn shutdown(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            if let Some(unloading) = self.0.unload() {
+                unloading.await;
+            }
+        })
     }
 
     pub(crate) fn on_stored(&self) -> OnStored {
@@ -62,43 +66,43 @@ impl Agent {
         Arc::new(move |session| followers.iter().for_each(|f| f.notify(session)))
     }
 
-    pub(crate) fn meet_session(&self, run: &Run, resumed: bool) {
+    pub(crate) fn announce_session_start(&self, run: &Run, resumed: bool) {
         let session = run.session().to_owned();
-        if self.lineage().is_none() && self.0.life.sessions.lock().insert(session.clone()) {
+        if self.lineage().is_none() && self.0.lifecycle.sessions.lock().insert(session.clone()) {
             run.announce(Event::SessionStart { session, resumed });
         }
     }
 
-    pub(crate) fn leave_session(&self, session: &str) {
-        if let Some(session) = self.0.life.sessions.lock().take(session) {
+    pub(crate) fn announce_session_end(&self, session: &str) {
+        if let Some(session) = self.0.lifecycle.sessions.lock().take(session) {
             let observers = &self.shared().observers;
             observers.send(&Event::SessionEnd { session }, || None);
         }
     }
 }
 
-impl Parts {
+impl AgentInner {
     fn unload(&self) -> Option<impl Future<Output = ()> + use<>> {
         let shared = self.app.shared().clone();
-        if shared.runtime.get().is_none() || self.life.unloaded.swap(true, Ordering::SeqCst) {
+        if shared.runtime.get().is_none() || self.lifecycle.unloaded.swap(true, Ordering::SeqCst) {
             return None;
         }
-        for session in take(&mut *self.life.sessions.lock()) {
+        for session in take(&mut *self.lifecycle.sessions.lock()) {
             shared
                 .observers
                 .send(&Event::SessionEnd { session }, || None);
         }
         shared.observers.send(&Event::Unloading, || None);
         shared.observers.close();
-        let mut tasks = take(&mut *self.life.tasks.lock());
-        let mut followers = take(&mut *self.life.followers.lock());
-        let last_pass = self.life.last_pass.clone();
+        let mut tasks = take(&mut *self.lifecycle.tasks.lock());
+        let mut followers = take(&mut *self.lifecycle.followers.lock());
+        let last_pass = self.lifecycle.last_pass.clone();
         Some(async move {
             let limit = shared.limits.shutdown_timeout;
             shared.observers.catch_up_afresh(limit).await;
             last_pass.cancel();
-            let level = async { while followers.join_next().await.is_some() {} };
-            if tokio::time::timeout(limit, level).await.is_err() {
+            let caught_up = async { while followers.join_next().await.is_some() {} };
+            if tokio::time::timeout(limit, caught_up).await.is_err() {
                 tracing::warn!(
                     "a follower of the journal is behind, and goes on at the next start"
                 );
@@ -116,12 +120,12 @@ impl Parts {
     }
 }
 
-impl Drop for Parts {
+impl Drop for AgentInner {
     fn drop(&mut self) {
         let shared = self.app.shared();
-        let kept = self.app.shared().clone();
+        let owned = self.app.shared().clone();
         let drop_services = move || {
-            let services = take(&mut *kept.services.write());
+            let services = take(&mut *owned.services.write());
             drop(services);
         };
         if let (Some(unloading), Some(runtime)) = (self.unload(), shared.runtime.get()) {

@@ -1,22 +1,31 @@
-//! Hooks tried out, with no model, no tool, no events and no stored state.
+//! Hooks tried out with no model, no tool and nothing stored: what `tenon replay` and
+//! `tenon ext test` are built on. Start from [`Agent::rehearsal`].
+
+mod state;
+mod testing;
 
 use std::{mem::take, sync::Arc};
 
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::Value;
+pub use state::Memory;
+pub(crate) use state::RehearsalState;
+pub use testing::{Activity, Activity as Heard, StandIns};
 
-use super::{Line, Live, Memory, Run, RunOptions, stage::Stage};
 use crate::{
-    Agent, Call, Effects, Error,
-    call::{CallScope, ask_tool},
+    Agent, Call, Effects, Error, Run, RunOptions,
+    call::{CallScope, describe_call},
+    clock::new_id,
     journal::{Journal, Record},
-    tool::Offered,
+    run::{RunContext, Steps},
+    tool::LoadedTool,
 };
 
-/// A make-believe session, for replaying a journal or testing an extension.
+/// A session that is not stored, for replaying a journal or testing an extension.
 pub struct Rehearsal {
     run: Run,
-    stage: Arc<Stage>,
+    state: Arc<RehearsalState>,
 }
 
 /// What a chain made of one event.
@@ -38,7 +47,7 @@ pub struct Rehearsed {
 /// A call in a [`Rehearsal`]. Its hooks share their scratch data, and its tool never runs.
 pub struct RehearsedCall {
     run: Run,
-    tool: Option<Arc<Offered>>,
+    tool: Option<Arc<LoadedTool>>,
 }
 
 /// What a tool says of a call before it runs.
@@ -56,13 +65,14 @@ pub struct Described {
 impl Rehearsal {
     pub(crate) fn new(agent: &Agent, session: &str) -> Self {
         agent.start();
-        let stage = Stage::new();
-        let journal = Arc::new(Journal::unstored(stage.store.clone(), session));
-        let run = rehearsed_run(agent, RunOptions::default(), journal, &stage).into_run();
-        Self { run, stage }
+        let state = RehearsalState::new();
+        let journal = Arc::new(Journal::unstored(state.store.clone(), session));
+        let context = RunContext::new(agent, RunOptions::default(), journal);
+        let run = context.rehearsed(&state).of_run(&new_id("run_")).into_run();
+        Self { run, state }
     }
 
-    /// The run that hooks are lent.
+    /// The run that hooks get.
     pub fn run(&self) -> &Run {
         &self.run
     }
@@ -75,12 +85,12 @@ impl Rehearsal {
     /// From now on the hooks of these extensions are not asked, and a hook that needs a callback or
     /// says [`Run::cannot_replay`] counts as having passed.
     pub fn leave_out(&mut self, extensions: Vec<String>) {
-        self.stage.notes.lock().left_out = Some(extensions);
+        self.state.notes.lock().left_out = Some(extensions);
     }
 
     /// The extensions that also work outside their hooks and tools, which no rehearsal repeats: in
     /// commands, observers, followers or `finally`.
-    pub fn working_offstage(&self) -> Vec<String> {
+    pub fn with_work_outside_hooks(&self) -> Vec<String> {
         let agent = self.run.agent();
         let all = &agent.0.all;
         let names = all
@@ -95,7 +105,7 @@ impl Rehearsal {
 
     /// Moves the session on by one recorded entry.
     pub fn apply(&mut self, record: &Record) {
-        self.run.live.journal.lock().view.apply(record);
+        self.run.journal().lock().view.apply(record);
         match record {
             Record::RunStart(start) => self.begin(start.id.clone(), start.effective_options()),
             Record::RunResume => self.set_options(self.run.options().clone()),
@@ -106,38 +116,37 @@ impl Rehearsal {
     /// Runs the chain of `point` on `event`.
     pub async fn dispatch(&self, point: &str, event: &Value) -> Result<Rehearsed, Error> {
         if point == "input" {
-            // As in a real session, these hooks work beside the run.
-            let mut live = self.next_run(self.run.options().clone());
-            live.is_journaled_run = false;
-            return rehearse(&live.into_run(), point, event).await;
+            // As in a real session, these hooks work outside the run.
+            let run = self.context(self.run.options().clone()).into_run();
+            return rehearse(&run, point, event).await;
         }
         rehearse(&self.run, point, event).await
     }
 
-    /// Takes up `call`, which is nested `depth` deep: 0 for the model's own.
-    pub async fn call(&self, call: &Call, depth: u32) -> RehearsedCall {
-        let mut run = self.run.clone();
-        run.depth = depth;
-        run.set_asking_model(false);
-        let toolbox = &run.agent().0.all.toolbox;
-        let tools = match depth {
-            0 => toolbox.offered(&run).await,
-            _ => toolbox.enabled(&run).await,
-        };
-        let tool = tools.into_iter().find(|tool| tool.spec.name == call.name);
-        run.call = Some(Arc::new(CallScope::new(call, None)));
-        RehearsedCall { run, tool }
+    /// Begins `call`, which is nested `depth` deep: 0 for the model's own.
+    pub fn call<'a>(&'a self, call: &'a Call, depth: u32) -> BoxFuture<'a, RehearsedCall> {
+        Box::pin(async move {
+            let mut run = self.run.clone();
+            run.depth = depth;
+            Steps(&run).set_asking_model(false);
+            let toolbox = &run.agent().0.all.toolbox;
+            let tools = match depth {
+                0 => toolbox.offered(&run).await,
+                _ => toolbox.enabled(&run).await,
+            };
+            let tool = tools.into_iter().find(|tool| tool.spec.name == call.name);
+            run.call = Some(Arc::new(CallScope::new(call, None)));
+            RehearsedCall { run, tool }
+        })
     }
 
     fn begin(&mut self, id: String, options: RunOptions) {
-        let mut live = self.next_run(options);
-        live.id = id;
-        self.run = live.into_run();
+        self.run = self.context(options).of_run(&id).into_run();
     }
 
-    fn next_run(&self, options: RunOptions) -> Live {
-        let journal = self.run.live.journal.clone();
-        rehearsed_run(self.run.agent(), options, journal, &self.stage)
+    fn context(&self, options: RunOptions) -> RunContext {
+        let journal = self.run.journal().clone();
+        RunContext::new(self.run.agent(), options, journal).rehearsed(&self.state)
     }
 }
 
@@ -158,10 +167,12 @@ impl RehearsedCall {
     }
 
     /// Asks the tool what the call is and would touch.
-    pub async fn describe(&self, args: &Value) -> Result<Described, String> {
-        let tool = self.tool.as_ref().ok_or("its tool is not on offer")?;
-        let described = ask_tool(&self.run, tool, args).await;
-        described.map_err(|fault| fault.message)
+    pub fn describe<'a>(&'a self, args: &'a Value) -> BoxFuture<'a, Result<Described, String>> {
+        Box::pin(async move {
+            let tool = self.tool.as_ref().ok_or("its tool is not on offer")?;
+            let described = describe_call(&self.run, tool, args).await;
+            described.map_err(|fault| fault.message)
+        })
     }
 
     /// Runs the chain of `point` on `event`, within this call.
@@ -170,37 +181,37 @@ impl RehearsedCall {
     }
 }
 
-async fn rehearse(run: &Run, point: &str, event: &Value) -> Result<Rehearsed, Error> {
-    let chain = run.chains().named(point).map_err(Error::Invalid)?;
-    run.set_asking_model(matches!(
-        point,
-        "context" | "request" | "chunk" | "response" | "model_failed"
-    ));
-    let dispatched = chain.dispatch_json(event, run).await;
-    let records = run.live.journal.lock().take_unwritten();
-    let notes = run.live.replay.as_ref().map(|stage| {
-        let mut notes = stage.notes.lock();
-        (take(&mut notes.unable), take(&mut notes.remembered))
-    });
-    let (unable, remembered) = notes.unwrap_or_default();
-    let dispatched = dispatched.map_err(Error::Invalid)?;
-    Ok(Rehearsed {
-        event: dispatched.event,
-        outcome: dispatched.outcome,
-        records,
-        unable,
-        remembered,
+fn rehearse<'a>(
+    run: &'a Run,
+    point: &'a str,
+    event: &'a Value,
+) -> BoxFuture<'a, Result<Rehearsed, Error>> {
+    Box::pin(async move {
+        let chain = run
+            .agent()
+            .0
+            .all
+            .chains
+            .named(point)
+            .map_err(Error::Invalid)?;
+        Steps(run).set_asking_model(matches!(
+            point,
+            "context" | "request" | "chunk" | "response" | "model_failed"
+        ));
+        let dispatched = chain.dispatch_json(event, run).await;
+        let records = run.journal().lock().take_unwritten();
+        let notes = run.rehearsal().map(|state| {
+            let mut notes = state.notes.lock();
+            (take(&mut notes.unable), take(&mut notes.remembered))
+        });
+        let (unable, remembered) = notes.unwrap_or_default();
+        let dispatched = dispatched.map_err(Error::Invalid)?;
+        Ok(Rehearsed {
+            event: dispatched.event,
+            outcome: dispatched.outcome,
+            records,
+            unable,
+            remembered,
+        })
     })
-}
-
-fn rehearsed_run(
-    agent: &Agent,
-    options: RunOptions,
-    journal: Arc<Journal>,
-    stage: &Arc<Stage>,
-) -> Live {
-    let mut live = Live::new(agent, options, journal, Line::default());
-    live.replay = Some(stage.clone());
-    live.is_journaled_run = true;
-    live
 }

@@ -1,6 +1,6 @@
 //! Where a message comes in, a step ends, and the answer goes out.
 
-use super::add_for;
+use super::add_extension_message;
 use crate::{
     Error, Message, Outcome, Part, Reason, ReasonKind, Role, Run, RunEnd, UserMessage,
     journal::Record,
@@ -46,12 +46,12 @@ pub(crate) async fn step_end(run: &Run, mut step: StepEnd) -> Result<(), Error> 
         outcome.go_on.clear();
     }
     // Only keeping a finished run going needs a cap of its own: `max_steps` bounds the rest.
-    let keeper = outcome.go_on.first().filter(|_| step.is_final);
-    let most = run.limits().max_go_on;
-    if let Some((by, _)) = keeper
-        && run.view(|view| view.run.go_ons) >= most
+    let continued_by = outcome.go_on.first().filter(|_| step.is_final);
+    let limit = run.limits().max_go_on;
+    if let Some((by, _)) = continued_by
+        && run.view(|view| view.run.go_ons) >= limit
     {
-        let why = format!("`{by}` kept the run going {most} times (limits.max_go_on)");
+        let why = format!("`{by}` kept the run going {limit} times (limits.max_go_on)");
         outcome
             .stop
             .get_or_insert(Reason::new(ReasonKind::GoOnLimit, why, Some(by)));
@@ -60,11 +60,11 @@ pub(crate) async fn step_end(run: &Run, mut step: StepEnd) -> Result<(), Error> 
         return Err(Error::Stopped(reason));
     }
     run.log(Record::StepEnd {
-        finished: outcome.finish || (step.is_final && keeper.is_none()),
-        go_on: keeper.is_some(),
+        finished: outcome.finish || (step.is_final && continued_by.is_none()),
+        go_on: continued_by.is_some(),
     });
     for (by, text) in outcome.go_on {
-        add_for(run, by, vec![Part::text(text)], false);
+        add_extension_message(run, by, vec![Part::text(text)], false);
     }
     Ok(())
 }

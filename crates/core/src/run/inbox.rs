@@ -8,19 +8,17 @@ use crate::{
     store::Mail,
 };
 
-impl Run {
+pub(crate) struct Inbox<'a>(pub &'a Run);
+
+impl Inbox<'_> {
     /// Stores an accepted message, with what the `input` hooks did to it.
-    pub(crate) async fn enqueue(
-        &self,
-        message: Message,
-        key: Option<&str>,
-    ) -> Result<Submitted, Error> {
-        let mut options = Box::new(self.options().clone());
+    pub async fn enqueue(&self, message: Message, key: Option<&str>) -> Result<Submitted, Error> {
+        let mut options = Box::new(self.0.options().clone());
         // The default is settled by the agent that runs it, which may be a later one.
         options
             .model
-            .take_if(|model| model == self.agent().default_preset());
-        let mut records = self.live.journal.lock().take_unwritten();
+            .take_if(|model| model == self.0.agent().default_preset());
+        let mut records = self.0.journal().lock().take_unwritten();
         records.extend(key.map(|key| Record::MessageKey { key: key.into() }));
         let mail = Mail::Message {
             message,
@@ -31,12 +29,8 @@ impl Run {
     }
 
     /// Stores that a message was turned away, and by whom, but not the message.
-    pub(crate) async fn turn_away(
-        &self,
-        end: Box<RunEnd>,
-        key: Option<&str>,
-    ) -> Result<Submitted, Error> {
-        let mut records = self.live.journal.lock().take_unwritten();
+    pub async fn turn_away(&self, end: Box<RunEnd>, key: Option<&str>) -> Result<Submitted, Error> {
+        let mut records = self.0.journal().lock().take_unwritten();
         records.push(Record::TurnedAway(end.clone()));
         self.post(&Mail::Note { records }, key, Submitted::TurnedAway(end))
             .await
@@ -46,14 +40,14 @@ impl Run {
         &self,
         mail: &Mail,
         key: Option<&str>,
-        new: Submitted,
+        if_new: Submitted,
     ) -> Result<Submitted, Error> {
         // The prefix keeps users' keys apart from those of decisions.
         let key = key.map(|key| format!("message:{key}"));
-        let store = self.agent().store();
-        let pushed = store.push(self.session(), mail, key.as_deref()).await?;
+        let store = self.0.agent().store();
+        let pushed = store.push(self.0.session(), mail, key.as_deref()).await?;
         Ok(if pushed.new {
-            new
+            if_new
         } else {
             Submitted::Duplicate
         })
@@ -61,30 +55,36 @@ impl Run {
 
     /// Gives the answer that counts, of a hook's and a person's. Once a question is stored, a person
     /// may answer it at any moment, so the hook's takes the same way through the inbox.
-    pub(crate) async fn first_answer(&self, id: &str, own: Decision) -> Result<Decision, Error> {
-        let journal = &self.live.journal;
+    pub async fn first_answer(&self, id: &str, hooks_answer: Decision) -> Result<Decision, Error> {
+        let journal = self.0.journal();
         if journal.lock().is_unwritten(id) {
-            return Ok(own);
+            return Ok(hooks_answer);
         }
-        Mail::decide(&**self.agent().store(), self.session(), id, own.clone()).await?;
+        Mail::decide(
+            &**self.0.agent().store(),
+            self.0.session(),
+            id,
+            hooks_answer.clone(),
+        )
+        .await?;
         journal.fetch_mail().await?;
         let first = journal.lock().consume(|mail| mail.decides(id)).pop();
         Ok(match first {
             Some(Mail::Decision { decision, .. }) => decision,
-            _ => own,
+            _ => hooks_answer,
         })
     }
 
     fn is_own_message(&self, mail: &Mail) -> bool {
-        matches!(mail, Mail::Message { options, .. } if options.user.id == self.user().id)
+        matches!(mail, Mail::Message { options, .. } if options.user.id == self.0.user().id)
     }
 
     fn is_own_cancel(&self, mail: &Mail) -> bool {
-        matches!(mail, Mail::Cancel { run } if run == self.id())
+        matches!(mail, Mail::Cancel { run } if run == self.0.id())
     }
 
     fn has_mail(&self, is_wanted: fn(&Self, &Mail) -> bool) -> bool {
-        let journal = self.live.journal.lock();
+        let journal = self.0.journal().lock();
         journal
             .mail
             .iter()
@@ -92,21 +92,18 @@ impl Run {
     }
 
     /// Whether this run's user has sent more.
-    pub(crate) fn has_messages(&self) -> bool {
+    pub fn has_messages(&self) -> bool {
         self.has_mail(Self::is_own_message)
     }
 
     /// Whether mail has come that gives the run more to do.
-    pub(super) fn has_news(&self) -> bool {
-        self.take_in_mail() || self.has_messages() || self.has_mail(Self::is_own_cancel)
+    pub fn has_new_work(&self) -> bool {
+        self.0.journal().apply_mail() || self.has_messages() || self.has_mail(Self::is_own_cancel)
     }
 
-    pub(crate) fn take_in_mail(&self) -> bool {
-        self.live.journal.take_in_mail()
-    }
-
-    pub(super) fn admit_messages(&self) {
-        let mut journal = self.live.journal.lock();
+    /// Moves the messages of this run's user into the history.
+    pub fn admit_messages(&self) {
+        let mut journal = self.0.journal().lock();
         for mail in journal.consume(|mail| self.is_own_message(mail)) {
             if let Mail::Message {
                 message, records, ..
@@ -119,37 +116,43 @@ impl Run {
     }
 
     /// Gives up on the calls that wait if the user has sent a new message instead of an answer.
-    pub(crate) async fn supersede_waiting_calls(&self) -> Result<bool, Error> {
+    pub async fn supersede_waiting_calls(&self) -> Result<bool, Error> {
         self.checkpoint().await?;
-        let superseded = self.has_messages() && !self.take_in_mail();
+        let superseded = self.has_messages() && !self.0.journal().apply_mail();
         if superseded {
-            call::close_all(self, &Closing::Superseded);
+            call::close_all(self.0, &Closing::Superseded);
         }
         Ok(superseded)
     }
 
     /// Stores what was logged, and learns of new mail. A run whose model and tools never wait can
     /// be cancelled here.
-    pub(crate) async fn checkpoint(&self) -> Result<(), Error> {
-        self.flush().await?;
+    pub async fn checkpoint(&self) -> Result<(), Error> {
+        self.0.flush().await?;
         if self.has_mail(Self::is_own_cancel) {
-            self.live.line.cancel.cancel();
+            self.0.owner().cancel.cancel();
         }
         tokio::task::yield_now().await;
-        self.check_halt()
+        self.0.check_halt()
     }
 
     /// Returns once the run is cancelled, from this process or another.
-    pub(super) async fn cancelled(&self) {
-        let cancel = &self.live.line.cancel;
+    pub async fn cancelled(&self) {
+        let cancel = &self.0.owner().cancel;
         let by_mail = async {
-            // One that came as the run began to wait must not let an approved call through.
+            // A cancel that came as the run began to wait must not let an approved call through.
             if self.has_mail(Self::is_own_cancel) {
                 return cancel.cancel();
             }
-            let mut seen = self.live.journal.lock().inbox_seen;
+            let mut seen = self.0.journal().lock().inbox_seen;
             // If the store fails, the run's own next write says so.
-            while let Ok(mail) = self.agent().store().watch_inbox(self.session(), seen).await {
+            while let Ok(mail) = self
+                .0
+                .agent()
+                .store()
+                .watch_inbox(self.0.session(), seen)
+                .await
+            {
                 if mail.iter().any(|posted| self.is_own_cancel(&posted.mail)) {
                     return cancel.cancel();
                 }

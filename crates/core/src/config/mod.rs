@@ -1,16 +1,18 @@
 //! Settings that an extension reads from its own table.
 
+mod reader;
+
 use std::fmt;
 
+use reader::{Path, Reader};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_path_to_error::Segment;
 
 /// A setting that is unknown or wrong. Whoever read it from a file can find the line by its key.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct ConfigError {
-    /// The way to the setting, such as `ext`, `permissions`, `allow`, `2`.
+    /// The path to the setting, such as `ext`, `permissions`, `allow`, `2`.
     pub key: Vec<String>,
     /// What is wrong with it.
     pub message: String,
@@ -27,14 +29,16 @@ impl ConfigError {
 
     /// Reads `table` as a `T`. An unknown key gets the nearest known name.
     pub fn parse<T: DeserializeOwned>(table: &Value) -> Result<T, Self> {
-        serde_path_to_error::deserialize(table).map_err(|error| {
-            let key = error.path().iter().filter_map(|segment| match segment {
-                Segment::Seq { index } => Some(index.to_string()),
-                Segment::Map { key } => Some(key.clone()),
-                Segment::Enum { .. } | Segment::Unknown => None,
-            });
-            Self::new(key, with_nearest_name(&error.inner().to_string()))
-        })
+        let path = &Path::default();
+        let read = T::deserialize(Reader { value: table, path });
+        read.map_err(|error| Self::at(path, error))
+    }
+
+    fn at(path: &Path, error: serde_json::Error) -> Self {
+        Self {
+            key: path.keys(),
+            message: with_nearest_name(&error.to_string()),
+        }
     }
 
     /// The same error, for a table that stands at `prefix`.

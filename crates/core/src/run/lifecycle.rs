@@ -1,20 +1,21 @@
-//! Carries a run from wherever its journal stands to an end, and journals that end.
+//! Takes a run from wherever its journal stands to an end, and journals that end.
 
-use std::{pin::pin, sync::atomic::Ordering};
+use std::pin::pin;
 
 use tracing::Instrument;
 
-use super::{Exit, Outcome, Reason, ReasonKind, Run, RunEnd};
+use super::{Exit, Inbox, Outcome, Outstanding, Reason, ReasonKind, Run, RunEnd, Steps};
 use crate::{
     Error, Event, agent_loop,
     call::{self, Closing},
-    hook::{HookFailed, Injector, caught, guarded},
+    child::Ancestors,
+    hook::{HookFailed, Injector, catch_panic, with_time_limit},
     journal::Record,
     point::{Deliver, Recover},
 };
 
 /// Whatever happens, every call gets its result and the end is announced.
-pub(crate) async fn carry(run: &Run, resumed: bool) -> RunEnd {
+pub(crate) async fn run_to_end(run: &Run, resumed: bool) -> RunEnd {
     let span = tracing::info_span!(
         "invoke_agent",
         otel.name = format!("invoke_agent {}", run.agent().name()),
@@ -23,31 +24,35 @@ pub(crate) async fn carry(run: &Run, resumed: bool) -> RunEnd {
         gen_ai.conversation.id = run.session(),
     );
     let whole = async {
-        let end = match open(run, resumed).await {
-            Ok(()) => work(run).await,
+        let end = match begin(run, resumed).await {
+            Ok(()) => advance_until_end(run).await,
             Err(error) => end_early(run, Outcome::Failed, Some((&error).into())).await,
         };
-        wind_up(run, &end).await;
-        run.pass_abort_up(&end);
+        after_end(run, &end).await;
+        Ancestors::of(run).pass_on_abort(&end);
         end
     };
     whole.instrument(span).await
 }
 
 /// Ends a run that waits, or whose process died, without going on with it.
-pub(crate) async fn end_unattended(run: &Run, outcome: Outcome, reason: Option<Reason>) -> RunEnd {
+pub(crate) async fn end_without_resuming(
+    run: &Run,
+    outcome: Outcome,
+    reason: Option<Reason>,
+) -> RunEnd {
     call::close_interrupted(run);
     let end = end_early(run, outcome, reason).await;
-    wind_up(run, &end).await;
+    after_end(run, &end).await;
     end
 }
 
-async fn open(run: &Run, resumed: bool) -> Result<(), Error> {
+async fn begin(run: &Run, resumed: bool) -> Result<(), Error> {
     if resumed {
         run.log(Record::RunResume);
         call::close_interrupted(run);
     } else {
-        run.admit_messages();
+        Inbox(run).admit_messages();
     }
     run.flush().await?;
     run.announce(Event::RunStart {
@@ -58,16 +63,17 @@ async fn open(run: &Run, resumed: bool) -> Result<(), Error> {
     Ok(())
 }
 
-async fn work(run: &Run) -> RunEnd {
+async fn advance_until_end(run: &Run) -> RunEnd {
+    let inbox = Inbox(run);
     loop {
         let advanced = tokio::select! {
             biased;
-            () = run.cancelled() => return end_early(run, Outcome::Cancelled, None).await,
+            () = inbox.cancelled() => return end_early(run, Outcome::Cancelled, None).await,
             advanced = advance_past_errors(run) => advanced,
         };
-        // Not cancellable, so that the end which is stored is the end which is told.
+        // Not cancellable, so that the end which is stored is the end which is announced.
         let ended = match advanced {
-            Ok(exit) => end_unless_news(run, exit).await,
+            Ok(exit) => end_unless_new_work(run, exit).await,
             Err(error) => Err(error),
         };
         let (outcome, reason) = match ended {
@@ -82,8 +88,8 @@ async fn work(run: &Run) -> RunEnd {
 
 async fn advance_past_errors(run: &Run) -> Result<Exit, Error> {
     loop {
-        // Pinned here, or `caught` would hold room for the largest future of a run twice.
-        let advanced = caught(pin!(agent_loop::advance(run))).await;
+        // Pinned here, or `catch_panic` would hold room for the largest future of a run twice.
+        let advanced = catch_panic(pin!(agent_loop::advance(run))).await;
         match advanced.unwrap_or_else(|panic| Err(Error::Panic(panic.message))) {
             // A store that failed cannot journal a recovery.
             exit @ (Ok(_) | Err(Error::Stopped(_) | Error::Store(_))) => return exit,
@@ -93,10 +99,11 @@ async fn advance_past_errors(run: &Run) -> Result<Exit, Error> {
 }
 
 async fn recover(run: &Run, error: Error) -> Result<(), Error> {
-    if let Some(stop @ Error::Stopped(_)) = run.live.halt.lock().take() {
+    if let Some(stop @ Error::Stopped(_)) = run.context.halt.lock().take() {
         return Err(stop);
     }
-    let was_asking = run.live.asking_model.swap(false, Ordering::Relaxed);
+    let was_asking = Steps(run).is_asking_model();
+    Steps(run).set_asking_model(false);
     let mut event = Recover {
         error: (&error).into(),
     };
@@ -104,9 +111,9 @@ async fn recover(run: &Run, error: Error) -> Result<(), Error> {
     let Some(by) = outcome.resumed_by.filter(|_| !outcome.failed) else {
         return Err(error);
     };
-    let most = run.limits().max_resumes;
-    if run.view(|view| view.run.recoveries) >= most {
-        let why = format!("`{by}` resumed the run {most} times (limits.max_resumes): {error}");
+    let limit = run.limits().max_resumes;
+    if run.view(|view| view.run.recoveries) >= limit {
+        let why = format!("`{by}` resumed the run {limit} times (limits.max_resumes): {error}");
         let reason = Reason::new(ReasonKind::ResumeLimit, why, Some(&by));
         return Err(Error::Stopped(reason));
     }
@@ -119,19 +126,20 @@ async fn recover(run: &Run, error: Error) -> Result<(), Error> {
     Ok(())
 }
 
-async fn end_unless_news(run: &Run, exit: Exit) -> Result<Option<RunEnd>, Error> {
+/// Stores the end, unless mail has come that gives the run more to do.
+async fn end_unless_new_work(run: &Run, exit: Exit) -> Result<Option<RunEnd>, Error> {
     let mut end = match exit {
         Exit::Delivered(end) => *end,
         Exit::Waiting => {
-            call::keep_arguments(run);
+            call::journal_final_args(run);
             run.end(Outcome::Waiting, None)
         }
     };
     call::close_nested(run, &Closing::Cancelled);
     run.flush().await?;
-    run.count_into(&mut end);
-    while !run.has_news() {
-        if run.live.journal.end_unless_mail(&end).await? {
+    add_totals(run, &mut end);
+    while !Inbox(run).has_new_work() {
+        if run.journal().end_unless_mail(&end).await? {
             return Ok(Some(end));
         }
     }
@@ -139,8 +147,8 @@ async fn end_unless_news(run: &Run, exit: Exit) -> Result<Option<RunEnd>, Error>
 }
 
 async fn end_early(run: &Run, outcome: Outcome, reason: Option<Reason>) -> RunEnd {
-    run.set_asking_model(false);
-    run.charged().await;
+    Steps(run).set_asking_model(false);
+    Outstanding(run).wait().await;
     let closing = match &reason {
         None => Closing::Cancelled,
         Some(reason) if reason.kind == ReasonKind::Superseded => Closing::Superseded,
@@ -148,7 +156,7 @@ async fn end_early(run: &Run, outcome: Outcome, reason: Option<Reason>) -> RunEn
     };
     call::close_all(run, &closing);
     let mut end = run.end(outcome, reason);
-    run.count_into(&mut end);
+    add_totals(run, &mut end);
     run.log(Record::RunEnd(Box::new(end.clone())));
     if let Err(error) = run.flush().await
         && outcome != Outcome::Failed
@@ -159,7 +167,8 @@ async fn end_early(run: &Run, outcome: Outcome, reason: Option<Reason>) -> RunEn
     end
 }
 
-async fn wind_up(run: &Run, end: &RunEnd) {
+/// Announces what was held back until the end, and runs the `finally` handlers.
+async fn after_end(run: &Run, end: &RunEnd) {
     if run.is_hooked::<Deliver>() && !end.text.is_empty() {
         let text = end.text.clone();
         run.announce(Event::Text { text });
@@ -167,7 +176,8 @@ async fn wind_up(run: &Run, end: &RunEnd) {
     for finally in &run.agent().0.all.finally {
         let from = Injector::new(run, &finally.host);
         let work = async { Ok((finally.handler)(end, &from).await?) };
-        if let (Err(fault), _) = guarded(work, run.limits().hook_timeout, &from.clock).await {
+        if let (Err(fault), _) = with_time_limit(work, run.limits().hook_timeout, &from.clock).await
+        {
             run.report(HookFailed::new(
                 finally.host.name(),
                 "finally",
@@ -176,7 +186,10 @@ async fn wind_up(run: &Run, end: &RunEnd) {
             ));
         }
     }
-    run.take_in_notes();
+    // While a run waits, decisions stay in the inbox until a resume, which checks the guards first.
+    if run.view(|view| view.open_run().is_none()) {
+        run.journal().apply_mail();
+    }
     if let Err(error) = run.flush().await {
         tracing::warn!(%error, "entries after the run's end were not stored");
     }
@@ -185,23 +198,10 @@ async fn wind_up(run: &Run, end: &RunEnd) {
     }
 }
 
-impl Run {
-    pub(crate) fn end(&self, outcome: Outcome, reason: Option<Reason>) -> RunEnd {
-        RunEnd::new(self.id(), self.session(), outcome, reason)
-    }
-
-    fn count_into(&self, end: &mut RunEnd) {
-        self.view(|view| {
-            end.steps = view.run.steps;
-            end.usage = view.run.usage.unwrap_or_default();
-            end.approvals = view.approvals();
-        });
-    }
-
-    /// Decisions stay in the inbox until a resume, which checks the guards first.
-    fn take_in_notes(&self) {
-        if self.view(|view| view.open_run().is_none()) {
-            self.take_in_mail();
-        }
-    }
+fn add_totals(run: &Run, end: &mut RunEnd) {
+    run.view(|view| {
+        end.steps = view.run.steps;
+        end.usage = view.run.usage.unwrap_or_default();
+        end.approvals = view.approvals();
+    });
 }

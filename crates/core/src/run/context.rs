@@ -1,0 +1,101 @@
+//! What all the handles to one run share. None of it is stored: a resume makes it anew.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicU64},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::{RwLock, mpsc::UnboundedSender};
+
+use super::{Run, RunOptions, Scratch};
+use crate::{
+    Agent, CancellationToken, Error, Event, clock::new_id, journal::Journal,
+    rehearsal::RehearsalState,
+};
+
+/// Whoever started a run: they may cancel it, and may listen to it.
+#[derive(Clone, Default)]
+pub(crate) struct Owner {
+    pub cancel: CancellationToken,
+    pub events: Option<UnboundedSender<Event>>,
+}
+
+impl Owner {
+    pub fn send(&self, event: Event) {
+        if let Some(events) = &self.events {
+            // They may have stopped listening.
+            let _ = events.send(event);
+        }
+    }
+}
+
+pub(crate) struct RunContext {
+    pub(super) agent: Agent,
+    pub(super) id: String,
+    pub(super) options: Arc<RunOptions>,
+    pub(super) journal: Arc<Journal>,
+    pub(super) owner: Owner,
+    pub(super) rehearsal: Option<Arc<RehearsalState>>,
+    /// False for work outside the session's runs, such as `input` hooks and commands.
+    pub(super) is_journaled_run: bool,
+    pub(super) is_asking_model: AtomicBool,
+    pub(super) halt: Mutex<Option<Error>>,
+    pub(super) side_effects: AtomicU64,
+    pub(super) scratch: Scratch,
+    /// Read-locked by each piece of [`Outstanding`](super::Outstanding) work.
+    pub(super) outstanding: Arc<RwLock<()>>,
+    pub(super) unstored_events: Mutex<Vec<Event>>,
+}
+
+impl RunContext {
+    /// For work outside the session's runs, unless [`RunContext::of_run`] follows.
+    pub fn new(agent: &Agent, mut options: RunOptions, journal: Arc<Journal>) -> Self {
+        options.folder = options.folder.or_else(|| std::env::current_dir().ok());
+        options
+            .model
+            .get_or_insert_with(|| agent.default_preset().to_owned());
+        Self {
+            agent: agent.clone(),
+            id: new_id("run_"),
+            options: Arc::new(options),
+            journal,
+            owner: Owner::default(),
+            rehearsal: None,
+            is_journaled_run: false,
+            is_asking_model: AtomicBool::new(false),
+            halt: Mutex::default(),
+            side_effects: AtomicU64::new(0),
+            scratch: Scratch::default(),
+            outstanding: Arc::default(),
+            unstored_events: Mutex::default(),
+        }
+    }
+
+    /// Makes it the journal's latest run, whose id is `id`.
+    pub fn of_run(mut self, id: &str) -> Self {
+        id.clone_into(&mut self.id);
+        self.is_journaled_run = true;
+        self
+    }
+
+    pub fn owned_by(self, owner: Owner) -> Self {
+        Self { owner, ..self }
+    }
+
+    pub fn rehearsed(self, state: &Arc<RehearsalState>) -> Self {
+        let rehearsal = Some(state.clone());
+        Self { rehearsal, ..self }
+    }
+
+    /// The first handle, which is the program's own.
+    pub fn into_run(self) -> Run {
+        Run {
+            host: self.agent.0.app.clone(),
+            depth: self.agent.lineage().map_or(0, |above| above.parent.depth),
+            context: Arc::new(self),
+            clock: None,
+            call: None,
+        }
+    }
+}

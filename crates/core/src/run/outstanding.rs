@@ -1,0 +1,33 @@
+//! Work in other tasks that a run waits for before it ends, even when it is cancelled.
+
+use tokio::{runtime::Handle, task::JoinHandle};
+
+use super::Run;
+use crate::point::Charge;
+
+pub(crate) struct Outstanding<'a>(pub &'a Run);
+
+impl Outstanding<'_> {
+    /// Keeps the run from ending until the value is dropped. A child run holds one.
+    pub fn begin(&self) -> impl Send + use<> {
+        self.0.context.outstanding.clone().try_read_owned()
+    }
+
+    /// Starts the `charge` hooks where no cancellation reaches them. A failure ends the run at its
+    /// next check.
+    pub fn charge(&self, mut charge: Charge) -> Option<JoinHandle<()>> {
+        let run = self.0.clone();
+        let outstanding = self.begin();
+        Some(Handle::try_current().ok()?.spawn(async move {
+            if let Some(failure) = run.ask(&mut charge).await {
+                run.halt(failure.into());
+            }
+            drop(outstanding);
+        }))
+    }
+
+    /// Waits for the charges of attempts that were dropped, and for children that were cancelled.
+    pub async fn wait(&self) {
+        drop(self.0.context.outstanding.write().await);
+    }
+}
