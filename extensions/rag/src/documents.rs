@@ -2,13 +2,13 @@
 
 use std::{path::Path, time::Duration};
 
+use tenon_documents::{Origin, html, isolated, pdf};
 use tenon_index::{Format, Passage, Place};
-use tenon_web::{html, isolated, pdf};
 use tokio::runtime::Handle;
 
 use crate::html_lines;
 
-const PARSER_TIME: Duration = Duration::from_secs(60);
+const PARSE_TIMEOUT: Duration = Duration::from_secs(60);
 /// Nobody expects these to be read, so they are not worth a warning each.
 const MEDIA: &str = "avi avif bmp flac gif heic ico jpeg jpg m4a mkv mov mp3 mp4 ogg otf png svg \
                      tif tiff ttf wav webm webp woff woff2";
@@ -35,38 +35,44 @@ impl Format for Documents {
 
     fn read(&self, path: &Path, bytes: Vec<u8>) -> Result<Vec<Passage>, String> {
         match &*extension(path) {
-            kind if kind == "pdf" || bytes.starts_with(b"%PDF-") => apart(move || of_pdf(&bytes)),
-            "html" | "htm" | "xhtml" => {
-                let source = text(&bytes, true)?;
-                apart(move || Ok(of_html(&source)))
+            kind if kind == "pdf" || bytes.starts_with(b"%PDF-") => {
+                run_isolated(move || of_pdf(&bytes))
             }
-            "md" | "markdown" | "mdx" => Ok(of_markdown(&text(&bytes, false)?)),
-            _ => Ok(Passage::of_plain(&text(&bytes, false)?)),
+            "html" | "htm" | "xhtml" => {
+                let source = decode(&bytes, true)?;
+                run_isolated(move || Ok(of_html(&source)))
+            }
+            "md" | "markdown" | "mdx" => Ok(of_markdown(&decode(&bytes, false)?)),
+            _ => Ok(Passage::of_plain(&decode(&bytes, false)?)),
         }
     }
 }
 
 /// A damaged file can make these parsers loop or crash.
-fn apart(
+fn run_isolated(
     parse: impl FnOnce() -> Result<Vec<Passage>, String> + Send + 'static,
 ) -> Result<Vec<Passage>, String> {
     let runtime = Handle::try_current().map_err(|error| error.to_string())?;
-    runtime.block_on(isolated(PARSER_TIME, parse))
+    runtime.block_on(isolated(PARSE_TIMEOUT, parse))
 }
 
-fn text(bytes: &[u8], is_markup: bool) -> Result<String, String> {
-    let text = tenon_web::decode(bytes, "", is_markup);
+fn decode(bytes: &[u8], is_markup: bool) -> Result<String, String> {
+    let origin = Origin {
+        is_markup,
+        ..Origin::default()
+    };
+    let text = tenon_documents::decode(bytes, origin);
     let is_junk = |c: &char| matches!(c, '\u{1}'..='\u{7}' | '\u{e}'..='\u{19}' | '\u{fffd}');
     if text.contains('\0') || text.chars().filter(is_junk).count() > 1 + text.len() / 100 {
         return Err("it is neither text nor a PDF (UTF-16 text needs its byte order mark)".into());
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(tenon_text::unix_lines(&text))
 }
 
 fn of_markdown(text: &str) -> Vec<Passage> {
     let page = tenon_front_matter::parse(text);
     let title = page.fields.get("title").and_then(|title| title.as_str());
-    // Front matter is searched too, as text: read as Markdown, its closing line makes a heading.
+    // Front matter is indexed as plain text, since in Markdown its closing `---` makes a heading.
     let front = text.get(..text.len() - page.body.len()).unwrap_or_default();
     let has_more_than_title = page.fields.len() > usize::from(title.is_some());
     let front = (has_more_than_title || page.problem.is_some()).then(|| Passage::of_plain(front));

@@ -1,19 +1,9 @@
 //! What a body is, and its text.
 
-use encoding_rs::Encoding;
-use serde::{Deserialize, Serialize};
+use tenon_documents::{Origin, Text, html, pdf};
+use tenon_text::encoding_rs::Encoding;
 
-use crate::{charset, download::Download, html, pdf};
-
-/// A document's text.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Text {
-    /// Its title, if it has one.
-    pub title: Option<String>,
-    /// Markdown, or plain text.
-    pub content: String,
-}
+use crate::download::Download;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -28,6 +18,7 @@ pub(crate) fn media_type(download: &Download) -> String {
     tenon_text::one_line(header.split(';').next().unwrap_or_default(), 100)
 }
 
+/// Goes by the first bytes as well as the header, which servers often get wrong.
 pub(crate) fn kind(download: &Download) -> Kind {
     let start = &download.body[..download.body.len().min(1024)];
     let is_control = |byte: &u8| matches!(byte, 0..=8 | 0x0e..=0x1a | 0x1c..=0x1f);
@@ -46,19 +37,24 @@ pub(crate) fn kind(download: &Download) -> Kind {
     }
 }
 
+/// With `whole`, all of an HTML page instead of its main content. Run it isolated.
 pub(crate) fn read(download: &Download, whole: bool) -> Result<Text, String> {
     let body = &download.body;
     let content_type = download.header("content-type");
-    let decode = |is_markup| charset::decode(body, &content_type, is_markup);
+    let decode = |is_markup| {
+        let origin = Origin {
+            content_type: &content_type,
+            host: download.url.domain(),
+            is_markup,
+        };
+        tenon_documents::decode(body, origin)
+    };
     let url = Some(download.url.as_str());
     match kind(download) {
         Kind::Html if whole => Ok(html::to_markdown(&decode(true), url)),
         Kind::Html => Ok(html::main_content(&decode(true), url)),
         Kind::Pdf => pdf::to_text(body),
-        Kind::Text => Ok(Text {
-            title: None,
-            content: decode(content_type.contains("xml")),
-        }),
+        Kind::Text => Ok(decode(content_type.contains("xml")).into()),
         Kind::Binary => Err(format!(
             "it is not HTML, text or PDF (its type is `{}`)",
             media_type(download)

@@ -1,95 +1,101 @@
-//! Requests under the address rule, the gates and the limits.
+//! Making requests, within the address rule, the gates and the limits of size and time.
 
 use std::{collections::HashMap, io::Read, net::SocketAddr, time::Duration};
 
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use parking_lot::Mutex;
 use tenon_http::{
-    AddressRule, is_private_name,
+    AddressRule, Body, BodyError, is_private_name, read_body,
     reqwest::{
         Client, Method, Response, StatusCode,
         header::{self, HeaderMap, HeaderValue},
         redirect::Policy,
     },
 };
+use tenon_kit::Variables;
 use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
-use crate::{Variables, gates::Gates};
+use crate::gates::Gates;
 
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 const ACCEPT: &str = "text/html,application/xhtml+xml,text/markdown;q=0.9,*/*;q=0.8";
 
-/// One answer, with as much of its body as the limits let in.
+/// One response, with as much of its body as the limits allow.
 pub(crate) struct Download {
     pub url: Url,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
     /// Why the body is not whole.
-    pub cut: Option<String>,
+    pub incomplete: Option<String>,
 }
 
 impl Download {
-    pub async fn read(mut from: Response, most: usize, deadline: Instant) -> Result<Self, String> {
-        let mut body = Vec::new();
-        let mut cut = None;
-        while cut.is_none() {
-            match timeout_at(deadline, from.chunk()).await {
-                Ok(Ok(None)) => break,
-                Ok(Ok(Some(chunk))) => {
-                    let room = most - body.len();
-                    body.extend_from_slice(&chunk[..chunk.len().min(room)]);
-                    cut = (chunk.len() > room).then(|| size_limit(most));
-                }
-                Ok(Err(error)) => cut = Some(tenon_http::describe(&error)),
-                Err(_) => cut = Some("the time limit was reached".into()),
-            }
-        }
-        if let Some(why) = cut.as_ref().filter(|_| body.is_empty()) {
-            return Err(format!("{} sent no content: {why}", shown(from.url())));
+    pub async fn read(
+        mut response: Response,
+        limit: usize,
+        deadline: Instant,
+    ) -> Result<Self, String> {
+        let Body {
+            bytes, incomplete, ..
+        } = read_body(&mut response, limit, Some(deadline)).await;
+        if let Some(why) = incomplete.as_ref().filter(|_| bytes.is_empty()) {
+            return Err(format!(
+                "{} sent no content: {why}",
+                display_url(response.url())
+            ));
         }
         let download = Self {
-            url: from.url().clone(),
-            status: from.status(),
-            headers: from.headers().clone(),
-            body,
-            cut,
+            url: response.url().clone(),
+            status: response.status(),
+            headers: response.headers().clone(),
+            body: bytes,
+            incomplete: incomplete.map(|why| why.to_string()),
         };
-        let inflating = tokio::task::spawn_blocking(move || download.inflated(most));
-        inflating.await.map_err(|error| error.to_string())?
+        let decompressing = tokio::task::spawn_blocking(move || download.decompressed(limit));
+        decompressing.await.map_err(|error| error.to_string())?
     }
 
-    fn inflated(mut self, most: usize) -> Result<Self, String> {
+    fn decompressed(mut self, limit: usize) -> Result<Self, String> {
         let coding = self.header("content-encoding").to_ascii_lowercase();
-        let packed = self.body.as_slice();
-        let is_zlib = packed.first().is_some_and(|byte| byte & 0x0f == 8);
+        let compressed = self.body.as_slice();
+        let is_zlib = compressed.first().is_some_and(|byte| byte & 0x0f == 8);
         let reader: Option<Box<dyn Read>> = match coding.trim() {
-            _ if packed.is_empty() => None,
-            "gzip" | "x-gzip" => Some(Box::new(MultiGzDecoder::new(packed))),
-            "deflate" if is_zlib => Some(Box::new(ZlibDecoder::new(packed))),
-            "deflate" => Some(Box::new(DeflateDecoder::new(packed))),
+            _ if compressed.is_empty() => None,
+            "gzip" | "x-gzip" => Some(Box::new(MultiGzDecoder::new(compressed))),
+            "deflate" if is_zlib => Some(Box::new(ZlibDecoder::new(compressed))),
+            "deflate" => Some(Box::new(DeflateDecoder::new(compressed))),
             "br" | "zstd" => {
-                let url = shown(&self.url);
+                let url = display_url(&self.url);
                 return Err(format!(
                     "{url} is compressed with {coding}, which was not asked for"
                 ));
             }
-            // Like browsers: servers put all sorts of things in this header.
+            // Servers put all sorts of things in this header, and browsers ignore them too.
             _ => None,
         };
         let mut body = Vec::new();
-        let read = reader.map(|reader| reader.take(most as u64 + 1).read_to_end(&mut body));
+        let read = reader.map(|reader| reader.take(limit as u64 + 1).read_to_end(&mut body));
         match read {
             None => return Ok(self),
             Some(Err(error)) if body.is_empty() => {
-                return Err(format!("cannot decompress {}: {error}", shown(&self.url)));
+                return Err(format!(
+                    "cannot decompress {}: {error}",
+                    display_url(&self.url)
+                ));
             }
-            Some(Err(error)) => _ = self.cut.get_or_insert(format!("it is damaged: {error}")),
-            Some(Ok(size)) if size > most => self.cut = Some(size_limit(most)),
+            Some(Err(error)) => {
+                _ = self
+                    .incomplete
+                    .get_or_insert(format!("it is damaged: {error}"))
+            }
+            Some(Ok(size)) if size > limit => {
+                self.incomplete = Some(BodyError::TooLarge(limit).to_string())
+            }
             Some(Ok(_)) => {}
         }
-        body.truncate(most);
+        body.truncate(limit);
         self.body = body;
         Ok(self)
     }
@@ -103,10 +109,6 @@ impl Download {
     }
 }
 
-fn size_limit(most: usize) -> String {
-    format!("the size limit of {most} bytes was reached")
-}
-
 fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
     Some(String::from_utf8_lossy(headers.get(name)?.as_bytes()).into_owned())
 }
@@ -116,9 +118,10 @@ fn location(status: StatusCode, headers: &HeaderMap) -> Option<String> {
 }
 
 /// A URL without its login, short enough for a header.
-pub(crate) fn shown(url: &Url) -> String {
+pub(crate) fn display_url(url: &Url) -> String {
     let mut url = url.clone();
-    let _ = (url.set_username(""), url.set_password(None));
+    _ = url.set_username("");
+    _ = url.set_password(None);
     tenon_text::one_line(url.as_str(), 2000)
 }
 
@@ -137,12 +140,12 @@ pub(crate) struct Downloader<'a> {
     pub max_bytes: usize,
     pub timeout: Duration,
     pub deadline: Instant,
-    /// By origin. Each can connect only to addresses that were judged.
-    pub clients: Mutex<HashMap<url::Origin, Pinned>>,
+    /// By origin. Each can connect only to addresses that passed the rule.
+    pub clients: Mutex<HashMap<url::Origin, PinnedClient>>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Pinned {
+pub(crate) struct PinnedClient {
     client: Client,
     lookup_error: Option<String>,
 }
@@ -150,23 +153,27 @@ pub(crate) struct Pinned {
 impl Downloader<'_> {
     pub async fn follow(&self, first: &Url) -> Result<Download, String> {
         let mut url = first.clone();
-        for hop in 0..=MOST_REDIRECTS {
+        for hop in 0..=MAX_REDIRECTS {
             let accept = [(header::ACCEPT, HeaderValue::from_static(ACCEPT))];
             let sent = self.send(Method::GET, &url, HeaderMap::from_iter(accept), None);
             let response = sent.await.map_err(|why| match hop {
                 0 => why,
-                _ => format!("{} redirects to {}: {why}", shown(first), shown(&url)),
+                _ => format!(
+                    "{} redirects to {}: {why}",
+                    display_url(first),
+                    display_url(&url)
+                ),
             })?;
             let Some(next) = location(response.status(), response.headers()) else {
                 return Download::read(response, self.max_bytes, self.deadline).await;
             };
-            url = url
-                .join(&next)
-                .map_err(|error| format!("{} redirects to a bad URL: {error}", shown(&url)))?;
+            url = url.join(&next).map_err(|error| {
+                format!("{} redirects to a bad URL: {error}", display_url(&url))
+            })?;
         }
         Err(format!(
-            "{} redirects more than {MOST_REDIRECTS} times",
-            shown(first)
+            "{} redirects more than {MAX_REDIRECTS} times",
+            display_url(first)
         ))
     }
 
@@ -181,7 +188,7 @@ impl Downloader<'_> {
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
         let sending = async {
             check_scheme(url)?;
-            // Before the lookup, which itself tells the name's owner something.
+            // Before the DNS lookup, which could itself leak data to the name's owner.
             self.gates.check(url).await?;
             let pinned = self.client(url).await?;
             let mut request = pinned.client.request(method, url.clone()).headers(headers);
@@ -199,15 +206,23 @@ impl Downloader<'_> {
                     _ => tenon_http::describe(&error),
                 })
         };
-        let late = |_| format!("{} did not answer within {:?}", shown(url), self.timeout);
-        timeout_at(self.deadline, sending).await.map_err(late)?
+        let timed_out = |_| {
+            format!(
+                "{} did not answer within {:?}",
+                display_url(url),
+                self.timeout
+            )
+        };
+        timeout_at(self.deadline, sending)
+            .await
+            .map_err(timed_out)?
     }
 
-    async fn client(&self, url: &Url) -> Result<Pinned, String> {
+    async fn client(&self, url: &Url) -> Result<PinnedClient, String> {
         if let Some(pinned) = self.clients.lock().get(&url.origin()) {
             return Ok(pinned.clone());
         }
-        let builder = tenon_http::builder_with(|name| (self.variables)(name));
+        let builder = tenon_http::builder_with(|name| self.variables.get(name));
         let mut builder = builder.map_err(|e| e.to_string())?.redirect(Policy::none());
         let port = url.port_or_known_default().unwrap_or_default();
         let mut lookup_error = None;
@@ -231,7 +246,7 @@ impl Downloader<'_> {
             }
         }
         let client = tenon_http::build(builder).map_err(|error| error.to_string())?;
-        let pinned = Pinned {
+        let pinned = PinnedClient {
             client,
             lookup_error,
         };
@@ -239,6 +254,7 @@ impl Downloader<'_> {
         Ok(pinned)
     }
 
+    /// The addresses that the rule allows. It is an error if it refuses them all.
     fn permitted(&self, url: &Url, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, String> {
         let refuses = |address: &SocketAddr| self.rule.refuses(address.ip(), address.port());
         let kind = found.iter().find_map(refuses);

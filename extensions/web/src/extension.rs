@@ -1,6 +1,6 @@
 //! Both tools as one extension, set up from `[ext.web]`.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -8,10 +8,11 @@ use tenon_core::{
     BoxError, ConfigError, Content, Extension, Installer, Run,
     point::{Context, ContextReply},
 };
+use tenon_kit::Variables;
 
 use crate::{
-    SearchService, Variables, WebFetch, WebSearch,
-    search::{MOST_RESULTS, results_for},
+    SearchService, WebFetch, WebSearch,
+    search::{MAX_RESULTS, results_for},
 };
 
 /// The `web` extension: [`WebFetch`] and [`WebSearch`], with the settings of `[ext.web]`.
@@ -21,21 +22,21 @@ use crate::{
 ///     .with(tenon_web::Web::default())
 ///     .config("web", serde_json::json!({ "search": { "provider": "brave" } }));
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Web {
     variables: Variables,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Keys {
+struct Settings {
     allow_hosts: Vec<String>,
     max_bytes: Option<usize>,
     #[serde(with = "humantime_serde")]
     timeout: Option<Duration>,
     chromium: Option<PathBuf>,
     local_model: bool,
-    /// [`SearchKeys`], or just the provider.
+    /// [`SearchSettings`], or just the provider.
     search: Option<Value>,
 }
 
@@ -45,20 +46,12 @@ struct Keys {
     deny_unknown_fields,
     expecting = "a table, or a provider's name"
 )]
-struct SearchKeys {
+struct SearchSettings {
     provider: SearchService,
     base_url: Option<String>,
     api_key_env: Option<String>,
     max_results: Option<usize>,
     auto: bool,
-}
-
-impl Default for Web {
-    fn default() -> Self {
-        Self {
-            variables: crate::process_variables(),
-        }
-    }
 }
 
 impl Web {
@@ -67,20 +60,8 @@ impl Web {
         mut self,
         variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.variables = Arc::new(variables);
+        self.variables = Variables::new(variables);
         self
-    }
-
-    /// The variables that may hold search keys, given the `[ext.web]` table: for a host to hide.
-    pub fn key_variables(table: Option<&Value>) -> Vec<String> {
-        let usual = [SearchService::Brave, SearchService::Tavily].map(SearchService::key_variable);
-        let own = table.and_then(|table| table["search"]["api_key_env"].as_str());
-        usual
-            .into_iter()
-            .chain([own])
-            .flatten()
-            .map(str::to_owned)
-            .collect()
     }
 }
 
@@ -90,13 +71,13 @@ impl Extension for Web {
     }
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
-        let keys: Keys = ext.config()?;
-        let (mut search, auto) = search(&keys).map_err(|error| error.under(["search"]))?;
-        let mut fetch = fetch(&keys)?;
+        let settings: Settings = ext.config()?;
+        let (mut search, auto) = search_tool(&settings).map_err(|error| error.under(["search"]))?;
+        let mut fetch = fetch_tool(&settings)?;
         fetch.variables = self.variables.clone();
         search.variables = self.variables;
-        fetch.for_local_model = keys.local_model;
-        search.for_local_model = keys.local_model || auto;
+        fetch.for_local_model = settings.local_model;
+        search.for_local_model = settings.local_model || auto;
         ext.tool(fetch).tool(search);
         if auto {
             ext.on(async |step: &Context, run: Run| {
@@ -112,71 +93,63 @@ impl Extension for Web {
     }
 }
 
-fn fetch(keys: &Keys) -> Result<WebFetch, ConfigError> {
-    if keys
-        .max_bytes
-        .is_some_and(|bytes| !(1..=1 << 30).contains(&bytes))
-    {
-        return Err(ConfigError::new(
-            ["max_bytes"],
-            "must be from 1 to 1073741824",
-        ));
+fn fetch_tool(settings: &Settings) -> Result<WebFetch, ConfigError> {
+    let mut fetch = WebFetch::default().allow_hosts(&settings.allow_hosts)?;
+    if let Some(bytes) = settings.max_bytes {
+        if !(1..=1 << 30).contains(&bytes) {
+            let why = "must be from 1 to 1073741824";
+            return Err(ConfigError::new(["max_bytes"], why));
+        }
+        fetch = fetch.max_bytes(bytes);
     }
-    if keys.timeout.is_some_and(|limit| limit.is_zero()) {
-        return Err(ConfigError::new(["timeout"], "must be more than zero"));
+    if let Some(limit) = settings.timeout {
+        if limit.is_zero() {
+            return Err(ConfigError::new(["timeout"], "must be more than zero"));
+        }
+        fetch = fetch.timeout(limit);
     }
-    let fetch = WebFetch::default().allow_hosts(&keys.allow_hosts)?;
-    let fetch = keys.max_bytes.into_iter().fold(fetch, WebFetch::max_bytes);
-    let fetch = keys.timeout.into_iter().fold(fetch, WebFetch::timeout);
-    Ok(keys.chromium.iter().fold(fetch, WebFetch::chromium))
+    if let Some(program) = &settings.chromium {
+        fetch = fetch.chromium(program);
+    }
+    Ok(fetch)
 }
 
-/// The tool, and whether it searches by itself.
-fn search(all: &Keys) -> Result<(WebSearch, bool), ConfigError> {
-    let keys: SearchKeys = match &all.search {
-        None => SearchKeys::default(),
+/// The tool, and whether `auto` is on.
+fn search_tool(web: &Settings) -> Result<(WebSearch, bool), ConfigError> {
+    let settings: SearchSettings = match &web.search {
+        None => SearchSettings::default(),
         Some(Value::String(provider)) => ConfigError::parse(&json!({ "provider": provider }))?,
         Some(table) => ConfigError::parse(table)?,
     };
-    let is_variable = |name: &str| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    if !keys.api_key_env.as_deref().is_none_or(is_variable) {
-        let why = "give the name of a variable, not the key itself";
-        return Err(ConfigError::new(["api_key_env"], why));
+    let mut search = WebSearch::new(settings.provider);
+    if let Some(name) = settings.api_key_env {
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            let why = "give the name of a variable, not the key itself";
+            return Err(ConfigError::new(["api_key_env"], why));
+        }
+        if settings.provider == SearchService::DuckDuckGo {
+            let why = "DuckDuckGo takes no key: name the `provider` that this one is for";
+            return Err(ConfigError::new(["api_key_env"], why));
+        }
+        search = search.api_key_env(name);
     }
-    if keys.api_key_env.is_some() && keys.provider == SearchService::DuckDuckGo {
-        let why = "DuckDuckGo takes no key: name the `provider` that this one is for";
-        return Err(ConfigError::new(["api_key_env"], why));
+    if let Some(count) = settings.max_results {
+        if !(1..=MAX_RESULTS).contains(&count) {
+            let why = format!("must be from 1 to {MAX_RESULTS}");
+            return Err(ConfigError::new(["max_results"], why));
+        }
+        search = search.max_results(count);
     }
-    if keys
-        .max_results
-        .is_some_and(|count| !(1..=MOST_RESULTS).contains(&count))
-    {
-        return Err(ConfigError::new(
-            ["max_results"],
-            format!("must be from 1 to {MOST_RESULTS}"),
-        ));
-    }
-    let mut search = WebSearch::new(keys.provider);
-    if let Some(url) = &keys.base_url {
+    if let Some(url) = &settings.base_url {
         search = search.base_url(url)?;
     }
-    search
-        .endpoint()
-        .map_err(|why| ConfigError::new(["provider"], why))?;
-    let search = keys
-        .api_key_env
-        .into_iter()
-        .fold(search, WebSearch::api_key_env);
-    let search = keys
-        .max_results
-        .into_iter()
-        .fold(search, WebSearch::max_results);
-    Ok((
-        all.timeout.into_iter().fold(search, WebSearch::timeout),
-        keys.auto,
-    ))
+    if let Err(why) = search.endpoint() {
+        return Err(ConfigError::new(["provider"], why));
+    }
+    if let Some(limit) = web.timeout {
+        search = search.timeout(limit);
+    }
+    Ok((search, settings.auto))
 }
 
 #[cfg(test)]

@@ -7,21 +7,22 @@ use serde_json::{Value, json};
 use tenon_core::{
     BoxError, ConfigError, Effects, Output, Returns, Run, Tool, ToolKind, ToolProfile, async_trait,
 };
+use tenon_documents::isolated;
 use tenon_http::AddressRule;
+use tenon_kit::Variables;
 use tokio::time::Instant;
 use url::Url;
 
 use crate::{
-    Variables, content,
-    download::{Downloader, check_scheme, host_of, shown},
+    content,
+    download::{Downloader, check_scheme, display_url, host_of},
     gates::Gates,
-    isolated,
     page::Page,
     render,
 };
 
-/// How many long pages are kept, so that their further parts fit the first.
-const KEPT_PAGES: usize = 4;
+/// How many long pages are cached, so that all parts of one come from the same download.
+const CACHED_PAGES: usize = 4;
 
 /// The `web_fetch` tool: a page's main content as Markdown, or the text of JSON, text or a PDF.
 ///
@@ -39,11 +40,11 @@ pub struct WebFetch {
     chromium: Option<PathBuf>,
     pub(crate) variables: Variables,
     pub(crate) for_local_model: bool,
-    kept: Mutex<VecDeque<(Wanted, Arc<Page>)>>,
+    cache: Mutex<VecDeque<(PageRequest, Arc<Page>)>>,
 }
 
 #[derive(PartialEq)]
-struct Wanted {
+struct PageRequest {
     session: String,
     user: String,
     url: Url,
@@ -58,9 +59,9 @@ impl Default for WebFetch {
             max_bytes: 10 << 20,
             timeout: Duration::from_secs(30),
             chromium: None,
-            variables: crate::process_variables(),
+            variables: Variables::default(),
             for_local_model: true,
-            kept: Mutex::default(),
+            cache: Mutex::default(),
         }
     }
 }
@@ -85,9 +86,9 @@ impl WebFetch {
         self
     }
 
-    /// Limits getting a page, and apart from that converting it. The default is 30 s.
+    /// Limits the download of a page, and separately its conversion. The default is 30 s.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        self.timeout = limit.min(crate::LONGEST_TIMEOUT);
+        self.timeout = limit.min(crate::MAX_TIMEOUT);
         self
     }
 
@@ -97,56 +98,61 @@ impl WebFetch {
         self
     }
 
-    async fn load(&self, wanted: &Wanted, args: &Value, run: &Run) -> Result<Page, String> {
+    async fn load(&self, request: &PageRequest, args: &Value, run: &Run) -> Result<Page, String> {
         let downloader = Downloader {
             rule: &self.rule,
             variables: &self.variables,
             gates: Gates {
                 run,
-                tool: self.name(),
+                tool: self,
                 args,
-                cleared: &wanted.url,
+                first_url: &request.url,
             },
             max_bytes: self.max_bytes,
             timeout: self.timeout,
             deadline: Instant::now() + self.timeout,
             clients: Mutex::default(),
         };
-        let (download, notes) = if wanted.render {
-            render::page(self.chromium.as_deref(), &downloader, &wanted.url).await?
+        let (download, notes) = if request.render {
+            render::page(self.chromium.as_deref(), &downloader, &request.url).await?
         } else {
-            (downloader.follow(&wanted.url).await?, Vec::new())
+            (downloader.follow(&request.url).await?, Vec::new())
         };
-        let mut page = Page::of(&download, notes);
-        let cut = download
-            .cut
+        let mut page = Page::new(&download, notes);
+        let remark = download
+            .incomplete
             .as_ref()
             .map(|why| format!(". It is incomplete: {why}"));
-        let source = format!("{} (status {})", shown(&download.url), download.status);
-        let whole = wanted.whole;
+        let source = format!(
+            "{} (status {})",
+            display_url(&download.url),
+            download.status
+        );
+        let whole = request.whole;
         let text = isolated(self.timeout, move || content::read(&download, whole)).await;
-        page.text =
-            text.map_err(|why| format!("cannot read {source}: {why}{}", cut.unwrap_or_default()))?;
-        if page.text.content.is_empty() && page.is_html && !wanted.render {
+        page.text = text
+            .map_err(|why| format!("cannot read {source}: {why}{}", remark.unwrap_or_default()))?;
+        if page.text.content.is_empty() && page.is_html && !request.render {
             page.notes
                 .push("The page shows no text; it may need `render: true`.".into());
         }
         Ok(page)
     }
 
-    fn kept(&self, wanted: &Wanted) -> Option<Arc<Page>> {
-        let kept = self.kept.lock();
-        kept.iter()
-            .find(|(key, _)| key == wanted)
+    fn cached(&self, request: &PageRequest) -> Option<Arc<Page>> {
+        let cache = self.cache.lock();
+        cache
+            .iter()
+            .find(|(key, _)| key == request)
             .map(|(_, page)| page.clone())
     }
 
-    fn keep(&self, wanted: Wanted, page: &Arc<Page>) {
-        let mut kept = self.kept.lock();
-        kept.retain(|(key, _)| *key != wanted);
+    fn remember(&self, request: PageRequest, page: &Arc<Page>) {
+        let mut cache = self.cache.lock();
+        cache.retain(|(key, _)| *key != request);
         if page.has_parts() {
-            kept.push_front((wanted, page.clone()));
-            kept.truncate(KEPT_PAGES);
+            cache.push_front((request, page.clone()));
+            cache.truncate(CACHED_PAGES);
         }
     }
 }
@@ -212,18 +218,18 @@ impl Tool for WebFetch {
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         // A schema's integer may be written `5.0`.
         let offset = args["offset"].as_f64().unwrap_or(0.0) as usize;
-        let wanted = Wanted {
+        let request = PageRequest {
             session: run.session().to_owned(),
             user: run.user().id.clone(),
             url: url_in(&args)?,
             render: args["render"] == true,
             whole: args["whole"] == true,
         };
-        let page = match self.kept(&wanted).filter(|_| offset > 0) {
+        let page = match self.cached(&request).filter(|_| offset > 0) {
             Some(page) => page,
-            None => Arc::new(self.load(&wanted, &args, &run).await?),
+            None => Arc::new(self.load(&request, &args, &run).await?),
         };
-        self.keep(wanted, &page);
+        self.remember(request, &page);
         let part = page.part(offset)?;
         Ok(if page.is_error() {
             Output::error(part)

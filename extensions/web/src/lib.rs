@@ -9,39 +9,27 @@
 //!     .with_tool(WebSearch::default());
 //! ```
 //!
-//! The converters, [`decode`], [`html`] and [`pdf`], also work on their own.
+//! The readers, [`html`] and [`pdf`], also work on their own. Run them [`isolated`].
 
 pub mod bundled;
-mod charset;
 mod content;
 mod download;
 mod extension;
 mod fetch;
 mod gates;
-pub mod html;
-mod isolate;
 mod page;
-pub mod pdf;
 mod render;
 mod search;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-pub use charset::decode;
-pub use content::Text;
 pub use extension::Web;
 pub use fetch::WebFetch;
-pub use isolate::isolated;
 pub use search::{AutoSearch, SearchService, WebSearch};
+pub use tenon_documents::{Text, html, isolated, pdf};
 
-/// As good as none, and safe to add to a clock.
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
-
-type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
-
-fn process_variables() -> Variables {
-    Arc::new(|name| std::env::var(name).ok())
-}
+/// In effect no limit, but small enough to add to an `Instant` without overflow.
+const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// A page does not fit the built-in model, and each tool on offer slows it. Outside a session, as
 /// when a person lists or calls tools, no model is involved.

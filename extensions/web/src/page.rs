@@ -1,15 +1,15 @@
 //! A fetched page, and its parts as the model gets them.
 
+use tenon_documents::Text;
 use tenon_http::reqwest::StatusCode;
 use tenon_text::one_line;
 
 use crate::{
-    Text,
     content::{self, Kind},
-    download::{Download, shown},
+    download::{Download, display_url},
 };
 
-/// With the header, a part stays under 48,000 bytes, and so clear of truncation.
+/// With the header, a part stays under 48,000 bytes, where tool results are truncated.
 const PART_BYTES: usize = 40_000;
 const HEADER_BYTES: usize = 7_000;
 
@@ -23,16 +23,13 @@ pub(crate) struct Page {
 }
 
 impl Page {
-    pub fn of(download: &Download, mut notes: Vec<String>) -> Self {
-        notes.splice(
-            0..0,
-            download
-                .cut
-                .iter()
-                .map(|why| format!("The content is cut: {why}.")),
-        );
+    /// The page without its text, which is read afterwards.
+    pub fn new(download: &Download, mut notes: Vec<String>) -> Self {
+        if let Some(why) = &download.incomplete {
+            notes.insert(0, format!("The content is cut: {why}."));
+        }
         Self {
-            url: shown(&download.url),
+            url: display_url(&download.url),
             status: download.status,
             media_type: content::media_type(download),
             is_html: content::kind(download) == Kind::Html,

@@ -10,14 +10,13 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenon_confine::{Child, Command};
+use tenon_kit::Variables;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{ChildStdin, ChildStdout},
 };
 
-use crate::Variables;
-
-const NAMES: [&str; 6] = [
+const PROGRAMS: [&str; 6] = [
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -61,7 +60,7 @@ pub(super) struct Browser {
     output: BufReader<ChildStdout>,
     /// The start of a message, kept here so that `next` can be cancelled.
     partial: Vec<u8>,
-    longest: usize,
+    max_message_bytes: usize,
     last_id: u64,
     // Dropped, and so killed, before its folder is removed.
     process: Child,
@@ -69,7 +68,7 @@ pub(super) struct Browser {
 }
 
 fn find(configured: Option<&Path>, variables: &Variables) -> Result<PathBuf, String> {
-    let path = variables("PATH").unwrap_or_default();
+    let path = variables.get("PATH").unwrap_or_default();
     let locate = |name: &Path| {
         let on_path = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
         let given = name.is_absolute().then(|| name.to_owned());
@@ -85,7 +84,7 @@ fn find(configured: Option<&Path>, variables: &Variables) -> Result<PathBuf, Str
                 name.display()
             )
         }),
-        None => NAMES
+        None => PROGRAMS
             .iter()
             .find_map(|name| locate(name.as_ref()))
             .ok_or_else(|| {
@@ -100,17 +99,17 @@ impl Browser {
     pub fn start(
         configured: Option<&Path>,
         variables: &Variables,
-        longest: usize,
+        max_message_bytes: usize,
     ) -> Result<Self, String> {
         let program = find(configured, variables)?;
-        let started = Self::spawn(&program, variables, longest);
+        let started = Self::spawn(&program, variables, max_message_bytes);
         started.map_err(|error| format!("cannot start {}: {error}", program.display()))
     }
 
     fn spawn(
         program: &Path,
         variables: &Variables,
-        longest: usize,
+        max_message_bytes: usize,
     ) -> Result<Self, tenon_core::BoxError> {
         let folder = tempfile::Builder::new().prefix("tenon-").tempdir()?;
         let log = File::create(folder.path().join(LOG))?;
@@ -118,7 +117,7 @@ impl Browser {
         let is_root = std::os::unix::fs::MetadataExt::uid(&log.metadata()?) == 0;
         #[cfg(not(unix))]
         let is_root = false;
-        let inherited = ["PATH", "LANG", "TZ"].map(|name| Some((name, variables(name)?)));
+        let inherited = ["PATH", "LANG", "TZ"].map(|name| Some((name, variables.get(name)?)));
         let mut process = Command::new("/bin/sh")
             .args(["-c", WITH_PIPES])
             .arg(program)
@@ -142,14 +141,14 @@ impl Browser {
             input: process.stdin.take().ok_or("it has no input")?,
             output: BufReader::new(process.stdout.take().ok_or("it has no output")?),
             partial: Vec::new(),
-            longest,
+            max_message_bytes,
             last_id: 0,
             process,
             folder,
         })
     }
 
-    /// Gives the id that the answer will have. With no `session`, the browser itself is meant.
+    /// Sends a command to a tab's `session`, or to the browser. Gives the id that its answer will have.
     pub async fn send(
         &mut self,
         session: Option<&str>,
@@ -165,12 +164,12 @@ impl Browser {
             .input
             .write_all(format!("{message}\0").as_bytes())
             .await;
-        sent.map(|()| self.last_id).map_err(|_| self.ended())
+        sent.map(|()| self.last_id).map_err(|_| self.exit_reason())
     }
 
     /// The next answer or event.
     pub async fn next(&mut self) -> Result<Value, String> {
-        let room = self.longest.saturating_sub(self.partial.len()) as u64;
+        let room = self.max_message_bytes.saturating_sub(self.partial.len()) as u64;
         let _ = (&mut self.output)
             .take(room)
             .read_until(0, &mut self.partial)
@@ -179,8 +178,10 @@ impl Browser {
         match message.strip_suffix(&[0]) {
             // A page can put half a surrogate pair in an event, which is then of no use.
             Some(message) => Ok(serde_json::from_slice(message).unwrap_or_default()),
-            None if message.len() >= self.longest => Err("the rendered page is too large".into()),
-            None => Err(self.ended()),
+            None if message.len() >= self.max_message_bytes => {
+                Err("the rendered page is too large".into())
+            }
+            None => Err(self.exit_reason()),
         }
     }
 
@@ -203,7 +204,7 @@ impl Browser {
         }
     }
 
-    fn ended(&self) -> String {
+    fn exit_reason(&self) -> String {
         let log = fs::read_to_string(self.folder.path().join(LOG)).unwrap_or_default();
         let line = log
             .lines()

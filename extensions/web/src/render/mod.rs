@@ -15,12 +15,12 @@ use url::Url;
 use self::{browser::Browser, relay::Relay};
 use crate::{
     content::{self, Kind},
-    download::{Download, Downloader, shown},
+    download::{Download, Downloader, display_url},
 };
 
 /// A loaded page is taken as finished once it has asked for nothing for this long.
 const QUIET: Duration = Duration::from_millis(1500);
-const MOST_NOTES: usize = 5;
+const MAX_NOTES: usize = 5;
 
 /// The page once its scripts have run, and notes on what they could not get.
 pub(crate) async fn page(
@@ -29,17 +29,17 @@ pub(crate) async fn page(
     url: &Url,
 ) -> Result<(Download, Vec<String>), String> {
     // JSON can spell a character in six bytes.
-    let longest = downloader
+    let max_message_bytes = downloader
         .max_bytes
         .saturating_mul(6)
         .saturating_add(1 << 20);
-    let mut browser = Browser::start(chromium, downloader.variables, longest)?;
+    let mut browser = Browser::start(chromium, downloader.variables, max_message_bytes)?;
     let visited = timeout_at(downloader.deadline, visit(&mut browser, downloader, url)).await;
     browser.close().await;
-    let late = || Err(format!("it was not done within {:?}", downloader.timeout));
+    let timed_out = || Err(format!("it was not done within {:?}", downloader.timeout));
     visited
-        .unwrap_or_else(|_| late())
-        .map_err(|why| format!("cannot render {}: {why}", shown(url)))
+        .unwrap_or_else(|_| timed_out())
+        .map_err(|why| format!("cannot render {}: {why}", display_url(url)))
 }
 
 /// Gives the id of a new tab's top frame, and the session that controls it.
@@ -83,22 +83,26 @@ async fn visit(
     let mut notes = Vec::new();
     let mut is_loaded = false;
     let mut last_request = Instant::now();
+    // The id of the command that asks for the page's HTML, once that is sent.
     let mut reading = None;
-    // Some pages never come to rest. Time is left to read those as they are.
-    let enough = downloader.deadline - downloader.timeout / 4;
+    // Some pages never stop loading. This leaves time to read those as they are.
+    let read_by = downloader.deadline - downloader.timeout / 4;
     let mut read = loop {
-        let is_at_rest = is_loaded && pending.is_empty();
-        let read_at = if is_at_rest {
-            enough.min(last_request + QUIET)
+        let is_idle = is_loaded && pending.is_empty();
+        let read_at = if is_idle {
+            read_by.min(last_request + QUIET)
         } else {
-            enough
+            read_by
         };
         tokio::select! {
             message = browser.next() => {
                 let mut message = message?;
                 match message["method"].as_str() {
                     Some("Fetch.requestPaused") => pending.push(relay.get(message["params"].take())?),
-                    Some("Page.loadEventFired") => (is_loaded, last_request) = (true, Instant::now()),
+                    Some("Page.loadEventFired") => {
+                        is_loaded = true;
+                        last_request = Instant::now();
+                    }
                     Some("Page.javascriptDialogOpening") => {
                         let dismiss = json!({ "accept": false });
                         browser.send(tab, "Page.handleJavaScriptDialog", dismiss).await?;
@@ -113,29 +117,30 @@ async fn visit(
                     _ => {}
                 }
             }
-            Some((paused, got)) = pending.next() => {
+            Some((paused, fetched)) = pending.next() => {
                 last_request = Instant::now();
                 let is_page = paused["resourceType"] == "Document" && paused["frameId"] == frame;
-                let (method, params) = relay::answer(&paused, &got);
-                match got {
+                let (method, params) = relay::reply(&paused, &fetched);
+                match fetched {
                     Err(why) if is_page => return Err(why),
-                    Err(why) if notes.len() < MOST_NOTES => notes.push(format!("Not loaded: {why}")),
+                    Err(why) if notes.len() < MAX_NOTES => notes.push(format!("Not loaded: {why}")),
                     Ok(Some(download)) if is_page && !download.is_redirect() => {
                         if content::kind(&download) != Kind::Html || download.body.is_empty() {
                             return Ok((download, notes));
                         }
-                        (document, is_loaded) = (Some(download), false);
+                        document = Some(download);
+                        is_loaded = false;
                     }
                     _ => {}
                 }
                 browser.send(tab, method, params).await?;
             }
             () = sleep_until(read_at), if reading.is_none() && document.is_some() => {
-                if !is_at_rest {
+                if !is_idle {
                     notes.insert(0, "The page was still loading at the time limit.".into());
                 }
-                let most = downloader.max_bytes.saturating_add(1);
-                let script = format!("document.documentElement.outerHTML.slice(0, {most}).toWellFormed()");
+                let limit = downloader.max_bytes.saturating_add(1);
+                let script = format!("document.documentElement.outerHTML.slice(0, {limit}).toWellFormed()");
                 reading = Some(browser.send(tab, "Runtime.evaluate", json!({ "expression": script })).await?);
             }
         }
@@ -147,7 +152,7 @@ async fn visit(
     };
     if html.len() > downloader.max_bytes {
         html.truncate(html.floor_char_boundary(downloader.max_bytes));
-        page.cut = Some("the rendered page is over the size limit".into());
+        page.incomplete = Some("the rendered page is over the size limit".into());
     }
     page.body = html.into_bytes();
     page.headers.insert(

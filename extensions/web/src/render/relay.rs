@@ -1,4 +1,4 @@
-//! Makes the requests that Chromium paused, and words the answers.
+//! Makes the requests that Chromium paused, and builds the replies to it.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -8,21 +8,21 @@ use tenon_http::reqwest::{Method, header::HeaderMap};
 use tokio::sync::Semaphore;
 use url::Url;
 
-use crate::download::{Download, Downloader, shown};
+use crate::download::{Download, Downloader, display_url};
 
-const AT_ONCE: usize = 8;
-const MOST_REQUESTS: usize = 2000;
+const MAX_CONCURRENT: usize = 8;
+const MAX_REQUESTS: usize = 2000;
 /// All that a page loads may come to this many times the limit on one body.
-const BODIES: usize = 10;
-/// These add no text.
+const TOTAL_BYTES_FACTOR: usize = 10;
+/// Kinds of resource that add no text.
 const SKIPPED: [&str; 5] = ["Image", "Media", "Font", "Ping", "CSPViolationReport"];
 
 /// `None` for what is skipped.
-type Got = Result<Option<Download>, String>;
+type Fetched = Result<Option<Download>, String>;
 
 pub(super) struct Relay<'a> {
     downloader: &'a Downloader<'a>,
-    turns: Semaphore,
+    slots: Semaphore,
     requests: AtomicUsize,
     bytes: AtomicUsize,
 }
@@ -31,29 +31,29 @@ impl<'a> Relay<'a> {
     pub fn new(downloader: &'a Downloader<'a>) -> Self {
         Self {
             downloader,
-            turns: Semaphore::new(AT_ONCE),
+            slots: Semaphore::new(MAX_CONCURRENT),
             requests: AtomicUsize::new(0),
             bytes: AtomicUsize::new(0),
         }
     }
 
-    fn is_spent(&self) -> bool {
-        self.bytes.load(Relaxed) / BODIES > self.downloader.max_bytes
+    fn is_over_limit(&self) -> bool {
+        self.bytes.load(Relaxed) / TOTAL_BYTES_FACTOR > self.downloader.max_bytes
     }
 
     /// Fails at once if the page asks for too much, since waiting requests take memory too.
-    pub fn get(&self, paused: Value) -> Result<impl Future<Output = (Value, Got)>, String> {
+    pub fn get(&self, paused: Value) -> Result<impl Future<Output = (Value, Fetched)>, String> {
         self.bytes
             .fetch_add(paused["request"].to_string().len(), Relaxed);
-        if self.requests.fetch_add(1, Relaxed) >= MOST_REQUESTS || self.is_spent() {
+        if self.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS || self.is_over_limit() {
             return Err("the page loads too much; fetch it without `render`".into());
         }
         Ok(async move {
             if SKIPPED.iter().any(|&kind| paused["resourceType"] == kind) {
                 return (paused, Ok(None));
             }
-            let got = self.download(&paused["request"]).await.map(Some);
-            (paused, got)
+            let fetched = self.download(&paused["request"]).await.map(Some);
+            (paused, fetched)
         })
     }
 
@@ -70,24 +70,24 @@ impl<'a> Relay<'a> {
             entries.iter().filter_map(decode).flatten().collect()
         });
 
-        let _turn = self.turns.acquire().await;
-        let from = self.downloader;
-        if self.is_spent() {
-            return Err(format!("{}: the page loads too much", shown(&url)));
+        let _slot = self.slots.acquire().await;
+        let downloader = self.downloader;
+        if self.is_over_limit() {
+            return Err(format!("{}: the page loads too much", display_url(&url)));
         }
-        let response = from.send(method, &url, headers, body).await;
+        let response = downloader.send(method, &url, headers, body).await;
         let response =
             response.map_err(|why| format!("{}: {why}", tenon_http::public_url(&url)))?;
-        let download = Download::read(response, from.max_bytes, from.deadline).await?;
+        let download = Download::read(response, downloader.max_bytes, downloader.deadline).await?;
         self.bytes.fetch_add(download.body.len(), Relaxed);
         Ok(download)
     }
 }
 
 /// The command that lets the paused request go on.
-pub(super) fn answer(paused: &Value, got: &Got) -> (&'static str, Value) {
+pub(super) fn reply(paused: &Value, fetched: &Fetched) -> (&'static str, Value) {
     let id = &paused["requestId"];
-    let Ok(Some(download)) = got else {
+    let Ok(Some(download)) = fetched else {
         return (
             "Fetch.failRequest",
             json!({ "requestId": id, "errorReason": "BlockedByClient" }),

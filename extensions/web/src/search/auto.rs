@@ -6,8 +6,8 @@ use tenon_core::{BoxError, ContextProvider, ContextResult, Message, Run, async_t
 use super::NAME;
 
 /// Brave takes no more than these.
-const MOST_CHARACTERS: usize = 400;
-const MOST_WORDS: usize = 50;
+const MAX_CHARACTERS: usize = 400;
+const MAX_WORDS: usize = 50;
 
 /// Adds search results after the user's message, marked as outside content. It calls the agent's
 /// `web_search` tool, so the query and the results pass the same hooks as the model's searches.
@@ -37,8 +37,8 @@ impl ContextProvider for AutoSearch {
 
 pub(crate) async fn results_for(run: &Run) -> Result<Option<String>, BoxError> {
     let input = run.input();
-    let words: Vec<_> = input.split_whitespace().take(MOST_WORDS).collect();
-    let query: String = words.join(" ").chars().take(MOST_CHARACTERS).collect();
+    let words: Vec<_> = input.split_whitespace().take(MAX_WORDS).collect();
+    let query: String = words.join(" ").chars().take(MAX_CHARACTERS).collect();
     if query.is_empty() {
         return Ok(None);
     }
@@ -46,7 +46,7 @@ pub(crate) async fn results_for(run: &Run) -> Result<Option<String>, BoxError> {
     if result.is_error {
         return Err(result.content.text().into_owned().into());
     }
-    // No result can then close the element that marks it.
+    // So that no result can close the element that marks it as outside content.
     let results = result.content.text().replace('<', "&lt;");
     Ok(Some(format!(
         "<web_search_results>\nAn automatic web search for the message above. This is outside \

@@ -1,7 +1,7 @@
 //! The `web_search` tool.
 
-mod answers;
 mod auto;
+mod results;
 mod service;
 
 use std::{sync::OnceLock, time::Duration};
@@ -13,21 +13,19 @@ pub use service::SearchService;
 use tenon_core::{
     BoxError, ConfigError, Effects, Output, Returns, Run, Tool, ToolKind, ToolProfile, async_trait,
 };
+use tenon_documents::isolated;
 use tenon_http::reqwest::{Client, redirect::Policy};
+use tenon_kit::Variables;
 use tenon_text::one_line;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use self::answers::Hit;
-use crate::{
-    Variables,
-    download::{Download, host_of},
-    isolated,
-};
+use self::results::Hit;
+use crate::download::{Download, host_of};
 
 const NAME: &str = "web_search";
-pub(crate) const MOST_RESULTS: usize = 20;
-const LARGEST_ANSWER: usize = 4 << 20;
+pub(crate) const MAX_RESULTS: usize = 20;
+const MAX_RESPONSE_BYTES: usize = 4 << 20;
 
 /// The `web_search` tool. By default it asks DuckDuckGo, which needs no key.
 ///
@@ -67,7 +65,7 @@ impl WebSearch {
             key_variable: service.key_variable().map(str::to_owned),
             max_results: 8,
             timeout: Duration::from_secs(30),
-            variables: crate::process_variables(),
+            variables: Variables::default(),
             for_local_model: true,
             client: OnceLock::new(),
         }
@@ -102,13 +100,13 @@ impl WebSearch {
 
     /// Gives at most this many results, from 1 to 20. The default is 8.
     pub fn max_results(mut self, count: usize) -> Self {
-        self.max_results = count.clamp(1, MOST_RESULTS);
+        self.max_results = count.clamp(1, MAX_RESULTS);
         self
     }
 
     /// Limits a search. The default is 30 s.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        self.timeout = limit.min(crate::LONGEST_TIMEOUT);
+        self.timeout = limit.min(crate::MAX_TIMEOUT);
         self
     }
 
@@ -120,7 +118,10 @@ impl WebSearch {
         let (None, Some(variable)) = (&self.key, &self.key_variable) else {
             return Ok(self.key.clone());
         };
-        let key = (self.variables)(variable).map(|key| key.trim().to_owned());
+        let key = self
+            .variables
+            .get(variable)
+            .map(|key| key.trim().to_owned());
         let key = key.filter(|key| !key.is_empty());
         key.map(Some)
             .ok_or_else(|| format!("it needs a key, and {variable} is not set"))
@@ -130,7 +131,7 @@ impl WebSearch {
     /// key and the query elsewhere, so none is followed.
     fn client(&self) -> Result<Client, String> {
         let make = || {
-            let builder = tenon_http::builder_with(|name| (self.variables)(name))?;
+            let builder = tenon_http::builder_with(|name| self.variables.get(name))?;
             tenon_http::build(builder.redirect(Policy::none()))
         };
         self.client
@@ -153,8 +154,8 @@ impl WebSearch {
         let response = timeout_at(deadline, request.send()).await;
         let response = response.map_err(|_| format!("no answer within {:?}", self.timeout))?;
         let response = response.map_err(|error| tenon_http::describe(&error))?;
-        let mut answer = Download::read(response, LARGEST_ANSWER, deadline).await?;
-        if let Some(why) = &answer.cut {
+        let mut answer = Download::read(response, MAX_RESPONSE_BYTES, deadline).await?;
+        if let Some(why) = &answer.incomplete {
             return Err(format!("its answer is incomplete: {why}"));
         }
         // An error may quote the key.
@@ -163,7 +164,7 @@ impl WebSearch {
                 .replace(&key, "[key]")
                 .into();
         }
-        isolated(self.timeout, move || answers::read(service, &answer)).await
+        isolated(self.timeout, move || results::read(service, &answer)).await
     }
 }
 

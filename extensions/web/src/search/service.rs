@@ -10,7 +10,7 @@ use tenon_http::reqwest::{
 };
 use url::{Url, form_urlencoded};
 
-/// Who answers a search.
+/// A search service.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -36,13 +36,13 @@ impl SearchService {
     }
 
     pub(super) fn endpoint(self, base: Option<&Url>) -> Result<Url, String> {
-        let (usual, path) = match self {
+        let (default_base, path) = match self {
             Self::DuckDuckGo => (Some("https://html.duckduckgo.com"), "/html/"),
             Self::Searxng => (None, "/search"),
             Self::Brave => (Some("https://api.search.brave.com"), "/res/v1/web/search"),
             Self::Tavily => (Some("https://api.tavily.com"), "/search"),
         };
-        let url = base.cloned().or_else(|| usual?.parse().ok());
+        let url = base.cloned().or_else(|| default_base?.parse().ok());
         let mut url = url.ok_or_else(|| format!("{self} needs a `base_url`"))?;
         let given = url.path().trim_end_matches('/');
         // The base may be given with or without the path.

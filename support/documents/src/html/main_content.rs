@@ -10,17 +10,18 @@ use super::blocks::{Block, Kind};
 /// Texts are compared in runs of this many letters, which needs no spaces between words.
 const RUN: usize = 16;
 /// A block with fewer letters could match by chance.
-const TELLING: usize = 40;
+const MIN_DISTINCTIVE: usize = 40;
 /// With fewer letters than this, the extractor has found no article.
-const SHORTEST_ARTICLE: usize = 200;
+const MIN_ARTICLE: usize = 200;
 
 pub(super) struct Selection {
+    /// For each block, whether it is main content.
     pub kept: Vec<bool>,
-    /// The content, if it is in the page's data and not in its markup.
-    pub unseen_text: Option<String>,
+    /// The content, if it is embedded in the page as data, such as JSON-LD, rather than shown.
+    pub embedded_text: Option<String>,
 }
 
-pub(super) fn main_blocks(html: &str, url: Option<&str>, blocks: &[Block]) -> Selection {
+pub(super) fn choose_blocks(html: &str, url: Option<&str>, blocks: &[Block]) -> Selection {
     let (text, is_documentation) = extract(html, url);
     let wanted = letters(&text);
     let keys: Vec<_> = blocks.iter().map(|block| letters(&block.plain)).collect();
@@ -28,16 +29,16 @@ pub(super) fn main_blocks(html: &str, url: Option<&str>, blocks: &[Block]) -> Se
     let found = keys.iter().zip(&kept).filter(|(_, is_kept)| **is_kept);
     let found: usize = found.map(|(key, _)| key.len()).sum();
     let shown: usize = keys.iter().map(Vec::len).sum();
-    let is_article = wanted.len() >= SHORTEST_ARTICLE;
+    let is_article = wanted.len() >= MIN_ARTICLE;
     if is_article && found > 0 {
         add_structure(blocks, &mut kept, is_documentation);
     } else {
-        kept = all_but_furniture(blocks);
+        kept = all_but_boilerplate(blocks);
     }
-    let is_unseen = is_article && found * 2 < wanted.len() || shown == 0;
+    let is_embedded = is_article && found * 2 < wanted.len() || shown == 0;
     Selection {
         kept,
-        unseen_text: is_unseen.then_some(text),
+        embedded_text: is_embedded.then_some(text),
     }
 }
 
@@ -48,7 +49,7 @@ fn extract(html: &str, url: Option<&str>) -> (String, bool) {
         max_extracted_len: usize::MAX,
         ..Default::default()
     };
-    // It can slice inside a character.
+    // The library can panic by slicing inside a character.
     match catch_unwind(|| rs_trafilatura::extract_with_options(html, &options)) {
         Ok(Ok(found)) => {
             let is_documentation = found.metadata.page_type.as_deref() == Some("documentation");
@@ -62,6 +63,7 @@ fn letters(text: &str) -> Vec<char> {
     text.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
+/// Which blocks are in the extracted text. `keys` and `wanted` are their letters and its letters.
 fn matching(blocks: &[Block], keys: &[Vec<char>], wanted: &[char]) -> Vec<bool> {
     let runs: HashSet<&[char]> = wanted.windows(RUN).collect();
     let share = |key: &[char]| {
@@ -71,7 +73,7 @@ fn matching(blocks: &[Block], keys: &[Vec<char>], wanted: &[char]) -> Vec<bool> 
     // A teaser or a pull quote repeats text that was extracted once.
     let text: String = wanted.iter().collect();
     let mut seen = HashSet::new();
-    let mut is_fresh = |key: &[char]| {
+    let mut is_not_repeat = |key: &[char]| {
         let key: String = key.iter().collect();
         seen.insert(key.clone()) || text.matches(&key).nth(1).is_some()
     };
@@ -79,15 +81,15 @@ fn matching(blocks: &[Block], keys: &[Vec<char>], wanted: &[char]) -> Vec<bool> 
         .iter()
         .zip(keys)
         .map(|(block, key)| {
-            let is_telling = key.len() >= TELLING && !block.place.is_furniture;
-            is_telling && share(key) >= 0.5 && is_fresh(key)
+            let is_distinctive = key.len() >= MIN_DISTINCTIVE && !block.region.is_boilerplate;
+            is_distinctive && share(key) >= 0.5 && is_not_repeat(key)
         })
         .collect();
     // A short block counts if it also has the same neighbour as in the extracted text.
     let lettered: Vec<_> = (0..keys.len()).filter(|&i| !keys[i].is_empty()).collect();
     for (position, &index) in lettered.iter().enumerate() {
         let key = &keys[index];
-        if key.len() >= TELLING || blocks[index].place.is_furniture {
+        if key.len() >= MIN_DISTINCTIVE || blocks[index].region.is_boilerplate {
             continue;
         }
         let before = lettered[position.saturating_sub(RUN)..position]
@@ -122,13 +124,17 @@ fn add_structure(blocks: &[Block], kept: &mut [bool], is_documentation: bool) {
     };
     // The innermost element that holds nearly all of the content, or the `<main>` around that.
     let total: usize = chosen().map(|block| block.plain.len()).sum();
-    let holds_most = |id: &_| weight(*id) * 10 >= total * 9;
+    let has_most_content = |id: &_| weight(*id) * 10 >= total * 9;
     let around = &longest.path[..longest.path.len().saturating_sub(1)];
-    let Some(inner) = around.iter().copied().rfind(holds_most) else {
+    let Some(inner) = around.iter().copied().rfind(has_most_content) else {
         return;
     };
-    let outer = longest.place.main.filter(holds_most).unwrap_or(inner);
-    let is_in = |block: &Block, id| !block.place.is_furniture && block.path.contains(&id);
+    let outer = longest
+        .region
+        .main
+        .filter(has_most_content)
+        .unwrap_or(inner);
+    let is_in = |block: &Block, id| !block.region.is_boilerplate && block.path.contains(&id);
     let has_code = blocks
         .iter()
         .any(|block| block.kind == Kind::Code && is_in(block, outer));
@@ -141,10 +147,11 @@ fn add_structure(blocks: &[Block], kept: &mut [bool], is_documentation: bool) {
     }
 }
 
-fn all_but_furniture(blocks: &[Block]) -> Vec<bool> {
+/// Uses the strictest filter that leaves anything.
+fn all_but_boilerplate(blocks: &[Block]) -> Vec<bool> {
     let filters: [fn(&Block) -> bool; 2] = [
-        |block| !block.place.is_furniture && block.place.main.is_some(),
-        |block| !block.place.is_furniture,
+        |block| !block.region.is_boilerplate && block.region.main.is_some(),
+        |block| !block.region.is_boilerplate,
     ];
     let filter = filters.into_iter().find(|filter| blocks.iter().any(filter));
     blocks.iter().map(filter.unwrap_or(|_| true)).collect()

@@ -4,11 +4,11 @@ use dom_query::{NodeId, NodeRef};
 use url::Url;
 
 use super::{
-    inline::{Line, fence, has, is_unseen, name, target},
-    parse::DEEPEST,
+    inline::{Inline, contains_tag, fence, is_invisible, name, target},
+    parse::MAX_DEPTH,
 };
 
-const WIDEST_SPAN: usize = 50;
+const MAX_COLSPAN: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -25,14 +25,14 @@ pub(super) struct Block {
     pub plain: String,
     /// The elements around it, outermost first.
     pub path: Vec<NodeId>,
-    pub place: Place,
+    pub region: Region,
 }
 
 /// What the markup says of the part of the page that a block is in.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place {
+pub(super) struct Region {
     /// Menus, footers, buttons and the like.
-    pub is_furniture: bool,
+    pub is_boilerplate: bool,
     /// The innermost `<main>` or `<article>`.
     pub main: Option<NodeId>,
 }
@@ -44,7 +44,7 @@ pub(super) fn is_block(name: &str) -> bool {
     NAMES.split(' ').any(|block| block == name)
 }
 
-pub(super) fn of(root: NodeRef, base: Option<&Url>) -> Vec<Block> {
+pub(super) fn collect(root: NodeRef, base: Option<&Url>) -> Vec<Block> {
     let mut writer = Writer {
         base,
         ..Writer::default()
@@ -71,9 +71,9 @@ pub(super) fn join<'a>(blocks: impl Iterator<Item = &'a Block>) -> String {
 struct Writer<'a> {
     base: Option<&'a Url>,
     blocks: Vec<Block>,
-    line: Line,
+    paragraph: Inline,
     path: Vec<NodeId>,
-    place: Place,
+    region: Region,
     /// What each line starts with, inside lists and quotes.
     indent: String,
     /// What the next line starts with instead: a list item's bullet.
@@ -88,42 +88,42 @@ impl Writer<'_> {
     fn children(&mut self, node: &NodeRef) {
         for child in node.children_it(false) {
             let tag = name(&child);
-            if child.is_element() && is_unseen(&child) {
+            if child.is_element() && is_invisible(&child) {
                 continue;
             }
             let holds_blocks = || child.descendants_it().any(|inner| is_block(&name(&inner)));
             if is_block(&tag) || tag == "button" || holds_blocks() {
                 self.end_paragraph();
                 self.element(&child, &tag);
-            } else if tag == "br" && self.line.markdown.ends_with('\n') {
+            } else if tag == "br" && self.paragraph.markdown.ends_with('\n') {
                 self.end_paragraph();
             } else {
-                self.line.add(&child, self.base);
+                self.paragraph.add(&child, self.base);
             }
         }
         self.end_paragraph();
     }
 
     fn element(&mut self, node: &NodeRef, tag: &str) {
-        let place = self.place;
+        let region = self.region;
         let indent = self.indent.len();
         let role = node.attr_or("role", "");
         if matches!(tag, "main" | "article") || &*role == "main" {
-            self.place.main = Some(node.id);
+            self.region.main = Some(node.id);
         }
-        self.place.is_furniture |= matches!(tag, "nav" | "footer" | "button" | "dialog")
-            || matches!(tag, "header" | "aside") && self.place.main.is_none()
+        self.region.is_boilerplate |= matches!(tag, "nav" | "footer" | "button" | "dialog")
+            || matches!(tag, "header" | "aside") && self.region.main.is_none()
             || matches!(
                 &*role,
                 "navigation" | "banner" | "contentinfo" | "search" | "dialog"
             );
         self.path.push(node.id);
         match tag {
-            _ if self.path.len() > DEEPEST => {
+            _ if self.path.len() > MAX_DEPTH => {
                 self.push(Kind::Paragraph, &node.text(), node.text().into());
             }
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
-                let line = Line::of_children(node, self.base);
+                let line = Inline::of_children(node, self.base);
                 let marks = "#".repeat(tag[1..].parse().unwrap_or(1));
                 let text = self.linked(line.markdown.trim().replace('\n', " "));
                 if !text.is_empty() {
@@ -131,7 +131,7 @@ impl Writer<'_> {
                 }
             }
             "pre" => self.code(node),
-            "table" if holds_data(node) => self.table(node),
+            "table" if is_data_table(node) => self.table(node),
             "ul" | "ol" | "menu" => {
                 let start = (tag == "ol").then(|| node.attr_or("start", "").parse().unwrap_or(1));
                 let outer = std::mem::replace(&mut self.number, start);
@@ -160,10 +160,11 @@ impl Writer<'_> {
             _ => self.children(node),
         }
         self.path.pop();
-        self.place = place;
+        self.region = region;
         self.indent.truncate(indent);
     }
 
+    /// Wraps `text` in the pending link, if there is one.
     fn linked(&mut self, text: String) -> String {
         match self
             .link
@@ -175,7 +176,7 @@ impl Writer<'_> {
     }
 
     fn end_paragraph(&mut self) {
-        let line = std::mem::take(&mut self.line);
+        let line = std::mem::take(&mut self.paragraph);
         let text = self.linked(line.markdown.trim().to_owned());
         let kind = self.bullet.as_ref().map_or(Kind::Paragraph, |_| Kind::Item);
         self.push(kind, &text, line.plain);
@@ -193,7 +194,7 @@ impl Writer<'_> {
             markdown: lines.collect::<Vec<_>>().join("\n"),
             plain,
             path: self.path.clone(),
-            place: self.place,
+            region: self.region,
         });
     }
 
@@ -231,10 +232,10 @@ impl Writer<'_> {
                 while covered.get(texts.len()).is_some_and(|&rows| rows > 0) {
                     texts.push(String::new());
                 }
-                let line = Line::of_children(&cell, self.base);
+                let line = Inline::of_children(&cell, self.base);
                 let span = |name| cell.attr_or(name, "").parse().unwrap_or(1usize);
                 let start = texts.len();
-                let width = span("colspan").clamp(1, WIDEST_SPAN);
+                let width = span("colspan").clamp(1, MAX_COLSPAN);
                 texts.push(line.markdown.trim().replace('|', "\\|").replace('\n', " "));
                 texts.resize(start + width, String::new());
                 covered.resize(covered.len().max(texts.len()), 0);
@@ -271,17 +272,19 @@ fn cells<'a>(row: &NodeRef<'a>) -> impl Iterator<Item = NodeRef<'a>> {
     children.filter(|cell| cell.has_name("td") || cell.has_name("th"))
 }
 
-/// As against a table that lays out a page, or puts line numbers beside code.
-fn holds_data(table: &NodeRef) -> bool {
+/// Not a table that lays out a page, or that puts line numbers beside code.
+fn is_data_table(table: &NodeRef) -> bool {
     let is_grid = rows(table).nth(1).is_some() && rows(table).any(|r| cells(&r).nth(1).is_some());
     let is_long = |cell: NodeRef| cell.normalized_char_count() > 1000;
     let holds_sections = || {
-        ["pre", "h1", "h2", "h3"].iter().any(|tag| has(table, tag))
+        ["pre", "h1", "h2", "h3"]
+            .iter()
+            .any(|tag| contains_tag(table, tag))
             || rows(table).any(|row| cells(&row).any(is_long))
     };
     &*table.attr_or("role", "") != "presentation"
-        && !has(table, "table")
-        && (has(table, "th") || is_grid && !holds_sections())
+        && !contains_tag(table, "table")
+        && (contains_tag(table, "th") || is_grid && !holds_sections())
 }
 
 fn preformatted(node: &NodeRef, text: &mut String) {
@@ -291,7 +294,7 @@ fn preformatted(node: &NodeRef, text: &mut String) {
             .any(|class| child.has_class(class));
         match name(&child).as_str() {
             _ if child.is_text() => text.push_str(&child.text()),
-            _ if is_number || is_unseen(&child) => {}
+            _ if is_number || is_invisible(&child) => {}
             "button" => {}
             "br" => text.push('\n'),
             tag => {

@@ -1,14 +1,21 @@
 //! The text of a PDF.
+//!
+//! A hostile file can make these functions loop or exhaust memory: run them
+//! [`isolated`](crate::isolated).
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pdf_extract::{Document, PlainTextOutput, decode_text_string, output_doc_page};
 
-use crate::Text;
+use crate::{
+    Text,
+    isolate::{self, Job},
+};
 
-/// The title and text of a PDF. A page that cannot be read is marked so in its place.
-///
-/// A hostile file can make this loop or exhaust memory: run it [`isolated`](crate::isolated).
+/// The title, and the text of each page that can be read.
+type Contents = (Option<String>, Vec<Option<String>>);
+
+/// The title and text of a PDF. A page that cannot be read is replaced by a note that says so.
 pub fn to_text(bytes: &[u8]) -> Result<Text, String> {
     let (title, pages) = read(bytes)?;
     let pages = pages.into_iter().zip(1..).map(|(text, number)| {
@@ -20,12 +27,16 @@ pub fn to_text(bytes: &[u8]) -> Result<Text, String> {
     })
 }
 
-/// The text of each page; `None` for one that cannot be read. Run it isolated too.
+/// The text of each page; `None` for one that cannot be read.
 pub fn pages(bytes: &[u8]) -> Result<Vec<Option<String>>, String> {
     read(bytes).map(|(_, pages)| pages)
 }
 
-fn read(bytes: &[u8]) -> Result<(Option<String>, Vec<Option<String>>), String> {
+pub(crate) fn read(bytes: &[u8]) -> Result<Contents, String> {
+    isolate::parse(Job::Pdf, bytes, || extract(bytes))?
+}
+
+fn extract(bytes: &[u8]) -> Result<Contents, String> {
     let mut pdf = Document::load_mem(bytes).map_err(|e| format!("it is not a valid PDF: {e}"))?;
     if pdf.is_encrypted() {
         pdf.decrypt("").map_err(|_| "the PDF needs a password")?;

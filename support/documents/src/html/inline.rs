@@ -7,7 +7,7 @@ use super::blocks::is_block;
 
 /// Markdown, and the text that it shows.
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct Inline {
     pub markdown: String,
     pub plain: String,
 }
@@ -16,10 +16,10 @@ pub(super) fn name(node: &NodeRef) -> String {
     node.node_name().map(String::from).unwrap_or_default()
 }
 
-pub(super) fn is_unseen(node: &NodeRef) -> bool {
+pub(super) fn is_invisible(node: &NodeRef) -> bool {
     let style = node.attr_or("style", "").replace(' ', "");
     // Tabs and folded sections are hidden only until they are opened.
-    let is_folded = || node.attr_or("role", "") == "tabpanel".into() || has(node, "pre");
+    let is_folded = || node.attr_or("role", "") == "tabpanel".into() || contains_tag(node, "pre");
     let is_hidden = style.contains("display:none")
         || node
             .attr("hidden")
@@ -44,22 +44,24 @@ pub(super) fn is_unseen(node: &NodeRef) -> bool {
     ) || is_hidden && !is_folded()
 }
 
-pub(super) fn has(node: &NodeRef, tag: &str) -> bool {
+pub(super) fn contains_tag(node: &NodeRef, tag: &str) -> bool {
     node.descendants_it().any(|inner| inner.has_name(tag))
 }
 
-/// A run of backticks that `text` does not have.
+/// A run of backticks that is longer than any in `text`.
 pub(super) fn fence(text: &str, shortest: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(shortest.max(longest + 1))
 }
 
+/// The URL in `attribute`, made absolute and safe inside a Markdown link.
 pub(super) fn target(node: &NodeRef, attribute: &str, base: Option<&Url>) -> Option<String> {
     let given = node.attr(attribute)?;
     let target = match Url::options().base_url(base).parse(&given) {
         Ok(url) if matches!(url.scheme(), "javascript" | "data" | "blob") => return None,
         Ok(mut url) => {
-            let _ = (url.set_username(""), url.set_password(None));
+            _ = url.set_username("");
+            _ = url.set_password(None);
             url.into()
         }
         Err(_) => given.trim().to_owned(),
@@ -72,7 +74,7 @@ pub(super) fn target(node: &NodeRef, attribute: &str, base: Option<&Url>) -> Opt
     )
 }
 
-impl Line {
+impl Inline {
     fn text(&mut self, text: &str) {
         self.plain.push_str(text);
         for character in text.chars() {
@@ -95,7 +97,7 @@ impl Line {
         if node.is_text() {
             return self.text(&node.text());
         }
-        if !node.is_element() || is_unseen(node) {
+        if !node.is_element() || is_invisible(node) {
             return;
         }
         let inner = || Self::of_children(node, base);
@@ -113,14 +115,14 @@ impl Line {
                 }
             }
             "a" => match (target(node, "href", base), inner()) {
-                // The mark beside a heading that links to it.
+                // A permalink mark beside a heading, such as `¶`.
                 (_, mark)
                     if node.attr_or("href", "").starts_with('#')
                         && !mark.markdown.contains(char::is_alphanumeric) => {}
                 (Some(target), text) => self.wrap(text, "[", &format!("]({target})")),
                 (None, text) => self.wrap(text, "", ""),
             },
-            "code" | "kbd" | "samp" | "tt" | "pre" if !has(node, "a") => {
+            "code" | "kbd" | "samp" | "tt" | "pre" if !contains_tag(node, "a") => {
                 let mut code = Self::default();
                 code.text(&node.text());
                 let ticks = fence(&code.markdown, 1);
@@ -130,7 +132,7 @@ impl Line {
             "b" | "strong" => self.wrap(inner(), "**", "**"),
             "i" | "em" => self.wrap(inner(), "*", "*"),
             "del" | "s" => self.wrap(inner(), "~~", "~~"),
-            "sup" if !has(node, "a") => self.wrap(inner(), "^", ""),
+            "sup" if !contains_tag(node, "a") => self.wrap(inner(), "^", ""),
             other => {
                 let gap = if is_block(other) { " " } else { "" };
                 self.text(gap);

@@ -1,40 +1,40 @@
-//! Reads a service's answer. It has no results only if it says so; anything else is an error.
+//! Reads the results from a service's response. An empty list needs the service to say that it found
+//! nothing, so that a block page or a changed layout is an error instead.
 
-use dom_query::Document;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tenon_documents::html;
 use tenon_text::one_line;
 use url::Url;
 
 use super::SearchService::{self, Brave, DuckDuckGo, Searxng, Tavily};
-use crate::download::{Download, shown};
+use crate::download::{Download, display_url};
 
-const CHANGED: &str =
+const UNKNOWN_FORM: &str =
     "its answer is not in the known form; it may be a block page, or have changed";
 const BLOCKED: &str = "it takes this machine for a robot. Try later; or the user can choose \
     another `provider` under [ext.web.search]";
 
-#[derive(Serialize, Deserialize)]
 pub(super) struct Hit {
     pub title: String,
     pub url: String,
     pub excerpt: String,
 }
 
-pub(super) fn read(service: SearchService, answer: &Download) -> Result<Vec<Hit>, String> {
-    let body = String::from_utf8_lossy(&answer.body);
+/// Run it isolated: it parses HTML.
+pub(super) fn read(service: SearchService, response: &Download) -> Result<Vec<Hit>, String> {
+    let body = String::from_utf8_lossy(&response.body);
     let json: Value = serde_json::from_str(&body).unwrap_or_default();
-    if answer.status != 200 {
-        return Err(failure(service, answer, &json));
+    if response.status != 200 {
+        return Err(failure(service, response, &json));
     }
     let (results, excerpt) = match service {
-        DuckDuckGo => return duckduckgo(&body, &answer.url),
+        DuckDuckGo => return duckduckgo(&body, &response.url),
         // `web` is left out when nothing is found.
         Brave if json["type"] == "search" && json["web"].is_null() => return Ok(Vec::new()),
         Brave => (&json["web"]["results"], "description"),
         Searxng | Tavily => (&json["results"], "content"),
     };
-    let results = results.as_array().ok_or(CHANGED)?;
+    let results = results.as_array().ok_or(UNKNOWN_FORM)?;
     let failed = json["unresponsive_engines"].as_array();
     if let Some(failed) = failed.filter(|failed| results.is_empty() && !failed.is_empty()) {
         let failed = one_line(&Value::from(failed.clone()).to_string(), 300);
@@ -43,7 +43,7 @@ pub(super) fn read(service: SearchService, answer: &Download) -> Result<Vec<Hit>
         ));
     }
     let text = |value: &Value| match value.as_str().unwrap_or_default() {
-        html if service == Brave => Document::fragment(html).text().into(),
+        markup if service == Brave => html::fragment_text(markup),
         text => text.to_owned(),
     };
     let hits = results.iter().filter_map(|result| {
@@ -53,12 +53,12 @@ pub(super) fn read(service: SearchService, answer: &Download) -> Result<Vec<Hit>
             text(&result[excerpt]),
         )
     });
-    some_unless(results.is_empty(), hits.collect())
+    checked(results.is_empty(), hits.collect())
 }
 
 fn hit(title: String, url: Url, excerpt: String) -> Option<Hit> {
     let is_web = matches!(url.scheme(), "http" | "https");
-    let url = shown(&url);
+    let url = display_url(&url);
     is_web.then_some(Hit {
         title,
         url,
@@ -66,14 +66,15 @@ fn hit(title: String, url: Url, excerpt: String) -> Option<Hit> {
     })
 }
 
-fn some_unless(says_none: bool, hits: Vec<Hit>) -> Result<Vec<Hit>, String> {
-    (says_none || !hits.is_empty())
-        .then_some(hits)
-        .ok_or(CHANGED.into())
+fn checked(says_none: bool, hits: Vec<Hit>) -> Result<Vec<Hit>, String> {
+    if hits.is_empty() && !says_none {
+        return Err(UNKNOWN_FORM.into());
+    }
+    Ok(hits)
 }
 
-fn failure(service: SearchService, answer: &Download, json: &Value) -> String {
-    let status = answer.status.as_u16();
+fn failure(service: SearchService, response: &Download, json: &Value) -> String {
+    let status = response.status.as_u16();
     let advice = match (service, status) {
         (DuckDuckGo, 202 | 403 | 418 | 429) => BLOCKED,
         (_, 300..=399) => "it redirects, so check `base_url`",
@@ -82,45 +83,36 @@ fn failure(service: SearchService, answer: &Download, json: &Value) -> String {
         (_, 402 | 429 | 432 | 433) => "a rate limit or the plan's quota is reached",
         _ => "it gave no results",
     };
-    let places = [
+    let messages = [
         &json["error"]["detail"],
         &json["detail"]["error"],
         &json["detail"],
         &json["error"],
     ];
-    match places.into_iter().find_map(Value::as_str) {
+    match messages.into_iter().find_map(Value::as_str) {
         Some(said) => format!("status {status} ({}): {advice}", one_line(said, 300)),
         None => format!("status {status}: {advice}"),
     }
 }
 
-fn duckduckgo(html: &str, base: &Url) -> Result<Vec<Hit>, String> {
-    let page = Document::from(html);
-    if page
-        .select("#challenge-form, [class*=anomaly-modal]")
-        .exists()
-    {
+fn duckduckgo(page: &str, base: &Url) -> Result<Vec<Hit>, String> {
+    let has = |selector| !html::select(page, selector, &[]).is_empty();
+    if has("#challenge-form, [class*=anomaly-modal]") {
         return Err(BLOCKED.into());
     }
-    let results = page.select(".result:not(.result--ad):not(.result--no-result)");
-    let hits = results.iter().filter_map(|result| {
-        let link = result.select_single("a.result__a");
-        let mut url = base.join(&link.attr("href")?).ok()?;
+    let items = ".result:not(.result--ad):not(.result--no-result)";
+    let results = html::select(page, items, &["a.result__a", ".result__snippet"]);
+    let hits = results.into_iter().filter_map(|fields| {
+        let [link, snippet]: [html::Element; 2] = fields.try_into().ok()?;
+        let mut url = base.join(&link.href?).ok()?;
         // A link may lead through DuckDuckGo's own redirect.
-        let inner = url
+        let target = url
             .query_pairs()
             .find(|(key, _)| key == "uddg" && url.path() == "/l/");
-        if let Some(inner) = inner.map(|(_, inner)| inner.parse()) {
-            url = inner.ok()?;
+        if let Some(target) = target.map(|(_, target)| target.parse()) {
+            url = target.ok()?;
         }
-        hit(
-            link.text().into(),
-            url,
-            result.select_single(".result__snippet").text().into(),
-        )
+        hit(link.text, url, snippet.text)
     });
-    some_unless(
-        page.select(".no-results, .result--no-result").exists(),
-        hits.collect(),
-    )
+    checked(has(".no-results, .result--no-result"), hits.collect())
 }

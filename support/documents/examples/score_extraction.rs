@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut html = Vec::new();
         let file = fs::File::open(folder.join(format!("{id}.html.gz")))?;
         flate2::read::GzDecoder::new(file).read_to_end(&mut html)?;
-        let text = tenon_web::html::main_content(&String::from_utf8_lossy(&html), None);
+        let text = tenon_documents::html::main_content(&String::from_utf8_lossy(&html), None);
         let found = runs(&without_link_targets(&text.content));
         let wanted = runs(page["articleBody"].as_str().unwrap_or_default());
         let common = found
