@@ -9,7 +9,7 @@ use serde_json::Value;
 use tenon_core::BoxError;
 use tenon_rag::{
     Documents,
-    index::{Embeddings, Index, Sources, Surroundings, Viewer},
+    index::{Embeddings, Environment, Index, Sources, Viewer},
 };
 
 struct Question {
@@ -24,7 +24,7 @@ async fn main() -> Result<(), BoxError> {
         let scratch = tempfile::tempdir()?;
         let files = scratch.path().join("files");
         let questions = write_files(&serde_json::from_slice(&fs::read(&set)?)?, &files)?;
-        let embedder = Embeddings::default().embedder(&Surroundings::default())?;
+        let embedder = Embeddings::default().embedder(&Environment::default())?;
         let indexes = [("keywords", None), ("hybrid", embedder)].map(|(name, embedder)| {
             let folder = scratch.path().join(name);
             let sources = Sources::new([&files]);

@@ -1,6 +1,6 @@
 //! How the `tenon` program sets this up.
 
-use tenon_index::Surroundings;
+use tenon_index::Environment;
 use tenon_kit::bundled::{Description, Role};
 
 use crate::Rag;
@@ -14,8 +14,8 @@ pub fn description() -> Description {
         .key("embeddings.path", Role::ProjectPath)
         .secret("embeddings.api_key_env")
         .adds(|agent, context| {
-            let surroundings = context.program().service::<Surroundings>().cloned();
+            let environment = context.program().service::<Environment>().cloned();
             let rag = Rag::new([context.root_of(&[])]);
-            Ok(agent.with_context_provider(rag.surroundings(surroundings.unwrap_or_default())))
+            Ok(agent.with_context_provider(rag.environment(environment.unwrap_or_default())))
         })
 }

@@ -1,11 +1,13 @@
 //! Finds the lines of an HTML file that a passage of its Markdown came from. The parser keeps no
-//! positions, so the passage's first and last letters are looked for in the file's own.
+//! positions, so the passage's first and last letters are searched for among those of the file.
 
 use pulldown_cmark::{Event, Parser};
 use tenon_index::{Passage, Place};
 
+/// How many bytes of letters are looked for, at each end of a passage.
 const PROBE: usize = 24;
-const UNSHOWN: [(&str, &str); 4] = [
+/// How markup whose text is not displayed starts and ends.
+const INVISIBLE: [(&str, &str); 4] = [
     ("<!--", "-->"),
     ("<script", "</script"),
     ("<style", "</style"),
@@ -14,22 +16,22 @@ const UNSHOWN: [(&str, &str); 4] = [
 
 /// A passage that cannot be found gets no place, rather than a wrong one.
 pub(crate) fn locate(source: &str, passages: &mut [Passage]) {
-    let (letters, line_starts) = shown_letters(source);
+    let (letters, line_starts) = visible_letters(source);
     let line_of = |at: usize| line_starts.partition_point(|&start| start <= at);
     let mut from = 0;
     for passage in passages {
-        let own = letters_of(&passage.text);
-        let head = &own[..own.floor_char_boundary(PROBE)];
-        let tail = &own[own.floor_char_boundary(own.len().saturating_sub(PROBE))..];
+        let wanted = letters_of(&passage.text);
+        let head = &wanted[..wanted.floor_char_boundary(PROBE)];
+        let tail = &wanted[wanted.floor_char_boundary(wanted.len().saturating_sub(PROBE))..];
         // Bounded, so that a file in which nothing is found costs no more than any other.
         let near = |from: usize| &letters[from..letters.floor_char_boundary(from + (64 << 10))];
         let found = near(from)
             .find(head)
-            .filter(|_| !own.is_empty())
+            .filter(|_| !wanted.is_empty())
             .and_then(|at| {
                 let first = from + at;
-                let last = if letters[first..].starts_with(&own) {
-                    first + own.len()
+                let last = if letters[first..].starts_with(&wanted) {
+                    first + wanted.len()
                 } else {
                     first + near(first).find(tail)? + tail.len()
                 };
@@ -40,7 +42,7 @@ pub(crate) fn locate(source: &str, passages: &mut [Passage]) {
     }
 }
 
-/// ASCII and ideographs only, since other letters may be spelled as entities.
+/// Accented Latin and Greek letters are left out, since they may be spelled as entities.
 fn is_letter(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter > '\u{3ff}' && letter.is_alphanumeric()
 }
@@ -58,7 +60,7 @@ fn letters_of(markdown: &str) -> String {
 }
 
 /// The letters outside tags, and how many bytes of them come before each line.
-fn shown_letters(source: &str) -> (String, Vec<usize>) {
+fn visible_letters(source: &str) -> (String, Vec<usize>) {
     let lower = source.to_ascii_lowercase();
     let mut letters = String::new();
     let mut line_starts = vec![0];
@@ -67,6 +69,7 @@ fn shown_letters(source: &str) -> (String, Vec<usize>) {
         if letter == '\n' {
             line_starts.push(letters.len());
         } else if at < hidden_until {
+            continue;
         } else if is_letter(letter) {
             letters.push(letter);
         } else {
@@ -76,9 +79,10 @@ fn shown_letters(source: &str) -> (String, Vec<usize>) {
     (letters, line_starts)
 }
 
+/// The length of the tag, comment or entity that `rest` starts with; 0 if there is none.
 fn markup_length(rest: &str) -> usize {
     let through = |end: &str| rest.find(end).map_or(rest.len(), |at| at + end.len());
-    if let Some((_, end)) = UNSHOWN.iter().find(|(start, _)| rest.starts_with(start)) {
+    if let Some((_, end)) = INVISIBLE.iter().find(|(start, _)| rest.starts_with(start)) {
         return through(end);
     }
     match rest.as_bytes() {

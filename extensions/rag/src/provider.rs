@@ -10,20 +10,20 @@ use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
 };
-use tenon_index::{Embedder, Embeddings, Index, Sources, Surroundings, look_up};
+use tenon_index::{Embedder, Embeddings, Environment, Index, Sources, look_up};
 use tenon_kit::point::MayRead;
 
-use crate::{Corpus, Documents, RAG_SEARCH, search::NOTHING};
+use crate::{Corpus, Documents, RAG_SEARCH, search::NO_MATCH};
 
-/// Gives an agent `rag_search`, and adds the passages that bear on each of the user's messages.
-/// The keys of its table, `[ext.rag]`, go before what is set here.
+/// Gives an agent `rag_search`, and adds the passages that are relevant to each of the user's messages.
+/// The keys of its table, `[ext.rag]`, override what is set here.
 #[derive(Clone)]
 #[must_use]
 pub struct Rag {
     paths: Vec<PathBuf>,
     embeddings: Embeddings,
     embedder: Option<Arc<dyn Embedder>>,
-    around: Surroundings,
+    environment: Environment,
     is_automatic: bool,
 }
 
@@ -46,7 +46,7 @@ impl Rag {
             paths: paths.into_iter().map(Into::into).collect(),
             embeddings: Embeddings::default(),
             embedder: None,
-            around: Surroundings::default(),
+            environment: Environment::default(),
             is_automatic: true,
         }
     }
@@ -64,8 +64,8 @@ impl Rag {
     }
 
     /// Says where the index and the model are kept, and where variables come from.
-    pub fn surroundings(mut self, around: Surroundings) -> Self {
-        self.around = around;
+    pub fn environment(mut self, environment: Environment) -> Self {
+        self.environment = environment;
         self
     }
 }
@@ -86,13 +86,13 @@ impl ContextProvider for Rag {
         let sources = sources.map_err(|why| ConfigError::new(["exclude"], why))?;
         let embedder = match (&settings.embeddings, &self.embedder) {
             (None, Some(own)) => Some(own.clone()),
-            (set, _) => set
+            (configured, _) => configured
                 .as_ref()
                 .unwrap_or(&self.embeddings)
-                .embedder(&self.around)
+                .embedder(&self.environment)
                 .map_err(|error| error.under(["embeddings"]))?,
         };
-        let folder = settings.index.unwrap_or_else(|| self.around.indexes());
+        let folder = settings.index.unwrap_or_else(|| self.environment.indexes());
         let corpus = Corpus {
             index: Index::new(&folder, sources, Documents::default(), embedder),
             results: settings.results.map_or(5, NonZeroUsize::get),
@@ -107,7 +107,7 @@ impl ContextProvider for Rag {
 
     async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
         if self.is_automatic {
-            look_up(run, RAG_SEARCH, NOTHING, "retrieved_passages").await
+            look_up(run, RAG_SEARCH, NO_MATCH, "retrieved_passages").await
         } else {
             Ok(ContextResult::default())
         }

@@ -1,4 +1,4 @@
-//! Searching on someone's behalf, and the tool that does it.
+//! Searching within a user's permissions, and the `rag_search` tool.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -7,7 +7,7 @@ use tenon_index::{Budget, Hit, Index, Viewer, shown_path};
 
 use crate::RAG_SEARCH;
 
-pub(crate) const NOTHING: &str = "No passage matches.";
+pub(crate) const NO_MATCH: &str = "No passage matches.";
 const RESULT_TOKENS: u64 = 6000;
 
 /// An agent's indexed files. [`Rag`](crate::Rag) contributes it, for a front end's own commands.
@@ -84,7 +84,7 @@ impl Corpus {
     }
 
     async fn answer(&self, args: Search, run: &Run) -> Result<String, BoxError> {
-        let is_level = self.index.catch_up(run, RAG_SEARCH).await?;
+        let is_up_to_date = self.index.catch_up(run, RAG_SEARCH).await?;
         let mut found = self.search(run, &args.query, args.limit).await?;
         if let Some(warning) = found.warning.take() {
             run.host().report("search", warning, "the search went on");
@@ -98,7 +98,7 @@ impl Corpus {
             tokens = self.context_tokens;
         }
         let text = found.text(run, tokens);
-        Ok(if is_level {
+        Ok(if is_up_to_date {
             text
         } else {
             text + "\n\n[Files are still being indexed, so some were not searched.]"
@@ -120,6 +120,6 @@ impl Found {
                 break;
             }
         }
-        budget.finish().unwrap_or_else(|| NOTHING.to_owned())
+        budget.finish().unwrap_or_else(|| NO_MATCH.to_owned())
     }
 }

@@ -1,7 +1,7 @@
 //! How the `tenon` program sets this up.
 
 use tenon_core::{AgentBuilder, BoxError};
-use tenon_index::Surroundings;
+use tenon_index::Environment;
 use tenon_kit::bundled::{Context, Description, Role};
 
 use crate::Wiki;
@@ -24,7 +24,7 @@ fn add(agent: AgentBuilder, context: &mut dyn Context) -> Result<AgentBuilder, B
         let table = context.table_mut();
         table.entry("embeddings").or_insert(embeddings);
     }
-    let surroundings = context.program().service::<Surroundings>().cloned();
+    let environment = context.program().service::<Environment>().cloned();
     let wiki = Wiki::new(context.root_of(&[]).join("wiki"));
-    Ok(agent.with_context_provider(wiki.surroundings(surroundings.unwrap_or_default())))
+    Ok(agent.with_context_provider(wiki.environment(environment.unwrap_or_default())))
 }

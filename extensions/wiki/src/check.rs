@@ -12,7 +12,7 @@ use tenon_core::BoxError;
 use crate::{
     Vault,
     graph::Graph,
-    page::{Link, Page, letters},
+    page::{Link, Page, heading_key},
 };
 
 /// One thing that [`Vault::check`] found.
@@ -82,13 +82,13 @@ impl Vault {
                 None => {}
                 Some(Err(why)) => add(FindingKind::Unreadable, None, why),
                 Some(Ok(page)) => {
-                    page.problem
-                        .iter()
-                        .for_each(|why| add(FindingKind::FrontMatter, None, why));
+                    if let Some(why) = &page.problem {
+                        add(FindingKind::FrontMatter, None, why);
+                    }
                     for link in page
                         .links
                         .iter()
-                        .filter(|link| !leads_somewhere(&graph, link, at, &mut sections))
+                        .filter(|link| !is_valid_link(&graph, link, at, &mut sections))
                     {
                         let section = link.section.as_ref().map(|section| format!("#{section}"));
                         let target = format!("[[{}{}]]", link.page, section.unwrap_or_default());
@@ -105,12 +105,12 @@ impl Vault {
     }
 }
 
-/// `known` keeps each page's [`sections`], since many links may lead into one.
-fn leads_somewhere(
+/// `section_cache` holds each page's [`sections`], since many links may lead into one.
+fn is_valid_link(
     graph: &Graph,
     link: &Link,
     from: usize,
-    known: &mut HashMap<usize, HashSet<String>>,
+    section_cache: &mut HashMap<usize, HashSet<String>>,
 ) -> bool {
     let Some(at) = graph.resolve(&link.page, Some(from)) else {
         return false;
@@ -118,16 +118,19 @@ fn leads_somewhere(
     let Some((page, section)) = graph.nodes[at].readable().zip(link.section.as_ref()) else {
         return true;
     };
-    let sections = known.entry(at).or_insert_with(|| sections(page));
+    let sections = section_cache.entry(at).or_insert_with(|| sections(page));
     if section.starts_with('^') {
         sections.contains(section)
     } else {
-        sections.contains(&letters(section))
+        sections.contains(&heading_key(section))
     }
 }
 
 fn sections(page: &Page) -> HashSet<String> {
-    let headings = page.headings.iter().map(|heading| letters(&heading.text));
+    let headings = page
+        .headings
+        .iter()
+        .map(|heading| heading_key(&heading.text));
     headings
         .chain(page.blocks.iter().map(|block| format!("^{block}")))
         .collect()

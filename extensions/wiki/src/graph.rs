@@ -10,8 +10,8 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 use tenon_index::File;
 
 use crate::{
+    cache::PageCache,
     page::{Page, decode, is_page},
-    parsed::Parsed,
 };
 
 /// A page, or an attachment.
@@ -19,7 +19,7 @@ pub(crate) struct Node {
     pub path: PathBuf,
     /// Its path in the wiki, with `/`, and a page's without `.md`.
     pub name: String,
-    /// The [`key`] of its folder's name.
+    /// Its folder's name, [`normalized`].
     folder: String,
     pub stamp: u64,
     /// `None` for an attachment.
@@ -35,19 +35,21 @@ impl Node {
     }
 }
 
+/// A `usize` in it is a position in `nodes`.
 #[derive(Default)]
 pub(crate) struct Graph {
     pub nodes: Vec<Node>,
     by_path: HashMap<PathBuf, usize>,
-    /// By the [`key`] of the whole name.
+    /// By the whole name, [`normalized`].
     by_name: HashMap<String, Vec<usize>>,
-    /// The one nearest the top whose name ends so after a `/`: as spelled, and by [`key`].
-    by_ending: [HashMap<String, usize>; 2],
+    /// For each end of a name that follows a `/`, the node nearest the top that has it.
+    by_suffix: HashMap<String, usize>,
+    by_normalized_suffix: HashMap<String, usize>,
     by_alias: HashMap<String, usize>,
 }
 
-/// Names are compared without case, and macOS spells accents apart from their letters.
-pub(crate) fn key(name: &str) -> String {
+/// A name as it is compared: in lower case, and in NFC, since macOS decomposes accents in names.
+pub(crate) fn normalized(name: &str) -> String {
     let name = ComposingNormalizerBorrowed::new_nfc().normalize(name.trim());
     let name = name.to_lowercase().replace('\\', "/");
     name.strip_suffix(".md").unwrap_or(&name).to_owned()
@@ -55,9 +57,14 @@ pub(crate) fn key(name: &str) -> String {
 
 impl Graph {
     /// Reads only the pages that have changed since `old`. It blocks.
-    pub fn of(root: &Path, files: Vec<File>, old: Arc<Self>, mut parsed: Parsed<'_>) -> Arc<Self> {
+    pub fn build(
+        root: &Path,
+        files: Vec<File>,
+        old: Arc<Self>,
+        mut cache: PageCache<'_>,
+    ) -> Arc<Self> {
         let known = |file: &File| {
-            old.at(&file.path)
+            old.position(&file.path)
                 .map(|at| &old.nodes[at])
                 .filter(|node| node.stamp == file.stamp)
         };
@@ -66,7 +73,7 @@ impl Graph {
         }
         let mut graph = Self::default();
         for file in files {
-            let read = || parsed.page(&file, || Ok(Page::parse(&decode(&file.bytes()?)?)));
+            let read = || cache.page(&file, || Ok(Page::parse(&decode(&file.bytes()?)?)));
             let page = match known(&file) {
                 Some(node) => node.page.clone(),
                 None => (is_page(&file.path) || file.problem.is_some()).then(read),
@@ -89,7 +96,7 @@ impl Graph {
                 }
             }
         }
-        parsed.save(&graph);
+        cache.save(&graph);
         Arc::new(graph)
     }
 
@@ -104,11 +111,14 @@ impl Graph {
         let name = name
             .to_string_lossy()
             .replace(std::path::MAIN_SEPARATOR, "/");
-        let whole = key(&name);
+        let whole = normalized(&name);
         let depth = |name: &str| name.matches('/').count();
-        for (endings, name) in self.by_ending.iter_mut().zip([&name, &whole]) {
+        for (suffixes, name) in [
+            (&mut self.by_suffix, &name),
+            (&mut self.by_normalized_suffix, &whole),
+        ] {
             for (slash, _) in name.match_indices('/') {
-                let best = endings.entry(name[slash + 1..].to_owned()).or_insert(at);
+                let best = suffixes.entry(name[slash + 1..].to_owned()).or_insert(at);
                 if self
                     .nodes
                     .get(*best)
@@ -121,7 +131,7 @@ impl Graph {
         let folder = whole.rsplit_once('/').unwrap_or_default().0.to_owned();
         self.by_name.entry(whole).or_default().push(at);
         for alias in page.iter().flatten().flat_map(|page| &page.aliases) {
-            self.by_alias.entry(key(alias)).or_insert(at);
+            self.by_alias.entry(normalized(alias)).or_insert(at);
         }
         self.by_path.insert(file.path.clone(), at);
         self.nodes.push(Node {
@@ -135,14 +145,14 @@ impl Graph {
         });
     }
 
-    pub fn at(&self, path: &Path) -> Option<usize> {
+    pub fn position(&self, path: &Path) -> Option<usize> {
         self.by_path.get(path).copied()
     }
 
     /// Where a link on the page `from` leads: to the file at that path from the page's folder, or
-    /// from the top; else to the one nearest the top whose path ends so; else to an alias.
+    /// from the top; else to the one nearest the top whose path ends with it; else to an alias.
     pub fn resolve(&self, target: &str, from: Option<usize>) -> Option<usize> {
-        let wanted = key(target);
+        let wanted = normalized(target);
         if wanted.is_empty() {
             return from;
         }
@@ -154,13 +164,14 @@ impl Graph {
         let folder = from.map_or("", |from| &self.nodes[from].folder);
         let found = inside(folder)
             .or_else(|| inside(""))
-            .or_else(|| self.by_ending[0].get(spelled))
-            .or_else(|| self.by_ending[1].get(&wanted))
+            .or_else(|| self.by_suffix.get(spelled))
+            .or_else(|| self.by_normalized_suffix.get(&wanted))
             .or_else(|| self.by_alias.get(&wanted));
         found.copied()
     }
 }
 
+/// `path` from `folder`, with `.` and `..` resolved.
 fn joined(folder: &str, path: &str) -> String {
     let mut parts = Vec::new();
     let folder = if path.starts_with('/') { "" } else { folder };

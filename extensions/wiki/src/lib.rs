@@ -1,6 +1,6 @@
 //! A wiki for a Tenon agent: a folder of Markdown pages with front matter, `[[links]]`, aliases and
 //! tags. The agent gets `wiki_search`, `wiki_read` and `wiki_write`, and for each of the user's
-//! messages the pages that bear on it.
+//! messages the pages that are relevant to it.
 //!
 //! ```
 //! let agent = tenon_core::Agent::builder("librarian")
@@ -8,10 +8,10 @@
 //! ```
 
 pub mod bundled;
+mod cache;
 mod check;
 mod graph;
 mod page;
-mod parsed;
 mod provider;
 mod read;
 mod search;

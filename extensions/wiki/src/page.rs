@@ -1,4 +1,4 @@
-//! What one page says about itself and others.
+//! Parsing a page: its names, tags, headings and links.
 
 use std::path::Path;
 
@@ -111,7 +111,7 @@ impl Page {
                 in_comment ^= number > 0;
                 if !in_comment {
                     page.scan_links(part, line);
-                    page.scan_words(part);
+                    page.scan_tags_and_blocks(part);
                 }
             }
         }
@@ -198,7 +198,7 @@ impl Page {
             .extend(targets.map(|target| Link::parse(target, line)));
     }
 
-    fn scan_words(&mut self, text: &str) {
+    fn scan_tags_and_blocks(&mut self, text: &str) {
         for word in text.split_whitespace() {
             let is_name = |c: char| c.is_alphanumeric() || "_-/".contains(c);
             let name = |rest: &str| rest.split(|c| !is_name(c)).next().map(str::to_owned);
@@ -211,15 +211,15 @@ impl Page {
 
     /// The heading that `section` names.
     pub fn heading(&self, section: &str) -> Option<&Heading> {
-        let wanted = letters(section);
+        let wanted = heading_key(section);
         self.headings
             .iter()
-            .find(|heading| letters(&heading.text) == wanted)
+            .find(|heading| heading_key(&heading.text) == wanted)
     }
 }
 
-/// What counts in a heading. Links leave punctuation out, or spell it as hyphens.
-pub(crate) fn letters(heading: &str) -> String {
+/// A heading as it is compared: only letters and digits, since links drop or replace punctuation.
+pub(crate) fn heading_key(heading: &str) -> String {
     heading
         .to_lowercase()
         .replace(|c: char| !c.is_alphanumeric(), "")

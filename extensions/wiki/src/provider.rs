@@ -6,19 +6,19 @@ use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
 };
-use tenon_index::{Embeddings, Index, Sources, Surroundings, look_up};
+use tenon_index::{Embeddings, Environment, Index, Sources, look_up};
 use tenon_kit::point::MayRead;
 
-use crate::{Vault, WIKI_SEARCH, page::Pages, search::NOTHING, write::WikiWrite};
+use crate::{Vault, WIKI_SEARCH, page::Pages, search::NO_MATCH, write::WikiWrite};
 
-/// Gives an agent the wiki's tools, and adds the pages that bear on each of the user's messages.
-/// The keys of its table, `[ext.wiki]`, go before what is set here.
+/// Gives an agent the wiki's tools, and adds the pages that are relevant to each of the user's messages.
+/// The keys of its table, `[ext.wiki]`, override what is set here.
 #[derive(Clone)]
 #[must_use]
 pub struct Wiki {
     path: PathBuf,
     embeddings: Embeddings,
-    around: Surroundings,
+    environment: Environment,
     is_automatic: bool,
 }
 
@@ -40,7 +40,7 @@ impl Wiki {
         Self {
             path: path.into(),
             embeddings: Embeddings::default(),
-            around: Surroundings::default(),
+            environment: Environment::default(),
             is_automatic: true,
         }
     }
@@ -52,8 +52,8 @@ impl Wiki {
     }
 
     /// Says where the index and the model are kept, and where variables come from.
-    pub fn surroundings(mut self, around: Surroundings) -> Self {
-        self.around = around;
+    pub fn environment(mut self, environment: Environment) -> Self {
+        self.environment = environment;
         self
     }
 }
@@ -76,9 +76,9 @@ impl ContextProvider for Wiki {
         let sources = sources.map_err(|why| ConfigError::new(["exclude"], why))?;
         let embeddings = settings.embeddings.as_ref().unwrap_or(&self.embeddings);
         let embedder = embeddings
-            .embedder(&self.around)
+            .embedder(&self.environment)
             .map_err(|e| e.under(["embeddings"]))?;
-        let folder = settings.index.unwrap_or_else(|| self.around.indexes());
+        let folder = settings.index.unwrap_or_else(|| self.environment.indexes());
         let tokens = settings.context_tokens.map_or(1500, NonZeroU64::get);
         let vault = Vault::new(Index::new(&folder, sources, Pages, embedder), tokens);
         self.is_automatic = settings.auto.unwrap_or(true);
@@ -93,7 +93,7 @@ impl ContextProvider for Wiki {
 
     async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
         if self.is_automatic {
-            look_up(run, WIKI_SEARCH, NOTHING, "wiki_pages").await
+            look_up(run, WIKI_SEARCH, NO_MATCH, "wiki_pages").await
         } else {
             Ok(ContextResult::default())
         }

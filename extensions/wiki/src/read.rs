@@ -12,8 +12,8 @@ use crate::{
     vault::visible,
 };
 
-const MOST_BYTES: usize = 24_000;
-const MOST_LINKS: usize = 50;
+const MAX_BYTES: usize = 24_000;
+const MAX_LINKS: usize = 50;
 
 /// Reads a page of the user's wiki, with the pages that it links to and that link to it.
 #[derive(Deserialize, JsonSchema)]
@@ -37,12 +37,12 @@ impl Vault {
     async fn read(&self, args: Read, run: &Run) -> Result<String, BoxError> {
         let graph = self.graph().await?;
         let link = Link::parse(&args.page, 0);
-        // A file's name may have the characters that a link gives a meaning.
+        // The name is tried whole first, since a file's name may contain `#` or `|`.
         let whole = graph.resolve(&args.page, None).map(|at| (at, None));
         let found =
             whole.or_else(|| Some((graph.resolve(&link.page, None)?, link.section.as_deref())));
         let Some((at, section)) = found else {
-            return Err(unknown(&graph, &link.page, run).await?.into());
+            return Err(no_such_page(&graph, &link.page, run).await?.into());
         };
         let node = &graph.nodes[at];
         if !Viewer::may_read(run, &node.path, WIKI_READ).await? {
@@ -50,20 +50,20 @@ impl Vault {
         }
         let text = node.text().await?;
         let (first, end) = match section.filter(|s| !s.starts_with('^')).zip(node.readable()) {
-            Some((section, page)) => lines_of(page, section)?,
+            Some((section, page)) => section_lines(page, section)?,
             None => (1, usize::MAX),
         };
         let mut result = format!("{}\n\n", node.link());
         result += &excerpt(&text, args.offset.unwrap_or(0).max(first), end)?;
         result += "\n";
         for (label, pages) in [("Links to", &node.links), ("Backlinks", &node.backlinks)] {
-            let nodes = visible(run, WIKI_READ, &graph, pages, MOST_LINKS + 1).await?;
+            let nodes = visible(run, WIKI_READ, &graph, pages, MAX_LINKS + 1).await?;
             let mut names: Vec<_> = nodes
                 .iter()
-                .take(MOST_LINKS)
+                .take(MAX_LINKS)
                 .map(|node| node.link())
                 .collect();
-            names.extend((nodes.len() > MOST_LINKS).then(|| "and more".to_owned()));
+            names.extend((nodes.len() > MAX_LINKS).then(|| "and more".to_owned()));
             names.extend(nodes.is_empty().then(|| "none".to_owned()));
             result += &format!("\n{label}: {}", names.join(", "));
         }
@@ -71,7 +71,7 @@ impl Vault {
     }
 }
 
-async fn unknown(graph: &Graph, name: &str, run: &Run) -> Result<String, BoxError> {
+async fn no_such_page(graph: &Graph, name: &str, run: &Run) -> Result<String, BoxError> {
     let short = |at: usize| graph.nodes[at].name.rsplit('/').next().unwrap_or_default();
     let names: Vec<_> = (0..graph.nodes.len()).map(short).collect();
     let nearest = tenon_text::nearest(name, names).and_then(|name| graph.resolve(name, None));
@@ -86,7 +86,7 @@ async fn unknown(graph: &Graph, name: &str, run: &Run) -> Result<String, BoxErro
 }
 
 /// The section's first line, and the line after its last.
-fn lines_of(page: &Page, section: &str) -> Result<(usize, usize), String> {
+fn section_lines(page: &Page, section: &str) -> Result<(usize, usize), String> {
     let Some(heading) = page.heading(section) else {
         let names: Vec<_> = page.headings.iter().take(40).map(|h| &*h.text).collect();
         return Err(format!(
@@ -109,7 +109,7 @@ fn excerpt(text: &str, first: usize, end: usize) -> Result<String, String> {
     }
     let mut excerpt = String::new();
     for (line, number) in text.lines().zip(1..end).skip(first - 1) {
-        if number > first && excerpt.len() + line.len() > MOST_BYTES {
+        if number > first && excerpt.len() + line.len() > MAX_BYTES {
             return Ok(format!(
                 "{excerpt}[The page has {total} lines. Read on with offset {number}.]"
             ));

@@ -9,11 +9,11 @@ use tenon_index::{Budget, Passage, Viewer};
 
 use crate::{
     Vault, WIKI_SEARCH,
-    graph::{Graph, Node, key},
+    graph::{Graph, Node, normalized},
     vault::visible,
 };
 
-pub(crate) const NOTHING: &str = "No page matches.";
+pub(crate) const NO_MATCH: &str = "No page matches.";
 const RESULT_TOKENS: u64 = 5000;
 const RELEVANT_PAGES: usize = 3;
 const NEIGHBOURS: usize = 8;
@@ -47,9 +47,9 @@ impl Vault {
         if args.query.trim().is_empty() {
             return Err("the query is empty: give a question, words, or `tag:NAME`".into());
         } else if !self.root.exists() {
-            return Ok(format!("{NOTHING} The wiki has no pages yet."));
+            return Ok(format!("{NO_MATCH} The wiki has no pages yet."));
         }
-        let is_level = self.index.catch_up(run, WIKI_SEARCH).await?;
+        let is_up_to_date = self.index.catch_up(run, WIKI_SEARCH).await?;
         let graph = self.graph().await?;
         let relevant_only = args.relevant_only == Some(true);
         let (pages, tokens) = if relevant_only {
@@ -60,7 +60,7 @@ impl Vault {
         let found = self
             .best_pages(&graph, &args, args.limit.unwrap_or(pages), run)
             .await?;
-        // Neighbours come last, but keep some room.
+        // A quarter of the budget is kept for the linked pages, which come last.
         let mut budget = Budget::new(if relevant_only {
             tokens - tokens / 4
         } else {
@@ -73,12 +73,12 @@ impl Vault {
             }
             shown.push(*at);
         }
-        let mut text = budget.finish().unwrap_or_else(|| NOTHING.to_owned());
+        let mut text = budget.finish().unwrap_or_else(|| NO_MATCH.to_owned());
         if relevant_only {
             let left = tokens.saturating_sub(estimate_tokens(&text) + 1);
             text.extend(neighbours(&graph, &shown, left, run).await?);
         }
-        if !is_level {
+        if !is_up_to_date {
             text += "\n\n[Pages are still being indexed, so some were not searched.]";
         }
         Ok(text)
@@ -89,7 +89,7 @@ impl Vault {
         &self,
         graph: &Graph,
         args: &Search,
-        most: usize,
+        limit: usize,
         run: &Run,
     ) -> Result<Vec<(usize, Option<Passage>)>, BoxError> {
         let (words, tagged) = split_tags(graph, &args.query);
@@ -113,11 +113,11 @@ impl Vault {
                 run.host().report("search", warning, "the search went on");
             }
             let mut best = 0.0f32;
-            for hit in ranking.take(most * 6) {
+            for hit in ranking.take(limit * 6) {
                 let hit = hit?;
                 best = best.max(hit.score);
                 if args.relevant_only != Some(true) || hit.relevant && hit.score >= best / 2.0 {
-                    found.extend(graph.at(&hit.path).map(|at| (at, Some(hit.passage))));
+                    found.extend(graph.position(&hit.path).map(|at| (at, Some(hit.passage))));
                 }
             }
         }
@@ -126,7 +126,7 @@ impl Vault {
             let node = &graph.nodes[at];
             if let Some((_, known)) = pages.iter_mut().find(|(known, _)| *known == at) {
                 *known = known.take().or(passage);
-            } else if pages.len() < most
+            } else if pages.len() < limit
                 && node.readable().is_some()
                 && tagged.as_ref().is_none_or(|tagged| tagged.contains(&at))
                 && Viewer::may_read(run, &node.path, WIKI_SEARCH).await?
@@ -141,13 +141,17 @@ impl Vault {
 /// The query's other words, and the pages that have all of its tags, if it has any. `#name` counts
 /// only if some page has that tag, since a message may say `#12` or `#include`.
 fn split_tags(graph: &Graph, query: &str) -> (String, Option<Vec<usize>>) {
-    let having = |wanted: &str| -> Vec<usize> {
-        let (wanted, below) = (key(wanted), key(wanted) + "/");
-        let is_it = |tag: &String| key(tag) == wanted || key(tag).starts_with(&below);
+    let pages_tagged = |wanted: &str| -> Vec<usize> {
+        let wanted = normalized(wanted);
+        let nested = format!("{wanted}/");
+        let is_match = |tag: &String| {
+            let tag = normalized(tag);
+            tag == wanted || tag.starts_with(&nested)
+        };
         let has = |at: &usize| {
             graph.nodes[*at]
                 .readable()
-                .is_some_and(|p| p.tags.iter().any(is_it))
+                .is_some_and(|p| p.tags.iter().any(is_match))
         };
         (0..graph.nodes.len()).filter(has).collect()
     };
@@ -155,10 +159,10 @@ fn split_tags(graph: &Graph, query: &str) -> (String, Option<Vec<usize>>) {
     let mut tagged = None::<Vec<usize>>;
     for word in query.split_whitespace() {
         let pages = match word.strip_prefix("tag:") {
-            Some(tag) => Some(having(tag.trim_start_matches('#'))),
+            Some(tag) => Some(pages_tagged(tag.trim_start_matches('#'))),
             None => word
                 .strip_prefix('#')
-                .map(having)
+                .map(pages_tagged)
                 .filter(|pages| !pages.is_empty()),
         };
         match (pages, &mut tagged) {
@@ -170,6 +174,7 @@ fn split_tags(graph: &Graph, query: &str) -> (String, Option<Vec<usize>>) {
     (words.join(" "), tagged)
 }
 
+/// One result: a short page whole, a long one by its best passage or else its summary.
 async fn entry(number: usize, node: &Node, passage: Option<&Passage>) -> String {
     let source = format!("[{number}] {}", node.link());
     let short = node
@@ -194,7 +199,7 @@ async fn entry(number: usize, node: &Node, passage: Option<&Passage>) -> String 
     }
 }
 
-/// How the pages begin that `pages` link to, and then those that link to them.
+/// A summary of each page that `pages` link to, and then of those that link to them.
 async fn neighbours(
     graph: &Graph,
     pages: &[usize],

@@ -7,8 +7,8 @@ use tenon_core::{BoxError, Run};
 use tenon_index::{Index, Viewer};
 
 use crate::{
+    cache::PageCache,
     graph::{Graph, Node},
-    parsed::Parsed,
 };
 
 /// An agent's wiki. [`Wiki`](crate::Wiki) contributes it, for a front end's own commands.
@@ -45,25 +45,25 @@ impl Vault {
             } else {
                 Vec::new()
             };
-            let parsed = Parsed::in_folder(vault.index.folder());
-            *graph = Graph::of(&vault.root, files, graph.clone(), parsed);
+            let cache = PageCache::in_folder(vault.index.folder());
+            *graph = Graph::build(&vault.root, files, graph.clone(), cache);
             graph.clone()
         };
         Ok(tokio::task::spawn_blocking(read).await?)
     }
 }
 
-/// The first `most` of `pages` that `may_read` lets `tool` show.
+/// The first `limit` of `pages` that `may_read` lets `tool` show.
 pub(crate) async fn visible<'a>(
     run: &Run,
     tool: &str,
     graph: &'a Graph,
     pages: &[usize],
-    most: usize,
+    limit: usize,
 ) -> Result<Vec<&'a Node>, BoxError> {
     let mut nodes = Vec::new();
     for &at in pages {
-        if nodes.len() == most {
+        if nodes.len() == limit {
             break;
         } else if Viewer::may_read(run, &graph.nodes[at].path, tool).await? {
             nodes.push(&graph.nodes[at]);

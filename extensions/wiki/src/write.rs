@@ -1,6 +1,7 @@
 //! `wiki_write`.
 
 use std::{
+    borrow::Cow,
     io::ErrorKind,
     path::{Component, Path, PathBuf},
 };
@@ -12,7 +13,7 @@ use tenon_core::{
     BoxError, ConfigError, Effects, Output, Run, Tool, ToolKind, ToolProfile, async_trait,
     schema_of,
 };
-use tenon_kit::resolve_path;
+use tenon_kit::{diff, files, resolve_path};
 
 use crate::{
     Vault, WIKI_WRITE,
@@ -56,24 +57,24 @@ impl WikiWrite {
         let inside = path
             .strip_prefix(root)
             .ok()
-            .filter(|rest| is_page(rest) && is_plain(rest));
+            .filter(|rest| is_page(rest) && is_visible_and_inside(rest));
         let name = inside.ok_or_else(|| format!("`{name}` leads out of the wiki's pages"))?;
         let name = name.to_string_lossy().into_owned();
-        let cannot = |why: &dyn std::fmt::Display| format!("cannot write `{name}`: {why}");
+        let failed = |why: &dyn std::fmt::Display| format!("cannot write `{name}`: {why}");
         let before = match tokio::fs::metadata(&path).await {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Ok(found) if !found.is_file() => return Err(cannot(&"it is not a file").into()),
+            Ok(found) if !found.is_file() => return Err(failed(&"it is not a file").into()),
             _ => Some(
                 crate::vault::read_page(path.clone())
                     .await
-                    .map_err(|error| cannot(&error))?,
+                    .map_err(|error| failed(&error))?,
             ),
         };
         let old = before
             .as_deref()
             .map_or(Ok(String::new()), tenon_text::decode);
         let mut after = match args.append {
-            Some(true) => joined(&old.map_err(|error| cannot(&error))?, &args.content, true),
+            Some(true) => joined(&old.map_err(|error| failed(&error))?, &args.content, true),
             _ => joined(&old.unwrap_or_default(), &args.content, false),
         };
         if before
@@ -83,7 +84,7 @@ impl WikiWrite {
             after.insert(0, '\u{feff}');
         }
         let size = tenon_text::check_size(after.len() as u64, tenon_text::LARGEST_WRITTEN);
-        size.map_err(|error| cannot(&error))?;
+        size.map_err(|error| failed(&error))?;
         Ok(Change {
             path,
             name,
@@ -93,10 +94,15 @@ impl WikiWrite {
     }
 }
 
-fn is_plain(path: &Path) -> bool {
-    let is_shown = |name: &std::ffi::OsStr| !name.as_encoded_bytes().starts_with(b".");
+fn is_visible_and_inside(path: &Path) -> bool {
+    let is_visible = |name: &std::ffi::OsStr| !name.as_encoded_bytes().starts_with(b".");
     path.components()
-        .all(|part| matches!(part, Component::Normal(name) if is_shown(name)))
+        .all(|part| matches!(part, Component::Normal(name) if is_visible(name)))
+}
+
+/// A page that is about to be replaced may be in any encoding.
+fn preview_text(bytes: &[u8]) -> Cow<'_, str> {
+    tenon_text::decode_as(bytes, tenon_text::detect_encoding(bytes, true, None)).text
 }
 
 fn new_file(name: &str) -> Result<PathBuf, String> {
@@ -104,7 +110,7 @@ fn new_file(name: &str) -> Result<PathBuf, String> {
     if name.is_empty()
         || name.ends_with('/')
         || name.contains(is_unlinkable)
-        || !is_plain(Path::new(name))
+        || !is_visible_and_inside(Path::new(name))
     {
         return Err(format!(
             "{name:?} is not a page's name: give a path inside the wiki, with no part that starts \
@@ -167,10 +173,19 @@ impl Tool for WikiWrite {
             before,
             after,
         } = self.change(args).await?;
-        let diff = tenon_workspace::diff(&name, before.as_deref(), after.as_bytes());
+        let old_text = before.as_deref().map(preview_text);
+        let diff = diff::unified(
+            &name,
+            old_text.as_deref(),
+            after.trim_start_matches('\u{feff}'),
+        );
+        let effects = Effects::default().write(path.clone()).preview(diff);
         // The diff shows the old text, so rules on reading the file apply too.
-        let reads = before.map(|_| path.clone()).into_iter();
-        Ok(reads.fold(Effects::default().write(path).preview(diff), Effects::read))
+        Ok(if before.is_some() {
+            effects.read(path)
+        } else {
+            effects
+        })
     }
 
     async fn execute(&self, args: Value, _: Run) -> Result<Output, BoxError> {
@@ -181,7 +196,7 @@ impl Tool for WikiWrite {
             after,
         } = self.change(&args).await?;
         let target = path.clone();
-        let write = move || tenon_workspace::write_atomically(&target, after.as_bytes());
+        let write = move || files::overwrite(&target, after.as_bytes());
         let written = tokio::task::spawn_blocking(write).await?;
         written.map_err(|error| format!("cannot write `{name}`: {error}"))?;
         self.0.index.expect_changes().await;
@@ -195,7 +210,7 @@ impl Tool for WikiWrite {
                 "Created"
             }
         );
-        let Some(at) = graph.at(&path) else {
+        let Some(at) = graph.position(&path) else {
             return Ok((result + " An ignore file or `exclude` keeps it out of the wiki.").into());
         };
         let page = graph.nodes[at].readable();

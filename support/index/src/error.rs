@@ -21,15 +21,15 @@ pub enum Error {
         /// What the system said.
         cause: String,
     },
-    /// No vectors are to be had. Searching by keywords still works.
+    /// The embedder failed or is missing. Searching by keywords still works.
     #[error("no embeddings: {0}")]
     Embedding(String),
-    /// The work was given up before its end. What was done is kept.
+    /// The work was cancelled. What was done is kept.
     #[error("indexing was stopped")]
     Stopped,
 }
 
-/// What the system said, such as that the disk is full. Tantivy buries that in a dump of its types.
+/// What the system said, such as that the disk is full. Tantivy's own message is a debug dump.
 pub(crate) fn cause_of(error: &TantivyError) -> String {
     match error {
         TantivyError::IoError(io_error)
@@ -43,7 +43,7 @@ pub(crate) fn cause_of(error: &TantivyError) -> String {
 }
 
 impl Error {
-    /// For `map_err`.
+    /// Makes a `Storage` error from its cause, for `map_err`.
     pub(crate) fn at<E: Display>(folder: &Path) -> impl Fn(E) -> Self {
         move |cause| Self::Storage {
             folder: folder.to_owned(),

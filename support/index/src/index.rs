@@ -16,17 +16,17 @@ use crate::{
 
 /// How a kind of file becomes passages.
 pub trait Format: Send + Sync + 'static {
-    /// A short name, with a number that goes up when [`read`](Self::read) gives other passages.
+    /// A short name, with a number that goes up when [`read`](Self::read) would give different passages.
     fn name(&self) -> &str;
 
-    /// Whether the file is meant at all. One that is not is passed over in silence.
+    /// Whether to read the file at all. One that is not wanted is skipped without a warning.
     fn wants(&self, path: &Path) -> bool;
 
     /// The passages of the file, or why it is skipped. It runs on a thread that may block.
     fn read(&self, path: &Path, bytes: Vec<u8>) -> Result<Vec<Passage>, String>;
 }
 
-/// How far some work has come. A stage that completes ends with `done == total`.
+/// The progress of indexing. A stage that completes ends with `done == total`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -113,7 +113,7 @@ impl Index {
         &self.0.folder
     }
 
-    /// What it is an index of.
+    /// The files that it indexes.
     pub fn sources(&self) -> &Sources {
         &self.0.sources
     }

@@ -2,7 +2,7 @@
 //!
 //! An [`Index`] keeps the passages of some files on disk. [`Index::update`] reads what changed,
 //! [`Index::embed`] adds vectors, and [`Index::search`] ranks by both. Inside a run,
-//! [`Index::catch_up`] does the first two without holding the run up.
+//! [`Index::catch_up`] does the first two with a limit on how long the run waits.
 //!
 //! ```
 //! use std::path::Path;
@@ -19,7 +19,8 @@
 //! }
 //!
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # let (cache, notes) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! # let cache = tempfile::tempdir()?;
+//! # let notes = tempfile::tempdir()?;
 //! std::fs::write(notes.path().join("tea.txt"), "Warm the pot first.")?;
 //! let index = Index::new(cache.path(), Sources::new([notes.path()]), Plain, None);
 //! index.update(|_| {}).await?;
@@ -32,7 +33,7 @@ mod catch_up;
 mod embed;
 mod error;
 mod index;
-mod quote;
+mod prompt;
 mod rank;
 mod relevance;
 mod split;
@@ -42,10 +43,10 @@ mod update;
 mod viewer;
 mod walk;
 
-pub use embed::{Embedder, Embeddings, Purpose, Surroundings};
+pub use embed::{Embedder, Embeddings, Environment, Purpose};
 pub use error::Error;
 pub use index::{Format, Index, Progress, Stage};
-pub use quote::{Budget, look_up, shown_path};
+pub use prompt::{Budget, look_up, shown_path};
 pub use rank::{Hit, Ranking};
 pub use split::{Passage, Place};
 pub use update::{Skipped, Updated};

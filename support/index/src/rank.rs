@@ -10,22 +10,22 @@ use serde::Serialize;
 
 use crate::{
     Error, Index, Passage, Purpose,
-    embed::{UNRELATED, checked},
+    embed::{UNRELATED, embed_checked},
     hash, hash_path,
     index::Inner,
-    relevance::{Subject, is_faint, is_relevant},
+    relevance::{WeightedQuery, is_negligible, is_relevant},
     store::{
         text::{Snapshot, terms_of},
         vectors::Query,
     },
 };
 
-/// How many passages each of the two rankings puts forward. The last one's score counts as 0.
+/// How many passages each of the two rankings contributes. The last one's score counts as 0.
 const CANDIDATES: usize = 100;
-/// The share of meaning in a score; keywords have the rest.
-const MEANING: f32 = 0.45;
+/// The share of vector similarity in a score; keywords have the rest.
+const VECTOR_WEIGHT: f32 = 0.45;
 /// A message's start says what it is about, and the rest may be a pasted file.
-const LONGEST_QUERY: usize = 2000;
+const MAX_QUERY_BYTES: usize = 2000;
 
 /// A passage that was found.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -38,7 +38,7 @@ pub struct Hit {
     pub passage: Passage,
     /// From 0 to 1, and comparable only within one search.
     pub score: f32,
-    /// Whether it is about the query, and not only the nearest there is.
+    /// Whether it is about the query, and not merely the closest match.
     pub relevant: bool,
 }
 
@@ -47,21 +47,21 @@ pub struct Ranking {
     /// Why ranking was by keywords alone, although there are vectors.
     pub warning: Option<String>,
     folder: PathBuf,
-    found: Option<(Arc<Snapshot>, Subject)>,
+    found: Option<(Arc<Snapshot>, WeightedQuery)>,
     candidates: std::vec::IntoIter<Candidate>,
 }
 
 struct Candidate {
     row: usize,
     score: f32,
-    /// From 0, as near as unrelated text, to 1.
-    nearness: Option<f32>,
+    /// From 0, no more similar than unrelated text, to 1.
+    similarity: Option<f32>,
 }
 
 impl Index {
     /// Searches what has been indexed so far, in all files or only those `within`.
     pub async fn search(&self, query: &str, within: Option<&[PathBuf]>) -> Result<Ranking, Error> {
-        let query = query[..query.floor_char_boundary(LONGEST_QUERY)]
+        let query = query[..query.floor_char_boundary(MAX_QUERY_BYTES)]
             .trim()
             .to_owned();
         let within = within.map(|paths| Arc::new(paths.iter().map(|p| hash_path(p)).collect()));
@@ -86,10 +86,11 @@ impl Index {
                 .refresh_vectors()
                 .map(|()| inner.vectors.read().dimensions())
         };
-        let size @ 1.. = self.blocking(size).await? else {
+        let size = self.blocking(size).await?;
+        if size == 0 {
             return Ok(None);
-        };
-        let vector = checked(&**embedder, vec![query.to_owned()], Purpose::Query)
+        }
+        let vector = embed_checked(&**embedder, vec![query.to_owned()], Purpose::Query)
             .await?
             .pop();
         if vector.as_ref().is_some_and(|vector| vector.len() != size) {
@@ -125,8 +126,8 @@ impl Inner {
             return Ok(ranking);
         };
         let by_keywords = || {
-            let subject = Subject::of(query, &snapshot)?;
-            let best = snapshot.best(subject.terms(), within.clone(), CANDIDATES)?;
+            let weighted = WeightedQuery::of(query, &snapshot)?;
+            let best = snapshot.best(weighted.terms(), within.clone(), CANDIDATES)?;
             let first = best
                 .first()
                 .map(|&(row, _)| snapshot.stored(&snapshot.rows[row]));
@@ -134,20 +135,21 @@ impl Inner {
                 .transpose()?
                 .and_then(|s| Some(terms_of(&s.path, &s.passage?)));
             tantivy::Result::Ok((
-                first.map_or(0.0, |terms| subject.coverage(terms)),
-                subject,
+                first.map_or(0.0, |terms| weighted.coverage(terms)),
+                weighted,
                 best,
             ))
         };
-        let (coverage, subject, best) = by_keywords().map_err(Error::at(&self.folder))?;
-        let nearness = vector.map(|vector| self.nearness(&snapshot, vector, within.as_deref()));
-        ranking.candidates = fused(&best, coverage, &nearness.unwrap_or_default()).into_iter();
-        ranking.found = Some((snapshot, subject));
+        let (coverage, weighted, best) = by_keywords().map_err(Error::at(&self.folder))?;
+        let similarity = vector.map(|vector| self.similarity(&snapshot, vector, within.as_deref()));
+        ranking.candidates = fuse(&best, coverage, &similarity.unwrap_or_default()).into_iter();
+        ranking.found = Some((snapshot, weighted));
         Ok(ranking)
     }
 
-    /// For each row that has a vector.
-    fn nearness(
+    /// The similarity of each row to the query, above that of unrelated text. `None` for a row that
+    /// has no vector, or is not `within` the files.
+    fn similarity(
         &self,
         snapshot: &Snapshot,
         vector: &[f32],
@@ -158,23 +160,24 @@ impl Inner {
         let unrelated = UNRELATED.map(|text| vectors.similarity(hash(text.as_bytes()), &query));
         let mut unrelated: Vec<_> = unrelated.into_iter().flatten().collect();
         unrelated.sort_by(f32::total_cmp);
-        // Those in the query's language are nearest, but it may happen to be about one of them.
+        // The second highest: samples in the query's language score highest, and the query may
+        // happen to be about one of them.
         let base = unrelated
             .get(unrelated.len().saturating_sub(2))
             .map_or(0.0, |base| base.min(0.99));
         let rows = snapshot.rows.iter().map(|row| {
-            within
-                .is_none_or(|files| files.contains(&row.file))
-                .then_some(())?;
-            Some((vectors.similarity(row.meaning, &query)? - base) / (1.0 - base))
+            if within.is_some_and(|files| !files.contains(&row.file)) {
+                return None;
+            }
+            Some((vectors.similarity(row.text_hash, &query)? - base) / (1.0 - base))
         });
         rows.collect()
     }
 }
 
 /// Scores are added after scaling, not ranks, so that a clear winner of one ranking stays first.
-fn fused(keywords: &[(usize, f32)], coverage: f32, nearness: &[Option<f32>]) -> Vec<Candidate> {
-    let near = nearness.iter().enumerate();
+fn fuse(keywords: &[(usize, f32)], coverage: f32, similarity: &[Option<f32>]) -> Vec<Candidate> {
+    let near = similarity.iter().enumerate();
     let mut near: Vec<_> = near
         .filter_map(|(row, near)| Some((row, (*near)?)))
         .collect();
@@ -185,7 +188,7 @@ fn fused(keywords: &[(usize, f32)], coverage: f32, nearness: &[Option<f32>]) -> 
     }
     near.sort_by(by_score);
     // A best match that has little of the query, as across languages, must not outvote meaning.
-    let trust = if near.is_empty() {
+    let keyword_weight = if near.is_empty() {
         1.0
     } else {
         (coverage / 0.4).min(1.0)
@@ -196,16 +199,16 @@ fn fused(keywords: &[(usize, f32)], coverage: f32, nearness: &[Option<f32>]) -> 
     rows.extend(
         keywords
             .iter()
-            .map(|&(row, score)| (row, by_keywords(score) * trust)),
+            .map(|&(row, score)| (row, by_keywords(score) * keyword_weight)),
     );
     let candidates = rows.into_iter().map(|(row, keywords)| {
-        let nearness = nearness.get(row).copied().flatten();
-        // A passage that still waits for its vector is not put behind for that.
-        let meaning = nearness.map_or(keywords, &by_meaning);
+        let similarity = similarity.get(row).copied().flatten();
+        // A passage that still waits for its vector is not ranked lower for that.
+        let meaning = similarity.map_or(keywords, &by_meaning);
         Candidate {
             row,
-            score: keywords * (1.0 - MEANING) + meaning * MEANING,
-            nearness,
+            score: keywords * (1.0 - VECTOR_WEIGHT) + meaning * VECTOR_WEIGHT,
+            similarity,
         }
     });
     let mut candidates: Vec<_> = candidates.collect();
@@ -214,20 +217,20 @@ fn fused(keywords: &[(usize, f32)], coverage: f32, nearness: &[Option<f32>]) -> 
 }
 
 /// Maps the best score to 1, unless it stands out by less than `least_spread`.
-fn scale(ranked: &[(usize, f32)], least_spread: f32) -> impl Fn(f32) -> f32 + use<> {
+fn scale(ranked: &[(usize, f32)], min_spread: f32) -> impl Fn(f32) -> f32 + use<> {
     let score = |at: usize| ranked.get(at).map_or(0.0, |found| found.1);
     let top = score(0);
     let floor = score(CANDIDATES - 1);
-    // Where all tie, none is worthless.
+    // So that scores which are all alike do not all become 0.
     let floor = floor.min(top * 0.9);
-    move |score| ((score - floor) / (top - floor).max(least_spread)).max(0.0)
+    move |score| ((score - floor) / (top - floor).max(min_spread)).max(0.0)
 }
 
 impl Iterator for Ranking {
     type Item = Result<Hit, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (snapshot, subject) = self.found.as_ref()?;
+        let (snapshot, weighted) = self.found.as_ref()?;
         self.candidates.find_map(|candidate| {
             let stored = match snapshot.stored(&snapshot.rows[candidate.row]) {
                 Ok(stored) => stored,
@@ -235,9 +238,9 @@ impl Iterator for Ranking {
             };
             let path = stored.path;
             let passage = stored.passage?;
-            let coverage = subject.coverage(terms_of(&path, &passage));
-            (!is_faint(coverage, candidate.nearness)).then_some(Ok(Hit {
-                relevant: is_relevant(subject, coverage, candidate.nearness),
+            let coverage = weighted.coverage(terms_of(&path, &passage));
+            (!is_negligible(coverage, candidate.similarity)).then_some(Ok(Hit {
+                relevant: is_relevant(weighted, coverage, candidate.similarity),
                 score: candidate.score,
                 path,
                 passage,

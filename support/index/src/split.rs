@@ -12,7 +12,7 @@ const PASSAGE_TOKENS: usize = 400;
 /// The splitter's time grows faster than its input, so it gets this many bytes at once.
 const WINDOW: usize = 32 << 10;
 
-/// A piece of a file that is found as one.
+/// A piece of a file: the unit that a search finds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Passage {
@@ -59,61 +59,61 @@ impl Passage {
     /// Splits Markdown at its headings, and a long section between blocks. `text` begins at
     /// `first_line` of its file, and `title`, if not empty, heads every passage.
     pub fn of_markdown(text: &str, first_line: usize, title: &str) -> Vec<Self> {
-        let splitter = MarkdownSplitter::new(sized());
-        let mut cutter = Cutter::new(text, first_line);
+        let splitter = MarkdownSplitter::new(chunk_config());
+        let mut collector = PassageCollector::new(text, first_line);
         for (heading, section) in sections(text, title) {
             for window in windows(text, section) {
                 for (at, chunk) in splitter.chunk_indices(&text[window.clone()]) {
-                    cutter.cut(window.start + at..window.start + at + chunk.len(), &heading);
+                    collector.add(window.start + at..window.start + at + chunk.len(), &heading);
                 }
             }
         }
-        cutter.passages
+        collector.passages
     }
 
     /// Splits prose or code where an unindented line follows a blank one, which keeps paragraphs
     /// and top-level definitions whole; and a long one between its lines or sentences.
     pub fn of_plain(text: &str) -> Vec<Self> {
-        let splitter = TextSplitter::new(sized());
-        let mut cutter = Cutter::new(text, 1);
+        let splitter = TextSplitter::new(chunk_config());
+        let mut collector = PassageCollector::new(text, 1);
         for window in packed_blocks(text)
             .into_iter()
             .flat_map(|b| windows(text, b))
         {
             for (at, chunk) in splitter.chunk_indices(&text[window.clone()]) {
-                cutter.cut(window.start + at..window.start + at + chunk.len(), "");
+                collector.add(window.start + at..window.start + at + chunk.len(), "");
             }
         }
-        cutter.passages
+        collector.passages
     }
 
     /// What is embedded. It lacks the file's path, so that a moved file keeps its vectors.
-    pub(crate) fn meaning(&self) -> String {
+    pub(crate) fn embedded_text(&self) -> String {
         format!("{}\n{}", self.heading, self.text).trim().to_owned()
     }
 }
 
-struct Tokens;
+struct TokenSizer;
 
-impl ChunkSizer for Tokens {
+impl ChunkSizer for TokenSizer {
     fn size(&self, chunk: &str) -> usize {
         estimate_tokens(chunk) as usize
     }
 }
 
-fn sized() -> ChunkConfig<Tokens> {
-    ChunkConfig::new(PASSAGE_TOKENS).with_sizer(Tokens)
+fn chunk_config() -> ChunkConfig<TokenSizer> {
+    ChunkConfig::new(PASSAGE_TOKENS).with_sizer(TokenSizer)
 }
 
 /// Counts lines as it goes, so ranges must come in order.
-struct Cutter<'a> {
+struct PassageCollector<'a> {
     text: &'a str,
     counted: usize,
     line: usize,
     passages: Vec<Passage>,
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> PassageCollector<'a> {
     fn new(text: &'a str, line: usize) -> Self {
         Self {
             text,
@@ -129,7 +129,7 @@ impl<'a> Cutter<'a> {
         self.line
     }
 
-    fn cut(&mut self, range: Range<usize>, heading: &str) {
+    fn add(&mut self, range: Range<usize>, heading: &str) {
         let text = &self.text[range.clone()];
         if text.contains(char::is_alphanumeric) {
             let lines = Place::Lines(self.line_at(range.start), self.line_at(range.end));
@@ -145,9 +145,9 @@ impl<'a> Cutter<'a> {
 /// Each section with the headings that lead to it. A heading with no text of its own joins the
 /// section below it.
 fn sections(text: &str, title: &str) -> Vec<(String, Range<usize>)> {
-    let mut trail = vec![(0, title.to_owned())];
-    let joined = |trail: &[(usize, String)]| {
-        let mut names: Vec<_> = trail.iter().map(|(_, name)| name.trim()).collect();
+    let mut headings = vec![(0, title.to_owned())];
+    let joined = |headings: &[(usize, String)]| {
+        let mut names: Vec<_> = headings.iter().map(|(_, name)| name.trim()).collect();
         names.retain(|name| !name.is_empty());
         names.dedup();
         tenon_text::one_line(&names.join(" > "), 200)
@@ -161,28 +161,28 @@ fn sections(text: &str, title: &str) -> Vec<(String, Range<usize>)> {
             Event::Start(Tag::Heading { level, .. }) => {
                 let between = text.get(heading_end..range.start).unwrap_or_default();
                 if !between.trim().is_empty() {
-                    sections.push((joined(&trail), start..range.start));
+                    sections.push((joined(&headings), start..range.start));
                     start = range.start;
                 }
-                trail.retain(|(above, _)| *above < level as usize);
-                trail.push((level as usize, String::new()));
+                headings.retain(|(above, _)| *above < level as usize);
+                headings.push((level as usize, String::new()));
                 heading_end = range.end;
                 in_heading = true;
             }
             Event::End(TagEnd::Heading(_)) => in_heading = false,
             Event::Text(words) | Event::Code(words) if in_heading => {
-                if let Some((_, name)) = trail.last_mut() {
+                if let Some((_, name)) = headings.last_mut() {
                     name.push_str(&words);
                 }
             }
             _ => {}
         }
     }
-    sections.push((joined(&trail), start..text.len()));
+    sections.push((joined(&headings), start..text.len()));
     sections
 }
 
-/// Runs of whole blocks that fit a passage, and each block that does not by itself.
+/// Groups neighbouring blocks while they fit one passage. A block that is too long stands alone.
 fn packed_blocks(text: &str) -> Vec<Range<usize>> {
     let mut ends = Vec::new();
     let mut at = 0;
@@ -191,35 +191,36 @@ fn packed_blocks(text: &str) -> Vec<Range<usize>> {
         if was_blank && !line.starts_with(|c: char| c.is_ascii_whitespace() || "})]".contains(c)) {
             ends.push(at);
         }
-        at = at + line.len();
+        at += line.len();
         was_blank = line.trim().is_empty();
     }
     let mut packed = Vec::new();
     let mut pack = 0..0;
     let mut tokens = 0;
     for end in ends.into_iter().chain([text.len()]) {
-        let more = Tokens.size(&text[pack.end..end]);
+        let more = TokenSizer.size(&text[pack.end..end]);
         if tokens + more > PASSAGE_TOKENS {
             packed.push(pack.clone());
             pack.start = pack.end;
             tokens = 0;
         }
         pack.end = end;
-        tokens = tokens + more;
+        tokens += more;
     }
     packed.push(pack);
     packed
 }
 
+/// Cuts a range into pieces of at most `WINDOW` bytes, each at the best break in it.
 fn windows(text: &str, mut rest: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let start = rest.start;
         let mut end = rest.end;
         if rest.len() > WINDOW {
-            let most = &text[start..text.floor_char_boundary(start + WINDOW)];
+            let window = &text[start..text.floor_char_boundary(start + WINDOW)];
             let mut breaks = ["\n\n", "\n", "。", " "].into_iter();
-            let cut = breaks.find_map(|mark| Some(most.rfind(mark)? + mark.len()));
-            end = start + cut.unwrap_or(most.len());
+            let cut = breaks.find_map(|mark| Some(window.rfind(mark)? + mark.len()));
+            end = start + cut.unwrap_or(window.len());
         }
         rest.start = end;
         (start < end).then_some(start..end)
@@ -279,7 +280,7 @@ mod tests {
                         panic!()
                     };
                     assert!(lines[first - 1..last].join("\n").contains(&passage.text));
-                    assert!(Tokens.size(&passage.text) <= PASSAGE_TOKENS);
+                    assert!(TokenSizer.size(&passage.text) <= PASSAGE_TOKENS);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! From text in any language to the terms that are indexed and looked up.
 //!
-//! No language is detected, since a short query does not tell. Each word instead gives a few terms,
+//! No language is detected, since a short query is too little to go by. Each word instead gives a few terms,
 //! from exact to loose, and BM25 rewards the passage that has more of them.
 
 use frostem::{Algorithm, Stemmer};
@@ -10,10 +10,10 @@ use icu_segmenter::WordSegmenter;
 /// A word's start stands in for its stem in languages that have no stemmer here.
 const PREFIX: usize = 5;
 /// Anything longer is encoded data.
-const LONGEST_WORD: usize = 80;
+const MAX_WORD_BYTES: usize = 80;
 
 /// Words that shape a question or a request, and say nothing of its subject.
-const FILLERS: &str = " a about again all also am an and any anything are as at be been being but \
+const STOP_WORDS: &str = " a about again all also am an and any anything are as at be been being but \
     by can continue could did do does don't explain for from give go had has have he hello her hey hi him \
     his how i i'm if in into is it its just know let me many much my need no not now of ok okay on or our please \
     say says she should show so some something tell than thank thanks that the their them then there these they this \
@@ -22,8 +22,8 @@ const FILLERS: &str = " a about again all also am an and any anything are as at 
     什么 哪 哪个 哪些 哪里 哪儿 在哪 谁 多少 几 怎么 怎样 怎么样 如何 为什么 请 请问 告诉 一下 一个 个 可以 能 会 \
     要 想 有 没有 是否 被 把 给 对 从 也 都 就 还 关于 你好 您好 谢谢 好 好的 继续 帮 知道 ";
 
-/// Words that any subject comes with, as stems. A small index cannot tell that they are common.
-const EVERYDAY: &str = " after ask back befor best call come current day doc document done find first get \
+/// Stems of words that turn up in any subject. A small index cannot tell that they are common.
+const COMMON_WORDS: &str = " after ask back befor best call come current day doc document done find first get \
     good got happen help here kind last like long look made make mean more most name new next one onli other out \
     question right see take thing think time tri type up use veri way well work write year \
     做 用 使用 需要 应该 问题 时候 时间 多久 多长 现在 今天 东西 事情 进行 看 看看 说 写 叫 来 去 到 上 下 中 里 不 很 多 天 年 ";
@@ -36,20 +36,26 @@ pub(crate) struct Word {
 }
 
 impl Word {
-    pub fn is_everyday(&self) -> bool {
-        EVERYDAY.contains(&format!(" {} ", self.terms[0]))
+    pub fn is_common(&self) -> bool {
+        COMMON_WORDS.contains(&format!(" {} ", self.terms[0]))
     }
 }
 
-/// The words that say what a query is about, each once. If it has only fillers, they are given,
-/// and the flag is false.
-pub(crate) fn of_query(query: &str) -> (Vec<Word>, bool) {
-    let is_filler = |word: &Word| FILLERS.contains(&format!(" {} ", word.text));
+/// The distinct words of a query.
+pub(crate) struct QueryWords {
+    /// Without stop words, unless there are no others.
+    pub words: Vec<Word>,
+    /// Whether any of them is not a stop word.
+    pub has_subject: bool,
+}
+
+pub(crate) fn of_query(query: &str) -> QueryWords {
+    let is_stop_word = |word: &Word| STOP_WORDS.contains(&format!(" {} ", word.text));
     let mut words = words(query);
-    let has_subject = !words.iter().all(is_filler);
+    let has_subject = !words.iter().all(is_stop_word);
     let mut seen = std::collections::HashSet::new();
-    words.retain(|word| !(has_subject && is_filler(word)) && seen.insert(word.terms.clone()));
-    (words, has_subject)
+    words.retain(|word| !(has_subject && is_stop_word(word)) && seen.insert(word.terms.clone()));
+    QueryWords { words, has_subject }
 }
 
 pub(crate) fn of_text(text: &str) -> impl Iterator<Item = String> + use<> {
@@ -67,7 +73,7 @@ fn words(text: &str) -> Vec<Word> {
         start = end;
         if segment.starts_with(is_ideographic) {
             words.push(ideographic(segment, before));
-        } else if segment.len() <= LONGEST_WORD && segment.contains(char::is_alphanumeric) {
+        } else if segment.len() <= MAX_WORD_BYTES && segment.contains(char::is_alphanumeric) {
             let segment = segment.replace('’', "'");
             let segment = segment.strip_suffix("'s").unwrap_or(&segment);
             words.push(alphabetic(segment));
@@ -86,7 +92,7 @@ fn is_ideographic(letter: char) -> bool {
     matches!(letter, '\u{3041}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{20000}'..='\u{323af}')
 }
 
-/// Characters and pairs of them still match where the dictionary lacks a name, or cuts otherwise.
+/// Characters and pairs of them still match where the dictionary lacks a name, or splits it differently.
 fn ideographic(word: &str, mut before: Option<char>) -> Word {
     let mut terms = vec![word.to_owned()];
     for letter in word.chars() {
@@ -156,16 +162,17 @@ mod tests {
             ("rust", "用Rust写"),
             ("книги", "Книга"),
         ] {
-            let wanted = of_query(query).0.remove(0).terms.remove(0);
+            let wanted = of_query(query).words.remove(0).terms.remove(0);
             assert!(of_text(text).any(|term| term == wanted), "{query}: {text}");
         }
     }
 
     #[test]
     fn a_query_keeps_its_subject_and_drops_its_fillers() {
-        let subject = |query| -> Vec<_> { of_query(query).0.into_iter().map(|w| w.text).collect() };
+        let subject =
+            |query| -> Vec<_> { of_query(query).words.into_iter().map(|w| w.text).collect() };
         assert_eq!(subject("What is the refund policy?"), ["refund", "policy"]);
         assert_eq!(subject("请问退款政策是什么？"), ["退款", "政策"]);
-        assert!(!of_query("Hello, thank you!").1);
+        assert!(!of_query("Hello, thank you!").has_subject);
     }
 }

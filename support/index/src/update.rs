@@ -1,4 +1,4 @@
-//! Brings the passages level with the files.
+//! Brings the passages up to date with the files.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -19,7 +19,7 @@ use crate::{
     store::{text::Writer, try_lock},
 };
 
-const LARGEST_FILE: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 /// The most work that a kill loses, and how soon others can search what has been read.
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 pub(crate) const LOCK_POLL: Duration = Duration::from_millis(50);
@@ -48,14 +48,14 @@ pub struct Skipped {
     pub path: PathBuf,
     /// Why.
     pub reason: String,
-    /// Whether this update found that out.
+    /// Whether this update is the first to skip it.
     #[serde(skip)]
-    pub(crate) is_news: bool,
+    pub(crate) is_new: bool,
 }
 
 impl Index {
     /// Reads the files that are new or changed, and forgets those that are gone. A damaged index is
-    /// made again. Dropping the future stops the work, and keeps what is done.
+    /// rebuilt. Dropping the future stops the work, and keeps what is done.
     pub async fn update(
         &self,
         progress: impl Fn(Progress) + Send + 'static,
@@ -66,7 +66,7 @@ impl Index {
         self.blocking(work).await
     }
 
-    /// Forgets all passages and vectors, so that the next update starts anew.
+    /// Forgets all passages and vectors, so that the next update starts from nothing.
     pub async fn clear(&self) -> Result<(), Error> {
         let stop = CancellationToken::new();
         let _stop_on_drop = stop.clone().drop_guard();
@@ -109,8 +109,8 @@ impl Inner {
         let mut gone: HashMap<_, _> = rows.map(|row| (row.file, row.stamp)).collect();
         let mut changed = self.sources.files();
         changed.retain(|file| {
-            let is_meant = file.problem.is_some() || self.format.wants(&file.path);
-            is_meant
+            let is_wanted = file.problem.is_some() || self.format.wants(&file.path);
+            is_wanted
                 && !file.path.starts_with(&self.folder)
                 && gone.remove(&hash_path(&file.path)) != Some(file.stamp)
         });
@@ -137,7 +137,7 @@ impl Inner {
         for (done, file) in changed.iter().enumerate() {
             progress(Stage::Reading.at(done, changed.len()));
             let read = self.read(file);
-            // What failed while the program was ending says nothing about the file.
+            // A failure while stopping may not be the file's fault, so it is not recorded.
             if stop.is_cancelled() {
                 return writer.commit();
             }
@@ -171,7 +171,7 @@ impl Inner {
             .iter()
             .flat_map(|s| s.rows.iter().map(move |row| (s, row)))
         {
-            if row.meaning != 0 {
+            if row.text_hash != 0 {
                 updated.passages += 1;
             } else if let stored = snapshot.stored(row).map_err(Error::at(&self.folder))?
                 && let Some(reason) = stored.problem
@@ -179,7 +179,7 @@ impl Inner {
                 updated.skipped.push(Skipped {
                     path: stored.path,
                     reason,
-                    is_news: changed.contains(&row.file),
+                    is_new: changed.contains(&row.file),
                 });
                 continue;
             }
@@ -200,12 +200,12 @@ impl File {
     pub fn bytes(&self) -> Result<Vec<u8>, String> {
         if let Some(problem) = &self.problem {
             return Err(problem.clone());
-        } else if self.size > LARGEST_FILE {
-            return Err(format!("it is larger than {} MB", LARGEST_FILE >> 20));
+        } else if self.size > MAX_FILE_BYTES {
+            return Err(format!("it is larger than {} MB", MAX_FILE_BYTES >> 20));
         }
         let mut bytes = Vec::new();
         let file = fs::File::open(&self.path);
-        let read = file.and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes));
+        let read = file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
         read.map(|_| bytes)
             .map_err(|error| error.kind().to_string())
     }

@@ -10,8 +10,8 @@ use tenon_kit::{point::MayRead, secrets::Redactor};
 
 use crate::Error;
 
-/// On whose behalf passages go to an embedder: those of files that `may_read` hides do not, and
-/// the others go with their secrets redacted. It does not keep an agent loaded.
+/// The user for whom passages are embedded. Files that `may_read` hides from them are not sent to
+/// the embedder, and secrets in the others are redacted. It does not keep an agent loaded.
 #[derive(Debug, Clone)]
 pub struct Viewer(Option<(Host, RunOptions, String)>);
 
@@ -34,7 +34,7 @@ impl Viewer {
         Ok(run.dispatch(&mut MayRead::new(path, tool)).await?.is_none())
     }
 
-    /// The work outlasts the run that began it, so it gets one of its own.
+    /// Embedding outlasts the run that started it, so hooks are asked in a standalone run.
     fn run(&self) -> Result<Option<(Run, &str)>, Error> {
         let Some((host, options, tool)) = &self.0 else {
             return Ok(None);
@@ -43,7 +43,10 @@ impl Viewer {
         Ok(Some((agent.standalone(options.clone()), tool)))
     }
 
-    pub(crate) async fn hidden(&self, files: HashMap<u64, PathBuf>) -> Result<HashSet<u64>, Error> {
+    pub(crate) async fn hidden_files(
+        &self,
+        files: HashMap<u64, PathBuf>,
+    ) -> Result<HashSet<u64>, Error> {
         let mut hidden = HashSet::new();
         if let Some((run, tool)) = self.run()? {
             for (file, path) in files {
@@ -55,7 +58,7 @@ impl Viewer {
         Ok(hidden)
     }
 
-    pub(crate) fn masked(&self, mut texts: Vec<String>) -> Result<Vec<String>, Error> {
+    pub(crate) fn redacted(&self, mut texts: Vec<String>) -> Result<Vec<String>, Error> {
         if let Some((run, _)) = self.run()?
             && let Some(redactor) = run.host().service::<Redactor>()
         {

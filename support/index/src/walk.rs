@@ -24,7 +24,7 @@ pub struct Sources {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct File {
-    /// Where it really is.
+    /// Its path, with links resolved.
     pub path: PathBuf,
     /// Changes when the file does.
     pub stamp: u64,
@@ -58,7 +58,7 @@ impl Sources {
         Ok(self)
     }
 
-    /// The files and folders, by where they really are.
+    /// The files and folders, with links resolved.
     pub fn roots(&self) -> &[PathBuf] {
         &self.roots
     }
@@ -76,12 +76,12 @@ impl Sources {
         for root in &self.roots {
             let mut above = root.ancestors().filter(|_| root.is_dir());
             if let Err(why) = above.try_for_each(tenon_text::check_ignore_files) {
-                files.push(faulty(root.clone(), why));
+                files.push(unreadable(root.clone(), why));
                 continue;
             }
             let excluded = self.excluded.clone();
             let base = root.clone();
-            let (refuse, refused) = std::sync::mpsc::channel();
+            let (skip, skipped) = std::sync::mpsc::channel();
             let is_wanted = move |entry: &DirEntry| {
                 let path = entry.path().strip_prefix(&base).unwrap_or(entry.path());
                 let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
@@ -90,7 +90,7 @@ impl Sources {
                     && is_folder
                     && let Err(why) = tenon_text::check_ignore_files(entry.path())
                 {
-                    _ = refuse.send(faulty(entry.path().to_owned(), why));
+                    _ = skip.send(unreadable(entry.path().to_owned(), why));
                     return false;
                 }
                 is_wanted
@@ -99,9 +99,9 @@ impl Sources {
             let mut walk = WalkBuilder::new(root);
             walk.parents(false).git_global(false).require_git(false);
             for entry in walk.filter_entry(is_wanted).build() {
-                files.extend(entry.map_or_else(|e| Some(unreachable(root, &e)), |e| self.file(e)));
+                files.extend(entry.map_or_else(|e| Some(walk_error(root, &e)), |e| self.file(e)));
             }
-            files.extend(refused.try_iter());
+            files.extend(skipped.try_iter());
         }
         files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         files.dedup_by(|a, b| a.path == b.path);
@@ -136,11 +136,11 @@ impl Sources {
                 }
             }
         };
-        Some(faulty(path, problem))
+        Some(unreadable(path, problem))
     }
 }
 
-fn faulty(path: PathBuf, problem: String) -> File {
+fn unreadable(path: PathBuf, problem: String) -> File {
     File {
         path,
         stamp: crate::hash(problem.as_bytes()),
@@ -149,17 +149,17 @@ fn faulty(path: PathBuf, problem: String) -> File {
     }
 }
 
-fn unreachable(root: &Path, error: &ignore::Error) -> File {
+fn walk_error(root: &Path, error: &ignore::Error) -> File {
     let path = match error {
         ignore::Error::WithPath { path, .. } => path,
-        ignore::Error::WithDepth { err, .. } => return unreachable(root, err),
+        ignore::Error::WithDepth { err, .. } => return walk_error(root, err),
         _ => root,
     };
     let kind = error.io_error().map(|error| match error.kind() {
         std::io::ErrorKind::NotFound => "it does not exist".to_owned(),
         other => other.to_string(),
     });
-    faulty(path.to_owned(), kind.unwrap_or_else(|| error.to_string()))
+    unreadable(path.to_owned(), kind.unwrap_or_else(|| error.to_string()))
 }
 
 fn stamp(metadata: &Metadata) -> u64 {

@@ -30,14 +30,6 @@ pub fn detect_encoding(bytes: &[u8], is_whole: bool, host: Option<&str>) -> &'st
     detector.guess(domain.as_deref().map(str::as_bytes), Utf8Detection::Allow)
 }
 
-/// The name of the encoding that the byte order mark gives, or else [`detect_encoding`].
-pub fn guess_encoding(bytes: &[u8], is_whole: bool) -> &'static str {
-    match Encoding::for_bom(bytes) {
-        Some((marked, _)) => marked.name(),
-        None => detect_encoding(bytes, is_whole, None).name(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use encoding_rs::{BIG5, GBK, SHIFT_JIS, WINDOWS_1252};

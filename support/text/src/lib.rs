@@ -19,7 +19,7 @@ mod suggest;
 
 pub use decode::{DecodeError, Decoded, charset_of, decode, decode_as, unix_lines};
 #[cfg(feature = "guess")]
-pub use detect::{detect_encoding, guess_encoding};
+pub use detect::detect_encoding;
 pub use display::{one_line, printable, shortened};
 pub use encoding_rs;
 pub use file::{LARGEST_WRITTEN, check_ignore_files, check_size, read, read_bytes, read_up_to};

@@ -289,9 +289,9 @@ impl Setup {
 
     /// Where search indexes are kept, and how their embedding models are fetched.
     #[cfg(any(feature = "rag", feature = "wiki"))]
-    fn index_surroundings(&self) -> tenon_index::Surroundings {
+    fn index_surroundings(&self) -> tenon_index::Environment {
         let variables = self.variables.clone();
-        let surroundings = tenon_index::Surroundings::new(&self.folders.cache)
+        let surroundings = tenon_index::Environment::new(&self.folders.cache)
             .variables(move |name| variables.get(name));
         #[cfg(feature = "local")]
         if let Some(show) = self.on_download.clone() {

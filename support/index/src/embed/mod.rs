@@ -1,11 +1,11 @@
 //! Where vectors come from.
 
-mod fill;
+mod passages;
 mod service;
 mod settings;
 
-pub(crate) use fill::UNRELATED;
-pub use settings::{Embeddings, Surroundings};
+pub(crate) use passages::UNRELATED;
+pub use settings::{Embeddings, Environment};
 use tenon_core::{BoxError, async_trait};
 
 /// What a text is embedded for. Some models treat the two differently.
@@ -28,8 +28,8 @@ pub trait Embedder: Send + Sync + 'static {
     async fn embed(&self, texts: Vec<String>, purpose: Purpose) -> Result<Vec<Vec<f32>>, BoxError>;
 }
 
-/// The same, with what it gave checked.
-pub(crate) async fn checked(
+/// Embeds `texts`, and checks that there is one valid vector for each.
+pub(crate) async fn embed_checked(
     embedder: &dyn Embedder,
     texts: Vec<String>,
     purpose: Purpose,
@@ -41,15 +41,15 @@ pub(crate) async fn checked(
         Err(error) => return wrong(error.to_string()),
     };
     let size = vectors.first().map_or(0, Vec::len);
-    let most = crate::store::vectors::MOST_DIMENSIONS;
+    let max = crate::store::vectors::MAX_DIMENSIONS;
     if vectors.len() != count {
         wrong(format!(
             "the model gave {} vectors for {count} texts",
             vectors.len()
         ))
-    } else if !(1..=most).contains(&size) || vectors.iter().any(|vector| vector.len() != size) {
+    } else if !(1..=max).contains(&size) || vectors.iter().any(|vector| vector.len() != size) {
         wrong(format!(
-            "the model's vectors are not all of one size, from 1 to {most}"
+            "the model's vectors are not all of one size, from 1 to {max}"
         ))
     } else if !vectors.iter().flatten().all(|value| value.is_finite()) {
         wrong("the model's vectors hold something other than numbers".to_owned())

@@ -6,16 +6,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, ConfigError, async_trait};
 use tenon_http::{
-    describe, public_url,
+    BodyError, describe, public_url, read_body,
     reqwest::{Client, Response, StatusCode, Url, header},
 };
+use tenon_kit::Variables;
 use tokio::sync::OnceCell;
 
-use super::{Embedder, Purpose, settings::Variables};
+use super::{Embedder, Purpose};
 
-const LONGEST_ANSWER: usize = 64 << 20;
-const PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MAX_RESPONSE_BYTES: usize = 64 << 20;
+const BACKOFF: Duration = Duration::from_millis(250);
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 pub(super) struct Service {
     url: Url,
@@ -26,7 +27,7 @@ pub(super) struct Service {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct Embedded {
     data: Vec<Item>,
 }
 
@@ -63,7 +64,7 @@ impl Service {
 
     fn key(&self) -> Result<Option<String>, String> {
         let value = |name: &String| {
-            let key = (self.variables)(name).map(|key| key.trim().to_owned());
+            let key = self.variables.get(name).map(|key| key.trim().to_owned());
             key.filter(|key| !key.is_empty())
                 .ok_or_else(|| format!("{name} is not set"))
         };
@@ -78,18 +79,18 @@ impl Service {
         purpose: Purpose,
     ) -> Result<Response, BoxError> {
         let connect =
-            async || tenon_http::builder_with(&*self.variables).and_then(tenon_http::build);
+            async || tenon_http::build(tenon_http::builder_with(|name| self.variables.get(name))?);
         let client = self.client.get_or_try_init(connect).await?;
         let (mut retries, seconds) = match purpose {
             Purpose::Passage => (0..4, 300),
             Purpose::Query => (0..0, 15),
         };
         loop {
-            let request = client.post(self.url.clone()).body(body.clone());
-            let request = request.header(header::CONTENT_TYPE, "application/json");
-            let request = key
-                .iter()
-                .fold(request, |request, key| request.bearer_auth(key));
+            let mut request = client.post(self.url.clone()).body(body.clone());
+            request = request.header(header::CONTENT_TYPE, "application/json");
+            if let Some(key) = key {
+                request = request.bearer_auth(key);
+            }
             let response = request.timeout(Duration::from_secs(seconds)).send().await;
             let response = response.map_err(|error| describe(&error))?;
             let status = response.status();
@@ -99,8 +100,8 @@ impl Service {
             };
             let asked = response.headers().get(header::RETRY_AFTER);
             let asked = asked.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            let pause = asked.map_or(PAUSE * (1 << retry), Duration::from_secs);
-            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+            let pause = asked.map_or(BACKOFF * (1 << retry), Duration::from_secs);
+            tokio::time::sleep(pause.min(MAX_BACKOFF)).await;
         }
     }
 }
@@ -113,19 +114,21 @@ impl Embedder for Service {
 
     async fn embed(&self, texts: Vec<String>, purpose: Purpose) -> Result<Vec<Vec<f32>>, BoxError> {
         let key = self.key()?;
-        let place = public_url(&self.url);
+        let url = public_url(&self.url);
         let request = json!({ "model": self.name, "input": texts }).to_string();
         let mut response = self.post(request, key.as_deref(), purpose).await?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| describe(&error))? {
-            body.extend_from_slice(&chunk);
-            if body.len() > LONGEST_ANSWER {
-                return Err(format!("{place} sent more than {} MB", LONGEST_ANSWER >> 20).into());
+        let body = match read_body(&mut response, MAX_RESPONSE_BYTES, None)
+            .await
+            .whole()
+        {
+            Err(BodyError::TooLarge(limit)) => {
+                return Err(format!("{url} sent more than {} MB", limit >> 20).into());
             }
-        }
+            body => body?,
+        };
         let status = response.status();
-        if let (true, Ok(Answer { mut data })) =
-            (status.is_success(), serde_json::from_slice(&body))
+        if status.is_success()
+            && let Ok(Embedded { mut data }) = serde_json::from_slice(&body)
         {
             data.sort_by_key(|item| item.index);
             return Ok(data.into_iter().map(|item| item.embedding).collect());
@@ -133,11 +136,11 @@ impl Embedder for Service {
         let json = serde_json::from_slice::<Value>(&body);
         let text = String::from_utf8_lossy(&body);
         let json = json.unwrap_or_default();
-        let said = json["error"]["message"].as_str().unwrap_or(&text);
-        let said = key.map_or_else(|| said.to_owned(), |key| said.replace(&key, "[key]"));
-        let said = tenon_text::one_line(&said, 300);
+        let message = json["error"]["message"].as_str().unwrap_or(&text);
+        let message = key.map_or_else(|| message.to_owned(), |key| message.replace(&key, "[key]"));
+        let message = tenon_text::one_line(&message, 300);
         Err(format!(
-            "{place} answered {status}, with no vectors for `{}`: {said}",
+            "{url} answered {status}, with no vectors for `{}`: {message}",
             self.name
         )
         .into())

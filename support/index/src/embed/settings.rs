@@ -4,34 +4,33 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde::Deserialize;
 use tenon_core::{BoxError, ConfigError, async_trait};
+use tenon_kit::Variables;
 
 use super::{Embedder, Purpose, service::Service};
 
-pub(super) type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
-
-/// What an index needs from the program around it.
+/// What an index needs from its program: a cache folder, and environment variables.
 #[derive(Clone)]
 #[must_use]
-pub struct Surroundings {
+pub struct Environment {
     cache: PathBuf,
     variables: Variables,
     #[cfg(feature = "local")]
     on_download: Option<Arc<dyn Fn(tenon_local::Progress) + Send + Sync>>,
 }
 
-impl Default for Surroundings {
+impl Default for Environment {
     /// The platform's cache folder, and the process's variables.
     fn default() -> Self {
         Self::new(dirs::cache_dir().map_or_else(|| ".tenon-cache".into(), |at| at.join("tenon")))
     }
 }
 
-impl Surroundings {
+impl Environment {
     /// Keeps indexes and models under `cache`.
     pub fn new(cache: impl Into<PathBuf>) -> Self {
         Self {
             cache: cache.into(),
-            variables: Arc::new(|name| std::env::var(name).ok()),
+            variables: Variables::default(),
             #[cfg(feature = "local")]
             on_download: None,
         }
@@ -42,11 +41,11 @@ impl Surroundings {
         mut self,
         variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.variables = Arc::new(variables);
+        self.variables = Variables::new(variables);
         self
     }
 
-    /// Tells `show` how far the download of a model has come.
+    /// Reports the progress of a model's download to `show`.
     #[cfg(feature = "local")]
     pub fn on_download(
         mut self,
@@ -104,7 +103,7 @@ impl Embeddings {
     /// The embedder that they describe, if any. Nothing is loaded or contacted yet.
     pub fn embedder(
         &self,
-        around: &Surroundings,
+        environment: &Environment,
     ) -> Result<Option<Arc<dyn Embedder>>, ConfigError> {
         let wrong = |key, why| Err(ConfigError::new([key], why));
         let inner = match (&self.base_url, &self.name, &self.path) {
@@ -118,30 +117,31 @@ impl Embeddings {
             (Some(_), None, _) => return wrong("base_url", "give the model's `name` too"),
             (Some(url), Some(name), _) => {
                 let key = self.api_key_env.clone();
-                Box::new(Service::new(url, name, key, around.variables.clone())?)
+                Box::new(Service::new(url, name, key, environment.variables.clone())?)
             }
             (None, ..) if self.api_key_env.is_some() => {
                 return wrong("api_key_env", "this goes with `base_url`");
             }
-            (None, ..) => self.local(around),
+            (None, ..) => self.local(environment),
         };
-        Ok(Some(Arc::new(Prefixed(inner, self.clone()))))
+        let settings = self.clone();
+        Ok(Some(Arc::new(Prefixed { inner, settings })))
     }
 
     #[cfg(feature = "local")]
-    fn local(&self, around: &Surroundings) -> Box<dyn Embedder> {
+    fn local(&self, environment: &Environment) -> Box<dyn Embedder> {
         use tenon_local::{DEFAULT_EMBEDDER, LocalEmbedder, Source};
         let hub = || Source::hub(self.name.as_deref().unwrap_or(DEFAULT_EMBEDDER));
         let source = self.path.as_ref().map_or_else(hub, Source::path);
-        let variables = around.variables.clone();
-        let show = around.on_download.clone();
-        let model = LocalEmbedder::new(source, around.cache.join("models"));
+        let variables = environment.variables.clone();
+        let show = environment.on_download.clone();
+        let model = LocalEmbedder::new(source, environment.cache.join("models"));
         let model = model.on_progress(move |at| show.iter().for_each(|show| show(at)));
-        Box::new(model.variables(move |name| variables(name)))
+        Box::new(model.variables(move |name| variables.get(name)))
     }
 
     #[cfg(not(feature = "local"))]
-    fn local(&self, _: &Surroundings) -> Box<dyn Embedder> {
+    fn local(&self, _: &Environment) -> Box<dyn Embedder> {
         struct Missing;
 
         #[async_trait]
@@ -160,12 +160,20 @@ impl Embeddings {
     }
 }
 
-struct Prefixed(Box<dyn Embedder>, Embeddings);
+/// Puts the configured prefix before each text.
+struct Prefixed {
+    inner: Box<dyn Embedder>,
+    settings: Embeddings,
+}
 
 #[async_trait]
 impl Embedder for Prefixed {
     fn identity(&self) -> String {
-        format!("{}\n{}", self.0.identity(), self.1.passage_prefix)
+        format!(
+            "{}\n{}",
+            self.inner.identity(),
+            self.settings.passage_prefix
+        )
     }
 
     async fn embed(
@@ -174,10 +182,10 @@ impl Embedder for Prefixed {
         purpose: Purpose,
     ) -> Result<Vec<Vec<f32>>, BoxError> {
         let prefix = match purpose {
-            Purpose::Passage => &self.1.passage_prefix,
-            Purpose::Query => &self.1.query_prefix,
+            Purpose::Passage => &self.settings.passage_prefix,
+            Purpose::Query => &self.settings.query_prefix,
         };
         texts.iter_mut().for_each(|text| text.insert_str(0, prefix));
-        self.0.embed(texts, purpose).await
+        self.inner.embed(texts, purpose).await
     }
 }

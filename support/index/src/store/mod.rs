@@ -1,21 +1,18 @@
-//! What is on disk. All of it can be made again from the files.
+//! What is on disk. All of it can be rebuilt from the files.
 
 pub(crate) mod text;
 pub(crate) mod vectors;
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{File, TryLockError},
     io,
     path::Path,
 };
 
-/// `None` if another holds it. The system frees a lock when its holder is killed.
+/// `None` if another process holds it. The system frees a lock when its holder is killed.
 pub(crate) fn try_lock(folder: &Path, name: &str) -> io::Result<Option<File>> {
-    let mut builder = fs::DirBuilder::new();
-    // It holds copies of the files, whoever may read those.
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    // The index holds copies of the files, which other users may not be allowed to read.
+    tenon_kit::files::create_private_folder(folder)?;
     let file = File::create(folder.join(name))?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),

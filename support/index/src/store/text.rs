@@ -32,7 +32,7 @@ const WRITER_MEMORY: usize = 48 << 20;
 // In the order of `schema`.
 const FILE: Field = Field::from_field_id(0);
 const STAMP: Field = Field::from_field_id(1);
-const MEANING: Field = Field::from_field_id(2);
+const TEXT_HASH: Field = Field::from_field_id(2);
 const TERMS: Field = Field::from_field_id(3);
 const STORED_JSON: Field = Field::from_field_id(4);
 
@@ -58,7 +58,7 @@ pub(crate) struct Stored {
 /// The terms by which a passage is found: its own, and those of its file's name.
 pub(crate) fn terms_of(path: &Path, passage: &Passage) -> impl Iterator<Item = String> + use<> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    terms::of_text(&format!("{name}\n{}", passage.meaning()))
+    terms::of_text(&format!("{name}\n{}", passage.embedded_text()))
 }
 
 pub(crate) struct Row {
@@ -66,13 +66,13 @@ pub(crate) struct Row {
     pub file: u64,
     pub stamp: u64,
     /// The hash of what is embedded; 0 for a file with no passages.
-    pub meaning: u64,
+    pub text_hash: u64,
 }
 
 /// The index as of one commit.
 pub(crate) struct Snapshot {
     searcher: Searcher,
-    /// What tantivy's list of segments was just before.
+    /// Tantivy's `meta.json` just before opening, which changes with each commit.
     version: Vec<u8>,
     /// Sorted by address.
     pub rows: Vec<Row>,
@@ -96,12 +96,12 @@ impl Snapshot {
             let column = |name| Ok::<_, TantivyError>(segment.fast_fields().u64(name)?.values);
             let file = column("file")?;
             let stamp = column("stamp")?;
-            let meaning = column("meaning")?;
+            let text_hash = column("meaning")?;
             rows.extend(segment.doc_ids_alive().map(|id| Row {
                 address: DocAddress::new(number, id),
                 file: file.get_val(id),
                 stamp: stamp.get_val(id),
-                meaning: meaning.get_val(id),
+                text_hash: text_hash.get_val(id),
             }));
         }
         Ok(Some(Arc::new(Self {
@@ -129,12 +129,12 @@ impl Snapshot {
         &self,
         terms: impl Iterator<Item = &'a String>,
         files: Option<Arc<HashSet<u64>>>,
-        most: usize,
+        limit: usize,
     ) -> Result<Vec<(usize, f32)>> {
         let terms: std::collections::BTreeSet<_> = terms.collect();
         let terms = terms.iter().map(|term| Term::from_field_text(TERMS, term));
         let query = BooleanQuery::new_multiterms_query(terms.collect());
-        let top = TopDocs::with_limit(most).order_by_score();
+        let top = TopDocs::with_limit(limit).order_by_score();
         let found = match files {
             None => self.searcher.search(&query, &top)?,
             Some(files) => {
@@ -151,7 +151,7 @@ impl Snapshot {
     }
 }
 
-/// Only for the holder of the text lock.
+/// Use it only while holding the text lock.
 pub(crate) struct Writer(IndexWriter);
 
 impl Writer {
@@ -160,7 +160,7 @@ impl Writer {
         fs::create_dir_all(&folder)?;
         let index = tantivy::Index::open_or_create(MmapDirectory::open(folder)?, schema())?;
         let writer = index.writer_with_num_threads(1, WRITER_MEMORY)?;
-        // A killed writer leaves files whose names the next commit would want.
+        // A killed writer leaves files whose names would clash with the next commit's.
         writer.garbage_collect_files().wait()?;
         Ok(Self(writer))
     }
@@ -168,11 +168,11 @@ impl Writer {
     pub fn clear(folder: &Path) -> std::io::Result<()> {
         // Renamed first, so that a kill leaves the whole index or none.
         let text = folder.join(FOLDER);
-        let doomed = folder.join("removed");
-        let _ = fs::remove_dir_all(&doomed);
+        let trash = folder.join("removed");
+        let _ = fs::remove_dir_all(&trash);
         if text.exists() {
-            fs::rename(text, &doomed)?;
-            fs::remove_dir_all(doomed)?;
+            fs::rename(text, &trash)?;
+            fs::remove_dir_all(trash)?;
         }
         Ok(())
     }
@@ -187,11 +187,13 @@ impl Writer {
         passages: Vec<Passage>,
         problem: Option<String>,
     ) -> Result<()> {
-        let none = passages.is_empty().then_some(None);
-        for passage in passages.into_iter().map(Some).chain(none) {
+        let placeholder = passages.is_empty().then_some(None);
+        for passage in passages.into_iter().map(Some).chain(placeholder) {
             let terms = passage.iter().flat_map(|p| terms_of(&file.path, p));
             let terms = terms.collect::<Vec<_>>().join(" ");
-            let meaning = passage.as_ref().map_or(0, |p| hash(p.meaning().as_bytes()));
+            let text_hash = passage
+                .as_ref()
+                .map_or(0, |p| hash(p.embedded_text().as_bytes()));
             let stored = Stored {
                 path: file.path.to_string_lossy().into_owned().into(),
                 passage,
@@ -200,7 +202,7 @@ impl Writer {
             self.0.add_document(doc!(
                 FILE => hash_path(&file.path),
                 STAMP => file.stamp,
-                MEANING => meaning,
+                TEXT_HASH => text_hash,
                 TERMS => terms,
                 STORED_JSON => serde_json::to_string(&stored)?,
             ))?;

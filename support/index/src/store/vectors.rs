@@ -11,12 +11,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tenon_kit::files::{Draft, Readers, is_draft};
+
 const PREFIX: &str = "vectors-";
 const MAGIC: &[u8; 8] = b"tenonv1\n";
 const HEADER: usize = 20;
 const RECORD_HEAD: usize = 12;
-/// With these two, a dot product fits an `i32`.
-pub(crate) const MOST_DIMENSIONS: usize = 16_384;
+/// With this and `QUERY_RANGE`, a dot product fits an `i32`.
+pub(crate) const MAX_DIMENSIONS: usize = 16_384;
 const QUERY_RANGE: f32 = 1023.0;
 
 pub(crate) struct Vectors {
@@ -40,11 +42,11 @@ impl Query {
     }
 }
 
-/// Whole numbers within `range`, and the factor that gives them the length 1.
+/// The vector as integers within `range`, and the factor that scales those to unit length.
 fn quantised(vector: &[f32], range: f32) -> (Vec<i16>, f32) {
     let largest = vector.iter().fold(f32::MIN_POSITIVE, |a, b| b.abs().max(a));
-    let whole = |value: &f32| (value / largest * range).round() as i16;
-    let values: Vec<_> = vector.iter().map(whole).collect();
+    let round = |value: &f32| (value / largest * range).round() as i16;
+    let values: Vec<_> = vector.iter().map(round).collect();
     let square: f32 = values.iter().map(|&value| f32::from(value).powi(2)).sum();
     (values, 1.0 / square.sqrt().max(1.0))
 }
@@ -66,13 +68,13 @@ impl Vectors {
         self.dimensions
     }
 
-    pub fn has(&self, meaning: u64) -> bool {
-        self.starts.contains_key(&meaning)
+    pub fn has(&self, text_hash: u64) -> bool {
+        self.starts.contains_key(&text_hash)
     }
 
-    /// The cosine between `query` and the vector of `meaning`.
-    pub fn similarity(&self, meaning: u64, query: &Query) -> Option<f32> {
-        let record = self.record(*self.starts.get(&meaning)?);
+    /// The cosine between `query` and the vector of `text_hash`.
+    pub fn similarity(&self, text_hash: u64, query: &Query) -> Option<f32> {
+        let record = self.record(*self.starts.get(&text_hash)?);
         let (_, scale) = head(record)?;
         let pairs = record[RECORD_HEAD..].iter().zip(&query.values);
         let dot: i32 = pairs
@@ -94,10 +96,11 @@ impl Vectors {
         if header != self.header {
             self.header = header;
             self.dimensions = 0;
-            (self.records, self.starts) = Default::default();
+            self.records = Vec::new();
+            self.starts = HashMap::new();
         }
         let mut file = match opened {
-            Ok(file) if header.starts_with(MAGIC) && dimensions <= MOST_DIMENSIONS => file,
+            Ok(file) if header.starts_with(MAGIC) && dimensions <= MAX_DIMENSIONS => file,
             Err(e)
                 if !matches!(
                     e.kind(),
@@ -116,19 +119,19 @@ impl Vectors {
         self.records.truncate(self.records.len() / size * size);
         self.starts.reserve((self.records.len() - known) / size);
         for start in (known..self.records.len()).step_by(size) {
-            if let Some((meaning, _)) = head(self.record(start)) {
-                self.starts.insert(meaning, start);
+            if let Some((text_hash, _)) = head(self.record(start)) {
+                self.starts.insert(text_hash, start);
             }
         }
         read.map(drop)
     }
 
-    /// Only for the holder of the vectors' lock. Vectors of another size replace all others.
-    pub fn add(&mut self, meanings: &[u64], vectors: &[Vec<f32>]) -> io::Result<()> {
+    /// Call it only while holding the vectors' lock. Vectors of another size replace all others.
+    pub fn add(&mut self, hashes: &[u64], vectors: &[Vec<f32>]) -> io::Result<()> {
         let mut records = Vec::new();
-        for (meaning, vector) in meanings.iter().zip(vectors) {
+        for (text_hash, vector) in hashes.iter().zip(vectors) {
             let (values, scale) = quantised(vector, 127.0);
-            records.extend(meaning.to_le_bytes());
+            records.extend(text_hash.to_le_bytes());
             records.extend(scale.to_le_bytes());
             records.extend(values.into_iter().map(|value| value as u8));
         }
@@ -149,7 +152,9 @@ impl Vectors {
         if self.starts.len() <= 2 * wanted.len() {
             return Ok(());
         }
-        let starts = wanted.iter().filter_map(|meaning| self.starts.get(meaning));
+        let starts = wanted
+            .iter()
+            .filter_map(|text_hash| self.starts.get(text_hash));
         let records: Vec<_> = starts.flat_map(|&at| self.record(at)).copied().collect();
         self.replace(self.dimensions, &records)
     }
@@ -160,10 +165,13 @@ impl Vectors {
         self.refresh()
     }
 
-    fn remove_files(&self, is_doomed: impl Fn(&Path) -> bool) -> io::Result<()> {
+    fn remove_files(&self, should_remove: impl Fn(&Path) -> bool) -> io::Result<()> {
         for entry in fs::read_dir(self.path.with_file_name(""))? {
             let entry = entry?;
-            if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_doomed(&entry.path()) {
+            let name = entry.file_name();
+            // A draft is what a killed writer left.
+            let is_ours = name.to_string_lossy().starts_with(PREFIX) || is_draft(&name);
+            if is_ours && should_remove(&entry.path()) {
                 fs::remove_file(entry.path())?;
             }
         }
@@ -171,14 +179,13 @@ impl Vectors {
     }
 
     fn replace(&mut self, dimensions: usize, records: &[u8]) -> io::Result<()> {
-        let draft = self.path.with_extension("part");
-        let mut file = File::create(&draft)?;
+        let mut draft = Draft::new(&self.path, Readers::Unchanged)?;
+        let file = draft.file();
         let id = fastrand::u64(..);
         let dimensions = dimensions as u32;
         file.write_all(&[&MAGIC[..], &id.to_le_bytes(), &dimensions.to_le_bytes()].concat())?;
         file.write_all(records)?;
-        file.sync_all()?;
-        fs::rename(draft, &self.path)?;
+        draft.commit()?;
         self.remove_files(|path| path != self.path)?;
         self.refresh()
     }
@@ -186,9 +193,9 @@ impl Vectors {
 
 /// `None` for the zeros that a power cut can leave.
 fn head(record: &[u8]) -> Option<(u64, f32)> {
-    let (meaning, rest) = record.split_first_chunk()?;
+    let (text_hash, rest) = record.split_first_chunk()?;
     let scale = f32::from_le_bytes(*rest.first_chunk()?);
-    (scale > 0.0 && scale <= 1.0).then_some((u64::from_le_bytes(*meaning), scale))
+    (scale > 0.0 && scale <= 1.0).then_some((u64::from_le_bytes(*text_hash), scale))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What the pages said at an earlier run, so that each run need not read them all.
+//! Parsed pages, kept on disk so that each run need not read them all again.
 
 use std::{borrow::Cow, collections::HashMap, path::Path, sync::Arc};
 
@@ -6,27 +6,27 @@ use tenon_index::File;
 
 use crate::{graph::Graph, page::Page};
 
-/// Another version may read the same page otherwise.
+/// Another version may parse the same page differently.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const FILE: &str = "pages.json";
-const LARGEST: u64 = 1 << 30;
-/// Fewer are read again sooner than all are saved.
-const WORTH_SAVING: usize = 100;
+const MAX_BYTES: u64 = 1 << 30;
+/// With fewer misses than this, parsing them again is quicker than saving the whole cache.
+const MIN_MISSES_TO_SAVE: usize = 100;
 
-/// Only a saving: whatever is wrong with the file, the pages are read instead.
-pub(crate) struct Parsed<'a> {
+/// If anything is wrong with its file, the pages are parsed instead.
+pub(crate) struct PageCache<'a> {
     folder: &'a Path,
-    /// By path, with the file's stamp. Loaded when first wanted.
+    /// By path, with the file's stamp. Loaded on first use.
     pages: Option<HashMap<String, (u64, Page)>>,
-    missed: usize,
+    misses: usize,
 }
 
-impl<'a> Parsed<'a> {
+impl<'a> PageCache<'a> {
     pub fn in_folder(folder: &'a Path) -> Self {
         Self {
             folder,
             pages: None,
-            missed: 0,
+            misses: 0,
         }
     }
 
@@ -41,13 +41,13 @@ impl<'a> Parsed<'a> {
             .get_or_insert_with(|| load(self.folder).unwrap_or_default());
         match pages.remove(&*file.path.to_string_lossy()) {
             Some((stamp, page)) if stamp == file.stamp => Ok(Arc::new(page)),
-            _ => read().inspect(|_| self.missed += 1).map(Arc::new),
+            _ => read().inspect(|_| self.misses += 1).map(Arc::new),
         }
     }
 
     pub fn save(self, graph: &Graph) {
-        // The index makes the folder, and says who may look into it.
-        if self.missed < WORTH_SAVING || !self.folder.is_dir() {
+        // The folder is left to the index to create, which makes it private.
+        if self.misses < MIN_MISSES_TO_SAVE || !self.folder.is_dir() {
             return;
         }
         let pages: HashMap<Cow<'_, str>, _> = graph
@@ -56,13 +56,13 @@ impl<'a> Parsed<'a> {
             .filter_map(|node| Some((node.path.to_string_lossy(), (node.stamp, node.readable()?))))
             .collect();
         if let Ok(bytes) = serde_json::to_vec(&(VERSION, pages)) {
-            _ = tenon_workspace::write_atomically(&self.folder.join(FILE), &bytes);
+            _ = tenon_kit::files::overwrite(&self.folder.join(FILE), &bytes);
         }
     }
 }
 
 fn load(folder: &Path) -> Option<HashMap<String, (u64, Page)>> {
-    let bytes = tenon_text::read_bytes(&folder.join(FILE), LARGEST).ok()?;
+    let bytes = tenon_text::read_bytes(&folder.join(FILE), MAX_BYTES).ok()?;
     let (version, pages): (String, _) = serde_json::from_slice(&bytes).ok()?;
     (version == VERSION).then_some(pages)
 }

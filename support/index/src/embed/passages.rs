@@ -5,14 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use super::{Purpose, checked};
+use super::{Purpose, embed_checked};
 use crate::{
     Error, Index, Progress, Stage, Viewer, hash,
     store::{text::Snapshot, try_lock},
     update::LOCK_POLL,
 };
 
-/// Some services take no more texts at once.
+/// The most texts that some services take at once.
 const BATCH: usize = 10;
 
 /// Models differ in how alike they find texts that have nothing in common: from 0.1 to 0.8. These
@@ -42,9 +42,12 @@ impl Index {
         viewer: &Viewer,
         progress: impl Fn(Progress) + Send + Sync,
     ) -> Result<usize, Error> {
-        let (Some(embedder), 1..) = (&self.0.embedder, self.unembedded(viewer).await?) else {
+        let Some(embedder) = &self.0.embedder else {
             return Ok(0);
         };
+        if self.unembedded(viewer).await? == 0 {
+            return Ok(0);
+        }
         let _lock = loop {
             match try_lock(self.folder(), "vectors.lock").map_err(Error::at(self.folder()))? {
                 Some(lock) => break lock,
@@ -52,9 +55,10 @@ impl Index {
             }
             tokio::time::sleep(LOCK_POLL).await;
         };
-        // First, and every time: if the model behind a name now has another size, this clears the rest.
+        // Always embedded first: if the model now gives vectors of another size, storing these
+        // clears the old ones.
         let unrelated = UNRELATED.map(str::to_owned).to_vec();
-        let vectors = checked(&**embedder, unrelated, Purpose::Passage).await?;
+        let vectors = embed_checked(&**embedder, unrelated, Purpose::Passage).await?;
         let size = vectors.first().map(Vec::len);
         self.store(
             UNRELATED.map(|text| hash(text.as_bytes())).to_vec(),
@@ -66,24 +70,25 @@ impl Index {
         };
         for (batch, done) in rows.chunks(BATCH).zip((0..).step_by(BATCH)) {
             progress(Stage::Embedding.at(done, rows.len()));
-            let mut meanings = Vec::new();
+            let mut hashes = Vec::new();
             let mut texts = Vec::new();
             for row in batch.iter().map(|&row| &snapshot.rows[row]) {
                 let stored = snapshot.stored(row).map_err(Error::at(self.folder()))?;
-                meanings.push(row.meaning);
-                texts.extend(stored.passage.map(|passage| passage.meaning()));
+                hashes.push(row.text_hash);
+                texts.extend(stored.passage.map(|passage| passage.embedded_text()));
             }
-            let vectors = checked(&**embedder, viewer.masked(texts)?, Purpose::Passage).await?;
+            let vectors =
+                embed_checked(&**embedder, viewer.redacted(texts)?, Purpose::Passage).await?;
             if vectors.first().map(Vec::len) != size {
                 return Err(Error::Embedding(
                     "the size of the model's vectors keeps changing".into(),
                 ));
             }
-            self.store(meanings, vectors).await?;
+            self.store(hashes, vectors).await?;
         }
         progress(Stage::Embedding.at(rows.len(), rows.len()));
         self.blocking(move |inner| {
-            let wanted = snapshot.rows.iter().map(|row| row.meaning);
+            let wanted = snapshot.rows.iter().map(|row| row.text_hash);
             let wanted = wanted
                 .chain(UNRELATED.map(|text| hash(text.as_bytes())))
                 .collect();
@@ -94,9 +99,9 @@ impl Index {
         Ok(rows.len())
     }
 
-    async fn store(&self, meanings: Vec<u64>, vectors: Vec<Vec<f32>>) -> Result<(), Error> {
+    async fn store(&self, hashes: Vec<u64>, vectors: Vec<Vec<f32>>) -> Result<(), Error> {
         self.blocking(move |inner| {
-            let added = inner.vectors.write().add(&meanings, &vectors);
+            let added = inner.vectors.write().add(&hashes, &vectors);
             added.map_err(Error::at(&inner.folder))
         })
         .await
@@ -116,7 +121,7 @@ impl Index {
             let mut rows = Vec::new();
             let mut paths = HashMap::new();
             for (at, row) in snapshot.rows.iter().enumerate() {
-                if row.meaning != 0 && !vectors.has(row.meaning) {
+                if row.text_hash != 0 && !vectors.has(row.text_hash) {
                     rows.push(at);
                     if let std::collections::hash_map::Entry::Vacant(path) = paths.entry(row.file) {
                         path.insert(snapshot.stored(row).map_err(Error::at(&inner.folder))?.path);
@@ -128,11 +133,11 @@ impl Index {
         let Some((snapshot, mut rows, paths)) = found.await? else {
             return Ok(None);
         };
-        let hidden = viewer.hidden(paths).await?;
+        let hidden = viewer.hidden_files(paths).await?;
         let mut seen = HashSet::new();
         rows.retain(|&at| {
             let row = &snapshot.rows[at];
-            !hidden.contains(&row.file) && seen.insert(row.meaning)
+            !hidden.contains(&row.file) && seen.insert(row.text_hash)
         });
         Ok(Some((snapshot, rows)))
     }
