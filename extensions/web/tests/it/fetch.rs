@@ -1,0 +1,185 @@
+use super::*;
+
+/// The header and the content.
+#[track_caller]
+fn page(result: ToolResult) -> (String, String) {
+    let text = text(result);
+    let (header, content) = text.split_once("\n\n").unwrap();
+    (header.into(), content.into())
+}
+
+/// A PDF of one page. `page` ends the page's dictionary, whose parent is object 2.
+fn pdf(page: &str, content: &str) -> Vec<u8> {
+    let objects = [
+        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>".to_owned(),
+        format!("<</Type/Page/Contents 4 0 R{page}>>"),
+        format!(
+            "<</Length {}>>\nstream\n{content}\nendstream",
+            content.len()
+        ),
+    ];
+    let mut file = "%PDF-1.4\n".to_owned();
+    let mut table = String::new();
+    for (object, number) in objects.iter().zip(1..) {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+    }
+    let trailer = format!(
+        "trailer\n<</Size 5/Root 1 0 R>>\nstartxref\n{}\n%%EOF",
+        file.len()
+    );
+    format!("{file}xref\n0 5\n0000000000 65535 f \n{table}{trailer}").into()
+}
+
+#[tokio::test]
+async fn a_page_in_gbk_is_markdown_under_its_title_final_url_and_status() {
+    let site = Site::of([
+        ("/old", redirect("/new")),
+        (
+            "/new",
+            html(b"<meta charset=gbk><title>\xc4\xe3\n\n\xba\xc3</title><a href=x>\xba\xc3</a>"),
+        ),
+    ]);
+    let agent = allowing(&[&site], json!({})).build().unwrap();
+    let (header, content) = page(get(&agent, &site.url("/old")).await);
+    let url = site.url("/new");
+    assert_eq!(
+        header,
+        format!("Title: 你 好\nURL: {url}\nStatus: 200\nType: text/html")
+    );
+    assert_eq!(content.trim(), format!("[好]({})", site.url("/x")));
+}
+
+#[tokio::test]
+async fn json_and_pdf_are_read_and_other_answers_are_explained() {
+    let font = "/Parent 2 0 R/MediaBox[0 0 612 792]\
+        /Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
+    let site = Site::of([
+        (
+            "/json",
+            answer(
+                "200 OK",
+                "content-type: application/json",
+                "{\"a\": \"<b>\"}",
+            ),
+        ),
+        (
+            "/pdf",
+            answer(
+                "200 OK",
+                "x: y",
+                pdf(font, "BT /F 12 Tf 72 700 Td (Hello PDF) Tj ET"),
+            ),
+        ),
+        (
+            "/png",
+            answer("200 OK", "content-type: image/png", b"\x89PNG\0\0"),
+        ),
+        ("/gone", answer("410 Gone", "x: y", "moved house")),
+        ("/loop", redirect("/loop")),
+    ]);
+    let agent = allowing(&[&site], json!({})).build().unwrap();
+    let get = async |path| get(&agent, &site.url(path)).await;
+    assert_eq!(page(get("/json").await).1.trim(), "{\"a\": \"<b>\"}");
+    assert_eq!(page(get("/pdf").await).1.trim(), "Hello PDF");
+    fails(get("/png").await, "image/png");
+    fails(get("/gone").await, "Status: 410\n\nmoved house");
+    fails(get("/loop").await, "more than 10 times");
+}
+
+#[tokio::test]
+async fn the_parts_of_a_long_page_add_up_and_come_from_one_request() {
+    let text = "长".repeat(20_000);
+    let site = Site::of([("/", answer("200 OK", "content-type: text/plain", &text))]);
+    let part = |offset: usize| {
+        Turn::call(
+            "web_fetch",
+            json!({ "url": site.url("/"), "offset": offset }),
+        )
+    };
+    let model = ScriptedModel::new([part(0), part(13_333), part(20_000), Turn::text("Read.")]);
+    let agent = builder(json!({ "allow_hosts": ["127.0.0.1"] }))
+        .model(model.clone())
+        .build()
+        .unwrap();
+    agent.session("s").run("Read it.").await.unwrap();
+    let results = results(&model);
+    assert!(results[0].contains("go on with offset=13333\n\n") && results[0].len() < 48_000);
+    let content = |index: usize| results[index].split_once("\n\n").unwrap().1.to_owned();
+    assert_eq!(content(0) + &content(1), text);
+    assert!(results[2].contains("past the end"));
+    assert_eq!(site.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn an_endless_body_and_a_compression_bomb_are_cut_at_the_limit() {
+    let endless = Site::new(|_, stream| {
+        let _ = stream.write_all(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n");
+        while stream.write_all(b"8\r\naaaaaaaa\r\n").is_ok() {}
+    });
+    let mut bomb = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    bomb.write_all(&[b'a'; 1 << 20]).unwrap();
+    let bomb = Site::of([(
+        "/",
+        answer("200 OK", "content-encoding: gzip", bomb.finish().unwrap()),
+    )]);
+    for site in [endless, bomb] {
+        let agent = allowing(&[&site], json!({ "max_bytes": 5000 }))
+            .build()
+            .unwrap();
+        let (header, content) = page(get(&agent, &site.url("/")).await);
+        assert!(header.contains("size limit of 5000 bytes"), "{header}");
+        assert_eq!(content.trim(), "a".repeat(5000));
+    }
+}
+
+#[tokio::test]
+async fn a_silent_server_ends_at_the_time_limit() {
+    let site = Site::new(|_, stream| _ = std::io::copy(stream, &mut std::io::sink()));
+    let agent = allowing(&[&site], json!({ "timeout": "1s" }))
+        .build()
+        .unwrap();
+    fails(get(&agent, &site.url("/")).await, "within 1s");
+}
+
+#[tokio::test]
+async fn loopback_is_refused_under_any_name_and_at_any_hop() {
+    let inner = Site::of([("/", html("secret"))]);
+    let outer = Site::of([
+        ("/", redirect(&inner.url("/"))),
+        ("/file", redirect("file:///none")),
+    ]);
+    let agent = allowing(&[&outer], json!({})).build().unwrap();
+    for name in [
+        "127.0.0.1",
+        "localhost",
+        "2130706433",
+        "0x7f.1",
+        "[::ffff:127.0.0.1]",
+    ] {
+        fails(
+            get(&agent, &inner.url("/").replace("127.0.0.1", name)).await,
+            "allow_hosts",
+        );
+    }
+    fails(get(&agent, &outer.url("/")).await, "is a loopback address");
+    fails(
+        get(&agent, &outer.url("/file")).await,
+        "only http and https",
+    );
+    assert_eq!(inner.requests(), [""; 0]);
+}
+
+#[tokio::test]
+async fn rendering_says_so_if_there_is_no_chromium() {
+    let site = Site::of([]);
+    let agent = allowing(&[&site], json!({ "chromium": "/none/chromium" }))
+        .build()
+        .unwrap();
+    let args = json!({ "url": site.url("/"), "render": true });
+    fails(
+        call(&agent, "web_fetch", args).await,
+        "there is no Chromium",
+    );
+}
