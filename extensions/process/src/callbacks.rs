@@ -8,7 +8,7 @@ use tenon_kit::host_api::{Caller, Context, Error, METHODS, Method, Timing};
 use crate::{
     declaration::{Declaration, drop_nulls},
     peer::Peer,
-    wire::Refusal,
+    wire::RpcError,
 };
 
 /// It changes the process's declaration, so it belongs to this protocol and not to the host API.
@@ -30,7 +30,7 @@ pub(crate) async fn serve(
     context: &Context,
     name: &str,
     mut params: Value,
-) -> Result<Value, Refusal> {
+) -> Result<Value, RpcError> {
     drop_nulls(&mut params);
     let caller = Caller {
         guest: peer.guest.clone(),
@@ -43,7 +43,7 @@ pub(crate) async fn serve(
             let names = METHODS.iter().map(|method| method.name);
             let hint = tenon_text::did_you_mean(name, names.chain([TOOLS_CHANGED]));
             let why = format!("there is no callback `{name}`{hint}");
-            return Err(Refusal::new(Refusal::UNKNOWN_METHOD, why));
+            return Err(RpcError::new(RpcError::UNKNOWN_METHOD, why));
         }
     };
     result.map_err(|error| explain(name, &error))
@@ -54,30 +54,30 @@ fn change_tools(peer: &Peer, caller: &Caller, params: &Value) -> Result<Value, E
     caller.host()?.require(Trust::Intercept, "offering tools")?;
     let declared = Declaration::parse(json!({ "tools": tools })).map_err(Error::BadParams)?;
     if !caller.context.is_replay() {
-        peer.offer(declared.tools);
+        peer.set_tools(declared.tools);
     }
     Ok(Value::Null)
 }
 
-fn explain(name: &str, error: &Error) -> Refusal {
+fn explain(name: &str, error: &Error) -> RpcError {
     match error {
-        Error::BadParams(why) => Refusal::new(Refusal::BAD_PARAMS, why),
+        Error::BadParams(why) => RpcError::new(RpcError::BAD_PARAMS, why),
         Error::NotInstalled => {
             let why = format!("{error}: wait for the event `loaded`");
-            Refusal::new(Refusal::FAILED, why)
+            RpcError::new(RpcError::FAILED, why)
         }
         Error::NeedsRun => {
             let why = format!("`{name}` needs a hook's, tool's or command's token");
-            Refusal::new(Refusal::BAD_TOKEN, why)
+            RpcError::new(RpcError::BAD_TOKEN, why)
         }
         Error::NoOwner(scope) => {
             let scope = scope.name();
             let why = format!("no {scope} here: quote a token that has one, or use scope `agent`");
-            Refusal::new(Refusal::BAD_TOKEN, why)
+            RpcError::new(RpcError::BAD_TOKEN, why)
         }
         Error::Agent(tenon_core::Error::Untrusted(_)) => {
-            Refusal::new(Refusal::UNTRUSTED, error.to_string())
+            RpcError::new(RpcError::UNTRUSTED, error.to_string())
         }
-        Error::Agent(_) | Error::Json(_) => Refusal::new(Refusal::FAILED, error.to_string()),
+        Error::Agent(_) | Error::Json(_) => RpcError::new(RpcError::FAILED, error.to_string()),
     }
 }

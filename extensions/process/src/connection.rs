@@ -1,4 +1,4 @@
-//! The conversation with one life of a process: requests in flight, and their callbacks.
+//! The JSON-RPC connection to one instance of a process: requests in flight, and their callbacks.
 
 use std::{collections::BTreeMap, future::pending, mem::take, sync::Arc, time::Duration};
 
@@ -16,62 +16,63 @@ use crate::{
     outbox::Outbox,
     peer::Peer,
     tokens::Tokens,
-    wire::{self, Refusal},
+    wire::{self, RpcError},
 };
 
-/// The bytes of callbacks that may wait to be served, and what each weighs besides its line.
+/// The bytes of callbacks that may wait to be served, and what each counts besides its line.
 const CALLBACK_BACKLOG: usize = 64 << 20;
-const CALLBACK_WEIGHT: usize = 1024;
+const CALLBACK_OVERHEAD: usize = 1024;
 
 /// The points whose text a later hook may still redact. A process that crashes there may quote
 /// it on stderr, and only that hook's own failure has such quotations cut out.
-const UNRELEASED: [&str; 5] = ["input", "chunk", "response", "tool_output", "deliver"];
+const UNREDACTED_POINTS: [&str; 5] = ["input", "chunk", "response", "tool_output", "deliver"];
 
 pub(crate) struct Connection {
     pub peer: Arc<Peer>,
     pub outbox: Outbox,
     state: Mutex<State>,
-    suspected: Notify,
-    stop: watch::Sender<Option<Stop>>,
+    ping_sent: Notify,
+    stop: watch::Sender<Option<StopRequest>>,
     backlog: Arc<Semaphore>,
 }
 
 struct State {
     tokens: Tokens,
-    waiting: BTreeMap<u64, Waiting>,
-    /// Since when it has been silent, and the id of the `ping` that it was sent then.
-    suspicion: Option<(Instant, u64)>,
-    gave_up_on_unreleased: bool,
+    waiting: BTreeMap<u64, PendingRequest>,
+    /// When the process was sent a `ping` after a cancelled request, and its id. Any answer clears it.
+    unanswered_ping: Option<(Instant, u64)>,
+    /// A request with unredacted text was cancelled, so stderr may quote that too.
+    cancelled_unredacted: bool,
     sent_events: bool,
     /// What requests fail with, once the process is gone.
     down: Option<String>,
 }
 
-struct Waiting {
+struct PendingRequest {
     /// Callbacks and the answer share a queue, so that what was sent first is served first.
-    mail: mpsc::UnboundedSender<Mail>,
+    sender: mpsc::UnboundedSender<Delivery>,
     is_replay: bool,
-    is_unreleased: bool,
+    is_unredacted: bool,
 }
 
-enum Mail {
+enum Delivery {
     Callback(Callback),
     Answer(Result<Value, String>),
 }
 
-/// Why a process that is still running has to go, and how long it gets to do so by itself.
+/// Why a running process must stop, and how long it gets to exit by itself.
 #[derive(Clone)]
-pub(crate) struct Stop {
+pub(crate) struct StopRequest {
     pub why: String,
-    pub patience: Duration,
+    pub grace: Duration,
 }
 
-/// How a life ended.
+/// How an instance ended.
 #[derive(Clone)]
-pub(crate) struct Ending {
+pub(crate) struct ExitReport {
     pub why: String,
-    /// A request failed of it, so it has not gone unnoticed.
-    pub was_noticed: bool,
+    /// A request failed because of it, which already reports it.
+    pub was_reported: bool,
 }
 
 impl Connection {
@@ -82,18 +83,18 @@ impl Connection {
             state: Mutex::new(State {
                 tokens: Tokens::new(),
                 waiting: BTreeMap::new(),
-                suspicion: None,
-                gave_up_on_unreleased: false,
+                unanswered_ping: None,
+                cancelled_unredacted: false,
                 sent_events: false,
                 down: None,
             }),
-            suspected: Notify::new(),
+            ping_sent: Notify::new(),
             stop: watch::Sender::new(None),
             backlog: Arc::new(Semaphore::new(CALLBACK_BACKLOG)),
         })
     }
 
-    /// Asks, and serves the request's callbacks until it is answered. With a context, `params`
+    /// Sends a request, and serves its callbacks until it is answered. With a context, `params`
     /// gets a token. Dropping the future cancels the request and its callbacks.
     pub async fn request(
         &self,
@@ -101,15 +102,15 @@ impl Connection {
         mut params: Value,
         context: Option<Context>,
     ) -> Result<Value, String> {
-        let (mail, mut inbox) = mpsc::unbounded_channel();
+        let (sender, mut inbox) = mpsc::unbounded_channel();
         let point = params.get("point").and_then(Value::as_str);
-        let waiting = Waiting {
-            mail,
+        let waiting = PendingRequest {
+            sender,
             is_replay: context.as_ref().is_some_and(Context::is_replay),
-            is_unreleased: point.is_some_and(|point| UNRELEASED.contains(&point)),
+            is_unredacted: point.is_some_and(|point| UNREDACTED_POINTS.contains(&point)),
         };
-        let seen = &self.peer.has_seen_unreleased;
-        seen.fetch_or(waiting.is_unreleased, std::sync::atomic::Ordering::SeqCst);
+        let seen = &self.peer.has_seen_unredacted;
+        seen.fetch_or(waiting.is_unredacted, std::sync::atomic::Ordering::SeqCst);
         let id = {
             let mut state = self.state.lock();
             if let Some(why) = &state.down {
@@ -118,30 +119,30 @@ impl Connection {
             let id = state.tokens.next();
             state.waiting.insert(id, waiting);
             if context.is_some() {
-                params["token"] = state.tokens.spell(id).into();
+                params["token"] = state.tokens.format(id).into();
             }
             id
         };
-        let _asked = Asked(self, id);
+        let _cancel = CancelOnDrop(self, id);
         self.outbox
             .request(id, wire::call(Some(id), method, &take(&mut params)));
 
         let context = context.unwrap_or_default();
-        let (set_aside, mut aside) = mpsc::unbounded_channel();
+        let (slow_sender, mut slow_queue) = mpsc::unbounded_channel();
         let in_order = async {
             loop {
                 match inbox.recv().await {
-                    Some(Mail::Callback(slow)) if callbacks::is_slow(&slow.method) => {
-                        _ = set_aside.send(slow);
+                    Some(Delivery::Callback(slow)) if callbacks::is_slow(&slow.method) => {
+                        _ = slow_sender.send(slow);
                     }
-                    Some(Mail::Callback(quick)) => quick.serve(&context).await,
-                    Some(Mail::Answer(result)) => return result,
+                    Some(Delivery::Callback(quick)) => quick.serve(&context).await,
+                    Some(Delivery::Answer(result)) => return result,
                     None => return Err("the process is gone".into()),
                 }
             }
         };
         let side_by_side = async {
-            let slow = stream::poll_fn(|waker| aside.poll_recv(waker));
+            let slow = stream::poll_fn(|waker| slow_queue.poll_recv(waker));
             slow.for_each_concurrent(None, |callback: Callback| callback.serve(&context))
                 .await;
             pending().await
@@ -177,14 +178,14 @@ impl Connection {
         !self.state.lock().waiting.is_empty()
     }
 
-    /// Takes in an answer. One that nobody awaits is still a sign of life.
-    pub fn answered(&self, id: Option<u64>, result: Result<Value, String>) {
+    /// Delivers an answer. One that nobody awaits still shows that the process is not hung.
+    pub fn on_answer(&self, id: Option<u64>, result: Result<Value, String>) {
         let mut state = self.state.lock();
-        state.suspicion = None;
+        state.unanswered_ping = None;
         let waiting = id.and_then(|id| state.waiting.remove(&id));
         drop(state);
         if let Some(waiting) = waiting {
-            _ = waiting.mail.send(Mail::Answer(result));
+            _ = waiting.sender.send(Delivery::Answer(result));
         }
     }
 
@@ -192,12 +193,12 @@ impl Connection {
     pub fn fail_all(&self, why: &str) {
         let waiting = take(&mut self.state.lock().waiting);
         for waiting in waiting.into_values() {
-            _ = waiting.mail.send(Mail::Answer(Err(why.to_owned())));
+            _ = waiting.sender.send(Delivery::Answer(Err(why.to_owned())));
         }
     }
 
     /// Hands a callback to the request whose token it quotes, or else serves it here.
-    pub async fn called_back(
+    pub async fn on_callback(
         self: &Arc<Self>,
         id: Option<Value>,
         method: String,
@@ -205,22 +206,22 @@ impl Connection {
         size: usize,
     ) {
         let token = params.shift_remove("token").unwrap_or_default();
-        let weight = u32::try_from(size + CALLBACK_WEIGHT).unwrap_or(u32::MAX);
-        let room = self.backlog.clone().try_acquire_many_owned(weight).ok();
+        let cost = u32::try_from(size + CALLBACK_OVERHEAD).unwrap_or(u32::MAX);
+        let permit = self.backlog.clone().try_acquire_many_owned(cost).ok();
         let mut callback = Callback {
             connection: self.clone(),
             id,
             method,
             params,
-            room,
+            permit,
         };
-        if callback.room.is_none() {
+        if callback.permit.is_none() {
             let why = "too many callbacks are waiting: read their answers before sending more";
-            return callback.answer(Err(Refusal::new(Refusal::FAILED, why)));
+            return callback.answer(Err(RpcError::new(RpcError::FAILED, why)));
         }
-        let (mail, owners) = {
+        let (sender, owners) = {
             let state = self.state.lock();
-            let number = token.as_str().and_then(|token| state.tokens.number(token));
+            let number = token.as_str().and_then(|token| state.tokens.parse(token));
             let (waiting, owners) = match number {
                 Some(number) => (state.waiting.get(&number), state.tokens.owners(number)),
                 // During a replay, leaving the token out must not reach the real state.
@@ -230,46 +231,46 @@ impl Connection {
                 }
                 None => (None, None),
             };
-            (waiting.map(|waiting| waiting.mail.clone()), owners)
+            (waiting.map(|waiting| waiting.sender.clone()), owners)
         };
-        match (mail, owners) {
-            (Some(mail), _) => _ = mail.send(Mail::Callback(callback)),
+        match (sender, owners) {
+            (Some(sender), _) => _ = sender.send(Delivery::Callback(callback)),
             (None, Some(owners)) => callback.serve(&owners.into()).await,
             (None, None) => {
                 let why = "this token is unknown, or its request has ended";
-                callback.answer(Err(Refusal::new(Refusal::BAD_TOKEN, why)));
+                callback.answer(Err(RpcError::new(RpcError::BAD_TOKEN, why)));
             }
         }
     }
 
-    /// Returns once the process has answered nothing for `limit` since a request was given up.
-    pub async fn hung(&self, limit: Duration) {
+    /// Returns once the process has answered nothing for `limit` since a request was cancelled.
+    pub async fn wait_until_hung(&self, limit: Duration) {
         loop {
             let silence = {
                 let state = self.state.lock();
                 let oldest = state.waiting.keys().next();
-                // A plain loop may be rightly busy with an earlier request, such as a long tool.
-                state.suspicion.map(|(since, ping)| match oldest {
+                // A process that serves one request at a time may still be busy with an earlier one.
+                state.unanswered_ping.map(|(since, ping)| match oldest {
                     Some(&oldest) if oldest < ping => Duration::ZERO,
                     _ => since.elapsed(),
                 })
             };
             match silence {
-                None => self.suspected.notified().await,
+                None => self.ping_sent.notified().await,
                 Some(silence) if silence >= limit => return,
                 Some(silence) => sleep(limit - silence).await,
             }
         }
     }
 
-    /// Has the process ended. The first reason stands.
-    pub fn stop(&self, why: impl Into<String>, patience: Duration) {
+    /// Asks for the process to be stopped. The first reason is kept.
+    pub fn stop(&self, why: impl Into<String>, grace: Duration) {
         let why = why.into();
         self.stop
-            .send_modify(|stop| _ = stop.get_or_insert(Stop { why, patience }));
+            .send_modify(|stop| _ = stop.get_or_insert(StopRequest { why, grace }));
     }
 
-    pub async fn stopped(&self) -> Stop {
+    pub async fn stopped(&self) -> StopRequest {
         let mut stop = self.stop.subscribe();
         loop {
             if let Some(stop) = stop.borrow_and_update().clone() {
@@ -279,59 +280,59 @@ impl Connection {
         }
     }
 
-    /// Fails every request, now and from now on, saying that the process `did` something.
-    pub fn end(&self, did: &str, stderr: &str) -> Ending {
+    /// Fails every request, now and from now on, with `what_happened` to the process.
+    pub fn end(&self, what_happened: &str, stderr: &str) -> ExitReport {
         let full = match stderr {
-            "" => format!("the process {did}"),
-            _ => format!("the process {did}; its last lines on stderr: {stderr}"),
+            "" => format!("the process {what_happened}"),
+            _ => format!("the process {what_happened}; its last lines on stderr: {stderr}"),
         };
         let mut state = self.state.lock();
         let waiting = take(&mut state.waiting);
-        let unreleased = waiting.values().filter(|w| w.is_unreleased).count()
-            + usize::from(state.gave_up_on_unreleased);
-        let why = match unreleased {
+        let unredacted = waiting.values().filter(|w| w.is_unredacted).count()
+            + usize::from(state.cancelled_unredacted);
+        let why = match unredacted {
             0 => full.clone(),
-            _ => format!("the process {did}; its stderr is in the log"),
+            _ => format!("the process {what_happened}; its stderr is in the log"),
         };
         state
             .down
             .get_or_insert_with(|| format!("not running: {why}"));
         drop(state);
         self.outbox.close();
-        let was_noticed = !waiting.is_empty();
+        let was_reported = !waiting.is_empty();
         for waiting in waiting.into_values() {
-            let is_own_text = waiting.is_unreleased && unreleased == 1;
-            let told = if is_own_text { &full } else { &why };
-            _ = waiting.mail.send(Mail::Answer(Err(told.clone())));
+            let is_own_text = waiting.is_unredacted && unredacted == 1;
+            let message = if is_own_text { &full } else { &why };
+            _ = waiting.sender.send(Delivery::Answer(Err(message.clone())));
         }
-        Ending { why, was_noticed }
+        ExitReport { why, was_reported }
     }
 
-    fn give_up(&self, id: u64) {
+    fn cancel(&self, id: u64) {
         let mut state = self.state.lock();
         let Some(waiting) = state.waiting.remove(&id) else {
             return;
         };
-        state.gave_up_on_unreleased |= waiting.is_unreleased;
+        state.cancelled_unredacted |= waiting.is_unredacted;
         if !self.outbox.withdraw(id) {
-            let params = json!({ "id": id, "token": state.tokens.spell(id) });
+            let params = json!({ "id": id, "token": state.tokens.format(id) });
             self.outbox.send(wire::call(None, "cancel", &params));
         }
-        if state.suspicion.is_none() {
+        if state.unanswered_ping.is_none() {
             let ping = state.tokens.next();
-            state.suspicion = Some((Instant::now(), ping));
+            state.unanswered_ping = Some((Instant::now(), ping));
             self.outbox.send(wire::call(Some(ping), "ping", &json!({})));
-            self.suspected.notify_one();
+            self.ping_sent.notify_one();
         }
     }
 }
 
-/// Gives a request up if it is dropped unanswered.
-struct Asked<'a>(&'a Connection, u64);
+/// Cancels a request whose future is dropped before the answer.
+struct CancelOnDrop<'a>(&'a Connection, u64);
 
-impl Drop for Asked<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.give_up(self.1);
+        self.0.cancel(self.1);
     }
 }
 
@@ -341,7 +342,8 @@ struct Callback {
     id: Option<Value>,
     method: String,
     params: Map<String, Value>,
-    room: Option<OwnedSemaphorePermit>,
+    /// Its share of the backlog.
+    permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Callback {
@@ -353,7 +355,7 @@ impl Callback {
         self.answer(result);
     }
 
-    fn answer(&mut self, result: Result<Value, Refusal>) {
+    fn answer(&mut self, result: Result<Value, RpcError>) {
         let connection = &self.connection;
         match (self.id.take(), result) {
             (Some(id), result) => {
@@ -362,8 +364,8 @@ impl Callback {
                 }
             }
             // A notification has no answer, so its failure would go unnoticed.
-            (None, Err(refusal)) => {
-                let why = format!("`{}`: {}", self.method, refusal.message);
+            (None, Err(error)) => {
+                let why = format!("`{}`: {}", self.method, error.message);
                 connection.peer.report("callback", &why, "not done");
             }
             (None, Ok(_)) => {}
@@ -375,7 +377,7 @@ impl Drop for Callback {
     fn drop(&mut self) {
         if self.id.is_some() {
             let why = "its request ended before it was served";
-            self.answer(Err(Refusal::new(Refusal::BAD_TOKEN, why)));
+            self.answer(Err(RpcError::new(RpcError::BAD_TOKEN, why)));
         }
     }
 }

@@ -103,32 +103,41 @@ impl Declaration {
         }
         distinct("tool", declared.tools.iter().map(|tool| &tool.name))?;
         distinct("page", declared.pages.iter().map(|page| &page.name))?;
-        distinct("channel", declared.channels.iter().map(|it| &it.name))?;
+        distinct(
+            "channel",
+            declared.channels.iter().map(|channel| &channel.name),
+        )?;
         Ok(declared)
     }
 
-    /// All that an agent cannot change once it is built, in no order that a language's sets could
-    /// disturb. Each entry is what to call it, and all of its settings.
+    /// The parts that an agent cannot change once it is built, each as a name for messages and its
+    /// settings. It is a set, since a process may list them in another order after a restart.
     pub fn fixed(&self) -> BTreeSet<(String, String)> {
         let mut all = BTreeSet::new();
-        let mut add = |kind: &str, name: &str, whole: &dyn std::fmt::Debug| {
-            all.insert((format!("the {kind} `{name}`"), format!("{whole:?}")));
+        let mut add = |kind: &str, name: &str, settings: &dyn std::fmt::Debug| {
+            all.insert((format!("the {kind} `{name}`"), format!("{settings:?}")));
         };
-        self.hooks.iter().for_each(|it| add("hook", &it.point, it));
-        self.events.iter().for_each(|it| add("event", it, &()));
-        self.commands
-            .iter()
-            .for_each(|it| add("command", &it.name, &()));
-        self.emits
-            .iter()
-            .for_each(|it| add("own event", &it.name, &()));
-        self.points
-            .iter()
-            .for_each(|it| add("own point", &it.name, &()));
-        self.routes.iter().for_each(|it| add("route", &it.path, it));
-        self.channels
-            .iter()
-            .for_each(|it| add("channel", &it.name, it));
+        for hook in &self.hooks {
+            add("hook", &hook.point, hook);
+        }
+        for event in &self.events {
+            add("event", event, &());
+        }
+        for command in &self.commands {
+            add("command", &command.name, &());
+        }
+        for event in &self.emits {
+            add("own event", &event.name, &());
+        }
+        for point in &self.points {
+            add("own point", &point.name, &());
+        }
+        for route in &self.routes {
+            add("route", &route.path, route);
+        }
+        for channel in &self.channels {
+            add("channel", &channel.name, channel);
+        }
         add("key", "follow", &self.follow);
         all
     }

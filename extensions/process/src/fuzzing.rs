@@ -7,19 +7,19 @@ use tokio::io::AsyncRead;
 use crate::{
     callbacks,
     declaration::Declaration,
-    lines::{Line, Lines},
+    lines::{BoundedLine, LineReader},
     peer::Peer,
     wire::{self, Incoming},
 };
 
 /// Each line, and whether it is whole.
 pub async fn lines(output: impl AsyncRead + Unpin, limit: usize) -> Vec<(Vec<u8>, bool)> {
-    let mut lines = Lines::new(output, limit);
+    let mut lines = LineReader::new(output, limit);
     let mut all = Vec::new();
     while let Some(line) = lines.next().await {
         all.push(match line {
-            Line::Whole(line) => (line.to_vec(), true),
-            Line::Cut(start) => (start.to_vec(), false),
+            BoundedLine::Whole(line) => (line.to_vec(), true),
+            BoundedLine::Truncated(start) => (start.to_vec(), false),
         });
     }
     all

@@ -58,13 +58,13 @@ impl Launch {
         self
     }
 
-    /// How long it may stay silent after a request was given up, before it is restarted: 10 s.
+    /// How long it may stay silent after a request was cancelled, before it is restarted: 10 s.
     pub fn hang_timeout(mut self, limit: Duration) -> Self {
         self.hang_timeout = limit;
         self
     }
 
-    /// Confines with these means instead of detecting them, to detect once for many processes.
+    /// Confines with this support instead of detecting it, to detect once for many processes.
     pub fn using(mut self, support: Support) -> Self {
         self.support = Some(support);
         self

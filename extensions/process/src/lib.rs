@@ -33,14 +33,14 @@ mod declaration;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod instance;
 mod launch;
-mod life;
 mod lines;
 mod manifest;
 mod outbox;
 mod peer;
 mod process;
-mod recipe;
+mod spawner;
 mod supervisor;
 mod tokens;
 mod tools;

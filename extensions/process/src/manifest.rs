@@ -145,11 +145,11 @@ impl Manifest {
         let Permissions {
             read, write, env, ..
         } = &self.permissions;
-        check_each("read", read, path_fault)?;
-        check_each("write", write, path_fault)?;
+        check_each("read", read, path_error)?;
+        check_each("write", write, path_error)?;
         check_each("env", env, |name| {
-            let is_odd = name.is_empty() || name.contains(['=', '*', '$', '\0']);
-            is_odd.then_some("expected the whole name of one variable, such as `GITHUB_TOKEN`")
+            let is_wrong = name.is_empty() || name.contains(['=', '*', '$', '\0']);
+            is_wrong.then_some("expected the whole name of one variable, such as `GITHUB_TOKEN`")
         })?;
         Ok(self)
     }
@@ -158,16 +158,16 @@ impl Manifest {
 fn check_each(
     key: &str,
     values: &[String],
-    fault: impl Fn(&str) -> Option<&'static str>,
+    error_in: impl Fn(&str) -> Option<&'static str>,
 ) -> Result<(), ConfigError> {
     let mut values = values.iter().enumerate();
-    let found = values.find_map(|(index, value)| Some((index.to_string(), fault(value)?)));
+    let found = values.find_map(|(index, value)| Some((index.to_string(), error_in(value)?)));
     found.map_or(Ok(()), |(index, why)| {
         Err(ConfigError::new(["permissions", key, &index], why))
     })
 }
 
-fn path_fault(path: &str) -> Option<&'static str> {
+fn path_error(path: &str) -> Option<&'static str> {
     let first = path.split('/').next().unwrap_or_default();
     if path.is_empty() || path.contains('\0') {
         Some("expected a path")

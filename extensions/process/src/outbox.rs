@@ -23,7 +23,7 @@ pub(crate) struct Outbox {
 struct Queue {
     /// Each line, with its id if it is a request.
     lines: VecDeque<(Option<u64>, Vec<u8>)>,
-    /// Requests do not count: each is withdrawn when its caller gives up.
+    /// Requests do not count: each is withdrawn when it is cancelled.
     bytes: usize,
     missed: u64,
     closed: bool,
@@ -35,7 +35,7 @@ impl Queue {
         self.lines.push_back((None, line));
     }
 
-    fn tell_missed(&mut self) {
+    fn queue_missed_event(&mut self) {
         if self.missed > 0 {
             let event = json!({ "type": "missed", "count": take(&mut self.missed), "run": null });
             let params = json!({ "name": "missed", "event": event, "token": null });
@@ -71,7 +71,7 @@ impl Outbox {
     pub fn event(&self, line: Vec<u8>) {
         self.add(|queue| {
             if queue.bytes < EVENT_BACKLOG {
-                queue.tell_missed();
+                queue.queue_missed_event();
                 queue.push(line);
             } else {
                 queue.missed += 1;
@@ -83,7 +83,7 @@ impl Outbox {
         self.add(|queue| queue.missed += count);
     }
 
-    /// Nothing more is taken. What is there is still given out.
+    /// Refuses new lines. Those in the queue are still written.
     pub fn close(&self) {
         self.add(|queue| queue.closed = true);
     }
@@ -94,7 +94,7 @@ impl Outbox {
             {
                 let mut queue = self.queue.lock();
                 if queue.lines.is_empty() {
-                    queue.tell_missed();
+                    queue.queue_missed_event();
                 }
                 if let Some((id, line)) = queue.lines.pop_front() {
                     queue.bytes -= if id.is_none() { line.len() } else { 0 };

@@ -1,18 +1,18 @@
-//! What lasts through all of a process's lives.
+//! The state of a process extension that survives restarts.
 
 use std::sync::{Arc, atomic::AtomicBool};
 
 use parking_lot::Mutex;
 use tenon_kit::host_api::{Guest, Level, ToolDeclaration};
 
-const LONGEST_LOG_TEXT: usize = 8 << 10;
+const MAX_LOG_TEXT: usize = 8 << 10;
 
 pub(crate) struct Peer {
     pub guest: Arc<Guest>,
     /// The tools that it offers now.
     pub tools: Mutex<Vec<Arc<ToolDeclaration>>>,
-    /// It has been given text that no hook had released, which its stderr may quote.
-    pub has_seen_unreleased: AtomicBool,
+    /// It has been given text that a later hook may redact, which its stderr may quote.
+    pub has_seen_unredacted: AtomicBool,
 }
 
 impl Peer {
@@ -20,15 +20,15 @@ impl Peer {
         Arc::new(Self {
             guest: Guest::new(name, log),
             tools: Mutex::default(),
-            has_seen_unreleased: AtomicBool::new(false),
+            has_seen_unredacted: AtomicBool::new(false),
         })
     }
 
-    pub fn offer(&self, tools: Vec<ToolDeclaration>) {
+    pub fn set_tools(&self, tools: Vec<ToolDeclaration>) {
         *self.tools.lock() = tools.into_iter().map(Arc::new).collect();
     }
 
-    /// Announces a failure that no request has to tell of.
+    /// Announces a failure that belongs to no request.
     pub fn report(&self, work: &str, why: &str, consequence: &str) {
         let why = loggable(why);
         match self.guest.host.get() {
@@ -48,8 +48,8 @@ fn log(level: Level, extension: &str, message: &str) {
     }
 }
 
-/// A process's text as one bounded line that a terminal will not obey.
+/// A process's text as one bounded line, with control characters escaped.
 pub(crate) fn loggable(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(LONGEST_LOG_TEXT)];
+    let start = &text[..text.floor_char_boundary(MAX_LOG_TEXT)];
     tenon_text::printable(start).replace('\n', "\\n")
 }

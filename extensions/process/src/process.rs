@@ -17,8 +17,8 @@ use tenon_kit::host_api::{Context, Owners};
 use crate::{
     Launch, Manifest, ProcessError,
     declaration::{CommandDeclaration, Declaration},
-    recipe::Recipe,
-    supervisor::{Link, Supervisor},
+    spawner::Spawner,
+    supervisor::{ProcessHandle, Supervisor},
     tools::{self, WORK_TIMEOUT},
 };
 
@@ -32,7 +32,7 @@ pub struct Process {
     trust: Trust,
     has_config: bool,
     declared: Declaration,
-    link: Arc<Link>,
+    handle: Arc<ProcessHandle>,
     supervisor: Supervisor,
 }
 
@@ -40,19 +40,19 @@ impl Process {
     /// Starts the extension in `folder`, and asks it what it has. Call this on the Tokio runtime
     /// that the agent will run on.
     pub async fn start(folder: impl AsRef<Path>, launch: Launch) -> Result<Self, ProcessError> {
-        let recipe = Recipe::read(folder.as_ref(), launch)?;
-        let folder = recipe.folder.clone();
-        let manifest = recipe.manifest.clone();
-        let granted = Trust::deserialize(&recipe.launch.table["trust"]);
-        let has_config = !recipe.launch.own_config().is_empty();
-        let (supervisor, link, declared) = Supervisor::start(recipe).await?;
+        let spawner = Spawner::read(folder.as_ref(), launch)?;
+        let folder = spawner.folder.clone();
+        let manifest = spawner.manifest.clone();
+        let granted = Trust::deserialize(&spawner.launch.table["trust"]);
+        let has_config = !spawner.launch.own_config().is_empty();
+        let (supervisor, handle, declared) = Supervisor::start(spawner).await?;
         Ok(Self {
             trust: manifest.trust.min(granted.unwrap_or(manifest.trust)),
             folder,
             manifest,
             has_config,
             declared,
-            link,
+            handle,
             supervisor,
         })
     }
@@ -65,7 +65,7 @@ impl Process {
 
 impl Extension for Process {
     fn name(&self) -> &str {
-        &self.link.peer.guest.name
+        &self.handle.peer.guest.name
     }
 
     fn trust(&self) -> Trust {
@@ -83,10 +83,10 @@ impl Extension for Process {
             let why = "the process has not seen this setting: give its table to `Launch::config`";
             return Err(ConfigError::new([key], why).into());
         }
-        let link = self.link;
+        let handle = self.handle;
         let declared = self.declared;
         let host = ext.host();
-        link.peer.guest.host.get_or_init(|| host.clone());
+        handle.peer.guest.host.get_or_init(|| host.clone());
         ext.at(self.folder.display().to_string());
         for event in declared.emits {
             ext.define_json_event(&event.name, event.schema);
@@ -95,26 +95,31 @@ impl Extension for Process {
             ext.define_json_point(point);
         }
         for hook in declared.hooks {
-            let link = link.clone();
+            let handle = handle.clone();
             let point = hook.point.clone();
             let options = hook.options();
             let name = hook.name;
-            ext.on_json(&hook.point, options, ProcessHook { link, point, name });
+            ext.on_json(
+                &hook.point,
+                options,
+                ProcessHook {
+                    handle,
+                    point,
+                    name,
+                },
+            );
         }
-        observe(&link, &declared.events, ext);
-        tools::install(&link, ext);
+        observe(&handle, &declared.events, ext);
+        tools::install(&handle, ext);
         for command in declared.commands {
-            add_command(&link, command, ext);
+            add_command(&handle, command, ext);
         }
         if declared.follow {
-            follow(&link, ext);
+            follow(&handle, ext);
         }
-        let routes = declared.routes;
-        let pages = declared.pages;
-        let channels = declared.channels;
-        let web = crate::web::served_by(&link, routes, pages, channels);
+        let web = crate::web::build(&handle, declared.routes, declared.pages, declared.channels);
         web.folder(self.folder).install(ext);
-        // The agent drops a task that it never starts, and with it the process.
+        // If the agent never starts, it drops this task, which kills the process.
         let supervisor = self.supervisor;
         ext.task(async move {
             host.closing().cancelled().await;
@@ -133,7 +138,7 @@ impl fmt::Debug for Process {
 }
 
 struct ProcessHook {
-    link: Arc<Link>,
+    handle: Arc<ProcessHandle>,
     point: String,
     name: Option<String>,
 }
@@ -146,27 +151,27 @@ impl JsonHook for ProcessHook {
         if let Some(name) = &self.name {
             params["name"] = name.as_str().into();
         }
-        self.link.request("hook", params, Context::Run(run)).await
+        self.handle.request("hook", params, Context::Run(run)).await
     }
 }
 
-fn observe(link: &Arc<Link>, events: &[String], ext: &mut Installer) {
+fn observe(handle: &Arc<ProcessHandle>, events: &[String], ext: &mut Installer) {
     let names: Vec<_> = events.iter().map(String::as_str).collect();
     if !names.is_empty() {
-        let link = link.clone();
+        let handle = handle.clone();
         let wants_all = names.contains(&"*");
         let names = if wants_all { &[] } else { names.as_slice() };
-        ext.observe(names, move |observed| link.event(observed));
+        ext.observe(names, move |observed| handle.event(observed));
     }
 }
 
-fn add_command(link: &Arc<Link>, command: CommandDeclaration, ext: &mut Installer) {
-    let link = link.clone();
+fn add_command(handle: &Arc<ProcessHandle>, command: CommandDeclaration, ext: &mut Installer) {
+    let handle = handle.clone();
     let name = command.name.clone();
     let limit = command.timeout.unwrap_or(WORK_TIMEOUT);
     let execute = move |args: String, run: Run| async move {
         let params = json!({ "name": name, "args": args, "run": run.info() });
-        let answer = link.request_within(limit, "command", params, Context::Run(run));
+        let answer = handle.request_within(limit, "command", params, Context::Run(run));
         let reply: CommandReply = match answer.await? {
             Value::Null => ().into(),
             Value::String(text) => text.into(),
@@ -178,11 +183,11 @@ fn add_command(link: &Arc<Link>, command: CommandDeclaration, ext: &mut Installe
     ext.command(&command.name, &command.description, execute);
 }
 
-fn follow(link: &Arc<Link>, ext: &mut Installer) {
-    let link = link.clone();
+fn follow(handle: &Arc<ProcessHandle>, ext: &mut Installer) {
+    let handle = handle.clone();
     ext.follow(move |followed: Followed| async move {
         let params = serde_json::to_value(&followed)?;
         let context = Owners::session(followed.session).into();
-        link.request("follow", params, context).await.map(drop)
+        handle.request("follow", params, context).await.map(drop)
     });
 }

@@ -1,4 +1,4 @@
-//! Keeps a process running, and is the way to whichever life of it is the present one.
+//! Restarts a process when it exits, and routes requests to its current instance.
 
 use std::{
     collections::BTreeSet,
@@ -25,22 +25,24 @@ use crate::{
     ProcessError,
     connection::Connection,
     declaration::{Declaration, PROTOCOL},
-    life::Life,
+    instance::Instance,
     peer::Peer,
-    recipe::Recipe,
+    spawner::Spawner,
 };
 
-const FIRST_WAIT: Duration = Duration::from_millis(100);
-/// The longest wait between restarts, and the life after which the waits start anew.
-const LAST_WAIT: Duration = Duration::from_secs(30);
+const MIN_BACKOFF: Duration = Duration::from_millis(100);
+/// The longest wait between restarts, and how long an instance must run to reset the wait.
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
 /// What hooks, tools and routes hold. It does not keep the process alive.
-pub(crate) struct Link {
+pub(crate) struct ProcessHandle {
     pub peer: Arc<Peer>,
-    /// The latest life, which may have ended; or why its successor did not start.
-    present: Mutex<Result<Arc<Connection>, String>>,
+    /// The latest instance, which may have exited; or why the next one did not start.
+    current: Mutex<Result<Arc<Connection>, String>>,
+    /// Events that were lost while it was down.
     missed: AtomicU64,
-    was_told_loaded: AtomicBool,
+    /// The event `loaded` has passed, so a new instance is sent it again.
+    has_loaded: AtomicBool,
 }
 
 /// Keeps the process alive. Dropping it kills the process.
@@ -49,14 +51,14 @@ pub(crate) struct Supervisor {
     task: JoinHandle<()>,
 }
 
-impl Link {
+impl ProcessHandle {
     pub async fn request(
         &self,
         method: &str,
         params: Value,
         context: Context,
     ) -> Result<Value, BoxError> {
-        let connection = self.present.lock().clone()?;
+        let connection = self.current.lock().clone()?;
         Ok(connection.request(method, params, Some(context)).await?)
     }
 
@@ -79,12 +81,12 @@ impl Link {
         let name = observed.event.name();
         let event = serde_json::to_value(observed)?;
         // Held throughout, so that a restart cannot fall between the event and its count.
-        let present = self.present.lock();
-        let sent = present
+        let current = self.current.lock();
+        let sent = current
             .as_ref()
-            .is_ok_and(|life| life.event(name, event, owners));
+            .is_ok_and(|instance| instance.event(name, event, owners));
         match *observed.event {
-            Event::Loaded => self.was_told_loaded.store(true, Ordering::Relaxed),
+            Event::Loaded => self.has_loaded.store(true, Ordering::Relaxed),
             _ if sent => {}
             Event::Missed { count, .. } => _ = self.missed.fetch_add(count, Ordering::Relaxed),
             _ => _ = self.missed.fetch_add(1, Ordering::Relaxed),
@@ -92,42 +94,44 @@ impl Link {
         Ok(())
     }
 
-    fn carry_on_with(&self, connection: &Arc<Connection>) {
-        let mut present = self.present.lock();
-        if self.was_told_loaded.load(Ordering::Relaxed) {
+    fn switch_to(&self, connection: &Arc<Connection>) {
+        let mut current = self.current.lock();
+        if self.has_loaded.load(Ordering::Relaxed) {
             let loaded = json!({ "type": "loaded", "run": null });
             connection.event("loaded", loaded, Owners::default());
         }
         connection
             .outbox
             .missed(self.missed.swap(0, Ordering::Relaxed));
-        *present = Ok(connection.clone());
+        *current = Ok(connection.clone());
     }
 }
 
 impl Supervisor {
-    /// Starts the process. The declaration's tools are in the link's peer.
-    pub async fn start(recipe: Recipe) -> Result<(Self, Arc<Link>, Declaration), ProcessError> {
-        let peer = Peer::new(recipe.name.clone());
-        let (life, mut declared) = begin(&recipe, &peer).await?;
-        peer.offer(take(&mut declared.tools));
-        let channels = declared.channels.iter().map(|it| it.name.clone());
+    /// Starts the process. The declaration's tools are in the handle's peer.
+    pub async fn start(
+        spawner: Spawner,
+    ) -> Result<(Self, Arc<ProcessHandle>, Declaration), ProcessError> {
+        let peer = Peer::new(spawner.name.clone());
+        let (instance, mut declared) = initialize(&spawner, &peer).await?;
+        peer.set_tools(take(&mut declared.tools));
+        let channels = declared.channels.iter().map(|channel| channel.name.clone());
         *peer.guest.channels.lock() = channels.collect();
-        let link = Arc::new(Link {
+        let handle = Arc::new(ProcessHandle {
             peer,
-            present: Mutex::new(Ok(life.connection.clone())),
+            current: Mutex::new(Ok(instance.connection.clone())),
             missed: AtomicU64::new(0),
-            was_told_loaded: AtomicBool::new(false),
+            has_loaded: AtomicBool::new(false),
         });
-        let (grace, told) = oneshot::channel();
-        let keeper = Keeper {
-            recipe,
-            link: link.clone(),
+        let (grace, shutdown) = oneshot::channel();
+        let restarter = Restarter {
+            spawner,
+            handle: handle.clone(),
             fixed: declared.fixed(),
-            wait: FIRST_WAIT,
+            backoff: MIN_BACKOFF,
         };
-        let task = tokio::spawn(keeper.keep(life, told));
-        Ok((Self { grace, task }, link, declared))
+        let task = tokio::spawn(restarter.run(instance, shutdown));
+        Ok((Self { grace, task }, handle, declared))
     }
 
     /// Gives the process `grace` to finish and exit.
@@ -137,81 +141,87 @@ impl Supervisor {
     }
 }
 
-async fn begin(recipe: &Recipe, peer: &Arc<Peer>) -> Result<(Life, Declaration), ProcessError> {
-    let launch = &recipe.launch;
-    let mut life = Life::begin(recipe.spawn()?, peer.clone(), launch.hang_timeout);
-    let connection = life.connection.clone();
+async fn initialize(
+    spawner: &Spawner,
+    peer: &Arc<Peer>,
+) -> Result<(Instance, Declaration), ProcessError> {
+    let launch = &spawner.launch;
+    let mut instance = Instance::start(spawner.spawn()?, peer.clone(), launch.hang_timeout);
+    let connection = instance.connection.clone();
     let params = json!({ "protocol": PROTOCOL, "config": launch.own_config() });
     let limit = launch.start_timeout;
     let answer = match timeout(limit, connection.request("initialize", params, None)).await {
         Ok(answer) => answer,
         Err(_) => {
-            let did = format!("gave no answer within {limit:?} (does it flush each line?)");
-            connection.stop(did, Duration::ZERO);
-            Err(life.ended().await.why)
+            let what_happened =
+                format!("gave no answer within {limit:?} (does it flush each line?)");
+            connection.stop(what_happened, Duration::ZERO);
+            Err(instance.ended().await.why)
         }
     };
-    let failed = |why: String| recipe.failed(one_line(&why, 2000));
+    let failed = |why: String| spawner.failed(one_line(&why, 2000));
     let answer = answer.map_err(|why| failed(format!("`initialize` failed: {why}")))?;
     let declared = Declaration::parse(answer)
-        .and_then(|declared| crate::web::check(&declared, &recipe.folder).map(|()| declared))
+        .and_then(|declared| crate::web::check(&declared, &spawner.folder).map(|()| declared))
         .map_err(|why| failed(format!("its answer to `initialize` is wrong: {why}")))?;
-    Ok((life, declared))
+    Ok((instance, declared))
 }
 
-struct Keeper {
-    recipe: Recipe,
-    link: Arc<Link>,
-    /// What the first life declared, and the agent was built with.
+struct Restarter {
+    spawner: Spawner,
+    handle: Arc<ProcessHandle>,
+    /// What the first instance declared, and the agent was built with.
     fixed: BTreeSet<(String, String)>,
-    wait: Duration,
+    backoff: Duration,
 }
 
-impl Keeper {
-    async fn keep(mut self, mut life: Life, mut told: oneshot::Receiver<Duration>) {
+impl Restarter {
+    async fn run(mut self, mut instance: Instance, mut shutdown: oneshot::Receiver<Duration>) {
         loop {
-            let born = Instant::now();
-            let ending = tokio::select! {
+            let started = Instant::now();
+            let report = tokio::select! {
                 biased;
-                grace = &mut told => match grace {
-                    Ok(grace) => return life.shut_down(grace).await,
+                grace = &mut shutdown => match grace {
+                    Ok(grace) => return instance.shut_down(grace).await,
                     Err(_) => return,
                 },
-                ending = life.ended() => ending,
+                report = instance.ended() => report,
             };
-            if ending.was_noticed {
-                tracing::warn!(extension = self.recipe.name, "{}", ending.why)
+            if report.was_reported {
+                tracing::warn!(extension = self.spawner.name, "{}", report.why)
             } else {
-                self.link.peer.report("process", &ending.why, "restarted")
+                self.handle.peer.report("process", &report.why, "restarted")
             }
-            if born.elapsed() >= LAST_WAIT {
-                self.wait = FIRST_WAIT;
+            if started.elapsed() >= MAX_BACKOFF {
+                self.backoff = MIN_BACKOFF;
             }
-            life = tokio::select! {
+            instance = tokio::select! {
                 biased;
-                _ = &mut told => return,
-                life = self.restart() => life,
+                _ = &mut shutdown => return,
+                instance = self.restart() => instance,
             };
         }
     }
 
-    async fn restart(&mut self) -> Life {
+    async fn restart(&mut self) -> Instance {
         loop {
-            sleep(self.wait).await;
-            self.wait = LAST_WAIT.min(self.wait * 2);
+            sleep(self.backoff).await;
+            self.backoff = MAX_BACKOFF.min(self.backoff * 2);
             match self.try_restart().await {
-                Ok(life) => return life,
+                Ok(instance) => return instance,
                 Err(why) => {
-                    *self.link.present.lock() = Err(format!("not running: {why}"));
-                    self.link.peer.report("restart", &why, "tried again later");
+                    *self.handle.current.lock() = Err(format!("not running: {why}"));
+                    self.handle
+                        .peer
+                        .report("restart", &why, "tried again later");
                 }
             }
         }
     }
 
-    async fn try_restart(&self) -> Result<Life, String> {
-        let begun = begin(&self.recipe, &self.link.peer).await;
-        let (life, declared) = begun.map_err(|error| match error {
+    async fn try_restart(&self) -> Result<Instance, String> {
+        let started = initialize(&self.spawner, &self.handle.peer).await;
+        let (instance, declared) = started.map_err(|error| match error {
             ProcessError::Start { message, .. } => message,
             other => other.to_string(),
         })?;
@@ -221,9 +231,9 @@ impl Keeper {
                 "after a restart, its declaration differs in {what}: reload the extension"
             ));
         }
-        self.link.peer.offer(declared.tools);
-        self.link.carry_on_with(&life.connection);
-        tracing::info!(extension = self.recipe.name, "the process was restarted");
-        Ok(life)
+        self.handle.peer.set_tools(declared.tools);
+        self.handle.switch_to(&instance.connection);
+        tracing::info!(extension = self.spawner.name, "the process was restarted");
+        Ok(instance)
     }
 }

@@ -5,12 +5,12 @@ use std::{collections::VecDeque, time::Duration};
 use tenon_kit::host_api::Owners;
 use tokio::time::Instant;
 
-/// An event has no answer that would end its token, so time and number do.
+/// An event has no answer that would end its token, so these tokens expire, and only so many are kept.
 const EVENT_LIFETIME: Duration = Duration::from_secs(300);
 const EVENT_TOKENS: usize = 4096;
 
-/// One life's tokens. They need not be secret, since the process is given every valid one; the
-/// prefix only tells them from those of another life or another extension.
+/// One instance's tokens. They need not be secret, since the process is given every valid one; the
+/// prefix only tells them from those of another instance or another extension.
 pub(crate) struct Tokens {
     prefix: String,
     last: u64,
@@ -33,11 +33,11 @@ impl Tokens {
         self.last
     }
 
-    pub fn spell(&self, number: u64) -> String {
+    pub fn format(&self, number: u64) -> String {
         format!("{}{number}", self.prefix)
     }
 
-    pub fn number(&self, token: &str) -> Option<u64> {
+    pub fn parse(&self, token: &str) -> Option<u64> {
         token.strip_prefix(&self.prefix)?.parse().ok()
     }
 
@@ -49,7 +49,7 @@ impl Tokens {
             self.events.pop_front();
         }
         self.events.push_back((number, owners, Instant::now()));
-        self.spell(number)
+        self.format(number)
     }
 
     pub fn owners(&self, number: u64) -> Option<Owners> {

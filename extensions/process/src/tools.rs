@@ -14,32 +14,32 @@ use tenon_kit::{
     resolve_path,
 };
 
-use crate::{declaration::drop_nulls, supervisor::Link};
+use crate::{declaration::drop_nulls, supervisor::ProcessHandle};
 
 /// How long a tool or a command may take, unless it declares its own time.
 pub(crate) const WORK_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// The first tools are registered one by one, so that a clash or a bad name fails the build.
-pub(crate) fn install(link: &Arc<Link>, ext: &mut Installer) {
-    let first = link.peer.tools.lock().clone();
-    for declared in &first {
+/// The initial tools are registered one by one, so that a clash or a bad name fails the build.
+pub(crate) fn install(handle: &Arc<ProcessHandle>, ext: &mut Installer) {
+    let initial = handle.peer.tools.lock().clone();
+    for declared in &initial {
         ext.tool(ProcessTool {
-            link: link.clone(),
+            handle: handle.clone(),
             declared: declared.clone(),
             overrides: declared.overrides,
         });
     }
     if ext.host().trust() >= Trust::Intercept {
-        ext.tool_source(LaterTools {
-            link: link.clone(),
-            first,
+        ext.tool_source(ChangedTools {
+            handle: handle.clone(),
+            initial,
             offered: Mutex::default(),
         });
     }
 }
 
 struct ProcessTool {
-    link: Arc<Link>,
+    handle: Arc<ProcessHandle>,
     declared: Arc<ToolDeclaration>,
     overrides: bool,
 }
@@ -84,7 +84,7 @@ impl Tool for ProcessTool {
         let limit = self.declared.timeout.unwrap_or(WORK_TIMEOUT);
         let params = self.params(args, &run);
         let answer = self
-            .link
+            .handle
             .request_within(limit, "tool", params, Context::Run(run));
         let output = serde_json::from_value(answer.await?);
         Ok(output.map_err(|error| format!("the tool ran, but its result is wrong: {error}"))?)
@@ -105,7 +105,7 @@ impl Tool for ProcessTool {
         }
         let params = self.params(args.clone(), run);
         let context = Context::Run(run.clone());
-        let mut answer = self.link.request("effects", params, context).await?;
+        let mut answer = self.handle.request("effects", params, context).await?;
         drop_nulls(&mut answer);
         let declared: DeclaredEffects = ConfigError::parse(&answer)
             .map_err(|error| format!("the tool's answer to `effects` is wrong: {error}"))?;
@@ -118,7 +118,7 @@ impl Tool for ProcessTool {
     }
 
     fn enabled(&self, _: &Run) -> bool {
-        let now = self.link.peer.tools.lock();
+        let now = self.handle.peer.tools.lock();
         let is_this = |tool| Arc::ptr_eq(tool, &self.declared) || *tool == self.declared;
         now.iter().any(is_this)
     }
@@ -128,30 +128,34 @@ impl Tool for ProcessTool {
     }
 }
 
-struct LaterTools {
-    link: Arc<Link>,
-    first: Vec<Arc<ToolDeclaration>>,
+/// Offers the tools that `tools_changed` or a restart added or changed.
+struct ChangedTools {
+    handle: Arc<ProcessHandle>,
+    initial: Vec<Arc<ToolDeclaration>>,
     /// Kept, because the core compiles a schema once for each tool object.
     offered: Mutex<Vec<Arc<ProcessTool>>>,
 }
 
 #[async_trait]
-impl ToolSource for LaterTools {
+impl ToolSource for ChangedTools {
     async fn tools(&self, _: &Run) -> Result<Vec<Arc<dyn Tool>>, BoxError> {
-        let now = self.link.peer.tools.lock().clone();
+        let now = self.handle.peer.tools.lock().clone();
         let mut offered = self.offered.lock();
-        let is_first = |tool: &Arc<_>| {
-            self.first
+        let is_initial = |tool: &Arc<_>| {
+            self.initial
                 .iter()
-                .any(|first| Arc::ptr_eq(first, tool) || first == tool)
+                .any(|initial| Arc::ptr_eq(initial, tool) || initial == tool)
         };
-        let later = now.into_iter().filter(|tool| !is_first(tool));
+        let later = now.into_iter().filter(|tool| !is_initial(tool));
         let later = later.map(|declared| {
             let known = offered.iter().find(|tool| tool.declared == declared);
             known.cloned().unwrap_or_else(|| {
-                let redefines = self.first.iter().any(|first| first.name == declared.name);
+                let redefines = self
+                    .initial
+                    .iter()
+                    .any(|initial| initial.name == declared.name);
                 Arc::new(ProcessTool {
-                    link: self.link.clone(),
+                    handle: self.handle.clone(),
                     overrides: declared.overrides || redefines,
                     declared,
                 })

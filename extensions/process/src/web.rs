@@ -10,28 +10,28 @@ use tenon_kit::{
     serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web},
 };
 
-use crate::{declaration::Declaration, supervisor::Link};
+use crate::{declaration::Declaration, supervisor::ProcessHandle};
 
 const WEB_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// All that it declared, answered by the process.
-pub(crate) fn served_by(
-    link: &Arc<Link>,
+/// Connects the declared routes and channels to the process.
+pub(crate) fn build(
+    handle: &Arc<ProcessHandle>,
     routes: Vec<Route>,
     pages: Vec<Page>,
     channels: Vec<Channel>,
 ) -> Web {
-    let mut web = Web::fed_by(link.peer.guest.broadcaster.clone());
+    let mut web = Web::fed_by(handle.peer.guest.broadcaster.clone());
     web.pages = pages;
     for route in routes {
-        let link = link.clone();
-        web = web.route(route, move |request| http(link, request));
+        let handle = handle.clone();
+        web = web.route(route, move |request| http(handle, request));
     }
     for channel in channels {
-        let link = link.clone();
+        let handle = handle.clone();
         let name = channel.name.clone();
         web = if channel.snapshot {
-            web.channel_with(channel, move |user| snapshot(link, name, user))
+            web.channel_with(channel, move |user| snapshot(handle, name, user))
         } else {
             web.channel(channel)
         };
@@ -39,22 +39,32 @@ pub(crate) fn served_by(
     web
 }
 
-async fn http(link: Arc<Link>, request: HttpRequest) -> Result<HttpResponse, BoxError> {
+async fn http(handle: Arc<ProcessHandle>, request: HttpRequest) -> Result<HttpResponse, BoxError> {
     let user = request.user.clone();
     let params = request.into_json()?;
-    let answer = ask(&link, "http", params, user).await?;
+    let answer = request_as(&handle, "http", params, user).await?;
     let response = HttpResponse::from_json(&answer);
     response.map_err(|why| format!("its answer to `http` is wrong: {why}").into())
 }
 
-async fn snapshot(link: Arc<Link>, channel: String, user: User) -> Result<Value, BoxError> {
+async fn snapshot(
+    handle: Arc<ProcessHandle>,
+    channel: String,
+    user: User,
+) -> Result<Value, BoxError> {
     let params = json!({ "channel": channel, "user": user.id, "roles": user.roles });
-    ask(&link, "snapshot", params, user).await
+    request_as(&handle, "snapshot", params, user).await
 }
 
-async fn ask(link: &Arc<Link>, method: &str, params: Value, user: User) -> Result<Value, BoxError> {
+async fn request_as(
+    handle: &Arc<ProcessHandle>,
+    method: &str,
+    params: Value,
+    user: User,
+) -> Result<Value, BoxError> {
     let context = Owners::user(user.id).into();
-    link.request_within(WEB_TIMEOUT, method, params, context)
+    handle
+        .request_within(WEB_TIMEOUT, method, params, context)
         .await
 }
 

@@ -4,9 +4,9 @@ use serde::Serialize;
 use serde_json::{Map, Serializer, Value, json};
 
 /// The longest line that a process may write.
-pub(crate) const LONGEST_LINE: usize = 16 << 20;
+pub(crate) const MAX_LINE: usize = 16 << 20;
 
-/// What the host sends. From a process, these are only an echo of its input.
+/// The methods that the host calls. A process that writes one is only echoing its input.
 const HOST_METHODS: [&str; 12] = [
     "initialize",
     "hook",
@@ -34,17 +34,17 @@ pub(crate) enum Incoming {
     },
     /// Meant as a message, but not readable as one.
     Broken(String),
-    Stray,
+    NotAMessage,
 }
 
 /// The error that a callback gets.
 #[derive(Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct RpcError {
     code: i32,
     pub message: String,
 }
 
-impl Refusal {
+impl RpcError {
     pub const UNKNOWN_METHOD: i32 = -32601;
     pub const BAD_PARAMS: i32 = -32602;
     pub const FAILED: i32 = -32000;
@@ -64,7 +64,7 @@ pub(crate) fn parse(line: &[u8]) -> Incoming {
         Err(error) if is_meant_as_message(line) => {
             return Incoming::Broken(format!("wrote a message that is not JSON: {error}"));
         }
-        Err(_) => return Incoming::Stray,
+        Err(_) => return Incoming::NotAMessage,
     };
     let mut take = |key: &str| fields.swap_remove(key).filter(|value| !value.is_null());
     let id = take("id");
@@ -74,7 +74,7 @@ pub(crate) fn parse(line: &[u8]) -> Incoming {
             _ => Map::new(),
         };
         return if HOST_METHODS.contains(&method.as_str()) {
-            Incoming::Stray
+            Incoming::NotAMessage
         } else {
             Incoming::Callback { id, method, params }
         };
@@ -86,7 +86,7 @@ pub(crate) fn parse(line: &[u8]) -> Incoming {
         (None, None) if fields.contains_key("jsonrpc") => {
             Err("its answer has neither `result` nor `error`; for no result, send null".into())
         }
-        (None, None) => return Incoming::Stray,
+        (None, None) => return Incoming::NotAMessage,
     };
     let id = id.and_then(|id| id.as_u64().or_else(|| id.as_str()?.parse().ok()));
     Incoming::Answer { id, result }
@@ -117,11 +117,11 @@ pub(crate) fn call(id: Option<u64>, method: &str, params: &Value) -> Vec<u8> {
     line
 }
 
-pub(crate) fn answer(id: Value, result: Result<Value, Refusal>) -> Vec<u8> {
+pub(crate) fn answer(id: Value, result: Result<Value, RpcError>) -> Vec<u8> {
     let mut message = json!({ "jsonrpc": "2.0", "id": id });
     match result {
         Ok(result) => message["result"] = result,
-        Err(Refusal { code, message: why }) => {
+        Err(RpcError { code, message: why }) => {
             message["error"] = json!({ "code": code, "message": why });
         }
     }

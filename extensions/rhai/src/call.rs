@@ -1,4 +1,4 @@
-//! One call of a script, as the functions that it calls see it.
+//! The state of one call of a script, which native functions reach through `current`.
 
 use std::{
     cell::{OnceCell, RefCell},
@@ -18,22 +18,22 @@ use crate::{
     Fallible, ScriptError,
     api::Declared,
     meter::{Halt, Meter, STACK},
-    program::Loaded,
+    program::ScriptState,
 };
 
-/// Async work that a script's thread has its caller do, so that it ends when the caller does.
-pub(crate) type Errand = Pin<Box<dyn Future<Output = ()> + Send>>;
+/// Async work that a script's thread sends to its caller, so that cancelling the caller ends it.
+pub(crate) type Job = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub(crate) struct Call {
-    pub script: Arc<Loaded>,
+    pub script: Arc<ScriptState>,
     /// What the script is serving, or `None` while its top level runs.
     pub context: Option<Context>,
     pub declared: RefCell<Declared>,
-    /// None on the caller's own thread, where the script may neither wait nor change anything.
-    errands: Option<UnboundedSender<Errand>>,
+    /// `None` on the caller's own thread, where the script may neither wait nor change anything.
+    jobs: Option<UnboundedSender<Job>>,
     meter: RefCell<Meter>,
     halt: OnceCell<Halt>,
-    /// Held back on the caller's thread, since the call may start again.
+    /// Log lines, buffered on the caller's thread so that a restarted call does not repeat them.
     lines: RefCell<Vec<(Level, String)>>,
 }
 
@@ -41,10 +41,10 @@ thread_local! {
     static CURRENT: RefCell<Option<Rc<Call>>> = const { RefCell::new(None) };
 }
 
-/// Puts back the thread's call, after a panic too.
-struct Restore(Option<Rc<Call>>);
+/// Restores the thread's previous call when dropped, even after a panic.
+struct RestoreCurrent(Option<Rc<Call>>);
 
-impl Drop for Restore {
+impl Drop for RestoreCurrent {
     fn drop(&mut self) {
         CURRENT.set(self.0.take());
     }
@@ -60,29 +60,29 @@ pub(crate) fn current() -> Fallible<Rc<Call>> {
 impl Call {
     /// Call it on the thread that will run the script.
     pub fn new(
-        script: Arc<Loaded>,
+        script: Arc<ScriptState>,
         context: Option<Context>,
         time: Option<Duration>,
-        errands: Option<UnboundedSender<Errand>>,
+        jobs: Option<UnboundedSender<Job>>,
     ) -> Rc<Self> {
         Rc::new(Self {
-            meter: RefCell::new(Meter::new(script.limits, time, errands.is_none())),
+            meter: RefCell::new(Meter::new(script.limits, time, jobs.is_none())),
             script,
             context,
             declared: RefCell::default(),
-            errands,
+            jobs,
             halt: OnceCell::new(),
             lines: RefCell::default(),
         })
     }
 
-    /// Runs the script's code. It gives nothing if that must start again on a thread of its own.
+    /// Runs the script's code. `None` means that it must start again on a thread of its own.
     pub fn evaluate<T>(
         self: &Rc<Self>,
         at: Position,
         code: impl FnOnce() -> Fallible<T>,
     ) -> Option<Result<T, ScriptError>> {
-        let restore = Restore(CURRENT.replace(Some(self.clone())));
+        let restore = RestoreCurrent(CURRENT.replace(Some(self.clone())));
         let result = code();
         drop(restore);
         let path = &self.script.parsed.path;
@@ -114,7 +114,7 @@ impl Call {
 
     /// Counts one operation, and says whether the script may go on.
     pub fn tick(&self) -> bool {
-        if self.errands.as_ref().is_some_and(|to| to.is_closed()) {
+        if self.jobs.as_ref().is_some_and(|to| to.is_closed()) {
             _ = self.abandoned();
         } else if let Err(why) = self.meter.borrow_mut().tick() {
             _ = self.halt(why);
@@ -122,23 +122,23 @@ impl Call {
         self.halt.get().is_none()
     }
 
-    pub fn weigh(&self, scope: &Scope, level: usize) -> Fallible<()> {
+    pub fn sample_memory(&self, scope: &Scope, level: usize) -> Fallible<()> {
         self.meter
             .borrow_mut()
-            .weigh(scope, level)
+            .sample_memory(scope, level)
             .map_err(|why| self.halt(why))
     }
 
     /// Counts `value` as memory that the host keeps for the script.
     pub fn count_kept(&self, value: &Dynamic) -> Fallible<()> {
-        let bytes = crate::meter::weigh([value]);
-        let counted = bytes.and_then(|bytes| self.meter.borrow_mut().hand_over(bytes));
+        let bytes = crate::meter::size_in_bytes([value]);
+        let counted = bytes.and_then(|bytes| self.meter.borrow_mut().count_kept(bytes));
         counted.map_err(|why| self.halt(why))
     }
 
-    /// Comes before work that may be slow.
-    pub fn need_thread(&self) -> Fallible<&UnboundedSender<Errand>> {
-        self.errands
+    /// Call it before slow work: on the caller's thread, it has the call start again on its own.
+    pub fn need_thread(&self) -> Fallible<&UnboundedSender<Job>> {
+        self.jobs
             .as_ref()
             .ok_or_else(|| self.halt(Halt::NeedsThread))
     }
@@ -151,18 +151,18 @@ impl Call {
     ) -> Fallible<T> {
         let began = Instant::now();
         let (reply, answer) = mpsc::sync_channel(1);
-        let errand: Errand = Box::pin(async move { _ = reply.send(work.await) });
+        let job: Job = Box::pin(async move { _ = reply.send(work.await) });
         let caller = self.need_thread()?;
-        caller.send(errand).map_err(|_| self.abandoned())?;
+        caller.send(job).map_err(|_| self.abandoned())?;
         let result = loop {
-            // An errand sent just as the caller goes stays queued, and is never answered.
+            // A job sent just as the caller goes stays queued, and is never answered.
             match answer.recv_timeout(Duration::from_secs(1)) {
                 Ok(result) => break result,
                 Err(mpsc::RecvTimeoutError::Timeout) if !caller.is_closed() => {}
                 Err(_) => return Err(self.abandoned()),
             }
         };
-        self.meter.borrow_mut().excuse(began.elapsed());
+        self.meter.borrow_mut().exclude_time(began.elapsed());
         Ok(result)
     }
 
@@ -171,7 +171,7 @@ impl Call {
     }
 
     pub fn log(&self, level: Level, line: &str) {
-        match self.errands {
+        match self.jobs {
             Some(_) => self.write_log(level, line),
             None => self.lines.borrow_mut().push((level, line.to_owned())),
         }
@@ -189,14 +189,14 @@ impl Call {
     }
 }
 
-/// A thread with room for Rhai's recursion.
+/// A thread with a stack that is large enough for Rhai's recursion.
 pub(crate) fn script_thread() -> thread::Builder {
     thread::Builder::new()
         .name("tenon-script".into())
         .stack_size(STACK)
 }
 
-/// Does `work` on such a thread, and waits for it.
+/// Does `work` on a `script_thread`, and waits for it.
 pub(crate) fn on_deep_stack<T: Send, E: From<ScriptError> + Send>(
     path: &Path,
     work: impl FnOnce() -> Result<T, E> + Send,

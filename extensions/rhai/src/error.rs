@@ -43,7 +43,7 @@ impl ScriptError {
     }
 
     /// Points to the innermost place that `error` knows. Rhai drops the place of a broken limit on
-    /// the way out of a function, and `fallback` stands in.
+    /// the way out of a function, and then `fallback` is used.
     pub(crate) fn from_eval(path: &Path, mut error: EvalAltResult, fallback: Position) -> Self {
         let mut at = fallback;
         loop {

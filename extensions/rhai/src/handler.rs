@@ -2,7 +2,7 @@
 //!
 //! Most hooks are a few comparisons, so a call starts on its caller's thread, where it may change
 //! nothing. If it takes long or needs the host, it starts again on a thread of its own, and its
-//! caller runs its errands.
+//! caller does its async jobs.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,27 +15,27 @@ use tokio::sync::{mpsc, oneshot};
 use crate::{
     Fallible, ScriptError,
     api::is_discarded,
-    call::{Call, Errand, script_thread},
-    isolate::Copies,
+    call::{Call, Job, script_thread},
+    captures::CapturedCopies,
     program::Program,
     shape::Shape,
     value,
 };
 
-/// A function that a script handed over.
+/// A function that a script registered.
 #[derive(Clone)]
 pub(crate) struct Function {
     pub pointer: FnPtr,
     pub takes_argument: bool,
-    /// Where it was handed over.
+    /// Where it was registered.
     pub at: Position,
 }
 
-/// What becomes of a function's value.
+/// Which of a function's results are used.
 #[derive(Clone, Copy)]
-pub(crate) enum Returns {
+pub(crate) enum ResultUse {
     Anything,
-    /// A map; anything else was left over by a statement.
+    /// Only a map. Any other value is that of a last statement, and not meant as a reply.
     OnlyMaps,
     Nothing,
 }
@@ -43,10 +43,11 @@ pub(crate) enum Returns {
 #[derive(Clone)]
 pub(crate) struct Handler {
     pub program: Arc<Program>,
-    /// With none, the whole script is the function, and its argument is `args`.
+    /// With `None`, the whole script is the function, and its argument is `args`.
     pub function: Option<Function>,
+    /// The fields that its argument may have.
     pub argument: Option<Shape>,
-    pub returns: Returns,
+    pub result_use: ResultUse,
 }
 
 impl Handler {
@@ -60,18 +61,18 @@ impl Handler {
         if let Some(result) = self.attempt(&argument, context.clone(), time, None) {
             return result;
         }
-        let (errands, mut to_do) = mpsc::unbounded_channel();
+        let (jobs, mut queue) = mpsc::unbounded_channel();
         let (done, result) = oneshot::channel();
         let this = self.clone();
         let span = tracing::Span::current();
         let logger = tracing::dispatcher::get_default(Clone::clone);
         let thread = script_thread().spawn(move || {
             let _logger = tracing::dispatcher::set_default(&logger);
-            _ = done.send(span.in_scope(|| this.attempt(&argument, context, time, Some(errands))));
+            _ = done.send(span.in_scope(|| this.attempt(&argument, context, time, Some(jobs))));
         });
         thread.map_err(|error| self.error(format!("cannot start a thread: {error}")))?;
-        while let Some(errand) = to_do.recv().await {
-            errand.await;
+        while let Some(job) = queue.recv().await {
+            job.await;
         }
         let result = result.await.ok().flatten();
         result.unwrap_or_else(|| Err(self.error("the script engine panicked")))
@@ -87,18 +88,19 @@ impl Handler {
             .map_or(Position::NONE, |function| function.at)
     }
 
+    /// `None` means that the call needs a thread of its own.
     fn attempt(
         &self,
         argument: &Value,
         context: Context,
         time: Option<Duration>,
-        errands: Option<mpsc::UnboundedSender<Errand>>,
+        jobs: Option<mpsc::UnboundedSender<Job>>,
     ) -> Option<Result<Value, ScriptError>> {
         let argument = value::from_json(argument, self.argument.as_ref());
-        let mut copies = Copies::default();
+        let mut copies = CapturedCopies::default();
         let function = self.function.as_ref();
         let function = function.map(|own| (copies.function(&own.pointer), own.takes_argument));
-        let call = Call::new(self.program.script.clone(), Some(context), time, errands);
+        let call = Call::new(self.program.script.clone(), Some(context), time, jobs);
         let result = call.evaluate(self.at(), || {
             let engine = &self.program.engine;
             let ast = &self.program.script.parsed.ast;
@@ -107,14 +109,14 @@ impl Handler {
                 Some((function, false)) => function.call(engine, ast, ()),
                 None => engine.eval_ast_with_scope(Scope::new().push("args", argument), ast),
             };
-            self.returns.convert(returned)
+            self.result_use.convert(returned)
         });
         copies.release();
         result
     }
 }
 
-impl Returns {
+impl ResultUse {
     fn convert(self, returned: Fallible<Dynamic>) -> Fallible<Value> {
         let exit = returned
             .as_ref()
@@ -123,9 +125,9 @@ impl Returns {
                 EvalAltResult::Exit(value, _) => Some(value.clone()),
                 _ => None,
             });
-        let is_meant = exit.is_some();
+        let has_exited = exit.is_some();
         let returned = exit.map_or(returned, Ok)?;
-        let is_reply = is_meant || (returned.is_map() && !is_discarded(&returned));
+        let is_reply = has_exited || (returned.is_map() && !is_discarded(&returned));
         match self {
             Self::Nothing => Ok(Value::Null),
             Self::OnlyMaps if !is_reply => Ok(Value::Null),
@@ -136,7 +138,7 @@ impl Returns {
 
 #[async_trait]
 impl JsonHook for Handler {
-    /// The core keeps a hook's time, and drops this future when that is up.
+    /// The core times hooks, and drops this future at the time-out.
     async fn call(&self, event: Value, run: Run) -> Result<Value, BoxError> {
         Ok(Self::call(self, event, Context::Run(run), None).await?)
     }

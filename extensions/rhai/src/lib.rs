@@ -19,10 +19,10 @@
 
 mod api;
 mod call;
+mod captures;
 mod error;
 mod handler;
-mod isolate;
-mod listen;
+mod hooks;
 mod meter;
 mod program;
 mod record;
@@ -39,5 +39,5 @@ pub use meter::ScriptLimits;
 pub use script::Script;
 pub use tool::RhaiTool;
 
-/// What a function that scripts call returns.
+/// The result of a function that scripts call.
 type Fallible<T> = Result<T, Box<rhai::EvalAltResult>>;

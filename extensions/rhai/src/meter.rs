@@ -1,4 +1,4 @@
-//! Holds one call of a script to its limits.
+//! Enforces the limits of one call of a script.
 
 use std::{
     collections::HashSet,
@@ -7,13 +7,13 @@ use std::{
 
 use rhai::{Dynamic, FnPtr, Scope};
 
-use crate::{record::Record, value::DEEPEST};
+use crate::{record::Record, value::MAX_DEPTH};
 
 pub(crate) const TOO_DEEP: &str = "over the depth limit: functions call each other too deeply";
 /// The stack of a thread that runs a script. Only the pages that are used take memory.
 pub(crate) const STACK: usize = 64 << 20;
 
-/// What a script may use of the thread of an async runtime, before it moves to one of its own.
+/// How much a call may do on an async runtime's thread, before it moves to a thread of its own.
 const INLINE_OPERATIONS: u64 = 2000;
 const INLINE_TIME: Duration = Duration::from_millis(1);
 const INLINE_STACK: usize = 384 << 10;
@@ -24,7 +24,7 @@ const INLINE_STACK: usize = 384 << 10;
 pub struct ScriptLimits {
     /// Expressions and statements evaluated. The default is 5 million.
     pub operations: u64,
-    /// Bytes in its variables, and handed over to be kept. The default is 128 MiB. One value may
+    /// Bytes in its variables, and in what it gives the host to keep. The default is 128 MiB. One value may
     /// hold a quarter of it as text, and an item for every 128 bytes.
     pub memory: usize,
     /// Function calls inside each other. The default is 100.
@@ -53,16 +53,17 @@ pub(crate) enum Halt {
 pub(crate) struct Meter {
     limits: ScriptLimits,
     time: Option<Duration>,
+    /// The call runs on its caller's thread.
     inline: bool,
-    /// Moved on by the time spent in callbacks.
+    /// When the call began, plus the time spent in callbacks, which does not count.
     started: Instant,
     stack_top: usize,
     operations: u64,
-    next_weighing: Instant,
-    weighing_due: bool,
+    next_sample: Instant,
+    is_sample_due: bool,
     /// The bytes last seen in each function that is running.
     frames: Vec<usize>,
-    handed_over: usize,
+    kept: usize,
 }
 
 impl Meter {
@@ -75,15 +76,15 @@ impl Meter {
             started,
             stack_top: stack_position(),
             operations: 0,
-            next_weighing: started + INLINE_TIME,
-            weighing_due: false,
+            next_sample: started + INLINE_TIME,
+            is_sample_due: false,
             frames: Vec::new(),
-            handed_over: 0,
+            kept: 0,
         }
     }
 
     /// Leaves `time` off the script's clock.
-    pub fn excuse(&mut self, time: Duration) {
+    pub fn exclude_time(&mut self, time: Duration) {
         self.started += time;
     }
 
@@ -108,30 +109,30 @@ impl Meter {
         if stack > STACK / 2 {
             return Err(Halt::Failed(TOO_DEEP.into()));
         }
-        self.weighing_due = now >= self.next_weighing;
+        self.is_sample_due = now >= self.next_sample;
         Ok(())
     }
 
     /// Rhai limits single values, and counts neither keys nor what closures hold. So the variables
-    /// are weighed now and then, in at most a fifth of the time.
-    pub fn weigh(&mut self, scope: &Scope, level: usize) -> Result<(), Halt> {
-        if !self.weighing_due {
+    /// are measured now and then, which takes at most a fifth of the time.
+    pub fn sample_memory(&mut self, scope: &Scope, level: usize) -> Result<(), Halt> {
+        if !self.is_sample_due {
             return Ok(());
         }
         let began = Instant::now();
-        let bytes = weigh(scope.iter_raw().map(|(.., value)| value))?;
+        let bytes = size_in_bytes(scope.iter_raw().map(|(.., value)| value))?;
         self.frames.resize(level, 0);
         self.frames.push(bytes);
-        self.next_weighing = Instant::now() + INLINE_TIME.max(began.elapsed() * 4);
-        self.weighing_due = false;
-        self.hand_over(0)
+        self.next_sample = Instant::now() + INLINE_TIME.max(began.elapsed() * 4);
+        self.is_sample_due = false;
+        self.count_kept(0)
     }
 
     /// Counts bytes that the host keeps for the script.
-    pub fn hand_over(&mut self, bytes: usize) -> Result<(), Halt> {
-        self.handed_over += bytes;
+    pub fn count_kept(&mut self, bytes: usize) -> Result<(), Halt> {
+        self.kept += bytes;
         let most = self.limits.memory;
-        if self.handed_over + self.frames.iter().sum::<usize>() <= most {
+        if self.kept + self.frames.iter().sum::<usize>() <= most {
             Ok(())
         } else {
             Err(Halt::Failed(format!(
@@ -147,26 +148,28 @@ fn stack_position() -> usize {
 }
 
 /// About how many bytes `values` hold. It fails if they are nested too deeply to copy or drop.
-pub(crate) fn weigh<'a>(values: impl IntoIterator<Item = &'a Dynamic>) -> Result<usize, Halt> {
-    let bytes = Scales::default().all(values, 0);
+pub(crate) fn size_in_bytes<'a>(
+    values: impl IntoIterator<Item = &'a Dynamic>,
+) -> Result<usize, Halt> {
+    let bytes = SizeCounter::default().all(values, 0);
     bytes.ok_or_else(|| {
-        let why = format!("over the depth limit: a value is nested more than {DEEPEST} deep");
+        let why = format!("over the depth limit: a value is nested more than {MAX_DEPTH} deep");
         Halt::Failed(why)
     })
 }
 
-/// Holds the addresses of the captured variables that it has weighed.
+/// Adds up sizes. It remembers the addresses of shared values, to count each once.
 #[derive(Default)]
-struct Scales(HashSet<usize>);
+struct SizeCounter(HashSet<usize>);
 
-impl Scales {
+impl SizeCounter {
     fn all<'a>(
         &mut self,
         values: impl IntoIterator<Item = &'a Dynamic>,
         depth: usize,
     ) -> Option<usize> {
-        let weights = values.into_iter().map(|value| self.one(value, depth + 1));
-        weights.sum()
+        let sizes = values.into_iter().map(|value| self.one(value, depth + 1));
+        sizes.sum()
     }
 
     fn map(&mut self, map: &rhai::Map, depth: usize) -> Option<usize> {
@@ -175,7 +178,7 @@ impl Scales {
     }
 
     fn one(&mut self, value: &Dynamic, depth: usize) -> Option<usize> {
-        let inside = if depth > DEEPEST {
+        let inside = if depth > MAX_DEPTH {
             return None;
         } else if value.is_shared() {
             match value.read_lock::<Dynamic>() {

@@ -18,7 +18,7 @@ use crate::{
     Fallible, ScriptError, ScriptLimits, api,
     api::{Declaration, Patterns},
     call::{Call, current, on_deep_stack},
-    isolate::Copies,
+    captures::CapturedCopies,
     meter,
     syntax::Parsed,
 };
@@ -30,11 +30,11 @@ static LIBRARY: LazyLock<[Arc<Module>; 2]> = LazyLock::new(|| {
 });
 
 /// What all the calls of one script in one agent have in common.
-pub(crate) struct Loaded {
+pub(crate) struct ScriptState {
     pub guest: Arc<Guest>,
     pub parsed: Arc<Parsed>,
     pub limits: ScriptLimits,
-    /// Its table. Only the top level changes it, by giving defaults.
+    /// Its `[ext.NAME]` table. Only the top level changes it, by giving defaults.
     pub config: Mutex<Value>,
     pub patterns: Patterns,
     /// Its top-level constants, once it has loaded.
@@ -42,13 +42,13 @@ pub(crate) struct Loaded {
 }
 
 pub(crate) struct Program {
-    pub script: Arc<Loaded>,
+    pub script: Arc<ScriptState>,
     pub engine: Engine,
 }
 
 impl Program {
     pub fn new(name: &str, parsed: Arc<Parsed>, limits: ScriptLimits, config: Value) -> Self {
-        let script = Arc::new(Loaded {
+        let script = Arc::new(ScriptState {
             guest: Guest::new(name, |level, _, line| log(level, line)),
             parsed,
             limits,
@@ -65,13 +65,13 @@ impl Program {
         let script = self.script.clone();
         let Parsed { path, ast, .. } = &*script.parsed;
         on_deep_stack(path, || {
-            let (errands, _unanswered) = tokio::sync::mpsc::unbounded_channel();
-            let call = Call::new(script.clone(), None, Some(time), Some(errands));
+            let (jobs, _receiver) = tokio::sync::mpsc::unbounded_channel();
+            let call = Call::new(script.clone(), None, Some(time), Some(jobs));
             let mut scope = Scope::new();
             let ran = call.evaluate(Position::NONE, || {
                 self.engine.run_ast_with_scope(&mut scope, ast)?;
-                // Each call copies these, maybe on a small stack.
-                let kept = meter::weigh(scope.iter_raw().map(|(.., value)| value));
+                // Each call copies these variables, maybe on a small stack, so check their depth.
+                let kept = meter::size_in_bytes(scope.iter_raw().map(|(.., value)| value));
                 kept.map(drop).map_err(|why| call.halt(why))
             });
             let declared = call.declared.take();
@@ -91,7 +91,7 @@ impl Program {
         for (name, is_constant, value) in scope.iter_raw() {
             if is_constant && !constants.contains_key(name) {
                 let value = value.flatten_clone();
-                // `global::NAME` gives no copy, so through it a closure's variables would be shared.
+                // `global::NAME` does not copy, so a closure must not be reachable through it.
                 if crate::value::to_json(&value).is_ok() {
                     global.set_var(name, value.clone());
                 }
@@ -130,14 +130,14 @@ fn log(level: Level, line: &str) {
 /// Called before each use of a variable. It lets functions read top-level constants by name.
 fn variable(name: &str, index: usize, context: EvalContext) -> Fallible<Option<Dynamic>> {
     let call = current()?;
-    call.weigh(context.scope(), context.call_level())?;
+    call.sample_memory(context.scope(), context.call_level())?;
     if index > 0 || context.scope().contains(name) {
         return Ok(None);
     }
     if let Some(constants) = call.script.constants.get() {
         return Ok(constants
             .get(name)
-            .map(|constant| Copies::default().value(constant)));
+            .map(|constant| CapturedCopies::default().value(constant)));
     }
     let so_far = context.global_runtime_state().constants.as_ref();
     Ok(so_far.and_then(|constants| constants.read().ok()?.get(name).cloned()))

@@ -12,10 +12,10 @@ use tenon_kit::{
 
 use crate::{
     RhaiTool, ScriptError, ScriptLimits,
-    api::{Declaration, Kind},
+    api::{Declaration, DeclarationKind},
     error::place,
-    handler::{Handler, Returns},
-    listen,
+    handler::{Handler, ResultUse},
+    hooks,
     program::Program,
     syntax::{self, Parsed},
 };
@@ -74,7 +74,7 @@ impl Extension for Script {
     }
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
-        // Left unread, any key of the table is an error.
+        // The core refuses every key of a table that is not read.
         let config = if self.parsed.reads_config {
             ext.config()?
         } else {
@@ -89,23 +89,25 @@ impl Extension for Script {
             program: program.clone(),
             function: Some(function),
             argument: None,
-            returns: Returns::Anything,
+            result_use: ResultUse::Anything,
         };
         let mut web = Web::fed_by(program.script.guest.broadcaster.clone());
         for Declaration { name, at, kind } in declared {
             ext.at(place(&self.parsed.path, at));
             match kind {
-                Kind::On(options, function) => listeners.push((name, options, handler(function))),
-                Kind::Follow(function) => listen::follow(ext, handler(function)),
-                Kind::Web(part) => web = crate::web::add(web, part, ext.host(), handler),
-                Kind::Point(point) => _ = ext.define_json_point(point),
-                Kind::Event(schema) => _ = ext.define_json_event(&name, schema),
-                Kind::Command(description, function) => {
+                DeclarationKind::On(options, function) => {
+                    listeners.push((name, options, handler(function)))
+                }
+                DeclarationKind::Follow(function) => hooks::follow(ext, handler(function)),
+                DeclarationKind::Web(part) => web = crate::web::add(web, part, ext.host(), handler),
+                DeclarationKind::Point(point) => _ = ext.define_json_point(point),
+                DeclarationKind::Event(schema) => _ = ext.define_json_event(&name, schema),
+                DeclarationKind::Command(description, function) => {
                     let handler = handler(function);
                     let run = move |line, run| command(handler.clone(), line, run);
                     ext.command(&name, &description, run);
                 }
-                Kind::Tool(declared, function) => {
+                DeclarationKind::Tool(declared, function) => {
                     ext.tool(RhaiTool {
                         declared: *declared,
                         handler: handler(function),
@@ -116,7 +118,7 @@ impl Extension for Script {
         ext.at(self.parsed.path.display().to_string());
         web.public_folder(crate::web::folder(&self.parsed.path))
             .install(ext);
-        ext.after_all(|ext| listen::on(ext, listeners));
+        ext.after_all(|ext| hooks::install(ext, listeners));
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Which fields a value may have, read from its JSON Schema as far as values reach into it.
+//! Which fields a value may have, worked out lazily from its JSON Schema.
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 /// How many references are followed in a row: a schema may refer to itself.
-const MOST_STEPS: usize = 12;
+const MAX_REFERENCES: usize = 12;
 
 /// The union of some schemas. Nothing is worked out until it is first asked for.
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub(crate) struct Shape(Arc<Lazy>);
 
 struct Lazy {
     sources: Box<dyn Fn() -> Vec<Source> + Send + Sync>,
-    known: OnceLock<Known>,
+    resolved: OnceLock<Resolved>,
 }
 
 #[derive(Clone)]
@@ -27,7 +27,7 @@ struct Source {
     schema: Value,
 }
 
-struct Known {
+struct Resolved {
     fields: BTreeMap<String, Shape>,
     items: Option<Shape>,
     closed: bool,
@@ -50,29 +50,29 @@ impl Shape {
     fn lazy(sources: impl Fn() -> Vec<Source> + Send + Sync + 'static) -> Self {
         Self(Arc::new(Lazy {
             sources: Box::new(sources),
-            known: OnceLock::new(),
+            resolved: OnceLock::new(),
         }))
     }
 
     /// Whether it is an object that can have no fields but those named.
     pub fn is_closed(&self) -> bool {
-        self.known().closed
+        self.resolved().closed
     }
 
     pub fn field(&self, name: &str) -> Option<&Self> {
-        self.known().fields.get(name)
+        self.resolved().fields.get(name)
     }
 
     pub fn field_names(&self) -> impl Iterator<Item = &str> {
-        self.known().fields.keys().map(String::as_str)
+        self.resolved().fields.keys().map(String::as_str)
     }
 
     pub fn items(&self) -> Option<&Self> {
-        self.known().items.as_ref()
+        self.resolved().items.as_ref()
     }
 
-    fn known(&self) -> &Known {
-        self.0.known.get_or_init(|| {
+    fn resolved(&self) -> &Resolved {
+        self.0.resolved.get_or_init(|| {
             let mut union = Union::default();
             for Source { root, schema } in (self.0.sources)() {
                 union.add(&root, &schema, 0);
@@ -80,7 +80,7 @@ impl Shape {
             let shape = |sources: Vec<Source>| Self::lazy(move || sources.clone());
             let fields = union.fields.into_iter();
             let fields: BTreeMap<_, _> = fields.map(|(name, all)| (name, shape(all))).collect();
-            Known {
+            Resolved {
                 closed: !union.open && !fields.is_empty(),
                 items: (!union.items.is_empty()).then(|| shape(union.items)),
                 fields,
@@ -98,7 +98,7 @@ struct Union {
 
 impl Union {
     fn add(&mut self, root: &Arc<Value>, schema: &Value, steps: usize) {
-        if steps > MOST_STEPS {
+        if steps > MAX_REFERENCES {
             self.open = true;
             return;
         }

@@ -40,22 +40,22 @@ fn call_of(statement: &Stmt) -> Option<Position> {
 }
 
 /// Whether every way out of the function gives a written-out map, nothing, or the value of a call
-/// that ends with a semicolon. Any other value that it gives can then only be such a leftover.
-pub(crate) fn only_means_maps(parsed: &Parsed, name: &str, parameters: usize) -> bool {
+/// that ends with a semicolon. Any value but a map is then such a call's, and no reply.
+pub(crate) fn returns_only_maps(parsed: &Parsed, name: &str, parameters: usize) -> bool {
     // Not `clone_functions_only_filtered`: in Rhai 1.27 that ignores its filter.
     let mut function = parsed.ast.clone_functions_only();
     function.retain_functions(|_, _, other, count| other == name && count == parameters);
-    let tails = Tails(&parsed.calls_before_semicolon);
+    let check = ResultCheck(&parsed.calls_before_semicolon);
     let mut last = true;
     let mut exits = true;
     function.walk(&mut |path| {
         if let [ASTNode::Stmt(statement)] = path {
-            last = tails.statement(statement);
+            last = check.statement(statement);
         }
         match path.last() {
             Some(ASTNode::Stmt(Stmt::Return(Some(value), flags, _))) => {
                 let throws = flags.contains(ASTFlags::BREAK);
-                exits &= throws || tails.expression(value);
+                exits &= throws || check.expression(value);
             }
             Some(ASTNode::Stmt(Stmt::BreakLoop(Some(_), ..))) => exits = false,
             _ => {}
@@ -65,9 +65,10 @@ pub(crate) fn only_means_maps(parsed: &Parsed, name: &str, parameters: usize) ->
     last && exits
 }
 
-struct Tails<'a>(&'a HashSet<Position>);
+/// Applies that test to the last statement of each branch. It holds the calls before a semicolon.
+struct ResultCheck<'a>(&'a HashSet<Position>);
 
-impl Tails<'_> {
+impl ResultCheck<'_> {
     fn block(&self, block: &StmtBlock) -> bool {
         block
             .statements()

@@ -8,17 +8,17 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rhai::{AST, Engine, LexError, OptimizationLevel, ParseError, ParseErrorType, Position, Token};
+use rhai::{AST, Engine, LexError, ParseError, ParseErrorType, Position, Token};
 use tenon_kit::host_api::ConfigKeys;
 
 use crate::{ScriptError, api::read_config_keys, call::on_deep_stack, statements};
 
-const DEEPEST_EXPRESSION: usize = 256;
-/// Of variables, and of functions. The parser looks through all so far at each use of a name.
-const MOST_NAMES: usize = 5000;
+const MAX_EXPRESSION_DEPTH: usize = 256;
+/// The most variables, and the most functions. The parser searches them all at each use of a name.
+const MAX_NAMES: usize = 5000;
 const FORBIDDEN: [&str; 3] = ["import", "export", "eval"];
 /// Words that Rhai reserves, but that are natural names for a variable or a field.
-const FREED: [&str; 24] = [
+const UNRESERVED: [&str; 24] = [
     "async",
     "await",
     "call",
@@ -45,7 +45,7 @@ const FREED: [&str; 24] = [
     "yield",
 ];
 
-/// A script that parses.
+/// A parsed script.
 pub(crate) struct Parsed {
     pub path: PathBuf,
     pub ast: AST,
@@ -59,10 +59,10 @@ pub(crate) struct Parsed {
     pub config_keys_at: Option<Position>,
 }
 
-/// What the syntax tree does not keep.
+/// What the tokens tell and the syntax tree does not keep.
 #[derive(Default)]
-struct Seen {
-    /// The name, if the last token was one.
+struct TokenNotes {
+    /// Where the last token stands, if it was a name.
     name: Option<Position>,
     /// The name before each parenthesis that is open.
     open: Vec<Option<Position>>,
@@ -73,7 +73,7 @@ struct Seen {
     variables: usize,
 }
 
-impl Seen {
+impl TokenNotes {
     fn note(&mut self, token: &Token, at: Position) {
         let name = self.name.take();
         let closed = self.closed.take();
@@ -95,42 +95,43 @@ impl Seen {
 pub(crate) fn parse(path: &Path, text: &str) -> Result<Parsed, ScriptError> {
     let text = tenon_text::unix_lines(text.trim_start_matches('\u{feff}'));
     on_deep_stack(path, || {
-        let seen = Arc::new(Mutex::new(Seen::default()));
-        let ast = parser(seen.clone()).compile(&text);
+        let notes = Arc::new(Mutex::new(TokenNotes::default()));
+        let ast = parser(notes.clone()).compile(&text);
         let ast = ast.map_err(|error| describe(path, &error))?;
-        let seen = take(&mut *seen.lock());
+        let notes = take(&mut *notes.lock());
         let statement_calls = statements::calls(&ast);
         let (config_keys, config_keys_at) = read_config_keys(path, &ast)?.unzip();
         Ok(Parsed {
             path: path.to_owned(),
             ast,
-            calls_before_semicolon: &statement_calls & &seen.before_semicolon,
+            calls_before_semicolon: &statement_calls & &notes.before_semicolon,
             statement_calls,
-            reads_config: seen.config,
+            reads_config: notes.config,
             config_keys: config_keys.unwrap_or_default(),
             config_keys_at,
         })
     })
 }
 
-fn parser(seen: Arc<Mutex<Seen>>) -> Engine {
+fn parser(notes: Arc<Mutex<TokenNotes>>) -> Engine {
     let mut engine = Engine::new_raw();
-    engine.set_optimization_level(OptimizationLevel::None);
-    engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
-    engine.set_max_functions(MOST_NAMES);
+    #[cfg(not(feature = "small-engine"))]
+    engine.set_optimization_level(rhai::OptimizationLevel::None);
+    engine.set_max_expr_depths(MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_DEPTH);
+    engine.set_max_functions(MAX_NAMES);
     for word in FORBIDDEN {
         engine.disable_symbol(word);
     }
     #[allow(deprecated, reason = "Rhai marks its volatile API this way")]
     engine.on_parse_token(move |token, at, _| {
-        let mut seen = seen.lock();
-        seen.note(&token, at);
+        let mut notes = notes.lock();
+        notes.note(&token, at);
         match token {
-            Token::Let | Token::Const if seen.variables > MOST_NAMES => {
-                let why = format!("it declares over {MOST_NAMES} variables");
+            Token::Let | Token::Const if notes.variables > MAX_NAMES => {
+                let why = format!("it declares over {MAX_NAMES} variables");
                 Token::LexError(LexError::Runtime(why).into())
             }
-            Token::Reserved(word) if FREED.contains(&word.as_str()) => Token::Identifier(word),
+            Token::Reserved(word) if UNRESERVED.contains(&word.as_str()) => Token::Identifier(word),
             other => other,
         }
     });
@@ -148,7 +149,7 @@ fn describe(path: &Path, error: &ParseError) -> ScriptError {
         ParseErrorType::Reserved(word) if word == "null" || word == "nil" => {
             format!("Rhai has no `{word}`: write `()`")
         }
-        ParseErrorType::TooManyFunctions => format!("it declares over {MOST_NAMES} functions"),
+        ParseErrorType::TooManyFunctions => format!("it declares over {MAX_NAMES} functions"),
         other => other.to_string(),
     };
     ScriptError::new(path, error.position(), message)

@@ -8,7 +8,7 @@ use tenon_kit::host_api::{Context, ToolDeclaration};
 
 use crate::{
     ScriptError, ScriptLimits,
-    handler::{Handler, Returns},
+    handler::{Handler, ResultUse},
     program::Program,
     syntax,
 };
@@ -59,7 +59,7 @@ impl RhaiTool {
                 program: Arc::new(program),
                 function: None,
                 argument: None,
-                returns: Returns::Anything,
+                result_use: ResultUse::Anything,
             },
         })
     }
@@ -150,7 +150,7 @@ impl Tool for RhaiTool {
     }
 }
 
-/// A map is data, and so becomes JSON text, unless it is a result: its own, or `call_tool`'s.
+/// A map becomes JSON text, unless it is `#{ content, is_error }` or what `call_tool` gave.
 fn output(returned: Value) -> Result<Output, String> {
     let has = |key: &str| returned.get(key).is_some();
     let keys = returned.as_object().map_or(0, serde_json::Map::len);

@@ -6,9 +6,9 @@ use serde_json::{Number, Value};
 use crate::{Fallible, record::Record, shape::Shape};
 
 /// How deeply values may be nested.
-pub(crate) const DEEPEST: usize = 256;
+pub(crate) const MAX_DEPTH: usize = 256;
 
-/// The objects that `shape` closes become [`Record`]s, and the others plain maps.
+/// An object becomes a [`Record`] if `shape` lists all of its fields, and otherwise a plain map.
 pub(crate) fn from_json(value: &Value, shape: Option<&Shape>) -> Dynamic {
     match value {
         Value::Null => Dynamic::UNIT,
@@ -56,8 +56,8 @@ fn convert(value: &Dynamic, depth: usize) -> Fallible<Value> {
         let fields = map.iter().map(field).collect::<Fallible<_>>();
         fields.map(Value::Object)
     };
-    if depth > DEEPEST {
-        Err(format!("over the depth limit: a value is nested more than {DEEPEST} deep").into())
+    if depth > MAX_DEPTH {
+        Err(format!("over the depth limit: a value is nested more than {MAX_DEPTH} deep").into())
     } else if value.is_unit() {
         Ok(Value::Null)
     } else if let Ok(text) = value.as_immutable_string_ref() {

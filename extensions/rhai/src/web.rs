@@ -17,7 +17,7 @@ use crate::{
 
 const RESPONSE_KEYS: [&str; 4] = ["status", "headers", "body", "body_base64"];
 
-pub(crate) enum Part {
+pub(crate) enum WebPart {
     Route(Route, Function),
     Page(Page),
     File(String, String),
@@ -45,17 +45,22 @@ pub(crate) fn folder(path: &Path) -> std::path::PathBuf {
     path.with_extension("pages")
 }
 
-pub(crate) fn add(web: Web, part: Part, host: Host, handler: impl Fn(Function) -> Handler) -> Web {
+pub(crate) fn add(
+    web: Web,
+    part: WebPart,
+    host: Host,
+    handler: impl Fn(Function) -> Handler,
+) -> Web {
     match part {
-        Part::Route(route, function) => {
+        WebPart::Route(route, function) => {
             let mut handler = handler(function);
             handler.argument = Some(Shape::new(|| vec![schema::<Request>()]));
             web.route(route, move |request| answer(handler, host, request))
         }
-        Part::Page(page) => web.page(page),
-        Part::File(path, text) => web.file(path, text),
-        Part::Channel(channel, None) => web.channel(channel),
-        Part::Channel(channel, Some(function)) => {
+        WebPart::Page(page) => web.page(page),
+        WebPart::File(path, text) => web.file(path, text),
+        WebPart::Channel(channel, None) => web.channel(channel),
+        WebPart::Channel(channel, Some(function)) => {
             let mut handler = handler(function);
             handler.argument = Some(Shape::new(|| vec![schema::<User>()]));
             web.channel_with(channel, async move |user: User| {
@@ -66,9 +71,16 @@ pub(crate) fn add(web: Web, part: Part, host: Host, handler: impl Fn(Function) -
     }
 }
 
-async fn call(handler: &Handler, host: Host, user: String, with: Value) -> Result<Value, BoxError> {
+async fn call(
+    handler: &Handler,
+    host: Host,
+    user: String,
+    argument: Value,
+) -> Result<Value, BoxError> {
     let time = Some(host.limits().hook_timeout);
-    Ok(handler.call(with, Owners::user(user).into(), time).await?)
+    Ok(handler
+        .call(argument, Owners::user(user).into(), time)
+        .await?)
 }
 
 async fn answer(

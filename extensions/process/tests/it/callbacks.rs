@@ -9,7 +9,7 @@ use tenon_core::{
 };
 use tenon_kit::point::MayRead;
 
-use crate::support::{PATIENCE, Rig, assert_has, call, does, until};
+use crate::support::{Fixture, PATIENCE, assert_has, call, run_steps, until};
 
 async fn tool_names(agent: &Agent) -> Vec<String> {
     let tools = agent.standalone(RunOptions::default()).tools().await;
@@ -22,9 +22,9 @@ async fn tool_names(agent: &Agent) -> Vec<String> {
 
 #[tokio::test]
 async fn state_is_kept_swapped_and_removed() {
-    let rig = Rig::doer();
-    let outcomes = does(
-        &rig.agent().await,
+    let fixture = Fixture::with_steps_tool();
+    let outcomes = run_steps(
+        &fixture.agent().await,
         json!([
             ["call", "state_swap", { "key": "n", "old": null, "new": 1 }],
             ["call", "state_swap", { "key": "n", "old": 5, "new": 6 }],
@@ -41,9 +41,9 @@ async fn state_is_kept_swapped_and_removed() {
 
 #[tokio::test]
 async fn without_a_token_only_the_agents_state_and_the_log_work() {
-    let rig = Rig::doer();
-    let outcomes = does(
-        &rig.agent().await,
+    let fixture = Fixture::with_steps_tool();
+    let outcomes = run_steps(
+        &fixture.agent().await,
         json!([
             ["notify", "state_set", { "token": null, "scope": "agent", "key": "k", "value": 1 }],
             ["call", "state_get", { "scope": "agent", "key": "k" }],
@@ -60,24 +60,24 @@ async fn without_a_token_only_the_agents_state_and_the_log_work() {
 
 #[tokio::test]
 async fn a_stale_or_foreign_token_is_refused() {
-    let rig = Rig::doer();
-    let other = Rig::doer();
-    let agent = rig.agent().await;
+    let fixture = Fixture::with_steps_tool();
+    let other = Fixture::with_steps_tool();
+    let agent = fixture.agent().await;
     let other_agent = other.agent().await;
-    does(&agent, json!([])).await;
-    let stale = rig.receives("tool").await["token"].clone();
+    run_steps(&agent, json!([])).await;
+    let stale = fixture.receives("tool").await["token"].clone();
     // The other process's first request has the same number.
     for agent in [&other_agent, &agent] {
-        let outcomes = does(agent, json!([["call", "state_keys", { "token": stale }]])).await;
+        let outcomes = run_steps(agent, json!([["call", "state_keys", { "token": stale }]])).await;
         assert_eq!(outcomes[0]["code"], -32001);
     }
 }
 
 #[tokio::test]
 async fn a_wrong_callback_is_told_what_is_wrong() {
-    let rig = Rig::doer();
-    let outcomes = does(
-        &rig.agent().await,
+    let fixture = Fixture::with_steps_tool();
+    let outcomes = run_steps(
+        &fixture.agent().await,
         json!([
             ["call", "state_gte", {}],
             ["call", "state_get", { "kye": "k" }],
@@ -88,14 +88,14 @@ async fn a_wrong_callback_is_told_what_is_wrong() {
     assert_has(&outcomes[0], "did you mean `state_get`?");
     assert_has(&outcomes[1], "did you mean `key`?");
     assert_has(
-        rig.failure("callback").await.error,
+        fixture.failure("callback").await.error,
         "no extension defines an event",
     );
 }
 
 #[tokio::test]
 async fn callbacks_stay_within_the_trust_level() {
-    let rig = Rig::new(json!({ "hooks": ["context"] })).on(
+    let fixture = Fixture::new(json!({ "hooks": ["context"] })).on(
         "context",
         json!([
             ["call", "call_tool", { "name": "work" }],
@@ -103,9 +103,15 @@ async fn callbacks_stay_within_the_trust_level() {
             ["call", "generate", { "prompt": "Sum up.", "purpose": "summary" }],
         ]),
     );
-    rig.manifest("trust = 'contribute'");
-    rig.agent().await.session("s1").run("Go.").await.unwrap();
-    let outcomes = &rig.notes("outcomes")[0];
+    fixture.manifest("trust = 'contribute'");
+    fixture
+        .agent()
+        .await
+        .session("s1")
+        .run("Go.")
+        .await
+        .unwrap();
+    let outcomes = &fixture.notes("outcomes")[0];
     assert_eq!(
         [&outcomes[0]["code"], &outcomes[1]["code"]],
         [-32002, -32002]
@@ -115,14 +121,14 @@ async fn callbacks_stay_within_the_trust_level() {
 
 #[tokio::test]
 async fn a_nested_call_passes_the_processs_own_guard() {
-    let rig = Rig::new(json!({ "hooks": ["tool_gate"], "tools": ["do"] }));
-    let outcomes = does(
-        &rig.agent().await,
+    let fixture = Fixture::new(json!({ "hooks": ["tool_gate"], "tools": ["do"] }));
+    let outcomes = run_steps(
+        &fixture.agent().await,
         json!([["call", "call_tool", { "name": "work" }]]),
     )
     .await;
     assert_has(&outcomes[0]["text"], "the secret");
-    let gated: Vec<_> = rig
+    let gated: Vec<_> = fixture
         .received("hook")
         .iter()
         .map(|it| it["event"]["name"].clone())
@@ -144,8 +150,8 @@ async fn a_hooks_clock_stops_while_a_callback_is_served() {
     });
     let steps =
         json!([["call", "call_tool", { "name": "slow" }], ["reply", { "answer": "In time." }]]);
-    let rig = Rig::new(json!({ "hooks": ["input"] })).on("input", steps);
-    let agent = rig.builder().await.with_tool(slow).build().unwrap();
+    let fixture = Fixture::new(json!({ "hooks": ["input"] })).on("input", steps);
+    let agent = fixture.builder().await.with_tool(slow).build().unwrap();
     assert_eq!(
         agent.session("s1").run("Go.").await.unwrap().text,
         "In time."
@@ -154,7 +160,7 @@ async fn a_hooks_clock_stops_while_a_callback_is_served() {
 
 #[tokio::test]
 async fn a_tool_reaches_its_run() {
-    let rig = Rig::new(json!({
+    let fixture = Fixture::new(json!({
         "tools": ["do"], "emits": ["counted"], "events": ["counted", "tool_progress"], "hooks": ["may_read"],
     }))
     .on("may_read", json!([["reply", { "deny": "private" }]]));
@@ -170,18 +176,18 @@ async fn a_tool_reaches_its_run() {
         Turn::call("do", json!({ "steps": steps })),
         Turn::text("Done."),
     ]);
-    let builder = rig.builder().await.model(model);
+    let builder = fixture.builder().await.model(model);
     let agent = builder
         .install(|ext| _ = ext.define::<MayRead>())
         .build()
         .unwrap();
     agent.session("s1").run("Go.").await.unwrap();
     agent.shutdown().await;
-    let outcomes = &rig.notes("outcomes")[0];
+    let outcomes = &fixture.notes("outcomes")[0];
     assert_eq!(outcomes[0], json!([1]));
     assert_eq!(outcomes[1][0]["parts"][0]["text"], "Go.");
     assert_eq!(outcomes[2]["outcome"], "guest");
-    let events = rig.received("event");
+    let events = fixture.received("event");
     assert_eq!(
         (&events[0]["event"]["text"], &events[1]["event"]["n"]),
         (&json!("half"), &json!(3))
@@ -191,8 +197,9 @@ async fn a_tool_reaches_its_run() {
 #[tokio::test]
 async fn an_events_token_reaches_its_sessions_state_even_at_shutdown() {
     let steps = json!([["call", "state_keys", {}], ["call", "state_set", { "key": "seen", "value": true }]]);
-    let rig = Rig::new(json!({ "events": ["run_end"], "channels": ["c"] })).on("run_end", steps);
-    let agent = rig.agent().await;
+    let fixture =
+        Fixture::new(json!({ "events": ["run_end"], "channels": ["c"] })).on("run_end", steps);
+    let agent = fixture.agent().await;
     let (host, _) = agent
         .contributions::<tenon_kit::serving::Web>()
         .next()
@@ -205,14 +212,14 @@ async fn an_events_token_reaches_its_sessions_state_even_at_shutdown() {
 
 #[tokio::test]
 async fn a_replay_changes_no_state_with_or_without_a_token() {
-    let rig = Rig::new(json!({ "hooks": ["input"], "tools": ["do"] })).on(
+    let fixture = Fixture::new(json!({ "hooks": ["input"], "tools": ["do"] })).on(
         "input",
         json!([
             ["call", "state_set", { "scope": "agent", "key": "a", "value": 1 }],
             ["call", "state_set", { "scope": "agent", "key": "b", "value": 1, "token": null }],
         ]),
     );
-    let agent = rig.agent().await;
+    let agent = fixture.agent().await;
     let event = json!({ "text": "Go.", "attachments": [] });
     agent
         .rehearsal("s1")
@@ -220,10 +227,10 @@ async fn a_replay_changes_no_state_with_or_without_a_token() {
         .await
         .unwrap();
     assert_eq!(
-        until(|| rig.notes("outcomes").pop()).await,
+        until(|| fixture.notes("outcomes").pop()).await,
         json!([null, null])
     );
-    let keys = does(
+    let keys = run_steps(
         &agent,
         json!([["call", "state_keys", { "scope": "agent" }]]),
     )
@@ -233,10 +240,10 @@ async fn a_replay_changes_no_state_with_or_without_a_token() {
 
 #[tokio::test]
 async fn a_changed_tool_list_holds_from_the_next_listing() {
-    let rig = Rig::new(json!({ "tools": ["do", "old", "kept"] }));
-    let agent = rig.agent().await;
+    let fixture = Fixture::new(json!({ "tools": ["do", "old", "kept"] }));
+    let agent = fixture.agent().await;
     let tools = json!(["do", { "name": "kept", "description": "Reworded." }, "new"]);
-    does(
+    run_steps(
         &agent,
         json!([["notify", "tools_changed", { "tools": tools }]]),
     )

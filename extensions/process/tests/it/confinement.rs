@@ -5,59 +5,62 @@ use std::{fs, net::TcpListener, os::unix::fs::symlink};
 use serde_json::{Value, json};
 use tenon_process::{ProcessError, Support};
 
-use crate::support::{Rig, assert_has, call, does};
+use crate::support::{Fixture, assert_has, call, run_steps};
 
-async fn under(rig: &Rig, permissions: &str, steps: &Value) -> Value {
-    rig.manifest(&format!("[permissions]\n{permissions}"));
-    does(&rig.agent().await, steps.clone()).await
+async fn under(fixture: &Fixture, permissions: &str, steps: &Value) -> Value {
+    fixture.manifest(&format!("[permissions]\n{permissions}"));
+    run_steps(&fixture.agent().await, steps.clone()).await
 }
 
 /// A guest beside a project that has one file.
-fn with_project() -> Rig {
-    let rig = Rig::doer();
-    let project = rig.root.join("项目");
+fn with_project() -> Fixture {
+    let fixture = Fixture::with_steps_tool();
+    let project = fixture.root.join("项目");
     fs::create_dir(&project).unwrap();
     fs::write(project.join("notes"), "private").unwrap();
-    rig.launched(|launch| launch.workspace(project))
+    fixture.launched(|launch| launch.workspace(project))
 }
 
 #[tokio::test]
 async fn a_file_is_read_only_once_it_is_listed() {
-    let rig = with_project();
-    let file = rig.root.join("项目/notes");
+    let fixture = with_project();
+    let file = fixture.root.join("项目/notes");
     let steps = json!([["read", file], ["write", file]]);
-    assert_eq!(under(&rig, "", &steps).await, json!([null, null]));
+    assert_eq!(under(&fixture, "", &steps).await, json!([null, null]));
     for path in [json!(file), json!("$WORKSPACE"), json!("../项目")] {
-        let outcomes = under(&rig, &format!("read = [{path}, 'missing']"), &steps).await;
+        let outcomes = under(&fixture, &format!("read = [{path}, 'missing']"), &steps).await;
         assert_eq!(outcomes, json!(["private", null]));
     }
-    let outcomes = under(&rig, "write = ['$WORKSPACE/notes']", &steps).await;
+    let outcomes = under(&fixture, "write = ['$WORKSPACE/notes']", &steps).await;
     assert_eq!(outcomes, json!(["private", "done"]));
 }
 
 #[tokio::test]
 async fn its_own_folder_is_read_only_and_its_data_folder_writable() {
-    let rig = Rig::doer();
-    rig.write("rules", "mine");
+    let fixture = Fixture::with_steps_tool();
+    fixture.write("rules", "mine");
     let steps = json!([
         ["read", "rules"],
         ["write", "rules"],
-        ["write", rig.data.join("tmp/x")],
+        ["write", fixture.data.join("tmp/x")],
         ["env", "HOME"]
     ]);
     assert_eq!(
-        under(&rig, "", &steps).await,
-        json!(["mine", null, "done", rig.data])
+        under(&fixture, "", &steps).await,
+        json!(["mine", null, "done", fixture.data])
     );
 }
 
 #[tokio::test]
 async fn a_loopback_server_is_reached_only_with_the_network() {
-    let rig = Rig::doer();
+    let fixture = Fixture::with_steps_tool();
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let steps = json!([["connect", server.local_addr().unwrap()]]);
-    assert_eq!(under(&rig, "", &steps).await, json!([null]));
-    assert_eq!(under(&rig, "network = true", &steps).await, json!(["done"]));
+    assert_eq!(under(&fixture, "", &steps).await, json!([null]));
+    assert_eq!(
+        under(&fixture, "network = true", &steps).await,
+        json!(["done"])
+    );
 }
 
 /// A test cannot safely set variables of its own, so it runs again with a key and a home. This says
@@ -85,7 +88,7 @@ async fn a_tilde_is_the_users_home() {
     if has_run_again("a_tilde_is_the_users_home") {
         return;
     }
-    let rig = Rig::doer();
+    let fixture = Fixture::with_steps_tool();
     let home = std::env::home_dir().unwrap();
     fs::write(home.join("notes"), "listed").unwrap();
     fs::write(home.join("diary"), "private").unwrap();
@@ -95,7 +98,7 @@ async fn a_tilde_is_the_users_home() {
         ["env", "HOME"]
     ]);
     assert_eq!(
-        under(&rig, "read = ['~/notes']", &steps).await,
+        under(&fixture, "read = ['~/notes']", &steps).await,
         json!(["listed", null, home])
     );
 }
@@ -105,44 +108,44 @@ async fn a_key_is_seen_only_once_it_is_listed() {
     if has_run_again("a_key_is_seen_only_once_it_is_listed") {
         return;
     }
-    let rig = Rig::doer();
+    let fixture = Fixture::with_steps_tool();
     let steps = json!([["env", "MADE_UP_KEY"]]);
-    assert_eq!(under(&rig, "", &steps).await, json!([null]));
+    assert_eq!(under(&fixture, "", &steps).await, json!([null]));
     assert_eq!(
-        under(&rig, "env = ['MADE_UP_KEY']", &steps).await,
+        under(&fixture, "env = ['MADE_UP_KEY']", &steps).await,
         json!(["sk-made-up"])
     );
 }
 
 #[tokio::test]
 async fn a_link_cannot_make_a_permission_wider_than_it_reads() {
-    let rig = with_project();
-    symlink(rig.root.join("项目"), rig.folder.join("assets")).unwrap();
-    symlink(&rig.root, rig.root.join("项目/docs")).unwrap();
+    let fixture = with_project();
+    symlink(fixture.root.join("项目"), fixture.folder.join("assets")).unwrap();
+    symlink(&fixture.root, fixture.root.join("项目/docs")).unwrap();
     for path in ["assets", "assets/notes", "$WORKSPACE/docs"] {
-        rig.manifest(&format!("permissions.read = ['{path}']"));
-        assert_has(rig.start().await.unwrap_err(), "leads through a link");
+        fixture.manifest(&format!("permissions.read = ['{path}']"));
+        assert_has(fixture.start().await.unwrap_err(), "leads through a link");
     }
 }
 
 #[tokio::test]
 async fn a_missing_writable_path_is_made_only_if_it_is_a_folder() {
-    let rig = with_project();
-    let steps = json!([["write", rig.root.join("项目/out/x")]]);
-    rig.manifest("permissions.write = ['$WORKSPACE/out']");
-    assert_has(rig.start().await.unwrap_err(), "does not exist");
+    let fixture = with_project();
+    let steps = json!([["write", fixture.root.join("项目/out/x")]]);
+    fixture.manifest("permissions.write = ['$WORKSPACE/out']");
+    assert_has(fixture.start().await.unwrap_err(), "does not exist");
     assert_eq!(
-        under(&rig, "write = ['$WORKSPACE/out/']", &steps).await,
+        under(&fixture, "write = ['$WORKSPACE/out/']", &steps).await,
         json!(["done"])
     );
 }
 
 #[tokio::test]
 async fn a_declared_limit_ends_the_process_that_passes_it() {
-    let rig = Rig::doer();
-    rig.manifest("limits.file_size_mb = 1");
+    let fixture = Fixture::with_steps_tool();
+    fixture.manifest("limits.file_size_mb = 1");
     let result = call(
-        &rig.agent().await,
+        &fixture.agent().await,
         "do",
         json!({ "steps": [["fill", "big"]] }),
     )
@@ -152,13 +155,13 @@ async fn a_declared_limit_ends_the_process_that_passes_it() {
 
 #[tokio::test]
 async fn a_system_that_cannot_confine_starts_nothing_unless_unconfined() {
-    let rig = with_project().launched(|launch| launch.using(Support::default()));
-    let error = rig.start().await.unwrap_err();
+    let fixture = with_project().launched(|launch| launch.using(Support::default()));
+    let error = fixture.start().await.unwrap_err();
     assert!(matches!(error, ProcessError::Unconfinable { .. }));
     assert_has(error, "`unconfined = true` under `[ext.guest]`");
-    assert!(rig.notes("pids").is_empty());
+    assert!(fixture.notes("pids").is_empty());
 
-    let rig = rig.launched(|launch| launch.unconfined(true));
-    let steps = json!([["read", rig.root.join("项目/notes")]]);
-    assert_eq!(under(&rig, "", &steps).await, json!(["private"]));
+    let fixture = fixture.launched(|launch| launch.unconfined(true));
+    let steps = json!([["read", fixture.root.join("项目/notes")]]);
+    assert_eq!(under(&fixture, "", &steps).await, json!(["private"]));
 }

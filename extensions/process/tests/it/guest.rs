@@ -15,7 +15,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::Rig;
+use crate::support::Fixture;
 
 pub const ENTRY: &str = "guest::a_process_is_initialized_with_its_own_settings";
 
@@ -24,17 +24,17 @@ async fn a_process_is_initialized_with_its_own_settings() {
     if let Some(data) = env::var_os("TENON_DATA_DIR") {
         Guest::serve(data.into());
     }
-    let mut rig = Rig::new(json!({}));
-    rig.table = json!({ "enabled": true, "trust": "observe", "名字": 1 });
-    let agent = rig.agent().await;
+    let mut fixture = Fixture::new(json!({}));
+    fixture.table = json!({ "enabled": true, "trust": "observe", "名字": 1 });
+    let agent = fixture.agent().await;
     let expected = json!({ "protocol": 1, "config": { "名字": 1 } });
-    assert_eq!(rig.received("initialize"), [expected]);
+    assert_eq!(fixture.received("initialize"), [expected]);
     let info = &agent.extensions()[0];
     assert_eq!(
         (&*info.name, info.trust.to_string()),
         ("guest", "observe".into())
     );
-    assert_eq!(info.source.as_deref(), rig.folder.to_str());
+    assert_eq!(info.source.as_deref(), fixture.folder.to_str());
 }
 
 #[derive(Default)]

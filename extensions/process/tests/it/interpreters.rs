@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tenon_core::CallStatus;
 
-use crate::support::{Rig, assert_has, call, work};
+use crate::support::{Fixture, assert_has, call, work};
 
 /// The manual's Python examples, in order.
 fn example(number: usize) -> &'static str {
@@ -14,15 +14,15 @@ fn example(number: usize) -> &'static str {
     blocks.nth(number).unwrap().split("```").next().unwrap()
 }
 
-fn with_program(command: Value, file: &str, source: &str) -> Rig {
-    let rig = Rig::new(Value::Null);
-    rig.write("extension.toml", &format!("command = {command}"));
-    rig.write(file, source);
-    rig
+fn with_program(command: Value, file: &str, source: &str) -> Fixture {
+    let fixture = Fixture::new(Value::Null);
+    fixture.write("extension.toml", &format!("command = {command}"));
+    fixture.write(file, source);
+    fixture
 }
 
-async fn assert_refuses_force(rig: &Rig) {
-    let agent = rig.agent().await;
+async fn assert_refuses_force(fixture: &Fixture) {
+    let agent = fixture.agent().await;
     let forced = call(
         &agent,
         "work",
@@ -32,18 +32,18 @@ async fn assert_refuses_force(rig: &Rig) {
     assert_has(forced.content.text(), "no force pushes");
     assert_eq!(work(&agent).await.status, CallStatus::Ran);
     agent.shutdown().await;
-    assert_eq!(rig.failures(), []);
+    assert_eq!(fixture.failures(), []);
 }
 
 #[tokio::test]
 #[ignore = "needs python3"]
 async fn the_manuals_guard_works_and_leaves_no_bytecode_even_unconfined() {
     for unconfined in [false, true] {
-        let rig = with_program(json!(["python3", "main.py"]), "guard.py", example(0));
-        rig.write("main.py", "import guard");
-        let rig = rig.launched(|launch| launch.unconfined(unconfined));
-        assert_refuses_force(&rig).await;
-        assert_eq!(fs::read_dir(&rig.folder).unwrap().count(), 3);
+        let fixture = with_program(json!(["python3", "main.py"]), "guard.py", example(0));
+        fixture.write("main.py", "import guard");
+        let fixture = fixture.launched(|launch| launch.unconfined(unconfined));
+        assert_refuses_force(&fixture).await;
+        assert_eq!(fs::read_dir(&fixture.folder).unwrap().count(), 3);
     }
 }
 
@@ -64,8 +64,8 @@ async fn a_virtual_environment_elsewhere_works_confined() {
 #[tokio::test]
 #[ignore = "needs python3"]
 async fn the_manuals_counter_calls_back_for_calls_side_by_side() {
-    let rig = with_program(json!(["python3", "main.py"]), "main.py", example(1));
-    let agent = rig.agent().await;
+    let fixture = with_program(json!(["python3", "main.py"]), "main.py", example(1));
+    let agent = fixture.agent().await;
     let count = async || {
         call(&agent, "count", json!({}))
             .await

@@ -4,10 +4,11 @@
 
 mod callbacks;
 mod confinement;
+mod examples;
 mod failures;
 mod guest;
 mod interpreters;
-mod life;
+mod lifetime;
 mod manifest;
 mod protocol;
 mod support;

@@ -25,7 +25,7 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Anything {}
 
-pub struct Rig {
+pub struct Fixture {
     pub root: PathBuf,
     pub folder: PathBuf,
     pub data: PathBuf,
@@ -35,7 +35,7 @@ pub struct Rig {
     _scratch: TempDir,
 }
 
-impl Rig {
+impl Fixture {
     /// The guest, which declares this.
     pub fn new(declare: Value) -> Self {
         Self::within(tempfile::tempdir().unwrap(), declare)
@@ -46,7 +46,7 @@ impl Rig {
         let folder = root.join("guest");
         let data = root.join("data");
         fs::create_dir(&folder).unwrap();
-        let rig = Self {
+        let fixture = Self {
             launch: Launch::new(&data)
                 .start_timeout(PATIENCE)
                 .hang_timeout(PATIENCE),
@@ -57,12 +57,12 @@ impl Rig {
             failures: Arc::default(),
             _scratch: scratch,
         };
-        rig.manifest("");
-        rig
+        fixture.manifest("");
+        fixture
     }
 
     /// A guest with the tool `do`, which does the steps that it is called with.
-    pub fn doer() -> Self {
+    pub fn with_steps_tool() -> Self {
         Self::new(json!({ "tools": [{ "name": "do" }] }))
     }
 
@@ -100,7 +100,8 @@ impl Rig {
         let failures = self.failures.clone();
         Agent::builder("helper")
             .model(ScriptedModel::from_fn(|_| Turn::text("Done.")))
-            .limits(|limits| (limits.hook_timeout, limits.shutdown_timeout) = (PATIENCE, PATIENCE))
+            .limits(|limits| limits.hook_timeout = PATIENCE)
+            .limits(|limits| limits.shutdown_timeout = PATIENCE)
             .with_tool(tool("work", async |_: Anything| {
                 Ok("the secret is 7f3a9c1e")
             }))
@@ -160,7 +161,7 @@ pub async fn work(agent: &Agent) -> ToolResult {
 }
 
 /// What came of each of the steps, done by the tool `do`.
-pub async fn does(agent: &Agent, steps: Value) -> Value {
+pub async fn run_steps(agent: &Agent, steps: Value) -> Value {
     let result = call(agent, "do", json!({ "steps": steps })).await;
     serde_json::from_str(&result.content.text()).unwrap_or_else(|_| panic!("{result:?}"))
 }

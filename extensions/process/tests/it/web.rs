@@ -4,11 +4,11 @@ use serde_json::json;
 use tenon_core::User;
 use tenon_kit::serving::{HttpRequest, Web};
 
-use crate::support::{Rig, assert_has};
+use crate::support::{Fixture, assert_has};
 
 #[tokio::test]
 async fn routes_pages_and_channels_are_handed_on_with_a_handle() {
-    let rig = Rig::new(json!({
+    let fixture = Fixture::new(json!({
         "routes": [{ "method": "POST", "path": "/items" }],
         "pages": [{ "name": "items", "title": "条目", "module": "page.js" }],
         "channels": [{ "name": "items", "snapshot": true }, "quiet"],
@@ -22,7 +22,7 @@ async fn routes_pages_and_channels_are_handed_on_with_a_handle() {
             ["reply", { "status": 201, "body": { "id": 2 } }],
         ]),
     );
-    let agent = rig.agent().await;
+    let agent = fixture.agent().await;
     let user = User::new("ann");
     let (_, web) = agent.contributions::<Web>().next().unwrap();
     assert_eq!(
@@ -49,8 +49,8 @@ async fn routes_pages_and_channels_are_handed_on_with_a_handle() {
     );
     assert_eq!(response.headers["content-type"], "application/json");
     assert_eq!(*broadcasts.try_recv().unwrap().data, 2);
-    assert_has(&rig.notes("outcomes")[0], "did you mean `items`?");
-    let sent = rig.receives("http").await;
+    assert_has(&fixture.notes("outcomes")[0], "did you mean `items`?");
+    let sent = fixture.receives("http").await;
     assert_eq!(sent["headers"], json!({ "accept": "*/*" }));
     assert_eq!([&sent["user"], &sent["body_base64"]], ["ann", "/w=="]);
 }

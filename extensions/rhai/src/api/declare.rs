@@ -8,29 +8,30 @@ use tenon_kit::host_api::{HookOptions, ToolDeclaration};
 use super::read;
 use crate::{Fallible, call::current, handler::Function, value};
 
-const MOST_DECLARATIONS: usize = 1000;
+const MAX_DECLARATIONS: usize = 1000;
 
 #[derive(Default)]
 pub(crate) struct Declared {
     pub all: Vec<Declaration>,
-    /// Kept whole, so that the loader can point to the setting's line.
+    /// Kept with its key, so that the loader can point to the setting's line.
     pub config_error: Option<ConfigError>,
 }
 
 pub(crate) struct Declaration {
     pub name: String,
     pub at: Position,
-    pub kind: Kind,
+    pub kind: DeclarationKind,
 }
 
-pub(crate) enum Kind {
+pub(crate) enum DeclarationKind {
+    /// A hook or an observer: which, is known only once every extension has loaded.
     On(HookOptions, Function),
     Tool(Box<ToolDeclaration>, Function),
     Command(String, Function),
     Follow(Function),
     Point(JsonPoint),
     Event(Value),
-    Web(crate::web::Part),
+    Web(crate::web::WebPart),
 }
 
 pub(super) fn register(module: &mut Module) {
@@ -48,37 +49,53 @@ pub(super) fn register(module: &mut Module) {
     module.set_native_fn(
         "command",
         |context: Context, name: &str, description: &str, run: FnPtr| {
-            let kind = Kind::Command(description.to_owned(), function(&context, run)?);
+            let kind = DeclarationKind::Command(description.to_owned(), function(&context, run)?);
             declare(&context, name, kind)
         },
     );
     module.set_native_fn("follow", |context: Context, follower: FnPtr| {
-        declare(&context, "", Kind::Follow(function(&context, follower)?))
+        declare(
+            &context,
+            "",
+            DeclarationKind::Follow(function(&context, follower)?),
+        )
     });
     module.set_native_fn("define_point", define_point);
     module.set_native_fn("define_point", |context: Context, name: &str| {
         define_point(context, name, Map::new())
     });
     module.set_native_fn("define_event", |context: Context, name: &str| {
-        declare(&context, name, Kind::Event(json!({ "type": "object" })))
+        declare(
+            &context,
+            name,
+            DeclarationKind::Event(json!({ "type": "object" })),
+        )
     });
     module.set_native_fn(
         "define_event",
         |context: Context, name: &str, schema: Map| {
-            declare(&context, name, Kind::Event(value::to_json(&schema.into())?))
+            declare(
+                &context,
+                name,
+                DeclarationKind::Event(value::to_json(&schema.into())?),
+            )
         },
     );
 }
 
 fn on(context: Context, name: &str, options: Map, hook: FnPtr) -> Fallible<()> {
     let options = read("the options of `on`", &options.into())?;
-    declare(&context, name, Kind::On(options, function(&context, hook)?))
+    declare(
+        &context,
+        name,
+        DeclarationKind::On(options, function(&context, hook)?),
+    )
 }
 
 fn define_point(context: Context, name: &str, mut options: Map) -> Fallible<()> {
     options.insert("name".into(), name.into());
     let point = read("the options of `define_point`", &options.into())?;
-    declare(&context, name, Kind::Point(point))
+    declare(&context, name, DeclarationKind::Point(point))
 }
 
 fn tool(
@@ -99,14 +116,14 @@ fn tool(
     options.insert("parameters".into(), schema.into());
     let tool: ToolDeclaration = read(WHAT, &options.into())?;
     tool.check().map_err(|error| format!("{WHAT}: {error}"))?;
-    let kind = Kind::Tool(Box::new(tool), function(&context, run)?);
+    let kind = DeclarationKind::Tool(Box::new(tool), function(&context, run)?);
     declare(&context, name, kind)
 }
 
 pub(super) fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> {
     let call = current()?;
     let name = pointer.fn_name();
-    crate::meter::weigh([&Dynamic::from(pointer.clone())]).map_err(|why| call.halt(why))?;
+    crate::meter::size_in_bytes([&Dynamic::from(pointer.clone())]).map_err(|why| call.halt(why))?;
     let all = || call.script.parsed.ast.iter_functions();
     let own = all().filter(|function| function.name == name);
     let counts: Vec<_> = own.map(|function| function.params.len()).collect();
@@ -128,15 +145,15 @@ pub(super) fn function(context: &Context, pointer: FnPtr) -> Fallible<Function> 
     })
 }
 
-pub(super) fn declare(context: &Context, name: &str, kind: Kind) -> Fallible<()> {
+pub(super) fn declare(context: &Context, name: &str, kind: DeclarationKind) -> Fallible<()> {
     let call = current()?;
     if !call.is_loading() {
         let function = context.fn_name();
         return Err(format!("`{function}` works only while the script loads").into());
     }
     let all = &mut call.declared.borrow_mut().all;
-    if all.len() >= MOST_DECLARATIONS {
-        return Err(format!("a script declares at most {MOST_DECLARATIONS} things").into());
+    if all.len() >= MAX_DECLARATIONS {
+        return Err(format!("a script declares at most {MAX_DECLARATIONS} things").into());
     }
     all.push(Declaration {
         name: name.to_owned(),

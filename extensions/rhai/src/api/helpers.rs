@@ -1,9 +1,12 @@
-//! JSON and the time.
+//! JSON, the time, and small changes to Rhai's standard library.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{
+    any::TypeId,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
 
 use humantime_serde::re::humantime;
-use rhai::{Dynamic, Map, Module};
+use rhai::{Blob, Dynamic, Map, Module};
 use serde_json::Value;
 use tenon_core::{Content, Message};
 
@@ -34,6 +37,12 @@ pub(super) fn register(module: &mut Module) {
         let since = since.ok_or("expected milliseconds since 1970, before the year 10000")?;
         let time = UNIX_EPOCH + Duration::from_millis(since);
         Ok(humantime::format_rfc3339_seconds(time).to_string())
+    });
+
+    // Rhai's loop over a blob gives `u8`s, for which the `small-engine` feature has no functions.
+    module.set_iter(TypeId::of::<Blob>(), |blob| {
+        let bytes = blob.try_cast::<Blob>().unwrap_or_default();
+        Box::new(bytes.into_iter().map(|byte| i64::from(byte).into()))
     });
 
     module.set_native_fn("sleep", |_: i64| no_sleep());

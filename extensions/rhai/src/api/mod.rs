@@ -10,7 +10,7 @@ mod web;
 
 pub(crate) use callbacks::is_discarded;
 pub(crate) use config::read_config_keys;
-pub(crate) use declare::{Declaration, Declared, Kind};
+pub(crate) use declare::{Declaration, DeclarationKind, Declared};
 pub(crate) use patterns::Patterns;
 use rhai::{Dynamic, Module};
 use serde::de::DeserializeOwned;

@@ -9,8 +9,8 @@ use rhai::{Array, Dynamic, Module, NativeCallContext as Context};
 use super::strings::check_length;
 use crate::{Fallible, call::current};
 
-const MOST_KEPT: usize = 256;
-const LARGEST_COMPILED: usize = 4 << 20;
+const MAX_CACHED: usize = 256;
+const MAX_COMPILED_SIZE: usize = 4 << 20;
 /// A longer text is not searched on the async runtime's thread.
 const SHORT_TEXT: usize = 16 << 10;
 
@@ -51,11 +51,11 @@ fn compiled(pattern: &str, text: &str) -> Fallible<Arc<Regex>> {
         return Ok(regex);
     }
     let regex = RegexBuilder::new(pattern)
-        .size_limit(LARGEST_COMPILED)
+        .size_limit(MAX_COMPILED_SIZE)
         .build();
     let regex = Arc::new(regex.map_err(|error| error.to_string())?);
     let mut kept = call.script.patterns.0.lock();
-    if kept.len() >= MOST_KEPT {
+    if kept.len() >= MAX_CACHED {
         kept.clear();
     }
     kept.insert(pattern.to_owned(), regex.clone());

@@ -11,7 +11,7 @@ pub(super) fn register(module: &mut Module) {
     type Text = ImmutableString;
     module.set_native_fn("trim", |context: Context, text: &mut Text| {
         let trimmed = text.trim().into();
-        settle(&context, text, trimmed)
+        finish(&context, text, trimmed)
     });
     module.set_native_fn("replace", replace);
     module.set_native_fn(
@@ -44,10 +44,10 @@ fn replace(
     let growth = text.matches(old).count().saturating_mul(growth);
     check_length(&context, growth.saturating_add(text.len()))?;
     let replaced = text.replace(old, new).into();
-    settle(&context, text, replaced)
+    finish(&context, text, replaced)
 }
 
-fn settle(
+fn finish(
     context: &Context,
     text: &mut ImmutableString,
     new: ImmutableString,

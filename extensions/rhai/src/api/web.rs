@@ -4,11 +4,11 @@ use rhai::{FnPtr, Map, Module, NativeCallContext as Context};
 use tenon_kit::serving::{Channel, Page, Route};
 
 use super::{
-    Kind,
+    DeclarationKind,
     declare::{declare, function},
     read,
 };
-use crate::{Fallible, call::current, web::Part};
+use crate::{Fallible, call::current, web::WebPart};
 
 pub(super) fn register(module: &mut Module) {
     module.set_native_fn("route", route);
@@ -24,7 +24,7 @@ pub(super) fn register(module: &mut Module) {
         declare(
             &context,
             path,
-            Kind::Web(Part::File(path.into(), text.into())),
+            DeclarationKind::Web(WebPart::File(path.into(), text.into())),
         )
     });
     module.set_native_fn("channel", |context: Context, name: &str| {
@@ -58,15 +58,15 @@ fn route(
     options.insert("path".into(), path.into());
     let route: Route = read("the options of `route`", &options.into())?;
     route.check()?;
-    let part = Part::Route(route, function(&context, answer)?);
-    declare(&context, path, Kind::Web(part))
+    let part = WebPart::Route(route, function(&context, answer)?);
+    declare(&context, path, DeclarationKind::Web(part))
 }
 
 fn page(context: Context, name: &str, mut options: Map) -> Fallible<()> {
     options.insert("name".into(), name.into());
     let page: Page = read("the options of `page`", &options.into())?;
     page.check()?;
-    declare(&context, name, Kind::Web(Part::Page(page)))
+    declare(&context, name, DeclarationKind::Web(WebPart::Page(page)))
 }
 
 fn channel(
@@ -84,7 +84,11 @@ fn channel(
     let snapshot = snapshot
         .map(|pointer| function(&context, pointer))
         .transpose()?;
-    declare(&context, name, Kind::Web(Part::Channel(channel, snapshot)))?;
+    declare(
+        &context,
+        name,
+        DeclarationKind::Web(WebPart::Channel(channel, snapshot)),
+    )?;
     current()?
         .script
         .guest

@@ -133,3 +133,15 @@ async fn each_line_is_logged_once_with_the_extensions_name() {
         expected.map(|line| format!("{line} extension=\"demo\""))
     );
 }
+
+#[tokio::test]
+async fn the_bytes_of_a_blob_are_numbers() {
+    let code = r#"
+        let all = [];
+        for byte in "a".to_blob() {
+            all += [byte.to_int() + 1, byte.to_float(), byte.to_hex(), byte + byte, byte > byte];
+        }
+        all
+    "#;
+    assert_eq!(eval(code).await.unwrap(), r#"[98,97.0,"61",194,false]"#);
+}

@@ -3,6 +3,7 @@
 
 mod callbacks;
 mod events;
+mod examples;
 mod hooks;
 mod isolation;
 mod language;

@@ -1,4 +1,4 @@
-//! One life of a process: its three streams, and its end.
+//! One start of a process: reads and writes its streams until it exits.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
@@ -14,42 +14,42 @@ use tokio::{
 };
 
 use crate::{
-    connection::{Connection, Ending, Stop},
-    lines::{Line, Lines},
+    connection::{Connection, ExitReport, StopRequest},
+    lines::{BoundedLine, LineReader},
     peer::{Peer, loggable},
-    wire::{self, Incoming, LONGEST_LINE},
+    wire::{self, Incoming, MAX_LINE},
 };
 
-const LONGEST_LOG_LINE: usize = 8 << 10;
+const MAX_LOG_LINE: usize = 8 << 10;
 /// How much of stderr a failure quotes.
 const LAST_LINES: usize = 6;
 const LAST_LINE_WIDTH: usize = 250;
-/// The time from a closed stream to the exit that explains it, and from an exit to the streams' end.
-const SETTLING: Duration = Duration::from_secs(2);
-const TERMINATION: Duration = Duration::from_millis(200);
-/// A slow observer reads in gulps, so its input may stand still for this many hang time-outs.
-const STALL: u32 = 6;
+/// How long to wait for the exit after a stream closes, and for the streams to end after the exit.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
+const TERMINATE_GRACE: Duration = Duration::from_millis(200);
+/// A slow observer reads in bursts, so a write may block for this many hang time-outs.
+const STALL_FACTOR: u32 = 6;
 
 type LastLines = Arc<Mutex<VecDeque<String>>>;
 
 /// A running process. Dropping it kills the process and all that it started.
-pub(crate) struct Life {
+pub(crate) struct Instance {
     pub connection: Arc<Connection>,
-    task: JoinSet<Ending>,
+    task: JoinSet<ExitReport>,
 }
 
-impl Life {
-    pub fn begin(child: Child, peer: Arc<Peer>, hang_timeout: Duration) -> Self {
+impl Instance {
+    pub fn start(child: Child, peer: Arc<Peer>, hang_timeout: Duration) -> Self {
         let connection = Connection::new(peer);
         let mut task = JoinSet::new();
-        task.spawn(attend(child, connection.clone(), hang_timeout));
+        task.spawn(watch_child(child, connection.clone(), hang_timeout));
         Self { connection, task }
     }
 
     /// Waits until the process is gone. Cancel safe.
-    pub async fn ended(&mut self) -> Ending {
+    pub async fn ended(&mut self) -> ExitReport {
         match self.task.join_next().await {
-            Some(Ok(ending)) => ending,
+            Some(Ok(report)) => report,
             _ => self.connection.end("was shut down", ""),
         }
     }
@@ -71,18 +71,22 @@ impl Life {
     }
 }
 
-impl Drop for Life {
+impl Drop for Instance {
     fn drop(&mut self) {
         self.connection.end("was shut down", "");
     }
 }
 
-async fn attend(mut child: Child, connection: Arc<Connection>, hang_timeout: Duration) -> Ending {
+async fn watch_child(
+    mut child: Child,
+    connection: Arc<Connection>,
+    hang_timeout: Duration,
+) -> ExitReport {
     let mut readers = JoinSet::new();
     let mut writer = JoinSet::new();
     let last_lines = LastLines::default();
     if let Some(stdin) = child.stdin.take() {
-        let stall = hang_timeout.saturating_mul(STALL);
+        let stall = hang_timeout.saturating_mul(STALL_FACTOR);
         writer.spawn(write(stdin, connection.clone(), stall));
     }
     if let Some(stdout) = child.stdout.take() {
@@ -94,14 +98,14 @@ async fn attend(mut child: Child, connection: Arc<Connection>, hang_timeout: Dur
     let stop = tokio::select! {
         _ = child.wait() => None,
         stop = connection.stopped() => Some(stop),
-        () = connection.hung(hang_timeout) => Some(Stop {
+        () = connection.wait_until_hung(hang_timeout) => Some(StopRequest {
             why: format!("hung (it answered nothing for {hang_timeout:?})"),
-            patience: Duration::ZERO,
+            grace: Duration::ZERO,
         }),
     };
-    let did = match stop {
-        Some(stop) if timeout(stop.patience, child.wait()).await.is_err() => {
-            _ = child.terminate(TERMINATION).await;
+    let what_happened = match stop {
+        Some(stop) if timeout(stop.grace, child.wait()).await.is_err() => {
+            _ = child.terminate(TERMINATE_GRACE).await;
             stop.why
         }
         _ => match child.wait().await {
@@ -110,10 +114,10 @@ async fn attend(mut child: Child, connection: Arc<Connection>, hang_timeout: Dur
             Err(error) => format!("cannot be waited for: {error}"),
         },
     };
-    // Its last answer and its last words may still be in the pipes.
-    _ = timeout(SETTLING, readers.join_all()).await;
+    // Its last answer and the end of its stderr may still be in the pipes.
+    _ = timeout(DRAIN_TIMEOUT, readers.join_all()).await;
     let stderr = last_lines.lock().make_contiguous().join(" | ");
-    connection.end(&did, &stderr)
+    connection.end(&what_happened, &stderr)
 }
 
 async fn write(mut stdin: ChildStdin, connection: Arc<Connection>, stall: Duration) {
@@ -122,8 +126,8 @@ async fn write(mut stdin: ChildStdin, connection: Arc<Connection>, stall: Durati
         while !rest.is_empty() {
             match timeout(stall, stdin.write(rest)).await {
                 Ok(Ok(written @ 1..)) => rest = &rest[written..],
-                Ok(_) => return connection.stop("closed its stdin", SETTLING),
-                // Whoever waits has a time limit of their own.
+                Ok(_) => return connection.stop("closed its stdin", DRAIN_TIMEOUT),
+                // A pending request has its own time limit.
                 Err(_) if connection.is_awaited() => {}
                 Err(_) => {
                     let why = format!("hung (it read nothing for {stall:?})");
@@ -136,42 +140,42 @@ async fn write(mut stdin: ChildStdin, connection: Arc<Connection>, stall: Durati
 
 async fn read(stdout: ChildStdout, connection: Arc<Connection>) {
     let extension = connection.peer.guest.name.as_str();
-    let mut lines = Lines::new(stdout, LONGEST_LINE);
+    let mut lines = LineReader::new(stdout, MAX_LINE);
     while let Some(line) = lines.next().await {
         let (line, incoming) = match line {
-            Line::Whole(line) if line.trim_ascii().is_empty() => continue,
-            Line::Whole(line) => (line, wire::parse(line)),
-            Line::Cut(start) if wire::is_object(start) => {
-                let why = format!("wrote a line of more than {} MiB", LONGEST_LINE >> 20);
+            BoundedLine::Whole(line) if line.trim_ascii().is_empty() => continue,
+            BoundedLine::Whole(line) => (line, wire::parse(line)),
+            BoundedLine::Truncated(start) if wire::is_object(start) => {
+                let why = format!("wrote a line of more than {} MiB", MAX_LINE >> 20);
                 (start, Incoming::Broken(why))
             }
-            Line::Cut(start) => (start, Incoming::Stray),
+            BoundedLine::Truncated(start) => (start, Incoming::NotAMessage),
         };
         match incoming {
-            Incoming::Answer { id, result } => connection.answered(id, result),
+            Incoming::Answer { id, result } => connection.on_answer(id, result),
             Incoming::Callback { id, method, params } => {
-                connection.called_back(id, method, params, line.len()).await;
+                connection.on_callback(id, method, params, line.len()).await;
             }
-            Incoming::Broken(did) => {
-                tracing::warn!(extension, "the process {did}");
-                connection.fail_all(&format!("the process {did}"));
+            Incoming::Broken(what_happened) => {
+                tracing::warn!(extension, "the process {what_happened}");
+                connection.fail_all(&format!("the process {what_happened}"));
             }
-            Incoming::Stray => {
+            Incoming::NotAMessage => {
                 tracing::warn!(extension, "not a message, on stdout: {}", text_of(line));
             }
         }
     }
-    connection.stop("closed its stdout", SETTLING);
+    connection.stop("closed its stdout", DRAIN_TIMEOUT);
 }
 
 async fn log(stderr: ChildStderr, peer: Arc<Peer>, last_lines: LastLines) {
-    let mut lines = Lines::new(stderr, LONGEST_LOG_LINE);
-    while let Some(Line::Whole(line) | Line::Cut(line)) = lines.next().await {
+    let mut lines = LineReader::new(stderr, MAX_LOG_LINE);
+    while let Some(BoundedLine::Whole(line) | BoundedLine::Truncated(line)) = lines.next().await {
         let text = text_of(line);
         if text.is_empty() {
             continue;
         }
-        let seen = &peer.has_seen_unreleased;
+        let seen = &peer.has_seen_unredacted;
         if seen.load(std::sync::atomic::Ordering::SeqCst) {
             tracing::debug!(extension = peer.guest.name, "{text}")
         } else {
@@ -186,6 +190,6 @@ async fn log(stderr: ChildStderr, peer: Arc<Peer>, last_lines: LastLines) {
 }
 
 fn text_of(line: &[u8]) -> String {
-    let start = &line[..line.len().min(LONGEST_LOG_LINE)];
+    let start = &line[..line.len().min(MAX_LOG_LINE)];
     loggable(&String::from_utf8_lossy(start.trim_ascii_end()))
 }

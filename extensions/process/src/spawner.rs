@@ -1,4 +1,4 @@
-//! From a manifest to a confined child.
+//! Starts a confined child as its manifest says.
 
 use std::{
     fs,
@@ -12,14 +12,14 @@ use tenon_kit::resolve_path;
 use crate::{Launch, Manifest, ProcessError, manifest::WORKSPACE};
 
 /// All that a start needs. A restart uses the same, so editing the manifest grants nothing.
-pub(crate) struct Recipe {
+pub(crate) struct Spawner {
     pub name: String,
     pub folder: PathBuf,
     pub manifest: Manifest,
     pub launch: Launch,
 }
 
-impl Recipe {
+impl Spawner {
     pub fn read(folder: &Path, mut launch: Launch) -> Result<Self, ProcessError> {
         let manifest = Manifest::read(folder)?;
         let real = |path: &Path| resolve_path(Path::new("."), path);
@@ -94,34 +94,34 @@ impl Recipe {
             .map_err(|error| self.failed(format!("cannot create `{}`: {error}", folder.display())))
     }
 
-    /// The real home if it has business there, so that `~` means the same to it as to its manifest.
+    /// The real home if its permissions name it, so that `~` means the same to it as to its manifest.
     /// Otherwise its data folder, where tools can keep their caches.
     fn home(&self) -> PathBuf {
-        let asked = &self.manifest.permissions;
-        let mut paths = asked.read.iter().chain(&asked.write);
-        let needs_real =
-            asked.env.iter().any(|name| name == "HOME") || paths.any(|path| path.starts_with('~'));
+        let permissions = &self.manifest.permissions;
+        let mut paths = permissions.read.iter().chain(&permissions.write);
+        let needs_real = permissions.env.iter().any(|name| name == "HOME")
+            || paths.any(|path| path.starts_with('~'));
         let real = std::env::home_dir().filter(|_| needs_real);
         real.unwrap_or_else(|| self.launch.data.clone())
     }
 
     fn policy(&self) -> Result<Policy, ProcessError> {
-        let asked = &self.manifest.permissions;
+        let permissions = &self.manifest.permissions;
         let limits = &self.manifest.limits;
         let mut policy = Policy::new()
             .read([&self.folder])
             .write([&self.launch.data])
-            .env(&asked.env)
-            .programs(&asked.programs)
-            .network(asked.network)
-            .unix_sockets(asked.unix_sockets);
-        for written in &asked.read {
+            .env(&permissions.env)
+            .programs(&permissions.programs)
+            .network(permissions.network)
+            .unix_sockets(permissions.unix_sockets);
+        for written in &permissions.read {
             match self.granted(written)? {
                 Some(path) if path.exists() => policy = policy.read([path]),
                 _ => tracing::debug!(extension = self.name, "nothing to read at {written:?}"),
             }
         }
-        for written in &asked.write {
+        for written in &permissions.write {
             let Some(path) = self.granted(written)? else {
                 continue;
             };
@@ -176,7 +176,7 @@ impl Recipe {
     }
 }
 
-/// The path as a reader takes it, who does not know of links.
+/// Resolves `..` by the text alone, without following links.
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {

@@ -4,62 +4,63 @@ use std::{env, fs, process::Stdio, time::Duration};
 
 use serde_json::{Value, json};
 
-use crate::support::{Rig, all_end, is_alive, notes, until};
+use crate::support::{Fixture, all_end, is_alive, notes, until};
 
 /// A guest with a child of its own, which does not end when asked.
-fn stubborn(rig: Rig) -> Rig {
-    rig.on("initialize", json!([["spawn"]]))
+fn stubborn(fixture: Fixture) -> Fixture {
+    fixture
+        .on("initialize", json!([["spawn"]]))
         .on("shutdown", json!([["hang"]]))
 }
 
 #[tokio::test]
 async fn it_ends_when_dropped_uninstalled() {
-    let rig = stubborn(Rig::doer());
-    let process = rig.start().await.unwrap();
-    assert!(rig.notes("pids").iter().all(is_alive));
+    let fixture = stubborn(Fixture::with_steps_tool());
+    let process = fixture.start().await.unwrap();
+    assert!(fixture.notes("pids").iter().all(is_alive));
     drop(process);
-    all_end(&rig.notes("pids")).await;
+    all_end(&fixture.notes("pids")).await;
 }
 
 #[tokio::test]
 async fn it_ends_when_its_agent_never_starts_or_fails_to_build_or_disables_it() {
-    let rig = stubborn(Rig::new(
+    let fixture = stubborn(Fixture::new(
         json!({ "events": ["*"], "hooks": ["input"], "follow": true }),
     ));
-    drop(rig.agent().await);
-    all_end(&rig.notes("pids")).await;
-    let failed = rig.builder().await.config("nobody", json!({})).build();
+    drop(fixture.agent().await);
+    all_end(&fixture.notes("pids")).await;
+    let failed = fixture.builder().await.config("nobody", json!({})).build();
     assert!(failed.is_err());
-    all_end(&rig.notes("pids")).await;
-    let disabled = rig
+    all_end(&fixture.notes("pids")).await;
+    let disabled = fixture
         .builder()
         .await
         .config("guest", json!({ "enabled": false }));
     let _agent = disabled.build().unwrap();
-    all_end(&rig.notes("pids")).await;
+    all_end(&fixture.notes("pids")).await;
 }
 
 #[tokio::test]
 async fn it_ends_with_its_agent_even_if_it_ignores_shutdown() {
-    let rig = stubborn(Rig::doer());
-    let builder = rig.builder().await;
+    let fixture = stubborn(Fixture::with_steps_tool());
+    let builder = fixture.builder().await;
     let builder = builder.limits(|limits| limits.shutdown_timeout = Duration::from_millis(400));
     let agent = builder.build().unwrap();
     agent.session("s1").run("Go.").await.unwrap();
     drop(agent);
-    all_end(&rig.notes("pids")).await;
+    all_end(&fixture.notes("pids")).await;
 }
 
 #[tokio::test]
 async fn it_and_its_children_end_when_the_host_is_killed() {
     if let Some(root) = env::var_os("HOST_ROOT") {
-        let rig = Rig::within(
+        let fixture = Fixture::within(
             tempfile::tempdir_in(root).unwrap(),
             json!({ "events": ["loaded"] }),
         )
         .on("loaded", json!([["spawn"], ["hang"]]))
         .launched(|launch| launch.unconfined(env::var("HOST_UNCONFINED").unwrap() == "true"));
-        let agent = rig.agent().await;
+        let agent = fixture.agent().await;
         agent.start();
         std::future::pending::<()>().await;
     }
@@ -68,7 +69,7 @@ async fn it_and_its_children_end_when_the_host_is_killed() {
         let mut host = tokio::process::Command::new(env::current_exe().unwrap())
             .args([
                 "--exact",
-                "life::it_and_its_children_end_when_the_host_is_killed",
+                "lifetime::it_and_its_children_end_when_the_host_is_killed",
             ])
             .env_clear()
             .env("HOST_ROOT", root.path())
@@ -78,8 +79,8 @@ async fn it_and_its_children_end_when_the_host_is_killed() {
             .spawn()
             .unwrap();
         let pids: Vec<Value> = until(|| {
-            let rig = fs::read_dir(&root).unwrap().next()?.unwrap().path();
-            Some(notes(&rig.join("data/pids"))).filter(|pids| pids.len() == 2)
+            let fixture = fs::read_dir(&root).unwrap().next()?.unwrap().path();
+            Some(notes(&fixture.join("data/pids"))).filter(|pids| pids.len() == 2)
         })
         .await;
         assert!(pids.iter().all(is_alive));

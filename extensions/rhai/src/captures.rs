@@ -8,9 +8,9 @@ use rhai::{Array, Dynamic, FnPtr, Map};
 /// The captured variables copied so far, by the address of the original. Closures that shared a
 /// variable share its copy.
 #[derive(Default)]
-pub(crate) struct Copies(Vec<(usize, Dynamic)>);
+pub(crate) struct CapturedCopies(Vec<(usize, Dynamic)>);
 
-impl Copies {
+impl CapturedCopies {
     pub fn function(&mut self, function: &FnPtr) -> FnPtr {
         let mut function = function.clone();
         for captured in function.iter_curry_mut() {
@@ -36,7 +36,7 @@ impl Copies {
     }
 
     fn variable(&mut self, variable: &Dynamic) -> Dynamic {
-        // Nothing writes to an original once the script has loaded, so the lock is always had.
+        // Nothing writes to an original once the script has loaded, so this lock never fails.
         let Some(original) = variable.read_lock::<Dynamic>() else {
             return Dynamic::UNIT;
         };

@@ -13,15 +13,15 @@ use tenon_kit::host_api::{Context, HookOptions, Owners};
 
 use crate::{
     error::place,
-    handler::{Handler, Returns},
+    handler::{Handler, ResultUse},
     shape::{Shape, schema, variant},
-    statements::only_means_maps,
+    statements::returns_only_maps,
 };
 
-/// The fields that are added to an event.
+/// The field that the core adds to every event.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
-struct Added {
+struct RunField {
     run: RunInfo,
 }
 
@@ -32,16 +32,16 @@ struct SessionEntry<'a> {
     entry: &'a Entry,
 }
 
-struct Watcher {
+struct Observer {
     event: String,
     handler: Handler,
     time: Duration,
 }
 
 /// Registers what was given to `on`, now that every point and event is known.
-pub(crate) fn on(ext: &mut Installer, listeners: Vec<(String, HookOptions, Handler)>) {
+pub(crate) fn install(ext: &mut Installer, listeners: Vec<(String, HookOptions, Handler)>) {
     let host = ext.host();
-    let mut watchers = Vec::new();
+    let mut observers = Vec::new();
     for (name, options, mut handler) in listeners {
         ext.at(place(&handler.program.script.parsed.path, handler.at()));
         match ext.lookup(&name) {
@@ -54,8 +54,8 @@ pub(crate) fn on(ext: &mut Installer, listeners: Vec<(String, HookOptions, Handl
             }
             Some(Named::Event(custom)) => {
                 handler.argument = Some(event_shape(name.clone(), custom));
-                handler.returns = Returns::Nothing;
-                watchers.push(Watcher {
+                handler.result_use = ResultUse::Nothing;
+                observers.push(Observer {
                     event: name,
                     handler,
                     time: options.timeout.unwrap_or(host.limits().hook_timeout),
@@ -64,13 +64,15 @@ pub(crate) fn on(ext: &mut Installer, listeners: Vec<(String, HookOptions, Handl
         }
     }
     // One observer serves them all, so that the script sees its events in order.
-    let events: Vec<_> = watchers
+    let events: Vec<_> = observers
         .iter()
-        .map(|watcher| watcher.event.clone())
+        .map(|observer| observer.event.clone())
         .collect();
     if !events.is_empty() {
         let events: Vec<_> = events.iter().map(String::as_str).collect();
-        ext.observe(&events, move |observed| observe(&host, &watchers, observed));
+        ext.observe(&events, move |observed| {
+            observe(&host, &observers, observed)
+        });
     }
 }
 
@@ -79,28 +81,30 @@ fn hook(ext: &mut Installer, point: PointInfo, options: &HookOptions, mut handle
         let pointer = &function.pointer;
         let parsed = &handler.program.script.parsed;
         let parameters = pointer.curry().len() + usize::from(function.takes_argument);
-        if only_means_maps(parsed, pointer.fn_name(), parameters) {
-            handler.returns = Returns::OnlyMaps;
+        if returns_only_maps(parsed, pointer.fn_name(), parameters) {
+            handler.result_use = ResultUse::OnlyMaps;
         }
     }
     let name = point.name.clone();
-    let schemas = move || vec![point.event_schema(), schema::<Added>()];
+    let schemas = move || vec![point.event_schema(), schema::<RunField>()];
     handler.argument = Some(Shape::new(schemas));
     ext.on_json(&name, options.to_hook(), handler);
 }
 
 fn event_shape(name: String, custom: Option<Value>) -> Shape {
     Shape::new(move || {
-        let own = custom.clone();
-        let own = own.unwrap_or_else(|| variant(schema::<Event>(), &name));
-        vec![own, schema::<Added>()]
+        let bundled = || variant(schema::<Event>(), &name);
+        vec![custom.clone().unwrap_or_else(bundled), schema::<RunField>()]
     })
 }
 
-fn observe(host: &Host, watchers: &[Watcher], observed: &Observed) -> Result<(), BoxError> {
+fn observe(host: &Host, observers: &[Observer], observed: &Observed) -> Result<(), BoxError> {
     let name = observed.event.name();
-    let mut own = watchers.iter().filter(|own| own.event == name).peekable();
-    if let (None, Event::Missed { count, .. }) = (own.peek(), &*observed.event) {
+    let mut matching = observers
+        .iter()
+        .filter(|observer| observer.event == name)
+        .peekable();
+    if let (None, Event::Missed { count, .. }) = (matching.peek(), &*observed.event) {
         return Err(format!("it fell behind, and missed {count} events").into());
     }
     let runtime = host.runtime().ok_or("the agent has not started")?;
@@ -110,7 +114,7 @@ fn observe(host: &Host, watchers: &[Watcher], observed: &Observed) -> Result<(),
         run: observed.run.clone(),
     };
     let mut failures = Vec::new();
-    for Watcher { handler, time, .. } in own {
+    for Observer { handler, time, .. } in matching {
         let called = runtime.block_on(handler.call(event.clone(), context.clone(), Some(*time)));
         failures.extend(called.err().map(|error| error.to_string()));
     }
@@ -123,7 +127,7 @@ fn observe(host: &Host, watchers: &[Watcher], observed: &Observed) -> Result<(),
 
 pub(crate) fn follow(ext: &mut Installer, mut handler: Handler) {
     handler.argument = Some(Shape::new(|| vec![schema::<SessionEntry>()]));
-    handler.returns = Returns::Nothing;
+    handler.result_use = ResultUse::Nothing;
     let handler = Arc::new(handler);
     ext.follow(
         move |Followed {
