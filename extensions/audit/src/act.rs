@@ -1,10 +1,11 @@
 //! What one hook did, in one word.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use tenon_core::{hook::FailureKind, journal::Record};
 
-/// What a reply comes to. Where several hooks reply, the latest of these counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// What a reply amounts to. Where several hooks reply, the one latest in this list counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -61,14 +62,14 @@ impl Verdict {
     }
 
     /// Whether the hooks after it see what they would have seen without it.
-    pub(crate) fn leaves_event(self) -> bool {
+    pub(crate) fn leaves_event_unchanged(self) -> bool {
         use Verdict::*;
         matches!(self, Passed | KeptGoing | Asked | AskedPerson | Approved)
     }
 }
 
 /// One hook's reply, or its failure.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Act {
     /// Whose hook.
@@ -147,7 +148,7 @@ impl Act {
 }
 
 /// What `verdict` means at `point`, in a few words that follow a name.
-pub(crate) fn deed(verdict: Verdict, point: &str) -> &'static str {
+pub(crate) fn phrase(verdict: Verdict, point: &str) -> &'static str {
     match (verdict, point) {
         (Verdict::Passed, _) => "changed nothing",
         (Verdict::Added, _) => "added",

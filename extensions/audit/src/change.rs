@@ -1,5 +1,6 @@
 //! How two sets of arguments differ.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use tenon_text::one_line;
@@ -8,7 +9,7 @@ use tenon_text::one_line;
 const LEAD: usize = 20;
 
 /// One argument that was added, removed or changed.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Change {
     /// Its keys, joined by dots.
@@ -30,13 +31,14 @@ impl Change {
     pub(crate) fn line(&self) -> String {
         let [before, after] = [&self.before, &self.after]
             .map(|value| value.as_ref().map_or("(none)".into(), Value::to_string));
-        let (before, after) = (
+        let line = format!(
+            "{} → {}",
             from_difference(&before, &after),
-            from_difference(&after, &before),
+            from_difference(&after, &before)
         );
         match self.path.as_str() {
-            "" => format!("{before} → {after}"),
-            path => format!("{}: {before} → {after}", one_line(path, 60)),
+            "" => line,
+            path => format!("{}: {line}", one_line(path, 60)),
         }
     }
 }
@@ -62,7 +64,7 @@ fn compare(path: String, before: Option<&Value>, after: Option<&Value>, into: &m
     }
 }
 
-/// One line of `text` that has the place where it starts to differ from `other`.
+/// A one-line excerpt of `text`, around where it starts to differ from `other`.
 pub(crate) fn from_difference(text: &str, other: &str) -> String {
     let same = text.chars().zip(other.chars()).take_while(|(a, b)| a == b);
     let skipped = Some(same.count()).filter(|same| *same > 2 * LEAD);

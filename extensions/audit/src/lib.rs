@@ -21,7 +21,7 @@
 mod act;
 mod change;
 mod explain;
-mod paint;
+mod page;
 mod replay;
 
 pub use act::{Act, Verdict};

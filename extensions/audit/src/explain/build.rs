@@ -16,29 +16,32 @@ const EXCERPT: usize = 400;
 const BEFORE_THE_ANSWER: [&str; 5] = ["context", "request", "chunk", "response", "model_failed"];
 
 /// An index into [`Builder::nodes`]; `None` for the top.
-type Place = Option<usize>;
+type Parent = Option<usize>;
 
 #[derive(Default)]
 struct Builder {
     /// Each with its parent, which comes before it. A wait that ended is taken out.
-    nodes: Vec<(Place, Option<Node>)>,
-    now: (u64, u64),
+    nodes: Vec<(Parent, Option<Node>)>,
+    /// The position and the time of the entry that is being read.
+    position: u64,
+    time: u64,
     runs: u32,
-    run: Place,
+    run: Parent,
     steps: u32,
-    step: Place,
+    step: Parent,
     step_has_ended: bool,
-    waiting: Place,
+    waiting: Parent,
     calls: HashMap<String, usize>,
     /// Each request's call, and when it was made.
-    approvals: HashMap<String, (Place, u64)>,
+    approvals: HashMap<String, (Parent, u64)>,
 }
 
 pub(super) fn tree(entries: &[Entry]) -> Vec<Node> {
     let mut builder = Builder::default();
     for entry in entries {
-        builder.now = (entry.position, entry.at);
-        builder.take(&entry.record);
+        builder.position = entry.position;
+        builder.time = entry.at;
+        builder.add_record(&entry.record);
     }
     let mut nodes = builder.nodes;
     let mut top = Vec::new();
@@ -55,16 +58,16 @@ pub(super) fn tree(entries: &[Entry]) -> Vec<Node> {
 }
 
 impl Builder {
-    fn take(&mut self, record: &Record) {
+    fn add_record(&mut self, record: &Record) {
         if let Some(act) = Act::of(record) {
-            let parent = self.place_of(&act.point, act.call.as_deref());
+            let parent = self.parent_for(&act.point, act.call.as_deref());
             self.add(parent, Happening::Hook(Box::new(act)));
         }
         match record {
             Record::RunStart(start) => self.start_run(start),
             Record::RunResume => self.resume_run(),
             Record::RunEnd(end) => self.end_run(end),
-            Record::TurnedAway(end) => _ = self.add(self.run, ended(end, None)),
+            Record::TurnedAway(end) => _ = self.add(self.run, end_node(end, None)),
             Record::Message { message, .. } => self.add_message(message),
             Record::Step { message, cut, .. } => {
                 let step = self.open_step();
@@ -82,21 +85,21 @@ impl Builder {
                 let parent = if is_step {
                     self.open_step()
                 } else {
-                    self.here()
+                    self.current()
                 };
                 self.add(parent, Happening::Usage(usage.clone()));
             }
             Record::FinalValue {
                 point, call, value, ..
             } => {
-                let parent = self.place_of(point, call.as_deref());
+                let parent = self.parent_for(point, call.as_deref());
                 let point = point.clone();
                 let value = value.clone();
                 self.add(parent, Happening::Value { point, value });
             }
             Record::Recovered { error, .. } => {
                 let error = Some(error.clone());
-                self.add(self.here(), Happening::Resumed { error });
+                self.add(self.current(), Happening::Resumed { error });
             }
             Record::Rebase {
                 extension,
@@ -110,7 +113,7 @@ impl Builder {
                     messages: messages.len(),
                     tokens: messages.iter().map(|m| estimate_tokens(&m.text())).sum(),
                 };
-                self.add(self.here(), rebase);
+                self.add(self.current(), rebase);
             }
             Record::Fork { from, messages, .. } => {
                 let from = from.clone();
@@ -131,26 +134,30 @@ impl Builder {
                     kind: kind.clone(),
                     data: data.clone(),
                 };
-                self.add(self.within(data["call"].as_str()), entry);
+                self.add(self.call_or_current(data["call"].as_str()), entry);
             }
-            _ => self.take_about_call(record),
+            _ => self.add_call_record(record),
         }
     }
 
-    fn take_about_call(&mut self, record: &Record) {
+    fn add_call_record(&mut self, record: &Record) {
         match record {
             Record::NestedCall {
                 call,
                 caller,
                 parent,
                 ..
-            } => self.add_call(self.within(parent.as_deref()), call, Some(caller.clone())),
+            } => self.add_call(
+                self.call_or_current(parent.as_deref()),
+                call,
+                Some(caller.clone()),
+            ),
             Record::CallArgs {
                 call,
                 args: Some(after),
                 ..
             } => {
-                let parent = self.within(Some(call));
+                let parent = self.call_or_current(Some(call));
                 let before = match self.node(parent).map(|node| &node.what) {
                     Some(Happening::Call { args, .. }) => args,
                     _ => &Value::Null,
@@ -159,7 +166,7 @@ impl Builder {
                 self.add(parent, Happening::Arguments { changes });
             }
             Record::Recheck { call, .. } => {
-                _ = self.add(self.within(Some(call)), Happening::Recheck)
+                _ = self.add(self.call_or_current(Some(call)), Happening::Recheck)
             }
             Record::Child {
                 call,
@@ -169,7 +176,10 @@ impl Builder {
             } => {
                 let agent = agent.clone();
                 let session = session.clone();
-                self.add(self.within(Some(call)), Happening::Child { agent, session });
+                self.add(
+                    self.call_or_current(Some(call)),
+                    Happening::Child { agent, session },
+                );
             }
             Record::Asked(request) => self.add_request(&request.call, request),
             Record::CallSuspended {
@@ -181,7 +191,7 @@ impl Builder {
                 approval, decision, ..
             } => {
                 let asked = self.approvals.get(approval).copied();
-                let (parent, since) = asked.unwrap_or((self.here(), decision.time));
+                let (parent, since) = asked.unwrap_or((self.current(), decision.time));
                 let decision = Happening::Decision {
                     approval: approval.clone(),
                     decision: decision.clone(),
@@ -201,7 +211,7 @@ impl Builder {
                     tokens: estimate_tokens(&text),
                     micros: *micros,
                 };
-                self.add(self.within(Some(&result.id)), what);
+                self.add(self.call_or_current(Some(&result.id)), what);
             }
             _ => {}
         }
@@ -228,14 +238,14 @@ impl Builder {
         self.set_outcome(None);
         match self.waiting.take() {
             Some(waiting) => self.nodes[waiting].1 = None,
-            None => _ = self.add(self.here(), Happening::Resumed { error: None }),
+            None => _ = self.add(self.current(), Happening::Resumed { error: None }),
         }
     }
 
     fn end_run(&mut self, end: &RunEnd) {
         let started = self.node(self.run).map(|run| run.at);
-        let millis = started.map(|started| self.now.1.saturating_sub(started));
-        let node = self.add(self.run, ended(end, millis));
+        let millis = started.map(|started| self.time.saturating_sub(started));
+        let node = self.add(self.run, end_node(end, millis));
         self.set_outcome(Some(end.outcome));
         match end.outcome {
             Outcome::Waiting => self.waiting = node,
@@ -266,19 +276,19 @@ impl Builder {
         self.add(step.or(self.run), what);
     }
 
-    fn add_call(&mut self, parent: Place, call: &Call, caller: Option<String>) {
+    fn add_call(&mut self, parent: Parent, call: &Call, caller: Option<String>) {
         let what = Happening::Call {
             id: call.id.clone(),
             name: call.name.clone(),
             args: call.args.clone(),
             caller,
         };
-        let place = self.add(parent, what);
-        self.calls.extend(place.map(|at| (call.id.clone(), at)));
+        let index = self.add(parent, what);
+        self.calls.extend(index.map(|at| (call.id.clone(), at)));
     }
 
     fn add_request(&mut self, call: &str, request: &ApprovalRequest) {
-        let parent = self.within(Some(call));
+        let parent = self.call_or_current(Some(call));
         let id = request.id.clone();
         if self
             .approvals
@@ -290,16 +300,16 @@ impl Builder {
         }
     }
 
-    fn place_of(&mut self, point: &str, call: Option<&str>) -> Place {
+    fn parent_for(&mut self, point: &str, call: Option<&str>) -> Parent {
         match point {
-            _ if call.is_some() => self.within(call),
+            _ if call.is_some() => self.call_or_current(call),
             "input" | "deliver" => self.run,
             _ if BEFORE_THE_ANSWER.contains(&point) && self.run.is_some() => self.open_step(),
-            _ => self.here(),
+            _ => self.current(),
         }
     }
 
-    fn open_step(&mut self) -> Place {
+    fn open_step(&mut self) -> Parent {
         if self.step.is_none() || self.step_has_ended {
             self.steps += 1;
             let number = self.steps;
@@ -309,23 +319,23 @@ impl Builder {
         self.step
     }
 
-    fn here(&self) -> Place {
+    fn current(&self) -> Parent {
         self.step.filter(|_| !self.step_has_ended).or(self.run)
     }
 
-    fn within(&self, call: Option<&str>) -> Place {
+    fn call_or_current(&self, call: Option<&str>) -> Parent {
         let known = call.and_then(|call| self.calls.get(call).copied());
-        known.or(self.here())
+        known.or(self.current())
     }
 
-    fn node(&self, place: Place) -> Option<&Node> {
-        self.nodes[place?].1.as_ref()
+    fn node(&self, index: Parent) -> Option<&Node> {
+        self.nodes[index?].1.as_ref()
     }
 
-    fn add(&mut self, parent: Place, what: Happening) -> Place {
+    fn add(&mut self, parent: Parent, what: Happening) -> Parent {
         let node = Node {
-            position: self.now.0,
-            at: self.now.1,
+            position: self.position,
+            at: self.time,
             what,
             children: Vec::new(),
         };
@@ -334,7 +344,7 @@ impl Builder {
     }
 }
 
-fn ended(end: &RunEnd, millis: Option<u64>) -> Happening {
+fn end_node(end: &RunEnd, millis: Option<u64>) -> Happening {
     Happening::End {
         outcome: end.outcome,
         reason: end.reason.clone(),

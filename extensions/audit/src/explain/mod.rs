@@ -4,6 +4,7 @@ mod build;
 mod render;
 mod totals;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use tenon_core::{
@@ -25,7 +26,7 @@ pub fn explain(entries: &[Entry]) -> Timeline {
 }
 
 /// What [`explain`] gives.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Timeline {
     /// The runs, and what happened between them, in order.
@@ -37,7 +38,7 @@ pub struct Timeline {
 }
 
 /// Something that happened, and what happened within it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Node {
     /// The position of its first entry in the journal.
@@ -53,7 +54,7 @@ pub struct Node {
 }
 
 /// The kinds of [`Node`]. In JSON, an object named by `type`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Happening {

@@ -10,8 +10,8 @@ use tenon_text::one_line;
 use super::{ExtensionTotal, Happening, Node, Spent, Timeline};
 use crate::{
     Act, Verdict,
-    act::deed,
-    paint::{Page, Tone, count, duration, millis, moment},
+    act::phrase,
+    page::{Page, Style, count, duration, millis, timestamp},
 };
 
 const TEXT: usize = 160;
@@ -23,7 +23,7 @@ impl Timeline {
         let mut writer = Writer {
             page: Page::new(colour),
             context: HashMap::new(),
-            said: "",
+            last_reply: "",
         };
         if self.nodes.is_empty() {
             writer.page.line(0).plain("Nothing has happened yet.");
@@ -38,8 +38,12 @@ impl Timeline {
             follows_run = is_run;
         }
         let mut page = writer.page;
-        table(&mut page, "Extensions", self.extensions.iter().map(did));
-        table(&mut page, "Models", self.spent.iter().map(used));
+        table(
+            &mut page,
+            "Extensions",
+            self.extensions.iter().map(extension_row),
+        );
+        table(&mut page, "Models", self.spent.iter().map(model_row));
         page.finish()
     }
 }
@@ -49,24 +53,24 @@ struct Writer<'a> {
     /// What each extension last added to the context in this run.
     context: HashMap<&'a str, (&'a [String], Option<u64>)>,
     /// What the model last said.
-    said: &'a str,
+    last_reply: &'a str,
 }
 
 impl<'a> Writer<'a> {
     fn node(&mut self, node: &'a Node, depth: usize) {
-        self.head(node, depth);
+        self.heading(node, depth);
         for (index, child) in node.children.iter().enumerate() {
-            if !is_told_by_neighbour(child, &node.children[..index]) {
+            if !is_redundant(child, &node.children[..index]) {
                 self.node(child, depth + 1);
             }
         }
         if let Happening::Run { outcome: None, .. } = node.what {
             let state = "not ended: it is still going, or its process died";
-            self.page.line(depth + 1).put(Tone::Notable, state);
+            self.page.line(depth + 1).put(Style::Notable, state);
         }
     }
 
-    fn head(&mut self, node: &'a Node, depth: usize) {
+    fn heading(&mut self, node: &'a Node, depth: usize) {
         match &node.what {
             Happening::Hook(act) if act.verdict == Verdict::Added && act.skipped.is_empty() => {
                 let now = (act.keys.as_slice(), act.tokens);
@@ -75,7 +79,7 @@ impl<'a> Writer<'a> {
                 }
             }
             Happening::Run { .. } => self.context.clear(),
-            Happening::Reply { text, .. } => self.said = text,
+            Happening::Reply { text, .. } => self.last_reply = text,
             Happening::Arguments { changes } => {
                 for change in changes {
                     self.page.line(depth + 1).plain(change.line());
@@ -93,14 +97,14 @@ impl<'a> Writer<'a> {
                 ..
             } => {
                 let details = [
-                    moment(node.at),
+                    timestamp(node.at),
                     format!("for {user}"),
                     format!("model {model}"),
                 ];
-                page.put(Tone::Bold, format!("Run {number}"));
-                page.aside(details.map(Some));
+                page.put(Style::Bold, format!("Run {number}"));
+                page.details(details.map(Some));
             }
-            Happening::Step { number } => _ = page.put(Tone::Bold, format!("Step {number}")),
+            Happening::Step { number } => _ = page.put(Style::Bold, format!("Step {number}")),
             Happening::Message {
                 from,
                 is_extension,
@@ -108,22 +112,22 @@ impl<'a> Writer<'a> {
                 images,
             } => {
                 if *is_extension {
-                    page.put(Tone::Name, from).plain(" told the model")
+                    page.put(Style::Name, from).plain(" told the model")
                 } else {
-                    page.put(Tone::Bold, from)
+                    page.put(Style::Bold, from)
                 };
                 let images = (*images > 0).then(|| count(*images as u64, "image"));
-                page.quote(text, TEXT).aside([images]);
+                page.quote(text, TEXT).details([images]);
             }
             Happening::Reply { text, cut } => {
-                page.put(Tone::Bold, "model").quote(text, TEXT);
-                page.aside([cut.map(|_| "cut short".into())]);
+                page.put(Style::Bold, "model").quote(text, TEXT);
+                page.details([cut.map(|_| "cut short".into())]);
             }
             Happening::Usage(attempt) => usage(page, attempt),
             Happening::Hook(act) => hook(page, act),
             Happening::Value { point, value } => {
                 let line = format!("{point} → {}", one_line(&fields(value), TEXT));
-                page.put(Tone::Dim, line);
+                page.put(Style::Dim, line);
             }
             Happening::Rebase {
                 extension,
@@ -133,43 +137,43 @@ impl<'a> Writer<'a> {
             } => {
                 let replaced = count(*replaced as u64, "message");
                 let line = format!(" replaced the first {replaced} with {messages}");
-                page.put(Tone::Name, extension).put(Tone::Notable, line);
-                page.aside([Some(about(*tokens))]);
+                page.put(Style::Name, extension).put(Style::Notable, line);
+                page.details([Some(approximate_tokens(*tokens))]);
             }
             Happening::Fork { from, messages } => {
                 page.plain(format!("Forked from {from}"));
-                page.aside([Some(count(*messages as u64, "message"))]);
+                page.details([Some(count(*messages as u64, "message"))]);
             }
             Happening::Entry {
                 extension,
                 kind,
                 data,
             } => {
-                page.put(Tone::Name, extension);
+                page.put(Style::Name, extension);
                 match data["summary"].as_str() {
                     Some(summary) => page.quote(summary, REASON),
                     None => page
                         .plain(format!(" noted {kind}"))
                         .quote(&data.to_string(), TEXT),
                 };
-                let tokens = data["tokens"].as_u64().map(about);
-                page.aside([tokens, data["micros"].as_u64().map(duration)]);
+                let tokens = data["tokens"].as_u64().map(approximate_tokens);
+                page.details([tokens, data["micros"].as_u64().map(duration)]);
             }
             Happening::Resumed { error: None } => {
-                page.put(Tone::Notable, "resumed after an interruption");
+                page.put(Style::Notable, "resumed after an interruption");
             }
             Happening::Resumed { error: Some(error) } => {
-                page.put(Tone::Notable, "recovered from an error");
+                page.put(Style::Notable, "recovered from an error");
                 page.quote(&error.message, REASON);
             }
-            Happening::End { .. } => end(page, &node.what, self.said),
-            what => about_call(page, what),
+            Happening::End { .. } => end(page, &node.what, self.last_reply),
+            what => call_line(page, what),
         }
     }
 }
 
 /// Whether the lines above `node` have said it all: a hook's ask or answer, or a recheck.
-fn is_told_by_neighbour(node: &Node, before: &[Node]) -> bool {
+fn is_redundant(node: &Node, before: &[Node]) -> bool {
     let acts = || {
         before.iter().filter_map(|node| match &node.what {
             Happening::Hook(act) => Some(act),
@@ -202,24 +206,24 @@ fn is_told_by_neighbour(node: &Node, before: &[Node]) -> bool {
     }
 }
 
-fn about_call(page: &mut Page, what: &Happening) {
+fn call_line(page: &mut Page, what: &Happening) {
     match what {
         Happening::Call {
             name, args, caller, ..
         } => {
             if let Some(caller) = caller {
-                page.put(Tone::Name, caller).plain(" called ");
+                page.put(Style::Name, caller).plain(" called ");
             }
-            page.put(Tone::Bold, one_line(name, 80)).plain(" ");
+            page.put(Style::Bold, one_line(name, 80)).plain(" ");
             page.plain(one_line(&Value::to_string(args), TEXT));
         }
         Happening::Child { agent, session } => {
             page.plain(format!("handed to {agent}, in the session {session}"));
         }
-        Happening::Recheck => _ = page.put(Tone::Dim, "checked again"),
+        Happening::Recheck => _ = page.put(Style::Dim, "checked again"),
         Happening::Approval { asks, .. } => {
             let reasons: Vec<_> = asks.iter().map(|ask| ask.reason.as_str()).collect();
-            page.put(Tone::Notable, "needs approval");
+            page.put(Style::Notable, "needs approval");
             page.quote(&reasons.join("; "), REASON);
         }
         Happening::Decision {
@@ -228,13 +232,13 @@ fn about_call(page: &mut Page, what: &Happening) {
             ..
         } => {
             if decision.approve {
-                page.put(Tone::Good, format!("approved by {}", decision.by))
+                page.put(Style::Good, format!("approved by {}", decision.by))
             } else {
-                page.put(Tone::Bad, format!("denied by {}", decision.by))
+                page.put(Style::Bad, format!("denied by {}", decision.by))
             };
             page.quote(decision.reason.as_deref().unwrap_or_default(), REASON);
             let waited = format!("waited {}", millis(*waited_millis));
-            page.aside([Some(moment(decision.time)), Some(waited)]);
+            page.details([Some(timestamp(decision.time)), Some(waited)]);
         }
         Happening::Result {
             status,
@@ -253,19 +257,22 @@ fn about_call(page: &mut Page, what: &Happening) {
                 CallStatus::Cancelled => "→ cancelled",
                 _ => "→ not run",
             };
-            page.put(if *is_error { Tone::Bad } else { Tone::Good }, label);
+            page.put(if *is_error { Style::Bad } else { Style::Good }, label);
             // Whoever refused it has a line above.
             if by.is_none() {
                 page.quote(excerpt.trim_start_matches("Not run: "), TEXT);
             }
-            page.aside([has_run.then(|| about(*tokens)), micros.map(duration)]);
+            page.details([
+                has_run.then(|| approximate_tokens(*tokens)),
+                micros.map(duration),
+            ]);
         }
         _ => {}
     }
 }
 
 fn hook(page: &mut Page, act: &Act) {
-    let deed = deed(act.verdict, &act.point);
+    let phrase = phrase(act.verdict, &act.point);
     let point = &act.point;
     let keys = act.keys.iter().filter(|key| *key != "last");
     let keys = keys.map(|key| match (key.as_str(), point.as_str()) {
@@ -273,22 +280,22 @@ fn hook(page: &mut Page, act: &Act) {
         (key, _) => key,
     });
     let keys = keys.collect::<Vec<_>>().join(", ");
-    let line = match (deed, act.failure) {
+    let line = match (phrase, act.failure) {
         (_, Some(FailureKind::Panic)) => format!("panicked at {point}"),
         (_, Some(FailureKind::InvalidReply)) => format!("gave an invalid reply at {point}"),
-        (_, Some(_)) | ("refused" | "changed nothing", _) => format!("{deed} at {point}"),
+        (_, Some(_)) | ("refused" | "changed nothing", _) => format!("{phrase} at {point}"),
         ("added", _) => format!("added {keys}"),
         ("set", _) => format!("set {keys} at {point}"),
-        _ => deed.to_owned(),
+        _ => phrase.to_owned(),
     };
-    page.put(Tone::Name, &act.extension).plain(" ");
+    page.put(Style::Name, &act.extension).plain(" ");
     page.put(act.verdict.into(), line);
     page.quote(act.reason.as_deref().unwrap_or_default(), REASON);
-    page.aside([
+    page.details([
         act.consequence.clone(),
         (!act.skipped.is_empty()).then(|| format!("skipping {}", act.skipped.join(" and "))),
         act.pieces.map(|pieces| count(pieces, "piece")),
-        act.tokens.map(about),
+        act.tokens.map(approximate_tokens),
         act.micros.map(duration),
     ]);
 }
@@ -298,23 +305,23 @@ fn usage(page: &mut Page, attempt: &UsageRecord) {
         Request::STEP => String::new(),
         purpose => format!(" for {purpose}"),
     };
-    page.put(Tone::Dim, format!("request to {}{purpose}", attempt.model));
+    page.put(Style::Dim, format!("request to {}{purpose}", attempt.model));
     if let Some(error) = &attempt.error {
-        page.plain(", which ").put(Tone::Bad, "failed");
+        page.plain(", which ").put(Style::Bad, "failed");
         page.quote(&error.message, REASON);
     }
     let usage = attempt.usage;
     let cached = [usage.cache_read, usage.cache_write].map(Option::unwrap_or_default);
     let money = cost(attempt).filter(|cost| *cost > 0.0).map(money);
     let counts = counts([usage.input, usage.output], cached);
-    page.aside(
+    page.details(
         counts
             .into_iter()
             .chain([money, Some(millis(attempt.millis))]),
     );
 }
 
-fn end(page: &mut Page, what: &Happening, said: &str) {
+fn end(page: &mut Page, what: &Happening, last_reply: &str) {
     let Happening::End {
         outcome,
         reason,
@@ -326,17 +333,17 @@ fn end(page: &mut Page, what: &Happening, said: &str) {
         return;
     };
     match outcome {
-        _ if took.is_none() => page.put(Tone::Notable, "A message was turned away"),
-        Outcome::Done => page.put(Tone::Good, "done"),
-        Outcome::Waiting => page.put(Tone::Notable, "waiting for approval"),
-        _ => page.put(Tone::Bad, outcome.to_string()),
+        _ if took.is_none() => page.put(Style::Notable, "A message was turned away"),
+        Outcome::Done => page.put(Style::Good, "done"),
+        Outcome::Waiting => page.put(Style::Notable, "waiting for approval"),
+        _ => page.put(Style::Bad, outcome.to_string()),
     };
     page.quote(&approvals.join(", "), REASON);
     page.quote(reason.as_ref().map_or("", |reason| &reason.message), REASON);
-    if !text.is_empty() && text != said {
+    if !text.is_empty() && text != last_reply {
         page.plain("; the user got").quote(text, TEXT);
     }
-    page.aside([took.map(millis)]);
+    page.details([took.map(millis)]);
 }
 
 /// An object without its braces and nulls.
@@ -352,7 +359,7 @@ fn fields(value: &Value) -> String {
     Vec::from_iter(set).join(", ")
 }
 
-fn about(tokens: u64) -> String {
+fn approximate_tokens(tokens: u64) -> String {
     format!("~{}", count(tokens, "token"))
 }
 
@@ -371,7 +378,7 @@ fn counts([input, output]: [Option<u64>; 2], [read, written]: [u64; 2]) -> [Opti
 
 type Row = (String, Vec<Option<String>>, Vec<Option<String>>);
 
-fn did(total: &ExtensionTotal) -> Row {
+fn extension_row(total: &ExtensionTotal) -> Row {
     let verdicts = total.verdicts.iter().map(|(verdict, times)| {
         let word = match verdict {
             Verdict::Passed => "ended a chain",
@@ -397,17 +404,17 @@ fn did(total: &ExtensionTotal) -> Row {
         ("rebased", total.rebases),
         ("noted", total.entries),
     ];
-    let deeds = verdicts.chain(others).filter(|(_, times)| *times > 0);
-    let mut deeds: Vec<_> = deeds.map(|(it, n)| Some(format!("{it} {n}×"))).collect();
-    if deeds.is_empty() {
-        deeds.push(Some("changed nothing".into()));
+    let actions = verdicts.chain(others).filter(|(_, times)| *times > 0);
+    let mut actions: Vec<_> = actions.map(|(it, n)| Some(format!("{it} {n}×"))).collect();
+    if actions.is_empty() {
+        actions.push(Some("changed nothing".into()));
     }
-    let tokens = (total.tokens > 0).then(|| about(total.tokens) + " of context");
+    let tokens = (total.tokens > 0).then(|| approximate_tokens(total.tokens) + " of context");
     let time = (total.micros > 0).then(|| duration(total.micros));
-    (total.extension.clone(), deeds, vec![tokens, time])
+    (total.extension.clone(), actions, vec![tokens, time])
 }
 
-fn used(spent: &Spent) -> Row {
+fn model_row(spent: &Spent) -> Row {
     let name = match spent.purpose.as_str() {
         Request::STEP => spent.model.clone(),
         purpose => format!("{} for {purpose}", spent.model),
@@ -416,8 +423,8 @@ fn used(spent: &Spent) -> Row {
         Some(count(spent.attempts, "request")),
         (spent.failures > 0).then(|| format!("{} failed", spent.failures)),
     ];
-    let told = [spent.input, spent.output].map(|tokens| Some(tokens).filter(|n| *n > 0));
-    facts.extend(counts(told, [spent.cache_read, spent.cache_write]));
+    let reported = [spent.input, spent.output].map(|tokens| Some(tokens).filter(|n| *n > 0));
+    facts.extend(counts(reported, [spent.cache_read, spent.cache_write]));
     let details = vec![spent.cost.map(money), Some(millis(spent.millis))];
     (name, facts, details)
 }
@@ -427,11 +434,11 @@ fn table(page: &mut Page, title: &str, rows: impl Iterator<Item = Row>) {
     let Some(width) = rows.iter().map(|(name, ..)| name.chars().count()).max() else {
         return;
     };
-    page.line(0).line(0).put(Tone::Bold, title);
+    page.line(0).line(0).put(Style::Bold, title);
     let width = width.min(40);
     for (name, facts, details) in rows {
         let facts: Vec<_> = facts.into_iter().flatten().collect();
-        page.line(1).put(Tone::Name, format!("{name:width$}  "));
-        page.plain(facts.join(", ")).aside(details);
+        page.line(1).put(Style::Name, format!("{name:width$}  "));
+        page.plain(facts.join(", ")).details(details);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use tenon_core::{
     journal::{Entry, Record},
@@ -12,7 +13,7 @@ use tenon_kit::usage::cost;
 use crate::{Act, Verdict};
 
 /// All that one extension did in a session.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ExtensionTotal {
     /// Its name.
@@ -34,7 +35,7 @@ pub struct ExtensionTotal {
 }
 
 /// The attempts with one preset, for one purpose.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Spent {
     /// The preset.
@@ -68,7 +69,8 @@ struct Tally {
     total: ExtensionTotal,
     /// The times in its own entries, which may or may not lie within those of its replies.
     noted_micros: u64,
-    owes_a_message: bool,
+    /// It said `go_on`, so its next message counts towards its tokens.
+    expects_message: bool,
 }
 
 pub(super) fn by_extension(entries: &[Entry]) -> Vec<ExtensionTotal> {
@@ -90,7 +92,7 @@ pub(super) fn by_extension(entries: &[Entry]) -> Vec<ExtensionTotal> {
             *tally.total.verdicts.entry(act.verdict).or_default() += count;
             add(&mut tally.total.tokens, act.tokens);
             add(&mut tally.total.micros, act.micros);
-            tally.owes_a_message = act.keys.iter().any(|key| key == "go_on");
+            tally.expects_message = act.keys.iter().any(|key| key == "go_on");
         }
         match record {
             Record::RunStart(start) => start.guards.iter().for_each(|name| _ = of(all, name)),
@@ -107,7 +109,7 @@ pub(super) fn by_extension(entries: &[Entry]) -> Vec<ExtensionTotal> {
             // What `context` attaches is counted with its reply.
             Record::Message { message, .. } => {
                 if let Some(tally) = message.extension().map(|name| of(all, name))
-                    && std::mem::take(&mut tally.owes_a_message)
+                    && std::mem::take(&mut tally.expects_message)
                 {
                     add(
                         &mut tally.total.tokens,

@@ -1,4 +1,4 @@
-//! A recorded call's way through today's hooks.
+//! Takes a recorded call through today's hooks.
 
 use std::sync::Arc;
 
@@ -10,14 +10,14 @@ use tenon_core::{
 };
 
 use super::{
-    judge::{Case, Found, Trial},
-    player::{Player, subject},
+    comparer::{Case, Comparison, Replayed},
     recorded::{Check, RecordedCall, TOOL, invalid},
+    replayer::{Replayer, subject},
 };
 use crate::{Act, Verdict};
 
 /// A call that today's hooks have let come this far.
-pub(super) struct Playing {
+pub(super) struct ReplayedCall {
     /// `None` once a resume has dropped its scratch data.
     handle: Option<Arc<RehearsedCall>>,
     /// As today's hooks left them.
@@ -27,13 +27,13 @@ pub(super) struct Playing {
     has_run: bool,
 }
 
-impl Playing {
+impl ReplayedCall {
     pub fn forget_scratch(&mut self) {
         self.handle = None;
     }
 }
 
-impl Player {
+impl Replayer {
     /// The hooks that the loop asks right after it has journaled `record`.
     pub(super) async fn after_entry(&mut self, record: &Record) {
         let recorded = self.recorded.clone();
@@ -43,7 +43,7 @@ impl Player {
                 let batch: Vec<_> = batch.collect();
                 // Calls that run side by side reach these hooks in an order that is not kept.
                 if batch.iter().filter(|it| it.may_have_overlapped()).count() > 1 {
-                    self.lose_running_calls();
+                    self.mark_running_calls_diverged();
                 }
                 for call in batch {
                     self.open_call(call).await;
@@ -52,7 +52,7 @@ impl Player {
             Record::NestedCall { call, parent, .. } => {
                 // It came in the middle of some chain, and is now played before that.
                 if parent.is_none() {
-                    self.judge.lose_step_at(|_| true);
+                    self.comparer.mark_diverged_at(|_| true);
                 }
                 if let Some(call) = recorded.get(&call.id) {
                     self.open_call(call).await;
@@ -64,33 +64,35 @@ impl Player {
                 }
             }
             // The same hooks saw the other session's runs, whose entries are not here.
-            Record::Child { .. } => self.judge.lose_step_at(|_| true),
-            Record::RunStart(start) if start.parent.is_some() => self.judge.lose_step_at(|_| true),
-            Record::CallSuspended { .. } => self.lose_running_calls(),
+            Record::Child { .. } => self.comparer.mark_diverged_at(|_| true),
+            Record::RunStart(start) if start.parent.is_some() => {
+                self.comparer.mark_diverged_at(|_| true)
+            }
+            Record::CallSuspended { .. } => self.mark_running_calls_diverged(),
             _ => {}
         }
     }
 
-    fn lose_running_calls(&mut self) {
-        self.judge
-            .lose_step_at(|point| matches!(point, "tool_run" | "tool_output"));
+    fn mark_running_calls_diverged(&mut self) {
+        self.comparer
+            .mark_diverged_at(|point| matches!(point, "tool_run" | "tool_output"));
     }
 
     async fn handle(&mut self, recorded: &RecordedCall) -> Option<Arc<RehearsedCall>> {
-        let playing = self.playing.get_mut(&recorded.call.id)?;
-        if playing.handle.is_none() {
+        let open = self.open_calls.get_mut(&recorded.call.id)?;
+        if open.handle.is_none() {
             let handle = self.rehearsal.call(&recorded.call, recorded.depth).await;
-            playing.handle = Some(Arc::new(handle));
+            open.handle = Some(Arc::new(handle));
         }
-        playing.handle.clone()
+        open.handle.clone()
     }
 
     async fn open_call(&mut self, recorded: &RecordedCall) {
-        if !recorded.met_hooks() {
+        if !recorded.reached_hooks() {
             return;
         }
         if recorded.interleaved {
-            self.judge.lose_step_at(|_| true);
+            self.comparer.mark_diverged_at(|_| true);
         }
         let call = &recorded.call;
         let was = &recorded.rewrites;
@@ -101,37 +103,38 @@ impl Player {
             "args": call.args,
             "original_args": call.args,
         });
-        let (mut trial, after) = self.note("tool_args", handle.dispatch("tool_args", &event).await);
-        trial.values = Some([&call.args, &recorded.args, &after["args"]].map(Value::clone));
+        let (mut replayed, after) =
+            self.summarize("tool_args", handle.dispatch("tool_args", &event).await);
+        replayed.values = Some([&call.args, &recorded.args, &after["args"]].map(Value::clone));
         let subject = subject(call);
         let mut case = case("tool_args", recorded, &subject, was);
-        case.doubt = recorded.checks.first().and_then(cut_off);
-        let args = match self.judge.compare(&case, trial) {
+        case.doubt = recorded.checks.first().and_then(doubt_if_interrupted);
+        let args = match self.comparer.compare(&case, replayed) {
             _ if was.iter().any(|act| act.verdict == Verdict::Failed) => return,
-            Found::Differs(Verdict::Failed) => return,
-            Found::Differs(_) => after["args"].clone(),
+            Comparison::Differs(Verdict::Failed) => return,
+            Comparison::Differs(_) => after["args"].clone(),
             _ => recorded.args.clone(),
         };
-        let playing = Playing {
+        let open = ReplayedCall {
             handle: Some(Arc::new(handle)),
             args,
             described: Described::default(),
             checks: 0,
             has_run: false,
         };
-        self.playing.insert(call.id.clone(), playing);
+        self.open_calls.insert(call.id.clone(), open);
         self.check_call(recorded).await;
     }
 
     async fn check_call(&mut self, recorded: &RecordedCall) {
         let call = &recorded.call;
         let handle = self.handle(recorded).await;
-        let Some((handle, playing)) = handle.zip(self.playing.get_mut(&call.id)) else {
+        let Some((handle, open)) = handle.zip(self.open_calls.get_mut(&call.id)) else {
             return;
         };
-        let number = playing.checks;
-        let args = playing.args.clone();
-        playing.checks += 1;
+        let number = open.checks;
+        let args = open.args.clone();
+        open.checks += 1;
         let Some(check) = recorded.checks.get(number).filter(|it| !it.undescribed) else {
             return;
         };
@@ -141,14 +144,14 @@ impl Player {
         was.extend(tool_asked.then(|| tool_ask(&call.name)));
         let subject = subject(call);
         let mut case = case("tool_gate", recorded, &subject, &was);
-        case.doubt = cut_off(check);
+        case.doubt = doubt_if_interrupted(check);
         if let Some(why) = handle.invalid(&args) {
-            let trial = Trial {
+            let replayed = Replayed {
                 acts: vec![invalid(&why)],
-                ..Trial::default()
+                ..Replayed::default()
             };
-            self.judge.compare(&case, trial);
-            self.playing.remove(&call.id);
+            self.comparer.compare(&case, replayed);
+            self.open_calls.remove(&call.id);
             return;
         }
         let described = handle.describe(&args).await.unwrap_or_else(|why| {
@@ -175,21 +178,22 @@ impl Player {
             "recheck": number > 0,
             "caller": recorded.caller,
         });
-        let (mut trial, _) = self.note("tool_gate", handle.dispatch("tool_gate", &event).await);
+        let (mut replayed, _) =
+            self.summarize("tool_gate", handle.dispatch("tool_gate", &event).await);
         if described.requires_approval {
-            trial.acts.insert(0, tool_ask(&call.name));
+            replayed.acts.insert(0, tool_ask(&call.name));
         }
-        self.playing
+        self.open_calls
             .entry(call.id.clone())
             .and_modify(|it| it.described = described);
-        let asked = trial
+        let asked = replayed
             .acts
             .iter()
             .filter(|act| act.verdict == Verdict::Asked);
         let asked: Vec<_> = asked.cloned().collect();
-        let found = self.judge.compare(&case, trial);
-        if matches!(found, Found::Differs(verdict) if verdict >= Verdict::Invalid) {
-            self.playing.remove(&call.id);
+        let found = self.comparer.compare(&case, replayed);
+        if matches!(found, Comparison::Differs(verdict) if verdict >= Verdict::Invalid) {
+            self.open_calls.remove(&call.id);
             return;
         }
 
@@ -198,7 +202,7 @@ impl Player {
                 && !asks.iter().any(|a| a.human_only)
         };
         let question = check.question.as_ref().filter(were_asked);
-        let Some(question) = question.filter(|_| !matches!(found, Found::Differs(_))) else {
+        let Some(question) = question.filter(|_| !matches!(found, Comparison::Differs(_))) else {
             return;
         };
         // As in a real run, an ask that is still unanswered stands even if its gate is silent now.
@@ -208,39 +212,39 @@ impl Player {
             json!({ "by": ask.by, "reason": reason.unwrap_or(&ask.reason) })
         });
         event["asks"] = reworded.collect();
-        let (trial, _) = self.note("approval", handle.dispatch("approval", &event).await);
+        let (replayed, _) = self.summarize("approval", handle.dispatch("approval", &event).await);
         case.point = "approval";
         case.was = &check.answers;
-        self.judge.compare(&case, trial);
+        self.comparer.compare(&case, replayed);
     }
 
     /// Asks `tool_run`, once.
     pub(super) async fn run_call(&mut self, id: &str) {
         let all = self.recorded.clone();
         let Some(recorded) = all.get(id) else { return };
-        let Some((handle, playing)) = self.handle(recorded).await.zip(self.playing.get_mut(id))
+        let Some((handle, open)) = self.handle(recorded).await.zip(self.open_calls.get_mut(id))
         else {
             return;
         };
-        if std::mem::replace(&mut playing.has_run, true) {
+        if std::mem::replace(&mut open.has_run, true) {
             return;
         }
         let event = json!({
             "id": id,
             "name": handle.name().unwrap_or(&recorded.call.name),
-            "args": playing.args,
-            "read_only": playing.described.read_only,
+            "args": open.args,
+            "read_only": open.described.read_only,
         });
-        let (trial, _) = self.note("tool_run", handle.dispatch("tool_run", &event).await);
+        let (replayed, _) = self.summarize("tool_run", handle.dispatch("tool_run", &event).await);
         let subject = subject(&recorded.call);
         let case = case("tool_run", recorded, &subject, &recorded.stand_ins);
-        self.judge.compare(&case, trial);
+        self.comparer.compare(&case, replayed);
         // The tool does not run now, so whatever it stored is missing.
         if recorded.stand_ins.is_empty() {
             handle
                 .owner()
                 .iter()
-                .for_each(|owner| self.judge.lose_step(owner));
+                .for_each(|owner| self.comparer.mark_diverged(owner));
         }
     }
 
@@ -254,11 +258,11 @@ impl Player {
             self.run_call(&result.id).await;
         }
         let handle = self.handle(recorded).await;
-        let playing = self.playing.remove(&result.id);
-        let Some((handle, playing)) = handle.zip(playing).filter(|_| has_output) else {
+        let open = self.open_calls.remove(&result.id);
+        let Some((handle, open)) = handle.zip(open).filter(|_| has_output) else {
             return;
         };
-        if recorded.reviews.is_empty() && !self.judge.is_hooked("tool_output") {
+        if recorded.output_replies.is_empty() && !self.comparer.is_hooked("tool_output") {
             return;
         }
         // The result is that of the arguments which ran, whatever today's hooks make of them.
@@ -266,12 +270,12 @@ impl Player {
             "id": result.id,
             "name": handle.name().unwrap_or(&result.name),
             "args": recorded.args,
-            "read_only": playing.described.read_only,
+            "read_only": open.described.read_only,
             "content": result.content,
             "is_error": result.is_error,
         });
         let subject = format!("the result of {}", subject(&recorded.call));
-        let mut case = case("tool_output", recorded, &subject, &recorded.reviews);
+        let mut case = case("tool_output", recorded, &subject, &recorded.output_replies);
         case.tool_owner = handle.owner();
         let rehearsed = handle.dispatch("tool_output", &event).await;
         self.compare_texts(&case, rehearsed, &event, &["content", "is_error"]);
@@ -288,7 +292,7 @@ fn case<'a>(point: &'a str, of: &'a RecordedCall, subject: &'a str, was: &'a [Ac
     }
 }
 
-fn cut_off(check: &Check) -> Option<String> {
+fn doubt_if_interrupted(check: &Check) -> Option<String> {
     (!check.finished).then(|| "the run was interrupted while the call was checked".into())
 }
 

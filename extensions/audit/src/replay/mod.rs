@@ -1,9 +1,9 @@
 //! A journal, fed through today's hooks.
 
 mod calls;
-mod judge;
-mod player;
+mod comparer;
 mod recorded;
+mod replayer;
 mod report;
 
 pub use report::{Finding, Report, Ruling};
@@ -40,9 +40,9 @@ pub async fn replay(
     entries: &[Entry],
     options: ReplayOptions,
 ) -> Report {
-    let mut player = player::Player::new(agent, session, entries, options.leave_out);
+    let mut replayer = replayer::Replayer::new(agent, session, entries, options.leave_out);
     for entry in entries {
-        player.play(entry).await;
+        replayer.replay_entry(entry).await;
     }
-    player.finish()
+    replayer.finish()
 }

@@ -1,4 +1,4 @@
-//! Each call's way through the hooks, gathered from the entries that it is spread over.
+//! What the hooks did with each call, gathered from the entries that it is spread over.
 
 use std::collections::HashMap;
 
@@ -31,7 +31,7 @@ pub(super) struct RecordedCall {
     /// Another call was made from within it before it had started: perhaps in the middle of a chain.
     pub interleaved: bool,
     pub stand_ins: Vec<Act>,
-    pub reviews: Vec<Act>,
+    pub output_replies: Vec<Act>,
     pub status: Option<CallStatus>,
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Check {
 pub(super) fn calls(entries: &[Entry]) -> HashMap<String, RecordedCall> {
     let mut all = Calls::default();
     for entry in entries {
-        all.take(&entry.record);
+        all.add_record(&entry.record);
     }
     all.by_id
 }
@@ -64,7 +64,7 @@ struct Calls {
 }
 
 impl Calls {
-    fn take(&mut self, record: &Record) {
+    fn add_record(&mut self, record: &Record) {
         match record {
             Record::Step { message, .. } => {
                 self.batch = message.calls().map(|call| call.id.clone()).collect();
@@ -80,7 +80,7 @@ impl Calls {
                 depth,
                 ..
             } => {
-                if let Some(outer) = parent.as_ref().and_then(|id| self.reach(id)) {
+                if let Some(outer) = parent.as_ref().and_then(|id| self.mark_reached(id)) {
                     outer.interleaved |= !outer.started;
                 }
                 let mut recorded = RecordedCall::new(call, vec![call.id.clone()]);
@@ -90,7 +90,7 @@ impl Calls {
                 self.by_id.insert(call.id.clone(), recorded);
             }
             Record::CallArgs { call, args, .. } => {
-                if let Some((recorded, args)) = self.reach(call).zip(args.as_ref()) {
+                if let Some((recorded, args)) = self.mark_reached(call).zip(args.as_ref()) {
                     recorded.args = args.clone();
                 }
             }
@@ -128,18 +128,18 @@ impl Calls {
                 self.change(call, |recorded| recorded.started = true);
                 self.finish_checks(call);
             }
-            Record::CallResult { result, .. } => self.take_result(result),
+            Record::CallResult { result, .. } => self.add_result(result),
             Record::RunEnd(end) if end.outcome == Outcome::Waiting => {
                 if let Some(id) = self.batch.first().cloned() {
                     self.finish_checks(&id);
                 }
             }
-            _ => Act::of(record).into_iter().for_each(|a| self.take_act(a)),
+            _ => Act::of(record).into_iter().for_each(|a| self.add_act(a)),
         }
     }
 
-    fn take_act(&mut self, act: Act) {
-        let Some(recorded) = act.call.as_ref().and_then(|id| self.reach(id)) else {
+    fn add_act(&mut self, act: Act) {
+        let Some(recorded) = act.call.as_ref().and_then(|id| self.mark_reached(id)) else {
             return;
         };
         match act.point.as_str() {
@@ -148,17 +148,17 @@ impl Calls {
             "tool_gate" => recorded.change_check(|check| check.gates.push(act)),
             "approval" => recorded.change_check(|check| check.answers.push(act)),
             "tool_run" => recorded.stand_ins.push(act),
-            "tool_output" => recorded.reviews.push(act),
+            "tool_output" => recorded.output_replies.push(act),
             _ => {}
         }
     }
 
-    fn take_result(&mut self, result: &ToolResult) {
+    fn add_result(&mut self, result: &ToolResult) {
         use CallStatus::*;
         match result.status {
             Ran | Withheld | Superseded => self.finish_checks(&result.id),
             Cancelled | Aborted | UnknownTool | UnknownOutcome => {}
-            _ => _ = self.reach(&result.id),
+            _ => _ = self.mark_reached(&result.id),
         }
         let Some(recorded) = self.by_id.get_mut(&result.id) else {
             return;
@@ -181,7 +181,7 @@ impl Calls {
     }
 
     /// A message's calls are checked in order, so those before this one were reached too.
-    fn reach(&mut self, id: &str) -> Option<&mut RecordedCall> {
+    fn mark_reached(&mut self, id: &str) -> Option<&mut RecordedCall> {
         let call = self.by_id.get(id)?;
         if !call.reached {
             let earlier = call.siblings.iter().take_while(|other| *other != id);
@@ -201,7 +201,7 @@ impl Calls {
     }
 
     fn change(&mut self, id: &str, change: impl FnOnce(&mut RecordedCall)) {
-        self.reach(id).map(change);
+        self.mark_reached(id).map(change);
     }
 }
 
@@ -228,7 +228,7 @@ impl RecordedCall {
             started: false,
             interleaved: false,
             stand_ins: Vec::new(),
-            reviews: Vec::new(),
+            output_replies: Vec::new(),
             status: None,
         }
     }
@@ -238,7 +238,7 @@ impl RecordedCall {
     }
 
     /// Whether any hook was asked about it.
-    pub fn met_hooks(&self) -> bool {
+    pub fn reached_hooks(&self) -> bool {
         let is_unknown = self.status == Some(CallStatus::UnknownTool) && self.checks.len() == 1;
         self.reached && self.call.malformed.is_none() && !(is_unknown && self.request.is_none())
     }

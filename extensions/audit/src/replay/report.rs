@@ -5,12 +5,12 @@ use tenon_text::one_line;
 
 use crate::{
     Act, Change, Verdict,
-    act::deed,
-    paint::{Page, Tone, count},
+    act::phrase,
+    page::{Page, Style, count},
 };
 
 /// How many decisions are named for one reason why they cannot be replayed.
-const MOST_EXAMPLES: usize = 5;
+const MAX_EXAMPLES: usize = 5;
 
 /// What [`replay`](crate::replay) gives.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -100,8 +100,8 @@ impl Ruling {
             });
             return;
         }
-        page.put(Tone::Name, self.by.join(" and ")).plain(" ");
-        page.put(self.verdict.into(), deed(self.verdict, point));
+        page.put(Style::Name, self.by.join(" and ")).plain(" ");
+        page.put(self.verdict.into(), phrase(self.verdict, point));
         let said = self.reason.as_deref().or(self.text.as_deref());
         page.quote(said.unwrap_or_default(), 300);
     }
@@ -117,14 +117,14 @@ impl Report {
     pub fn render(&self, colour: bool) -> String {
         let mut page = Page::new(colour);
         for finding in &self.differences {
-            finding.title(page.line(0).put(Tone::Bad, "Differs").plain("  "));
+            finding.title(page.line(0).put(Style::Bad, "Differs").plain("  "));
             finding
                 .was
                 .write(page.line(1).plain("was: "), &finding.point);
             if let Some(now) = &finding.now {
                 now.write(page.line(1).plain("now: "), &finding.point);
             }
-            page.aside([finding.why.clone()]);
+            page.details([finding.why.clone()]);
             for change in &finding.changes {
                 page.line(2).plain(change.line());
             }
@@ -136,15 +136,15 @@ impl Report {
             ("Left out", &self.left_out),
         ];
         for (title, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
-            page.line(0).put(Tone::Notable, title);
-            page.plain(": ").put(Tone::Name, names.join(", "));
+            page.line(0).put(Style::Notable, title);
+            page.plain(": ").put(Style::Name, names.join(", "));
         }
         match self.differences.len() as u64 {
-            0 => page.line(0).put(Tone::Good, "No decision differs"),
-            1 => page.line(0).put(Tone::Bad, "1 decision differs"),
+            0 => page.line(0).put(Style::Good, "No decision differs"),
+            1 => page.line(0).put(Style::Bad, "1 decision differs"),
             many => page
                 .line(0)
-                .put(Tone::Bad, format!("{many} decisions differ")),
+                .put(Style::Bad, format!("{many} decisions differ")),
         };
         page.plain(format!("; {} the same", self.same));
         if !self.not_replayable.is_empty() {
@@ -163,9 +163,9 @@ impl Report {
             }
         }
         for group in groups {
-            page.line(0).put(Tone::Notable, "Not replayable");
+            page.line(0).put(Style::Notable, "Not replayable");
             page.quote(group[0].why.as_deref().unwrap_or_default(), 300);
-            for finding in group.iter().take(MOST_EXAMPLES) {
+            for finding in group.iter().take(MAX_EXAMPLES) {
                 finding.title(page.line(1));
                 if let Some(now) = &finding.now {
                     finding
@@ -174,9 +174,9 @@ impl Report {
                     now.write(page.line(2).plain("now, perhaps: "), &finding.point);
                 }
             }
-            if let Some(more @ 1..) = group.len().checked_sub(MOST_EXAMPLES) {
+            if let Some(more @ 1..) = group.len().checked_sub(MAX_EXAMPLES) {
                 let more = count(more as u64, "more decision");
-                page.line(1).put(Tone::Dim, format!("and {more}"));
+                page.line(1).put(Style::Dim, format!("and {more}"));
             }
             page.line(0);
         }
@@ -186,10 +186,11 @@ impl Report {
 impl Finding {
     fn title(&self, page: &mut Page) {
         let numbered = |name, number| (number > 0).then(|| format!("{name} {number}"));
-        page.put(Tone::Bold, one_line(&self.subject, 160)).aside([
-            numbered("run", self.run),
-            numbered("step", self.step),
-            Some(self.point.clone()),
-        ]);
+        page.put(Style::Bold, one_line(&self.subject, 160))
+            .details([
+                numbered("run", self.run),
+                numbered("step", self.step),
+                Some(self.point.clone()),
+            ]);
     }
 }

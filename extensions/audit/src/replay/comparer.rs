@@ -1,4 +1,4 @@
-//! Compares what a chain decides now with what it decided, and knows when that would mislead.
+//! Compares what a chain decides now with what it decided, unless the comparison would mislead.
 
 use std::collections::{HashMap, HashSet};
 
@@ -27,7 +27,7 @@ pub(super) struct Case<'a> {
 
 /// What today's chain did.
 #[derive(Default)]
-pub(super) struct Trial {
+pub(super) struct Replayed {
     pub acts: Vec<Act>,
     pub unable: Vec<(String, String)>,
     pub remembered: Vec<(String, Memory)>,
@@ -36,29 +36,31 @@ pub(super) struct Trial {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Found {
+pub(super) enum Comparison {
     Same,
     Differs(Verdict),
     Unknown,
 }
 
-pub(super) struct Judge {
+pub(super) struct Comparer {
     pub report: Report,
-    /// The entry's position, and the numbers of its run and step.
-    pub place: (u64, u32, u32),
-    /// Those of the run that is being played.
+    /// The position of the entry that is being replayed, and the numbers of its run and step.
+    pub position: u64,
+    pub run: u32,
+    pub step: u32,
+    /// The guards that the run began under.
     pub guards_then: Vec<String>,
     pub guards_now: Vec<String>,
     pub left_out: Vec<String>,
     chains: HashMap<String, Vec<String>>,
-    /// The extensions whose kept data may no longer be what it was at this place.
-    out_of_step: HashSet<String>,
+    /// The extensions whose kept data may differ from what it was at this entry.
+    diverged: HashSet<String>,
     /// A call is listed once for a point, however often it was checked.
     listed: HashSet<(String, String, bool)>,
 }
 
-/// The builder's own hooks each have a name, and are one extension.
-pub(super) fn owner(hook: &str) -> &str {
+/// The extension that a hook belongs to. The builder's hooks, named `app:…`, are all `app`'s.
+pub(super) fn extension_of(hook: &str) -> &str {
     if hook.starts_with("app:") {
         "app"
     } else {
@@ -66,7 +68,7 @@ pub(super) fn owner(hook: &str) -> &str {
     }
 }
 
-impl Trial {
+impl Replayed {
     pub fn of(point: &str, rehearsed: &Rehearsed) -> Self {
         let acts = rehearsed.records.iter().filter_map(Act::of);
         Self {
@@ -78,7 +80,7 @@ impl Trial {
     }
 }
 
-impl Judge {
+impl Comparer {
     pub fn new(agent: &Agent, left_out: Vec<String>) -> Self {
         let chains = agent.points().into_iter().map(|point| {
             let hooks = point.hooks.into_iter().map(|hook| hook.extension);
@@ -86,12 +88,14 @@ impl Judge {
         });
         Self {
             report: Report::default(),
-            place: (0, 0, 0),
+            position: 0,
+            run: 0,
+            step: 0,
             guards_then: Vec::new(),
             guards_now: agent.guards().to_vec(),
             left_out,
             chains: chains.collect(),
-            out_of_step: HashSet::new(),
+            diverged: HashSet::new(),
             listed: HashSet::new(),
         }
     }
@@ -105,20 +109,20 @@ impl Judge {
     }
 
     pub fn is_left_out(&self, hook: &str) -> bool {
-        self.left_out.iter().any(|name| name == owner(hook))
+        self.left_out.iter().any(|name| name == extension_of(hook))
     }
 
-    /// Notes that the extension missed something that it saw at the time.
-    pub fn lose_step(&mut self, hook: &str) {
-        self.out_of_step.insert(owner(hook).to_owned());
+    /// Notes that the extension missed something that it saw at the time, so its data may differ.
+    pub fn mark_diverged(&mut self, hook: &str) {
+        self.diverged.insert(extension_of(hook).to_owned());
     }
 
-    /// The same for all that hook a point for which `missed` holds.
-    pub fn lose_step_at(&mut self, missed: impl Fn(&str) -> bool) {
+    /// The same for every extension that hooks a point for which `missed` holds.
+    pub fn mark_diverged_at(&mut self, missed: impl Fn(&str) -> bool) {
         let chains = self.chains.iter().filter(|(point, _)| missed(point));
         let hooks = chains.flat_map(|(_, hooks)| hooks);
-        self.out_of_step
-            .extend(hooks.map(|hook| owner(hook).to_owned()));
+        self.diverged
+            .extend(hooks.map(|hook| extension_of(hook).to_owned()));
     }
 
     fn is_gone(&self, act: &Act) -> bool {
@@ -131,9 +135,9 @@ impl Judge {
         self.guards_now.contains(hook) && !self.guards_then.contains(hook)
     }
 
-    /// A decision whose input the journal does not have. It differs only if its maker is gone.
+    /// A decision whose input the journal does not have. It differs only if its hook is gone.
     pub fn without_input(&mut self, case: &Case<'_>, why: &str) {
-        self.lose_step_at(|point| point == case.point);
+        self.mark_diverged_at(|point| point == case.point);
         let was = Ruling::of(case.was);
         let decides = |act: &&Act| act.verdict != Verdict::Passed;
         let gone = case
@@ -152,15 +156,15 @@ impl Judge {
         }
     }
 
-    pub fn compare(&mut self, case: &Case<'_>, mut trial: Trial) -> Found {
-        if case.was.is_empty() && trial.acts.is_empty() && !self.is_hooked(case.point) {
-            return Found::Same;
+    pub fn compare(&mut self, case: &Case<'_>, mut replayed: Replayed) -> Comparison {
+        if case.was.is_empty() && replayed.acts.is_empty() && !self.is_hooked(case.point) {
+            return Comparison::Same;
         }
-        trial
+        replayed
             .unable
             .iter()
-            .for_each(|(hook, _)| self.lose_step(hook));
-        let excuse = |hook: &str| match trial.unable.iter().find(|(by, _)| by == hook) {
+            .for_each(|(hook, _)| self.mark_diverged(hook));
+        let why_absent = |hook: &str| match replayed.unable.iter().find(|(by, _)| by == hook) {
             Some((_, why)) => Some(format!("`{hook}` could not answer: {why}")),
             None => self
                 .is_left_out(hook)
@@ -170,25 +174,26 @@ impl Judge {
             .was
             .iter()
             .cloned()
-            .partition(|act| excuse(&act.extension).is_some());
-        // A flag stands for a person, whose answers are not replayed either.
+            .partition(|act| why_absent(&act.extension).is_some());
+        // The `--approve` flag stands for a person, whose answers are not replayed either.
         let worth_listing = absent.iter().map(|act| &act.extension);
         let worth_listing = worth_listing.filter(|hook| *hook != APPROVE_FLAG);
-        let mut worth_listing = worth_listing.chain(trial.unable.iter().map(|(hook, _)| hook));
-        let absence = worth_listing.next().and_then(|hook| excuse(hook));
+        let mut worth_listing = worth_listing.chain(replayed.unable.iter().map(|(hook, _)| hook));
+        let absence = worth_listing.next().and_then(|hook| why_absent(hook));
         let is_whole = absence.is_none();
         if let Some(why) = absence {
             self.unknown(case, Ruling::of(case.was), None, why);
         }
-        let ends_chain = |act: &Act| !act.verdict.leaves_event() || !act.skipped.is_empty();
+        let ends_chain =
+            |act: &Act| !act.verdict.leaves_event_unchanged() || !act.skipped.is_empty();
         if absent.iter().any(ends_chain) {
-            self.lose_step_at(|point| point == case.point);
-            return Found::Unknown;
+            self.mark_diverged_at(|point| point == case.point);
+            return Comparison::Unknown;
         }
 
         let mut then = Ruling::of(&was);
-        let mut now = Ruling::of(&trial.acts);
-        let values = trial.values.take();
+        let mut now = Ruling::of(&replayed.acts);
+        let values = replayed.values.take();
         let mut is_same = true;
         if let Some([before, value_then, value_now]) = &values {
             for (ruling, value) in [(&mut then, value_then), (&mut now, value_now)] {
@@ -199,15 +204,16 @@ impl Judge {
             is_same = now.verdict > Verdict::Rewrote || value_then == value_now;
         }
         is_same &= then.verdict == now.verdict;
-        let doubt = self.doubt(case, &was, &trial, is_same);
+        let doubt = self.doubt(case, &was, &replayed, is_same);
         if doubt.is_some() {
-            self.lose_step_at(|point| point == case.point);
+            self.mark_diverged_at(|point| point == case.point);
         }
         if is_same {
             self.report.same += u64::from(is_whole);
-            return Found::Same;
+            return Comparison::Same;
         }
-        let changes = values.map(|values| show(case.point, &values, [&mut then, &mut now]));
+        let changes =
+            values.map(|values| describe_change(case.point, &values, [&mut then, &mut now]));
         let gone = was
             .iter()
             .find(|act| act.verdict == then.verdict && self.is_gone(act));
@@ -220,11 +226,17 @@ impl Judge {
         finding.why = gone.map(no_longer);
         finding.changes = changes.unwrap_or_default();
         self.list(finding, true);
-        Found::Differs(verdict)
+        Comparison::Differs(verdict)
     }
 
     /// Why a hook that acts otherwise now might do so even though it has not changed.
-    fn doubt(&self, case: &Case<'_>, was: &[Act], trial: &Trial, is_same: bool) -> Option<String> {
+    fn doubt(
+        &self,
+        case: &Case<'_>,
+        was: &[Act],
+        replayed: &Replayed,
+        is_same: bool,
+    ) -> Option<String> {
         let lacks = |acts: &[Act], act: &Act| {
             let is_like = |other: &Act| other.extension == act.extension && other.keys == act.keys;
             // Two rewrites with the same keys may still leave different values.
@@ -232,13 +244,13 @@ impl Judge {
         };
         let changed = was
             .iter()
-            .filter(|act| lacks(&trial.acts, act))
-            .chain(trial.acts.iter().filter(|act| lacks(was, act)));
+            .filter(|act| lacks(&replayed.acts, act))
+            .chain(replayed.acts.iter().filter(|act| lacks(was, act)));
         let doubt_of = |act: &Act| {
             let hook = &act.extension;
-            let extension = owner(&act.extension);
+            let extension = extension_of(&act.extension);
             let uses = |kind| {
-                trial
+                replayed
                     .remembered
                     .iter()
                     .any(|(by, m)| by == extension && *m == kind)
@@ -247,7 +259,7 @@ impl Judge {
                 "timed out at the time"
             } else if uses(Memory::Shared) {
                 "reads state that other sessions change"
-            } else if (uses(Memory::Session) && self.out_of_step.contains(extension))
+            } else if (uses(Memory::Session) && self.diverged.contains(extension))
                 || (uses(Memory::Call) && case.tool_owner == Some(extension))
             {
                 "keeps state, and part of what it saw or did is not replayed"
@@ -259,19 +271,24 @@ impl Judge {
         changed.into_iter().find_map(doubt_of)
     }
 
-    fn unknown(&mut self, case: &Case<'_>, was: Ruling, now: Option<Ruling>, why: String) -> Found {
+    fn unknown(
+        &mut self,
+        case: &Case<'_>,
+        was: Ruling,
+        now: Option<Ruling>,
+        why: String,
+    ) -> Comparison {
         let mut finding = self.finding(case, was, now);
         finding.why = Some(why);
         self.list(finding, false);
-        Found::Unknown
+        Comparison::Unknown
     }
 
     fn finding(&self, case: &Case<'_>, was: Ruling, now: Option<Ruling>) -> Finding {
-        let (position, run, step) = self.place;
         Finding {
-            position,
-            run,
-            step,
+            position: self.position,
+            run: self.run,
+            step: self.step,
             point: case.point.to_owned(),
             call: case.call.map(str::to_owned),
             subject: case.subject.to_owned(),
@@ -302,7 +319,11 @@ fn no_longer(act: &Act) -> String {
 }
 
 /// Only a rewritten text is quoted: the other may hold what a new redactor takes out.
-fn show(point: &str, [_, then, now]: &[Value; 3], rulings: [&mut Ruling; 2]) -> Vec<Change> {
+fn describe_change(
+    point: &str,
+    [_, then, now]: &[Value; 3],
+    rulings: [&mut Ruling; 2],
+) -> Vec<Change> {
     if point == "tool_args" {
         let failed = rulings.iter().any(|it| it.verdict > Verdict::Rewrote);
         return Vec::from_iter(Change::between(then, now).into_iter().filter(|_| !failed));

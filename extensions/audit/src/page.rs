@@ -7,7 +7,7 @@ use tenon_text::{one_line, printable};
 use crate::Verdict;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Tone {
+pub(crate) enum Style {
     Plain,
     Bold,
     Dim,
@@ -17,7 +17,7 @@ pub(crate) enum Tone {
     Bad,
 }
 
-impl From<Verdict> for Tone {
+impl From<Verdict> for Style {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Verdict::Passed | Verdict::Added => Self::Plain,
@@ -49,16 +49,16 @@ impl Page {
     }
 
     /// Adds to the line. No text can begin another, and pass for an entry.
-    pub fn put(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
+    pub fn put(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
         let text = printable(text.as_ref()).replace(['\n', '\t'], " ");
-        let code = match tone {
-            Tone::Plain => "",
-            Tone::Bold => "1",
-            Tone::Dim => "2",
-            Tone::Name => "36",
-            Tone::Good => "32",
-            Tone::Notable => "33",
-            Tone::Bad => "31",
+        let code = match style {
+            Style::Plain => "",
+            Style::Bold => "1",
+            Style::Dim => "2",
+            Style::Name => "36",
+            Style::Good => "32",
+            Style::Notable => "33",
+            Style::Bad => "31",
         };
         if self.colour && !code.is_empty() && !text.is_empty() {
             self.text.push_str(&format!("\x1b[{code}m{text}\x1b[0m"))
@@ -69,7 +69,7 @@ impl Page {
     }
 
     pub fn plain(&mut self, text: impl AsRef<str>) -> &mut Self {
-        self.put(Tone::Plain, text)
+        self.put(Style::Plain, text)
     }
 
     /// Adds a colon and the start of `text`, if there is any.
@@ -81,12 +81,12 @@ impl Page {
     }
 
     /// Adds those of `details` that are known, in brackets.
-    pub fn aside(&mut self, details: impl IntoIterator<Item = Option<String>>) -> &mut Self {
+    pub fn details(&mut self, details: impl IntoIterator<Item = Option<String>>) -> &mut Self {
         let details: Vec<_> = details.into_iter().flatten().collect();
         if details.is_empty() {
             self
         } else {
-            self.put(Tone::Dim, format!("  ({})", details.join(", ")))
+            self.put(Style::Dim, format!("  ({})", details.join(", ")))
         }
     }
 
@@ -114,7 +114,7 @@ pub(crate) fn millis(millis: u64) -> String {
 }
 
 /// Milliseconds since the Unix epoch, as a date and time.
-pub(crate) fn moment(at: u64) -> String {
+pub(crate) fn timestamp(at: u64) -> String {
     /// The end of the year 9999, past which there is no such form.
     const LATEST: u64 = 253_402_300_799_000;
     let time = UNIX_EPOCH + Duration::from_millis(at.min(LATEST));

@@ -12,8 +12,8 @@ use tenon_text::one_line;
 
 use super::{
     APPROVE_FLAG, Report,
-    calls::Playing,
-    judge::{Case, Judge, Trial},
+    calls::ReplayedCall,
+    comparer::{Case, Comparer, Replayed},
     recorded::{self, RecordedCall},
 };
 use crate::{Act, Verdict};
@@ -33,21 +33,21 @@ const REPLAYED: [&str; 9] = [
 pub(super) const NOT_KEPT: &str =
     "the text that the hooks were given was replaced, and is not kept";
 
-pub(super) struct Player {
+pub(super) struct Replayer {
     pub rehearsal: Rehearsal,
-    pub judge: Judge,
+    pub comparer: Comparer,
     pub recorded: Arc<HashMap<String, RecordedCall>>,
-    pub playing: HashMap<String, Playing>,
-    /// The recorded acts, not about a call, whose event has yet to come.
+    pub open_calls: HashMap<String, ReplayedCall>,
+    /// Recorded replies that are about no call, kept until the entry that has their event.
     acts: Vec<Act>,
-    /// Entries that today's hooks have made, which stand for as many recorded ones.
-    made: HashMap<(String, String), u64>,
+    /// How many entries of each extension and kind today's hooks have made. As many recorded ones
+    /// are skipped.
+    new_entries: HashMap<(String, String), u64>,
     answer: Option<Message>,
-
     is_waiting: bool,
 }
 
-impl Player {
+impl Replayer {
     pub fn new(agent: &Agent, session: &str, entries: &[Entry], mut left_out: Vec<String>) -> Self {
         let mut guards: Vec<&String> = Vec::new();
         for entry in entries {
@@ -61,69 +61,72 @@ impl Player {
         let hooks = || points.iter().flat_map(|point| &point.hooks);
         let has_hooks = |name: &String| hooks().any(|hook| hook.extension == *name);
         let matters = |name: &&String| has_hooks(name) || guards.contains(name);
-        let told = left_out.iter().filter(matters).cloned().collect();
+        let listed = left_out.iter().filter(matters).cloned().collect();
         left_out.push(APPROVE_FLAG.to_owned());
         let mut rehearsal = agent.rehearsal(session);
         rehearsal.leave_out(left_out.clone());
-        let mut judge = Judge::new(agent, left_out);
-        let is_gone = |name: &&String| !judge.guards_now.contains(name) && !judge.is_left_out(name);
-        judge.report = Report {
+        let mut comparer = Comparer::new(agent, left_out);
+        let is_gone =
+            |name: &&String| !comparer.guards_now.contains(name) && !comparer.is_left_out(name);
+        comparer.report = Report {
             session: session.to_owned(),
             removed_guards: guards.into_iter().filter(is_gone).cloned().collect(),
-            left_out: told,
+            left_out: listed,
             ..Report::default()
         };
-        judge.lose_step_at(|point| !REPLAYED.contains(&point));
+        comparer.mark_diverged_at(|point| !REPLAYED.contains(&point));
         if has_overlapping_messages(entries) {
-            judge.lose_step_at(|point| matches!(point, "input" | "deliver"));
+            comparer.mark_diverged_at(|point| matches!(point, "input" | "deliver"));
         }
         rehearsal
             .with_work_outside_hooks()
             .iter()
-            .for_each(|name| judge.lose_step(name));
+            .for_each(|name| comparer.mark_diverged(name));
         Self {
             rehearsal,
-            judge,
+            comparer,
             recorded: Arc::new(recorded::calls(entries)),
-            playing: HashMap::new(),
+            open_calls: HashMap::new(),
             acts: Vec::new(),
-            made: HashMap::new(),
+            new_entries: HashMap::new(),
             answer: None,
-
             is_waiting: false,
         }
     }
 
     pub fn finish(self) -> Report {
-        self.judge.report
+        self.comparer.report
     }
 
-    pub async fn play(&mut self, entry: &Entry) {
+    pub async fn replay_entry(&mut self, entry: &Entry) {
         let record = &entry.record;
-        self.judge.place.0 = entry.position;
-        let is_due = |act: &Act| act.call.is_none() && is_compared(&act.point);
-        self.acts.extend(Act::of(record).filter(is_due));
+        self.comparer.position = entry.position;
+        let is_pending = |act: &Act| act.call.is_none() && is_compared(&act.point);
+        self.acts.extend(Act::of(record).filter(is_pending));
         match record {
             Record::RunStart(start) => {
-                self.judge.place = (entry.position, self.judge.place.1 + 1, 0);
-                self.judge.guards_then.clone_from(&start.guards);
+                self.comparer.run += 1;
+                self.comparer.step = 0;
+                self.comparer.guards_then.clone_from(&start.guards);
                 self.is_waiting = false;
-                self.playing.clear();
+                self.open_calls.clear();
             }
             Record::RunResume | Record::Recovered { .. } => {
                 self.end_unfinished_step().await;
                 // After a crash or an error, hooks may have run and left no trace.
                 if !take(&mut self.is_waiting) {
-                    self.judge.lose_step_at(|_| true);
+                    self.comparer.mark_diverged_at(|_| true);
                 }
-                self.playing.values_mut().for_each(Playing::forget_scratch);
+                self.open_calls
+                    .values_mut()
+                    .for_each(ReplayedCall::forget_scratch);
             }
             Record::Message { message, .. } if message.extension().is_none() => {
                 self.input(message).await;
             }
             Record::TurnedAway(end) => self.turned_away(end),
             Record::Step { message, .. } => {
-                self.judge.place.2 += 1;
+                self.comparer.step += 1;
                 self.response(message).await;
                 self.answer = Some(message.clone());
             }
@@ -133,9 +136,9 @@ impl Player {
             Record::CallResult { result, .. } => self.settle_call(result).await,
             Record::Custom {
                 extension, kind, ..
-            } => match self.made.get_mut(&(extension.clone(), kind.clone())) {
-                Some(made @ 1..) => return *made -= 1,
-                _ => self.judge.lose_step(extension),
+            } => match self.new_entries.get_mut(&(extension.clone(), kind.clone())) {
+                Some(count @ 1..) => return *count -= 1,
+                _ => self.comparer.mark_diverged(extension),
             },
             _ => {}
         }
@@ -144,7 +147,11 @@ impl Player {
     }
 
     /// What a chain did, or nothing if there is no such chain.
-    pub fn note(&mut self, point: &str, rehearsed: Result<Rehearsed, Error>) -> (Trial, Value) {
+    pub fn summarize(
+        &mut self,
+        point: &str,
+        rehearsed: Result<Rehearsed, Error>,
+    ) -> (Replayed, Value) {
         let Ok(rehearsed) = rehearsed else {
             return Default::default();
         };
@@ -154,10 +161,10 @@ impl Player {
             } = record
             {
                 let key = (extension.clone(), kind.clone());
-                *self.made.entry(key).or_default() += 1;
+                *self.new_entries.entry(key).or_default() += 1;
             }
         }
-        (Trial::of(point, &rehearsed), rehearsed.event)
+        (Replayed::of(point, &rehearsed), rehearsed.event)
     }
 
     fn take_acts(&mut self, point: &str) -> Vec<Act> {
@@ -165,8 +172,8 @@ impl Player {
     }
 
     /// Asks a chain that may rewrite `fields` of `event`, which is how it left them at the time.
-    async fn feed(&mut self, case: Case<'_>, event: Value, fields: &[&str]) {
-        if self.judge.is_hooked(case.point) || !case.was.is_empty() {
+    async fn replay_rewrite(&mut self, case: Case<'_>, event: Value, fields: &[&str]) {
+        if self.comparer.is_hooked(case.point) || !case.was.is_empty() {
             let rehearsed = self.rehearsal.dispatch(case.point, &event).await;
             self.compare_texts(&case, rehearsed, &event, fields);
         }
@@ -179,13 +186,13 @@ impl Player {
         event: &Value,
         fields: &[&str],
     ) {
-        let (mut trial, after) = self.note(case.point, rehearsed);
+        let (mut replayed, after) = self.summarize(case.point, rehearsed);
         if case.was.iter().any(|act| act.verdict != Verdict::Passed) {
-            return self.judge.without_input(case, NOT_KEPT);
+            return self.comparer.without_input(case, NOT_KEPT);
         }
         let pick = |event: &Value| Value::from_iter(fields.iter().map(|&key| event[key].clone()));
-        trial.values = Some([pick(event), pick(event), pick(&after)]);
-        self.judge.compare(case, trial);
+        replayed.values = Some([pick(event), pick(event), pick(&after)]);
+        self.comparer.compare(case, replayed);
     }
 
     async fn input(&mut self, message: &Message) {
@@ -201,14 +208,15 @@ impl Player {
             was: &self.take_acts("input"),
             ..Case::default()
         };
-        self.feed(case, event, &["text", "attachments"]).await;
+        self.replay_rewrite(case, event, &["text", "attachments"])
+            .await;
     }
 
     fn turned_away(&mut self, end: &RunEnd) {
         let kind = end.reason.as_ref().map(|reason| reason.kind);
         if kind != Some(ReasonKind::Rejected) {
             self.take_acts("deliver");
-            self.judge.lose_step_at(|point| point == "deliver");
+            self.comparer.mark_diverged_at(|point| point == "deliver");
         }
         let case = Case {
             point: "input",
@@ -216,7 +224,7 @@ impl Player {
             was: &self.take_acts("input"),
             ..Case::default()
         };
-        self.judge
+        self.comparer
             .without_input(&case, "a message that is turned away is not kept");
     }
 
@@ -233,7 +241,7 @@ impl Player {
         };
         if !text.is_empty() || !case.was.is_empty() {
             let event = json!({ "kind": "text", "text": text, "done": true });
-            self.feed(case, event, &["text"]).await;
+            self.replay_rewrite(case, event, &["text"]).await;
         }
         let thoughts = message.parts().iter().filter_map(|part| match part {
             Part::Thinking { text, .. } => Some(text.as_str()),
@@ -250,21 +258,22 @@ impl Player {
             was: &self.take_acts("response"),
             ..Case::default()
         };
-        self.feed(case, event, &["text", "reasoning"]).await;
+        self.replay_rewrite(case, event, &["text", "reasoning"])
+            .await;
     }
 
     async fn step_end(&mut self) {
         let is_final = self.answer.iter().flat_map(Message::calls).next().is_none();
-        let event = json!({ "step": self.judge.place.2, "final": is_final });
+        let event = json!({ "step": self.comparer.step, "final": is_final });
         let rehearsed = self.rehearsal.dispatch("step_end", &event).await;
-        let (trial, _) = self.note("step_end", rehearsed);
+        let (replayed, _) = self.summarize("step_end", rehearsed);
         let case = Case {
             point: "step_end",
             subject: "whether the run goes on",
             was: &self.take_acts("step_end"),
             ..Case::default()
         };
-        self.judge.compare(&case, trial);
+        self.comparer.compare(&case, replayed);
     }
 
     /// A hook that stops or fails a run leaves its step without the entry that would end it.
@@ -280,7 +289,7 @@ impl Player {
                 ..Case::default()
             };
             if !case.was.is_empty() {
-                self.judge
+                self.comparer
                     .without_input(&case, "the message of a step that failed is not kept");
             }
         }
@@ -291,7 +300,7 @@ impl Player {
         self.is_waiting = end.outcome == Outcome::Waiting;
 
         if end.outcome == Outcome::Cancelled {
-            self.judge.lose_step_at(|_| true);
+            self.comparer.mark_diverged_at(|_| true);
         }
         let was = self.take_acts("deliver");
         let reached_deliver = end.outcome == Outcome::Done || !was.is_empty();
@@ -300,8 +309,8 @@ impl Player {
         };
         let event = json!({ "text": answer.text(), "attachments": [] });
         let rehearsed = self.rehearsal.dispatch("deliver", &event).await;
-        let (mut trial, after) = self.note("deliver", rehearsed);
-        trial.values = Some([
+        let (mut replayed, after) = self.summarize("deliver", rehearsed);
+        replayed.values = Some([
             json!([event["text"], []]),
             json!([end.text, end.attachments]),
             json!([after["text"], after["attachments"]]),
@@ -312,7 +321,7 @@ impl Player {
             was: &was,
             ..Case::default()
         };
-        self.judge.compare(&case, trial);
+        self.comparer.compare(&case, replayed);
     }
 }
 
