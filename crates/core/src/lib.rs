@@ -57,6 +57,7 @@ pub mod model;
 pub mod point;
 pub mod rehearsal;
 mod run;
+mod schema;
 mod session;
 pub mod store;
 pub mod testing;

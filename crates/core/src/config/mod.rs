@@ -1,6 +1,8 @@
 //! Settings that an extension reads from its own table.
 
 mod reader;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use jsonschema::Validator;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Flow, HookFailed, Point, Reply};
+use crate::schema::Schema;
 
 /// A point with no Rust type. Each key of a hook's reply replaces the event's field of that name.
 ///
@@ -81,7 +81,7 @@ impl JsonPoint {
 #[derive(Default)]
 pub(super) struct Definition {
     pub point: Arc<JsonPoint>,
-    validator: Option<Validator>,
+    validator: Option<Schema>,
 }
 
 impl Definition {
@@ -108,7 +108,7 @@ impl Definition {
                 return Err(wrong(format!("its schema has no field `{key}`{hint}")));
             }
         }
-        let validator = schema.map(jsonschema::validator_for).transpose();
+        let validator = schema.map(Schema::compile).transpose();
         let validator = validator.map_err(|error| wrong(format!("schema: {error}")))?;
         let point = Arc::new(point);
         Ok(Self { point, validator })
@@ -127,12 +127,13 @@ impl Definition {
     }
 
     fn check(&self, event: &Value) -> Result<(), String> {
-        let Some(Err(error)) = self.validator.as_ref().map(|own| own.validate(event)) else {
+        let schema = self.validator.as_ref();
+        let Some(error) = schema.and_then(|schema| schema.mismatches(event, 1).pop()) else {
             return Ok(());
         };
-        Err(match error.instance_path().as_str().strip_prefix('/') {
-            Some(path) => format!("{}: {error}", path.replace('/', ".")),
-            None => error.to_string(),
+        Err(match error.path.as_str() {
+            "" => error.message,
+            path => format!("{}: {}", path.replace('/', "."), error.message),
         })
     }
 }

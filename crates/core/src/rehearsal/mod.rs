@@ -198,6 +198,10 @@ fn rehearse<'a>(
             point,
             "context" | "request" | "chunk" | "response" | "model_failed"
         ));
+        if matches!(point, "request" | "tool_gate" | "tool_output") && run.call.is_none() {
+            // The event gets its tools' profiles, which a source has only once it has been asked.
+            run.agent().0.all.toolbox.ask_sources(run).await;
+        }
         let dispatched = chain.dispatch_json(event, run).await;
         let records = run.journal().lock().take_unwritten();
         let notes = run.rehearsal().map(|state| {

@@ -5,7 +5,6 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use jsonschema::Validator;
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -14,6 +13,7 @@ use crate::{
     BoxError, Host, Run,
     hook::{Fault, HookFailed, Injector, catch_panic_sync, with_time_limit},
     model::ToolSpec,
+    schema::Schema,
 };
 
 /// A tool, with the extension that it belongs to.
@@ -24,7 +24,7 @@ pub(crate) struct LoadedTool {
     /// The tool as it describes itself, if `spec` presents it otherwise.
     real: Option<Arc<Self>>,
     /// Compiled at the first call, so that tools cost nothing at start.
-    validator: Arc<OnceLock<Result<Validator, String>>>,
+    validator: Arc<OnceLock<Result<Schema, String>>>,
 }
 
 impl LoadedTool {
@@ -94,16 +94,20 @@ impl LoadedTool {
             return Err("the arguments must be a JSON object".into());
         }
         let validator = self.validator.get_or_init(|| {
-            jsonschema::validator_for(&self.spec.parameters)
+            Schema::compile(&self.spec.parameters)
                 .map_err(|error| format!("the tool's own schema is broken: {error}"))
         });
-        let errors = validator.as_ref()?.iter_errors(args).take(5).map(|error| {
-            let message = tenon_text::one_line(&error.to_string(), 300);
-            match error.instance_path().as_str() {
-                "" => message,
-                path => format!("{}: {message}", path.trim_start_matches('/')),
-            }
-        });
+        let errors = validator
+            .as_ref()?
+            .mismatches(args, 5)
+            .into_iter()
+            .map(|error| {
+                let message = tenon_text::one_line(&error.message, 300);
+                match error.path.as_str() {
+                    "" => message,
+                    path => format!("{path}: {message}"),
+                }
+            });
         let errors: Vec<_> = errors.collect();
         errors.is_empty().then_some(()).ok_or(errors.join("; "))?;
         self.real
@@ -160,11 +164,21 @@ impl Toolbox {
     /// The tool of this name, among the fixed ones and those that each source last gave.
     pub fn last_known(&self, name: &str) -> Option<Arc<LoadedTool>> {
         let is_it = |tool: &&Arc<LoadedTool>| tool.spec.name == name;
-        let mut sources = self.sources.iter();
-        let fixed = self.fixed.iter().find(is_it).cloned();
-        fixed.or_else(|| {
-            sources.find_map(|source| source.known.lock().values().find(is_it).cloned())
-        })
+        let mut found = Vec::from_iter(self.fixed.iter().find(is_it).cloned());
+        for source in &self.sources {
+            if let Some(tool) = source.known.lock().values().find(is_it) {
+                // A clash is reported when the tools are listed.
+                _ = add(&mut found, tool.clone());
+            }
+        }
+        found.pop()
+    }
+
+    /// Brings [`Toolbox::last_known`] up to date. A source that fails keeps its last answer.
+    pub async fn ask_sources(&self, run: &Run) {
+        for source in &self.sources {
+            _ = Box::pin(source.list(run)).await;
+        }
     }
 
     /// See [`ToolSource::wait_for`].

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 use tenon_audit::{Finding, ReplayOptions, Report, Verdict as Was, replay};
 use tenon_core::{
-    AgentBuilder, BoxError, Decision, Effects, Extension, Output, Run, Scope, Tool, async_trait,
-    journal::Entry, point::*, testing::Turn,
+    AgentBuilder, BoxError, Decision, Effects, Extension, Output, Run, Scope, Tool, ToolKind,
+    ToolProfile, async_trait, journal::Entry, point::*, testing::Turn, tool,
 };
 
 use crate::support::*;
@@ -340,4 +340,29 @@ async fn effects_are_worked_out_again_or_the_decision_is_not_replayable() {
             "{report:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn guards_that_go_by_a_tools_profile_judge_as_they_did() {
+    let guarded = |builder: AgentBuilder| {
+        let make = tool("make", async |_: Args| Ok("built"));
+        let make = make.with_profile(ToolProfile::new(ToolKind::RunsCommands));
+        let by_kind = named("by-kind", |ext| {
+            ext.on(async |call: &ToolGate| {
+                let is_command =
+                    call.kind == ToolKind::RunsCommands && call.profile.is_for_admins();
+                Ok((is_command && command(&call.args) == "all").then(|| Verdict::deny("too much")))
+            });
+            ext.on(async |output: &ToolOutput| {
+                Ok((!output.profile.is_for_admins()).then(|| ToolOutputReply::omit("")))
+            });
+        });
+        builder.with_tool(make).with(by_kind)
+    };
+    let calls = ["all", "docs"].map(|target| Turn::call("make", json!({ "command": target })));
+    let entries = record(guarded(calling(calls))).await;
+    let report = again(guarded(today()), &entries).await;
+    assert_eq!(brief(&report.differences), []);
+    assert_eq!(brief(&report.not_replayable), []);
+    assert_eq!(report.same, 3);
 }
