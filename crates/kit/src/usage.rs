@@ -1,12 +1,13 @@
 //! Adding up what requests used and cost.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use tenon_core::{
     journal::UsageRecord,
     model::{ModelErrorKind, Price, Usage},
 };
 
-const PER: f64 = 1e6;
+const TOKENS_PER_PRICE: f64 = 1e6;
 
 /// What some requests used, each priced by the model that served it. The sums hold what is known:
 /// `uncounted` and `unpriced` say how many requests they leave something out of.
@@ -15,8 +16,8 @@ const PER: f64 = 1e6;
 /// let total = tenon_kit::usage::Total::default();
 /// assert_eq!((total.calls, total.is_partial(), total.cost_text().as_str()), (0, false, "0.0000"));
 /// ```
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-#[serde(into = "Shown")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(into = "TotalJson")]
 #[non_exhaustive]
 pub struct Total {
     /// Attempts at a model call, failed ones too.
@@ -37,9 +38,9 @@ pub struct Total {
     pub unpriced: u64,
 }
 
-/// Says outright that it is partial, so that no reader has to work that out.
-#[derive(Serialize)]
-struct Shown {
+/// The JSON form of [`Total`]. It adds `partial`, so that no reader has to work that out.
+#[derive(Serialize, JsonSchema)]
+struct TotalJson {
     calls: u64,
     input: Option<u64>,
     output: Option<u64>,
@@ -131,7 +132,7 @@ impl Cost {
         ];
         let costs = items.into_iter().flatten().map(|item| match item {
             (_, Some(0.0)) | (Some(0), _) => Some(0.0),
-            (count, rate) => Some(count? as f64 * rate? / PER),
+            (count, rate) => Some(count? as f64 * rate? / TOKENS_PER_PRICE),
         });
         Self {
             known: costs.clone().flatten().reduce(|a, b| a + b),
@@ -140,8 +141,8 @@ impl Cost {
     }
 }
 
-/// Whether it was turned down before the model did any work. One that was cut off, timed out or
-/// cancelled may well be billed.
+/// Whether the provider refused the request before the model did any work. A request that was cut
+/// off, timed out or was cancelled may still be billed.
 pub fn was_refused(record: &UsageRecord) -> bool {
     use ModelErrorKind::*;
     let is_refusal = record.error.as_ref().is_some_and(|error| {
@@ -175,7 +176,7 @@ pub fn money(amount: f64) -> String {
     format!("{amount:.*}", decimals as usize)
 }
 
-impl From<Total> for Shown {
+impl From<Total> for TotalJson {
     fn from(total: Total) -> Self {
         // Sums of decimals pick up binary noise in their last digits.
         let cost = total.cost.map(|cost| (cost * 1e12).round() / 1e12);

@@ -12,11 +12,11 @@ use regex_automata::{
     util::{look::Look, primitives::StateID, syntax},
 };
 
-const MOST_MEMORY: usize = 10 << 20;
+const MAX_MEMORY: usize = 10 << 20;
 
 pub(super) struct Pattern {
     nfa: NFA,
-    /// The slot that opens what is replaced; the next one closes it.
+    /// The capture slot where the secret starts. The next slot is where it ends.
     slot: usize,
 }
 
@@ -25,7 +25,7 @@ impl Pattern {
         let shown = || tenon_text::one_line(source, 80);
         let nfa = NFA::compiler()
             .syntax(syntax::Config::new().multi_line(true).crlf(true))
-            .configure(NFA::config().nfa_size_limit(Some(MOST_MEMORY)))
+            .configure(NFA::config().nfa_size_limit(Some(MAX_MEMORY)))
             .build(source)
             .map_err(|error| {
                 // A syntax error draws the pattern first, and says what is wrong on its last line.
@@ -57,14 +57,14 @@ impl Pattern {
                 State::Look { next, .. } | State::Capture { next, .. } => pending.push(*next),
                 State::Union { alternates } => pending.extend(alternates),
                 State::BinaryUnion { alt1, alt2 } => pending.extend([alt1, alt2]),
-                state => bytes.extend((0..=u8::MAX).filter(|&b| after(state, b).is_some())),
+                state => bytes.extend((0..=u8::MAX).filter(|&b| next_state(state, b).is_some())),
             }
         }
         bytes
     }
 
     /// Chinese has no spaces, so a word also ends where ASCII meets another script.
-    fn holds(&self, look: Look, place: Place) -> bool {
+    fn look_matches(&self, look: Look, position: Position) -> bool {
         let in_ascii = match look {
             Look::WordUnicode => Look::WordAscii,
             Look::WordStartUnicode => Look::WordStartAscii,
@@ -73,16 +73,16 @@ impl Pattern {
             Look::WordEndHalfUnicode => Look::WordEndHalfAscii,
             other => other,
         };
-        let holds = |look| {
+        let look_matches = |look| {
             self.nfa
                 .look_matcher()
-                .matches(look, place.text, place.index)
+                .matches(look, position.text, position.index)
         };
-        holds(in_ascii) || holds(look)
+        look_matches(in_ascii) || look_matches(look)
     }
 }
 
-fn after(state: &State, byte: u8) -> Option<StateID> {
+fn next_state(state: &State, byte: u8) -> Option<StateID> {
     match state {
         State::ByteRange { trans } => trans.matches_byte(byte).then_some(trans.next),
         State::Sparse(transitions) => transitions.matches_byte(byte),
@@ -93,7 +93,7 @@ fn after(state: &State, byte: u8) -> Option<StateID> {
 
 /// A byte of a stream, or the stream's end.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct Position<'a> {
     /// The text around it.
     pub text: &'a [u8],
     /// Where it is in `text`.
@@ -114,11 +114,11 @@ struct Thread {
 /// The search for one pattern in one stream.
 #[derive(Default)]
 pub(super) struct Search {
-    /// The preferred first.
+    /// In order of priority, the highest first.
     threads: Vec<Thread>,
     spare: Vec<Thread>,
     stack: Vec<Thread>,
-    /// For each state, the last round that reached it.
+    /// For each state, the last round that visited it, so that a round visits it only once.
     reached: Vec<u64>,
     round: u64,
 }
@@ -133,35 +133,37 @@ impl Search {
         self.threads.iter().filter_map(|thread| thread.from).min()
     }
 
-    /// Takes in the byte at `place`, where a new match may begin if `may_begin`. Gives the secret
-    /// of a match that ends just before it; a later step may give a longer one.
+    /// Consumes the byte at `position`. If `may_begin`, a new match may start there. Returns the
+    /// secret of a match that ends just before the byte; a later step may return a longer one.
     pub(super) fn step(
         &mut self,
         pattern: &Pattern,
-        place: Place,
+        position: Position,
         may_begin: bool,
     ) -> Option<Range<usize>> {
         self.reached.resize(pattern.nfa.states().len(), 0);
         self.round += 1;
         let mut old = std::mem::replace(&mut self.threads, take(&mut self.spare));
-        // A match ends the threads that it is preferred to, or a lazy `.*?` would go on for ever.
+        // A match drops the threads of lower priority, or a lazy `.*?` would never end.
         let matched = old
             .drain(..)
-            .find_map(|thread| self.follow(pattern, thread, place));
+            .find_map(|thread| self.follow(pattern, thread, position));
         self.spare = old;
         if may_begin {
             self.round += u64::from(matched.is_some());
-            let state = pattern.nfa.start_anchored();
-            let from = None;
-            let to = None;
-            self.follow(pattern, Thread { state, from, to }, place);
+            let start = Thread {
+                state: pattern.nfa.start_anchored(),
+                from: None,
+                to: None,
+            };
+            self.follow(pattern, start, position);
         }
         let matched = matched?;
         Some(matched.from?..matched.to?).filter(|secret| !secret.is_empty())
     }
 
-    /// Follows `thread` over the byte, every way that it can go, up to a way that is a match.
-    fn follow(&mut self, pattern: &Pattern, thread: Thread, place: Place) -> Option<Thread> {
+    /// Advances `thread` over the byte along every branch, and stops at the first that matches.
+    fn follow(&mut self, pattern: &Pattern, thread: Thread, position: Position) -> Option<Thread> {
         self.stack.clear();
         self.stack.push(thread);
         while let Some(mut thread) = self.stack.pop() {
@@ -179,19 +181,22 @@ impl Search {
                 State::BinaryUnion { alt1, alt2 } => self.stack.extend([at(alt2), at(alt1)]),
                 State::Look { look, next } => {
                     self.stack
-                        .extend(pattern.holds(*look, place).then(|| at(next)));
+                        .extend(pattern.look_matches(*look, position).then(|| at(next)));
                 }
                 State::Capture { next, slot, .. } => {
                     if slot.as_usize() == pattern.slot {
-                        thread.from.get_or_insert(place.offset);
+                        thread.from.get_or_insert(position.offset);
                     } else if slot.as_usize() == pattern.slot + 1 {
-                        thread.to = Some(place.offset);
+                        thread.to = Some(position.offset);
                     }
                     thread.state = *next;
                     self.stack.push(thread);
                 }
                 state => {
-                    let next = place.text.get(place.index).and_then(|&b| after(state, b));
+                    let next = position
+                        .text
+                        .get(position.index)
+                        .and_then(|&b| next_state(state, b));
                     self.threads.extend(next.as_ref().map(at));
                 }
             }

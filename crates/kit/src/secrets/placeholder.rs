@@ -2,7 +2,7 @@
 
 const OPENING: &str = "[REDACTED:";
 const TAG_LENGTH: usize = 6;
-const LONGEST_KIND: usize = 24;
+const MAX_KIND_LENGTH: usize = 24;
 
 /// Tells a session's own placeholders from the same words in a file. It derives from the session's
 /// id alone, so it holds across a resume and says nothing about the secret.
@@ -34,7 +34,11 @@ pub fn find(text: &str) -> impl Iterator<Item = (&str, Tag)> {
     text.match_indices(OPENING).filter_map(|(start, _)| {
         let rest = &text.as_bytes()[start + OPENING.len()..];
         let is_kind = |byte: &&u8| byte.is_ascii_lowercase() || **byte == b'-';
-        let kind = rest.iter().take(LONGEST_KIND).take_while(is_kind).count();
+        let kind = rest
+            .iter()
+            .take(MAX_KIND_LENGTH)
+            .take_while(is_kind)
+            .count();
         let (tag, rest) = rest[kind..].strip_prefix(b":")?.split_first_chunk()?;
         let rest = rest.strip_prefix(b"]")?;
         let is_tag = tag.iter().all(u8::is_ascii_lowercase);

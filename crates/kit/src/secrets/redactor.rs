@@ -1,4 +1,4 @@
-//! All that counts as a secret, indexed by its first byte.
+//! The compiled rules, indexed by the first byte that each can match.
 
 use std::{borrow::Cow, sync::OnceLock};
 
@@ -61,7 +61,7 @@ impl Rule {
 impl Redactor {
     /// Finds the exact `values`, the regular expressions `patterns`, and well-known tokens but for
     /// the kinds in `except`. An error's key is `patterns` or `except`, and an index.
-    pub fn new(
+    pub(super) fn new(
         values: Vec<String>,
         patterns: &[String],
         except: &[String],

@@ -5,17 +5,17 @@
 use std::ops::Range;
 
 use super::{
-    pattern::{Place, Search},
+    pattern::{Position, Search},
     placeholder::Tag,
     redactor::{Redactor, Rule},
 };
 
 /// In a stream, text that has looked like the start of a secret for this long is taken for one.
-const MOST_HELD: usize = 16 * 1024;
+const MAX_HELD: usize = 16 * 1024;
 /// How far a rule looks back from where its match begins.
-const CONTEXT: usize = 16;
+const LOOK_BEHIND: usize = 16;
 
-/// Its positions are offsets in the whole stream.
+/// Masks one text or stream. The positions in its fields are offsets from the stream's start.
 pub struct Scanner {
     /// The end of the stream, from `base` on: a little that was released, then what is held.
     buffer: String,
@@ -26,12 +26,12 @@ pub struct Scanner {
     masked: usize,
     /// Secrets that are not released yet, with their kinds. They may overlap.
     found: Vec<(Range<usize>, &'static str)>,
-    /// By rule, and kept when they end, for their memory.
+    /// One search for each rule, sorted by rule. A finished one is kept, to reuse its buffers.
     searches: Vec<(usize, Search)>,
     is_searching: bool,
-    /// The rules whose match may begin at the byte in hand.
+    /// The rules whose match may begin at the current byte.
     beginning: Vec<usize>,
-    most_held: usize,
+    max_held: usize,
     tag: Tag,
 }
 
@@ -47,7 +47,7 @@ impl Scanner {
             searches: Vec::new(),
             is_searching: false,
             beginning: Vec::new(),
-            most_held: usize::MAX,
+            max_held: usize::MAX,
             tag,
         }
     }
@@ -55,7 +55,7 @@ impl Scanner {
     /// For text that comes in pieces.
     pub fn for_stream(tag: Tag) -> Self {
         Self {
-            most_held: MOST_HELD,
+            max_held: MAX_HELD,
             ..Self::for_whole(tag)
         }
     }
@@ -90,7 +90,7 @@ impl Scanner {
         self.release()
     }
 
-    /// False if it takes more text to tell.
+    /// Finds the rules that may match from the current byte. False if that needs more text.
     fn find_beginnings(&mut self, rules: &Redactor, done: bool) -> bool {
         let (before, rest) = self.buffer.as_bytes().split_at(self.scanned - self.base);
         let mut can_tell = true;
@@ -127,7 +127,7 @@ impl Scanner {
             }
         }
         let text = self.buffer.as_bytes();
-        let place = Place {
+        let position = Position {
             text,
             index,
             offset,
@@ -138,10 +138,14 @@ impl Scanner {
             if (may_begin || search.is_live())
                 && let Some(pattern) = rules.rule(*rule).pattern()
             {
-                secrets.extend(search.step(pattern, place, may_begin).map(|s| (s, *rule)));
+                secrets.extend(
+                    search
+                        .step(pattern, position, may_begin)
+                        .map(|s| (s, *rule)),
+                );
                 self.is_searching |= search.is_live();
                 if let Some(from) = search.undecided_from()
-                    && offset - from >= self.most_held
+                    && offset - from >= self.max_held
                     && self.buffer.is_char_boundary(index)
                 {
                     secrets.push((from..offset, *rule));
@@ -154,7 +158,8 @@ impl Scanner {
     }
 
     fn add(&mut self, secret: Range<usize>, rule: &Rule) {
-        // One that overlaps another secret is not all in the buffer, and is no example either.
+        // A match that overlaps an earlier secret may start before the buffer, so it is never
+        // checked for being an example.
         if let Rule::Shape(shape, _) = rule
             && secret.start >= self.masked
             && (shape.is_example)(&self.buffer[secret.start - self.base..secret.end - self.base])
@@ -182,7 +187,7 @@ impl Scanner {
             .found
             .partition_point(|(secret, _)| secret.start <= decided);
         for (secret, kind) in self.found.drain(..ready) {
-            // Otherwise it only lengthens a secret whose placeholder is out.
+            // A secret that starts earlier only extends one whose placeholder has been written.
             if secret.start >= self.released {
                 shown.push_str(text(self.released..secret.start));
                 self.tag.write_placeholder(kind, &mut shown);
@@ -194,11 +199,11 @@ impl Scanner {
             self.released = decided;
         }
         let needed = self.released.min(self.scanned) - self.base;
-        let spent = self
+        let unneeded = self
             .buffer
-            .floor_char_boundary(needed.saturating_sub(CONTEXT));
-        self.buffer.drain(..spent);
-        self.base += spent;
+            .floor_char_boundary(needed.saturating_sub(LOOK_BEHIND));
+        self.buffer.drain(..unneeded);
+        self.base += unneeded;
         shown
     }
 }
