@@ -1,4 +1,4 @@
-//! Moving to another preset when one fails, and back once it has had a rest.
+//! Switching to another preset when one fails, and back after a cool-down.
 
 use std::{collections::HashMap, mem::take, sync::Arc, time::Duration};
 
@@ -16,11 +16,11 @@ use tokio::time::Instant;
 use crate::retry;
 
 /// After hooks of the usual priority, which may choose the preset.
-const STEERING_PRIORITY: i32 = 20;
+const ROUTING_PRIORITY: i32 = 20;
 /// A longer `Retry-After` is not worth waiting for while another preset stands by.
 const SHORT_WAIT_MS: u64 = 5_000;
 /// The most that a `Retry-After` can lengthen a cool-down to.
-const LONGEST_REST: Duration = Duration::from_secs(3600);
+const MAX_COOL_DOWN: Duration = Duration::from_secs(3600);
 
 /// Sends a failed model call to the next preset of a list, and keeps later calls away from the
 /// failed one for a while.
@@ -137,20 +137,20 @@ impl Extension for Fallback {
             let why = "must be at least 1, since the first attempt counts";
             return Err(ConfigError::new(["attempts"], why).into());
         }
-        // Defined even so, for observers that name it.
+        // Defined even without lists, since observers may name it.
         ext.define_event::<ModelSwitched>();
         if self.lists.is_empty() {
             return Ok(());
         }
         let router = Arc::new(Router {
             settings: self,
-            resting: Arc::default(),
+            cool_downs: Arc::default(),
         });
         let early = router.clone();
         let late = router.clone();
         ext.on_with(
-            Hook::new().priority(STEERING_PRIORITY).guards_nothing(),
-            async move |request: &Request, run: Run| Ok(router.steer(request, &run)),
+            Hook::new().priority(ROUTING_PRIORITY).guards_nothing(),
+            async move |request: &Request, run: Run| Ok(router.choose_preset(request, &run)),
         );
         // One on either side of `Retry`, so that neither has to know whether the other is there.
         ext.on_with(
@@ -167,20 +167,20 @@ impl Extension for Fallback {
 
 struct Router {
     settings: Fallback,
-    resting: Arc<Resting>,
+    cool_downs: Arc<CoolDowns>,
 }
 
-/// Since when each preset rests, and for how long.
+/// When each failed preset's cool-down began, and how long it lasts.
 #[derive(Default)]
-struct Resting(Mutex<HashMap<String, (Instant, Duration)>>);
+struct CoolDowns(Mutex<HashMap<String, (Instant, Duration)>>);
 
-impl Resting {
-    /// The first of `presets` that does not rest, or else the first.
-    fn best<'a>(&self, presets: &[&'a str]) -> Option<&'a str> {
-        let mut resting = self.0.lock();
-        resting.retain(|_, (since, rest)| since.elapsed() < *rest);
-        let rested = presets.iter().find(|name| !resting.contains_key(**name));
-        rested.or(presets.first()).copied()
+impl CoolDowns {
+    /// The first of `presets` that is not cooling down, or the very first if all are.
+    fn first_available<'a>(&self, presets: &[&'a str]) -> Option<&'a str> {
+        let mut cool_downs = self.0.lock();
+        cool_downs.retain(|_, (since, length)| since.elapsed() < *length);
+        let available = presets.iter().find(|name| !cool_downs.contains_key(**name));
+        available.or(presets.first()).copied()
     }
 }
 
@@ -188,7 +188,7 @@ impl Resting {
 #[derive(Default)]
 struct Routes(Mutex<HashMap<String, Route>>);
 
-/// The way of one model call so far.
+/// The presets that one model call has tried so far.
 #[derive(Default)]
 struct Route {
     wanted: String,
@@ -208,18 +208,20 @@ impl Route {
         }
     }
 
-    fn has_been_at(&self, preset: &String) -> bool {
+    fn has_visited(&self, preset: &String) -> bool {
         [&self.wanted, &self.current].contains(&preset) || self.given_up.contains(preset)
     }
 }
 
-type Answer = Result<Option<ModelFailedReply>, BoxError>;
+type HookResult = Result<Option<ModelFailedReply>, BoxError>;
 
 impl Router {
-    fn steer(&self, request: &Request, run: &Run) -> Option<RequestReply> {
+    fn choose_preset(&self, request: &Request, run: &Run) -> Option<RequestReply> {
         with_route(run, &request.purpose, |route| {
-            if !(take(&mut route.is_retry) && route.has_been_at(&request.model)) {
-                let best = self.resting(run).best(&self.settings.chain(&request.model));
+            if !(take(&mut route.is_retry) && route.has_visited(&request.model)) {
+                let best = self
+                    .cool_downs(run)
+                    .first_available(&self.settings.chain(&request.model));
                 *route = Route::new(&request.model, best.unwrap_or(&request.model));
             }
             (route.current != request.model).then(|| RequestReply::model(&route.current))
@@ -227,7 +229,7 @@ impl Router {
     }
 
     /// Switches if waiting for the same preset is no longer worth it.
-    fn before_retry(&self, failed: &ModelFailed, run: &Run) -> Answer {
+    fn before_retry(&self, failed: &ModelFailed, run: &Run) -> HookResult {
         with_route(run, &failed.purpose, |route| {
             if route.current != failed.model {
                 // A later `request` hook chose this one.
@@ -238,22 +240,22 @@ impl Router {
             route.failures += 1;
             route.is_retry = true;
             let retries_left = run.limits().max_retries.saturating_sub(failed.attempt);
-            let standing_by = self.untried(route).len();
-            let is_spent = route.failures >= self.settings.attempts
+            let alternatives = self.untried(route).len();
+            let is_exhausted = route.failures >= self.settings.attempts
                 || failed.error.retry_after_ms > Some(SHORT_WAIT_MS)
-                || (retries_left as usize) < standing_by;
-            if is_spent && standing_by > 0 && is_left_to_us(failed) {
-                return self.give_up(failed, route, run);
+                || (retries_left as usize) < alternatives;
+            if is_exhausted && alternatives > 0 && needs_fallback(failed) {
+                return self.switch_preset(failed, route, run);
             }
             Ok(None)
         })
     }
 
     /// Switches if nobody wants to try the same preset again.
-    fn after_retry(&self, failed: &ModelFailed, run: &Run) -> Answer {
+    fn after_retry(&self, failed: &ModelFailed, run: &Run) -> HookResult {
         with_route(run, &failed.purpose, |route| {
-            let reply = if is_left_to_us(failed) {
-                self.give_up(failed, route, run)?
+            let reply = if needs_fallback(failed) {
+                self.switch_preset(failed, route, run)?
             } else {
                 None
             };
@@ -262,18 +264,20 @@ impl Router {
         })
     }
 
-    fn give_up(&self, failed: &ModelFailed, route: &mut Route, run: &Run) -> Answer {
-        let resting = self.resting(run);
+    fn switch_preset(&self, failed: &ModelFailed, route: &mut Route, run: &Run) -> HookResult {
+        let cool_downs = self.cool_downs(run);
         // A refusal of one request says nothing about the next.
         if failed.error.kind != ModelErrorKind::InvalidRequest {
             let asked = Duration::from_millis(failed.error.retry_after_ms.unwrap_or(0));
-            let rest = asked.min(LONGEST_REST).max(self.settings.cool_down);
-            resting
+            let length = asked.min(MAX_COOL_DOWN).max(self.settings.cool_down);
+            cool_downs
                 .0
                 .lock()
-                .insert(failed.model.clone(), (Instant::now(), rest));
+                .insert(failed.model.clone(), (Instant::now(), length));
         }
-        let next = resting.best(&self.untried(route)).map(str::to_owned);
+        let next = cool_downs
+            .first_available(&self.untried(route))
+            .map(str::to_owned);
         let Some(next) = next.filter(|_| failed.attempt <= run.limits().max_retries) else {
             return Ok(None);
         };
@@ -294,18 +298,18 @@ impl Router {
         chain
     }
 
-    /// A replay has rests of its own, so that it steers no real run.
-    fn resting(&self, run: &Run) -> Arc<Resting> {
+    /// A replay has its own cool-downs, so that it does not affect real runs.
+    fn cool_downs(&self, run: &Run) -> Arc<CoolDowns> {
         if run.is_replay() {
             run.run_scratch()
         } else {
-            self.resting.clone()
+            self.cool_downs.clone()
         }
     }
 }
 
-/// An overflow is for compaction to mend.
-fn is_left_to_us(failed: &ModelFailed) -> bool {
+/// Whether no other hook has asked for a retry. An overflow is left to compaction.
+fn needs_fallback(failed: &ModelFailed) -> bool {
     !failed.retrying && failed.error.kind != ModelErrorKind::Overflow
 }
 

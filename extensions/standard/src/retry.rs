@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use humantime_serde::re::humantime::format_duration;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use tenon_core::{
     point::{ModelFailed, ModelFailedReply},
 };
 
-/// After other hooks, which know better, so that a wait which is announced is the one that happens.
+/// After other hooks, whose replies take precedence, so that an announced wait really happens.
 pub(crate) const PRIORITY: i32 = 100;
 
 /// Tries a model call again, with growing waits, if its failure may pass.
@@ -112,16 +113,18 @@ impl Retry {
         }
         let asked = Duration::from_millis(failed.error.retry_after_ms.unwrap_or(0));
         if asked > self.max_retry_after {
-            let [asked, most] =
-                [asked, self.max_retry_after].map(humantime_serde::re::humantime::format_duration);
+            let asked = format_duration(asked);
+            let most = format_duration(self.max_retry_after);
             return Ok(ModelFailedReply::note(format!(
                 "not retried: the provider asks for a wait of {asked}, \
                  and ext.retry.max_retry_after is {most}"
             )));
         }
         if failures >= self.attempts || failed.attempt > run.limits().max_retries {
-            let gave_up = || ModelFailedReply::note(format!("tried {failures} times"));
-            return Ok((failures > 1).then(gave_up).unwrap_or_default());
+            return Ok(match failures {
+                ..=1 => ModelFailedReply::default(),
+                _ => ModelFailedReply::note(format!("tried {failures} times")),
+            });
         }
         let wait = self.wait(failures, asked, jitter(run, failed.attempt));
         let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);

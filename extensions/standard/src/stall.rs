@@ -10,7 +10,7 @@ use tenon_core::{
 };
 
 /// The most steps in a cycle that is noticed.
-const LONGEST_CYCLE: usize = 4;
+const MAX_CYCLE_STEPS: usize = 4;
 
 /// Warns the model when it repeats the same calls with the same results, and then stops the run.
 ///
@@ -63,10 +63,11 @@ impl Stall {
     fn judge(&self, history: &[Message]) -> Option<StepEndReply> {
         let is_watched = |step: &Step| !step.0.iter().any(|c| self.ignore.contains(c.tool));
         let steps = steps_back(history).take_while(is_watched);
-        let enough = self.stop_after.saturating_mul(LONGEST_CYCLE);
+        let enough = self.stop_after.saturating_mul(MAX_CYCLE_STEPS);
         let steps: Vec<_> = steps.take(enough).collect();
-        // The cycle that reaches furthest back counts, and not its multiples.
-        let (length, span) = (1..=LONGEST_CYCLE)
+        // Takes the cycle that reaches furthest back, and of equal ones the shortest.
+        let lengths = 1..=MAX_CYCLE_STEPS;
+        let (length, span) = lengths
             .map(|length| (length, span_of_cycle(&steps, length)))
             .filter(|(length, span)| span / length >= self.warn_after)
             .min_by_key(|(_, span)| Reverse(*span))?;
@@ -107,23 +108,24 @@ impl Extension for Stall {
         }
         let stall = Arc::new(self);
         ext.on(async move |step: &StepEnd, run: Run| {
-            Ok((!step.is_final)
-                .then(|| stall.judge(&run.history()))
-                .flatten())
+            if step.is_final {
+                return Ok(None);
+            }
+            Ok(stall.judge(&run.history()))
         });
         Ok(())
     }
 }
 
 #[derive(PartialEq)]
-struct Exchange<'a> {
+struct CallAndResult<'a> {
     tool: &'a String,
     args: &'a Value,
     status: CallStatus,
     content: &'a Content,
 }
 
-struct Step<'a>(Vec<Exchange<'a>>);
+struct Step<'a>(Vec<CallAndResult<'a>>);
 
 impl Step<'_> {
     /// The order of a step's calls makes no difference.
@@ -141,13 +143,16 @@ fn steps_back(history: &[Message]) -> impl Iterator<Item = Step<'_>> {
         .filter(|(_, message)| message.role() == Role::Assistant)
         .map(|(at, message)| {
             let results = history[at + 1..].iter().map_while(Message::result);
-            let exchanges = message.calls().zip(results).map(|(call, result)| Exchange {
-                tool: &call.name,
-                args: &call.args,
-                status: result.status,
-                content: &result.content,
-            });
-            Step(exchanges.collect())
+            let calls = message
+                .calls()
+                .zip(results)
+                .map(|(call, result)| CallAndResult {
+                    tool: &call.name,
+                    args: &call.args,
+                    status: result.status,
+                    content: &result.content,
+                });
+            Step(calls.collect())
         })
         .take_while(|step| !step.0.is_empty())
 }

@@ -10,8 +10,8 @@ use tenon_core::{journal::UsageRecord, model::Usage};
 
 use tenon_kit::usage::{Cost, counts, money, sum, was_refused};
 
-/// Far below any price, and far above the noise in a sum of decimals.
-const NOISE: f64 = 1e-10;
+/// Smaller than any price, and larger than the rounding error in a sum of prices.
+const EPSILON: f64 = 1e-10;
 
 /// The most that may be spent. A plain number converts to a limit on money.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -42,7 +42,8 @@ impl Limit {
         }
     }
 
-    /// Whichever of the two is reached first. Where both limit the same thing, `other` holds.
+    /// Combines two limits: reaching either stops the run. Where both limit the same thing, `other`
+    /// wins.
     pub fn and(self, other: impl Into<Self>) -> Self {
         let other = other.into();
         Self {
@@ -52,14 +53,14 @@ impl Limit {
         }
     }
 
-    /// How `spent` has reached it, if it has.
+    /// Which part of the limit `spent` has reached, such as `8 of 8 calls`.
     pub(super) fn reached(&self, spent: &Spent) -> Option<String> {
-        let count = |used: u64, most: Option<u64>, unit| {
-            most.filter(|&most| used >= most)
-                .map(|most| format!("{used} of {most} {unit}"))
+        let count = |used: u64, max: Option<u64>, unit| {
+            max.filter(|&max| used >= max)
+                .map(|max| format!("{used} of {max} {unit}"))
         };
-        let most = self.money.filter(|most| spent.money + NOISE >= *most);
-        most.map(|most| format!("{} of {}", money(spent.money), money(most)))
+        let max = self.money.filter(|max| spent.money + EPSILON >= *max);
+        max.map(|max| format!("{} of {}", money(spent.money), money(max)))
             .or_else(|| count(spent.tokens, self.tokens, "tokens"))
             .or_else(|| count(spent.calls, self.calls, "calls"))
     }
@@ -124,7 +125,7 @@ pub(super) struct Spent {
 }
 
 impl Spent {
-    /// What an attempt counts for, and what had to be guessed to say so.
+    /// What an attempt adds to an account, and a warning if part of that is a guess.
     pub fn of(record: &UsageRecord, estimate: Option<Usage>) -> (Self, Option<&'static str>) {
         let mut spent = Self {
             calls: 1,

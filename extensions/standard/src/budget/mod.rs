@@ -15,7 +15,7 @@ use tenon_core::{
     point::{Charge, Request, RequestReply},
 };
 
-use account::{Account, Per};
+use account::{Account, Level};
 pub use limit::Limit;
 use limit::Spent;
 pub use report::{Query, Report};
@@ -24,7 +24,7 @@ pub use tenon_kit::usage::{Total, cost};
 /// Last of all, so that it judges the model that will serve the request.
 const PRIORITY: i32 = i32::MAX;
 /// Opening a user's account reads every journal of the store, once.
-const PATIENCE: Duration = Duration::from_secs(600);
+const HOOK_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Stops a run before a request, of any purpose, once a limit has been reached.
 ///
@@ -70,35 +70,35 @@ struct Config {
 impl Budget {
     /// Limits each run.
     pub fn per_run(self, limit: impl Into<Limit>) -> Self {
-        self.with(Per::Run, limit.into())
+        self.with(Level::Run, limit.into())
     }
 
     /// Limits each session, over all its runs.
     pub fn per_session(self, limit: impl Into<Limit>) -> Self {
-        self.with(Per::Session, limit.into())
+        self.with(Level::Session, limit.into())
     }
 
     /// Limits each user, over all their sessions and all time.
     pub fn per_user(self, limit: impl Into<Limit>) -> Self {
-        self.with(Per::User, limit.into())
+        self.with(Level::User, limit.into())
     }
 
     /// Limits each local day, over everything that uses the store.
     pub fn per_day(self, limit: impl Into<Limit>) -> Self {
-        self.with(Per::Day, limit.into())
+        self.with(Level::Day, limit.into())
     }
 
-    fn with(mut self, per: Per, limit: Limit) -> Self {
-        self.limits[per as usize] = limit;
+    fn with(mut self, level: Level, limit: Limit) -> Self {
+        self.limits[level as usize] = limit;
         self
     }
 
-    fn limits(&self) -> impl Iterator<Item = (Per, Limit)> + use<> {
-        let all = Per::ALL.into_iter().zip(self.limits);
+    fn limits(&self) -> impl Iterator<Item = (Level, Limit)> + use<> {
+        let all = Level::ALL.into_iter().zip(self.limits);
         all.filter(|(_, limit)| *limit != Limit::default())
     }
 
-    /// Why the request may not go out.
+    /// The reason to stop the request, if there is one.
     async fn refusal(&self, request: &Request, run: &Run) -> Result<Option<String>, BoxError> {
         if request.settled {
             return Ok(None);
@@ -114,29 +114,29 @@ impl Budget {
         let is_priced = model
             .price
             .is_some_and(|price| price.input.and(price.output).is_some());
-        for (per, limit) in self.limits() {
+        for (level, limit) in self.limits() {
             if limit.money.is_some() && !is_priced {
                 return Ok(Some(format!(
                     "ext.budget.{} limits money, but the price of model `{}` is unknown: give its \
                      preset `price = {{ input = …, output = … }}` (0 if it is free), or limit \
                      `tokens` or `calls` instead",
-                    per.key(),
+                    level.key(),
                     request.model
                 )));
             }
-            if let Some(how) = limit.reached(&Account::new(per, run).read().await?) {
-                return Ok(Some(used_up(per, &how, run)));
+            if let Some(how) = limit.reached(&Account::new(level, run).read().await?) {
+                return Ok(Some(used_up(level, &how, run)));
             }
         }
         self.reserve_call(run).await
     }
 
-    /// A limited call is counted before it is made, so that neither a crash nor another process
-    /// at the same instant gets one more.
+    /// Counts the call before it is made, so that neither a crash nor a concurrent process can go
+    /// past a limit on calls.
     async fn reserve_call(&self, run: &Run) -> Result<Option<String>, BoxError> {
         let mut reserved = Vec::new();
-        for (per, limit) in self.limits().filter(|(_, limit)| limit.calls.is_some()) {
-            let account = Account::new(per, run);
+        for (level, limit) in self.limits().filter(|(_, limit)| limit.calls.is_some()) {
+            let account = Account::new(level, run);
             let mut reached = None;
             let reserve = |spent: Spent| {
                 reached = limit.reached(&spent);
@@ -155,7 +155,7 @@ impl Budget {
                 };
                 account.update(give_back).await?;
             }
-            return Ok(Some(used_up(per, &how, run)));
+            return Ok(Some(used_up(level, &how, run)));
         }
         Ok(None)
     }
@@ -165,27 +165,27 @@ impl Budget {
             return Ok(());
         }
         let (used, guess) = Spent::of(&charge.record, charge.estimate);
-        for (per, limit) in self.limits() {
+        for (level, limit) in self.limits() {
             let calls = u64::from(limit.calls.is_none());
             let more = Spent { calls, ..used };
-            Account::new(per, run)
+            Account::new(level, run)
                 .update(|spent| spent.plus(more))
                 .await?;
         }
-        let minds = |(_, limit): (Per, Limit)| {
+        let depends_on_guess = |(_, limit): (Level, Limit)| {
             limit.money.is_some() || limit.tokens.is_some() && charge.estimate.is_some()
         };
-        match guess.filter(|_| self.limits().any(minds)) {
+        match guess.filter(|_| self.limits().any(depends_on_guess)) {
             Some(guess) => warn(run, format!("model `{}`: {guess}", charge.record.model)),
             None => Ok(()),
         }
     }
 }
 
-fn used_up(per: Per, how: &str, run: &Run) -> String {
-    let whose = per.whose(run);
-    let key = per.key();
-    format!("{whose} budget is used up: {how} spent (ext.budget.{key})")
+fn used_up(level: Level, how: &str, run: &Run) -> String {
+    let owner = level.owner(run);
+    let key = level.key();
+    format!("{owner} budget is used up: {how} spent (ext.budget.{key})")
 }
 
 #[derive(Default)]
@@ -193,13 +193,9 @@ struct Warned(Mutex<HashSet<String>>);
 
 /// Journals and announces `message`, once in a run.
 fn warn(run: &Run, message: String) -> Result<(), BoxError> {
-    if run
-        .outermost()
-        .run_scratch::<Warned>()
-        .0
-        .lock()
-        .insert(message.clone())
-    {
+    let warned = run.outermost().run_scratch::<Warned>();
+    let is_new = warned.0.lock().insert(message.clone());
+    if is_new {
         let warning = BudgetWarning { message };
         run.record(BudgetWarning::NAME, &warning)?;
         run.emit(&warning)?;
@@ -219,26 +215,29 @@ impl Extension for Budget {
             per_user,
             per_day,
         } = ext.config()?;
-        for (per, given) in Per::ALL
+        for (level, given) in Level::ALL
             .into_iter()
             .zip([per_run, per_session, per_user, per_day])
         {
-            let limit = &mut self.limits[per as usize];
+            let limit = &mut self.limits[level as usize];
             *limit = given.unwrap_or(*limit);
             if limit
                 .money
                 .is_some_and(|money| !(0.0..f64::INFINITY).contains(&money))
             {
                 let why = "an amount of money must be a number from 0 up";
-                return Err(ConfigError::new([per.key()], why).into());
+                return Err(ConfigError::new([level.key()], why).into());
             }
         }
-        // Defined even so, for scripts and processes that name them.
+        // Defined even without limits, since scripts and processes may name them.
         ext.define::<Charge>().define_event::<BudgetWarning>();
         if self.limits().next().is_none() {
             return Ok(());
         }
-        let hook = Hook::new().always().priority(PRIORITY).timeout(PATIENCE);
+        let hook = Hook::new()
+            .always()
+            .priority(PRIORITY)
+            .timeout(HOOK_TIMEOUT);
         ext.on_with(hook, async move |request: &Request, run: Run| {
             Ok(self.refusal(request, &run).await?.map(RequestReply::stop))
         });

@@ -62,15 +62,15 @@ impl Report {
     /// Reads the sessions that `query` covers, one at a time.
     pub async fn read(store: &dyn Store, query: &Query) -> Result<Self, StoreError> {
         let mut report = Self::default();
-        each_record(store, query, |found| {
-            report.total.add(found.record);
+        each_record(store, query, |entry| {
+            report.total.add(entry.record);
             for (totals, key) in [
-                (&mut report.days, found.day.to_string()),
-                (&mut report.models, found.record.model.clone()),
-                (&mut report.sessions, found.session.to_owned()),
-                (&mut report.users, found.record.user.clone()),
+                (&mut report.days, entry.day.to_string()),
+                (&mut report.models, entry.record.model.clone()),
+                (&mut report.sessions, entry.session.to_owned()),
+                (&mut report.users, entry.record.user.clone()),
             ] {
-                totals.entry(key).or_default().add(found.record);
+                totals.entry(key).or_default().add(entry.record);
             }
         })
         .await?;
@@ -78,11 +78,11 @@ impl Report {
     }
 }
 
-pub(super) struct Found<'a> {
+pub(super) struct UsageEntry<'a> {
     pub record: &'a UsageRecord,
     /// For a sub-agent's record, the session that it worked for.
     pub session: &'a str,
-    /// The run of that session which had begun last, where that is known.
+    /// The id of that session's latest run at the time, or empty if it is unknown.
     pub run: &'a str,
     pub day: NaiveDate,
 }
@@ -90,7 +90,7 @@ pub(super) struct Found<'a> {
 pub(super) async fn each_record(
     store: &dyn Store,
     query: &Query,
-    mut take: impl FnMut(Found<'_>),
+    mut visit: impl FnMut(UsageEntry<'_>),
 ) -> Result<(), StoreError> {
     let is_wanted = |day| query.since.is_none_or(|since| day >= since);
     let with_id = |id: Option<&String>| {
@@ -102,12 +102,12 @@ pub(super) async fn each_record(
     let link = |s: &SessionSummary| Some((s.id.clone(), s.digest.parent.clone()?));
     let parents: HashMap<_, _> = sessions.iter().filter_map(link).collect();
     let mut unread: Vec<_> = sessions.into_iter().map(|s| (s, None::<String>)).collect();
-    while let Some((SessionSummary { id, updated, .. }, works_for)) = unread.pop() {
+    while let Some((SessionSummary { id, updated, .. }, parent_run)) = unread.pop() {
         if query.session.is_none() && !is_wanted(day_of(updated)) {
             continue;
         }
-        let line = successors(Some(&id), |id| parents.get(*id).filter(|id| !id.is_empty()));
-        let root = line.take(parents.len() + 1).last();
+        let ancestors = successors(Some(&id), |id| parents.get(*id).filter(|id| !id.is_empty()));
+        let root = ancestors.take(parents.len() + 1).last();
         let session = query.session.as_ref().or(root).unwrap_or(&id);
         let mut offer = |record: &Record, run: &str, at| {
             if let Record::Usage(record) = record
@@ -115,7 +115,7 @@ pub(super) async fn each_record(
                 && is_wanted(day)
                 && query.user.as_ref().is_none_or(|user| *user == record.user)
             {
-                take(Found {
+                visit(UsageEntry {
                     record,
                     session,
                     run,
@@ -123,12 +123,13 @@ pub(super) async fn each_record(
                 });
             }
         };
-        // The journal first: mail that a writer moves there meanwhile must not be read twice.
-        let mut run = works_for.clone().unwrap_or_default();
+        // The journal is read before the inbox, so that mail which moves to the journal meanwhile
+        // is not counted twice.
+        let mut run = parent_run.clone().unwrap_or_default();
         let mut children = HashMap::new();
         for entry in store.read(&id, 0).await? {
             match entry.record {
-                Record::RunStart(start) if works_for.is_none() => run = start.id,
+                Record::RunStart(start) if parent_run.is_none() => run = start.id,
                 Record::Child { session, .. } if query.session.is_some() => {
                     children.insert(session, run.clone());
                 }

@@ -10,10 +10,10 @@ use tenon_core::{
 const GAP: &str =
     "\n[… Part of this is left out, to fit the context window. Ask for less at a time …]\n";
 const NO_IMAGE: &str = "[An image is left out, to fit the context window.]";
-/// What a message takes beside its text.
+/// The tokens that a message costs in addition to its text.
 const OVERHEAD: u64 = 12;
-/// With less, a text is little but the note of its gap.
-pub(super) const SHORTEST: u64 = 80;
+/// A text that is cut shorter than this would be mostly the note about the cut.
+pub(super) const MIN_TOKENS: u64 = 80;
 
 /// The head and tail of `text`, if it is longer than `most`.
 pub(super) fn text(text: &str, most: u64) -> Cow<'_, str> {
@@ -25,7 +25,7 @@ pub(super) fn text(text: &str, most: u64) -> Cow<'_, str> {
     [head, GAP, tail].concat().into()
 }
 
-/// A result or a message in the user's turn, cut to `most`.
+/// Cuts a tool result or a user-role message to `most`.
 pub(super) fn message(whole: &Message, most: u64, run: &Run) -> Message {
     if whole.estimate_tokens() <= most {
         return whole.clone();
@@ -70,18 +70,19 @@ pub(super) fn to_fit(
     spared: impl Fn(&Message) -> bool,
     run: &Run,
 ) -> Option<Vec<Message>> {
-    let yields = |m: &Message| (m.role() == Role::Tool || m.extension().is_some()) && !spared(m);
+    let may_be_cut =
+        |m: &Message| (m.role() == Role::Tool || m.extension().is_some()) && !spared(m);
     let sizes = |wanted: bool| {
-        let some = messages.iter().filter(move |m| yields(m) == wanted);
+        let some = messages.iter().filter(move |m| may_be_cut(m) == wanted);
         some.map(Message::estimate_tokens)
     };
     let most = cap(sizes(true), room.checked_sub(sizes(false).sum())?);
     let cut = |whole: &Message| {
-        if yields(whole) {
+        if may_be_cut(whole) {
             message(whole, most, run)
         } else {
             whole.clone()
         }
     };
-    (most >= SHORTEST).then(|| messages.iter().map(cut).collect())
+    (most >= MIN_TOKENS).then(|| messages.iter().map(cut).collect())
 }

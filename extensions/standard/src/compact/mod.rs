@@ -1,12 +1,12 @@
 //! Keeps a long session inside the model's window.
 
 mod clip;
+mod job;
 mod pins;
 mod plan;
 mod size;
 mod summary;
 mod triggers;
-mod work;
 
 use std::sync::Arc;
 
@@ -20,9 +20,10 @@ use tenon_core::{
 };
 
 pub use size::{ContextUsed, context_used};
-use tenon_kit::point::{Compact, Trigger};
-
-use tenon_kit::secrets::Redactor;
+use tenon_kit::{
+    point::{Compact, Trigger},
+    secrets::Redactor,
+};
 
 const NAME: &str = "compaction";
 const SUMMARY_START: &str = "[Earlier messages were replaced with this summary.]";
@@ -86,19 +87,19 @@ struct Config {
     model: Option<String>,
 }
 
-type Memory = Mutex<Remembered>;
+type SharedState = Mutex<RunState>;
 
-/// What one run has found out.
+/// What compaction keeps between the steps of one run.
 #[derive(Default)]
-struct Remembered {
-    gauge: size::Gauge,
+struct RunState {
+    counter: size::TokenCounter,
     /// The step of the last summary.
     summarised_at: Option<u32>,
     /// Failures and vetoes in a row.
-    setbacks: u32,
+    failures_in_a_row: u32,
     paused_until: u32,
-    told_of_no_room: bool,
-    /// The step and preset of the last overflow, and the length that it left the history at.
+    has_reported_no_room: bool,
+    /// The step and preset of the last overflow, and the history's length after it was handled.
     recovered: Option<(u32, String, usize)>,
 }
 
@@ -109,7 +110,7 @@ impl Default for Compaction {
             threshold: 0.8,
             keep_tokens: 20_000,
             keep_results: vec!["load_skill".into()],
-            keep_latest: vec!["update_plan".into()],
+            keep_latest: vec![crate::Plan::TOOL.into()],
             keep_messages: vec!["skills".into()],
             model: None,
         }
@@ -178,29 +179,32 @@ impl Extension for Compaction {
             let why = "must be a share of the window from 0.1 to 1, such as 0.8";
             return Err(ConfigError::new(["threshold"], why).into());
         }
-        let [step, request, failure] = [own.clone(), own.clone(), own.clone()];
+        let on_step = own.clone();
+        let on_request = own.clone();
+        let on_failure = own.clone();
         // First of all, so that every other hook works on the history that is sent.
         let first = Hook::new().priority(i32::MIN).guards_nothing();
         ext.define::<Compact>()
             .define_event::<Compacted>()
             .on_with(first, async move |_: &Context, run: Run| {
-                step.before_step(&run).await;
+                on_step.before_step(&run).await;
                 Ok(())
             })
             .on_with(first, async move |event: &Request, run: Run| {
-                Ok(request.before_request(event, &run).await)
+                Ok(on_request.before_request(event, &run).await)
             })
-            // After the usual hooks, which may send the request to a larger model instead.
+            // After hooks of the default priority, which may send the request to a larger model
+            // instead.
             .on_with(
                 Hook::new().priority(50),
                 async move |event: &ModelFailed, run: Run| {
-                    Ok(failure.after_failure(event, &run).await)
+                    Ok(on_failure.after_failure(event, &run).await)
                 },
             )
             .command(
                 "compact",
                 "Replace old messages with a summary; add what it should keep",
-                async move |wishes: String, run: Run| own.command(&wishes, &run).await,
+                async move |focus: String, run: Run| own.command(&focus, &run).await,
             );
         Ok(())
     }
@@ -210,8 +214,8 @@ fn is_summary(message: &Message) -> bool {
     message.extension() == Some(NAME) && message.text().starts_with(SUMMARY_START)
 }
 
-/// A message's text. What an extension added is redacted only as it is sent, which is too late
-/// for a secret that has been cut in two.
+/// A message's text, with secrets masked. An extension's message is normally masked only when it is
+/// sent, and by then a cut may have split a secret beyond recognition.
 fn masked(message: &Message, run: &Run) -> String {
     let text = message.text();
     match message.extension().and(run.host().service::<Redactor>()) {

@@ -2,22 +2,22 @@
 
 use tenon_core::{Call, Message, Part, Role};
 
-use super::plan::Material;
+use super::plan::Planner;
 
 pub(super) struct Pin<'a> {
-    /// For a result: its call, and where the message that made it is.
+    /// For a result: its call, and the index of the message that made the call.
     call: Option<(&'a Call, usize)>,
-    /// Where the result or the message is.
+    /// The index of the result or the message in the history.
     pub at: usize,
 }
 
 impl Pin<'_> {
-    /// Where its first message is.
+    /// The index of its first message.
     pub fn start(&self) -> usize {
         self.call.map_or(self.at, |(_, called)| called)
     }
 
-    /// How a summary names it, if it found no room.
+    /// Its name in the summary's note about what did not fit.
     pub fn label(&self, history: &[Message]) -> String {
         match self.call {
             Some((call, _)) => format!("{} {}", call.name, call.args),
@@ -30,8 +30,8 @@ fn heading(message: &Message) -> String {
     message.text().lines().next().unwrap_or_default().to_owned()
 }
 
-impl Material<'_> {
-    /// The latest first.
+impl Planner<'_> {
+    /// Everything that must survive, the latest first.
     pub(super) fn pins(&self) -> Vec<Pin<'_>> {
         let mut pins = self.pinned_results();
         let mut headings = std::collections::HashSet::new();
@@ -67,7 +67,8 @@ impl Material<'_> {
                 };
                 match pins.iter_mut().find(|pin| pin.call.is_some_and(is_same)) {
                     None => pins.push(pin),
-                    // A repeat may only have said that it was loaded already.
+                    // A repeated call may only have answered "already loaded", so a much longer
+                    // earlier result is kept instead.
                     Some(later) if !latest_only && length(&pin) > 2 * length(later) => *later = pin,
                     Some(_) => {}
                 }
@@ -76,7 +77,8 @@ impl Material<'_> {
         pins
     }
 
-    /// Their messages, less the other calls and results of their steps.
+    /// The messages of `pins` with their indexes, without the other calls and results of those
+    /// steps.
     pub(super) fn carry(&self, pins: &[&Pin<'_>]) -> Vec<(usize, Message)> {
         let pinned = || pins.iter().filter_map(|pin| pin.call);
         let mut steps: Vec<_> = pinned().map(|(_, called)| called).collect();

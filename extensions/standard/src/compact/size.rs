@@ -8,14 +8,16 @@ use tenon_core::{
     model::{Counted, Request, ToolSpec, estimate_tokens},
 };
 
-use super::Memory;
+use super::SharedState;
 
-/// Before the provider has counted anything: tools' schemas are denser than the estimate.
-const USUAL_SCALE: f64 = 1.2;
-/// The same for the history, whose code, numbers and logs are denser still.
+/// Real tokens for each estimated one, until the provider has counted. Tools' schemas take more
+/// than the estimate.
+const DEFAULT_SCALE: f64 = 1.2;
+/// The same for the history, whose code, numbers and logs take even more.
 const CAUTIOUS_SCALE: f64 = 1.5;
-/// No tokenizer is denser. More than this is something that the estimate did not see.
-const GREATEST_SCALE: f64 = 3.0;
+/// No tokenizer goes beyond this. A higher ratio means that the estimate missed part of the
+/// request.
+const MAX_SCALE: f64 = 3.0;
 
 /// How much of its model's window a session's next request would take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -33,8 +35,8 @@ pub struct ContextUsed {
 impl ContextUsed {
     /// For a hook, a tool or a command.
     pub fn of(run: &Run) -> Self {
-        let memory = run.run_scratch::<Memory>();
-        let size = memory.lock().gauge.measure(run);
+        let state = run.run_scratch::<SharedState>();
+        let size = state.lock().counter.measure(run);
         Self {
             tokens: size.used,
             window: size.window,
@@ -74,7 +76,7 @@ pub(super) struct Size {
     /// The system prompt and the tools.
     pub fixed: u64,
     pub window: Option<u64>,
-    /// The provider's tokens to one estimated.
+    /// The provider's tokens for each estimated token.
     pub scale: f64,
     pub is_counted: bool,
 }
@@ -101,7 +103,7 @@ impl Size {
 
 /// Measures each message, tool and system prompt once in a run.
 #[derive(Default)]
-pub(super) struct Gauge {
+pub(super) struct TokenCounter {
     /// Each message of the history, with the estimate of all up to it.
     sums: Vec<(Message, u64)>,
     tools: (Vec<Arc<ToolSpec>>, u64),
@@ -109,13 +111,13 @@ pub(super) struct Gauge {
     notes: u64,
     preset: Option<String>,
     scale: Option<f64>,
-    /// What overflows have shown of the presets' windows.
+    /// Each preset's window, as learned from overflows.
     learned: HashMap<String, u64>,
 }
 
-impl Gauge {
-    /// Takes the measure of all in a step's request but its history.
-    pub fn see(&mut self, request: &Request) {
+impl TokenCounter {
+    /// Measures everything in a step's request except its history.
+    pub fn measure_request(&mut self, request: &Request) {
         if self.instructions.0 != request.instructions {
             let tokens = estimate_tokens(&request.instructions);
             self.instructions = (request.instructions.clone(), tokens);
@@ -135,7 +137,7 @@ impl Gauge {
         self.preset.is_some()
     }
 
-    pub fn learn(&mut self, preset: &str, window: u64) {
+    pub fn learn_window(&mut self, preset: &str, window: u64) {
         self.learned.insert(preset.to_owned(), window);
     }
 
@@ -158,9 +160,9 @@ impl Gauge {
         });
         if let Some((tokens, estimate)) = counted.filter(|_| self.has_seen_a_request()) {
             let scale = tokens as f64 / estimate.max(1) as f64;
-            self.scale = Some(scale.min(GREATEST_SCALE));
+            self.scale = Some(scale.min(MAX_SCALE));
         }
-        let scale = self.scale.unwrap_or(USUAL_SCALE);
+        let scale = self.scale.unwrap_or(DEFAULT_SCALE);
         // New text may be of a denser kind than what was counted.
         let cautious = self.scale.map_or(CAUTIOUS_SCALE, |scale| scale.max(1.0));
         let used = match counted {

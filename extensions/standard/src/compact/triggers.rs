@@ -6,29 +6,26 @@ use tenon_core::{
 };
 
 use super::{
-    Compacted, Compaction, Memory, Trigger,
-    plan::LEAST_ROOM,
+    Compacted, Compaction, SharedState, Trigger,
+    job::{Job, Unchanged, is_overflow},
+    plan::MIN_ROOM,
     size::{Size, stated_window},
-    work::{Job, Unchanged, is_overflow},
 };
 
 /// Steps to wait after a failure or a veto. Each further one in a row doubles it.
 const FIRST_PAUSE: u32 = 4;
-/// Room beside the fixed part that any model in use has.
+/// Every model in use has this much room beside the system prompt and the tools.
 const SAFE_ROOM: u64 = 4000;
 /// The window that a manual compaction assumes, until a provider says otherwise.
-const USUAL_WINDOW: u64 = 128_000;
+const DEFAULT_WINDOW: u64 = 128_000;
 
 impl Compaction {
     /// Compacts at `context`, so that later hooks there see the new history.
     pub(super) async fn before_step(&self, run: &Run) {
-        if run
-            .run_scratch::<Memory>()
-            .lock()
-            .gauge
-            .has_seen_a_request()
-        {
-            self.if_due(run).await;
+        let state = run.run_scratch::<SharedState>();
+        let has_seen_a_request = state.lock().counter.has_seen_a_request();
+        if has_seen_a_request {
+            self.compact_if_due(run).await;
         }
     }
 
@@ -37,36 +34,39 @@ impl Compaction {
         if request.purpose != Request::STEP || run.is_replay() {
             return RequestReply::default();
         }
-        run.run_scratch::<Memory>().lock().gauge.see(request);
-        if self.if_due(run).await {
+        run.run_scratch::<SharedState>()
+            .lock()
+            .counter
+            .measure_request(request);
+        if self.compact_if_due(run).await {
             RequestReply::messages(run.history())
         } else {
             RequestReply::default()
         }
     }
 
-    async fn if_due(&self, run: &Run) -> bool {
-        let memory = run.run_scratch::<Memory>();
+    async fn compact_if_due(&self, run: &Run) -> bool {
+        let state = run.run_scratch::<SharedState>();
         let step = run.info().step;
-        if !self.auto || step < memory.lock().paused_until {
+        if !self.auto || step < state.lock().paused_until {
             return false;
         }
-        let size = memory.lock().gauge.measure(run);
+        let size = state.lock().counter.measure(run);
         let Some(window) = size.window.filter(|&w| size.is_past(w, self.threshold)) else {
             return false;
         };
-        if size.room(window, self.threshold) < LEAST_ROOM / 2 {
-            if !std::mem::replace(&mut memory.lock().told_of_no_room, true) {
+        if size.room(window, self.threshold) < MIN_ROOM / 2 {
+            if !std::mem::replace(&mut state.lock().has_reported_no_room, true) {
                 let why = too_little_room(size, window);
                 run.report_failure("compact", why, "not compacted", "");
             }
             return false;
         }
         match self.job(run, Trigger::Auto, size, window).compact().await {
-            Ok(_) => memory.lock().setbacks = 0,
+            Ok(_) => state.lock().failures_in_a_row = 0,
             Err(Unchanged::Nothing) => return false,
             Err(unchanged) => {
-                set_back(run, &unchanged);
+                back_off(run, &unchanged);
                 return false;
             }
         }
@@ -81,9 +81,9 @@ impl Compaction {
             run.cannot_replay("a summary takes a model");
             return ModelFailedReply::default();
         }
-        let memory = run.run_scratch::<Memory>();
+        let state = run.run_scratch::<SharedState>();
         let this = Some((run.info().step, failed.model.clone(), run.history().len()));
-        if memory.lock().recovered == this {
+        if state.lock().recovered == this {
             return ModelFailedReply::note("it is still too long after compaction");
         }
         let (size, window) = overflowed(failed, run);
@@ -93,14 +93,15 @@ impl Compaction {
             .await;
         let Err(unchanged) = done else {
             let length = run.history().len();
-            memory.lock().recovered = this.map(|(step, model, _)| (step, model, length));
+            state.lock().recovered = this.map(|(step, model, _)| (step, model, length));
             return ModelFailedReply::retry_ms(0u64);
         };
-        set_back(run, &unchanged);
+        back_off(run, &unchanged);
         ModelFailedReply::note(match unchanged {
-            // The next attempt meets the same hook, and the run ends as stopped, for its reason.
+            // A hook stopped the summary's request. It will stop the retry too, so the run ends
+            // with that hook's reason.
             Unchanged::Failed(Error::Stopped(why)) if why.kind == ReasonKind::Stopped => {
-                memory.lock().recovered = this;
+                state.lock().recovered = this;
                 return ModelFailedReply::retry_ms(0u64);
             }
             Unchanged::Failed(error) => format!("compaction failed: {error}"),
@@ -114,11 +115,11 @@ impl Compaction {
         })
     }
 
-    pub(super) async fn command(&self, wishes: &str, run: &Run) -> Result<String, BoxError> {
-        let size = run.run_scratch::<Memory>().lock().gauge.measure(run);
-        let window = size.window.unwrap_or(USUAL_WINDOW);
+    pub(super) async fn command(&self, focus: &str, run: &Run) -> Result<String, BoxError> {
+        let size = run.run_scratch::<SharedState>().lock().counter.measure(run);
+        let window = size.window.unwrap_or(DEFAULT_WINDOW);
         let mut job = self.job(run, Trigger::Manual, size, window);
-        job.wishes = wishes.trim();
+        job.focus = focus.trim();
         match job.compact().await {
             Ok(Compacted {
                 summarised,
@@ -142,46 +143,48 @@ impl Compaction {
             trigger,
             size,
             window,
-            wishes: "",
+            focus: "",
         }
     }
 }
 
 /// The size of the request that was refused, and a window that the next is sure to fit.
 fn overflowed(failed: &ModelFailed, run: &Run) -> (Size, u64) {
-    let memory = run.run_scratch::<Memory>();
-    let gauge = &mut memory.lock().gauge;
-    let size = gauge.measure(run);
+    let state = run.run_scratch::<SharedState>();
+    let counter = &mut state.lock().counter;
+    let size = counter.measure(run);
     let stated = stated_window(&failed.error.message);
-    let known = gauge.window(Some(&failed.model), run);
-    // A window that the request should have fitted tells nothing: it or the estimate is wrong.
-    let explains = stated
+    let known = counter.window(Some(&failed.model), run);
+    // If the request seemed to fit a window, that window or the estimate is wrong, so the window is
+    // ignored.
+    let exceeded = stated
         .into_iter()
         .chain(known)
         .min()
         .filter(|&w| w < size.used);
-    let at_most = explains.unwrap_or(size.used);
+    let at_most = exceeded.unwrap_or(size.used);
     if at_most >= size.fixed + SAFE_ROOM / 2 {
-        gauge.learn(&failed.model, at_most);
+        counter.learn_window(&failed.model, at_most);
     }
     let answered = run
         .history()
         .iter()
         .rposition(|message| message.role() == Role::Assistant);
-    let accepted = size.fixed + size.scaled(gauge.up_to(answered.unwrap_or(0)));
+    let accepted = size.fixed + size.scaled(counter.up_to(answered.unwrap_or(0)));
     let half = size.fixed + (size.used.saturating_sub(size.fixed) / 2).min(SAFE_ROOM);
-    (size, explains.unwrap_or(accepted.max(half)))
+    (size, exceeded.unwrap_or(accepted.max(half)))
 }
 
 /// Reports a failure, and keeps the next steps from trying again at once.
-fn set_back(run: &Run, unchanged: &Unchanged) {
+fn back_off(run: &Run, unchanged: &Unchanged) {
     if let Unchanged::Failed(error) = unchanged {
         run.report_failure("compact", error.clone(), "not compacted", "");
     }
-    let memory = run.run_scratch::<Memory>();
-    let mut memory = memory.lock();
-    let pause = FIRST_PAUSE << memory.setbacks.min(10);
-    (memory.paused_until, memory.setbacks) = (run.info().step + pause, memory.setbacks + 1);
+    let state = run.run_scratch::<SharedState>();
+    let mut state = state.lock();
+    let pause = FIRST_PAUSE << state.failures_in_a_row.min(10);
+    state.paused_until = run.info().step + pause;
+    state.failures_in_a_row += 1;
 }
 
 fn too_little_room(size: Size, window: u64) -> String {

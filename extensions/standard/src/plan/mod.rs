@@ -1,10 +1,10 @@
 //! A checklist that the model keeps, whose steps are phases.
 
-mod deed;
+mod action;
 mod point;
 mod tracker;
 
-use deed::Deed;
+use action::Action;
 pub use point::{PhaseEnd, PhaseEndReply, PhaseStart, PhaseStartReply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,16 +13,15 @@ use tenon_core::{
     BoxError, Error, Extension, Hook, Installer, Output, Run, Session, Tool, ToolProfile,
     async_trait,
     event::CustomEvent,
-    journal::{Entry, Record},
+    journal::Record,
     point::{Context, ContextReply, ToolOutput},
 };
 use tokio::sync::Mutex;
-use tracker::{PLAN_ENTRY, Saved, Tracker};
+use tracker::{PLAN_ENTRY, PlanEntry, Tracker};
 
 const NAME: &str = "plan";
-const TOOL: &str = "update_plan";
-const MOST_STEPS: usize = 50;
-const LONGEST_LABEL: usize = 200;
+const MAX_STEPS: usize = 50;
+const MAX_LABEL_LENGTH: usize = 200;
 
 /// The `update_plan` tool, the points [`PhaseStart`] and [`PhaseEnd`], and the event
 /// [`PlanUpdated`].
@@ -92,29 +91,28 @@ impl PlanStatus {
 }
 
 impl Plan {
+    /// The name of its tool.
+    pub const TOOL: &str = "update_plan";
+
     /// The session's current plan; empty if it has none.
     pub async fn of(session: &Session) -> Result<Vec<PlanStep>, Error> {
-        Ok(Self::in_entries(&session.entries().await?))
-    }
-
-    /// The same, from a journal that has been read already.
-    fn in_entries(entries: &[Entry]) -> Vec<PlanStep> {
+        let entries = session.entries().await?;
         let latest = entries.iter().rev().find_map(|entry| match &entry.record {
             Record::Custom {
                 extension,
                 kind,
                 data,
                 ..
-            } if extension == NAME && kind == PLAN_ENTRY => Saved::deserialize(data).ok(),
+            } if extension == NAME && kind == PLAN_ENTRY => PlanEntry::deserialize(data).ok(),
             _ => None,
         });
         let steps = latest.unwrap_or_default().steps;
-        steps.into_iter().map(|step| step.shown).collect()
+        Ok(steps.into_iter().map(|step| step.shown).collect())
     }
 }
 
 /// Held across a whole update, since two in one message run side by side.
-type Kept = Mutex<Option<Tracker>>;
+type SharedTracker = Mutex<Option<Tracker>>;
 
 impl Extension for Plan {
     fn name(&self) -> &str {
@@ -126,19 +124,23 @@ impl Extension for Plan {
         ext.define_event::<PlanUpdated>().tool(UpdatePlan);
         let watching = Hook::new().allow_progress().guards_nothing();
         ext.on_with(watching, async |call: &ToolOutput, run: Run| {
-            if call.name == TOOL || run.is_replay() {
+            if call.name == Plan::TOOL || run.is_replay() {
                 return Ok(());
             }
-            let kept = run.run_scratch::<Kept>();
-            let mut kept = kept.lock().await;
-            let tracker = kept.get_or_insert_with(|| Tracker::load(&run));
-            let deed = tracker.is_open().then(|| Deed::of(call, &run)).flatten();
-            deed.map_or(Ok(()), |deed| tracker.note(deed, &run))
+            let shared = run.run_scratch::<SharedTracker>();
+            let mut shared = shared.lock().await;
+            let tracker = shared.get_or_insert_with(|| Tracker::load(&run));
+            if tracker.is_open()
+                && let Some(action) = Action::of(call, &run)
+            {
+                tracker.record(action, &run)?;
+            }
+            Ok(())
         });
         ext.on(async |_: &Context, run: Run| {
-            let kept = run.run_scratch::<Kept>();
-            let mut kept = kept.lock().await;
-            let tracker = kept.get_or_insert_with(|| Tracker::load(&run));
+            let shared = run.run_scratch::<SharedTracker>();
+            let mut shared = shared.lock().await;
+            let tracker = shared.get_or_insert_with(|| Tracker::load(&run));
             let reminder = tracker.is_open().then(|| tracker.reminder(&run.history()));
             Ok(reminder.flatten().map(|text| ContextReply::notes([text])))
         });
@@ -156,7 +158,7 @@ struct Args {
 #[async_trait]
 impl Tool for UpdatePlan {
     fn name(&self) -> &str {
-        TOOL
+        Plan::TOOL
     }
 
     fn description(&self) -> &str {
@@ -180,7 +182,7 @@ impl Tool for UpdatePlan {
         });
         json!({
             "type": "object",
-            "properties": { "steps": { "type": "array", "items": step, "maxItems": MOST_STEPS } },
+            "properties": { "steps": { "type": "array", "items": step, "maxItems": MAX_STEPS } },
             "required": ["steps"],
         })
     }
@@ -200,15 +202,15 @@ impl Tool for UpdatePlan {
             return Err(format!("step {} has no name: the plan is unchanged", at + 1).into());
         }
         let done = steps.iter().filter(|(_, s)| *s == PlanStatus::Done).count();
-        let told = format!("Plan updated: {done} of {} steps done.", steps.len());
-        let kept = run.run_scratch::<Kept>();
-        let mut kept = kept.lock().await;
-        let tracker = kept.get_or_insert_with(|| Tracker::load(&run));
+        let confirmation = format!("Plan updated: {done} of {} steps done.", steps.len());
+        let shared = run.run_scratch::<SharedTracker>();
+        let mut shared = shared.lock().await;
+        let tracker = shared.get_or_insert_with(|| Tracker::load(&run));
         tracker.update(steps, &run).await?;
-        Ok(told.into())
+        Ok(confirmation.into())
     }
 }
 
 fn label(text: &str) -> String {
-    tenon_text::one_line(text, LONGEST_LABEL)
+    tenon_text::one_line(text, MAX_LABEL_LENGTH)
 }

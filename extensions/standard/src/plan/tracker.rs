@@ -6,44 +6,46 @@ use serde::{Deserialize, Serialize};
 use tenon_core::{BoxError, Message, Run};
 
 use super::{
-    PhaseEnd, PhaseStart, PlanStatus, PlanStep, PlanUpdated, TOOL,
-    deed::{Deed, sum_up},
+    PhaseEnd, PhaseStart, Plan, PlanStatus, PlanStep, PlanUpdated,
+    action::{Action, summarize},
 };
 
 pub(super) const PLAN_ENTRY: &str = "plan";
-const DEED_ENTRY: &str = "deed";
+/// The kind of the entry for one [`Action`].
+const ACTION_ENTRY: &str = "deed";
 
 /// The journal's entry for a whole plan.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Saved {
+pub(super) struct PlanEntry {
     pub steps: Vec<Step>,
-    /// How many of the session's deeds belong to no phase that is still open.
-    deeds_settled: usize,
+    /// How many of the session's recorded actions belong to phases that have ended.
+    #[serde(rename = "deeds_settled")]
+    finished_actions: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Step {
-    /// What the model calls it, whatever a hook does.
+    /// The model's name for it. A hook renames only `shown`.
     title: String,
     #[serde(flatten)]
     pub shown: PlanStep,
 }
 
 pub(super) struct Tracker {
-    saved: Saved,
-    deeds: Vec<Deed>,
+    saved: PlanEntry,
+    actions: Vec<Action>,
 }
 
 impl Tracker {
     pub fn load(run: &Run) -> Self {
         let latest = run.records(PLAN_ENTRY).pop();
-        let saved = latest.and_then(|entry| Saved::deserialize(entry).ok());
+        let saved = latest.and_then(|entry| PlanEntry::deserialize(entry).ok());
         let saved = saved.unwrap_or_default();
-        let deeds = run.records(DEED_ENTRY).into_iter();
-        let deeds = deeds.skip(saved.deeds_settled);
-        let deeds = deeds.filter_map(|deed| Deed::deserialize(deed).ok());
+        let actions = run.records(ACTION_ENTRY).into_iter();
+        let actions = actions.skip(saved.finished_actions);
+        let actions = actions.filter_map(|action| Action::deserialize(action).ok());
         Self {
-            deeds: deeds.collect(),
+            actions: actions.collect(),
             saved,
         }
     }
@@ -59,26 +61,26 @@ impl Tracker {
         self.has(PlanStatus::Pending) || self.has(PlanStatus::InProgress)
     }
 
-    pub fn note(&mut self, deed: Deed, run: &Run) -> Result<(), BoxError> {
-        run.record(DEED_ENTRY, &deed)?;
-        self.deeds.push(deed);
+    pub fn record(&mut self, action: Action, run: &Run) -> Result<(), BoxError> {
+        run.record(ACTION_ENTRY, &action)?;
+        self.actions.push(action);
         Ok(())
     }
 
     /// The plan in words, once a compaction has taken it from the model.
     pub fn reminder(&self, history: &[Message]) -> Option<String> {
-        let updates = |message: &Message| message.calls().any(|call| call.name == TOOL);
+        let updates = |message: &Message| message.calls().any(|call| call.name == Plan::TOOL);
         if history.iter().rev().any(updates) {
             return None;
         }
-        let mut text = format!("Your plan, as you last gave it to `{TOOL}`:");
+        let mut text = format!("Your plan, as you last gave it to `{}`:", Plan::TOOL);
         for Step { title, shown } in &self.saved.steps {
             let _ = write!(text, "\n- [{}] {title}", shown.status.name());
         }
         Some(text)
     }
 
-    /// Replaces the plan. Phases end before others start, so that deeds go to the right one.
+    /// Replaces the plan. Phases end before others start, so that actions count for the right one.
     pub async fn update(
         &mut self,
         wanted: Vec<(String, PlanStatus)>,
@@ -94,8 +96,8 @@ impl Tracker {
             let is_starting = steps[at].shown.status != PlanStatus::InProgress;
             (wanted[at].1 != PlanStatus::Done, is_starting)
         });
-        let mut summary = sum_up(&self.deeds);
-        let mut keeps_deeds = true;
+        let mut summary = summarize(&self.actions);
+        let mut keeps_actions = true;
         for at in order {
             let step = &mut steps[at];
             let status = wanted[at].1;
@@ -111,16 +113,16 @@ impl Tracker {
                 let mut start = PhaseStart { phase, number };
                 run.dispatch(&mut start).await?;
                 step.shown.phase = start.phase;
-                keeps_deeds &= self.has(PlanStatus::InProgress);
+                keeps_actions &= self.has(PlanStatus::InProgress);
             }
             if status == PlanStatus::Done {
                 end_phase(&mut step.shown, number, summary.take(), run).await?;
-                keeps_deeds = false;
+                keeps_actions = false;
             }
         }
         self.saved.steps = steps;
-        if !keeps_deeds || !self.is_open() {
-            self.saved.deeds_settled += self.deeds.drain(..).count();
+        if !keeps_actions || !self.is_open() {
+            self.saved.finished_actions += self.actions.drain(..).count();
         }
         run.record(PLAN_ENTRY, &self.saved)?;
         let steps = self.saved.steps.iter().map(|step| step.shown.clone());

@@ -85,7 +85,7 @@ impl Extension for Redact {
             .on_with(last, request)
             .on_with(last, chunk)
             .on_with(last, tool_output)
-            .on(write_back::judge);
+            .on(write_back::check_call);
         Ok(())
     }
 }
@@ -102,7 +102,7 @@ async fn tool_output(
     run: Run,
     redactor: Res<Redactor>,
 ) -> Result<Option<ToolOutputReply>, BoxError> {
-    write_back::note_look_alikes(output, &run)?;
+    write_back::record_placeholders_in_files(output, &run)?;
     let parts: Option<Vec<Part>> = redactor.mask_parts(output.content.parts(), &run);
     Ok(parts.map(ToolOutputReply::content))
 }

@@ -1,4 +1,4 @@
-//! What extensions add to a request. It passed no other point on its way in.
+//! Masks what extensions add to a request, which no earlier point has seen.
 
 use std::sync::Arc;
 
@@ -17,12 +17,13 @@ struct Searched {
     /// Extensions' messages, each with its place.
     messages: Vec<(usize, Message, Option<Message>)>,
     /// The history that they are in, and how long it was.
-    history: (Arc<Line>, usize),
+    history: (Arc<HistoryIdentity>, usize),
 }
 
-/// Tells a history that has only grown from one that was replaced.
+/// Stored as a history's memo. It is the same `Arc` while the history only grows, and a new one
+/// once that is replaced.
 #[derive(Default)]
-struct Line;
+struct HistoryIdentity;
 
 pub(super) fn mask(request: &Request, redactor: &Redactor, run: &Run) -> RequestReply {
     let searched = run.run_scratch::<Mutex<Searched>>();
@@ -32,8 +33,9 @@ pub(super) fn mask(request: &Request, redactor: &Redactor, run: &Run) -> Request
         searched.instructions = (request.instructions.clone(), masked);
     }
     let history = &request.messages;
-    let (line, seen) = std::mem::replace(&mut searched.history, (history.memo(), history.len()));
-    let has_grown = Arc::ptr_eq(&line, &searched.history.0) && seen <= history.len();
+    let (identity, seen) =
+        std::mem::replace(&mut searched.history, (history.memo(), history.len()));
+    let has_grown = Arc::ptr_eq(&identity, &searched.history.0) && seen <= history.len();
     let (from, mut number) = if has_grown {
         (seen, searched.messages.len())
     } else {

@@ -21,13 +21,13 @@ use tenon_kit::secrets::{
 
 /// The journal's entries for placeholders that a file really held.
 const RECORD: &str = "look_alikes";
-const MOST_BYTES_SEARCHED: u64 = 16 << 20;
+const MAX_BYTES_SEARCHED: u64 = 16 << 20;
 
-/// Whether the call in hand shows files. Other results may carry a sub-agent's placeholders.
+/// Whether the current call reads files. Other results may carry a sub-agent's placeholders.
 #[derive(Default)]
 struct ReadsFiles(AtomicBool);
 
-pub(super) async fn judge(
+pub(super) async fn check_call(
     call: &ToolGate,
     run: Run,
     redactor: Res<Redactor>,
@@ -42,16 +42,18 @@ pub(super) async fn judge(
     if found.is_empty() {
         return Ok(Verdict::Pass);
     }
-    // Another session's stands for a secret too, in a fork or a sub-agent, unless a file had it.
+    // In a fork or a sub-agent, another session's placeholder also stands for a secret, unless it
+    // was read from a file.
     let own = Tag::of(run.session());
-    let known = look_alikes(&run);
+    let known = placeholders_in_files(&run);
     found.retain(|(text, tag)| *tag == own || !known.iter().any(|known| known == text));
     let mut suspects: BTreeSet<_> = found.iter().map(|(text, _)| (*text).to_owned()).collect();
     let files = call.effects.writes.clone();
     let searching = tokio::task::spawn_blocking(move || {
-        for content in files.iter().filter_map(|path| start_of(path)) {
+        for content in files.iter().filter_map(|path| read_start(path)) {
             let masked = redactor.mask(&content, &run);
-            // It is the file's own text if it is there, and no secret there is shown the same.
+            // A placeholder is harmless if the file really contains it, and no secret in the file
+            // is masked to the same text.
             suspects.retain(|text| {
                 let written = content.matches(text).count();
                 written == 0 || masked.matches(text).count() > written
@@ -72,7 +74,7 @@ fn denial(placeholder: &str) -> Verdict {
 }
 
 /// Remembers the placeholders that `output`, not yet redacted, found in files.
-pub(super) fn note_look_alikes(output: &ToolOutput, run: &Run) -> Result<(), Error> {
+pub(super) fn record_placeholders_in_files(output: &ToolOutput, run: &Run) -> Result<(), Error> {
     if !run.scratch::<ReadsFiles>().0.load(Ordering::Relaxed) {
         return Ok(());
     }
@@ -86,7 +88,7 @@ pub(super) fn note_look_alikes(output: &ToolOutput, run: &Run) -> Result<(), Err
     run.record(RECORD, found)
 }
 
-fn look_alikes(run: &Run) -> Vec<String> {
+fn placeholders_in_files(run: &Run) -> Vec<String> {
     let lists = run.records(RECORD).into_iter();
     lists
         .flat_map(serde_json::from_value::<Vec<String>>)
@@ -108,12 +110,10 @@ fn collect<'a>(value: &'a Value, found: &mut Vec<(&'a str, Tag)>) {
     }
 }
 
-/// Opening a pipe or a device could wait for ever.
-fn start_of(path: &Path) -> Option<String> {
+/// Reads the start of a regular file. Opening a pipe or a device could block for ever.
+fn read_start(path: &Path) -> Option<String> {
     let file = path.is_file().then(|| File::open(path))?.ok()?;
     let mut bytes = Vec::new();
-    file.take(MOST_BYTES_SEARCHED)
-        .read_to_end(&mut bytes)
-        .ok()?;
+    file.take(MAX_BYTES_SEARCHED).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use tenon_core::{BoxError, Child, ConfigError, Extension, Installer, Offer};
 pub use tool::SubAgent;
 
-/// Offered beside a sub-agent's own tools, since a result that was cut points to it.
-const READ_RESULT: &str = "read_result";
+use crate::truncate::READ_RESULT;
 
 /// The sub-agents of `[ext.subagents.agents.NAME]`: each is the agent itself, with all its
 /// extensions, under other instructions and perhaps with another model and fewer tools.
@@ -34,12 +33,12 @@ pub struct SubAgents {
 #[serde(default, deny_unknown_fields)]
 struct Config {
     max_depth: Option<u32>,
-    agents: BTreeMap<String, Described>,
+    agents: BTreeMap<String, AgentTable>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Described {
+struct AgentTable {
     description: Option<String>,
     instructions: Option<String>,
     model: Option<String>,
@@ -49,8 +48,8 @@ struct Described {
 }
 
 impl SubAgents {
-    /// What the `file` of the sub-agent with this child's name says, and the description there.
-    /// The table's other keys come on top.
+    /// Supplies the loaded `file` of the sub-agent that has this child's name, with the description
+    /// in that file. The table's other keys override them.
     pub fn file(mut self, child: Child, description: Option<String>) -> Self {
         self.from_files
             .insert(child.name().to_owned(), (child, description));
@@ -63,7 +62,7 @@ impl SubAgents {
         self
     }
 
-    fn make(&mut self, name: &str, keys: Described) -> Result<SubAgent, ConfigError> {
+    fn make(&mut self, name: &str, keys: AgentTable) -> Result<SubAgent, ConfigError> {
         let (mut child, description) = match (keys.file, self.from_files.remove(name)) {
             (None, _) => (Child::like_parent(name), None),
             (Some(_), Some(loaded)) => loaded,
@@ -84,6 +83,7 @@ impl SubAgents {
             child = child.model(model);
         }
         if let Some(tools) = keys.tools {
+            // A result that was truncated tells the model to call this tool.
             let tools = tools.into_iter().chain([READ_RESULT.into()]);
             child = child.offer_only(tools.map(Offer::tool));
         }
@@ -109,7 +109,7 @@ impl Extension for SubAgents {
 
     fn install(mut self, ext: &mut Installer) -> Result<(), BoxError> {
         let config: Config = ext.config()?;
-        let max_depth = config.max_depth.unwrap_or(tool::USUAL_DEPTH);
+        let max_depth = config.max_depth.unwrap_or(tool::DEFAULT_DEPTH);
         // The deepest child needs a level for its own tools' work.
         let most = ext.host().limits().max_depth.saturating_sub(1);
         if config.max_depth.is_some_and(|n| !(1..=most).contains(&n)) {

@@ -7,8 +7,8 @@ use tenon_core::{
     ToolProfile, async_trait,
 };
 
-pub(super) const USUAL_DEPTH: u32 = 2;
-const LONGEST_PROGRESS: usize = 160;
+pub(super) const DEFAULT_DEPTH: u32 = 2;
+const MAX_ARGUMENT_LENGTH: usize = 160;
 
 /// A tool that hands a task to another agent, and gives back its answer. The agent works under the
 /// caller's guards, budget and cancellation, and its approvals surface in the caller's run.
@@ -52,7 +52,7 @@ impl SubAgent {
             name: child.name().to_owned(),
             description: description.into(),
             child,
-            max_depth: USUAL_DEPTH,
+            max_depth: DEFAULT_DEPTH,
         }
     }
 
@@ -69,7 +69,7 @@ impl SubAgent {
 
     fn progress(&self, event: &Event) -> Option<String> {
         let line = match event {
-            Event::ToolCall { name, args, .. } => format!("→ {name} {}", brief(args)),
+            Event::ToolCall { name, args, .. } => format!("→ {name} {}", short_arguments(args)),
             Event::ToolResult(result) if result.is_error => format!("✗ {}", result.name),
             Event::ToolProgress { text, .. } => return Some(text.clone()),
             _ => return None,
@@ -100,9 +100,9 @@ impl SubAgent {
 }
 
 /// The arguments that are short. None is cut, since half a secret would not be recognised.
-fn brief(args: &Value) -> String {
+fn short_arguments(args: &Value) -> String {
     let values = args.as_object().into_iter().flat_map(|args| args.values());
-    let is_short = |text: &&str| text.len() <= LONGEST_PROGRESS && !text.contains('\n');
+    let is_short = |text: &&str| text.len() <= MAX_ARGUMENT_LENGTH && !text.contains('\n');
     let short: Vec<_> = values
         .filter_map(Value::as_str)
         .filter(is_short)

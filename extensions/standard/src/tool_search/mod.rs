@@ -17,13 +17,14 @@ use tenon_core::{
     point::{Context, ContextReply, RequestReply},
     schema_of,
 };
+use tenon_kit::wildcard;
 
 const TOOL: &str = "search_tools";
 const LOADED: &str = "loaded";
 /// After the hooks that hide tools, which a search must not find.
 const PRIORITY: i32 = 90;
-const USUAL_RESULTS: usize = 5;
-const MOST_GROUPS: usize = 30;
+const DEFAULT_RESULTS: usize = 5;
+const MAX_GROUPS: usize = 30;
 
 /// Past a number of tools, a request has only some of their schemas, and the model loads others
 /// with `search_tools`. Its table is `[ext.tool-search]`.
@@ -41,30 +42,27 @@ impl ToolSearch {
         self
     }
 
-    /// Always sends this tool. The name may end in `*`.
+    /// Always sends the tools of this name, in which `*` stands for any text.
     pub fn keep(mut self, name: impl Into<String>) -> Self {
         self.keep.push(name.into());
         self
     }
 
-    fn most(&self) -> usize {
+    fn max_tools(&self) -> usize {
         self.threshold.unwrap_or(40)
     }
 
-    /// Those that are not sent unless a search loads them. A name with `__` comes from a server or
-    /// an API; the first of the others are the agent's everyday tools.
+    /// The tools that are sent only after a search has loaded them: those of MCP servers and APIs,
+    /// whose names have `__`, and ordinary tools beyond half of the threshold.
     fn searchable<'a>(&self, tools: &'a [Arc<ToolSpec>]) -> Vec<&'a Arc<ToolSpec>> {
-        let is_kept = |name: &str| {
-            self.keep.iter().any(|keep| {
-                keep.strip_suffix('*')
-                    .map_or(keep == name, |p| name.starts_with(p))
-            })
-        };
-        let mut everyday = 0;
+        let is_kept = |name: &str| self.keep.iter().any(|keep| wildcard::matches(keep, name));
+        let mut ordinary = 0;
         let is_searchable = |tool: &&Arc<ToolSpec>| {
             let name = tool.name.as_str();
-            everyday += usize::from(!name.contains("__") && name != TOOL);
-            name != TOOL && !is_kept(name) && (name.contains("__") || everyday > self.most() / 2)
+            ordinary += usize::from(!name.contains("__") && name != TOOL);
+            name != TOOL
+                && !is_kept(name)
+                && (name.contains("__") || ordinary > self.max_tools() / 2)
         };
         tools.iter().filter(is_searchable).collect()
     }
@@ -72,7 +70,7 @@ impl ToolSearch {
     async fn context(&self, run: &Run) -> Result<Option<ContextReply>, BoxError> {
         let mut tools = run.tools().await?;
         tools.retain(|tool| tool.name != TOOL);
-        let is_needed = tools.len() > self.most();
+        let is_needed = tools.len() > self.max_tools();
         let reply = is_needed.then(|| {
             let groups = groups(self.searchable(&tools));
             ContextReply::instructions(format!(
@@ -92,7 +90,7 @@ impl ToolSearch {
         let latest_first = searches.iter().rev().filter_map(Value::as_array).flatten();
         let mut loaded = HashSet::new();
         for name in latest_first.filter_map(Value::as_str) {
-            if loaded.len() < self.most() {
+            if loaded.len() < self.max_tools() {
                 loaded.insert(name);
             }
         }
@@ -123,9 +121,9 @@ fn groups<'a>(tools: impl IntoIterator<Item = &'a Arc<ToolSpec>>) -> String {
     }
     let named = counts
         .iter()
-        .take(MOST_GROUPS)
+        .take(MAX_GROUPS)
         .map(|(group, count)| format!("{group}: {count}"));
-    let more = (counts.len() > MOST_GROUPS).then(|| "…".to_owned());
+    let more = (counts.len() > MAX_GROUPS).then(|| "…".to_owned());
     named.chain(more).collect::<Vec<_>>().join(", ")
 }
 
@@ -138,12 +136,12 @@ impl Extension for ToolSearch {
         let table: Self = ext.config()?;
         self.threshold = table.threshold.or(self.threshold);
         self.keep.extend(table.keep);
-        if self.most() == 0 {
+        if self.max_tools() == 0 {
             return Err(ConfigError::new(["threshold"], "must be more than zero").into());
         }
         let search = Arc::new(self);
         let late = Hook::new().priority(PRIORITY);
-        ext.tool(Search(search.most()));
+        ext.tool(Search(search.max_tools()));
         let asked = search.clone();
         ext.on_with(late, async move |_: &Context, run: Run| {
             asked.context(&run).await
@@ -166,7 +164,7 @@ struct Query {
     limit: Option<usize>,
 }
 
-/// With how many tools can be loaded at a time.
+/// The `search_tools` tool, with the most tools that one search may load.
 struct Search(usize);
 
 #[async_trait]
@@ -193,7 +191,7 @@ impl Tool for Search {
         true
     }
 
-    /// After a resume, a search may be settled before any step has counted the tools.
+    /// After a resume, a pending search may run before any step has counted the tools.
     fn enabled(&self, run: &Run) -> bool {
         let is_called = || {
             run.history()
@@ -213,7 +211,7 @@ impl Tool for Search {
         tools.retain(|tool| tool.name != TOOL);
         let mut found = rank::rank(&query, &tools);
         let matching = found.len();
-        found.truncate(limit.unwrap_or(USUAL_RESULTS).min(self.0));
+        found.truncate(limit.unwrap_or(DEFAULT_RESULTS).min(self.0));
         if found.is_empty() {
             let groups = groups(&tools);
             return Ok(format!(

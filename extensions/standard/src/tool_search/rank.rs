@@ -12,20 +12,20 @@ const ARGUMENT_WEIGHT: f64 = 0.5;
 const SATURATION: f64 = 1.2;
 const LENGTH_EFFECT: f64 = 0.75;
 /// More than any sum of words, so that a tool which the query names comes first.
-const NAMED: f64 = 1e6;
+const EXACT_NAME_SCORE: f64 = 1e6;
 
 /// Those that match at all, best first.
 pub(super) fn rank<'a>(query: &str, tools: &'a [Arc<ToolSpec>]) -> Vec<&'a Arc<ToolSpec>> {
     let counts: Vec<_> = tools.iter().map(|tool| weighted_words(tool)).collect();
     let lengths: Vec<f64> = counts.iter().map(|words| words.values().sum()).collect();
-    let usual_length = (lengths.iter().sum::<f64>() / tools.len() as f64).max(1.0);
+    let mean_length = (lengths.iter().sum::<f64>() / tools.len() as f64).max(1.0);
     let named: Vec<_> = query
         .split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))
         .collect();
     let is_named = |tool: &Arc<ToolSpec>| named.contains(&tool.name.as_str());
     let mut scores: Vec<_> = tools
         .iter()
-        .map(|tool| f64::from(is_named(tool)) * NAMED)
+        .map(|tool| f64::from(is_named(tool)) * EXACT_NAME_SCORE)
         .collect();
     for word in BTreeSet::from_iter(words(query)) {
         let having = counts
@@ -35,8 +35,7 @@ pub(super) fn rank<'a>(query: &str, tools: &'a [Arc<ToolSpec>]) -> Vec<&'a Arc<T
         let rarity = (1.0 + (tools.len() as f64 - having + 0.5) / (having + 0.5)).ln();
         for ((score, words), length) in scores.iter_mut().zip(&counts).zip(&lengths) {
             let count = words.get(&word).copied().unwrap_or(0.0);
-            let damping =
-                SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length / usual_length);
+            let damping = SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length / mean_length);
             *score += rarity * count / (count + damping);
         }
     }

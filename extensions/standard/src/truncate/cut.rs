@@ -1,6 +1,6 @@
 //! Where to cut a text.
 
-use super::spill::TOOL;
+use super::spill::READ_RESULT;
 
 /// Room for the longest note.
 pub(super) const NOTE_BYTES: usize = 250;
@@ -14,7 +14,9 @@ pub(super) fn head_and_tail(text: &str, room: usize, kept_as: Option<&str>) -> S
     let offset = head.len();
     let whole = text.len();
     let advice = match kept_as {
-        Some(id) => format!("To read them, call {TOOL} with id=\"{id}\" and offset={offset}."),
+        Some(id) => {
+            format!("To read them, call {READ_RESULT} with id=\"{id}\" and offset={offset}.")
+        }
         None => "To see them, ask for less at a time: a range, a page or a narrower filter.".into(),
     };
     let left_out = whole - head.len() - tail.len();

@@ -11,12 +11,13 @@ use tenon_core::{
     point::{ToolOutput, ToolOutputReply},
 };
 
+pub(crate) use spill::READ_RESULT;
 use spill::Spill;
 
 /// Last of all, so that a secret is never cut before it is recognised.
 const PRIORITY: i32 = 1000;
-/// Less leaves no room beside the notes.
-const FEWEST_BYTES: usize = 1000;
+/// A smaller limit would leave no room for text beside the notes.
+const MIN_BYTES: usize = 1000;
 
 /// Cuts an over-long result down to its head and tail, and says how to get the rest.
 ///
@@ -104,7 +105,7 @@ impl Truncate {
         Some(ToolOutputReply::content(parts))
     }
 
-    /// Also counts those that do not.
+    /// The images within the limits, and how many others there are.
     fn images_that_fit<'a>(&self, parts: &'a [Part]) -> (Vec<&'a Part>, usize) {
         let mut kept = Vec::new();
         let mut left_out = 0;
@@ -132,8 +133,8 @@ impl Extension for Truncate {
         self.max_bytes = config.max_bytes.unwrap_or(self.max_bytes);
         self.max_images = config.max_images.unwrap_or(self.max_images);
         self.max_image_bytes = config.max_image_bytes.unwrap_or(self.max_image_bytes);
-        if self.max_bytes < FEWEST_BYTES {
-            let why = format!("must be at least {FEWEST_BYTES}");
+        if self.max_bytes < MIN_BYTES {
+            let why = format!("must be at least {MIN_BYTES}");
             return Err(ConfigError::new(["max_bytes"], why).into());
         }
         let folder = self.folder.take().filter(|_| config.spill != Some(false));

@@ -2,7 +2,8 @@
 
 use std::{
     cmp::Reverse,
-    fs::{self, DirBuilder, File},
+    ffi::OsStr,
+    fs::{self, File},
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
@@ -17,16 +18,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{BoxError, ConfigError, Output, Run, Tool, ToolProfile, async_trait, schema_of};
+use tenon_kit::files::{self, Draft, Readers};
 use tokio::task::spawn_blocking;
 
 use super::cut::{self, NOTE_BYTES};
 
-pub(super) const TOOL: &str = "read_result";
+pub(crate) const READ_RESULT: &str = "read_result";
 /// The journal's entries that list a session's files. A session can read no others.
 const RECORD: &str = "spilled";
 const SUFFIX: &str = ".result.txt";
-const LONGEST_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
-const MOST_BYTES_KEPT: u64 = 256_000_000;
+const MAX_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
+const MAX_BYTES_KEPT: u64 = 256_000_000;
 
 pub(super) struct Spill {
     folder: PathBuf,
@@ -55,7 +57,8 @@ impl Spill {
         Self { folder, page_bytes }
     }
 
-    /// Gives the id under which `text` can be read. A failure is reported, and costs only that.
+    /// Stores `text`, and returns its id. If that fails, it is reported and the result is cut
+    /// without an id.
     pub(super) async fn keep(&self, text: &str, run: &Run) -> Option<String> {
         if run.session().is_empty() {
             return None;
@@ -95,7 +98,7 @@ impl Spill {
 #[async_trait]
 impl Tool for Spill {
     fn name(&self) -> &str {
-        TOOL
+        READ_RESULT
     }
 
     fn description(&self) -> &str {
@@ -114,7 +117,8 @@ impl Tool for Spill {
         true
     }
 
-    /// From the session's first cut on, and for good: the list of tools changes once at most.
+    /// Offered from the session's first truncated result on, so the list of tools changes at most
+    /// once.
     fn enabled(&self, run: &Run) -> bool {
         let has = run.run_scratch::<HasSpilled>();
         has.in_this_run.load(Ordering::Relaxed)
@@ -139,35 +143,35 @@ impl Tool for Spill {
 }
 
 fn write(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    files::create_private_folder(folder)?;
     prune(folder, text.len() as u64)?;
-    // Only its owner can read a temporary file. With the suffix, one that a crash leaves is pruned.
-    let mut file = tempfile::Builder::new()
-        .suffix(SUFFIX)
-        .tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
+    let mut draft = Draft::new(path, Readers::Owner)?;
+    draft.file().write_all(text.as_bytes())?;
+    // Not synced: the step would wait for the disk, and a lost result only means calling again.
+    draft.rename()
 }
 
 /// Removes old results, and the oldest of those that leave no room for `incoming` bytes.
 fn prune(folder: &Path, incoming: u64) -> io::Result<()> {
     let entries = fs::read_dir(folder)?.flatten();
+    // A draft may have been left by a crash.
+    let is_ours = |name: &OsStr| name.to_string_lossy().ends_with(SUFFIX) || files::is_draft(name);
     let mut files: Vec<_> = entries
-        .filter(|entry| entry.file_name().to_string_lossy().ends_with(SUFFIX))
+        .filter(|entry| is_ours(&entry.file_name()))
         .filter_map(|entry| {
-            let facts = entry.metadata().ok()?;
-            Some((Reverse(facts.modified().ok()?), facts.len(), entry.path()))
+            let metadata = entry.metadata().ok()?;
+            Some((
+                Reverse(metadata.modified().ok()?),
+                metadata.len(),
+                entry.path(),
+            ))
         })
         .collect();
     files.sort();
     let mut total = incoming;
     for (Reverse(written), size, path) in files {
         total += size;
-        if total > MOST_BYTES_KEPT || written.elapsed().is_ok_and(|age| age > LONGEST_KEPT) {
+        if total > MAX_BYTES_KEPT || written.elapsed().is_ok_and(|age| age > MAX_AGE) {
             // Another process may be pruning too.
             _ = fs::remove_file(path);
         }

@@ -4,6 +4,7 @@
 mod budget;
 mod compaction;
 mod fallback;
+mod long_sessions;
 mod may_read;
 mod plan;
 mod real_path;

@@ -1,7 +1,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_core::{
-    Agent, AgentBuilder, Decision, Event, Message, Outcome, Run,
+    Agent, AgentBuilder, Audience, BoxError, Decision, Event, Extension, Installer, Message,
+    Outcome, Returns, Run, ToolKind, ToolProfile,
     point::{StepEnd, ToolGate, Verdict},
     testing::{ScriptedModel, Turn},
     tool,
@@ -32,8 +33,8 @@ fn planning(turns: impl IntoIterator<Item = Turn>) -> AgentBuilder {
     });
     scripted(turns)
         .with(Plan::default())
-        .with_tool(edit)
-        .with_tool(giving("bash", "ok"))
+        .with_tool(edit.with_profile(ToolProfile::new(ToolKind::WritesFiles)))
+        .with_tool(giving("bash", "ok").with_profile(ToolProfile::new(ToolKind::RunsCommands)))
 }
 
 async fn current(agent: &Agent) -> Value {
@@ -62,6 +63,93 @@ async fn a_phase_ends_with_what_its_calls_did() {
     ]);
     assert_eq!((plans.len(), json!(plans[2].steps)), (3, last.clone()));
     assert_eq!(current(&agent).await, last);
+}
+
+#[tokio::test]
+async fn a_call_is_described_by_its_tools_profile() {
+    let reader = ToolProfile::new(ToolKind::ReadsFiles);
+    let outside = ToolProfile::new(ToolKind::ReachesOutside);
+    let document = reader.clone().returns(Returns::Document);
+    for (profile, argument, expected) in [
+        (document.clone(), "path", ["read", "1 file"]),
+        (
+            document.audience(Audience::Everyone),
+            "path",
+            ["made", "1 call"],
+        ),
+        (
+            reader.returns(Returns::Matches),
+            "path",
+            ["ran", "1 search"],
+        ),
+        (
+            outside.clone().returns(Returns::Matches),
+            "query",
+            ["ran", "1 search"],
+        ),
+        (
+            outside.clone().returns(Returns::Document),
+            "url",
+            ["fetched", "1 page"],
+        ),
+        (outside, "path", ["made", "1 call"]),
+        (
+            ToolProfile::new(ToolKind::WritesFiles),
+            "page",
+            ["made", "1 call"],
+        ),
+    ] {
+        let work = tool("work", async |_: serde_json::Map<String, Value>| Ok("ok"));
+        let agent = planning([
+            plan(&[("Do", "in_progress")]),
+            Turn::call("work", json!({ argument: "a" })),
+            plan(&[("Do", "done")]),
+            Turn::text("Done."),
+        ]);
+        let agent = agent.with_tool(work.with_profile(profile)).build().unwrap();
+        agent.session("s").run("go").await.unwrap();
+        let step = &current(&agent).await[0];
+        assert_eq!([&step["verb"], &step["object"]], expected);
+    }
+}
+
+#[tokio::test]
+async fn entries_that_the_first_release_stored_still_count() {
+    let step = json!({ "title": "Fix", "phase": "Fix", "status": "in_progress" });
+    let earlier = Agent::builder("test").model(ScriptedModel::new([Turn::text("Begun.")]));
+    let earlier = earlier.with(Stored(vec![
+        (
+            "deed",
+            json!({ "kind": "edit", "path": "/of an earlier phase" }),
+        ),
+        ("plan", json!({ "steps": [step], "deeds_settled": 1 })),
+        ("deed", json!({ "kind": "read", "path": "/a" })),
+    ]));
+    let earlier = earlier.build().unwrap();
+    earlier.session("s").run("go").await.unwrap();
+    let later = planning([plan(&[("Fix", "done")]), Turn::text("Done.")]);
+    let later = later.shared_store(earlier.store().clone()).build().unwrap();
+    later.session("s").run("go on").await.unwrap();
+    assert_eq!(current(&later).await[0]["verb"], "read");
+}
+
+/// Writes these entries under the name of the extension `plan`.
+struct Stored(Vec<(&'static str, Value)>);
+
+impl Extension for Stored {
+    fn name(&self) -> &str {
+        "plan"
+    }
+
+    fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
+        ext.on(async move |_: &StepEnd, run: Run| {
+            for (kind, data) in &self.0 {
+                run.record(kind, data)?;
+            }
+            Ok(())
+        });
+        Ok(())
+    }
 }
 
 #[tokio::test]

@@ -377,3 +377,21 @@ fn a_wrong_table_names_its_key() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_childs_requests_use_up_the_runs_budget() {
+    let model = ScriptedModel::new([delegate(), call("act"), call("act"), call("act")]);
+    let agent = scripted([])
+        .model(model.clone())
+        .with_tool(giving("act", "acted"))
+        .with(SubAgents::default())
+        .config(
+            "subagents",
+            json!({ "agents": { "kid": { "description": "Helps." } } }),
+        )
+        .with(Budget::default().per_run(Limit::calls(3)));
+    let end = agent.build().unwrap().session("s").run("go").await.unwrap();
+    assert_eq!(end.outcome, Outcome::Stopped);
+    assert!(reason(&end).contains("budget is used up"));
+    assert_eq!(model.requests().len(), 3);
+}

@@ -8,21 +8,21 @@ use tenon_core::{
 };
 
 use super::{
-    Compact, Compacted, Compaction, Memory, SUMMARY_START, Trigger, clip,
-    plan::{self, LEAST_ROOM, Material, Plan, is_users},
+    Compact, Compacted, Compaction, SUMMARY_START, SharedState, Trigger, clip,
+    plan::{self, MIN_ROOM, Plan, Planner, is_from_user},
     size::{Size, stated_window},
-    summary::Brief,
+    summary::Summarizer,
 };
 use tenon_kit::secrets::Redactor;
 
-/// Fewer steps than this after a summary, long results are cut instead of asking for another.
+/// Within this many steps of a summary, long results are cut instead of asking for another summary.
 const STEPS_BETWEEN: u32 = 4;
 /// The share of the room past which a summary is not put off.
-const BRIM: f64 = 0.95;
+const NEARLY_FULL: f64 = 0.95;
 /// Times that a summary's request is made smaller after the provider refused it as too long.
-const MOST_REFITS: u32 = 5;
-/// A guess at a window is never so small that no summary can be asked for in it.
-const SMALLEST_GUESS: u64 = 2000;
+const MAX_RETRIES: u32 = 5;
+/// A smaller window would have no room for the request for a summary.
+const MIN_GUESSED_WINDOW: u64 = 2000;
 
 /// Why the history stays as it is.
 pub(super) enum Unchanged {
@@ -37,7 +37,7 @@ impl From<Error> for Unchanged {
     }
 }
 
-/// The journal's entry, which also says where a run's task went.
+/// The journal's entry. It also has the new index of the message that began the run.
 #[derive(Serialize, Deserialize)]
 struct Entry {
     #[serde(flatten)]
@@ -53,7 +53,7 @@ pub(super) struct Job<'a> {
     pub size: Size,
     /// The window to fit, known or guessed.
     pub window: u64,
-    pub wishes: &'a str,
+    pub focus: &'a str,
 }
 
 impl Job<'_> {
@@ -64,18 +64,18 @@ impl Job<'_> {
             .last()
             .is_some_and(|last| last.calls().next().is_some());
         let history = &whole[..whole.len() - usize::from(is_open)];
-        let material = Material {
+        let planner = Planner {
             settings: self.settings,
             history,
             task: self.task(history),
             trigger: self.trigger,
             run,
         };
-        let (mut plan, shortened) = self.choose(&material).ok_or(Unchanged::Nothing)?;
+        let (mut plan, shortened) = self.choose(&planner).ok_or(Unchanged::Nothing)?;
         let mut event = Compact::new(
             self.trigger,
             history[..plan.cut].to_vec().into(),
-            self.wishes.to_owned(),
+            self.focus.to_owned(),
         );
         let outcome = run.dispatch(&mut event).await?;
         if let Some(why) = outcome.veto {
@@ -83,11 +83,11 @@ impl Job<'_> {
         }
         let summary = match (outcome.summary, shortened) {
             (Some(summary), None) => summary,
-            (Some(summary), _) if plan.news > 0 => summary,
-            (_, Some(short)) => return Ok(self.rebase(history, short, material.task, 0)?),
-            (None, None) => self.ask(&material, &mut plan).await?,
+            (Some(summary), _) if plan.new_tokens > 0 => summary,
+            (_, Some(short)) => return Ok(self.rebase(history, short, planner.task, 0)?),
+            (None, None) => self.ask_for_summary(&planner, &mut plan).await?,
         };
-        let task = material
+        let task = planner
             .task
             .and_then(|task| match task.checked_sub(plan.cut) {
                 Some(among_recent) => Some(1 + plan.carried.len() + among_recent),
@@ -97,7 +97,7 @@ impl Job<'_> {
         let messages = messages.chain(plan.carried.into_iter().map(|(_, message)| message));
         let messages = messages.chain(plan.recent).collect();
         let compacted = self.rebase(history, messages, task, plan.cut)?;
-        run.run_scratch::<Memory>().lock().summarised_at = Some(run.info().step);
+        run.run_scratch::<SharedState>().lock().summarised_at = Some(run.info().step);
         Ok(compacted)
     }
 
@@ -105,88 +105,91 @@ impl Job<'_> {
         self.size.room(self.window, self.settings.threshold)
     }
 
-    /// The plan, and a history that will do with no summary, unless neither is worth making.
-    fn choose(&self, material: &Material<'_>) -> Option<(Plan, Option<Vec<Message>>)> {
+    /// The plan, and a shortened history if cutting long results is enough. `None` if compacting
+    /// would not help.
+    fn choose(&self, planner: &Planner<'_>) -> Option<(Plan, Option<Vec<Message>>)> {
         let room = self.room();
         let trigger = self.trigger;
-        let mut plan = material.plan(room, true);
-        let last = self.run.run_scratch::<Memory>().lock().summarised_at;
+        let mut plan = planner.plan(room, true);
+        let last = self.run.run_scratch::<SharedState>().lock().summarised_at;
         let is_soon = last.is_some_and(|last| self.run.info().step < last + STEPS_BETWEEN);
-        let is_little = plan.news < room.max(LEAST_ROOM) / 8;
+        let is_little = plan.new_tokens < room.max(MIN_ROOM) / 8;
         if trigger != Trigger::Manual
             && (is_soon || is_little)
-            && let Some(short) = material.shortened(room)
+            && let Some(short) = planner.shortened(room)
         {
             return Some((plan, Some(short)));
         }
-        if plan.news == 0 && trigger != Trigger::Auto {
-            plan = material.plan(room, false);
+        if plan.new_tokens == 0 && trigger != Trigger::Auto {
+            plan = planner.plan(room, false);
         }
         let frees =
-            plan.news + plan::size(&material.history[plan.cut..]) - plan::size(&plan.recent);
-        let is_futile = last.is_some() && frees < room / 8;
-        let can_wait = is_soon && !self.size.is_past(self.window, BRIM);
-        let waits = trigger == Trigger::Auto && (is_futile || can_wait);
+            plan.new_tokens + plan::size(&planner.history[plan.cut..]) - plan::size(&plan.recent);
+        let frees_too_little = last.is_some() && frees < room / 8;
+        let can_wait = is_soon && !self.size.is_past(self.window, NEARLY_FULL);
+        let waits = trigger == Trigger::Auto && (frees_too_little || can_wait);
         (plan.cut > 0 && frees > 0 && !waits).then_some((plan, None))
     }
 
-    async fn ask(&mut self, material: &Material<'_>, plan: &mut Plan) -> Result<String, Error> {
+    async fn ask_for_summary(
+        &mut self,
+        planner: &Planner<'_>,
+        plan: &mut Plan,
+    ) -> Result<String, Error> {
         let preset = self.settings.model.as_deref();
-        let known = self
-            .run
-            .run_scratch::<Memory>()
-            .lock()
-            .gauge
-            .window(preset, self.run);
+        let state = self.run.run_scratch::<SharedState>();
+        let known = state.lock().counter.window(preset, self.run);
         let mut window = match (preset, known) {
             (Some(_), Some(own)) => own,
             _ => self
                 .window
-                .max(SMALLEST_GUESS)
+                .max(MIN_GUESSED_WINDOW)
                 .min(known.unwrap_or(u64::MAX)),
         };
-        let mut refits = 0;
+        let mut retries = 0;
         loop {
             let request_tokens = (window as f64 * 0.72 / self.size.scale) as u64;
-            let brief = Brief {
+            let summarizer = Summarizer {
                 preset: preset.unwrap_or_default(),
-                wishes: self.wishes,
+                focus: self.focus,
                 request_tokens,
                 summary_tokens: plan.summary_tokens.min(request_tokens / 6),
             };
-            let old = &material.history[..plan.cut];
-            let refusal = match brief.write(old, self.run).await {
-                Ok(summary) => return Ok(clip::text(&summary, brief.longest()).into_owned()),
-                Err(Error::Model(error)) if is_overflow(&error) && refits < MOST_REFITS => error,
+            let old = &planner.history[..plan.cut];
+            let refusal = match summarizer.write(old, self.run).await {
+                Ok(summary) => return Ok(clip::text(&summary, summarizer.longest()).into_owned()),
+                Err(Error::Model(error)) if is_overflow(&error) && retries < MAX_RETRIES => error,
                 Err(error) => return Err(error),
             };
             let sent = self.size.scaled(plan::size(old).min(request_tokens));
             let stated = stated_window(&refusal.message).filter(|&stated| stated < window);
-            if stated.is_none() && sent < SMALLEST_GUESS / 2 {
+            if stated.is_none() && sent < MIN_GUESSED_WINDOW / 2 {
                 return Err(refusal.into());
             }
             window = stated.unwrap_or(sent * 2 / 3);
-            refits = refits + 1;
-            // What the summary's model could not take, the step's cannot either.
+            retries += 1;
+            // The step uses the same model, so its request must fit the smaller window too.
             if preset.is_none() && self.trigger == Trigger::Overflow && window < self.window {
                 self.window = window;
-                let smaller = material.plan(self.room(), true);
-                if smaller.news > 0 {
+                let smaller = planner.plan(self.room(), true);
+                if smaller.new_tokens > 0 {
                     *plan = smaller;
                 }
             }
         }
     }
 
-    /// Where the message that began this run is now.
+    /// The current index of the message that began this run.
     fn task(&self, history: &[Message]) -> Option<usize> {
         let last = self.run.records(Compacted::NAME).pop();
         let last = last.and_then(|entry| serde_json::from_value::<Entry>(entry).ok());
         let task = match last.filter(|entry| entry.run == self.run.id()) {
             Some(entry) => entry.task,
-            None => (self.run.earlier_messages()..history.len()).find(|&at| is_users(&history[at])),
+            None => {
+                (self.run.earlier_messages()..history.len()).find(|&at| is_from_user(&history[at]))
+            }
         };
-        task.filter(|&at| history.get(at).is_some_and(is_users))
+        task.filter(|&at| history.get(at).is_some_and(is_from_user))
     }
 
     fn summary_message(&self, summary: &str, dropped: &[String]) -> Message {
@@ -228,7 +231,10 @@ impl Job<'_> {
         }
         new.truncate(new.len() - same);
         run.rebase(old.len() - same, new)?;
-        run.run_scratch::<Memory>().lock().gauge.forget_history();
+        run.run_scratch::<SharedState>()
+            .lock()
+            .counter
+            .forget_history();
         let entry = Entry {
             event,
             run: run.id().to_owned(),

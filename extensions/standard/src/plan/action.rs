@@ -3,18 +3,18 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tenon_core::{Run, point::ToolOutput};
+use tenon_core::{Audience, Returns, Run, ToolKind, point::ToolOutput};
 
 /// One call that succeeded.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Deed {
+pub(super) struct Action {
     kind: Kind,
-    /// The file, so that it is counted once.
+    /// The file that it edited or read, so that each file is counted once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     path: Option<String>,
 }
 
-/// The most telling first.
+/// In order of priority: a phase is described by the first kind that it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Kind {
@@ -26,17 +26,20 @@ enum Kind {
     Other,
 }
 
-impl Deed {
+impl Action {
     pub fn of(call: &ToolOutput, run: &Run) -> Option<Self> {
-        let kind = match call.name.as_str() {
-            "edit_file" | "write_file" => Kind::Edit,
-            "bash" | "code_interpreter" => Kind::Command,
-            "web_fetch" => Kind::Fetch,
-            "read_file" => Kind::Read,
-            "grep" | "glob" | "web_search" | "rag_search" | "wiki_search" => Kind::Search,
+        let path = call.args["path"].as_str();
+        let profile = &call.profile;
+        // A tool that is open to everyone, such as a skill's reader, names no file of the user's.
+        let names_file = path.is_some() && profile.audience != Some(Audience::Everyone);
+        let kind = match (profile.kind, profile.returns) {
+            (ToolKind::WritesFiles, _) if names_file => Kind::Edit,
+            (ToolKind::RunsCommands, _) => Kind::Command,
+            (_, Some(Returns::Matches)) => Kind::Search,
+            (ToolKind::ReachesOutside, Some(Returns::Document)) => Kind::Fetch,
+            (ToolKind::ReadsFiles, Some(Returns::Document)) if names_file => Kind::Read,
             _ => Kind::Other,
         };
-        let path = call.args["path"].as_str();
         let path = path.filter(|_| matches!(kind, Kind::Edit | Kind::Read));
         let path = path.map(|path| PathBuf::from_iter(run.folder().join(path).components()));
         let path = path.map(|path| path.to_string_lossy().into_owned());
@@ -45,14 +48,14 @@ impl Deed {
     }
 }
 
-/// The verb and the object for the most telling kind among `deeds`.
-pub(super) fn sum_up(deeds: &[Deed]) -> Option<(String, String)> {
-    let kind = deeds.iter().map(|deed| deed.kind).min()?;
+/// The verb and the object for the kind of highest priority among `actions`.
+pub(super) fn summarize(actions: &[Action]) -> Option<(String, String)> {
+    let kind = actions.iter().map(|action| action.kind).min()?;
     let mut seen = HashSet::new();
-    let count = deeds
+    let count = actions
         .iter()
-        .filter(|deed| deed.kind == kind)
-        .filter(|deed| deed.path.as_ref().is_none_or(|path| seen.insert(path)))
+        .filter(|action| action.kind == kind)
+        .filter(|action| action.path.as_ref().is_none_or(|path| seen.insert(path)))
         .count();
     let (verb, one, many) = match kind {
         Kind::Edit => ("edited", "file", "files"),
