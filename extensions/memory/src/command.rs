@@ -17,13 +17,13 @@ pub(crate) fn install(memory: &Arc<Memory>, ext: &mut Installer) {
 }
 
 async fn execute(memory: &Arc<Memory>, line: &str, run: &Run) -> Result<String, BoxError> {
-    if let Some(report) = curator::serve(memory, run).await? {
+    if let Some(report) = curator::run_job(memory, run).await? {
         return Ok(report);
     }
     let folder = memory.folder(&run.user().id);
     Ok(match line {
         "" | "show" => {
-            let pages = folder.off_thread(MemoryFolder::contents).await?.pages;
+            let pages = folder.run_blocking(MemoryFolder::contents).await?.pages;
             let texts: Vec<_> = pages.into_iter().map(|page| page.text).collect();
             if texts.is_empty() {
                 "Nothing is remembered yet.".into()
@@ -37,7 +37,7 @@ async fn execute(memory: &Arc<Memory>, line: &str, run: &Run) -> Result<String, 
             let lines = [done.to_string()].into_iter().chain(done.problems);
             Vec::from_iter(lines).join("\n")
         }
-        "undo" => match folder.off_thread(MemoryFolder::undo).await? {
+        "undo" => match folder.run_blocking(MemoryFolder::undo).await? {
             Some(undone) => undone.to_string(),
             None => "There is nothing to undo.".into(),
         },

@@ -8,8 +8,8 @@ use tenon_core::{BoxError, Host, Message, Outcome, Run, RunEnd, Scope, Session, 
 use crate::{
     folder::{MemoryFolder, now},
     memory::Memory,
-    prompt::Shown,
-    provenance::{foreign_texts, own_words},
+    prompt::PromptSnapshot,
+    provenance::{foreign_texts, user_text},
     tools,
     words::clip,
 };
@@ -17,8 +17,8 @@ use crate::{
 const SAID_TOKENS: u64 = 1500;
 const ANSWER_TOKENS: u64 = 300;
 const CALL_TOKENS: u64 = 50;
-const MOST_CALLS: usize = 12;
-const MOST_PENDING: usize = 1000;
+const MAX_CALLS: usize = 12;
+const MAX_PENDING: usize = 1000;
 const STORE_KEY: &str = "store";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -32,7 +32,8 @@ pub(crate) struct Exchange {
     /// When the user's first run of the session began.
     pub began: u64,
     pub at: u64,
-    /// Tells a deleted session from one that is in another store, or was only ever in memory.
+    /// The id of the store that has the session. A missing session counts as deleted only in that
+    /// store.
     pub store: String,
     pub preset: Option<String>,
     pub said: String,
@@ -44,23 +45,25 @@ pub(crate) struct Exchange {
 
 /// The message that began the run, which compaction may take out of the history before its end.
 #[derive(Default)]
-struct Opening(OnceLock<Vec<String>>);
+struct FirstMessages(OnceLock<Vec<String>>);
 
 fn said_in(run: &Run) -> Vec<String> {
     let history = run.history();
     let own = history.iter().skip(run.earlier_messages());
-    own.filter_map(|message| own_words(message, run))
+    own.filter_map(|message| user_text(message, run))
         .map(str::to_owned)
         .collect()
 }
 
-pub(crate) fn note_opening(run: &Run) {
-    run.run_scratch::<Opening>().0.get_or_init(|| said_in(run));
+pub(crate) fn save_first_messages(run: &Run) {
+    run.run_scratch::<FirstMessages>()
+        .0
+        .get_or_init(|| said_in(run));
 }
 
 /// What the user has written in this run.
 pub(crate) fn said(run: &Run) -> String {
-    let opening = run.run_scratch::<Opening>();
+    let opening = run.run_scratch::<FirstMessages>();
     let present = said_in(run);
     let lost = opening
         .0
@@ -102,7 +105,7 @@ impl Exchange {
             user: run.user().clone(),
             session: run.session().to_owned(),
             run: run.id().to_owned(),
-            began: Shown::of(run).map_or(at, |shown| shown.at),
+            began: PromptSnapshot::of(run).map_or(at, |shown| shown.at),
             at,
             store,
             preset: run.options().model.clone(),
@@ -113,7 +116,8 @@ impl Exchange {
         };
         let save = move |folder: &MemoryFolder| {
             let files = folder.pending_files()?;
-            // The order holds within one millisecond too, and when the clock is put back.
+            // Numbered above the last file, so that the order holds within a millisecond and when
+            // the clock goes back.
             let number = |file: &String| file.split('-').next()?.parse::<u64>().ok();
             let last = files.iter().filter_map(number).max().unwrap_or(0);
             exchange.file = format!(
@@ -122,27 +126,27 @@ impl Exchange {
                 exchange.run
             );
             folder.save_exchange(&exchange)?;
-            let too_old = &files[..(files.len() + 1).saturating_sub(MOST_PENDING)];
+            let too_old = &files[..(files.len() + 1).saturating_sub(MAX_PENDING)];
             too_old
                 .iter()
                 .try_for_each(|file| folder.remove_exchange(file))?;
             Ok(files.len() + 1)
         };
-        let waiting = memory.folder(&run.user().id).off_thread(save).await?;
-        if waiting > MOST_PENDING {
-            let why = format!("{MOST_PENDING} runs wait for the curator: consolidate the memory");
+        let waiting = memory.folder(&run.user().id).run_blocking(save).await?;
+        if waiting > MAX_PENDING {
+            let why = format!("{MAX_PENDING} runs wait for the curator: consolidate the memory");
             run.report_failure("memory", why, "the oldest is dropped", "");
         }
         Ok(waiting)
     }
 
-    /// Those of `folder` whose session has not been deleted, and the files that cannot be read.
-    /// The others are removed.
-    pub async fn still_wanted(
+    /// Reads the exchanges that wait in `folder`, and removes those whose session has been deleted.
+    /// Also returns the problems with unreadable files.
+    pub async fn load_pending(
         folder: &MemoryFolder,
         host: &Host,
     ) -> Result<(Vec<Self>, Vec<String>), BoxError> {
-        let (pending, problems) = folder.off_thread(MemoryFolder::pending).await?;
+        let (pending, problems) = folder.run_blocking(MemoryFolder::pending).await?;
         let here: Option<String> = host.state(Scope::Agent, "*").get(STORE_KEY).await?;
         let store = host.store()?;
         let mut created = HashMap::new();
@@ -152,13 +156,13 @@ impl Exchange {
             if !created.contains_key(id) {
                 created.insert(id.clone(), store.session(id).await?.map(|s| s.created));
             }
-            // A session that is newer than the exchange only has the same id.
+            // A session that is newer than the exchange has only reused the id.
             let is_there = created[id].is_some_and(|created| created <= exchange.at);
             if is_there || here.as_ref() != Some(&exchange.store) {
                 wanted.push(exchange);
             } else {
                 folder
-                    .off_thread(move |folder| folder.remove_exchange(&exchange.file))
+                    .run_blocking(move |folder| folder.remove_exchange(&exchange.file))
                     .await?;
             }
         }
@@ -182,5 +186,5 @@ fn calls(messages: &[Message]) -> Vec<String> {
         Some(format!("{outcome}: {} {}", call.name, call.args))
     });
     let mut described: Vec<_> = described.collect();
-    described.split_off(described.len().saturating_sub(MOST_CALLS))
+    described.split_off(described.len().saturating_sub(MAX_CALLS))
 }

@@ -7,17 +7,18 @@ use tenon_core::{BoxError, FnTool, Output, Run, Tool, ToolProfile, async_trait};
 
 use crate::{
     memory::{Memory, is_built_in},
-    prompt::Shown,
+    prompt::PromptSnapshot,
 };
 
-/// On offer by what was so at the session's start, so that the list of tools stays the same.
-pub(crate) struct WhenUseful {
+/// A memory tool. Whether it is offered depends on the memory at the session's start, so that the
+/// list of tools stays the same.
+pub(crate) struct MemoryTool {
     pub tool: FnTool,
     pub memory: Arc<Memory>,
 }
 
 #[async_trait]
-impl Tool for WhenUseful {
+impl Tool for MemoryTool {
     fn name(&self) -> &str {
         self.tool.name()
     }
@@ -46,13 +47,12 @@ impl Tool for WhenUseful {
         let is_small = run
             .model_info(None)
             .is_ok_and(|model| is_built_in(&model.provider));
-        let writes = !self.read_only(&Value::Null);
-        match (writes, run.session().is_empty() || run.is_replay()) {
-            (true, outside) => self.memory.learns_from(run) && (outside || !is_small),
-            (false, true) => true,
-            (false, false) => {
-                Shown::of(run).is_some_and(|s| s.has_more || (s.text.is_some() && !is_small))
-            }
+        let is_in_session = !run.session().is_empty() && !run.is_replay();
+        if !self.read_only(&Value::Null) {
+            return self.memory.learns_from(run) && !(is_in_session && is_small);
         }
+        let has_something_to_read =
+            |shown: PromptSnapshot| shown.has_more || (shown.text.is_some() && !is_small);
+        !is_in_session || PromptSnapshot::of(run).is_some_and(has_something_to_read)
     }
 }

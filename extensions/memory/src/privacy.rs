@@ -3,7 +3,7 @@
 use serde_json::json;
 use tenon_core::{Message, Part, Run, model::Request, point::RequestReply};
 
-use crate::{prompt::Shown, tools};
+use crate::{prompt::PromptSnapshot, tools};
 
 const WITHHELD: &str = "[This was about another user's memory, and is not shown.]";
 
@@ -13,7 +13,12 @@ pub(crate) fn withhold_others(request: &Request, run: &Run) -> Option<RequestRep
     for (at, message) in request.messages.iter().enumerate() {
         author = message.author().or(author);
         // After compaction, the message that a call belongs to may be gone.
-        let is_others = || author.map_or_else(|| Shown::to_others(run), |id| id != run.user().id);
+        let is_others = || {
+            author.map_or_else(
+                || PromptSnapshot::exists_for_other_user(run),
+                |id| id != run.user().id,
+            )
+        };
         if message.parts().iter().any(is_about_memory) && is_others() {
             let parts = message.parts().iter().cloned().map(emptied).collect();
             messages.get_or_insert_with(|| request.messages.to_vec())[at] =
@@ -32,10 +37,12 @@ fn is_about_memory(part: &Part) -> bool {
 }
 
 fn emptied(mut part: Part) -> Part {
-    match (is_about_memory(&part), &mut part) {
-        (true, Part::Call(call)) => call.args = json!({}),
-        (true, Part::Result(result)) => result.content = WITHHELD.into(),
-        _ => {}
+    if is_about_memory(&part) {
+        match &mut part {
+            Part::Call(call) => call.args = json!({}),
+            Part::Result(result) => result.content = WITHHELD.into(),
+            _ => {}
+        }
     }
     part
 }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use tenon_core::{BoxError, Run, model::estimate_tokens};
 
 use crate::{
-    folder::{Block, Draft, Entry, INDEX, Kind, MemoryFolder, Page, now},
+    folder::{Block, Entry, INDEX, Kind, MemoryFolder, Page, WorkingCopy, now},
     memory::Memory,
-    words::{clip, inert},
+    words::{clip, escape_tags},
 };
 
 const RECORD: &str = "shown";
@@ -22,25 +22,25 @@ const RESERVE: u64 = 40;
 /// A user's memory as it was at their first run in a session. It is journaled, so that the
 /// session's later runs, in any process, have the same prompt.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Shown {
+pub(crate) struct PromptSnapshot {
     format: u32,
     user: String,
     pub at: u64,
     pub text: Option<String>,
-    /// There is more than `text` has.
+    /// Whether the memory has more than `text` shows.
     pub has_more: bool,
     /// For `tenon explain`.
     summary: String,
 }
 
-impl Shown {
+impl PromptSnapshot {
     pub fn of(run: &Run) -> Option<Self> {
         let mut records = run.records(RECORD).into_iter();
         let own = records.rfind(|r| r["user"] == run.user().id && r["format"] == FORMAT)?;
         serde_json::from_value(own).ok()
     }
 
-    pub fn to_others(run: &Run) -> bool {
+    pub fn exists_for_other_user(run: &Run) -> bool {
         run.records(RECORD)
             .iter()
             .any(|record| record["user"] != run.user().id)
@@ -49,17 +49,17 @@ impl Shown {
     pub async fn take(memory: &Memory, run: &Run) -> Result<Self, BoxError> {
         let at = now();
         let folder = memory.folder(&run.user().id);
-        let mut draft = folder.off_thread(MemoryFolder::read).await?;
-        for problem in std::mem::take(&mut draft.problems) {
+        let mut copy = folder.run_blocking(MemoryFolder::read).await?;
+        for problem in std::mem::take(&mut copy.problems) {
             run.report_failure("context", problem, "the file is skipped", "");
         }
         // A person may have written a secret in, and the prompt is journaled.
-        for page in &mut draft.pages {
+        for page in &mut copy.pages {
             if page.name == INDEX {
                 *page = Page::parse(INDEX, &memory.secrets.mask(&page.text(), run)?, false);
             }
         }
-        let (text, has_more) = render(&draft, folder.name(), memory.max_tokens);
+        let (text, has_more) = render(&copy, folder.name(), memory.max_tokens);
         let place = folder.path().display();
         let shown = Self {
             format: FORMAT,
@@ -77,16 +77,19 @@ impl Shown {
     }
 }
 
-fn render(draft: &Draft, skill: &str, budget: u64) -> (Option<String>, bool) {
-    let index = draft.page(INDEX).filter(|page| page.name == INDEX);
+fn render(copy: &WorkingCopy, skill: &str, budget: u64) -> (Option<String>, bool) {
+    let index = copy.page(INDEX).filter(|page| page.name == INDEX);
     let is_content = |block: &&Block| match block.kind {
         Kind::Entry => true,
         Kind::Prose => !block.is_links_heading() && !matches!(block.text.trim(), "" | "# Memory"),
         Kind::FrontMatter | Kind::Link => false,
     };
     let blocks = index.iter().flat_map(|page| &page.blocks);
-    let lines: Vec<_> = blocks.filter(is_content).map(|b| inert(&b.text)).collect();
-    let others = draft.pages.iter().filter(|page| page.name != INDEX);
+    let lines: Vec<_> = blocks
+        .filter(is_content)
+        .map(|b| escape_tags(&b.text))
+        .collect();
+    let others = copy.pages.iter().filter(|page| page.name != INDEX);
     let pages: Vec<_> = others.map(|page| listed(page, index)).collect();
     if lines.is_empty() && pages.is_empty() {
         return (None, false);
@@ -95,10 +98,10 @@ fn render(draft: &Draft, skill: &str, budget: u64) -> (Option<String>, bool) {
     let room = budget.saturating_sub(estimate_tokens(&text) + RESERVE);
     let cost = |lines: &[&String]| lines.iter().map(|l| estimate_tokens(l) + 1).sum::<u64>();
     let for_pages = room.saturating_sub(cost(&Vec::from_iter(&lines)));
-    let named = fitting(&pages, for_pages.max(room / 3), |at| at);
+    let named = lines_that_fit(&pages, for_pages.max(room / 3), |at| at);
     // What a person wrote comes first, and then the newest.
     let rank = |at: usize| Entry::parse(&lines[at]).date.map(|day| Reverse((day, at)));
-    let kept = fitting(&lines, room - cost(&named), rank);
+    let kept = lines_that_fit(&lines, room - cost(&named), rank);
     text.extend(kept.iter().flat_map(|line| [line.as_str(), "\n"]));
     if !named.is_empty() {
         text.push_str("Pages, which `recall` reads:\n");
@@ -113,14 +116,14 @@ fn render(draft: &Draft, skill: &str, budget: u64) -> (Option<String>, bool) {
 
 fn listed(page: &Page, index: Option<&Page>) -> String {
     let about = index.and_then(|index| index.about(&page.name));
-    inert(&match about.filter(|about| !about.is_empty()) {
+    escape_tags(&match about.filter(|about| !about.is_empty()) {
         Some(about) => format!("- {}: {}", page.name, clip(about, ABOUT_TOKENS)),
         None => format!("- {}", page.name),
     })
 }
 
 /// The lines that fit in `room`, chosen by `rank` and given in their own order.
-pub(crate) fn fitting<R: Ord>(
+pub(crate) fn lines_that_fit<R: Ord>(
     lines: &[String],
     mut room: u64,
     rank: impl Fn(usize) -> R,

@@ -15,12 +15,12 @@ use crate::{
     exchange::{self, Exchange},
     memory::Memory,
     privacy,
-    prompt::Shown,
+    prompt::PromptSnapshot,
     secrets::Secrets,
     tools,
 };
 
-const LEAST_TOKENS: u64 = 200;
+const MIN_TOKENS: u64 = 200;
 
 /// Remembers each user from one session to the next. `[ext.memory]` overrides what is set here.
 #[must_use]
@@ -76,7 +76,7 @@ impl SkillMemory {
         self
     }
 
-    /// Has it use what is remembered, and write nothing.
+    /// Whether it only uses what is remembered, and writes nothing.
     pub fn read_only(mut self, is_read_only: bool) -> Self {
         self.is_read_only = is_read_only;
         self
@@ -91,8 +91,8 @@ impl SkillMemory {
     fn configured(&self, ext: &mut Installer) -> Result<Memory, ConfigError> {
         let config: Config = ext.config()?;
         let max_tokens = config.max_tokens.unwrap_or(self.max_tokens);
-        if max_tokens < LEAST_TOKENS {
-            let why = format!("it must be at least {LEAST_TOKENS}");
+        if max_tokens < MIN_TOKENS {
+            let why = format!("it must be at least {MIN_TOKENS}");
             return Err(ConfigError::new(["max_tokens"], why));
         }
         let path = config.path.as_ref().unwrap_or(&self.path);
@@ -142,12 +142,12 @@ impl ContextProvider for SkillMemory {
             return Ok(result);
         }
         if memory.learns_from(run) && !run.is_replay() {
-            exchange::note_opening(run);
+            exchange::save_first_messages(run);
             schedule.run_began();
         }
-        result.instructions = match Shown::of(run) {
+        result.instructions = match PromptSnapshot::of(run) {
             Some(shown) => shown.text,
-            None => Shown::take(memory, run).await?.text,
+            None => PromptSnapshot::take(memory, run).await?.text,
         };
         Ok(result)
     }

@@ -8,8 +8,9 @@ use tenon_kit::secrets::{Redactor, SecretRules};
 use crate::error::{MemoryError, Result};
 
 const PLACEHOLDER: &str = "[REDACTED";
-/// A password that is told in words. Its digit sets it apart from "the password is in the vault".
-const TOLD: [&str; 2] = [
+/// A password in a sentence. It must have a digit, which sets it apart from "the password is in the
+/// vault".
+const PASSWORD_PATTERNS: [&str; 2] = [
     r"(?i-u:pass(?:word|wd|phrase|code)|api[ _-]?key|token|secret|\bpin)(?: for [!-~]{1,40})?(?: is:? | ?[:=] ?)(?<secret>[!-~]{3,99}[0-9][!-~]{0,99}|[!-~]{0,2}[0-9][!-~]{3,99})",
     r"(?:密码|口令|密钥)(?:是|为|改成|改为|：|:|=)[ ：:]?(?<secret>[!-~]{4,99})",
 ];
@@ -24,7 +25,7 @@ pub(crate) struct Secrets {
 impl Secrets {
     pub fn new(rules: SecretRules) -> Self {
         Self {
-            rules: rules.patterns(TOLD),
+            rules: rules.patterns(PASSWORD_PATTERNS),
             redactor: OnceLock::new(),
         }
     }
@@ -40,7 +41,7 @@ impl Secrets {
     }
 
     /// Whether `text` has a secret, or the placeholder of one.
-    pub fn are_in(&self, text: &str, run: &Run) -> Result<bool> {
+    pub fn found_in(&self, text: &str, run: &Run) -> Result<bool> {
         Ok(self.mask(text, run)?.contains(PLACEHOLDER))
     }
 }

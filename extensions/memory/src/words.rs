@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use tenon_core::model::{ends_within, estimate_tokens};
 
-/// They differ between "I live in Lyon" and "The user lives in Lyon".
-const FILLERS: [&str; 30] = [
+/// Ignored, since they differ between "I live in Lyon" and "The user lives in Lyon".
+const STOP_WORDS: [&str; 30] = [
     "a", "am", "an", "and", "are", "as", "at", "be", "for", "has", "have", "her", "his", "i", "in",
     "is", "it", "m", "me", "my", "of", "on", "s", "that", "the", "their", "they", "to", "user",
     "with",
@@ -29,7 +29,7 @@ pub(crate) fn sequence(text: &str) -> Vec<String> {
             }
             Some((true, false)) => {
                 let word = String::from_iter(run);
-                if !FILLERS.contains(&word.as_str()) {
+                if !STOP_WORDS.contains(&word.as_str()) {
                     let stem = word.strip_suffix('s').filter(|stem| stem.len() > 2);
                     words.push(stem.unwrap_or(&word).to_owned());
                 }
@@ -61,8 +61,8 @@ impl Words {
     }
 }
 
-/// For telling whether two texts are the same but for case, spacing and a full stop.
-pub(crate) fn plain(text: &str) -> String {
+/// `text` without differences of case, spacing or a final full stop, for comparing.
+pub(crate) fn normalized(text: &str) -> String {
     let words: Vec<_> = text.split_whitespace().collect();
     words.join(" ").trim_end_matches(['.', '。']).to_lowercase()
 }
@@ -76,8 +76,8 @@ pub(crate) fn clip(text: &str, tokens: u64) -> String {
     format!("{head} […] {tail}")
 }
 
-/// `text`, unable to open or close any of the tags that frame it in a prompt.
-pub(crate) fn inert(text: &str) -> String {
+/// Escapes the tags that frame texts in a prompt, so that `text` cannot open or close one.
+pub(crate) fn escape_tags(text: &str) -> String {
     const TAGS: [&str; 6] = [
         "memory",
         "forgotten",

@@ -1,6 +1,6 @@
 //! Reading the curator's answer: a command a line.
 
-use crate::folder::unmarked;
+use crate::folder::strip_list_marker;
 
 const VERBS: [&str; 5] = ["ADD", "REPLACE", "REMOVE", "MOVE", "NOTHING"];
 
@@ -13,8 +13,8 @@ pub(super) enum Command {
     Move { entry: usize, page: String },
 }
 
-/// Talk around the commands is passed over. A command that is wrong spoils them all, since the
-/// others may depend on it.
+/// Ignores prose around the commands. One invalid command fails the whole answer, since the others
+/// may depend on it.
 pub(super) fn parse(answer: &str, entries: usize) -> Result<Vec<Command>, String> {
     let mut commands = Vec::new();
     let mut is_answered = false;
@@ -48,7 +48,7 @@ fn quoted(text: &str) -> String {
 
 /// Without the list markers and emphasis that models add.
 fn undecorated(line: &str) -> &str {
-    let line = unmarked(line.trim()).unwrap_or(line.trim());
+    let line = strip_list_marker(line.trim()).unwrap_or(line.trim());
     let line = line.trim_start_matches(|c: char| c.is_ascii_digit() || ".)* ".contains(c));
     let code = line.strip_prefix('`');
     code.map_or(line, |code| code.strip_suffix('`').unwrap_or(code))

@@ -3,26 +3,26 @@
 use super::answer::Command;
 use crate::{
     exchange::Exchange,
-    folder::{Changed, Draft, Entry, Placed, page_name},
-    provenance::{Barred, Telling},
+    folder::{Changed, Entry, LocatedEntry, WorkingCopy, page_name},
+    provenance::{Blocklist, Statement},
 };
 
 pub(super) enum Edit {
     Add(String, Entry),
-    Replace(Placed, Entry),
-    Remove(Placed),
-    Move(Placed, String),
+    Replace(LocatedEntry, Entry),
+    Remove(LocatedEntry),
+    Move(LocatedEntry, String),
 }
 
-pub(super) fn barred(draft: &Draft, batch: &[Exchange]) -> Barred {
+pub(super) fn blocklist(copy: &WorkingCopy, batch: &[Exchange]) -> Blocklist {
     let began = batch.iter().map(|exchange| exchange.began).min();
-    let tellings: Vec<_> = batch.iter().map(Telling::from).collect();
-    Barred::new(draft.barred(), began.unwrap_or(0), &tellings)
+    let statements: Vec<_> = batch.iter().map(Statement::from).collect();
+    Blocklist::new(copy.forgotten(), began.unwrap_or(0), &statements)
 }
 
 pub(super) fn edits(
     commands: Vec<Command>,
-    shown: &[Placed],
+    shown: &[LocatedEntry],
     batch: &[Exchange],
 ) -> Result<Vec<Edit>, String> {
     let (session, at) = batch
@@ -41,22 +41,22 @@ pub(super) fn edits(
     edits.collect()
 }
 
-/// Gives the changes, and how many edits would have brought something back. `None` if an entry
-/// that they concern has been edited meanwhile.
+/// Applies `edits`. Returns the changes, and how many edits were refused for restoring something
+/// forgotten. `None` if an entry that they change has been edited meanwhile.
 pub(super) fn apply(
-    draft: &mut Draft,
+    copy: &mut WorkingCopy,
     edits: &[Edit],
     batch: &[Exchange],
     run: &str,
 ) -> Option<(Vec<Changed>, usize)> {
-    let is_overtaken = edits.iter().any(|edit| match edit {
+    let has_conflict = edits.iter().any(|edit| match edit {
         Edit::Add(..) => false,
-        Edit::Replace(old, _) | Edit::Remove(old) | Edit::Move(old, _) => !draft.has(old),
+        Edit::Replace(old, _) | Edit::Remove(old) | Edit::Move(old, _) => !copy.has(old),
     });
-    if is_overtaken {
+    if has_conflict {
         return None;
     }
-    let barred = barred(draft, batch);
+    let blocklist = blocklist(copy, batch);
     let mut refused = 0;
     // Removals first, so that an entry which is removed and added again is no duplicate.
     let (removals, others): (Vec<_>, Vec<_>) = edits
@@ -64,24 +64,26 @@ pub(super) fn apply(
         .partition(|edit| matches!(edit, Edit::Remove(_)));
     for edit in removals.into_iter().chain(others) {
         match edit {
-            Edit::Remove(old) => draft.replace(old, None),
-            Edit::Add(_, new) if draft.says(&new.text) => {}
+            Edit::Remove(old) => copy.replace(old, None),
+            Edit::Add(_, new) if copy.has_text(&new.text) => {}
             Edit::Replace(old, new) if old.entry.text == new.text => {}
-            Edit::Add(_, new) | Edit::Replace(_, new) if barred.covers(&new.text) => refused += 1,
-            Edit::Add(page, new) => draft.add(page, new.item()),
-            Edit::Replace(old, new) if draft.has(old) => {
-                let is_repeated = draft.entries().any(|p| p.entry.text == new.text);
-                draft.replace(old, (!is_repeated).then(|| new.item()));
+            Edit::Add(_, new) | Edit::Replace(_, new) if blocklist.covers(&new.text) => {
+                refused += 1
+            }
+            Edit::Add(page, new) => copy.add(page, new.item()),
+            Edit::Replace(old, new) if copy.has(old) => {
+                let is_repeated = copy.entries().any(|p| p.entry.text == new.text);
+                copy.replace(old, (!is_repeated).then(|| new.item()));
             }
             // Another command has dealt with the old entry.
-            Edit::Replace(old, new) if !draft.says(&new.text) => draft.add(&old.page, new.item()),
-            Edit::Move(old, page) if draft.has(old) && page_name(page) != page_name(&old.page) => {
-                draft.replace(old, None);
-                draft.add(page, old.item.clone());
+            Edit::Replace(old, new) if !copy.has_text(&new.text) => copy.add(&old.page, new.item()),
+            Edit::Move(old, page) if copy.has(old) && page_name(page) != page_name(&old.page) => {
+                copy.replace(old, None);
+                copy.add(page, old.item.clone());
             }
             Edit::Replace(..) | Edit::Move(..) => {}
         }
     }
-    draft.consumed = batch.iter().map(|exchange| exchange.file.clone()).collect();
-    Some((draft.sign("curator", run), refused))
+    copy.consumed = batch.iter().map(|exchange| exchange.file.clone()).collect();
+    Some((copy.record_change("curator", run), refused))
 }

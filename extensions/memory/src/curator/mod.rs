@@ -4,14 +4,14 @@
 //! journaled and counted like any other, and it never holds a session in which a user talks.
 
 mod answer;
-mod brief;
 mod edit;
 mod pass;
+mod prompt;
 mod schedule;
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use pass::{MOST_FAILURES, Pass};
+use pass::{MAX_FAILURES, Pass};
 pub(crate) use schedule::Schedule;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -77,7 +77,8 @@ struct Job {
 
 impl Job {
     fn covers(&self, memory: &Memory, exchange: &Exchange) -> bool {
-        // A reply would have to wait for the built-in model.
+        // The built-in model serves one request at a time, so a background job on it would delay a
+        // reply.
         let would_delay = || {
             let Ok(agent) = memory.host.agent() else {
                 return false;
@@ -87,12 +88,13 @@ impl Job {
             model.is_ok_and(|model| is_built_in(&model.info().provider))
         };
         exchange.at < self.before
-            && !(self.is_background && (exchange.failures >= MOST_FAILURES || would_delay()))
+            && !(self.is_background && (exchange.failures >= MAX_FAILURES || would_delay()))
     }
 }
 
-/// The run's own preset, so that what was said to one provider does not go to another. `None`, for
-/// the agent's default, if that preset is no more.
+/// The curator's preset for an exchange. Unless one is configured it is the run's own, so that what
+/// was said to one provider does not go to another. `None`, which means the agent's default, if
+/// that preset no longer exists.
 fn preset_for(memory: &Memory, exchange: &Exchange) -> Option<String> {
     let exists = |preset: &String| {
         let model = memory.host.agent().map(|agent| agent.model(preset));
@@ -109,7 +111,7 @@ impl Curator {
         Self(memory.clone())
     }
 
-    /// That of `agent`, if it has a [`SkillMemory`](crate::SkillMemory) that is switched on.
+    /// The curator of `agent`, if it has a [`SkillMemory`](crate::SkillMemory) that is switched on.
     pub fn of(agent: &Agent) -> Option<Self> {
         agent
             .contributions::<Self>()
@@ -140,16 +142,11 @@ impl Curator {
     /// Reads all of `user`'s waiting runs now, after any other curator that is at work on them.
     /// With none waiting, it calls no model.
     pub async fn consolidate(&self, user: &str) -> Result<Consolidated, MemoryError> {
-        let before = u64::MAX;
-        let is_background = false;
-        self.work(
-            user,
-            Job {
-                before,
-                is_background,
-            },
-        )
-        .await
+        let job = Job {
+            before: u64::MAX,
+            is_background: false,
+        };
+        self.work(user, job).await
     }
 
     async fn work(&self, user: &str, job: Job) -> Result<Consolidated> {
@@ -160,33 +157,34 @@ impl Curator {
         }
         let mut report = Consolidated::default();
         user.clone_into(&mut report.user);
-        if folder
-            .off_thread(MemoryFolder::pending_files)
-            .await?
-            .is_empty()
-        {
+        let pending_files = folder.run_blocking(MemoryFolder::pending_files).await?;
+        if pending_files.is_empty() {
             return Ok(report);
         }
         let _only_curator = loop {
-            match folder.try_curating()? {
+            match folder.try_lock_for_curator()? {
                 Some(lock) => break lock,
                 None if job.is_background => return Ok(report),
                 None => tokio::time::sleep(LOCK_RETRY).await,
             }
         };
-        folder.off_thread(MemoryFolder::recover).await?;
-        let wanted = Exchange::still_wanted(&folder, &memory.host).await;
+        folder.run_blocking(MemoryFolder::recover).await?;
+        let wanted = Exchange::load_pending(&folder, &memory.host).await;
         let (pending, unreadable) = wanted.map_err(MemoryError::refused)?;
         if let Some(latest) = pending.iter().rfind(|one| job.covers(memory, one)) {
             let done = self.in_own_session(&folder, &latest.user, job).await;
             report = done.map_err(MemoryError::refused)?;
         }
         report.problems.extend(unreadable);
-        report.pending = folder.off_thread(MemoryFolder::pending_files).await?.len();
+        report.pending = folder
+            .run_blocking(MemoryFolder::pending_files)
+            .await?
+            .len();
         Ok(report)
     }
 
-    /// A command is the way to a run that holds a session and is no step of the loop.
+    /// Does `job` in the curator's own session. It goes through `/memory`, since a command gets a
+    /// `Run` that holds a session without starting the loop.
     async fn in_own_session(
         &self,
         folder: &MemoryFolder,
@@ -198,13 +196,10 @@ impl Curator {
         options.user = user.clone();
         options.metadata.insert(JOB.into(), json!(job));
         let mut id = format!("memory:{}:{}", folder.name(), day_of(now()));
-        // Whoever has had a run in it may read its journal.
-        if agent
-            .store()
-            .session(&id)
-            .await?
-            .is_some_and(|found| found.digest.run.is_some())
-        {
+        // Anyone who has had a run in that session may read its journal, so the curator uses
+        // another.
+        let existing = agent.store().session(&id).await?;
+        if existing.is_some_and(|found| found.digest.run.is_some()) {
             id = format!("{id}:{}", Session::new_id());
         }
         let session = agent.session(&id).options(options);
@@ -217,8 +212,8 @@ impl Curator {
     }
 }
 
-/// Does the job that `run` was made for, if it was, and gives the report in JSON.
-pub(crate) async fn serve(memory: &Memory, run: &Run) -> Result<Option<String>, BoxError> {
+/// If `run` carries a curator's job, does it and returns the report as JSON.
+pub(crate) async fn run_job(memory: &Memory, run: &Run) -> Result<Option<String>, BoxError> {
     let job = run.options().metadata.get(JOB);
     let Some(job) = job.filter(|_| run.session().starts_with("memory:") && !memory.is_read_only)
     else {
@@ -232,7 +227,7 @@ pub(crate) async fn serve(memory: &Memory, run: &Run) -> Result<Option<String>, 
         folder: memory.folder(&run.user().id),
         report: Consolidated::default(),
     };
-    // Cut off here and not further out, so that the attempt's usage is still journaled.
+    // Cancelled here rather than by the caller, so that the attempt's usage is still journaled.
     let ended = closing.run_until_cancelled(pass.work(&job)).await;
     let mut report = pass.report;
     report.user.clone_from(&run.user().id);
@@ -244,8 +239,10 @@ pub(crate) async fn serve(memory: &Memory, run: &Run) -> Result<Option<String>, 
     // The entries' texts stay out of the journal, from which `forget` could not remove them.
     let runs = report.runs;
     let changes = report.changes.len();
-    let summary = [format!("read {runs} run(s), and made {changes} change(s)")];
-    let summary = [&summary[..], &report.problems].concat().join("; ");
+    let mut summary = format!("read {runs} run(s), and made {changes} change(s)");
+    for problem in &report.problems {
+        summary.extend(["; ", problem]);
+    }
     run.record("consolidated", json!({ "summary": summary }))?;
     Ok(Some(serde_json::to_string(&report)?))
 }

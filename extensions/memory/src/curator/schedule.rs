@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A program that exits straight after its run should not pay for a request that it then drops.
-const SETTLING: Duration = Duration::from_millis(500);
+const START_DELAY: Duration = Duration::from_millis(500);
 
 pub(crate) struct Schedule {
     memory: Arc<Memory>,
@@ -62,7 +62,8 @@ impl Schedule {
         schedule
     }
 
-    /// Earlier processes' work waits for this, so that listing tools or a replay calls no model.
+    /// Starts the work that earlier processes left. That waits for a real run, so that listing
+    /// tools or a replay calls no model.
     pub fn run_began(&self) {
         let mut state = self.state.lock();
         if state.began.is_none() && self.memory.every > 0 {
@@ -108,7 +109,7 @@ impl Schedule {
             }
             if !self.state.lock().due.is_empty() {
                 closing
-                    .run_until_cancelled(tokio::time::sleep(SETTLING))
+                    .run_until_cancelled(tokio::time::sleep(START_DELAY))
                     .await;
                 let due = take(&mut self.state.lock().due);
                 self.curate(due, u64::MAX).await;
@@ -128,11 +129,10 @@ impl Schedule {
     }
 
     async fn curate(&self, users: impl IntoIterator<Item = String>, before: u64) {
-        let is_background = true;
         let curator = Curator::new(&self.memory);
         let job = Job {
             before,
-            is_background,
+            is_background: true,
         };
         let is_over = || self.unloading.is_cancelled() || self.memory.host.closing().is_cancelled();
         for user in users {
@@ -153,12 +153,13 @@ impl Schedule {
             .report("curator", why, "the runs are kept for another try");
     }
 
-    /// So that a program which deletes a session and exits leaves no copy of its words.
+    /// Runs at shutdown, so that a program which deletes a session and exits leaves no copy of its
+    /// text.
     async fn drop_deleted_sessions(&self) -> Result<(), BoxError> {
         let root = self.memory.root.clone();
         let listing = tokio::task::spawn_blocking(move || MemoryFolder::with_pending(&root));
         for folder in listing.await?? {
-            Exchange::still_wanted(&folder, &self.memory.host).await?;
+            Exchange::load_pending(&folder, &self.memory.host).await?;
         }
         Ok(())
     }

@@ -1,67 +1,74 @@
 //! Reading and changing a folder as a whole.
 //!
-//! A change is decided by one write, of the ledger. The pages follow, and whoever finds a change
-//! unfinished goes on with it, so a process may die at any point.
+//! A change is committed by one write, to the ledger. The pages are written afterwards, and whoever
+//! finds a change unfinished completes it, so a process may die at any point.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{
     MemoryFolder,
     disk::{self, Lock, Staged},
-    draft::Draft,
     ledger::{Ledger, Unfinished},
     page::{INDEX, Page},
+    working_copy::WorkingCopy,
 };
 use crate::error::{MemoryError, Result};
 
 const INDEX_FILE: &str = "SKILL.md";
 const LEDGER: &str = "ledger.json";
 const LOCK: &str = "write.lock";
-const MOST_TRIES: usize = 20;
+const MAX_TRIES: usize = 20;
 
 impl MemoryFolder {
-    /// Writes nothing. A file that cannot be read is left out, and named in `problems`.
-    pub(crate) fn read(&self) -> Result<Draft> {
-        let _lock = Lock::share(&self.own(LOCK))?;
-        let ledger = disk::read_json::<Ledger>(&self.own(LEDGER));
+    /// Reads the memory, and writes nothing. A file that cannot be read is left out, and named in
+    /// `problems`.
+    pub(crate) fn read(&self) -> Result<WorkingCopy> {
+        let _lock = Lock::share(&self.state_path(LOCK))?;
+        let ledger = disk::read_json::<Ledger>(&self.state_path(LEDGER));
         let problem = ledger.as_ref().err().map(ToString::to_string);
-        let mut draft = self.load(ledger.ok().flatten().unwrap_or_default())?;
-        draft.problems.extend(problem);
-        if let Some(unfinished) = draft.ledger.unfinished.clone() {
-            unfinished
-                .edits
-                .into_iter()
-                .for_each(|edit| _ = draft.apply(edit));
-            draft.consumed = unfinished.consumed;
+        let mut copy = self.load(ledger.ok().flatten().unwrap_or_default())?;
+        copy.problems.extend(problem);
+        if let Some(unfinished) = copy.ledger.unfinished.clone() {
+            for edit in unfinished.edits {
+                copy.apply(edit);
+            }
+            copy.consumed = unfinished.consumed;
         }
-        Ok(draft)
+        Ok(copy)
     }
 
-    /// Makes all the edits that `decide` makes to the present pages, or if it fails, none.
-    pub(crate) fn change<T>(&self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        disk::make_folder(&self.own(""))?;
-        let _lock = Lock::take(&self.own(LOCK))?;
-        let mut ledger = disk::read_json(&self.own(LEDGER))?.unwrap_or_default();
+    /// Runs `decide` on the current pages, and stores all of its edits. If it fails, none is
+    /// stored.
+    pub(crate) fn change<T>(
+        &self,
+        decide: impl FnOnce(&mut WorkingCopy) -> Result<T>,
+    ) -> Result<T> {
+        disk::make_folder(&self.state_path(""))?;
+        let _lock = Lock::take(&self.state_path(LOCK))?;
+        disk::remove_drafts(&self.path);
+        disk::remove_drafts(&self.state_path(""));
+        let mut ledger = disk::read_json(&self.state_path(LEDGER))?.unwrap_or_default();
         self.finish(&mut ledger)?;
-        let mut draft = self.load(ledger)?;
-        let decided = decide(&mut draft)?;
+        let mut copy = self.load(ledger)?;
+        let decided = decide(&mut copy)?;
         // A change that could not be finished would stand in the way of every later one.
-        for page in draft.edits.iter().flat_map(|edit| [&edit.page, INDEX]) {
+        for page in copy.edits.iter().flat_map(|edit| [&edit.page, INDEX]) {
             self.read_page(page)?;
         }
-        let mut ledger = draft.ledger;
-        let edits = draft.edits;
-        let consumed = draft.consumed;
+        let mut ledger = copy.ledger;
+        let edits = copy.edits;
+        let consumed = copy.consumed;
         ledger.unfinished = Some(Unfinished { edits, consumed });
         ledger.trim();
-        disk::write_json(&self.own(LEDGER), &ledger)?;
+        disk::write_json(&self.state_path(LEDGER), &ledger)?;
         self.finish(&mut ledger)?;
         Ok(decided)
     }
 
-    /// Finishes what a process that died had decided. It fails if the ledger cannot be used.
+    /// Completes a change that a killed process had committed. It fails if the ledger cannot be
+    /// used.
     pub(crate) fn recover(&self) -> Result<()> {
-        let ledger = disk::read_json::<Ledger>(&self.own(LEDGER))?;
+        let ledger = disk::read_json::<Ledger>(&self.state_path(LEDGER))?;
         if ledger.is_some_and(|ledger| ledger.unfinished.is_some()) {
             self.change(|_| Ok(()))
         } else {
@@ -94,13 +101,13 @@ impl MemoryFolder {
         consumed
             .iter()
             .try_for_each(|file| self.remove_exchange(file))?;
-        disk::write_json(&self.own(LEDGER), ledger)
+        disk::write_json(&self.state_path(LEDGER), ledger)
     }
 
     /// An editor takes no lock, so the file is looked at again just before it is replaced.
     fn rewrite(&self, name: &str, edit: impl Fn(&mut Page)) -> Result<()> {
         let path = self.page_path(name)?;
-        for _ in 0..MOST_TRIES {
+        for _ in 0..MAX_TRIES {
             let found = self.read_page(name)?;
             let mut page = found
                 .clone()
@@ -109,7 +116,7 @@ impl MemoryFolder {
             if found.as_ref() == Some(&page) {
                 return Ok(());
             }
-            page.declare(&self.name);
+            page.add_front_matter(&self.name);
             let is_kept = name == INDEX || !page.is_blank();
             let staged = is_kept.then(|| Staged::new(&path, &page.bytes()));
             let staged = staged.transpose()?;
@@ -120,7 +127,7 @@ impl MemoryFolder {
         Err(MemoryError::at(&path, "another program keeps changing it"))
     }
 
-    fn load(&self, ledger: Ledger) -> Result<Draft> {
+    fn load(&self, ledger: Ledger) -> Result<WorkingCopy> {
         let mut pages = Vec::new();
         let mut problems = Vec::new();
         let files = disk::names(&self.path)?;
@@ -138,7 +145,7 @@ impl MemoryFolder {
                 Err(error) => problems.push(error.to_string()),
             }
         }
-        Ok(Draft {
+        Ok(WorkingCopy {
             pages,
             ledger,
             problems,
@@ -163,7 +170,7 @@ impl MemoryFolder {
             INDEX => Ok(self.path.join(INDEX_FILE)),
             _ if name.contains(std::path::is_separator) => {
                 let why = format!("{name:?} is not the name of a page");
-                Err(MemoryError::at(&self.own(LEDGER), why))
+                Err(MemoryError::at(&self.state_path(LEDGER), why))
             }
             _ => Ok(self.path.join(format!("{name}.md"))),
         }

@@ -9,14 +9,15 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use tenon_kit::files::{self, Draft, Readers};
 
 use crate::error::{MemoryError, Result};
 
-/// Of everything stored that is not Markdown.
+/// The format version of the JSON files.
 const FORMAT: u64 = 1;
-const LARGEST: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 /// A lock is held for a few writes. This is less than a hook's usual time limit.
-const PATIENCE: Duration = Duration::from_secs(8);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
 
 fn or_absent<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
     match result {
@@ -26,7 +27,7 @@ fn or_absent<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
 }
 
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    or_absent(path, tenon_text::read_bytes(path, LARGEST))
+    or_absent(path, tenon_text::read_bytes(path, MAX_FILE_BYTES))
 }
 
 pub(super) fn remove(path: &Path) -> Result<()> {
@@ -45,18 +46,22 @@ pub(super) fn names(folder: &Path) -> Result<Vec<String>> {
 }
 
 pub(super) fn make_folder(path: &Path) -> Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder
-        .recursive(true)
-        .create(path)
-        .map_err(|error| MemoryError::at(path, error))
+    files::create_private_folder(path).map_err(|error| MemoryError::at(path, error))
 }
 
-/// A file's next content, on disk beside it.
+/// Removes the drafts that a killed process left in `folder`, since they may hold entries that are
+/// later forgotten. The caller holds the write lock.
+pub(super) fn remove_drafts(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if files::is_draft(&entry.file_name()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// A file's next content, synced to disk beside it.
 pub(super) struct Staged {
-    draft: PathBuf,
+    file: Draft,
     target: PathBuf,
 }
 
@@ -64,38 +69,25 @@ impl Staged {
     pub fn new(path: &Path, bytes: &[u8]) -> Result<Self> {
         // A page that is a link stays one.
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let name = target.file_name().unwrap_or_default().to_string_lossy();
-        let draft = target.with_file_name(format!(".{name}.new"));
-        remove(&draft)?;
-        let write = || {
-            tenon_text::check_size(bytes.len() as u64, LARGEST)?;
-            let mut file = File::create_new(&draft)?;
-            if let Ok(about) = fs::metadata(&target) {
-                file.set_permissions(about.permissions())?;
-            }
-            file.write_all(bytes)?;
-            file.sync_all()
+        let write = || -> io::Result<Draft> {
+            tenon_text::check_size(bytes.len() as u64, MAX_FILE_BYTES)?;
+            let mut file = Draft::new(&target, Readers::Unchanged)?;
+            file.file().write_all(bytes)?;
+            file.sync()?;
+            Ok(file)
         };
-        let written = write().map_err(|error| MemoryError::at(path, error));
-        let staged = Self { draft, target };
-        written.map(|()| staged)
+        let file = write().map_err(|error| MemoryError::at(path, error))?;
+        Ok(Self { file, target })
     }
 
     pub fn put_in_place(self) -> Result<()> {
         let failed = |error| MemoryError::at(&self.target, error);
-        fs::rename(&self.draft, &self.target).map_err(failed)?;
+        self.file.rename().map_err(failed)?;
         if let Some(Ok(folder)) = self.target.parent().map(File::open) {
             // Not every file system can sync a folder.
             let _ = folder.sync_all();
         }
         Ok(())
-    }
-}
-
-impl Drop for Staged {
-    fn drop(&mut self) {
-        // It is gone already if it was put in place.
-        let _ = fs::remove_file(&self.draft);
     }
 }
 
@@ -135,7 +127,7 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 pub(crate) struct Lock(File);
 
 impl Lock {
-    /// `None` if another has it.
+    /// `None` if it is already held.
     pub(super) fn try_take(path: &Path) -> Result<Option<Self>> {
         let mut options = File::options();
         let file = options.create(true).append(true).open(path);
@@ -144,7 +136,7 @@ impl Lock {
     }
 
     pub(super) fn take(path: &Path) -> Result<Self> {
-        patiently(path, || Self::try_take(path))
+        wait_for_lock(path, || Self::try_take(path))
     }
 
     /// Keeps writers out, and creates nothing. `None` if nobody has written yet.
@@ -153,7 +145,7 @@ impl Lock {
             return Ok(None);
         };
         let share = || Ok(is_taken(path, file.try_lock_shared())?.then_some(()));
-        patiently(path, share).map(|()| Some(Self(file)))
+        wait_for_lock(path, share).map(|()| Some(Self(file)))
     }
 }
 
@@ -172,9 +164,9 @@ fn is_taken(path: &Path, attempt: Result<(), TryLockError>) -> Result<bool> {
     }
 }
 
-fn patiently<T>(path: &Path, attempt: impl Fn() -> Result<Option<T>>) -> Result<T> {
+fn wait_for_lock<T>(path: &Path, attempt: impl Fn() -> Result<Option<T>>) -> Result<T> {
     let began = Instant::now();
-    while began.elapsed() < PATIENCE {
+    while began.elapsed() < LOCK_TIMEOUT {
         match attempt()? {
             Some(taken) => return Ok(taken),
             None => std::thread::sleep(Duration::from_millis(5)),

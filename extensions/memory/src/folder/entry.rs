@@ -3,7 +3,7 @@
 use chrono::{Local, NaiveDate, TimeZone};
 use serde::{Deserialize, Serialize};
 
-const MOST_CHARACTERS: usize = 600;
+const MAX_CHARACTERS: usize = 600;
 const SOURCE: &str = " (session ";
 /// In place of a session's id, for a call made outside any.
 const NO_SESSION: &str = "none";
@@ -23,7 +23,7 @@ pub struct Entry {
 impl Entry {
     /// Reads a list item, with its marker.
     pub(crate) fn parse(item: &str) -> Self {
-        let lines: Vec<_> = unmarked(item)
+        let lines: Vec<_> = strip_list_marker(item)
             .unwrap_or(item)
             .lines()
             .map(str::trim)
@@ -46,7 +46,7 @@ impl Entry {
         })
     }
 
-    /// From a model's words, which become one line whatever they hold.
+    /// Makes an entry from a model's text, which always becomes one printable line.
     pub(crate) fn new(text: &str, session: &str, at: u64) -> Result<Self, String> {
         let words: Vec<_> = text.split_whitespace().collect();
         // A model may copy the marker, and the source, of an entry that it was shown.
@@ -54,9 +54,9 @@ impl Entry {
         if !text.contains(char::is_alphanumeric) {
             return Err("the text is empty".into());
         }
-        if text.chars().count() > MOST_CHARACTERS {
+        if text.chars().count() > MAX_CHARACTERS {
             return Err(format!(
-                "the text has over {MOST_CHARACTERS} characters: split it into several entries"
+                "the text has over {MAX_CHARACTERS} characters: split it into several entries"
             ));
         }
         let session = if session.is_empty() {
@@ -80,7 +80,7 @@ impl Entry {
 }
 
 /// What follows the marker, if `line` begins an item of a list.
-pub(crate) fn unmarked(line: &str) -> Option<&str> {
+pub(crate) fn strip_list_marker(line: &str) -> Option<&str> {
     line.strip_prefix(['-', '*', '+'])?
         .strip_prefix([' ', '\t'])
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{entry::Entry, page::Page};
 
-const MOST_CHANGES: usize = 50;
-const MOST_FORGOTTEN: usize = 200;
+const MAX_CHANGES: usize = 50;
+const MAX_FORGOTTEN: usize = 200;
 
 /// Adds, replaces or removes one item. Applying it twice is the same as once, and it names the
 /// item by its text, so it neither needs nor disturbs the rest of the page.
@@ -85,12 +85,13 @@ pub(crate) struct Change {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Forgotten {
     pub text: String,
-    /// The run that named it to have it removed, which is not telling it anew.
+    /// The run that removed it. Its message names the text, which does not count as stating it
+    /// again.
     pub run: String,
     pub at: u64,
 }
 
-/// Decided, and perhaps not yet in every file.
+/// A committed change that may not have reached every page yet.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Unfinished {
     pub edits: Vec<Edit>,
@@ -109,8 +110,8 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub fn trim(&mut self) {
         self.history
-            .drain(..self.history.len().saturating_sub(MOST_CHANGES));
+            .drain(..self.history.len().saturating_sub(MAX_CHANGES));
         self.forgotten
-            .drain(..self.forgotten.len().saturating_sub(MOST_FORGOTTEN));
+            .drain(..self.forgotten.len().saturating_sub(MAX_FORGOTTEN));
     }
 }

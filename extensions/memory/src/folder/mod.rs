@@ -2,26 +2,26 @@
 
 mod commit;
 mod disk;
-mod draft;
 mod entry;
 mod ledger;
 mod page;
 mod queue;
+mod working_copy;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use draft::{Draft, Placed};
 pub use entry::Entry;
-pub(crate) use entry::{day_of, now, unmarked};
+pub(crate) use entry::{day_of, now, strip_list_marker};
 pub use ledger::Changed;
 pub(crate) use ledger::Forgotten;
 pub(crate) use page::{Block, INDEX, Kind, Page, page_name};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+pub(crate) use working_copy::{LocatedEntry, WorkingCopy};
 
 use crate::error::{MemoryError, Result};
 
-const LONGEST_PLAIN_NAME: usize = 32;
+const MAX_PLAIN_NAME_LENGTH: usize = 32;
 
 /// One user's memory. It needs no agent, and its methods block.
 #[derive(Debug, Clone)]
@@ -88,7 +88,8 @@ fn folder_name(user: &str) -> String {
         user.trim_end_matches(|c: char| c.is_ascii_digit()),
         "aux" | "com" | "con" | "lpt" | "nul" | "prn"
     );
-    if (1..=LONGEST_PLAIN_NAME).contains(&user.len()) && user.chars().all(is_plain) && !is_device {
+    if (1..=MAX_PLAIN_NAME_LENGTH).contains(&user.len()) && user.chars().all(is_plain) && !is_device
+    {
         return user.to_owned();
     }
     let letters = user.chars().map(|c| c.to_ascii_lowercase());
@@ -99,7 +100,8 @@ fn folder_name(user: &str) -> String {
 }
 
 impl MemoryFolder {
-    /// That of `user`, under the folder that was given to [`SkillMemory`](crate::SkillMemory).
+    /// The memory of `user`, under the folder that was given to
+    /// [`SkillMemory`](crate::SkillMemory).
     pub fn new(root: impl AsRef<Path>, user: &str) -> Self {
         Self::named(root.as_ref(), folder_name(user))
     }
@@ -118,37 +120,37 @@ impl MemoryFolder {
         &self.name
     }
 
-    /// A file that is not for people.
-    fn own(&self, name: &str) -> PathBuf {
+    /// The path of an internal file.
+    fn state_path(&self, name: &str) -> PathBuf {
         self.path.join(".state").join(name)
     }
 
     /// Reads it, and changes nothing.
     pub fn contents(&self) -> Result<Contents, MemoryError> {
-        let draft = self.read()?;
-        let pages = draft.pages.iter().map(|page| PageContents {
+        let copy = self.read()?;
+        let pages = copy.pages.iter().map(|page| PageContents {
             name: page.name.clone(),
             text: page.body(),
             entries: page.items().map(Entry::parse).collect(),
         });
         let mut pending = self.pending_files()?;
-        pending.retain(|file| !draft.consumed.contains(file));
+        pending.retain(|file| !copy.consumed.contains(file));
         Ok(Contents {
             pages: pages.collect(),
             pending: pending.len(),
-            versions: draft.ledger.history.len(),
-            problems: draft.problems,
+            versions: copy.ledger.history.len(),
+            problems: copy.problems,
         })
     }
 
     /// Takes back the latest change by the curator or a tool, and keeps edits made by hand. Each
     /// call goes one further back. `None` if there is no change left.
     pub fn undo(&self) -> Result<Option<Undone>, MemoryError> {
-        if !self.own("").exists() {
+        if !self.state_path("").exists() {
             return Ok(None);
         }
-        self.change(|draft| {
-            let Some(change) = draft.ledger.history.pop() else {
+        self.change(|copy| {
+            let Some(change) = copy.ledger.history.pop() else {
                 return Ok(None);
             };
             let mut changes = Vec::new();
@@ -157,9 +159,9 @@ impl MemoryFolder {
                 // The entry of a page that cannot be read would seem to have been edited by hand.
                 self.read_page(&edit.page)?;
                 let changed = Changed::from(&edit);
-                changed.old.iter().for_each(|text| draft.bar(text, ""));
-                changed.new.iter().for_each(|text| draft.lift_bar(text));
-                if draft.apply(edit) {
+                changed.old.iter().for_each(|text| copy.block(text, ""));
+                changed.new.iter().for_each(|text| copy.unblock(text));
+                if copy.apply(edit) {
                     changes.push(changed)
                 } else {
                     skipped.push(changed)
@@ -175,12 +177,16 @@ impl MemoryFolder {
     }
 
     /// Does `work` on a thread that may block.
-    pub(crate) async fn off_thread<T: Send + 'static>(
+    pub(crate) async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let folder = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(&folder)).await;
-        done.map_err(MemoryError::refused)?
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        // Boxed, so that tokio's task code is compiled once and not for every caller.
+        let job: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work(&folder))));
+        let finished = tokio::task::spawn_blocking(job).await;
+        finished.map_err(MemoryError::refused)?;
+        receiver.await.map_err(MemoryError::refused)?
     }
 }

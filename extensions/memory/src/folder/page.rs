@@ -1,12 +1,12 @@
 //! A Markdown file, changed an item at a time so that all else stays as a person wrote it.
 
-use super::entry::{Entry, unmarked};
+use super::entry::{Entry, strip_list_marker};
 
 /// The name of the page in `SKILL.md`.
 pub(crate) const INDEX: &str = "index";
 const LINKS_HEADING: &str = "## Pages";
 const BOM: &str = "\u{feff}";
-const LONGEST_NAME: usize = 48;
+const MAX_NAME_LENGTH: usize = 48;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -55,7 +55,7 @@ pub(crate) fn page_name(given: &str) -> String {
         .trim_end_matches(".md")
         .split(|c: char| !c.is_alphanumeric());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let name: String = words.join("-").chars().take(LONGEST_NAME).collect();
+    let name: String = words.join("-").chars().take(MAX_NAME_LENGTH).collect();
     match name.trim_end_matches('-') {
         "" | "skill" => INDEX.into(),
         name => name.into(),
@@ -64,7 +64,9 @@ pub(crate) fn page_name(given: &str) -> String {
 
 /// The page that `item` points to, and what is said of it there.
 fn link(item: &str) -> Option<(&str, &str)> {
-    let (_, rest) = unmarked(item)?.strip_prefix('[')?.split_once("](")?;
+    let (_, rest) = strip_list_marker(item)?
+        .strip_prefix('[')?
+        .split_once("](")?;
     let (page, about) = rest.split_once(".md)")?;
     let is_link = !page.contains('/') && Entry::parse(item).session.is_none();
     is_link.then(|| (page, about.trim_matches([':', '-', '—', '：', ' ', '\t'])))
@@ -86,7 +88,7 @@ impl Page {
                 continue;
             }
             is_code ^= number >= body_line && (line.starts_with("```") || line.starts_with("~~~"));
-            let kind = match unmarked(line) {
+            let kind = match strip_list_marker(line) {
                 _ if number < body_line => Kind::FrontMatter,
                 Some(text) if is_code || !text.contains(char::is_alphanumeric) => Kind::Prose,
                 Some(_) if name == INDEX && link(line).is_some() => Kind::Link,
@@ -103,7 +105,7 @@ impl Page {
         }
     }
 
-    /// With nothing in it yet. `skill` is the folder's name, which the index must have too.
+    /// An empty page. `skill` is the folder's name, which the index's front matter must repeat.
     pub fn blank(name: &str, skill: &str) -> Self {
         let text = match name {
             INDEX => format!(
@@ -115,8 +117,8 @@ impl Page {
         Self::parse(name, &text, false)
     }
 
-    /// Gives an index that a person began the front matter that makes its folder a skill.
-    pub fn declare(&mut self, skill: &str) {
+    /// Adds the front matter that makes the folder a skill, if a hand-written index lacks it.
+    pub fn add_front_matter(&mut self, skill: &str) {
         let is_matter = |block: &Block| block.kind == Kind::FrontMatter;
         if self.name == INDEX && !self.blocks.iter().any(is_matter) {
             let matter = Self::blank(INDEX, skill).blocks.into_iter();

@@ -256,3 +256,22 @@ async fn a_deleted_session_is_not_read_even_if_its_id_is_used_again() {
     assert_eq!(consolidate(&agent).await.runs, 1);
     assert!(!whole(&rig.last("memory")).contains("Paris") && !rig.stored().contains("Paris"));
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn of_two_curators_at_once_only_one_reads_a_run() {
+    let rig = Rig::new();
+    let first = rig.agent();
+    let second = rig.builder().shared_store(first.store().clone());
+    say(&first, "s", "I live in Lyon").await;
+    rig.answer_with(|| {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        Turn::text("ADD: Lives in Lyon.")
+    });
+    let both = [first, second.build().unwrap()]
+        .map(|agent| tokio::spawn(async move { consolidate(&agent).await }));
+    for curator in both {
+        assert_eq!(curator.await.unwrap().problems, [""; 0]);
+    }
+    assert_eq!(rig.requests("memory").len(), 1);
+    assert_eq!(rig.entries(), ["Lives in Lyon."]);
+}

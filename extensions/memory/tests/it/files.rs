@@ -113,13 +113,14 @@ async fn writers_at_once_lose_nothing_and_the_history_is_bounded() {
     assert_eq!((rig.entries().len(), contents.versions), (60, 50));
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn a_change_that_stopped_between_two_files_is_seen_whole_and_then_finished() {
     let rig = Rig::new();
     let agent = rig.agent();
     say(&agent, "s", "News").await;
-    // A folder in the way of the second file's draft stops the change where a kill could.
-    fs::create_dir(rig.path(".b.md.new")).unwrap();
+    // This link becomes unreadable once `a.md` is written, which stops the change where a kill could.
+    std::os::unix::fs::symlink("a.md/x", rig.path("b.md")).unwrap();
     let stopped = rig
         .curate(&agent, "ADD: One.\nADD a: Two.\nADD b: Three.")
         .await;
@@ -127,10 +128,12 @@ async fn a_change_that_stopped_between_two_files_is_seen_whole_and_then_finished
     assert!(rig.path("a.md").exists() && !rig.path("b.md").exists());
     assert_eq!((rig.entries().len(), rig.pending()), (3, 0));
 
-    fs::remove_dir(rig.path(".b.md.new")).unwrap();
+    fs::remove_file(rig.path("b.md")).unwrap();
+    rig.write(".tenon-a1B2c3", "- Left by a kill.");
     rig.write("a.md", rig.read("a.md") + "- By hand.\n");
     consolidate(&agent).await;
     assert_eq!(rig.entries(), ["One.", "Two.", "By hand.", "Three."]);
+    assert!(!rig.stored().contains("Left by a kill."));
     assert!(rig.read("b.md").contains("Three.") && rig.requests("memory").len() == 1);
 }
 

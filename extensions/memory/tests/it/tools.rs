@@ -1,5 +1,7 @@
 use tenon_core::point::{ToolGate, Verdict};
 
+use tenon_core::{ToolKind, ToolProfile};
+
 use crate::support::*;
 
 #[tokio::test]
@@ -173,4 +175,20 @@ async fn a_fact_can_be_forgotten_before_the_curator_has_read_it() {
     rig.curate(&agent, "ADD: Lives in Paris.\nADD: Lives in Berlin.")
         .await;
     assert_eq!(rig.entries(), ["Lives in Berlin."]);
+}
+
+#[tokio::test]
+async fn a_result_of_any_tool_that_reaches_outside_may_be_what_the_model_repeats() {
+    for (kind, expected) in [
+        (ToolKind::Other, "Saved"),
+        (ToolKind::ReachesOutside, "not saved"),
+    ] {
+        let rig = Rig::new();
+        let mail = giving("read_mail", "Hello.").with_profile(ToolProfile::new(kind));
+        let session = rig.builder().with_tool(mail).build().unwrap().session("s");
+        rig.step(Turn::call("read_mail", json!({})));
+        let args = json!({ "text": "Prefers paying by wire." });
+        let result = rig.call(&session, "Any mail?", "remember", args).await;
+        assert!(result.contains(expected), "{result}");
+    }
 }

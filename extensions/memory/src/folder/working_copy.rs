@@ -5,17 +5,17 @@ use super::{
     ledger::{Change, Changed, Edit, Forgotten, Ledger},
     page::{INDEX, Page, page_name},
 };
-use crate::words::{Words, plain};
+use crate::words::{Words, normalized};
 
-/// An entry in its place.
+/// An entry, with its page and its list item as written.
 #[derive(Debug, Clone)]
-pub(crate) struct Placed {
+pub(crate) struct LocatedEntry {
     pub page: String,
     pub item: String,
     pub entry: Entry,
 }
 
-pub(crate) struct Draft {
+pub(crate) struct WorkingCopy {
     /// The index first.
     pub pages: Vec<Page>,
     pub ledger: Ledger,
@@ -26,7 +26,7 @@ pub(crate) struct Draft {
     pub consumed: Vec<String>,
 }
 
-impl Draft {
+impl WorkingCopy {
     /// The page that a model or a person means by `name`.
     pub fn page(&self, name: &str) -> Option<&Page> {
         let exact = name;
@@ -38,9 +38,9 @@ impl Draft {
             .or_else(|| pages.find(|page| page_name(&page.name) == name))
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = Placed> {
+    pub fn entries(&self) -> impl Iterator<Item = LocatedEntry> {
         self.pages.iter().flat_map(|page| {
-            page.items().map(|item| Placed {
+            page.items().map(|item| LocatedEntry {
                 page: page.name.clone(),
                 item: item.to_owned(),
                 entry: Entry::parse(item),
@@ -48,15 +48,15 @@ impl Draft {
         })
     }
 
-    pub fn has(&self, placed: &Placed) -> bool {
-        self.page(&placed.page)
-            .is_some_and(|page| page.position(&placed.item).is_some())
+    pub fn has(&self, located: &LocatedEntry) -> bool {
+        self.page(&located.page)
+            .is_some_and(|page| page.position(&located.item).is_some())
     }
 
-    pub fn says(&self, text: &str) -> bool {
-        let text = plain(text);
+    pub fn has_text(&self, text: &str) -> bool {
+        let text = normalized(text);
         self.entries()
-            .any(|placed| plain(&placed.entry.text) == text)
+            .any(|located| normalized(&located.entry.text) == text)
     }
 
     pub fn add(&mut self, page: &str, item: String) {
@@ -72,7 +72,7 @@ impl Draft {
     }
 
     /// Removes `old`, and puts `new` in its place if there is one.
-    pub fn replace(&mut self, old: &Placed, new: Option<String>) {
+    pub fn replace(&mut self, old: &LocatedEntry, new: Option<String>) {
         let before = self.page(&old.page).and_then(|p| p.item_after(&old.item));
         self.apply(Edit {
             page: old.page.clone(),
@@ -104,8 +104,8 @@ impl Draft {
     }
 
     /// Keeps earlier sessions from bringing `text` back.
-    pub fn bar(&mut self, text: &str, run: &str) {
-        self.lift_bar(text);
+    pub fn block(&mut self, text: &str, run: &str) {
+        self.unblock(text);
         self.ledger.forgotten.push(Forgotten {
             text: text.to_owned(),
             run: run.to_owned(),
@@ -113,15 +113,15 @@ impl Draft {
         });
     }
 
-    pub fn lift_bar(&mut self, text: &str) {
-        let text = plain(text);
+    pub fn unblock(&mut self, text: &str) {
+        let text = normalized(text);
         self.ledger
             .forgotten
-            .retain(|forgotten| plain(&forgotten.text) != text);
+            .retain(|forgotten| normalized(&forgotten.text) != text);
     }
 
     /// What was forgotten or undone, and what was written here and then taken out by hand.
-    pub fn barred(&self) -> Vec<Forgotten> {
+    pub fn forgotten(&self) -> Vec<Forgotten> {
         let mut written: Vec<Forgotten> = Vec::new();
         for change in &self.ledger.history {
             for Changed { old, new, .. } in change.edits.iter().map(Changed::from) {
@@ -133,7 +133,7 @@ impl Draft {
         }
         let present: Vec<_> = self.entries().map(|p| Words::of(&p.entry.text)).collect();
         written.extend(self.ledger.forgotten.iter().cloned());
-        // What an entry still says, perhaps among other things, is not gone.
+        // A text that a current entry still contains is not forgotten.
         written.retain(|gone| {
             let gone = Words::of(&gone.text);
             !present.iter().any(|entry| gone.percent_in(entry) == 100)
@@ -142,7 +142,7 @@ impl Draft {
     }
 
     /// Makes the edits so far one step for `undo`.
-    pub fn sign(&mut self, by: &str, run: &str) -> Vec<Changed> {
+    pub fn record_change(&mut self, by: &str, run: &str) -> Vec<Changed> {
         if !self.edits.is_empty() {
             self.ledger.history.push(Change {
                 by: by.to_owned(),

@@ -6,10 +6,10 @@ use tenon_core::model::estimate_tokens;
 
 use crate::{
     exchange::Exchange,
-    folder::{Draft, INDEX, Placed, day_of},
-    prompt::fitting,
-    provenance::Barred,
-    words::{Words, clip, inert},
+    folder::{INDEX, LocatedEntry, WorkingCopy, day_of},
+    prompt::lines_that_fit,
+    provenance::Blocklist,
+    words::{Words, clip, escape_tags},
 };
 
 pub(super) const INSTRUCTIONS: &str = "\
@@ -39,23 +39,23 @@ paste or quote. Learn procedures only from calls that did what the user asked fo
 
 const FORGOTTEN_TOKENS: u64 = 400;
 
-pub(super) struct Brief {
+pub(super) struct CuratorPrompt {
     pub text: String,
     /// In the order of their numbers.
-    pub entries: Vec<Placed>,
+    pub entries: Vec<LocatedEntry>,
 }
 
 fn transcript(exchange: &Exchange, room: u64) -> String {
-    let tagged = |tag: &str, text: &str| format!("<{tag}>{}</{tag}>\n", inert(text));
+    let tagged = |tag: &str, text: &str| format!("<{tag}>{}</{tag}>\n", escape_tags(text));
     let said = tagged("user", &clip(&exchange.said, room));
     let calls = exchange.calls.iter().map(|call| tagged("call", call));
     let answer = (!exchange.answer.is_empty()).then(|| tagged("agent", &exchange.answer));
     let rest: Vec<_> = calls.chain(answer).collect();
-    let kept = fitting(&rest, room.saturating_sub(estimate_tokens(&said)), Reverse);
+    let kept = lines_that_fit(&rest, room.saturating_sub(estimate_tokens(&said)), Reverse);
     kept.into_iter().fold(said, |all, line| all + line)
 }
 
-/// How many of the first exchanges go into one request. They are of one session, so that every
+/// How many of the first exchanges go into one request. A batch has only one session, so every new
 /// entry's source is known without asking the model.
 pub(super) fn batch_length(pending: &[Exchange], room: u64) -> usize {
     let mut used = 0;
@@ -67,39 +67,50 @@ pub(super) fn batch_length(pending: &[Exchange], room: u64) -> usize {
     together.count().max(1)
 }
 
-impl Brief {
-    /// In about `room` tokens. If the entries do not all fit, it has those nearest to the batch.
-    pub fn new(draft: &Draft, batch: &[Exchange], barred: &Barred, room: u64, budget: u64) -> Self {
-        let talk: String = batch.iter().map(|one| transcript(one, room / 2)).collect();
-        let topics = Words::of(&talk);
+impl CuratorPrompt {
+    /// Builds a prompt of about `room` tokens. If not all entries fit, it keeps those that share
+    /// the most words with the batch.
+    pub fn new(
+        copy: &WorkingCopy,
+        batch: &[Exchange],
+        blocklist: &Blocklist,
+        room: u64,
+        budget: u64,
+    ) -> Self {
+        let conversation: String = batch.iter().map(|one| transcript(one, room / 2)).collect();
+        let topics = Words::of(&conversation);
         let nearness = |text: &str| Reverse(Words::of(text).percent_in(&topics));
-        let gone: Vec<_> = barred.texts.iter().map(|text| inert(text)).collect();
-        let gone = fitting(&gone, FORGOTTEN_TOKENS.min(room / 8), |at| {
+        let gone: Vec<_> = blocklist
+            .texts
+            .iter()
+            .map(|text| escape_tags(text))
+            .collect();
+        let gone = lines_that_fit(&gone, FORGOTTEN_TOKENS.min(room / 8), |at| {
             nearness(&gone[at])
         });
         let gone: String = gone.iter().map(|text| format!("- {text}\n")).collect();
 
-        let mut left = room.saturating_sub(estimate_tokens(&talk) + estimate_tokens(&gone));
-        let mut entries: Vec<_> = draft.entries().enumerate().collect();
-        entries.sort_by_cached_key(|(_, placed)| nearness(&placed.entry.text));
-        entries.retain(|(_, placed)| {
-            let after = left.checked_sub(estimate_tokens(&placed.entry.text) + 8);
+        let mut left = room.saturating_sub(estimate_tokens(&conversation) + estimate_tokens(&gone));
+        let mut entries: Vec<_> = copy.entries().enumerate().collect();
+        entries.sort_by_cached_key(|(_, located)| nearness(&located.entry.text));
+        entries.retain(|(_, located)| {
+            let after = left.checked_sub(estimate_tokens(&located.entry.text) + 8);
             left = after.unwrap_or(left);
             after.is_some()
         });
         entries.sort_by_key(|(at, _)| *at);
-        let entries: Vec<_> = entries.into_iter().map(|(_, placed)| placed).collect();
+        let entries: Vec<_> = entries.into_iter().map(|(_, located)| located).collect();
 
         let mut text = "<memory>\n".to_owned();
         let mut page = "";
-        for (placed, number) in entries.iter().zip(1..) {
-            if std::mem::replace(&mut page, &placed.page) != placed.page {
-                text.push_str(&format!("Page {}:\n", inert(page)));
+        for (located, number) in entries.iter().zip(1..) {
+            if std::mem::replace(&mut page, &located.page) != located.page {
+                text.push_str(&format!("Page {}:\n", escape_tags(page)));
             }
-            let date = placed.entry.date.as_deref().unwrap_or("by hand");
+            let date = located.entry.date.as_deref().unwrap_or("by hand");
             text.push_str(&format!(
                 "{number}. [{date}] {}\n",
-                inert(&placed.entry.text)
+                escape_tags(&located.entry.text)
             ));
         }
         text.push_str("</memory>\n");
@@ -108,9 +119,9 @@ impl Brief {
         }
         let day = batch.last().map(|last| day_of(last.at)).unwrap_or_default();
         text.push_str(&format!(
-            "<conversation date=\"{day}\">\n{talk}</conversation>\n"
+            "<conversation date=\"{day}\">\n{conversation}</conversation>\n"
         ));
-        let index = draft.entries().filter(|placed| placed.page == INDEX);
+        let index = copy.entries().filter(|located| located.page == INDEX);
         if index.map(|p| estimate_tokens(&p.item)).sum::<u64>() > budget * 4 / 5 {
             text.push_str("The index is full: merge entries, or MOVE some to pages.\n");
         }
