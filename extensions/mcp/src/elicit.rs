@@ -1,6 +1,6 @@
 //! A server's questions for the user, in a form that any front end can show.
 
-use std::{fmt, ops::Deref, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
@@ -107,10 +107,10 @@ impl Field {
         let typed = typed.trim();
         if typed.is_empty() {
             let default = self.schema.get("default").cloned();
-            let is_missing = self.required && default.is_none();
-            return (!is_missing)
-                .then_some(default)
-                .ok_or("it is needed".into());
+            if self.required && default.is_none() {
+                return Err("it is needed".into());
+            }
+            return Ok(default);
         }
         let value = match text(&self.schema, "type") {
             "boolean" => match typed.to_lowercase().as_str() {
@@ -123,7 +123,11 @@ impl Field {
                 let number = number.filter(|number| kind == "number" || !number.is_f64());
                 let whole = if kind == "number" { "" } else { "whole " };
                 let number = number.ok_or(format!("give a {whole}number"))?;
-                self.within(number.as_f64().unwrap_or_default(), "imum", "")?;
+                self.check_bounds(
+                    number.as_f64().unwrap_or_default(),
+                    ["minimum", "maximum"],
+                    "",
+                )?;
                 number.into()
             }
             "array" => {
@@ -131,11 +135,15 @@ impl Field {
                     .split([',', '，', '、'])
                     .map(|one| self.choice(one.trim()));
                 let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
-                self.within(chosen.len() as f64, "Items", " choices")?;
+                self.check_bounds(chosen.len() as f64, ["minItems", "maxItems"], " choices")?;
                 chosen.into()
             }
             _ => {
-                self.within(typed.chars().count() as f64, "Length", " characters")?;
+                self.check_bounds(
+                    typed.chars().count() as f64,
+                    ["minLength", "maxLength"],
+                    " characters",
+                )?;
                 self.choice(typed)?
             }
         };
@@ -158,20 +166,20 @@ impl Field {
         }
     }
 
-    fn within(&self, amount: f64, keyword: &str, unit: &str) -> Result<(), String> {
-        let bound = |side: &str| self.schema[format!("{side}{keyword}")].as_f64();
-        match (bound("min"), bound("max")) {
-            (Some(least), _) if amount < least => Err(format!("give at least {least}{unit}")),
-            (_, Some(most)) if amount > most => Err(format!("give at most {most}{unit}")),
+    /// Checks `amount` against the lower and the upper bound that the schema has under `keywords`.
+    fn check_bounds(&self, amount: f64, keywords: [&str; 2], unit: &str) -> Result<(), String> {
+        match keywords.map(|keyword| self.schema[keyword].as_f64()) {
+            [Some(least), _] if amount < least => Err(format!("give at least {least}{unit}")),
+            [_, Some(most)] if amount > most => Err(format!("give at most {most}{unit}")),
             _ => Ok(()),
         }
     }
 }
 
 /// From the parameters of `elicitation/create` to its result.
-pub(crate) async fn ask(params: &Value, Caller { run, identity }: Caller<'_>) -> Value {
+pub(crate) async fn ask(params: &Value, Caller { run, context }: Caller<'_>) -> Value {
     let declined = |why: &str| {
-        let why = format!("`{}` has a question for the user, {why}", identity.name);
+        let why = format!("`{}` has a question for the user, {why}", context.name);
         run.report_failure("elicitation", why, "declined", "");
         json!({ "action": "decline" })
     };
@@ -194,12 +202,12 @@ pub(crate) async fn ask(params: &Value, Caller { run, identity }: Caller<'_>) ->
     let is_form = url.is_none();
     let question = Question {
         run: run.info(),
-        server: identity.name.clone(),
-        message: identity.secrets.mask(text(params, "message").to_owned()),
+        server: context.name.clone(),
+        message: context.secrets.mask(text(params, "message").to_owned()),
         fields: fields.clone(),
         url,
     };
-    match (asker.deref().0)(question).await {
+    match asker.0(question).await {
         Answer::Accept(mut values) if is_form => {
             for field in fields {
                 if let Some(default) = field.schema.get("default") {

@@ -21,11 +21,11 @@ pub struct Error {
 pub(crate) enum Kind {
     Other,
     /// The server is gone, or was never reached.
-    Lost,
+    Disconnected,
     /// It refused the request, with this `WWW-Authenticate` header.
     Unauthorized(Option<String>),
     /// A JSON-RPC error's code and data.
-    Refused(i32, Value),
+    Rpc(i32, Value),
 }
 
 impl Error {
@@ -46,18 +46,20 @@ impl Error {
         use StreamableHttpError::*;
         let unauthorized = |challenge| Self::of(Kind::Unauthorized(challenge), "access is refused");
         let Some(http) = error.downcast_ref::<StreamableHttpError<reqwest::Error>>() else {
-            return Self::of(Kind::Lost, format!("the connection broke: {error}"));
+            return Self::of(Kind::Disconnected, format!("the connection broke: {error}"));
         };
         match http {
             _ if http.auth_challenge().is_some() => {
                 unauthorized(http.auth_challenge().map(str::to_owned))
             }
             HttpStatus(refusal) if refusal.status == 401 => unauthorized(None),
+            // For a 401 with no challenge, `rmcp` has nothing but this text.
             UnexpectedServerResponse(text) if text.starts_with("HTTP 401") => unauthorized(None),
             UnexpectedServerResponse(text) => Self::new(tenon_text::one_line(text, 300)),
-            Client(error) => Self::of(Kind::Lost, tenon_http::describe(error)),
+            Io(error) => Self::of(Kind::Disconnected, format!("the connection broke: {error}")),
+            Client(error) => Self::of(Kind::Disconnected, tenon_http::describe(error)),
             TransportChannelClosed | SessionExpired | UnexpectedEndOfStream => {
-                Self::of(Kind::Lost, "the connection closed")
+                Self::of(Kind::Disconnected, "the connection closed")
             }
             other => Self::new(with_causes(other)),
         }
@@ -86,7 +88,7 @@ impl From<rmcp::ErrorData> for Error {
                 tenon_text::one_line(&data.to_string(), 1000)
             );
         }
-        Self::of(Kind::Refused(code, data), message)
+        Self::of(Kind::Rpc(code, data), message)
     }
 }
 
@@ -96,7 +98,7 @@ impl From<ServiceError> for Error {
         match error {
             ServiceError::McpError(error) => error.into(),
             ServiceError::TransportSend(error) => Self::of_transport(&*error.error),
-            ServiceError::TransportClosed => Self::of(Kind::Lost, "the connection closed"),
+            ServiceError::TransportClosed => Self::of(Kind::Disconnected, "the connection closed"),
             ServiceError::ResponseTooLarge { max_line_length } => {
                 Self::new(format!("its answer is over {} MB", max_line_length >> 20))
             }
@@ -113,7 +115,7 @@ impl From<ClientInitializeError> for Error {
             TransportError { error, .. } => Self::of_transport(&*error.error),
             LegacyFallbackFailed { fallback, .. } => (*fallback).into(),
             JsonRpcError(error) => error.into(),
-            ConnectionClosed(_) => Self::of(Kind::Lost, "the connection closed"),
+            ConnectionClosed(_) => Self::of(Kind::Disconnected, "the connection closed"),
             other => Self::new(with_causes(&other)),
         }
     }

@@ -8,12 +8,14 @@ use tenon_core::{
     ContextResult, Extension, Installer, Run, Tool, ToolSource, async_trait,
     point::{Context, ContextReply},
 };
+use tenon_kit::Variables;
 
 use crate::{
     Error, McpFile, Server, Servers,
-    config::{Secrets, Table, Variables},
+    client::Method,
+    config::{Secrets, Table},
     offer::{names, prompt},
-    remote::{Identity, Remote},
+    remote::{Remote, ServerContext},
     servers::Shared,
 };
 
@@ -38,7 +40,7 @@ impl Default for Mcp {
             name: NAME.into(),
             servers: BTreeMap::new(),
             folder: None,
-            variables: Arc::new(|name| std::env::var(name).ok()),
+            variables: Variables::default(),
             hidden: Vec::new(),
             logins: None,
             startup_wait: Duration::from_secs(5),
@@ -81,7 +83,7 @@ impl Mcp {
         mut self,
         variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.variables = Arc::new(variables);
+        self.variables = Variables::new(variables);
         self
     }
 
@@ -117,7 +119,7 @@ impl Mcp {
             let wrong = |error| Error::new(format!("MCP server `{name}`: {error}"));
             entry.check().map_err(wrong)?;
             entry.folder = entry.folder.or_else(|| self.folder.clone());
-            all.push(Remote::new(Identity {
+            all.push(Remote::new(ServerContext {
                 name,
                 prefix,
                 entry,
@@ -166,7 +168,7 @@ impl Extension for Mcp {
             async move |_: String| Ok(source.overview().await)
         });
         ext.on(async move |_: &Context, run: Run| {
-            source.0.catch_up(&run).await;
+            source.0.start_and_refresh(&run).await;
             let mut reply = ContextReply::default();
             reply.instructions = source.0.instructions();
             Ok(reply)
@@ -203,16 +205,16 @@ impl ToolSource for Source {
     async fn tools(&self, run: &Run) -> Result<Vec<Arc<dyn Tool>>, BoxError> {
         // Outside a session no step follows, so only what was waited for is started.
         if !run.session().is_empty() {
-            self.0.catch_up(run).await;
+            self.0.start_and_refresh(run).await;
         }
         Ok(self.0.offered(run))
     }
 
     async fn wait_for(&self, tool: Option<&str>, _: &Run) {
-        let is_wanted = |r: &&Arc<Remote>| tool.is_none_or(|t| t.starts_with(&r.identity.prefix));
+        let is_wanted = |r: &&Arc<Remote>| tool.is_none_or(|t| t.starts_with(&r.context.prefix));
         let each = self.0.enabled().filter(is_wanted).map(|remote| async move {
             remote.start(false);
-            if remote.settled().await.is_ok() {
+            if remote.wait_for_start().await.is_ok() {
                 remote.refresh().await;
             }
         });
@@ -236,17 +238,19 @@ impl CommandSource for Source {
 
     async fn execute(&self, name: &str, line: &str, run: Run) -> Result<CommandReply, BoxError> {
         let remote = self.0.owner(name).ok_or("no MCP server has it")?;
-        let blame = |error| remote.blame(&error);
-        remote.connection().await.map_err(blame)?;
+        let describe = |error| remote.describe(&error);
+        remote.connection().await.map_err(describe)?;
         remote.refresh().await;
         let catalog = remote.catalog();
         let Some(found) = catalog.prompts.iter().find(|prompt| prompt.command == name) else {
             let known = catalog.prompts.iter().map(|prompt| prompt.command.as_str());
             let hint = tenon_text::did_you_mean(name, known);
-            return Err(blame(Error::new(format!("it has no such prompt{hint}"))).into());
+            return Err(describe(Error::new(format!("it has no such prompt{hint}"))).into());
         };
-        let result = remote.ask("prompts/get", &found.params(line)?, &run).await;
-        match prompt::as_message(&result.map_err(blame)?, &remote.identity.secrets) {
+        let result = remote
+            .ask(Method::GetPrompt, &found.params(line)?, &run)
+            .await;
+        match prompt::as_message(&result.map_err(describe)?, &remote.context.secrets) {
             text if text.trim().is_empty() => Ok("The prompt is empty.".into()),
             text => Ok(CommandReply::prompt(text)),
         }
@@ -263,7 +267,7 @@ impl ContextProvider for McpProvider {
     }
 
     async fn on_invoking(&self, run: &Run) -> Result<ContextResult, BoxError> {
-        self.0.catch_up(run).await;
+        self.0.start_and_refresh(run).await;
         let mut result = ContextResult::default();
         result.tools = self.0.offered(run);
         result.instructions = self.0.instructions();

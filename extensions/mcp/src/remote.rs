@@ -13,7 +13,7 @@ use tokio::{sync::watch, time::timeout};
 
 use crate::{
     Error, Server,
-    client::{Caller, Connection},
+    client::{Caller, Connection, Method},
     config::{Secrets, expanded},
     error::Kind,
     oauth,
@@ -22,10 +22,11 @@ use crate::{
 };
 
 /// How long a server that failed is left alone, unless one of its tools is called.
-const RETRY: Duration = Duration::from_secs(60);
-const MOST_NOTICES: usize = 200;
+const RETRY_DELAY: Duration = Duration::from_secs(60);
+const MAX_NOTICES: usize = 200;
 
-pub(crate) struct Identity {
+/// What stays the same about a server from one connection to the next.
+pub(crate) struct ServerContext {
     pub name: String,
     /// `mcp__NAME__`.
     pub prefix: String,
@@ -35,14 +36,14 @@ pub(crate) struct Identity {
     pub shared: Arc<Shared>,
 }
 
-impl Identity {
+impl ServerContext {
     pub fn expanded(&self) -> Result<Server, Error> {
         let server = expanded(&self.entry, &self.shared.variables, &self.secrets);
         server.map_err(Error::new)
     }
 
     /// Hides its secrets in `error`, and says what to do about a refusal.
-    pub fn presentable(self: &Arc<Self>, mut error: Error) -> Error {
+    pub fn for_user(self: &Arc<Self>, mut error: Error) -> Error {
         if let Kind::Unauthorized(challenge) = &error.kind {
             error.message = oauth::after_refusal(self, challenge.as_deref());
         }
@@ -59,15 +60,16 @@ enum Phase {
     Failed(Error, Instant),
 }
 
-/// What the user is yet to be told, and what they have been told: each thing is said once.
+/// Problems that wait to be reported, and the topics already seen. Each is reported once.
 #[derive(Default)]
 struct Notices {
     pending: Vec<(String, &'static str)>,
-    told: HashSet<String>,
+    reported: HashSet<String>,
 }
 
+/// A configured server, with its connection and what it has listed.
 pub(crate) struct Remote {
-    pub identity: Arc<Identity>,
+    pub context: Arc<ServerContext>,
     phase: watch::Sender<Phase>,
     /// Outlasts a connection, so that the model's tools stay the same through a restart.
     catalog: Mutex<Arc<Catalog>>,
@@ -76,9 +78,9 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
-    pub fn new(identity: Identity) -> Arc<Self> {
+    pub fn new(context: ServerContext) -> Arc<Self> {
         Arc::new(Self {
-            identity: Arc::new(identity),
+            context: Arc::new(context),
             phase: watch::Sender::new(Phase::Idle),
             catalog: Mutex::default(),
             listing: Default::default(),
@@ -90,14 +92,15 @@ impl Remote {
         self.catalog.lock().clone()
     }
 
-    /// Begins to connect, if that is due. One that died is restarted only if it is `needed`.
+    /// Starts connecting in the background, if that is due. A server that died is restarted only if
+    /// it is `needed`.
     pub fn start(self: &Arc<Self>, needed: bool) {
         let begins = self.phase.send_if_modified(|phase| {
             let is_due = match phase {
                 Phase::Idle => true,
                 Phase::Starting => false,
                 Phase::Ready(connection) => needed && !connection.is_open(),
-                Phase::Failed(_, at) => needed || at.elapsed() >= RETRY,
+                Phase::Failed(_, at) => needed || at.elapsed() >= RETRY_DELAY,
             };
             if is_due {
                 *phase = Phase::Starting;
@@ -110,31 +113,29 @@ impl Remote {
     }
 
     async fn start_now(self: Arc<Self>) {
-        let limit = self.identity.entry.startup_limit();
-        let closing = &self.identity.shared.closing;
+        let limit = self.context.entry.startup_limit();
+        let closing = &self.context.shared.closing;
         let connecting = async {
-            let connection = Connection::open(&self.identity.expanded()?, &self.identity).await?;
+            let connection = Connection::open(&self.context.expanded()?, &self.context).await?;
             self.list(&connection).await.map(|()| connection)
         };
-        let connected = match closing
-            .run_until_cancelled(timeout(limit, connecting))
-            .await
-        {
+        let connecting = closing.run_until_cancelled(timeout(limit, connecting));
+        let connected = match connecting.await {
             Some(Ok(connected)) => connected,
             Some(Err(_)) => Err(Error::new(format!(
                 "it was not ready after {limit:?}; its `startup_timeout` sets this"
             ))),
             None => Err(Error::new("the agent has shut down")),
         };
-        let outage = format!("`{}` is down", self.identity.name);
+        let outage = format!("`{}` is down", self.context.name);
         let phase = match connected {
             Ok(connection) => {
-                self.notices.lock().told.remove(&outage);
+                self.notices.lock().reported.remove(&outage);
                 Phase::Ready(Arc::new(connection))
             }
             Err(error) => {
-                let error = self.identity.presentable(error);
-                self.notify(outage, self.blame(&error), "its tools cannot be used");
+                let error = self.context.for_user(error);
+                self.notify(outage, self.describe(&error), "its tools cannot be used");
                 Phase::Failed(error, Instant::now())
             }
         };
@@ -142,7 +143,7 @@ impl Remote {
     }
 
     /// Waits for a start that is under way.
-    pub async fn settled(&self) -> Result<Arc<Connection>, Error> {
+    pub async fn wait_for_start(&self) -> Result<Arc<Connection>, Error> {
         let mut phases = self.phase.subscribe();
         let phase = phases.wait_for(|p| !matches!(p, Phase::Starting)).await;
         match phase.as_deref() {
@@ -154,25 +155,26 @@ impl Remote {
 
     pub async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Error> {
         self.start(true);
-        self.settled().await
+        self.wait_for_start().await
     }
 
     async fn list(&self, connection: &Connection) -> Result<(), Error> {
-        let _turn = self.listing.lock().await;
-        let mut lists = [Vec::new(), Vec::new()];
+        let _lock = self.listing.lock().await;
+        let mut tools = Vec::new();
+        let mut prompts = Vec::new();
         // Some servers list tools without declaring any capability.
         if connection.has("tools") || !(connection.has("prompts") || connection.has("resources")) {
-            lists[0] = connection.list("tools/list", "tools").await?;
+            tools = connection.list(Method::ListTools, "tools").await?;
         }
         if connection.has("prompts") {
-            match connection.list("prompts/list", "prompts").await {
-                Ok(prompts) => lists[1] = prompts,
-                Err(error) => self.note(&error, "its prompts are not on offer"),
+            match connection.list(Method::ListPrompts, "prompts").await {
+                Ok(listed) => prompts = listed,
+                Err(error) => self.notify_error(&error, "its prompts are not on offer"),
             }
         }
-        let catalog = Catalog::new(&self.identity, connection, lists);
+        let catalog = Catalog::new(&self.context, connection, tools, prompts);
         for why in &catalog.skipped {
-            self.note(&Error::new(why), "tool skipped");
+            self.notify_error(&Error::new(why), "tool skipped");
         }
         let mut kept = self.catalog.lock();
         if **kept != catalog {
@@ -184,16 +186,16 @@ impl Remote {
     /// Lists again if the server said that a list has changed. It goes on if this is dropped.
     pub async fn refresh(self: &Arc<Self>) {
         let connection = match &*self.phase.borrow() {
-            Phase::Ready(connection) if connection.inbox.take_stale() => connection.clone(),
+            Phase::Ready(connection) if connection.dispatcher.take_stale() => connection.clone(),
             _ => return,
         };
         let remote = self.clone();
         let listing = tokio::spawn(async move {
-            let limit = remote.identity.entry.startup_limit();
+            let limit = remote.context.entry.startup_limit();
             let late = |_| Err(Error::new("it did not list its tools in time"));
             let listed = timeout(limit, remote.list(&connection)).await;
             if let Err(error) = listed.unwrap_or_else(late) {
-                remote.note(&error, "its earlier tools stay on offer");
+                remote.notify_error(&error, "its earlier tools stay on offer");
             }
         });
         let _ = listing.await;
@@ -202,27 +204,25 @@ impl Remote {
     /// Sends a request for `run`. It is never sent twice unless the server refused to take it.
     pub async fn ask(
         self: &Arc<Self>,
-        method: &str,
+        method: Method,
         params: &Value,
         run: &Run,
     ) -> Result<Value, Error> {
-        let identity = &self.identity;
+        let context = &self.context;
         let mut may_repeat = true;
         loop {
             let connection = self.connection().await?;
-            let error = match connection
-                .ask(method, params, Caller { run, identity })
-                .await
-            {
+            let caller = Caller { run, context };
+            let error = match connection.ask(method, params, caller).await {
                 Ok(result) => return Ok(result),
                 Err(error) => error,
             };
-            if error.kind == Kind::Lost || error.is_unauthorized() {
+            if error.kind == Kind::Disconnected || error.is_unauthorized() {
                 self.forget(&connection);
             }
             // A new connection picks up a login made meanwhile, or gets a new token.
             if !(error.is_unauthorized() && std::mem::take(&mut may_repeat)) {
-                return Err(identity.presentable(error));
+                return Err(context.for_user(error));
             }
         }
     }
@@ -236,29 +236,29 @@ impl Remote {
     }
 
     pub async fn close(&self) {
-        if let Ok(connection) = self.settled().await {
+        if let Ok(connection) = self.wait_for_start().await {
             self.forget(&connection);
             connection.close().await;
         }
     }
 
-    pub fn blame(&self, error: &Error) -> String {
-        let why = self.identity.secrets.mask(error.message.clone());
-        format!("MCP server `{}`: {why}", self.identity.name)
+    pub fn describe(&self, error: &Error) -> String {
+        let why = self.context.secrets.mask(error.message.clone());
+        format!("MCP server `{}`: {why}", self.context.name)
     }
 
-    fn note(&self, error: &Error, consequence: &'static str) {
-        self.notify(error.message.clone(), self.blame(error), consequence);
+    fn notify_error(&self, error: &Error, consequence: &'static str) {
+        self.notify(error.message.clone(), self.describe(error), consequence);
     }
 
     fn notify(&self, topic: String, text: String, consequence: &'static str) {
         let mut notices = self.notices.lock();
-        if notices.told.len() < MOST_NOTICES && notices.told.insert(topic) {
+        if notices.reported.len() < MAX_NOTICES && notices.reported.insert(topic) {
             notices.pending.push((text, consequence));
         }
     }
 
-    pub fn tell(&self, run: &Run) {
+    pub fn report_notices(&self, run: &Run) {
         let pending = std::mem::take(&mut self.notices.lock().pending);
         for (text, consequence) in pending {
             run.report_failure("tools", text, consequence, "");

@@ -12,12 +12,11 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tenon_core::{CancellationToken, Run, Tool};
+use tenon_kit::Variables;
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    Error, Login, McpTool,
-    config::Variables,
-    oauth,
+    Error, Login, McpTool, oauth,
     offer::{Catalog, content::text},
     remote::Remote,
 };
@@ -33,7 +32,10 @@ pub(crate) struct Shared {
 impl Shared {
     /// The hidden variables, and any other that holds a copy of one.
     pub fn withheld_variables(&self) -> Vec<OsString> {
-        let values = self.hidden.iter().filter_map(|name| (self.variables)(name));
+        let values = self
+            .hidden
+            .iter()
+            .filter_map(|name| self.variables.get(name));
         let values: Vec<_> = values.filter(|value| value.trim().len() >= 12).collect();
         let is_copy = |held: &OsString| {
             let held = held.to_string_lossy();
@@ -52,7 +54,7 @@ pub struct Servers {
     all: Vec<Arc<Remote>>,
     offered: Mutex<Vec<Offered>>,
     startup_wait: Duration,
-    first_wanted: OnceLock<Instant>,
+    first_needed: OnceLock<Instant>,
 }
 
 /// How a server is doing.
@@ -109,7 +111,7 @@ impl Servers {
             offered: Mutex::new(vec![Offered::default(); all.len()]),
             all,
             startup_wait,
-            first_wanted: OnceLock::new(),
+            first_needed: OnceLock::new(),
         }
     }
 
@@ -122,7 +124,7 @@ impl Servers {
     pub async fn tools(&self, server: &str) -> Result<Vec<McpTool>, Error> {
         let remote = self.named(server)?;
         let connected = remote.connection().await;
-        connected.map_err(|error| Error::new(remote.blame(&error)))?;
+        connected.map_err(|error| Error::new(remote.describe(&error)))?;
         remote.refresh().await;
         let tool = |spec| McpTool::new(remote, spec);
         Ok(remote.catalog().tools.iter().map(tool).collect())
@@ -132,19 +134,19 @@ impl Servers {
     pub async fn login(&self, server: &str) -> Result<Login, Error> {
         let remote = self.named(server)?;
         let login = Login::begin(remote).await;
-        login.map_err(|error| Error::new(remote.blame(&error)))
+        login.map_err(|error| Error::new(remote.describe(&error)))
     }
 
     /// Deletes a server's stored tokens. Says whether there were any.
     pub fn logout(&self, server: &str) -> Result<bool, Error> {
-        oauth::logout(&self.named(server)?.identity)
+        oauth::logout(&self.named(server)?.context)
     }
 
     /// The credentials in their entries and stored logins, for a redactor.
     pub fn secrets(&self) -> Vec<String> {
         let of = |remote: &Arc<Remote>| {
-            oauth::note_stored_secrets(&remote.identity);
-            remote.identity.secrets.all()
+            oauth::note_stored_secrets(&remote.context);
+            remote.context.secrets.all()
         };
         self.all.iter().flat_map(of).collect()
     }
@@ -153,7 +155,7 @@ impl Servers {
     pub async fn close(&self) {
         self.all
             .iter()
-            .for_each(|remote| remote.identity.shared.closing.cancel());
+            .for_each(|remote| remote.context.shared.closing.cancel());
         join_all(self.all.iter().map(|remote| remote.close())).await;
     }
 
@@ -163,9 +165,9 @@ impl Servers {
     }
 
     fn named(&self, name: &str) -> Result<&Arc<Remote>, Error> {
-        let found = self.all.iter().find(|remote| remote.identity.name == name);
+        let found = self.all.iter().find(|remote| remote.context.name == name);
         found.ok_or_else(|| {
-            let known = self.all.iter().map(|remote| remote.identity.name.as_str());
+            let known = self.all.iter().map(|remote| remote.context.name.as_str());
             let hint = tenon_text::did_you_mean(name, known);
             Error::new(format!("there is no MCP server `{name}`{hint}"))
         })
@@ -174,23 +176,24 @@ impl Servers {
     pub(crate) fn enabled(&self) -> impl Iterator<Item = &Arc<Remote>> {
         self.all
             .iter()
-            .filter(|remote| remote.identity.entry.is_enabled())
+            .filter(|remote| remote.context.entry.is_enabled())
     }
 
     /// The one that a tool or a command of this name would belong to.
     pub(crate) fn owner(&self, name: &str) -> Option<&Arc<Remote>> {
         self.enabled()
-            .find(|remote| name.starts_with(&remote.identity.prefix))
+            .find(|remote| name.starts_with(&remote.context.prefix))
     }
 
-    /// Starts them, and waits a little: once for those that are starting, and for changed lists.
-    pub(crate) async fn catch_up(&self, run: &Run) {
-        let patience = self.startup_wait.min(run.limits().hook_timeout * 4 / 5);
-        let left = patience.saturating_sub(self.first_wanted.get_or_init(Instant::now).elapsed());
+    /// Starts the servers and refreshes changed lists. The wait for starting servers is
+    /// `startup_wait` in all, counted from the first call.
+    pub(crate) async fn start_and_refresh(&self, run: &Run) {
+        let max_wait = self.startup_wait.min(run.limits().hook_timeout * 4 / 5);
+        let left = max_wait.saturating_sub(self.first_needed.get_or_init(Instant::now).elapsed());
         let each = self.enabled().map(|remote| async move {
             remote.start(false);
             if !left.is_zero() {
-                let _ = timeout(left, remote.settled()).await;
+                let _ = timeout(left, remote.wait_for_start()).await;
             }
             remote.refresh().await;
         });
@@ -199,7 +202,9 @@ impl Servers {
 
     /// The tools known now. Each is the same `Arc` until its server's lists change.
     pub(crate) fn offered(&self, run: &Run) -> Vec<Arc<dyn Tool>> {
-        self.all.iter().for_each(|remote| remote.tell(run));
+        self.all
+            .iter()
+            .for_each(|remote| remote.report_notices(run));
         let mut offered = self.offered.lock();
         for (remote, (known, tools)) in self.all.iter().zip(&mut *offered) {
             let catalog = remote.catalog();
@@ -226,7 +231,7 @@ impl Servers {
 }
 
 async fn status(remote: &Arc<Remote>) -> Status {
-    let entry = &remote.identity.entry;
+    let entry = &remote.context.entry;
     let connected = if entry.is_enabled() {
         Some(remote.connection().await)
     } else {
@@ -236,7 +241,7 @@ async fn status(remote: &Arc<Remote>) -> Status {
     let (state, protocol, error) = match connected {
         None => (State::Disabled, None, None),
         Some(Ok(connection)) => {
-            let protocol = text(&connection.about, "protocolVersion").to_owned();
+            let protocol = text(&connection.server_info, "protocolVersion").to_owned();
             (State::Connected, Some(protocol), None)
         }
         Some(Err(error)) if error.is_unauthorized() && oauth::takes_login(entry) => {
@@ -246,7 +251,7 @@ async fn status(remote: &Arc<Remote>) -> Status {
     };
     let catalog = remote.catalog();
     Status {
-        name: remote.identity.name.clone(),
+        name: remote.context.name.clone(),
         transport: if entry.url.is_some() { "http" } else { "stdio" },
         state,
         protocol,

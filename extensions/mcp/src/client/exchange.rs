@@ -1,4 +1,4 @@
-//! One request of a run's, with the progress and the questions that come before its answer.
+//! One request, with the progress and the questions that the server sends before its answer.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,29 +15,34 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use super::{Connection, explained, inbox::Signal, request};
-use crate::{Error, elicit, error::Kind, offer::content::items, remote::Identity};
+use super::{Connection, Method, dispatcher::Incoming, with_exit_report};
+use crate::{Error, elicit, error::Kind, offer::content::items, remote::ServerContext};
 
-const MOST_ROUNDS: usize = 20;
+const MAX_ROUNDS: usize = 20;
 const URL_ELICITATION_REQUIRED: i32 = -32042;
-/// Between rounds in which the server asks for nothing but another round.
+/// The pause before asking again, if the server wants another round but no input.
 const PAUSE: Duration = Duration::from_millis(250);
 /// Keeps a deadline within what the clock can count.
-const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
+const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Caller<'a> {
     pub run: &'a Run,
-    pub identity: &'a Identity,
+    pub context: &'a ServerContext,
 }
 
 /// Tells the server to stop if the request is given up.
-struct InFlight(Option<RequestHandle<RoleClient>>, Arc<RwLock<()>>);
+struct InFlight {
+    request: Option<RequestHandle<RoleClient>>,
+    cancelling: Arc<RwLock<()>>,
+}
 
 impl Drop for InFlight {
     fn drop(&mut self) {
-        if let (Some(request), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
-            let cancelling = self.1.clone().try_read_owned();
+        if let Some(request) = self.request.take()
+            && let Ok(runtime) = Handle::try_current()
+        {
+            let cancelling = self.cancelling.clone().try_read_owned();
             runtime.spawn(async move {
                 let _ = request.cancel(Some("the call was given up".into())).await;
                 drop(cancelling);
@@ -47,19 +52,20 @@ impl Drop for InFlight {
 }
 
 impl Connection {
-    /// Asks again, with the user's answers, for as long as the server needs input.
+    /// Sends a request, and repeats it with the user's answers for as long as the server needs
+    /// input.
     pub async fn ask(
         &self,
-        method: &str,
+        method: Method,
         params: &Value,
         caller: Caller<'_>,
     ) -> Result<Value, Error> {
         let mut next = params.clone();
-        for round in 0..MOST_ROUNDS {
+        for round in 0..MAX_ROUNDS {
             let result = match self.exchange(method, &next, caller).await {
                 Ok(result) if result["resultType"] == "input_required" => result,
                 Err(error) if round == 0 && visited_pages(&error, caller).await => continue,
-                Err(error) => return Err(explained(error, self.process.as_ref()).await),
+                Err(error) => return Err(with_exit_report(error, self.process.as_ref()).await),
                 done => return done,
             };
             next = params.clone();
@@ -80,24 +86,27 @@ impl Connection {
                 next["requestState"] = state.clone();
             }
         }
-        let why = format!("it still asked for more input after {MOST_ROUNDS} rounds");
+        let why = format!("it still asked for more input after {MAX_ROUNDS} rounds");
         Err(Error::new(why))
     }
 
     async fn exchange(
         &self,
-        method: &str,
+        method: Method,
         params: &Value,
         caller: Caller<'_>,
     ) -> Result<Value, Error> {
-        let limit = caller.identity.entry.call_limit().min(FOR_EVER);
-        let (mut signals, identify) = self.inbox.listen(caller.run.session());
+        let limit = caller.context.entry.call_limit().min(MAX_TIMEOUT);
+        let (mut signals, identify) = self.dispatcher.listen(caller.run.session());
         let options = PeerRequestOptions::no_options();
         let sent = self
             .peer
-            .send_request_with_option(request(method, params)?, options);
-        let mut in_flight = InFlight(None, self.cancelling.clone());
-        let request = in_flight.0.insert(sent.await?);
+            .send_request_with_option(method.request(params)?, options);
+        let mut in_flight = InFlight {
+            request: None,
+            cancelling: self.cancelling.clone(),
+        };
+        let request = in_flight.request.insert(sent.await?);
         identify(request.id.clone());
         let mut deadline = Instant::now() + limit;
         let answer = loop {
@@ -105,29 +114,29 @@ impl Connection {
                 biased;
                 Some(signal) = signals.recv() => signal,
                 answer = &mut request.rx => break answer,
-                () = sleep_until(deadline) => return Err(silence(limit)),
+                () = sleep_until(deadline) => return Err(timed_out(limit)),
             };
             match signal {
-                Signal::Progress(other) if other.progress_token != request.progress_token => {
+                Incoming::Progress(other) if other.progress_token != request.progress_token => {
                     continue;
                 }
-                Signal::Progress(progress) => {
-                    let line = caller.identity.secrets.mask(progress_line(&progress));
+                Incoming::Progress(progress) => {
+                    let line = caller.context.secrets.mask(progress_line(&progress));
                     caller.run.progress(line).await;
                 }
-                Signal::Question(question, answer) => {
+                Incoming::Question(question, answer) => {
                     let _ = answer.send(elicit::ask(&question, caller).await);
                 }
             }
             deadline = Instant::now() + limit;
         };
-        in_flight.0 = None;
+        in_flight.request = None;
         let result = answer.unwrap_or(Err(ServiceError::TransportClosed))?;
         Ok(serde_json::to_value(result).unwrap_or_default())
     }
 }
 
-fn silence(limit: Duration) -> Error {
+fn timed_out(limit: Duration) -> Error {
     let limit = humantime_serde::re::humantime::format_duration(limit);
     Error::new(format!(
         "it gave no answer or progress for {limit}, and was told to stop; its `timeout` sets this"
@@ -145,9 +154,9 @@ fn progress_line(progress: &ProgressNotificationParam) -> String {
     format!("{}\n", line.trim_end())
 }
 
-/// Whether `error` asks the user to visit some pages first, and they have.
+/// If `error` wants the user to visit some pages first, asks them to. True if they accepted all.
 async fn visited_pages(error: &Error, caller: Caller<'_>) -> bool {
-    let Kind::Refused(URL_ELICITATION_REQUIRED, data) = &error.kind else {
+    let Kind::Rpc(URL_ELICITATION_REQUIRED, data) = &error.kind else {
         return false;
     };
     let pages = items(data, "elicitations");

@@ -1,25 +1,23 @@
 //! Streamable HTTP, over Tenon's client.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
-use rmcp::transport::{
-    StreamableHttpClientTransport,
-    streamable_http_client::{StreamableHttpClient, StreamableHttpClientTransportConfig},
-};
+use rmcp::transport::{AuthClient, streamable_http_client::StreamableHttpClientTransportConfig};
 use tenon_http::reqwest::{
-    Client,
     header::{HeaderName, HeaderValue},
     redirect::Policy,
 };
 
-use crate::{Error, Server, oauth::endpoint};
+use super::transport::Http;
+use crate::{Error, Server, oauth, remote::ServerContext};
 
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 
-pub(super) fn prepare(
+pub(super) async fn transport(
     server: &Server,
-) -> Result<(Client, StreamableHttpClientTransportConfig), Error> {
-    let url = endpoint(server)?;
+    context: &Arc<ServerContext>,
+) -> Result<Http, Error> {
+    let url = oauth::endpoint(server)?;
     let mut headers = HashMap::new();
     for (name, value) in &server.headers {
         let wrong = |why| Error::new(format!("the header `{name}` {why}"));
@@ -32,7 +30,7 @@ pub(super) fn prepare(
     // The headers are for this server alone.
     let origin = url.origin();
     let redirects = Policy::custom(move |hop| {
-        if hop.url().origin() == origin && hop.previous().len() <= MOST_REDIRECTS {
+        if hop.url().origin() == origin && hop.previous().len() <= MAX_REDIRECTS {
             hop.follow()
         } else {
             hop.stop()
@@ -41,12 +39,6 @@ pub(super) fn prepare(
     let client = tenon_http::builder().and_then(|b| tenon_http::build(b.redirect(redirects)));
     let client = client.map_err(|error| Error::new(error.to_string()))?;
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-    Ok((client, config.custom_headers(headers)))
-}
-
-pub(super) fn transport<C: StreamableHttpClient>(
-    client: C,
-    config: StreamableHttpClientTransportConfig,
-) -> StreamableHttpClientTransport<C> {
-    StreamableHttpClientTransport::with_client(client, config)
+    let client = AuthClient::new(client, oauth::token_source(server, context).await?);
+    Ok(Http::with_client(client, config.custom_headers(headers)))
 }

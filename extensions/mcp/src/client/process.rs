@@ -1,27 +1,25 @@
-//! A server that is a program of ours to start and to end.
+//! A server that Tenon runs as a child process.
 
 use std::{process::Stdio, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
 use tenon_confine::{Child, Command};
 use tenon_core::CancellationToken;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
-    process::{ChildStderr, ChildStdin, ChildStdout},
+    process::ChildStderr,
     sync::watch,
     time::timeout,
 };
 
-use crate::{Error, Server, error::Kind, remote::Identity};
+use super::transport::Pipes;
+use crate::{Error, Server, error::Kind, remote::ServerContext};
 
 /// How long it gets to end after its input closes, and again after `SIGTERM`.
 const GRACE: Duration = Duration::from_millis(300);
-const DYING: Duration = Duration::from_secs(3);
-const LONGEST_LINE: u64 = 8192;
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_LINE_BYTES: u64 = 8192;
 const LINES_KEPT: usize = 20;
-
-type Pipes = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
 
 pub(super) struct Process {
     stop: CancellationToken,
@@ -30,12 +28,12 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub fn start(server: &Server, identity: &Arc<Identity>) -> Result<(Self, Pipes), Error> {
+    pub fn start(server: &Server, context: &Arc<ServerContext>) -> Result<(Self, Pipes), Error> {
         let folder = server.base_folder();
         let mut command = Command::new(server.command.as_deref().unwrap_or_default())
             .args(&server.args)
             .current_dir(folder.join(server.cwd.as_deref().unwrap_or_default()))
-            .hide_env(identity.shared.withheld_variables())
+            .hide_env(context.shared.withheld_variables())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -43,10 +41,9 @@ impl Process {
             command = command.env(name, value);
         }
         let child = command.spawn();
-        let mut child = child.map_err(|error| Error::of(Kind::Lost, error.to_string()))?;
-        let (Some(stdout), Some(stdin), Some(stderr)) =
-            (child.stdout.take(), child.stdin.take(), child.stderr.take())
-        else {
+        let mut child = child.map_err(|error| Error::of(Kind::Disconnected, error.to_string()))?;
+        let pipes = child.stdout.take().zip(child.stdin.take());
+        let Some(((stdout, stdin), stderr)) = pipes.zip(child.stderr.take()) else {
             return Err(Error::new("its pipes could not be opened"));
         };
         let (ended, ending) = watch::channel(None);
@@ -55,14 +52,14 @@ impl Process {
             ending,
             log: Arc::default(),
         };
-        let logging = tokio::spawn(keep_log(stderr, process.log.clone(), identity.clone()));
+        let logging = tokio::spawn(keep_log(stderr, process.log.clone(), context.clone()));
         let stop = process.stop.clone();
         tokio::spawn(async move {
             let exit = supervise(child, stop).await;
             let _ = timeout(GRACE, logging).await;
             ended.send_replace(Some(exit));
         });
-        Ok((process, AsyncRwTransport::new_client(stdout, stdin)))
+        Ok((process, Pipes::new_client(stdout, stdin)))
     }
 
     pub fn has_ended(&self) -> bool {
@@ -72,17 +69,17 @@ impl Process {
     pub async fn stop(&self) -> Option<String> {
         self.stop.cancel();
         let mut ending = self.ending.clone();
-        let ended = timeout(DYING, ending.wait_for(Option::is_some)).await;
+        let ended = timeout(EXIT_TIMEOUT, ending.wait_for(Option::is_some)).await;
         ended.ok()?.ok()?.clone()
     }
 
     /// How it ended, and the end of its log.
-    pub async fn last_words(&self) -> String {
+    pub async fn exit_report(&self) -> String {
         let exit = self.stop().await.unwrap_or_else(|| "it hangs".into());
         let log = self.log.lock();
         // After a stack trace, the last line is seldom the one that says what happened.
-        let tells = |line: &&String| line.contains("rror") && !line.starts_with("at ");
-        match log.iter().rfind(tells).or(log.last()) {
+        let is_error_line = |line: &&String| line.contains("rror") && !line.starts_with("at ");
+        match log.iter().rfind(is_error_line).or(log.last()) {
             Some(line) => format!("it stopped ({exit}): {}", tenon_text::one_line(line, 300)),
             None => format!("it stopped ({exit})"),
         }
@@ -95,7 +92,8 @@ impl Drop for Process {
     }
 }
 
-/// Waiting also ends what a launcher left behind, which would hold the pipes open.
+/// Waits for the program. That also ends the children of a launcher, which would hold the pipes
+/// open.
 async fn supervise(mut child: Child, stop: CancellationToken) -> String {
     let exit = match stop.run_until_cancelled(child.wait()).await {
         Some(exit) => exit,
@@ -107,19 +105,19 @@ async fn supervise(mut child: Child, stop: CancellationToken) -> String {
     exit.map_or_else(|error| error.to_string(), |exit| exit.to_string())
 }
 
-async fn keep_log(stderr: ChildStderr, log: Arc<Mutex<Vec<String>>>, identity: Arc<Identity>) {
+async fn keep_log(stderr: ChildStderr, log: Arc<Mutex<Vec<String>>>, context: Arc<ServerContext>) {
     let mut stderr = BufReader::new(stderr);
     loop {
         let mut line = Vec::new();
-        let mut bounded = (&mut stderr).take(LONGEST_LINE);
+        let mut bounded = (&mut stderr).take(MAX_LINE_BYTES);
         if !matches!(bounded.read_until(b'\n', &mut line).await, Ok(1..)) {
             return;
         }
-        let line = identity
+        let line = context
             .secrets
             .mask(String::from_utf8_lossy(&line).trim().to_owned());
         if !line.is_empty() {
-            tracing::debug!(server = identity.name, "{}", tenon_text::printable(&line));
+            tracing::debug!(server = context.name, "{}", tenon_text::printable(&line));
             let mut log = log.lock();
             if log.len() == LINES_KEPT {
                 log.remove(0);

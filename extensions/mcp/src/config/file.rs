@@ -15,8 +15,8 @@ const KEYS: &str = "type command args env cwd url headers oauth enabled disabled
     startup_timeout tools";
 const OAUTH_KEYS: &str = "client_id clientId client_secret clientSecret client_metadata_url \
     clientMetadataUrl callback_port callbackPort scopes grant";
-/// Nothing is lost by passing over these.
-const REMARKS: [&str; 4] = ["description", "name", "note", "comment"];
+/// Keys that are ignored without a warning.
+const COMMENT_KEYS: [&str; 4] = ["description", "name", "note", "comment"];
 
 /// The servers of a `.mcp.json`.
 #[derive(Debug, Clone, Default)]
@@ -97,7 +97,8 @@ fn take_unknown(entry: &mut Value, known: &str) -> Vec<String> {
     entry.retain(|key, value| {
         let is_known = known.split(' ').any(|known| known == key);
         let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-        if !is_known && !is_empty && !REMARKS.contains(&key.as_str()) && !key.starts_with('_') {
+        if !is_known && !is_empty && !COMMENT_KEYS.contains(&key.as_str()) && !key.starts_with('_')
+        {
             let hint = tenon_text::did_you_mean(key, known.split(' '));
             unknown.push(format!("a key `{key}`, which is ignored{hint}"));
         }

@@ -17,7 +17,7 @@ pub(crate) use secrets::Secrets;
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
 use tenon_core::ConfigError;
-pub(crate) use variables::{Variables, expanded};
+pub(crate) use variables::expanded;
 
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(60);
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -188,7 +188,7 @@ impl Server {
     }
 }
 
-/// Its values may be secrets.
+/// Shows only the command, since the other values may be secrets.
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut shown = f.debug_struct("Server");

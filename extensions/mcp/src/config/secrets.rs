@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use url::Url;
 
 /// Hiding a shorter value would garble ordinary text.
-const SHORTEST: usize = 8;
+const MIN_LENGTH: usize = 8;
 const ENDINGS: &str = "key token secret password passwd auth authorization credential \
     credentials cookie";
 
@@ -20,19 +20,19 @@ impl Secrets {
         let bare = schemes.iter().find_map(|scheme| value.strip_prefix(scheme));
         let value = bare.unwrap_or(value).trim();
         let is_word = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
-        if value.len() >= SHORTEST && !is_word && !value.starts_with("${") {
+        if value.len() >= MIN_LENGTH && !is_word && !value.starts_with("${") {
             self.0.write().insert(value.to_owned());
         }
     }
 
-    /// Adds it if its name says that it is one: `${HOME}` is not, nor is the path of a key's file.
+    /// Adds `value` if `name` suggests a secret, unless it is a URL or the path of a file.
     pub fn add_named(&self, name: &str, value: &str) {
         let name = name.to_ascii_lowercase();
         let is_secret_word = |word: &str| {
             ["pat", "pass", "pwd"].contains(&word) || ENDINGS.split(' ').any(|e| word.ends_with(e))
         };
-        let is_place = value.starts_with("http") && value.contains("://");
-        if name.split(['_', '-']).any(is_secret_word) && !is_place && !Path::new(value).exists() {
+        let is_url = value.starts_with("http") && value.contains("://");
+        if name.split(['_', '-']).any(is_secret_word) && !is_url && !Path::new(value).exists() {
             self.add(value);
         }
     }

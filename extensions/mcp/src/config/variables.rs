@@ -1,16 +1,16 @@
 //! `${VAR}` and `${VAR:-default}`.
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
+
+use tenon_kit::Variables;
 
 use super::{Secrets, Server};
-
-pub(crate) type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// What other clients call the folder that the file is in.
 const PROJECT_FOLDER: [&str; 2] = ["CLAUDE_PROJECT_DIR", "workspaceFolder"];
 
-/// In one text. Each may be inside the last, and is searched to its end.
-const MOST_REFERENCES: usize = 100;
+/// For one text. References can nest, and each is searched to its end, so the work is quadratic.
+const MAX_REFERENCES: usize = 100;
 
 /// Fills in `text`. A value is never expanded again.
 pub(super) fn expand(
@@ -18,8 +18,8 @@ pub(super) fn expand(
     folder: &Path,
     lookup: &mut dyn FnMut(&str) -> Option<String>,
 ) -> Result<String, String> {
-    if text.matches("${").count() > MOST_REFERENCES {
-        return Err(format!("a value has over {MOST_REFERENCES} variables"));
+    if text.matches("${").count() > MAX_REFERENCES {
+        return Err(format!("a value has over {MAX_REFERENCES} variables"));
     }
     let unset =
         |name| format!("the variable {name} is not set: set it, or write ${{{name}:-default}}");
@@ -74,7 +74,7 @@ pub(crate) fn expanded(
     let mut faults = Vec::new();
     let mut fill = |text: &mut String, all_secret: bool| {
         let mut lookup = |name: &str| {
-            let value = variables(name)?;
+            let value = variables.get(name)?;
             if all_secret {
                 secrets.add(&value)
             } else {
@@ -106,11 +106,9 @@ pub(crate) fn expanded(
         .chain(&mut oauth.client_secret)
         .for_each(|text| fill(text, true));
 
-    server
-        .oauth
-        .client_secret
-        .iter()
-        .for_each(|secret| secrets.add(secret));
+    if let Some(secret) = &server.oauth.client_secret {
+        secrets.add(secret);
+    }
     for (name, value) in server.env.iter().chain(&server.headers) {
         secrets.add_named(name, value);
     }

@@ -17,8 +17,8 @@ use url::Url;
 use super::{endpoint, manager, store::LoginFile, takes_login};
 use crate::{Error, remote::Remote};
 
-const PATIENCE: Duration = Duration::from_secs(600);
-const LONGEST_REQUEST: u64 = 64 << 10;
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_REQUEST_BYTES: u64 = 64 << 10;
 const FOUND: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n\
     Tenon has the answer. You can close this page.\n";
 const NOT_FOUND: &str = "HTTP/1.1 404 Not Found\r\nConnection: close\r\n\r\n";
@@ -41,16 +41,16 @@ fn parameter(url: &Url, name: &str) -> Option<String> {
 
 impl Login {
     pub(crate) async fn begin(remote: &Arc<Remote>) -> Result<Self, Error> {
-        let server = remote.identity.expanded()?;
+        let server = remote.context.expanded()?;
         if !takes_login(&server) {
             let why = "it has no login: it is a program, or its entry has its credentials";
             return Err(Error::new(why));
         }
         let url = endpoint(&server)?;
         let oauth = &server.oauth;
-        let file = LoginFile::of(&remote.identity, &url);
+        let file = LoginFile::of(&remote.context, &url);
         let file = file.ok_or_else(|| Error::new("there is no folder to keep logins in"))?;
-        // A refusal leaves its challenge in the file.
+        // Connecting gets refused, which stores the server's challenge in the file.
         if file.read()?.challenge.is_none()
             && let Err(error) = remote.connection().await
             && !error.is_unauthorized()
@@ -123,7 +123,7 @@ impl Login {
     /// may give the address that it ended at; otherwise pass [`std::future::pending`].
     pub async fn finish(self, pasted: impl Future<Output = String>) -> Result<(), Error> {
         let answer = tokio::select! {
-            answer = timeout(PATIENCE, self.callback()) => {
+            answer = timeout(LOGIN_TIMEOUT, self.callback()) => {
                 answer.map_err(|_| Error::new("nobody logged in within 10 minutes"))??
             }
             text = pasted => Url::parse(text.trim())
@@ -176,7 +176,7 @@ async fn listen(port: Option<u16>) -> Result<(TcpListener, String), Error> {
 }
 
 async fn visit(mut stream: TcpStream, state: &Option<String>) -> Option<Url> {
-    let mut lines = BufReader::new((&mut stream).take(LONGEST_REQUEST)).lines();
+    let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
     let first = lines.next_line().await.ok()??;
     while !lines.next_line().await.ok()??.is_empty() {}
     let url = Url::parse(&format!("http://localhost{}", first.split(' ').nth(1)?)).ok();

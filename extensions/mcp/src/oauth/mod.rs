@@ -11,10 +11,10 @@ use rmcp::transport::auth::{AuthorizationManager, ClientCredentialsConfig, OAuth
 use store::LoginFile;
 use url::Url;
 
-use crate::{Error, Server, config::Grant, error::Kind, remote::Identity};
+use crate::{Error, Server, config::Grant, error::Kind, remote::ServerContext};
 
 pub(crate) fn endpoint(server: &Server) -> Result<Url, Error> {
-    let wrong = |why: String| Error::of(Kind::Lost, why);
+    let wrong = |why: String| Error::of(Kind::Disconnected, why);
     match server.kind.as_deref() {
         None | Some("http" | "streamable-http" | "streamable_http" | "streamableHttp") => {}
         Some(kind) => {
@@ -34,20 +34,35 @@ pub(crate) fn takes_login(server: &Server) -> bool {
 }
 
 async fn manager(url: &Url) -> Result<AuthorizationManager, Error> {
-    let network = Arc::new(network::Network::around(url).await);
+    let network = Arc::new(network::OAuthClient::for_server(url).await);
     Ok(AuthorizationManager::new_with_oauth_http_client(url.as_str(), network).await?)
 }
 
-/// What gives and renews the server's tokens, if it has a login or credentials of its own.
-pub(crate) async fn authorized(
+/// What gives and renews the server's tokens. For a server with neither a login nor client
+/// credentials it has none, and requests go out as they are.
+pub(crate) async fn token_source(
     server: &Server,
-    identity: &Arc<Identity>,
+    context: &Arc<ServerContext>,
+) -> Result<AuthorizationManager, Error> {
+    if let Some(manager) = authorized(server, context).await? {
+        return Ok(manager);
+    }
+    let url = endpoint(server)?;
+    let unused = Arc::new(network::OAuthClient::new(&url));
+    Ok(AuthorizationManager::new_with_oauth_http_client(url.as_str(), unused).await?)
+}
+
+async fn authorized(
+    server: &Server,
+    context: &Arc<ServerContext>,
 ) -> Result<Option<AuthorizationManager>, Error> {
     let url = endpoint(server)?;
     if server.oauth.grant == Grant::ClientCredentials {
-        return as_machine(server, identity, &url).await.map(Some);
+        return with_client_credentials(server, context, &url)
+            .await
+            .map(Some);
     }
-    let Some(file) = LoginFile::of(identity, &url).filter(|_| takes_login(server)) else {
+    let Some(file) = LoginFile::of(context, &url).filter(|_| takes_login(server)) else {
         return Ok(None);
     };
     let stored = file.read()?;
@@ -69,9 +84,9 @@ pub(crate) async fn authorized(
     Ok(Some(manager))
 }
 
-async fn as_machine(
+async fn with_client_credentials(
     server: &Server,
-    identity: &Identity,
+    context: &ServerContext,
     url: &Url,
 ) -> Result<AuthorizationManager, Error> {
     let mut manager = manager(url).await?;
@@ -86,20 +101,20 @@ async fn as_machine(
     manager.validate_client_credentials_metadata(&config)?;
     manager.configure_client_credentials(&config)?;
     manager.exchange_client_credentials(&config).await?;
-    identity.secrets.add(&manager.get_access_token().await?);
+    context.secrets.add(&manager.get_access_token().await?);
     Ok(manager)
 }
 
-fn file_of(identity: &Arc<Identity>) -> Option<LoginFile> {
-    LoginFile::of(identity, &endpoint(&identity.expanded().ok()?).ok()?)
+fn file_of(context: &Arc<ServerContext>) -> Option<LoginFile> {
+    LoginFile::of(context, &endpoint(&context.expanded().ok()?).ok()?)
 }
 
 /// Keeps the challenge, whose scopes the next login asks for, and says what the user can do.
-pub(crate) fn after_refusal(identity: &Arc<Identity>, challenge: Option<&str>) -> String {
-    if !takes_login(&identity.entry) {
+pub(crate) fn after_refusal(context: &Arc<ServerContext>, challenge: Option<&str>) -> String {
+    if !takes_login(&context.entry) {
         return "it refuses the credentials in its entry".into();
     }
-    if let (Some(file), Some(challenge)) = (file_of(identity), challenge) {
+    if let (Some(file), Some(challenge)) = (file_of(context), challenge) {
         // Without it, a login still finds the server's usual scopes.
         let _ = file.change(|stored| stored.challenge = Some(challenge.to_owned()));
     }
@@ -108,17 +123,17 @@ pub(crate) fn after_refusal(identity: &Arc<Identity>, challenge: Option<&str>) -
     } else {
         "a login"
     };
-    format!("it needs {need}: run `tenon mcp login {}`", identity.name)
+    format!("it needs {need}: run `tenon mcp login {}`", context.name)
 }
 
-pub(crate) fn note_stored_secrets(identity: &Arc<Identity>) {
+pub(crate) fn note_stored_secrets(context: &Arc<ServerContext>) {
     // A file that cannot be read is reported when the server is connected to.
-    let _ = file_of(identity).map(|file| file.read());
+    let _ = file_of(context).map(|file| file.read());
 }
 
-pub(crate) fn logout(identity: &Arc<Identity>) -> Result<bool, Error> {
-    if identity.entry.url.is_some() {
-        let _ = identity.expanded()?;
+pub(crate) fn logout(context: &Arc<ServerContext>) -> Result<bool, Error> {
+    if context.entry.url.is_some() {
+        let _ = context.expanded()?;
     }
-    file_of(identity).map_or(Ok(false), |file| file.delete())
+    file_of(context).map_or(Ok(false), |file| file.delete())
 }

@@ -1,4 +1,5 @@
-//! OAuth's requests go where the server says, so a public one cannot point into a private network.
+//! The HTTP client for OAuth. Its requests go where the server says, so it keeps a public server
+//! from pointing them into a private network.
 
 use std::time::Duration;
 
@@ -6,32 +7,39 @@ use rmcp::transport::auth::{
     OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
 };
 use tenon_core::BoxError;
-use tenon_http::reqwest::{Request, redirect::Policy};
+use tenon_http::{
+    BodyError,
+    reqwest::{Request, redirect::Policy},
+};
 use tokio::net::lookup_host;
 use url::Url;
 
-const LIMIT: Duration = Duration::from_secs(30);
-const LARGEST: usize = 1 << 20;
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_BODY_BYTES: usize = 1 << 20;
 
-pub(super) struct Network {
+pub(super) struct OAuthClient {
     server: Url,
     policy: OAuthAddressPolicy,
 }
 
-impl Network {
-    pub async fn around(server: &Url) -> Self {
-        let mut policy = OAuthAddressPolicy::new(server);
-        // A company's own server has its authorization server beside it.
-        let addresses = lookup_host((server.domain().unwrap_or_default(), 0)).await;
-        if addresses
-            .into_iter()
-            .flatten()
-            .any(|own| !policy.allows_resolved_ip(own.ip()))
-        {
-            policy = policy.allowing_private_addresses();
+impl OAuthClient {
+    pub fn new(server: &Url) -> Self {
+        Self {
+            server: server.clone(),
+            policy: OAuthAddressPolicy::new(server),
         }
-        let server = server.clone();
-        Self { server, policy }
+    }
+
+    /// Also allows private addresses if the server's name leads to one, since a company's own
+    /// server has its authorization server in the same network.
+    pub async fn for_server(server: &Url) -> Self {
+        let mut client = Self::new(server);
+        let addresses = lookup_host((server.domain().unwrap_or_default(), 0)).await;
+        let mut addresses = addresses.into_iter().flatten();
+        if addresses.any(|address| !client.policy.allows_resolved_ip(address.ip())) {
+            client.policy = client.policy.allowing_private_addresses();
+        }
+        client
     }
 
     async fn send(&self, request: Request) -> Result<http::Response<Vec<u8>>, BoxError> {
@@ -42,7 +50,7 @@ impl Network {
         }
         let mut client = tenon_http::builder()?
             .redirect(Policy::none())
-            .timeout(LIMIT);
+            .timeout(TIMEOUT);
         if url.host() != self.server.host() {
             // A name that only a proxy can look up is the proxy's to judge.
             let domain = url.domain().unwrap_or_default();
@@ -64,20 +72,24 @@ impl Network {
         let described = |error| tenon_http::describe(&error);
         let response = tenon_http::build(client)?.execute(request).await;
         let mut response = response.map_err(described)?;
-        let mut whole = http::Response::new(Vec::new());
-        *whole.status_mut() = response.status();
-        whole.headers_mut().clone_from(response.headers());
-        while let Some(chunk) = response.chunk().await.map_err(described)? {
-            whole.body_mut().extend_from_slice(&chunk);
-            if whole.body().len() > LARGEST {
+        let body = match tenon_http::read_body(&mut response, MAX_BODY_BYTES, None)
+            .await
+            .whole()
+        {
+            Err(BodyError::TooLarge(_)) => {
                 return Err("the authorization server's answer is over 1 MB".into());
             }
-        }
+            body => body?,
+        };
+        let mut whole = http::Response::new(body);
+        *whole.status_mut() = response.status();
+        whole.headers_mut().clone_from(response.headers());
+
         Ok(whole)
     }
 }
 
-impl OAuthHttpClient for Network {
+impl OAuthHttpClient for OAuthClient {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move { self.send(request.request.try_into()?).await })
     }

@@ -1,8 +1,7 @@
 //! A login on disk, which only its owner can read.
 
 use std::{
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -12,15 +11,16 @@ use rmcp::transport::auth::{
 };
 use serde::{Deserialize, Serialize};
 use tenon_core::async_trait;
+use tenon_kit::files::{self, Readers};
 use url::Url;
 
-use crate::{Error, error::Kind, offer::names::hash, remote::Identity};
+use crate::{Error, error::Kind, offer::names::hash, remote::ServerContext};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Stored {
+pub(super) struct StoredLogin {
     pub credentials: Option<StoredCredentials>,
-    /// From registering.
+    /// The secret from dynamic client registration.
     pub client_secret: Option<String>,
     /// The server's last `WWW-Authenticate`.
     pub challenge: Option<String>,
@@ -29,25 +29,30 @@ pub(super) struct Stored {
 #[derive(Clone)]
 pub(super) struct LoginFile {
     path: PathBuf,
-    identity: Arc<Identity>,
+    context: Arc<ServerContext>,
 }
 
 impl LoginFile {
     /// By name and address, so that another project's server of that name never gets the tokens.
-    pub fn of(identity: &Arc<Identity>, url: &Url) -> Option<Self> {
-        let name = hash(&format!("{url} {}", identity.name), 32) + ".json";
-        let path = identity.shared.logins.as_ref()?.join(name);
-        let identity = identity.clone();
-        Some(Self { path, identity })
+    pub fn of(context: &Arc<ServerContext>, url: &Url) -> Option<Self> {
+        let name = hash(&format!("{url} {}", context.name), 32) + ".json";
+        let path = context.shared.logins.as_ref()?.join(name);
+        let context = context.clone();
+        Some(Self { path, context })
     }
 
     fn failed(&self, why: impl std::fmt::Display) -> Error {
-        Error::of(Kind::Lost, format!("{}: {why}", self.path.display()))
+        Error::of(
+            Kind::Disconnected,
+            format!("{}: {why}", self.path.display()),
+        )
     }
 
-    pub fn read(&self) -> Result<Stored, Error> {
+    pub fn read(&self) -> Result<StoredLogin, Error> {
         let bytes = match tenon_text::read_bytes(&self.path, tenon_text::LARGEST_WRITTEN) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::default()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok(StoredLogin::default());
+            }
             bytes => bytes.map_err(|error| self.failed(error))?,
         };
         let stored = serde_json::from_slice(&bytes);
@@ -56,7 +61,7 @@ impl LoginFile {
         Ok(stored)
     }
 
-    fn note_secrets(&self, stored: &Stored) {
+    fn note_secrets(&self, stored: &StoredLogin) {
         let stored = serde_json::to_value(stored).unwrap_or_default();
         let tokens = &stored["credentials"]["token_response"];
         let all = [
@@ -65,12 +70,12 @@ impl LoginFile {
             &stored["client_secret"],
         ];
         for secret in all.iter().filter_map(|secret| secret.as_str()) {
-            self.identity.secrets.add(secret);
+            self.context.secrets.add(secret);
         }
     }
 
-    pub fn change(&self, change: impl FnOnce(&mut Stored)) -> Result<(), Error> {
-        let _turn = self.lock("write").map_err(|error| self.failed(error))?;
+    pub fn change(&self, change: impl FnOnce(&mut StoredLogin)) -> Result<(), Error> {
+        let _lock = self.lock("write").map_err(|error| self.failed(error))?;
         let mut stored = self.read()?;
         change(&mut stored);
         self.note_secrets(&stored);
@@ -81,23 +86,15 @@ impl LoginFile {
         self.path.parent().unwrap_or(Path::new("."))
     }
 
-    /// A temporary file is its owner's alone from the start.
-    fn write(&self, stored: &Stored) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
-        file.write_all(&serde_json::to_vec(stored)?)?;
-        file.as_file().sync_all()?;
-        file.persist(&self.path).map(drop).map_err(|e| e.error)
+    fn write(&self, stored: &StoredLogin) -> io::Result<()> {
+        files::write_atomically(&self.path, &serde_json::to_vec(stored)?, Readers::Owner)
     }
 
     fn lock(&self, purpose: &str) -> io::Result<fs::File> {
-        let mut folder = fs::DirBuilder::new();
+        files::create_private_folder(self.folder())?;
         let mut options = fs::File::options();
         #[cfg(unix)]
-        {
-            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        }
-        folder.recursive(true).create(self.folder())?;
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let path = self.path.with_extension(format!("{purpose}.lock"));
         let file = options.create(true).append(true).open(path)?;
         file.lock().map(|()| file)
@@ -112,19 +109,19 @@ impl LoginFile {
     }
 }
 
-fn refused(error: impl ToString) -> AuthError {
+fn store_error(error: impl ToString) -> AuthError {
     AuthError::CredentialStoreError(error.to_string())
 }
 
 #[async_trait]
 impl CredentialStore for LoginFile {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(self.read().map_err(refused)?.credentials)
+        Ok(self.read().map_err(store_error)?.credentials)
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         self.change(|stored| stored.credentials = Some(credentials))
-            .map_err(refused)
+            .map_err(store_error)
     }
 
     /// Only logging out deletes a login: a server's metadata may be missing for just a moment.
@@ -136,7 +133,7 @@ impl CredentialStore for LoginFile {
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
         let file = self.clone();
         let lock = tokio::task::spawn_blocking(move || file.lock("refresh")).await;
-        let lock = lock.map_err(refused)?.map_err(refused)?;
+        let lock = lock.map_err(store_error)?.map_err(store_error)?;
         Ok(Some(CredentialRefreshGuard::new(lock)))
     }
 }

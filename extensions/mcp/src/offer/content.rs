@@ -91,7 +91,8 @@ fn resource_body(contents: &Value) -> Part {
         .map_or_else(|| binary(contents, "blob"), Part::text)
 }
 
-/// Goes by the bytes: a provider refuses every later request if an image is not what it says.
+/// Tells the type from the bytes, since a provider refuses every later request if an image is
+/// mislabelled.
 fn binary(block: &Value, key: &str) -> Part {
     let kind = block["mimeType"].as_str().unwrap_or("unknown type");
     let encoded: String = text(block, key).split_ascii_whitespace().collect();

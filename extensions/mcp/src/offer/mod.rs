@@ -10,16 +10,16 @@ use std::sync::Arc;
 
 use content::text;
 use prompt::Prompt;
-use schema::Adapted;
+use schema::AdaptedSchema;
 use serde_json::{Value, json};
 pub use tool::McpTool;
 use tool::{Action, Spec};
 
-use crate::{client::Connection, remote::Identity};
+use crate::{client::Connection, remote::ServerContext};
 
-const LONGEST_TITLE: usize = 80;
-const LONGEST_DESCRIPTION: usize = 4000;
-const LONGEST_INSTRUCTIONS: usize = 8000;
+const MAX_TITLE_LENGTH: usize = 80;
+const MAX_DESCRIPTION_LENGTH: usize = 4000;
+const MAX_INSTRUCTIONS_LENGTH: usize = 8000;
 const TAG: &str = "mcp_server_instructions";
 
 #[derive(Default, PartialEq)]
@@ -32,8 +32,12 @@ pub(crate) struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(server: &Identity, connection: &Connection, lists: [Vec<Value>; 2]) -> Self {
-        let [mut tools, mut prompts] = lists;
+    pub fn new(
+        server: &ServerContext,
+        connection: &Connection,
+        mut tools: Vec<Value>,
+        mut prompts: Vec<Value>,
+    ) -> Self {
         tools.retain(|tool| tool["name"].is_string());
         prompts.retain(|prompt| prompt["name"].is_string());
         let call = |tool: Value| (Action::Call(text(&tool, "name").to_owned()), tool);
@@ -45,21 +49,17 @@ impl Catalog {
         let mut catalog = Self::default();
         for (name, (action, tool)) in names::under(&server.prefix, &own).into_iter().zip(&tools) {
             let is_named = |only: &String| only == "*" || only == text(tool, "name");
-            if server
-                .entry
-                .tools
-                .as_ref()
-                .is_some_and(|only| !only.iter().any(is_named))
-            {
+            let allowed = server.entry.tools.as_ref();
+            if allowed.is_some_and(|allowed| !allowed.iter().any(is_named)) {
                 continue;
             }
             let about = ["description", "title", "name"].map(|key| text(tool, key).trim());
             let about = about.iter().find(|about| !about.is_empty()).unwrap_or(&"");
-            match Adapted::new(&tool["inputSchema"]) {
+            match AdaptedSchema::new(&tool["inputSchema"]) {
                 Ok(parameters) => catalog.tools.push(Arc::new(Spec {
                     name,
                     title: title(server, tool),
-                    description: cut(server, about, LONGEST_DESCRIPTION),
+                    description: cut(server, about, MAX_DESCRIPTION_LENGTH),
                     parameters,
                     action: action.clone(),
                 })),
@@ -72,25 +72,25 @@ impl Catalog {
         let own: Vec<_> = prompts.iter().map(|prompt| text(prompt, "name")).collect();
         let commands = names::under(&server.prefix, &own).into_iter();
         catalog.prompts = commands.zip(prompts).map(Prompt::new).collect();
-        catalog.instructions = quoted(server, text(&connection.about, "instructions").trim());
+        catalog.instructions = quoted(server, text(&connection.server_info, "instructions").trim());
         catalog
     }
 }
 
-fn cut(server: &Identity, text: &str, longest: usize) -> String {
-    tenon_text::shortened(&server.secrets.mask(text.to_owned()), longest).into()
+fn cut(server: &ServerContext, text: &str, max_length: usize) -> String {
+    tenon_text::shortened(&server.secrets.mask(text.to_owned()), max_length).into()
 }
 
 /// Older servers give a tool's title among its annotations.
-fn title(server: &Identity, tool: &Value) -> Option<String> {
+fn title(server: &ServerContext, tool: &Value) -> Option<String> {
     let titles = [text(tool, "title"), text(&tool["annotations"], "title")];
     let title = titles.into_iter().find(|title| !title.trim().is_empty())?;
     let masked = server.secrets.mask(title.to_owned());
-    Some(tenon_text::one_line(&masked, LONGEST_TITLE))
+    Some(tenon_text::one_line(&masked, MAX_TITLE_LENGTH))
 }
 
-fn quoted(server: &Identity, instructions: &str) -> Option<String> {
-    let words = cut(server, instructions, LONGEST_INSTRUCTIONS).replace(TAG, "instructions");
+fn quoted(server: &ServerContext, instructions: &str) -> Option<String> {
+    let words = cut(server, instructions, MAX_INSTRUCTIONS_LENGTH).replace(TAG, "instructions");
     let prefix = &server.prefix;
     (!words.is_empty()).then(|| {
         format!(

@@ -38,8 +38,8 @@ impl Prompt {
         tenon_text::one_line(about.trim(), 200)
     }
 
-    /// Those of `prompts/get`. Values go in order or as `name=value`, in quotes if they have
-    /// spaces; the last takes the rest of the line.
+    /// The parameters of `prompts/get`, from a command line. Values go in order or as `name=value`,
+    /// in quotes if they have spaces; the last takes the rest of the line.
     pub fn params(&self, line: &str) -> Result<Value, String> {
         let usage = |why: String| format!("{why}: write /{}{}", self.command, self.usage());
         let mut open: Vec<_> = self.arguments().map(|(name, _)| name).collect();

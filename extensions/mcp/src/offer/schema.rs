@@ -11,17 +11,17 @@ const HOLD_SCHEMAS: &str = "items prefixItems additionalProperties anyOf oneOf a
     else contains";
 const HOLD_NAMED_SCHEMAS: &str = "properties patternProperties $defs definitions";
 /// Bounds the work on references that go round in circles or fan out.
-const MOST_BRANCHES: usize = 500;
-const DEEPEST: usize = 16;
+const MAX_BRANCHES: usize = 500;
+const MAX_DEPTH: usize = 16;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Adapted {
+pub(crate) struct AdaptedSchema {
     pub schema: Value,
-    /// The arguments that the model knows by another name: that, and the server's.
+    /// The renamed arguments: the name that the model sees, and the server's.
     renamed: Vec<(String, String)>,
 }
 
-impl Adapted {
+impl AdaptedSchema {
     pub fn new(schema: &Value) -> Result<Self, String> {
         let original = match schema {
             Value::Null => Object::new(),
@@ -32,7 +32,7 @@ impl Adapted {
         if !original.get("type").is_none_or(is_object) {
             return Err("its arguments are not an object".into());
         }
-        let mut root = flattened(original, schema, 0, &mut { MOST_BRANCHES });
+        let mut root = flattened(original, schema, 0, &mut { MAX_BRANCHES });
         root.retain(|key, _| !["not", "enum", "const"].contains(&key.as_str()));
         root.insert("type".into(), "object".into());
         if !root.get("properties").is_some_and(Value::is_object) {
@@ -41,7 +41,7 @@ impl Adapted {
         let mut schema = Value::Object(root);
         let renamed = rename_arguments(&mut schema);
         let whole = schema.clone();
-        mend(&mut schema, &whole)?;
+        repair(&mut schema, &whole)?;
         Ok(Self { schema, renamed })
     }
 
@@ -85,7 +85,7 @@ fn flattened(mut schema: Object, whole: &Value, depth: usize, budget: &mut usize
             let Value::Object(branch) = branch else {
                 continue;
             };
-            if depth < DEEPEST && *budget > 0 {
+            if depth < MAX_DEPTH && *budget > 0 {
                 *budget -= 1;
                 let branch = flattened(branch, whole, depth + 1, budget);
                 choices.push(required(&branch));
@@ -162,10 +162,10 @@ fn rename_arguments(schema: &mut Value) -> Vec<(String, String)> {
     renamed
 }
 
-fn mend(schema: &mut Value, whole: &Value) -> Result<(), String> {
+fn repair(schema: &mut Value, whole: &Value) -> Result<(), String> {
     let schema = match schema {
         Value::Object(schema) => schema,
-        Value::Array(all) => return all.iter_mut().try_for_each(|one| mend(one, whole)),
+        Value::Array(all) => return all.iter_mut().try_for_each(|one| repair(one, whole)),
         _ => return Ok(()),
     };
     schema.retain(|key, value| match (key.as_str(), &*value) {
@@ -188,10 +188,10 @@ fn mend(schema: &mut Value, whole: &Value) -> Result<(), String> {
     }
     for (key, value) in schema {
         if HOLD_SCHEMAS.split(' ').any(|holder| holder == key) {
-            mend(value, whole)?;
+            repair(value, whole)?;
         } else if HOLD_NAMED_SCHEMAS.split(' ').any(|holder| holder == key) {
             let mut named = value.as_object_mut().into_iter().flatten();
-            named.try_for_each(|(_, schema)| mend(schema, whole))?;
+            named.try_for_each(|(_, schema)| repair(schema, whole))?;
         }
     }
     Ok(())

@@ -5,12 +5,12 @@ use std::{fmt, sync::Arc};
 use serde_json::{Value, json};
 use tenon_core::{Audience, BoxError, Output, Part, Run, Tool, ToolKind, ToolProfile, async_trait};
 
-use super::{content, schema::Adapted};
-use crate::{Error, Mcp, Server, error::Kind, remote::Remote};
+use super::{content, schema::AdaptedSchema};
+use crate::{Error, Mcp, Server, client::Method, error::Kind, remote::Remote};
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Action {
-    /// With the server's name for the tool.
+    /// Calls the tool that has this name on the server.
     Call(String),
     ListResources,
     ReadResource,
@@ -21,7 +21,7 @@ pub(crate) struct Spec {
     pub name: String,
     pub title: Option<String>,
     pub description: String,
-    pub(super) parameters: Adapted,
+    pub(super) parameters: AdaptedSchema,
     pub action: Action,
 }
 
@@ -72,37 +72,37 @@ impl McpTool {
     fn own_name(&self) -> &str {
         match &self.spec.action {
             Action::Call(name) => name,
-            _ => &self.spec.name[self.remote.identity.prefix.len()..],
+            _ => &self.spec.name[self.remote.context.prefix.len()..],
         }
     }
 
     async fn run(&self, args: Value, run: &Run) -> Result<Output, Error> {
         let remote = &self.remote;
-        let secrets = &self.remote.identity.secrets;
+        let secrets = &self.remote.context.secrets;
         match &self.spec.action {
             Action::Call(name) => {
                 let arguments = self.spec.parameters.arguments(args);
                 let params = json!({ "name": name, "arguments": arguments });
-                let result = remote.ask("tools/call", &params, run).await?;
+                let result = remote.ask(Method::CallTool, &params, run).await?;
                 Ok(content::of_call(&result, secrets))
             }
             Action::ReadResource => {
                 let params = json!({ "uri": args["uri"] });
-                let result = remote.ask("resources/read", &params, run).await?;
+                let result = remote.ask(Method::ReadResource, &params, run).await?;
                 Ok(content::of_resource(&result, secrets))
             }
             Action::ListResources => {
-                let listing = tokio::time::timeout(remote.identity.entry.call_limit(), async {
+                let listing = tokio::time::timeout(remote.context.entry.call_limit(), async {
                     let connection = remote.connection().await?;
-                    let mut all = connection.list("resources/list", "resources").await?;
+                    let mut all = connection.list(Method::ListResources, "resources").await?;
                     let templates =
-                        connection.list("resources/templates/list", "resourceTemplates");
+                        connection.list(Method::ListResourceTemplates, "resourceTemplates");
                     all.extend(templates.await?);
                     Ok(all)
                 });
                 let late = |_| Err(Error::new("it did not list its resources in time"));
                 let all = listing.await.unwrap_or_else(late);
-                let all = all.map_err(|error| remote.identity.presentable(error))?;
+                let all = all.map_err(|error| remote.context.for_user(error))?;
                 let lines = all.iter().map(|one| Part::text(content::listing(one)));
                 Ok(content::joined(lines.collect(), secrets).into())
             }
@@ -135,8 +135,8 @@ impl Tool for McpTool {
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         Ok(self.run(args, &run).await.unwrap_or_else(|error| {
-            let mut text = self.remote.blame(&error);
-            if error.kind == Kind::Lost {
+            let mut text = self.remote.describe(&error);
+            if error.kind == Kind::Disconnected {
                 text +=
                     "\nThe call may or may not have had its effect. The next one connects anew.";
             }
@@ -148,7 +148,7 @@ impl Tool for McpTool {
         self.needs_approval
     }
 
-    /// A server's `readOnlyHint` is only its own word, and guards rely on this.
+    /// A server's `readOnlyHint` is ignored: nothing checks it, and guards rely on this answer.
     fn read_only(&self, _: &Value) -> bool {
         !matches!(self.spec.action, Action::Call(_))
     }

@@ -9,19 +9,17 @@ use parking_lot::Mutex;
 use rmcp::{
     ClientHandler, ErrorData, RoleClient,
     model::{
-        ClientConfig, ClientJsonRpcMessage, ElicitRequestParams, ElicitResult, ElicitationAction,
-        Implementation, ProgressNotificationParam, ProtocolVersion, RequestId,
-        ServerJsonRpcMessage, ServerNotification,
+        ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, Implementation,
+        ProgressNotificationParam, ProtocolVersion, RequestId, ServerNotification,
     },
     service::{InboundStreamOrigin, RequestContext},
-    transport::Transport,
 };
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 const BACKLOG: usize = 256;
 
-pub(super) enum Signal {
+pub(super) enum Incoming {
     Progress(ProgressNotificationParam),
     Question(Value, oneshot::Sender<Value>),
 }
@@ -29,16 +27,17 @@ pub(super) enum Signal {
 struct Listener {
     session: String,
     request: Option<RequestId>,
-    signals: mpsc::Sender<Signal>,
+    signals: mpsc::Sender<Incoming>,
 }
 
+/// Routes what a server sends to the calls that are waiting for an answer.
 #[derive(Default)]
-pub(crate) struct Inbox {
+pub(crate) struct Dispatcher {
     stale: AtomicBool,
     listeners: Mutex<Vec<Listener>>,
 }
 
-impl Inbox {
+impl Dispatcher {
     pub fn mark_stale(&self) {
         self.stale.store(true, Ordering::SeqCst);
     }
@@ -48,8 +47,11 @@ impl Inbox {
         self.stale.swap(false, Ordering::SeqCst)
     }
 
-    /// For a request that is about to be sent, and a way to give its id once it has one.
-    pub(super) fn listen(&self, session: &str) -> (mpsc::Receiver<Signal>, impl FnOnce(RequestId)) {
+    /// Registers a request that is about to be sent. Call the returned function with its id.
+    pub(super) fn listen(
+        &self,
+        session: &str,
+    ) -> (mpsc::Receiver<Incoming>, impl FnOnce(RequestId)) {
         let (signals, receiver) = mpsc::channel(BACKLOG);
         let mut listeners = self.listeners.lock();
         listeners.retain(|listener| !listener.signals.is_closed());
@@ -68,9 +70,9 @@ impl Inbox {
         (receiver, identify)
     }
 
-    /// Over stdio a question does not say which call it is for. It must not reach the wrong
-    /// person, so it has no addressee while several sessions are calling.
-    fn addressee(&self, origin: Option<&InboundStreamOrigin>) -> Option<mpsc::Sender<Signal>> {
+    /// The call that a question belongs to. Over stdio a question does not say, and it must not
+    /// reach the wrong person, so there is none while several sessions have calls.
+    fn recipient(&self, origin: Option<&InboundStreamOrigin>) -> Option<mpsc::Sender<Incoming>> {
         let mut listeners = self.listeners.lock();
         listeners.retain(|listener| !listener.signals.is_closed());
         if let Some(InboundStreamOrigin::OutboundRequest(id)) = origin {
@@ -85,7 +87,7 @@ impl Inbox {
         is_one_session.then(|| last.signals.clone())
     }
 
-    fn note(&self, notification: &ServerNotification) {
+    pub(super) fn notify(&self, notification: &ServerNotification) {
         match notification {
             ServerNotification::ToolListChangedNotification(_)
             | ServerNotification::PromptListChangedNotification(_) => self.mark_stale(),
@@ -94,7 +96,7 @@ impl Inbox {
                     // Progress is only shown, so it may be dropped for a call that is behind.
                     let _ = listener
                         .signals
-                        .try_send(Signal::Progress(progress.params.clone()));
+                        .try_send(Incoming::Progress(progress.params.clone()));
                 }
             }
             _ => {}
@@ -102,34 +104,7 @@ impl Inbox {
     }
 }
 
-/// Notes notifications as they are read. A handler gets them in tasks of their own, which may run
-/// only after the answer that followed them.
-pub(super) struct Watched<T>(pub T, pub Arc<Inbox>);
-
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Watched<T> {
-    type Error = T::Error;
-
-    fn send(
-        &mut self,
-        message: ClientJsonRpcMessage,
-    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.0.send(message)
-    }
-
-    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        let message = self.0.receive().await?;
-        if let ServerJsonRpcMessage::Notification(message) = &message {
-            self.1.note(&message.notification);
-        }
-        Some(message)
-    }
-
-    async fn close(&mut self) -> Result<(), T::Error> {
-        self.0.close().await
-    }
-}
-
-pub(super) struct Handler(pub Arc<Inbox>);
+pub(super) struct Handler(pub Arc<Dispatcher>);
 
 impl ClientHandler for Handler {
     /// Elicitation is declared even if nobody can answer: servers list tools by it, and a run may
@@ -148,13 +123,13 @@ impl ClientHandler for Handler {
         question: ElicitRequestParams,
         context: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let Some(call) = self.0.addressee(context.extensions.get()) else {
+        let Some(call) = self.0.recipient(context.extensions.get()) else {
             return Ok(ElicitResult::new(ElicitationAction::Decline));
         };
         let (sender, answer) = oneshot::channel();
         let question = serde_json::to_value(question).unwrap_or_default();
-        let _ = call.send(Signal::Question(question, sender)).await;
-        // The call's end cancels the question, even one that was queued just then.
+        let _ = call.send(Incoming::Question(question, sender)).await;
+        // The question is cancelled if its call ends, even while it is still queued.
         let answer = tokio::select! {
             biased;
             answer = answer => answer.unwrap_or_default(),

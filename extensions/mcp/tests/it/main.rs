@@ -1,0 +1,9 @@
+//! The client in a real agent, against servers inside the test.
+#![cfg(all(test, unix))]
+
+mod calls;
+mod http;
+mod listing;
+mod mock;
+mod reference;
+mod support;
