@@ -45,7 +45,7 @@ pub(crate) struct Scheme {
 
 /// A credential, and where it goes in one operation's requests.
 #[derive(Clone)]
-pub(crate) struct Placed {
+pub(crate) struct Credential {
     pub auth: Auth,
     pub location: Location,
     pub name: String,
@@ -92,7 +92,7 @@ impl Auth {
         self
     }
 
-    fn placed(&self, scheme: Option<&Scheme>) -> Option<Placed> {
+    fn credential(&self, scheme: Option<&Scheme>) -> Option<Credential> {
         let own = [
             (Location::Header, &self.header),
             (Location::Query, &self.query),
@@ -105,7 +105,7 @@ impl Auth {
             Kind::ApiKey => scheme?.place.clone(),
             _ => Some((Location::Header, "Authorization".into())),
         })?;
-        Some(Placed {
+        Some(Credential {
             auth: self.clone(),
             location,
             name,
@@ -176,9 +176,10 @@ pub(crate) fn requirements(
     list(any_of).iter().map(all_of).collect()
 }
 
-/// The credentials of the first requirement that can be met. Failing that, those that have a place
-/// without one, since many documents leave their security out; none if it says that it needs none.
-pub(crate) fn choose(given: &[Auth], security: Option<&[Requirement]>) -> Vec<Placed> {
+/// The credentials of the first requirement that can be met. If none can, those that need no
+/// security scheme to be placed, since many documents leave their schemes out. None if the
+/// operation says that it needs none.
+pub(crate) fn choose(given: &[Auth], security: Option<&[Requirement]>) -> Vec<Credential> {
     if security.is_some_and(|any_of| any_of.iter().all(Vec::is_empty)) {
         return Vec::new();
     }
@@ -186,7 +187,7 @@ pub(crate) fn choose(given: &[Auth], security: Option<&[Requirement]>) -> Vec<Pl
         let serving = given.iter().filter(|auth| auth.serves(scheme));
         serving
             .min_by_key(|auth| auth.scheme.is_none())?
-            .placed(Some(scheme))
+            .credential(Some(scheme))
     };
     let mut any_of = security
         .into_iter()
@@ -194,5 +195,5 @@ pub(crate) fn choose(given: &[Auth], security: Option<&[Requirement]>) -> Vec<Pl
         .filter(|all_of| !all_of.is_empty());
     let met = any_of.find_map(|all_of| all_of.iter().map(meet).collect());
     let unbound = given.iter().filter(|auth| auth.scheme.is_none());
-    met.unwrap_or_else(|| unbound.filter_map(|auth| auth.placed(None)).collect())
+    met.unwrap_or_else(|| unbound.filter_map(|auth| auth.credential(None)).collect())
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     schema,
-    style::{Location, Style, escape, plain},
+    style::{Location, Style, escape, to_text},
 };
 
 const BYTES: &str = "application/octet-stream";
@@ -88,9 +88,9 @@ impl Body {
         };
         if kind == Kind::Raw {
             let mut file = schema::file();
-            let told =
+            let description =
                 format!("The body, as {media}: its text, or an object with `text` or `base64`.");
-            schema::describe(&mut file, &told.into());
+            schema::describe(&mut file, &description.into());
             schema = file.into();
         }
         let media = match kind {
@@ -143,7 +143,7 @@ impl Body {
     }
 
     fn form_pairs(&self, name: &str, value: &Value) -> Vec<(String, String)> {
-        let each = |item| (escape(name), escape(&plain(item)));
+        let each = |item| (escape(name), escape(&to_text(item)));
         self.style(name).map_or_else(
             || items(value).map(each).collect(),
             |style| style.pairs(name, value),
@@ -200,7 +200,7 @@ impl Body {
         }
         let each = items(value).map(|item| {
             let mut part = text(
-                plain(item),
+                to_text(item),
                 item.is_object().then(|| "application/json".into()),
             );
             part.media = declared.clone().or(part.media);

@@ -2,26 +2,26 @@
 
 use serde_json::Value;
 
-const MOST_VALUES: usize = 4_000_000;
+const MAX_VALUES: usize = 4_000_000;
 
 #[derive(Default)]
-pub(crate) struct Budget {
+pub(crate) struct SizeBudget {
     spent: usize,
 }
 
-impl Budget {
-    /// Says whether there was that much left.
+impl SizeBudget {
+    /// Adds `values` to what is spent. False if that goes over the limit.
     pub fn spend(&mut self, values: usize) -> bool {
         self.spent = self.spent.saturating_add(values);
-        self.spent <= MOST_VALUES
+        self.spent <= MAX_VALUES
     }
 
     pub fn check(&self) -> Result<(), String> {
-        if self.spent <= MOST_VALUES {
+        if self.spent <= MAX_VALUES {
             Ok(())
         } else {
             Err(format!(
-                "its operations have over {MOST_VALUES} values once each `$ref` is expanded: \
+                "its operations have over {MAX_VALUES} values once each `$ref` is expanded: \
                  choose some with `include`"
             ))
         }
@@ -29,18 +29,18 @@ impl Budget {
 }
 
 /// How many values it holds. A long text counts as several.
-pub(crate) fn weigh(value: &Value) -> usize {
+pub(crate) fn size_of_value(value: &Value) -> usize {
     match value {
-        Value::String(text) => weigh_text(text),
-        Value::Array(items) => 1 + items.iter().map(weigh).sum::<usize>(),
+        Value::String(text) => size_of_text(text),
+        Value::Array(items) => 1 + items.iter().map(size_of_value).sum::<usize>(),
         Value::Object(fields) => {
-            let each = |(key, value): (&String, _)| weigh_text(key) - 1 + weigh(value);
+            let each = |(key, value): (&String, _)| size_of_text(key) - 1 + size_of_value(value);
             1 + fields.iter().map(each).sum::<usize>()
         }
         _ => 1,
     }
 }
 
-pub(crate) fn weigh_text(text: &str) -> usize {
+pub(crate) fn size_of_text(text: &str) -> usize {
     1 + text.len() / 64
 }

@@ -8,17 +8,21 @@ use std::{
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use tenon_http::reqwest::{Client, Url};
+use tenon_front_matter::yaml;
+use tenon_http::{
+    BodyError,
+    reqwest::{Client, Url},
+};
 
-use crate::{reply, settings::is_web};
+use crate::settings::is_web;
 
-const LARGEST: usize = 64 << 20;
-const MOST_FILES: usize = 2000;
-const LONGEST_CHAIN: usize = 32;
+const MAX_BYTES: usize = 64 << 20;
+const MAX_FILES: usize = 2000;
+const MAX_REFERENCE_CHAIN: usize = 32;
 
 pub(crate) struct Documents {
     pub root: Url,
-    /// Or why it could not be read. Each `$ref` in them has been made absolute.
+    /// Each document, or why it could not be read. Every `$ref` in them has been made absolute.
     read: HashMap<Url, Result<Value, String>>,
     unread: BTreeSet<Url>,
     bytes: usize,
@@ -63,7 +67,7 @@ impl Documents {
         Ok(documents)
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.unread.is_empty()
     }
 
@@ -78,9 +82,9 @@ impl Documents {
     }
 
     fn has_room(&self) -> Result<(), String> {
-        if self.bytes > LARGEST || self.read.len() >= MOST_FILES {
+        if self.bytes > MAX_BYTES || self.read.len() >= MAX_FILES {
             Err(format!(
-                ": it is past the limit of 64 MB in {MOST_FILES} files"
+                ": it is past the limit of 64 MB in {MAX_FILES} files"
             ))
         } else {
             Ok(())
@@ -144,7 +148,7 @@ impl Documents {
 
     /// `value`, or what its `$ref` leads to in the end.
     pub fn follow<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
-        for _ in 0..LONGEST_CHAIN {
+        for _ in 0..MAX_REFERENCE_CHAIN {
             match value["$ref"].as_str() {
                 Some(reference) => value = self.target(reference)?,
                 None => return Ok(value),
@@ -176,7 +180,7 @@ fn make_absolute(value: &mut Value, base: &Url, targets: &mut BTreeSet<Url>) {
     }
 }
 
-/// Errors here are what follows the document's name: a line perhaps, then the cause.
+/// Errors from here on are appended to the document's name, so they start with `:LINE:` or `:`.
 fn read_file(url: &Url) -> Result<Vec<u8>, String> {
     let path = url
         .to_file_path()
@@ -186,7 +190,7 @@ fn read_file(url: &Url) -> Result<Vec<u8>, String> {
             return Err(std::io::Error::other("it is not a regular file"));
         }
         let mut bytes = Vec::new();
-        let mut file = std::fs::File::open(&path)?.take(LARGEST as u64 + 1);
+        let mut file = std::fs::File::open(&path)?.take(MAX_BYTES as u64 + 1);
         file.read_to_end(&mut bytes).map(|_| bytes)
     };
     read().map_err(|error| format!(": {error}"))
@@ -198,9 +202,12 @@ async fn download(client: &Client, url: &Url) -> Result<Vec<u8>, String> {
     if !response.status().is_success() {
         return Err(format!(": HTTP {}", response.status()));
     }
-    reply::read_at_most(&mut response, LARGEST + 1)
-        .await
-        .map_err(failed)
+    // One byte too many, so that `add` refuses it for its size.
+    let body = tenon_http::read_body(&mut response, MAX_BYTES + 1, None).await;
+    match body.incomplete {
+        Some(BodyError::Broken(error)) => Err(failed(error)),
+        _ => Ok(body.bytes),
+    }
 }
 
 fn parse(bytes: &[u8]) -> Result<Value, String> {
@@ -210,9 +217,9 @@ fn parse(bytes: &[u8]) -> Result<Value, String> {
     if as_json.is_ok() {
         return as_json;
     }
-    let options = serde_saphyr::options! {
+    let options = yaml::options! {
         // They count what aliases expand to, so a small file cannot fill the memory.
-        budget: serde_saphyr::budget! {
+        budget: yaml::budget! {
             max_depth: 128,
             max_nodes: 100_000 + text.len(),
             max_events: 200_000 + 2 * text.len(),
@@ -221,13 +228,12 @@ fn parse(bytes: &[u8]) -> Result<Value, String> {
         strict_booleans: true,
         with_snippet: false,
     };
-    serde_saphyr::from_str_with_options(&text, options).or_else(|error| {
-        let line = error.location().map(|at| format!(":{}", at.line()));
-        let why = match error.budget_breach() {
-            _ if text.trim_start().starts_with('{') => return as_json,
-            Some(_) => "it is nested too deeply, or too large once its aliases are expanded".into(),
-            None => error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
-        };
-        Err(format!("{}: {why}", line.unwrap_or_default()))
-    })
+    match yaml::parse(&text, options) {
+        Ok(document) => Ok(document.into_json()),
+        Err(_) if text.trim_start().starts_with('{') => as_json,
+        Err(error) => {
+            let line = error.line.map(|line| format!(":{line}"));
+            Err(format!("{}: {}", line.unwrap_or_default(), error.message))
+        }
+    }
 }

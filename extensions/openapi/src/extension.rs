@@ -12,17 +12,17 @@ use tenon_core::{
     BoxError, ConfigError, Extension, Host, Installer, Run, Tool, ToolSource, async_trait,
 };
 use tenon_http::reqwest::{Client, Url, header::HeaderMap, redirect::Policy};
+use tenon_kit::Variables;
 use tokio::task::JoinHandle;
 
 use crate::{Api, documents::Documents, names, operation, tool::OperationTool};
 
-const LONGEST_NAME: usize = 32;
+const MAX_NAME_LENGTH: usize = 32;
 /// How long a step waits for a document that is being fetched. Later steps get its tools.
-const PATIENCE: Duration = Duration::from_secs(5);
-const RETRY: Duration = Duration::from_secs(60);
-const MOST_PROBLEMS: usize = 5;
+const FETCH_WAIT: Duration = Duration::from_secs(5);
+const RETRY_DELAY: Duration = Duration::from_secs(60);
+const MAX_PROBLEMS: usize = 5;
 
-type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 type Tools = Vec<Arc<dyn Tool>>;
 
 /// Tools named `API__OPERATION`, for the APIs given here and in `[ext.openapi.apis]`.
@@ -31,7 +31,7 @@ type Tools = Vec<Arc<dyn Tool>>;
 pub struct OpenApi {
     name: Option<String>,
     apis: BTreeMap<String, Api>,
-    variables: Option<Variables>,
+    variables: Variables,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,7 +58,7 @@ impl OpenApi {
         mut self,
         variables: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.variables = Some(Arc::new(variables));
+        self.variables = Variables::new(variables);
         self
     }
 
@@ -91,16 +91,12 @@ pub(crate) struct Service {
     pub api: Api,
     pub base_url: Option<Url>,
     pub headers: HeaderMap,
-    variables: Option<Variables>,
+    variables: Variables,
     client: OnceLock<Result<Client, String>>,
 }
 
 impl Service {
-    pub fn new(
-        name: &str,
-        api: Api,
-        variables: Option<Variables>,
-    ) -> Result<Arc<Self>, ConfigError> {
+    pub fn new(name: &str, api: Api, variables: Variables) -> Result<Arc<Self>, ConfigError> {
         Ok(Arc::new(Self {
             name: name.to_owned(),
             base_url: api.checked_base_url()?,
@@ -112,10 +108,7 @@ impl Service {
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {
-        let value = self
-            .variables
-            .as_ref()
-            .map_or_else(|| std::env::var(name).ok(), |read| read(name))?;
+        let value = self.variables.get(name)?;
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
@@ -147,7 +140,7 @@ impl Service {
         documents: &Documents,
     ) -> Result<(Tools, Vec<String>), ConfigError> {
         let mut problems = Vec::new();
-        // They quote the document, which a stranger may have written.
+        // Problems quote the document, which a stranger may have written.
         let shown = |why: String| tenon_text::one_line(&why, 1000);
         let wrong = |why| ConfigError::new(["spec"], shown(why));
         let mut outlines = operation::outlines(documents, &mut problems).map_err(wrong)?;
@@ -159,11 +152,8 @@ impl Service {
             .map(|one| OperationTool::new(one, self))
             .collect();
         for auth in &self.api.auth {
-            if !tools
-                .iter()
-                .flat_map(OperationTool::credentials)
-                .any(|used| used.auth.env == auth.env)
-            {
+            let mut used = tools.iter().flat_map(OperationTool::credentials);
+            if !used.any(|used| used.auth.env == auth.env) {
                 problems.push(format!(
                     "no operation takes {}: give its `header`, `query` or `cookie`",
                     auth.env
@@ -185,7 +175,7 @@ struct Source {
     service: Arc<Service>,
     host: Host,
     loaded: Arc<OnceLock<Tools>>,
-    /// Told at the first listing, when somebody is listening.
+    /// Reported when the tools are next listed, since no observer exists while the agent is built.
     problems: Arc<Mutex<Vec<String>>>,
     fetching: Mutex<Option<Fetching>>,
 }
@@ -193,7 +183,7 @@ struct Source {
 struct Fetching {
     began: Instant,
     task: JoinHandle<()>,
-    is_over: tokio::sync::watch::Receiver<()>,
+    finished: tokio::sync::watch::Receiver<()>,
 }
 
 impl Drop for Fetching {
@@ -203,13 +193,8 @@ impl Drop for Fetching {
 }
 
 impl Source {
-    fn open(
-        name: &str,
-        api: Api,
-        variables: Option<Variables>,
-        host: Host,
-    ) -> Result<Self, ConfigError> {
-        if !(1..=LONGEST_NAME).contains(&name.len()) || !name.chars().all(names::is_plain) {
+    fn open(name: &str, api: Api, variables: Variables, host: Host) -> Result<Self, ConfigError> {
+        if !(1..=MAX_NAME_LENGTH).contains(&name.len()) || !name.chars().all(names::is_plain) {
             let why = "an API's name has up to 32 ASCII letters, digits, `_` and `-`";
             return Err(ConfigError::new([""; 0], why));
         }
@@ -217,7 +202,7 @@ impl Source {
             Documents::open(&api.spec).map_err(|why| ConfigError::new(["spec"], why))?;
         let service = Service::new(name, api, variables)?;
         let (tools, problems) = documents
-            .is_whole()
+            .is_complete()
             .then(|| service.tools(&documents))
             .transpose()?
             .unzip();
@@ -230,26 +215,26 @@ impl Source {
         })
     }
 
-    /// Waits for the fetch, starting one if need be, until it has been going for `patience`.
-    async fn fetch(&self, patience: Duration) {
+    /// Waits for the fetch, starting one if need be, until it has been going for `max_wait`.
+    async fn fetch(&self, max_wait: Duration) {
         if self.loaded.get().is_some() {
             return;
         }
-        let (began, mut is_over) = {
+        let (began, mut finished) = {
             let mut fetching = self.fetching.lock();
-            fetching.take_if(|last| last.task.is_finished() && last.began.elapsed() > RETRY);
+            fetching.take_if(|last| last.task.is_finished() && last.began.elapsed() > RETRY_DELAY);
             let fetching = fetching.get_or_insert_with(|| self.begin());
-            (fetching.began, fetching.is_over.clone())
+            (fetching.began, fetching.finished.clone())
         };
-        let _ =
-            tokio::time::timeout(patience.saturating_sub(began.elapsed()), is_over.changed()).await;
+        let _ = tokio::time::timeout(max_wait.saturating_sub(began.elapsed()), finished.changed())
+            .await;
     }
 
     fn begin(&self) -> Fetching {
         let service = self.service.clone();
         let loaded = self.loaded.clone();
-        let told = self.problems.clone();
-        let (going, is_over) = tokio::sync::watch::channel(());
+        let all_problems = self.problems.clone();
+        let (running, finished) = tokio::sync::watch::channel(());
         let task = tokio::spawn(async move {
             let fetched = async {
                 let mut documents = Documents::open(&service.api.spec)?;
@@ -259,16 +244,16 @@ impl Source {
             match fetched.await {
                 Ok((tools, problems)) => {
                     loaded.get_or_init(|| tools);
-                    told.lock().extend(problems);
+                    all_problems.lock().extend(problems);
                 }
-                Err(why) => told.lock().push(why),
+                Err(why) => all_problems.lock().push(why),
             }
-            drop(going);
+            drop(running);
         });
         Fetching {
             began: Instant::now(),
             task,
-            is_over,
+            finished,
         }
     }
 }
@@ -276,7 +261,7 @@ impl Source {
 #[async_trait]
 impl ToolSource for Source {
     async fn tools(&self, _: &Run) -> Result<Tools, BoxError> {
-        self.fetch(PATIENCE.min(self.host.limits().hook_timeout / 2))
+        self.fetch(FETCH_WAIT.min(self.host.limits().hook_timeout / 2))
             .await;
         let tools = self.loaded.get();
         let problems = std::mem::take(&mut *self.problems.lock());
@@ -284,12 +269,11 @@ impl ToolSource for Source {
             let mut why = format!(
                 "API `{}`: {}",
                 self.service.name,
-                problems[..problems.len().min(MOST_PROBLEMS)].join("; ")
+                problems[..problems.len().min(MAX_PROBLEMS)].join("; ")
             );
-            why.extend(
-                (problems.len() > MOST_PROBLEMS)
-                    .then(|| format!("; {} more", problems.len() - MOST_PROBLEMS)),
-            );
+            if problems.len() > MAX_PROBLEMS {
+                why += &format!("; {} more", problems.len() - MAX_PROBLEMS);
+            }
             let consequence = if tools.is_some() {
                 "the rest is on offer"
             } else {

@@ -1,4 +1,4 @@
-//! The way in for `fuzz/`.
+//! The entry point for `fuzz/`.
 
 use std::sync::Arc;
 
@@ -10,5 +10,7 @@ use crate::{Api, Auth, documents::Documents, extension::Service};
 pub fn tools(text: &str) -> Result<Vec<Arc<dyn Tool>>, ConfigError> {
     let api = Api::new(format!("{text}\n")).auth(Auth::api_key("KEY"));
     let documents = Documents::open(&api.spec).map_err(|why| ConfigError::new(["spec"], why))?;
-    Ok(Service::new("api", api, None)?.tools(&documents)?.0)
+    Ok(Service::new("api", api, Default::default())?
+        .tools(&documents)?
+        .0)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::operation::Operation;
 
-const LONGEST: usize = 64;
+const MAX_LENGTH: usize = 64;
 const SUFFIX: usize = 7;
 
 pub(crate) fn is_plain(character: char) -> bool {
@@ -18,7 +18,7 @@ fn cleaned(text: &str) -> String {
 
 /// Sets each operation's `name`: what follows `API__`. Those that still share one are skipped.
 pub(crate) fn assign(api: &str, operations: &mut Vec<Operation>, problems: &mut Vec<String>) {
-    let room = LONGEST - api.len() - "__".len();
+    let room = MAX_LENGTH - api.len() - "__".len();
     for operation in operations.iter_mut() {
         operation.name = cleaned(&operation.id);
         if operation.name.is_empty() {
@@ -30,8 +30,8 @@ pub(crate) fn assign(api: &str, operations: &mut Vec<Operation>, problems: &mut 
     for operation in operations.iter_mut() {
         if operation.name.len() > room || uses[&operation.name] > 1 {
             operation.name.truncate(room - SUFFIX);
-            let print = fnv(&format!("{} {}", operation.method, operation.path));
-            operation.name = format!("{}_{:06x}", operation.name, print >> 8);
+            let hash = fnv(&format!("{} {}", operation.method, operation.path));
+            operation.name = format!("{}_{:06x}", operation.name, hash >> 8);
         }
     }
     let uses = count(operations);

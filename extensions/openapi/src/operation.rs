@@ -6,19 +6,19 @@ use tenon_http::reqwest::{Method, Url};
 use crate::{
     auth::{self, Requirement},
     body::Body,
-    budget::{Budget, weigh},
+    budget::{SizeBudget, size_of_value},
     documents::Documents,
     schema::{self, Schemas, list},
     settings::is_web,
-    style::{Location, Style},
+    style::{Location, Style, to_text},
 };
 
 const METHODS: [&str; 8] = [
     "get", "put", "post", "delete", "options", "head", "patch", "trace",
 ];
-const MOST_PARAMETERS: usize = 1000;
-/// They follow from the body, the server and the credentials, so no argument may set them.
-const OWN_HEADERS: [&str; 6] = [
+const MAX_PARAMETERS: usize = 1000;
+/// Headers that follow from the body, the server and the credentials, so no argument may set them.
+const RESERVED_HEADERS: [&str; 6] = [
     "accept",
     "authorization",
     "content-length",
@@ -37,7 +37,7 @@ pub(crate) struct Operation {
     pub server: Option<Url>,
     pub parameters: Vec<Parameter>,
     pub body: Option<Body>,
-    /// Any one will do. `None` if the document does not say.
+    /// The alternatives, of which one must be met. `None` if the document does not say.
     pub security: Option<Vec<Requirement>>,
 }
 
@@ -57,10 +57,7 @@ pub(crate) fn outlines(
     problems: &mut Vec<String>,
 ) -> Result<Vec<Operation>, String> {
     let root = documents.main()?;
-    let version = root
-        .get("openapi")
-        .or(root.get("swagger"))
-        .map(crate::style::plain);
+    let version = root.get("openapi").or(root.get("swagger")).map(to_text);
     match version.as_deref() {
         Some(version) if version.starts_with(['2', '3']) => {}
         Some(version) => return Err(format!("version {version} is not Swagger 2.0 or OpenAPI 3")),
@@ -69,7 +66,7 @@ pub(crate) fn outlines(
         }
     }
     let mut operations = Vec::new();
-    let mut budget = Budget::default();
+    let mut budget = SizeBudget::default();
     let paths = root["paths"].as_object().into_iter().flatten();
     for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
         let item = documents.follow(item).unwrap_or_else(|why| {
@@ -82,7 +79,7 @@ pub(crate) fn outlines(
         {
             let id = &item[method]["operationId"];
             let tags = &item[method]["tags"];
-            budget.spend(weigh(id) + weigh(tags));
+            budget.spend(size_of_value(id) + size_of_value(tags));
             budget.check()?;
             operations.push(Operation {
                 id: id.as_str().unwrap_or_default().to_owned(),
@@ -91,7 +88,7 @@ pub(crate) fn outlines(
                     .map_err(|e| e.to_string())?,
                 path: path.to_owned(),
                 description: String::new(),
-                tags: list(tags).iter().map(crate::style::plain).collect(),
+                tags: list(tags).iter().map(to_text).collect(),
                 server: None,
                 parameters: Vec::new(),
                 body: None,
@@ -119,7 +116,7 @@ pub(crate) fn complete(
             documents,
             root,
             item,
-            own: &item[&method],
+            operation: &item[&method],
             schemas: &mut schemas,
             problems,
         };
@@ -136,7 +133,7 @@ struct Reader<'a, 'p> {
     documents: &'a Documents,
     root: &'a Value,
     item: &'a Value,
-    own: &'a Value,
+    operation: &'a Value,
     schemas: &'p mut Schemas<'a>,
     problems: &'p mut Vec<String>,
 }
@@ -144,40 +141,40 @@ struct Reader<'a, 'p> {
 impl<'a> Reader<'a, '_> {
     /// Counts a part that many operations may share, and that each one reads or copies.
     fn count(&mut self, part: &Value) -> Result<(), String> {
-        self.schemas.budget.spend(weigh(part));
+        self.schemas.budget.spend(size_of_value(part));
         self.schemas.budget.check()
     }
 
     fn read(&mut self, outline: Operation) -> Result<Operation, String> {
         let method = &outline.method;
         let path = &outline.path;
-        for from in [self.root, self.item, self.own] {
+        for from in [self.root, self.item, self.operation] {
             for key in ["servers", "security", "consumes", "host", "basePath"] {
                 from.get(key).map_or(Ok(()), |part| self.count(part))?;
             }
         }
         let text = |key: &str| {
-            self.own[key]
+            self.operation[key]
                 .as_str()
                 .or(self.item[key].as_str())
                 .unwrap_or_default()
         };
-        let deprecated = if self.own["deprecated"] == true {
+        let deprecated = if self.operation["deprecated"] == true {
             "Deprecated."
         } else {
             ""
         };
-        let told = [deprecated, text("summary"), text("description")].join(" ");
-        let description = format!("{} ({method} {path})", tenon_text::one_line(&told, 800));
-        if path.matches('{').count() > MOST_PARAMETERS {
-            return Err(format!("it has over {MOST_PARAMETERS} parameters"));
+        let about = [deprecated, text("summary"), text("description")].join(" ");
+        let description = format!("{} ({method} {path})", tenon_text::one_line(&about, 800));
+        if path.matches('{').count() > MAX_PARAMETERS {
+            return Err(format!("it has over {MAX_PARAMETERS} parameters"));
         }
         let declared = self.declared()?;
         let body = match self.root.get("swagger") {
             Some(_) => self.swagger_body(&declared),
             None => self.body()?,
         };
-        let security = self.own.get("security").or(self.root.get("security"));
+        let security = self.operation.get("security").or(self.root.get("security"));
         Ok(Operation {
             description: description.trim_start().to_owned(),
             server: self.server(),
@@ -190,16 +187,16 @@ impl<'a> Reader<'a, '_> {
 
     /// The path's parameters and its own, which replace those of the same name and place.
     fn declared(&mut self) -> Result<Vec<&'a Value>, String> {
-        let lists = [self.item, self.own].map(|from| list(&from["parameters"]));
+        let lists = [self.item, self.operation].map(|from| list(&from["parameters"]));
         let mut declared: Vec<&Value> = Vec::new();
-        if lists.iter().map(|all| all.len()).sum::<usize>() > MOST_PARAMETERS {
-            return Err(format!("it has over {MOST_PARAMETERS} parameters"));
+        if lists.iter().map(|all| all.len()).sum::<usize>() > MAX_PARAMETERS {
+            return Err(format!("it has over {MAX_PARAMETERS} parameters"));
         }
         for parameter in lists.into_iter().flatten() {
             let parameter = self.documents.follow(parameter)?;
             self.count(&parameter["name"])?;
             // In YAML, `1` and `'1'` are one name.
-            let name = |of: &Value| crate::style::plain(&of["name"]);
+            let name = |of: &Value| to_text(&of["name"]);
             declared
                 .retain(|other| other["in"] != parameter["in"] || name(other) != name(parameter));
             declared.push(parameter);
@@ -218,15 +215,17 @@ impl<'a> Reader<'a, '_> {
                 .iter()
                 .any(|p| p["in"] == "path" && p["name"] == **name)
         };
-        let forgotten = in_path.iter().filter(|name| !is_declared(name));
-        let forgotten: Vec<_> = forgotten
+        let undeclared = in_path.iter().filter(|name| !is_declared(name));
+        let undeclared: Vec<_> = undeclared
             .map(|name| json!({ "name": name, "in": "path" }))
             .collect();
         let mut parameters: Vec<Parameter> = Vec::new();
-        for from in declared.iter().copied().chain(&forgotten) {
-            let name = crate::style::plain(&from["name"]);
+        for from in declared.iter().copied().chain(&undeclared) {
+            let name = to_text(&from["name"]);
             let location = match Location::named(&from["in"]) {
-                Some(Location::Header) if OWN_HEADERS.contains(&&*name.to_lowercase()) => continue,
+                Some(Location::Header) if RESERVED_HEADERS.contains(&&*name.to_lowercase()) => {
+                    continue;
+                }
                 Some(Location::Path) if !in_path.contains(&name.as_str()) => continue,
                 Some(location) if !name.is_empty() => location,
                 _ => continue,
@@ -241,7 +240,7 @@ impl<'a> Reader<'a, '_> {
             while (has_body && argument == "body")
                 || parameters.iter().any(|p| p.argument == argument)
             {
-                argument = format!("{argument}_{}", crate::style::plain(&from["in"]));
+                argument = format!("{argument}_{}", to_text(&from["in"]));
             }
             parameters.push(Parameter {
                 style: Style::of(from, location, self.root.get("swagger").is_some()),
@@ -270,7 +269,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn body(&mut self) -> Result<Option<Body>, String> {
-        let body = self.documents.follow(&self.own["requestBody"])?;
+        let body = self.documents.follow(&self.operation["requestBody"])?;
         let offered = body["content"].as_object().into_iter().flat_map(Map::keys);
         let Some(media) = Body::best_media(offered.map(String::as_str)) else {
             return Ok(None);
@@ -289,7 +288,11 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn swagger_body(&mut self, declared: &[&Value]) -> Option<Body> {
-        let consumes = list(self.own.get("consumes").unwrap_or(&self.root["consumes"]));
+        let consumes = list(
+            self.operation
+                .get("consumes")
+                .unwrap_or(&self.root["consumes"]),
+        );
         if let Some(body) = declared.iter().find(|parameter| parameter["in"] == "body") {
             let media = Body::best_media(consumes.iter().filter_map(Value::as_str));
             let schema = self
@@ -312,7 +315,7 @@ impl<'a> Reader<'a, '_> {
             .iter()
             .filter(|parameter| parameter["in"] == "formData")
         {
-            let name = crate::style::plain(&field["name"]);
+            let name = to_text(&field["name"]);
             properties.insert(name.clone(), self.schema_of(field));
             required.extend((field["required"] == true).then(|| name.clone()));
             if field["type"] == "array" {
@@ -341,13 +344,18 @@ impl<'a> Reader<'a, '_> {
 
     fn server(&self) -> Option<Url> {
         let mut url = String::from("/");
-        let servers = [self.own, self.item, self.root].map(|from| list(&from["servers"]).first());
+        let servers =
+            [self.operation, self.item, self.root].map(|from| list(&from["servers"]).first());
         if let Some(server) = servers.into_iter().flatten().next() {
             url = filled(server["url"].as_str()?, &server["variables"])?;
         } else if self.root.get("swagger").is_some() {
             url = self.root["basePath"].as_str().unwrap_or("/").to_owned();
             if let Some(host) = self.root["host"].as_str() {
-                let schemes = list(self.own.get("schemes").unwrap_or(&self.root["schemes"]));
+                let schemes = list(
+                    self.operation
+                        .get("schemes")
+                        .unwrap_or(&self.root["schemes"]),
+                );
                 let is_plain = match schemes {
                     [] => self.documents.root.scheme() == "http",
                     schemes => !schemes.contains(&"https".into()),
@@ -361,18 +369,16 @@ impl<'a> Reader<'a, '_> {
 
 /// A server's URL with its variables' defaults, which are not searched for variables in turn.
 fn filled(template: &str, variables: &Value) -> Option<String> {
-    const LONGEST_URL: usize = 8 << 10;
+    const MAX_URL_LENGTH: usize = 8 << 10;
     let mut pieces = template.split('{');
     let mut url = pieces.next()?.to_owned();
     for piece in pieces {
         let known = |(name, rest)| Some((variables.get(name)?, rest));
         match piece.split_once('}').and_then(known) {
-            Some((variable, rest)) => {
-                url.extend([&crate::style::plain(&variable["default"]), rest])
-            }
+            Some((variable, rest)) => url.extend([&to_text(&variable["default"]), rest]),
             None => url.extend(["{", piece]),
         }
-        if url.len() > LONGEST_URL {
+        if url.len() > MAX_URL_LENGTH {
             return None;
         }
     }

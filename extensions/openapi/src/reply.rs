@@ -1,29 +1,23 @@
 //! A server's response, as a tool's result.
 
 use tenon_core::{Image, Output};
-use tenon_http::reqwest::{self, Response};
+use tenon_http::{
+    BodyError,
+    reqwest::{self, Response},
+};
+use tenon_text::encoding_rs::UTF_8;
 
-const LARGEST: usize = 5_000_000;
+const MAX_BYTES: usize = 5_000_000;
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/// Those that say where to go on.
-const TOLD_HEADERS: [&str; 3] = ["location", "link", "retry-after"];
+/// Headers that the model needs in order to continue.
+const SHOWN_HEADERS: [&str; 3] = ["location", "link", "retry-after"];
 /// Hiding a shorter text would garble the reply, and tell what the text is.
-const SHORTEST_SECRET: usize = 4;
-
-pub(crate) async fn read_at_most(response: &mut Response, most: usize) -> reqwest::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    while bytes.len() < most
-        && let Some(chunk) = response.chunk().await?
-    {
-        bytes.extend(chunk.iter().take(most - bytes.len()));
-    }
-    Ok(bytes)
-}
+const MIN_SECRET_LENGTH: usize = 4;
 
 pub(crate) fn hide(mut text: String, secrets: &[String]) -> String {
     for secret in secrets
         .iter()
-        .filter(|secret| secret.len() >= SHORTEST_SECRET)
+        .filter(|secret| secret.len() >= MIN_SECRET_LENGTH)
     {
         let in_json = serde_json::Value::from(secret.as_str()).to_string();
         for form in [
@@ -38,34 +32,40 @@ pub(crate) fn hide(mut text: String, secrets: &[String]) -> String {
 }
 
 pub(crate) async fn output(mut response: Response, secrets: &[String]) -> reqwest::Result<Output> {
-    let mut bytes = read_at_most(&mut response, LARGEST + 1).await?;
+    let body = tenon_http::read_body(&mut response, MAX_BYTES, None).await;
+    let is_cut = match body.incomplete {
+        Some(BodyError::Broken(error)) => return Err(error),
+        other => other.is_some(),
+    };
+    let bytes = body.bytes;
     let status = response.status();
-    let is_cut = bytes.len() > LARGEST;
     let header = |name: &str| {
         Some(String::from_utf8_lossy(
             response.headers().get(name)?.as_bytes(),
         ))
     };
     let content_type = header("content-type").unwrap_or_default().to_lowercase();
-    let (media, parameters) = content_type.split_once(';').unwrap_or((&content_type, ""));
+    let media = content_type.split(';').next().unwrap_or_default();
     if status.is_success() && IMAGES.contains(&media) && !is_cut && !bytes.is_empty() {
         return Ok(Image::new(media, &bytes).into());
     }
-    bytes.truncate(LARGEST);
-    let charset = parameters
-        .split_once("charset=")
-        .map(|(_, name)| name.trim_matches(['"', ' ', ';']));
-    let encoding = charset.and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
-    let (mut body, ..) = encoding.unwrap_or(encoding_rs::UTF_8).decode(&bytes);
+    let encoding = tenon_text::charset_of(&content_type).unwrap_or(UTF_8);
+    let mut body = tenon_text::decode_as(&bytes, encoding).text;
     if body.contains('\0') {
         body = format!("[{} bytes of {media}, which is not text]", bytes.len()).into();
     }
-    let mut lines =
-        Vec::from_iter((!status.is_success() || body.is_empty()).then(|| format!("HTTP {status}")));
-    lines.extend((!body.is_empty()).then(|| body.into_owned()));
-    lines.extend(is_cut.then(|| "[Cut at 5 MB: ask for less.]".into()));
+    let mut lines = Vec::new();
+    if !status.is_success() || body.is_empty() {
+        lines.push(format!("HTTP {status}"));
+    }
+    if !body.is_empty() {
+        lines.push(body.into_owned());
+    }
+    if is_cut {
+        lines.push("[Cut at 5 MB: ask for less.]".into());
+    }
     lines.extend(
-        TOLD_HEADERS
+        SHOWN_HEADERS
             .iter()
             .filter_map(|name| Some(format!("{name}: {}", header(name)?))),
     );

@@ -5,16 +5,17 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    budget::{Budget, weigh, weigh_text},
+    budget::{SizeBudget, size_of_text, size_of_value},
     documents::Documents,
 };
 
-/// Tried in turn until a schema fits the next two. What is cut off takes any value of its type.
+/// The depths that are tried in turn, until a schema fits `MAX_NODES` and `MAX_VALUES`. A part that
+/// is cut off accepts any value of its type.
 const DEPTHS: [usize; 7] = [16, 8, 5, 3, 2, 1, 0];
-const MOST_NODES: usize = 1000;
+const MAX_NODES: usize = 1000;
 /// One node can hold many, as an `enum` does.
-const MOST_VALUES: usize = 20_000;
-const LONGEST_DESCRIPTION: usize = 600;
+const MAX_VALUES: usize = 20_000;
+const MAX_DESCRIPTION_LENGTH: usize = 600;
 const TYPES: [&str; 7] = [
     "string", "number", "integer", "boolean", "array", "object", "null",
 ];
@@ -32,9 +33,9 @@ type Schema = Map<String, Value>;
 /// Converts the schemas of one API.
 pub(crate) struct Schemas<'a> {
     pub documents: &'a Documents,
-    pub budget: Budget,
-    /// Those that are a `$ref` and no more, since many operations may take the same. Most are used
-    /// once, so each is kept from its second use.
+    pub budget: SizeBudget,
+    /// Converted schemas that are only a `$ref`, which many operations may share. Most are used
+    /// once, so each is cached from its second use.
     known: HashMap<String, Option<Value>>,
 }
 
@@ -42,7 +43,7 @@ impl<'a> Schemas<'a> {
     pub fn new(documents: &'a Documents) -> Self {
         Self {
             documents,
-            budget: Budget::default(),
+            budget: SizeBudget::default(),
             known: HashMap::new(),
         }
     }
@@ -65,8 +66,9 @@ impl<'a> Schemas<'a> {
             }
             schema
         });
-        match (self.budget.spend(weigh(&schema)), schema) {
-            (true, Value::Object(schema)) => schema,
+        let fits = self.budget.spend(size_of_value(&schema));
+        match schema {
+            Value::Object(schema) if fits => schema,
             _ => Schema::new(),
         }
     }
@@ -76,7 +78,7 @@ impl<'a> Schemas<'a> {
             let mut walk = Walk {
                 documents: self.documents,
                 problems,
-                within: Vec::new(),
+                open_references: Vec::new(),
                 nodes: 0,
                 values: 0,
             };
@@ -111,7 +113,7 @@ pub(crate) fn file() -> Schema {
 
 pub(crate) fn describe(schema: &mut Schema, text: &Value) {
     if let Some(text) = text.as_str().filter(|text| !text.trim().is_empty()) {
-        let text = tenon_text::one_line(text, LONGEST_DESCRIPTION);
+        let text = tenon_text::one_line(text, MAX_DESCRIPTION_LENGTH);
         schema.insert("description".into(), text.into());
     }
 }
@@ -120,7 +122,7 @@ struct Walk<'a, 'p> {
     documents: &'a Documents,
     problems: &'p mut Vec<String>,
     /// The `$ref`s that led here.
-    within: Vec<&'a str>,
+    open_references: Vec<&'a str>,
     nodes: usize,
     values: usize,
 }
@@ -131,16 +133,16 @@ impl<'a> Walk<'a, '_> {
         for (key, value) in from.as_object().into_iter().flatten() {
             self.values += match (key.as_str(), value) {
                 ("$ref" | "const" | "default" | "enum" | "format" | "pattern" | "type", _) => {
-                    weigh(value)
+                    size_of_value(value)
                 }
-                ("required", _) if depth > 0 => weigh(value),
+                ("required", _) if depth > 0 => size_of_value(value),
                 ("properties", Value::Object(all)) if depth > 0 => {
-                    all.keys().map(|name| weigh_text(name)).sum()
+                    all.keys().map(|name| size_of_text(name)).sum()
                 }
                 _ => 1,
             };
         }
-        (self.nodes <= MOST_NODES && self.values <= MOST_VALUES).then_some(())
+        (self.nodes <= MAX_NODES && self.values <= MAX_VALUES).then_some(())
     }
 
     /// `None` if it is too large.
@@ -167,7 +169,8 @@ impl<'a> Walk<'a, '_> {
             from.get("description").unwrap_or(&from["title"]),
         );
         if let Some(pattern) = from["pattern"].as_str() {
-            // Told, not enforced: documents use dialects that a validator would refuse.
+            // Only described, not enforced: documents use regex dialects that a validator would
+            // refuse.
             let before = schema
                 .get("description")
                 .and_then(Value::as_str)
@@ -195,7 +198,7 @@ impl<'a> Walk<'a, '_> {
                 return Some(Schema::new());
             }
         };
-        if self.within.contains(&reference) || self.within.len() > 2 * DEPTHS[0] {
+        if self.open_references.contains(&reference) || self.open_references.len() > 2 * DEPTHS[0] {
             self.count(target, 0)?;
             let mut cut = constraints(target);
             let name = reference.rsplit('/').next().unwrap_or_default();
@@ -205,14 +208,14 @@ impl<'a> Walk<'a, '_> {
             );
             return Some(cut);
         }
-        self.within.push(reference);
+        self.open_references.push(reference);
         let schema = self.convert(target, depth);
-        self.within.pop();
+        self.open_references.pop();
         schema
     }
 
     fn add_children(&mut self, schema: &mut Schema, from: &'a Value, depth: usize) -> Option<()> {
-        let is_the_servers = |name: &str| {
+        let is_read_only = |name: &str| {
             let property = &from["properties"][name];
             property["readOnly"] == true
                 || self
@@ -222,7 +225,7 @@ impl<'a> Walk<'a, '_> {
         };
         let properties = from["properties"].as_object().into_iter().flatten();
         let (left_out, sent): (Vec<_>, Vec<_>) =
-            properties.partition(|(name, _)| is_the_servers(name));
+            properties.partition(|(name, _)| is_read_only(name));
         let mut seen: HashSet<_> = left_out.iter().map(|(name, _)| name.as_str()).collect();
         let required = list(&from["required"]).iter().filter_map(Value::as_str);
         let required: Vec<_> = required.filter(|name| seen.insert(name)).collect();
@@ -248,7 +251,8 @@ impl<'a> Walk<'a, '_> {
         if from["items"].is_object() && from.get("prefixItems").is_none() {
             schema.insert("items".into(), self.convert(&from["items"], depth)?.into());
         }
-        // Alternatives that a discriminator tells apart, or that were cut, may all fit at once.
+        // `oneOf` becomes `anyOf`: without their discriminator, or once cut, several alternatives
+        // may fit.
         let alternatives = [&from["oneOf"], &from["anyOf"]]
             .map(list)
             .into_iter()
@@ -307,7 +311,9 @@ fn constraints(from: &Value) -> Schema {
         }
     }
     // In YAML, `type: string` with `enum: [1, 2]` means the texts.
-    if let (true, Some(Value::Array(values))) = (from["type"] == "string", schema.get_mut("enum")) {
+    if from["type"] == "string"
+        && let Some(Value::Array(values)) = schema.get_mut("enum")
+    {
         let scalars = values
             .iter_mut()
             .filter(|value| value.is_number() || value.is_boolean());

@@ -9,6 +9,7 @@ use tenon_http::reqwest::{
     Url,
     header::{HeaderMap, HeaderName, HeaderValue},
 };
+use tenon_kit::wildcard;
 
 use crate::{Auth, operation::Operation};
 
@@ -114,10 +115,8 @@ impl Api {
     pub(crate) fn filter(&self, operations: &mut Vec<Operation>) -> Result<(), ConfigError> {
         for (key, patterns) in [("include", &self.include), ("exclude", &self.exclude)] {
             for (index, pattern) in patterns.iter().enumerate() {
-                if !operations
-                    .iter()
-                    .any(|operation| selects(pattern, operation))
-                {
+                let is_selected = |operation| selects(pattern, operation);
+                if !operations.iter().any(is_selected) {
                     let known = operations
                         .iter()
                         .flat_map(|o| o.tags.iter().chain([&o.name]));
@@ -140,30 +139,19 @@ pub(crate) fn is_web(url: &Url) -> bool {
 }
 
 fn selects(pattern: &str, operation: &Operation) -> bool {
-    let has_tag = |pattern| operation.tags.iter().any(|tag| matches(pattern, tag));
+    let has_tag = |pattern| {
+        operation
+            .tags
+            .iter()
+            .any(|tag| wildcard::matches(pattern, tag))
+    };
     match pattern.strip_prefix("tag:") {
         Some(tag) => has_tag(tag),
         None => {
             has_tag(pattern)
                 || [&operation.name, &operation.id]
                     .iter()
-                    .any(|n| matches(pattern, n))
+                    .any(|n| wildcard::matches(pattern, n))
         }
     }
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else {
-        return pattern == text;
-    };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text
-        .strip_prefix(start)
-        .and_then(|text| text.strip_suffix(end));
-    let found = |inner| {
-        middle
-            .split('*')
-            .try_fold(inner, |text: &str, part| Some(text.split_once(part)?.1))
-    };
-    inner.and_then(found).is_some()
 }

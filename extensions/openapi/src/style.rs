@@ -60,7 +60,7 @@ pub(crate) struct Style {
 }
 
 /// A text as it is, nothing for null, and anything else as JSON.
-pub(crate) fn plain(value: &Value) -> String {
+pub(crate) fn to_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
@@ -75,7 +75,7 @@ pub(crate) fn escape(text: &str) -> String {
 }
 
 impl Style {
-    /// That of a parameter, or of a form field's `encoding`.
+    /// The style of a parameter, or of a form field's `encoding`.
     pub fn of(from: &Value, location: Location, is_swagger: bool) -> Self {
         let usual = match location {
             _ if is_swagger => "csv",
@@ -129,7 +129,7 @@ impl Style {
 
     /// The value's items, each with its key if it is an object's.
     fn items(self, value: &Value) -> Vec<(Option<String>, String)> {
-        let text = |value| self.text(&plain(value));
+        let text = |value| self.text(&to_text(value));
         match value {
             _ if self.kind == Kind::Json => vec![(None, self.text(&value.to_string()))],
             Value::Array(items) => items.iter().map(|item| (None, text(item))).collect(),

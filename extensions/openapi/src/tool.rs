@@ -10,7 +10,7 @@ use tenon_http::reqwest::{
 };
 
 use crate::{
-    auth::{self, Placed},
+    auth::{self, Credential},
     extension::Service,
     operation::{Operation, Parameter},
     reply,
@@ -20,7 +20,7 @@ use crate::{
 pub(crate) struct OperationTool {
     name: String,
     operation: Operation,
-    credentials: Vec<Placed>,
+    credentials: Vec<Credential>,
     service: Arc<Service>,
 }
 
@@ -30,8 +30,8 @@ impl OperationTool {
         operation
             .parameters
             .retain(|Parameter { name, location, .. }| {
-                let is_credential = |placed: &Placed| {
-                    placed.location == *location && placed.name.eq_ignore_ascii_case(name)
+                let is_credential = |credential: &Credential| {
+                    credential.location == *location && credential.name.eq_ignore_ascii_case(name)
                 };
                 let is_configured =
                     *location == Location::Header && service.headers.contains_key(name.as_str());
@@ -45,7 +45,7 @@ impl OperationTool {
         }
     }
 
-    pub fn credentials(&self) -> &[Placed] {
+    pub fn credentials(&self) -> &[Credential] {
         &self.credentials
     }
 
@@ -73,7 +73,7 @@ impl OperationTool {
             .collect()
     }
 
-    /// With no credential in it.
+    /// The request's URL, without any credential.
     fn url(&self, args: &Value) -> Result<Url, String> {
         let server = self
             .service
@@ -202,7 +202,7 @@ impl Tool for OperationTool {
                 &parameter.style.single(&parameter.name, value),
             )?]);
         }
-        for Placed {
+        for Credential {
             auth,
             location,
             name,

@@ -1,3 +1,12 @@
+use serde_json::Map;
+use tenon_core::{
+    ToolKind, ToolProfile,
+    model::Request,
+    testing::{ScriptedModel, Turn},
+    tool,
+};
+use tenon_standard::ToolSearch;
+
 use crate::support::*;
 
 const MAIN: &str = "
@@ -228,4 +237,42 @@ async fn operations_are_chosen_by_tag_and_name() {
         error.contains("exclude.0") && error.contains("did you mean `pets_remove`?"),
         "{error}"
     );
+}
+
+#[tokio::test]
+async fn five_hundred_operations_are_all_listed_but_not_all_sent() {
+    let paths = Value::from_iter((0..500).map(|n| (format!("/thing/{n}"), json!({ "get": {} }))));
+    let api = Api::new(json!({ "openapi": "3.1.0", "paths": paths }).to_string());
+    assert_eq!(Rig::new(api.clone()).names().await.len(), 500);
+
+    let model = ScriptedModel::new([
+        Turn::call("search_tools", json!({ "query": "thing 321" })),
+        Turn::text("ok"),
+    ]);
+    let agent = builder(api)
+        .model(model.clone())
+        .with(ToolSearch::default())
+        .with_tool(tool("read_file", async |_: Map<String, Value>| Ok("")));
+    agent
+        .build()
+        .unwrap()
+        .session("s")
+        .run("Go.")
+        .await
+        .unwrap();
+    let offered = |request: &Request| {
+        Vec::from_iter(request.tools.iter().map(|tool| tool.name.clone())).join(" ")
+    };
+    let offered: Vec<_> = model.requests().iter().map(offered).collect();
+    assert_eq!(offered[0].matches("api__").count(), 0);
+    assert_eq!(offered[1].matches("api__").count(), 5);
+    assert!(offered[1].contains("api__get_thing_321") && offered[1].contains("read_file"));
+}
+
+#[tokio::test]
+async fn an_operation_reaches_outside_and_is_open_to_every_user() {
+    let api = Api::new(one("post", "/pets", json!({})).to_string());
+    let run = builder(api).build().unwrap().standalone(Default::default());
+    let expected = ToolProfile::new(ToolKind::ReachesOutside).title("POST /pets");
+    assert_eq!(*run.tools().await.unwrap()[0].profile, expected);
 }
