@@ -1,3 +1,5 @@
+//! What can go wrong, and the kind of model error that it becomes.
+
 use std::{fmt::Display, io, path::Path};
 
 use tenon_core::model::{ModelError, ModelErrorKind};

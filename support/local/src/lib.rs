@@ -31,4 +31,4 @@ pub use progress::{Progress, Stage};
 pub use source::{DEFAULT_MODEL, Source};
 
 /// For the files beside the weights. The largest tokenizers take some tens of MB.
-const LARGEST_JSON: u64 = 256 << 20;
+const MAX_JSON_BYTES: u64 = 256 << 20;

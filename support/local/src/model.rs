@@ -1,9 +1,12 @@
+//! The [`Model`] that runs on a thread of its own.
+
 use std::{fmt, path::PathBuf, sync::Arc};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tenon_core::model::{
     Delta, Model, ModelError, ModelErrorKind, ModelInfo, ModelStream, Request,
 };
+use tenon_kit::Variables;
 use tokio::sync::{Mutex, mpsc};
 
 use crate::{
@@ -12,7 +15,7 @@ use crate::{
     engine::Engine,
     error::Result,
     hub::Hub,
-    progress::{Callback, Watch},
+    progress::{Callback, Monitor},
     weights,
 };
 
@@ -43,9 +46,7 @@ impl LocalModel {
             info,
             source,
             cache: cache.into(),
-            hub: Hub {
-                variables: Arc::new(|name| std::env::var(name).ok()),
-            },
+            hub: Hub::default(),
             progress: None,
             chat: Arc::default(),
         }
@@ -68,7 +69,7 @@ impl LocalModel {
         mut self,
         variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.hub.variables = Arc::new(variable);
+        self.hub.variables = Variables::new(variable);
         self
     }
 
@@ -84,16 +85,16 @@ impl LocalModel {
         let started = async move {
             request.as_ref().map(Chat::check).transpose()?;
             let mut chat = model.chat.clone().lock_owned().await;
-            let watch = Watch {
+            let monitor = Monitor {
                 callback: model.progress.clone(),
-                ..Watch::default()
+                ..Monitor::default()
             };
-            let cancel_on_drop = watch.cancel.clone().drop_guard();
+            let cancel_on_drop = monitor.cancel.clone().drop_guard();
             let (sender, receiver) = mpsc::unbounded_channel();
             let work = move || {
-                // A send fails only after the stream was dropped, which the worker sees in `watch`.
+                // A send fails only after the stream was dropped, which the worker sees in `monitor`.
                 let send = |delta| drop(sender.send(Ok(Some(delta))));
-                let outcome = model.work(&mut chat, request.as_ref(), &watch, &send);
+                let outcome = model.work(&mut chat, request.as_ref(), &monitor, &send);
                 let _ = sender.send(outcome.map(|()| None).map_err(ModelError::from));
             };
             let thread = std::thread::Builder::new().name("tenon-local".to_owned());
@@ -113,18 +114,18 @@ impl LocalModel {
         &self,
         chat: &mut Option<Chat>,
         request: Option<&Request>,
-        watch: &Watch,
+        monitor: &Monitor,
         send: &dyn Fn(Delta),
     ) -> Result<()> {
         let chat = match chat {
             Some(chat) => chat,
             None => {
-                let gguf = weights::open(&self.source, &self.cache, &self.hub, watch)?;
-                chat.insert(Chat::new(Engine::load(gguf, watch)?))
+                let gguf = weights::open(&self.source, &self.cache, &self.hub, monitor)?;
+                chat.insert(Chat::new(Engine::load(gguf, monitor)?))
             }
         };
         request.map_or(Ok(()), |request| {
-            chat.reply(request, self.info.context_window, watch, send)
+            chat.reply(request, self.info.context_window, monitor, send)
         })
     }
 }

@@ -1,3 +1,5 @@
+//! Progress reports and cancellation.
+
 use std::{fmt, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
@@ -48,12 +50,12 @@ pub(crate) type Callback = Arc<dyn Fn(Progress) + Send + Sync>;
 
 /// A worker's link to whoever waits for it: progress goes out, cancellation comes in.
 #[derive(Default)]
-pub(crate) struct Watch {
+pub(crate) struct Monitor {
     pub(crate) callback: Option<Callback>,
     pub(crate) cancel: CancellationToken,
 }
 
-impl Watch {
+impl Monitor {
     /// Fails once nobody is waiting any more.
     pub(crate) fn check(&self) -> Result<()> {
         if self.cancel.is_cancelled() {

@@ -1,3 +1,5 @@
+//! Where a model comes from.
+
 use std::{fmt, path::PathBuf};
 
 /// The Hugging Face repository that [`Source::default`] names.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tenon_core::{Call, model::ToolSpec};
 
-use super::tools::spaced;
+use super::tools::spaced_json;
 
 const LIST_OPENING: &str = "<tool_call>[";
 /// Written for the model, which carries on with a tool's name.
@@ -36,12 +36,12 @@ pub(super) fn render<'a>(calls: impl IntoIterator<Item = (&'a str, &'a Value)>) 
     let calls = calls
         .into_iter()
         .map(|(name, args)| serde_json::json!({"name": name, "arguments": args}));
-    format!("<tool_call>{}</tool_call>", spaced(&calls.collect()))
+    format!("<tool_call>{}</tool_call>", spaced_json(&calls.collect()))
 }
 
 #[derive(Deserialize, PartialEq)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct WrittenCall {
     name: String,
     #[serde(default, alias = "parameters")]
     arguments: Map<String, Value>,
@@ -58,11 +58,11 @@ enum End {
 
 /// The whole calls at the start of `text`. The list ends at a repeat, or at a call of another
 /// tool: that one would guess at the first tool's result, which the model has not seen.
-fn read(text: &str) -> (Vec<Written>, End) {
-    let mut calls: Vec<Written> = Vec::new();
+fn read(text: &str) -> (Vec<WrittenCall>, End) {
+    let mut calls: Vec<WrittenCall> = Vec::new();
     let mut rest = &text[LIST_OPENING.len()..];
     loop {
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Written>();
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<WrittenCall>();
         let call = match values.next() {
             Some(Ok(call)) => call,
             Some(Err(error)) if error.is_eof() => return (calls, End::MidCall),

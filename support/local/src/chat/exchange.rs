@@ -1,3 +1,5 @@
+//! A history, grouped by the user's questions.
+
 use tenon_core::{Call, CallStatus, Message, Part, Role, ToolResult};
 
 use crate::error::{Error, Result};

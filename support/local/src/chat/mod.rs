@@ -4,18 +4,18 @@
 //! see. So the *choice* prompt shows tools and asks only which to use, and the *answer* prompt shows
 //! the results and no tools.
 
-mod bound;
 mod calls;
 mod exchange;
 mod prompts;
+mod shorten;
 mod tools;
 
 use tenon_core::model::{Cut, Delta, Request, Usage};
 
 use crate::{
-    engine::{Cache, Engine, Sampling, Writer},
+    engine::{Cache, Engine, Generator, Sampling},
     error::{Error, Result},
-    progress::Watch,
+    progress::Monitor,
 };
 use calls::{CALL_OPENING, Choice};
 use prompts::Prompts;
@@ -56,7 +56,7 @@ impl Chat {
         &mut self,
         request: &Request,
         window: Option<u64>,
-        watch: &Watch,
+        monitor: &Monitor,
         send: &dyn Fn(Delta),
     ) -> Result<()> {
         let Self {
@@ -77,19 +77,19 @@ impl Chat {
             reused: 0,
             written: 0,
         };
-        // Made first, so that a conversation that cannot be answered causes no call.
+        // Built first, so that no tool is called for a conversation that is too long to answer.
         let answer = engine.vocabulary.prompt(&prompts.answer()?, "", window)?;
         if let Some(turns) = prompts.choice()? {
             let prompt = engine.vocabulary.prompt(&turns, CALL_OPENING, window)?;
-            choice_cache.borrow_prefix(answer_cache, &prompt)?;
-            let mut writer = engine.start(&prompt, choice_cache, watch)?;
-            if reply.call(&mut writer)? {
+            choice_cache.copy_prefix(answer_cache, &prompt)?;
+            let mut generator = engine.start(&prompt, choice_cache, monitor)?;
+            if reply.call(&mut generator)? {
                 return Ok(());
             }
-            reply.written = writer.written();
+            reply.written = generator.written();
         }
-        answer_cache.borrow_prefix(choice_cache, &answer)?;
-        reply.answer(engine.start(&answer, answer_cache, watch)?)
+        answer_cache.copy_prefix(choice_cache, &answer)?;
+        reply.answer(engine.start(&answer, answer_cache, monitor)?)
     }
 }
 
@@ -106,29 +106,28 @@ struct Reply<'a> {
 
 impl Reply<'_> {
     /// Sends the model's calls, or returns false if it chose none of the tools.
-    fn call(&mut self, writer: &mut Writer) -> Result<bool> {
-        let limit = self.begin(writer);
+    fn call(&mut self, generator: &mut Generator) -> Result<bool> {
+        let limit = self.begin(generator);
         let mut text = CALL_OPENING.to_owned();
-        let name_limit = MAX_NAME_TOKENS.min(self.window - writer.prompt_length);
+        let name_limit = MAX_NAME_TOKENS.min(self.window - generator.prompt_length);
         let tool = loop {
             match calls::choice(&text, &self.request.tools) {
                 Choice::Tool(name) => break name,
-                Choice::Undecided if writer.written() < name_limit => {}
+                Choice::Undecided if generator.written() < name_limit => {}
                 _ => return Ok(false),
             }
-            match writer.next(Sampling::GREEDY)? {
+            match generator.next(Sampling::GREEDY)? {
                 Some(piece) => text += &piece,
                 None => return Ok(false),
             }
         };
         let mut cut = false;
         while !calls::is_finished(&text) {
-            cut = writer.written() >= limit;
-            match if cut {
-                None
-            } else {
-                writer.next(self.sampling)?
-            } {
+            cut = generator.written() >= limit;
+            if cut {
+                break;
+            }
+            match generator.next(self.sampling)? {
                 Some(piece) => text += &piece,
                 None => break,
             }
@@ -136,43 +135,46 @@ impl Reply<'_> {
         for call in calls::parse(&text, tool, cut) {
             (self.send)(Delta::Call(call));
         }
-        self.end(writer, cut);
+        self.end(generator, cut);
         Ok(true)
     }
 
-    fn answer(&mut self, mut writer: Writer) -> Result<()> {
-        let limit = self.begin(&writer);
+    fn answer(&mut self, mut generator: Generator) -> Result<()> {
+        let limit = self.begin(&generator);
         let cut = loop {
-            if writer.written() >= limit {
+            if generator.written() >= limit {
                 break true;
             }
-            match writer.next(self.sampling)? {
+            match generator.next(self.sampling)? {
                 Some(piece) if piece.is_empty() => {}
                 Some(piece) => (self.send)(Delta::Text(piece)),
                 None => break false,
             }
         };
-        self.end(&writer, cut);
+        self.end(&generator, cut);
         Ok(())
     }
 
     /// Counts a pass's prompt, and returns how many tokens may follow it.
-    fn begin(&mut self, writer: &Writer) -> usize {
-        self.reused += writer.reused;
-        self.read += writer.prompt_length - writer.reused;
+    fn begin(&mut self, generator: &Generator) -> usize {
+        self.reused += generator.reused;
+        self.read += generator.prompt_length - generator.reused;
         let wanted = self
             .request
             .options
             .max_tokens
             .unwrap_or(DEFAULT_MAX_TOKENS);
-        wanted.min((self.window - writer.prompt_length) as u64) as usize
+        wanted.min((self.window - generator.prompt_length) as u64) as usize
     }
 
-    fn end(&self, writer: &Writer, cut: bool) {
+    fn end(&self, generator: &Generator, cut: bool) {
         if cut {
             (self.send)(Delta::Cut(Cut::Length));
         }
-        let mut usage = Usage::new(self.read as u64, (self.written + writer.written()) as u64);
+        let mut usage = Usage::new(
+            self.read as u64,
+            (self.written + generator.written()) as u64,
+        );
         usage.cache_read = Some(self.reused as u64);
         (self.send)(Delta::Usage(usage));
     }

@@ -4,9 +4,9 @@ use serde_json::json;
 use tenon_core::model::Request;
 
 use super::{
-    bound::bound,
     calls,
     exchange::{self, Exchange},
+    shorten::shorten,
     tools,
 };
 use crate::{
@@ -33,7 +33,8 @@ const DIRECT_EXAMPLES: [&str; 5] = [
     "What is 6 times 7?",
 ];
 
-/// Mixed in with those, or a question that only mentions a file gets a made-up answer.
+/// Examples that read a file. Without them, a question that only mentions a file gets a made-up
+/// answer.
 const READING_EXAMPLES: [(&str, &str); 4] = [
     ("What is in notes.txt?", "notes.txt"),
     ("Describe lib/app.py", "lib/app.py"),
@@ -54,7 +55,7 @@ impl<'a> Prompts<'a> {
     pub(super) fn new(request: &'a Request, vocabulary: &'a Vocabulary) -> Result<Self> {
         let instructions = match request.instructions.trim() {
             "" => "You are a helpful assistant.".to_owned(),
-            given => bound(given, INSTRUCTIONS_LIMIT, vocabulary)?.into_owned(),
+            given => shorten(given, INSTRUCTIONS_LIMIT, vocabulary)?.into_owned(),
         };
         let mut earlier = Exchange::split(&request.messages);
         let current = earlier.pop_if(|last| last.answer.is_empty());
@@ -96,7 +97,7 @@ impl<'a> Prompts<'a> {
                 turns.extend([Turn::user(question), Turn::assistant(call)]);
             }
         }
-        let short = |text: &str| bound(text, CHOICE_LIMIT, self.vocabulary).map(String::from);
+        let short = |text: &str| shorten(text, CHOICE_LIMIT, self.vocabulary).map(String::from);
         let render = |step: &exchange::Step| {
             calls::render(step.iter().map(|(call, _)| (&*call.name, &call.args)))
         };
@@ -147,7 +148,7 @@ impl<'a> Prompts<'a> {
         let results: Vec<_> = exchange.steps.iter().flatten().collect();
         let share = (RESULTS_LIMIT / results.len().max(1)).max(SMALLEST_RESULT_LIMIT);
         let attached = exchange.attached.join("\n\n");
-        let mut parts = vec![bound(&attached, ATTACHED_LIMIT, self.vocabulary)?.into_owned()];
+        let mut parts = vec![shorten(&attached, ATTACHED_LIMIT, self.vocabulary)?.into_owned()];
         for (call, result) in &results {
             let outcome = if result.is_error {
                 "was tried for you, and failed"
@@ -155,7 +156,7 @@ impl<'a> Prompts<'a> {
                 "was run for you, and returned"
             };
             let text = exchange::text(result.content.parts());
-            let text = bound(text.trim_end(), share, self.vocabulary)?;
+            let text = shorten(text.trim_end(), share, self.vocabulary)?;
             parts.push(format!(
                 "{} {outcome}:\n```\n{text}\n```",
                 tools::signature(call)

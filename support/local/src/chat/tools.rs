@@ -44,7 +44,7 @@ pub(super) fn list(tools: &[Arc<ToolSpec>]) -> String {
             "parameters": fields(&tool.parameters, &tool.parameters, 0),
         })
     });
-    spaced(&described.chain([stand_in]).collect())
+    spaced_json(&described.chain([stand_in]).collect())
 }
 
 fn first_sentence(text: &str) -> String {
@@ -127,14 +127,15 @@ pub(super) fn signature(call: &Call) -> String {
 }
 
 /// JSON with a space after each comma and colon, as the model saw it in training.
-pub(super) fn spaced(value: &Value) -> String {
+pub(super) fn spaced_json(value: &Value) -> String {
     match value {
         Value::Array(items) => format!(
             "[{}]",
-            items.iter().map(spaced).collect::<Vec<_>>().join(", ")
+            items.iter().map(spaced_json).collect::<Vec<_>>().join(", ")
         ),
         Value::Object(fields) => {
-            let field = |(name, value): (&String, _)| format!("{}: {}", json!(name), spaced(value));
+            let field =
+                |(name, value): (&String, _)| format!("{}: {}", json!(name), spaced_json(value));
             format!(
                 "{{{}}}",
                 fields.iter().map(field).collect::<Vec<_>>().join(", ")

@@ -6,18 +6,19 @@ use candle_core::{DType, Module, Tensor};
 use candle_nn::{LayerNorm, Linear, ops::softmax_last_dim};
 use rayon::prelude::*;
 
-use super::{Settings, WEIGHTS, tokens::Tokens};
+use super::{Settings, WEIGHTS, tokens::EncoderTokenizer};
 use crate::{
     error::{Error, Result},
-    progress::Watch,
-    weights::safetensors::{Stored, read_header},
+    progress::Monitor,
+    weights::safetensors::{StoredTensor, read_header},
 };
 
 pub(super) struct Encoder {
     settings: Settings,
-    tokens: Tokens,
-    /// Most of a multilingual model, of which a text needs a few rows: they stay on disk.
-    words: Stored,
+    tokens: EncoderTokenizer,
+    /// The word embeddings. They are most of a multilingual model and a text needs only a few rows,
+    /// so they stay on disk.
+    words: StoredTensor,
     /// With the embedding of the first token type added.
     positions: Tensor,
     norm: LayerNorm,
@@ -37,12 +38,12 @@ struct Layer {
 
 struct Weights<'a> {
     path: &'a Path,
-    stored: BTreeMap<String, Stored>,
+    stored: BTreeMap<String, StoredTensor>,
     epsilon: f64,
 }
 
 impl Weights<'_> {
-    fn take(&mut self, name: &str) -> Result<Stored> {
+    fn take(&mut self, name: &str) -> Result<StoredTensor> {
         let mut prefixes = ["", "bert.", "roberta."].into_iter();
         let stored = prefixes.find_map(|prefix| self.stored.remove(&format!("{prefix}{name}")));
         stored.ok_or_else(|| Error::reading(self.path)(format!("it has no tensor `{name}`")))
@@ -92,7 +93,7 @@ impl Encoder {
             epsilon: settings.epsilon,
         };
         let (tokens, layers) = rayon::join(
-            || Tokens::load(&folder.join("tokenizer.json")),
+            || EncoderTokenizer::load(&folder.join("tokenizer.json")),
             || {
                 (0..settings.layers)
                     .map(|at| weights.layer(at))
@@ -112,8 +113,8 @@ impl Encoder {
     }
 
     /// Each text runs alone, so none is padded, and its vector does not depend on its neighbours.
-    pub(super) fn embed(&self, texts: &[String], watch: &Watch) -> Result<Vec<Vec<f32>>> {
-        let each = |text: &String| watch.check().and_then(|()| self.vector(text));
+    pub(super) fn embed(&self, texts: &[String], monitor: &Monitor) -> Result<Vec<Vec<f32>>> {
+        let each = |text: &String| monitor.check().and_then(|()| self.vector(text));
         texts.par_iter().map(each).collect()
     }
 
@@ -122,14 +123,14 @@ impl Encoder {
         let lowered = settings.lowers_case.then(|| text.to_lowercase());
         let ids = self
             .tokens
-            .of(lowered.as_deref().unwrap_or(text), settings.most_tokens)?;
+            .encode(lowered.as_deref().unwrap_or(text), settings.max_tokens)?;
         let words = self.words.rows(&ids)?.to_dtype(DType::F32)?;
         let positions = self
             .positions
             .narrow(0, settings.first_position, ids.len())?;
         let mut states = self.norm.forward(&(words + positions)?)?;
         for (number, layer) in self.layers.iter().enumerate() {
-            // Of the last layer's output, such a model uses one row.
+            // A model that pools by the first token needs only that row of the last layer.
             let only_first = settings.pools_first_token && number + 1 == self.layers.len();
             let wanted = if only_first { 1 } else { ids.len() };
             states = layer.forward(&states, wanted, settings.heads)?;

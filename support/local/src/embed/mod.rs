@@ -12,13 +12,14 @@ use std::{
 };
 
 use tenon_core::model::{ModelError, ModelErrorKind};
+use tenon_kit::Variables;
 use tokio::sync::OnceCell;
 
 use crate::{
     Progress, Source,
     error::{Error, Result},
-    hub::{Hub, Repo, Wanted},
-    progress::{Callback, Watch},
+    hub::{Hub, ModelKind, Repo},
+    progress::{Callback, Monitor},
     source::Location,
     weights,
 };
@@ -47,9 +48,7 @@ impl LocalEmbedder {
         Self {
             source,
             cache: cache.into(),
-            hub: Hub {
-                variables: Arc::new(|name| std::env::var(name).ok()),
-            },
+            hub: Hub::default(),
             progress: None,
             encoder: Arc::default(),
         }
@@ -66,7 +65,7 @@ impl LocalEmbedder {
         mut self,
         variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.hub.variables = Arc::new(variable);
+        self.hub.variables = Variables::new(variable);
         self
     }
 
@@ -88,28 +87,29 @@ impl LocalEmbedder {
         texts: Vec<String>,
     ) -> std::result::Result<Vec<Vec<f32>>, ModelError> {
         let this = self.clone();
-        let load = move |watch: &Watch| Ok(Arc::new(Encoder::load(&this.folder(watch)?)?));
-        let encoder = self.encoder.get_or_try_init(|| self.apart(load));
+        let load = move |monitor: &Monitor| Ok(Arc::new(Encoder::load(&this.folder(monitor)?)?));
+        let encoder = self.encoder.get_or_try_init(|| self.run_blocking(load));
         let encoder = encoder.await?.clone();
-        self.apart(move |watch| encoder.embed(&texts, watch)).await
+        self.run_blocking(move |monitor| encoder.embed(&texts, monitor))
+            .await
     }
 
-    /// Dropping the future stops the work.
-    async fn apart<T: Send + 'static>(
+    /// Runs `work` on a blocking thread. Dropping the future cancels it.
+    async fn run_blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Watch) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Monitor) -> Result<T> + Send + 'static,
     ) -> std::result::Result<T, ModelError> {
-        let watch = Watch {
+        let monitor = Monitor {
             callback: self.progress.clone(),
-            ..Watch::default()
+            ..Monitor::default()
         };
-        let _cancel_on_drop = watch.cancel.clone().drop_guard();
-        let done = tokio::task::spawn_blocking(move || work(&watch)).await;
+        let _cancel_on_drop = monitor.cancel.clone().drop_guard();
+        let done = tokio::task::spawn_blocking(move || work(&monitor)).await;
         let crashed = |_| ModelError::new(ModelErrorKind::Other, "the embedding model crashed");
         Ok(done.map_err(crashed)??)
     }
 
-    fn folder(&self, watch: &Watch) -> Result<PathBuf> {
+    fn folder(&self, monitor: &Monitor) -> Result<PathBuf> {
         let repo = match &self.source.0 {
             Location::Path(folder) => return Ok(folder.clone()),
             Location::Hub(name) => Repo::parse(name)?,
@@ -126,10 +126,12 @@ impl LocalEmbedder {
         } else if let Some(snapshot) = self.hub.snapshot(&repo).filter(|at| is_whole(at)) {
             return Ok(snapshot);
         }
-        let _lock = weights::lock(&own, watch)?;
+        let _lock = weights::lock(&own, monitor)?;
         if !kept.is_dir() {
             let scratch = own.join("download");
-            let fetched = self.hub.download(&repo, Wanted::Encoder, &scratch, watch)?;
+            let fetched = self
+                .hub
+                .download(&repo, ModelKind::Encoder, &scratch, monitor)?;
             fs::rename(fetched, &kept).map_err(Error::writing(&kept))?;
         }
         Ok(kept)

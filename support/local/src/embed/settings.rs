@@ -17,7 +17,7 @@ pub(crate) const OPTIONAL_FILES: [&str; 3] = [
     "sentence_bert_config.json",
 ];
 /// Attention costs the square of this, and passages are shorter.
-const MOST_TOKENS: usize = 512;
+const MAX_TOKENS: usize = 512;
 
 #[derive(Deserialize)]
 struct Architecture {
@@ -34,7 +34,7 @@ pub(crate) struct Settings {
     pub(super) epsilon: f64,
     /// RoBERTa numbers positions from after its padding token.
     pub(super) first_position: usize,
-    pub(super) most_tokens: usize,
+    pub(super) max_tokens: usize,
     pub(super) pools_first_token: bool,
     pub(super) lowers_case: bool,
 }
@@ -70,7 +70,7 @@ impl Settings {
             heads: shape.num_attention_heads.max(1),
             epsilon: shape.layer_norm_eps.unwrap_or(1e-12),
             first_position,
-            most_tokens: positions.min(trained.min(MOST_TOKENS as u64) as usize),
+            max_tokens: positions.min(trained.min(MAX_TOKENS as u64) as usize),
             pools_first_token: pooling["pooling_mode_cls_token"] == true,
             lowers_case: sentence["do_lower_case"] == true,
         })

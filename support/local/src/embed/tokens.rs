@@ -5,37 +5,35 @@ use std::{borrow::Cow, path::Path};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokenizers::{
-    Encoding, Model, ModelWrapper, Normalizer, NormalizerWrapper, OffsetReferential, OffsetType,
-    PostProcessor, PostProcessorWrapper, PreTokenizedString, PreTokenizer, PreTokenizerWrapper,
-    Token,
+    Encoding, Model, Normalizer, OffsetReferential, OffsetType, PostProcessor, PreTokenizedString,
+    PreTokenizer, Token, Tokenizer,
 };
 
 use super::unigram::Unigram;
 use crate::error::{Error, Result};
 
 /// More than any window holds, so that a huge text is not tokenized only to be cut.
-const MOST_BYTES: usize = 16 << 10;
+const MAX_BYTES: usize = 16 << 10;
 
-/// The parts are used one by one, so a text that spells a special token stays text.
-pub(super) struct Tokens {
-    normalizer: Option<NormalizerWrapper>,
-    splitter: Option<PreTokenizerWrapper>,
-    vocabulary: Vocabulary,
-    framer: Option<PostProcessorWrapper>,
-}
+/// Takes the place of a unigram model, which [`Unigram`] runs instead.
+const EMPTY_MODEL: &str = r#"{"type": "WordLevel", "vocab": {}, "unk_token": ""}"#;
 
-enum Vocabulary {
-    Unigram(Unigram),
-    Other(Box<ModelWrapper>),
+pub(super) struct EncoderTokenizer {
+    /// Its stages are run one by one, so a text that spells a special token stays text.
+    stages: Tokenizer,
+    unigram: Option<Unigram>,
 }
 
 #[derive(Deserialize)]
 struct File<'a> {
     #[serde(default)]
     added_tokens: Vec<Added>,
-    normalizer: Option<NormalizerWrapper>,
-    pre_tokenizer: Option<PreTokenizerWrapper>,
-    post_processor: Option<PostProcessorWrapper>,
+    #[serde(borrow)]
+    normalizer: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pre_tokenizer: Option<&'a RawValue>,
+    #[serde(borrow)]
+    post_processor: Option<&'a RawValue>,
     #[serde(borrow)]
     model: &'a RawValue,
 }
@@ -58,53 +56,60 @@ struct Pieces<'a> {
 #[derive(Deserialize)]
 struct Piece<'a>(#[serde(borrow)] Cow<'a, str>, f64);
 
-impl Tokens {
+impl EncoderTokenizer {
     pub(super) fn load(path: &Path) -> Result<Self> {
         let bytes =
-            tenon_text::read_bytes(path, crate::LARGEST_JSON).map_err(Error::reading(path))?;
+            tenon_text::read_bytes(path, crate::MAX_JSON_BYTES).map_err(Error::reading(path))?;
         let file: File<'_> = serde_json::from_slice(&bytes).map_err(Error::reading(path))?;
-        let vocabulary = match serde_json::from_str::<Pieces<'_>>(file.model.get()) {
-            Ok(model) if !model.byte_fallback => {
-                let pieces = model.vocab.iter().map(|piece| (&*piece.0, piece.1));
-                let special = file.added_tokens.iter().map(|added| &*added.content);
-                Vocabulary::Unigram(Unigram::new(pieces, special, model.unk_id))
-            }
-            _ => Vocabulary::Other(
-                serde_json::from_str(file.model.get()).map_err(Error::reading(path))?,
-            ),
-        };
-        Ok(Self {
-            normalizer: file.normalizer,
-            splitter: file.pre_tokenizer,
-            vocabulary,
-            framer: file.post_processor,
-        })
+        let pieces = serde_json::from_str::<Pieces<'_>>(file.model.get()).ok();
+        let unigram = pieces.filter(|model| !model.byte_fallback).map(|model| {
+            let pieces = model.vocab.iter().map(|piece| (&*piece.0, piece.1));
+            let special = file.added_tokens.iter().map(|added| &*added.content);
+            Unigram::new(pieces, special, model.unk_id)
+        });
+        // Parsed by the library's own entry point, so that its parsers are not compiled again here.
+        let stages = format!(
+            r#"{{"normalizer": {}, "pre_tokenizer": {}, "post_processor": {}, "model": {}}}"#,
+            file.normalizer.unwrap_or(RawValue::NULL),
+            file.pre_tokenizer.unwrap_or(RawValue::NULL),
+            file.post_processor.unwrap_or(RawValue::NULL),
+            if unigram.is_some() {
+                EMPTY_MODEL
+            } else {
+                file.model.get()
+            },
+        );
+        let stages = stages.parse().map_err(Error::reading(path))?;
+        Ok(Self { stages, unigram })
     }
 
-    /// At most `most` ids, the special ones at both ends included.
-    pub(super) fn of(&self, text: &str, most: usize) -> Result<Vec<u32>> {
-        let mut text =
-            PreTokenizedString::from(text[..text.floor_char_boundary(MOST_BYTES)].trim());
-        if let Some(normalizer) = &self.normalizer {
+    /// At most `max_ids` ids, the special ones at both ends included.
+    pub(super) fn encode(&self, text: &str, max_ids: usize) -> Result<Vec<u32>> {
+        let mut text = PreTokenizedString::from(text[..text.floor_char_boundary(MAX_BYTES)].trim());
+        if let Some(normalizer) = self.stages.get_normalizer() {
             text.normalize(|text| normalizer.normalize(text))?;
         }
-        if let Some(splitter) = &self.splitter {
+        if let Some(splitter) = self.stages.get_pre_tokenizer() {
             splitter.pre_tokenize(&mut text)?;
         }
         let mut ids = Vec::new();
         for (word, ..) in text.get_splits(OffsetReferential::Normalized, OffsetType::None) {
-            match &self.vocabulary {
-                Vocabulary::Unigram(pieces) => ids.extend(pieces.split(word)),
-                Vocabulary::Other(model) => ids.extend(model.tokenize(word)?.iter().map(|t| t.id)),
+            match &self.unigram {
+                Some(unigram) => ids.extend(unigram.split(word)),
+                None => {
+                    let tokens = self.stages.get_model().tokenize(word)?;
+                    ids.extend(tokens.iter().map(|token| token.id));
+                }
             }
         }
-        let Some(framer) = &self.framer else {
-            ids.truncate(most);
+        let Some(post_processor) = self.stages.get_post_processor() else {
+            ids.truncate(max_ids);
             return Ok(ids);
         };
-        ids.truncate(most.saturating_sub(framer.added_tokens(false)));
+        ids.truncate(max_ids.saturating_sub(post_processor.added_tokens(false)));
         let tokens = ids.iter().map(|&id| Token::new(id, String::new(), (0, 0)));
-        let framed = framer.process(Encoding::from_tokens(tokens.collect(), 0), None, true)?;
+        let framed =
+            post_processor.process(Encoding::from_tokens(tokens.collect(), 0), None, true)?;
         Ok(framed.get_ids().to_vec())
     }
 }
@@ -144,20 +149,20 @@ mod tests {
         });
         let path = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&path, file.to_string()).unwrap();
-        let ours = Tokens::load(path.path()).unwrap();
-        assert!(matches!(ours.vocabulary, Vocabulary::Unigram(_)));
+        let ours = EncoderTokenizer::load(path.path()).unwrap();
+        assert!(ours.unigram.is_some());
         let theirs = tokenizers::Tokenizer::from_file(&path).unwrap();
         let mut same = 0;
         for _ in 0..300 {
             let text = text("aab你好 z", 12);
             let expected = theirs.encode(text.trim(), true).unwrap();
-            let mut ids = [ours.of(&text, 99).unwrap(), expected.get_ids().to_vec()];
+            let mut ids = [ours.encode(&text, 99).unwrap(), expected.get_ids().to_vec()];
             same += usize::from(ids[0] == ids[1]);
             // The same pieces in another order have the same score.
             ids.iter_mut().for_each(|ids| ids.sort());
             assert_eq!(ids[0], ids[1], "{text:?}");
         }
         assert!(same > 290, "{same}");
-        assert_eq!(ours.of("a b a b a b a b a b", 4).unwrap().len(), 4);
+        assert_eq!(ours.encode("a b a b a b a b a b", 4).unwrap().len(), 4);
     }
 }

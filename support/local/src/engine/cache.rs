@@ -1,3 +1,5 @@
+//! The attention cache, which lets a prompt reuse the start of an earlier one.
+
 use candle_core::{Result, Tensor};
 
 /// Room is added this many tokens at a time: the whole window would take gigabytes.
@@ -6,7 +8,7 @@ const GROWTH: usize = 256;
 /// The keys and values of the tokens read so far.
 #[derive(Default)]
 pub(crate) struct Cache {
-    /// Says how much of each layer is valid, so cutting it short rewinds the cache.
+    /// The tokens that the layers hold. Truncating this rewinds the cache.
     pub(super) tokens: Vec<u32>,
     pub(super) layers: Vec<LayerCache>,
 }
@@ -22,7 +24,7 @@ impl Cache {
     }
 
     /// Copies the start of `prompt` from `other`, if that has more of it than this cache.
-    pub(crate) fn borrow_prefix(&mut self, other: &Self, prompt: &[u32]) -> Result<()> {
+    pub(crate) fn copy_prefix(&mut self, other: &Self, prompt: &[u32]) -> Result<()> {
         let shared = other.shared_with(prompt);
         if shared <= self.shared_with(prompt) {
             return Ok(());

@@ -11,7 +11,7 @@ use super::cache::{Cache, LayerCache};
 use crate::{
     Stage,
     error::{Error, Result},
-    progress::Watch,
+    progress::Monitor,
     weights::Gguf,
 };
 
@@ -55,7 +55,7 @@ struct Positions {
 }
 
 impl Llama {
-    pub(super) fn load(gguf: &mut Gguf, watch: &Watch) -> Result<Self> {
+    pub(super) fn load(gguf: &mut Gguf, monitor: &Monitor) -> Result<Self> {
         let width = gguf.count("llama.embedding_length")?;
         let query = gguf.count("llama.attention.head_count")?;
         let heads = Heads {
@@ -67,7 +67,7 @@ impl Llama {
         };
         let window = gguf.count("llama.context_length")?;
         let layer_count = gguf.count("llama.block_count")?;
-        let mut loader = Loader::new(gguf, watch);
+        let mut loader = Loader::new(gguf, monitor);
         let layers = (0..layer_count).map(|index| loader.layer(index, heads, width));
         let layers = layers.collect::<Result<_>>()?;
         let embeddings = loader.matrix("token_embd.weight")?;
@@ -84,13 +84,18 @@ impl Llama {
             },
             embeddings,
         };
-        watch.report(Stage::Loading, loader.total, loader.total)?;
+        monitor.report(Stage::Loading, loader.total, loader.total)?;
         Ok(llama)
     }
 
     /// Reads `tokens` after those in the cache, and returns the state at the last of them.
     /// If it fails or is cancelled, the cache holds what it held before.
-    pub(super) fn read(&self, tokens: &[u32], cache: &mut Cache, watch: &Watch) -> Result<Tensor> {
+    pub(super) fn read(
+        &self,
+        tokens: &[u32],
+        cache: &mut Cache,
+        monitor: &Monitor,
+    ) -> Result<Tensor> {
         let positions = self.positions(cache.tokens.len(), tokens.len())?;
         let mut state = self
             .embeddings
@@ -99,7 +104,7 @@ impl Llama {
             .layers
             .resize_with(self.layers.len(), LayerCache::default);
         for (layer, cache) in self.layers.iter().zip(&mut cache.layers) {
-            watch.check()?;
+            monitor.check()?;
             state = (layer.attend(&state, self.heads, &positions, cache)? + state)?;
             state = (layer.feed_forward(&state)? + state)?;
         }
@@ -182,24 +187,24 @@ impl Layer {
 
 struct Loader<'a> {
     gguf: &'a mut Gguf,
-    watch: &'a Watch,
+    monitor: &'a Monitor,
     done: u64,
     total: u64,
 }
 
 impl<'a> Loader<'a> {
-    fn new(gguf: &'a mut Gguf, watch: &'a Watch) -> Self {
+    fn new(gguf: &'a mut Gguf, monitor: &'a Monitor) -> Self {
         let total = gguf.tensor_bytes();
         Self {
             gguf,
-            watch,
+            monitor,
             done: 0,
             total,
         }
     }
 
     fn tensor(&mut self, name: &str) -> Result<QTensor> {
-        self.watch.report(Stage::Loading, self.done, self.total)?;
+        self.monitor.report(Stage::Loading, self.done, self.total)?;
         let tensor = self.gguf.tensor(name)?;
         self.done += tensor.storage_size_in_bytes() as u64;
         Ok(tensor)

@@ -8,7 +8,7 @@ mod vocabulary;
 
 use candle_core::Tensor;
 
-use crate::{Stage, error::Result, progress::Watch, weights::Gguf};
+use crate::{Stage, error::Result, progress::Monitor, weights::Gguf};
 pub(crate) use cache::Cache;
 use llama::Llama;
 pub(crate) use sampling::Sampling;
@@ -26,9 +26,9 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn load(mut gguf: Gguf, watch: &Watch) -> Result<Self> {
+    pub(crate) fn load(mut gguf: Gguf, monitor: &Monitor) -> Result<Self> {
         let vocabulary = Vocabulary::new(read_tokenizer(&gguf)?)?;
-        let llama = Llama::load(&mut gguf, watch)?;
+        let llama = Llama::load(&mut gguf, monitor)?;
         Ok(Self { llama, vocabulary })
     }
 
@@ -41,20 +41,20 @@ impl Engine {
         &'a self,
         prompt: &[u32],
         cache: &'a mut Cache,
-        watch: &'a Watch,
-    ) -> Result<Writer<'a>> {
+        monitor: &'a Monitor,
+    ) -> Result<Generator<'a>> {
         let reused = cache.rewind_for(prompt);
         let new = &prompt[reused..];
         let mut state = None;
         for (index, batch) in new.chunks(BATCH).enumerate() {
-            watch.report(Stage::Reading, (index * BATCH) as u64, new.len() as u64)?;
-            state = Some(self.llama.read(batch, cache, watch)?);
+            monitor.report(Stage::Reading, (index * BATCH) as u64, new.len() as u64)?;
+            state = Some(self.llama.read(batch, cache, monitor)?);
         }
-        watch.report(Stage::Reading, new.len() as u64, new.len() as u64)?;
-        Ok(Writer {
+        monitor.report(Stage::Reading, new.len() as u64, new.len() as u64)?;
+        Ok(Generator {
             engine: self,
             cache,
-            watch,
+            monitor,
             state,
             prompt_length: prompt.len(),
             reused,
@@ -65,10 +65,10 @@ impl Engine {
 }
 
 /// Writes a reply, a token at a time.
-pub(crate) struct Writer<'a> {
+pub(crate) struct Generator<'a> {
     engine: &'a Engine,
     cache: &'a mut Cache,
-    watch: &'a Watch,
+    monitor: &'a Monitor,
     /// The state after the prompt, until the first token is chosen.
     state: Option<Tensor>,
     pub(crate) prompt_length: usize,
@@ -79,7 +79,7 @@ pub(crate) struct Writer<'a> {
     shown: (usize, usize),
 }
 
-impl Writer<'_> {
+impl Generator<'_> {
     pub(crate) fn written(&self) -> usize {
         self.written.len()
     }
@@ -89,7 +89,7 @@ impl Writer<'_> {
         let Engine { llama, vocabulary } = self.engine;
         let state = match (self.state.take(), self.written.last()) {
             (Some(state), _) => state,
-            (None, Some(&last)) => llama.read(&[last], self.cache, self.watch)?,
+            (None, Some(&last)) => llama.read(&[last], self.cache, self.monitor)?,
             (None, None) => return Ok(None),
         };
         let token = sampling.pick(&llama.logits(&state)?)?;

@@ -1,3 +1,5 @@
+//! Picking the next token from the model's scores.
+
 use candle_core::Tensor;
 use candle_nn::ops::softmax_last_dim;
 

@@ -1,3 +1,5 @@
+//! Finding and loading a model's tokenizer.
+
 use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use tokenizers::{
     SplitDelimiterBehavior, Tokenizer,
@@ -35,7 +37,7 @@ pub(crate) fn read_tokenizer(gguf: &Gguf) -> Result<Tokenizer> {
         )));
     }
     parse_tokenizer(
-        &tenon_text::read_up_to(&beside, crate::LARGEST_JSON).map_err(Error::reading(&beside))?,
+        &tenon_text::read_up_to(&beside, crate::MAX_JSON_BYTES).map_err(Error::reading(&beside))?,
     )
 }
 

@@ -1,3 +1,5 @@
+//! Chat formats: from a conversation to tokens, and back to text.
+
 use tokenizers::Tokenizer;
 
 use crate::error::{Error, Result};

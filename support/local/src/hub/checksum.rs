@@ -1,3 +1,5 @@
+//! Checking a download against its ETag.
+
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 

@@ -1,3 +1,5 @@
+//! Requests to the hub.
+
 use std::time::Duration;
 
 use tenon_http::{
@@ -18,7 +20,7 @@ pub(super) struct Client {
 }
 
 /// A file at a fixed commit, and what the hub says it holds.
-pub(super) struct Remote {
+pub(super) struct RemoteFile {
     pub(super) name: String,
     pub(super) commit: String,
     pub(super) size: u64,
@@ -38,7 +40,7 @@ impl Client {
                 )
             })?;
         // Redirects are followed by hand: a large file's hash is in the redirect's own headers.
-        let http = tenon_http::builder_with(&*hub.variables)
+        let http = tenon_http::builder_with(|name| hub.variables.get(name))
             .map(|builder| {
                 builder
                     .redirect(redirect::Policy::none())
@@ -47,10 +49,8 @@ impl Client {
             .and_then(tenon_http::build)
             .map_err(|error| Error::Unusable(error.to_string()))?;
         let token = hub.variable("HF_TOKEN");
-        if token
-            .as_ref()
-            .is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic()))
-        {
+        let is_valid = |token: &String| token.bytes().all(|byte| byte.is_ascii_graphic());
+        if !token.as_ref().is_none_or(is_valid) {
             return Err(Error::Refused(
                 "HF_TOKEN holds characters that no token has; copy it again, or unset it"
                     .to_owned(),
@@ -63,7 +63,12 @@ impl Client {
         })
     }
 
-    pub(super) async fn describe(&self, repo: &str, revision: &str, name: &str) -> Result<Remote> {
+    pub(super) async fn describe(
+        &self,
+        repo: &str,
+        revision: &str,
+        name: &str,
+    ) -> Result<RemoteFile> {
         let url = self.url(repo, revision, name);
         let hops = self.send(Method::HEAD, &url, 0).await?;
         let first = |key| hops.iter().find_map(|hop| text(hop, key));
@@ -85,7 +90,7 @@ impl Client {
             .unwrap_or_default()
             .trim_start_matches("W/")
             .trim_matches('"');
-        Ok(Remote {
+        Ok(RemoteFile {
             name: name.to_owned(),
             commit: commit.to_owned(),
             size,
@@ -96,7 +101,7 @@ impl Client {
 
     /// Asks for the file from `offset` on. Returns the body and the offset at which it really
     /// starts, since a server may ignore the range.
-    pub(super) async fn get(&self, file: &Remote, offset: u64) -> Result<(Response, u64)> {
+    pub(super) async fn get(&self, file: &RemoteFile, offset: u64) -> Result<(Response, u64)> {
         let response = self.send(Method::GET, &file.url, offset).await?.pop();
         let range_start = |response: &Response| {
             let range = text(response, "content-range")?.strip_prefix("bytes ")?;
@@ -136,7 +141,7 @@ impl Client {
             if let Some(token) = self.token.as_ref().filter(|_| self.is_hub(&url)) {
                 request = request.bearer_auth(token);
             }
-            let response = request.send().await.map_err(broken)?;
+            let response = request.send().await.map_err(network_error)?;
             let status = response.status();
             let next = text(&response, "location").and_then(|location| url.join(location).ok());
             hops.push(response);
@@ -157,7 +162,7 @@ fn text<'a>(response: &'a Response, header: &str) -> Option<&'a str> {
     response.headers().get(header)?.to_str().ok()
 }
 
-pub(super) fn broken(error: reqwest::Error) -> Error {
+pub(super) fn network_error(error: reqwest::Error) -> Error {
     let message = format!(
         "cannot download the model: {}",
         tenon_http::describe(&error)

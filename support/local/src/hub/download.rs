@@ -1,3 +1,5 @@
+//! Downloads that resume, and are checked before they are used.
+
 use std::{
     fs::{self, File},
     io::{Read, Write},
@@ -6,21 +8,21 @@ use std::{
 };
 
 use super::{
-    Repo, Wanted,
+    ModelKind, Repo,
     checksum::Checksum,
-    client::{Client, Remote, broken},
+    client::{Client, RemoteFile, network_error},
 };
 use crate::{
     Stage,
     embed::{self, Settings},
     engine::check_tokenizer,
     error::{Error, Result},
-    progress::Watch,
+    progress::Monitor,
     weights::{Config, shard_names},
 };
 
 /// A file is given up after this many attempts in a row that got no further.
-const FRUITLESS_ATTEMPTS: u32 = 3;
+const MAX_STALLED_ATTEMPTS: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(250);
 
 type Report<'a> = &'a dyn Fn(u64) -> Result<()>;
@@ -29,9 +31,9 @@ type Report<'a> = &'a dyn Fn(u64) -> Result<()>;
 pub(super) async fn model(
     client: &Client,
     repo: &Repo,
-    wanted: Wanted,
+    kind: ModelKind,
     scratch: &Path,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<PathBuf> {
     let config = client
         .describe(&repo.name, &repo.revision, "config.json")
@@ -45,19 +47,19 @@ pub(super) async fn model(
     }
 
     // The small files come first, so that a model that cannot run costs no gigabytes.
-    let quietly = |_| watch.check();
+    let quietly = |_| monitor.check();
     let small = async |name: &str| fetch(client, &describe(name).await?, &folder, &quietly).await;
     let config = fetch(client, &config, &folder, &quietly).await?;
-    match wanted {
-        Wanted::Chat => {
+    match kind {
+        ModelKind::Chat => {
             Config::read(&config, &repo.name)?;
             let tokenizer = small("tokenizer.json").await?;
             check_tokenizer(
-                &tenon_text::read_up_to(&tokenizer, crate::LARGEST_JSON)
+                &tenon_text::read_up_to(&tokenizer, crate::MAX_JSON_BYTES)
                     .map_err(Error::reading(&tokenizer))?,
             )?;
         }
-        Wanted::Encoder => {
+        ModelKind::Encoder => {
             for name in embed::OPTIONAL_FILES {
                 match small(name).await {
                     Ok(_) | Err(Error::NotFound(_)) => {}
@@ -71,7 +73,7 @@ pub(super) async fn model(
 
     let mut files = Vec::new();
     match describe("model.safetensors").await {
-        Err(Error::NotFound(_)) if matches!(wanted, Wanted::Chat) => {
+        Err(Error::NotFound(_)) if matches!(kind, ModelKind::Chat) => {
             let index = describe("model.safetensors.index.json").await?;
             for name in shard_names(&fetch(client, &index, &folder, &quietly).await?)? {
                 files.push(describe(&name).await?);
@@ -85,7 +87,7 @@ pub(super) async fn model(
         .fold(0u64, |total, file| total.saturating_add(file.size));
     let mut before = 0;
     for file in &files {
-        let report = |done| watch.report(Stage::Downloading, before + done, total);
+        let report = |done| monitor.report(Stage::Downloading, before + done, total);
         fetch(client, file, &folder, &report).await?;
         report(file.size)?;
         before += file.size;
@@ -96,7 +98,7 @@ pub(super) async fn model(
 /// A file gets its name only once it is whole and checked. Until then it is `NAME.part`.
 async fn fetch(
     client: &Client,
-    file: &Remote,
+    file: &RemoteFile,
     folder: &Path,
     report: Report<'_>,
 ) -> Result<PathBuf> {
@@ -106,11 +108,12 @@ async fn fetch(
     }
     let mut may_restart = true;
     while !path.exists() {
-        let mut part = Part::open(file, folder.join(format!("{}.part", file.name)), report)?;
-        // Damage may lie in what an earlier run left, so a resumed file gets one fresh try.
+        let mut part = PartialFile::open(file, folder.join(format!("{}.part", file.name)), report)?;
+        // The damage may be in what an earlier run left, so a resumed file is downloaded once more
+        // from the start.
         may_restart &= part.length > 0;
         part.complete(client, report).await?;
-        if !part.keep_if_sound(&path)? && !std::mem::take(&mut may_restart) {
+        if !part.keep_if_valid(&path)? && !std::mem::take(&mut may_restart) {
             return Err(Error::Unusable(format!(
                 "the downloaded {} does not match its size and checksum, and was removed; \
                  try again, and check HF_ENDPOINT and any proxy",
@@ -121,17 +124,17 @@ async fn fetch(
     Ok(path)
 }
 
-struct Part<'a> {
-    remote: &'a Remote,
+struct PartialFile<'a> {
+    remote: &'a RemoteFile,
     path: PathBuf,
     file: File,
     length: u64,
     checksum: Option<Checksum>,
 }
 
-impl<'a> Part<'a> {
+impl<'a> PartialFile<'a> {
     /// Hashes what is already there.
-    fn open(remote: &'a Remote, path: PathBuf, report: Report<'_>) -> Result<Self> {
+    fn open(remote: &'a RemoteFile, path: PathBuf, report: Report<'_>) -> Result<Self> {
         let file = File::options()
             .read(true)
             .write(true)
@@ -171,7 +174,7 @@ impl<'a> Part<'a> {
 
     async fn complete(&mut self, client: &Client, report: Report<'_>) -> Result<()> {
         let mut furthest = self.length;
-        let mut fruitless = 0;
+        let mut stalled = 0;
         while self.length < self.remote.size {
             let why = match self.extend(client, report).await {
                 Ok(()) if self.length >= self.remote.size => break,
@@ -179,18 +182,18 @@ impl<'a> Part<'a> {
                 Err(Error::Network(why)) => why,
                 Err(other) => return Err(other),
             };
-            fruitless = if self.length > furthest {
+            stalled = if self.length > furthest {
                 0
             } else {
-                fruitless + 1
+                stalled + 1
             };
             furthest = furthest.max(self.length);
-            if fruitless == FRUITLESS_ATTEMPTS {
+            if stalled == MAX_STALLED_ATTEMPTS {
                 return Err(Error::Network(format!(
                     "{why}; the next run resumes the download"
                 )));
             }
-            tokio::time::sleep(PAUSE * fruitless).await;
+            tokio::time::sleep(PAUSE * stalled).await;
         }
         Ok(())
     }
@@ -203,7 +206,7 @@ impl<'a> Part<'a> {
             self.length = 0;
         }
         while self.length <= self.remote.size
-            && let Some(bytes) = response.chunk().await.map_err(broken)?
+            && let Some(bytes) = response.chunk().await.map_err(network_error)?
         {
             self.file
                 .write_all(&bytes)
@@ -214,12 +217,12 @@ impl<'a> Part<'a> {
     }
 
     /// Renames the file if its size and hash are right, and otherwise removes it.
-    fn keep_if_sound(self, target: &Path) -> Result<bool> {
+    fn keep_if_valid(self, target: &Path) -> Result<bool> {
         let hash_matches = self
             .checksum
             .is_none_or(|checksum| checksum.matches(&self.remote.etag));
-        let sound = self.length == self.remote.size && hash_matches;
-        let outcome = if sound {
+        let is_valid = self.length == self.remote.size && hash_matches;
+        let outcome = if is_valid {
             self.file
                 .sync_all()
                 .and_then(|()| fs::rename(&self.path, target))
@@ -227,6 +230,6 @@ impl<'a> Part<'a> {
             fs::remove_file(&self.path)
         };
         outcome.map_err(Error::writing(&self.path))?;
-        Ok(sound)
+        Ok(is_valid)
     }
 }

@@ -8,41 +8,40 @@ mod repo;
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
 };
+
+use tenon_kit::Variables;
 
 use crate::{
     error::{Error, Result},
-    progress::Watch,
+    progress::Monitor,
 };
 use client::Client;
 pub(crate) use repo::{Repo, is_plain_name};
 
-pub(crate) type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
-
 /// The kind of model, which decides its files.
 #[derive(Clone, Copy)]
-pub(crate) enum Wanted {
+pub(crate) enum ModelKind {
     Chat,
     Encoder,
 }
 
 /// The hub, as the environment describes it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Hub {
     pub(crate) variables: Variables,
 }
 
 impl Hub {
     fn variable(&self, name: &str) -> Option<String> {
-        let value = (self.variables)(name)?.trim().to_owned();
+        let value = self.variables.get(name)?.trim().to_owned();
         (!value.is_empty()).then_some(value)
     }
 
     /// Where Tenon keeps models.
-    pub(crate) fn cache(&self, usual: &Path) -> PathBuf {
+    pub(crate) fn cache(&self, default: &Path) -> PathBuf {
         self.home()
-            .map_or_else(|| usual.to_owned(), |home| home.join("tenon"))
+            .map_or_else(|| default.to_owned(), |home| home.join("tenon"))
     }
 
     fn home(&self) -> Option<PathBuf> {
@@ -55,10 +54,10 @@ impl Hub {
 
     /// Where Hugging Face's own tools would have put this model, if they have fetched any of it.
     pub(crate) fn snapshot(&self, repo: &Repo) -> Option<PathBuf> {
-        let usual = || Some(Path::new(&self.variable("HOME")?).join(".cache/huggingface"));
+        let default = || Some(Path::new(&self.variable("HOME")?).join(".cache/huggingface"));
         let cache = match self.variable("HF_HUB_CACHE") {
             Some(cache) => cache.into(),
-            None => self.home().or_else(usual)?.join("hub"),
+            None => self.home().or_else(default)?.join("hub"),
         };
         let model = cache.join(format!("models--{}", repo.name.replace('/', "--")));
         let named = fs::read_to_string(model.join("refs").join(&repo.revision));
@@ -70,9 +69,9 @@ impl Hub {
     pub(crate) fn download(
         &self,
         repo: &Repo,
-        wanted: Wanted,
+        kind: ModelKind,
         scratch: &Path,
-        watch: &Watch,
+        monitor: &Monitor,
     ) -> Result<PathBuf> {
         let offline = self.variable("HF_HUB_OFFLINE").unwrap_or_default();
         if matches!(&*offline.to_lowercase(), "1" | "true" | "yes" | "on") {
@@ -86,8 +85,8 @@ impl Hub {
             .enable_all()
             .build()
             .map_err(|cause| Error::Unusable(format!("cannot start the download: {cause}")))?;
-        let folder = runtime.block_on(watch.cancel.run_until_cancelled(async {
-            download::model(&Client::new(self)?, repo, wanted, scratch, watch).await
+        let folder = runtime.block_on(monitor.cancel.run_until_cancelled(async {
+            download::model(&Client::new(self)?, repo, kind, scratch, monitor).await
         }));
         // A name look-up cannot be interrupted, and is not worth waiting for.
         runtime.shutdown_background();

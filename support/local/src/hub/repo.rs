@@ -1,3 +1,5 @@
+//! The name and revision of a repository.
+
 use crate::{
     DEFAULT_EMBEDDER, DEFAULT_MODEL,
     error::{Error, Result},

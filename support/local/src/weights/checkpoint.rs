@@ -1,3 +1,5 @@
+//! Reading a model folder in Hugging Face's layout as GGUF tensors.
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
@@ -8,7 +10,7 @@ use serde::Deserialize;
 
 use super::{
     Config, Gguf, Unquantised, read_json,
-    safetensors::{Parsed, Stored, read_header},
+    safetensors::{Parsed, StoredTensor, read_header},
 };
 use crate::error::{Error, Result};
 
@@ -34,7 +36,7 @@ pub(super) struct Checkpoint {
     config: Config,
     shards: Vec<PathBuf>,
     /// By GGUF name.
-    tensors: BTreeMap<String, Stored>,
+    tensors: BTreeMap<String, StoredTensor>,
 }
 
 impl Checkpoint {
@@ -84,14 +86,14 @@ impl Unquantised for Checkpoint {
     fn metadata(&self) -> Result<Vec<(String, Value)>> {
         let path = self.folder.join("tokenizer.json");
         let tokenizer =
-            tenon_text::read_up_to(&path, crate::LARGEST_JSON).map_err(Error::reading(&path))?;
+            tenon_text::read_up_to(&path, crate::MAX_JSON_BYTES).map_err(Error::reading(&path))?;
         let mut metadata = self.config.metadata();
         metadata.push((Gguf::TOKENIZER_JSON.to_owned(), Value::String(tokenizer)));
         Ok(metadata)
     }
 
     fn sizes(&self) -> Vec<(String, usize)> {
-        let size = |stored: &Stored| stored.bytes / stored.dtype.size_in_bytes();
+        let size = |stored: &StoredTensor| stored.bytes / stored.dtype.size_in_bytes();
         let stored = self.tensors.iter();
         let rope = self.config.rope_divisors();
         stored
@@ -146,7 +148,10 @@ pub(crate) fn shard_names(index: &Path) -> Result<Vec<String>> {
     }
 }
 
-fn rename(mut stored: BTreeMap<String, Stored>, layers: u32) -> Parsed<BTreeMap<String, Stored>> {
+fn rename(
+    mut stored: BTreeMap<String, StoredTensor>,
+    layers: u32,
+) -> Parsed<BTreeMap<String, StoredTensor>> {
     let mut tensors = BTreeMap::new();
     // Without an output matrix of its own, a model uses its embeddings for that.
     tensors.extend(

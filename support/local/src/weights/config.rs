@@ -1,3 +1,5 @@
+//! The settings of a Llama model, and which of them the engine supports.
+
 use std::{f32::consts::TAU, path::Path};
 
 use candle_core::quantized::gguf_file::Value;

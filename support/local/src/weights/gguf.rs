@@ -1,3 +1,5 @@
+//! Reading a GGUF file.
+
 use std::{
     fs::File,
     io::BufReader,

@@ -1,11 +1,11 @@
 //! From a source to one quantised GGUF file, the only form that the engine loads.
 
+mod cache_entry;
 mod checkpoint;
 mod config;
 mod gguf;
 mod quantise;
 pub(crate) mod safetensors;
-mod slot;
 
 use std::{
     fs,
@@ -18,39 +18,42 @@ use sha2::{Digest, Sha256};
 use crate::{
     Source,
     error::{Error, Result},
-    hub::{Hub, Repo, Wanted},
-    progress::Watch,
+    hub::{Hub, ModelKind, Repo},
+    progress::Monitor,
     source::Location,
 };
+use cache_entry::CacheEntry;
+pub(crate) use cache_entry::lock;
 use checkpoint::Checkpoint;
 pub(crate) use checkpoint::shard_names;
 pub(crate) use config::Config;
 pub(crate) use gguf::Gguf;
 use quantise::{Unquantised, quantise};
-use slot::Slot;
-pub(crate) use slot::lock;
 
 /// Opens the source's quantised weights, downloading and quantising them first if need be.
-pub(crate) fn open(source: &Source, cache: &Path, hub: &Hub, watch: &Watch) -> Result<Gguf> {
+pub(crate) fn open(source: &Source, cache: &Path, hub: &Hub, monitor: &Monitor) -> Result<Gguf> {
     let cache = hub.cache(cache);
     match &source.0 {
-        Location::Hub(name) => from_hub(&Repo::parse(name)?, &cache, hub, watch),
-        Location::Path(path) => from_path(path, &cache, watch),
+        Location::Hub(name) => from_hub(&Repo::parse(name)?, &cache, hub, monitor),
+        Location::Path(path) => from_path(path, &cache, monitor),
     }
 }
 
-fn from_hub(repo: &Repo, cache: &Path, hub: &Hub, watch: &Watch) -> Result<Gguf> {
-    Slot::new(cache.join(repo.folder_name()), "model").open_or_fill(watch, |scratch, target| {
-        let existing = hub.snapshot(repo).map(|folder| Checkpoint::open(&folder));
-        let mut checkpoint = match existing {
-            Some(Ok(checkpoint)) => checkpoint,
-            _ => Checkpoint::open(&hub.download(repo, Wanted::Chat, scratch, watch)?)?,
-        };
-        quantise(&mut checkpoint, target, watch)
-    })
+fn from_hub(repo: &Repo, cache: &Path, hub: &Hub, monitor: &Monitor) -> Result<Gguf> {
+    CacheEntry::new(cache.join(repo.folder_name()), "model").open_or_fill(
+        monitor,
+        |scratch, target| {
+            let existing = hub.snapshot(repo).map(|folder| Checkpoint::open(&folder));
+            let mut checkpoint = match existing {
+                Some(Ok(checkpoint)) => checkpoint,
+                _ => Checkpoint::open(&hub.download(repo, ModelKind::Chat, scratch, monitor)?)?,
+            };
+            quantise(&mut checkpoint, target, monitor)
+        },
+    )
 }
 
-fn from_path(path: &Path, cache: &Path, watch: &Watch) -> Result<Gguf> {
+fn from_path(path: &Path, cache: &Path, monitor: &Monitor) -> Result<Gguf> {
     let path = std::path::absolute(path).map_err(Error::reading(path))?;
     if !path.exists() {
         return Err(Error::NotFound(format!(
@@ -72,8 +75,9 @@ fn from_path(path: &Path, cache: &Path, watch: &Watch) -> Result<Gguf> {
         (Box::new(gguf), vec![path.clone(), tokenizer])
     };
     let folder = format!("path--{}", short_hash(path.as_os_str().as_encoded_bytes()));
-    Slot::new(cache.join(folder), &fingerprint(&files))
-        .open_or_fill(watch, |_, target| quantise(&mut *weights, target, watch))
+    CacheEntry::new(cache.join(folder), &fingerprint(&files)).open_or_fill(monitor, |_, target| {
+        quantise(&mut *weights, target, monitor)
+    })
 }
 
 /// Changes when any of the files does, without reading gigabytes at each start.
@@ -92,6 +96,6 @@ fn short_hash(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = tenon_text::read_up_to(path, crate::LARGEST_JSON).map_err(Error::reading(path))?;
+    let text = tenon_text::read_up_to(path, crate::MAX_JSON_BYTES).map_err(Error::reading(path))?;
     serde_json::from_str(&text).map_err(Error::reading(path))
 }

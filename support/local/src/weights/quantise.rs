@@ -1,6 +1,7 @@
+//! Writing a quantised copy of a model.
+
 use std::{
-    fs::File,
-    io::{self, BufWriter},
+    io::{self, BufWriter, Write},
     path::Path,
 };
 
@@ -12,12 +13,13 @@ use candle_core::{
     },
 };
 use rayon::prelude::*;
+use tenon_kit::files::{Draft, Readers};
 
 use crate::{
     Stage,
     engine::check_tokenizer,
     error::{Error, Result},
-    progress::Watch,
+    progress::Monitor,
 };
 
 /// Rows are quantised in batches this small so that cancelling is prompt.
@@ -31,8 +33,12 @@ pub(super) trait Unquantised {
     fn values(&mut self, name: &str) -> Result<Tensor>;
 }
 
-/// Writes a quantised copy to `target`, and syncs it.
-pub(super) fn quantise(source: &mut dyn Unquantised, target: &Path, watch: &Watch) -> Result<()> {
+/// Writes a quantised copy to `target`, atomically.
+pub(super) fn quantise(
+    source: &mut dyn Unquantised,
+    target: &Path,
+    monitor: &Monitor,
+) -> Result<()> {
     let metadata = source.metadata()?;
     // Better to learn of an unusable tokenizer now than after minutes of work.
     for (key, value) in &metadata {
@@ -45,8 +51,11 @@ pub(super) fn quantise(source: &mut dyn Unquantised, target: &Path, watch: &Watc
     let mut done = 0;
     let mut tensors = Vec::new();
     for (name, size) in &sizes {
-        watch.report(Stage::Quantising, done, total)?;
-        tensors.push((name.as_str(), shrink(name, &source.values(name)?, watch)?));
+        monitor.report(Stage::Quantising, done, total)?;
+        tensors.push((
+            name.as_str(),
+            quantise_tensor(name, &source.values(name)?, monitor)?,
+        ));
         done += *size as u64;
     }
     let metadata: Vec<_> = metadata
@@ -58,15 +67,18 @@ pub(super) fn quantise(source: &mut dyn Unquantised, target: &Path, watch: &Watc
         .map(|(name, tensor)| (*name, tensor))
         .collect();
     let write = || {
-        let mut file = BufWriter::new(File::create(target)?);
+        let mut draft = Draft::new(target, Readers::Unchanged)?;
+        let mut file = BufWriter::new(draft.file());
         gguf_file::write(&mut file, &metadata, &tensors).map_err(io::Error::other)?;
-        file.into_inner()?.sync_all()
+        file.flush()?;
+        drop(file);
+        draft.commit()
     };
     write().map_err(Error::writing(target))?;
-    watch.report(Stage::Quantising, total, total)
+    monitor.report(Stage::Quantising, total, total)
 }
 
-fn shrink(name: &str, tensor: &Tensor, watch: &Watch) -> Result<QTensor> {
+fn quantise_tensor(name: &str, tensor: &Tensor, monitor: &Monitor) -> Result<QTensor> {
     let &[rows, columns] = tensor.dims() else {
         return Ok(QTensor::quantize(tensor, GgmlDType::F32)?);
     };
@@ -83,7 +95,7 @@ fn shrink(name: &str, tensor: &Tensor, watch: &Watch) -> Result<QTensor> {
         .into_par_iter()
         .step_by(BATCH_ROWS)
         .map(|start| {
-            watch.check()?;
+            monitor.check()?;
             let batch = tensor.narrow(0, start, BATCH_ROWS.min(rows - start))?;
             // `quantize` reads a tensor's whole storage, so a view will not do.
             let batch = QTensor::quantize(&batch.force_contiguous()?, dtype)?;

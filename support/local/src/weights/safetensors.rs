@@ -13,7 +13,7 @@ use serde::Deserialize;
 /// The limit that the safetensors format sets.
 const MAX_HEADER: u64 = 100_000_000;
 
-pub(crate) struct Stored {
+pub(crate) struct StoredTensor {
     pub(super) file: PathBuf,
     start: u64,
     pub(super) bytes: usize,
@@ -28,7 +28,7 @@ struct HeaderEntry {
     data_offsets: (u64, u64),
 }
 
-impl Stored {
+impl StoredTensor {
     pub(crate) fn read(&self) -> candle_core::Result<Tensor> {
         let mut file = File::open(&self.file)?;
         let mut bytes = vec![0; self.bytes];
@@ -58,7 +58,7 @@ impl Stored {
 
 pub(crate) type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-pub(crate) fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
+pub(crate) fn read_header(path: &Path) -> Parsed<BTreeMap<String, StoredTensor>> {
     let mut file = File::open(path)?;
     let file_size = file.metadata()?.len();
     let mut length = [0; 8];
@@ -100,7 +100,7 @@ pub(crate) fn read_header(path: &Path) -> Parsed<BTreeMap<String, Stored>> {
         let start = 8 + length + start;
         tensors.insert(
             name,
-            Stored {
+            StoredTensor {
                 file,
                 start,
                 bytes,

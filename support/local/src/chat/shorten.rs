@@ -1,3 +1,5 @@
+//! Cutting a text to a number of tokens.
+
 use std::borrow::Cow;
 
 use crate::{engine::Vocabulary, error::Result};
@@ -6,7 +8,7 @@ use crate::{engine::Vocabulary, error::Result};
 const BYTES_PER_TOKEN: usize = 16;
 
 /// `text` if it has at most `limit` tokens; otherwise its start and end around a note.
-pub(super) fn bound<'a>(
+pub(super) fn shorten<'a>(
     text: &'a str,
     limit: usize,
     vocabulary: &Vocabulary,
