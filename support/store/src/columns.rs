@@ -8,7 +8,7 @@ pub(crate) fn folder_key(folder: &Path) -> Vec<u8> {
     plain.into_os_string().into_encoded_bytes()
 }
 
-/// SQL's integers are signed, and no position or id comes near their end.
-pub(crate) fn bound(number: u64) -> i64 {
+/// Saturates, since SQL's integers are signed. No position or id comes near the limit.
+pub(crate) fn to_sql_integer(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }

@@ -44,7 +44,7 @@ pub struct Counts {
 
 /// All that is kept of a session but its state, with the JSON as it is stored.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Whole {
+pub(crate) struct ExportedSession {
     pub created: i64,
     pub updated: i64,
     pub position: i64,
@@ -56,16 +56,16 @@ pub(crate) struct Whole {
     pub keys: Vec<(i64, String)>,
 }
 
-/// What a copy needs beyond the contract.
+/// What a copy needs beyond the [`Store`] trait.
 #[async_trait]
 pub(crate) trait Archive: Store {
-    /// The one changed last comes last.
+    /// In the order of their last change, the oldest first.
     async fn session_ids(&self) -> Result<Vec<String>, StoreError>;
     async fn spaces(&self) -> Result<Vec<Space>, StoreError>;
     async fn is_in_use(&self, session: &str) -> Result<bool, StoreError>;
-    async fn export(&self, session: &str) -> Result<Option<Whole>, StoreError>;
+    async fn export(&self, session: &str) -> Result<Option<ExportedSession>, StoreError>;
     /// In one transaction, and only if the session neither exists nor has a writer.
-    async fn import(&self, session: &str, whole: Whole) -> Result<bool, StoreError>;
+    async fn import(&self, session: &str, exported: ExportedSession) -> Result<bool, StoreError>;
 }
 
 pub(crate) fn space(scope: &str, owner: String, extension: String) -> Result<Space, String> {
@@ -125,7 +125,8 @@ struct Pass<'a> {
     to: &'a dyn Archive,
     writes: bool,
     found: Copied,
-    /// Their state must not get mixed into another session of the same id.
+    /// The sessions that were not copied. Their state must not be mixed into a session of the same
+    /// id.
     left_out: HashSet<String>,
 }
 
@@ -168,22 +169,22 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Says what is wrong, if anything is.
+    /// Copies or verifies one session, and returns the problem with it, if any.
     async fn session(&mut self, id: &str) -> Result<Option<&'static str>, StoreError> {
         // Its run would go on in both stores, and its tools might run twice.
         if self.from.is_in_use(id).await? {
             return Ok(Some("is being run: let that end, and copy again"));
         }
-        let Some(whole) = self.from.export(id).await? else {
+        let Some(exported) = self.from.export(id).await? else {
             return Ok(None);
         };
-        if usize::try_from(whole.position) != Ok(whole.entries.len()) {
+        if usize::try_from(exported.position) != Ok(exported.entries.len()) {
             return Ok(Some("is damaged: entries are missing from its journal"));
         }
         match self.to.export(id).await? {
-            Some(present) if present == whole => self.found.sessions.present += 1,
+            Some(present) if present == exported => self.found.sessions.present += 1,
             Some(_) => return Ok(Some(DIFFERS)),
-            None if self.writes && self.to.import(id, whole).await? => {
+            None if self.writes && self.to.import(id, exported).await? => {
                 self.found.sessions.copied += 1;
             }
             None => return Ok(Some(MISSING)),

@@ -9,7 +9,7 @@ use tenon_core::journal::Record;
 
 /// `serde_json` writes any depth but reads only 128 levels, so arguments that just fit would be
 /// unreadable inside an entry, and their session with them.
-const DEEPEST: usize = 512;
+const MAX_DEPTH: usize = 512;
 
 /// For SQL's `LIKE`: the records that begin a run.
 pub(crate) const RUN_START: &str = r#"{"type":"run_start",%"#;
@@ -30,7 +30,8 @@ pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
     })
 }
 
-/// serde reads an object whole before it looks at its tag. The commonest records are spared that.
+/// serde buffers a whole object before it looks at its tag, so the commonest records are decoded by
+/// their type directly.
 pub(crate) fn decode_record(json: &str) -> Result<Record, Error> {
     let tagged = json.strip_prefix(r#"{"type":""#);
     match tagged.and_then(|rest| rest.split_once('"')) {
@@ -56,7 +57,7 @@ pub(crate) fn unwritable(session: &str, error: &Error) -> String {
 
 fn check_depth(json: &str) -> Result<(), Error> {
     // Counting is much faster than following strings, and settles nearly every case.
-    if json.bytes().filter(|b| matches!(b, b'[' | b'{')).count() <= DEEPEST {
+    if json.bytes().filter(|b| matches!(b, b'[' | b'{')).count() <= MAX_DEPTH {
         return Ok(());
     }
     let mut depth = 0_usize;
@@ -70,8 +71,8 @@ fn check_depth(json: &str) -> Result<(), Error> {
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
             _ => {}
         }
-        if depth > DEEPEST {
-            let why = format_args!("it is nested more than {DEEPEST} levels deep");
+        if depth > MAX_DEPTH {
+            let why = format_args!("it is nested more than {MAX_DEPTH} levels deep");
             return Err(Error::custom(why));
         }
     }

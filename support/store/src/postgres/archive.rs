@@ -10,11 +10,11 @@ use super::{
     PostgresStore,
     connection::{Values, values},
     fault::Fault,
-    pool::Patience,
+    pool::Retry,
     read::{self, bytes, text},
     write::{self, DigestRow},
 };
-use crate::copy::{Archive, Whole, space};
+use crate::copy::{Archive, ExportedSession, space};
 
 const EXPORT: &str = "
     SELECT created, updated, position, (SELECT digest FROM digests WHERE session = $1),
@@ -34,7 +34,7 @@ impl PostgresStore {
         each: fn(&Row) -> Result<T, Fault>,
     ) -> Result<Vec<T>, StoreError> {
         let reading = self.run(async move |node| {
-            let answer = node.pool.query(Patience::Bulk, sql, values).await?;
+            let answer = node.pool.query(Retry::Bulk, sql, values).await?;
             answer.rows.iter().map(each).collect()
         });
         reading.await
@@ -72,10 +72,10 @@ impl Archive for PostgresStore {
         Ok(!found.await?.is_empty())
     }
 
-    async fn export(&self, session: &str) -> Result<Option<Whole>, StoreError> {
-        let whole = |row: &Row| {
+    async fn export(&self, session: &str) -> Result<Option<ExportedSession>, StoreError> {
+        let exported = |row: &Row| {
             let keys = pairs(row, 8)?.into_iter();
-            Ok(Whole {
+            Ok(ExportedSession {
                 created: row.try_get(0)?,
                 updated: row.try_get(1)?,
                 position: row.try_get(2)?,
@@ -88,27 +88,27 @@ impl Archive for PostgresStore {
             })
         };
         Ok(self
-            .rows(EXPORT, values![bytes(session)], whole)
+            .rows(EXPORT, values![bytes(session)], exported)
             .await?
             .pop())
     }
 
-    async fn import(&self, session: &str, whole: Whole) -> Result<bool, StoreError> {
+    async fn import(&self, session: &str, exported: ExportedSession) -> Result<bool, StoreError> {
         let session = session.to_owned();
         let importing = self.run(async move |node| {
             let what = || format!("the digest of session `{session}`");
-            let digest = match whole.digest {
+            let digest = match exported.digest {
                 Some(json) => DigestRow::new(&read::decode(&json, what)?, json),
                 None => DigestRow::default(),
             };
-            let (times, records): (Vec<_>, Vec<_>) = whole.entries.into_iter().unzip();
-            let (mail_ids, mail): (Vec<_>, Vec<_>) = whole.mail.into_iter().unzip();
-            let (key_ids, keys): (Vec<_>, Vec<_>) = whole.keys.into_iter().unzip();
+            let (times, records): (Vec<_>, Vec<_>) = exported.entries.into_iter().unzip();
+            let (mail_ids, mail): (Vec<_>, Vec<_>) = exported.mail.into_iter().unzip();
+            let (key_ids, keys): (Vec<_>, Vec<_>) = exported.keys.into_iter().unzip();
             let keys: Vec<_> = keys.into_iter().map(String::into_bytes).collect();
-            let mut values = values![bytes(&session), whole.created, whole.updated];
+            let mut values = values![bytes(&session), exported.created, exported.updated];
             values.extend(values![times, records, mail_ids, mail, keys, key_ids]);
             values.extend(digest.values());
-            write::call(&node, Patience::Bulk, "import_session", values).await
+            write::call(&node, Retry::Bulk, "import_session", values).await
         });
         Ok(importing.await?.done)
     }

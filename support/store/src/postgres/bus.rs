@@ -1,4 +1,5 @@
-//! Texts of any length, as notifications. Those of one transaction arrive together.
+//! Sends texts of any length as notifications, in pieces. The pieces of one transaction arrive
+//! together.
 
 use std::sync::Arc;
 
@@ -9,40 +10,43 @@ use tenon_core::{
 };
 use tokio::sync::broadcast::error::RecvError;
 
-use super::{PostgresStore, connection::values, pool::Patience};
+use super::{PostgresStore, connection::values, pool::Retry};
 
 /// A payload must be under 8,000 bytes.
-const PIECE: usize = 7900;
+const PIECE_BYTES: usize = 7900;
 
 #[async_trait]
 impl Bus for PostgresStore {
     async fn send(&self, json: String) -> Result<(), StoreError> {
         let sql = "SELECT pg_notify(channel, piece) FROM bus, unnest($1::text[]) AS piece";
         let pieces = values![cut(&json)];
-        let sending =
-            self.run(async move |node| node.pool.query(Patience::None, sql, pieces).await);
+        let sending = self.run(async move |node| node.pool.query(Retry::None, sql, pieces).await);
         sending.await.map(drop)
     }
 
     fn listen(&self) -> BoxStream<'static, Arc<str>> {
-        let texts = stream::unfold(self.node.watchers.overhear(), async |mut heard| {
-            loop {
-                match heard.recv().await {
-                    Ok(text) => return Some((text, heard)),
-                    Err(RecvError::Lagged(_)) => {}
-                    Err(RecvError::Closed) => return None,
+        let texts = stream::unfold(
+            self.node.watchers.subscribe_to_bus(),
+            async |mut receiver| {
+                loop {
+                    match receiver.recv().await {
+                        Ok(text) => return Some((text, receiver)),
+                        Err(RecvError::Lagged(_)) => {}
+                        Err(RecvError::Closed) => return None,
+                    }
                 }
-            }
-        });
+            },
+        );
         texts.boxed()
     }
 }
 
-/// Each begins with how many follow it, which also keeps the server from folding equal ones.
+/// Splits `text` into payloads. Each starts with the number that follow it, which also keeps the
+/// server from merging equal ones.
 fn cut(mut text: &str) -> Vec<String> {
     let mut pieces = Vec::new();
     while !text.is_empty() {
-        let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE));
+        let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
         pieces.push(piece);
         text = rest;
     }

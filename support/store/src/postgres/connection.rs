@@ -8,7 +8,7 @@ use tokio_postgres::{AsyncMessage, Client, Row, Statement, types::ToSql};
 
 use super::{
     PostgresUrl,
-    fault::{Fault, within},
+    fault::{Fault, with_timeout},
     format,
 };
 
@@ -30,11 +30,11 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Connects, and brings the schema up to date. `hear` gets each notification's channel and
+    /// Connects, and brings the schema up to date. `on_notification` gets each notification's channel and
     /// payload, and is dropped when the connection ends.
     pub async fn open(
         url: &PostgresUrl,
-        mut hear: impl FnMut(&str, &str) + Send + 'static,
+        mut on_notification: impl FnMut(&str, &str) + Send + 'static,
     ) -> Result<Self, Fault> {
         let tls = url.tls.connector()?;
         let mut config = url.config.clone();
@@ -59,11 +59,11 @@ impl Connection {
                 other => other,
             })
         };
-        let (client, mut socket) = within(limit, connecting).await?;
+        let (client, mut socket) = with_timeout(limit, connecting).await?;
         let reader = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|cx| socket.poll_message(cx)).await {
                 if let AsyncMessage::Notification(notification) = message {
-                    hear(notification.channel(), notification.payload());
+                    on_notification(notification.channel(), notification.payload());
                 }
             }
         });
@@ -73,12 +73,13 @@ impl Connection {
             reader: reader.abort_handle(),
         };
         let preparing = format::prepare(&connection.client, &url.schema);
-        let found = within(url.answer_timeout, preparing).await?;
+        let found = with_timeout(url.answer_timeout, preparing).await?;
         format::update(&connection.client, &url.schema, found).await?;
         Ok(connection)
     }
 
-    /// Runs one statement as a transaction. `limit` is on silence, not on the whole answer.
+    /// Runs one statement as a transaction. `limit` applies to each wait for the server, not to the
+    /// whole answer.
     pub async fn query(
         &mut self,
         sql: &str,
@@ -88,16 +89,17 @@ impl Connection {
         let statement = match self.statements.get(sql) {
             Some(statement) => statement.clone(),
             None => {
-                let new = within(limit, async { Ok(self.client.prepare(sql).await?) }).await?;
+                let new =
+                    with_timeout(limit, async { Ok(self.client.prepare(sql).await?) }).await?;
                 self.statements.insert(sql.to_owned(), new.clone());
                 new
             }
         };
         let values: Vec<_> = values.iter().map(|v| &**v as &(dyn ToSql + Sync)).collect();
         let sending = async { Ok(self.client.query_raw(&statement, values).await?) };
-        let mut answer = pin!(within(limit, sending).await?);
+        let mut answer = pin!(with_timeout(limit, sending).await?);
         let mut rows = Vec::new();
-        while let Some(row) = within(limit, async { Ok(answer.try_next().await?) }).await? {
+        while let Some(row) = with_timeout(limit, async { Ok(answer.try_next().await?) }).await? {
             rows.push(row);
         }
         Ok(rows)

@@ -39,7 +39,7 @@ impl Fault {
     }
 }
 
-pub(super) async fn within<T>(
+pub(super) async fn with_timeout<T>(
     limit: Duration,
     work: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
@@ -61,6 +61,7 @@ impl From<tokio_postgres::Error> for Fault {
                 "{text}; check the host's name, `sslmode` and `sslrootcert`"
             )),
             Some(_) => Self::Unreachable(text),
+            // The library keeps these kinds private, so only its text tells them apart.
             None if error.is_closed() || text.starts_with("timeout") => Self::Unreachable(text),
             None if text.ends_with("password missing") => {
                 Self::Other("the server wants a password; set PGPASSWORD".to_owned())

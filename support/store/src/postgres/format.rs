@@ -4,7 +4,7 @@ use std::{fmt::Write, time::Duration};
 
 use tokio_postgres::{Client, error::SqlState};
 
-use super::fault::{Fault, within};
+use super::fault::{Fault, with_timeout};
 
 /// Script `n` turns format `n` into `n + 1`; format 0 is no schema. A released script never
 /// changes. Add one, if only an empty one, for JSON that the last release could not read.
@@ -13,7 +13,7 @@ pub(super) const VERSION: i32 = MIGRATIONS.len() as i32;
 /// The class of the advisory lock that writes share and a migration has alone: "Tnon".
 pub(super) const LOCK_CLASS: i32 = i32::from_be_bytes(*b"Tnon");
 /// For a statement whose work grows with the store.
-pub(super) const LONG: Duration = Duration::from_secs(600);
+pub(super) const BULK_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Sets a new connection up, whatever the server's defaults are, and gives the format it finds.
 pub(super) async fn prepare(client: &Client, schema: &str) -> Result<i32, Fault> {
@@ -66,7 +66,7 @@ pub(super) async fn update(client: &Client, schema: &str, mut found: i32) -> Res
             })?;
             version(client).await
         };
-        found = within(LONG, migrating).await?;
+        found = with_timeout(BULK_TIMEOUT, migrating).await?;
     }
     if found == VERSION {
         Ok(())

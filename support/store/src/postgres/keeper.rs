@@ -13,29 +13,29 @@ use tokio::sync::Notify;
 use super::{
     connection::values,
     format::VERSION,
-    pool::{Patience, Pool},
+    pool::{Pool, Retry},
 };
 
-const RETRY: Duration = Duration::from_millis(250);
+const RETRY_DELAY: Duration = Duration::from_millis(250);
 /// After this, a lease that could not be given back is left to run out.
-const FORGET: Duration = Duration::from_secs(120);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
-pub(super) struct Keeper {
+pub(super) struct LeaseKeeper {
     leases: Mutex<Leases>,
     dropped: Notify,
 }
 
-/// Each is known by the request that asked for it.
+/// Leases, by the id of the request that took each.
 #[derive(Default)]
 struct Leases {
-    /// With its session.
+    /// The session of each lease that is held.
     held: HashMap<String, String>,
     dropped: Vec<(String, Instant)>,
     waiting: Vec<Sender<()>>,
 }
 
-impl Keeper {
+impl LeaseKeeper {
     pub fn keep(&self, request: &str, session: &str) {
         self.leases
             .lock()
@@ -47,8 +47,8 @@ impl Keeper {
         self.leases.lock().held.values().any(|held| held == session)
     }
 
-    /// `waiting` is dropped once that has been tried.
-    pub fn give_back(&self, request: &str, waiting: Sender<()>) {
+    /// Queues a lease for release. `waiting` is dropped once the release has been attempted.
+    pub fn release(&self, request: &str, waiting: Sender<()>) {
         let mut leases = self.leases.lock();
         leases.held.remove(request);
         leases.dropped.push((request.to_owned(), Instant::now()));
@@ -76,10 +76,10 @@ impl Keeper {
             let requests: Vec<_> = dropped.iter().map(|(request, _)| request.clone()).collect();
             let sql = "SELECT keep_leases($1, $2, $3)";
             let values = values![VERSION, held, requests];
-            if pool.query(Patience::None, sql, values).await.is_err() {
-                dropped.retain(|(_, since)| since.elapsed() < FORGET);
+            if pool.query(Retry::None, sql, values).await.is_err() {
+                dropped.retain(|(_, since)| since.elapsed() < GIVE_UP_AFTER);
                 self.leases.lock().dropped.extend(dropped);
-                due = due.min(Instant::now() + RETRY);
+                due = due.min(Instant::now() + RETRY_DELAY);
             }
         }
     }

@@ -21,9 +21,10 @@ use std::{fmt, sync::Arc};
 
 use connection::values;
 use fault::Fault;
+use futures_util::future::BoxFuture;
 use lease::PostgresLease;
 use node::Node;
-use pool::Patience;
+use pool::Retry;
 use read::bytes;
 pub use settings::PostgresUrl;
 use tenon_core::{
@@ -95,7 +96,7 @@ impl PostgresStore {
                    EXISTS (SELECT FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl),
                    coalesce(inet_client_addr() <<= ANY ('{127.0.0.0/8, ::1}'::inet[]), true)";
         let checking = self.run(async move |node| {
-            let answer = node.pool.query(Patience::None, sql, Vec::new()).await?;
+            let answer = node.pool.query(Retry::None, sql, Vec::new()).await?;
             Ok(PostgresServer {
                 version: answer.row()?.try_get(0)?,
                 is_encrypted: answer.row()?.try_get(1)?,
@@ -110,11 +111,13 @@ impl PostgresStore {
         &self,
         job: impl FnOnce(Arc<Node>) -> F,
     ) -> Result<T, Fault> {
+        let (sender, receiver) = oneshot::channel();
+        let job = job(self.node.clone());
+        // Boxed, so that tokio's task code is compiled once and not for every query.
+        let task: BoxFuture<'static, ()> = Box::pin(async move { drop(sender.send(job.await)) });
+        self.runtime.spawn(task);
         let crashed = |_| Fault::Other("its thread has crashed".to_owned());
-        self.runtime
-            .spawn(job(self.node.clone()))
-            .await
-            .map_err(crashed)?
+        receiver.await.map_err(crashed)?
     }
 
     async fn run<T: Send + 'static, F: Future<Output = Result<T, Fault>> + Send + 'static>(
@@ -126,23 +129,22 @@ impl PostgresStore {
             .map_err(|fault| self.node.explain(fault))
     }
 
-    async fn entries(&self, how: Patience, session: &str, after: u64) -> Result<Vec<Entry>, Fault> {
+    async fn entries(&self, retry: Retry, session: &str, after: u64) -> Result<Vec<Entry>, Fault> {
         let session = session.to_owned();
-        self.spawn(async move |node| read::entries(&node, how, &session, after).await)
+        self.spawn(async move |node| read::entries(&node, retry, &session, after).await)
             .await
     }
 
-    async fn mail(&self, how: Patience, session: &str, after: u64) -> Result<Vec<Posted>, Fault> {
+    async fn mail(&self, retry: Retry, session: &str, after: u64) -> Result<Vec<Posted>, Fault> {
         let session = session.to_owned();
-        self.spawn(async move |node| read::mail(&node, how, &session, after).await)
+        self.spawn(async move |node| read::mail(&node, retry, &session, after).await)
             .await
     }
 
     async fn call(&self, function: &'static str, session: &str) -> Result<bool, StoreError> {
         let values = values![bytes(session)];
-        let call = async move |node: Arc<Node>| {
-            write::call(&node, Patience::Request, function, values).await
-        };
+        let call =
+            async move |node: Arc<Node>| write::call(&node, Retry::Request, function, values).await;
         Ok(self.run(call).await?.done)
     }
 }
@@ -164,7 +166,7 @@ impl Store for PostgresStore {
     }
 
     async fn read(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
-        let entries = self.entries(self.node.patience_with(session), session, after);
+        let entries = self.entries(self.node.retry_for_session(session), session, after);
         entries.await.map_err(|fault| self.node.explain(fault))
     }
 
@@ -186,21 +188,21 @@ impl Store for PostgresStore {
     }
 
     async fn inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
-        let mail = self.mail(self.node.patience_with(session), session, after);
+        let mail = self.mail(self.node.retry_for_session(session), session, after);
         mail.await.map_err(|fault| self.node.explain(fault))
     }
 
     async fn watch(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
         let subscription = self.node.watchers.subscribe(session);
-        let look = || self.entries(Patience::None, session, after);
-        let entries = subscription.signals.journal.wait_for(after, look).await;
+        let query = || self.entries(Retry::None, session, after);
+        let entries = subscription.signals.journal.wait_for(after, query).await;
         entries.map_err(|fault| self.node.explain(fault))
     }
 
     async fn watch_inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
         let subscription = self.node.watchers.subscribe(session);
-        let look = || self.mail(Patience::None, session, after);
-        let mail = subscription.signals.inbox.wait_for(after, look).await;
+        let query = || self.mail(Retry::None, session, after);
+        let mail = subscription.signals.inbox.wait_for(after, query).await;
         mail.map_err(|fault| self.node.explain(fault))
     }
 
@@ -239,8 +241,8 @@ impl Store for PostgresStore {
         new: Option<&str>,
     ) -> Result<bool, StoreError> {
         let space = space.clone();
-        let texts = [Some(key), old, new].map(|t| t.map(bytes));
-        self.run(async move |node| write::swap_state(&node, &space, texts).await)
+        let key_old_new = values![bytes(key), old.map(bytes), new.map(bytes)];
+        self.run(async move |node| write::swap_state(&node, &space, key_old_new).await)
             .await
     }
 

@@ -23,8 +23,8 @@ use super::{
     PostgresUrl,
     fault::Fault,
     health::Health,
-    keeper::Keeper,
-    pool::{Patience, Pool},
+    keeper::LeaseKeeper,
+    pool::{Pool, Retry},
     watchers::Watchers,
 };
 
@@ -35,7 +35,7 @@ pub(super) struct Node {
     pub url: Arc<PostgresUrl>,
     pub health: Arc<Health>,
     pub pool: Pool,
-    pub keeper: Keeper,
+    pub keeper: LeaseKeeper,
     pub watchers: Arc<Watchers>,
     name: String,
     requests: AtomicU64,
@@ -49,7 +49,7 @@ impl Node {
         let random = RandomState::new();
         Self {
             pool: Pool::new(&url, &health, url.pool_size),
-            keeper: Keeper::default(),
+            keeper: LeaseKeeper::default(),
             watchers: Arc::default(),
             name: format!("{:016x}{:016x}", random.hash_one(0), random.hash_one(1)),
             requests: AtomicU64::new(0),
@@ -83,19 +83,19 @@ impl Node {
         format!("{}-{number}", self.name)
     }
 
-    /// A session that this node holds is being read for its run.
-    pub fn patience_with(&self, session: &str) -> Patience {
+    /// A read of a session that this node holds is part of a run, so it is retried for as long.
+    pub fn retry_for_session(&self, session: &str) -> Retry {
         if self.keeper.holds(session) {
-            Patience::Run
+            Retry::Run
         } else {
-            Patience::Request
+            Retry::Request
         }
     }
 
-    pub fn patience_in(&self, space: &Space) -> Patience {
+    pub fn retry_for_space(&self, space: &Space) -> Retry {
         match space.scope {
-            Scope::Session => self.patience_with(&space.owner),
-            _ => Patience::Request,
+            Scope::Session => self.retry_for_session(&space.owner),
+            _ => Retry::Request,
         }
     }
 

@@ -17,8 +17,8 @@ use super::{
     health::Health,
 };
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+const MAX_PAUSE: Duration = Duration::from_millis(500);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Ends the transactions of Tenon, on this schema and as this user, that have waited for their
 /// client for seconds. Only a node that stalls in the middle of sending a statement leaves one.
@@ -30,44 +30,49 @@ const END_STALLED: &str = "
                   WHERE locktype = 'advisory' AND granted AND objsubid = 2
                     AND classid = $1::int::oid AND objid = hashtext(current_schema())::oid)";
 
-/// How long to go on trying while the server is down.
+/// How long a statement is retried while the server is down.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Patience {
+pub(super) enum Retry {
     None,
-    /// Someone waits for an answer, so once an outage has lasted, they get the error at once.
+    /// For `retry_for` from the start of the outage. Someone waits, so after that they get the
+    /// error at once.
     Request,
     /// The same, for a statement that may take minutes.
     Bulk,
-    /// A failure would end a run.
+    /// For `run_retry_for`, since a failure would end a run.
     Run,
 }
 
-pub(super) struct Answer {
+pub(super) struct QueryResult {
     pub rows: Vec<Row>,
-    pub sent: Moment,
+    pub sent: Timestamp,
 }
 
-impl Answer {
+impl QueryResult {
     pub fn row(&self) -> Result<&Row, Fault> {
         let none = || Fault::Other("the server's answer has no row".to_owned());
         self.rows.first().ok_or_else(none)
     }
 }
 
-/// By two clocks: the steady one stands still while the machine sleeps.
+/// A time by two clocks, since the monotonic one stops while the machine sleeps.
 #[derive(Clone, Copy)]
-pub(super) struct Moment(Instant, SystemTime);
+pub(super) struct Timestamp {
+    monotonic: Instant,
+    wall: SystemTime,
+}
 
-impl Moment {
+impl Timestamp {
     pub fn elapsed(self) -> Duration {
-        self.0.elapsed().max(self.1.elapsed().unwrap_or_default())
+        let wall = self.wall.elapsed().unwrap_or_default();
+        self.monotonic.elapsed().max(wall)
     }
 }
 
 pub(super) struct Pool {
     url: Arc<PostgresUrl>,
     health: Arc<Health>,
-    turns: Semaphore,
+    permits: Semaphore,
     idle: Mutex<Vec<Connection>>,
 }
 
@@ -76,7 +81,7 @@ impl Pool {
         Self {
             url: url.clone(),
             health: health.clone(),
-            turns: Semaphore::new(size),
+            permits: Semaphore::new(size),
             idle: Mutex::default(),
         }
     }
@@ -84,14 +89,14 @@ impl Pool {
     /// `sql` must do no harm if it is run twice.
     pub async fn query(
         &self,
-        patience: Patience,
+        retry: Retry,
         sql: &str,
         values: Values,
-    ) -> Result<Answer, Fault> {
+    ) -> Result<QueryResult, Fault> {
         let began = Instant::now();
         let mut pause = Duration::from_millis(10);
-        let limit = match patience {
-            Patience::Bulk => format::LONG,
+        let limit = match retry {
+            Retry::Bulk => format::BULK_TIMEOUT,
             _ => self.url.answer_timeout,
         };
         let mut first_failure = None;
@@ -100,14 +105,14 @@ impl Pool {
                 Ok(answer) => return Ok(answer),
                 Err(fault) => fault,
             };
-            let goes_on = match (&fault, patience) {
-                (Fault::Contended, _) => began.elapsed() < LOCK_PATIENCE,
-                (Fault::Unreachable(_), Patience::Run) => {
+            let goes_on = match (&fault, retry) {
+                (Fault::Contended, _) => began.elapsed() < LOCK_TIMEOUT,
+                (Fault::Unreachable(_), Retry::Run) => {
                     // Not from `began`: this node may have been paused since.
                     first_failure.get_or_insert_with(Instant::now).elapsed()
                         < self.url.run_retry_for
                 }
-                (Fault::Unreachable(_), Patience::Request | Patience::Bulk) => {
+                (Fault::Unreachable(_), Retry::Request | Retry::Bulk) => {
                     let since = self
                         .health
                         .down_since()
@@ -120,14 +125,20 @@ impl Pool {
                 return Err(fault);
             }
             tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = MAX_PAUSE.min(pause * 2);
         }
     }
 
-    async fn attempt(&self, sql: &str, values: &Values, limit: Duration) -> Result<Answer, Fault> {
+    async fn attempt(
+        &self,
+        sql: &str,
+        values: &Values,
+        limit: Duration,
+    ) -> Result<QueryResult, Fault> {
         let queued = Instant::now();
-        let _turn = self.turns.acquire().await;
-        // Or a long queue would wait out one time-out after another.
+        let _permit = self.permits.acquire().await;
+        // Fails at once after another request has, or each in a long queue would wait for its own
+        // time-out.
         if let Some(fault) = self.health.failure_since(queued) {
             return Err(fault);
         }
@@ -140,12 +151,20 @@ impl Pool {
         result
     }
 
-    async fn send(&self, sql: &str, values: &Values, limit: Duration) -> Result<Answer, Fault> {
+    async fn send(
+        &self,
+        sql: &str,
+        values: &Values,
+        limit: Duration,
+    ) -> Result<QueryResult, Fault> {
         let mut connection = match self.take_idle() {
             Some(connection) => connection,
             None => Connection::open(&self.url, |_, _| {}).await?,
         };
-        let sent = Moment(Instant::now(), SystemTime::now());
+        let sent = Timestamp {
+            monotonic: Instant::now(),
+            wall: SystemTime::now(),
+        };
         let rows = connection.query(sql, values, limit).await;
         match &rows {
             Ok(_) => {}
@@ -163,7 +182,7 @@ impl Pool {
             Err(fault) => return Err(fault.clone()),
         }
         self.idle.lock().push(connection);
-        rows.map(|rows| Answer { rows, sent })
+        rows.map(|rows| QueryResult { rows, sent })
     }
 
     fn take_idle(&self) -> Option<Connection> {

@@ -11,23 +11,23 @@ use super::{
     Node,
     connection::{Values, values},
     fault::Fault,
-    pool::Patience,
+    pool::Retry,
 };
 use crate::{
-    columns::{bound, folder_key},
+    columns::{folder_key, to_sql_integer},
     json,
 };
 
 pub(super) async fn entries(
     node: &Node,
-    patience: Patience,
+    retry: Retry,
     session: &str,
     after: u64,
 ) -> Result<Vec<Entry>, Fault> {
     let sql = "SELECT position, at, record FROM entries
                WHERE session = $1 AND position > $2 ORDER BY position";
-    let values = values![bytes(session), bound(after)];
-    let rows = node.pool.query(patience, sql, values).await?.rows;
+    let values = values![bytes(session), to_sql_integer(after)];
+    let rows = node.pool.query(retry, sql, values).await?.rows;
     let mut expected = after;
     let entry = |row: &Row| {
         expected += 1;
@@ -48,7 +48,7 @@ pub(super) async fn last_run(node: &Node, session: &str) -> Result<Option<RunSta
     let sql = "SELECT record FROM entries
                WHERE session = $1 AND record LIKE $2 ORDER BY position DESC LIMIT 1";
     let values = values![bytes(session), json::RUN_START];
-    let rows = node.pool.query(Patience::Request, sql, values).await?.rows;
+    let rows = node.pool.query(Retry::Request, sql, values).await?.rows;
     let what = || format!("the last run of session `{session}`");
     rows.first()
         .map(|row| decode(row.try_get(0)?, what))
@@ -57,13 +57,13 @@ pub(super) async fn last_run(node: &Node, session: &str) -> Result<Option<RunSta
 
 pub(super) async fn mail(
     node: &Node,
-    patience: Patience,
+    retry: Retry,
     session: &str,
     after: u64,
 ) -> Result<Vec<Posted>, Fault> {
     let sql = "SELECT id, mail FROM inbox WHERE session = $1 AND id > $2 ORDER BY id";
-    let values = values![bytes(session), bound(after)];
-    let rows = node.pool.query(patience, sql, values).await?.rows;
+    let values = values![bytes(session), to_sql_integer(after)];
+    let rows = node.pool.query(retry, sql, values).await?.rows;
     let posted = |row: &Row| {
         let id = unsigned(row, 0)?;
         let mail = decode(row.try_get(1)?, || {
@@ -89,7 +89,9 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
     let mut sql = "SELECT id, created, updated, position, coalesce(digest, '{}')
                    FROM sessions LEFT JOIN digests ON session = id WHERE true"
         .to_owned();
-    let mut values = values![bound(filter.limit.map_or(u64::MAX, |limit| limit as u64))];
+    let mut values = values![to_sql_integer(
+        filter.limit.map_or(u64::MAX, |limit| limit as u64)
+    )];
     for (condition, value) in conditions {
         if let Some(value) = value {
             values.push(Box::new(value));
@@ -103,7 +105,7 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
         sql += " AND id IN (SELECT session FROM inbox UNION SELECT session FROM digests WHERE running)";
     }
     sql.push_str(" ORDER BY tick DESC LIMIT $1");
-    let rows = node.pool.query(Patience::Request, &sql, values).await?.rows;
+    let rows = node.pool.query(Retry::Request, &sql, values).await?.rows;
     let summary = |row: &Row| {
         let id = text(row.try_get(0)?)?;
         let mut summary = SessionSummary::new(&id, unsigned(row, 1)?);
@@ -121,7 +123,7 @@ pub(super) async fn state(node: &Node, space: &Space, key: &str) -> Result<Optio
     values.push(Box::new(bytes(key)));
     let answer = node
         .pool
-        .query(node.patience_in(space), sql, values)
+        .query(node.retry_for_space(space), sql, values)
         .await?;
     answer
         .rows
@@ -135,7 +137,7 @@ pub(super) async fn state_keys(node: &Node, space: &Space) -> Result<Vec<String>
                AND sha256(extension) = sha256($3) ORDER BY key";
     let answer = node
         .pool
-        .query(node.patience_in(space), sql, of_space(space));
+        .query(node.retry_for_space(space), sql, of_space(space));
     answer
         .await?
         .rows

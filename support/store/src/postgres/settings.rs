@@ -1,6 +1,10 @@
 //! A `postgres://` URL, read. No error quotes any part of it, since any part may be a password.
 
-use std::{fmt, path::Path, path::PathBuf, time::Duration};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use percent_encoding::percent_decode_str;
 use tenon_core::store::StoreError;
@@ -110,7 +114,7 @@ impl PostgresUrl {
         };
         let mode = given.take("sslmode").or(variable("PGSSLMODE"));
         let roots = given.take("sslrootcert").or(variable("PGSSLROOTCERT"));
-        let usual = home.as_ref().map(|home| home.join(".postgresql/root.crt"));
+        let default = home.as_ref().map(|home| home.join(".postgresql/root.crt"));
         let identity = match (given.take("sslcert"), given.take("sslkey")) {
             (Some(certificate), Some(key)) => Some((path(certificate), path(key))),
             (None, None) => None,
@@ -119,15 +123,14 @@ impl PostgresUrl {
         let mut tls = match roots.as_deref() {
             Some("system") => Tls::of_system(mode.as_deref(), identity)?,
             _ => {
-                let roots = roots.map(path).or(usual.filter(|usual| usual.exists()));
+                let roots = roots
+                    .map(path)
+                    .or(default.filter(|default| default.exists()));
                 Tls::new(mode.as_deref(), roots, identity)?
             }
         };
-        if !config
-            .get_hosts()
-            .iter()
-            .any(|host| matches!(host, Host::Tcp(_)))
-        {
+        let is_tcp = |host: &Host| matches!(host, Host::Tcp(_));
+        if !config.get_hosts().iter().any(is_tcp) {
             tls.mode = Mode::Disable;
         }
 
@@ -136,9 +139,9 @@ impl PostgresUrl {
         if schema.len() > 63 || !schema.bytes().all(is_plain) {
             return Err("`schema` is at most 63 small letters, digits and `_`".into());
         }
-        let mut seconds = |name, usual, least| {
+        let mut seconds = |name, default, min| {
             given
-                .number(name, usual, least)
+                .number(name, default, min)
                 .map(|n| Duration::from_secs(n.into()))
         };
         Ok(Self {
@@ -216,11 +219,11 @@ impl Parameters {
         Some(self.values.remove(last).1)
     }
 
-    fn number(&mut self, name: &str, usual: u16, least: u16) -> Result<u16, String> {
-        let number = self.take(name).map_or(Some(usual), |n| n.parse().ok());
-        let wrong = || format!("`{name}` is a whole number from {least} to 3600");
+    fn number(&mut self, name: &str, default: u16, min: u16) -> Result<u16, String> {
+        let number = self.take(name).map_or(Some(default), |n| n.parse().ok());
+        let wrong = || format!("`{name}` is a whole number from {min} to 3600");
         number
-            .filter(|n| (least..=3600).contains(n))
+            .filter(|n| (min..=3600).contains(n))
             .ok_or_else(wrong)
     }
 }

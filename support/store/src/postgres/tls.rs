@@ -82,11 +82,9 @@ impl Tls {
         if mode.is_some_and(|mode| mode != "verify-full") {
             return Err("`sslrootcert=system` needs `sslmode=verify-full`".into());
         }
-        let mode = Mode::VerifyFull;
-        let roots = Roots::System;
         Ok(Self {
-            mode,
-            roots,
+            mode: Mode::VerifyFull,
+            roots: Roots::System,
             identity,
         })
     }

@@ -1,6 +1,7 @@
 //! Wakes those who wait for a session, from one connection that listens.
 //!
-//! A notification only says where to look. Whenever some may have been missed, everyone looks.
+//! A notification only says which session to query. Whenever some may have been missed, every
+//! watcher queries.
 
 use std::{
     collections::HashMap,
@@ -15,11 +16,11 @@ use tokio::sync::{Notify, broadcast, oneshot, watch};
 use super::{
     PostgresUrl, bus,
     connection::Connection,
-    fault::{Fault, within},
+    fault::{Fault, with_timeout},
 };
 
-const PING: Duration = Duration::from_secs(5);
-const RECONNECT: Duration = Duration::from_millis(500);
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const RECONNECT_DELAY: Duration = Duration::from_millis(500);
 /// How far a listener to the bus may fall behind.
 const BUS_BACKLOG: usize = 256;
 
@@ -48,7 +49,8 @@ pub(super) struct Signals {
 pub(super) struct Signal {
     /// Counts changes.
     changes: watch::Sender<u64>,
-    /// At this count there was nothing past this number, so a run's many watches need no query.
+    /// The change count and the position of the last query that found nothing. While both still
+    /// hold, a watch needs no query.
     quiet: Mutex<Option<(u64, u64)>>,
 }
 
@@ -57,22 +59,22 @@ impl Signal {
         self.changes.send_modify(|count| *count += 1);
     }
 
-    /// Calls `look` after each change, until it finds something. It waits an outage out: a run
+    /// Calls `query` after each change, until it finds something. It waits an outage out: a run
     /// that stopped watching could not be cancelled any more.
     pub async fn wait_for<T, F: Future<Output = Result<Vec<T>, Fault>>>(
         &self,
         after: u64,
-        look: impl Fn() -> F,
+        query: impl Fn() -> F,
     ) -> Result<Vec<T>, Fault> {
         let mut changes = self.changes.subscribe();
         loop {
             let count = *changes.borrow_and_update();
             let quiet = *self.quiet.lock();
             if !quiet.is_some_and(|(then, past)| then == count && past <= after) {
-                match look().await {
+                match query().await {
                     Ok(found) if found.is_empty() => *self.quiet.lock() = Some((count, after)),
                     Err(Fault::Unreachable(_) | Fault::Contended) => {
-                        tokio::time::timeout(RECONNECT * 2, changes.changed())
+                        tokio::time::timeout(RECONNECT_DELAY * 2, changes.changed())
                             .await
                             .ok();
                         continue;
@@ -109,14 +111,14 @@ impl Watchers {
         }
     }
 
-    pub fn overhear(&self) -> broadcast::Receiver<Arc<str>> {
+    pub fn subscribe_to_bus(&self) -> broadcast::Receiver<Arc<str>> {
         let bus = self.bus.get_or_init(|| broadcast::Sender::new(BUS_BACKLOG));
         self.wanted.notify_one();
         self.bus_wanted.notify_one();
         bus.subscribe()
     }
 
-    fn hear(&self, payload: &str) {
+    fn on_notification(&self, payload: &str) {
         let Some((kind, topic)) = payload.split_at_checked(1) else {
             return;
         };
@@ -147,7 +149,7 @@ impl Watchers {
         loop {
             self.listen_until_lost(&url).await.ok();
             self.wake_all();
-            tokio::time::sleep(RECONNECT).await;
+            tokio::time::sleep(RECONNECT_DELAY).await;
         }
     }
 
@@ -156,20 +158,20 @@ impl Watchers {
         let (alive, mut lost) = oneshot::channel::<()>();
         let schema = url.schema.clone();
         let mut so_far = String::new();
-        let hear = move |channel: &str, payload: &str| {
+        let on_notification = move |channel: &str, payload: &str| {
             let _dropped_with_the_connection = &alive;
             if channel == schema {
-                watchers.hear(payload);
+                watchers.on_notification(payload);
             } else if let Some((text, bus)) =
                 bus::join(&mut so_far, payload).zip(watchers.bus.get())
             {
                 _ = bus.send(text);
             }
         };
-        let connection = Connection::open(url, hear).await?;
+        let connection = Connection::open(url, on_notification).await?;
         let listen = format!("LISTEN \"{}\"", url.schema);
         let send = async |sql| Ok(connection.client.batch_execute(sql).await?);
-        within(url.answer_timeout, send(&listen)).await?;
+        with_timeout(url.answer_timeout, send(&listen)).await?;
         self.wake_all();
         loop {
             // Also as a ping, since a connection can die without a word.
@@ -179,16 +181,16 @@ impl Watchers {
                 }
                 None => "",
             };
-            within(url.answer_timeout, send(sql)).await?;
+            with_timeout(url.answer_timeout, send(sql)).await?;
             tokio::select! {
                 _ = &mut lost => return Ok(()),
-                _ = tokio::time::timeout(PING, self.bus_wanted.notified()) => {}
+                _ = tokio::time::timeout(PING_INTERVAL, self.bus_wanted.notified()) => {}
             }
         }
     }
 }
 
-/// Hears of every change to a session from its making on.
+/// Is told of every change to a session from the moment that it is created.
 pub(super) struct Subscription {
     watchers: Arc<Watchers>,
     topic: String,

@@ -8,7 +8,7 @@ use super::{
     connection::{Values, values},
     fault::Fault,
     format::VERSION,
-    pool::Patience,
+    pool::Retry,
     read::{self, bytes},
 };
 use crate::{columns::folder_key, json};
@@ -20,7 +20,7 @@ pub(super) struct Receipt {
 
 pub(super) async fn call(
     node: &Node,
-    patience: Patience,
+    retry: Retry,
     function: &str,
     arguments: Values,
 ) -> Result<Receipt, Fault> {
@@ -28,7 +28,7 @@ pub(super) async fn call(
     values.extend(arguments);
     let places: Vec<_> = (1..=values.len()).map(|n| format!("${n}")).collect();
     let sql = format!("SELECT done, id FROM {function}({})", places.join(", "));
-    let answer = node.pool.query(patience, &sql, values).await?;
+    let answer = node.pool.query(retry, &sql, values).await?;
     Ok(Receipt {
         done: answer.row()?.try_get(0)?,
         id: read::unsigned(answer.row()?, 1)?,
@@ -42,21 +42,19 @@ pub(super) async fn push(
     key: Option<&str>,
 ) -> Result<Pushed, Fault> {
     let values = values![bytes(session), encode(session, mail)?, key.map(bytes)];
-    let Receipt { done: new, id } = call(node, Patience::Request, "push", values).await?;
+    let Receipt { done: new, id } = call(node, Retry::Request, "push", values).await?;
     Ok(Pushed::new(id, new))
 }
 
 pub(super) async fn swap_state(
     node: &Node,
     space: &Space,
-    texts: [Option<Vec<u8>>; 3],
+    key_old_new: Values,
 ) -> Result<bool, Fault> {
-    let [key, old, new] = texts;
     let mut values = read::of_space(space);
-    values.extend(values![key, old, new]);
-    Ok(call(node, node.patience_in(space), "swap_state", values)
-        .await?
-        .done)
+    values.extend(key_old_new);
+    let receipt = call(node, node.retry_for_space(space), "swap_state", values).await?;
+    Ok(receipt.done)
 }
 
 /// The columns of `digests`; by default, those that stand for no digest.

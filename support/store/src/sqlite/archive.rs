@@ -13,7 +13,7 @@ use super::{
     write::{self, execute},
 };
 use crate::{
-    copy::{Archive, Whole, space},
+    copy::{Archive, ExportedSession, space},
     json,
 };
 
@@ -48,17 +48,17 @@ impl Archive for SqliteStore {
         self.0.writer.run(probe).await
     }
 
-    async fn export(&self, session: &str) -> Result<Option<Whole>, StoreError> {
+    async fn export(&self, session: &str) -> Result<Option<ExportedSession>, StoreError> {
         let session = session.to_owned();
         self.query(move |db| export(&*db.unchecked_transaction()?, &session))
             .await
     }
 
-    async fn import(&self, session: &str, whole: Whole) -> Result<bool, StoreError> {
+    async fn import(&self, session: &str, exported: ExportedSession) -> Result<bool, StoreError> {
         let session = session.to_owned();
         let add = move |writer: &mut write::Writer| {
             writer.synced(|db, leases| {
-                Ok(!is_in_use(db, leases, &session)? && import(db, &session, &whole)?)
+                Ok(!is_in_use(db, leases, &session)? && import(db, &session, &exported)?)
             })
         };
         self.0.writer.run(add).await
@@ -72,7 +72,7 @@ fn is_in_use(db: &Connection, leases: &Leases, session: &str) -> Result<bool, Fa
     }
 }
 
-fn export(db: &Connection, session: &str) -> Result<Option<Whole>, Fault> {
+fn export(db: &Connection, session: &str) -> Result<Option<ExportedSession>, Fault> {
     let pairs = |sql| -> rusqlite::Result<Vec<(i64, String)>> {
         let mut query = db.prepare_cached(sql)?;
         let rows = query.query_map([session], |row| Ok((row.get(0)?, row.get(1)?)))?;
@@ -80,8 +80,8 @@ fn export(db: &Connection, session: &str) -> Result<Option<Whole>, Fault> {
     };
     let sql = "SELECT created, updated, position, digest
                FROM sessions LEFT JOIN digests ON session = id WHERE id = ?";
-    let whole = db.query_row(sql, [session], |row| {
-        Ok(Whole {
+    let exported = db.query_row(sql, [session], |row| {
+        Ok(ExportedSession {
             created: row.get(0)?,
             updated: row.get(1)?,
             position: row.get(2)?,
@@ -91,21 +91,19 @@ fn export(db: &Connection, session: &str) -> Result<Option<Whole>, Fault> {
             keys: pairs("SELECT id, key FROM inbox_keys WHERE session = ? ORDER BY id")?,
         })
     });
-    Ok(whole.optional()?)
+    Ok(exported.optional()?)
 }
 
-fn import(db: &Connection, session: &str, whole: &Whole) -> Result<bool, Fault> {
-    if db
-        .prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?
-        .exists([session])?
-    {
+fn import(db: &Connection, session: &str, exported: &ExportedSession) -> Result<bool, Fault> {
+    let mut query = db.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?;
+    if query.exists([session])? {
         return Ok(false);
     }
     // Later mail must get a greater id than any that comes with the session.
-    let newest = whole
+    let newest = exported
         .mail
         .iter()
-        .chain(&whole.keys)
+        .chain(&exported.keys)
         .map(|(id, _)| *id)
         .max();
     execute(
@@ -117,27 +115,32 @@ fn import(db: &Connection, session: &str, whole: &Whole) -> Result<bool, Fault> 
     execute(
         db,
         sql,
-        (session, whole.created, whole.updated, whole.position),
+        (
+            session,
+            exported.created,
+            exported.updated,
+            exported.position,
+        ),
     )?;
-    for (position, (at, record)) in (1_i64..).zip(&whole.entries) {
+    for (position, (at, record)) in (1_i64..).zip(&exported.entries) {
         let sql = "INSERT INTO entries VALUES (?, ?, ?, ?)";
         execute(db, sql, (session, position, at, record))?;
     }
-    for (id, mail) in &whole.mail {
+    for (id, mail) in &exported.mail {
         execute(
             db,
             "INSERT INTO inbox VALUES (?, ?, ?)",
             (session, id, mail),
         )?;
     }
-    for (id, key) in &whole.keys {
+    for (id, key) in &exported.keys {
         execute(
             db,
             "INSERT INTO inbox_keys VALUES (?, ?, ?)",
             (session, key, id),
         )?;
     }
-    if let Some(text) = &whole.digest {
+    if let Some(text) = &exported.digest {
         let what = format!("the digest of session `{session}`");
         let digest = json::decode(text).map_err(|e| Fault::Other(json::unreadable(&what, &e)))?;
         write::replace_digest(db, session, &digest, text)?;

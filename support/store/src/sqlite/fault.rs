@@ -5,7 +5,7 @@ use std::{io, path::Path};
 use rusqlite::ErrorCode;
 use tenon_core::store::StoreError;
 
-const FOREIGN: &str = "it is not a Tenon database; move it away, or use another path";
+const NOT_OURS: &str = "it is not a Tenon database; move it away, or use another path";
 const DAMAGED: &str = "restore it from a backup, or move it away to start with no sessions";
 const FULL: &str = "the disk is full; free some space and try again";
 const DENIED: &str = "check that the file and its folder are yours, and can be written to";
@@ -14,9 +14,9 @@ const DENIED: &str = "check that the file and its folder are yours, and can be w
 pub(super) enum Fault {
     Sql(rusqlite::Error),
     Io(io::Error),
-    /// An answer that the contract provides for: busy, or fenced.
+    /// An error that the `Store` trait defines: busy, or fenced.
     Refused(StoreError),
-    Foreign,
+    NotOurs,
     ReadOnly,
     Newer {
         found: i64,
@@ -39,7 +39,7 @@ impl Fault {
             Self::Refused(error) => return error,
             Self::Sql(error) => explain_sql(&error),
             Self::Io(error) => explain_io(&error),
-            Self::Foreign => FOREIGN.to_owned(),
+            Self::NotOurs => NOT_OURS.to_owned(),
             Self::ReadOnly => format!("it is read-only; {DENIED}"),
             Self::Newer { found, known } => format!(
                 "a newer Tenon wrote it (format {found}, and this one knows up to {known}); \
@@ -55,7 +55,7 @@ impl Fault {
 
 fn explain_sql(error: &rusqlite::Error) -> String {
     match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase) => FOREIGN.to_owned(),
+        Some(ErrorCode::NotADatabase) => NOT_OURS.to_owned(),
         Some(ErrorCode::DatabaseCorrupt) => format!("it is damaged ({error}); {DAMAGED}"),
         Some(ErrorCode::DiskFull) => FULL.to_owned(),
         Some(ErrorCode::ReadOnly) => format!("it or its folder is read-only; {DENIED}"),
@@ -68,7 +68,7 @@ fn explain_sql(error: &rusqlite::Error) -> String {
         }
         Some(ErrorCode::DatabaseBusy) => format!(
             "another program has kept it locked for {} s; end that program, and try again",
-            super::worker::PATIENCE.as_secs()
+            super::worker::LOCK_TIMEOUT.as_secs()
         ),
         _ => error.to_string(),
     }

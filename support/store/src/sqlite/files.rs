@@ -26,7 +26,7 @@ pub(super) fn find_or_create(path: &Path) -> Result<PathBuf, Fault> {
     }
     // SQLite takes a file of one byte for an empty one, and would overwrite it.
     if found.len() == 1 {
-        return Err(Fault::Foreign);
+        return Err(Fault::NotOurs);
     }
     Ok(real)
 }

@@ -20,7 +20,7 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(path, flags)?;
     db.busy_timeout(BUSY_TIMEOUT)?;
-    // Or a cached query is compiled again for each new value of a `LIMIT` or a `LIKE`.
+    // Without this, a cached query is compiled again for each new value of a `LIMIT` or a `LIKE`.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     db.set_prepared_statement_cache_capacity(32);
     // `fullfsync`: a plain fsync on macOS stops at the drive's cache.
@@ -74,7 +74,7 @@ fn pending<'a>(db: &Connection, migrations: &'a [&'a str]) -> Result<&'a [&'a st
     let done = usize::try_from(found).ok().filter(|_| is_ours);
     let known = migrations.len() as i64;
     migrations
-        .get(done.ok_or(Fault::Foreign)?..)
+        .get(done.ok_or(Fault::NotOurs)?..)
         .ok_or(Fault::Newer { found, known })
 }
 

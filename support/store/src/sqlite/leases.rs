@@ -18,12 +18,13 @@ use super::{fault::Fault, files, format::number, write::execute};
 
 pub(super) struct Leases {
     folder: PathBuf,
-    /// As many leases pass between sweeps as the last found alive, so each pays for one probe.
+    /// The leases to grant before the next sweep: as many as the last found alive, so sweeping
+    /// costs one probe for each lease.
     until_sweep: usize,
 }
 
 /// A locked file. Dropping it frees the session, with no need of the database.
-pub(super) struct Held {
+pub(super) struct LeaseLock {
     pub epoch: i64,
     file: File,
     path: PathBuf,
@@ -38,7 +39,7 @@ impl Leases {
         })
     }
 
-    pub fn take(&mut self, db: &Connection, session: &str) -> Result<Held, Fault> {
+    pub fn take(&mut self, db: &Connection, session: &str) -> Result<LeaseLock, Fault> {
         self.check_free(db, session)?;
         self.until_sweep = match self.until_sweep.checked_sub(1) {
             Some(left) => left,
@@ -48,7 +49,7 @@ impl Leases {
         let epoch = number(db, "SELECT random() & 0x7fffffffffffffff")?;
         let path = self.path(epoch);
         let file = files::create_file(&path)?;
-        let held = Held { epoch, file, path };
+        let held = LeaseLock { epoch, file, path };
         held.file.try_lock().map_err(io::Error::from)?;
         execute(db, "REPLACE INTO leases VALUES (?, ?)", (session, epoch))?;
         Ok(held)
@@ -124,7 +125,7 @@ fn is_locked(path: &Path) -> io::Result<bool> {
     }
 }
 
-impl Drop for Held {
+impl Drop for LeaseLock {
     fn drop(&mut self) {
         // Closing is not enough: a child shares the lock from its fork until its exec.
         self.file.unlock().ok();

@@ -14,7 +14,7 @@ mod write;
 use std::{fmt, path::Path, sync::Arc};
 
 use fault::Fault;
-use leases::{Held, Leases};
+use leases::{LeaseLock, Leases};
 use tenon_core::{
     Store, async_trait,
     journal::{Entry, RunStart},
@@ -68,12 +68,12 @@ impl SqliteStore {
 
     fn try_open(named: &Path) -> Result<Self, Fault> {
         let real = files::find_or_create(named)?;
-        let writing = worker::patiently(|| format::open(&real), || false)?;
+        let writing = worker::retry_while_busy(|| format::open(&real), || false)?;
         files::make_private(&real);
         let leases = Leases::new(files::lock_folder(&real))?;
         let watchers = Arc::new(Watchers::default());
         let reading = || Poller::new(format::connect(&real)?, watchers.clone());
-        let poller = worker::patiently(reading, || false)?;
+        let poller = worker::retry_while_busy(reading, || false)?;
         let writer = Writer::new(writing, leases, watchers.clone());
         let path = Arc::from(named);
         Ok(Self(Arc::new(Shared {
@@ -230,7 +230,7 @@ impl Store for SqliteStore {
 }
 
 struct SqliteLease {
-    held: Held,
+    held: LeaseLock,
     session: Arc<str>,
     /// Keeps the inbox's newest id known, so that a run's many `watch_inbox` calls need no query.
     _subscription: Subscription,

@@ -9,7 +9,7 @@ use tenon_core::{
 
 use super::fault::Fault;
 use crate::{
-    columns::{bound, folder_key},
+    columns::{folder_key, to_sql_integer},
     json,
 };
 
@@ -19,7 +19,7 @@ pub(super) fn entries(db: &Connection, session: &str, after: u64) -> Result<Vec<
          WHERE session = ? AND position > ? ORDER BY position",
     )?;
     let mut expected = after;
-    let entries = query.query_and_then((session, bound(after)), |row| {
+    let entries = query.query_and_then((session, to_sql_integer(after)), |row| {
         expected += 1;
         let what = || format!("entry {expected} of session `{session}`");
         if unsigned(row, 0)? != expected {
@@ -45,7 +45,7 @@ pub(super) fn last_run(db: &Connection, session: &str) -> Result<Option<RunStart
 pub(super) fn mail(db: &Connection, session: &str, after: u64) -> Result<Vec<Posted>, Fault> {
     let mut query =
         db.prepare_cached("SELECT id, mail FROM inbox WHERE session = ? AND id > ? ORDER BY id")?;
-    let mail = query.query_and_then((session, bound(after)), |row| {
+    let mail = query.query_and_then((session, to_sql_integer(after)), |row| {
         let id = unsigned(row, 0)?;
         let mail = decode(row, 1, || format!("mail {id} of session `{session}`"))?;
         Ok(Posted::new(id, mail))
@@ -82,7 +82,7 @@ pub(super) fn sessions(db: &Connection, filter: &Filter) -> Result<Vec<SessionSu
         sql += " AND id IN (SELECT session FROM inbox UNION SELECT session FROM digests WHERE running = 1)";
     }
     sql.push_str(" ORDER BY tick DESC LIMIT ?");
-    values.push(bound(filter.limit.map_or(u64::MAX, |limit| limit as u64)).into());
+    values.push(to_sql_integer(filter.limit.map_or(u64::MAX, |limit| limit as u64)).into());
 
     let mut query = db.prepare_cached(&sql)?;
     let sessions = query.query_and_then(params_from_iter(values), |row| {

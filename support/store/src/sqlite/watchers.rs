@@ -13,7 +13,7 @@ use tokio::sync::watch;
 
 use super::{fault::Fault, format::number};
 
-const POLL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) struct Watchers(Mutex<HashMap<String, Watched>>);
@@ -56,14 +56,14 @@ impl Watchers {
     pub fn inbox_reached(&self, session: &str, id: u64) {
         if let Some(signals) = self.signals(session) {
             signals.inbox.send_if_modified(|newest| {
-                let is_news = *newest < Some(id);
+                let is_newer = *newest < Some(id);
                 *newest = (*newest).max(Some(id));
-                is_news
+                is_newer
             });
         }
     }
 
-    /// Has every watcher look for itself.
+    /// Makes every watcher query the database.
     fn wake_all(&self) {
         let all: Vec<_> = self.0.lock().values().map(|w| w.signals.clone()).collect();
         for signals in all {
@@ -78,7 +78,7 @@ impl Watchers {
     }
 }
 
-/// Hears of every change to a session from its making on.
+/// Is told of every change to a session from the moment that it is created.
 pub(super) struct Subscription {
     watchers: Arc<Watchers>,
     session: String,
@@ -132,7 +132,7 @@ impl Poller {
         })
     }
 
-    /// Says how long it is until the next poll: for ever if nobody watches.
+    /// Returns the time until the next poll, or `None` if nobody watches.
     pub fn poll_if_due(&mut self) -> Option<Duration> {
         if self.watchers.0.lock().is_empty() {
             return None;
@@ -141,7 +141,7 @@ impl Poller {
             if self.poll().is_err_and(|fault| !fault.is_contention()) {
                 self.watchers.wake_all();
             }
-            self.due = Instant::now() + POLL;
+            self.due = Instant::now() + POLL_INTERVAL;
         }
         Some(self.due.saturating_duration_since(Instant::now()))
     }

@@ -19,18 +19,18 @@ use tokio::sync::oneshot;
 use super::fault::Fault;
 
 /// How long to wait for another process's transaction.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 /// Room to parse the deepest JSON that is stored.
 const STACK: usize = 16 << 20;
 
 type Job<S> = Box<dyn FnOnce(&mut S) + Send>;
 /// Called between jobs. It says how soon to call it again if no job comes.
-type Chore<S> = fn(&mut S) -> Option<Duration>;
+type Housekeeping<S> = fn(&mut S) -> Option<Duration>;
 
 pub(super) struct Worker<S> {
     // Dropped in this order: the queue closes, which ends the thread.
     jobs: Sender<Job<S>>,
-    _thread: Joined,
+    _thread: JoinOnDrop,
     verb: &'static str,
     path: Arc<Path>,
 }
@@ -41,23 +41,23 @@ impl<S: Send + 'static> Worker<S> {
         verb: &'static str,
         path: &Arc<Path>,
         state: S,
-        chore: Chore<S>,
+        housekeeping: Housekeeping<S>,
     ) -> Result<Self, Fault> {
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new().name("tenon-store".to_owned());
         let thread = thread
             .stack_size(STACK)
-            .spawn(move || serve(state, &queue, chore))?;
+            .spawn(move || serve(state, &queue, housekeeping))?;
         Ok(Self {
             jobs,
-            _thread: Joined(Some(thread)),
+            _thread: JoinOnDrop(Some(thread)),
             verb,
             path: path.clone(),
         })
     }
 
-    /// Does `job`, again if the database was busy. If the future is dropped, the job is done
-    /// whole or not at all, and before any later one.
+    /// Runs `job`, and repeats it while the database is busy. If the future is dropped, the job is
+    /// done whole or not at all, and before any later one.
     pub async fn run<T: Send + 'static>(
         &self,
         job: impl Fn(&mut S) -> Result<T, Fault> + Send + 'static,
@@ -65,7 +65,7 @@ impl<S: Send + 'static> Worker<S> {
         let (reply, replied) = oneshot::channel();
         let job = move |state: &mut S| {
             if !reply.is_closed() {
-                let result = patiently(|| job(state), || reply.is_closed());
+                let result = retry_while_busy(|| job(state), || reply.is_closed());
                 reply.send(result).ok();
             }
         };
@@ -75,15 +75,15 @@ impl<S: Send + 'static> Worker<S> {
         result.map_err(|fault| fault.explain(self.verb, &self.path))
     }
 
-    /// Has the chore called.
+    /// Makes the thread do its housekeeping now.
     pub fn wake(&self) {
         self.jobs.send(Box::new(|_| {})).ok();
     }
 }
 
-fn serve<S>(mut state: S, queue: &Receiver<Job<S>>, chore: Chore<S>) {
+fn serve<S>(mut state: S, queue: &Receiver<Job<S>>, housekeeping: Housekeeping<S>) {
     loop {
-        let next = match chore(&mut state) {
+        let next = match housekeeping(&mut state) {
             Some(wait) => queue.recv_timeout(wait),
             None => queue.recv().map_err(RecvTimeoutError::from),
         };
@@ -96,7 +96,7 @@ fn serve<S>(mut state: S, queue: &Receiver<Job<S>>, chore: Chore<S>) {
 }
 
 /// Repeats `attempt` while another process is in its way.
-pub(super) fn patiently<T>(
+pub(super) fn retry_while_busy<T>(
     mut attempt: impl FnMut() -> Result<T, Fault>,
     is_abandoned: impl Fn() -> bool,
 ) -> Result<T, Fault> {
@@ -104,7 +104,7 @@ pub(super) fn patiently<T>(
     loop {
         match attempt() {
             Err(fault)
-                if fault.is_contention() && began.elapsed() < PATIENCE && !is_abandoned() =>
+                if fault.is_contention() && began.elapsed() < LOCK_TIMEOUT && !is_abandoned() =>
             {
                 // Where waiting could deadlock, SQLite gives up without a pause of its own.
                 thread::sleep(Duration::from_millis(1));
@@ -115,9 +115,9 @@ pub(super) fn patiently<T>(
 }
 
 /// Waits for the thread, so that the file is closed once the store is dropped.
-struct Joined(Option<JoinHandle<()>>);
+struct JoinOnDrop(Option<JoinHandle<()>>);
 
-impl Drop for Joined {
+impl Drop for JoinOnDrop {
     fn drop(&mut self) {
         // Waking a task can drop it, and with it the store, on the store's own thread.
         let is_other = |joined: &JoinHandle<()>| joined.thread().id() != thread::current().id();

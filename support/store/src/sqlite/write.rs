@@ -13,12 +13,12 @@ use tenon_core::{
 use super::{
     fault::Fault,
     format,
-    leases::{self, Held, Leases},
+    leases::{self, LeaseLock, Leases},
     read,
     watchers::Watchers,
 };
 use crate::{
-    columns::{bound, folder_key},
+    columns::{folder_key, to_sql_integer},
     json,
 };
 
@@ -46,7 +46,7 @@ impl Writer {
         }
     }
 
-    pub fn lease(&mut self, session: &str) -> Result<Held, Fault> {
+    pub fn lease(&mut self, session: &str) -> Result<LeaseLock, Fault> {
         let (held, newest) = self.transact(Durability::Buffered, |db, leases| {
             Ok((leases.take(db, session)?, read::newest_mail(db, session)?))
         })?;
@@ -73,7 +73,7 @@ impl Writer {
             insert_entries(db, session, &batch.entries)?;
             for &id in &batch.consumed {
                 let sql = "DELETE FROM inbox WHERE session = ? AND id = ?";
-                execute(db, sql, (session, bound(id)))?;
+                execute(db, sql, (session, to_sql_integer(id)))?;
             }
             if let Some(digest) = &batch.digest {
                 replace_digest(db, session, digest, &encode(session, digest)?)?;
@@ -201,7 +201,12 @@ fn insert_entries(db: &Connection, session: &str, entries: &[Entry]) -> Result<(
             )));
         }
         let record = encode(session, &entry.record)?;
-        insert.execute((session, bound(next), entry.at.cast_signed(), record))?;
+        insert.execute((
+            session,
+            to_sql_integer(next),
+            entry.at.cast_signed(),
+            record,
+        ))?;
     }
     Ok(())
 }
