@@ -9,7 +9,7 @@ use tenon_core::model::{ModelOptions, Request, ToolSpec};
 use super::dialect::Dialect;
 use super::{messages, schema};
 use crate::transport::Body;
-use crate::wire::{self, Fields, Latest, Layered, Tools, bytes};
+use crate::wire::{self, Fields, LastEncoded, LayeredFields, Tools, bytes};
 
 /// Fields that would go around the hooks.
 pub(super) const RESERVED: [&str; 5] = ["model", "messages", "system", "tools", "mcp_servers"];
@@ -22,8 +22,8 @@ const MIN_BUDGET: u64 = 1024;
 pub(super) struct Encoder {
     pub dialect: Arc<Dialect>,
     extra: Fields,
-    system: Latest<String>,
-    tools: Latest<Tools>,
+    system: LastEncoded<String>,
+    tools: LastEncoded<Tools>,
 }
 
 impl Encoder {
@@ -31,14 +31,14 @@ impl Encoder {
         Self {
             dialect: Arc::new(dialect),
             extra,
-            system: Latest::default(),
-            tools: Latest::default(),
+            system: LastEncoded::default(),
+            tools: LastEncoded::default(),
         }
     }
 
     /// The API takes four cache marks: one ends the tools, one the system prompt, and the history has two.
     pub fn body(&self, request: &Request) -> Body {
-        let mut fields = Layered::new(&self.extra, request, &RESERVED);
+        let mut fields = LayeredFields::new(&self.extra, request, &RESERVED);
         let mark = cache_mark(fields.take("cache_control"));
         fields.default("model", self.dialect.model.as_str());
         fields.default("stream", true);
@@ -63,7 +63,7 @@ impl Encoder {
         Body::closing(body, messages::list(request, &self.dialect, &mark))
     }
 
-    fn thinking(&self, request: &Request, fields: &mut Layered) {
+    fn thinking(&self, request: &Request, fields: &mut LayeredFields) {
         let generation = self.dialect.generation;
         let effort = request.options.reasoning_effort.as_deref();
         if !generation.thinks_adaptively() && fields.get("thinking")["type"] != "adaptive" {
@@ -94,7 +94,7 @@ impl Encoder {
         }
     }
 
-    fn budgeted_thinking(&self, request: &Request, fields: &mut Layered) {
+    fn budgeted_thinking(&self, request: &Request, fields: &mut LayeredFields) {
         let wanted = match request.options.reasoning_effort.as_deref() {
             None => None,
             Some("none") => return fields.option("thinking", Some(json!({ "type": "disabled" }))),
@@ -103,7 +103,7 @@ impl Encoder {
             Some("medium") => Some(8192),
             Some("high") => Some(16_384),
             Some("xhigh" | "max") => Some(32_768),
-            // The server knows it, or names it in its refusal.
+            // An unknown effort is passed on: the server either knows it, or names it in its error.
             other => return fields.option_in("output_config", "effort", other),
         };
         // The limit covers the answer too.
@@ -124,7 +124,7 @@ impl Encoder {
     }
 
     /// Options follow a session from model to model, so those that this one refuses are left out.
-    fn sampling(&self, options: &ModelOptions, fields: &mut Layered) {
+    fn sampling(&self, options: &ModelOptions, fields: &mut LayeredFields) {
         let generation = self.dialect.generation;
         if !generation.is_claude() {
             fields.option("temperature", options.temperature);
@@ -147,7 +147,7 @@ impl Encoder {
     }
 
     /// The system prompt's block, or nothing. A schema that the API cannot enforce is asked for in it.
-    fn system(&self, request: &Request, fields: &mut Layered) -> Bytes {
+    fn system(&self, request: &Request, fields: &mut LayeredFields) -> Bytes {
         if let Some(wanted) = &request.options.output_schema {
             let enforced = self
                 .dialect
@@ -159,8 +159,11 @@ impl Encoder {
                 .map(|schema| json!({ "type": "json_schema", "schema": schema }));
             fields.option_in("output_config", "format", format);
             if !fields.get("output_config")["format"].is_object() {
-                return messages::text_block(&wire::asking_for(wanted, &request.instructions))
-                    .into();
+                return messages::text_block(&wire::with_schema_request(
+                    wanted,
+                    &request.instructions,
+                ))
+                .into();
             }
         }
         self.system

@@ -45,10 +45,8 @@ impl Generation {
             let mut words = name.split(|c: char| !c.is_ascii_alphanumeric());
             let major = words.find_map(|word| word.parse().ok())?;
             // A date is too large to parse.
-            Some((
-                major,
-                words.next().and_then(|word| word.parse().ok()).unwrap_or(0),
-            ))
+            let minor = words.next().and_then(|word| word.parse().ok());
+            Some((major, minor.unwrap_or(0)))
         }))
     }
 

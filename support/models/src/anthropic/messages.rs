@@ -7,10 +7,10 @@ use tenon_core::model::Request;
 use tenon_core::{Image, Message, Part, Role, ToolResult};
 
 use super::dialect::Dialect;
-use crate::wire::{self, EMPTY_MESSAGE, NO_OUTPUT, Rest, Settled, bytes};
+use crate::wire::{self, EMPTY_MESSAGE, NO_OUTPUT, StablePrefix, Uncached, bytes};
 
-/// What the user says when the model is to speak twice in a row.
-const GO_ON: &str = "(go on)";
+/// Sent as the user's message between two of the model's, since the roles must alternate.
+const CONTINUE: &str = "(go on)";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -27,7 +27,7 @@ struct Piece {
 }
 
 impl Piece {
-    fn said_for_user(text: &str) -> Self {
+    fn user_text(text: &str) -> Self {
         Self {
             side: Side::User,
             blocks: text_block(text).into(),
@@ -47,7 +47,12 @@ pub(super) fn list(request: &Request, dialect: &Dialect, mark: &[u8]) -> Vec<Byt
     })
 }
 
-fn write(rest: &Rest, request: &Request, dialect: &Dialect, mark: &[u8]) -> (Vec<u8>, Settled) {
+fn write(
+    rest: &Uncached,
+    request: &Request,
+    dialect: &Dialect,
+    mark: &[u8],
+) -> (Vec<u8>, StablePrefix) {
     let mut pieces = pieces(rest.messages, dialect);
     let notes = wire::notes(request);
     // The API wants the user to speak first and last.
@@ -56,21 +61,21 @@ fn write(rest: &Rest, request: &Request, dialect: &Dialect, mark: &[u8]) -> (Vec
             .first()
             .map_or(notes.is_none(), |first| !first.is_input())
     {
-        pieces.insert(0, Piece::said_for_user(EMPTY_MESSAGE));
+        pieces.insert(0, Piece::user_text(EMPTY_MESSAGE));
     }
     let [previous, last] = wire::cache_points(&pieces, Piece::is_input, request);
     let ends_with_user = pieces.last().is_some_and(Piece::is_input);
-    let closing = notes.as_deref().or((!ends_with_user).then_some(GO_ON));
-    pieces.extend(closing.map(Piece::said_for_user));
+    let closing = notes.as_deref().or((!ends_with_user).then_some(CONTINUE));
+    pieces.extend(closing.map(Piece::user_text));
 
     let room: usize = pieces.iter().map(|piece| piece.blocks.len() + 40).sum();
     let mut body = Vec::with_capacity(room + 2 * mark.len());
-    let mut settled = Settled::default();
+    let mut stable = StablePrefix::default();
     let mut open = (!rest.is_first).then_some(Side::User);
     for (at, piece) in pieces.iter().enumerate() {
         if !piece.is_input() && Some(at) < previous {
-            settled.messages = piece.after;
-            settled.bytes = body.len();
+            stable.messages = piece.after;
+            stable.bytes = body.len();
         }
         let between: &[u8] = match (open.replace(piece.side), piece.side) {
             (Some(open), side) if open == side => b",",
@@ -83,7 +88,7 @@ fn write(rest: &Rest, request: &Request, dialect: &Dialect, mark: &[u8]) -> (Vec
         write_blocks(&piece.blocks, if is_marked { mark } else { b"" }, &mut body);
     }
     body.extend_from_slice(b"]}]");
-    (body, settled)
+    (body, stable)
 }
 
 /// Writes `blocks`, with `mark` inside the last.
@@ -133,9 +138,9 @@ fn pieces(history: &[Message], dialect: &Dialect) -> Vec<Piece> {
         if blocks.is_empty() {
             continue;
         }
-        // As in the request that this message answered.
+        // Repeats the filler that the request for this message ended with.
         if side == Side::Assistant && pieces.last().is_some_and(|last| !last.is_input()) {
-            pieces.push(Piece::said_for_user(GO_ON));
+            pieces.push(Piece::user_text(CONTINUE));
         }
         pieces.push(Piece {
             side,
@@ -196,7 +201,7 @@ fn result(result: &ToolResult, caller: Option<&Message>, dialect: &Dialect) -> V
         block["is_error"] = true.into();
     }
     block["content"] = match &mut content[..] {
-        // Every imitation reads a string.
+        // A string, since every compatible server accepts that.
         [only] if only["type"] == "text" => only["text"].take(),
         _ => content.into(),
     };

@@ -156,7 +156,7 @@ impl MessageReader {
         self.blocks += 1;
         wire::check_count(self.blocks, "blocks")?;
         self.latest = index;
-        // Given now, so that they keep their place among signed thinking.
+        // Finished calls are emitted now, so that they keep their order among signed thinking.
         while let Some(call) = self.calls.pop_front_if(|call| call.has_stopped) {
             out.push_back(self.call(call, None));
         }
@@ -227,7 +227,8 @@ impl MessageReader {
         }
     }
 
-    /// An empty signature keeps the next block's from covering thinking that has none.
+    /// Ends unsigned thinking with an empty signature, so that the next block's signature does not
+    /// cover it.
     fn close_thinking(&mut self, out: &mut Deltas) {
         self.sign(out);
         if take(&mut self.has_unsigned) {
@@ -255,12 +256,9 @@ impl MessageReader {
     /// Counts are cumulative, and `input_tokens` leaves the cached ones out.
     fn count(&mut self, reported: &Value, out: &mut Deltas) {
         let usage = &mut self.usage;
-        let [input, read, write] = [
-            "input_tokens",
-            "cache_read_input_tokens",
-            "cache_creation_input_tokens",
-        ]
-        .map(|name| reported[name].as_u64());
+        let input = reported["input_tokens"].as_u64();
+        let read = reported["cache_read_input_tokens"].as_u64();
+        let write = reported["cache_creation_input_tokens"].as_u64();
         // No real request is free of input: all zeros stand for "not counted here".
         if input.max(read).max(write) > Some(0) {
             usage.input = input.or(usage.input);
@@ -280,6 +278,6 @@ impl MessageReader {
             "refusal" => self.cut = Some(Cut::Filter),
             _ => {}
         }
-        self.progress = Progress::Whole;
+        self.progress = Progress::Complete;
     }
 }

@@ -9,7 +9,7 @@ use tenon_core::model::{Request, ToolSpec};
 use super::dialect::{Dialect, Schemas};
 use super::messages;
 use crate::transport::Body;
-use crate::wire::{self, Fields, Latest, Tools, bytes, without_draft};
+use crate::wire::{self, Fields, LastEncoded, Tools, bytes, without_schema_uri};
 
 /// Fields that would go around the hooks, or ask for replies that nobody reads.
 pub(super) const RESERVED: [&str; 4] = ["model", "messages", "tools", "n"];
@@ -17,8 +17,8 @@ pub(super) const RESERVED: [&str; 4] = ["model", "messages", "tools", "n"];
 pub(super) struct Encoder {
     pub dialect: Arc<Dialect>,
     extra: Fields,
-    system: Latest<String>,
-    tools: Latest<Tools>,
+    system: LastEncoded<String>,
+    tools: LastEncoded<Tools>,
 }
 
 impl Encoder {
@@ -26,21 +26,21 @@ impl Encoder {
         Self {
             dialect: Arc::new(dialect),
             extra,
-            system: Latest::default(),
-            tools: Latest::default(),
+            system: LastEncoded::default(),
+            tools: LastEncoded::default(),
         }
     }
 
     pub fn body(&self, request: &Request) -> Body {
         let comma = Bytes::from_static(b",");
         let notes = wire::notes(request).map(|notes| messages::plain("user", &notes).into());
-        let [system, notes] =
-            [self.system(request), notes].map(|it| it.map(|it| [comma.clone(), it]));
-        let messages = system
+        let after_comma = |message: Bytes| [comma.clone(), message];
+        let messages = self
+            .system(request)
             .into_iter()
-            .flatten()
+            .flat_map(after_comma)
             .chain(messages::blocks(&request.messages, &self.dialect))
-            .chain(notes.into_iter().flatten());
+            .chain(notes.into_iter().flat_map(after_comma));
         let mut messages = messages.filter(|piece| !piece.is_empty());
         let first = messages.next().map(|piece| piece.slice(comma.len()..));
 
@@ -116,7 +116,7 @@ impl Encoder {
         let schema = request.options.output_schema.as_ref()?;
         let is_object = schema["type"] == "object";
         // Not `strict`, which refuses most schemas that were not written for it.
-        let with_schema = || json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": without_draft(schema) } });
+        let with_schema = || json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": without_schema_uri(schema) } });
         match self.dialect.schemas {
             Schemas::Native => is_object.then(with_schema),
             Schemas::AnyJson => {
@@ -135,7 +135,7 @@ impl Encoder {
             .as_ref()
             .filter(|schema| !is_shown(schema))
         {
-            let text = wire::asking_for(schema, &request.instructions);
+            let text = wire::with_schema_request(schema, &request.instructions);
             return Some(messages::plain("system", &text).into());
         }
         if request.instructions.trim().is_empty() {

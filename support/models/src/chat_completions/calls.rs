@@ -40,7 +40,7 @@ impl Calls {
             arguments: &function.arguments.or_json(),
         };
         let known = self
-            .likeliest(&piece)
+            .best_match(&piece)
             .filter(|&at| !whole && self.0[at].continues_with(&piece));
         let at = known.unwrap_or_else(|| {
             self.0.push(Call::default());
@@ -65,7 +65,7 @@ impl Calls {
         calls
     }
 
-    fn likeliest(&self, piece: &Piece) -> Option<usize> {
+    fn best_match(&self, piece: &Piece) -> Option<usize> {
         let last = |matches: &dyn Fn(&Call) -> bool| self.0.iter().rposition(matches);
         let same_id = |call: &Call| !piece.id.is_empty() && call.id == piece.id;
         if piece.index.is_none() {

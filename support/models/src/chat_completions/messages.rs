@@ -10,7 +10,8 @@ use tenon_core::{Call, History, Message, Part, Role, ToolResult};
 use super::dialect::Dialect;
 use super::extra::{self, REASONING_DETAILS, REASONING_FIELD};
 use crate::wire::{
-    self, EMPTY_MESSAGE, Fields, MAX_ID, NO_OUTPUT, Settled, bytes, has_image, or_else, valid_name,
+    self, EMPTY_MESSAGE, Fields, MAX_ID, NO_OUTPUT, StablePrefix, bytes, has_image, or_else,
+    valid_name,
 };
 
 /// In a result's cached bytes, what follows this is its images. Compact JSON never holds it.
@@ -26,12 +27,12 @@ pub(super) fn blocks(history: &History, dialect: &Dialect) -> Vec<Bytes> {
         let (before, after) = rest.messages.split_at(last_turn.unwrap_or(0));
         let mut pieces = vec![Bytes::new()];
         encode(before, dialect, &mut pieces);
-        let settled = Settled {
+        let stable = StablePrefix {
             messages: before.len(),
             bytes: pieces[1..].iter().map(|piece| piece.len() + 1).sum(),
         };
         encode(after, dialect, &mut pieces);
-        (pieces.join(&b','), settled)
+        (pieces.join(&b','), stable)
     })
 }
 

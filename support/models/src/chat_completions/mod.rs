@@ -51,7 +51,7 @@ impl ChatCompletions {
     /// Reads a recorded event stream, with no server.
     pub fn read_stream(&self, bytes: &[u8]) -> Result<Vec<Delta>, ModelError> {
         let reader = reader::ChatReader::new(self.encoder.dialect.clone());
-        transport::recorded(self.endpoint.clone(), bytes, reader)
+        transport::recorded(self.endpoint.clone(), bytes, Box::new(reader))
     }
 }
 
@@ -62,16 +62,16 @@ impl Model for ChatCompletions {
 
     fn stream(&self, request: Request) -> ModelStream {
         let reader = reader::ChatReader::new(self.encoder.dialect.clone());
-        transport::stream(self.endpoint.clone(), self.encoder.body(&request), reader)
+        transport::stream(
+            self.endpoint.clone(),
+            self.encoder.body(&request),
+            Box::new(reader),
+        )
     }
 }
 
 impl fmt::Debug for ChatCompletions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ChatCompletions")
-            .field("preset", &self.endpoint.preset)
-            .field("url", &tenon_http::public_url(&self.endpoint.url))
-            .field("info", &self.info)
-            .finish_non_exhaustive()
+        self.endpoint.debug("ChatCompletions", &self.info, f)
     }
 }

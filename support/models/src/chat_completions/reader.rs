@@ -272,7 +272,7 @@ impl ChatReader {
             _ => {}
         }
         if self.progress == Progress::Partial {
-            self.progress = Progress::Whole;
+            self.progress = Progress::Complete;
         }
         Ok(())
     }

@@ -1,3 +1,5 @@
+//! Token counts, wherever a provider puts them.
+
 use serde_json::Value;
 use tenon_core::model::Usage;
 

@@ -9,7 +9,7 @@ use tenon_core::model::{ModelOptions, Request, ToolSpec};
 use super::dialect::Dialect;
 use super::input;
 use crate::transport::Body;
-use crate::wire::{self, Fields, Latest, Layered, Tools, bytes};
+use crate::wire::{self, Fields, LastEncoded, LayeredFields, Tools, bytes};
 
 /// Fields that would go around the hooks, or ask for replies that nobody reads.
 pub(super) const RESERVED: [&str; 8] = [
@@ -43,8 +43,8 @@ const KEY_BYTES: usize = 1024;
 pub(super) struct Encoder {
     pub dialect: Arc<Dialect>,
     extra: Fields,
-    instructions: Latest<String>,
-    tools: Latest<Tools>,
+    instructions: LastEncoded<String>,
+    tools: LastEncoded<Tools>,
 }
 
 impl Encoder {
@@ -52,13 +52,13 @@ impl Encoder {
         Self {
             dialect: Arc::new(dialect),
             extra,
-            instructions: Latest::default(),
-            tools: Latest::default(),
+            instructions: LastEncoded::default(),
+            tools: LastEncoded::default(),
         }
     }
 
     pub fn body(&self, request: &Request) -> Body {
-        let mut fields = Layered::new(&self.extra, request, &RESERVED);
+        let mut fields = LayeredFields::new(&self.extra, request, &RESERVED);
         fields.default("model", self.dialect.model.as_str());
         fields.default("stream", true);
         fields.default("store", false);
@@ -80,7 +80,7 @@ impl Encoder {
     }
 
     /// Options follow a session from model to model, so those that this one refuses are left out.
-    fn options(&self, options: &ModelOptions, fields: &mut Layered) {
+    fn options(&self, options: &ModelOptions, fields: &mut LayeredFields) {
         fields.option(
             "max_output_tokens",
             options.max_tokens.map(|limit| limit.max(MIN_OUTPUT)),
@@ -103,7 +103,7 @@ impl Encoder {
 
     /// The `instructions` field with a comma before it, or nothing. Other servers than OpenAI's may
     /// use a schema only to constrain sampling, so that the model never sees it and cannot call tools.
-    fn instructions(&self, request: &Request, fields: &mut Layered) -> Bytes {
+    fn instructions(&self, request: &Request, fields: &mut LayeredFields) -> Bytes {
         let field = |text: &String| match text.trim() {
             "" => Vec::new(),
             _ => [br#","instructions":"#, &bytes(&text.as_str().into())[..]].concat(),
@@ -117,11 +117,11 @@ impl Encoder {
             };
             if can_send {
                 // Not `strict`, which refuses most schemas that were not written for it.
-                let format = json!({ "type": "json_schema", "name": "answer", "schema": wire::without_draft(schema), "strict": false });
+                let format = json!({ "type": "json_schema", "name": "answer", "schema": wire::without_schema_uri(schema), "strict": false });
                 fields.option_in("text", "format", Some(format));
             }
             if !is_native || !fields.get("text")["format"].is_object() {
-                return field(&wire::asking_for(schema, &request.instructions)).into();
+                return field(&wire::with_schema_request(schema, &request.instructions)).into();
             }
         }
         self.instructions.get(&request.instructions, field)

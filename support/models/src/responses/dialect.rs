@@ -10,13 +10,14 @@ pub(super) struct Dialect {
     pub origin: Origin,
     /// Names everything that a message's wire form depends on.
     pub format: String,
-    /// OpenAI's own server, which takes fields that imitations may refuse.
+    /// OpenAI's own server, which takes fields that compatible servers may refuse.
     pub is_openai: bool,
     /// Refuses sampling options while it reasons.
     pub is_reasoner: bool,
     /// Refuses to be asked about reasoning.
     pub never_reasons: bool,
-    /// Its cache matches only at marks, and its own mark would come after the notes.
+    /// Takes explicit cache marks. Its cache matches only at a mark, and its automatic one would
+    /// come after the notes, which change.
     pub takes_marks: bool,
 }
 

@@ -7,7 +7,7 @@ use tenon_core::model::Request;
 use tenon_core::{Image, Message, Part, Role, ToolResult};
 
 use super::dialect::Dialect;
-use crate::wire::{self, EMPTY_MESSAGE, Fields, NO_OUTPUT, Rest, Settled, bytes};
+use crate::wire::{self, EMPTY_MESSAGE, Fields, NO_OUTPUT, StablePrefix, Uncached, bytes};
 
 /// How an item ends whose last field is a list of parts.
 const LAST_PART_END: &[u8] = b"}]}";
@@ -28,7 +28,7 @@ pub(super) fn list(request: &Request, dialect: &Dialect) -> Vec<Bytes> {
     })
 }
 
-fn write(rest: &Rest, request: &Request, dialect: &Dialect) -> (Vec<u8>, Settled) {
+fn write(rest: &Uncached, request: &Request, dialect: &Dialect) -> (Vec<u8>, StablePrefix) {
     let mut pieces = pieces(rest.messages, dialect);
     let marks @ [previous, _] = wire::cache_points(&pieces, |piece| piece.is_input, request);
     let notes = wire::notes(request);
@@ -42,11 +42,11 @@ fn write(rest: &Rest, request: &Request, dialect: &Dialect) -> (Vec<u8>, Settled
     }
     let room: usize = pieces.iter().map(|piece| piece.items.len() + 1).sum();
     let mut body = Vec::with_capacity(room + 3 * MARKED_END.len());
-    let mut settled = Settled::default();
+    let mut stable = StablePrefix::default();
     for (at, piece) in pieces.iter().enumerate() {
         if !piece.is_input && Some(at) < previous {
-            settled.messages = piece.after;
-            settled.bytes = body.len();
+            stable.messages = piece.after;
+            stable.bytes = body.len();
         }
         body.push(if at == 0 && rest.is_first { b'[' } else { b',' });
         match piece.items.strip_suffix(LAST_PART_END) {
@@ -58,7 +58,7 @@ fn write(rest: &Rest, request: &Request, dialect: &Dialect) -> (Vec<u8>, Settled
         }
     }
     body.push(b']');
-    (body, settled)
+    (body, stable)
 }
 
 fn pieces(history: &[Message], dialect: &Dialect) -> Vec<Piece> {
@@ -103,7 +103,8 @@ fn result(result: &ToolResult, caller: Option<&Message>, dialect: &Dialect) -> V
     let parts = result.content.parts();
     let has_image = wire::has_image(parts);
     let text = wire::result_text(result, if has_image { "(an image)" } else { NO_OUTPUT });
-    // Every imitation reads a string, but only a part can be an image or take a mark.
+    // Every compatible server accepts a string, but only a list of parts can hold an image or a
+    // cache mark.
     let output = if has_image || dialect.takes_marks {
         let images = parts.iter().filter_map(|part| match part {
             Part::Image(image) => Some(input_image(image)),

@@ -46,7 +46,7 @@ impl Responses {
     /// Reads a recorded event stream, with no server.
     pub fn read_stream(&self, bytes: &[u8]) -> Result<Vec<Delta>, ModelError> {
         let reader = reader::ResponseReader::new(self.encoder.dialect.clone());
-        transport::recorded(self.endpoint.clone(), bytes, reader)
+        transport::recorded(self.endpoint.clone(), bytes, Box::new(reader))
     }
 }
 
@@ -57,16 +57,16 @@ impl Model for Responses {
 
     fn stream(&self, request: Request) -> ModelStream {
         let reader = reader::ResponseReader::new(self.encoder.dialect.clone());
-        transport::stream(self.endpoint.clone(), self.encoder.body(&request), reader)
+        transport::stream(
+            self.endpoint.clone(),
+            self.encoder.body(&request),
+            Box::new(reader),
+        )
     }
 }
 
 impl fmt::Debug for Responses {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Responses")
-            .field("preset", &self.endpoint.preset)
-            .field("url", &tenon_http::public_url(&self.endpoint.url))
-            .field("info", &self.info)
-            .finish_non_exhaustive()
+        self.endpoint.debug("Responses", &self.info, f)
     }
 }

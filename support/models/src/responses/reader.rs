@@ -1,5 +1,6 @@
-//! Turns a response's events into deltas. The API says everything three times: in pieces, as a whole
-//! item, and in the final response. Imitations leave out any of them, so each is taken once.
+//! Turns a response's events into deltas. The API sends everything three times: in pieces, as a
+//! whole item, and in the final response. Compatible servers may leave out any of them, so
+//! whichever comes first is used.
 
 use std::mem::{replace, take};
 use std::sync::Arc;
@@ -95,13 +96,13 @@ impl Reader for ResponseReader {
         let kind = wire::or_else(data.kind.as_str().into(), &name);
         match kind.strip_prefix("response.").unwrap_or(&kind) {
             "output_text.delta" | "refusal.delta" => {
-                let at = self.addressed(Kind::Message, &data)?;
+                let at = self.item_for(Kind::Message, &data)?;
                 self.answer(at, data.delta.as_str(), out);
             }
             event @ ("reasoning_summary_text.delta"
             | "reasoning_text.delta"
             | "reasoning.delta") => {
-                let at = self.addressed(Kind::Reasoning, &data)?;
+                let at = self.item_for(Kind::Reasoning, &data)?;
                 let item = &mut self.items[at];
                 item.is_plain |= !event.contains("summary");
                 if replace(&mut item.summary_index, data.summary_index) != data.summary_index
@@ -112,11 +113,11 @@ impl Reader for ResponseReader {
                 self.think(at, data.delta.as_str(), out);
             }
             "function_call_arguments.delta" => {
-                let at = self.addressed(Kind::Call, &data)?;
+                let at = self.item_for(Kind::Call, &data)?;
                 self.items[at].arguments += &data.delta.or_json();
             }
             "function_call_arguments.done" if !data.arguments.or_json().is_empty() => {
-                let at = self.addressed(Kind::Call, &data)?;
+                let at = self.item_for(Kind::Call, &data)?;
                 self.items[at].arguments = data.arguments.or_json().into();
             }
             "output_item.added" => self.added(&data)?,
@@ -207,7 +208,7 @@ impl ResponseReader {
     }
 
     /// The item that a piece belongs to.
-    fn addressed(&mut self, kind: Kind, data: &Data) -> Result<usize, Fault> {
+    fn item_for(&mut self, kind: Kind, data: &Data) -> Result<usize, Fault> {
         let id = data.item_id.as_str();
         self.find(kind, data.output_index, id)
             .map_or_else(|| self.add(kind, data.output_index, id), Ok)
@@ -237,12 +238,12 @@ impl ResponseReader {
             })
             .or(guess.filter(|&at| is_open(&self.items[at])));
         let at = known.map_or_else(|| self.add(kind, data.output_index, id), Ok)?;
-        self.whole(at, &data.item, out);
+        self.read_item(at, &data.item, out);
         Ok(())
     }
 
     /// Takes what is new in a whole item.
-    fn whole(&mut self, at: usize, whole: &Value, out: &mut Deltas) {
+    fn read_item(&mut self, at: usize, whole: &Value, out: &mut Deltas) {
         let item = &mut self.items[at];
         item.is_done = true;
         match item.kind {
@@ -295,7 +296,7 @@ impl ResponseReader {
             "" => return,
             encrypted => json!({ "encrypted_content": encrypted }),
         };
-        self.turn_to(at, out);
+        self.switch_reasoning_item(at, out);
         self.items[at].is_closed = true;
         self.unsigned = None;
         out.push_back(Delta::Signature(self.dialect.origin.mark(signature)));
@@ -313,14 +314,15 @@ impl ResponseReader {
 
     fn think(&mut self, at: usize, text: &str, out: &mut Deltas) {
         if !text.is_empty() {
-            self.turn_to(at, out);
+            self.switch_reasoning_item(at, out);
             self.items[at].has_text = true;
             push(out, Delta::Thinking, text);
         }
     }
 
-    /// An empty signature keeps this item's from covering another's reasoning.
-    fn turn_to(&mut self, at: usize, out: &mut Deltas) {
+    /// Ends another item's unsigned reasoning with an empty signature, so that this item's does not
+    /// cover it.
+    fn switch_reasoning_item(&mut self, at: usize, out: &mut Deltas) {
         if let Some(other) = self.unsigned.replace(at).filter(|&other| other != at) {
             let item = &mut self.items[other];
             item.is_closed = true;
@@ -371,7 +373,7 @@ impl ResponseReader {
                 })
                 .or(guess);
             let at = known.map_or_else(|| self.add(kind, None, string(&whole["id"])), Ok)?;
-            self.whole(at, whole, out);
+            self.read_item(at, whole, out);
         }
         self.progress = Progress::Ended;
         Ok(())
@@ -379,7 +381,7 @@ impl ResponseReader {
 }
 
 impl Item {
-    /// True too of any two items that are no calls.
+    /// Also true of two items that are not calls.
     fn is_same_call(&self, whole: &Value) -> bool {
         self.call_id == string(&whole["call_id"])
     }

@@ -1,3 +1,5 @@
+//! Scripted replies, and the bytes that they become.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};

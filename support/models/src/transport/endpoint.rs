@@ -1,10 +1,13 @@
+//! A model's address, headers and client.
+
+use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use tenon_core::model::{ModelError, ModelErrorKind as Kind};
+use tenon_core::model::{ModelError, ModelErrorKind as Kind, ModelInfo};
 use tenon_http::reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use tenon_http::reqwest::{self, Client, Response, Url, redirect};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::secrets::Secrets;
 use super::{Fault, retry_after};
@@ -172,16 +175,11 @@ impl Endpoint {
         if status.is_success() {
             return Ok(response);
         }
-        let mut body = Vec::new();
         // The status says enough if the body is slow, endless or cut.
-        let _ = timeout(self.idle_timeout.min(ERROR_BODY_TIMEOUT), async {
-            while body.len() < MAX_ERROR_BODY
-                && let Ok(Some(bytes)) = response.chunk().await
-            {
-                body.extend_from_slice(&bytes);
-            }
-        })
-        .await;
+        let deadline = Instant::now() + self.idle_timeout.min(ERROR_BODY_TIMEOUT);
+        let body = tenon_http::read_body(&mut response, MAX_ERROR_BODY, Some(deadline))
+            .await
+            .bytes;
         let mut fault = Fault::refusal(Some(status.as_u16()), &String::from_utf8_lossy(&body));
         fault.retry_after = retry_after::from_headers(response.headers()).or(fault.retry_after);
         if status.is_redirection()
@@ -192,7 +190,8 @@ impl Endpoint {
         Err(fault)
     }
 
-    /// The client follows a redirect only with a body in one piece, so a server that redirects gets those.
+    /// Sends `body`. The client can follow a redirect only with a body in one piece, so once a
+    /// server has redirected, its bodies are joined.
     async fn follow(&self, body: super::Body) -> Result<Response, Fault> {
         if !body.is_cheap_to_join() && !self.has_redirected.load(Relaxed) {
             let response = self.send(reqwest::Body::wrap(body.clone())).await?;
@@ -212,13 +211,22 @@ impl Endpoint {
             .body(body);
         Ok(timeout(self.idle_timeout, request.send())
             .await
-            .map_err(|_| Fault::silence(self.idle_timeout))??)
+            .map_err(|_| Fault::timed_out(self.idle_timeout))??)
     }
 
     fn redirect_target(&self, response: &Response) -> Option<Url> {
         self.url
             .join(response.headers().get(LOCATION)?.to_str().ok()?)
             .ok()
+    }
+
+    /// The `Debug` form of the client called `name`, which has no credential in it.
+    pub fn debug(&self, name: &str, info: &ModelInfo, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(name)
+            .field("preset", &self.preset)
+            .field("url", &tenon_http::public_url(&self.url))
+            .field("info", info)
+            .finish_non_exhaustive()
     }
 
     /// One line for the user, with the preset and without credentials.

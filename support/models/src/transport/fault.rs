@@ -1,10 +1,12 @@
+//! A failure, before it becomes a `ModelError`.
+
 use std::time::Duration;
 
 use tenon_core::model::ModelErrorKind as Kind;
 use tenon_http::reqwest;
 
-/// A failure that has yet to be worded for the user. Only `Endpoint::explain` may show it, since
-/// `detail` can hold a credential.
+/// A failure before it is worded for the user. Only `Endpoint::explain` may show it, since `detail`
+/// can hold a credential.
 pub(crate) struct Fault {
     pub kind: Kind,
     /// In our words. Empty if `detail` says it all.
@@ -42,7 +44,7 @@ impl Fault {
         )
     }
 
-    pub fn silence(duration: Duration) -> Self {
+    pub fn timed_out(duration: Duration) -> Self {
         Self::new(
             Kind::Timeout,
             "timed out waiting for the server",

@@ -21,7 +21,7 @@ const TRAILER_TIMEOUT: Duration = Duration::from_secs(5);
 const REUSE_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// How much of a body to keep, to quote if it turns out to hold no event.
-const OPENING: usize = 16 << 10;
+const MAX_OPENING: usize = 16 << 10;
 
 /// A bound on a reply that never ends. It counts all that is sent, some hundred bytes a token.
 const MAX_REPLY: usize = 256 << 20;
@@ -34,7 +34,7 @@ pub(crate) enum Progress {
     /// To end here would lose some of it.
     Partial,
     /// It is whole, though counts may follow.
-    Whole,
+    Complete,
     /// Nothing follows.
     Ended,
 }
@@ -49,12 +49,12 @@ pub(crate) trait Reader: Send + 'static {
 
     fn progress(&self) -> Progress;
 
-    /// Gives what could not be given before the end. Called once, and only for a whole reply.
+    /// Emits what had to wait for the end. Called once, and only for a complete reply.
     fn finish(&mut self, out: &mut Deltas);
 }
 
 /// Posts `body` when first polled. Dropping the stream closes the connection.
-pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Body, reader: impl Reader) -> ModelStream {
+pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Body, reader: Box<dyn Reader>) -> ModelStream {
     // Boxed, because `unfold` moves its state for each delta.
     let reply = Box::new(Reply::new(endpoint, body, reader));
     let deltas = futures_util::stream::unfold(reply, |mut reply| async move {
@@ -83,22 +83,22 @@ pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Body, reader: impl Reader) -
 pub(crate) fn recorded(
     endpoint: Arc<Endpoint>,
     bytes: &[u8],
-    reader: impl Reader,
+    reader: Box<dyn Reader>,
 ) -> Result<Vec<Delta>, tenon_core::model::ModelError> {
     let mut reply = Reply::new(endpoint, Body::default(), reader);
-    let mut packets = bytes.chunks(OPENING).map(Some).chain([None]);
+    let mut packets = bytes.chunks(MAX_OPENING).map(Some).chain([None]);
     let read = packets.try_for_each(|packet| reply.read(packet));
     read.map_err(|fault| reply.endpoint.explain(fault))?;
     Ok(reply.out.into())
 }
 
-struct Reply<R> {
+struct Reply {
     endpoint: Arc<Endpoint>,
-    reader: R,
+    reader: Box<dyn Reader>,
     /// The request's, until it is sent.
     body: Option<Body>,
     /// Kept, since moving a timer on is cheaper than making one for each packet.
-    silence: Option<Pin<Box<Sleep>>>,
+    idle_timer: Option<Pin<Box<Sleep>>>,
     /// Set while there is more to read.
     response: Option<Response>,
     decoder: Decoder,
@@ -113,13 +113,13 @@ struct Reply<R> {
     fault: Option<Fault>,
 }
 
-impl<R: Reader> Reply<R> {
-    fn new(endpoint: Arc<Endpoint>, body: Body, reader: R) -> Self {
+impl Reply {
+    fn new(endpoint: Arc<Endpoint>, body: Body, reader: Box<dyn Reader>) -> Self {
         Self {
             endpoint,
             reader,
             body: Some(body),
-            silence: None,
+            idle_timer: None,
             response: None,
             decoder: Decoder::default(),
             opening: Some(Vec::new()),
@@ -138,7 +138,7 @@ impl<R: Reader> Reply<R> {
             && let Some(bytes) = self.packet().await?
         {
             body.extend_from_slice(&bytes);
-            body.drain(..body.len() - past_blanks(&body).len());
+            body.drain(..body.len() - skip_blanks(&body).len());
         }
         if !matches!(body.first(), Some(b'{' | b'[')) {
             return self.read(Some(&body));
@@ -159,7 +159,7 @@ impl<R: Reader> Reply<R> {
                 let packet = self.packet().await?;
                 self.read(packet.as_deref())
             }
-            Progress::Whole => {
+            Progress::Complete => {
                 let deadline = *self
                     .deadline
                     .get_or_insert_with(|| Instant::now() + TRAILER_TIMEOUT);
@@ -185,15 +185,15 @@ impl<R: Reader> Reply<R> {
             return Ok(None);
         };
         let idle = self.endpoint.idle_timeout;
-        let silence = self.silence.get_or_insert_with(|| Box::pin(sleep(idle)));
-        // A limit that no clock can hold is none.
+        let idle_timer = self.idle_timer.get_or_insert_with(|| Box::pin(sleep(idle)));
+        // A limit too large for the clock means no limit.
         if let Some(deadline) = Instant::now().checked_add(idle) {
-            silence.as_mut().reset(deadline);
+            idle_timer.as_mut().reset(deadline);
         }
         let packet = tokio::select! {
             biased;
             packet = response.chunk() => packet,
-            () = silence => return Err(Fault::silence(idle)),
+            () = idle_timer => return Err(Fault::timed_out(idle)),
         };
         let packet = packet.map_err(|error| error.with_url(self.endpoint.url.clone()))?;
         self.size += packet.as_ref().map_or(0, Bytes::len);
@@ -208,9 +208,9 @@ impl<R: Reader> Reply<R> {
     fn read(&mut self, packet: Option<&[u8]>) -> Result<(), Fault> {
         // The opening is judged at the same byte, wherever the packets end.
         if let Some((opening, bytes)) = self.opening.as_ref().zip(packet)
-            && (1..bytes.len()).contains(&(OPENING - opening.len()))
+            && (1..bytes.len()).contains(&(MAX_OPENING - opening.len()))
         {
-            let (head, tail) = bytes.split_at(OPENING - opening.len());
+            let (head, tail) = bytes.split_at(MAX_OPENING - opening.len());
             self.read(Some(head))?;
             return self.read(Some(tail));
         }
@@ -231,8 +231,8 @@ impl<R: Reader> Reply<R> {
             return self.finish();
         };
         if let Some(opening) = &mut self.opening {
-            opening.extend(bytes.iter().take(OPENING - opening.len()));
-            if opening.len() == OPENING && !could_be_events(opening) {
+            opening.extend(bytes.iter().take(MAX_OPENING - opening.len()));
+            if opening.len() == MAX_OPENING && !could_be_events(opening) {
                 return self.finish();
             }
         }
@@ -241,7 +241,7 @@ impl<R: Reader> Reply<R> {
 
     fn finish(&mut self) -> Result<(), Fault> {
         self.response = None;
-        if self.reader.progress() >= Progress::Whole {
+        if self.reader.progress() >= Progress::Complete {
             self.reader.finish(&mut self.out);
             return Ok(());
         }
@@ -255,7 +255,7 @@ impl<R: Reader> Reply<R> {
 }
 
 /// Some servers keep a slow request alive with blank lines, before or after a BOM.
-fn past_blanks(mut bytes: &[u8]) -> &[u8] {
+fn skip_blanks(mut bytes: &[u8]) -> &[u8] {
     while let Some(rest) = bytes.trim_ascii_start().strip_prefix(BOM) {
         bytes = rest;
     }

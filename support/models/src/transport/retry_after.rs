@@ -1,3 +1,5 @@
+//! How long a server asks a client to wait.
+
 use std::time::{Duration, SystemTime};
 
 use tenon_http::reqwest::header::HeaderMap;

@@ -1,3 +1,5 @@
+//! Keeping credentials out of error messages.
+
 use tenon_http::reqwest::Url;
 
 /// Credentials that a server might echo, to be kept out of every message.

@@ -5,10 +5,10 @@ use parking_lot::Mutex;
 use tenon_core::{History, Message};
 
 /// A step copies at most about this much of what came before its last two turns.
-const BLOCK: usize = 32 << 10;
+const BLOCK_BYTES: usize = 32 << 10;
 
 #[derive(Default)]
-struct Kept {
+struct BlockCache {
     format: String,
     /// How long the history was when the last block was kept.
     seen: usize,
@@ -17,15 +17,15 @@ struct Kept {
     blocks: Vec<Bytes>,
 }
 
-/// The start of what was written, which no longer history would write differently.
+/// The start of the encoded bytes that stays the same however the history grows.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Settled {
+pub(crate) struct StablePrefix {
     pub messages: usize,
     pub bytes: usize,
 }
 
 /// The messages that no block holds yet. Unless they are the first, they begin with the model's turn.
-pub(crate) struct Rest<'a> {
+pub(crate) struct Uncached<'a> {
     pub messages: &'a [Message],
     pub is_first: bool,
 }
@@ -33,25 +33,25 @@ pub(crate) struct Rest<'a> {
 pub(crate) fn blocks(
     history: &History,
     format: &str,
-    write: impl FnOnce(Rest) -> (Vec<u8>, Settled),
+    write: impl FnOnce(Uncached) -> (Vec<u8>, StablePrefix),
 ) -> Vec<Bytes> {
-    let kept = history.memo::<Mutex<Kept>>();
-    let mut kept = kept.lock();
-    if kept.format != format || history.len() < kept.seen {
-        *kept = Kept {
+    let cache = history.memo::<Mutex<BlockCache>>();
+    let mut cache = cache.lock();
+    if cache.format != format || history.len() < cache.seen {
+        *cache = BlockCache {
             format: format.to_owned(),
-            ..Kept::default()
+            ..BlockCache::default()
         };
     }
-    let (written, settled) = write(Rest {
-        messages: &history[kept.count..],
-        is_first: kept.count == 0,
+    let (written, stable) = write(Uncached {
+        messages: &history[cache.count..],
+        is_first: cache.count == 0,
     });
     let mut open = Bytes::from(written);
-    if settled.bytes >= BLOCK {
-        kept.seen = history.len();
-        kept.count += settled.messages;
-        kept.blocks.push(open.split_to(settled.bytes));
+    if stable.bytes >= BLOCK_BYTES {
+        cache.seen = history.len();
+        cache.count += stable.messages;
+        cache.blocks.push(open.split_to(stable.bytes));
     }
-    kept.blocks.iter().cloned().chain([open]).collect()
+    cache.blocks.iter().cloned().chain([open]).collect()
 }

@@ -8,12 +8,12 @@ pub(crate) type Fields = Map<String, Value>;
 /// In rising order of strength: the client's defaults, the preset's fields, the request's options,
 /// and its extra fields. A field that the preset makes null stays out despite the options. So does
 /// one that it makes `false`, since a config file has no null.
-pub(crate) struct Layered<'a> {
+pub(crate) struct LayeredFields<'a> {
     fields: Fields,
     extra: &'a Fields,
 }
 
-impl<'a> Layered<'a> {
+impl<'a> LayeredFields<'a> {
     pub fn new(preset: &Fields, request: &'a Request, reserved: &[&str]) -> Self {
         let extra = &request.options.extra;
         let mut fields = preset.clone();

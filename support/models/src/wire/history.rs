@@ -12,7 +12,7 @@ use super::{Fields, Origin};
 /// The longest call id that every provider takes.
 pub(crate) const MAX_ID: usize = 40;
 
-/// Stand-ins, where providers refuse nothing at all.
+/// Sent in place of empty content, which providers refuse.
 pub(crate) const EMPTY_MESSAGE: &str = "(empty message)";
 pub(crate) const NO_OUTPUT: &str = "(no output)";
 

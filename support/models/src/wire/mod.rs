@@ -8,8 +8,8 @@ mod prompt;
 mod read;
 mod text;
 
-pub(crate) use blocks::{Rest, Settled, blocks};
-pub(crate) use fields::{Fields, Layered};
+pub(crate) use blocks::{StablePrefix, Uncached, blocks};
+pub(crate) use fields::{Fields, LayeredFields};
 pub(crate) use history::*;
 pub(crate) use origin::*;
 pub(crate) use prompt::*;

@@ -1,4 +1,4 @@
-//! Who is at the other end.
+//! Which server and model a request goes to.
 
 use std::fmt;
 
@@ -66,7 +66,7 @@ pub(crate) fn provider_at(url: &Url) -> &str {
         .map_or(host, |(_, provider)| provider)
 }
 
-/// The o-series, and GPT-5 and later. Their habits show through any gateway.
+/// The o-series, and GPT-5 and later. They have the same restrictions behind any gateway.
 pub(crate) fn is_openai_reasoner(model: &str) -> bool {
     matches!(
         model.as_bytes(),

@@ -13,9 +13,9 @@ pub(crate) type Tools = Vec<Arc<ToolSpec>>;
 
 /// The wire form of something in the last request, which the next nearly always repeats.
 #[derive(Default)]
-pub(crate) struct Latest<K>(Mutex<Option<(K, Bytes)>>);
+pub(crate) struct LastEncoded<K>(Mutex<Option<(K, Bytes)>>);
 
-impl<K: Same + Clone> Latest<K> {
+impl<K: Same + Clone> LastEncoded<K> {
     pub fn get(&self, key: &K, encode: impl FnOnce(&K) -> Vec<u8>) -> Bytes {
         let mut latest = self.0.lock();
         match &*latest {
@@ -48,7 +48,7 @@ impl Same for Tools {
 
 /// A tool's schema. Several providers want both keys even from a tool that takes nothing.
 pub(crate) fn parameters(spec: &ToolSpec) -> Fields {
-    let mut parameters = match without_draft(&spec.parameters) {
+    let mut parameters = match without_schema_uri(&spec.parameters) {
         Value::Object(schema) => schema,
         _ => Fields::new(),
     };
@@ -60,7 +60,7 @@ pub(crate) fn parameters(spec: &ToolSpec) -> Fields {
 }
 
 /// `$schema` tells a model nothing, and some providers refuse it.
-pub(crate) fn without_draft(schema: &Value) -> Value {
+pub(crate) fn without_schema_uri(schema: &Value) -> Value {
     let mut schema = schema.clone();
     if let Some(fields) = schema.as_object_mut() {
         fields.shift_remove("$schema");
@@ -68,11 +68,12 @@ pub(crate) fn without_draft(schema: &Value) -> Value {
     schema
 }
 
-/// `instructions`, then a plea for `schema`, for a server that would not show it to the model.
-pub(crate) fn asking_for(schema: &Value, instructions: &str) -> String {
+/// `instructions`, then a request to follow `schema`, for a server that would not show it to the
+/// model.
+pub(crate) fn with_schema_request(schema: &Value, instructions: &str) -> String {
     let text = format!(
         "{instructions}\n\nGive your final answer as JSON that fits this JSON Schema, with nothing around it:\n{}",
-        without_draft(schema)
+        without_schema_uri(schema)
     );
     text.trim_start().to_owned()
 }
