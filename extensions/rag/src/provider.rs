@@ -15,7 +15,7 @@ use tenon_kit::point::MayRead;
 
 use crate::{Corpus, Documents, RAG_SEARCH, search::NO_MATCH};
 
-/// Gives an agent `rag_search`, and adds the passages that are relevant to each of the user's messages.
+/// Gives an agent `rag_search`, and adds the passages relevant to each of the user's messages.
 /// The keys of its table, `[ext.rag]`, override what is set here.
 #[derive(Clone)]
 #[must_use]

@@ -11,7 +11,7 @@ use tenon_kit::point::MayRead;
 
 use crate::{Vault, WIKI_SEARCH, page::Pages, search::NO_MATCH, write::WikiWrite};
 
-/// Gives an agent the wiki's tools, and adds the pages that are relevant to each of the user's messages.
+/// Gives an agent the wiki's tools, and adds the pages relevant to each of the user's messages.
 /// The keys of its table, `[ext.wiki]`, override what is set here.
 #[derive(Clone)]
 #[must_use]

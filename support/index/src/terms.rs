@@ -1,7 +1,7 @@
 //! From text in any language to the terms that are indexed and looked up.
 //!
-//! No language is detected, since a short query is too little to go by. Each word instead gives a few terms,
-//! from exact to loose, and BM25 rewards the passage that has more of them.
+//! No language is detected, since a short query is too little to go by. Each word instead gives
+//! a few terms, from exact to loose, and BM25 rewards the passage that has more of them.
 
 use frostem::{Algorithm, Stemmer};
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
@@ -92,7 +92,8 @@ fn is_ideographic(letter: char) -> bool {
     matches!(letter, '\u{3041}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{20000}'..='\u{323af}')
 }
 
-/// Characters and pairs of them still match where the dictionary lacks a name, or splits it differently.
+/// Characters and pairs of them still match where the dictionary lacks a name,
+/// or splits it differently.
 fn ideographic(word: &str, mut before: Option<char>) -> Word {
     let mut terms = vec![word.to_owned()];
     for letter in word.chars() {

@@ -15,7 +15,8 @@ pub struct Element {
     pub href: Option<String>,
 }
 
-/// For each element that the CSS selector `items` matches, the first match of each of `fields` in it.
+/// For each element that `items` matches, the first match of each of `fields` inside it. All are
+/// CSS selectors.
 ///
 /// # Panics
 ///

@@ -66,6 +66,8 @@ fn is_mapped_from(maps: &str, address: usize, file: &Path) -> bool {
 fn serve() -> io::Result<()> {
     drop_privileges()?;
     close_inherited_files();
+    // Otherwise `top` would call it `exe`.
+    _ = fs::write("/proc/self/comm", "tenon-documents");
     let mut replies = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut requests = BufReader::new(replies.try_clone()?);
     let (sender, jobs) = mpsc::channel::<(Job, Vec<u8>)>();
