@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use similar::TextDiff;
 
-use crate::shell::budget::{RESULT_BYTES, note, trailing_word};
+use crate::budget::{RESULT_BYTES, note, trailing_word};
 
 /// A unified diff between two states of the file `name`; `None` is a file that does not exist.
 /// A long diff is cut, and says so.

@@ -4,7 +4,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File, Metadata, OpenOptions},
     io::{self, ErrorKind, Write},
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use tempfile::NamedTempFile;
@@ -171,20 +171,6 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
-}
-
-/// Removes `.` and `..` from an absolute path without looking at the disk, so as if it had no
-/// links in it. [`resolve_path`](crate::resolve_path) follows them.
-pub fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => _ = plain.pop(),
-            _ => plain.push(component),
-        }
-    }
-    plain
 }
 
 fn copy_owner_and_mode(old: &Metadata, new: &File) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! What extensions share, so that none has to depend on another.
 
+pub mod budget;
 pub mod bundled;
 pub mod diff;
 pub mod files;
@@ -13,5 +14,5 @@ pub mod usage;
 mod variables;
 pub mod wildcard;
 
-pub use path::resolve_path;
+pub use path::{resolve_path, without_dots};
 pub use variables::Variables;

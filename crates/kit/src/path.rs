@@ -36,3 +36,17 @@ fn walk(real: &mut PathBuf, path: &Path, links: &mut u32) {
         }
     }
 }
+
+/// Removes `.` and `..` from an absolute path without looking at the disk, so as if it had no
+/// links in it. [`resolve_path`] follows them.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(component),
+        }
+    }
+    plain
+}

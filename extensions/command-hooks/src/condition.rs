@@ -5,7 +5,7 @@ use std::path::Path;
 use globset::GlobBuilder;
 use tenon_kit::wildcard;
 
-use crate::{shell_words, tools::HookCall};
+use crate::{shell_words, tools::CallView};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Condition {
@@ -29,7 +29,7 @@ impl Condition {
         })
     }
 
-    pub fn holds(&self, call: &HookCall, project: &Path) -> bool {
+    pub fn holds(&self, call: &CallView, project: &Path) -> bool {
         let is_tool = |name: &str| {
             wildcard::matches(&self.tool, name)
                 || name.starts_with(&format!("{}__", self.tool))

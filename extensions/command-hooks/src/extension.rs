@@ -108,26 +108,26 @@ fn project_of(file: &HookFile) -> Option<PathBuf> {
 }
 
 /// The longest time that the event's commands may take; `None` if it has none.
-fn longest_timeout(runner: &Runner, event: Event) -> Option<Duration> {
+fn max_timeout(runner: &Runner, event: Event) -> Option<Duration> {
     let handlers = runner.handlers.iter().filter(|h| h.event == event);
     handlers.map(|handler| handler.timeout).max()
 }
 
-fn hook_with_timeout(time: Duration) -> Hook {
+fn with_margin(time: Duration) -> Hook {
     Hook::new().timeout(time + TIMEOUT_MARGIN)
 }
 
 fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
-    let before = longest_timeout(runner, Event::PreToolUse);
+    let before = max_timeout(runner, Event::PreToolUse);
     if let Some(time) = before {
         let shared = runner.clone();
-        let last = hook_with_timeout(time).priority(LATE).always();
+        let last = with_margin(time).priority(LATE).always();
         ext.on_with(last, async move |event: &ToolArgs, run: Run| {
             before_call::rewrite(&shared, event, &run).await
         });
         let shared = runner.clone();
         ext.on_with(
-            hook_with_timeout(time),
+            with_margin(time),
             async move |event: &ToolGate, run: Run| before_call::gate(&shared, event, &run).await,
         );
         let shared = runner.clone();
@@ -135,12 +135,10 @@ fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
             before_call::approve(&shared, event, &run).await
         });
     }
-    if let Some(time) =
-        longest_timeout(runner, Event::PostToolUse).or(before.map(|_| Duration::ZERO))
-    {
+    if let Some(time) = max_timeout(runner, Event::PostToolUse).or(before.map(|_| Duration::ZERO)) {
         // As in the programs that they were written for, the user still sees a command's progress.
         let runner = runner.clone();
-        let options = hook_with_timeout(time).allow_progress();
+        let options = with_margin(time).allow_progress();
         ext.on_with(options, async move |event: &ToolOutput, run: Run| {
             after_call::review(&runner, event, &run).await
         });
@@ -148,40 +146,38 @@ fn hook_calls(ext: &mut Installer, runner: &Arc<Runner>) {
 }
 
 fn hook_turns(ext: &mut Installer, runner: &Arc<Runner>) {
-    if let Some(time) = longest_timeout(runner, Event::UserPromptSubmit) {
-        let start = longest_timeout(runner, Event::SessionStart).unwrap_or_default();
+    if let Some(time) = max_timeout(runner, Event::UserPromptSubmit) {
+        let start = max_timeout(runner, Event::SessionStart).unwrap_or_default();
         let runner = runner.clone();
-        let options = hook_with_timeout(start + time);
+        let options = with_margin(start + time);
         ext.on_with(options, async move |event: &Input, run: Run| {
             turn::prompt(&runner, event, &run).await
         });
     }
-    if let Some(time) = longest_timeout(runner, Event::Stop) {
+    if let Some(time) = max_timeout(runner, Event::Stop) {
         let runner = runner.clone();
-        ext.on_with(
-            hook_with_timeout(time),
-            async move |event: &StepEnd, run: Run| turn::stop(&runner, event, &run).await,
-        );
+        ext.on_with(with_margin(time), async move |event: &StepEnd, run: Run| {
+            turn::stop(&runner, event, &run).await
+        });
     }
-    if let Some(time) = longest_timeout(runner, Event::PreCompact) {
+    if let Some(time) = max_timeout(runner, Event::PreCompact) {
         let runner = runner.clone();
-        ext.on_with(
-            hook_with_timeout(time),
-            async move |event: &Compact, run: Run| turn::compact(&runner, event, &run).await,
-        );
+        ext.on_with(with_margin(time), async move |event: &Compact, run: Run| {
+            turn::compact(&runner, event, &run).await
+        });
     }
 }
 
 fn hook_sessions(ext: &mut Installer, runner: &Arc<Runner>) {
-    if let Some(time) = longest_timeout(runner, Event::SessionStart) {
+    if let Some(time) = max_timeout(runner, Event::SessionStart) {
         // Late, so that a compaction at this point is noticed in the same step.
         let runner = runner.clone();
-        let options = hook_with_timeout(time).priority(LATE).always();
+        let options = with_margin(time).priority(LATE).always();
         ext.on_with(options, async move |_: &Context, run: Run| {
             session::context(&runner, &run).await
         });
     }
-    if longest_timeout(runner, Event::SessionEnd).is_some() {
+    if max_timeout(runner, Event::SessionEnd).is_some() {
         let runner = runner.clone();
         ext.finally(async move |_: &RunEnd, run: Run| {
             Ok(runner.sessions.transcript(&run).map(drop)?)

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tenon_kit::{files::without_dots, resolve_path};
+use tenon_kit::{resolve_path, without_dots};
 
 /// What becomes of symbolic links.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -117,7 +117,7 @@ impl Runner {
         self.collect_answers(run, all, unreleased)
     }
 
-    /// Whether `run` is a replay in which commands do not run. If so, the replay is marked incomplete.
+    /// Whether `run` is a replay in which commands do not run. If so, it is marked incomplete.
     pub fn skips_replay(&self, run: &Run) -> bool {
         let skips_replay = run.is_replay() && !self.in_replay;
         if skips_replay {

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tenon_kit::files::without_dots;
+use tenon_kit::without_dots;
 
 use crate::{handler::Handler, shell_words};
 
@@ -39,12 +39,10 @@ struct NamedPath {
 /// The handler's scripts that exist inside `project`.
 pub(crate) fn in_project(handler: &Handler, project: &Path) -> Vec<PathBuf> {
     let root = without_dots(&std::path::absolute(project).unwrap_or_else(|_| project.into()));
-    let runs = |named_path: &NamedPath| {
-        named_path.path.is_file() && (named_path.is_script || is_program(&named_path.path))
-    };
+    let runs =
+        |named: &NamedPath| named.path.is_file() && (named.is_script || is_program(&named.path));
     let scripts = named_paths(handler, &root).into_iter().filter(runs);
-    let inside =
-        |named_path: NamedPath| Some(project.join(named_path.path.strip_prefix(&root).ok()?));
+    let inside = |named: NamedPath| Some(project.join(named.path.strip_prefix(&root).ok()?));
     scripts.filter_map(inside).collect()
 }
 
@@ -58,7 +56,7 @@ pub(crate) fn missing(handler: &Handler, project: &Path, stderr: &str) -> Option
     let scripts = named_paths(handler, project)
         .into_iter()
         .filter(|n| n.is_script);
-    let mut paths = scripts.map(|named_path| named_path.path);
+    let mut paths = scripts.map(|named| named.path);
     paths.find(|path| is_literal(path) && is_mentioned(path) && !path.exists())
 }
 

@@ -68,7 +68,7 @@ pub(crate) struct TenonCall<'a> {
 
 /// A call, as a hook is shown it.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct HookCall {
+pub(crate) struct CallView {
     /// What a matcher may call the tool. The first is `tool_name`.
     pub names: Vec<String>,
     pub input: Value,
@@ -102,7 +102,7 @@ impl TenonCall<'_> {
         names.map(str::to_owned).collect()
     }
 
-    pub fn hook_call(&self, dialect: Dialect, links: Links) -> HookCall {
+    pub fn for_hook(&self, dialect: Dialect, links: Links) -> CallView {
         let names = self.names(dialect);
         let path = self.path(links);
         if self.is_patch(dialect) {
@@ -111,7 +111,7 @@ impl TenonCall<'_> {
             let short = short.map_or(path.as_str().into(), Path::to_string_lossy);
             let command = patch::write(self.name, &short, self.args);
             let input = json!({ "command": command, "file_path": path });
-            return HookCall { names, input };
+            return CallView { names, input };
         }
         let mut input = self.args.clone();
         if let (Some(mapping), Some(args)) = (self.mapping(), input.as_object_mut()) {
@@ -121,7 +121,7 @@ impl TenonCall<'_> {
                 scale_timeout(args, |seconds| seconds * 1000.0);
             }
         }
-        HookCall { names, input }
+        CallView { names, input }
     }
 
     /// The arguments that a hook's `updatedInput` stands for.
@@ -146,7 +146,7 @@ impl TenonCall<'_> {
             }
         }
         let mut args = Value::Object(args);
-        // A path or a time-out that the hook left alone keeps the call's spelling, and is no change.
+        // A path or a time-out that the hook left alone keeps the call's own spelling.
         let path = TenonCall {
             args: &args,
             ..*self

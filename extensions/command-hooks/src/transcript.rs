@@ -90,10 +90,9 @@ fn block(part: &Part, folder: &Path) -> Option<Value> {
         Part::Call(call) => {
             let name = &call.name;
             let args = &call.args;
-            let hook_call =
-                TenonCall { name, args, folder }.hook_call(Dialect::Claude, Links::Kept);
-            let name = &hook_call.names[0];
-            let input = hook_call.input;
+            let view = TenonCall { name, args, folder }.for_hook(Dialect::Claude, Links::Kept);
+            let name = &view.names[0];
+            let input = view.input;
             json!({ "type": "tool_use", "id": call.id, "name": name, "input": input })
         }
         _ => return None,

@@ -37,8 +37,8 @@ struct Config {
     deny: Vec<String>,
 }
 
-/// How far a sandbox enforces the rules on a call. The tool itself asks for the fence, so a `bash` that is not
-/// confined is never taken for one that is.
+/// How far a sandbox enforces the rules on a call. The tool itself asks for the fence, so a
+/// `bash` that is not confined is never taken for one that is.
 #[derive(Clone, Default, PartialEq)]
 enum Confinement {
     #[default]

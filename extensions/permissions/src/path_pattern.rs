@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use tenon_kit::files::without_dots;
+use tenon_kit::without_dots;
 
 use crate::locations::Locations;
 
@@ -26,8 +26,8 @@ pub(crate) struct AnchoredPattern<'a> {
 }
 
 impl PathPattern {
-    /// Reads a pattern; the error says what is wrong with it. One that `restricts`, as an ask or deny
-    /// rule does, matches a bare name in any folder.
+    /// Reads a pattern; the error says what is wrong with it. One that `restricts`, as an ask or
+    /// deny rule does, matches a bare name in any folder.
     pub fn parse(text: &str, restricts: bool) -> Result<Self, String> {
         // As an escape, the backslash of a Windows path would vanish, and the rule match nothing.
         let is_separator = |rest: &str| !rest.starts_with(|c| "*?[]{},!() ".contains(c));

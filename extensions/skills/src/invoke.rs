@@ -26,8 +26,8 @@ pub(crate) async fn attach(library: &Library, run: &Run) -> Result<ContextReply,
     for text in new_commands(run) {
         let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
         let listing = library.of_run(run).await?;
-        let is_invoked = |skill: &&Skill| skill.user_invocable && skill.name == name;
-        let Some(skill) = listing.skills.iter().find(is_invoked) else {
+        let is_named = |skill: &&Skill| skill.user_invocable && skill.name == name;
+        let Some(skill) = listing.skills.iter().find(is_named) else {
             continue;
         };
         if !was_invoked(run, skill) {

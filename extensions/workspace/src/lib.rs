@@ -13,7 +13,6 @@ mod tool;
 use std::{fmt, sync::Arc, time::Duration};
 
 use bash::Bash;
-pub use files::{diff, write_atomically};
 use settings::{Settings, Table};
 use tenon_core::{BoxError, Extension, Installer};
 use tenon_kit::point::MayRead;

@@ -1,19 +1,17 @@
 //! Running a program for a tool, with a time limit and bounded output.
 
-pub mod budget;
 mod environment;
 mod output;
 mod run;
 
 use std::{fmt, future::pending, path::Path, time::Duration};
 
-use budget::note;
 pub use environment::HiddenVariables;
 pub use run::{Finished, run_to_end};
 use tenon_confine::{Command, Exit, Limit};
 use tenon_core::{Output, Run, ToolKind, ToolProfile};
 
-use crate::resolve_path;
+use crate::{budget::note, resolve_path};
 
 /// How an agent runs shell commands. The extension that offers `bash` provides it as a service, so
 /// that a tool which takes the place of `bash` keeps the same settings.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::budget::{
+use crate::budget::{
     self, RESULT_BYTES, from_boundary, leading_word, note, to_boundary, trailing_word,
 };
 

@@ -3,5 +3,6 @@
 #![allow(clippy::unwrap_used, reason = "tests")]
 
 mod files;
+mod may_read;
 mod paths;
 mod wildcard;

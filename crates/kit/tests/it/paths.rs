@@ -1,9 +1,9 @@
 use std::{fs, os::unix::fs::symlink, path::Path};
 
-use tenon_kit::{files::without_dots, resolve_path};
+use tenon_kit::{resolve_path, without_dots};
 
 #[test]
-fn links_and_dots_are_followed_as_the_system_would_even_to_what_does_not_exist() {
+fn dots_and_links_lead_where_the_system_would_go() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();
     fs::create_dir_all(root.join("a/b")).unwrap();
@@ -12,7 +12,7 @@ fn links_and_dots_are_followed_as_the_system_would_even_to_what_does_not_exist()
     symlink("a/missing", root.join("dangling")).unwrap();
     for (typed, real) in [
         ("", ""),
-        ("./a/b/../new", "a/new"),
+        ("./a/b/../文件", "a/文件"),
         ("relative/new", "a/b/new"),
         ("absolute/..", "a"),
         ("dangling/new", "a/missing/new"),
@@ -28,7 +28,7 @@ fn links_and_dots_are_followed_as_the_system_would_even_to_what_does_not_exist()
 }
 
 #[test]
-fn a_loop_of_links_is_left_for_the_system_to_refuse() {
+fn a_cycle_of_links_ends() {
     let folder = tempfile::tempdir().unwrap();
     symlink("b", folder.path().join("a")).unwrap();
     symlink("a", folder.path().join("b")).unwrap();
@@ -41,4 +41,14 @@ fn a_loop_of_links_is_left_for_the_system_to_refuse() {
 fn dots_can_be_removed_without_the_disk_and_stop_at_the_root() {
     assert_eq!(without_dots(Path::new("/a/./b/../c")), Path::new("/a/c"));
     assert_eq!(without_dots(Path::new("/a/../../c")), Path::new("/c"));
+}
+
+#[test]
+fn a_chain_of_links_too_long_for_the_system_does_not_become_one_that_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("50"), "secret").unwrap();
+    for link in 0..50 {
+        symlink((link + 1).to_string(), folder.path().join(link.to_string())).unwrap();
+    }
+    assert!(fs::read(resolve_path(folder.path(), Path::new("0"))).is_err());
 }

@@ -26,11 +26,11 @@ pub(crate) async fn review(
     let folder = &folder(run);
     let call = TenonCall { name, args, folder };
     let mut jobs = Vec::new();
-    for (handler, hook_call) in matching(runner, Event::PostToolUse, call, Links::Kept) {
+    for (handler, view) in matching(runner, Event::PostToolUse, call, Links::Kept) {
         // Claude Code has another event for failed calls; Codex reviews failed commands too.
         if !event.is_error || (handler.dialect == Dialect::Codex && name == "bash") {
             let response = call.response(handler.dialect, &event.content);
-            let mut job = call_job(handler, &hook_call, &event.id);
+            let mut job = call_job(handler, &view, &event.id);
             job.fields["tool_response"] = response;
             jobs.push(job);
         }

@@ -20,7 +20,7 @@ use crate::{
     paths::Links,
     runner::{COMMAND_RECORD, Runner, reasons},
     sessions::folder,
-    tools::{HookCall, TenonCall},
+    tools::{CallView, TenonCall},
 };
 
 /// A command's answer to one input. It is journaled, for a resume in another process.
@@ -55,6 +55,13 @@ struct CallState {
     background_started: bool,
     allowed: bool,
     context: Option<String>,
+}
+
+impl CallState {
+    fn answer_for(&self, fingerprint: &str) -> Option<&SavedAnswer> {
+        let mut newest_first = self.saved_answers.iter().rev();
+        newest_first.find(|saved| saved.fingerprint == fingerprint)
+    }
 }
 
 pub(crate) async fn rewrite(
@@ -93,27 +100,22 @@ pub(crate) async fn gate(
     let call = TenonCall { name, args, folder };
     let started = event.recheck || scratch.lock().background_started;
     // A guard of paths must pass both the name that was used and the file that it leads to.
-    let mut matches: Vec<(Arc<Handler>, HookCall)> = Vec::new();
+    let mut matches: Vec<(Arc<Handler>, CallView)> = Vec::new();
     for links in [Links::Kept, Links::Followed] {
-        for (handler, hook_call) in matching(runner, Event::PreToolUse, call, links) {
-            let is_known = |(h, s): &(_, HookCall)| Arc::ptr_eq(h, &handler) && *s == hook_call;
+        for (handler, view) in matching(runner, Event::PreToolUse, call, links) {
+            let is_known = |(h, s): &(_, CallView)| Arc::ptr_eq(h, &handler) && *s == view;
             let should_run = !handler.background || (links == Links::Kept && !started);
             if should_run && !matches.iter().any(is_known) {
-                matches.push((handler, hook_call));
+                matches.push((handler, view));
             }
         }
     }
     if event.recheck && !matches.is_empty() && scratch.lock().saved_answers.is_empty() {
         scratch.lock().saved_answers = journaled(run, &event.id);
     }
-    let find = |(handler, hook_call): &(Arc<Handler>, HookCall)| {
-        let fingerprint = fingerprint_of(handler, hook_call);
-        let state = scratch.lock();
-        state
-            .saved_answers
-            .iter()
-            .rfind(|old| old.fingerprint == fingerprint)
-            .cloned()
+    let find = |(handler, view): &(Arc<Handler>, CallView)| {
+        let fingerprint = fingerprint_of(handler, view);
+        scratch.lock().answer_for(&fingerprint).cloned()
     };
     let runs_again = event.recheck && runner.settings.recheck;
     let pending = matches
@@ -123,15 +125,9 @@ pub(crate) async fn gate(
 
     let mut answers = Vec::new();
     for job @ (handler, _) in &matches {
-        let Some(SavedAnswer {
-            mut answer,
-            wants_other_args,
-            ..
-        }) = find(job)
-        else {
-            continue;
-        };
-        if wants_other_args {
+        let Some(saved) = find(job) else { continue };
+        let mut answer = saved.answer;
+        if saved.wants_other_args {
             let label = handler.label();
             let why = "another hook has had the last word on them";
             let why = format!("the hook `{label}` wants to change the arguments, but {why}");
@@ -145,7 +141,7 @@ pub(crate) async fn gate(
     };
     // A command that `if` ties to one spelling of a path does not allow the file behind it.
     let has_one_spelling = |h: &Handler| {
-        call.hook_call(h.dialect, Links::Kept) == call.hook_call(h.dialect, Links::Followed)
+        call.for_hook(h.dialect, Links::Kept) == call.for_hook(h.dialect, Links::Followed)
     };
     let allows = |h: &Arc<Handler>| allows_all(h) && (h.condition.is_none() || has_one_spelling(h));
     let verdict = verdict(&answers);
@@ -203,29 +199,26 @@ async fn run_commands(
     runner: &Arc<Runner>,
     run: &Run,
     call: TenonCall<'_>,
-    matches: Vec<(Arc<Handler>, HookCall)>,
+    matches: Vec<(Arc<Handler>, CallView)>,
     may_change: bool,
 ) -> Result<(Vec<(Arc<Handler>, Answer)>, Option<Value>), BoxError> {
     let id = run.call_id().unwrap_or_default();
     let jobs = matches
         .iter()
-        .map(|(h, hook_call)| call_job(h.clone(), hook_call, id));
+        .map(|(h, view)| call_job(h.clone(), view, id));
     let mut all = runner.run_all(run, jobs.collect()).await;
     let awaited = matches.iter().filter(|(handler, _)| !handler.background);
     let scratch = run.scratch::<Mutex<CallState>>();
     let mut updated = None;
-    for (execution, (handler, hook_call)) in all.iter_mut().zip(awaited) {
-        let input = execution
-            .answer
-            .as_ref()
-            .ok()
-            .and_then(|a| a.input.as_ref());
+    for (execution, (handler, view)) in all.iter_mut().zip(awaited) {
+        let answer = execution.answer.as_ref().ok();
+        let input = answer.and_then(|answer| answer.input.as_ref());
         let args = input.map(|input| call.updated(handler.dialect, input));
         let args = args.transpose().unwrap_or_else(|why| {
             execution.answer = Err(why);
             None
         });
-        let mut fingerprint = fingerprint_of(handler, hook_call);
+        let mut fingerprint = fingerprint_of(handler, view);
         let mut wants_other_args = false;
         match args.filter(|args| args != call.args) {
             Some(args) if may_change => {
@@ -234,13 +227,13 @@ async fn run_commands(
                     ..call
                 };
                 fingerprint =
-                    fingerprint_of(handler, &after.hook_call(handler.dialect, Links::Kept));
+                    fingerprint_of(handler, &after.for_hook(handler.dialect, Links::Kept));
                 for edit in edits(call.args, &args) {
                     apply(&edit, updated.get_or_insert_with(|| call.args.clone()));
                     scratch.lock().edits.push((handler.clone(), edit));
                 }
             }
-            // A command that adds a prefix would add it again to its own rewrite, which is no conflict.
+            // A command that adds a prefix would add it again to its own rewrite: no conflict.
             Some(args) => {
                 let state = scratch.lock();
                 let is_own_edit = |(key, _): &Edit| {
@@ -250,10 +243,7 @@ async fn run_commands(
                         .filter(|(by, _)| Arc::ptr_eq(by, handler));
                     own.any(|(_, (set, to))| set == key && to.as_ref() == call.args.get(key))
                 };
-                let before = state
-                    .saved_answers
-                    .iter()
-                    .rfind(|old| old.fingerprint == fingerprint);
+                let before = state.answer_for(&fingerprint);
                 wants_other_args = before.is_none_or(|old| old.wants_other_args)
                     && !edits(call.args, &args).iter().all(is_own_edit);
             }
@@ -293,21 +283,14 @@ fn apply((key, value): &Edit, args: &mut Value) {
 }
 
 fn journaled(run: &Run, call: &str) -> Vec<SavedAnswer> {
-    let own = run
-        .records(COMMAND_RECORD)
-        .into_iter()
-        .filter(|r| r["call"] == call);
+    let records = run.records(COMMAND_RECORD).into_iter();
+    let own = records.filter(|record| record["call"] == call);
     let read = own.filter_map(|record| SavedAnswer::deserialize(&record["judgement"]).ok());
     read.filter(|old| old.replay == run.is_replay()).collect()
 }
 
-fn fingerprint_of(handler: &Handler, hook_call: &HookCall) -> String {
-    let mut subject = json!([
-        handler.command,
-        handler.args,
-        hook_call.names,
-        hook_call.input
-    ]);
+fn fingerprint_of(handler: &Handler, view: &CallView) -> String {
+    let mut subject = json!([handler.command, handler.args, view.names, view.input]);
     // A store may give an object's keys back in another order.
     subject.sort_all_objects();
     let digest = Sha256::digest(subject.to_string());

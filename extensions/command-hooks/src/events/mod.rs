@@ -13,7 +13,7 @@ use crate::{
     handler::{Event, Handler},
     paths::Links,
     runner::{Job, Runner},
-    tools::{HookCall, TenonCall},
+    tools::{CallView, TenonCall},
 };
 
 /// The event's handlers that match `call`, each with what it is shown.
@@ -22,11 +22,11 @@ fn matching(
     event: Event,
     call: TenonCall<'_>,
     links: Links,
-) -> Vec<(Arc<Handler>, HookCall)> {
+) -> Vec<(Arc<Handler>, CallView)> {
     let applies = |handler: &Handler| {
         let names = call.names(handler.dialect);
         let holds = |condition: &crate::condition::Condition, project: &Path| {
-            condition.holds(&call.hook_call(handler.dialect, links), project)
+            condition.holds(&call.for_hook(handler.dialect, links), project)
         };
         handler.matcher.matches_tool(&names)
             && handler
@@ -35,17 +35,17 @@ fn matching(
                 .all(|it| holds(it, &runner.project(call.folder)))
     };
     let with_input = |handler: Arc<Handler>| {
-        let hook_call = call.hook_call(handler.dialect, links);
-        (handler, hook_call)
+        let view = call.for_hook(handler.dialect, links);
+        (handler, view)
     };
     let handlers = runner.handlers(event, applies);
     handlers.into_iter().map(with_input).collect()
 }
 
-fn call_job(handler: Arc<Handler>, hook_call: &HookCall, id: &str) -> Job {
+fn call_job(handler: Arc<Handler>, view: &CallView, id: &str) -> Job {
     let fields = json!({
-        "tool_name": hook_call.names[0],
-        "tool_input": hook_call.input,
+        "tool_name": view.names[0],
+        "tool_input": view.input,
         "tool_use_id": id,
     });
     Job { handler, fields }

@@ -136,9 +136,7 @@ impl Judge<'_> {
                 .is_some_and(|n| n.eq_ignore_ascii_case(name))
         };
         let is_read_only = || {
-            self.file_rules(Operation::Write)
-                .restriction(&target)
-                .is_some()
+            self.is_restricted(Operation::Write, &target)
                 || PROTECTED_NAMES.into_iter().any(is_named)
                     && self.protected_name(&target).is_some()
         };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use tenon_kit::files::without_dots;
+use tenon_kit::without_dots;
 
 use super::Judge;
 use crate::path_pattern::AnchoredPattern;
@@ -19,6 +19,15 @@ pub(super) enum Operation {
 }
 
 impl Operation {
+    /// What one of the bundled file tools does to its `path`.
+    pub fn of_tool(name: &str) -> Self {
+        if Self::Write.tools().contains(&name) {
+            Self::Write
+        } else {
+            Self::Read
+        }
+    }
+
     pub fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
@@ -84,10 +93,7 @@ impl<'a> FileRules<'a> {
     }
 
     pub fn restrictions(&self) -> impl Iterator<Item = (&'a Rule, Option<&AnchoredPattern<'a>>)> {
-        let all = self
-            .0
-            .iter()
-            .map(|(rule, anchored)| (*rule, anchored.as_ref()));
+        let all = self.0.iter().map(|(rule, path)| (*rule, path.as_ref()));
         all.filter(|(rule, _)| rule.level != Level::Allow)
     }
 
@@ -110,7 +116,7 @@ impl<'a> Judge<'a> {
             let anchored = |rule: &'a Rule| {
                 let shared = operation.tools().iter().any(|tool| rule.is_for(tool));
                 // A rule about writing does not hide the file from the diff in its own question.
-                let only_writes = Operation::Write.tools().contains(&self.tool);
+                let only_writes = Operation::of_tool(self.tool) == Operation::Write;
                 let own = self.tool != SHELL && !only_writes && rule.is_for(self.tool);
                 match &rule.pattern {
                     // An ask rule for this whole tool has been applied to the call already.
@@ -126,7 +132,12 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// Why a search may not show the file, which nobody can be asked about at that point.
+    /// Whether an ask or deny rule covers the operation on this file.
+    pub(super) fn is_restricted(&self, operation: Operation, target: &Target) -> bool {
+        self.file_rules(operation).restriction(target).is_some()
+    }
+
+    /// Why a search may not show the file. Nobody can be asked by then, so an ask rule hides it too.
     pub fn hides(&self, path: &Path) -> Option<String> {
         let target = Target {
             typed: without_dots(&self.locations.workspace.join(path)),
@@ -142,7 +153,7 @@ impl<'a> Judge<'a> {
         (!was_asked).then(|| format!("`{}` {why}", self.locations.shown(&target.typed)))
     }
 
-    /// The restriction on the file that no allow rule lifts, and its cause as the end of a sentence.
+    /// The restriction that no allow rule lifts, and its cause as the end of a sentence.
     pub(super) fn restriction(
         &self,
         operation: Operation,
@@ -161,7 +172,7 @@ impl<'a> Judge<'a> {
         is_own.then(|| (Level::Ask, format!("is among {OWN_FILES}")))
     }
 
-    /// Applies the ask and deny rules, and protects what needs it; gives true if any of that applied.
+    /// Applies the ask and deny rules, and the protected names. Gives true if any applied.
     pub(super) fn restrict_file(
         &mut self,
         subject: &str,

@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::path::{Component, Path, PathBuf};
 
-use tenon_kit::files::without_dots;
+use tenon_kit::without_dots;
 
 use super::Judge;
 use super::files::{Operation, Target};

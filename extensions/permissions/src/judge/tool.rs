@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::Value;
-use tenon_kit::files::without_dots;
-use tenon_kit::wildcard;
+use tenon_kit::{wildcard, without_dots};
 
 use super::files::{Operation, Target};
 use super::{Call, Judge};
@@ -26,12 +25,10 @@ impl Judge<'_> {
             }
             // An edit tells what the file holds, if only by whether its old text is found.
             let is_read = call.tool == "edit_file" || call.effects.reads.iter().any(|p| p == path);
-            let is_restricted = || {
-                self.file_rules(Operation::Read)
-                    .restriction(&target)
-                    .is_some()
-            };
-            if operation == Operation::Write && is_read && is_restricted() {
+            if operation == Operation::Write
+                && is_read
+                && self.is_restricted(Operation::Read, &target)
+            {
                 self.restrict_file(&subject, Operation::Read, &target);
             }
             let mut rules = self.file_rules(operation).allowing(&target);
@@ -97,8 +94,8 @@ impl Judge<'_> {
     }
 }
 
-/// What the call declares, with a file that is both read and written as a write. A replacement for a
-/// bundled file tool that declares nothing is judged by its `path`.
+/// What the call declares, with a file that is both read and written as a write. A replacement
+/// for a bundled file tool that declares nothing is judged by its `path`.
 fn files<'a>(call: &Call<'a>) -> Vec<(Operation, &'a Path)> {
     let writes = call
         .effects
@@ -113,16 +110,8 @@ fn files<'a>(call: &Call<'a>) -> Vec<(Operation, &'a Path)> {
     let reads = reads.filter(|(_, read)| !call.effects.writes.iter().any(|path| path == read));
     let mut files: Vec<_> = writes.chain(reads).collect();
     if files.is_empty() && listed(FILE_TOOLS, call.tool) {
-        let writes = Operation::Write.tools().contains(&call.tool);
         let path = Path::new(call.args["path"].as_str().unwrap_or("."));
-        files.push((
-            if writes {
-                Operation::Write
-            } else {
-                Operation::Read
-            },
-            path,
-        ));
+        files.push((Operation::of_tool(call.tool), path));
     }
     files
 }

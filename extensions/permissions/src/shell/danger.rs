@@ -1,6 +1,6 @@
 //! Commands that deserve a warning in the question.
 
-use super::options::OptionSpec;
+use super::options::Spec;
 use super::{Command, git};
 use crate::word_list::listed;
 
@@ -26,7 +26,7 @@ pub(crate) fn danger(command: &Command) -> Option<&'static str> {
         "git" => &git::global_options(&command.args).operands,
         _ => &command.args,
     };
-    let options = OptionSpec("...").parse(args);
+    let options = Spec("...").parse(args);
     // GNU programs and git take any clear start of a long option.
     let has = |short: &str, long: &str| {
         let shortens = |name: &str| name.len() > 2 && long.starts_with(name);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use tenon_kit::files::without_dots;
+use tenon_kit::without_dots;
 
 use super::Word;
 

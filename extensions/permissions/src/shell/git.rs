@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use super::Word;
-use super::options::{OptionSpec, Options};
+use super::options::{Options, Spec};
 use super::programs::{Access, Usage};
 use crate::word_list::listed;
 
 /// The options that come before the subcommand.
-const GLOBAL: OptionSpec = OptionSpec(
+const GLOBAL: Spec = Spec(
     "-pP -Cc= --no-pager --paginate --no-optional-locks --literal-pathspecs --bare --git-dir= \
      --work-tree= --namespace= --config-env= --attr-source= --exec-path? --version",
 );
 const HARMLESS_GLOBAL: &str = "-C -P --no-pager --no-optional-locks --literal-pathspecs --version";
 
-const HISTORY: OptionSpec = OptionSpec(
+const HISTORY: Spec = Spec(
     "-0123456789puswbizRrc -UMCB? -nSGL= --oneline --graph --all --branches? --tags? --remotes? \
      --decorate? --no-decorate --abbrev? --abbrev-commit --reverse --follow --first-parent \
      --merges --no-merges --left-right --max-count= --skip= --since= --after= --until= --before= \
@@ -29,33 +29,29 @@ const CONTENT_SEARCHES: &str = "-S -G";
 const SUMMARIES: &str =
     "-s --no-patch --stat --shortstat --numstat --name-only --name-status --quiet";
 
-const OTHERS: &[(&str, OptionSpec)] = &[
+const OTHERS: &[(&str, Spec)] = &[
     (
         "status",
-        OptionSpec("-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored?"),
+        Spec("-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored?"),
     ),
     (
         "blame",
-        OptionSpec("-wsel -L= --porcelain --line-porcelain --date="),
+        Spec("-wsel -L= --porcelain --line-porcelain --date="),
     ),
     (
         "ls-files",
-        OptionSpec("-cdmosz --cached --deleted --modified --others --stage --exclude-standard"),
+        Spec("-cdmosz --cached --deleted --modified --others --stage --exclude-standard"),
     ),
     (
         "rev-parse",
-        OptionSpec(
-            "-q --abbrev-ref? --short? --verify --show-toplevel --git-dir --is-inside-work-tree",
-        ),
+        Spec("-q --abbrev-ref? --short? --verify --show-toplevel --git-dir --is-inside-work-tree"),
     ),
     (
         "branch",
-        OptionSpec(
-            "-arvl --all --remotes --verbose --list --show-current --contains? --merged? --sort=",
-        ),
+        Spec("-arvl --all --remotes --verbose --list --show-current --contains? --merged? --sort="),
     ),
-    ("tag", OptionSpec("-l -n? --list --sort=")),
-    ("remote", OptionSpec("-v --verbose")),
+    ("tag", Spec("-l -n? --list --sort=")),
+    ("remote", Spec("-v --verbose")),
 ];
 
 /// The options before the subcommand; its name and arguments are the operands.

@@ -6,7 +6,7 @@ use super::Word;
 /// `<` a file that is read, `>` a file that is written, `?` one that must be attached.
 /// `-abc` is short for `-a -b -c`, and `...` says that options not listed are harmless too.
 #[derive(Clone, Copy)]
-pub(super) struct OptionSpec(pub &'static str);
+pub(super) struct Spec(pub &'static str);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Value {
@@ -51,7 +51,7 @@ impl Options {
     }
 }
 
-impl OptionSpec {
+impl Spec {
     fn kind(self, name: &str) -> Option<Value> {
         self.0.split_ascii_whitespace().find_map(|entry| {
             let names = entry.trim_end_matches(['=', '<', '>', '?']);

@@ -241,12 +241,12 @@ fn has_flag(program: &str, wanted: &str, args: &[Word]) -> Match {
             .iter()
             .find(same)
             .map_or(option, |(_, names)| names);
-        let gives_option = |word: &Word| {
+        let is_given = |word: &Word| {
             synonyms
                 .split(' ')
                 .any(|name| gives_option(&word.text, name))
         };
-        args.iter().any(gives_option)
+        args.iter().any(is_given)
     };
     let name = wanted.trim_end_matches('*');
     let found = match name

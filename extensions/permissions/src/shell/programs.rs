@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::options::{OptionSpec, Options, Value};
+use super::options::{Options, Spec, Value};
 use super::{Word, git};
 use crate::word_list::listed;
 
@@ -57,7 +57,7 @@ impl Usage {
     }
 
     /// Parses `args`, and notes the files that options name.
-    pub(super) fn options(&mut self, spec: OptionSpec, args: &[Word]) -> Options {
+    pub(super) fn options(&mut self, spec: Spec, args: &[Word]) -> Options {
         let options = spec.parse(args);
         if let Some(unlisted) = &options.unlisted {
             self.object_to(unlisted);
@@ -81,47 +81,43 @@ const FILELESS: &str = "echo pwd true false : basename dirname tr seq sleep unam
     which type exit read";
 
 /// Read-only programs whose operands are all files.
-const READERS: &[(&str, Access, OptionSpec)] = &[
-    ("cat", Access::Read, OptionSpec("...")),
+const READERS: &[(&str, Access, Spec)] = &[
+    ("cat", Access::Read, Spec("...")),
     (
         "head tail",
         Access::Read,
-        OptionSpec("-nc= --lines= --bytes= ..."),
+        Spec("-nc= --lines= --bytes= ..."),
     ),
     (
         "cut",
         Access::Read,
-        OptionSpec("-bcdf= --delimiter= --fields= --output-delimiter= ..."),
+        Spec("-bcdf= --delimiter= --fields= --output-delimiter= ..."),
     ),
-    ("nl", Access::Read, OptionSpec("-bnswvi= ...")),
-    ("cmp comm", Access::Read, OptionSpec("...")),
+    ("nl", Access::Read, Spec("-bnswvi= ...")),
+    ("cmp comm", Access::Read, Spec("...")),
     (
         "wc",
         Access::Read,
-        OptionSpec("-cmlLw --bytes --chars --lines --words --max-line-length"),
+        Spec("-cmlLw --bytes --chars --lines --words --max-line-length"),
     ),
     (
         "sort",
         Access::Read,
-        OptionSpec("-bdfgiMhnRrVcCsuz -kt= -o> --output> --reverse --unique --numeric-sort --key="),
+        Spec("-bdfgiMhnRrVcCsuz -kt= -o> --output> --reverse --unique --numeric-sort --key="),
     ),
     (
         "diff",
         Access::Search {
             follows_links: true,
         },
-        OptionSpec("-qsuyrNaiwbBcp -UCWx= --brief --recursive --unified? --color? --exclude="),
+        Spec("-qsuyrNaiwbBcp -UCWx= --brief --recursive --unified? --color? --exclude="),
     ),
-    (
-        "stat",
-        Access::Look,
-        OptionSpec("-c= --format= --printf= ..."),
-    ),
-    ("realpath readlink", Access::Look, OptionSpec("-femnqsz")),
+    ("stat", Access::Look, Spec("-c= --format= --printf= ...")),
+    ("realpath readlink", Access::Look, Spec("-femnqsz")),
     (
         "ls",
         Access::List,
-        OptionSpec(
+        Spec(
             "-1aAbBcCdfFgGhHiklmnNopqQrRsStuUvxX -Iw= --all --almost-all --human-readable \
              --reverse --recursive --directory --classify? --color? --sort= --time-style= \
              --group-directories-first --ignore=",
@@ -130,11 +126,11 @@ const READERS: &[(&str, Access, OptionSpec)] = &[
     (
         "du",
         Access::List,
-        OptionSpec("-abchkmsx -d= --max-depth= --summarize --human-readable"),
+        Spec("-abchkmsx -d= --max-depth= --summarize --human-readable"),
     ),
 ];
 
-const GREP: OptionSpec = OptionSpec(
+const GREP: Spec = Spec(
     "-EFGPiywxzsvVbnHhoqaIrRLlcTZU0123456789 -emABC= -f< --regexp= --file< --extended-regexp \
      --fixed-strings --perl-regexp --ignore-case --word-regexp --line-regexp --invert-match \
      --line-number --with-filename --no-filename --only-matching --quiet --no-messages --text \
@@ -143,7 +139,7 @@ const GREP: OptionSpec = OptionSpec(
      --include= --exclude= --exclude-dir= --binary-files= --color? --colour?",
 );
 
-const RIPGREP: OptionSpec = OptionSpec(
+const RIPGREP: Spec = Spec(
     "-FPiSswxvnNHIoqalcuUpbL0. -egtTmABCMdjr= -f< --regexp= --file< --glob= --iglob= --type= \
      --type-not= --fixed-strings --pcre2 --ignore-case --smart-case --case-sensitive --word-regexp \
      --line-regexp --invert-match --line-number --no-line-number --with-filename --no-filename \
@@ -195,14 +191,12 @@ pub(crate) fn usage(program: &str, args: &[Word], folder: Option<&Path>) -> Usag
         "find" => find(&mut usage, args),
         "sed" => sed(&mut usage, args),
         "test" | "[" => test(&mut usage, args),
-        "cd" => match usage.options(OptionSpec("-LP"), args).operands.as_slice() {
+        "cd" => match usage.options(Spec("-LP"), args).operands.as_slice() {
             [folder] if folder.text != "-" => usage.add(Access::Look, [folder]),
             _ => usage.object(),
         },
         "uniq" => {
-            let operands = usage
-                .options(OptionSpec("-cdDiuz -fsw= --count"), args)
-                .operands;
+            let operands = usage.options(Spec("-cdDiuz -fsw= --count"), args).operands;
             usage.add(Access::Read, operands.first());
             if let Some(output) = operands.get(1) {
                 usage.add(Access::Write, [output]);
@@ -220,7 +214,7 @@ pub(crate) fn usage(program: &str, args: &[Word], folder: Option<&Path>) -> Usag
         },
         "date" => {
             let operands = usage
-                .options(OptionSpec("-uR -I? -d= --utc --date="), args)
+                .options(Spec("-uR -I? -d= --utc --date="), args)
                 .operands;
             if let Some(time) = operands.iter().find(|word| !word.text.starts_with('+')) {
                 usage.object_to(&time.shown());
@@ -247,7 +241,7 @@ fn is_strict_mode_option(word: &Word) -> bool {
     }
 }
 
-fn search(usage: &mut Usage, spec: OptionSpec, args: &[Word], ripgrep: bool) {
+fn search(usage: &mut Usage, spec: Spec, args: &[Word], ripgrep: bool) {
     let options = usage.options(spec, args);
     let has_pattern = options.has("-e --regexp -f --file --files");
     let skipped = usize::from(!has_pattern && options.operands.first().is_some_and(|w| !w.splits));
@@ -289,7 +283,7 @@ fn find(usage: &mut Usage, args: &[Word]) {
 
 /// Only `sed -n 10,20p` is read-only: other scripts can read, write and run anything.
 fn sed(usage: &mut Usage, args: &[Word]) {
-    let spec = OptionSpec("-nErsz -e= -f< -i? --quiet --expression= --file< --in-place?");
+    let spec = Spec("-nErsz -e= -f< -i? --quiet --expression= --file< --in-place?");
     let options = usage.options(spec, args);
     let skipped = usize::from(!options.has("-e --expression -f --file"));
     let (script, files) = options
@@ -329,7 +323,7 @@ fn test(usage: &mut Usage, args: &[Word]) {
 
 fn other(usage: &mut Usage, program: &str, args: &[Word]) {
     usage.object();
-    let options = usage.options(OptionSpec("..."), args);
+    let options = usage.options(Spec("..."), args);
     let operands = options.operands.as_slice();
     match program {
         _ if listed(OTHER_READERS, program) => {
@@ -356,7 +350,7 @@ fn other(usage: &mut Usage, program: &str, args: &[Word]) {
 }
 
 fn copy(usage: &mut Usage, program: &str, args: &[Word]) {
-    let options = OptionSpec("-tSmog= --target-directory= ...").parse(args);
+    let options = Spec("-tSmog= --target-directory= ...").parse(args);
     let mut sources = options.operands.clone();
     let target = options
         .value("-t --target-directory")

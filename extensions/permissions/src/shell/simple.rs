@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
-use super::options::OptionSpec;
+use super::options::Spec;
 use super::scanner::{MAX_DEPTH, Parsed, Scanner, TOO_DEEP};
 use super::walk::{FoldersOnFailure, Walker};
 use super::word::{UNKNOWN, is_name};
@@ -184,12 +184,12 @@ impl Walker<'_> {
             self.folders = self.folders.enter(folder);
         }
         let input_script = input.filter(|_| wrapped.runs_input);
-        let mut is_uncertain = wrapped.is_uncertain || wrapped.runs_input && input.is_none();
+        let mut uncertain = wrapped.uncertain || wrapped.runs_input && input.is_none();
         for script in wrapped.scripts.iter().chain(input_script) {
-            is_uncertain |= !script.is_literal();
+            uncertain |= !script.is_literal();
             self.script(&script.text.replace(UNKNOWN, "${_}"));
         }
-        if is_uncertain {
+        if uncertain {
             let why = format!("`{}` runs commands that the line does not show", by.shown());
             self.push(Action::Opaque(why));
         }
@@ -210,7 +210,7 @@ impl Walker<'_> {
         match command.name.text.as_str() {
             "cd" | "pushd" | "popd" => {
                 self.folder_changes += 1;
-                let options = OptionSpec("-LPe").parse_leading(args);
+                let options = Spec("-LPe").parse_leading(args);
                 let entered = match (options.operands.as_slice(), &self.start.home) {
                     _ if options.unlisted.is_some() || self.folder_changes > MAX_FOLDER_CHANGES => {
                         Folders::unknown()
@@ -222,19 +222,19 @@ impl Walker<'_> {
                 return Some(std::mem::replace(&mut self.folders, entered));
             }
             "export" | "declare" | "typeset" | "local" | "readonly" | "unset" => {
-                let options = OptionSpec("-aAfFgprxv").parse_leading(args);
+                let options = Spec("-aAfFgprxv").parse_leading(args);
                 if options.unlisted.is_some() {
                     self.may_evaluate(&command.shown());
                 }
                 options.operands.iter().for_each(|word| self.set(word));
             }
             "read" => {
-                let options = OptionSpec("-ers -adinNptu=").parse_leading(args);
+                let options = Spec("-ers -adinNptu=").parse_leading(args);
                 let names = options.values("-a").chain(&options.operands);
                 names.for_each(|word| self.set(word));
             }
             "printf" => {
-                let options = OptionSpec("-v=").parse_leading(args);
+                let options = Spec("-v=").parse_leading(args);
                 options.values("-v").for_each(|word| self.set(word));
             }
             name if listed("let hash enable mapfile readarray shopt fc compgen", name) => {

@@ -1,6 +1,6 @@
 //! Programs and built-ins that run other commands.
 
-use super::options::{OptionSpec, Options};
+use super::options::{Options, Spec};
 use super::word::UNKNOWN;
 use super::{Command, Word};
 use crate::word_list::listed;
@@ -20,73 +20,62 @@ pub(super) struct Wrapped {
     /// It has no effect of its own.
     pub transparent: bool,
     /// Its arguments were not all understood, so it may start something else.
-    pub is_uncertain: bool,
+    pub uncertain: bool,
 }
 
 impl Wrapped {
     pub fn starts_any(&self) -> bool {
-        self.runs_input
-            || self.is_uncertain
-            || !self.commands.is_empty()
-            || !self.scripts.is_empty()
+        self.runs_input || self.uncertain || !self.commands.is_empty() || !self.scripts.is_empty()
     }
 }
 
-/// Each prefix, its options, and how many operands come before the command.
-const WRAPPERS: &[(&str, OptionSpec, usize)] = &[
-    ("builtin nohup busybox unbuffer chronic", OptionSpec(""), 0),
-    ("command", OptionSpec("-pvV"), 0),
-    ("exec", OptionSpec("-cl -a="), 0),
+/// Each program that runs its operands as a command, its options, and how many operands come before the command.
+const WRAPPERS: &[(&str, Spec, usize)] = &[
+    ("builtin nohup busybox unbuffer chronic", Spec(""), 0),
+    ("command", Spec("-pvV"), 0),
+    ("exec", Spec("-cl -a="), 0),
     (
         "env",
-        OptionSpec("-i0v -uCS= --ignore-environment --null --unset= --chdir= --split-string="),
+        Spec("-i0v -uCS= --ignore-environment --null --unset= --chdir= --split-string="),
         0,
     ),
     (
         "time",
-        OptionSpec("-pvqa -fo= --portability --verbose --quiet --append --format= --output="),
+        Spec("-pvqa -fo= --portability --verbose --quiet --append --format= --output="),
         0,
     ),
-    ("nice", OptionSpec("-0123456789 -n= --adjustment="), 0),
-    (
-        "ionice",
-        OptionSpec("-t -cn= --class= --classdata= --ignore"),
-        0,
-    ),
-    ("stdbuf", OptionSpec("-ioe= --input= --output= --error="), 0),
-    ("setsid", OptionSpec("-cfw --ctty --fork --wait"), 0),
-    ("caffeinate", OptionSpec("-dimsu -tw="), 0),
+    ("nice", Spec("-0123456789 -n= --adjustment="), 0),
+    ("ionice", Spec("-t -cn= --class= --classdata= --ignore"), 0),
+    ("stdbuf", Spec("-ioe= --input= --output= --error="), 0),
+    ("setsid", Spec("-cfw --ctty --fork --wait"), 0),
+    ("caffeinate", Spec("-dimsu -tw="), 0),
     (
         "timeout gtimeout",
-        OptionSpec("-vfp -ks= --verbose --foreground --preserve-status --kill-after= --signal="),
+        Spec("-vfp -ks= --verbose --foreground --preserve-status --kill-after= --signal="),
         1,
     ),
-    ("taskset", OptionSpec("-ac --all-tasks --cpu-list"), 1),
-    ("chrt", OptionSpec("-bdfiorRv"), 1),
-    (
-        "chroot",
-        OptionSpec("--userspec= --groups= --skip-chdir"),
-        1,
-    ),
+    ("taskset", Spec("-ac --all-tasks --cpu-list"), 1),
+    ("chrt", Spec("-bdfiorRv"), 1),
+    ("chroot", Spec("--userspec= --groups= --skip-chdir"), 1),
     (
         "flock",
-        OptionSpec("-sxeunoF -wE= --shared --exclusive --nonblock --timeout="),
+        Spec("-sxeunoF -wE= --shared --exclusive --nonblock --timeout="),
         1,
     ),
-    ("strace ltrace", OptionSpec("-cCfqrtTvxy -eopsu="), 0),
+    ("strace ltrace", Spec("-cCfqrtTvxy -eopsu="), 0),
     (
         "unshare",
-        OptionSpec("-muinpUCTfrc --fork --user --net --mount --pid --map-root-user"),
+        Spec("-muinpUCTfrc --fork --user --net --mount --pid --map-root-user"),
         0,
     ),
     (
         "watch",
-        OptionSpec("-bcegptwx -d? -n= --interval= --differences? --no-title --exec"),
+        Spec("-bcegptwx -d? -n= --interval= --differences? --no-title --exec"),
         0,
     ),
     (
         "sudo doas pkexec run0",
-        OptionSpec(
+        Spec(
             "-AbBEHiknPsS -CDghpRrTtUu= --user= --group= --chdir= --preserve-env? --login --shell \
              --non-interactive --stdin --set-home",
         ),
@@ -94,7 +83,7 @@ const WRAPPERS: &[(&str, OptionSpec, usize)] = &[
     ),
     (
         "xargs",
-        OptionSpec(
+        Spec(
             "-0rtxop -eil? -adEIJLnPs= --null --no-run-if-empty --verbose --replace? --arg-file= \
              --delimiter= --max-args= --max-procs= --max-lines? --max-chars=",
         ),
@@ -111,41 +100,33 @@ pub(super) fn unwrap(command: &Command) -> Option<Wrapped> {
     let args = command.args.as_slice();
     let mut wrapped = match program {
         "eval" => Wrapped {
-            scripts: vec![joined(
-                OptionSpec("").parse_leading(args).operands.as_slice(),
-            )],
+            scripts: vec![joined(Spec("").parse_leading(args).operands.as_slice())],
             same_shell: true,
             transparent: true,
             ..Wrapped::default()
         },
-        "trap" => deferred(
-            OptionSpec("-lp")
-                .parse_leading(args)
-                .operands
-                .first()
-                .cloned(),
-        ),
+        "trap" => deferred(Spec("-lp").parse_leading(args).operands.first().cloned()),
         "alias" => deferred(
             args.iter()
                 .filter_map(|word| Some(word.tail(word.text.find('=')? + 1))),
         ),
         "su" | "runuser" | "script" => deferred(
-            OptionSpec("-c= --command= ...")
+            Spec("-c= --command= ...")
                 .parse(args)
                 .value("-c --command")
                 .cloned(),
         ),
         "source" | "." if args.first().is_some_and(is_stream) => Wrapped {
-            is_uncertain: true,
+            uncertain: true,
             ..Wrapped::default()
         },
         "find" => find(args),
         "parallel" => {
-            let words = OptionSpec("-jn= ...").parse_leading(args).operands;
+            let words = Spec("-jn= ...").parse_leading(args).operands;
             let end = words.iter().position(|word| word.text.starts_with(":::"));
             let script = joined(&words[..end.unwrap_or(words.len())]);
             Wrapped {
-                is_uncertain: true,
+                uncertain: true,
                 ..deferred([script])
             }
         }
@@ -155,7 +136,7 @@ pub(super) fn unwrap(command: &Command) -> Option<Wrapped> {
             wrapper(program, &spec.parse_leading(args), *skipped)?
         }
     };
-    wrapped.transparent &= command.is_system_program() && !wrapped.is_uncertain;
+    wrapped.transparent &= command.is_system_program() && !wrapped.uncertain;
     Some(wrapped)
 }
 
@@ -165,7 +146,7 @@ fn wrapper(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> 
     let mut wrapped = Wrapped {
         transparent: listed(TRANSPARENT, program),
         same_shell: listed("builtin command time", program),
-        is_uncertain: options.unlisted.is_some() || before.iter().any(|w| w.splits || w.is_glob()),
+        uncertain: options.unlisted.is_some() || before.iter().any(|w| w.splits || w.is_glob()),
         ..Wrapped::default()
     };
     match program {
@@ -181,7 +162,7 @@ fn wrapper(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> 
             if let Some(split) = options.value("-S --split-string") {
                 words.insert(0, split.clone());
                 wrapped.scripts.push(joined(&std::mem::take(&mut words)));
-                wrapped.is_uncertain = true;
+                wrapped.uncertain = true;
             }
             // With no command, it prints the environment.
             wrapped.transparent = words.iter().any(|word| word.variable().is_none());
@@ -208,13 +189,9 @@ fn wrapper(program: &str, options: &Options, skipped: usize) -> Option<Wrapped> 
                 words.push(Word::literal("echo"));
             }
             if options.has("-I -J -i --replace") {
-                let placeholder = options.value("-I -J -i --replace");
-                wrapped.is_uncertain |=
-                    placeholder.is_some_and(|placeholder| !placeholder.is_known());
-                mask_placeholder(
-                    &mut words,
-                    placeholder.map_or("{}", |placeholder| &placeholder.text),
-                );
+                let marker = options.value("-I -J -i --replace");
+                wrapped.uncertain |= marker.is_some_and(|marker| !marker.is_known());
+                mask_marker(&mut words, marker.map_or("{}", |marker| &marker.text));
             }
             // A later `-n` or `-L` cancels the replacement.
             if !options.has("-I -i --replace") || options.has("-n -L -l --max-args --max-lines") {
@@ -267,7 +244,7 @@ fn shell(program: &str, args: &[Word]) -> Wrapped {
             && letters.chars().all(|letter| "ceuxvlos".contains(letter))
             && (program == "bash" && (runs_input || script.is_some())
                 || program == "sh" && script.is_some_and(portable)),
-        is_uncertain: script.is_none() && operand.is_some_and(is_stream),
+        uncertain: script.is_none() && operand.is_some_and(is_stream),
         ..Wrapped::default()
     }
 }
@@ -278,13 +255,13 @@ fn find(args: &[Word]) -> Wrapped {
     while let Some(action) = rest.find(|word| listed("-exec -execdir -ok -okdir", &word.text)) {
         let mut words: Vec<Word> = Vec::new();
         for word in rest.by_ref() {
-            let after_placeholder = words.last().is_some_and(|last| last.text == "{}");
-            if word.text == ";" || word.text == "+" && after_placeholder {
+            let after_marker = words.last().is_some_and(|last| last.text == "{}");
+            if word.text == ";" || word.text == "+" && after_marker {
                 break;
             }
             words.push(word.clone());
         }
-        mask_placeholder(&mut words, "{}");
+        mask_marker(&mut words, "{}");
         wrapped.commands.push(words);
         if action.text.ends_with("dir") {
             wrapped.folder = Some(Word::unknown(""));
@@ -310,12 +287,10 @@ fn is_stream(word: &Word) -> bool {
     !word.is_known() || listed("/dev/* /proc/*", &word.text)
 }
 
-fn mask_placeholder(words: &mut [Word], placeholder: &str) {
-    for word in words
-        .iter_mut()
-        .filter(|word| word.text.contains(placeholder))
-    {
-        word.text = word.text.replace(placeholder, &UNKNOWN.to_string());
+/// Makes unknown each `marker`, such as `{}`, that `xargs` or `find` will put a name in place of.
+fn mask_marker(words: &mut [Word], marker: &str) {
+    for word in words.iter_mut().filter(|word| word.text.contains(marker)) {
+        word.text = word.text.replace(marker, &UNKNOWN.to_string());
         word.glob = None;
     }
 }

@@ -126,7 +126,7 @@ fn resolved(
     })
 }
 
-/// False if `path` leads through a link that an earlier command could have made to widen its access.
+/// False if `path` leads through a link that an earlier command could have made.
 fn has_no_writable_link(path: &Path, writable: &[PathBuf]) -> bool {
     let links = path.ancestors().filter(|part| part.is_symlink());
     let mut folders = links.filter_map(|link| link.parent()?.canonicalize().ok());

@@ -14,7 +14,7 @@ use tenon_core::{
     point::{ToolGate, Verdict},
     schema_of,
 };
-use tenon_kit::shell::{Shell, budget::note};
+use tenon_kit::{budget::note, shell::Shell};
 
 use crate::{Shared, blocking, private_folder::TemporaryFolder};
 

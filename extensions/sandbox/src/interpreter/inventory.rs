@@ -78,7 +78,7 @@ impl Inventory {
         Ok(Self(entries))
     }
 
-    /// Restores access if it must, so no code may be running. `None` if the folder had to be emptied.
+    /// It may change modes, so no code may be running. `None` if the folder had to be emptied.
     pub fn take_or_reset(scratch: &Scratch) -> io::Result<Option<Self>> {
         let again = |_| {
             private_folder::restore_access(scratch.root());

@@ -8,11 +8,9 @@ use std::{
 use tenon_confine::{Exit, Limit};
 use tenon_core::{Image, Output, Part};
 use tenon_kit::{
+    budget::{LARGEST_IMAGE, note},
     files::open_regular,
-    shell::{
-        Finished,
-        budget::{LARGEST_IMAGE, note},
-    },
+    shell::Finished,
 };
 
 use super::inventory::{Entry, Inventory, Kind, MOST_ENTRIES};

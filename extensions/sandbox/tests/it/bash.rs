@@ -124,8 +124,12 @@ async fn confined_bash_keeps_the_users_rules_and_asks_to_leave() {
 
     let project = confined();
     let agent = project.agent(calling("bash", leave));
-    let agent = agent.approver(async |_| Some(Decision::approve("test")));
     let session = agent.build().unwrap().session("s").folder(&project.work);
-    session.run("go").await.unwrap();
+    let asked = session.run("go").await.unwrap().approvals.remove(0);
+    session
+        .decide(&asked.id, Decision::approve("test"))
+        .await
+        .unwrap();
+    session.resume().await.unwrap();
     assert!(project.work.with_file_name("out").exists());
 }

@@ -11,13 +11,14 @@ use std::{
 };
 
 use page::{Page, Window};
-pub use preview::diff;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{Effects, Image, Output, Returns, Run, ToolKind, ToolProfile};
 
-use tenon_kit::files::{Replaced, open_regular, overwrite};
-use tenon_kit::shell::budget::note;
+use tenon_kit::{
+    budget::note,
+    files::{Replaced, open_regular, overwrite},
+};
 
 use crate::{
     blocking,
@@ -168,11 +169,6 @@ impl Action for EditFile {
         })
         .await
     }
-}
-
-/// Writes a file as `write_file` does.
-pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
-    overwrite(path, content).map(drop)
 }
 
 /// A whole regular file, if it has at most `limit` bytes.

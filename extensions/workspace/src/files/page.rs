@@ -8,8 +8,10 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 use super::encoding;
-use tenon_kit::files::open_regular;
-use tenon_kit::shell::budget::{self, LARGEST_IMAGE, RESULT_BYTES, note};
+use tenon_kit::{
+    budget::{self, LARGEST_IMAGE, RESULT_BYTES, note},
+    files::open_regular,
+};
 
 use crate::blocking::Cancellable;
 

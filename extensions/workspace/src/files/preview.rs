@@ -49,14 +49,12 @@ pub(super) async fn of_edit(
         if let Ok(before) = old_content(&path, is_visible)
             && let Ok((after, _)) = replace(&before, &call.old_text, &call.new_text)
         {
-            return Ok(diff(&path.name(), Some(&before), &after));
+            return Ok(unified(&path.name(), Some(&text(&before)), &text(&after)));
         }
         // An earlier call of the same message may yet write the passage, or the file.
-        let passage = diff(
-            &path.name(),
-            Some(call.old_text.as_bytes()),
-            call.new_text.as_bytes(),
-        );
+        let old = text(call.old_text.as_bytes());
+        let new = text(call.new_text.as_bytes());
+        let passage = unified(&path.name(), Some(&old), &new);
         Ok(format!(
             "[Only the passage is shown, not its place in the file.]\n{passage}"
         ))
@@ -73,11 +71,6 @@ fn old_content(path: &ResolvedPath, is_visible: bool) -> io::Result<Vec<u8>> {
         return Err(ErrorKind::PermissionDenied.into());
     }
     read_whole(&path.real, LARGEST_COMPARED)
-}
-
-/// A unified diff between two states of the file `name`; `None` is a file that does not exist.
-pub fn diff(name: &str, before: Option<&[u8]>, after: &[u8]) -> String {
-    unified(name, before.map(text).as_deref(), &text(after))
 }
 
 fn text(file: &[u8]) -> Cow<'_, str> {

@@ -5,8 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tenon_kit::files::open_regular;
-use tenon_kit::shell::budget::{note, to_boundary, trailing_word};
+use tenon_kit::{
+    budget::{note, to_boundary, trailing_word},
+    files::open_regular,
+};
 
 use crate::files::encoding;
 

@@ -37,7 +37,7 @@ pub(crate) fn install(ext: &mut Installer, settings: Arc<Settings>) {
             prompt(&run, step.first, &settings).await?,
         ))
     });
-    // A hook of its own, so that a bad file is journaled as a failure while the others are still used.
+    // A second hook fails for the bad files, so that the first can still use the good ones.
     ext.on(async |_: &Context, run: Run| {
         let problems = std::mem::take(&mut *run.run_scratch::<RunPrompt>().unreported.lock());
         if problems.is_empty() {

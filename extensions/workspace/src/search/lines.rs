@@ -14,8 +14,10 @@ use super::{
     names,
     walk::{Found, Visitor},
 };
-use tenon_kit::files::open_regular;
-use tenon_kit::shell::budget::{from_boundary, leading_word, to_boundary, trailing_word};
+use tenon_kit::{
+    budget::{from_boundary, leading_word, to_boundary, trailing_word},
+    files::open_regular,
+};
 
 use crate::{blocking::Cancellable, files::encoding, tool::Action};
 

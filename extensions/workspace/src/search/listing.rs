@@ -1,6 +1,6 @@
 //! One page of a search's results.
 
-use tenon_kit::shell::budget::{RESULT_BYTES, note};
+use tenon_kit::budget::{RESULT_BYTES, note};
 
 /// How many places that could not be searched are named.
 const MOST_FAILURES_NAMED: usize = 3;

@@ -1,4 +1,4 @@
-//! Keeping results small enough that nothing later has to cut them.
+//! Keeping a tool's result small enough that nothing later has to cut it, and cutting text well.
 
 /// Bytes of content in one result. With its notes, a result stays under 48 KB.
 pub const RESULT_BYTES: usize = 46_000;
