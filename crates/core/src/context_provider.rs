@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     BoxError, Content, Extension, History, Hook, Installer, Message, Role, Run, RunEnd, Tool,
     ToolSource, Trust,
+    extension::identity_of,
     history::check_pairing,
     model::Request,
     point::{Context, ContextReply, RequestReply},
@@ -118,9 +119,20 @@ struct Invocation {
     result: OnceLock<Arc<ContextResult>>,
 }
 
-pub(crate) struct Provided<P>(pub P);
+/// A provider as an extension.
+pub(crate) struct ProviderExtension {
+    provider: Box<dyn ContextProvider>,
+    identity: Option<String>,
+}
 
-impl<P: ContextProvider> Provided<P> {
+impl ProviderExtension {
+    pub fn new<P: ContextProvider>(provider: P) -> Self {
+        Self {
+            provider: Box::new(provider),
+            identity: identity_of::<P>(),
+        }
+    }
+
     async fn result(&self, run: &Run) -> Result<Arc<ContextResult>, BoxError> {
         let invocation = run.run_scratch::<Invocation>();
         if invocation.began.swap(true, Ordering::SeqCst) {
@@ -152,7 +164,7 @@ impl<P: ContextProvider> Provided<P> {
     }
 
     async fn invoke(&self, run: &Run) -> Result<ContextResult, BoxError> {
-        let result = self.0.on_invoking(run).await?;
+        let result = self.provider.on_invoking(run).await?;
         check_pairing(&result.messages)?;
         if result.rewrites_requests() || !result.tools.is_empty() {
             run.host()
@@ -194,28 +206,34 @@ fn with_messages(request: &Request, run: &Run) -> Option<RequestReply> {
 }
 
 #[async_trait]
-impl<P: ContextProvider> ToolSource for Arc<Provided<P>> {
+impl ToolSource for Arc<ProviderExtension> {
     async fn tools(&self, run: &Run) -> Result<Vec<Arc<dyn Tool>>, BoxError> {
         Ok(self.result(run).await?.tools.clone())
     }
 }
 
-impl<P: ContextProvider> Extension for Provided<P> {
+impl Extension for ProviderExtension {
     fn name(&self) -> &str {
-        self.0.name()
+        self.provider.name()
+    }
+
+    fn identity(&self) -> Option<String> {
+        self.identity.clone()
     }
 
     fn install(mut self, ext: &mut Installer) -> Result<(), BoxError> {
-        self.0.install(ext)?;
+        self.provider.install(ext)?;
         let provider = Arc::new(self);
         if ext.host().trust() == Trust::Intercept {
             let rewrite = async |request: &Request, run: Run| Ok(with_messages(request, &run));
             ext.on_with(Hook::new().priority(i32::MIN).guards_nothing(), rewrite);
             ext.tool_source(provider.clone());
         }
-        let ending = provider.clone();
+        let at_end = provider.clone();
         ext.on(async move |_: &Context, run: Run| provider.context(&run).await);
-        ext.finally(async move |end: &RunEnd, run: Run| ending.0.on_invoked(end, &run).await);
+        ext.finally(async move |end: &RunEnd, run: Run| {
+            at_end.provider.on_invoked(end, &run).await
+        });
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use super::{Agent, AgentInner, Approver, ExtensionInfo, Lifecycle, Limits};
 use crate::{
     ApprovalRequest, Ask, BoxError, BuildError, CancellationToken, ConfigError, ContextProvider,
     Decision, Extension, Hook, Host, Installer, Model, Offer, Store, Tool, ToolSource, Trust,
-    context_provider::Provided,
+    context_provider::ProviderExtension,
     event::Observed,
     extension::{Registered, Shared},
     hook::{Fault, Handler, Inject, IntoReply, Point, catch_panic_sync, quiet_caught_panics},
@@ -187,7 +187,7 @@ impl AgentBuilder {
 
     /// Adds a context provider.
     pub fn with_context_provider(self, provider: impl ContextProvider) -> Self {
-        self.with(Provided(provider))
+        self.with(ProviderExtension::new(provider))
     }
 
     /// Hooks the point that `handler` reads.

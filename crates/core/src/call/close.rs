@@ -47,7 +47,7 @@ pub(crate) fn close_all(run: &Run, why: &Closing) {
     close(run, |open, _| Some(why.refusal(open)));
 }
 
-/// Those that a tool or a hook left running when it ended.
+/// Closes the calls that a tool or a hook left running when it ended.
 pub(crate) fn close_nested(run: &Run, why: &Closing) {
     close(run, |open, nested| nested.then(|| why.refusal(open)));
 }

@@ -15,7 +15,7 @@ use crate::{
     tool::LoadedTool,
 };
 
-/// What came of a call. It is journaled apart, so that results stand in call order.
+/// What came of a call. It is journaled in a separate step, so that results stand in call order.
 pub(crate) struct Finished {
     call: Pending,
     end: End,
@@ -48,7 +48,7 @@ pub(crate) async fn execute(run: &Run, mut call: Pending) -> Result<Finished, Er
         }
         _ => Ok(End::Settled),
     };
-    // At once: if a neighbour's failure dropped it, `recover` would give the call another chance.
+    // Refused at once: if a parallel call's failure dropped this one, `recover` would give the call another chance.
     let end = end.unwrap_or_else(|refusal| {
         call.refuse(run, refusal);
         End::Settled
@@ -134,7 +134,7 @@ async fn run_tool(run: &Run, call: &Pending, offered: &LoadedTool) -> Result<Out
         },
         Err(panic) => {
             let message = format!("The tool panicked: {}", panic.message);
-            // Its words may quote what `tool_output` would hide, so only the result has them.
+            // The panic's message may quote what `tool_output` would hide, so only the result has it.
             let fault = Fault::new(panic.kind, format!("in the tool `{}`", call.call.name));
             let mut failure = HookFailed::new(offered.host.name(), "tool", fault, "error result");
             failure.call = Some(call.call.id.clone());

@@ -1,4 +1,4 @@
-//! The way of a call, whoever made it: from the caller's arguments to its one result.
+//! What happens to a call, whoever made it: from the caller's arguments to its one result.
 
 mod approve;
 mod checks;
@@ -32,9 +32,9 @@ pub(crate) struct Pending {
     /// The final arguments, once `is_rewritten`.
     args: Value,
     is_rewritten: bool,
-    /// The gates may have seen it.
+    /// The gates may have seen it before.
     recheck: bool,
-    /// Or why there is none.
+    /// Its tool, or why it has none.
     tool: Result<Arc<LoadedTool>, Refusal>,
     batch: Arc<[BatchCall]>,
     /// The extension that made it, if the model did not.
@@ -47,7 +47,7 @@ pub(crate) struct Pending {
 
 enum Clearance {
     Unchecked,
-    /// When the run had had this many side effects.
+    /// It may run. The number is the run's count of side effects at that time.
     Cleared(u64),
     Waiting,
     Refused(Box<ToolResult>),
@@ -193,7 +193,7 @@ impl Pending {
         (steps >= limit.saturating_mul(4)).then(|| format!("the calls of {steps} steps in a row"))
     }
 
-    /// Its arguments are final from here on.
+    /// Announces the call once. Its arguments are final from here on.
     fn announce(&mut self, run: &Run) {
         if !std::mem::replace(&mut self.is_rewritten, true) {
             run.announce(Event::ToolCall {

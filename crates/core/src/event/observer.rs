@@ -34,7 +34,7 @@ struct Queue {
     waiting: VecDeque<Observed>,
     queued: u64,
     closed: bool,
-    /// Here until its first event starts the thread.
+    /// Kept here until its first event starts the thread.
     callback: Option<ObserverCallback>,
     /// What it had handled when a run last gave up waiting for it.
     stuck_at: Option<u64>,

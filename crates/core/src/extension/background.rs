@@ -52,7 +52,8 @@ pub(crate) struct Follower {
     handler: Box<dyn Fn(Followed) -> Work + Send + Sync>,
     behind: Mutex<BTreeSet<String>>,
     wake: Notify,
-    turn: tokio::sync::Mutex<()>,
+    /// Held while the handler is being fed, so that it gets entries in order.
+    feeding: tokio::sync::Mutex<()>,
 }
 
 impl Follower {
@@ -67,7 +68,7 @@ impl Follower {
             handler: Box::new(handler),
             behind: Mutex::default(),
             wake: Notify::new(),
-            turn: Default::default(),
+            feeding: Default::default(),
         }
     }
 
@@ -86,7 +87,7 @@ impl Follower {
         let mut retry = FIRST_RETRY;
         loop {
             let is_last = closing.is_cancelled();
-            scanned = scanned || self.reported(self.find_unfollowed().await);
+            scanned = scanned || self.is_ok_or_report(self.find_unfollowed().await);
             let mut is_caught_up = scanned;
             let behind = std::mem::take(&mut *self.behind.lock());
             for session in behind {
@@ -108,11 +109,11 @@ impl Follower {
 
     /// Says whether it has now had all of the session's entries.
     pub async fn catch_up(&self, session: &str) -> bool {
-        let _turn = self.turn.lock().await;
-        self.reported(self.feed(session).await.map_err(Fault::from).flatten())
+        let _feeding = self.feeding.lock().await;
+        self.is_ok_or_report(self.feed(session).await.map_err(Fault::from).flatten())
     }
 
-    fn reported(&self, result: Result<(), impl Into<Fault>>) -> bool {
+    fn is_ok_or_report(&self, result: Result<(), impl Into<Fault>>) -> bool {
         let report = |fault| self.host.report_fault("follow", fault, "tried again later");
         result.map_err(|error| report(error.into())).is_ok()
     }

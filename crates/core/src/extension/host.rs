@@ -1,4 +1,4 @@
-//! An extension's hold on its agent, outside any run.
+//! An extension's handle to its agent, outside any run.
 
 use std::{
     any::TypeId,

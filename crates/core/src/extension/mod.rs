@@ -60,11 +60,15 @@ pub trait Extension: Send + Sized + 'static {
     /// have it, with equal identities and tables, its guards run once; without one, both run. The
     /// default knows only that a type with no fields is always the same.
     fn identity(&self) -> Option<String> {
-        (size_of::<Self>() == 0).then(|| std::any::type_name::<Self>().to_owned())
+        identity_of::<Self>()
     }
 
     /// Registers what it has. An error stops the agent from being built.
     fn install(self, ext: &mut Installer) -> Result<(), BoxError>;
+}
+
+pub(crate) fn identity_of<T>() -> Option<String> {
+    (size_of::<T>() == 0).then(|| std::any::type_name::<T>().to_owned())
 }
 
 /// How much an extension may do. Each level includes those before it.

@@ -52,9 +52,11 @@ async fn run_chain(hooks: Hooks<'_>, dispatch: &mut dyn AnyDispatch, run: &Run) 
                 let before = skipping;
                 skipping.all |= flow == Flow::End;
                 skipping.after = is_last.then_some(link).or(before.after);
-                let later = hooks.iter().skip(index + 1);
-                let skipped = later.filter(|link| skipping.skips(link) && !before.skips(link));
-                record.skipped = skipped.map(|link| link.name.clone()).collect();
+                if flow == Flow::End || is_last {
+                    let later = hooks.iter().skip(index + 1);
+                    let skipped = later.filter(|link| skipping.skips(link) && !before.skips(link));
+                    record.skipped = skipped.map(|link| link.name.clone()).collect();
+                }
                 run.log(Record::Hook(record));
             }
             Err(fault) => {
@@ -80,9 +82,9 @@ fn apply(
         rehearsal.note_reply(|| dispatch.reply_json(&reply), reply.last);
     }
     let (point, _) = dispatch.name_and_consequence();
-    let mut record = HookRecord::new(&link.name, point, reply.keys, took);
-    record.keys.extend(reply.last.then(|| "last".into()));
+    let mut record = HookRecord::new(&link.name, point, Vec::new(), took);
     record.call = dispatch.call().map(str::to_owned);
     let flow = catch_panic_sync(|| dispatch.apply(reply.value, &mut record))?;
+    record.keys.extend(reply.last.then(|| "last".into()));
     Ok((record, flow.map_err(Fault::invalid_reply)?))
 }

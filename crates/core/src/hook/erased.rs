@@ -75,16 +75,13 @@ pub(crate) struct Dispatched {
 /// A hook's reply. A pass is none, so that it costs no allocation.
 pub(crate) struct AnyReply {
     pub value: Box<dyn Any + Send>,
-    pub keys: Vec<String>,
     pub last: bool,
 }
 
 impl AnyReply {
     pub fn unless_pass<R: Reply>(Replied { reply, last }: Replied<R>) -> Option<Self> {
-        let keys = reply.keys();
-        (last || !keys.is_empty()).then(|| Self {
+        (last || !reply.is_pass()).then(|| Self {
             value: Box::new(reply),
-            keys,
             last,
         })
     }
@@ -117,7 +114,7 @@ pub(crate) trait AnyDispatch: Send + Sync {
     fn event_json(&self) -> serde_json::Result<Value>;
     fn parse_reply(&self, keys: &Value, last: bool) -> Result<Option<AnyReply>, ConfigError>;
     fn reply_json(&self, reply: &AnyReply) -> Value;
-    /// Takes in the reply, and notes its reason and its tokens in `record`.
+    /// Takes in the reply, and notes its keys, its reason and its tokens in `record`.
     fn apply(
         &mut self,
         reply: Box<dyn Any + Send>,
@@ -158,6 +155,7 @@ impl<P: Point> AnyDispatch for Dispatch<'_, P> {
         let Ok(reply) = reply.downcast::<P::Reply>() else {
             return Err("it is another point's reply".into());
         };
+        record.keys = reply.keys();
         record.reason = reply.reason().map(str::to_owned);
         record.tokens = reply.tokens();
         self.event

@@ -127,6 +127,12 @@ pub trait Reply: Serialize + DeserializeOwned + JsonSchema + Default + Send + 's
         set.map(|(key, _)| key).collect()
     }
 
+    /// Whether it sets no key.
+    #[doc(hidden)]
+    fn is_pass(&self) -> bool {
+        self.keys().is_empty()
+    }
+
     /// The reason that it gives, for the journal.
     fn reason(&self) -> Option<&str> {
         None

@@ -1,4 +1,4 @@
-//! What a journal comes to. All of a run's state is this fold, so any process can rebuild it.
+//! The state that a journal's entries add up to. A run has no other, so any process can rebuild it.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -42,6 +42,7 @@ pub(crate) struct LatestRun {
     /// The idempotency keys of its messages.
     pub keys: Vec<String>,
     pub steps: u32,
+    /// The last step has no `step_end` entry yet.
     pub step_is_unended: bool,
     pub finished: bool,
     pub last_answer: Option<(Message, Option<Cut>)>,
@@ -301,7 +302,7 @@ impl View {
         self.open_calls().any(is_decided) && self.approvals().is_empty()
     }
 
-    /// What work beside the session's runs may see of it.
+    /// The part of it that work outside the session's runs may see.
     pub fn outside_view(&self) -> Self {
         Self {
             history: if self.calls.is_empty() {

@@ -11,7 +11,7 @@ use crate::{
     store::{Appended, Batch, Lease, Mail, Posted, Store, StoreError},
 };
 
-/// Told the session's id after each append.
+/// Called with the session's id after each append.
 pub(crate) type OnStored = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct Journal {

@@ -56,7 +56,7 @@ pub enum Role {
 impl Message {
     /// A message of any parts.
     pub fn new(role: Role, parts: Vec<Part>) -> Self {
-        Self::signed(role, parts, None, None)
+        Self::attributed(role, parts, None, None)
     }
 
     /// A user's text.
@@ -76,7 +76,7 @@ impl Message {
 
     /// The same message, from the same author or extension, with other content.
     pub fn with_parts(&self, parts: Vec<Part>) -> Self {
-        Self::signed(
+        Self::attributed(
             self.role(),
             parts,
             self.0.author.clone(),
@@ -84,7 +84,7 @@ impl Message {
         )
     }
 
-    pub(crate) fn signed(
+    pub(crate) fn attributed(
         role: Role,
         parts: Vec<Part>,
         author: Option<String>,

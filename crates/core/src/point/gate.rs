@@ -159,6 +159,10 @@ impl Reply for Verdict {
         }
     }
 
+    fn is_pass(&self) -> bool {
+        matches!(self, Self::Pass)
+    }
+
     fn reason(&self) -> Option<&str> {
         match self {
             Self::Pass => None,

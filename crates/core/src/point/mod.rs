@@ -29,7 +29,7 @@ pub use call::{ToolArgs, ToolArgsReply, ToolOutput, ToolOutputReply, ToolRun, To
 pub use charge::{Charge, ChargeReply};
 pub use chunk::{Chunk, ChunkKind, ChunkReply};
 pub use gate::{Approval, ApprovalReply, BatchCall, ToolGate, Verdict};
-pub(crate) use model::is_hidden;
+pub(crate) use model::matches_any;
 pub use model::{
     Context, ContextReply, ModelFailed, ModelFailedReply, RequestReply, Response, ResponseReply,
     Texts,

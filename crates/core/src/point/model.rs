@@ -125,7 +125,8 @@ impl Point for Context {
         Flow::Next
     }
 
-    /// The turn journals instructions and notes apart, so that a clock does not repeat a prompt.
+    /// Instructions and notes are journaled separately, so that a note which changes at each step
+    /// does not have the instructions stored again.
     fn final_value(&self, _: &ContextOutcome) -> Option<Value> {
         None
     }
@@ -168,7 +169,7 @@ pub struct RequestOutcome {
     changed: [bool; 3],
 }
 
-pub(crate) fn is_hidden(patterns: &[String], tool: &str) -> bool {
+pub(crate) fn matches_any(patterns: &[String], tool: &str) -> bool {
     let matches = |pattern: &String| match pattern.strip_suffix('*') {
         Some(prefix) => tool.starts_with(prefix),
         None => pattern == tool,
@@ -207,7 +208,8 @@ impl Point for Request {
             self.tools.retain(|tool| !names.contains(&tool.name));
         }
         if let Some(patterns) = reply.hide_tools {
-            self.tools.retain(|tool| !is_hidden(&patterns, &tool.name));
+            self.tools
+                .retain(|tool| !matches_any(&patterns, &tool.name));
             to.hidden.extend(patterns);
         }
         to.respond = reply.respond.or(to.respond.take());
@@ -223,7 +225,7 @@ impl Point for Request {
         Flow::End
     }
 
-    /// The turn journals changed messages itself, each once.
+    /// Changed messages are left out: `turn::request` journals each of them once.
     fn final_value(&self, outcome: &RequestOutcome) -> Option<Value> {
         let [model, instructions, options] = outcome.changed;
         let fields = [

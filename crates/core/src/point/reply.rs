@@ -123,6 +123,10 @@ macro_rules! reply {
                 keys.iter().filter(|(_, set)| *set).map(|(key, _)| (*key).to_owned()).collect()
             }
 
+            fn is_pass(&self) -> bool {
+                true $($(&& self.$value.is_none())*)? $($(&& self.$reason.is_none())*)? $($(&& !self.$flag)*)?
+            }
+
             $(fn reason(&self) -> Option<&str> {
                 None$(.or(self.$reason.as_deref()))*.filter(|reason| !reason.is_empty())
             })?

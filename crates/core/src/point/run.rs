@@ -1,4 +1,4 @@
-//! The points at a run's edges: its input, the end of each step, its answer and its errors.
+//! The points at a run's boundaries: its input, the end of each step, its answer and its errors.
 
 use std::borrow::Cow;
 

@@ -198,7 +198,11 @@ fn rehearse<'a>(
             point,
             "context" | "request" | "chunk" | "response" | "model_failed"
         ));
-        if matches!(point, "request" | "tool_gate" | "tool_output") && run.call.is_none() {
+        let names_tools = match point {
+            "request" => event["tools"][0].is_object(),
+            _ => matches!(point, "tool_gate" | "tool_output"),
+        };
+        if names_tools && run.call.is_none() {
             // The event gets its tools' profiles, which a source has only once it has been asked.
             run.agent().0.all.toolbox.ask_sources(run).await;
         }

@@ -159,7 +159,7 @@ impl Run {
 
     /// A message in the user's turn that is marked as this extension's.
     pub fn own_message(&self, parts: Vec<Part>) -> Message {
-        Message::signed(Role::User, parts, None, Some(self.host.name().to_owned()))
+        Message::attributed(Role::User, parts, None, Some(self.host.name().to_owned()))
     }
 
     /// How many of the history's messages come from before this run.

@@ -134,7 +134,7 @@ impl Driver<'_> {
         }
     }
 
-    /// Runs what other users sent earlier, unseen by this one, and then this one's message.
+    /// Runs other users' earlier messages, whose events this user does not get, and then this user's.
     async fn run_queue(&self, submission: Run) -> Driven {
         while let Some(next) = self.next().await? {
             if next.start.options.user.id == submission.user().id {

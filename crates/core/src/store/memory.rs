@@ -22,7 +22,7 @@ pub struct MemoryStore(Arc<Mutex<Data>>);
 struct Data {
     sessions: HashMap<String, Slot>,
     state: HashMap<Space, BTreeMap<String, String>>,
-    /// Numbers leases, mail and changes.
+    /// Gives leases, mail and changes their numbers.
     counter: u64,
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::LoadedTool;
 use crate::{
     model::{Request, ToolSpec},
-    point::is_hidden,
+    point::matches_any,
 };
 
 /// A tool that a model is offered. However it is presented, hooks and people see its real name,
@@ -92,7 +92,7 @@ impl Selection {
         let offers = self
             .0
             .iter()
-            .filter(|(offer, _)| is_hidden(hidden, &offer.tool));
+            .filter(|(offer, _)| matches_any(hidden, &offer.tool));
         let aliases: Vec<_> = offers.filter_map(|(offer, _)| offer.name.clone()).collect();
         request.tools.retain(|tool| !aliases.contains(&tool.name));
         hidden.extend(aliases);
@@ -103,7 +103,7 @@ impl Selection {
         let mut chosen: Vec<Arc<LoadedTool>> = Vec::new();
         for (offer, cached) in &self.0 {
             let pattern = std::slice::from_ref(&offer.tool);
-            for real in tools.iter().filter(|t| is_hidden(pattern, &t.spec.name)) {
+            for real in tools.iter().filter(|t| matches_any(pattern, &t.spec.name)) {
                 let mut tool = real.clone();
                 if real.spec.name == offer.tool {
                     let mut cached = cached.lock();

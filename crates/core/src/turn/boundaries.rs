@@ -37,7 +37,7 @@ pub(crate) async fn input(run: &Run, message: UserMessage) -> Input {
     let text = has_text.then(|| Part::text(event.text));
     let parts = text.into_iter().chain(event.attachments).collect();
     let author = Some(run.user().id.clone());
-    Input::Accepted(Message::signed(Role::User, parts, author, None))
+    Input::Accepted(Message::attributed(Role::User, parts, author, None))
 }
 
 pub(crate) async fn step_end(run: &Run, mut step: StepEnd) -> Result<(), Error> {
@@ -83,7 +83,7 @@ async fn delivered(run: &Run, text: String, reason: Option<Reason>) -> Box<RunEn
     let mut event = Deliver { text, attachments };
     let mut end = Box::new(run.end(Outcome::Done, reason));
     match run.ask(&mut event).await {
-        // Or a caller would take the empty text for the answer.
+        // Not `Done`, or a caller would take the empty text for the answer.
         Some(failure) if failure.kind == ReasonKind::HookFailed => {
             end.outcome = Outcome::Stopped;
             end.reason = Some(failure);

@@ -19,7 +19,7 @@ use crate::{Message, Part, Role, Run, journal::Record};
 /// Adds what the extension `by` says to the history, in the user's turn. With `once`, a message
 /// that this run has added already is left out.
 fn add_extension_message(run: &Run, by: String, parts: Vec<Part>, once: bool) {
-    let message = Message::signed(Role::User, parts, None, Some(by));
+    let message = Message::attributed(Role::User, parts, None, Some(by));
     let fingerprint = crate::clock::fingerprint(&message);
     if !(once && run.view(|view| view.run.journaled.contains(&fingerprint))) {
         run.log(Record::Message { message });

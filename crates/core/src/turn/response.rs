@@ -6,7 +6,7 @@ use crate::{
     Error, Event, Generated, Message, Part, Role, Run, call, clock,
     journal::Record,
     model::Cut,
-    point::{Deliver, Response, is_hidden},
+    point::{Deliver, Response, matches_any},
     run::Steps,
 };
 
@@ -19,14 +19,14 @@ pub(crate) struct Answer {
 
 impl Answer {
     pub fn into_generated(mut self) -> Generated {
-        self.name_calls();
+        self.assign_call_ids();
         Generated {
             message: Message::new(Role::Assistant, self.parts),
             cut: self.cut,
         }
     }
 
-    fn name_calls(&mut self) {
+    fn assign_call_ids(&mut self) {
         let mut seen = HashSet::new();
         for part in &mut self.parts {
             if let Part::Call(call) = part {
@@ -39,7 +39,7 @@ impl Answer {
 }
 
 pub(crate) async fn response(run: &Run, mut answer: Answer) -> Result<(), Error> {
-    answer.name_calls();
+    answer.assign_call_ids();
     if run.is_hooked::<Response>() {
         rewrite(run, &mut answer.parts).await?;
     }
@@ -50,7 +50,7 @@ pub(crate) async fn response(run: &Run, mut answer: Answer) -> Result<(), Error>
     });
     Steps(run).set_asking_model(false);
     // Refused in the step's own transaction, so that no resume can find them open.
-    let hidden = |call: &&crate::Call| is_hidden(&answer.hidden, &call.name);
+    let hidden = |call: &&crate::Call| matches_any(&answer.hidden, &call.name);
     message
         .calls()
         .filter(hidden)

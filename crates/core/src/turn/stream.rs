@@ -20,7 +20,7 @@ pub(crate) async fn stream(
 ) -> Result<Result<Answer, ModelError>, Error> {
     let mut draft = Draft::new(run, attempt.is_step);
     let streamed = match attempt.respond {
-        Some(text) => Ok(draft.take(Delta::Text(text)).await?),
+        Some(text) => Ok(draft.add(Delta::Text(text)).await?),
         None => match run.agent().model(&attempt.request.model) {
             Ok(model) => {
                 let info = model.info();
@@ -69,7 +69,7 @@ async fn read(
             Ok(Delta::Usage(usage)) => meter.record.usage = usage,
             Ok(delta) => {
                 meter.note(&delta);
-                draft.take(delta).await?;
+                draft.add(delta).await?;
             }
             Err(error) => {
                 meter.record.error = Some(error.clone());
@@ -160,7 +160,7 @@ struct Draft<'a> {
     run: &'a Run,
     parts: Vec<Part>,
     cut: Option<Cut>,
-    /// Text's and thinking's. An extension's own call has none: nobody is shown it.
+    /// One for text and one for thinking. An extension's own call has none: nobody is shown it.
     filters: Option<(ChunkFilter, ChunkFilter)>,
     /// The part that more thinking joins, until a signature closes it.
     thinking: Option<usize>,
@@ -188,7 +188,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    async fn take(&mut self, delta: Delta) -> Result<(), Error> {
+    async fn add(&mut self, delta: Delta) -> Result<(), Error> {
         if matches!(&delta, Delta::Text(text) | Delta::Thinking(text) if text.is_empty()) {
             return Ok(());
         }
@@ -197,11 +197,11 @@ impl<'a> Draft<'a> {
             .as_ref()
             .is_some_and(|(_, thinking)| thinking.is_open);
         if is_thinking && matches!(delta, Delta::Text(_) | Delta::Call(_) | Delta::Signature(_)) {
-            self.think(String::new(), true).await?;
+            self.add_thinking(String::new(), true).await?;
         }
         match delta {
-            Delta::Text(text) => self.say(text, false).await?,
-            Delta::Thinking(text) => self.think(text, false).await?,
+            Delta::Text(text) => self.add_text(text, false).await?,
+            Delta::Thinking(text) => self.add_thinking(text, false).await?,
             Delta::Signature(signature) => self.sign(signature),
             Delta::Call(call) => self.parts.push(Part::Call(call)),
             Delta::Opaque(opaque) => self.parts.push(Part::Opaque(opaque)),
@@ -211,7 +211,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    async fn say(&mut self, mut text: String, done: bool) -> Result<(), Error> {
+    async fn add_text(&mut self, mut text: String, done: bool) -> Result<(), Error> {
         if let Some((filter, _)) = &mut self.filters {
             text = filter.pass(text, done).await?;
         }
@@ -232,7 +232,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    async fn think(&mut self, mut text: String, done: bool) -> Result<(), Error> {
+    async fn add_thinking(&mut self, mut text: String, done: bool) -> Result<(), Error> {
         if let Some((_, filter)) = &mut self.filters {
             text = filter.pass(text, done).await?;
         }
@@ -276,8 +276,8 @@ impl<'a> Draft<'a> {
     }
 
     async fn finish(mut self) -> Result<(Vec<Part>, Option<Cut>), Error> {
-        self.think(String::new(), true).await?;
-        self.say(String::new(), true).await?;
+        self.add_thinking(String::new(), true).await?;
+        self.add_text(String::new(), true).await?;
         // A provider's own data may repeat the reasoning as it was.
         if self.thinking_changes() > 0 {
             self.parts.retain(|part| !matches!(part, Part::Opaque(_)));
