@@ -147,6 +147,11 @@ impl Run {
         Ok(model.info().clone())
     }
 
+    /// The name of the tool that this run's model is offered as `name`, which may be an alias.
+    pub fn real_tool_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.agent().real_tool_name(name)
+    }
+
     /// The session's history. While calls are open it ends with the message that made them.
     pub fn history(&self) -> History {
         self.view(|view| view.history.clone())

@@ -120,7 +120,8 @@ async fn an_alias_has_the_profile_of_its_tool() {
         "output shell RunsCommands",
     ];
     assert_eq!(log.lines()[..3], expected);
-    assert_eq!(agent.real_tool_name("sh"), "shell");
+    let run = agent.standalone(RunOptions::default());
+    assert_eq!(run.real_tool_name("sh"), "shell");
     assert_eq!(
         agent.tool_profile("shell").unwrap().title.as_deref(),
         Some("Shell")
