@@ -68,7 +68,7 @@ impl Mcp {
     }
 
     /// How the names of a server's tools begin, unless its name and another's are alike.
-    pub fn prefix_of(server: &str) -> String {
+    pub(crate) fn prefix_of(server: &str) -> String {
         names::prefixes(&[server]).concat()
     }
 

@@ -83,8 +83,8 @@ impl SkillMemory {
     }
 
     /// More secrets to keep out, beside well-known tokens and those of the agent's own `redact`.
-    pub fn secrets(mut self, secrets: impl Into<SecretRules>) -> Self {
-        self.secrets = secrets.into();
+    pub fn secrets(mut self, secrets: SecretRules) -> Self {
+        self.secrets = secrets;
         self
     }
 

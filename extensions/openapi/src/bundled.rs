@@ -13,12 +13,19 @@ use crate::{Api, Auth, OpenApi};
 pub fn description() -> Description {
     Description::new("openapi", "Offers an HTTP API's operations as tools")
         .key("apis.*.spec", Role::PathIf(is_path))
-        .secret_variables(OpenApi::key_variables)
+        .secret_variables(key_variables)
         .pins(specs_with_credentials)
         .tool_kind("openapi", tool_kind)
         .adds(|agent, context| {
             Ok(agent.with(OpenApi::default().variables(context.program().lookup())))
         })
+}
+
+/// The variables that hold the credentials of an `[ext.openapi]` table.
+fn key_variables(table: &Value) -> Vec<String> {
+    let apis = table["apis"].as_object().into_iter().flat_map(Map::values);
+    let apis = apis.filter_map(|api| Api::deserialize(api).ok());
+    apis.flat_map(|api| api.auth).map(|auth| auth.env).collect()
 }
 
 /// A spec may also be a URL, or the document itself.

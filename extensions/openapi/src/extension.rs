@@ -61,13 +61,6 @@ impl OpenApi {
         self.variables = Variables::new(variables);
         self
     }
-
-    /// The variables that hold the credentials of an `[ext.openapi]` table, to keep from children.
-    pub fn key_variables(table: &serde_json::Value) -> Vec<String> {
-        let apis = table["apis"].as_object().into_iter().flatten();
-        let apis = apis.filter_map(|(_, api)| Api::deserialize(api).ok());
-        apis.flat_map(|api| api.auth).map(|auth| auth.env).collect()
-    }
 }
 
 impl Extension for OpenApi {

@@ -1,5 +1,6 @@
 //! The client in a real agent, against servers inside the test.
-#![cfg(all(test, unix))]
+#![cfg(test)]
+#![cfg(unix)]
 
 mod calls;
 mod http;

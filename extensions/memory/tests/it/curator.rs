@@ -3,6 +3,7 @@ use tenon_core::{
     model::{Cut, Delta, ModelErrorKind},
     point::{ModelFailed, ModelFailedReply},
 };
+use tenon_kit::secrets::SecretRules;
 use tenon_standard::{
     Budget, Redact,
     budget::{Limit, Query, Report},
@@ -176,10 +177,11 @@ async fn no_secret_is_stored_with_or_without_the_redact_extension() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     for has_redact in [false, true] {
         let rig = Rig::new();
-        let rules = Redact::default().patterns([r"corp-\d{6}"]);
+        let patterns = [r"corp-\d{6}"];
         let builder = if has_redact {
-            rig.builder().with(rules)
+            rig.builder().with(Redact::default().patterns(patterns))
         } else {
+            let rules = SecretRules::default().patterns(patterns);
             rig.with(rig.memory().every(0).secrets(rules))
         };
         let agent = builder.build().unwrap();

@@ -59,18 +59,6 @@ impl Redact {
     }
 }
 
-impl From<SecretRules> for Redact {
-    fn from(rules: SecretRules) -> Self {
-        Self(rules)
-    }
-}
-
-impl From<Redact> for SecretRules {
-    fn from(redact: Redact) -> Self {
-        redact.0
-    }
-}
-
 impl Extension for Redact {
     fn name(&self) -> &str {
         "redact"
