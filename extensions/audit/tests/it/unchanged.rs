@@ -257,8 +257,8 @@ async fn with_nothing_changed_a_replay_never_differs() {
             report.render(false),
             explain(&entries).render(false),
         );
-        same = same + report.same;
-        unknown = unknown + report.not_replayable.len() as u64;
+        same += report.same;
+        unknown += report.not_replayable.len() as u64;
         for entry in &entries {
             rechecks += u64::from(matches!(entry.record, Record::Recheck { .. }));
             resumes += u64::from(matches!(entry.record, Record::RunResume));

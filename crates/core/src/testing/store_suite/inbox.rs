@@ -138,7 +138,7 @@ async fn mail_that_races_with_a_last_append_is_never_lost(f: Fixture) -> Checked
         let (appended, sent) = join(lease.append(last), sending).await;
         let appended = appended?;
         let (posted, found) = sent?;
-        count = count + u64::from(appended.written);
+        count += u64::from(appended.written);
         seen = posted.id;
         same("what the sender found", found, entries(1..=count))?;
         let heard = Vec::from_iter((!appended.written).then_some(posted));
