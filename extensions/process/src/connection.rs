@@ -39,7 +39,7 @@ pub(crate) struct Connection {
 struct State {
     tokens: Tokens,
     waiting: BTreeMap<u64, PendingRequest>,
-    /// When the process was sent a `ping` after a cancelled request, and its id. Any answer clears it.
+    /// The time and id of the `ping` sent after a cancelled request. Any answer clears it.
     unanswered_ping: Option<(Instant, u64)>,
     /// A request with unredacted text was cancelled, so stderr may quote that too.
     cancelled_unredacted: bool,
@@ -192,8 +192,8 @@ impl Connection {
     /// Fails every request in flight, for an answer that cannot be matched to its own.
     pub fn fail_all(&self, why: &str) {
         let waiting = take(&mut self.state.lock().waiting);
-        for waiting in waiting.into_values() {
-            _ = waiting.sender.send(Delivery::Answer(Err(why.to_owned())));
+        for request in waiting.into_values() {
+            _ = request.sender.send(Delivery::Answer(Err(why.to_owned())));
         }
     }
 
@@ -288,7 +288,10 @@ impl Connection {
         };
         let mut state = self.state.lock();
         let waiting = take(&mut state.waiting);
-        let unredacted = waiting.values().filter(|w| w.is_unredacted).count()
+        let unredacted = waiting
+            .values()
+            .filter(|request| request.is_unredacted)
+            .count()
             + usize::from(state.cancelled_unredacted);
         let why = match unredacted {
             0 => full.clone(),
@@ -300,10 +303,10 @@ impl Connection {
         drop(state);
         self.outbox.close();
         let was_reported = !waiting.is_empty();
-        for waiting in waiting.into_values() {
-            let is_own_text = waiting.is_unredacted && unredacted == 1;
+        for request in waiting.into_values() {
+            let is_own_text = request.is_unredacted && unredacted == 1;
             let message = if is_own_text { &full } else { &why };
-            _ = waiting.sender.send(Delivery::Answer(Err(message.clone())));
+            _ = request.sender.send(Delivery::Answer(Err(message.clone())));
         }
         ExitReport { why, was_reported }
     }
@@ -336,7 +339,7 @@ impl Drop for CancelOnDrop<'_> {
     }
 }
 
-/// A call from the process. It is answered on every way out, since the process may be blocked on it.
+/// A call from the process. It is answered even if dropped, since the process may block on it.
 struct Callback {
     connection: Arc<Connection>,
     id: Option<Value>,

@@ -107,13 +107,16 @@ impl Manifest {
 
     /// Reads the manifest of the extension in `folder`.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self, ProcessError> {
-        let file = folder.as_ref().join(Self::FILE);
+        Self::read_file(&folder.as_ref().join(Self::FILE))
+    }
+
+    fn read_file(file: &Path) -> Result<Self, ProcessError> {
         let wrong = |line, message: String| ProcessError::Manifest {
-            file: file.clone(),
+            file: file.to_owned(),
             line,
             message: one_line(&message, 500),
         };
-        let text = tenon_text::read(&file).map_err(|error| match error.kind() {
+        let text = tenon_text::read(file).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => wrong(None, "no such file; an extension's folder needs one, with at least `command = [\"PROGRAM\", …]`".into()),
             _ => wrong(None, error.to_string()),
         })?;

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenon_core::{
@@ -40,20 +41,26 @@ impl Process {
     /// Starts the extension in `folder`, and asks it what it has. Call this on the Tokio runtime
     /// that the agent will run on.
     pub async fn start(folder: impl AsRef<Path>, launch: Launch) -> Result<Self, ProcessError> {
-        let spawner = Spawner::read(folder.as_ref(), launch)?;
-        let folder = spawner.folder.clone();
-        let manifest = spawner.manifest.clone();
-        let granted = Trust::deserialize(&spawner.launch.table["trust"]);
-        let has_config = !spawner.launch.own_config().is_empty();
-        let (supervisor, handle, declared) = Supervisor::start(spawner).await?;
-        Ok(Self {
-            trust: manifest.trust.min(granted.unwrap_or(manifest.trust)),
-            folder,
-            manifest,
-            has_config,
-            declared,
-            handle,
-            supervisor,
+        Self::start_boxed(Spawner::read(folder.as_ref(), launch)?).await
+    }
+
+    /// Boxed, so that it is compiled here once and not in each crate that awaits it.
+    fn start_boxed(spawner: Spawner) -> BoxFuture<'static, Result<Self, ProcessError>> {
+        Box::pin(async move {
+            let folder = spawner.folder.clone();
+            let manifest = spawner.manifest.clone();
+            let granted = Trust::deserialize(&spawner.launch.table["trust"]);
+            let has_config = !spawner.launch.own_config().is_empty();
+            let (supervisor, handle, declared) = Supervisor::start(spawner).await?;
+            Ok(Self {
+                trust: manifest.trust.min(granted.unwrap_or(manifest.trust)),
+                folder,
+                manifest,
+                has_config,
+                declared,
+                handle,
+                supervisor,
+            })
         })
     }
 

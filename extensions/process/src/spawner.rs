@@ -94,7 +94,7 @@ impl Spawner {
             .map_err(|error| self.failed(format!("cannot create `{}`: {error}", folder.display())))
     }
 
-    /// The real home if its permissions name it, so that `~` means the same to it as to its manifest.
+    /// The real home if its permissions name it, so that `~` means what it does in them.
     /// Otherwise its data folder, where tools can keep their caches.
     fn home(&self) -> PathBuf {
         let permissions = &self.manifest.permissions;

@@ -84,7 +84,7 @@ impl ProcessHandle {
         let current = self.current.lock();
         let sent = current
             .as_ref()
-            .is_ok_and(|instance| instance.event(name, event, owners));
+            .is_ok_and(|connection| connection.event(name, event, owners));
         match *observed.event {
             Event::Loaded => self.has_loaded.store(true, Ordering::Relaxed),
             _ if sent => {}

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use tenon_kit::host_api::Owners;
 use tokio::time::Instant;
 
-/// An event has no answer that would end its token, so these tokens expire, and only so many are kept.
+/// An event has no answer that would end its token, so these expire, and the oldest are dropped.
 const EVENT_LIFETIME: Duration = Duration::from_secs(300);
 const EVENT_TOKENS: usize = 4096;
 

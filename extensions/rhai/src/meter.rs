@@ -24,8 +24,8 @@ const INLINE_STACK: usize = 384 << 10;
 pub struct ScriptLimits {
     /// Expressions and statements evaluated. The default is 5 million.
     pub operations: u64,
-    /// Bytes in its variables, and in what it gives the host to keep. The default is 128 MiB. One value may
-    /// hold a quarter of it as text, and an item for every 128 bytes.
+    /// Bytes in its variables, and in what it gives the host to keep. The default is 128 MiB.
+    /// One value may hold a quarter of it as text, and an item for every 128 bytes.
     pub memory: usize,
     /// Function calls inside each other. The default is 100.
     pub depth: usize,
