@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tenon_agent::{AgentBuilder, Hook, hook::FailureKind, point::*};
 
-use super::rig::*;
+use super::fixture::*;
 
 in_every_language! {
     an_error_has_its_points_consequence
@@ -90,14 +90,14 @@ async fn last_is_a_failure_where_it_would_skip_a_guard(language: Language) {
         let kind = FailureKind::InvalidReply;
         fails_at(language, (point, ""), "last", kind, "`last` would skip").await;
     }
-    let points = language.rig([]).build().unwrap().agent.points();
+    let points = language.fixture([]).build().unwrap().agent.points();
     let refusing = points.into_iter().filter(|point| !point.allows_last);
     let refusing = BTreeSet::from_iter(refusing.map(|point| point.name));
     assert_eq!(refusing, strict.map(String::from).into());
 }
 
 async fn everywhere(language: Language, how: &str, kind: FailureKind, says: &str) {
-    for point in language.rig([]).build().unwrap().agent.points() {
+    for point in language.fixture([]).build().unwrap().agent.points() {
         let is_listed = POINTS.iter().any(|(name, _)| *name == point.name);
         assert!(is_listed, "`{}` is not in the suite", point.name);
     }
@@ -114,18 +114,18 @@ async fn fails_at(
     says: &str,
 ) {
     println!("{how} at {point}");
-    let mut rig = language.rig(turns(point)).and(bystanders(point));
+    let mut fixture = language.fixture(turns(point)).and(bystanders(point));
     if point == "greeting" {
-        rig = rig.with("toolkit", json!({})).await;
+        fixture = fixture.with("toolkit", json!({})).await;
     }
     let table = json!({ "point": point, "key": key, "how": how });
-    let stage = rig.with("faulty", table).await.build().unwrap();
-    let played = stage.say("Go.").await;
-    check_consequence(point, &stage, &played).await;
+    let tested = fixture.with("faulty", table).await.build().unwrap();
+    let log = tested.say("Go.").await;
+    check_consequence(point, &tested, &log).await;
 
-    let journaled = failures(&records(&stage.session("s1")).await);
+    let journaled = failures(&records(&tested.session("s1")).await);
     let first = &journaled[0];
-    let points = stage.agent.points();
+    let points = tested.agent.points();
     let rule = points.iter().find(|it| it.name == point).unwrap();
     let failure = (&*first.extension, &*first.point, &*first.consequence);
     assert_eq!(failure, ("faulty", point, rule.on_failure));
@@ -136,7 +136,7 @@ async fn fails_at(
     }
     // A command has no stream of its own.
     if point != "compact" {
-        assert_eq!(played.named("hook_failed").len(), journaled.len());
+        assert_eq!(log.named("hook_failed").len(), journaled.len());
     }
 }
 
@@ -168,7 +168,7 @@ fn bystanders(point: &str) -> impl FnOnce(AgentBuilder) -> AgentBuilder {
     }
 }
 
-async fn check_consequence(point: &str, stage: &Stage, played: &Played) {
+async fn check_consequence(point: &str, tested: &TestAgent, log: &RunLog) {
     use Outcome::*;
     let by_hook = Some(ReasonKind::HookFailed);
     let (ending, deployed, requests) = match point {
@@ -183,11 +183,11 @@ async fn check_consequence(point: &str, stage: &Stage, played: &Played) {
         "phase_start" | "phase_end" => ((Done, None, "Done."), 0, 3),
         _ => ((Done, None, "Done."), 0, 2),
     };
-    let counts = (stage.deployed().len(), stage.requests().len());
-    assert_eq!((played.ending(), counts), (ending, (deployed, requests)));
+    let counts = (tested.deployed().len(), tested.requests().len());
+    assert_eq!((log.ending(), counts), (ending, (deployed, requests)));
 
-    let shown = json!(played.events);
-    let stored = json!(played.records);
+    let shown = json!(log.events);
+    let stored = json!(log.records);
     let shown = shown.to_string();
     let stored = stored.to_string();
     let is_hidden = |text| !shown.contains(text) && !stored.contains(text);
@@ -196,25 +196,25 @@ async fn check_consequence(point: &str, stage: &Stage, played: &Played) {
         "chunk" | "response" => assert!(is_hidden("Unreleased")),
         "deliver" => assert!(!shown.contains("Unreleased")),
         "tool_args" | "tool_gate" | "tool_run" => {
-            assert_eq!(played.result().status, CallStatus::HookFailed);
+            assert_eq!(log.result().status, CallStatus::HookFailed);
         }
         "tool_output" => {
-            assert_eq!(played.result().status, CallStatus::Withheld);
+            assert_eq!(log.result().status, CallStatus::Withheld);
             assert!(is_hidden("deployed to"));
         }
-        "may_read" => assert!(!played.told().contains("a.txt")),
+        "may_read" => assert!(!log.result_text().contains("a.txt")),
         "phase_start" | "phase_end" => {
             let step = json!({ "phase": "Build", "status": "done" });
-            assert_eq!(played.named("plan")[1]["steps"], json!([step]));
+            assert_eq!(log.named("plan")[1]["steps"], json!([step]));
         }
         "compact" => {
-            let session = stage.session("s1");
+            let session = tested.session("s1");
             let reply = session.command("compact", "").await.unwrap();
             assert_has(reply.text.unwrap(), "Not compacted");
             assert_eq!(session.history().await.unwrap().len(), 4);
         }
-        "fence" => assert_has(played.told(), r#""failed":"faulty""#),
-        "greeting" => assert_has(played.told(), "`faulty` failed at greeting"),
+        "fence" => assert_has(log.result_text(), r#""failed":"faulty""#),
+        "greeting" => assert_has(log.result_text(), "`faulty` failed at greeting"),
         _ => {}
     }
 }

@@ -2,7 +2,7 @@
 
 use tenon_agent::{Agent, RunOptions, rhai::Script, testing::ScriptedModel};
 
-use super::rig::{Value, assert_has, json};
+use super::fixture::{Value, assert_has, json};
 
 const SCHEMA: &str = r#"schema: #{
     properties: #{ text: #{ type: "string" }, ready: #{ type: "boolean" } }, required: ["text"],

@@ -2,7 +2,8 @@
 //!
 //! Each language has the same guests: `house` gives every reply of every point, `faulty` fails
 //! where it is told to, `marker` shows the order of a chain, `toolkit` and `polite` use all that is
-//! not a hook, and `modest` tries one thing under a trust level.
+//! not a hook, and `modest` tries one thing under a trust level. `prober` calls the host API, which
+//! Rust does not go through.
 
 /// Makes each of these functions a test in each language.
 macro_rules! in_every_language {
@@ -25,9 +26,18 @@ macro_rules! in_every_language {
     };
 }
 
+/// The same, for what only scripts and processes have.
+macro_rules! in_scripts_and_processes {
+    ($($behaviour:ident)*) => {
+        in_every_language!(@all rhai Rhai [] $($behaviour)*);
+        in_every_language!(@all python Python [ignore = "needs python3"] $($behaviour)*);
+    };
+}
+
 mod abilities;
 mod failures;
+mod fixture;
+mod host_api;
 mod json_points;
 mod replies;
-mod rig;
 mod rust;

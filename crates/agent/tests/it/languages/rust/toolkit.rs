@@ -95,7 +95,7 @@ pub fn install(ext: &mut Installer) -> Result<(), BoxError> {
         Ok(run.generate(request).await?.message.text().into_owned())
     }));
     commands(ext);
-    watchers(ext);
+    observers(ext);
     Ok(())
 }
 
@@ -116,7 +116,7 @@ fn commands(ext: &mut Installer) {
     });
 }
 
-fn watchers(ext: &mut Installer) {
+fn observers(ext: &mut Installer) {
     let host = ext.host();
     let events = ["run_start", "tool_call", "tool_result", "run_end"];
     ext.observe(&events, move |observed| {

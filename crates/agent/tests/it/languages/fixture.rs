@@ -1,3 +1,5 @@
+//! Builds an agent whose guests are in one language, and reads what its runs did.
+
 use std::{
     path::Path,
     sync::{Arc, Mutex},
@@ -43,7 +45,7 @@ struct Deploy {
 }
 
 /// An agent being put together. It has every bundled point, the tool `deploy`, and a second preset.
-pub struct Rig {
+pub struct Fixture {
     language: Language,
     builder: AgentBuilder,
     model: ScriptedModel,
@@ -51,14 +53,14 @@ pub struct Rig {
     machine: Machine,
 }
 
-pub struct Stage {
+pub struct TestAgent {
     pub agent: Agent,
     model: ScriptedModel,
     deployed: Arc<Mutex<Vec<String>>>,
     machine: Machine,
 }
 
-pub struct Played {
+pub struct RunLog {
     pub end: RunEnd,
     pub events: Vec<Event>,
     /// The session's journal so far.
@@ -66,7 +68,7 @@ pub struct Played {
 }
 
 impl Language {
-    pub fn rig(self, turns: impl IntoIterator<Item = Turn>) -> Rig {
+    pub fn fixture(self, turns: impl IntoIterator<Item = Turn>) -> Fixture {
         let model = ScriptedModel::new(turns);
         let deployed = Arc::new(Mutex::new(Vec::new()));
         let backup = model.clone();
@@ -95,7 +97,7 @@ impl Language {
                     .define::<Charge>()
                     .define::<Fence>()
             });
-        Rig {
+        Fixture {
             language: self,
             builder,
             model,
@@ -105,7 +107,7 @@ impl Language {
     }
 }
 
-impl Rig {
+impl Fixture {
     pub fn and(mut self, more: impl FnOnce(AgentBuilder) -> AgentBuilder) -> Self {
         self.builder = more(self.builder);
         self
@@ -125,7 +127,7 @@ impl Rig {
         let source = |path: &str| std::fs::read_to_string(sources.join(path)).unwrap();
         let name = name.to_owned();
         let machine = &self.machine;
-        let rig = match self.language {
+        let fixture = match self.language {
             Language::Rust => {
                 let name = name.clone();
                 self.and(|agent| agent.with(super::rust::Guest { guest, name }))
@@ -147,11 +149,11 @@ impl Rig {
                 self.and(|agent| agent.with(process))
             }
         };
-        Ok(rig.and(|agent| agent.config(name, table)))
+        Ok(fixture.and(|agent| agent.config(name, table)))
     }
 
-    pub fn build(self) -> Result<Stage, String> {
-        Ok(Stage {
+    pub fn build(self) -> Result<TestAgent, String> {
+        Ok(TestAgent {
             agent: self.builder.build().map_err(|error| error.to_string())?,
             model: self.model,
             deployed: self.deployed,
@@ -160,7 +162,7 @@ impl Rig {
     }
 }
 
-impl Stage {
+impl TestAgent {
     pub fn session(&self, id: &str) -> Session {
         self.agent.session(id).folder(self.machine.path("work"))
     }
@@ -169,7 +171,7 @@ impl Stage {
         self.machine.write(&format!("work/{path}"), content);
     }
 
-    pub async fn say(&self, message: impl Into<UserMessage>) -> Played {
+    pub async fn say(&self, message: impl Into<UserMessage>) -> RunLog {
         say(&self.session("s1"), message).await
     }
 
@@ -188,17 +190,17 @@ impl Stage {
     }
 }
 
-pub async fn say(session: &Session, message: impl Into<UserMessage>) -> Played {
-    play(session, session.run(message)).await
+pub async fn say(session: &Session, message: impl Into<UserMessage>) -> RunLog {
+    finish(session, session.run(message)).await
 }
 
-pub async fn play(session: &Session, mut run: RunHandle) -> Played {
+pub async fn finish(session: &Session, mut run: RunHandle) -> RunLog {
     let events = run.by_ref().collect().await;
     let end = match run.await {
         Err(Error::Failed(end)) => *end,
         other => other.unwrap(),
     };
-    Played {
+    RunLog {
         end,
         events,
         records: records(session).await,
@@ -218,7 +220,7 @@ pub fn failures(records: &[Record]) -> Vec<HookFailed> {
     failures.collect()
 }
 
-impl Played {
+impl RunLog {
     pub fn ending(&self) -> (Outcome, Option<ReasonKind>, &str) {
         let kind = self.end.reason.as_ref().map(|reason| reason.kind);
         (self.end.outcome, kind, &self.end.text)
@@ -237,7 +239,7 @@ impl Played {
         results.next_back().unwrap()
     }
 
-    pub fn told(&self) -> String {
+    pub fn result_text(&self) -> String {
         self.result().content.text().into_owned()
     }
 
