@@ -100,11 +100,7 @@ pub async fn drive(
     loop {
         let mut events = RunEvents(run);
         front_end.show(&mut events).await;
-        let mut end = match events.0.await {
-            Ok(end) => end,
-            Err(Error::Failed(end)) => *end,
-            Err(error) => return Err(error),
-        };
+        let mut end = events.0.ended().await?;
         match ask_all(front_end, session, &mut end).await {
             Ok(true) => run = session.resume(),
             Ok(false) => return Ok(end),
