@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use tenon_core::{
-    Agent, BoxError, Extension, Hook, Host, Installer, Run, RunEnd, Scope, State,
+    Agent, BoxError, Extension, Hook, Host, Installer, Reason, Run, RunEnd, Scope, State,
     point::{Context, ContextReply},
 };
 use tenon_kit::serving::Server;
@@ -57,7 +57,9 @@ impl Extension for Chat {
                 },
             )
             .finally(async move |end: &RunEnd, run: Run| {
-                if let Some(address) = address_of(&run).filter(|_| !run.is_replay()) {
+                // A run that lost its lease seems to fail, but is answered wherever it goes on.
+                let goes_on = end.reason.as_ref().is_some_and(Reason::is_fenced);
+                if let Some(address) = address_of(&run).filter(|_| !run.is_replay() && !goes_on) {
                     ending.answer(&address, run.user(), end).await?;
                     crate::refused_images::drop_refused_images(end, &run)?;
                 }
