@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
 use tenon_core::{BoxError, ConfigError, Extension, Installer};
 use tenon_http::AddressRule;
 use tenon_kit::{Variables, serving::Endpoint};
@@ -52,11 +51,6 @@ impl OneBot {
     ) -> Self {
         self.variables = Variables::new(variables);
         self
-    }
-
-    /// The variable that this `[ext.onebot]` table takes its token from, to keep from tools.
-    pub fn key_variable(table: Option<&Value>) -> Option<String> {
-        Some(table?["access_token_env"].as_str()?.to_owned())
     }
 
     /// Without a token, whoever reaches the port could write as any user, an admin included.

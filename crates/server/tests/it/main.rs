@@ -1,0 +1,14 @@
+//! The server, through its API.
+
+#![cfg(test)]
+
+mod access;
+mod embedded;
+mod extensions;
+mod login;
+mod messages;
+mod monitoring;
+mod openai;
+mod pages;
+mod rig;
+mod stopping;
