@@ -6,7 +6,7 @@ use tenon_agent::{
     BoxError,
     serving::Refusal,
     setup::{Setup, SetupError},
-    temporal::{Settings, Temporal},
+    temporal::{Settings, Temporal, bundled},
 };
 
 use crate::{
@@ -37,7 +37,7 @@ impl AgentFlags {
         }
         let config = setup.read()?;
         launch::name_the_model(&config, &setup);
-        Ok((setup, config.temporal()?))
+        Ok((setup, config.query("temporal", bundled::settings)?))
     }
 }
 

@@ -89,12 +89,10 @@ async fn announce(
         public.as_ref().unwrap_or(&url),
         &service.logins().code(ADMIN).await?,
     );
-    if common.json {
-        return terminal::print_json(&json!({ "url": url, "login": login, "token": token }));
-    }
+    let json = json!({ "url": url, "login": login, "token": token });
     let mut text = format!("Tenon is serving on {url}\nLog in, once and within an hour: {login}");
     if let Some(token) = token {
         text += &format!("\nThe admin's token, which is shown only now: {token}");
     }
-    terminal::print_text(&text)
+    common.print(&json, &text)
 }

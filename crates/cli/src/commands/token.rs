@@ -92,11 +92,7 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             (json!({ "name": name, "login": login }), login)
         }
     };
-    if common.json {
-        terminal::print_json(&json)?
-    } else {
-        terminal::print_text(&text)?
-    }
+    common.print(&json, &text)?;
     Ok(Exit::Done)
 }
 

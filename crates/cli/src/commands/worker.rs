@@ -11,7 +11,7 @@ use crate::{
     args::Common,
     exit::{Exit, Failure},
     interrupt::Signals,
-    log, terminal,
+    log,
 };
 
 /// How long Temporal gets to hear of the last runs' ends. It takes over what it does not hear of.
@@ -51,16 +51,12 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     let temporal = daemon::connect(settings, &mut signals).await?;
     let starting = Service::builder(setup).admin_token(token).start_worker();
     let worker = daemon::start(starting, &mut signals).await?;
-    if common.json {
-        terminal::print_json(&json!({ "temporal": at, "task_queue": queue, "url": url }))?;
-    } else {
-        let more = url
-            .map(|url| format!("\nMetrics are at {url}/metrics"))
-            .unwrap_or_default();
-        terminal::print_text(&format!(
-            "Tenon is working on the queue `{queue}`, through Temporal at {at}{more}"
-        ))?;
+    let json = json!({ "temporal": at, "task_queue": queue, "url": url });
+    let mut text = format!("Tenon is working on the queue `{queue}`, through Temporal at {at}");
+    if let Some(url) = url {
+        text += &format!("\nMetrics are at {url}/metrics");
     }
+    common.print(&json, &text)?;
 
     let stopping = CancellationToken::new();
     let stopped = CancellationToken::new();

@@ -7,21 +7,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tenon_agent::{
-    Trust,
+    Agent, Trust,
     hook::HookInfo,
-    serving::{Refusal, Web},
+    serving::{Refusal, Route, Web},
     setup::{Config, Owner},
 };
 
 use super::masking::{masked, unmask};
 use crate::{
-    agents::Current,
     app::{App, Shared},
     live::Failure,
     wire::{ApiResult, Id, Json, api_error, json},
 };
 
 const ENABLED: &str = "enabled";
+/// The extension that keeps users from the server's files.
+const GUARD: &str = "server";
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Extensions")]
@@ -44,13 +45,15 @@ struct Extension {
     name: String,
     enabled: bool,
     trust: Trust,
+    /// What a bundled one does.
+    summary: Option<String>,
     /// Its file or folder; none for a bundled one.
     source: Option<String>,
     /// It cannot be switched.
     locked: bool,
     tools: Vec<String>,
     commands: Vec<String>,
-    routes: Vec<Value>,
+    routes: Vec<Route>,
     pages: Vec<String>,
     channels: Vec<String>,
     calls: u64,
@@ -87,7 +90,7 @@ pub(super) struct Detail {
     /// Its table in `file`, less `enabled`.
     settings: Map<String, Value>,
     /// Its table, once all layers are put together.
-    effective: Value,
+    effective: Map<String, Value>,
     file: Option<String>,
 }
 
@@ -115,120 +118,151 @@ impl From<HookInfo> for Hook {
     }
 }
 
-fn is_organisations(config: &Config, name: &str) -> bool {
+fn is_set_by_organisation(config: &Config, name: &str) -> bool {
     let mut found = config.found().iter();
     config.is_fixed(&["ext", name])
         || found.any(|f| f.name == name && f.owner == Owner::Organisation)
 }
 
-/// `tools` has each tool's extension and name.
-fn describe(current: &Current, config: &Config, tools: &[(String, String)]) -> Vec<Extension> {
-    let agent = &current.agent;
-    let points = current.agent.points();
-    let described = agent.extensions().iter().map(|info| {
-        let name = info.name.as_str();
-        let webs = || {
-            agent
-                .contributions::<Web>()
-                .filter_map(|(host, web)| (host.name() == name).then_some(web))
-        };
-        let hooks = || {
-            points
-                .iter()
-                .flat_map(|point| &point.hooks)
-                .filter(|hook| hook.extension == name)
-        };
-        let commands = agent.commands().filter(|command| command.extension == name);
-        Extension {
-            name: name.to_owned(),
-            enabled: info.enabled,
-            trust: info.trust,
-            source: info.source.clone(),
-            locked: name == "server" || is_organisations(config, name),
-            tools: tools
-                .iter()
-                .filter(|(by, _)| by == name)
-                .map(|(_, tool)| tool.clone())
-                .collect(),
-            commands: commands.map(|command| command.name.clone()).collect(),
-            routes: webs()
-                .flat_map(|web| &web.routes)
-                .map(|route| json!(route))
-                .collect(),
-            pages: webs()
-                .flat_map(|web| &web.pages)
-                .map(|page| page.name.clone())
-                .collect(),
-            channels: webs()
-                .flat_map(|web| &web.channels)
-                .map(|c| c.name.clone())
-                .collect(),
-            calls: hooks().map(|hook| hook.tally.calls).sum(),
-            micros: hooks().map(|hook| hook.tally.micros).sum(),
-            failures: hooks().map(|hook| hook.tally.failures).sum(),
-        }
-    });
-    described.collect()
+/// Why an extension's table cannot be changed from here, if it cannot.
+fn why_locked(config: &Config, name: &str) -> Option<String> {
+    if is_set_by_organisation(config, name) {
+        return Some(format!(
+            "`{name}` is the organisation's: only they can change it"
+        ));
+    }
+    let bundled = config.bundled().find(|it| it.name == name)?;
+    if let Some(feature) = bundled.missing_feature {
+        return Some(format!(
+            "`{name}` needs a build with the feature `{feature}`"
+        ));
+    }
+    let is_read_once = !bundled.is_in_agent;
+    is_read_once.then(|| format!("`[ext.{name}]` is read at the start: edit it, and restart"))
 }
 
-async fn tools(current: &Current) -> Vec<(String, String)> {
-    let tools = current.agent.rehearsal("").tools().await;
-    tools
-        .into_iter()
-        .map(|(by, tool)| (by, tool.name.clone()))
-        .collect()
+/// The agent's extensions in load order, and then the bundled ones that it was not given.
+fn names<'a>(agent: &'a Agent, config: &'a Config) -> Vec<&'a str> {
+    let mut names = Vec::from_iter(agent.extensions().iter().map(|info| &*info.name));
+    for bundled in config.bundled() {
+        if !names.contains(&&*bundled.name) {
+            names.push(&bundled.name);
+        }
+    }
+    names
+}
+
+fn check_known(agent: &Agent, config: &Config, name: &str) -> Result<(), Refusal> {
+    if names(agent, config).contains(&name) {
+        return Ok(());
+    }
+    let name = tenon_text::one_line(name, 100);
+    Err(Refusal::new(404, format!("there is no extension `{name}`")))
+}
+
+fn is_enabled(agent: &Agent, config: &Config, name: &str) -> bool {
+    let info = agent.extensions().iter().find(|info| info.name == name);
+    info.map_or_else(|| config.is_on(name), |info| info.enabled)
+}
+
+/// What an agent's extensions have added to it.
+struct Inventory<'a> {
+    agent: &'a Agent,
+    /// Each tool's extension and name.
+    tools: Vec<(String, String)>,
+    points: Vec<Point>,
+}
+
+impl<'a> Inventory<'a> {
+    async fn of(agent: &'a Agent) -> Self {
+        let tools = agent.rehearsal("").tools().await.into_iter();
+        let points = agent.points().into_iter().map(|point| Point {
+            name: point.name,
+            on_failure: point.on_failure,
+            hooks: point.hooks.into_iter().map(Hook::from).collect(),
+        });
+        Self {
+            agent,
+            tools: tools.map(|(by, tool)| (by, tool.name.clone())).collect(),
+            points: points.collect(),
+        }
+    }
+
+    fn describe(&self, config: &Config, name: &str) -> Extension {
+        let agent = self.agent;
+        let info = agent.extensions().iter().find(|info| info.name == name);
+        let bundled = config.bundled().find(|it| it.name == name);
+        let tools = self.tools.iter().filter(|(by, _)| by == name);
+        let commands = agent.commands().filter(|command| command.extension == name);
+        let mut extension = Extension {
+            name: name.to_owned(),
+            enabled: is_enabled(agent, config, name),
+            trust: info.map_or(Trust::Intercept, |info| info.trust),
+            summary: bundled.map(|bundled| bundled.summary.clone()),
+            source: info.and_then(|info| info.source.clone()),
+            locked: name == GUARD || why_locked(config, name).is_some(),
+            tools: tools.map(|(_, tool)| tool.clone()).collect(),
+            commands: commands.map(|command| command.name.clone()).collect(),
+            routes: Vec::new(),
+            pages: Vec::new(),
+            channels: Vec::new(),
+            calls: 0,
+            micros: 0,
+            failures: 0,
+        };
+        let webs = agent.contributions::<Web>();
+        for (_, web) in webs.filter(|(host, _)| host.name() == name) {
+            let pages = web.pages.iter().map(|page| page.name.clone());
+            let channels = web.channels.iter().map(|channel| channel.name.clone());
+            extension.routes.extend_from_slice(&web.routes);
+            extension.pages.extend(pages);
+            extension.channels.extend(channels);
+        }
+        let hooks = self.points.iter().flat_map(|point| &point.hooks);
+        for hook in hooks.filter(|hook| hook.extension == name) {
+            extension.calls += hook.calls;
+            extension.micros += hook.micros;
+            extension.failures += hook.failures;
+        }
+        extension
+    }
 }
 
 pub(super) async fn list(State(app): Shared) -> Response {
     let current = app.agents.fresh().await;
-    let tools = tools(&current).await;
-    let extensions = describe(&current, app.agents.lock().await.config(), &tools);
-    let points = current.agent.points().into_iter().map(|point| Point {
-        name: point.name,
-        on_failure: point.on_failure,
-        hooks: point.hooks.into_iter().map(Hook::from).collect(),
-    });
+    let inventory = Inventory::of(&current.agent).await;
+    let loader = app.agents.lock().await;
+    let names = names(&current.agent, loader.config()).into_iter();
+    let extensions = names.map(|name| inventory.describe(loader.config(), name));
     json(&Overview {
         generation: current.generation,
         loaded: current.loaded_at,
         error: app.agents.error.lock().clone(),
         warnings: current.warnings.clone(),
-        extensions,
-        points: points.collect(),
+        extensions: extensions.collect(),
+        points: inventory.points,
         failures: app.activity.failures.lock().iter().rev().cloned().collect(),
     })
 }
 
-fn unknown(name: &str) -> Refusal {
-    Refusal::new(
-        404,
-        format!(
-            "there is no extension `{}`",
-            tenon_text::one_line(name, 100)
-        ),
-    )
-}
-
 pub(super) async fn read(State(app): Shared, Id(name): Id) -> ApiResult {
     let current = app.agents.fresh().await;
-    let tools = tools(&current).await;
+    let inventory = Inventory::of(&current.agent).await;
     let loader = app.agents.lock().await;
     let config = loader.config();
+    check_known(&current.agent, config, &name)?;
     let editor = app.editor.as_ref();
-    let extension = describe(&current, config, &tools)
-        .into_iter()
-        .find(|it| it.name == name);
-    let extension = extension.ok_or_else(|| unknown(&name))?;
     let settings = editor.map(|editor| editor.read(config, &name)).transpose();
-    let mut settings = settings
-        .map_err(|why| api_error(409, why))?
-        .unwrap_or_default();
+    let settings = settings.map_err(|why| api_error(409, why))?;
+    let mut settings = settings.unwrap_or_default();
     settings.shift_remove(ENABLED);
+    let secret_keys = config.secret_keys(&name);
     let effective = config.get(&["ext", &name]).and_then(Value::as_object);
+    let effective = effective.map(|table| masked(table, &secret_keys));
     Ok(json(&Detail {
-        extension,
-        settings: masked(&settings),
-        effective: effective.map(masked).unwrap_or_default().into(),
+        extension: inventory.describe(config, &name),
+        settings: masked(&settings, &secret_keys),
+        effective: effective.unwrap_or_default(),
         file: editor.map(|editor| editor.file(config, &name).display().to_string()),
     }))
 }
@@ -246,49 +280,37 @@ pub(super) async fn change(
 
 async fn apply(app: Arc<App>, name: String, change: Change) -> Result<(), Refusal> {
     let conflict = |why: String| Refusal::new(409, why);
-    let is_enabled = || {
-        let current = app.agents.current();
-        let info = current
-            .agent
-            .extensions()
-            .iter()
-            .find(|info| info.name == name);
-        info.map(|info| info.enabled).ok_or_else(|| unknown(&name))
-    };
+    let invalid = |why: String| Refusal::new(400, why);
     app.agents.fresh().await;
     let mut loader = app.agents.lock().await;
-    is_enabled()?;
-    let editor = app
-        .editor
-        .as_ref()
-        .ok_or_else(|| conflict("this server cannot edit its config".into()))?;
-    if is_organisations(loader.config(), &name) {
-        return Err(conflict(format!(
-            "`{name}` is the organisation's: only they can change it"
-        )));
+    let config = loader.config();
+    check_known(&app.agents.current().agent, config, &name)?;
+    let Some(editor) = &app.editor else {
+        return Err(conflict("this server cannot edit its config".into()));
+    };
+    if let Some(why) = why_locked(config, &name) {
+        return Err(conflict(why));
     }
-    let old = editor.read(loader.config(), &name).map_err(conflict)?;
-    let mut table = change.settings.unwrap_or_else(|| masked(&old));
-    unmask(&mut table, &old).map_err(|why| Refusal::new(400, why))?;
-    let enabled = change
-        .enabled
-        .map(Value::from)
-        .or(table.get(ENABLED).or(old.get(ENABLED)).cloned());
-    if name == "server" && enabled == Some(false.into()) {
-        return Err(conflict(
-            "`server` keeps users from this machine's files, and stays on".into(),
-        ));
+    let old = editor.read(config, &name).map_err(conflict)?;
+    let shown = masked(&old, &config.secret_keys(&name));
+    let mut table = change.settings.unwrap_or_else(|| shown.clone());
+    unmask(&mut table, &shown, &old).map_err(invalid)?;
+    let written = table.get(ENABLED).or(old.get(ENABLED)).cloned();
+    let enabled = change.enabled.map(Value::from).or(written);
+    if name == GUARD && enabled == Some(false.into()) {
+        let why = "`server` keeps users from this machine's files, and stays on";
+        return Err(conflict(why.into()));
     }
     table.extend(enabled.map(|enabled| (ENABLED.to_owned(), enabled)));
-    let undo = editor
-        .write(loader.config(), &name, &table)
-        .map_err(|why| Refusal::new(400, why))?;
-    let refusal = match (app.agents.reload(&mut loader).await, change.enabled) {
-        (Err(refusal), _) => refusal,
-        (Ok(()), Some(wanted)) if wanted != is_enabled()? => conflict(format!(
+    let undo = editor.write(config, &name, &table).map_err(invalid)?;
+    let reloaded = app.agents.reload(&mut loader).await;
+    let is_on = is_enabled(&app.agents.current().agent, loader.config(), &name);
+    let refusal = match reloaded {
+        Err(refusal) => refusal,
+        Ok(()) if change.enabled.is_none_or(|wanted| wanted == is_on) => return Ok(()),
+        Ok(()) => conflict(format!(
             "a project's config sets `ext.{name}.enabled`: change it there"
         )),
-        (Ok(()), _) => return Ok(()),
     };
     undo()
         .map_err(|why| Refusal::new(500, format!("{refusal}; and it cannot be undone: {why}")))?;

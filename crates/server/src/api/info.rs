@@ -1,23 +1,15 @@
-//! What the server says of itself: the login, usage, models and the log.
-
-use std::collections::BTreeMap;
+//! What the server says of itself: the login, models, tools and the log.
 
 use axum::{extract::State, response::Response};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
-use tenon_agent::{
-    User,
-    model::Price,
-    serving::Refusal,
-    standard::budget::{self, Report, Total},
-};
+use tenon_agent::{User, model::Price, serving::Refusal};
 
 use crate::{
     agents::Current,
     app::Shared,
     login::Caller,
-    wire::{ApiResult, Query, api_error, json},
+    wire::{Id, json},
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -77,35 +69,10 @@ pub(super) async fn me(State(app): Shared, caller: Caller) -> Response {
     })
 }
 
-pub(super) async fn usage(State(app): Shared, caller: Caller, given: Query) -> ApiResult {
-    const DATE: &str = "a date such as 2026-01-31";
-    // The parser would take `26-01-31` for the year 26.
-    if given
-        .0
-        .get("since")
-        .is_some_and(|date| date.find('-') != Some(4))
-    {
-        return Err(api_error(400, format!("`since` must be {DATE}")));
-    }
-    let mut query = budget::Query::default();
-    query.since = given.get("since", DATE)?;
-    query.user = (!caller.is_admin()).then_some(caller.user.id);
-    let report = Report::read(&*app.store, &query).await?;
-    let rows = |key: &str, totals: &BTreeMap<String, Total>| -> Vec<Value> {
-        let row = |(name, total): (&String, &Total)| {
-            let mut row = json!(total);
-            row[key] = name.as_str().into();
-            row
-        };
-        totals.iter().map(row).collect()
-    };
-    Ok(json(&json!({
-        "total": report.total,
-        "by_day": rows("day", &report.days),
-        "by_model": rows("model", &report.models),
-        "by_session": rows("session", &report.sessions),
-        "by_user": rows("user", &report.users),
-    })))
+/// A tool that is not there has the default profile, so that no user learns which ones exist.
+pub(super) async fn tool(State(app): Shared, Id(name): Id) -> Response {
+    let profile = app.agents.current().agent.tool_profile(&name);
+    json(&profile.unwrap_or_default())
 }
 
 /// Only what the config names: `PROVIDER/NAME` would let a user spend the server's keys on any model.

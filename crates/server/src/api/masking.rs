@@ -31,7 +31,7 @@ fn names_a_secret(name: &str) -> bool {
     words.iter().any(is_secret) && !words.last().is_some_and(|last| POINTERS.contains(last))
 }
 
-/// As an address with a password or a key does, or `--token=…`, or `Authorization: …`.
+/// True for an address with a password or a key, for `--token=…`, or `Authorization: …`.
 fn holds_a_secret(text: &str) -> bool {
     let authority = text
         .split_once("://")
@@ -44,9 +44,41 @@ fn holds_a_secret(text: &str) -> bool {
     login.is_some_and(|(login, _)| login.contains(':')) || text.split(['?', '&']).any(is_named)
 }
 
-/// `table`, with a mask in the place of each text that is or holds a secret.
-pub(super) fn masked(table: &Map<String, Value>) -> Map<String, Value> {
-    fields(table, false)
+/// `table`, with a mask in the place of each text that is or holds a secret. Those are the texts
+/// under the extension's `declared` keys, in which `*` is any name or index, and any that look it.
+pub(super) fn masked(table: &Map<String, Value>, declared: &[Vec<String>]) -> Map<String, Value> {
+    let mut shown = fields(table, false);
+    for (name, value) in &mut shown {
+        for key in declared {
+            mask_declared(name, value, key);
+        }
+    }
+    shown
+}
+
+/// Masks what `key` leads to, if it begins with the `name` that `value` has.
+fn mask_declared(name: &str, value: &mut Value, key: &[String]) {
+    let rest = match key {
+        // Such a key holds the name of a variable.
+        [last] if last.ends_with("_env") => return,
+        [first, rest @ ..] if first == "*" || first == name => rest,
+        [] => key,
+        _ => return,
+    };
+    match value {
+        Value::Object(table) => {
+            for (name, inner) in table {
+                mask_declared(name, inner, rest);
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                mask_declared(&index.to_string(), item, rest);
+            }
+        }
+        _ if rest.is_empty() => *value = mask(value, true),
+        _ => {}
+    }
 }
 
 fn fields(table: &Map<String, Value>, are_secret: bool) -> Map<String, Value> {
@@ -68,7 +100,7 @@ fn mask(value: &Value, is_secret: bool) -> Value {
         Value::String(text) if is_secret && !is_variable(text) || holds_a_secret(text) => {
             MASK.into()
         }
-        Value::Object(table) => masked(table).into(),
+        Value::Object(table) => fields(table, false).into(),
         Value::Array(items) => {
             let before = [&Value::Null].into_iter().chain(items).map(Value::as_str);
             let is_its_flag =
@@ -82,12 +114,13 @@ fn mask(value: &Value, is_secret: bool) -> Value {
     }
 }
 
-/// Puts `old`'s secret wherever `table` still has its mask.
+/// Puts `old`'s secret wherever `table` still has the mask that `shown` has.
 pub(super) fn unmask(
     table: &mut Map<String, Value>,
+    shown: &Map<String, Value>,
     old: &Map<String, Value>,
 ) -> Result<(), String> {
-    let shown = Value::from(masked(old));
+    let shown = Value::from(shown.clone());
     let old = Value::from(old.clone());
     table
         .iter_mut()
@@ -140,17 +173,34 @@ mod tests {
             "url": "https://example.com/mcp?api_key=S3", "database": "postgres://ann:S3@db/x",
             "args": ["--api-key", "S3", "--token=S3", "Authorization: Bearer S3", "serve"],
         }));
-        let mut shown = masked(&real);
+        let mut shown = masked(&real, &[]);
         assert!(!json!(shown).to_string().contains("S3"), "{shown:?}");
         assert_eq!(
             shown["args"],
             json!(["--api-key", MASK, MASK, MASK, "serve"])
         );
-        unmask(&mut shown, &real).unwrap();
+        unmask(&mut shown, &masked(&real, &[]), &real).unwrap();
         assert_eq!(shown, real);
 
         let mut moved = table(json!({ "args": ["--api-key", MASK, MASK] }));
-        assert!(unmask(&mut moved, &real).unwrap_err().contains("`args`"));
+        let refused = unmask(&mut moved, &masked(&real, &[]), &real);
+        assert!(refused.unwrap_err().contains("`args`"));
+    }
+
+    #[test]
+    fn a_declared_key_is_masked_whatever_its_name() {
+        let keys = ["pin", "sites.*.code", "ring", "pin_env"];
+        let keys = keys.map(|key| key.split('.').map(String::from).collect());
+        let with = |secret: &str| {
+            table(json!({
+                "pin": secret, "sites": [{ "code": secret, "name": "a" }], "ring": { "a": [secret] },
+                "pin_env": "PIN", "code": "plain",
+            }))
+        };
+        let mut shown = masked(&with("S3"), &keys);
+        assert_eq!(shown, with(MASK));
+        unmask(&mut shown, &with(MASK), &with("S3")).unwrap();
+        assert_eq!(shown, with("S3"));
     }
 
     #[test]
@@ -161,6 +211,6 @@ mod tests {
             "url": "https://ann@example.com:8/a?b=c", "instructions": "Mind the key: be brief.",
             "deny": ["read_file(**/*.key)"],
         }));
-        assert_eq!(masked(&plain), plain);
+        assert_eq!(masked(&plain, &[]), plain);
     }
 }

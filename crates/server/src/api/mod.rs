@@ -11,6 +11,9 @@ mod operation;
 mod pages;
 mod routes;
 mod sessions;
+#[cfg(test)]
+mod typescript;
+mod usage;
 
 use std::sync::Arc;
 
@@ -20,7 +23,7 @@ use axum::{
 };
 use operation::Operation;
 use serde_json::Value;
-use tenon_agent::ApprovalRequest;
+use tenon_agent::{ApprovalRequest, ToolProfile};
 pub(crate) use {info::check_preset, messages::image, routes::call_extension};
 
 use crate::{
@@ -110,13 +113,16 @@ fn operations() -> Vec<Operation> {
             .about("Approves or denies a call, and goes on with its run")
             .takes::<approvals::NewDecision>()
             .starts_run(),
-        Op::get("/api/usage", "usage", info::usage)
+        Op::get("/api/usage", "usage", usage::report)
             .about("The tokens and cost that `tenon usage --json` prints")
             .query("since", "string", "Only from this day on, as YYYY-MM-DD")
-            .gives::<Value>(),
+            .gives::<usage::UsageReport>(),
         Op::get("/api/models", "listPresets", info::models)
             .about("The presets that a message may name")
             .gives::<Vec<info::Preset>>(),
+        Op::get("/api/tools/{name}", "readTool", info::tool)
+            .about("A tool's kind, and how its calls are shown")
+            .gives::<ToolProfile>(),
         Op::get("/api/pages", "listPages", pages::list)
             .about("Extensions' pages for the console")
             .gives::<Vec<pages::ListedPage>>(),

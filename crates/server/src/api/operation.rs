@@ -20,7 +20,7 @@ pub(super) struct Operation {
     pub handler: MethodRouter<Arc<App>>,
     pub is_for_admins: bool,
     request: Option<SchemaOf>,
-    response: Option<SchemaOf>,
+    pub response: Option<SchemaOf>,
     /// All of its description but the schemas.
     described: Value,
 }

@@ -5,7 +5,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tenon_agent::{Agent, Message, Part, Role, RunOptions, UserMessage};
 
 use crate::{
@@ -39,16 +39,12 @@ pub(super) async fn read(
     };
     let run = agent.standalone(options.clone());
     let mut earlier = Vec::new();
-    for (role, mut message) in all.into_iter().filter(|(_, message)| !is_empty(message)) {
-        if role == Role::User {
-            let event = json!({ "text": message.text, "attachments": message.attachments });
-            let (event, outcome) = run.dispatch_json("input", &event).await?;
-            if !outcome["refused"].is_null() || !outcome["answer"].is_null() {
-                continue;
-            }
-            message.text = event["text"].as_str().unwrap_or_default().to_owned();
-            message.attachments = Vec::deserialize(&event["attachments"]).unwrap_or_default();
-        }
+    for (role, message) in all.into_iter().filter(|(_, message)| !is_empty(message)) {
+        let screened = match role {
+            Role::User => run.screen_input(message).await?,
+            _ => Some(message),
+        };
+        let Some(message) = screened else { continue };
         let text = (!message.text.trim().is_empty()).then(|| Part::text(message.text));
         let parts: Vec<_> = text.into_iter().chain(message.attachments).collect();
         earlier.extend((!parts.is_empty()).then(|| Message::new(role, parts)));

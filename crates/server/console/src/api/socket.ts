@@ -20,7 +20,7 @@ export const connection = store<"connecting" | "open" | "lost">("connecting");
 let socket: WebSocket | undefined;
 let failures = 0;
 
-function tell(type: string, channel?: string) {
+function sendCommand(type: string, channel?: string) {
   if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ type, channel }));
 }
 
@@ -38,16 +38,16 @@ function deliver({ type, channel, data, error }: Frame) {
 
 function connect() {
   const own = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws`);
-  let heard = true;
+  let isAlive = true;
   // A connection that died with the network, or in sleep, never closes by itself.
-  const pulse = setInterval(() => {
-    if (!heard) return lose();
-    heard = false;
-    tell("ping");
+  const pinging = setInterval(() => {
+    if (!isAlive) return lose();
+    isAlive = false;
+    sendCommand("ping");
   }, PING_EVERY);
 
   function lose() {
-    clearInterval(pulse);
+    clearInterval(pinging);
     own.onclose = own.onmessage = own.onopen = null;
     own.close();
     connection.set("lost");
@@ -59,10 +59,10 @@ function connect() {
   own.onclose = lose;
   own.onopen = () => {
     connection.set("open");
-    for (const channel of listeners.keys()) tell("subscribe", channel);
+    for (const channel of listeners.keys()) sendCommand("subscribe", channel);
   };
   own.onmessage = ({ data }: MessageEvent<string>) => {
-    heard = true;
+    isAlive = true;
     failures = 0;
     deliver(JSON.parse(data) as Frame);
   };
@@ -73,14 +73,14 @@ export function subscribe(channel: string, listener: Listener) {
   if (!socket) connect();
   const own: Listener = (event) => listener(event);
   // A latecomer needs a snapshot too.
-  if (listeners.has(channel)) tell("unsubscribe", channel);
+  if (listeners.has(channel)) sendCommand("unsubscribe", channel);
   const all = listeners.get(channel) ?? new Set();
   listeners.set(channel, all.add(own));
-  tell("subscribe", channel);
+  sendCommand("subscribe", channel);
   return () => {
     if (!all.delete(own) || all.size > 0) return;
     listeners.delete(channel);
-    tell("unsubscribe", channel);
+    sendCommand("unsubscribe", channel);
   };
 }
 

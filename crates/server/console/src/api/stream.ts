@@ -1,10 +1,10 @@
 // A session's events. `EventSource` hides the status, and gives up for good on a 429 or a proxy's 502.
 
 import { ApiError, backoff, path, refusalOf, send } from "./client";
-import type { RunEvent } from "./types";
+import type { SessionEvent, StreamError } from "./types";
 
 export interface Positioned {
-  event: RunEvent;
+  event: SessionEvent | StreamError;
   /** The journal position that the stream has reached. */
   position: number;
 }
@@ -58,7 +58,7 @@ export function follow(session: string, { onEvents, onState }: Follower) {
     const events = frames.flatMap((frame) => {
       position = Number(field(frame, "id")) || position;
       const data = field(frame, "data");
-      return data ? [{ event: JSON.parse(data) as RunEvent, position }] : [];
+      return data ? [{ event: JSON.parse(data) as Positioned["event"], position }] : [];
     });
     if (events.some(({ event }) => event.type !== "error")) failures = 0;
     if (events.length > 0) onEvents(events);
@@ -72,7 +72,7 @@ export function follow(session: string, { onEvents, onState }: Follower) {
       const response = await send("GET", path`/api/sessions/${session}/events?after=${position}`, { signal });
       if (!response.ok || !response.body) throw await refusalOf(response);
       // Text that the journal does not have yet is sent again from its start.
-      onEvents([{ event: { type: "discard" }, position }]);
+      onEvents([{ event: { type: "discard", reason: "reconnected" }, position }]);
       onState("open");
       await read(response.body, take);
     } catch (error) {

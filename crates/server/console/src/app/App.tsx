@@ -1,7 +1,7 @@
 import { useEffect, useSyncExternalStore } from "react";
 import { Navigate, Outlet, Route, Routes } from "react-router-dom";
 import { useQuery, watchServer } from "../api/query";
-import type { Approval, Me } from "../api/types";
+import type { ApprovalRequest, Me } from "../api/types";
 import { ApprovalsPage } from "../approvals/ApprovalsPage";
 import { ChatPage } from "../chat/ChatPage";
 import { ExtensionPage } from "../extensions/ExtensionPage";
@@ -25,7 +25,7 @@ export function App() {
 
 function Console({ me }: { me: Me }) {
   const { t } = useText();
-  const approvals = useQuery<Approval[]>("/api/approvals", "runs");
+  const approvals = useQuery<ApprovalRequest[]>("/api/approvals", "runs");
   useEffect(watchServer, []);
 
   const title = useSyncExternalStore(pageTitle.subscribe, pageTitle.get);

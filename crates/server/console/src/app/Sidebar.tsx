@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { NavLink } from "react-router-dom";
 import { api, path } from "../api/client";
 import { useAction, useQuery } from "../api/query";
-import type { PageInfo, Session } from "../api/types";
+import type { Page, Session } from "../api/types";
 import { useText } from "../i18n";
 import { Icon, PageIcon } from "../ui/Icon";
 import { IconButton } from "../ui/parts";
@@ -32,10 +32,10 @@ const Group = ({ name, children }: { name: string; children: ReactNode }) => (
 export function Sidebar({ onClose, onPick }: { onClose: () => void; onPick: () => void }) {
   const { t } = useText();
   const { me, approvals } = useShared();
-  const pages = useQuery<PageInfo[]>("/api/pages", "agent").data ?? [];
+  const pages = useQuery<Page[]>("/api/pages", "agent").data ?? [];
   const sessions = useQuery<Session[]>("/api/sessions?limit=50", "runs").data ?? [];
   const recent = sessions.filter(({ user }) => user === me.user).slice(0, RECENT);
-  const categoryOf = (page: PageInfo) => page.category ?? t("nav.pages");
+  const categoryOf = (page: Page) => page.category ?? t("nav.pages");
   const waiting = approvals.data?.length ?? 0;
 
   return (

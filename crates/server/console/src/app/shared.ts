@@ -1,9 +1,9 @@
 import { createContext, useContext } from "react";
 import type { Query } from "../api/query";
-import type { Approval, Me } from "../api/types";
+import type { ApprovalRequest, Me } from "../api/types";
 
 /** What is read once for all pages. */
-export const Shared = createContext<{ me: Me; approvals: Query<Approval[]> } | null>(null);
+export const Shared = createContext<{ me: Me; approvals: Query<ApprovalRequest[]> } | null>(null);
 
 export function useShared() {
   const shared = useContext(Shared);

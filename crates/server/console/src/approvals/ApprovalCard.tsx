@@ -1,16 +1,16 @@
 import { useState, type MouseEvent, type ReactNode } from "react";
 import { api, ApiError, ASYNC, isRecord, path } from "../api/client";
 import { changed, useAction } from "../api/query";
-import type { Approval } from "../api/types";
+import type { ApprovalRequest } from "../api/types";
 import { useText } from "../i18n";
 import { Arguments, Code, isDiff, Ticked, visible } from "../ui/Code";
 import { Icon } from "../ui/Icon";
 import { Age, Facts, Fold } from "../ui/parts";
 import { Notice } from "../ui/states";
 
-export function ApprovalCard({ approval, origin }: { approval: Approval; origin?: ReactNode }) {
+export function ApprovalCard({ approval, origin }: { approval: ApprovalRequest; origin?: ReactNode }) {
   const { t, moment } = useText();
-  const { id, name, args, effects = {}, asks, time, expires } = approval;
+  const { id, name, args, effects, asks, time, expires } = approval;
   // A shell's preview is only its command again.
   const preview = isRecord(args) && Object.values(args).includes(effects.preview) ? "" : (effects.preview ?? "");
   const diff = isDiff(preview);

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { Link } from "react-router-dom";
 import { path } from "../api/client";
 import { useQuery } from "../api/query";
-import type { Approval, Session } from "../api/types";
+import type { ApprovalRequest, Session } from "../api/types";
 import { useShared } from "../app/shared";
 import { useText } from "../i18n";
 import { Page } from "../ui/parts";
@@ -16,7 +16,7 @@ export function ApprovalsPage() {
   const { approvals } = useShared();
   const [most, setMost] = useState(AT_A_TIME);
   const sessions = useQuery<Session[]>("/api/sessions?limit=200", "runs").data;
-  function origin({ session }: Approval) {
+  function origin({ session }: ApprovalRequest) {
     const { title, user } = sessions?.find(({ id }) => id === session) ?? {};
     return (
       <Link className="clip origin" to={path`/chat/${session}`} title={t("approval.chat")}>

@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState, type KeyboardEvent } from "react";
 import { randomId } from "../api/client";
 import { useAction, useQuery } from "../api/query";
-import type { Image, Model } from "../api/types";
+import type { Image, Preset } from "../api/types";
 import { useShared } from "../app/shared";
 import { kept } from "../app/store";
 import { useText } from "../i18n";
@@ -27,7 +27,7 @@ export function Composer({ draftName, isWaiting, onSend, onStop }: Props) {
   const [text, setText] = useState(() => kept("sessionStorage", draft).read());
   const [images, setImages] = useState<{ name: string; image: Image }[]>([]);
   const [picked, setPicked] = useState(() => kept("sessionStorage", "model").read());
-  const models = (useQuery<Model[]>("/api/models", "agent").data ?? []).filter((model) => !model.error);
+  const models = (useQuery<Preset[]>("/api/models", "agent").data ?? []).filter((model) => !model.error);
   const model = models.find(({ id }) => id === picked);
   const [sending, other] = [useAction(), useAction()];
   const field = useRef<HTMLTextAreaElement>(null);

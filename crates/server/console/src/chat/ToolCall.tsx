@@ -8,6 +8,7 @@ import { Badge, Fold } from "../ui/parts";
 import { Spinner } from "../ui/states";
 import { changeOf, type Call } from "./conversation";
 import { dataUrl, IMAGE_TYPES } from "./images";
+import { summarize, useProfile } from "./profile";
 
 export function CallStatus({ status, is_error }: { status: string; is_error: boolean }) {
   const { term } = useText();
@@ -27,14 +28,17 @@ export const ToolCall = memo(function ToolCall({
 }) {
   const { t } = useText();
   const { name, args, caller, progress, decision, result } = call;
+  const profile = useProfile(name);
   const worked = result?.status === "ran" && !result.is_error;
   // A change that was refused or failed must not look as if it was made.
-  const change = worked ? changeOf(call) : undefined;
-  const plan = worked && name === "update_plan" ? stepsOf(args) : [];
+  const change = worked ? changeOf(call, profile) : undefined;
+  const plan = worked && profile?.kind === "other" ? stepsOf(args) : [];
   const summary = (
     <>
-      <code className="name">{visible(name)}</code>
-      <span className="clip grow muted mono">{gist(args)}</span>
+      <code className="name" title={profile?.title ?? undefined}>
+        {visible(name)}
+      </code>
+      <span className="clip grow muted mono">{gist(args, summarize(profile, args))}</span>
       {result && <CallStatus {...result} />}
       {!result && running && !asking && <Spinner />}
       {!result && (
@@ -67,22 +71,26 @@ export const ToolCall = memo(function ToolCall({
   );
 });
 
+const textOf = (part: Part) => ("text" in part ? part.text : `[${"media_type" in part ? part.media_type : part.type}]`);
+
 function Result({ content, brief }: { content: string | Part[]; brief: boolean }) {
   const { t } = useText();
   if (brief && typeof content === "string" && !content.trim().includes("\n")) return <p className="muted">{content}</p>;
   const parts: Part[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
   return parts.map((part, index) =>
-    IMAGE_TYPES.includes(part.media_type ?? "") ? (
+    part.type === "image" && IMAGE_TYPES.includes(part.media_type) ? (
       <img key={index} className="result-image" src={dataUrl(part)} alt={t("image")} />
     ) : (
-      <Code key={index} label={t("call.result")} text={part.text ?? `[${part.media_type ?? part.type}]`} />
+      <Code key={index} label={t("call.result")} text={textOf(part)} />
     ),
   );
 }
 
+/** A plan is known by its shape: a list of `steps`, each with a `phase`. */
 const stepsOf = (args: unknown) =>
   (isRecord(args) && Array.isArray(args.steps) ? args.steps : [])
     .filter(isRecord)
+    .filter((step) => "phase" in step)
     .map(({ phase, status }) => ({ phase: String(phase), status: String(status) }));
 
 function Plan({ steps }: { steps: ReturnType<typeof stepsOf> }) {

@@ -2,7 +2,7 @@
 
 import { isRecord } from "../api/client";
 import type { Positioned } from "../api/stream";
-import type { Approval, Decision, Part, RunEnd, RunEvent } from "../api/types";
+import type { ApprovalRequest, Decision, Part, RunEnd, ToolProfile } from "../api/types";
 import { isDiff } from "../ui/Code";
 
 export interface Call {
@@ -10,8 +10,8 @@ export interface Call {
   id: string;
   name: string;
   args: unknown;
-  caller?: string;
-  preview?: string;
+  caller?: string | null;
+  preview?: string | null;
   progress?: string;
   decision?: Decision;
   result?: { content: string | Part[]; is_error: boolean; status: string };
@@ -39,16 +39,16 @@ export interface Pending {
 export interface Conversation {
   items: Item[];
   pending: Pending[];
-  approvals: Approval[];
+  approvals: ApprovalRequest[];
   position: number;
   /** The latest run's id, and whether it is going. */
   run?: string;
   running: boolean;
   /** Where the author of each message stands in the journal. */
-  heard: { author: string | null; position: number }[];
+  authors: { author: string | null; position: number }[];
 }
 
-export const EMPTY: Conversation = { items: [], pending: [], approvals: [], position: 0, running: false, heard: [] };
+export const EMPTY: Conversation = { items: [], pending: [], approvals: [], position: 0, running: false, authors: [] };
 
 export type Action =
   | { type: "events"; events: Positioned[] }
@@ -74,7 +74,7 @@ function finish(state: Conversation, end: RunEnd) {
     state.running = false;
     state.approvals = end.approvals ?? [];
     state.items = state.items.map((item) => (isDraft(item) ? { ...item, draft: false } : item));
-    for (const { call, effects } of state.approvals) changeCall(state, call, () => ({ preview: effects?.preview }));
+    for (const { call, effects } of state.approvals) changeCall(state, call, () => ({ preview: effects.preview }));
     if (end.outcome === "waiting") return;
     // A `deliver` hook may have changed the answer, or kept it back.
     if (end.outcome === "done" && (end.text || end.reason?.kind === "suppressed")) {
@@ -87,7 +87,7 @@ function finish(state: Conversation, end: RunEnd) {
 }
 
 /** Changes `state`, which is the caller's own copy, but none of its items: those are replaced. */
-function apply(state: Conversation, event: RunEvent) {
+function apply(state: Conversation, event: Positioned["event"]) {
   const { items } = state;
   switch (event.type) {
     case "run_start":
@@ -97,7 +97,7 @@ function apply(state: Conversation, event: RunEvent) {
       // It may be stored only with the step that answers it, whose text has begun to arrive.
       const at = items.findLastIndex((item) => !isDraft(item)) + 1;
       if (extension) return items.splice(at, 0, { kind: "context", extension, text });
-      state.heard = [...state.heard, { author, position: state.position }];
+      state.authors = [...state.authors, { author, position: state.position }];
       return items.splice(at, 0, { kind: "user", author, text, images });
     }
     case "text":
@@ -140,12 +140,12 @@ function apply(state: Conversation, event: RunEvent) {
 
 /** Hooks may rewrite a message, so it is known by its author and its place, and not by its text. */
 function settle(state: Conversation): Conversation {
-  const heard = [...state.heard];
+  const authors = [...state.authors];
   const pending = state.pending.filter(({ author, after }) => {
-    const index = heard.findIndex((message) => message.author === author && message.position > after);
-    return index < 0 || !heard.splice(index, 1);
+    const index = authors.findIndex((message) => message.author === author && message.position > after);
+    return index < 0 || !authors.splice(index, 1);
   });
-  return { ...state, pending, heard };
+  return { ...state, pending, authors };
 }
 
 export function reduce(before: Conversation, action: Action): Conversation {
@@ -175,16 +175,17 @@ export function reduce(before: Conversation, action: Action): Conversation {
   }
 }
 
-/** The tool's own diff is sent only live. After a reload, the file tools' arguments give one with no context. */
-export function changeOf({ name, args, preview }: Call) {
+/** The tool's own diff is sent only live. After a reload, the arguments of a tool that writes files give one with no context. */
+export function changeOf({ args, preview }: Call, profile?: ToolProfile) {
   if (!isRecord(args)) return;
   // An argument that looks like a diff, such as a command, is not one.
   if (preview && isDiff(preview) && !Object.values(args).includes(preview)) return preview;
   const marked = (mark: string, text: string) =>
     (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []).map((line) => mark + line);
   const { old_text, new_text, content } = args;
-  if (name === "edit_file" && typeof old_text === "string" && typeof new_text === "string") {
+  if (profile?.kind !== "writes_files") return;
+  if (typeof old_text === "string" && typeof new_text === "string") {
     return [...marked("-", old_text), ...marked("+", new_text)].join("\n");
   }
-  return name === "write_file" && typeof content === "string" ? marked("+", content).join("\n") : undefined;
+  return typeof content === "string" ? marked("+", content).join("\n") : undefined;
 }

@@ -2,7 +2,7 @@ import type { Image } from "../api/types";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-export const dataUrl = ({ media_type, data }: Partial<Image>) => `data:${media_type};base64,${data}`;
+export const dataUrl = ({ media_type, data }: Image) => `data:${media_type};base64,${data}`;
 
 export const readImage = (file: File) =>
   new Promise<Image>((resolve, reject) => {

@@ -2,7 +2,7 @@ import { useEffect, useReducer, useState } from "react";
 import { api, ASYNC, path } from "../api/client";
 import { changed, useQuery } from "../api/query";
 import { follow, type StreamState } from "../api/stream";
-import type { Image, RunEnd, SessionDetail } from "../api/types";
+import type { Image, RunEnd, WholeSession } from "../api/types";
 import { useShared } from "../app/shared";
 import { EMPTY, reduce } from "./conversation";
 
@@ -19,7 +19,7 @@ export function useConversation(id: string, exists: boolean) {
   const [conversation, dispatch] = useReducer(reduce, EMPTY);
   const [stream, setStream] = useState<StreamState>("connecting");
   const [isOld] = useState(exists);
-  const session = useQuery<SessionDetail>(isOld ? path`/api/sessions/${id}` : null).data;
+  const session = useQuery<WholeSession>(isOld ? path`/api/sessions/${id}` : null).data;
 
   useEffect(() => {
     if (exists) return follow(id, { onEvents: (events) => dispatch({ type: "events", events }), onState: setStream });
@@ -27,7 +27,7 @@ export function useConversation(id: string, exists: boolean) {
 
   useEffect(() => {
     session?.queued.forEach(({ parts, author = null }, index) => {
-      const text = parts.map((part) => part.text ?? "").join("");
+      const text = parts.map((part) => ("text" in part ? part.text : "")).join("");
       const images = parts.filter((part) => part.type === "image").length;
       dispatch({ type: "sent", message: { key: `queued-${index}`, author, text, images, after: session.position } });
     });

@@ -1,7 +1,7 @@
 import { useParams } from "react-router-dom";
 import { path } from "../api/client";
 import { useQuery } from "../api/query";
-import type { ExtensionDetail, Extensions } from "../api/types";
+import type { ExtensionWithSettings, Extensions } from "../api/types";
 import { useText } from "../i18n";
 import { Facts, Page } from "../ui/parts";
 import { Loaded } from "../ui/states";
@@ -24,7 +24,7 @@ export function ExtensionPage(props: { name?: string }) {
   const { t } = useText();
   const params = useParams();
   const name = props.name ?? params.name ?? "";
-  const query = useQuery<ExtensionDetail>(path`/api/extensions/${name}`, "agent");
+  const query = useQuery<ExtensionWithSettings>(path`/api/extensions/${name}`, "agent");
   const all = useQuery<Extensions>("/api/extensions", "agent", "runs").data;
   const points = all?.points.filter(({ hooks }) => hooks.some((hook) => hook.extension === name)) ?? [];
   const failures = all?.failures.filter((failure) => failure.extension === name) ?? [];
@@ -35,7 +35,7 @@ export function ExtensionPage(props: { name?: string }) {
     </>
   );
   return (
-    <Page title={name} actions={actions}>
+    <Page title={name} hint={query.data?.summary ?? undefined} actions={actions}>
       <Loaded query={query}>
         {(extension) => (
           <>

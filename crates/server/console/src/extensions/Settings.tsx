@@ -1,20 +1,20 @@
 import { useId, useState } from "react";
 import { api, isRecord, messageOf, path } from "../api/client";
 import { changed, useAction } from "../api/query";
-import type { ExtensionDetail } from "../api/types";
+import type { ExtensionWithSettings } from "../api/types";
 import { useText } from "../i18n";
 import { asText, Code } from "../ui/Code";
 import { Fold } from "../ui/parts";
 import { Notice } from "../ui/states";
 
-export function Settings({ extension }: { extension: ExtensionDetail }) {
+export function Settings({ extension }: { extension: ExtensionWithSettings }) {
   const { t } = useText();
   const { name, file, effective } = extension;
   const id = useId();
   const { run, busy, error } = useAction();
   const [draft, setDraft] = useState<string>();
   // What the server answered stands in until the page has read it again.
-  const [saved, setSaved] = useState<{ over: ExtensionDetail; now: ExtensionDetail }>();
+  const [saved, setSaved] = useState<{ over: ExtensionWithSettings; now: ExtensionWithSettings }>();
   const stored = asText((saved?.over === extension ? saved.now : extension).settings);
   const text = draft ?? stored;
 
@@ -26,7 +26,7 @@ export function Settings({ extension }: { extension: ExtensionDetail }) {
       throw new Error(t("ext.notJson", { why: messageOf(why) }), { cause: why });
     }
     if (!isRecord(settings)) throw new Error(t("ext.notObject"));
-    const now = await api<ExtensionDetail>("PATCH", path`/api/extensions/${name}`, { body: { settings } });
+    const now = await api<ExtensionWithSettings>("PATCH", path`/api/extensions/${name}`, { body: { settings } });
     setSaved({ over: extension, now });
     setDraft((since) => (since === text ? undefined : since));
     changed("agent");

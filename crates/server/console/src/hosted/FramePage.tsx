@@ -2,7 +2,7 @@
 
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { bodyOf, isRecord, messageOf, refusalOf, send } from "../api/client";
-import type { PageInfo } from "../api/types";
+import type { Page } from "../api/types";
 import { ownRoute, subscribeOwn, usePageContext } from "./host";
 
 const COLORS = ["bg", "surface", "sunken", "text", "muted", "border", "accent", "on-accent", "good", "warn", "bad"];
@@ -17,7 +17,7 @@ async function answer(extension: string, { method = "GET", path, body }: Record<
   }
 }
 
-export function FramePage({ page, url }: { page: PageInfo; url: string }) {
+export function FramePage({ page, url }: { page: Page; url: string }) {
   const frame = useRef<HTMLIFrameElement>(null);
   const context = usePageContext(page);
   const { extension } = page;

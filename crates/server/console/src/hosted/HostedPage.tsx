@@ -3,7 +3,7 @@
 import { useState } from "react";
 import { useParams } from "react-router-dom";
 import { useQuery } from "../api/query";
-import type { PageInfo } from "../api/types";
+import type { Page as PageInfo } from "../api/types";
 import { useText } from "../i18n";
 import { Page } from "../ui/parts";
 import { Boundary, Empty, Failed, Loaded } from "../ui/states";

@@ -1,7 +1,7 @@
 import { createElement, Suspense, useEffect, useMemo, useState, type ComponentType } from "react";
 import { api, isRecord } from "../api/client";
 import type { Listener } from "../api/socket";
-import type { PageInfo } from "../api/types";
+import type { Page } from "../api/types";
 import { text } from "../i18n";
 import { Loading } from "../ui/states";
 import { ownRoute, subscribeOwn, usePageContext } from "./host";
@@ -16,7 +16,7 @@ async function load(url: string) {
   throw new Error(text().t("page.noComponent"));
 }
 
-export function ModulePage({ page, url }: { page: PageInfo; url: string }) {
+export function ModulePage({ page, url }: { page: Page; url: string }) {
   const [loaded, setLoaded] = useState<{ component: ComponentType<object> } | { error: unknown }>();
   useEffect(() => {
     load(url).then(

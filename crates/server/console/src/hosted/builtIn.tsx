@@ -3,7 +3,7 @@
 import type { ComponentType } from "react";
 import { isRecord } from "../api/client";
 import { useQuery } from "../api/query";
-import type { PageInfo } from "../api/types";
+import type { Page as PageInfo } from "../api/types";
 import { ApprovalsPage } from "../approvals/ApprovalsPage";
 import { ExtensionPage } from "../extensions/ExtensionPage";
 import { useText } from "../i18n";

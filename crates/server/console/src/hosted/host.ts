@@ -6,7 +6,7 @@ import * as ReactDOMClient from "react-dom/client";
 import * as ReactRouterDOM from "react-router-dom";
 import { path } from "../api/client";
 import { subscribe, type Listener } from "../api/socket";
-import type { PageInfo } from "../api/types";
+import type { Page } from "../api/types";
 import { useTheme } from "../app/preferences";
 import { useShared } from "../app/shared";
 import { useText } from "../i18n";
@@ -28,7 +28,7 @@ export function ownRoute(extension: string, route: unknown) {
 export const subscribeOwn = (extension: string, channel: string, listener: Listener) =>
   subscribe(`${extension}/${channel}`, listener);
 
-export function usePageContext({ extension, name }: PageInfo) {
+export function usePageContext({ extension, name }: Page) {
   const { user, roles, admin } = useShared().me;
   const [theme, { language }] = [useTheme(), useText()];
   return React.useMemo(

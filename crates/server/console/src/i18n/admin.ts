@@ -14,7 +14,7 @@ export const admin = {
   "ext.on": ["On", "启用"],
   "ext.off": ["Off", "已停用"],
   "ext.switch": ["{name} is on", "启用 {name}"],
-  "ext.locked": ["This extension cannot be switched off", "此扩展不能停用"],
+  "ext.locked": ["This extension cannot be switched here", "此扩展不能在这里启用或停用"],
   "ext.notSwitched": ["{name} was not switched", "未能切换 {name}"],
   "ext.switchOff": ["Switch off", "停用"],
   "ext.switchOffAsk": ["Switch off {name}?", "停用 {name}？"],

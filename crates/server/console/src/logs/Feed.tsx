@@ -13,11 +13,11 @@ import { useTail } from "../ui/useTail";
 const MOST = 1000;
 const LEVELS = ["trace", "debug", "info", "warn", "error"];
 
-type Line = LogLine & { key: number };
+type KeyedLine = LogLine & { key: number };
 let keys = 0;
 
 /** Takes a log's line, a chat channel's event, or any other JSON. */
-function lineOf(data: unknown): Line {
+function lineOf(data: unknown): KeyedLine {
   const flat = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value ?? null));
   const { at, level, type, source, channel, message, text, ...rest } = isRecord(data) ? data : { text: flat(data) };
   const fields = Object.entries(rest).filter(([, value]) => value != null);
@@ -32,8 +32,8 @@ function lineOf(data: unknown): Line {
 
 export function Feed({ channel }: { channel: string }) {
   const { t, term } = useText();
-  const [lines, setLines] = useState<Line[]>([]);
-  const [paused, setPaused] = useState<Line[]>();
+  const [lines, setLines] = useState<KeyedLine[]>([]);
+  const [paused, setPaused] = useState<KeyedLine[]>();
   const [error, setError] = useState<string>();
   const [filter, setFilter] = useState("");
   const [least, setLeast] = useState("trace");
@@ -95,7 +95,7 @@ export function Feed({ channel }: { channel: string }) {
   );
 }
 
-const Row = memo(function Row({ line: { at, level, source, message } }: { line: Line }) {
+const Row = memo(function Row({ line: { at, level, source, message } }: { line: KeyedLine }) {
   const { clock, moment } = useText();
   return (
     <div className="log-line mono" data-level={level}>

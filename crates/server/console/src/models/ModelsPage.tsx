@@ -1,5 +1,5 @@
 import { useQuery } from "../api/query";
-import type { Model } from "../api/types";
+import type { Preset } from "../api/types";
 import { useText } from "../i18n";
 import { Ticked } from "../ui/Code";
 import { Badge, Facts, Page } from "../ui/parts";
@@ -7,7 +7,7 @@ import { Empty, Loaded, Notice } from "../ui/states";
 
 export function ModelsPage() {
   const { t } = useText();
-  const query = useQuery<Model[]>("/api/models", "agent");
+  const query = useQuery<Preset[]>("/api/models", "agent");
   return (
     <Page title={t("models.title")} hint={t("models.hint")}>
       <Loaded query={query}>
@@ -19,7 +19,7 @@ export function ModelsPage() {
               {models
                 .toSorted((a, b) => Number(b.default) - Number(a.default))
                 .map((model) => (
-                  <Preset key={model.id} model={model} />
+                  <PresetCard key={model.id} model={model} />
                 ))}
             </div>
           )
@@ -29,7 +29,7 @@ export function ModelsPage() {
   );
 }
 
-function Preset({ model }: { model: Model }) {
+function PresetCard({ model }: { model: Preset }) {
   const { t, money } = useText();
   const { id, provider, name, context_window, price, fallback, error } = model;
   return (

@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router-dom";
 import { isRecord, path } from "../api/client";
+import type { Node } from "../api/types";
 import { CallStatus } from "../chat/ToolCall";
 import { useText, type Text } from "../i18n";
 import { Arguments, asText, Code, gist, Ticked, visible } from "../ui/Code";
 import { Fold, OutcomeBadge, outcomeTone } from "../ui/parts";
 import type { Tone } from "../ui/states";
-import type { Node } from "./timeline";
 
-interface Line {
+interface Row {
   /** Who acted. */
   who?: string | null;
   what?: ReactNode;
@@ -25,7 +25,7 @@ export function verdictTone(verdict: string): Tone {
   return verdict === "approved" ? "good" : verdict === "passed" ? "plain" : "accent";
 }
 
-function lineOf(node: Node, { t, term, micros, number }: Text): Line {
+function lineOf(node: Node, { t, term, micros, number }: Text): Row {
   const about = (n: number | null) => n != null && t("count.about", { n });
   const took = (time: number | null) => time != null && micros(time);
   switch (node.type) {

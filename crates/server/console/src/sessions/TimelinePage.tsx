@@ -2,12 +2,13 @@ import { useEffect } from "react";
 import { useParams } from "react-router-dom";
 import { ApiError, path } from "../api/client";
 import { useQuery } from "../api/query";
+import type { ExtensionTotal, Node, Spent, Timeline } from "../api/types";
 import { useText } from "../i18n";
 import { Badge, useTitle } from "../ui/parts";
 import { Empty, Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
 import { SessionHead } from "./SessionHead";
-import { withoutRepeats, type ExtensionTotal, type Node, type Spent, type Timeline } from "./timeline";
+import { withoutRepeats } from "./timeline";
 import { TimelineNode, verdictTone } from "./TimelineNode";
 
 const OPEN_RUNS = 3;

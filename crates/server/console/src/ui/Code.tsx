@@ -131,8 +131,8 @@ export function Arguments({ args }: { args: unknown }) {
 }
 
 /** The argument that says most about a call, on one line. */
-export function gist(args: unknown) {
+export function gist(args: unknown, summary?: string) {
   if (!isRecord(args)) return "";
-  const telling = [args.command, args.query, args.url, args.pattern, args.path, ...Object.values(args)];
-  return visible((telling.find((value) => typeof value === "string") ?? "").slice(0, 200)).replace(/\s+/g, " ");
+  const candidates = [summary?.trim() || undefined, args.command, args.query, args.url, args.pattern, args.path, ...Object.values(args)];
+  return visible((candidates.find((value) => typeof value === "string") ?? "").slice(0, 200)).replace(/\s+/g, " ");
 }

@@ -2,7 +2,7 @@ import { useState, type ReactNode } from "react";
 import { Link } from "react-router-dom";
 import { path } from "../api/client";
 import { useQuery } from "../api/query";
-import type { Session, Total, Usage } from "../api/types";
+import type { Session, Total, UsageReport } from "../api/types";
 import { useShared } from "../app/shared";
 import { useText } from "../i18n";
 import { Choice, Fold, Page } from "../ui/parts";
@@ -17,7 +17,7 @@ export function UsagePage() {
   const { t } = useText();
   const [period, setPeriod] = useState(30);
   const first = Date.parse(dayOf(Date.now())) - (period - 1) * DAY;
-  const query = useQuery<Usage>(path`/api/usage?since=${dayOf(first)}`);
+  const query = useQuery<UsageReport>(path`/api/usage?since=${dayOf(first)}`);
   const periods = [7, 30, 90].map((n): [number, string] => [n, t("usage.days", { n })]);
   return (
     <Page
@@ -38,7 +38,7 @@ export function UsagePage() {
   );
 }
 
-function Report({ usage, first, period }: { usage: Usage; first: number; period: number }) {
+function Report({ usage, first, period }: { usage: UsageReport; first: number; period: number }) {
   const { t, compact, money, number } = useText();
   const { me } = useShared();
   const [measure, setMeasure] = useState<Measure>("tokens");

@@ -1,9 +1,9 @@
-import type { Tokens, Total } from "../api/types";
+import type { Total, Usage } from "../api/types";
 
 export const DAY = 86_400_000;
 
-export const cachedOf = (tokens?: Tokens) => (tokens?.cache_read ?? 0) + (tokens?.cache_write ?? 0);
-export const tokensOf = (tokens?: Tokens) => (tokens?.input ?? 0) + (tokens?.output ?? 0) + cachedOf(tokens);
+export const cachedOf = (tokens?: Usage) => (tokens?.cache_read ?? 0) + (tokens?.cache_write ?? 0);
+export const tokensOf = (tokens?: Usage) => (tokens?.input ?? 0) + (tokens?.output ?? 0) + cachedOf(tokens);
 export const dayOf = (at: number) => new Date(at).toISOString().slice(0, 10);
 
 export type Measure = "tokens" | "cost" | "calls";
