@@ -26,16 +26,16 @@ impl FileError {
 }
 
 #[derive(Debug)]
-pub(super) struct Places {
+pub(super) struct KeyLines {
     pub path: PathBuf,
-    lines: HashMap<Vec<String>, u64>,
+    by_key: HashMap<Vec<String>, u64>,
 }
 
-impl Places {
-    /// At the line of the error's key, or of the nearest one around it.
+impl KeyLines {
+    /// Puts the error at the line of its key, or of the nearest one around it.
     pub fn locate(&self, error: &ConfigError) -> FileError {
         let mut keys = (1..=error.key.len()).rev().map(|n| &error.key[..n]);
-        let line = keys.find_map(|key| self.lines.get(key));
+        let line = keys.find_map(|key| self.by_key.get(key));
         FileError::new(&self.path, Some(line.copied().unwrap_or(1)), error)
     }
 
@@ -46,7 +46,7 @@ impl Places {
             key.push(name.to_owned());
             // Each entry holds all the keys above it, so a long one would be copied many times.
             if key.iter().map(String::len).sum::<usize>() <= LONGEST_KEY {
-                self.lines.insert(key.clone(), line);
+                self.by_key.insert(key.clone(), line);
             }
             let value = self.convert(node, key);
             key.pop();
@@ -71,10 +71,9 @@ impl Places {
     }
 }
 
-pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<(Value, Places), FileError> {
+pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<(Value, KeyLines), FileError> {
     let text = tenon_text::decode(bytes).map_err(|error| FileError::new(path, None, error))?;
     let options = yaml::options! {
-        // They count what aliases expand to, so a small file cannot fill the memory.
         budget: yaml::budget! {
             max_depth: 32,
             max_nodes: 20_000,
@@ -87,9 +86,9 @@ pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<(Value, Places), FileEr
     };
     let root = yaml::parse(&text, options);
     let root = root.map_err(|error| FileError::new(path, error.line, error.message))?;
-    let mut places = Places {
+    let mut lines = KeyLines {
         path: path.to_owned(),
-        lines: HashMap::new(),
+        by_key: HashMap::new(),
     };
-    Ok((places.convert(root, &mut Vec::new()), places))
+    Ok((lines.convert(root, &mut Vec::new()), lines))
 }

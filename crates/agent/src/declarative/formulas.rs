@@ -28,7 +28,7 @@ impl Evaluated {
         };
         for (name, value) in inside {
             key.push(name);
-            // Nothing reads it, so it must not need a variable.
+            // `metadata` is ignored, so a formula in it must not fail the file.
             if *key != ["metadata"] {
                 self.walk(value, key, variables);
             }
@@ -61,7 +61,7 @@ impl Evaluated {
                 Err(why) => return self.errors.push(ConfigError::new(key, why)),
             };
         }
-        // A number from a variable is a text, as is one in quotes.
+        // A number that comes from a variable, or stands in quotes, arrives as text.
         if let (["model", "options", _], Some(text)) = (&parts[..], value.as_str())
             && let Ok(number) = text.parse()
         {
@@ -72,7 +72,7 @@ impl Evaluated {
     }
 }
 
-/// A text that only begins like one, such as `== Rules ==`, is none.
+/// The formula in `text`. Not every text that begins with `=` is one: `== Rules ==` is not.
 fn formula(text: &str) -> Option<&str> {
     let formula = text.strip_prefix('=')?.trim();
     let starts_one = |c: char| c.is_alphanumeric() || matches!(c, '"' | '$' | '(' | '{' | '[');

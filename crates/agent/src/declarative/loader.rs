@@ -9,7 +9,7 @@ use tenon_kit::Variables;
 
 use super::{
     AgentFile, Contents, Equipment, FileError,
-    document::{self, Places},
+    document::{self, KeyLines},
     formulas,
     model::{AZURE_KEY, ModelKeys},
     options::{self, ToolMode},
@@ -80,18 +80,18 @@ impl Loader {
         if bytes.len() as u64 > LARGEST {
             return Err(FileError::new(path, None, "it is larger than 1 MB"));
         }
-        let (root, places) = document::parse(path, bytes)?;
-        let places = Arc::new(places);
-        let contents = self.interpret(root, &places);
+        let (root, lines) = document::parse(path, bytes)?;
+        let lines = Arc::new(lines);
+        let contents = self.interpret(root, &lines);
         contents
             .map(|contents| AgentFile(Arc::new(contents)))
-            .map_err(|e| places.locate(&e))
+            .map_err(|e| lines.locate(&e))
     }
 
-    fn interpret(&self, mut root: Value, places: &Arc<Places>) -> Result<Contents, ConfigError> {
+    fn interpret(&self, mut root: Value, lines: &Arc<KeyLines>) -> Result<Contents, ConfigError> {
         check_kind(&root)?;
         let mut evaluated = formulas::evaluate(&mut root, &self.variables);
-        // Another model may be chosen, so what only this one needs is no error yet.
+        // Another model may be chosen, so an error about the file's own waits until it is used.
         let is_about_model = |error: &ConfigError| match &error.key[..] {
             [model, key, ..] => model == "model" && key != "options",
             _ => false,
@@ -100,7 +100,7 @@ impl Loader {
             return Err(error.clone());
         }
         let keys: Keys = ConfigError::parse(&root)?;
-        let stem = places
+        let stem = lines
             .path
             .file_stem()
             .map(|stem| stem.to_string_lossy().into_owned());
@@ -132,7 +132,7 @@ impl Loader {
             model,
             key_variables: evaluated.key_variables,
             keys: evaluated.keys,
-            places: places.clone(),
+            lines: lines.clone(),
         })
     }
 

@@ -22,7 +22,7 @@ mod tools;
 use std::{fmt, path::Path, sync::Arc};
 
 pub use document::FileError;
-use document::Places;
+use document::KeyLines;
 pub use loader::Loader;
 pub use model::Wanted;
 use options::{Options, ToolMode};
@@ -60,7 +60,7 @@ struct Contents {
     tools: Vec<ToolEntry>,
     key_variables: Vec<String>,
     keys: Vec<String>,
-    places: Arc<Places>,
+    lines: Arc<KeyLines>,
 }
 
 /// What a file's own model is called among presets.
@@ -107,14 +107,14 @@ impl AgentFile {
             Wanted::Own(model, api) => (builder.model(model), api),
         };
         let agent = self.apply(builder, api)?.build();
-        let agent = agent.map_err(|error| FileError::new(&self.0.places.path, None, error))?;
+        let agent = agent.map_err(|error| FileError::new(&self.0.lines.path, None, error))?;
         let found = agent.model(agent.default_preset());
         found.map_err(|error| self.locate(&ConfigError::new(["model", "id"], error.message)))?;
         self.check_bindings(&agent.tool_names().await)?;
         Ok(agent)
     }
 
-    /// Gives `builder` all but the model, with the options in the words of `api`.
+    /// Gives `builder` everything but the model, with the options translated for `api`.
     pub fn apply(&self, builder: AgentBuilder, api: Api) -> Result<AgentBuilder, FileError> {
         let builder = self.equip(builder, None, api)?;
         let builder = builder.instructions(self.instructions());
@@ -123,7 +123,7 @@ impl AgentFile {
             .offer_only(self.offers()))
     }
 
-    /// All but the model, as the child `name` of the agent that `builder` makes.
+    /// Everything but the model, as the child `name` of the agent that `builder` makes.
     pub fn child(
         &self,
         builder: AgentBuilder,
@@ -153,7 +153,7 @@ impl AgentFile {
     }
 
     pub(crate) fn locate(&self, error: &ConfigError) -> FileError {
-        self.0.places.locate(error)
+        self.0.lines.locate(error)
     }
 
     fn offers(&self) -> Vec<Offer> {
@@ -170,8 +170,8 @@ impl AgentFile {
         Ok(options)
     }
 
-    /// Adds what supplies its tools, and what steers their use in its own runs: those of the
-    /// `child`, or else the outermost.
+    /// Adds what supplies its tools, and a hook that sets the tool choice in its own runs: those of
+    /// the sub-agent `child`, or else the top-level ones.
     fn equip(
         &self,
         mut builder: AgentBuilder,
@@ -205,6 +205,6 @@ impl AgentFile {
 
 impl fmt::Debug for AgentFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "AgentFile({})", self.0.places.path.display())
+        write!(f, "AgentFile({})", self.0.lines.path.display())
     }
 }

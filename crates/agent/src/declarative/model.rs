@@ -62,7 +62,7 @@ fn providers() -> String {
 }
 
 impl ModelKeys {
-    /// Nothing is sent. `variable` gives a variable's value, if it is not blank.
+    /// Makes no request. `variable` gives a variable's value, if it is not blank.
     pub fn wanted(
         &self,
         preset: &str,
@@ -91,16 +91,11 @@ impl ModelKeys {
         let base_url = match (usual, endpoint.clone()) {
             (Some(_), Some(endpoint)) => endpoint,
             (Some(usual), None) => usual.base_url_from(&variable),
-            (None, endpoint) => azure_url(
-                &endpoint
-                    .or_else(|| variable(AZURE_ENDPOINT))
-                    .ok_or_else(|| {
-                        wrong(
-                            "provider",
-                            format!("give `connection.endpoint`, or set {AZURE_ENDPOINT}"),
-                        )
-                    })?,
-            ),
+            (None, endpoint) => {
+                let why = format!("give `connection.endpoint`, or set {AZURE_ENDPOINT}");
+                let endpoint = endpoint.or_else(|| variable(AZURE_ENDPOINT));
+                azure_url(&endpoint.ok_or_else(|| wrong("provider", why))?)
+            }
         };
         let api = self.api(usual, &base_url)?;
         let mut builder = api.builder(&base_url, id).preset(preset);

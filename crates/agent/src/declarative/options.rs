@@ -1,4 +1,4 @@
-//! A file's `model.options`, in the words of each API.
+//! A file's `model.options`, translated for each API.
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -102,12 +102,12 @@ impl Options {
     /// The fields that steer a request with tools. A call is forced only in the `first` step, or
     /// the model could never answer.
     pub fn tool_choice(&self, api: Api, first: bool) -> Result<Map<String, Value>, ConfigError> {
-        let several = self
+        let allows_several = self
             .allow_multiple_tool_calls
             .as_ref()
             .map_or(Some(true), flag);
-        let several =
-            several.ok_or_else(|| wrong("allowMultipleToolCalls", "expected true or false"))?;
+        let allows_several = allows_several
+            .ok_or_else(|| wrong("allowMultipleToolCalls", "expected true or false"))?;
         let mut choice = match (self.tool_mode(), api) {
             _ if !first => Value::Null,
             (ToolMode::Auto | ToolMode::None, _) => Value::Null,
@@ -120,10 +120,10 @@ impl Options {
             }
         };
         let mut fields = Map::new();
-        if !several && api == Api::Anthropic {
+        if !allows_several && api == Api::Anthropic {
             choice["type"] = choice["type"].as_str().unwrap_or("auto").into();
             choice["disable_parallel_tool_use"] = true.into();
-        } else if !several {
+        } else if !allows_several {
             fields.insert("parallel_tool_calls".into(), false.into());
         }
         fields.extend((!choice.is_null()).then(|| ("tool_choice".into(), choice)));

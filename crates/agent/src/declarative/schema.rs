@@ -16,7 +16,7 @@ const OWN_KEYS: [&str; 10] = [
     "strict",
     "enum",
 ];
-/// They mean the same in both.
+/// Keys that mean the same in the format and in JSON Schema.
 const SHARED_KEYS: [&str; 12] = [
     "description",
     "default",
@@ -41,7 +41,7 @@ pub(super) fn of_object(node: &Value) -> Result<Value, ConfigError> {
     if schema["type"] != "object" {
         return Err(wrong("expected an object, with `properties`"));
     }
-    // As in the framework, only the objects inside it are closed unasked.
+    // As in the framework, only nested objects refuse unknown properties by default.
     if let (Some(schema), None) = (schema.as_object_mut(), node.get("additionalProperties")) {
         schema.shift_remove("additionalProperties");
     }
@@ -108,7 +108,7 @@ fn kind_of(keys: &Map<String, Value>) -> Result<Option<&'static str>, ConfigErro
     known.ok_or_else(|| ConfigError::new([key], why()))
 }
 
-/// `listed` is the object's own `required`, which JSON Schema's way makes a list of names.
+/// `listed` is the object's own `required`, which may be a list of names as in JSON Schema.
 fn object(properties: &Value, listed: Option<&Value>) -> Result<Value, ConfigError> {
     let entries: Vec<(String, Option<&str>, &Value)> = match properties {
         Value::Object(map) => map

@@ -2,6 +2,7 @@
 
 use std::{cell::OnceCell, collections::BTreeMap};
 
+use futures_util::future::BoxFuture;
 use tenon_core::{Agent, AgentBuilder, BuildError};
 use tenon_kit::bundled::Table;
 
@@ -22,7 +23,15 @@ impl Config {
 
     /// The same with these scripts and processes instead of those that were found, for trying one
     /// out. The tables of those left out are ignored.
-    pub async fn build_with(&self, extensions: &[Found]) -> Result<Agent, SetupError> {
+    pub fn build_with<'a>(
+        &'a self,
+        extensions: &'a [Found],
+    ) -> BoxFuture<'a, Result<Agent, SetupError>> {
+        // Boxed, so that it is compiled here once rather than in every crate that awaits it.
+        Box::pin(self.assemble(extensions))
+    }
+
+    async fn assemble(&self, extensions: &[Found]) -> Result<Agent, SetupError> {
         let is_left_out = |name: &String| {
             let has_name = |found: &Found| found.name == *name;
             self.found.iter().any(has_name) && !extensions.iter().any(has_name)

@@ -71,3 +71,39 @@ fn missing(name: &'static str) -> Description {
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use tenon_kit::bundled::ProjectFile;
+
+    use crate::setup::{Folders, Setup};
+
+    #[tokio::test]
+    async fn the_table_or_file_of_a_missing_part_is_an_error_that_names_its_feature() {
+        for (path, text, place) in [
+            ("config.toml", "\n[ext.ghost]", "config.toml:2: ext.ghost"),
+            (".ghost.json", "{}", ".ghost.json"),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            let mut folders = Folders::under(root.path());
+            folders.organisation = root.path().join("organisation");
+            let ghost = super::missing("ghost").project_file(ProjectFile::new(".ghost.json"));
+            let setup = Setup::new(root.path(), folders).variables(|_| None);
+            let setup = setup.save(false).trust(true).with(ghost);
+            let build = async || setup.read().unwrap().build().await;
+            assert!(!setup.read().unwrap().is_on("ghost"));
+            build().await.unwrap();
+
+            fs::write(root.path().join(path), text).unwrap();
+            let error = build().await.unwrap_err().to_string();
+            assert!(error.contains(place), "{error}");
+            assert!(error.contains("--features ghost"), "{error}");
+
+            let disabled = "[ext.ghost]\nenabled = false";
+            fs::write(root.path().join("config.toml"), disabled).unwrap();
+            build().await.unwrap();
+        }
+    }
+}

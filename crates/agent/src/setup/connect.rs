@@ -6,16 +6,16 @@ use tenon_core::{
     Model,
     model::{ModelError, ModelErrorKind, ModelInfo, ModelStream, Request},
 };
-use tenon_models::{Api as Wire, providers::Provider};
+use tenon_models::{Api as RemoteApi, providers::Provider};
 
 use super::{
     Setup,
     config::{Api, Preset},
 };
 
-type Made = Result<Arc<dyn Model>, ModelError>;
+type Connected = Result<Arc<dyn Model>, ModelError>;
 
-pub(super) fn connect(setup: &Setup, name: &str, preset: &Preset) -> Made {
+pub(super) fn connect(setup: &Setup, name: &str, preset: &Preset) -> Connected {
     let model = match preset.api {
         Some(Api::Local) => local(setup, preset)?,
         _ => remote(setup, name, preset)?,
@@ -23,15 +23,22 @@ pub(super) fn connect(setup: &Setup, name: &str, preset: &Preset) -> Made {
     let mut info = model.info().clone();
     info.price = preset.price.or(info.price);
     let preset = preset.clone();
-    Ok(Arc::new(Tuned {
+    Ok(Arc::new(PresetModel {
         model,
         info,
         preset,
     }))
 }
 
-/// The provider whose variables apply, the base URL, and the API.
-pub(super) fn route(setup: &Setup, preset: &Preset) -> (Option<&'static Provider>, String, Wire) {
+/// Where a preset's requests go.
+pub(super) struct Route {
+    /// The provider whose variables apply.
+    provider: Option<&'static Provider>,
+    base_url: String,
+    pub api: RemoteApi,
+}
+
+pub(super) fn route(setup: &Setup, preset: &Preset) -> Route {
     let variable = |name: &str| setup.variable(name);
     // A provider's usual key goes only to where its usual variables point.
     let provider = match (preset.provider.as_deref(), preset.api) {
@@ -43,20 +50,26 @@ pub(super) fn route(setup: &Setup, preset: &Preset) -> (Option<&'static Provider
     let base_url = preset.base_url.clone();
     let base_url = base_url.or(provider.map(|provider| provider.base_url_from(variable)));
     let base_url = base_url.unwrap_or_default();
-    let wire = match preset.api {
-        Some(Api::Anthropic) => Wire::Anthropic,
-        Some(Api::Responses) => Wire::Responses,
-        Some(_) => Wire::ChatCompletions,
+    let api = match preset.api {
+        Some(Api::Anthropic) => RemoteApi::Anthropic,
+        Some(Api::Responses) => RemoteApi::Responses,
+        Some(_) => RemoteApi::ChatCompletions,
         None => preset
             .provider
             .as_deref()
             .and_then(Provider::named)
-            .map_or(Wire::ChatCompletions, |provider| provider.api_at(&base_url)),
+            .map_or(RemoteApi::ChatCompletions, |provider| {
+                provider.api_at(&base_url)
+            }),
     };
-    (provider, base_url, wire)
+    Route {
+        provider,
+        base_url,
+        api,
+    }
 }
 
-fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
+fn remote(setup: &Setup, name: &str, preset: &Preset) -> Connected {
     let variable = |name: &str| setup.variable(name);
     let failed = |kind, why: String| ModelError::new(kind, format!("model `{name}`: {why}"));
     let unset = |key: &str| {
@@ -65,13 +78,17 @@ fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
             format!("the variable {key} is not set"),
         )
     };
-    let (provider, base_url, wire) = route(setup, preset);
+    let Route {
+        provider,
+        base_url,
+        api,
+    } = route(setup, preset);
     let usual_name = preset
         .provider
         .as_deref()
         .and_then(|p| Provider::named(p)?.default_model);
     let model = preset.name.as_deref().or(usual_name).unwrap_or_default();
-    let mut builder = wire.builder(&base_url, model).preset(name);
+    let mut builder = api.builder(&base_url, model).preset(name);
     if let Some(key) = &preset.api_key_env {
         builder = builder
             .key_variable(key)
@@ -84,7 +101,7 @@ fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
             (None, None) => {}
         }
     }
-    // `OPENAI_BASE_URL` mostly leads to servers that have none of OpenAI's habits.
+    // `OPENAI_BASE_URL` mostly names other makers' servers, which OpenAI's quirks would break.
     if let Some(named) = preset
         .provider
         .as_ref()
@@ -113,7 +130,7 @@ fn remote(setup: &Setup, name: &str, preset: &Preset) -> Made {
 }
 
 #[cfg(feature = "local")]
-fn local(setup: &Setup, preset: &Preset) -> Made {
+fn local(setup: &Setup, preset: &Preset) -> Connected {
     use tenon_local::{LocalModel, Source};
 
     let source = match (&preset.path, &preset.name) {
@@ -134,20 +151,20 @@ fn local(setup: &Setup, preset: &Preset) -> Made {
 }
 
 #[cfg(not(feature = "local"))]
-fn local(_: &Setup, _: &Preset) -> Made {
+fn local(_: &Setup, _: &Preset) -> Connected {
     let why = "this build has no built-in model (the `local` feature): set a provider's key, \
                such as OPENAI_API_KEY, or a model in the config";
     Err(ModelError::new(ModelErrorKind::NotFound, why))
 }
 
 /// A model with its preset's sampling settings, for requests that do not set their own.
-struct Tuned {
+struct PresetModel {
     model: Arc<dyn Model>,
     info: ModelInfo,
     preset: Preset,
 }
 
-impl Model for Tuned {
+impl Model for PresetModel {
     fn info(&self) -> &ModelInfo {
         &self.info
     }

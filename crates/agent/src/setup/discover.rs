@@ -93,13 +93,13 @@ pub(super) fn discover(
     Ok(found)
 }
 
-/// What editors and systems leave in a folder.
+/// A hidden, backup or lock file, such as editors leave behind.
 pub(super) fn is_leftover(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(['.', '#']) || name.ends_with('~')
 }
 
-/// Test cases, notes, a script's pages and the like, which stand beside extensions.
+/// A file that belongs beside extensions: test cases, notes or a script's pages.
 fn is_companion(path: &Path) -> bool {
     if path.extension().is_some_and(|end| end == "pages") {
         return path.with_extension("rhai").is_file();

@@ -32,13 +32,13 @@ pub enum Served {
 impl Config {
     /// Like [`build_with`](Self::build_with), but goes on past the extensions that do not load.
     pub async fn build_what_loads(&mut self, extensions: &[Found]) -> Loaded {
-        let mut left = extensions.to_vec();
+        let mut remaining = extensions.to_vec();
         let mut broken = Vec::new();
         loop {
-            let agent = self.build_with(&left).await;
+            let agent = self.build_with(&remaining).await;
             let culprit = match &agent {
                 Err(SetupError::Extension { name, .. }) => {
-                    left.iter().rposition(|found| found.name == *name)
+                    remaining.iter().rposition(|found| found.name == *name)
                 }
                 _ => None,
             };
@@ -46,8 +46,8 @@ impl Config {
                 (Some(index), Err(error)) => (index, error),
                 (_, agent) => return Loaded { agent, broken },
             };
-            let found = left.remove(index);
-            if left.iter().all(|other| other.name != found.name) {
+            let found = remaining.remove(index);
+            if remaining.iter().all(|other| other.name != found.name) {
                 self.keys.ext.remove(&found.name);
             }
             broken.push((found, error));

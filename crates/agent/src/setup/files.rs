@@ -41,7 +41,7 @@ pub(super) fn list(folder: &Path) -> Result<Vec<PathBuf>, SetupError> {
     Ok(paths)
 }
 
-/// Every file at or under `path`, through links, but for git's own.
+/// Every file at or under `path`, following links and skipping `.git`.
 pub(super) fn walk(path: &Path) -> Result<Vec<PathBuf>, SetupError> {
     const MOST: usize = 200_000;
     let mut files = Vec::new();

@@ -42,7 +42,7 @@ impl Folders {
         Ok(folders)
     }
 
-    /// All of the user's in `folder`, as with `TENON_HOME`.
+    /// Puts all of the user's folders in `folder`, as with `TENON_HOME`.
     pub fn under(folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
         Self {

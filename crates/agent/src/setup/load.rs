@@ -3,8 +3,11 @@
 use std::path::PathBuf;
 
 use tenon_core::{AgentBuilder, BoxError, ConfigError, Extension, Installer};
-use tenon_kit::bundled::{Description, Table};
-use tenon_process::{Launch, Process};
+use tenon_kit::{
+    bundled::{Description, Table},
+    host_api::ConfigKeys,
+};
+use tenon_process::{Launch, Manifest, Process};
 
 use super::{Config, Found, Owner, SetupError, project::pins};
 
@@ -21,7 +24,25 @@ pub(super) struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(found: &'a Found) -> Self {
         let mut prepared = Self::unread(found);
-        prepared.script = found.script.as_ref().map(|bytes| compile(found, bytes));
+        let keys = match found.script.as_ref().map(|bytes| compile(found, bytes)) {
+            Some(Ok((add, keys))) => {
+                prepared.script = Some(Ok(add));
+                Some(keys)
+            }
+            Some(Err(error)) => {
+                prepared.script = Some(Err(error));
+                None
+            }
+            // A wrong manifest is reported when the process starts.
+            None => Manifest::read(&found.path).ok().map(|it| it.config_keys),
+        };
+        let keys = keys.unwrap_or_default();
+        for key in &keys.secrets {
+            prepared.description = prepared.description.secret(key);
+        }
+        for key in &keys.paths {
+            prepared.description = prepared.description.path(key);
+        }
         prepared
     }
 
@@ -35,15 +56,16 @@ impl<'a> Prepared<'a> {
 }
 
 #[cfg(feature = "rhai")]
-fn compile(found: &Found, bytes: &[u8]) -> Result<AddScript, SetupError> {
+fn compile(found: &Found, bytes: &[u8]) -> Result<(AddScript, ConfigKeys), SetupError> {
     let text = super::files::text(&found.path, bytes)?;
     let script = tenon_rhai::Script::from_text(&found.path, text);
     let script = script.map_err(SetupError::from_display)?;
-    Ok(Box::new(|builder| builder.with(script)))
+    let keys = script.config_keys().clone();
+    Ok((Box::new(|builder| builder.with(script)), keys))
 }
 
 #[cfg(not(feature = "rhai"))]
-fn compile(found: &Found, _: &[u8]) -> Result<AddScript, SetupError> {
+fn compile(found: &Found, _: &[u8]) -> Result<(AddScript, ConfigKeys), SetupError> {
     let why = super::error::lacks_feature("rhai");
     Err(SetupError::at(&found.path, why))
 }

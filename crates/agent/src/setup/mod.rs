@@ -67,7 +67,7 @@ pub struct Setup {
     skips_changed: bool,
     resumed: Origin,
     agent_file: Option<PathBuf>,
-    /// Set for a resume: the agent file that the run began with, if it had one.
+    /// `Some` when resuming, with the agent file that the run began with, if it had one.
     resumed_agent_file: Option<Option<agents::Pinned>>,
     model: Option<String>,
     saves: bool,
@@ -236,7 +236,7 @@ impl Setup {
         self
     }
 
-    /// Tells `show` how far the built-in model has come with a download or a prompt.
+    /// Reports to `show` the built-in model's progress with a download or a prompt.
     #[cfg(feature = "local")]
     pub fn on_progress(
         mut self,
@@ -282,22 +282,22 @@ impl Setup {
             replays_commands: self.replays_command_hooks,
             services: vec![
                 #[cfg(any(feature = "rag", feature = "wiki"))]
-                Arc::new(self.index_surroundings()),
+                Arc::new(self.index_environment()),
             ],
         }
     }
 
     /// Where search indexes are kept, and how their embedding models are fetched.
     #[cfg(any(feature = "rag", feature = "wiki"))]
-    fn index_surroundings(&self) -> tenon_index::Environment {
+    fn index_environment(&self) -> tenon_index::Environment {
         let variables = self.variables.clone();
-        let surroundings = tenon_index::Environment::new(&self.folders.cache)
+        let environment = tenon_index::Environment::new(&self.folders.cache)
             .variables(move |name| variables.get(name));
         #[cfg(feature = "local")]
         if let Some(show) = self.on_download.clone() {
-            return surroundings.on_download(move |progress| show(progress));
+            return environment.on_download(move |progress| show(progress));
         }
-        surroundings
+        environment
     }
 
     fn trusted_projects(&self, warnings: &mut Vec<String>) -> Result<Vec<Project>, SetupError> {

@@ -7,7 +7,7 @@ use tenon_core::{
     model::{ModelError, ModelErrorKind, PresetSource},
 };
 use tenon_models::{
-    Api as Wire,
+    Api as RemoteApi,
     providers::{PROVIDERS, Provider},
 };
 
@@ -19,7 +19,7 @@ use super::{
 use crate::declarative::{AgentFile, Wanted};
 
 const LOCAL: &str = "local";
-/// Besides the providers' and the presets' keys.
+/// Variables that hold credentials, besides the providers' and the presets' keys.
 const OTHER_CREDENTIALS: [&str; 3] = ["TENON_TOKEN", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"];
 
 /// The preset that runs use unless they name another.
@@ -90,12 +90,12 @@ impl Presets {
         self
     }
 
-    /// The API that the preset speaks; the usual one if it is not a server's.
-    pub fn api(&self, name: &str) -> Wire {
+    /// The API that the preset speaks; Chat Completions if it is not a server's.
+    pub fn api(&self, name: &str) -> RemoteApi {
         match (self.files.get(name).map(AgentFile::model), self.find(name)) {
             (Some(Ok(Wanted::Own(_, api))), _) => api,
-            (None, Ok(preset)) => super::connect::route(&self.setup, &preset).2,
-            _ => Wire::ChatCompletions,
+            (None, Ok(preset)) => super::connect::route(&self.setup, &preset).api,
+            _ => RemoteApi::ChatCompletions,
         }
     }
 
@@ -119,14 +119,14 @@ impl Presets {
             (Some(name), _) => (name.to_owned(), Because::Asked),
             (None, Some(name)) => (name.to_owned(), Because::Configured),
             (None, None) => self
-                .by_variable()
+                .choose_by_variable()
                 .unwrap_or((LOCAL.into(), Because::NothingElse)),
         };
         self.find(&preset).map_err(SetupError::Invalid)?;
         Ok(ModelChoice { preset, because })
     }
 
-    fn by_variable(&self) -> Option<(String, Because)> {
+    fn choose_by_variable(&self) -> Option<(String, Because)> {
         let first_set = |names: fn(&Provider) -> &'static [&'static str]| {
             PROVIDERS.iter().find_map(|provider| {
                 let mut names = names(provider).iter();

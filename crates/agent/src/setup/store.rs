@@ -37,7 +37,8 @@ impl StorePlace {
     }
 }
 
-/// The SQLite store that a setup opened last. Closing one costs a checkpoint and several syncs.
+/// Keeps the SQLite store that a setup opened last, for the next build: closing one costs a
+/// checkpoint and several syncs.
 #[derive(Default)]
 pub(super) struct LastStore(Mutex<Option<SqliteStore>>);
 

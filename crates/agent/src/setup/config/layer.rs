@@ -15,10 +15,10 @@ use toml::{
 
 use crate::setup::{Project, SetupError, files};
 
-/// Lists that only ever make the agent stricter, so that no layer can take from them.
+/// Lists that only make the agent stricter. Layers append to them, so none can remove an item.
 const APPENDED_LISTS: [&str; 3] = ["deny", "ask", "patterns"];
 
-/// Each value's place is kept under its whole key, so these two bound the memory.
+/// Each value's file and line are stored under its whole key, so these two limits bound the memory.
 const MOST_VALUES: usize = 100_000;
 const LONGEST_KEY: usize = 1024;
 
@@ -154,7 +154,7 @@ fn merge(
                 }
                 lower.extend(upper);
             }
-            // A mistyped rule below must be reported, not covered up.
+            // A value of the wrong type in a lower layer is kept, so that it is reported.
             (Some(lower), Value::Array(_)) if is_appended && !lower.is_array() => {
                 places.remove(key.as_slice());
             }

@@ -197,17 +197,6 @@ impl Config {
         self.organisation.get(key).is_some()
     }
 
-    /// The configured MCP servers.
-    #[cfg(feature = "mcp")]
-    pub fn mcp_servers(&self) -> Result<tenon_mcp::Servers, SetupError> {
-        self.query("mcp", tenon_mcp::bundled::servers)
-    }
-
-    /// The folder of memory.
-    pub fn memory_folder(&self) -> Result<Option<std::path::PathBuf>, SetupError> {
-        self.query("memory", tenon_memory::bundled::folder)
-    }
-
     /// How to reach Temporal.
     pub fn temporal(&self) -> Result<Option<tenon_temporal::Settings>, SetupError> {
         self.query("temporal", tenon_temporal::bundled::settings)
@@ -230,7 +219,7 @@ pub(super) fn says_disabled(table: &Table) -> bool {
     table.get("enabled") == Some(&false.into())
 }
 
-/// An editor may add `.txt` to the name, and a file manager hide that.
+/// Warns of a config file under a wrong name: an editor may add `.txt`, which a file manager hides.
 fn misnamed(folder: &Path) -> Option<String> {
     if folder.join(FILE).exists() {
         return None;
@@ -251,7 +240,7 @@ fn refuse_unconfined(project: &Layer) -> Result<(), SetupError> {
     }
 }
 
-/// Puts the organisation's layer on top, less whatever below it could switch its rules off.
+/// Puts the organisation's layer on top, after removing what could switch its rules off.
 fn overrule(
     setup: &Setup,
     merged: &mut Layer,

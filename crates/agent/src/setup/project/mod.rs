@@ -12,7 +12,7 @@ use pins::Hashes;
 use tenon_kit::bundled::{Description, ProjectFile};
 
 use super::{
-    Folders, Setup, SetupError,
+    Setup, SetupError,
     config::{self, Layer},
     discover::is_leftover,
     files,
@@ -30,7 +30,7 @@ pub struct Project {
     is_home: bool,
     /// They say which files they read.
     extensions: Arc<Vec<Description>>,
-    /// Taken once, so that what a person was shown is what is trusted and loaded.
+    /// Computed once, so that what a person was shown is what is trusted and loaded.
     hashes: OnceLock<Hashes>,
 }
 
@@ -84,11 +84,6 @@ fn canonical(path: &Path) -> PathBuf {
 }
 
 impl Project {
-    /// The project whose folder is `root`, whether or not it has any files yet.
-    pub fn at(root: &Path, folders: &Folders) -> Self {
-        Setup::new(root, folders.clone()).project_at(root)
-    }
-
     /// Its folder.
     pub fn root(&self) -> &Path {
         &self.root

@@ -13,7 +13,8 @@ use tenon_kit::files::{Readers, write_atomically};
 use crate::setup::{Folders, SetupError, files};
 
 const FORMAT: u32 = 1;
-/// Each run reads all that is pinned. An extension may be a whole program.
+/// Every start hashes all that is pinned, so there is a limit; a high one, since an extension may be
+/// a whole program.
 const LARGEST_PINNED: u64 = 2 << 30;
 
 /// Each file's SHA-256, by its path in the project.
