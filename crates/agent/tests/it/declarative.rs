@@ -1,7 +1,6 @@
 use tenon_agent::{
     ConfigError, Offer,
     declarative::{self, AgentFile, Equipment, FileError, Loader},
-    models::testing::{MockServer, Reply},
     testing::{ScriptedModel, Turn},
     tool,
 };

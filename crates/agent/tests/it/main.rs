@@ -1,9 +1,16 @@
 //! Config to agent, extensions in every language, and the generated reference.
 #![cfg(test)]
 
+mod access;
+mod agent_file;
+mod bad_config;
 mod declarative;
+mod descriptions;
 mod languages;
+mod models;
 mod organisation;
 mod reference;
 mod reload;
+mod saved_files;
 mod support;
+mod trust;

@@ -15,7 +15,7 @@ async fn no_lower_layer_switches_off_the_organisations_rules() {
             "[ext.permissions]\ndeny = [\"read_file\"]",
         );
         for file in ["home/config.toml", "work/.tenon/config.toml"] {
-            machine.write(file, &format!("[ext.permissions]\n{attempt}"));
+            machine.write(file, format!("[ext.permissions]\n{attempt}"));
         }
         let agent = machine
             .setup()
@@ -36,7 +36,7 @@ async fn no_lower_layer_switches_off_the_organisations_rules() {
 #[tokio::test]
 async fn the_organisations_extension_cannot_be_disabled_or_replaced() {
     let machine = Machine::new();
-    machine.write("org/extensions/policy.rhai", &denying("policy"));
+    machine.write("org/extensions/policy.rhai", denying("policy"));
     machine.write("home/config.toml", "[ext.policy]\nenabled = false");
     let config = machine.setup().read().unwrap();
     assert!(config.warnings()[0].contains("`ext.policy` is the organisation's"));
@@ -58,10 +58,10 @@ async fn the_organisations_keys_beat_config_and_flags() {
     let organisation = "model = \"main\"\nstore = \"all.db\"\n[limits]\nmax_steps = 3\n";
     machine.write(
         "org/config.toml",
-        &(organisation.to_owned() + &preset("theirs")),
+        organisation.to_owned() + &preset("theirs"),
     );
     let mine = preset("mine") + "context_window = 9\n[limits]\nmax_steps = 99\nmax_depth = 2";
-    machine.write("home/config.toml", &mine);
+    machine.write("home/config.toml", mine);
     let setup = machine
         .setup()
         .model(Some("ollama/other".into()))

@@ -35,7 +35,7 @@ async fn bundled(
     // Without a hook, the extension for command hooks defines no event.
     let hook = json!({ "matcher": "Nothing", "hooks": [{ "type": "command", "command": "true" }] });
     let hooks = json!({ "hooks": { "PreToolUse": [hook] } });
-    machine.write("work/.claude/settings.json", &hooks.to_string());
+    machine.write("work/.claude/settings.json", hooks.to_string());
     let config = machine
         .setup()
         .trust(true)
@@ -78,10 +78,10 @@ async fn the_reference_is_up_to_date() {
 
 type Seen = Arc<Mutex<Vec<(String, Value)>>>;
 
-struct Witness(String, Seen);
+struct RecordingHook(String, Seen);
 
 #[async_trait]
-impl JsonHook for Witness {
+impl JsonHook for RecordingHook {
     async fn call(&self, event: Value, _: Run) -> Result<Value, BoxError> {
         let reply = match (self.0.as_str(), event["args"]["path"].as_str()) {
             ("context", _) => json!({ "instructions": "Be brief." }),
@@ -119,15 +119,19 @@ async fn real_events_and_entries_fit_the_schemas() {
     let points = plain.points();
     let hooked = Seen::default();
     let observed = Seen::default();
-    let shared = (points.clone(), hooked.clone(), observed.clone());
+    let all_points = points.clone();
+    let hook_log = hooked.clone();
+    let event_log = observed.clone();
     let agent = bundled(&machine, move |agent| {
-        let (points, hooked, observed) = shared.clone();
+        let points = all_points.clone();
+        let hooked = hook_log.clone();
+        let observed = event_log.clone();
         let agent = agent.default_preset("scripted");
         agent.install(move |ext| {
             ext.model("scripted", ScriptedModel::new(eventful_turns()));
             for point in points {
-                let witness = Witness(point.name.clone(), hooked.clone());
-                ext.on_json(&point.name, Hook::new().allow_progress(), witness);
+                let hook = RecordingHook(point.name.clone(), hooked.clone());
+                ext.on_json(&point.name, Hook::new().allow_progress(), hook);
             }
             ext.observe(&[], move |it| {
                 observed
@@ -186,13 +190,15 @@ async fn a_point_takes_just_the_replies_that_its_schema_does() {
     let schemas = schemas::of(&plain);
     let points = plain.points();
     let reply = Arc::new(Mutex::new(Value::Null));
-    let shared = (points.clone(), reply.clone());
+    let all_points = points.clone();
+    let next_reply = reply.clone();
     let agent = bundled(&machine, move |agent| {
-        let (points, reply) = shared.clone();
+        let points = all_points.clone();
+        let reply = next_reply.clone();
         agent.install(move |ext| {
             for point in points {
                 let first = Hook::new().priority(i32::MIN);
-                ext.on_json(&point.name, first, Parrot(reply.clone()));
+                ext.on_json(&point.name, first, FixedReplyHook(reply.clone()));
             }
         })
     });
@@ -222,10 +228,10 @@ async fn a_point_takes_just_the_replies_that_its_schema_does() {
     assert_eq!(differences, [r#"tool_gate_reply {"human_only":true}"#]);
 }
 
-struct Parrot(Arc<Mutex<Value>>);
+struct FixedReplyHook(Arc<Mutex<Value>>);
 
 #[async_trait]
-impl JsonHook for Parrot {
+impl JsonHook for FixedReplyHook {
     async fn call(&self, _: Value, _: Run) -> Result<Value, BoxError> {
         Ok(self.0.lock().unwrap().clone())
     }

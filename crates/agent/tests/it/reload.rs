@@ -12,12 +12,12 @@ async fn reason(machine: &Machine, reloader: &Reloader) -> String {
 #[tokio::test]
 async fn an_edit_is_used_from_the_next_run_and_a_broken_one_leaves_the_old_working() {
     let machine = Machine::new();
-    machine.write("home/extensions/guard.rhai", &denying("first"));
+    machine.write("home/extensions/guard.rhai", denying("first"));
     let mut reloader = Reloader::start(machine.setup()).await.unwrap();
     assert!(matches!(reloader.refresh().await, Reloaded::Unchanged));
 
     let old = reloader.agent().clone();
-    machine.write("home/extensions/guard.rhai", &denying("the second"));
+    machine.write("home/extensions/guard.rhai", denying("the second"));
     assert!(matches!(reloader.refresh().await, Reloaded::Replaced));
     assert_eq!(reason(&machine, &reloader).await, "the second");
     assert!(machine.reading(&old).await.1.ends_with("first"));
@@ -40,10 +40,10 @@ async fn an_edit_is_used_from_the_next_run_and_a_broken_one_leaves_the_old_worki
 async fn a_projects_old_version_stays_until_the_new_one_is_trusted() {
     let machine = Machine::new();
     let trust = || machine.setup().projects()[0].trust().unwrap();
-    machine.write("work/.tenon/extensions/guard.rhai", &denying("first"));
+    machine.write("work/.tenon/extensions/guard.rhai", denying("first"));
     trust();
     let mut reloader = Reloader::start(machine.setup()).await.unwrap();
-    machine.write("work/.tenon/extensions/guard.rhai", &denying("the second"));
+    machine.write("work/.tenon/extensions/guard.rhai", denying("the second"));
     let kept = reloader.refresh().await;
     assert!(
         matches!(kept, Reloaded::Kept(SetupError::ProjectChanged { .. })),

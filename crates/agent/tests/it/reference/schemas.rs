@@ -68,7 +68,7 @@ fn written<T: JsonSchema>() -> Value {
 fn points(agent: &Agent) -> Value {
     let mut types = Types::default();
     let mut own = Map::new();
-    // A type as it is read is the looser one, so it is true of events too.
+    // Replies go first: a type's schema for reading is the looser one, so it fits events too.
     let points = agent.points();
     let replies = Vec::from_iter(points.iter().map(|it| types.take(it.reply_schema())));
     let run = types.add_run();
