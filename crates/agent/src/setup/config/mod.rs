@@ -197,11 +197,6 @@ impl Config {
         self.organisation.get(key).is_some()
     }
 
-    /// How to reach Temporal.
-    pub fn temporal(&self) -> Result<Option<tenon_temporal::Settings>, SetupError> {
-        self.query("temporal", tenon_temporal::bundled::settings)
-    }
-
     /// Opens the store.
     pub fn store(&self) -> Result<Arc<dyn Store>, SetupError> {
         let setup = &self.setup;
