@@ -2,12 +2,12 @@
 
 use std::{
     fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     process::Stdio,
 };
 
 use tenon_confine::{Child, Command, Policy, Support};
-use tenon_kit::resolve_path;
+use tenon_kit::{resolve_path, without_dots};
 
 use crate::{Launch, Manifest, ProcessError, manifest::WORKSPACE};
 
@@ -174,16 +174,4 @@ impl Spawner {
         };
         Some(base.join(rest.trim_start_matches('/')))
     }
-}
-
-/// Resolves `..` by the text alone, without following links.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => _ = plain.pop(),
-            other => plain.push(other),
-        }
-    }
-    plain
 }
