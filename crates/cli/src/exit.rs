@@ -65,6 +65,11 @@ impl Failure {
         Self::usage(format!("{}: {reason}", path.display()))
     }
 
+    /// The same, for a fault on one line.
+    pub fn bad_line(path: &Path, line: usize, reason: impl Display) -> Self {
+        Self::usage(format!("{}:{line}: {reason}", path.display()))
+    }
+
     pub fn interrupted() -> Self {
         Self::new(Exit::Interrupted, "interrupted")
     }

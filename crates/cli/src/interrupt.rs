@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use tenon_agent::CancellationToken;
+#[cfg(unix)]
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::exit::{Exit, Failure};
 
@@ -44,28 +46,26 @@ impl Interrupt {
 /// Makes a write past `ulimit -f` fail as on a full disk, instead of killing the program with no
 /// message. The signal is handled rather than ignored, because children inherit an ignored one.
 pub fn handle_size_limit_signal() {
+    // The handler stays installed after the listener is dropped.
     #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        // The handler stays installed after the listener is dropped.
-        let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
-    }
+    let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
 }
 
 #[cfg(unix)]
-pub struct Signals(Vec<tokio::signal::unix::Signal>);
+pub struct Signals(Vec<Signal>);
 
 #[cfg(unix)]
 impl Signals {
     pub fn new() -> Result<Self, Failure> {
-        use tokio::signal::unix::{SignalKind, signal};
         let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
         // Under `nohup` there is no terminal, and a hang-up must stay ignored.
         kinds.extend(crate::terminal::can_ask().then(SignalKind::hangup));
-        let signals: Result<_, _> = kinds.into_iter().map(signal).collect();
-        signals
-            .map(Self)
-            .map_err(|e| Failure::failed(format!("cannot listen for signals: {e}")))
+        Self::of(&kinds).map_err(|e| Failure::failed(format!("cannot listen for signals: {e}")))
+    }
+
+    pub fn of(kinds: &[SignalKind]) -> std::io::Result<Self> {
+        let signals: std::io::Result<_> = kinds.iter().copied().map(signal).collect();
+        signals.map(Self)
     }
 
     pub async fn next(&mut self) {

@@ -38,21 +38,28 @@ pub fn plain_setup(common: &Common) -> Result<Setup, Failure> {
 
 /// As [`plain_setup`], and prints hook failures that happen outside any run.
 pub fn setup(common: &Common) -> Result<Setup, Failure> {
-    Ok(plain_setup(common)?.also(|agent| {
-        agent.observe(&["hook_failed"], |observed| {
-            // A run's own failures are printed with its other events.
-            let is_outside_run = observed
-                .run
-                .as_ref()
-                .is_none_or(|run| run.session.is_empty());
+    // A run's own failures are printed with its other events.
+    Ok(on_hook_failure(plain_setup(common)?, false, terminal::warn))
+}
+
+/// Passes `show` the hook failures that belong to a session, or those that do not.
+pub fn on_hook_failure(
+    setup: Setup,
+    in_session: bool,
+    show: impl Fn(String) + Clone + Send + Sync + 'static,
+) -> Setup {
+    setup.also(move |agent| {
+        let show = show.clone();
+        agent.observe(&["hook_failed"], move |observed| {
+            let has_session = observed.run.iter().any(|run| !run.session.is_empty());
             if let Event::HookFailed(failure) = &*observed.event
-                && is_outside_run
+                && has_session == in_session
             {
-                terminal::warn(failure);
+                show(failure.to_string());
             }
             Ok(())
         })
-    }))
+    })
 }
 
 /// As [`with_approval`], and asks MCP servers' questions in the terminal.

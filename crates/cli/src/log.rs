@@ -9,7 +9,6 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
-
 use tracing::{
     Event, Level, Metadata, Subscriber,
     field::{Field, Visit},

@@ -1,6 +1,6 @@
 //! `tenon approvals`, `approve` and `deny`.
 
-use tenon_agent::{Decision, Error, store::Filter};
+use tenon_agent::{ApprovalRequest, Decision, Error, store::Filter};
 use tenon_runtime::Start;
 use tenon_text::one_line;
 
@@ -33,12 +33,13 @@ pub async fn list(common: &Common) -> Result<Exit, Failure> {
     let waiting = store.approvals(&Filter::default()).await?;
     if common.json {
         terminal::print_json(&waiting)?;
-    } else if waiting.is_empty() {
+        return Ok(Exit::Done);
+    }
+    if waiting.is_empty() {
         terminal::note("No call waits for approval.");
     }
-    for request in waiting.iter().filter(|_| !common.json) {
-        let id = &request.id;
-        let session = &request.session;
+    for request in &waiting {
+        let ApprovalRequest { id, session, .. } = request;
         let time = table::local_time(request.time);
         let heading = one_line(&format!("{id}  in session {session}, since {time}"), 400);
         terminal::print(&format!(

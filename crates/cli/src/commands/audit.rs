@@ -114,7 +114,6 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<Exit, Failure> 
     }
     let setup = setup.store(Arc::new(MemoryStore::new()));
     let setup = setup.replay_command_hooks(args.command_hooks);
-
     let agent = launch::agent(&setup, &interrupt).await?;
     let mut options = ReplayOptions::default();
     if !args.command_hooks {

@@ -40,7 +40,6 @@ pub async fn with_agent<T: 'static>(
     let setup = launch::setup(common)?;
     #[cfg(feature = "local")]
     let setup = setup.on_download(terminal::progress::bar());
-
     let agent = launch::agent(&setup, &interrupt).await?;
     let work = async {
         let (host, found) = agent

@@ -16,7 +16,7 @@ use crate::{
     terminal::{self, printer::Printer},
 };
 
-const MAX_STEPS: &[&str] = &["limits", "max_steps"];
+const MAX_STEPS_KEY: &[&str] = &["limits", "max_steps"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,12 +75,12 @@ impl Flags {
         } else {
             self.model.clone()
         };
-        options.max_steps = self.max_steps.filter(|_| !config.is_fixed(MAX_STEPS));
+        options.max_steps = self.max_steps.filter(|_| !config.is_fixed(MAX_STEPS_KEY));
         options
     }
 
     pub fn warn_if_overruled(&self, config: &Config) {
-        if self.max_steps.is_some() && config.is_fixed(MAX_STEPS) {
+        if self.max_steps.is_some() && config.is_fixed(MAX_STEPS_KEY) {
             terminal::warn("the organisation's config sets max_steps, so --max-steps is not used");
         }
     }

@@ -37,11 +37,9 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     if let Some(Command::Export { id }) = &args.command {
         let store = launch::store(&setup)?;
         launch::session(&*store, id).await?;
-        store
-            .read(id, 0)
-            .await?
-            .iter()
-            .try_for_each(terminal::print_json)?;
+        for entry in store.read(id, 0).await? {
+            terminal::print_json(&entry)?;
+        }
         return Ok(Exit::Done);
     }
     if let Some(Command::Delete { id }) = args.command {

@@ -48,10 +48,9 @@ pub async fn run(common: &Common, Command::Copy { from, to }: Command) -> Result
         terminal::print(&format!(
             "{heading}\nSessions: {sessions}\nValues of state: {state}\n"
         ))?;
-        copied
-            .problems
-            .iter()
-            .for_each(|problem| terminal::warn(one_line(problem, 1000)));
+        for problem in &copied.problems {
+            terminal::warn(one_line(problem, 1000));
+        }
         if copied.problems.is_empty() {
             terminal::print("Verified: the target has all that the source has.\n")?;
         }

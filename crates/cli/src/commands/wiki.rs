@@ -41,12 +41,13 @@ async fn check(vault: &Vault, access: &Access, json: bool) -> Result<Exit, Failu
         terminal::print_json(&findings)?;
     } else if findings.is_empty() {
         terminal::print_text("No broken links, and no orphans.")?;
-    }
-    for finding in findings.iter().filter(|_| !json) {
-        let mut location = shown_path(&finding.path, access.run.folder());
-        location.extend(finding.line.map(|line| format!(":{line}")));
-        let detail = one_line(&finding.detail, 300);
-        terminal::print_text(&format!("{location}: {}: {detail}", finding.kind))?;
+    } else {
+        for finding in &findings {
+            let mut location = shown_path(&finding.path, access.run.folder());
+            location.extend(finding.line.map(|line| format!(":{line}")));
+            let detail = one_line(&finding.detail, 300);
+            terminal::print_text(&format!("{location}: {}: {detail}", finding.kind))?;
+        }
     }
     // Every wiki has a page where reading starts, so an orphan is no fault.
     let has_no_errors = findings

@@ -25,7 +25,7 @@ use composer::Composer;
 use history::History;
 use status::Status;
 use tenon_agent::{
-    Agent, Event, RunOptions, Session,
+    Agent, RunOptions, Session,
     setup::{Reloader, Setup},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -74,7 +74,7 @@ pub async fn run(common: &Common, flags: Flags) -> Result<Exit, Failure> {
     let (session, setup) = flags.find_session(launch::setup(common)?).await?;
     let (sender, inputs) = unbounded_channel();
     let approver = Approver::new(sender.clone(), setup.folder().to_owned());
-    let setup = connect_to_terminal(setup, &flags, &approver, &sender);
+    let setup = connect_to_terminal(setup, &flags, approver.clone(), sender.clone());
     // A changed project is asked about, and a broken one refused, before the screen is taken.
     launch::config(&setup).await?;
     let reloader = Reloader::start(setup.clone()).await?;
@@ -102,39 +102,26 @@ pub async fn run(common: &Common, flags: Flags) -> Result<Exit, Failure> {
 fn connect_to_terminal(
     setup: Setup,
     flags: &Flags,
-    approver: &Approver,
-    inputs: &UnboundedSender<Input>,
+    approver: Approver,
+    inputs: UnboundedSender<Input>,
 ) -> Setup {
-    let approver = approver.clone();
-    let inputs = inputs.clone();
-    let asks = flags.approve != Approve::None;
+    let may_ask = flags.approve != Approve::None;
     let setup = launch::with_approval(setup, flags.approve);
     let setup = setup.model(flags.model.clone()).save(!flags.no_save);
-    setup.also(move |agent| {
+    // An observer, since a run's own events lack the failures of commands and of queued messages.
+    let warn = move |text| _ = inputs.send(Input::Warning(text));
+    launch::on_hook_failure(setup, true, warn).also(move |agent| {
         let approver = approver.clone();
-        let inputs = inputs.clone();
         #[cfg(feature = "mcp")]
         let agent = agent.provide(approver.asker());
-        let agent = agent.with(mentions::Mentions).approver(move |request| {
-            let approver = asks.then(|| approver.clone());
+        agent.with(mentions::Mentions).approver(move |request| {
+            let approver = approver.clone();
             async move {
-                let approver = approver?;
+                if !may_ask {
+                    return None;
+                }
                 approver.decide(&request, approver.rule_for(&request)).await
             }
-        });
-        // An observer, since a run's own events lack the failures of commands and of queued
-        // messages.
-        agent.observe(&["hook_failed"], move |observed| {
-            let has_session = observed
-                .run
-                .as_ref()
-                .is_some_and(|run| !run.session.is_empty());
-            if let Event::HookFailed(failure) = &*observed.event
-                && has_session
-            {
-                let _ = inputs.send(Input::Warning(failure.to_string()));
-            }
-            Ok(())
         })
     })
 }
@@ -222,11 +209,8 @@ impl App {
             ("folder      ", self.short_path(self.setup.folder())),
             ("extensions  ", extensions.join(", ")),
         ] {
-            rows.extend(
-                Style::PLAIN
-                    .line(&value)
-                    .hanging_wrap(&Style::DIM.line(label), width()),
-            );
+            let label = Style::DIM.line(label);
+            rows.extend(Style::PLAIN.line(&value).hanging_wrap(&label, width()));
         }
         self.ui.transcript.add(Block::Alone, rows);
         self.ui.transcript.flush();

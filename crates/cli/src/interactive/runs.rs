@@ -195,8 +195,11 @@ impl App {
     /// `unread`.
     fn echo_queued(&mut self, unread: usize) {
         let taken = self.ui.queued.len().saturating_sub(unread);
-        for text in self.ui.queued.drain(..taken).filter(|_| !screen::is_dumb()) {
-            self.ui.transcript.echo(&text);
+        for text in self.ui.queued.drain(..taken) {
+            // A dumb terminal has echoed it already.
+            if !screen::is_dumb() {
+                self.ui.transcript.echo(&text);
+            }
         }
     }
 }

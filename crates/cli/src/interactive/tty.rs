@@ -14,7 +14,6 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::ui::Input;
 use crate::{
     exit::{Exit, Failure},
-    interrupt::GRACE,
     terminal::{self, Style, screen},
 };
 
@@ -128,31 +127,23 @@ fn read_lines(inputs: &UnboundedSender<Input>) {
 
 #[cfg(unix)]
 fn forward_signals(inputs: UnboundedSender<Input>) -> io::Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let kinds = [
-        SignalKind::terminate(),
-        SignalKind::hangup(),
-        SignalKind::quit(),
-    ];
-    let mut ends = kinds
-        .into_iter()
-        .map(signal)
-        .collect::<Result<Vec<_>, _>>()?;
+    use tokio::signal::unix::SignalKind;
+
+    use crate::interrupt::{GRACE, Signals};
+    let mut interrupt = Signals::of(&[SignalKind::interrupt()])?;
+    let mut terminate = Signals::of(&[SignalKind::terminate()])?;
+    let mut closed = Signals::of(&[SignalKind::hangup(), SignalKind::quit()])?;
     tokio::spawn(async move {
-        let mut ended = async || {
-            let each = ends.iter_mut().map(|signal| Box::pin(signal.recv()));
-            futures_util::future::select_all(each).await;
-        };
         loop {
             tokio::select! {
-                _ = interrupt.recv() => drop(inputs.send(Input::Interrupted)),
-                () = ended() => break,
+                () = interrupt.next() => drop(inputs.send(Input::Interrupted)),
+                () = terminate.next() => break,
+                () = closed.next() => break,
             }
         }
         let _ = inputs.send(Input::Terminated);
         // Only SIGTERM cuts the wait short: a closing terminal and its shell each send a hang-up.
-        let _ = tokio::time::timeout(GRACE, ends[0].recv()).await;
+        let _ = tokio::time::timeout(GRACE, terminate.next()).await;
         exit_now();
     });
     Ok(())

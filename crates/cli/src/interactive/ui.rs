@@ -118,14 +118,14 @@ impl Ui {
         }
     }
 
-    /// Awaits `work` with a spinner labelled `busy`. `None` if the user stops it.
+    /// Awaits `work` with a spinner and its `label`. `None` if the user stops it.
     pub async fn wait_for<T>(
         &mut self,
-        busy: &'static str,
+        label: &'static str,
         work: impl Future<Output = T>,
     ) -> Option<T> {
         let since = self.busy.map_or_else(Instant::now, |(_, since)| since);
-        let before = self.busy.replace((busy, since));
+        let before = self.busy.replace((label, since));
         tokio::pin!(work);
         let done = loop {
             tokio::select! {
@@ -213,9 +213,8 @@ impl Ui {
 
     fn compose(&mut self, key: KeyEvent) -> Option<UserAction> {
         let sent = self.composer.press(key);
-        if self.composer.completes(Kind::File)
-            && !std::mem::replace(&mut self.has_listed_files, true)
-        {
+        if self.composer.completes(Kind::File) && !self.has_listed_files {
+            self.has_listed_files = true;
             let folder = self.composer.candidates.folder.clone();
             let sender = self.sender.clone();
             tokio::task::spawn_blocking(move || {
@@ -263,7 +262,8 @@ impl Ui {
     fn answer(&mut self) {
         let answer = self.questions.front_mut().and_then(Question::answer);
         let Some(answer) = answer else {
-            return self.hint = Some("type one of the letters above, then Enter");
+            self.hint = Some("type one of the letters above, then Enter");
+            return;
         };
         if let Some(question) = self.questions.pop_front() {
             self.transcript.extend(question.record(&answer, width()));
@@ -284,9 +284,8 @@ impl Ui {
         }
         let is_typing = !self.composer.is_empty();
         if let Some(question) = self.questions.front_mut().filter(|q| !q.has_focus) {
-            let is_quiet =
-                self.inputs.is_empty() && question.focus_time(is_typing) <= Instant::now();
-            question.has_focus = is_quiet;
+            let has_paused = question.focus_time(is_typing) <= Instant::now();
+            question.has_focus = has_paused && self.inputs.is_empty();
         }
     }
 
@@ -332,18 +331,18 @@ impl Ui {
         };
         let waiting = self.queued.iter().chain(&self.pending);
         let more = waiting.clone().count().saturating_sub(MAX_QUEUED_ROWS);
-        above.extend((more > 0).then(|| Style::DIM.line(&format!("{more} queued, and:"))));
+        if more > 0 {
+            above.push(Style::DIM.line(&format!("{more} queued, and:")));
+        }
         let row = |text: &String| {
             Style::DIM
                 .line("queued: ")
                 .with(Style::PLAIN, &one_line(text, width))
         };
         above.extend(waiting.skip(more).map(row));
-        above.extend(
-            question
-                .into_iter()
-                .flat_map(|question| question.choices(width)),
-        );
+        if let Some(question) = question {
+            above.extend(question.choices(width));
+        }
         if below.is_empty() {
             let hint = match (question, self.busy) {
                 (Some(question), _) if !question.has_focus => "the question waits for a pause",

@@ -94,10 +94,10 @@ impl OpenCall {
                     prefix_rows(&indent, &indent, why),
                 )
             }
+            Some(_) if self.was_asked => (Style::GREEN.line("✓"), String::new(), Vec::new()),
             Some(preview) => {
                 let mut rows = diff::rows(preview, false, width);
                 shorten(&mut rows, DIFF_ROWS);
-                rows.retain(|_| !self.was_asked);
                 (Style::GREEN.line("✓"), String::new(), rows)
             }
             None => {

@@ -89,14 +89,11 @@ type Cell<'a> = (Style, &'a str);
 
 impl Line {
     pub fn push(&mut self, style: Style, text: &str) {
+        let mut text = printable(text);
         if text.contains(['\t', '\n']) {
-            self.push_escaped(
-                style,
-                &printable(text).replace('\t', "    ").replace('\n', " "),
-            )
-        } else {
-            self.push_escaped(style, &printable(text))
+            text = text.replace('\t', "    ").replace('\n', " ").into();
         }
+        self.push_escaped(style, &text);
     }
 
     fn push_escaped(&mut self, style: Style, text: &str) {
@@ -113,9 +110,9 @@ impl Line {
     }
 
     pub fn followed_by(mut self, more: &Self) -> Self {
-        more.0
-            .iter()
-            .for_each(|(style, text)| self.push_escaped(*style, text));
+        for (style, text) in &more.0 {
+            self.push_escaped(*style, text);
+        }
         self
     }
 
@@ -134,9 +131,9 @@ impl Line {
 
     fn from_cells(cells: &[Cell<'_>]) -> Self {
         let mut line = Self::default();
-        cells
-            .iter()
-            .for_each(|(style, cell)| line.push_escaped(*style, cell));
+        for (style, cell) in cells {
+            line.push_escaped(*style, cell);
+        }
         line
     }
 

@@ -137,8 +137,8 @@ async fn a_program_takes_one_tool_or_a_whole_server_as_a_context_provider() {
     session.run("Go.").await.unwrap();
     assert_eq!(session.history().await.unwrap()[2].text(), "got ");
 
-    let mcp = Mcp::default().server("s", server()).startup_wait(PATIENCE);
-    let builder = builder().limits(|limits| limits.hook_timeout = PATIENCE);
+    let mcp = Mcp::default().server("s", server()).startup_wait(TIMEOUT);
+    let builder = builder().limits(|limits| limits.hook_timeout = TIMEOUT);
     let agent = builder
         .with_context_provider(mcp.provider().unwrap())
         .build()

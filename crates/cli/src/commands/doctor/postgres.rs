@@ -1,21 +1,18 @@
 //! A PostgreSQL store.
 
 use tenon_agent::{
-    Store,
     postgres::{PostgresStore, PostgresUrl},
     store::StoreError,
 };
 
-use super::{Finding, Status};
+use super::{Finding, Status, system::try_write};
 
 pub async fn store(url: PostgresUrl) -> Finding {
     let kept = format!("sessions are kept in {url}");
     let probe = async {
         let store = PostgresStore::open(url)?;
         let server = store.check().await?;
-        // Deleting a session that is not there is a write that changes nothing.
-        let unused = format!("doctor-{}", chrono::Utc::now().timestamp_micros());
-        store.delete(&unused).await.map(|()| server)
+        try_write(&store).await.map(|()| server)
     };
     match probe.await {
         Ok(server) => {

@@ -3,10 +3,10 @@
 use std::{process::Stdio, time::Duration};
 
 use tenon_agent::{
-    BoxError,
+    BoxError, Store,
     process::Support,
     setup::{Config, Setup},
-    store::Filter,
+    store::{Filter, StoreError},
 };
 
 use super::{Finding, Status};
@@ -28,10 +28,7 @@ pub async fn store(config: &Config, setup: &Setup) -> Finding {
         let mut filter = Filter::default();
         filter.limit = Some(1);
         store.sessions(&filter).await?;
-        // Deleting a session that is not there is a write that changes nothing.
-        store
-            .delete(&format!("doctor-{}", chrono::Utc::now().timestamp_micros()))
-            .await?;
+        try_write(&*store).await?;
         Ok::<_, BoxError>(())
     };
     let place = match config.get(&["store"]) {
@@ -45,6 +42,12 @@ pub async fn store(config: &Config, setup: &Setup) -> Finding {
             "make it and its folder yours to write, or move a damaged file away, or set `store` to another place",
         ),
     }
+}
+
+/// Deleting a session that does not exist is a write that changes nothing.
+pub async fn try_write(store: &dyn Store) -> Result<(), StoreError> {
+    let unused = format!("doctor-{}", chrono::Utc::now().timestamp_micros());
+    store.delete(&unused).await
 }
 
 /// A failure is only a warning here: an extension that needs confinement reports its own error.

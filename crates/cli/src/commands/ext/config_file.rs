@@ -34,6 +34,11 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
         .map_err(|error| Failure::bad_file(path, error))
 }
 
+/// The number of the line that has the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&b| b == b'\n').count()
+}
+
 impl ConfigFile {
     /// A missing file is read as an empty one.
     pub fn read(path: &Path) -> Result<Self, Failure> {
@@ -45,11 +50,10 @@ impl ConfigFile {
         let has_crlf = 2 * text.matches("\r\n").count() > text.matches('\n').count();
         let text = tenon_text::unix_lines(&text);
         tenon_text::check_toml_depth(&text)
-            .map_err(|(line, why)| Failure::usage(format!("{}:{line}: {why}", path.display())))?;
+            .map_err(|(line, why)| Failure::bad_line(path, line, why))?;
         let document = text.parse::<DocumentMut>().map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            let line = 1 + before.filter(|&byte| byte == b'\n').count();
-            Failure::usage(format!("{}:{line}: {}", path.display(), error.message()))
+            let line = line_at(&text, error.span().map_or(0, |span| span.start));
+            Failure::bad_line(path, line, error.message())
         })?;
         Ok(Self {
             path: path.to_owned(),
@@ -181,7 +185,8 @@ impl ConfigFile {
         });
         if next.is_none() {
             let trailing = comments + text_of(Some(self.document.trailing()));
-            return self.document.set_trailing(trailing);
+            self.document.set_trailing(trailing);
+            return;
         }
         for_each_table(self.document.as_table_mut(), &mut |table| {
             if table.position() == next {

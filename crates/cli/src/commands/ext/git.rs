@@ -118,9 +118,9 @@ fn git() -> Command {
     ] {
         git.args(["-c", setting]);
     }
-    REPOSITORY_VARIABLES
-        .iter()
-        .for_each(|name| _ = git.env_remove(name));
+    for name in REPOSITORY_VARIABLES {
+        git.env_remove(name);
+    }
     if !terminal::can_ask() {
         git.env("GIT_TERMINAL_PROMPT", "0");
     }

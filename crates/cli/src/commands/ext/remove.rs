@@ -63,10 +63,12 @@ pub fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure>
     let location = &extension.location;
     let mut change = ChangeLock::begin(setup);
     let mut configs = Vec::new();
-    for layer in switch::layers(common, setup, location)
-        .into_iter()
-        .filter(|_| !is_name_shared)
-    {
+    let mut layers = switch::layers(common, setup, location);
+    // The settings stay if another extension has this name too.
+    if is_name_shared {
+        layers.clear();
+    }
+    for layer in layers {
         let mut config = ConfigFile::read(&layer.config())?;
         // `unconfined` alone causes no error, and may also be meant for another project's
         // extension.

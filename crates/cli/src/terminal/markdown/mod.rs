@@ -93,7 +93,8 @@ impl Markdown {
             [head, rule, ..] if may_be_row => {
                 let next = vec![head.clone(), rule.clone(), line.to_owned()];
                 self.end_table(width, rows);
-                return self.table = next;
+                self.table = next;
+                return;
             }
             _ => self.end_table(width, rows),
         }

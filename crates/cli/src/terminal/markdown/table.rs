@@ -84,9 +84,9 @@ fn lay_out(
     else {
         return records(&head, &body, width);
     };
-    widths
-        .iter_mut()
-        .for_each(|width| *width = limit.min(*width));
+    for width in &mut widths {
+        *width = limit.min(*width);
+    }
     let separator: Vec<_> = widths
         .iter()
         .map(|&w| Style::DIM.line(&"─".repeat(w)))

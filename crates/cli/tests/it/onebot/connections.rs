@@ -67,7 +67,7 @@ fn a_reconnect_gets_the_replies_that_were_due_and_repeats_no_run() {
     news.next("disconnected");
     let mut events = server.connect(BOT, "Event");
     events.post(private(ANN, "two"));
-    assert!(sandbox.server.wait_for_requests(2, PATIENCE));
+    assert!(sandbox.server.wait_for_requests(2, TIMEOUT));
 
     let mut bot = server.bot(BOT);
     bot.post(&first);
@@ -83,7 +83,7 @@ fn a_run_that_a_crash_cut_off_is_answered_after_the_restart() {
     let server = serve(&sandbox, "");
     let mut bot = server.bot(BOT);
     bot.post(mention(ANN, "hi"));
-    assert!(sandbox.server.wait_for_requests(1, PATIENCE));
+    assert!(sandbox.server.wait_for_requests(1, TIMEOUT));
     drop(server);
     let server = serve(&sandbox, "");
     assert_eq!(server.bot(BOT).sent(), (GROUP, "Back.".into()));

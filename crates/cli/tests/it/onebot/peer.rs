@@ -84,7 +84,7 @@ impl Peer {
         loop {
             let frame = self.0.0.read();
             // The server's pings would keep the socket's own time-out from ever passing.
-            assert!(began.elapsed() < PATIENCE, "the server sent nothing");
+            assert!(began.elapsed() < TIMEOUT, "the server sent nothing");
             match frame {
                 Ok(Message::Text(text)) => return Some(serde_json::from_str(&text).unwrap()),
                 Ok(_) => {}

@@ -25,14 +25,14 @@ fn a_kill_loses_no_acknowledged_message_and_leaves_the_command_lines_runs_alone(
         .command(&["run", "--session", "cli", "Mine"])
         .spawn()
         .unwrap();
-    assert!(sandbox.server.wait_for_requests(1, PATIENCE));
+    assert!(sandbox.server.wait_for_requests(1, TIMEOUT));
     own.kill().unwrap();
     own.wait().unwrap();
 
     let served = Served::start(&sandbox);
     let admin = served.admin().not_waiting();
     (0..SESSIONS).for_each(|n| _ = admin.say(&format!("s{n}"), &format!("first {n}")).is(202));
-    assert!(sandbox.server.wait_for_requests(1 + SESSIONS, PATIENCE));
+    assert!(sandbox.server.wait_for_requests(1 + SESSIONS, TIMEOUT));
     (0..SESSIONS).for_each(|n| _ = admin.say(&format!("s{n}"), &format!("second {n}")).is(202));
     admin.say("last", "just in time").is(202);
     drop(served);

@@ -287,7 +287,7 @@ fn a_message_waits_behind_another_users_question() {
     ann.post(&path, json!({ "approve": true })).is(404);
     let denied = admin.post(&path, json!({ "approve": false, "reason": "not now" }));
     assert_eq!(denied.is(200)["text"], "Refused.");
-    assert!(sandbox.server.wait_for_requests(4, PATIENCE));
+    assert!(sandbox.server.wait_for_requests(4, TIMEOUT));
     assert!(sandbox.results()[0].contains("not now") && sandbox.read("a").is_empty());
 }
 
@@ -388,6 +388,6 @@ fn a_message_behind_the_command_lines_question_runs_once_that_is_answered_there(
     sandbox
         .tenon(&["approve", waiting[0]["id"].as_str().unwrap()])
         .exits(0);
-    assert!(sandbox.server.wait_for_requests(3, PATIENCE));
+    assert!(sandbox.server.wait_for_requests(3, TIMEOUT));
     assert_eq!(sandbox.conversation().pop().unwrap().1, "Hi");
 }

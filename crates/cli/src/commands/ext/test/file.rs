@@ -11,7 +11,10 @@ use tenon_agent::{ConfigError, Output, RunOptions, schema_of};
 use toml::de::{DeTable, DeValue};
 
 use super::keys::check_keys;
-use crate::{commands::ext::config_file::read_bytes, exit::Failure};
+use crate::{
+    commands::ext::config_file::{line_at, read_bytes},
+    exit::Failure,
+};
 
 pub type Table = Map<String, Value>;
 
@@ -74,10 +77,10 @@ impl CaseFile {
             cases: Cases::default(),
         };
         tenon_text::check_toml_depth(&file.text)
-            .map_err(|(line, why)| Failure::usage(format!("{}:{line}: {why}", path.display())))?;
+            .map_err(|(line, why)| Failure::bad_line(path, line, why))?;
         let table: toml::Table = toml::from_str(&file.text).map_err(|error| {
-            let line = file.line_at(error.span().map_or(0, |span| span.start));
-            Failure::usage(format!("{}:{line}: {}", path.display(), error.message()))
+            let line = line_at(&file.text, error.span().map_or(0, |span| span.start));
+            Failure::bad_line(path, line, error.message())
         })?;
         let cases = ConfigError::parse::<Cases>(&to_json(table.into()));
         let cases = cases.and_then(|cases| cases.check().map(|()| cases));
@@ -97,7 +100,7 @@ impl CaseFile {
         } else {
             ""
         };
-        Failure::usage(format!("{}:{line}: {inside}{hint}", self.path.display()))
+        Failure::bad_line(&self.path, line, format!("{inside}{hint}"))
     }
 
     /// The line of `key`, or else of the nearest one around it.
@@ -117,12 +120,7 @@ impl CaseFile {
             value = inner.get_ref();
             offset = inner.span().start;
         }
-        self.line_at(offset)
-    }
-
-    fn line_at(&self, offset: usize) -> usize {
-        let before = self.text.bytes().take(offset);
-        1 + before.filter(|&byte| byte == b'\n').count()
+        line_at(&self.text, offset)
     }
 }
 

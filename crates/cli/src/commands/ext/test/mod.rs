@@ -121,9 +121,9 @@ impl Suite<'_> {
         case: &Case,
     ) -> Result<Option<Mismatch>, Failure> {
         let mut isolated = IsolatedSetup::new(self.setup)?;
-        extensions
-            .iter()
-            .for_each(|found| isolated.configure(&found.name, Default::default()));
+        for found in extensions {
+            isolated.configure(&found.name, Default::default());
+        }
         let mut config = file.cases.config.clone();
         config.extend(case.config.clone().unwrap_or_default());
         let mut settings_key = case.config.as_ref().map_or(Vec::new(), |_| key_of(index));
@@ -131,10 +131,9 @@ impl Suite<'_> {
         let has_settings = !config.is_empty();
         isolated.configure(name, config);
         let agent = isolated.build(extensions).await.map_err(|failure| {
-            let path = file.path.display();
             let line = file.line_of(&settings_key);
             if has_settings {
-                Failure::usage(format!("{path}:{line}: with this config: {failure}"))
+                Failure::bad_line(&file.path, line, format!("with this config: {failure}"))
             } else {
                 failure
             }
