@@ -44,3 +44,23 @@ macro_rules! needs_feature {
 }
 
 pub(super) use needs_feature;
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    #[derive(Parser)]
+    enum Program {
+        Serve(super::Args),
+        #[command(subcommand)]
+        Mcp(super::Command),
+    }
+
+    #[test]
+    fn a_stand_in_takes_the_real_commands_arguments() {
+        for line in ["serve", "serve --listen 0", "mcp login a --no-browser"] {
+            let words = ["tenon"].into_iter().chain(line.split(' '));
+            assert!(Program::try_parse_from(words).is_ok(), "{line}");
+        }
+    }
+}

@@ -98,8 +98,7 @@ impl App {
     }
 
     async fn run_extension_command(&mut self, name: &str, rest: &str) -> Result<(), Error> {
-        let commands = self.agent().current_commands();
-        if !commands.iter().any(|command| command.name == name) && !name.starts_with("mcp__") {
+        if !self.agent().has_command(name) {
             let candidates = self.ui.composer.candidates.commands.iter();
             let hint = tenon_text::did_you_mean(&format!("/{name}"), candidates.map(|c| &*c.text));
             return Err(Error::Invalid(format!(

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tenon_agent::{
     Agent, ApprovalRequest, Outcome, Part, RunEnd, ToolResult,
-    standard::{PlanStatus, PlanStep},
+    standard::{Plan, PlanStatus, PlanStep},
 };
 use tenon_runtime::Event;
 use tenon_text::one_line;
@@ -334,7 +334,7 @@ impl Transcript {
             None => self.open_call(&result.id, &result.name, &Default::default(), None),
         };
         // The checklist stands for that call.
-        if result.name != "update_plan" || result.is_error {
+        if result.name != Plan::TOOL || result.is_error {
             self.add(Block::Calls, call.finished(result, width()));
         }
         // The later calls were waiting for this one, so their time starts now.

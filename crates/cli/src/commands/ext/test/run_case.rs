@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_agent::{
     Agent, Call, ConfigError, RunOptions,
     journal::Record,
-    rehearsal::{Heard, Rehearsal, RehearsedCall, StandIns},
+    rehearsal::{Activity, Rehearsal, RehearsedCall, StandIns},
 };
 
 use super::{
@@ -100,12 +100,12 @@ impl<'a> CaseRunner<'a> {
     }
 
     async fn step(&mut self, step: &Case) -> Result<Mismatch, ConfigError> {
-        let (actual, heard) = match (&step.on, &step.tool, &step.command) {
+        let (actual, activity) = match (&step.on, &step.tool, &step.command) {
             (Some(point), ..) => self.hook(point, step).await?,
-            (_, Some(tool), _) => (self.tool(tool, step).await?, self.rehearsal.heard()),
+            (_, Some(tool), _) => (self.tool(tool, step).await?, self.rehearsal.take_activity()),
             (.., line) => {
                 let actual = self.command(line.as_deref().unwrap_or_default(), step);
-                (actual.await?, self.rehearsal.heard())
+                (actual.await?, self.rehearsal.take_activity())
             }
         };
         let mut mismatch = compare_with_expected(step, actual);
@@ -113,16 +113,14 @@ impl<'a> CaseRunner<'a> {
             mismatch.differences.clear();
             mismatch.why = Some(why);
         }
-        if let Some(why) = mismatch
-            .why
-            .as_mut()
-            .filter(|why| why.contains("in a replay"))
+        if let Some(why) = &mut mismatch.why
+            && activity.lacked_stand_in
         {
             why.push_str("; give what it gets in the case's `tools` or `model`");
         }
         if let Some(calls) = &step.calls {
             let mut actual = Vec::new();
-            for (index, call) in heard.calls.iter().enumerate() {
+            for (index, call) in activity.calls.iter().enumerate() {
                 let shows_args = calls.get(index).is_none_or(|call| call.args.is_some());
                 actual.push(json!({ "name": call.name, "args": shows_args.then_some(&call.args) }));
             }
@@ -135,7 +133,7 @@ impl<'a> CaseRunner<'a> {
         Ok(mismatch)
     }
 
-    async fn hook(&mut self, point: &str, step: &Case) -> Result<(Actual, Heard), ConfigError> {
+    async fn hook(&mut self, point: &str, step: &Case) -> Result<(Actual, Activity), ConfigError> {
         let mut event = Value::Object(step.event.clone().unwrap_or_default());
         self.check_against_point(point, &event, step)?;
         let stream = event["kind"].as_str().unwrap_or("text").to_owned();
@@ -170,14 +168,14 @@ impl<'a> CaseRunner<'a> {
             self.held.insert(stream, held.to_owned());
         }
         self.unsupported = rehearsed.unable.into_iter().next().map(|(_, why)| why);
-        let heard = self.rehearsal.heard();
+        let activity = self.rehearsal.take_activity();
         let failure = rehearsed.records.iter().find_map(|record| match record {
             Record::HookFailed(failure) => Some(failure.to_string()),
             _ => None,
         });
         let replies = match step.reply {
-            Some(Value::Array(_)) => heard.replies.clone().into(),
-            _ => heard
+            Some(Value::Array(_)) => activity.replies.clone().into(),
+            _ => activity
                 .replies
                 .iter()
                 .filter_map(Value::as_object)
@@ -185,7 +183,7 @@ impl<'a> CaseRunner<'a> {
                 .map(|(key, value)| (key.clone(), value.clone()))
                 .collect(),
         };
-        Ok((failure.map_or(Ok(replies), Err), heard))
+        Ok((failure.map_or(Ok(replies), Err), activity))
     }
 
     fn check_against_point(
