@@ -1,6 +1,8 @@
-//! `docs/extensions.md`, typed in as it stands.
+//! The examples' case files, and the commands of `docs/extensions.md` as they stand.
 
-use super::*;
+use std::{fs, path::Path, process::Command};
+
+use crate::support::*;
 
 const GUIDE: &str = include_str!("../../../../docs/extensions.md");
 
@@ -67,20 +69,22 @@ fn a_newcomer_gets_a_guard_sees_what_it_did_and_tests_it() {
 }
 
 #[test]
-fn the_guides_and_the_examples_links_lead_somewhere() {
-    for page in [
-        "docs/extensions.md",
-        "docs/hooks.md",
-        "examples/extensions/README.md",
-    ] {
-        let page = repository().join(page);
-        let text = fs::read_to_string(&page).unwrap();
-        let links = text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next());
-        for link in links.filter(|link| !link.is_empty() && !link.contains("://")) {
-            assert!(page.with_file_name(link).exists(), "{link} in {page:?}");
-        }
+fn the_case_files_pass() {
+    let sandbox = Sandbox::new([]);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/extensions");
+    let entries = fs::read_dir(&folder).unwrap().map(Result::unwrap);
+    let names: Vec<_> = entries
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .collect();
+    let tested: Vec<_> = names
+        .iter()
+        .filter_map(|it| it.strip_suffix(".test.toml"))
+        .collect();
+    assert!(tested.len() >= 5);
+    for name in tested {
+        let script = folder.join(format!("{name}.rhai"));
+        sandbox
+            .tenon(&["ext", "test", script.to_str().unwrap()])
+            .exits(0);
     }
 }

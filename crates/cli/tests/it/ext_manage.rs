@@ -94,17 +94,22 @@ fn the_list_has_bundled_extensions_that_are_off() {
 }
 
 #[test]
-#[cfg(not(feature = "temporal"))]
-fn an_extension_that_the_build_lacks_is_listed_and_cannot_be_enabled() {
+fn an_extension_can_be_enabled_only_if_the_build_has_its_feature() {
+    // A build of the whole workspace has Temporal, and one of this crate alone does not.
+    let missing = tenon_agent::temporal::bundled::description().missing_feature;
     let sandbox = Sandbox::new([]);
-    let row = listed(&sandbox, "temporal");
-    assert_eq!(row["status"], "unavailable");
-    assert_eq!(row["missing_feature"], "temporal");
-    let before = config(&sandbox);
-    sandbox
-        .tenon(&["ext", "enable", "temporal"])
-        .refuses(&["--features temporal"]);
-    assert_eq!(config(&sandbox), before);
+    assert_eq!(
+        listed(&sandbox, "temporal")["missing_feature"],
+        json!(missing)
+    );
+    let enabling = sandbox.tenon(&["ext", "enable", "temporal"]);
+    if missing.is_some() {
+        enabling.refuses(&["--features temporal"]);
+        assert_eq!(listed(&sandbox, "temporal")["status"], "unavailable");
+    } else {
+        enabling.exits(0);
+        assert_eq!(listed(&sandbox, "temporal")["status"], "enabled");
+    }
 }
 
 #[test]

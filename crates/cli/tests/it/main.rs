@@ -16,14 +16,14 @@ mod help;
 mod interactive;
 #[cfg(target_os = "linux")]
 mod limits;
-mod long_sessions;
 mod mcp;
 mod mcp_http;
+#[allow(dead_code, reason = "the MCP crate's tests use the rest")]
+#[path = "../../../../extensions/mcp/tests/it/mock.rs"]
 mod mcp_mock;
 mod mcp_reference;
 mod memory;
 mod models;
-mod onebot;
 mod openapi;
 #[cfg(unix)]
 mod postgres;

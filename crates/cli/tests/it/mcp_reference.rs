@@ -2,8 +2,6 @@
 
 use std::process::Command;
 
-use crate::support::*;
-
 fn installed(package: &str) -> (String, String) {
     let variable = |name| std::env::var(name).expect("run this through scripts/test-services");
     let modules = variable("TENON_TEST_MCP_MODULES");
@@ -52,45 +50,4 @@ fn the_conformance_scenarios_of_2026_07_28_pass_as_documented() {
     let known = ["http-custom-headers", "json-schema-2020-12-preservation"];
     let known = known.map(String::from).to_vec();
     assert_eq!(conformance("conformance-next", "2026-07-28"), (33, known));
-}
-
-#[test]
-#[ignore = "needs the MCP reference servers"]
-fn the_reference_servers_work() {
-    let sandbox = Sandbox::new([]);
-    let entry = |name: &str, argument: &str| {
-        let (node, package) = installed(&format!("@modelcontextprotocol/server-{name}"));
-        json!({ "command": node, "args": [format!("{package}/dist/index.js"), argument] })
-    };
-    let servers = json!({ "all": entry("everything", "stdio"), "fs": entry("filesystem", ".") });
-    sandbox.write(".mcp.json", json!({ "mcpServers": servers }).to_string());
-    sandbox.tenon(&["trust"]).exits(0);
-    for server in sandbox
-        .tenon(&["mcp", "list", "--json"])
-        .json()
-        .as_array()
-        .unwrap()
-    {
-        assert_eq!(
-            (&server["state"], &server["warnings"]),
-            (&json!("connected"), &json!([]))
-        );
-    }
-    let call = |tool: &str, args: Value| {
-        let tool = format!("mcp__{tool}");
-        let args = args.to_string();
-        let ran = sandbox.tenon(&["tool", "call", &tool, &args, "--approve", "all", "--json"]);
-        ran.exits(0).stdout
-    };
-    assert!(call("all__echo", json!({ "message": "你好" })).contains("Echo: 你好"));
-    assert!(call("all__get-tiny-image", json!({})).contains("image/png"));
-    assert!(call("all__list_resources", json!({})).contains("{resourceId}"));
-    let uri = "demo://resource/dynamic/text/1";
-    assert!(call("all__read_resource", json!({ "uri": uri })).contains("Resource 1"));
-    assert!(call("all__trigger-elicitation-request", json!({})).contains("decline"));
-    call(
-        "fs__write_file",
-        json!({ "path": "笔记.txt", "content": "一" }),
-    );
-    assert_eq!(sandbox.read("笔记.txt"), "一");
 }

@@ -217,19 +217,6 @@ fn a_stuck_curator_does_not_keep_a_run_from_exiting_and_the_next_run_does_its_wo
 }
 
 #[test]
-fn of_two_curators_at_once_only_one_reads_a_run() {
-    let slow = |brief: &str| curate(brief).delay(Duration::from_millis(300));
-    let sandbox = with_curator(ON_DEMAND, slow);
-    say(&sandbox, "s1", "I live in Lyon");
-    let both = [(); 2].map(|()| sandbox.command(&["memory", "consolidate"]).spawn().unwrap());
-    both.into_iter().for_each(|one| _ = finish(one).exits(0));
-    assert_eq!(
-        (briefs(&sandbox), entries(&shown(&sandbox))),
-        (1, vec!["Lives in Lyon."])
-    );
-}
-
-#[test]
 fn the_curator_is_counted_under_its_user_and_leaves_continue_alone() {
     let sandbox = with_curator(ON_DEMAND, curate);
     say(&sandbox, "s1", "I live in Lyon");

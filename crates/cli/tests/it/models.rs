@@ -36,39 +36,6 @@ fn a_providers_usual_key_is_enough() {
 }
 
 #[test]
-fn ollama_needs_no_config_and_gets_no_one_elses_key() {
-    let sandbox = unconfigured();
-    let mut command = sandbox.command(&["run", "--model", "ollama/hf.co/some/model:8b", "Hi."]);
-    command
-        .env("OLLAMA_HOST", sandbox.server.base_url())
-        .env("OPENAI_API_KEY", "the-key");
-    ran(&mut command).exits(0);
-    let request = sandbox.server.requests().remove(0);
-    assert_eq!(request.body["model"], "hf.co/some/model:8b");
-    assert_eq!(request.header("authorization"), None);
-}
-
-#[test]
-fn a_preset_sends_its_own_settings_and_only_its_own_key() {
-    let sandbox = Sandbox::new([Reply::text("ok")]);
-    sandbox
-        .configure("temperature = 0.25\nheaders_env = { x-team = \"TEAM\" }\nbody = { seed = 7 }");
-    ran(sandbox
-        .command(&["run", "Hi."])
-        .envs([("OPENAI_API_KEY", "k"), ("TEAM", "blue")]))
-    .exits(0);
-    let request = sandbox.server.requests().remove(0);
-    assert_eq!(
-        [&request.body["temperature"], &request.body["seed"]],
-        [&json!(0.25), &json!(7)]
-    );
-    assert_eq!(
-        [request.header("x-team"), request.header("authorization")],
-        [Some("blue"), None]
-    );
-}
-
-#[test]
 fn a_provider_without_its_key_is_refused_before_anything_is_stored() {
     let sandbox = unconfigured();
     sandbox

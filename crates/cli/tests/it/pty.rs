@@ -14,7 +14,7 @@ use std::{
     thread::JoinHandle,
 };
 
-use crate::support::{TIMEOUT, wait_until};
+use crate::support::{PATIENCE, wait_until};
 
 pub struct Pty {
     pub child: Child,
@@ -127,7 +127,7 @@ impl Pty {
                 return self;
             }
             assert!(
-                !is_over && start.elapsed() < TIMEOUT,
+                !is_over && start.elapsed() < PATIENCE,
                 "no {what:?} in:\n{text}"
             );
             std::thread::sleep(std::time::Duration::from_millis(20));
@@ -193,7 +193,7 @@ impl Pty {
                 return self;
             }
             assert!(
-                !is_over && start.elapsed() < TIMEOUT,
+                !is_over && start.elapsed() < PATIENCE,
                 "no {text:?} in:\n{output}"
             );
             std::thread::sleep(std::time::Duration::from_millis(10));

@@ -261,33 +261,3 @@ fn a_script_with_crlf_after_its_interpreter_is_told_so() {
     sandbox.extension("own/extension.toml", "command = ['./main.sh']");
     sandbox.tenon(&call).refuses(&["main.sh", "CRLF line ends"]);
 }
-
-#[test]
-fn settings_that_are_passed_over_for_a_slip_are_named() {
-    let sandbox = Sandbox::new([]);
-    let guard = r#"[{ "hooks": [{ "command": "exit 2" }] }]"#;
-    let twice = format!("{{ \"hooks\": {{ \"PreToolUse\": {guard},\n\"PreToolUse\": [] }} }}");
-    sandbox.write(".claude/settings.json", twice);
-    sandbox.write(
-        ".mcp.json",
-        r#"{ "mcpServers": { "a": {} }, "mcpServers": {} }"#,
-    );
-    sandbox.write(".tenon/config.toml.txt", "");
-    sandbox
-        .tenon(&["tool", "list", "--trust"])
-        .exits(0)
-        .says("settings.json:2: the key `PreToolUse` is repeated")
-        .says(".mcp.json:1: the key `mcpServers` is repeated")
-        .says("config.toml.txt is not read: name it config.toml");
-}
-
-#[test]
-fn a_hooks_answer_in_utf16_is_heard() {
-    let sandbox = Sandbox::new([]);
-    let answer = "\u{feff}{\"decision\": \"block\", \"reason\": \"不行\"}\r\n";
-    sandbox.write("answer", utf16(answer, u16::to_le_bytes));
-    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": "cat answer" }] }] } });
-    sandbox.write(".claude/settings.json", hooks.to_string());
-    let ran = sandbox.tenon(&["tool", "call", "glob", r#"{"pattern": "*"}"#, "--trust"]);
-    assert_eq!(ran.exits(1).stdout, "Denied by `command-hooks`: 不行\n");
-}

@@ -62,7 +62,7 @@ fn a_second_writer_is_refused_and_stores_nothing() {
         .command(&["run", "--session", "s", "First."])
         .spawn()
         .unwrap();
-    assert!(sandbox.server.wait_for_requests(1, TIMEOUT));
+    assert!(sandbox.server.wait_for_requests(1, PATIENCE));
     sandbox
         .tenon(&["run", "--session", "s", "Second."])
         .exits(1)

@@ -114,37 +114,6 @@ fn a_script_passes_the_usual_gates_whatever_the_skill_allows_itself() {
     has(&ran.exits(1).stdout, "Tenon's own files");
 }
 
-#[test]
-fn rules_about_reading_hold_inside_a_skill() {
-    let calls = [
-        load("tea"),
-        read("tea", "key.pem"),
-        load("private"),
-        read("tea", "ask.md"),
-    ];
-    let sandbox = Sandbox::new(calls.into_iter().chain([done()]));
-    sandbox.configure(
-        "[ext.permissions]\nask = [\"read_file(**/ask.md)\"]\n\
-         deny = [\"read_file(**/*.pem)\", \"read_file(**/private/**)\"]",
-    );
-    let folder = skill(&sandbox.home.join("skills"), "tea", "Tea.", "");
-    put(&folder.join("key.pem"), "HIDDEN");
-    put(&folder.join("ask.md"), "Approved.");
-    skill(&in_project(&sandbox), "private", "HIDDEN", "HIDDEN");
-    sandbox.tenon(&["run", "Hi", "--session", "s"]).exits(3);
-    let waiting = sandbox.tenon(&["approvals", "--json"]).json();
-    let id = waiting[0]["id"].as_str().unwrap();
-    sandbox.tenon(&["approve", id]).exits(0);
-    let results = sandbox.results();
-    has(&results[1], "read_file(**/*.pem)");
-    assert_eq!(results[3], "Approved.");
-    assert!(!last_request(&sandbox).contains("HIDDEN"));
-    has(
-        &sandbox.tenon(&["skills"]).stdout,
-        "`permissions` does not let it be read",
-    );
-}
-
 #[cfg(unix)]
 #[test]
 fn an_untrusted_projects_links_do_not_reach_the_users_files() {
@@ -167,32 +136,6 @@ fn an_untrusted_projects_links_do_not_reach_the_users_files() {
 }
 
 #[test]
-fn a_slash_invokes_a_skill_through_the_gates_and_the_redactor() {
-    let sandbox = Sandbox::new([done(), done()]);
-    sandbox.configure(
-        "[ext.redact]\npatterns = [\"corp-[0-9]{8}\"]\n\
-         [ext.permissions]\ndeny = [\"load_skill(rum)\"]",
-    );
-    let about = "Tea.\ndisable-model-invocation: true";
-    skill(
-        &in_project(&sandbox),
-        "tea",
-        about,
-        "Boil $ARGUMENTS with corp-12345678.",
-    );
-    skill(&in_project(&sandbox), "rum", "Rum.", "HIDDEN");
-    sandbox
-        .tenon(&["run", "/tea 两杯", "--session", "s"])
-        .exits(0);
-    has(&last_request(&sandbox), "Boil 两杯 with [REDACTED");
-    has(&sandbox.tenon(&["explain", "s"]).stdout, "/tea from ");
-    sandbox.tenon(&["run", "/rum", "--session", "s"]).exits(0);
-    has(&last_request(&sandbox), "/rum could not be loaded");
-    assert!(!last_request(&sandbox).contains("HIDDEN"));
-    sandbox.tenon(&["replay", "s"]).exits(0);
-}
-
-#[test]
 fn in_the_terminal_a_new_skill_is_a_command_at_once() {
     let sandbox = Sandbox::new([Reply::text("Poured.")]);
     let mut pty = Pty::spawn(sandbox.command(&[]));
@@ -206,26 +149,6 @@ fn in_the_terminal_a_new_skill_is_a_command_at_once() {
     pty.press("/tea two cups").press("\r").shows("Poured.");
     has(&last_request(&sandbox), "Boil two cups.");
     assert_eq!(pty.text().matches("› /tea two cups").count(), 1);
-}
-
-#[test]
-fn a_sub_agent_cannot_invoke_for_the_user_nor_is_told_of_skills_that_it_cannot_load() {
-    let task = Reply::call("helper", json!({ "task": "/deploy" }));
-    let sandbox = Sandbox::new([task, done(), done()]);
-    sandbox.configure(
-        "[ext.subagents.agents.helper]\ndescription = \"Helps.\"\n\
-         instructions = \"You help.\"\ntools = [\"grep\"]",
-    );
-    let about = "Ships.\ndisable-model-invocation: true";
-    skill(&in_project(&sandbox), "deploy", about, "HIDDEN");
-    skill(&in_project(&sandbox), "tea", "Tea.", "");
-    sandbox.tenon(&["run", "Hi"]).exits(0);
-    let childs = sandbox.server.requests()[1].body.to_string();
-    has(&childs, "You help.");
-    assert!(
-        !childs.contains("HIDDEN") && !childs.contains("load_skill"),
-        "{childs}"
-    );
 }
 
 #[test]

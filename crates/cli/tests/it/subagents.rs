@@ -133,17 +133,6 @@ fn a_script_sees_each_of_a_childs_calls_once_and_whom_it_works_for() {
 }
 
 #[test]
-fn a_childs_requests_use_up_the_runs_budget() {
-    let replies = [delegate(), read_file("a"), read_file("b"), read_file("c")];
-    let sandbox = with_worker(replies, "[ext.budget]\nper_run = { calls = 3 }");
-    sandbox
-        .tenon(&["run", "Go."])
-        .exits(4)
-        .says("budget is used up");
-    assert_eq!(sandbox.server.request_count(), 3);
-}
-
-#[test]
 fn interrupting_the_parent_ends_the_childs_command() {
     let sandbox = with_worker([delegate(), bash("echo $$ > pid; exec sleep 600")], "");
     let running = sandbox

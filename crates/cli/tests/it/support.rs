@@ -10,7 +10,7 @@ pub use serde_json::{Value, json};
 pub use tenon_models::testing::{MockServer, Reply};
 
 /// Only ever waited out by a test that fails.
-pub const TIMEOUT: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A user's folder, a working folder, and a model server that the user's config names.
 pub struct Sandbox {
@@ -209,7 +209,7 @@ impl Ran {
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < TIMEOUT, "gave up waiting until {what}");
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

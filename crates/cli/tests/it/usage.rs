@@ -134,7 +134,7 @@ fn what_a_killed_process_spent_still_counts() {
         "{PRICE}[ext.budget]\nper_user = 5\nper_day = {{ calls = 2 }}"
     ));
     let mut child = sandbox.command(&["run", "Hi"]).spawn().unwrap();
-    assert!(sandbox.server.wait_for_requests(2, TIMEOUT));
+    assert!(sandbox.server.wait_for_requests(2, PATIENCE));
     child.kill().unwrap();
     child.wait().unwrap();
     ask(&sandbox, "next").exits(4).says("2 of 2 calls");

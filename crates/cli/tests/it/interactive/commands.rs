@@ -21,7 +21,7 @@ fn ctrl_c_stops_a_command_and_frees_the_session() {
     let sandbox = Sandbox::new([Reply::text("One."), Reply::hang(), Reply::text("Two.")]);
     let mut pty = talk(&sandbox, &[]);
     pty.enter("First.").settles_on("One.").enter("/compact");
-    assert!(sandbox.server.wait_for_requests(2, TIMEOUT));
+    assert!(sandbox.server.wait_for_requests(2, PATIENCE));
     pty.press(CTRL_C)
         .settles_on("Cancelled.")
         .enter("Second.")

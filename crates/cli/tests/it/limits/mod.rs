@@ -29,7 +29,7 @@ fn cap(command: &mut Command) -> &mut Command {
     unsafe {
         command.pre_exec(|| {
             // A wait on a pipe takes no CPU time.
-            libc::alarm(TIMEOUT.as_secs() as u32);
+            libc::alarm(PATIENCE.as_secs() as u32);
             setrlimit(Resource::Core, exactly(0))?;
             setrlimit(Resource::Data, exactly(1 << 30))?;
             Ok(setrlimit(Resource::Cpu, exactly(40))?)

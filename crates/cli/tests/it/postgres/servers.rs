@@ -13,7 +13,7 @@ fn a_killed_servers_run_is_finished_by_one_that_was_there_already() {
     let doomed = Served::start(&sandbox);
     let other = Served::start(&sandbox);
     doomed.admin().not_waiting().say("s", "Go.").is(202);
-    assert!(sandbox.server.wait_for_requests(2, TIMEOUT));
+    assert!(sandbox.server.wait_for_requests(2, PATIENCE));
     let mut following = other.admin().get("/api/sessions/s/events");
     drop(doomed);
     assert_eq!(following.until("run_end").pop().unwrap()["text"], "Done.");

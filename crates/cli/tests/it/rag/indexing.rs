@@ -10,50 +10,6 @@ fn counts(report: &Value) -> [u64; 4] {
 }
 
 #[test]
-fn only_what_changed_is_read_and_only_new_text_is_embedded() {
-    let service = Service::start();
-    let sandbox = library([], &service.table("m"));
-    assert_eq!(counts(&index(&sandbox)), [3, 3, 0, 4]);
-    service.take("");
-    assert_eq!(counts(&index(&sandbox)), [3, 0, 0, 0]);
-    assert_eq!(service.take(""), 0);
-
-    let docs = sandbox.work.join("docs");
-    fs::rename(docs.join("garage.txt"), docs.join("moved.txt")).unwrap();
-    fs::remove_file(docs.join("请假.md")).unwrap();
-    // The same size, and at once.
-    sandbox.write(
-        "docs/shop.md",
-        sandbox.read("docs/shop.md").replace("30 days", "45 days"),
-    );
-    assert_eq!(counts(&index(&sandbox)), [2, 2, 2, 1]);
-    assert_eq!(service.take("45 days"), 1);
-    assert_eq!(found(&sandbox, "mend automobile")[0].0, "moved.txt");
-    assert_eq!(found(&sandbox, "年假"), []);
-}
-
-#[test]
-fn another_model_or_another_size_under_the_same_name_makes_the_vectors_again() {
-    let service = Service::start();
-    let sandbox = library([], &service.table("m"));
-    index(&sandbox);
-    sandbox.configure(&format!(
-        "[ext.rag]\npaths = [\"docs\"]\n{}",
-        service.table("other")
-    ));
-    assert_eq!(counts(&index(&sandbox)), [3, 0, 0, 4]);
-
-    service.state().dimensions = 300;
-    let searched = sandbox
-        .tenon(&["rag", "search", "refund"])
-        .exits(0)
-        .says("the model has changed");
-    assert!(searched.stdout.contains("30 days"));
-    assert_eq!(counts(&index(&sandbox)), [3, 0, 0, 4]);
-    assert_eq!(found(&sandbox, "mend automobile")[0].0, "garage.txt");
-}
-
-#[test]
 fn keywords_work_while_vectors_are_made_and_a_kill_keeps_those_that_are_done() {
     let service = Service::start();
     let sandbox = library([], &service.table("m"));

@@ -57,15 +57,6 @@ impl Service {
     pub fn state(&self) -> std::sync::MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
-
-    /// How many of the texts since the last call had `word`.
-    pub fn take(&self, word: &str) -> usize {
-        self.state()
-            .texts
-            .drain(..)
-            .filter(|text| text.contains(word))
-            .count()
-    }
 }
 
 fn serve(mut socket: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {

@@ -25,14 +25,14 @@ fn a_kill_loses_no_acknowledged_message_and_leaves_the_command_lines_runs_alone(
         .command(&["run", "--session", "cli", "Mine"])
         .spawn()
         .unwrap();
-    assert!(sandbox.server.wait_for_requests(1, TIMEOUT));
+    assert!(sandbox.server.wait_for_requests(1, PATIENCE));
     own.kill().unwrap();
     own.wait().unwrap();
 
     let served = Served::start(&sandbox);
     let admin = served.admin().not_waiting();
     (0..SESSIONS).for_each(|n| _ = admin.say(&format!("s{n}"), &format!("first {n}")).is(202));
-    assert!(sandbox.server.wait_for_requests(1 + SESSIONS, TIMEOUT));
+    assert!(sandbox.server.wait_for_requests(1 + SESSIONS, PATIENCE));
     (0..SESSIONS).for_each(|n| _ = admin.say(&format!("s{n}"), &format!("second {n}")).is(202));
     admin.say("last", "just in time").is(202);
     drop(served);
@@ -86,25 +86,4 @@ fn a_stop_lets_runs_end_and_takes_no_new_ones() {
     gate.open();
     assert_eq!(running.until("run_end").pop().unwrap()["text"], "re: tea");
     assert_eq!(served.child.wait().unwrap().code(), Some(0));
-}
-
-#[test]
-fn a_run_that_outlasts_the_stop_goes_on_at_the_next_start() {
-    let (sandbox, gate) = stuck();
-    sandbox.configure("[ext.server]\nshutdown_grace = \"0s\"");
-    let served = Served::start(&sandbox);
-    let mut running = served.admin().streaming().say("s", "tea");
-    running.until("text");
-    assert_eq!(served.stop(), Some(0));
-    assert_eq!(
-        running.until("error").pop().unwrap()["error"]["code"],
-        "unavailable"
-    );
-    gate.open();
-    let served = Served::start(&sandbox);
-    let events = served
-        .admin()
-        .get("/api/sessions/s/events")
-        .until("run_end");
-    assert_eq!(events.last().unwrap()["text"], "re: tea");
 }

@@ -109,7 +109,7 @@ fn a_worker_that_is_stopped_leaves_its_run_to_the_next() {
     let server = Served::start(&sandbox);
     let first = Served::worker(&sandbox);
     let mut stream = server.admin().streaming().say("s", "Go.");
-    assert!(sandbox.server.wait_for_requests(1, TIMEOUT));
+    assert!(sandbox.server.wait_for_requests(1, PATIENCE));
     assert_eq!(first.stop(), Some(0));
     let _second = Served::worker(&sandbox);
     assert_eq!(stream.until("run_end").pop().unwrap()["text"], "Done.");

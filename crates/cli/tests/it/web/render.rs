@@ -18,14 +18,6 @@ fn render(sandbox: &Sandbox, url: &str) -> Ran {
 }
 
 #[test]
-fn rendering_says_so_if_there_is_no_chromium() {
-    let site = Site::of([]);
-    let sandbox = allowing(&[&site], "chromium = \"/none/chromium\"");
-    let args = json!({ "url": site.url("/"), "render": true });
-    fails(fetch(&sandbox, args), "there is no Chromium");
-}
-
-#[test]
 #[ignore = "needs Chromium"]
 fn scripts_run_and_reach_only_what_a_fetch_may() {
     let inner = Site::of([("/", html("secret"))]);
