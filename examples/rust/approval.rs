@@ -35,7 +35,9 @@ async fn main() -> Result<(), BoxError> {
     let session = tomorrow.session("s1");
     for request in &end.approvals {
         println!("Approving {}", request.name);
-        session.decide(&request.id, Decision::approve("admin")).await?;
+        session
+            .decide(&request.id, Decision::approve("admin"))
+            .await?;
     }
     let end = session.resume().await?;
     println!("{}", end.text);

@@ -1,39 +1,47 @@
-//! Asks the journal what a hook did, and then what would differ without it.
+//! Asks the journal what a guard did, and then what a changed one would do otherwise.
 
+use serde_json::json;
 use tenon_agent::audit::{self, ReplayOptions};
-use tenon_agent::point::{Deliver, DeliverReply};
+use tenon_agent::point::{ToolGate, Verdict};
 use tenon_agent::testing::{ScriptedModel, Turn};
-use tenon_agent::{Agent, BoxError, Extension, Installer};
+use tenon_agent::{Agent, BoxError, BuildError, tool};
 
-struct Signature;
+/// Refunds an order.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Refund {
+    amount: u64,
+}
 
-impl Extension for Signature {
-    fn name(&self) -> &str {
-        "signature"
-    }
-
-    fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
-        ext.on(async |answer: &Deliver| Ok(DeliverReply::text(format!("{} (a bot)", answer.text))));
-        Ok(())
-    }
+fn agent_with_limit(limit: u64) -> Result<Agent, BuildError> {
+    let model = ScriptedModel::new([
+        Turn::call("refund", json!({ "amount": 80 })),
+        Turn::text("I cannot refund that much."),
+    ]);
+    let refund = tool("refund", async |refund: Refund| {
+        Ok(format!("refunded {}", refund.amount))
+    });
+    Agent::builder("support")
+        .model(model)
+        .with_tool(refund)
+        .on(async move |call: &ToolGate| {
+            let is_too_much = call.args["amount"].as_u64() > Some(limit);
+            Ok(is_too_much.then(|| Verdict::deny("over the limit")))
+        })
+        .build()
 }
 
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
-    let agent = Agent::builder("helper")
-        .model(ScriptedModel::new([Turn::text("Hello.")]))
-        .with(Signature)
-        .build()?;
-    let session = agent.session("s1");
-    session.run("Hi.").await?;
+    let session = agent_with_limit(50)?.session("s1");
+    session.run("Refund my order.").await?;
 
     let entries = session.entries().await?;
     let timeline = audit::explain(&entries).render(false);
     print!("{timeline}");
-    assert!(timeline.contains("signature"));
+    assert!(timeline.contains("over the limit"));
 
-    let without = ReplayOptions::default().leave_out("signature");
-    let report = audit::replay(&agent, "s1", &entries, without).await;
+    let generous = agent_with_limit(100)?;
+    let report = audit::replay(&generous, "s1", &entries, ReplayOptions::default()).await;
     print!("{}", report.render(false));
     assert!(report.differs());
     Ok(())

@@ -26,11 +26,15 @@ impl Extension for Quota {
             let sent = run.state(Scope::User).update("sent", one_more).await?;
             Ok((sent > messages).then(|| InputReply::reject("your quota is used up")))
         });
-        ext.command("quota", "Shows your quota.", async move |_: String, run: Run| {
-            let sent: Option<u32> = run.state(Scope::User).get("sent").await?;
-            let left = messages.saturating_sub(sent.unwrap_or(0));
-            Ok(format!("{left} of {messages} left"))
-        });
+        ext.command(
+            "quota",
+            "Shows your quota.",
+            async move |_: String, run: Run| {
+                let sent: Option<u32> = run.state(Scope::User).get("sent").await?;
+                let left = messages.saturating_sub(sent.unwrap_or(0));
+                Ok(format!("{left} of {messages} left"))
+            },
+        );
         Ok(())
     }
 }

@@ -25,7 +25,9 @@ async fn main() -> Result<(), BoxError> {
         Turn::text("I am not allowed to."),
     ]);
     let profile = ToolProfile::new(ToolKind::RunsCommands).summary("{target}");
-    let make = tool("make", async |make: Make| Ok(format!("made {}", make.target)));
+    let make = tool("make", async |make: Make| {
+        Ok(format!("made {}", make.target))
+    });
     let agent = Agent::builder("helper")
         .model(model)
         .with_tool(make.with_profile(profile))

@@ -11,7 +11,10 @@ async fn main() -> Result<(), BoxError> {
         .model(ScriptedModel::new([Turn::text("Oolong, at 90 °C.")]))
         .build()?;
     let model = ScriptedModel::new([
-        Turn::call("researcher", json!({ "task": "Which tea suits the afternoon?" })),
+        Turn::call(
+            "researcher",
+            json!({ "task": "Which tea suits the afternoon?" }),
+        ),
         Turn::text("Have an oolong."),
     ]);
     let agent = Agent::builder("helper")
@@ -24,6 +27,9 @@ async fn main() -> Result<(), BoxError> {
 
     let history = session.history().await?;
     let report = history.iter().find_map(|message| message.result());
-    assert_eq!(report.ok_or("no result")?.content.text(), "Oolong, at 90 °C.");
+    assert_eq!(
+        report.ok_or("no result")?.content.text(),
+        "Oolong, at 90 °C."
+    );
     Ok(())
 }

@@ -23,6 +23,7 @@ pub use provider::Wiki;
 pub use tenon_index as index;
 pub use vault::Vault;
 
-const WIKI_SEARCH: &str = "wiki_search";
+/// The name of the tool that searches.
+pub const WIKI_SEARCH: &str = "wiki_search";
 const WIKI_READ: &str = "wiki_read";
 const WIKI_WRITE: &str = "wiki_write";

@@ -1,6 +1,6 @@
 //! `docs/hooks.md` and `docs/schemas/` are generated from the types, and are true.
 //!
-//! To rewrite them: `TENON_UPDATE=1 cargo test -p tenon-agent --features setup reference`.
+//! To rewrite them: `TENON_UPDATE=1 cargo test -p tenon-agent reference`.
 
 mod page;
 mod schemas;

@@ -23,7 +23,7 @@ pub enum Command {
 pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
     indexing::with_agent(
         common,
-        "wiki_search",
+        tenon_agent::wiki::WIKI_SEARCH,
         OFF_MESSAGE,
         async |vault: &Vault, access: Access| match command {
             Command::Check => check(vault, &access, common.json).await,

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 pub use state::Memory;
 pub(crate) use state::RehearsalState;
-pub use testing::{Activity, Activity as Heard, StandIns};
+pub use testing::{Activity, StandIns};
 
 use crate::{
     Agent, Call, Effects, Error, Run, RunOptions,

@@ -49,11 +49,6 @@ impl Rehearsal {
             .unwrap_or_default()
     }
 
-    #[doc(hidden)]
-    pub fn heard(&self) -> Activity {
-        self.take_activity()
-    }
-
     /// The tools on offer, and whose each is.
     pub fn tools(&self) -> BoxFuture<'_, Vec<(String, Arc<ToolSpec>)>> {
         Box::pin(async move {
