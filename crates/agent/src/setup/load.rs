@@ -36,7 +36,7 @@ impl<'a> Prepared<'a> {
             // A wrong manifest is reported when the process starts.
             None => Manifest::read(&found.path).ok().map(|it| it.config_keys),
         };
-        let keys = keys.unwrap_or_default();
+        let keys = keys.unwrap_or_else(|| unreadable_keys(found));
         for key in &keys.secrets {
             prepared.description = prepared.description.secret(key);
         }
@@ -53,6 +53,20 @@ impl<'a> Prepared<'a> {
             script: None,
         }
     }
+}
+
+/// A broken extension may be disabled, and so not stop the start. If it meant to name its secrets,
+/// all of its settings count as such.
+fn unreadable_keys(found: &Found) -> ConfigKeys {
+    let source = match &found.script {
+        Some(bytes) => tenon_text::decode(bytes).ok(),
+        None => tenon_text::read(&found.path.join("extension.toml")).ok(),
+    };
+    let mut keys = ConfigKeys::default();
+    if source.is_some_and(|source| source.contains("config_keys")) {
+        keys.secrets = ["*", "*.*", "*.*.*"].map(String::from).into();
+    }
+    keys
 }
 
 #[cfg(feature = "rhai")]

@@ -190,3 +190,26 @@ async fn a_script_may_take_only_the_name_of_an_extension_that_needs_a_table() {
         assert!(setup.is_reserved(name), "{name}");
     }
 }
+
+#[tokio::test]
+async fn a_disabled_extension_that_cannot_be_read_keeps_its_secrets() {
+    for (file, broken) in [
+        (
+            "tickets.rhai",
+            r#"config_keys(#{ secrets: ["phrase"] }); let = ;"#,
+        ),
+        (
+            "tickets/extension.toml",
+            "[config_keys]\nsecrets = [\"phrase\"",
+        ),
+    ] {
+        let machine = Machine::new();
+        machine.write(&format!("home/extensions/{file}"), broken);
+        let table = format!("[ext.tickets]\nenabled = false\nphrase = \"{WRITTEN_SECRET}\"");
+        machine.write("home/config.toml", table);
+        machine.write("work/a.txt", WRITTEN_SECRET);
+        let agent = build(&machine.setup()).await;
+        let (_, text) = machine.reading(&agent).await;
+        assert!(text.starts_with("[REDACTED"), "{file}: {text}");
+    }
+}

@@ -18,7 +18,6 @@ mod interactive;
 mod limits;
 mod mcp;
 mod mcp_http;
-#[allow(dead_code, reason = "the MCP crate's tests use the rest")]
 #[path = "../../../../extensions/mcp/tests/it/mock.rs"]
 mod mcp_mock;
 mod mcp_reference;

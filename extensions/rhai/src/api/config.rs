@@ -63,6 +63,7 @@ fn with_defaults(defaults: Map) -> Fallible<Dynamic> {
     if !call.is_loading() {
         return Err("give `config` its defaults at the top level; here, call `config()`".into());
     }
+    check_described_keys(&call.script.parsed.config_keys, &defaults)?;
     let mut table = call.script.config.lock();
     match overlay(value::to_json(&defaults.into())?, &table) {
         Ok(whole) => *table = whole,
@@ -73,6 +74,20 @@ fn with_defaults(defaults: Map) -> Fallible<Dynamic> {
         }
     }
     Ok(value::from_json(&table, None))
+}
+
+/// A mistyped key would leave the secret that was meant unprotected.
+fn check_described_keys(described: &ConfigKeys, defaults: &Map) -> Result<(), String> {
+    for key in described.secrets.iter().chain(&described.paths) {
+        let name = key.split('.').next().unwrap_or_default();
+        if !defaults.is_empty() && name != "*" && !defaults.contains_key(name) {
+            let hint = tenon_text::did_you_mean(name, defaults.keys().map(|known| known.as_str()));
+            return Err(format!(
+                "`config_keys` names `{name}`, which `config` does not have{hint}"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// A default names the keys and the type that a setting may have; `()` and `#{}` leave them open.

@@ -113,6 +113,10 @@ fn load_errors_give_the_file_line_and_column() {
             "2:1: `config_keys`: unknown key `secret`; did you mean `secrets`?",
         ),
         (
+            r#"config_keys(#{ secrets: ["tokn"] }); config(#{ token: "" });"#,
+            "names `tokn`, which `config` does not have; did you mean `token`?",
+        ),
+        (
             r#"config_keys(#{ paths: ["a..b"] });"#,
             "paths.0: expected a key",
         ),

@@ -180,3 +180,15 @@ async fn a_change_waits_for_the_next_run_even_across_a_resume() {
     assert_eq!(requests[0].instructions, requests[1].instructions);
     has(&requests[2].instructions, "new rules");
 }
+
+#[tokio::test]
+async fn instructions_with_a_stray_byte_are_reported_rather_than_garbled() {
+    let briefed = Briefed::new(|builder| builder);
+    briefed.0.put(
+        "AGENTS.md",
+        ["永远不要删除文件。\n".as_bytes(), b"\xFF\n"].concat(),
+    );
+    let (prompt, failures) = briefed.run_in("").await;
+    has(&prompt, "could not be read");
+    has(&failures.concat(), "line 2");
+}

@@ -262,3 +262,16 @@ async fn a_failing_may_read_hook_hides_the_file() {
         .await;
     assert!(found.contains("1 file(s) are hidden") && !found.contains("text"));
 }
+
+#[tokio::test]
+async fn a_search_finds_text_before_a_cut_character_and_names_a_file_that_it_may_misread() {
+    let project = Project::new();
+    project.put("cut.log", &"删除\n文件".as_bytes()[..12]);
+    project.put(
+        "stray.log",
+        ["不要删除文件\n".as_bytes(), b"\xFF\n"].concat(),
+    );
+    let found = project.ok("grep", json!({ "pattern": "删除" })).await;
+    has(&found, "cut.log:1:删除");
+    has(&found, "stray.log: it is only partly UTF-8");
+}
