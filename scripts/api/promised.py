@@ -12,7 +12,7 @@ from pathlib import Path
 # About working on Tenon, rather than using it.
 NOT_FOR_USERS = {"architecture.md", "compatibility.md", "performance.md"}
 # No page shows their Rust API, though some of their names are everyday words.
-UNDOCUMENTED = {"documents", "front_matter", "http", "index", "runtime", "text"}
+UNDOCUMENTED = {"front_matter", "http", "index", "runtime", "text"}
 # Of the kit, users are shown only these modules.
 KIT_MODULES = ("bundled", "secrets", "serving", "usage")
 
