@@ -15,8 +15,9 @@ MAY_USE = {
     "extensions": {"support", "core", "kit"},
     "runtime": {"support", "core", "kit"},
     "agent": {"support", "core", "kit", "runtime", "extensions"},
+    "acp": {"support", "core", "kit", "runtime"},
     "server": {"support", "core", "kit", "runtime", "agent"},
-    "cli": {"support", "core", "kit", "runtime", "agent", "server", "extensions"},
+    "cli": {"support", "core", "kit", "runtime", "agent", "acp", "server", "extensions"},
 }
 # docs/architecture.md gives the reasons.
 EXCEPTIONS = {("tenon-onebot", "tenon-chat"), ("tenon-command-hooks", "tenon-permissions")}

@@ -1,0 +1,1 @@
+//! Tenon in an editor, over the Agent Client Protocol.
