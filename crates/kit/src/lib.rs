@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod budget;
 pub mod bundled;
+pub mod chat;
 pub mod diff;
 pub mod files;
 pub mod host;

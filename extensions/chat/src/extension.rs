@@ -6,7 +6,10 @@ use tenon_core::{
     Agent, BoxError, Extension, Hook, Host, Installer, Reason, Run, RunEnd, Scope, State,
     point::{Context, ContextReply},
 };
-use tenon_kit::serving::Server;
+use tenon_kit::{
+    chat::{Intake, Platform},
+    serving::Server,
+};
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -24,7 +27,7 @@ pub struct Chat {
 }
 
 impl Chat {
-    /// For an agent with no channel. It only defines the points, so that what hooks them loads.
+    /// Unless the agent has a channel, it only defines the points, so that what hooks them loads.
     pub fn dormant() -> Self {
         Self { is_dormant: true }
     }
@@ -40,8 +43,20 @@ impl Extension for Chat {
         settings.check()?;
         ext.define::<ShouldRespond>().define::<Poke>();
         if self.is_dormant {
-            return Ok(());
+            ext.after_all(|ext| {
+                if ext.has_contribution::<Platform>() {
+                    Self::activate(ext, settings);
+                }
+            });
+        } else {
+            Self::activate(ext, settings);
         }
+        Ok(())
+    }
+}
+
+impl Chat {
+    fn activate(ext: &mut Installer, settings: Settings) {
         let host = ext.host();
         let language = settings.language;
         let settings = Arc::new(settings);
@@ -64,8 +79,10 @@ impl Extension for Chat {
                 }
                 Ok(())
             })
+            .provide(Intake(|server, conversation, event| {
+                crate::receive(server, conversation, event)
+            }))
             .task(chats.maintain());
-        Ok(())
     }
 }
 
@@ -86,7 +103,7 @@ impl ChatState {
         let (_, chats) = agent
             .contributions::<Self>()
             .next()
-            .ok_or("the extension `chat` is off: give it a table, [ext.chat], and enable it")?;
+            .ok_or("the extension `chat` is off: enable it")?;
         Ok(chats.clone())
     }
 

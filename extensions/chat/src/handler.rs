@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tenon_core::{Agent, BoxError, RunOptions, User};
-use tenon_kit::serving::Server;
+use tenon_kit::{chat::Platform, serving::Server};
 
 use crate::{
-    ADMIN_ROLE, Channel, Conversation, Person, USER_ROLE, channel::Platform, conversation::Address,
+    ADMIN_ROLE, Channel, Conversation, Person, USER_ROLE, conversation::Address,
     extension::ChatState, phrases::Language,
 };
 
@@ -68,7 +68,9 @@ impl Handler {
 }
 
 pub(crate) fn channel(agent: &Agent, name: &str) -> Option<Arc<dyn Channel>> {
-    let mut all = agent.contributions::<Platform>().map(|(_, it)| &it.0);
+    let mut all = agent
+        .contributions::<Platform>()
+        .map(|(_, it)| it.channel());
     all.find(|channel| channel.name() == name).cloned()
 }
 

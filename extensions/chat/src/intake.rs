@@ -15,6 +15,7 @@ impl Handler {
             Event::Message(message) => self.handle_message(&message).await,
             Event::Poke { by, time } => self.handle_poke(&by, time).await,
             Event::Recall { message } => self.recent().forget(&message).await,
+            _ => Ok(()),
         };
         if let Err(error) = &handled {
             self.chats

@@ -48,10 +48,8 @@
 mod answer;
 mod approvals;
 pub mod bundled;
-mod channel;
 mod commands;
 mod conversation;
-mod event;
 mod extension;
 mod handler;
 mod intake;
@@ -68,14 +66,15 @@ mod split;
 
 use std::time::{Duration, SystemTime};
 
-pub use channel::{Channel, Outgoing, SendError, add_channel};
-pub use conversation::Conversation;
-pub use event::{Event, Incoming, Person, Quoted};
 pub use extension::Chat;
 pub use outbox::connected;
 pub use points::{Poke, PokeReply, ShouldRespond, ShouldRespondReply};
 pub use queues::receive;
 use serde_json::{Value, json};
+pub use tenon_kit::chat::{
+    Attachment, Channel, Conversation, Event, Incoming, Outgoing, Person, Quoted, SendError,
+    add_channel,
+};
 use tenon_kit::serving::Server;
 
 /// The role of everyone who writes in a chat.

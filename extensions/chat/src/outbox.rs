@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tenon_core::{BoxError, Image, Session};
+use tenon_core::{BoxError, Image, Session, store::StoreError};
 use tenon_kit::serving::Server;
 
 use crate::{
@@ -53,7 +53,7 @@ impl Reply {
             self.text = rest.to_owned();
             if !text.is_empty() {
                 let reply_to = self.reply_to.take();
-                return Some(Outgoing::Text { text, reply_to });
+                return Some(Outgoing::text(text, reply_to));
             }
         }
         self.images.pop_front().map(Outgoing::Image)
@@ -159,16 +159,17 @@ impl ChatState {
         let event = match &piece {
             Outgoing::Text { text, .. } => json!({ "text": text }),
             Outgoing::Image(image) => json!({ "image": image.media_type }),
+            _ => json!({}),
         };
         match channel.send(to, piece, server).await {
             Ok(()) => notify(server, to, "sent", event),
-            Err(SendError::Offline) => return None,
             Err(SendError::Interrupted) if reply.interruptions + 1 < MOST_INTERRUPTIONS => {
                 rest.clone_from(reply);
                 rest.interruptions += 1;
             }
             Err(SendError::Interrupted) => self.report_loss(to, "the connection broke each time"),
             Err(SendError::Failed(why)) => self.report_loss(to, &why),
+            Err(_) => return None,
         }
         Some(rest)
     }
@@ -216,6 +217,11 @@ async fn send_outbox(server: Server, key: String) -> Result<(), BoxError> {
     };
     let Ok(chats) = ChatState::of(&agent) else {
         return Ok(());
+    };
+    // Every server of the store may be able to reach the platform, and only one must send.
+    let _lease = match agent.store().lease(&format!("outbox:{key}")).await {
+        Err(StoreError::Busy(_)) => return Ok(()),
+        leased => leased?,
     };
     let table = chats.table(OUTBOX);
     while let Some(outbox) = table.get::<Outbox>(&key).await? {

@@ -60,7 +60,15 @@ impl Recent<'_> {
 
     pub async fn note(&self, message: &Incoming, user: &str, keep: bool) -> Result<(), BoxError> {
         // Masked before it is cut, which could leave half of a secret.
-        let text = self.chats.host.mask(&message.text);
+        let files = message
+            .files
+            .iter()
+            .map(|file| format!("[file {}]", file.name));
+        let parts = [message.text.clone()]
+            .into_iter()
+            .chain(message.shared.clone());
+        let text = Vec::from_iter(parts.chain(files)).join("\n");
+        let text = self.chats.host.mask(text.trim());
         let name = self.chats.host.mask(&message.sender.name);
         let noting = self.change(|record| {
             record.seen.push_back(message.key());

@@ -39,9 +39,11 @@ pub(crate) async fn serve(
     let result = match Method::named(name) {
         Some(method) => async { method.call(caller, &params)?.await }.await,
         None if name == TOOLS_CHANGED => change_tools(peer, &caller, &params),
+        None if name == crate::chat::RECEIVE => crate::chat::receive(&caller, &params),
         None => {
             let names = METHODS.iter().map(|method| method.name);
-            let hint = tenon_text::did_you_mean(name, names.chain([TOOLS_CHANGED]));
+            let hint =
+                tenon_text::did_you_mean(name, names.chain([TOOLS_CHANGED, crate::chat::RECEIVE]));
             let why = format!("there is no callback `{name}`{hint}");
             return Err(RpcError::new(RpcError::UNKNOWN_METHOD, why));
         }

@@ -174,6 +174,10 @@ impl Connection {
         self.state.lock().sent_events
     }
 
+    pub fn is_down(&self) -> bool {
+        self.state.lock().down.is_some()
+    }
+
     pub fn is_awaited(&self) -> bool {
         !self.state.lock().waiting.is_empty()
     }
@@ -235,6 +239,10 @@ impl Connection {
         };
         match (sender, owners) {
             (Some(sender), _) => _ = sender.send(Delivery::Callback(callback)),
+            // It may wait for one of this process's hooks, whose answer must still be read.
+            (None, Some(owners)) if callbacks::is_slow(&callback.method) => {
+                tokio::spawn(async move { callback.serve(&owners.into()).await });
+            }
             (None, Some(owners)) => callback.serve(&owners.into()).await,
             (None, None) => {
                 let why = "this token is unknown, or its request has ended";

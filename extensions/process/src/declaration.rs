@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_core::{ConfigError, Hook, hook::JsonPoint};
 use tenon_kit::{
     host_api::{HookOptions, ToolDeclaration, any_object, time_limit},
-    serving::{Channel, Page, Route},
+    serving::{Channel, Page, Route, Schedule},
 };
 
 /// The version of the protocol that this host speaks.
@@ -39,6 +39,8 @@ pub(crate) struct Declaration {
     pub routes: Vec<Route>,
     pub pages: Vec<Page>,
     pub channels: Vec<Channel>,
+    pub schedules: Vec<Schedule>,
+    pub chat: Option<crate::chat::ChatDeclaration>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -138,6 +140,10 @@ impl Declaration {
         for channel in &self.channels {
             add("channel", &channel.name, channel);
         }
+        for schedule in &self.schedules {
+            add("schedule", &schedule.name, schedule);
+        }
+        add("key", "chat", &self.chat);
         add("key", "follow", &self.follow);
         all
     }

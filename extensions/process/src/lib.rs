@@ -28,6 +28,7 @@
 //! ```
 
 mod callbacks;
+mod chat;
 mod connection;
 mod declaration;
 mod error;

@@ -8,6 +8,7 @@ use tenon_core::{ConfigError, Trust};
 use tenon_kit::{
     host::{HostPattern, split_port},
     host_api::ConfigKeys,
+    serving::describe_webhook,
 };
 use tenon_proxy::canonical_host;
 use tenon_text::one_line;
@@ -76,6 +77,9 @@ pub struct Permissions {
     /// Console pages that are modules, which act with their viewer's whole login.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub console: bool,
+    /// The paths of its routes that anyone can call, with no login.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<String>,
 }
 
 /// What a confined process may use up. What is unset is unlimited.
@@ -245,6 +249,7 @@ impl Permissions {
         if self.unix_sockets {
             phrases.push("use Unix sockets, through which it can have commands run as you".into());
         }
+        phrases.extend(self.webhooks.iter().map(|path| describe_webhook(path)));
         if self.console {
             phrases.push(
                 "run its pages' scripts in the console, with all the rights of whoever opens them"

@@ -125,7 +125,11 @@ impl Extension for Process {
             follow(&handle, ext);
         }
         let web = crate::web::build(&handle, declared.routes, declared.pages, declared.channels);
+        let web = crate::web::with_schedules(web, &handle, declared.schedules);
         web.folder(self.folder).install(ext);
+        if let Some(chat) = &declared.chat {
+            crate::chat::install(&handle, chat, ext)?;
+        }
         // If the agent never starts, it drops this task, which kills the process.
         let supervisor = self.supervisor;
         ext.task(async move {

@@ -74,6 +74,12 @@ impl ProcessHandle {
         answer.map_err(|_| format!("the process gave no answer within {limit:?}"))?
     }
 
+    /// Its instance, unless that has exited.
+    pub fn running(&self) -> Option<Arc<Connection>> {
+        let connection = self.current.lock().clone().ok();
+        connection.filter(|connection| !connection.is_down())
+    }
+
     pub fn event(&self, observed: &Observed) -> Result<(), BoxError> {
         let mut owners = Owners::of_event(observed);
         // A standalone call has an empty id, and no session.

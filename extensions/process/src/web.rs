@@ -1,13 +1,13 @@
-//! A process's routes, pages and channels.
+//! A process's routes, pages, channels and schedules.
 
 use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use tenon_core::{BoxError, User};
 use tenon_kit::{
-    host_api::Owners,
+    host_api::{Context, Owners},
     resolve_path,
-    serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web},
+    serving::{Channel, Firing, HttpRequest, HttpResponse, Page, Route, Schedule, Web},
 };
 
 use crate::{Manifest, declaration::Declaration, spawner::Spawner, supervisor::ProcessHandle};
@@ -25,7 +25,8 @@ pub(crate) fn build(
     web.pages = pages;
     for route in routes {
         let handle = handle.clone();
-        web = web.route(route, move |request| http(handle, request));
+        let name = format!("{} {}", route.method, route.path);
+        web = web.route(route, move |request| http(handle, name, request));
     }
     for channel in channels {
         let handle = handle.clone();
@@ -39,9 +40,30 @@ pub(crate) fn build(
     web
 }
 
-async fn http(handle: Arc<ProcessHandle>, request: HttpRequest) -> Result<HttpResponse, BoxError> {
+pub(crate) fn with_schedules(
+    mut web: Web,
+    handle: &Arc<ProcessHandle>,
+    schedules: Vec<Schedule>,
+) -> Web {
+    for schedule in schedules {
+        let handle = handle.clone();
+        // The server limits its time.
+        web = web.schedule(schedule, async move |firing: Firing| {
+            let answer = handle.request("schedule", json!(firing), Context::default());
+            answer.await.map(drop)
+        });
+    }
+    web
+}
+
+async fn http(
+    handle: Arc<ProcessHandle>,
+    route: String,
+    request: HttpRequest,
+) -> Result<HttpResponse, BoxError> {
     let user = request.user.clone();
-    let params = request.into_json()?;
+    let mut params = request.into_json()?;
+    params["route"] = route.into();
     let answer = request_as(&handle, "http", params, user).await?;
     let response = HttpResponse::from_json(&answer);
     response.map_err(|why| format!("its answer to `http` is wrong: {why}").into())
@@ -71,6 +93,14 @@ async fn request_as(
 /// Refuses routes that a server could not mount, and pages that it must not serve.
 pub(crate) fn check(declared: &Declaration, spawner: &Spawner) -> Result<(), String> {
     declared.routes.iter().try_for_each(Route::check)?;
+    let shown = &spawner.manifest.permissions.webhooks;
+    let mut webhooks = declared.routes.iter().filter(|route| route.webhook);
+    if let Some(Route { path, .. }) = webhooks.find(|route| !shown.contains(&route.path)) {
+        return Err(format!(
+            "the webhook {path:?} needs no login, so whoever installs it must be told: \
+            add `webhooks = [{path:?}]` to its permissions"
+        ));
+    }
     let may_have_modules = spawner.launch.unconfined || spawner.manifest.permissions.console;
     let module_page = declared.pages.iter().find(|page| page.module.is_some());
     if let Some(page) = module_page.filter(|_| !may_have_modules) {

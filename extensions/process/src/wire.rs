@@ -7,7 +7,7 @@ use serde_json::{Map, Serializer, Value, json};
 pub(crate) const MAX_LINE: usize = 16 << 20;
 
 /// The methods that the host calls. A process that writes one is only echoing its input.
-const HOST_METHODS: [&str; 12] = [
+const HOST_METHODS: [&str; 17] = [
     "initialize",
     "hook",
     "tool",
@@ -16,6 +16,11 @@ const HOST_METHODS: [&str; 12] = [
     "follow",
     "http",
     "snapshot",
+    "schedule",
+    "chat_send",
+    "chat_poll",
+    "chat_quoted",
+    "chat_download",
     "ping",
     "event",
     "cancel",

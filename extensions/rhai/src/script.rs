@@ -57,6 +57,11 @@ impl Script {
         &self.parsed.config_keys
     }
 
+    /// The paths of the routes that it may open with no login. None of the script runs to tell this.
+    pub fn webhooks(&self) -> &[String] {
+        &self.parsed.webhooks
+    }
+
     /// Changes what each call may use.
     pub fn limits(mut self, change: impl FnOnce(&mut ScriptLimits)) -> Self {
         change(&mut self.limits);

@@ -11,7 +11,12 @@ use parking_lot::Mutex;
 use rhai::{AST, Engine, LexError, ParseError, ParseErrorType, Position, Token};
 use tenon_kit::host_api::ConfigKeys;
 
-use crate::{ScriptError, api::read_config_keys, call::on_deep_stack, statements};
+use crate::{
+    ScriptError,
+    api::{read_config_keys, read_webhooks},
+    call::on_deep_stack,
+    statements,
+};
 
 const MAX_EXPRESSION_DEPTH: usize = 256;
 /// The most variables, and the most functions. The parser searches them all at each use of a name.
@@ -54,6 +59,7 @@ pub(crate) struct Parsed {
     /// Those of them that end with a semicolon.
     pub calls_before_semicolon: HashSet<Position>,
     pub reads_config: bool,
+    pub webhooks: Vec<String>,
     pub config_keys: ConfigKeys,
     /// Where the call that gave them stands.
     pub config_keys_at: Option<Position>,
@@ -103,6 +109,7 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Parsed, ScriptError> {
         let (config_keys, config_keys_at) = read_config_keys(path, &ast)?.unzip();
         Ok(Parsed {
             path: path.to_owned(),
+            webhooks: read_webhooks(&ast),
             ast,
             calls_before_semicolon: &statement_calls & &notes.before_semicolon,
             statement_calls,

@@ -1,4 +1,4 @@
-//! A script's routes, pages and channels.
+//! A script's routes, pages, channels and schedules.
 
 use std::path::Path;
 
@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 use tenon_core::{BoxError, Host, User};
 use tenon_kit::{
-    host_api::Owners,
-    serving::{Channel, HttpRequest, HttpResponse, Page, Route, Web},
+    host_api::{Context, Owners},
+    serving::{Channel, Firing, HttpRequest, HttpResponse, Page, Route, Schedule, Web},
 };
 
 use crate::{
-    handler::{Function, Handler},
+    handler::{Function, Handler, ResultUse},
     shape::{Shape, schema},
 };
 
@@ -22,6 +22,7 @@ pub(crate) enum WebPart {
     Page(Page),
     File(String, String),
     Channel(Channel, Option<Function>),
+    Schedule(Schedule, Function),
 }
 
 /// The fields of a route's argument, so that a misspelt one is an error.
@@ -56,6 +57,18 @@ pub(crate) fn add(
             let mut handler = handler(function);
             handler.argument = Some(Shape::new(|| vec![schema::<Request>()]));
             web.route(route, move |request| answer(handler, host, request))
+        }
+        WebPart::Schedule(schedule, function) => {
+            let mut handler = handler(function);
+            handler.argument = Some(Shape::new(|| vec![schema::<Firing>()]));
+            handler.result_use = ResultUse::Nothing;
+            web.schedule(schedule, async move |firing: Firing| {
+                let time = Some(host.limits().hook_timeout);
+                handler
+                    .call(json!(firing), Context::default(), time)
+                    .await?;
+                Ok(())
+            })
         }
         WebPart::Page(page) => web.page(page),
         WebPart::File(path, text) => web.file(path, text),

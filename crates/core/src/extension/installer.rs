@@ -416,6 +416,12 @@ impl Installer {
         })
     }
 
+    /// Whether any extension has contributed a `T` so far: see [`Installer::after_all`].
+    pub fn has_contribution<T: 'static>(&self) -> bool {
+        let mut all = self.all.contributions.iter();
+        all.any(|(_, contribution)| contribution.is::<T>())
+    }
+
     fn link(&mut self, point: &str, options: Hook, callback: Callback) -> Link {
         let mut name = self.host.name().to_owned();
         if point == "tool_output" && !options.allows_progress {

@@ -9,7 +9,7 @@ use serde::{
 use serde_json::Value;
 use tenon_core::ConfigError;
 
-use super::{Caller, Error, output, run, state};
+use super::{Caller, Error, output, run, state, wake};
 
 /// Every method of the host.
 pub static METHODS: &[Method] = &[
@@ -27,6 +27,7 @@ pub static METHODS: &[Method] = &[
     Method::new::<run::CallTool>("call_tool", Timing::Slow),
     Method::new::<run::Generate>("generate", Timing::Slow),
     Method::new::<run::Dispatch>("dispatch", Timing::Slow),
+    Method::new::<wake::WakeAgent>("wake", Timing::Slow),
     Method::new::<output::Log>("log", Timing::Immediate),
     Method::new::<output::Progress>("progress", Timing::InOrder),
     Method::new::<output::Emit>("emit", Timing::InOrder),

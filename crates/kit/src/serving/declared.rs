@@ -21,6 +21,9 @@ pub struct Route {
     /// Only admins may call it.
     #[serde(default)]
     pub admin: bool,
+    /// Anyone may call it, with no login. Its handler must check a signature or a secret.
+    #[serde(default)]
+    pub webhook: bool,
 }
 
 fn default_method() -> String {
@@ -38,7 +41,14 @@ impl Route {
             method: method.into(),
             path: path.into(),
             admin: false,
+            webhook: false,
         }
+    }
+
+    /// Anyone may call it, with no login.
+    pub fn webhook(mut self) -> Self {
+        self.webhook = true;
+        self
     }
 
     /// Only admins may call it.
@@ -83,6 +93,11 @@ impl Route {
     /// Refuses a route that a server could not mount.
     pub fn check(&self) -> Result<(), String> {
         let Self { method, path, .. } = self;
+        if self.admin && self.webhook {
+            return Err(format!(
+                "the webhook `{path}` has no login, so it cannot be `admin`"
+            ));
+        }
         let is_method = !method.is_empty() && method.bytes().all(|c| c.is_ascii_uppercase());
         let is_part = |part: &str| match parameter(part) {
             Some(name) => is_name(name.trim_start_matches('*')),
@@ -104,8 +119,14 @@ impl Route {
     }
 }
 
+/// A webhook as a permission, for the person who installs its extension.
+pub fn describe_webhook(path: &str) -> String {
+    let path = tenon_text::printable(path).replace('\n', "\\n");
+    format!("take requests from anyone, with no login, at the server's webhook {path}")
+}
+
 /// A page of the console.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Page {
@@ -178,7 +199,7 @@ impl Page {
 }
 
 /// A live channel.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Channel {
@@ -218,7 +239,7 @@ fn is_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && name.chars().all(is_plain)
 }
 
-fn check_name(what: &str, name: &str) -> Result<(), String> {
+pub(super) fn check_name(what: &str, name: &str) -> Result<(), String> {
     let wrong = || format!("{name:?} is not a {what}'s name: use letters, digits and _ - . :");
     is_name(name).then_some(()).ok_or_else(wrong)
 }

@@ -47,6 +47,11 @@ pub struct Settings {
     pub requests_per_minute: u32,
     /// The same for an admin.
     pub admin_requests_per_minute: u32,
+    /// The most bytes in the body of a request to a webhook.
+    pub max_webhook_body: usize,
+    /// The most requests in a minute to one extension's webhooks, from one address. All addresses
+    /// together get ten times as many.
+    pub webhook_requests_per_minute: u32,
     /// Whether users may give the plain confirmations of their own runs. Admins may approve anything.
     pub self_approval: bool,
     /// How long runs get to end when the server stops.
@@ -72,6 +77,8 @@ impl Default for Settings {
             max_runs_per_user: 16,
             requests_per_minute: 600,
             admin_requests_per_minute: 60_000,
+            max_webhook_body: 1 << 20,
+            webhook_requests_per_minute: 120,
             self_approval: true,
             shutdown_grace: Duration::from_secs(10),
             session_idle: Duration::from_secs(30 * 60),
@@ -85,6 +92,10 @@ impl Settings {
     /// Whether the run's own user may approve `request`, and not only an admin. Each of its
     /// questions must say so: otherwise the one whom a guard asks about would answer the guard.
     pub fn lets_user_approve(&self, request: &ApprovalRequest) -> bool {
+        // The user of a woken run is an extension, and no person.
+        if request.session.starts_with(super::WAKER_PREFIX) {
+            return false;
+        }
         let is_for_user = |ask: &Ask| ask.user_may_answer || ask.by == Ask::BY_TOOL;
         self.self_approval && request.asks.iter().all(is_for_user)
     }
@@ -93,6 +104,11 @@ impl Settings {
     pub fn check(&self) -> Result<(), ConfigError> {
         let limits = [
             ("max_body", self.max_body == 0),
+            ("max_webhook_body", self.max_webhook_body == 0),
+            (
+                "webhook_requests_per_minute",
+                self.webhook_requests_per_minute == 0,
+            ),
             ("max_runs", self.max_runs == 0),
             ("max_runs_per_user", self.max_runs_per_user == 0),
             ("requests_per_minute", self.requests_per_minute == 0),

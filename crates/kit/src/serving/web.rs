@@ -1,4 +1,4 @@
-//! An extension's routes, pages and channels, for a server to collect.
+//! An extension's routes, pages, channels and schedules, for a server to collect.
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
@@ -8,7 +8,9 @@ use serde_json::Value;
 use tenon_core::{BoxError, Host, Installer, Trust, User};
 use tokio::sync::broadcast;
 
-use crate::serving::{Channel, HttpRequest, HttpResponse, Page, Route, http::lower_case};
+use crate::serving::{
+    Channel, Firing, HttpRequest, HttpResponse, Page, Route, Schedule, http::lower_case,
+};
 
 /// How many broadcasts a listener may fall behind.
 const BACKLOG: usize = 1024;
@@ -27,6 +29,8 @@ pub struct Web {
     pub pages: Vec<Page>,
     /// Its channels.
     pub channels: Vec<Channel>,
+    /// Its schedules.
+    pub schedules: Vec<Schedule>,
     /// Pages' files that are in memory, by path. They come before those of the folder.
     pub files: BTreeMap<String, Arc<[u8]>>,
     /// The folder that pages' files are in.
@@ -35,6 +39,7 @@ pub struct Web {
     pub is_folder_public: bool,
     handlers: Vec<Handler<HttpRequest, HttpResponse>>,
     snapshots: BTreeMap<String, Handler<User, Value>>,
+    scheduled: BTreeMap<String, Handler<Firing, ()>>,
     broadcaster: Broadcaster,
 }
 
@@ -107,6 +112,18 @@ impl Web {
         self.channel(channel)
     }
 
+    /// Adds a schedule.
+    pub fn schedule<F: Future<Output = Result<(), BoxError>> + Send + 'static>(
+        mut self,
+        schedule: Schedule,
+        handler: impl FnOnce(Firing) -> F + Clone + Send + Sync + 'static,
+    ) -> Self {
+        let handler: Handler<_, _> = Arc::new(move |firing| Box::pin(handler.clone()(firing)));
+        self.scheduled.insert(schedule.name.clone(), handler);
+        self.schedules.push(schedule);
+        self
+    }
+
     /// Sends on its channels.
     pub fn broadcaster(&self) -> Broadcaster {
         self.broadcaster.clone()
@@ -115,7 +132,10 @@ impl Web {
     /// Contributes it, unless it is empty. A wrong or repeated declaration fails the build, and
     /// so does a page with a `module` from an extension without `intercept`.
     pub fn install(self, ext: &mut Installer) {
-        let is_empty = self.routes.is_empty() && self.pages.is_empty() && self.channels.is_empty();
+        let is_empty = self.routes.is_empty()
+            && self.pages.is_empty()
+            && self.channels.is_empty()
+            && self.schedules.is_empty();
         match self.check().and_then(|()| self.check_trust(&ext.host())) {
             Err(why) => _ = ext.refuse(why),
             Ok(()) if is_empty => {}
@@ -138,13 +158,16 @@ impl Web {
         self.routes.iter().try_for_each(Route::check)?;
         self.pages.iter().try_for_each(Page::check)?;
         self.channels.iter().try_for_each(Channel::check)?;
+        self.schedules.iter().try_for_each(Schedule::check)?;
+        let schedule = repeated(&self.schedules, |a, b| a.name == b.name);
         let route = repeated(&self.routes, Route::is_same);
         let page = repeated(&self.pages, |a, b| a.name == b.name);
         let channel = repeated(&self.channels, |a, b| a.name == b.name);
         let twice = route
             .map(|route| format!("route `{} {}`", route.method, route.path))
             .or(page.map(|page| format!("page `{}`", page.name)))
-            .or(channel.map(|channel| format!("channel `{}`", channel.name)));
+            .or(channel.map(|channel| format!("channel `{}`", channel.name)))
+            .or(schedule.map(|schedule| format!("schedule `{}`", schedule.name)));
         twice.map_or(Ok(()), |what| Err(format!("the {what} is declared twice")))
     }
 
@@ -177,10 +200,22 @@ impl Web {
         mut request: HttpRequest,
     ) -> Result<HttpResponse, BoxError> {
         request.headers = lower_case(request.headers);
-        request
-            .headers
-            .retain(|name, _| !CREDENTIALS.contains(&name.as_str()));
+        // A webhook's sender may prove itself by `authorization`. A server takes its own logins out.
+        let is_webhook = self.routes.get(index).is_some_and(|route| route.webhook);
+        request.headers.retain(|name, _| {
+            !CREDENTIALS.contains(&name.as_str()) || (is_webhook && name == "authorization")
+        });
         self.handlers.get(index).ok_or("there is no such route")?(request).await
+    }
+
+    /// Does the work of the schedule `name`, which fell due at `due`.
+    pub async fn fire(&self, name: &str, due: u64) -> Result<(), BoxError> {
+        let handler = self
+            .scheduled
+            .get(name)
+            .ok_or("there is no such schedule")?;
+        let name = name.to_owned();
+        handler(Firing { name, due }).await
     }
 
     /// What `user` gets on subscribing to `channel`; `None` if the channel has no snapshot.

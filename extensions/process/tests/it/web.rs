@@ -70,3 +70,40 @@ async fn a_module_page_needs_a_permission_that_is_shown() {
     let framed = Fixture::new(json!({ "pages": [{ "name": "items", "iframe": "page.html" }] }));
     framed.start().await.unwrap();
 }
+
+#[tokio::test]
+async fn a_webhook_needs_a_permission_that_is_shown() {
+    let route = json!({ "method": "POST", "path": "/push", "webhook": true });
+    let fixture = Fixture::new(json!({ "routes": [route] }));
+    fixture.manifest("permissions.webhooks = ['/other']");
+    assert_has(
+        fixture.start().await.unwrap_err(),
+        r#"webhooks = ["/push"]"#,
+    );
+
+    fixture.manifest("permissions.webhooks = ['/push']");
+    let process = fixture.start().await.unwrap();
+    assert_has(
+        &process.manifest().permissions,
+        "no login, at the server's webhook /push",
+    );
+}
+
+#[tokio::test]
+async fn a_schedule_wakes_the_agent_through_the_processs_own_hooks() {
+    let declared = json!({ "schedules": [{ "name": "news", "when": "1h" }], "hooks": ["input"] });
+    let wake = json!({ "text": "Go", "session": "a", "wait": true });
+    let fixture = Fixture::new(declared).on("schedule", json!([["call", "wake", wake]]));
+    let agent = fixture.agent().await;
+    let (_, web) = agent.contributions::<Web>().next().unwrap();
+    web.fire("news", 7).await.unwrap();
+    assert_eq!(fixture.receives("schedule").await["due"], 7);
+    assert_eq!(
+        fixture.receives("hook").await["event"]["run"]["user"],
+        "ext:guest"
+    );
+    assert_has(
+        &fixture.notes("outcomes")[0],
+        r#""session":"ext:guest:a","outcome":"done","text":"Done.""#,
+    );
+}

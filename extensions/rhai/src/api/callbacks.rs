@@ -60,6 +60,10 @@ pub(super) fn register(module: &mut Module) {
     module.set_native_fn("generate", |request: Map| {
         generate(value::to_json(&request.into())?)
     });
+    module.set_native_fn("wake", wake);
+    module.set_native_fn("wake", |context: Context, text: &str| {
+        wake(context, text, Map::new())
+    });
     module.set_native_fn("progress", |text: Dynamic| {
         current()?.count_kept(&text)?;
         call_for_script("progress", json!({ "text": value::to_text(&text) }))
@@ -134,6 +138,13 @@ fn generate(mut params: Value) -> Fallible<Dynamic> {
     call_for_script("generate", params)
 }
 
+fn wake(context: Context, text: &str, mut options: Map) -> Fallible<Dynamic> {
+    options.insert("text".into(), text.into());
+    let params = options.into();
+    current()?.count_kept(&params)?;
+    mark_if_discarded(&context, call_for_script("wake", value::to_json(&params)?)?)
+}
+
 fn log(level: &str, message: Dynamic) -> Fallible<Dynamic> {
     let message = value::to_text(&message);
     call_for_script("log", json!({ "level": level, "message": message }))
@@ -197,7 +208,7 @@ mod tests {
 
     #[test]
     fn every_method_is_a_function_that_can_give_all_of_its_parameters() {
-        let written_out = ["history", "generate", "progress", "log"];
+        let written_out = ["history", "generate", "progress", "log", "wake"];
         for method in METHODS {
             let own = SIGNATURES.iter().filter(|(name, _)| *name == method.name);
             let Some((_, longest)) = own.max_by_key(|(_, params)| params.len()) else {

@@ -5,6 +5,7 @@ mod config;
 mod declare;
 mod helpers;
 mod patterns;
+mod signatures;
 mod strings;
 mod web;
 
@@ -15,6 +16,7 @@ pub(crate) use patterns::Patterns;
 use rhai::{Dynamic, Module};
 use serde::de::DeserializeOwned;
 use tenon_core::ConfigError;
+pub(crate) use web::read_webhooks;
 
 use crate::{Fallible, value};
 
@@ -26,6 +28,7 @@ pub(crate) fn module() -> Module {
     declare::register(&mut module);
     helpers::register(&mut module);
     patterns::register(&mut module);
+    signatures::register(&mut module);
     strings::register(&mut module);
     web::register(&mut module);
     module

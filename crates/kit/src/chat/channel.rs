@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use tenon_core::{BoxError, Image, Installer, Trust, async_trait};
-use tenon_kit::serving::Server;
 
-use crate::{Conversation, Quoted};
+use super::{Conversation, Event, Quoted};
+use crate::serving::{Server, WAKER_PREFIX};
 
 /// A chat platform. Each reload makes a new one, so keep connections in [`Server::shared`].
 #[async_trait]
@@ -39,6 +39,26 @@ pub trait Channel: Send + Sync + 'static {
     async fn image(&self, _source: &str) -> Result<Image, BoxError> {
         Err("this channel has no images".into())
     }
+
+    /// The same, for a platform that needs its connection for it.
+    async fn fetch_image(
+        &self,
+        _in: &Conversation,
+        source: &str,
+        _: &Server,
+    ) -> Result<Image, BoxError> {
+        self.image(source).await
+    }
+
+    /// The content of one of a message's `files`. Its source needs the same care as an image's.
+    async fn fetch_file(
+        &self,
+        _in: &Conversation,
+        _source: &str,
+        _: &Server,
+    ) -> Result<Vec<u8>, BoxError> {
+        Err("this channel has no files".into())
+    }
 }
 
 /// One message to send.
@@ -57,6 +77,14 @@ pub enum Outgoing {
     Image(Image),
 }
 
+impl Outgoing {
+    /// A text, which answers the message `reply_to` if there is one.
+    pub fn text(text: impl Into<String>, reply_to: Option<String>) -> Self {
+        let text = text.into();
+        Self::Text { text, reply_to }
+    }
+}
+
 /// Why a message was not sent.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -69,9 +97,27 @@ pub enum SendError {
     Failed(String),
 }
 
-pub(crate) struct Platform(pub Arc<dyn Channel>);
+/// The contribution that [`add_channel`] makes.
+pub struct Platform(Arc<dyn Channel>);
 
-/// Adds a platform to the agent, which also needs [`Chat`](crate::Chat). It takes `intercept`.
+impl Platform {
+    /// Its channel.
+    pub fn channel(&self) -> &Arc<dyn Channel> {
+        &self.0
+    }
+}
+
+/// A service of the extension `chat`: its `receive`, for a platform that does not depend on it.
+pub struct Intake(pub fn(&Server, Conversation, Event));
+
+/// A picture, of the type that its bytes show.
+pub fn image_from(bytes: &[u8]) -> Result<Image, BoxError> {
+    let media_type =
+        Image::media_type_of(bytes).ok_or("it is not a PNG, JPEG, GIF or WebP image")?;
+    Ok(Image::new(media_type, bytes))
+}
+
+/// Adds a platform to the agent, which also needs the extension `chat`. It takes `intercept`.
 pub fn add_channel(ext: &mut Installer, channel: impl Channel) -> Result<(), BoxError> {
     ext.host().require(Trust::Intercept, "a chat channel")?;
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
@@ -79,6 +125,11 @@ pub fn add_channel(ext: &mut Installer, channel: impl Channel) -> Result<(), Box
         if name.is_empty() || !name.chars().all(is_plain) {
             let why = format!("{name:?} cannot name a channel: use letters, digits, `-` and `_`");
             return Err(why.into());
+        }
+        if WAKER_PREFIX.strip_suffix(':') == Some(name) {
+            return Err(
+                format!("`{name}` is kept for extensions, and cannot name a channel").into(),
+            );
         }
     }
     ext.contribute(Platform(Arc::new(channel)));

@@ -1,5 +1,7 @@
 //! What a platform hears.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
 /// Something that happened in a conversation.
@@ -23,14 +25,17 @@ pub enum Event {
 }
 
 /// Somebody in a conversation.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Person {
     /// The platform's id for them, which they cannot choose.
     pub id: String,
     /// What they call themselves.
+    #[serde(default)]
     pub name: String,
     /// They run this group. That lets them renew its session, and never approve a call.
+    #[serde(default)]
     pub is_moderator: bool,
 }
 
@@ -51,25 +56,39 @@ impl Person {
 }
 
 /// A message from a person.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Incoming {
     /// The platform's id for it.
     pub id: String,
     /// When, by the platform's clock. A message with the id and time of an earlier one is dropped.
+    #[serde(default)]
     pub time: u64,
     /// Who wrote it.
     pub sender: Person,
     /// Its plain text, less any mention of the bot.
+    #[serde(default)]
     pub text: String,
     /// Whether it mentions the bot.
+    #[serde(default)]
     pub mentions_bot: bool,
-    /// What [`Channel::image`](crate::Channel::image) needs for each of its pictures.
+    /// What the channel needs to fetch each of its pictures.
+    #[serde(default)]
     pub images: Vec<String>,
+    /// Its files.
+    #[serde(default)]
+    pub files: Vec<Attachment>,
+    /// Text that its sender passed on and did not type, such as a link's card. It is outside text.
+    #[serde(default)]
+    pub shared: Vec<String>,
     /// The id of the message that it quotes.
     pub quotes: Option<String>,
+    /// That message itself, if the platform sends it along.
+    pub quoted: Option<Quoted>,
     /// The platform's own event, which becomes the run's `channel_message`. Leave the content out:
     /// this is journaled without passing the `input` hooks.
+    #[serde(default)]
     pub envelope: Value,
 }
 
@@ -84,8 +103,8 @@ impl Incoming {
         }
     }
 
-    /// Platforms use ids again, such as after a restart.
-    pub(crate) fn key(&self) -> String {
+    /// What tells it from all others. Platforms use ids again, such as after a restart.
+    pub fn key(&self) -> String {
         format!("{}@{}", self.id, self.time)
     }
 }
@@ -97,15 +116,24 @@ impl From<Incoming> for Event {
 }
 
 /// A message that another quotes.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Quoted {
     /// Who wrote it.
     pub sender: Person,
     /// Its plain text.
+    #[serde(default)]
     pub text: String,
-    /// Its pictures, as in [`Incoming::images`].
+    /// Its pictures, as in a message.
+    #[serde(default)]
     pub images: Vec<String>,
+    /// Its files.
+    #[serde(default)]
+    pub files: Vec<Attachment>,
+    /// Text that its sender passed on and did not type, such as a link's card. It is outside text.
+    #[serde(default)]
+    pub shared: Vec<String>,
 }
 
 impl Quoted {
@@ -116,6 +144,31 @@ impl Quoted {
             sender,
             text,
             images,
+            ..Self::default()
+        }
+    }
+}
+
+/// A file in a message.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Attachment {
+    /// Its name.
+    pub name: String,
+    /// In bytes.
+    pub size: Option<u64>,
+    /// What the channel needs to fetch it.
+    pub source: String,
+}
+
+impl Attachment {
+    /// The file `name`, of unknown size.
+    pub fn new(name: impl Into<String>, source: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            size: None,
+            source: source.into(),
         }
     }
 }
