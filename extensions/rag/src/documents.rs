@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use tenon_documents::{Origin, html, isolated, pdf};
+use tenon_documents::{Document, Kind, Label, Origin, Part, html, isolated};
 use tenon_index::{Format, Passage, Place};
 use tokio::runtime::Handle;
 
@@ -13,7 +13,7 @@ const PARSE_TIMEOUT: Duration = Duration::from_secs(60);
 const MEDIA: &str = "avi avif bmp flac gif heic ico jpeg jpg m4a mkv mov mp3 mp4 ogg otf png svg \
                      tif tiff ttf wav webm webp woff woff2";
 
-/// Markdown, HTML, PDF, and any other text as prose or code.
+/// Markdown, HTML, PDF, Office files, CSV, notebooks, and any other text as prose or code.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Documents {}
@@ -30,14 +30,19 @@ impl Format for Documents {
 
     fn wants(&self, path: &Path) -> bool {
         let extension = extension(path);
-        !MEDIA.split(' ').any(|media| media == extension)
+        // Office keeps a small file of this name beside one that is open.
+        let name = path.file_name().unwrap_or_default();
+        let is_lock = name.as_encoded_bytes().starts_with(b"~$");
+        !is_lock && !MEDIA.split(' ').any(|media| media == extension)
     }
 
     fn read(&self, path: &Path, bytes: Vec<u8>) -> Result<Vec<Passage>, String> {
-        match &*extension(path) {
-            kind if kind == "pdf" || bytes.starts_with(b"%PDF-") => {
-                run_isolated(move || of_pdf(&bytes))
-            }
+        let extension = extension(path);
+        let named_pdf = (extension == "pdf").then_some(Kind::Pdf);
+        if let Some(kind) = Kind::of(&path.to_string_lossy(), &bytes).or(named_pdf) {
+            return run_isolated(move || kind.read(&bytes)).map(of_document);
+        }
+        match &*extension {
             "html" | "htm" | "xhtml" => {
                 let source = decode(&bytes, true)?;
                 run_isolated(move || Ok(of_html(&source)))
@@ -49,9 +54,9 @@ impl Format for Documents {
 }
 
 /// A damaged file can make these parsers loop or crash.
-fn run_isolated(
-    parse: impl FnOnce() -> Result<Vec<Passage>, String> + Send + 'static,
-) -> Result<Vec<Passage>, String> {
+fn run_isolated<T: Send + 'static>(
+    parse: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<T, String> {
     let runtime = Handle::try_current().map_err(|error| error.to_string())?;
     runtime.block_on(isolated(PARSE_TIMEOUT, parse))
 }
@@ -61,12 +66,7 @@ fn decode(bytes: &[u8], is_markup: bool) -> Result<String, String> {
         is_markup,
         ..Origin::default()
     };
-    let text = tenon_documents::decode(bytes, origin);
-    let is_junk = |c: &char| matches!(c, '\u{1}'..='\u{7}' | '\u{e}'..='\u{19}' | '\u{fffd}');
-    if text.contains('\0') || text.chars().filter(is_junk).count() > 1 + text.len() / 100 {
-        return Err("it is neither text nor a PDF (UTF-16 text needs its byte order mark)".into());
-    }
-    Ok(tenon_text::unix_lines(&text))
+    tenon_documents::decode_text(bytes, origin)
 }
 
 fn of_markdown(text: &str) -> Vec<Passage> {
@@ -87,13 +87,33 @@ fn of_html(source: &str) -> Vec<Passage> {
     passages
 }
 
-fn of_pdf(bytes: &[u8]) -> Result<Vec<Passage>, String> {
-    let mut passages = Vec::new();
-    for (text, number) in pdf::pages(bytes)?.into_iter().zip(1..) {
-        for mut passage in Passage::of_plain(&text.unwrap_or_default()) {
-            passage.place = Some(Place::Page(number));
-            passages.push(passage);
-        }
+fn of_document(document: Document) -> Vec<Passage> {
+    document.parts.iter().flat_map(of_part).collect()
+}
+
+fn of_part(part: &Part) -> Vec<Passage> {
+    let mut passages = match &part.label {
+        Some(Label::Page(_)) => Passage::of_plain(&part.text),
+        Some(sheet @ Label::Sheet(_)) => Passage::of_markdown(&part.text, 1, &sheet.to_string()),
+        _ => Passage::of_markdown(&part.text, 1, ""),
+    };
+    let rows_of = |place| {
+        let Some(Place::Lines(first, last)) = place else {
+            return None;
+        };
+        // A sheet's charts and text boxes come after its rows.
+        let last = part.rows.get(last - 1).or(part.rows.last())?;
+        Some((*part.rows.get(first - 1)?, *last))
+    };
+    for passage in &mut passages {
+        let rows = rows_of(passage.place);
+        passage.place = match part.label {
+            Some(Label::Page(number)) => Some(Place::Page(number)),
+            Some(Label::Slide(number)) => Some(Place::Slide(number)),
+            Some(Label::Cell(number)) => Some(Place::Cell(number)),
+            Some(_) => rows.map(|(first, last)| Place::Rows(first, last)),
+            None => rows.map(|(first, last)| Place::Lines(first, last)),
+        };
     }
-    Ok(passages)
+    passages
 }

@@ -19,8 +19,14 @@ pub(crate) fn locate(source: &str, passages: &mut [Passage]) {
     let (letters, line_starts) = visible_letters(source);
     let line_of = |at: usize| line_starts.partition_point(|&start| start <= at);
     let mut from = 0;
+    let mut header_above = String::new();
     for passage in passages {
-        let wanted = letters_of(&passage.text);
+        // The file has a table's header only once, where each of its passages repeats it.
+        let table = tenon_text::tables(&passage.text).pop();
+        let header = table.map_or("", |table| &passage.text[table.header]);
+        let own = passage.text.strip_prefix(&header_above);
+        let wanted = letters_of(own.unwrap_or(&passage.text));
+        header_above = header.to_owned();
         let head = &wanted[..wanted.floor_char_boundary(PROBE)];
         let tail = &wanted[wanted.floor_char_boundary(wanted.len().saturating_sub(PROBE))..];
         // Bounded, so that a file in which nothing is found costs no more than any other.

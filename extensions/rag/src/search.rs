@@ -29,7 +29,7 @@ pub struct Found {
 }
 
 /// Searches the user's indexed documents, by keywords and by meaning. Gives the best passages
-/// first, each with its file and its lines or page.
+/// first, each with its file and its place there.
 #[derive(Deserialize, JsonSchema)]
 struct Search {
     /// A question, or the words to look for.

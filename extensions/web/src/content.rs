@@ -1,6 +1,6 @@
 //! What a body is, and its text.
 
-use tenon_documents::{Origin, Text, html, pdf};
+use tenon_documents::{Kind as DocumentKind, Origin, Text, html};
 use tenon_text::encoding_rs::Encoding;
 
 use crate::download::Download;
@@ -8,7 +8,7 @@ use crate::download::Download;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Html,
-    Pdf,
+    Document(DocumentKind),
     Text,
     Binary,
 }
@@ -27,17 +27,23 @@ pub(crate) fn kind(download: &Download) -> Kind {
     let opening = opening.trim_start_matches('\u{feff}').trim_start();
     let tags = "<!doctype html,<html,<head,<body,<title,<meta,<script,<div,<h1,<p>,<!--";
     let is_html = tags.split(',').any(|tag| opening.starts_with(tag));
-    match media_type(download).as_str() {
-        _ if opening.starts_with("%pdf-") => Kind::Pdf,
-        "text/html" | "application/xhtml+xml" => Kind::Html,
-        "" | "application/octet-stream" | "application/pdf" if is_html => Kind::Html,
-        "application/pdf" => Kind::Pdf,
-        other if is_text || other.starts_with("text/") => Kind::Text,
+    let document = DocumentKind::of(download.url.path(), start);
+    match (media_type(download).as_str(), document) {
+        _ if opening.starts_with("%pdf-") => Kind::Document(DocumentKind::Pdf),
+        (_, Some(binary @ (DocumentKind::Pdf | DocumentKind::Office))) => Kind::Document(binary),
+        ("text/html" | "application/xhtml+xml", _) => Kind::Html,
+        ("" | "application/octet-stream" | "application/pdf", _) if is_html => Kind::Html,
+        ("application/pdf", _) => Kind::Document(DocumentKind::Pdf),
+        ("text/csv" | "text/tab-separated-values", _) => Kind::Document(DocumentKind::Csv),
+        ("application/x-ipynb+json", _) => Kind::Document(DocumentKind::Notebook),
+        (_, Some(text)) => Kind::Document(text),
+        (other, _) if is_text || other.starts_with("text/") => Kind::Text,
         _ => Kind::Binary,
     }
 }
 
-/// With `whole`, all of an HTML page instead of its main content. Run it isolated.
+/// With `whole`, all of an HTML page instead of its main content, and CSV or a notebook as it is written.
+/// Run it isolated.
 pub(crate) fn read(download: &Download, whole: bool) -> Result<Text, String> {
     let body = &download.body;
     let content_type = download.header("content-type");
@@ -53,10 +59,17 @@ pub(crate) fn read(download: &Download, whole: bool) -> Result<Text, String> {
     match kind(download) {
         Kind::Html if whole => Ok(html::to_markdown(&decode(true), url)),
         Kind::Html => Ok(html::main_content(&decode(true), url)),
-        Kind::Pdf => pdf::to_text(body),
+        Kind::Document(text @ (DocumentKind::Csv | DocumentKind::Notebook)) => {
+            // Only the header may name its encoding. And an error's answer, or a download that was
+            // cut, is still worth its text.
+            let source = decode(false);
+            let document = (!whole).then(|| text.read(source.as_bytes()).ok());
+            Ok(document.flatten().map_or_else(|| source.into(), Text::from))
+        }
+        Kind::Document(binary) => binary.read(body).map(Text::from),
         Kind::Text => Ok(decode(content_type.contains("xml")).into()),
         Kind::Binary => Err(format!(
-            "it is not HTML, text or PDF (its type is `{}`)",
+            "it is not HTML, text, PDF or an Office file (its type is `{}`)",
             media_type(download)
         )),
     }

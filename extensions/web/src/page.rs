@@ -87,6 +87,9 @@ impl Page {
                 "Characters: {offset} to {end} of {total}; this is the end"
             ));
         }
+        if let Some(names) = tenon_text::header_row_at(content, start) {
+            header.push(format!("Table's header: {}", one_line(names, 2000)));
+        }
         header.extend(
             self.notes
                 .iter()

@@ -28,6 +28,16 @@ pub fn decode(bytes: &[u8], origin: Origin<'_>) -> String {
     decode_as(bytes, encoding).text.into_owned()
 }
 
+/// Decodes a file that should be text, and ends its lines with LF.
+pub fn decode_text(bytes: &[u8], origin: Origin<'_>) -> Result<String, String> {
+    let text = decode(bytes, origin);
+    let is_junk = |c: &char| matches!(c, '\u{1}'..='\u{7}' | '\u{e}'..='\u{19}' | '\u{fffd}');
+    if text.contains('\0') || text.chars().filter(is_junk).count() > 1 + text.len() / 100 {
+        return Err("it is neither text nor a PDF or an Office file (UTF-16 text needs its byte order mark)".into());
+    }
+    Ok(tenon_text::unix_lines(&text))
+}
+
 /// The encoding that a `<meta>` or `<?xml` tag outside comments names.
 fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     let start = &bytes[..bytes.len().min(PRESCAN_BYTES)];

@@ -1,4 +1,4 @@
-//! Documents as text: [`html`] as Markdown, and the pages of a [`pdf`].
+//! Documents as text: [`html`] as Markdown, and each [`Kind`] of file by its pages, slides, sheets or cells.
 //!
 //! A hostile document can make a parser loop, crash or exhaust memory. Read one from outside inside
 //! [`isolated`], which moves the parsing to a helper process.
@@ -15,11 +15,17 @@
 //! ```
 
 mod charset;
+mod csv;
+mod document;
 pub mod html;
 mod isolate;
+mod notebook;
+mod office;
 pub mod pdf;
+mod table;
 
-pub use charset::{Origin, decode};
+pub use charset::{Origin, decode, decode_text};
+pub use document::{Document, Kind, Label, Part, text_of};
 pub use isolate::isolated;
 use serde::{Deserialize, Serialize};
 

@@ -11,6 +11,8 @@ use text_splitter::{ChunkConfig, ChunkSizer, MarkdownSplitter, TextSplitter};
 const PASSAGE_TOKENS: usize = 400;
 /// The splitter's time grows faster than its input, so it gets this many bytes at once.
 const WINDOW: usize = 32 << 10;
+/// The most of a table's header that each of its passages repeats.
+const HEADER_BYTES: usize = 2000;
 
 /// A piece of a file: the unit that a search finds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,12 @@ pub enum Place {
     Lines(usize, usize),
     /// A page of a PDF.
     Page(usize),
+    /// A slide of a presentation.
+    Slide(usize),
+    /// A cell of a notebook.
+    Cell(usize),
+    /// The first row and the last, of the sheet that the passage's heading names.
+    Rows(usize, usize),
 }
 
 impl fmt::Display for Place {
@@ -42,6 +50,10 @@ impl fmt::Display for Place {
             Self::Lines(first, last) if first == last => write!(f, "line {first}"),
             Self::Lines(first, last) => write!(f, "lines {first}-{last}"),
             Self::Page(page) => write!(f, "page {page}"),
+            Self::Slide(slide) => write!(f, "slide {slide}"),
+            Self::Cell(cell) => write!(f, "cell {cell}"),
+            Self::Rows(first, last) if first == last => write!(f, "row {first}"),
+            Self::Rows(first, last) => write!(f, "rows {first}-{last}"),
         }
     }
 }
@@ -56,17 +68,30 @@ impl Passage {
         }
     }
 
-    /// Splits Markdown at its headings, and a long section between blocks. `text` begins at
-    /// `first_line` of its file, and `title`, if not empty, heads every passage.
+    /// Splits Markdown at its headings, a long section between blocks, and a long table between
+    /// rows, each time under its header. `text` begins at `first_line` of its file, and `title`, if
+    /// not empty, heads every passage.
     pub fn of_markdown(text: &str, first_line: usize, title: &str) -> Vec<Self> {
-        let splitter = MarkdownSplitter::new(chunk_config());
         let mut collector = PassageCollector::new(text, first_line);
         for (heading, section) in sections(text, title) {
-            for window in windows(text, section) {
-                for (at, chunk) in splitter.chunk_indices(&text[window.clone()]) {
-                    collector.add(window.start + at..window.start + at + chunk.len(), &heading);
+            let mut start = section.start;
+            for table in tenon_text::tables(&text[section.clone()]) {
+                let in_text = |at: Range<usize>| section.start + at.start..section.start + at.end;
+                let header = in_text(table.header);
+                let body = in_text(table.body);
+                if !body.is_empty()
+                    && TokenSizer.size(&text[header.start..body.end]) > PASSAGE_TOKENS
+                {
+                    // The section's heading alone would be a passage with nothing in it.
+                    let before = text[start..header.start].trim();
+                    if !before.starts_with('#') || before.contains('\n') {
+                        collector.add_blocks(start..header.start, &heading);
+                    }
+                    start = body.end;
+                    collector.add_table(header, body, &heading);
                 }
             }
+            collector.add_blocks(start..section.end, &heading);
         }
         collector.passages
     }
@@ -127,6 +152,37 @@ impl<'a> PassageCollector<'a> {
         self.line += self.text[self.counted..at].matches('\n').count();
         self.counted = at;
         self.line
+    }
+
+    fn add_blocks(&mut self, range: Range<usize>, heading: &str) {
+        let splitter = MarkdownSplitter::new(chunk_config());
+        for window in windows(self.text, range) {
+            for (at, chunk) in splitter.chunk_indices(&self.text[window.clone()]) {
+                self.add(window.start + at..window.start + at + chunk.len(), heading);
+            }
+        }
+    }
+
+    fn add_table(&mut self, header: Range<usize>, body: Range<usize>, heading: &str) {
+        let repeated = tenon_text::shortened(self.text[header.clone()].trim_end(), HEADER_BYTES);
+        let header_tokens = TokenSizer.size(&repeated) + 1;
+        // Under a very wide header the passages grow, or they would hold little else.
+        let room = PASSAGE_TOKENS
+            .saturating_sub(header_tokens)
+            .max(header_tokens);
+        let splitter = TextSplitter::new(ChunkConfig::new(room).with_sizer(TokenSizer));
+        let mut unused_header = Some(header.start);
+        for window in windows(self.text, body) {
+            for (at, rows) in splitter.chunk_indices(&self.text[window.clone()]) {
+                let start = window.start + at;
+                let index = self.passages.len();
+                let header = unused_header.take();
+                self.add(header.unwrap_or(start)..start + rows.len(), heading);
+                if let Some(passage) = self.passages.get_mut(index).filter(|_| header.is_none()) {
+                    passage.text = format!("{repeated}\n{rows}");
+                }
+            }
+        }
     }
 
     fn add(&mut self, range: Range<usize>, heading: &str) {
@@ -243,6 +299,28 @@ mod tests {
             found,
             expected.map(|(h, a, b)| (h.to_owned(), Place::Lines(a, b)))
         );
+    }
+
+    #[test]
+    fn each_passage_of_a_long_table_has_its_header_and_the_lines_of_its_own_rows() {
+        let header = "| Item | Price |\n|---|---|\n";
+        let rows: String = (5..5000)
+            .map(|line| format!("| 零件 {line} | 7 |\n"))
+            .collect();
+        let text = format!("# Stock\n\n{header}{rows}\nThe end.");
+        let mut passages = Passage::of_markdown(&text, 1, "");
+        assert_eq!(passages.pop().unwrap().text, "The end.");
+        let mut kept = String::new();
+        for passage in passages {
+            let own = passage.text.strip_prefix(header).unwrap();
+            let Some(Place::Lines(_, last)) = passage.place else {
+                panic!()
+            };
+            assert!(own.ends_with(&format!(" {last} | 7 |")));
+            assert!(TokenSizer.size(&passage.text) <= PASSAGE_TOKENS);
+            kept += &format!("{own}\n");
+        }
+        assert_eq!(kept, rows);
     }
 
     #[test]

@@ -162,6 +162,10 @@ fn walk_error(root: &Path, error: &ignore::Error) -> File {
     unreadable(path.to_owned(), kind.unwrap_or_else(|| error.to_string()))
 }
 
+/// It goes up when files would give other passages, or be skipped no longer. They are then read
+/// again, while the index stays usable and keeps its vectors.
+const READING_VERSION: u64 = 2;
+
 fn stamp(metadata: &Metadata) -> u64 {
     // The system's clock for files ticks this coarsely, so a write just after ours could get the
     // same time. Once it has passed, what is read is at least as new as the stamp.
@@ -180,6 +184,7 @@ fn stamp(metadata: &Metadata) -> u64 {
     #[cfg(not(unix))]
     let changed = [0, 0];
     let parts = [
+        READING_VERSION,
         metadata.len(),
         since.as_nanos() as u64,
         changed[0],

@@ -16,6 +16,7 @@ mod file;
 mod nesting;
 mod repeats;
 mod suggest;
+mod table;
 
 pub use decode::{DecodeError, Decoded, charset_of, decode, decode_as, unix_lines};
 #[cfg(feature = "guess")]
@@ -26,3 +27,4 @@ pub use file::{LARGEST_WRITTEN, check_ignore_files, check_size, read, read_bytes
 pub use nesting::check_toml_depth;
 pub use repeats::repeated_keys;
 pub use suggest::{did_you_mean, nearest};
+pub use table::{Table, header_row_at, tables};

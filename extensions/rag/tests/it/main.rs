@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used, clippy::panic, missing_docs)]
 
+mod documents;
 mod formats;
 mod indexing;
 mod runs;

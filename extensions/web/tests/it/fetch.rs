@@ -65,6 +65,41 @@ async fn json_and_pdf_are_read_and_other_answers_are_explained() {
 }
 
 #[tokio::test]
+async fn documents_are_read_and_a_later_part_of_a_table_names_its_columns() {
+    let table = format!("名称;价格\n{}", "水壶;12,50\n".repeat(4000));
+    let table = tenon_text::encoding_rs::GBK.encode(&table).0;
+    let notebook = r#"{"cells": [{"cell_type": "raw", "source": "Hello"}]}"#;
+    let site = Site::of([
+        (
+            "/export",
+            answer("200 OK", "content-type: text/csv; charset=gbk", table),
+        ),
+        (
+            "/a.ipynb",
+            answer("200 OK", "content-type: text/plain", notebook),
+        ),
+        ("/b.ipynb", answer("404 Not Found", "x: y", "no such file")),
+        (
+            "/old",
+            answer("200 OK", "x: y", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
+        ),
+    ]);
+    let agent = allowing(&[&site], json!({})).build().unwrap();
+    let get = async |path| get(&agent, &site.url(path)).await;
+    assert_eq!(page(get("/a.ipynb").await).1.trim(), "[Cell 1]\nHello");
+    fails(get("/b.ipynb").await, "no such file");
+    fails(get("/old").await, "old Office format");
+    let later = json!({ "url": site.url("/export"), "offset": 40_000 });
+    let run = agent.standalone(Default::default());
+    let part = run.call_tool("web_fetch", later).await.unwrap();
+    assert!(
+        part.content
+            .text()
+            .contains("Table's header: | 名称 | 价格 |\n")
+    );
+}
+
+#[tokio::test]
 async fn the_parts_of_a_long_page_add_up_and_come_from_one_request() {
     let text = "长".repeat(20_000);
     let site = Site::of([("/", answer("200 OK", "content-type: text/plain", &text))]);

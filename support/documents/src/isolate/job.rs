@@ -3,6 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Kind;
+
 /// Each variant is named after the reader that sends it.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Job {
@@ -10,14 +12,14 @@ pub(crate) enum Job {
     MainContent { url: Option<String> },
     FragmentText,
     Select { items: String, fields: Vec<String> },
-    Pdf,
+    Document(Kind),
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 impl Job {
     /// Calls the reader, which in a helper parses directly. Gives its result as `Ok` in JSON.
     pub(super) fn run(&self, document: &[u8]) -> serde_json::Result<Vec<u8>> {
-        use crate::{html, pdf};
+        use crate::html;
 
         fn reply(result: impl Serialize) -> serde_json::Result<Vec<u8>> {
             serde_json::to_vec(&Ok::<_, ()>(result))
@@ -31,7 +33,7 @@ impl Job {
                 let fields: Vec<_> = fields.iter().map(String::as_str).collect();
                 reply(html::select(&text(), items, &fields))
             }
-            Self::Pdf => reply(pdf::read(document)),
+            Self::Document(kind) => reply(kind.read(document)),
         }
     }
 }

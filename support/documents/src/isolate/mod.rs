@@ -47,7 +47,7 @@ struct Call {
 
 /// Runs `work` on a thread, and gives what it returns or says which limit it ran into.
 ///
-/// Whatever `work` reads with [`html`](crate::html) or [`pdf`](crate::pdf) is parsed in a helper
+/// Whatever `work` reads with this crate is parsed in a helper
 /// process, which may take 1 GiB, and ends at `limit` or when the future is dropped. The rest of
 /// `work` runs in this process, and only its panics are caught.
 ///
@@ -133,7 +133,7 @@ fn in_process<T>(parser: impl FnOnce() -> T) -> Result<T, String> {
     static WARNING: Once = Once::new();
     WARNING.call_once(|| {
         tracing::warn!(
-            "this program cannot start itself as a helper, so HTML and PDF are parsed in it: \
+            "this program cannot start itself as a helper, so documents are parsed in it: \
              a hostile document can crash it or exhaust its memory"
         );
     });

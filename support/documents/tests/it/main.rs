@@ -3,6 +3,11 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, clippy::panic, missing_docs)]
 
+mod archive;
+mod cjk;
+mod office;
+mod text;
+
 use std::{env, fs, path::Path, process::Command, time::Duration};
 
 use tenon_documents::{html, isolated, pdf};
@@ -12,19 +17,23 @@ const ALONE: &str = "TEST_IS_ALONE";
 
 /// A PDF in which the search for the page's size never reaches the top.
 fn page_that_is_its_own_parent() -> Vec<u8> {
-    let objects = [
+    pdf_of(&[
         "<</Type/Catalog/Pages 2 0 R>>",
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",
         "<</Type/Page/Parent 3 0 R>>",
-    ];
+    ])
+}
+
+fn pdf_of(objects: &[&str]) -> Vec<u8> {
+    let size = objects.len() + 1;
     let mut file = "%PDF-1.4\n".to_owned();
-    let mut table = "xref\n0 4\n0000000000 65535 f \n".to_owned();
+    let mut table = format!("xref\n0 {size}\n0000000000 65535 f \n");
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");
     }
     let start = file.len();
-    format!("{file}{table}trailer\n<</Size 4/Root 1 0 R>>\nstartxref\n{start}\n%%EOF").into()
+    format!("{file}{table}trailer\n<</Size {size}/Root 1 0 R>>\nstartxref\n{start}\n%%EOF").into()
 }
 
 async fn read_html(html: &'static str) -> Result<String, String> {

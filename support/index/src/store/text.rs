@@ -25,7 +25,7 @@ use tantivy::{
 
 use crate::{File, Passage, hash, hash_path, terms};
 
-/// The number goes up when splitting, terms or the schema change, so that files are read again.
+/// The number goes up when terms or the schema change, so that files are read again.
 const FOLDER: &str = "text-1";
 const WRITER_MEMORY: usize = 48 << 20;
 
