@@ -35,7 +35,7 @@ pub(crate) async fn advance(run: &Run) -> Result<Exit, Error> {
         {
             return Ok(turn::deliver(run, answer).await);
         }
-        steps.begin()?;
+        steps.begin().await?;
         let attempts = turn::context(run).await;
         let answer = ask_model(run, attempts).await?;
         turn::response(run, answer).await?;

@@ -175,16 +175,17 @@ async fn ask_approver(run: &Run, asked: &ApprovalRequest) -> Result<Decision, Re
     Err(Refusal::new(CallStatus::NeedsApproval, message))
 }
 
-/// Shows viewers what a cleared call will write, whether or not anyone was asked.
-pub(super) async fn announce_preview(run: &Run, call: &Pending) -> Result<(), Refusal> {
-    if !call.effects.writes.is_empty()
-        && run.agent().shows_progress()
-        && let Some(text) = filter_preview(run, call.effects.clone()).await?.preview
-    {
+/// Shows viewers what a cleared call will write, whether or not anyone was asked, and gives that.
+pub(super) async fn announce_preview(run: &Run, call: &Pending) -> Result<Option<String>, Refusal> {
+    if call.effects.writes.is_empty() || !run.agent().shows_progress() {
+        return Ok(None);
+    }
+    let preview = filter_preview(run, call.effects.clone()).await?.preview;
+    if let Some(text) = preview.clone() {
         let id = call.call.id.clone();
         run.announce(Event::ToolPreview { id, text });
     }
-    Ok(())
+    Ok(preview)
 }
 
 /// A preview may quote a file, so it passes the hooks that rewrite what a tool shows.

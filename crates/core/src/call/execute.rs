@@ -84,11 +84,12 @@ async fn execute_with_hooks(
         Some(output) => (output, None),
         None => {
             run.check_halt()?;
-            if let Err(refusal) = announce_preview(run, call).await {
-                return Ok(Err(refusal));
-            }
+            let preview = match announce_preview(run, call).await {
+                Ok(preview) => preview,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
             if !call.read_only {
-                mark_started(run, call).await?;
+                mark_started(run, call, preview).await?;
             }
             let started = Instant::now();
             match run_tool(run, call, tool).await {
@@ -106,11 +107,12 @@ async fn execute_with_hooks(
 }
 
 /// A read-only tool that led to this call has side effects after all, so it is marked too.
-async fn mark_started(run: &Run, call: &Pending) -> Result<(), Error> {
+async fn mark_started(run: &Run, call: &Pending, mut preview: Option<String>) -> Result<(), Error> {
     for id in call.scope.callers().chain([call.call.id.as_str()]) {
         if run.view(|view| view.open_call(id).is_some_and(|open| !open.started)) {
+            let preview = preview.take_if(|_| id == call.call.id);
             let call = id.to_owned();
-            run.log(Record::CallStarted { call });
+            run.log(Record::CallStarted { call, preview });
         }
     }
     run.flush().await?;

@@ -136,6 +136,9 @@ pub enum Record {
     CallStarted {
         /// The call's id.
         call: String,
+        /// What it will write, such as a diff, as the `chunk` hooks left it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        preview: Option<String>,
     },
     /// A tool suspended itself.
     #[non_exhaustive]

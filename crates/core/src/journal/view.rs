@@ -169,7 +169,7 @@ impl View {
                 }
                 self.digest_changed = true;
             }
-            Record::CallStarted { call } => self.change(call, |open| open.started = true),
+            Record::CallStarted { call, .. } => self.change(call, |open| open.started = true),
             Record::CallSuspended {
                 call,
                 state,

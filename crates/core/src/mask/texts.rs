@@ -201,13 +201,13 @@ impl Maskable for Record {
             Self::CallSuspended { approvals, .. } => approvals.mask(pass),
             Self::CallResult { result, .. } => result.mask(pass),
             Self::Recovered { error, .. } => error.mask(pass),
+            Self::CallStarted { preview, .. } => preview.mask(pass),
             // Masked as it is made, like the arguments of a question.
             Self::CallArgs { .. } => {}
             Self::RunStart(_)
             | Self::RunResume
             | Self::MessageKey { .. }
             | Self::Recheck { .. }
-            | Self::CallStarted { .. }
             | Self::Child { .. }
             | Self::ChildUsage { .. }
             | Self::StepEnd { .. } => {}

@@ -25,7 +25,7 @@ impl Steps<'_> {
     }
 
     /// Begins the next step, with the messages that have come since the last.
-    pub fn begin(&self) -> Result<(), Error> {
+    pub async fn begin(&self) -> Result<(), Error> {
         let run = self.0;
         let limit = run.options().max_steps.unwrap_or(run.limits().max_steps);
         let step = run.view(|view| view.run.steps) + 1;
@@ -34,7 +34,11 @@ impl Steps<'_> {
             let reason = Reason::new(ReasonKind::StepLimit, why, None);
             return Err(Error::Stopped(reason));
         }
-        Inbox(run).admit_messages();
+        if Inbox(run).has_messages() {
+            Inbox(run).admit_messages();
+            // Followers read messages from the journal, and must have them before their answer.
+            run.flush().await?;
+        }
         self.set_asking_model(true);
         run.announce(Event::StepStart { step });
         Ok(())

@@ -53,6 +53,25 @@ pub(super) async fn drive(
     Ok(end)
 }
 
+impl Session {
+    /// Opens a run that takes up this user's failed one, and leaves it as [work](crate::store::Work)
+    /// for whichever process drives the session. [`Error::NothingToResume`] if there is none.
+    pub fn reopen(&self) -> futures_util::future::BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async move {
+            self.check_parent().await?;
+            let journal = self.lease().await?;
+            let driver = Driver {
+                session: self,
+                journal: &journal,
+                owner: Owner::default(),
+            };
+            let reopened = driver.reopen().await;
+            journal.release().await;
+            reopened
+        })
+    }
+}
+
 struct Driver<'a> {
     session: &'a Session,
     journal: &'a Arc<Journal>,
@@ -176,6 +195,22 @@ impl Driver<'_> {
         self.session.check_guards(&start)?;
         let next = self.start(self.options_for(&start), true);
         Ok(self.execute(next, self.owner.clone()).await)
+    }
+
+    async fn reopen(&self) -> Result<(), Error> {
+        let user = &self.session.options.user;
+        let failed = self.view(|view| {
+            let has_failed = view.run.end.as_ref()?.outcome == Outcome::Failed;
+            let start = view.run.start.clone()?;
+            (has_failed && start.options.user.id == user.id).then_some(start)
+        });
+        let start = failed.ok_or_else(|| Error::NothingToResume(self.session.id.clone()))?;
+        self.session.check_guards(&start)?;
+        let mut options = self.options_for(&start);
+        // Their roles may have changed since.
+        options.user = user.clone();
+        self.start(options, true);
+        Ok(self.journal.flush().await?)
     }
 
     /// The open run, unless its user has moved on; else a run for the inbox's first message.

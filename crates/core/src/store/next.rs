@@ -112,8 +112,9 @@ pub(crate) fn choose(open: Option<OpenRun>, inbox: &[Posted]) -> Choice {
     }
     match open.waits_for {
         None => Choice::Resume,
-        Some(_) if first.is_none() => Choice::Wait,
+        Some([]) if first.is_none() => Choice::Wait,
         Some(questions) if questions.iter().all(ApprovalRequest::is_expired) => Choice::Resume,
+        Some(_) if first.is_none() => Choice::Wait,
         Some(_) => Choice::Stall,
     }
 }

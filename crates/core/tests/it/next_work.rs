@@ -59,7 +59,7 @@ async fn a_new_message_of_its_own_user_is_work_for_a_run_that_waits() {
 }
 
 #[tokio::test]
-async fn an_expired_question_is_work_once_a_message_waits_behind_it() {
+async fn an_expired_question_is_work_whether_or_not_a_message_waits_behind_it() {
     let bench = Bench::writing();
     let expiry = Some(Duration::from_millis(1));
     let agent = bench
@@ -68,7 +68,7 @@ async fn an_expired_question_is_work_once_a_message_waits_behind_it() {
     let session = agent.with(asker()).open();
     let waiting = session.run("go").await.unwrap();
     until(|| waiting.approvals[0].is_expired()).await;
-    assert_eq!(next(&bench).await, "nothing");
+    assert_eq!(next(&bench).await, "resume user");
     let other = session.clone().user(User::new("bob"));
     other.submit("me too").await.unwrap();
     assert_eq!(next(&bench).await, "resume user");

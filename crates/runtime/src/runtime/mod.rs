@@ -4,6 +4,7 @@ mod driver;
 mod execute;
 mod lifecycle;
 mod recovery;
+mod retry;
 
 use std::{
     collections::{HashMap, HashSet},

@@ -44,11 +44,9 @@ impl Runtime {
         self: &Arc<Self>,
         before: Option<&HashMap<String, Seen>>,
     ) -> Result<HashMap<String, Seen>, StoreError> {
-        let mut filter = Filter::default();
-        filter.unfinished = true;
         let mut seen = HashMap::new();
         let mut adopted = 0;
-        for session in self.store.sessions(&filter).await? {
+        for session in self.unfinished().await? {
             if session.is_child() {
                 continue;
             }
@@ -82,6 +80,28 @@ impl Runtime {
             tracing::info!("resuming unfinished sessions: {adopted}");
         }
         Ok(seen)
+    }
+
+    /// A run whose questions have all expired is among them: it goes on as if they were denied.
+    async fn unfinished(&self) -> Result<Vec<SessionSummary>, StoreError> {
+        let mut filter = Filter::default();
+        filter.unfinished = true;
+        let mut sessions = self.store.sessions(&filter).await?;
+        if self
+            .agents
+            .current()
+            .agent
+            .limits()
+            .approval_expiry
+            .is_some()
+        {
+            let mut filter = Filter::default();
+            filter.with_approvals = true;
+            let mut waiting = self.store.sessions(&filter).await?;
+            waiting.retain(|it| it.digest.approvals.iter().all(|asked| asked.is_expired()));
+            sessions.extend(waiting);
+        }
+        Ok(sessions)
     }
 
     async fn adopt(self: &Arc<Self>, session: &SessionSummary) -> Result<bool, StoreError> {

@@ -139,7 +139,6 @@ impl State {
                 | CoreEvent::Text { .. }
                 | CoreEvent::Discard { .. }
                 | CoreEvent::ToolCall { .. }
-                | CoreEvent::ToolPreview { .. }
                 | CoreEvent::ToolProgress { .. }
                 | CoreEvent::Custom(_)
         )

@@ -111,9 +111,7 @@ impl Merger {
                 }
                 self.add_to_step(&live.event)
             }
-            Event::ToolCall { id, .. }
-            | Event::ToolPreview { id, .. }
-            | Event::ToolProgress { id, .. }
+            Event::ToolCall { id, .. } | Event::ToolProgress { id, .. }
                 if self.finished.contains(id) =>
             {
                 false
@@ -192,7 +190,11 @@ impl Merger {
                 return;
             }
             Record::Asked(request) => return self.announce_call(&request.call),
-            Record::CallStarted { call, .. } => return self.announce_call(&call),
+            Record::CallStarted { call, preview, .. } => {
+                self.announce_call(&call);
+                let Some(text) = preview else { return };
+                Event::ToolPreview { id: call, text }
+            }
             Record::CallResult { result, .. } => {
                 self.announce_call(&result.id);
                 self.open_calls.retain(|open| open.call.id != result.id);
