@@ -284,6 +284,12 @@ impl Router {
         let Some(next) = next.filter(|_| failed.attempt <= run.limits().max_retries) else {
             return Ok(None);
         };
+        tracing::warn!(
+            session = run.session(),
+            "`{}` failed, and falls back to `{next}`: {}",
+            failed.model,
+            failed.error
+        );
         run.emit(&ModelSwitched {
             from: failed.model.clone(),
             to: next.clone(),

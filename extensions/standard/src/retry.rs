@@ -138,6 +138,12 @@ impl Retry {
         }
         let wait = self.wait(failures, asked, jitter(run, failed.attempt));
         let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
+        tracing::warn!(
+            session = run.session(),
+            "`{}` failed, and is tried again in {wait:.1?}: {}",
+            failed.model,
+            failed.error
+        );
         run.emit(&Retrying {
             model: failed.model.clone(),
             attempt: failed.attempt,

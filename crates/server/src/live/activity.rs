@@ -128,7 +128,7 @@ fn log_end(run: &RunInfo, end: &RunEnd) {
     let why = end.reason.as_ref().map(|reason| format!(": {reason}"));
     let line = format!("run {}{}", end.outcome, why.unwrap_or_default());
     match end.outcome {
-        Outcome::Failed => tracing::warn!(session, user, "{line}"),
+        Outcome::Failed => tracing::error!(session, user, "{line}"),
         _ => tracing::info!(target: "tenon_server::runs", session, user, "{line}"),
     }
 }
