@@ -26,5 +26,7 @@ mod replay;
 
 pub use act::{Act, Verdict};
 pub use change::Change;
-pub use explain::{ExtensionTotal, Happening, Node, Spent, Timeline, explain};
+pub use explain::{
+    ExtensionTotal, Happening, Node, Spent, Timeline, explain, explain_with_children,
+};
 pub use replay::{Finding, ReplayOptions, Report, Ruling, replay};

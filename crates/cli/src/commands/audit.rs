@@ -83,7 +83,15 @@ fn read_export(path: &Path) -> Result<Vec<Entry>, Failure> {
 }
 
 pub async fn explain(common: &Common, source: Source) -> Result<Exit, Failure> {
-    let timeline = audit::explain(&source.entries(&launch::setup(common)?).await?);
+    let setup = launch::setup(common)?;
+    let entries = source.entries(&setup).await?;
+    let timeline = if source.file.is_some() {
+        audit::explain(&entries)
+    } else {
+        let store = &launch::store(&setup)?;
+        let read = |child: String| async move { store.read(&child, 0).await };
+        audit::explain_with_children(&entries, read).await?
+    };
     if common.json {
         terminal::print_json(&timeline)?
     } else {

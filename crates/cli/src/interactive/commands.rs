@@ -252,7 +252,10 @@ impl App {
                 .note(Style::DIM, "Nothing has happened in this session yet.");
             return Ok(());
         }
-        let text = audit::explain(&entries[first..]).render(true);
+        let store = &self.session().agent().store().clone();
+        let read = |child: String| async move { store.read(&child, 0).await };
+        let timeline = audit::explain_with_children(&entries[first..], read).await?;
+        let text = timeline.render(true);
         let rows = text.lines().flat_map(|text| Line::from_ansi(text, width()));
         self.ui.transcript.add(Block::Alone, rows.collect());
         Ok(())

@@ -117,9 +117,14 @@ pub(super) async fn read(State(app): Shared, caller: Caller, Id(id): Id) -> ApiR
 
 pub(super) async fn explain(State(app): Shared, caller: Caller, Id(id): Id) -> ApiResult {
     owners::readable(&app.store, &id, &caller.user).await?;
-    Ok(json(&tenon_agent::audit::explain(
-        &entries(&app, &caller, &id).await?,
-    )))
+    let read = |id: String| {
+        let app = app.clone();
+        let caller = caller.clone();
+        async move { entries(&app, &caller, &id).await }
+    };
+    let own = read(id).await?;
+    let timeline = tenon_agent::audit::explain_with_children(&own, read).await?;
+    Ok(json(&timeline))
 }
 
 pub(super) async fn events(

@@ -9,7 +9,7 @@ use tenon_core::{
     model::{Request, estimate_tokens},
 };
 
-use super::{Happening, Node};
+use super::{Children, Happening, Node};
 use crate::{Act, Change};
 
 const EXCERPT: usize = 400;
@@ -31,23 +31,31 @@ struct Builder {
     step: Parent,
     step_has_ended: bool,
     waiting: Parent,
+    /// The questions that the last run still waits for.
+    open: Vec<ApprovalRequest>,
     calls: HashMap<String, usize>,
     /// Each request's call, and when it was made.
     approvals: HashMap<String, (Parent, u64)>,
 }
 
-pub(super) fn tree(entries: &[Entry]) -> Vec<Node> {
+pub(super) fn tree(entries: &[Entry], children: &mut Children) -> Vec<Node> {
     let mut builder = Builder::default();
     for entry in entries {
         builder.position = entry.position;
         builder.time = entry.at;
         builder.add_record(&entry.record);
     }
+    builder.mark_expired();
     let mut nodes = builder.nodes;
     let mut top = Vec::new();
     while let Some((parent, node)) = nodes.pop() {
         let Some(mut node) = node else { continue };
         node.children.reverse();
+        if let Happening::Child { session, .. } = &node.what
+            && let Some(entries) = children.remove(session)
+        {
+            node.children = tree(&entries, children);
+        }
         match parent.and_then(|parent| nodes[parent].1.as_mut()) {
             Some(parent) => parent.children.push(node),
             None => top.push(node),
@@ -239,8 +247,11 @@ impl Builder {
     /// The call shows how long it waited, and for whom.
     fn resume_run(&mut self) {
         self.set_outcome(None);
+        self.open.clear();
         match self.waiting.take() {
             Some(waiting) => self.nodes[waiting].1 = None,
+            // It had not begun: it was only opened, to take up a run that failed.
+            None if self.run.is_some_and(|run| run + 1 == self.nodes.len()) => {}
             None => _ = self.add(self.current(), Happening::Resumed { error: None }),
         }
     }
@@ -250,11 +261,22 @@ impl Builder {
         let millis = started.map(|started| self.time.saturating_sub(started));
         let node = self.add(self.run, end_node(end, millis));
         self.set_outcome(Some(end.outcome));
+        self.open.clone_from(&end.approvals);
         match end.outcome {
             Outcome::Waiting => self.waiting = node,
             _ => {
                 self.run = None;
                 self.step = None;
+            }
+        }
+    }
+
+    /// The journal says that a question has expired only once its run goes on.
+    fn mark_expired(&mut self) {
+        for (_, node) in &mut self.nodes {
+            let what = node.as_mut().map(|node| &mut node.what);
+            if let Some(Happening::Approval { id, expired, .. }) = what {
+                *expired = self.open.iter().any(|it| it.id == *id && it.is_expired());
             }
         }
     }
@@ -299,7 +321,8 @@ impl Builder {
             .is_none()
         {
             let asks = request.asks.clone();
-            self.add(parent, Happening::Approval { id, asks });
+            let expired = false;
+            self.add(parent, Happening::Approval { id, asks, expired });
         }
     }
 

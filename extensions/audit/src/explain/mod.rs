@@ -4,24 +4,59 @@ mod build;
 mod render;
 mod totals;
 
+use std::collections::{BTreeMap, btree_map};
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use tenon_core::{
     Ask, CallStatus, Decision, Outcome, Reason, Source,
-    journal::{Entry, UsageRecord},
+    journal::{Entry, Record, UsageRecord},
     model::Cut,
 };
 pub use totals::{ExtensionTotal, Spent};
 
 use crate::{Act, Change};
 
-/// Tells what happened in a session, and what each extension did.
+/// Sub-agents' journals, by session.
+type Children = BTreeMap<String, Vec<Entry>>;
+
+/// Tells what happened in one journal, and what each extension did.
 pub fn explain(entries: &[Entry]) -> Timeline {
+    timeline(entries, Children::new())
+}
+
+/// The same with what its sub-agents did, at any depth. `read` gives a session's journal.
+pub async fn explain_with_children<E, F: Future<Output = Result<Vec<Entry>, E>>>(
+    entries: &[Entry],
+    read: impl Fn(String) -> F,
+) -> Result<Timeline, E> {
+    let mut children = Children::new();
+    let mut unread = child_sessions(entries);
+    while let Some(session) = unread.pop() {
+        if let btree_map::Entry::Vacant(place) = children.entry(session.clone()) {
+            unread.extend(child_sessions(place.insert(read(session).await?)));
+        }
+    }
+    Ok(timeline(entries, children))
+}
+
+fn child_sessions(entries: &[Entry]) -> Vec<String> {
+    let sessions = entries.iter().filter_map(|entry| match &entry.record {
+        Record::Child { session, .. } => Some(session.clone()),
+        _ => None,
+    });
+    sessions.collect()
+}
+
+fn timeline(entries: &[Entry], mut children: Children) -> Timeline {
+    let all = Vec::from_iter(entries.iter().chain(children.values().flatten()));
+    let extensions = totals::by_extension(&all);
+    let spent = totals::by_model(&all);
     Timeline {
-        nodes: build::tree(entries),
-        extensions: totals::by_extension(entries),
-        spent: totals::by_model(entries),
+        nodes: build::tree(entries, &mut children),
+        extensions,
+        spent,
     }
 }
 
@@ -130,7 +165,7 @@ pub enum Happening {
         /// The value.
         value: Value,
     },
-    /// A call handed work to another agent.
+    /// A call handed work to another agent, whose runs are within it.
     #[non_exhaustive]
     Child {
         /// That agent.
@@ -147,6 +182,9 @@ pub enum Happening {
         id: String,
         /// Who asked, and why.
         asks: Vec<Ask>,
+        /// It is still open, and it is too late to approve it.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        expired: bool,
     },
     /// A person or a hook answered.
     #[non_exhaustive]

@@ -187,7 +187,9 @@ fn is_redundant(node: &Node, before: &[Node]) -> bool {
     };
     let has_asked = |by: &str| acts().any(|act| act.extension == by && act.point == "tool_gate");
     match &node.what {
-        Happening::Approval { asks, .. } => asks.iter().all(|a| has_asked(&a.by)),
+        Happening::Approval { asks, expired, .. } => {
+            !expired && asks.iter().all(|a| has_asked(&a.by))
+        }
         Happening::Decision { decision, .. } => {
             let verdict = if decision.approve {
                 Verdict::Approved
@@ -226,6 +228,9 @@ fn call_line(page: &mut Page, what: &Happening) {
             page.plain(format!("handed to {agent}, in the session {session}"));
         }
         Happening::Recheck => _ = page.put(Style::Dim, "checked again"),
+        Happening::Approval { expired: true, .. } => {
+            page.put(Style::Bad, "expired: nobody approved it in time");
+        }
         Happening::Approval { asks, .. } => {
             let reasons: Vec<_> = asks.iter().map(|ask| ask.reason.as_str()).collect();
             page.put(Style::Notable, "needs approval");

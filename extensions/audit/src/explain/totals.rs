@@ -73,14 +73,14 @@ struct Tally {
     expects_message: bool,
 }
 
-pub(super) fn by_extension(entries: &[Entry]) -> Vec<ExtensionTotal> {
+pub(super) fn by_extension(entries: &[&Entry]) -> Vec<ExtensionTotal> {
     fn of<'a>(all: &'a mut BTreeMap<String, Tally>, name: &str) -> &'a mut Tally {
         all.entry(name.to_owned()).or_default()
     }
     let mut tallies = BTreeMap::new();
     let all = &mut tallies;
     let mut gated = BTreeSet::new();
-    for Entry { record, .. } in entries {
+    for Entry { record, .. } in entries.iter().copied() {
         if let Some(act) = Act::of(record) {
             let is_repeat = (act.point == "tool_gate" && act.call.is_some())
                 && !gated.insert((act.call, act.extension.clone(), act.verdict));
@@ -128,7 +128,7 @@ pub(super) fn by_extension(entries: &[Entry]) -> Vec<ExtensionTotal> {
     tallies.into_iter().map(finish).collect()
 }
 
-pub(super) fn by_model(entries: &[Entry]) -> Vec<Spent> {
+pub(super) fn by_model(entries: &[&Entry]) -> Vec<Spent> {
     let mut all = BTreeMap::new();
     for entry in entries {
         let Record::Usage(attempt) = &entry.record else {

@@ -166,3 +166,44 @@ async fn a_change_deep_in_a_long_argument_is_shown() {
         "{text}"
     );
 }
+
+#[tokio::test]
+async fn what_a_guard_did_to_a_sub_agent_is_shown_and_counted() {
+    let delegate = async |_: Args, run: tenon_core::Run| {
+        let child = tenon_core::Child::like_parent("helper");
+        Ok(run.child(&child, "work").await?.await?.text)
+    };
+    let turns = [
+        Turn::call("delegate", json!({})),
+        bash("rm x"),
+        Turn::text("No."),
+    ];
+    let builder = calling(turns).with(guard("wall", "rm", Verdict::deny("never")));
+    let agent = builder
+        .install(move |ext| _ = ext.tool(tenon_core::tool("delegate", delegate)))
+        .build()
+        .unwrap();
+    agent.session("s1").run("go").await.unwrap();
+    let read = |id: String| {
+        let session = agent.session(id);
+        async move { session.entries().await }
+    };
+    let entries = read("s1".into()).await.unwrap();
+    let timeline = tenon_audit::explain_with_children(&entries, read)
+        .await
+        .unwrap();
+    assert_eq!(
+        json!(timeline)["extensions"][0]["verdicts"],
+        json!({ "denied": 1 })
+    );
+    assert!(timeline.render(false).contains("wall denied the call"));
+}
+
+#[tokio::test]
+async fn a_question_that_nobody_answered_in_time_shows_as_expired() {
+    let expiry = Some(std::time::Duration::from_millis(1));
+    let builder = calling([Turn::call("deploy", json!({}))]);
+    let entries = record(builder.limits(|limits| limits.approval_expiry = expiry)).await;
+    tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+    assert!(explain(&entries).render(false).contains("expired"));
+}
