@@ -13,7 +13,7 @@ use tenon_agent::serving::{Refusal, RefusalKind, Settings};
 use crate::{
     app::{App, Shared},
     live,
-    login::{Caller, Peer},
+    login::{Caller, Peer, login_address},
     wire::{ApiError, ApiResult, api_error, discard, header_text, too_large},
 };
 
@@ -94,7 +94,9 @@ async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Api
         let peer = Peer::of(request.extensions());
         let caller = match Caller::of(app, peer, headers).await? {
             Some(caller) => caller,
-            None if is_page => return Ok(Some(Redirect::to("/login"))),
+            None if is_page => {
+                return Ok(Some(Redirect::to(&login_address(request.uri(), headers))));
+            }
             None => {
                 return Err(api_error(
                     401,

@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use tenon_agent::{Event, Image, UserMessage};
+use tenon_agent::{Event, Image, RunOptions, UserMessage};
 use tenon_runtime::Turn;
 
 use crate::{
@@ -34,7 +34,7 @@ pub(super) struct NewMessage {
     text: String,
     #[serde(default)]
     images: Vec<Image>,
-    /// A preset; the agent's default unless given.
+    /// A preset; the session's own, or else the agent's default, unless given.
     model: Option<String>,
     /// The same as `Idempotency-Key`.
     key: Option<String>,
@@ -84,14 +84,43 @@ pub(super) async fn send(
             format!("an idempotency key has 1 to {LONGEST_KEY} bytes"),
         ));
     }
-    let mut options = app.runtime.options(caller.user.clone(), "api");
-    if let Some(model) = sent.model {
-        super::info::check_preset(&*app.agents.fresh().await, &model, 400)?;
-        options.model = Some(model);
-    }
+    let options = run_options(&app, &caller, sent.model).await?;
     owners::claim(&app.store, &id, &caller.user).await?;
     let turn = app.runtime.send(&id, options, message).await?;
     reply(app, caller, &headers, turn).await
+}
+
+/// Another try at a run that failed.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Retry {
+    /// A preset; the run's own unless given.
+    model: Option<String>,
+}
+
+pub(super) async fn retry(
+    State(app): Shared,
+    caller: Caller,
+    Id(id): Id,
+    body: Result<Json<Retry>, ApiError>,
+) -> ApiResult {
+    owners::readable(&app.store, &id, &caller.user).await?;
+    let options = run_options(&app, &caller, body?.0.model).await?;
+    app.runtime.retry(&id, options).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+async fn run_options(
+    app: &App,
+    caller: &Caller,
+    model: Option<String>,
+) -> Result<RunOptions, ApiError> {
+    if let Some(model) = &model {
+        super::info::check_preset(&*app.agents.fresh().await, model, 400)?;
+    }
+    let mut options = app.runtime.options(caller.user.clone(), "api");
+    options.model = model;
+    Ok(options)
 }
 
 pub(super) async fn reply(

@@ -96,6 +96,9 @@ fn operations() -> Vec<Operation> {
             "With false, it ends after what is stored",
         )
         .streams(),
+        Op::post("/api/sessions/{id}/retry", "retryRun", messages::retry)
+            .about("Takes up the caller's run where it failed, with no new message")
+            .takes::<messages::Retry>(),
         Op::post("/api/sessions/{id}/cancel", "cancelRun", sessions::cancel)
             .about("Cancels the run that is going or waiting")
             .gives::<sessions::Cancelled>(),

@@ -30,7 +30,7 @@ pub(super) async fn document() -> Response {
         "components": {
             "securitySchemes": {
                 "token": { "type": "http", "scheme": "bearer" },
-                "cookie": { "type": "apiKey", "in": "cookie", "name": "tenon_login" },
+                "cookie": { "type": "apiKey", "in": "cookie", "name": "tenon_login", "description": "With a port in the address, `tenon_login_PORT`" },
             },
             "responses": {
                 "Refusal": {

@@ -1,6 +1,10 @@
 //! Extensions' pages, and their files.
 
-use std::path::{Component, Path};
+use std::{
+    fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::{Component, Path, PathBuf},
+};
 
 use axum::{
     extract::State,
@@ -32,6 +36,9 @@ const POLICY: &str = "sandbox allow-scripts allow-forms; default-src 'none'; \
     script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
     font-src 'self' data:; form-action 'none'; frame-ancestors 'self'";
 
+/// How many of a page's files and folders are looked at for its version.
+const MOST_VERSIONED: usize = 2000;
+
 /// A page of an extension's.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Page")]
@@ -47,6 +54,8 @@ pub(super) struct ListedPage {
     module: Option<String>,
     /// Else the address of an HTML file.
     iframe: Option<String>,
+    /// It changes when the page's files do.
+    version: String,
 }
 
 /// With slashes, and no `./`.
@@ -63,23 +72,21 @@ pub(super) async fn list(State(app): Shared, caller: Caller) -> ApiResult {
     let mut listed = Vec::new();
     let all = current.agent.contributions::<Web>();
     let all: Vec<_> = all
-        .flat_map(|(host, web)| web.pages.iter().map(move |page| (host, page)))
+        .flat_map(|(host, web)| web.pages.iter().map(move |page| (host, web, page)))
         .collect();
-    for (host, page) in all {
+    for (host, web, page) in all {
         if page.admin && !caller.is_admin() {
             continue;
         }
         let extension = host.name().to_owned();
         let name = page.name.clone();
         let [ticket, _] = app.logins.tickets(&extension, &name).await?;
+        let version = version(web, page).await;
+        // A browser never loads a module's address twice. In the path, the version renews its imports too.
         let address = |file: &Path| {
-            let path = format!("/pages/{extension}/{name}/{ticket}/{}", url_path(file));
-            // A browser never loads one module's address twice.
-            format!(
-                "{}?v={}",
-                utf8_percent_encode(&path, ESCAPED),
-                current.generation
-            )
+            let file = url_path(file);
+            let path = format!("/pages/{extension}/{name}/{ticket}.{version}/{file}");
+            utf8_percent_encode(&path, ESCAPED).to_string()
         };
         // Checked at install too, but a `Web` can be contributed without that.
         let module = page
@@ -95,18 +102,58 @@ pub(super) async fn list(State(app): Shared, caller: Caller) -> ApiResult {
             component: page.component.clone(),
             extension,
             name,
+            version,
         });
     }
     Ok(json(&listed))
 }
 
-/// `/pages/EXTENSION/PAGE/TICKET/FILE`.
+/// A hash of all that [`content`] would serve.
+async fn version(web: &Web, page: &Page) -> String {
+    let mut hasher = DefaultHasher::new();
+    web.files.hash(&mut hasher);
+    let mut paths = Vec::new();
+    for file in page.files().map(url_path) {
+        file.hash(&mut hasher);
+        let open = match file.rsplit_once('/') {
+            _ if web.is_folder_public => "",
+            Some((within, _)) => within,
+            None => &file,
+        };
+        paths.extend(web.folder.as_ref().map(|folder| folder.join(open)));
+    }
+    let on_disk = tokio::task::spawn_blocking(move || hash_of_files(paths));
+    on_disk.await.ok().hash(&mut hasher);
+    format!("{:x}", hasher.finish())
+}
+
+/// Goes by the sizes and times of the files in or at `paths`.
+fn hash_of_files(mut paths: Vec<PathBuf>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for _ in 0..MOST_VERSIONED {
+        let Some(path) = paths.pop() else { break };
+        if let Ok(entries) = fs::read_dir(&path) {
+            let mut names = Vec::from_iter(entries.flatten().map(|entry| entry.file_name()));
+            names.retain(|name| {
+                !name.as_encoded_bytes().starts_with(b".") && name != "node_modules"
+            });
+            names.sort();
+            paths.extend(names.iter().map(|name| path.join(name)));
+        } else if let Ok(file) = fs::metadata(&path) {
+            (path, file.len(), file.modified().ok()).hash(&mut hasher);
+        }
+    }
+    hasher.finish()
+}
+
+/// `/pages/EXTENSION/PAGE/TICKET.VERSION/FILE`, for any version.
 pub(super) async fn file(State(app): Shared, uri: Uri) -> ApiResult {
     let parts = uri.path().splitn(6, '/').skip(2).map(decode);
     let parts = parts.collect::<Result<Vec<_>, _>>()?;
     let [extension, page, ticket, file] = &parts[..] else {
         return Ok(Redirect::to("/login").into_response());
     };
+    let ticket = ticket.split('.').next().unwrap_or_default();
     let good = app.logins.tickets(extension, page).await?;
     if !good.iter().any(|good| same_secret(ticket, good)) {
         return Ok(Redirect::to("/login").into_response());

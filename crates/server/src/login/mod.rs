@@ -1,6 +1,7 @@
 //! Who is asking.
 
 mod guesses;
+mod next;
 mod page;
 mod passes;
 mod secrets;
@@ -10,9 +11,10 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     extract::FromRequestParts,
-    http::{HeaderMap, request::Parts},
+    http::{HeaderMap, Uri, request::Parts, uri::Authority},
 };
 pub(crate) use guesses::{Guesses, Peer};
+pub(crate) use next::login_address;
 pub(crate) use page::{log_in, log_out, show};
 use tenon_agent::{
     User,
@@ -50,12 +52,38 @@ impl Credential {
     }
 }
 
-fn cookie(headers: &HeaderMap) -> Option<String> {
+/// A browser keeps one cookie of a name for all the ports of a host, so the name has the port.
+fn cookie_name(app: &App, headers: &HeaderMap) -> String {
+    let port_of_host = || {
+        header_text(headers, "host")?
+            .parse::<Authority>()
+            .ok()?
+            .port_u16()
+    };
+    // A proxy may leave the port out of `Host`.
+    let public_port = || {
+        let current = app.agents.current();
+        current
+            .settings
+            .public_url
+            .as_ref()?
+            .parse::<Uri>()
+            .ok()?
+            .port_u16()
+    };
+    match port_of_host().or_else(public_port) {
+        Some(port) => format!("{COOKIE}_{port}"),
+        None => COOKIE.to_owned(),
+    }
+}
+
+fn cookie(app: &App, headers: &HeaderMap) -> Option<String> {
+    let own = cookie_name(app, headers);
     let lines = headers.get_all("cookie").iter();
     let mut pairs = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
     pairs.find_map(|pair| {
         let (name, value) = str::from_utf8(pair).ok()?.trim().split_once('=')?;
-        (name == COOKIE).then(|| value.to_owned())
+        (name == own).then(|| value.to_owned())
     })
 }
 
@@ -77,7 +105,8 @@ impl Caller {
         let bearer = header_text(headers, "authorization").and_then(|value| value.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let token = bearer.map(|(_, token)| Credential::Token(token.trim().to_owned()));
-        let Some(credential) = token.or_else(|| cookie(headers).map(Credential::Cookie)) else {
+        let Some(credential) = token.or_else(|| cookie(app, headers).map(Credential::Cookie))
+        else {
             return Ok(None);
         };
         let user = match &credential {

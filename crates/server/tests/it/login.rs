@@ -174,3 +174,32 @@ fn guessing_at_a_chosen_token_is_stopped_and_locks_out_no_other() {
     ann.get("/api/me").is(200);
     browser.get("/api/me").is(200);
 }
+
+#[test]
+fn a_login_leads_to_the_page_that_was_asked_for_and_nowhere_else() {
+    let sandbox = Sandbox::new([]);
+    let served = Served::start(&sandbox);
+    let browser = served.nobody().with("accept", "text/html");
+    let asked = browser.get("/sessions/s1?q=a");
+    let form = "/login?next=%2Fsessions%2Fs1%3Fq%3Da";
+    assert_eq!(asked.header("location"), Some(form));
+    let log_in = |address: &str| browser.open("POST", address, &format!("token={ADMIN_TOKEN}"));
+    assert_eq!(log_in(form).header("location"), Some("/sessions/s1?q=a"));
+    for next in [
+        "https://other.test/",
+        "//other.test",
+        "/%5Cother.test",
+        "/%09/other.test",
+        "/api/me",
+        "/x/../api/me",
+        "/x/%252e%252E/api/me",
+        "/login",
+        "",
+    ] {
+        let address = format!("/login?next={next}");
+        assert_eq!(log_in(&address).header("location"), Some("/"), "{next}");
+        assert!(!browser.get(&address).text().contains("<script"), "{next}");
+    }
+    let page = browser.get("/login?code=%22%3E%3Cb%3E&next=/%22%3E%3Cb%3E");
+    assert!(!page.text().contains("<b>"));
+}

@@ -13,3 +13,4 @@ mod openai;
 mod pages;
 mod rig;
 mod stopping;
+mod trouble;
