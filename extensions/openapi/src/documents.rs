@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use futures_util::future::join_all;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use tenon_front_matter::yaml;
@@ -13,11 +14,13 @@ use tenon_http::{
     BodyError,
     reqwest::{Client, Url},
 };
+use tenon_kit::resolve_path;
 
 use crate::settings::is_web;
 
 const MAX_BYTES: usize = 64 << 20;
-const MAX_FILES: usize = 2000;
+const MAX_FILES: usize = 20_000;
+const PARALLEL_DOWNLOADS: usize = 8;
 const MAX_REFERENCE_CHAIN: usize = 32;
 
 pub(crate) struct Documents {
@@ -58,10 +61,11 @@ impl Documents {
             bytes: 0,
         };
         if is_text {
-            documents.add(root, Ok(spec.into()));
+            documents.add(root.clone(), Ok(spec.into()));
         }
         while let Some(url) = documents.unread.iter().find(|url| !is_web(url)).cloned() {
-            let bytes = documents.has_room().and_then(|()| read_file(&url));
+            let is_allowed = documents.has_room().and_then(|()| check_place(&url, &root));
+            let bytes = is_allowed.and_then(|()| read_file(&url));
             documents.add(url, bytes);
         }
         Ok(documents)
@@ -72,12 +76,17 @@ impl Documents {
     }
 
     pub async fn fetch(&mut self, client: &Client) {
-        while let Some(url) = self.unread.first().cloned() {
-            let bytes = match self.has_room() {
-                Ok(()) => download(client, &url).await,
-                Err(why) => Err(why),
-            };
-            self.add(url, bytes);
+        while !self.is_complete() {
+            let urls = Vec::from_iter(self.unread.iter().take(PARALLEL_DOWNLOADS).cloned());
+            let room = &self.has_room();
+            let downloads = urls.iter().map(|url| async move {
+                room.clone()?;
+                download(client, url).await
+            });
+            let downloaded = join_all(downloads).await;
+            for (url, bytes) in urls.into_iter().zip(downloaded) {
+                self.add(url, bytes);
+            }
         }
     }
 
@@ -181,6 +190,19 @@ fn make_absolute(value: &mut Value, base: &Url, targets: &mut BTreeSet<Url>) {
 }
 
 /// Errors from here on are appended to the document's name, so they start with `:LINE:` or `:`.
+fn check_place(url: &Url, root: &Url) -> Result<(), String> {
+    let (Ok(path), Ok(main)) = (url.to_file_path(), root.to_file_path()) else {
+        return Ok(());
+    };
+    // A stranger may have written the document, and what it refers to is shown to the model.
+    let folder = resolve_path(main.parent().unwrap_or(&main), Path::new(""));
+    if url == root || resolve_path(&folder, &path).starts_with(&folder) {
+        Ok(())
+    } else {
+        Err(": it is outside the main document's folder".into())
+    }
+}
+
 fn read_file(url: &Url) -> Result<Vec<u8>, String> {
     let path = url
         .to_file_path()

@@ -22,6 +22,9 @@ const MAX_NAME_LENGTH: usize = 32;
 const FETCH_WAIT: Duration = Duration::from_secs(5);
 const RETRY_DELAY: Duration = Duration::from_secs(60);
 const MAX_PROBLEMS: usize = 5;
+/// So that a warning is not cut.
+const SUBJECTS_IN_A_WARNING: usize = 15;
+const MAX_WARNINGS: usize = 60;
 
 type Tools = Vec<Arc<dyn Tool>>;
 
@@ -251,6 +254,25 @@ impl Source {
     }
 }
 
+/// The first few problems with their causes, and then what each of the others is about.
+fn warnings(problems: &[String]) -> Vec<String> {
+    let (first, others) = problems.split_at(problems.len().min(MAX_PROBLEMS));
+    let subjects = others.iter().filter_map(|it| it.split(": ").next());
+    let subjects = Vec::from_iter(subjects);
+    let mut warnings = vec![first.join("; ")];
+    let groups = subjects.chunks(SUBJECTS_IN_A_WARNING).take(MAX_WARNINGS);
+    warnings.extend(groups.map(|group| group.join("; ")));
+    let unnamed = others
+        .len()
+        .checked_sub(SUBJECTS_IN_A_WARNING * MAX_WARNINGS);
+    warnings.extend(
+        unnamed
+            .filter(|&more| more > 0)
+            .map(|more| format!("{more} more")),
+    );
+    warnings
+}
+
 #[async_trait]
 impl ToolSource for Source {
     async fn tools(&self, _: &Run) -> Result<Tools, BoxError> {
@@ -259,20 +281,15 @@ impl ToolSource for Source {
         let tools = self.loaded.get();
         let problems = std::mem::take(&mut *self.problems.lock());
         if !problems.is_empty() {
-            let mut why = format!(
-                "API `{}`: {}",
-                self.service.name,
-                problems[..problems.len().min(MAX_PROBLEMS)].join("; ")
-            );
-            if problems.len() > MAX_PROBLEMS {
-                why += &format!("; {} more", problems.len() - MAX_PROBLEMS);
-            }
             let consequence = if tools.is_some() {
                 "the rest is on offer"
             } else {
                 "its tools are not on offer"
             };
-            self.host.report("tools", why, consequence);
+            for warning in warnings(&problems) {
+                let why = format!("API `{}`: {warning}", self.service.name);
+                self.host.report("tools", why, consequence);
+            }
         }
         Ok(tools.cloned().unwrap_or_default())
     }

@@ -69,16 +69,20 @@ pub(crate) fn outlines(
     let mut budget = SizeBudget::default();
     let paths = root["paths"].as_object().into_iter().flatten();
     for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
-        let item = documents.follow(item).unwrap_or_else(|why| {
+        if let Err(why) = documents.follow(item) {
             problems.push(format!("{path} is skipped: {why}"));
-            &Value::Null
-        });
-        for method in METHODS
-            .into_iter()
-            .filter(|method| item[method].is_object())
-        {
-            let id = &item[method]["operationId"];
-            let tags = &item[method]["tags"];
+        }
+        for method in METHODS {
+            let operation = match definition(documents, item, method) {
+                Ok(Some(operation)) => operation,
+                Ok(None) => continue,
+                Err(why) => {
+                    problems.push(format!("{method} {path} is skipped: {why}"));
+                    continue;
+                }
+            };
+            let id = &operation["operationId"];
+            let tags = &operation["tags"];
             budget.spend(size_of_value(id) + size_of_value(tags));
             budget.check()?;
             operations.push(Operation {
@@ -99,6 +103,28 @@ pub(crate) fn outlines(
     Ok(operations)
 }
 
+/// What `part` says under `key`, itself or else through its `$ref`.
+fn member<'a>(documents: &'a Documents, part: &'a Value, key: &str) -> Option<&'a Value> {
+    part.get(key)
+        .or_else(|| documents.follow(part).ok()?.get(key))
+}
+
+/// The operation of a path's `item` for `method`, if it has one. Documents put a `$ref` there, though
+/// the standard does not allow it.
+fn definition<'a>(
+    documents: &'a Documents,
+    item: &'a Value,
+    method: &str,
+) -> Result<Option<&'a Value>, String> {
+    let Some(operation) = member(documents, item, method).filter(|it| !it.is_null()) else {
+        return Ok(None);
+    };
+    match documents.follow(operation)? {
+        operation @ Value::Object(_) => Ok(Some(operation)),
+        _ => Err("it is not an operation".into()),
+    }
+}
+
 /// Reads the rest of each outline. Whatever is skipped or left open is added to `problems`.
 pub(crate) fn complete(
     documents: &Documents,
@@ -111,19 +137,22 @@ pub(crate) fn complete(
     for outline in outlines {
         let method = outline.method.as_str().to_lowercase();
         let path = outline.path.clone();
-        let item = documents.follow(&root["paths"][&path])?;
+        let item = &root["paths"][&path];
+        let mut gaps = Vec::new();
         let mut reader = Reader {
             documents,
             root,
-            item,
-            operation: &item[&method],
+            item: documents.follow(item).unwrap_or(item),
+            operation: definition(documents, item, &method)?.unwrap_or(&Value::Null),
             schemas: &mut schemas,
-            problems,
+            problems: &mut gaps,
         };
         match reader.read(outline) {
             Ok(operation) => operations.push(operation),
             Err(why) => problems.push(format!("{method} {path} is skipped: {why}")),
         }
+        let unchecked = |why| format!("{method} {path} has an argument without its schema: {why}");
+        problems.extend(gaps.into_iter().take(1).map(unchecked));
         schemas.budget.check()?;
     }
     Ok(operations)

@@ -57,8 +57,10 @@ impl<'a> Schemas<'a> {
         let reference = from["$ref"].as_str().filter(|_| is_bare);
         let known = reference.and_then(|reference| self.known.get(reference)?.clone());
         let schema = known.unwrap_or_else(|| {
+            let earlier = problems.len();
             let schema = Value::from(self.deepest_fitting(from, problems));
-            if let Some(reference) = reference {
+            // One with a problem is converted again, so that each of its operations is named.
+            if let Some(reference) = reference.filter(|_| problems.len() == earlier) {
                 let entry = self.known.entry(reference.to_owned());
                 entry
                     .and_modify(|kept| *kept = Some(schema.clone()))

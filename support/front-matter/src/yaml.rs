@@ -86,6 +86,15 @@ impl<'de> Visitor<'de> for NodeVisitor {
 
     scalars! { visit_bool bool, visit_i64 i64, visit_u64 u64, visit_f64 f64, visit_str &str, }
 
+    /// An integer past 64 bits becomes the nearest float, as it does in JSON.
+    fn visit_i128<E>(self, value: i128) -> Result<Node, E> {
+        Ok(Node::Scalar((value as f64).into()))
+    }
+
+    fn visit_u128<E>(self, value: u128) -> Result<Node, E> {
+        Ok(Node::Scalar((value as f64).into()))
+    }
+
     fn visit_unit<E>(self) -> Result<Node, E> {
         Ok(Node::Scalar(Value::Null))
     }
@@ -116,10 +125,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_integer_past_64_bits_is_read_as_in_json() {
+        let huge = "7".repeat(50);
+        let text = format!("[-9223372036854776000, 99999999999999999999999, {huge}]");
+        let from_yaml = parse(&text, Options::default()).unwrap().into_json();
+        let from_json: Vec<f64> = serde_json::from_str(&text).unwrap();
+        for (index, expected) in from_json.into_iter().enumerate() {
+            assert!((from_yaml[index].as_f64().unwrap() / expected - 1.0).abs() < 1e-12);
+        }
+    }
+
+    #[test]
     fn the_json_is_what_the_parser_itself_would_make() {
         for text in [
             "",
-            "200: {a: [1, -2, 3.5, ~, true, '7', 0x1F, 99999999999999999999999]}",
+            "200: {a: [1, -2, 3.5, ~, true, '7', 0x1F]}",
             "true: a\n1.0: b\n'': c",
             "null: a",
             "~: a",

@@ -6,6 +6,7 @@ mod bodies;
 mod documents;
 mod fastapi;
 mod parameters;
+mod references;
 mod replies;
 mod schemas;
 mod support;
