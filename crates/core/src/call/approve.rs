@@ -165,6 +165,7 @@ async fn ask_hooks(run: &Run, event: &mut Approval) -> Option<Decision> {
 
 async fn ask_approver(run: &Run, asked: &ApprovalRequest) -> Result<Decision, Refusal> {
     if let Some(approver) = &run.agent().root().approver
+        && !run.agent().is_unattended()
         && let Some(decision) = approver(asked.clone()).await
     {
         return Ok(decision);

@@ -1,16 +1,25 @@
-//! What comes before approval: the rewrites, the schema, the gates.
+//! What comes before approval: coercion, the rewrites, the schema, the gates.
 
 use serde_json::Value;
 
 use super::{Pending, Refusal};
 use crate::{
-    Ask, CallStatus, Effects, Error, Run,
+    Ask, Call, CallStatus, Effects, Error, Run,
     hook::{FailureKind, Fault, HookFailed, Injector, with_time_limit},
     journal::Record,
     point::{Approval, ToolArgs, ToolGate, inform},
     rehearsal::Described,
+    schema::arguments_of,
     tool::LoadedTool,
 };
+
+/// Done before any hook or the journal has the call, so that none sees `"true"` where the tool would
+/// get `true`. What a hook writes afterwards must fit the schema as it is.
+pub(crate) fn coerce(run: &Run, call: &mut Call) {
+    if let Some(tool) = run.agent().0.all.toolbox.last_offered(&call.name, run) {
+        tool.coerce(&mut call.args);
+    }
+}
 
 pub(crate) async fn rewrite(run: &Run, call: &mut Pending) -> Result<(), Refusal> {
     if let Some(why) = &call.call.malformed {
@@ -43,7 +52,7 @@ pub(crate) async fn rewrite(run: &Run, call: &mut Pending) -> Result<(), Refusal
 pub(crate) fn validate(call: &Pending) -> Result<(), Refusal> {
     let tool = call.tool.as_ref().map_err(Refusal::clone)?;
     tool.validate(&call.args)
-        .map_err(|why| Refusal::invalid(&why))
+        .map_err(|why| Refusal::invalid(&(why + &arguments_of(&tool.spec.parameters))))
 }
 
 /// Gives the reasons why the call needs approval.

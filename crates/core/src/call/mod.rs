@@ -12,7 +12,7 @@ mod waiting;
 use std::sync::Arc;
 
 pub(crate) use approve::{approval_request, approve};
-pub(crate) use checks::{describe_call, gate, rewrite, validate};
+pub(crate) use checks::{coerce, describe_call, gate, rewrite, validate};
 pub(crate) use close::{Closing, close_all, close_interrupted, close_nested};
 pub(crate) use execute::execute;
 pub(crate) use nested::nested;

@@ -15,6 +15,9 @@ pub(crate) fn nested(run: &Run, mut call: Call) -> BoxFuture<'_, Result<ToolResu
         let toolbox = &run.agent().0.all.toolbox;
         toolbox.wait_for(Some(&call.name), run).await;
         let tools = toolbox.enabled(run).await;
+        if let Some(tool) = tools.iter().find(|tool| tool.spec.name == call.name) {
+            tool.coerce(&mut call.args);
+        }
         let caller = run.host().name().to_owned();
         call.id = clock::new_id("call_");
         run.log(Record::NestedCall {

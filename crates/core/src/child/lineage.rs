@@ -28,6 +28,7 @@ impl Lineage {
         if let (None, Some(above)) = (&child.agent, above.lineage()) {
             child.selection = child.selection.or_else(|| above.child.selection.clone());
         }
+        child.is_unattended |= above.is_unattended();
         let is_model_call = parent.view(|view| view.calls.iter().any(|open| open.call.id == call));
         let lineage = Self {
             link: Parent {
@@ -36,7 +37,7 @@ impl Lineage {
                 call: call.to_owned(),
                 generation: parent.parent().map_or(1, |above| above.generation + 1),
             },
-            can_wait: is_model_call && above.can_wait(),
+            can_wait: is_model_call && above.can_wait() && !child.is_unattended,
             parent,
             levels,
             child,
@@ -71,6 +72,11 @@ impl Agent {
     /// Whether its runs can stop to wait for a person.
     pub(crate) fn can_wait(&self) -> bool {
         self.lineage().is_none_or(|lineage| lineage.can_wait)
+    }
+
+    /// Whether nobody may be asked on behalf of its runs.
+    pub(crate) fn is_unattended(&self) -> bool {
+        self.lineage().is_some_and(|it| it.child.is_unattended)
     }
 
     pub(crate) fn shows_progress(&self) -> bool {

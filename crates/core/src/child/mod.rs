@@ -30,6 +30,7 @@ pub struct Child {
     model_options: Option<ModelOptions>,
     selection: Option<Arc<Selection>>,
     max_steps: Option<u32>,
+    is_unattended: bool,
     change_options: Option<fn(&mut RunOptions)>,
     carried: Option<Arc<dyn Any + Send + Sync>>,
 }
@@ -52,6 +53,7 @@ impl Child {
             model_options: None,
             selection: None,
             max_steps: None,
+            is_unattended: false,
             change_options: None,
             carried: None,
         }
@@ -89,6 +91,12 @@ impl Child {
     /// Lowers its limit on steps.
     pub fn max_steps(mut self, limit: u32) -> Self {
         self.max_steps = Some(limit);
+        self
+    }
+
+    /// Nobody is asked on its behalf: a call that would need a person is refused.
+    pub fn unattended(mut self) -> Self {
+        self.is_unattended = true;
         self
     }
 

@@ -68,13 +68,13 @@ impl Rehearsal {
             let tool = offered.iter().find(|tool| tool.spec.name == call.name);
             let tool =
                 tool.ok_or_else(|| Error::Invalid(format!("there is no tool `{}`", call.name)))?;
-            if let Err(why) = tool.validate(&call.args) {
+            let mut args = call.args.clone();
+            tool.coerce(&mut args);
+            if let Err(why) = tool.validate(&args) {
                 return Ok(Output::error(format!("The arguments are not valid: {why}")));
             }
             run.call = Some(Arc::new(CallScope::new(call, None)));
-            let work = tool
-                .tool
-                .execute(call.args.clone(), run.for_extension(&tool.host));
+            let work = tool.tool.execute(args, run.for_extension(&tool.host));
             let ran = catch_panic(async { work.await.map_err(Fault::from) }).await;
             Ok(ran
                 .flatten()

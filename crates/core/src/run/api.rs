@@ -287,6 +287,15 @@ impl Run {
         !Hooks::of::<P>(self).is_empty()
     }
 
+    /// The extension of each hook that `P` has in this run, a parent's guards included. It takes
+    /// `intercept`.
+    pub fn hooked_by<P: Point>(&self) -> Result<Vec<Host>, Error> {
+        self.host
+            .require(crate::Trust::Intercept, "listing hooks")?;
+        let hooks = Hooks::of::<P>(self);
+        Ok(hooks.iter().map(|link| link.host.clone()).collect())
+    }
+
     /// In a replay, says that this hook cannot answer as it would in a real run, so that its
     /// decision is listed as not replayable. In a real run it does nothing.
     pub fn cannot_replay(&self, why: impl Into<String>) {

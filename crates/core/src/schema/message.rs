@@ -59,6 +59,30 @@ pub(super) fn one_of(value: &Value, fitting: usize) -> String {
     }
 }
 
+/// The sentence that lists a tool's arguments; empty if its schema names none.
+pub(crate) fn arguments_of(schema: &Value) -> String {
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let mut arguments = Vec::new();
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let types = match &property["type"] {
+            Value::Array(types) => types.as_slice(),
+            one => std::slice::from_ref(one),
+        };
+        let types = types.iter().filter_map(Value::as_str);
+        let mut facts = Vec::from_iter(types.filter(|it| *it != "null"));
+        facts.extend(required.iter().any(|it| it == name).then_some("required"));
+        arguments.push(match facts.as_slice() {
+            [] => name.clone(),
+            _ => format!("{name} ({})", facts.join(", ")),
+        });
+    }
+    if arguments.is_empty() {
+        return String::new();
+    }
+    let list = tenon_text::one_line(&arguments.join(", "), 1000);
+    format!(". Valid arguments: {list}")
+}
+
 fn under(value: &Value, verdict: &str, keyword: &str) -> String {
     format!("{value} is {verdict} of the schemas listed in the '{keyword}' keyword")
 }

@@ -6,6 +6,7 @@
 //! another's recursion.
 
 mod check;
+mod coerce;
 mod compile;
 mod format;
 mod message;
@@ -17,6 +18,7 @@ mod values;
 use std::{cmp::Ordering, collections::HashMap};
 
 use fancy_regex::Regex;
+pub(crate) use message::arguments_of;
 use serde_json::{Number, Value};
 
 /// A compiled schema. Its subschemas name each other by their index, and the first is the root.

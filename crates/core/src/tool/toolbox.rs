@@ -105,15 +105,29 @@ impl LoadedTool {
         &self.real.as_deref().unwrap_or(self).spec
     }
 
+    fn schema(&self) -> &Result<Schema, String> {
+        self.validator.get_or_init(|| {
+            Schema::compile(&self.spec.parameters)
+                .map_err(|error| format!("the tool's own schema is broken: {error}"))
+        })
+    }
+
+    /// Takes a number or the like that was sent as a string as it was meant.
+    pub fn coerce(&self, args: &mut Value) {
+        if let Ok(schema) = self.schema() {
+            schema.coerce(args);
+        }
+        if let Some(real) = &self.real {
+            real.coerce(args);
+        }
+    }
+
     pub fn validate(&self, args: &Value) -> Result<(), String> {
         if !args.is_object() {
             return Err("the arguments must be a JSON object".into());
         }
-        let validator = self.validator.get_or_init(|| {
-            Schema::compile(&self.spec.parameters)
-                .map_err(|error| format!("the tool's own schema is broken: {error}"))
-        });
-        let errors = validator
+        let errors = self
+            .schema()
             .as_ref()?
             .mismatches(args, 5)
             .into_iter()
@@ -188,6 +202,16 @@ impl Toolbox {
             }
         }
         found.pop()
+    }
+
+    /// The same by the name that the model of `run` is offered it under, and as it is presented.
+    pub fn last_offered(&self, name: &str, run: &Run) -> Option<Arc<LoadedTool>> {
+        let real = self.last_known(run.real_tool_name(name))?;
+        let Some(selection) = run.agent().selection() else {
+            return Some(real);
+        };
+        let mut presented = selection.among(&[real]).into_iter();
+        presented.find(|tool| tool.spec.name == name)
     }
 
     /// Brings [`Toolbox::last_known`] up to date. A source that fails keeps its last answer.

@@ -40,6 +40,11 @@ impl Answer {
 
 pub(crate) async fn response(run: &Run, mut answer: Answer) -> Result<(), Error> {
     answer.assign_call_ids();
+    for part in &mut answer.parts {
+        if let Part::Call(call) = part {
+            call::coerce(run, call);
+        }
+    }
     if run.is_hooked::<Response>() {
         rewrite(run, &mut answer.parts).await?;
     }

@@ -8,6 +8,7 @@
 
 mod approvals;
 mod chaos;
+mod coercion;
 mod cost;
 mod extensions;
 mod failures;
