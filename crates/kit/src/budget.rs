@@ -3,6 +3,19 @@
 /// Bytes of content in one result. With its notes, a result stays under 48 KB.
 pub const RESULT_BYTES: usize = 46_000;
 
+/// The service of an extension that cuts long results, and keeps them whole for the model to read.
+#[derive(Debug)]
+pub struct KeepsResults;
+
+/// The most bytes of a command's output that a tool should give. Every `tool_output` hook gets them,
+/// and a process takes messages of at most twice this size.
+pub fn longest_output(run: &tenon_core::Run) -> usize {
+    match run.host().service::<KeepsResults>() {
+        Some(_) if !run.session().is_empty() => 8 << 20,
+        _ => RESULT_BYTES,
+    }
+}
+
 /// The service of an extension that scales the images in results.
 #[derive(Debug)]
 pub struct ScalesImages;

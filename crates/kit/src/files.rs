@@ -67,10 +67,17 @@ fn require_writable(path: &Path, old: &Metadata) -> io::Result<Replaced> {
 /// block for ever or never end. A folder is an error of the kind [`ErrorKind::IsADirectory`].
 pub fn open_regular(path: &Path) -> io::Result<File> {
     require_regular(&fs::symlink_metadata(path)?)?;
+    Ok(open_listed(path)?.0)
+}
+
+/// [`open_regular`] for what a folder's listing has just shown to be a regular file. It gives the
+/// file's size too.
+pub fn open_listed(path: &Path) -> io::Result<(File, u64)> {
     let file = without_blocking().read(true).open(path)?;
     // It may have been replaced in between.
-    require_regular(&file.metadata()?)?;
-    Ok(file)
+    let metadata = file.metadata()?;
+    require_regular(&metadata)?;
+    Ok((file, metadata.len()))
 }
 
 fn without_blocking() -> OpenOptions {

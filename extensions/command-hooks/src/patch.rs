@@ -7,21 +7,28 @@ const END: &str = "*** End Patch";
 const ADD: &str = "*** Add File: ";
 const UPDATE: &str = "*** Update File: ";
 
+/// The list of `edits` in a call of `edit_file`, if it has one.
+pub(crate) fn edits_in(args: &Value) -> Option<&[Value]> {
+    let edits = args["edits"].as_array()?;
+    (!edits.is_empty()).then_some(edits)
+}
+
 /// The patch that does what `write_file` or `edit_file` would do with `args`.
 pub(crate) fn write(tool: &str, path: &str, args: &Value) -> String {
-    let marked = |mark: char, key: &str| -> String {
-        let lines = args[key]
-            .as_str()
-            .unwrap_or_default()
-            .split_terminator('\n');
+    let marked = |mark: char, text: &Value| -> String {
+        let lines = text.as_str().unwrap_or_default().split_terminator('\n');
         lines.map(|line| format!("{mark}{line}\n")).collect()
     };
     let body = match tool {
-        "write_file" => format!("{ADD}{path}\n{}", marked('+', "content")),
+        "write_file" => format!("{ADD}{path}\n{}", marked('+', &args["content"])),
         _ => {
-            let old = marked('-', "old_text");
-            let new = marked('+', "new_text");
-            format!("{UPDATE}{path}\n@@\n{old}{new}")
+            let hunk = |edit: &Value| {
+                let old = marked('-', &edit["old_text"]);
+                format!("@@\n{old}{}", marked('+', &edit["new_text"]))
+            };
+            let edits = edits_in(args).unwrap_or(std::slice::from_ref(args));
+            let hunks: String = edits.iter().map(hunk).collect();
+            format!("{UPDATE}{path}\n{hunks}")
         }
     };
     format!("{BEGIN}{body}{END}\n")
@@ -35,6 +42,11 @@ pub(crate) fn read(tool: &str, patch: &str, before: &Value) -> Option<Value> {
     let path = lines
         .next()?
         .strip_prefix(if adds { ADD } else { UPDATE })?;
+    if write(tool, path, before).trim() == patch.trim() {
+        let mut same = before.clone();
+        same["path"] = path.into();
+        return Some(same);
+    }
     lines.next_if(|line| !adds && line.starts_with("@@"));
     let mut old = Vec::new();
     let mut new = Vec::new();
@@ -61,10 +73,14 @@ pub(crate) fn read(tool: &str, patch: &str, before: &Value) -> Option<Value> {
     Some(if adds {
         json!({ "path": path, "content": text(new, "content") })
     } else {
-        json!({
+        let mut edit = json!({
             "path": path,
             "old_text": text(old, "old_text"),
             "new_text": text(new, "new_text"),
-        })
+        });
+        if before["replace_all"] == true {
+            edit["replace_all"] = true.into();
+        }
+        edit
     })
 }

@@ -91,6 +91,10 @@ impl TenonCall<'_> {
         dialect == Dialect::Codex && matches!(self.name, "write_file" | "edit_file")
     }
 
+    fn edits(&self) -> Option<&[Value]> {
+        patch::edits_in(self.args).filter(|_| self.name == "edit_file")
+    }
+
     fn path(&self, links: Links) -> Option<String> {
         let typed = self.args["path"].as_str();
         let typed = typed.filter(|_| WITH_PATH.contains(&self.name))?;
@@ -109,6 +113,7 @@ impl TenonCall<'_> {
             (Some(_), Dialect::Claude) => vec!["Agent", "Task"],
             (Some(_), Dialect::Codex) => vec!["spawn_agent", "Agent", "Task"],
             _ if self.is_patch(dialect) => vec!["apply_patch", "Edit", "Write"],
+            _ if self.edits().is_some() => vec!["Edit", "MultiEdit"],
             _ => Vec::from_iter(self.mapping().map(|it| it.claude_name).or(full_name)),
         };
         let mut names: Vec<_> = aliases.into_iter().chain([self.name]).collect();
@@ -152,6 +157,10 @@ impl TenonCall<'_> {
         if let (Some(mapping), Some(args)) = (self.mapping(), input.as_object_mut()) {
             args.extend(path.map(|path| ("path".to_owned(), path.into())));
             rename(args, mapping.renamed.iter().copied());
+            if let Some(edits) = self.edits() {
+                rename_in_edits(args, TEXTS.into_iter());
+                args.extend(joined_texts(edits));
+            }
             if self.name == "bash" {
                 scale_timeout(args, |seconds| seconds * 1000.0);
             }
@@ -173,6 +182,17 @@ impl TenonCall<'_> {
             };
             args = read;
         } else if let Some(mapping) = self.mapping() {
+            for (key, joined) in self.edits().map(joined_texts).into_iter().flatten() {
+                if args.shift_remove(&key).is_some_and(|text| text != joined) {
+                    return Err(
+                        "the call has several edits, so its `updatedInput` must change `edits`"
+                            .into(),
+                    );
+                }
+            }
+            if self.edits().is_some() {
+                rename_in_edits(&mut args, TEXTS.into_iter().map(|(a, b)| (b, a)));
+            }
             rename(&mut args, mapping.renamed.iter().map(|&(a, b)| (b, a)));
             args.retain(|key, value| {
                 let is_off = matches!(key.as_str(), "replace_all" | "background")
@@ -262,6 +282,26 @@ fn rename<'a>(args: &mut Map<String, Value>, pairs: impl Iterator<Item = (&'a st
             args.insert(to.to_owned(), value);
         }
     }
+}
+
+fn rename_in_edits<'a>(
+    args: &mut Map<String, Value>,
+    pairs: impl Iterator<Item = (&'a str, &'a str)> + Clone,
+) {
+    let edits = args.get_mut("edits").and_then(Value::as_array_mut);
+    for edit in edits.into_iter().flatten().filter_map(Value::as_object_mut) {
+        rename(edit, pairs.clone());
+    }
+}
+
+/// `old_string` and `new_string` with the texts of all the edits, since a hook that was written for
+/// single edits looks only there.
+fn joined_texts(edits: &[Value]) -> Vec<(String, Value)> {
+    let joined = |&(own, claude): &(&str, &str)| {
+        let texts = Vec::from_iter(edits.iter().filter_map(|edit| edit[own].as_str()));
+        (claude.to_owned(), texts.join("\n").into())
+    };
+    TEXTS[1..].iter().map(joined).collect()
 }
 
 /// Claude Code's `timeout` is in milliseconds, and Tenon's in seconds.

@@ -8,7 +8,9 @@ use tenon_core::point::{Approval, ApprovalReply, Context, ContextReply, Informer
 use tenon_core::{BoxError, ConfigError, Extension, Hook, Installer, Run, ToolProfile};
 use tenon_kit::answers::Answers;
 use tenon_kit::mode::{self, Mode, ModeReply};
-use tenon_kit::point::{Fence, MayConnect, MayRead, MayReadReply, MayTarget, Undoable};
+use tenon_kit::point::{
+    Fence, HiddenPaths, MayConnect, MayRead, MayReadReply, MayTarget, Undoable,
+};
 use tenon_kit::rules::Rules;
 use tenon_kit::serving::{ADMIN, is_served};
 
@@ -177,6 +179,10 @@ fn hook_calls(ext: &mut Installer, shared: &PermissionsHandle, never_asks: bool)
             let hidden = handle.policy().hides(&file.path, &file.by, run.folder());
             Ok(hidden.map(MayReadReply::deny))
         });
+        let handle = shared.clone();
+        ext.contribute(HiddenPaths::new(move |folder, by| {
+            handle.policy().filter(by, folder)
+        }));
     }
 }
 

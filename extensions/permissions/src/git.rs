@@ -3,20 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
+use tenon_kit::git::{self, path_in};
 
-/// It runs outside the sandbox, so it is not looked for on a `PATH` that may lead into the workspace.
-const PROGRAMS: [&str; 5] = [
-    "/usr/local/bin/git",
-    "/opt/homebrew/bin/git",
-    "/usr/bin/git",
-    "/bin/git",
-    "/run/current-system/sw/bin/git",
-];
 /// For all of a workspace's repositories. One that takes longer may hold anything.
 const TIME_LIMIT: Duration = Duration::from_secs(4);
 const MAX_REMEMBERED: usize = 1000;
@@ -58,12 +51,7 @@ impl Repository {
     }
 
     pub fn at(root: &Path) -> Option<Self> {
-        let git = root.join(".git");
-        let git_folder = if git.is_dir() {
-            git
-        } else {
-            path_in(&git, "gitdir:")?
-        };
+        let git_folder = git::folder_of(root)?;
         let common_folder = path_in(&git_folder.join("commondir"), "");
         Some(Self {
             root: root.to_owned(),
@@ -151,19 +139,8 @@ impl Repository {
 
     /// The repository's own config cannot make these start a program.
     fn git(&self, listing: Listing) -> Option<Command> {
-        let program = PROGRAMS.iter().find(|path| Path::new(path).is_file())?;
-        let mut git = Command::new(program);
-        git.env_clear()
-            .env("GIT_DIR", &self.git_folder)
-            .env("GIT_WORK_TREE", &self.root)
-            .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env("GIT_ALLOW_PROTOCOL", "")
-            .args(["-c", "core.fsmonitor="])
-            .args(listing.arguments())
-            .current_dir(&self.root)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
+        let mut git = git::command(&self.git_folder, &self.root)?;
+        git.args(listing.arguments());
         Some(git)
     }
 }
@@ -251,11 +228,4 @@ impl StoredCopy {
         };
         repositories.iter().filter_map(copy_in).collect()
     }
-}
-
-/// Where the path that a one-line file holds after `prefix` really leads.
-fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let text = tenon_text::read(file).ok()?;
-    let path = text.strip_prefix(prefix)?.trim();
-    file.parent()?.join(path).canonicalize().ok()
 }

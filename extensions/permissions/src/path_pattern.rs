@@ -1,8 +1,9 @@
 //! The pattern of a rule about files.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use tenon_kit::without_dots;
 
 use crate::locations::Locations;
@@ -32,7 +33,7 @@ pub(crate) enum Base {
 
 /// A pattern tied to one workspace.
 pub(crate) struct AnchoredPattern<'a> {
-    pattern: &'a PathPattern,
+    pattern: Cow<'a, PathPattern>,
     starts: Vec<PathBuf>,
 }
 
@@ -65,15 +66,8 @@ impl PathPattern {
         if rest.split('/').any(|part| matches!(part, "." | "..")) {
             return Err("`.` and `..` cannot follow a wildcard".to_owned());
         }
-        let glob = |rest| {
-            let mut builder = GlobBuilder::new(rest);
-            let ignores_case = restricts && cfg!(any(target_os = "macos", windows));
-            builder
-                .literal_separator(true)
-                .case_insensitive(ignores_case);
-            builder.build().map_err(|error| error.kind().to_string())
-        };
-        let rest = (!rest.is_empty()).then(|| glob(rest)).transpose()?;
+        let rest = (!rest.is_empty()).then(|| glob(rest, restricts));
+        let rest = rest.transpose()?;
         Ok(Self {
             start: start.into(),
             covers_contents: restricts || folder.is_some() || rest.is_none(),
@@ -121,13 +115,41 @@ impl PathPattern {
         starts.sort();
         starts.dedup();
         AnchoredPattern {
-            pattern: self,
+            pattern: Cow::Borrowed(self),
             starts,
         }
     }
 }
 
+fn glob(text: &str, restricts: bool) -> Result<Glob, String> {
+    let ignores_case = restricts && cfg!(any(target_os = "macos", windows));
+    let mut builder = GlobBuilder::new(text);
+    builder
+        .literal_separator(true)
+        .case_insensitive(ignores_case);
+    builder.build().map_err(|error| error.kind().to_string())
+}
+
 impl AnchoredPattern<'_> {
+    pub fn owned(&self) -> AnchoredPattern<'static> {
+        AnchoredPattern {
+            pattern: Cow::Owned(PathPattern::clone(&self.pattern)),
+            starts: self.starts.clone(),
+        }
+    }
+
+    /// Globs that match any absolute path which its wildcard does, and some more. There are none if
+    /// it has no wildcard.
+    pub fn loose_globs(&self) -> Result<Vec<Glob>, String> {
+        let Some(rest) = &self.pattern.rest else {
+            return Ok(Vec::new());
+        };
+        let rest = rest.glob().glob().trim_start_matches("**/");
+        let texts = [format!("**/{rest}"), format!("**/{rest}/**")];
+        let globs = texts.iter().map(|text| glob(text, self.pattern.restricts));
+        globs.collect()
+    }
+
     pub fn matches(&self, path: &Path) -> bool {
         if self.pattern.covers_contents {
             self.matches_within(path, usize::MAX)

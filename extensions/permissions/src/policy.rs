@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tenon_core::BoxError;
+use tenon_kit::point::PathFilter;
 
 use crate::judge::{Call, Judge, Judgement};
 use crate::locations::Locations;
@@ -91,5 +92,10 @@ impl Policy {
     /// Why the search `by` may not show the file.
     pub fn hides(&self, path: &Path, by: &str, folder: &Path) -> Option<String> {
         Judge::new(self, &self.locations(folder), by).hides(path)
+    }
+
+    /// The same for a whole search.
+    pub fn filter(&self, by: &str, folder: &Path) -> PathFilter {
+        Judge::new(self, &self.locations(folder), by).filter()
     }
 }

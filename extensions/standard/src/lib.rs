@@ -8,7 +8,6 @@ mod mend;
 mod plan;
 mod redact;
 mod retry;
-mod small_model;
 mod stall;
 mod subagent;
 mod tool_search;

@@ -20,6 +20,8 @@ pub fn description() -> Description {
         let guarded = context.guarded();
         let workspace = Workspace::default()
             .instruction_files(instructions::bundled::files(context))
+            // The author of an agent file has written a prompt of their own.
+            .briefing(context.program().agent_file.is_none())
             .hide_env(&guarded.variables)
             .hide_values(&guarded.credentials)
             .env(context.command_variables());

@@ -5,6 +5,7 @@ mod blocking;
 pub mod bundled;
 mod files;
 mod instructions;
+mod missing;
 mod path;
 mod search;
 mod settings;
@@ -98,6 +99,13 @@ impl Workspace {
     /// Whether `AGENTS.md` and `CLAUDE.md` are read, as they are by default.
     pub fn instructions(mut self, read: bool) -> Self {
         self.settings.skip_instructions = !read;
+        self
+    }
+
+    /// Tells the model the system, git's state, what the sandbox allows, and how to work on code. The
+    /// built-in model and a server's ordinary users are spared it.
+    pub fn briefing(mut self, give: bool) -> Self {
+        self.settings.briefing = give;
         self
     }
 

@@ -15,6 +15,7 @@ pub(crate) struct Table {
     tools: Option<Vec<String>>,
     roles: Option<Vec<String>>,
     instructions: Option<bool>,
+    briefing: Option<bool>,
     #[serde(with = "humantime_serde")]
     shell_timeout: Option<Duration>,
     #[serde(with = "humantime_serde")]
@@ -27,6 +28,7 @@ pub(crate) struct Settings {
     pub(crate) tools: Option<Vec<String>>,
     pub(crate) roles: Option<Vec<String>>,
     pub(crate) skip_instructions: bool,
+    pub(crate) briefing: bool,
     pub(crate) shell_timeout: Option<Duration>,
     pub(crate) max_shell_timeout: Option<Duration>,
     pub(crate) hidden: HiddenVariables,
@@ -38,6 +40,7 @@ impl Settings {
         self.tools = table.tools.or(self.tools);
         self.roles = table.roles.or(self.roles);
         self.skip_instructions = table.instructions.map_or(self.skip_instructions, |on| !on);
+        self.briefing = table.briefing.unwrap_or(self.briefing);
         self.shell_timeout = table.shell_timeout.or(self.shell_timeout);
         self.max_shell_timeout = table.max_shell_timeout.or(self.max_shell_timeout);
         // The table's names go first, so that an error's index is the one in the table.

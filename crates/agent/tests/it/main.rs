@@ -5,6 +5,7 @@ mod access;
 mod agent_file;
 mod bad_config;
 mod declarative;
+mod default_agent;
 mod descriptions;
 mod languages;
 mod models;

@@ -1,11 +1,17 @@
 //! The point that keeps a file from showing through a search.
 
-use std::path::PathBuf;
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_core::hook::{Flow, HookFailed, Point, Reply};
+use tenon_core::{
+    Host, Run,
+    hook::{Flow, HookFailed, Point, Reply},
+};
 
 /// A search or an indexer is about to show a file that no call named.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +31,43 @@ impl MayRead {
             path: path.into(),
             by: by.into(),
         }
+    }
+}
+
+/// Whether a file is hidden, by its absolute path, which has no links and no `..`.
+pub type PathFilter = Box<dyn Fn(&Path) -> bool + Send>;
+
+type MakeFilter = dyn Fn(&Path, &str) -> PathFilter + Send + Sync;
+
+/// A contribution that says which files its extension's `may_read` hooks hide, so that a search of a
+/// large tree need not ask them about each. They must hide those files, and no others.
+pub struct HiddenPaths(Box<MakeFilter>);
+
+impl HiddenPaths {
+    /// `filter` is called once for each search, with the run's folder and [`MayRead::by`].
+    pub fn new(filter: impl Fn(&Path, &str) -> PathFilter + Send + Sync + 'static) -> Self {
+        Self(Box::new(filter))
+    }
+
+    /// What the run's hooks hide from `by`. `None` if one of them has to be asked about each file.
+    pub fn of(run: &Run, by: &str) -> Option<PathFilter> {
+        let filter_of = |host: &Host| {
+            let agent = host.agent().ok()?;
+            let mut all = agent.contributions::<Self>();
+            let (_, Self(filter)) = all.find(|(owner, _)| owner.name() == host.name())?;
+            Some(filter(run.folder(), by))
+        };
+        let hosts = run.hooked_by::<MayRead>().ok()?;
+        let filters: Vec<_> = hosts.iter().map(filter_of).collect::<Option<_>>()?;
+        Some(Box::new(move |path| {
+            filters.iter().any(|hides| hides(path))
+        }))
+    }
+}
+
+impl fmt::Debug for HiddenPaths {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HiddenPaths").finish_non_exhaustive()
     }
 }
 

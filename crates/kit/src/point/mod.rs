@@ -13,7 +13,7 @@ pub use activate::{Activate, ActivateOutcome, ActivateReply, Activated};
 pub use compact::{Compact, CompactOutcome, CompactReply, Trigger};
 pub use fence::{Fence, FenceOutcome, FenceReply};
 pub use may_connect::{HostVerdict, MayConnect, MayConnectOutcome, MayConnectReply};
-pub use may_read::{MayRead, MayReadReply};
+pub use may_read::{HiddenPaths, MayRead, MayReadReply, PathFilter};
 pub use may_target::{MayTarget, MayTargetReply};
 pub use protected::Protected;
 pub use undoable::{Undoable, UndoableOutcome, UndoableReply};

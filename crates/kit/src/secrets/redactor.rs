@@ -114,6 +114,20 @@ impl Redactor {
         }
     }
 
+    /// Whether something put before each line of `text`, such as its number, could hide a secret from
+    /// the rules. It scans `text` only if one of them may depend on lines.
+    pub fn needs_whole_lines(&self, text: &str, run: &Run) -> bool {
+        let depends_on_lines = |rule: &Rule| match rule {
+            Rule::Value(value) => value.contains('\n'),
+            Rule::Shape(..) => false,
+            Rule::Custom(_) => true,
+        };
+        let may_matter = text.contains("PRIVATE KEY")
+            || self.rules.iter().any(depends_on_lines)
+            || super::learned::all().iter().any(|it| it.contains('\n'));
+        may_matter && matches!(self.mask(text, run), Cow::Owned(_))
+    }
+
     /// Masks a text that may have been masked before, and leaves its placeholders as they are,
     /// whatever the patterns. `None` if it has no other secret.
     pub fn mask_rest(&self, text: &str, session: &str) -> Option<String> {

@@ -16,6 +16,10 @@ use tenon_core::{Output, Run, ToolKind, ToolProfile};
 
 use crate::{budget::note, resolve_path};
 
+/// The service of an extension that confines the shell: what commands may do, in words for the model.
+#[derive(Debug)]
+pub struct SandboxSummary(pub String);
+
 /// How an agent runs shell commands. The extension that offers `bash` provides it as a service, so
 /// that a tool which takes the place of `bash` keeps the same settings.
 ///

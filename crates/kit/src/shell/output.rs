@@ -1,52 +1,77 @@
 //! A command's output, however long, in bounded memory.
 
-use std::time::{Duration, Instant};
+use std::{
+    mem::take,
+    time::{Duration, Instant},
+};
 
 use crate::budget::{
     self, RESULT_BYTES, from_boundary, leading_word, note, to_boundary, trailing_word,
 };
 
-/// Failures and summaries come last, so the tail gets more.
-const HEAD: usize = RESULT_BYTES / 3;
-const TAIL: usize = RESULT_BYTES - HEAD;
 /// How much a cut may give up so as to fall between lines. Half a line misleads, and half a key is
 /// not recognised by a redactor.
 const SLACK: usize = 1024;
 
 /// The start and the end of a stream.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct HeadAndTail {
+    head_room: usize,
+    tail_room: usize,
     head: Vec<u8>,
     tail: Vec<u8>,
     total: u64,
 }
 
+impl Default for HeadAndTail {
+    fn default() -> Self {
+        Self::new(RESULT_BYTES)
+    }
+}
+
 impl HeadAndTail {
-    /// Adds the stream's next bytes.
-    pub fn push(&mut self, bytes: &[u8]) {
-        self.total += bytes.len() as u64;
-        let (head, rest) = bytes.split_at(bytes.len().min(HEAD - self.head.len()));
-        self.head.extend_from_slice(head);
-        self.tail.extend_from_slice(rest);
-        if self.tail.len() > 4 * TAIL {
-            self.tail.drain(..self.tail.len() - 2 * TAIL);
+    /// Keeps `room` bytes in all. Failures and summaries come last, so the tail gets more.
+    pub fn new(room: usize) -> Self {
+        Self {
+            head_room: room / 3,
+            tail_room: room - room / 3,
+            head: Vec::new(),
+            tail: Vec::new(),
+            total: 0,
         }
     }
 
-    /// All of it if that fits in a result, and else both ends with a note between them.
-    pub fn into_text(self) -> String {
-        let kept = [self.head, self.tail].concat();
-        let (whole, taken) = budget::text_within(&kept, RESULT_BYTES);
-        if taken as u64 == self.total {
+    /// Adds the stream's next bytes.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
+        let (head, rest) = bytes.split_at(bytes.len().min(self.head_room - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend_from_slice(rest);
+        if self.tail.len() > 2 * self.tail_room {
+            self.tail.drain(..self.tail.len() - self.tail_room);
+        }
+    }
+
+    /// All of it if that fits, and else both ends with a note between them. It then starts anew.
+    pub fn take_text(&mut self) -> String {
+        let head_room = self.head_room;
+        let tail_room = self.tail_room;
+        let total = take(&mut self.total);
+        let kept = [take(&mut self.head), take(&mut self.tail)].concat();
+        let (whole, taken) = budget::text_within(&kept, head_room + tail_room);
+        if taken as u64 == total {
             return whole;
         }
-        let mut head = &kept[..budget::text_within(&kept, HEAD).1.min(HEAD)];
+        let mut head = &kept[..budget::text_within(&kept, head_room).1.min(head_room)];
         head = match head.iter().rev().take(SLACK).position(|&b| b == b'\n') {
             Some(after) => &head[..head.len() - after],
             None => to_boundary(&head[..head.len() - trailing_word(head)]),
         };
-        let mut tail = &kept[head.len().max(kept.len().saturating_sub(TAIL))..];
-        while let excess @ 1.. = String::from_utf8_lossy(tail).len().saturating_sub(TAIL) {
+        let mut tail = &kept[head.len().max(kept.len().saturating_sub(tail_room))..];
+        while let excess @ 1.. = String::from_utf8_lossy(tail)
+            .len()
+            .saturating_sub(tail_room)
+        {
             // A byte takes at most three as text.
             tail = from_boundary(&tail[excess.div_ceil(3)..]);
         }
@@ -54,7 +79,7 @@ impl HeadAndTail {
             Some(at) => &tail[at + 1..],
             None => from_boundary(&tail[leading_word(tail)..]),
         };
-        let left_out = self.total - (head.len() + tail.len()) as u64;
+        let left_out = total - (head.len() + tail.len()) as u64;
         let mut text = String::from_utf8_lossy(head).into_owned();
         let advice = "To see them, send the output to a file and search or read that.";
         note(
@@ -134,7 +159,7 @@ mod tests {
             let mut output = HeadAndTail::default();
             all.chunks(random.usize(1..70_000))
                 .for_each(|chunk| output.push(chunk));
-            let text = output.into_text();
+            let text = output.take_text();
             let whole = String::from_utf8_lossy(&all);
             assert!(text.len() < RESULT_BYTES + 200);
             let Some((head, rest)) = text.split_once('[') else {
@@ -142,7 +167,11 @@ mod tests {
                 continue;
             };
             let (remark, tail) = rest.split_once("]\n").unwrap();
-            assert!(whole.len() > RESULT_BYTES && head.len() > HEAD / 2 && tail.ends_with("last"));
+            assert!(
+                whole.len() > RESULT_BYTES
+                    && head.len() > RESULT_BYTES / 6
+                    && tail.ends_with("last")
+            );
             if let Ok(whole) = std::str::from_utf8(&all) {
                 let head = if whole.starts_with(head) {
                     head

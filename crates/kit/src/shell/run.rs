@@ -11,6 +11,7 @@ use tokio::{
 };
 
 use super::output::{HeadAndTail, Progress};
+use crate::budget::longest_output;
 
 /// Long enough for the likes of `> >(tee log)` to finish writing after the shell has exited.
 const LINGER: Duration = Duration::from_millis(200);
@@ -19,7 +20,7 @@ const LINGER: Duration = Duration::from_millis(200);
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Finished {
-    /// Its two streams, merged. Of long output, the start and the end.
+    /// Its two streams, merged. Past [`longest_output`], the start and the end.
     pub text: String,
     /// How it ended.
     pub exit: Exit,
@@ -72,9 +73,9 @@ pub async fn run_to_end(
         // The pipe stays open, so that the command does not go on to report a broken one.
         Ok((output, has_more, reader))
     };
-    let (exit, (output, wrote_too_much, _)) = tokio::try_join!(wait, read).map_err(broken)?;
+    let (exit, (mut output, wrote_too_much, _)) = tokio::try_join!(wait, read).map_err(broken)?;
     Ok(Finished {
-        text: output.into_text(),
+        text: output.take_text(),
         exit,
         wrote_too_much,
         stopped,
@@ -117,7 +118,7 @@ async fn collect(
 ) -> io::Result<HeadAndTail> {
     /// The most that a pipe can hold.
     const BUFFERED: u64 = 1 << 20;
-    let mut output = HeadAndTail::default();
+    let mut output = HeadAndTail::new(longest_output(run));
     let mut progress = Progress::new();
     let mut buffer = vec![0; 64 << 10];
     let mut running = Some(on_exit);

@@ -351,3 +351,22 @@ async fn continue_false_ends_the_run() {
     assert_eq!((end.outcome, project.ran()), (Outcome::Stopped, vec![]));
     assert!(end.reason.unwrap().message.ends_with("frozen"));
 }
+
+#[tokio::test]
+async fn a_hook_for_single_edits_sees_all_of_several_and_can_change_the_list() {
+    let project = Project::new();
+    let edits =
+        |last| json!([{ "old_text": "a", "new_text": "b" }, { "old_text": "c", "new_text": last }]);
+    let ours = |last| json!({ "path": "f", "edits": edits(last) });
+    let theirs = |last| {
+        json!({
+            "file_path": project.path.join("f"),
+            "edits": [{ "old_string": "a", "new_string": "b" }, { "old_string": "c", "new_string": last }],
+        })
+    };
+    let hooks = project.claude(on(PRE, "MultiEdit", &[&rewriting(theirs("z"))]));
+    project.call(hooks, "edit_file", ours("d")).await;
+    assert_eq!(project.seen_at("/tool_name"), ["Edit"]);
+    assert_eq!(project.seen_at("/tool_input/new_string"), ["b\nd"]);
+    assert_eq!(project.ran(), [ours("z")]);
+}

@@ -32,6 +32,12 @@ async fn a_change_to_a_file_is_shown_as_a_patch() {
             edit("c"),
             "*** Update File: src/a.rs\n@@\n-a\n-b\n+c\n",
         ),
+        (
+            "Edit",
+            "edit_file",
+            json!({ "path": "f", "edits": [edit("c"), edit("d")] }),
+            "*** Update File: f\n@@\n-a\n-b\n+c\n@@\n-a\n-b\n+d\n",
+        ),
     ];
     for (matcher, tool, args, body) in cases {
         let project = Project::new();

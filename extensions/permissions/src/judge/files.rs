@@ -44,6 +44,13 @@ impl Operation {
     }
 }
 
+/// Whether `path` is in one of Tenon's own folders. Their skills may be read.
+pub(super) fn is_own_file(own_folders: &[PathBuf], operation: Operation, path: &Path) -> bool {
+    let is_skills = |own: &PathBuf| path.starts_with(own.join("skills"));
+    own_folders.iter().any(|own| path.starts_with(own))
+        && !(operation == Operation::Read && own_folders.iter().any(is_skills))
+}
+
 /// A path as a call spells it, and where it really leads.
 pub(super) struct Target {
     pub typed: PathBuf,
@@ -167,12 +174,7 @@ impl<'a> Judge<'a> {
         if let Some(rule) = self.file_rules(operation).restriction(target) {
             return Some((rule.level, format!("matches {rule}")));
         }
-        let holds = |path: &PathBuf| {
-            let folders = || self.locations.own_folders.iter();
-            let is_skills = |own: &PathBuf| path.starts_with(own.join("skills"));
-            folders().any(|own| path.starts_with(own))
-                && !(operation == Operation::Read && folders().any(is_skills))
-        };
+        let holds = |path: &Path| is_own_file(&self.locations.own_folders, operation, path);
         let is_own = holds(&target.real) || holds(&target.typed);
         is_own.then(|| (Level::Ask, format!("is among {OWN_FILES}")))
     }

@@ -4,6 +4,7 @@ mod destruction;
 mod fence;
 mod files;
 mod line;
+mod search;
 mod tool;
 
 use std::cell::OnceCell;

@@ -46,6 +46,7 @@ impl Judge<'_> {
             };
             if rule.restricts() {
                 self.restrict_values(rule, values, values_of(call.args, argument));
+                self.restrict_values(rule, values, values_in_lists(call.args, argument));
             // `*.example.com` is meant for a host, and must not pass a URL that only ends so.
             } else if argument.is_some() || hosts.is_empty() || values.contains("://") {
                 allowed_values.push((argument, values));
@@ -154,6 +155,14 @@ fn values_of<'a>(args: &'a Value, argument: Option<&str>) -> Vec<Cow<'a, str>> {
         Some(name) => texts(&args[name], true),
         None => texts(args, false),
     }
+}
+
+/// The values of an argument that the items of a list repeat, as those of `edits` do.
+fn values_in_lists<'a>(args: &'a Value, argument: Option<&str>) -> Vec<Cow<'a, str>> {
+    let arguments = args.as_object().into_iter().flat_map(|args| args.values());
+    let items = arguments.filter_map(Value::as_array).flatten();
+    let values = items.filter_map(|item| item.get(argument?));
+    values.flat_map(|value| texts(value, true)).collect()
 }
 
 /// The strings anywhere in `value`, and with `scalars` its numbers and booleans too.

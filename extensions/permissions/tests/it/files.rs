@@ -1,6 +1,7 @@
 //! Paths, links and the files that rules hide.
 
 use serde_json::json;
+use tenon_kit::point::{HiddenPaths, MayRead};
 use tenon_permissions::Permissions;
 
 use crate::support::Project;
@@ -303,4 +304,54 @@ async fn a_rule_about_writing_asks_once_and_leaves_the_diff_to_be_shown() {
         "`edit_file` writes `src/a.rs`, which matches the ask rule `edit_file(src/**)`"
     );
     assert!(project.shows_through("edit_file", "src/a.rs").await);
+}
+
+#[tokio::test]
+async fn a_searchs_filter_hides_just_what_the_hook_does() {
+    let parts = [
+        "a",
+        "b.pem",
+        "work",
+        "*",
+        "**",
+        "*.pem",
+        "?",
+        "{a,b.pem}",
+        "{a/*,work}",
+        "[ab]*",
+    ];
+    let names = ["a", "b.pem", "work", "ab", "x\ny"];
+    let mut random = fastrand::Rng::with_seed(18);
+    let mut path_of = |parts: &[&str]| {
+        let length = random.usize(1..4);
+        Vec::from_iter((0..length).map(|_| parts[random.usize(..parts.len())])).join("/")
+    };
+    for round in 0..60 {
+        let start = ["", "./", "../", "**/"][round % 4];
+        let rule = format!("read_file({start}{})", path_of(&parts));
+        let other = format!("grep({})", path_of(&parts));
+        let project = Project::new(json!({ "deny": [rule], "ask": [other] }));
+        let hides = HiddenPaths::of(&project.run(), "grep").unwrap();
+        for folder in [&project.work, &project.root].repeat(15) {
+            let path = folder.join(path_of(&names));
+            let is_shown = project.shows_through("grep", path.to_str().unwrap()).await;
+            assert_eq!(hides(&path), !is_shown, "{rule} {other} {path:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn no_filter_stands_in_for_another_extensions_hook() {
+    let project = Project::with(|_, agent| {
+        let agent = agent.with(Permissions::default().deny("read_file(.env)"));
+        agent.on(async |_: &MayRead| Ok(()))
+    });
+    assert!(HiddenPaths::of(&project.run(), "grep").is_none());
+}
+
+#[tokio::test]
+async fn a_rule_about_an_argument_holds_for_it_in_a_list_of_edits() {
+    let project = Project::new(json!({ "deny": ["edit_file(new_text=*eval*)"] }));
+    let edits = json!({ "path": "f", "edits": [{ "new_text": "a" }, { "new_text": "eval()" }] });
+    assert_eq!(project.call("edit_file", edits).await.kind(), "denied");
 }

@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 use store::Store;
 use tenon_confine::Command;
 use tenon_core::{BoxError, Host, Installer, Run, point::ToolGate};
-use tenon_kit::shell::ScriptSandbox;
+use tenon_kit::shell::{SandboxSummary, ScriptSandbox};
 
 use crate::{
     Isolation, Shared, blocking, jobs,
@@ -83,6 +83,7 @@ pub(crate) fn install(ext: &mut Installer, shared: Arc<Shared>, setup: Setup) {
     ext.on(async |call: &ToolGate, run: Run| Ok(tool::judge(call, &run)));
     jobs::install(ext, shell.sessions.clone(), bash);
     ext.provide(ScriptSandbox::new(scripts::Scripts(shell.clone())));
+    ext.provide(shell.summary());
     ext.task(temporary.prune_periodically(ext.host()));
     ext.task(shell.keep_house());
 }
@@ -101,6 +102,27 @@ impl Shell {
                 .clone()
         })
         .await
+    }
+
+    /// It goes by the settings alone: finding out what the system can do would slow every start.
+    fn summary(&self) -> SandboxSummary {
+        let settings = &self.shared.settings;
+        let also = |folders: &Option<Vec<PathBuf>>| -> String {
+            let folders = folders.iter().flatten();
+            folders.map(|it| format!(", {}", it.display())).collect()
+        };
+        let write = also(&settings.bash_write);
+        let read = also(&settings.bash_read);
+        let network = if self.has_open_network() {
+            "They have the network"
+        } else {
+            "They reach only allowed hosts: name others in `hosts`"
+        };
+        SandboxSummary(format!(
+            "commands write only the working folder{write}; they read toolchains{read}, and no \
+             credentials. {network}. Use `unconfined` only for what the sandbox refuses, such as \
+             git push."
+        ))
     }
 
     fn has_open_network(&self) -> bool {

@@ -24,8 +24,6 @@ use crate::{
     scratch::{Scratch, ScratchFolders},
 };
 
-/// The provider of the built-in model, which is too small to choose well among many tools.
-const BUILT_IN_PROVIDER: &str = "local";
 const OPEN_FILES: u64 = 1024;
 const MEASURE_EVERY: Duration = Duration::from_millis(50);
 
@@ -84,9 +82,7 @@ impl Tool for Interpreter {
         // Outside a session no model is offered anything: a person or a program is calling.
         self.shared.settings.interpreter == Some(true)
             || run.session().is_empty()
-            || !run
-                .model_info(None)
-                .is_ok_and(|model| model.provider == BUILT_IN_PROVIDER)
+            || !tenon_kit::small_model::serves(run)
     }
 
     async fn effects(&self, args: &Value, _: &Run) -> Result<Effects, BoxError> {

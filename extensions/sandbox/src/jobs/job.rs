@@ -56,7 +56,12 @@ struct End {
 }
 
 impl Job {
-    pub fn start(id: u32, start: Start, session: &Arc<Session>) -> Result<Arc<Self>, String> {
+    pub fn start(
+        id: u32,
+        start: Start,
+        session: &Arc<Session>,
+        room: usize,
+    ) -> Result<Arc<Self>, String> {
         let broken = |error: io::Error| format!("cannot follow the job: {error}");
         let (reader, writer) = output_pipe().map_err(broken)?;
         let command = start.command.stdin(Stdio::piped());
@@ -72,7 +77,7 @@ impl Job {
             stopping: CancellationToken::new(),
             input: tokio::sync::Mutex::new(child.stdin.take()),
             state: watch::Sender::new(State {
-                output: Unread::default(),
+                output: Unread::new(room),
                 is_outside: start.access.is_none(),
                 access: start.access,
                 remarks: Vec::new(),

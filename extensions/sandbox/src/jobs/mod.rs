@@ -78,7 +78,10 @@ pub(crate) async fn start(
         access.outlast(run, sessions);
     }
     let session = sessions.get(run);
-    let job = session.jobs.add(|id| Job::start(id, start, &session))?;
+    let room = tenon_kit::budget::longest_output(run);
+    let job = session
+        .jobs
+        .add(|id| Job::start(id, start, &session, room))?;
     job.wait(MOMENT, None).await;
     session.report_connections(run);
     Ok(job.read(run))

@@ -25,6 +25,14 @@ pub(super) struct Unread {
 }
 
 impl Unread {
+    /// Keeps at most `room` bytes between two reads.
+    pub fn new(room: usize) -> Self {
+        Self {
+            lines: HeadAndTail::new(room),
+            ..Self::default()
+        }
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
         self.new_bytes = self.new_bytes.saturating_add(bytes.len());
         self.recent.extend_from_slice(bytes);
@@ -78,7 +86,7 @@ impl Unread {
                 }
             }
         }
-        take(&mut self.lines).into_text()
+        self.lines.take_text()
     }
 }
 

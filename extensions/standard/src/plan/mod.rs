@@ -192,7 +192,7 @@ impl Tool for UpdatePlan {
     }
 
     fn enabled(&self, run: &Run) -> bool {
-        !crate::small_model::serves(run)
+        !tenon_kit::small_model::serves(run)
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {

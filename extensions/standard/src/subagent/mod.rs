@@ -1,7 +1,9 @@
 //! Agents as tools, from Rust, from the config or from Markdown files.
 
 pub(crate) mod bundled;
+mod explore;
 mod file_tool;
+mod findings;
 mod folders;
 mod limits;
 mod markdown;
@@ -17,7 +19,8 @@ pub use tool::SubAgent;
 use crate::truncate::READ_RESULT;
 
 /// The sub-agents of `[ext.subagents.agents.NAME]`: each is the agent itself, with all its
-/// extensions, under other instructions and perhaps with another model and fewer tools.
+/// extensions, under other instructions and perhaps with another model and fewer tools. An agent
+/// that can read files also gets the read-only `explore`.
 ///
 /// ```
 /// let table = serde_json::json!({ "agents": { "reviewer": {
@@ -40,6 +43,8 @@ pub struct SubAgents {
 #[serde(default, deny_unknown_fields)]
 struct Config {
     max_depth: Option<u32>,
+    /// Whether the read-only `explore` is on offer.
+    explore: Option<bool>,
     agents: BTreeMap<String, AgentTable>,
 }
 
@@ -145,6 +150,11 @@ impl Extension for SubAgents {
             self.markdown.give_way_to(&name);
         }
         self.markdown.install(ext, max_depth);
+        // Last, so that it gives way to any other agent of its name.
+        if config.explore != Some(false) {
+            ext.tool_source(explore::Source::new(max_depth));
+        }
+        ext.on(findings::warn_of_last_step);
         Ok(())
     }
 }

@@ -81,11 +81,13 @@ impl SubAgent {
                 run.progress(text).await;
             }
         }
-        match child.await {
-            Ok(end) => self.result(end),
-            Err(Error::Failed(end)) => self.result(*end),
-            Err(error) => Err(error.into()),
-        }
+        let end = match child.await {
+            Ok(end) => end,
+            Err(Error::Failed(end)) => *end,
+            Err(error) => return Err(error.into()),
+        };
+        let findings = super::findings::so_far(&end, run).await;
+        self.result(end, &findings)
     }
 
     fn progress(&self, event: &Event) -> Option<String> {
@@ -98,7 +100,7 @@ impl SubAgent {
         Some(format!("{}: {}\n", self.name, line.trim_end()))
     }
 
-    fn result(&self, end: RunEnd) -> Result<Output, BoxError> {
+    fn result(&self, end: RunEnd, findings: &str) -> Result<Output, BoxError> {
         let name = &self.name;
         let why = end.reason.map(|reason| format!(": {reason}"));
         match (end.outcome, why) {
@@ -112,7 +114,7 @@ impl SubAgent {
                 Ok(Vec::from_iter([text].into_iter().chain(end.attachments)).into())
             }
             (outcome, why) => Err(format!(
-                "`{name}` did not finish ({outcome}){}. What it did before that stands.",
+                "`{name}` did not finish ({outcome}){}. What it did before that stands.{findings}",
                 why.unwrap_or_default()
             )
             .into()),
@@ -121,7 +123,7 @@ impl SubAgent {
 }
 
 /// The arguments that are short. None is cut, since half a secret would not be recognised.
-fn short_arguments(args: &Value) -> String {
+pub(super) fn short_arguments(args: &Value) -> String {
     let values = args.as_object().into_iter().flat_map(|args| args.values());
     let is_short = |text: &&str| text.len() <= MAX_ARGUMENT_LENGTH && !text.contains('\n');
     let short: Vec<_> = values
@@ -160,7 +162,7 @@ impl Tool for SubAgent {
 
     fn enabled(&self, run: &Run) -> bool {
         let depth = run.parent().map_or(0, |parent| parent.generation);
-        depth < self.max_depth && !crate::small_model::serves(run)
+        depth < self.max_depth && !tenon_kit::small_model::serves(run)
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {

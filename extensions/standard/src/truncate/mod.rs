@@ -1,6 +1,7 @@
 //! One size budget for every tool's result.
 
 mod cut;
+mod find;
 mod spill;
 
 use std::{path::PathBuf, sync::Arc};
@@ -10,6 +11,7 @@ use tenon_core::{
     BoxError, ConfigError, Extension, Hook, Installer, Part, Run,
     point::{ToolOutput, ToolOutputReply},
 };
+use tenon_kit::budget::KeepsResults;
 
 pub(crate) use spill::READ_RESULT;
 use spill::Spill;
@@ -141,6 +143,7 @@ impl Extension for Truncate {
         let spill = folder.map(|folder| Arc::new(Spill::new(folder, self.max_bytes)));
         if let Some(spill) = &spill {
             ext.shared_tool(spill.clone());
+            ext.provide(KeepsResults);
             let spill = spill.clone();
             ext.on_session_delete(move |session| spill.clone().remove_session(session));
         }

@@ -18,8 +18,11 @@ use tenon_core::{BoxError, ConfigError, Output, Run, Tool, ToolProfile, async_tr
 use tenon_kit::files::{self, Draft, Readers};
 use tokio::task::spawn_blocking;
 
-use super::cut::{self, NOTE_BYTES};
-use crate::small_model;
+use super::{
+    cut::{self, NOTE_BYTES},
+    find,
+};
+use tenon_kit::small_model;
 
 pub(crate) const READ_RESULT: &str = "read_result";
 /// The journal's entries that list a session's files. A session can read no others.
@@ -35,11 +38,12 @@ pub(super) struct Spill {
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
-    /// The id in the truncated result's note.
+    /// The id in its note.
     id: String,
     /// The byte to start at.
-    #[serde(default)]
-    offset: u64,
+    offset: Option<u64>,
+    /// List only lines with this text.
+    find: Option<String>,
 }
 
 impl Spill {
@@ -114,7 +118,11 @@ impl Tool for Spill {
     }
 
     fn parameters(&self) -> Value {
-        schema_of::<Args>()
+        let mut schema = schema_of::<Args>();
+        if let Some(offset) = schema["properties"]["offset"].as_object_mut() {
+            offset.shift_remove("format");
+        }
+        schema
     }
 
     fn read_only(&self, _: &Value) -> bool {
@@ -128,13 +136,23 @@ impl Tool for Spill {
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
-        let Args { id, offset } = ConfigError::parse(&args)?;
+        let Args { id, offset, find } = ConfigError::parse(&args)?;
         if !run.records(RECORD).iter().any(|known| *known == *id) {
             return Err("This session has no result with that id: copy it from the note.".into());
         }
         let path = self.path(&id);
         let room = self.page_bytes;
-        match spawn_blocking(move || page(&path, offset, room)).await? {
+        let offset = offset.unwrap_or(0);
+        let reading = spawn_blocking(move || match find.filter(|text| !text.is_empty()) {
+            Some(text) => Ok(find::lines_with(
+                &fs::read_to_string(path)?,
+                &text,
+                offset,
+                room,
+            )),
+            None => page(&path, offset, room),
+        });
+        match reading.await? {
             Ok(page) => Ok(page.into()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 Err("That result is no longer kept: make its call again.".into())

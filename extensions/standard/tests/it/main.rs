@@ -3,6 +3,7 @@
 
 mod budget;
 mod compaction;
+mod explore;
 mod fallback;
 mod long_sessions;
 mod markdown_agents;

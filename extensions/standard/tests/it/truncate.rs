@@ -259,3 +259,23 @@ fn a_budget_with_no_room_for_the_note_is_refused() {
         "{error}"
     );
 }
+
+#[tokio::test]
+async fn a_kept_result_is_searched_for_the_offsets_of_its_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = ScriptedModel::from_fn(|request| {
+        let last = request.messages.last().unwrap().result();
+        let text = last.map(|it| it.content.text()).unwrap_or_default();
+        match between(&text, "id=\"", '"') {
+            Some(id) => Turn::call("read_result", json!({ "id": id, "find": " 450 行 LINE" })),
+            None if last.is_none() => call("big"),
+            None => Turn::text(text),
+        }
+    });
+    let agent = Agent::builder("test").model(model);
+    let agent = agent.with_tool(giving("big", lines()));
+    let agent = agent.with(small().spill_to(folder.path())).build().unwrap();
+    let offset = lines().find("第 450").unwrap();
+    let found = agent.session("s").run("Go").await.unwrap().text;
+    assert_eq!(found, format!("offset {offset}: 第 450 行 line\n"));
+}

@@ -8,7 +8,10 @@ use std::{
 use tenon_core::Run;
 use tenon_kit::diff::unified;
 
-use super::{EditFile, WriteFile, encoding, read_whole, replace::replace};
+use super::{
+    EditFile, WriteFile, encoding, read_whole,
+    replace::{Edit, apply},
+};
 use crate::{
     blocking,
     path::{ResolvedPath, may_show},
@@ -42,22 +45,28 @@ pub(super) async fn of_write(
 pub(super) async fn of_edit(
     run: &Run,
     path: ResolvedPath,
-    call: EditFile,
+    edits: Vec<Edit>,
 ) -> Result<String, String> {
     let is_visible = is_visible(run, &path, EditFile::NAME).await;
-    blocking::run(move |_| {
+    blocking::run(move |stop| {
+        let name = path.name();
         if let Ok(before) = old_content(&path, is_visible)
-            && let Ok((after, _)) = replace(&before, &call.old_text, &call.new_text)
+            && let Ok(after) = apply(&before, &edits, false, stop)
         {
-            return Ok(unified(&path.name(), Some(&text(&before)), &text(&after)));
+            return Ok(unified(&name, Some(&text(&before)), &text(&after.content)));
         }
         // An earlier call of the same message may yet write the passage, or the file.
-        let old = text(call.old_text.as_bytes());
-        let new = text(call.new_text.as_bytes());
-        let passage = unified(&path.name(), Some(&old), &new);
-        Ok(format!(
-            "[Only the passage is shown, not its place in the file.]\n{passage}"
-        ))
+        let mut preview = String::new();
+        for edit in &edits {
+            preview += if edit.replace_all == Some(true) {
+                "[Only the passage is shown. It is replaced wherever it occurs.]\n"
+            } else {
+                "[Only the passage is shown, not its place in the file.]\n"
+            };
+            let old = text(edit.old_text.as_bytes());
+            preview += &unified(&name, Some(&old), &text(edit.new_text.as_bytes()));
+        }
+        Ok(preview)
     })
     .await
 }

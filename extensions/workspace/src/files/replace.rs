@@ -1,4 +1,4 @@
-//! Replacing one passage of a file, keeping every other byte.
+//! Replacing passages of a file, keeping every other byte.
 
 use std::{
     ops::Range,
@@ -6,20 +6,70 @@ use std::{
 };
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use similar::{Algorithm, capture_diff_slices_deadline};
 use tenon_text::encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use tokio_util::sync::CancellationToken;
 
-use super::encoding;
+use super::{encoding, nearest};
 
+pub(super) const LARGEST_EDITED: u64 = 64 << 20;
 /// How many matches of an ambiguous passage are listed in its error.
 const MOST_MATCHES_LISTED: usize = 5;
+const MOST_LINES_REPORTED: usize = 10;
 
-/// The file with its one `old` replaced by `new`, and the line where that starts.
-pub(super) fn replace(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), String> {
-    if old.is_empty() {
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub(super) struct Edit {
+    pub(super) old_text: String,
+    pub(super) new_text: String,
+    pub(super) replace_all: Option<bool>,
+}
+
+#[derive(Default)]
+pub(super) struct Edited {
+    pub(super) content: Vec<u8>,
+    /// How many passages were replaced.
+    pub(super) places: usize,
+    /// Where the first few of them began.
+    pub(super) lines: Vec<usize>,
+}
+
+/// The file after each edit in turn. The error quotes the nearest passage only if it `may_quote`.
+pub(super) fn apply(
+    file: &[u8],
+    edits: &[Edit],
+    may_quote: bool,
+    stop: &CancellationToken,
+) -> Result<Edited, String> {
+    let mut all = Edited::default();
+    for (index, edit) in edits.iter().enumerate() {
+        let before = if index == 0 { file } else { &all.content };
+        let edited = replace(before, edit, may_quote).map_err(|why| match edits.len() {
+            1 => why,
+            count => format!(
+                "no edit was made, since in edit {} of {count}, {why}",
+                index + 1
+            ),
+        })?;
+        if stop.is_cancelled() {
+            return Err("cancelled".into());
+        }
+        all.content = edited.content;
+        all.places += edited.places;
+        all.lines.extend(edited.lines);
+    }
+    all.lines.truncate(MOST_LINES_REPORTED);
+    Ok(all)
+}
+
+fn replace(file: &[u8], edit: &Edit, may_quote: bool) -> Result<Edited, String> {
+    if edit.old_text.is_empty() {
         return Err("old_text is empty; to make or replace a whole file, use write_file".into());
     }
-    if old == new {
+    if edit.old_text == edit.new_text {
         return Err("old_text and new_text are the same, so there is nothing to change".into());
     }
     let sample = encoding::sample_of(file);
@@ -27,14 +77,14 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usi
         return Err(format!("it is a binary file ({kind}), not text"));
     }
     let encoding = encoding::detect(sample);
-    if !new.is_ascii() {
+    if !edit.new_text.is_ascii() {
         refuse_mixed_encodings(file, encoding)?;
     }
     if encoding == UTF_8 {
         // Invalid bytes stay as they are, since nothing is decoded.
-        replace_bytes(file, old, new)
+        replace_bytes(file, edit, may_quote)
     } else {
-        replace_decoded(file, old, new, encoding)
+        replace_decoded(file, edit, may_quote, encoding)
     }
 }
 
@@ -64,10 +114,10 @@ fn refuse_mixed_encodings(file: &[u8], encoding: &'static Encoding) -> Result<()
 /// Works on the decoded text, because half a character of GBK or UTF-16 can look like a letter.
 fn replace_decoded(
     file: &[u8],
-    old: &str,
-    new: &str,
+    edit: &Edit,
+    may_quote: bool,
     encoding: &'static Encoding,
-) -> Result<(Vec<u8>, usize), String> {
+) -> Result<Edited, String> {
     let name = encoding.name();
     // UTF-16 has a mark, and may end in half a code unit. Both are kept.
     let mark_length = Encoding::for_bom(file).map_or(0, |(_, length)| length);
@@ -83,9 +133,12 @@ fn replace_decoded(
             "it is marked as UTF-16 but is not valid UTF-16".into()
         });
     }
-    let (edited, line) = replace_bytes(text.as_bytes(), old, new)?;
-    match encode(&String::from_utf8_lossy(&edited), encoding) {
-        Some(edited) => Ok(([mark, &edited, odd_byte].concat(), line)),
+    let edited = replace_bytes(text.as_bytes(), edit, may_quote)?;
+    match encode(&String::from_utf8_lossy(&edited.content), encoding) {
+        Some(body) => Ok(Edited {
+            content: [mark, &body, odd_byte].concat(),
+            ..edited
+        }),
         None => Err(format!(
             "it is in {name}, which lacks a character of new_text; do without it, or convert the file to UTF-8 first"
         )),
@@ -105,27 +158,56 @@ fn encode(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
     }
 }
 
-fn replace_bytes(file: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), String> {
-    let old_lf = old.replace("\r\n", "\n");
-    let new_lf = new.replace("\r\n", "\n");
+fn replace_bytes(file: &[u8], edit: &Edit, may_quote: bool) -> Result<Edited, String> {
+    let old_lf = edit.old_text.replace("\r\n", "\n");
+    let new_lf = edit.new_text.replace("\r\n", "\n");
     // An edit that is about carriage returns themselves is matched literally.
-    let (range, inserted) = if old_lf == new_lf || old.ends_with('\r') {
-        let start = only_match(file, old)?;
-        (start..start + old.len(), new.to_owned())
+    let is_literal = old_lf == new_lf || edit.old_text.ends_with('\r');
+    let plain = without_crlf(file);
+    let (text, old, new) = if is_literal {
+        (file, &edit.old_text, &edit.new_text)
     } else {
-        let start = only_match(&without_crlf(file), &old_lf)?;
-        let from = advance(file, 0, start);
-        let range = from..advance(file, from, old_lf.len());
-        let inserted = with_line_endings(&old_lf, &new_lf, &line_endings(file, &range));
-        (range, inserted)
+        (plain.as_slice(), &old_lf, &new_lf)
     };
-    let edited = [
-        &file[..range.start],
-        inserted.as_bytes(),
-        &file[range.end..],
-    ]
-    .concat();
-    Ok((edited, line_of(file, range.start)))
+    if memmem::find(text, old.as_bytes()).is_none() {
+        return Err(not_found(&plain, old, may_quote));
+    }
+    if edit.replace_all != Some(true) {
+        check_unique(text, old)?;
+    }
+    let has_crlf = text.len() < file.len();
+    let skip = |from, count| {
+        if has_crlf {
+            advance(file, from, count)
+        } else {
+            from + count
+        }
+    };
+    let mut edited = Edited::default();
+    let mut end_in_text = 0;
+    let mut end_in_file = 0;
+    for start in memmem::find_iter(text, old.as_bytes()) {
+        let from = skip(end_in_file, start - end_in_text);
+        edited.content.extend(&file[end_in_file..from]);
+        end_in_text = start + old.len();
+        end_in_file = skip(from, old.len());
+        if has_crlf && new.contains('\n') {
+            let endings = line_endings(file, &(from..end_in_file));
+            let inserted = with_line_endings(old, new, &endings);
+            edited.content.extend(inserted.as_bytes());
+        } else {
+            edited.content.extend(new.as_bytes());
+        }
+        edited.places += 1;
+        if edited.places <= MOST_LINES_REPORTED {
+            edited.lines.push(line_of(text, start));
+        }
+        if edited.content.len() as u64 > 2 * LARGEST_EDITED {
+            return Err("it would grow past twice the size that can be edited".into());
+        }
+    }
+    edited.content.extend(&file[end_in_file..]);
+    Ok(edited)
 }
 
 fn without_crlf(file: &[u8]) -> Vec<u8> {
@@ -141,57 +223,50 @@ fn without_crlf(file: &[u8]) -> Vec<u8> {
 
 /// The position `count` bytes after `from`, counting CRLF as one.
 fn advance(file: &[u8], from: usize, count: usize) -> usize {
-    let mut end = from + count;
-    for at in memmem::find_iter(&file[from..], "\r\n") {
-        if from + at >= end {
-            break;
-        }
-        end += 1;
-    }
-    end
+    let width = |at: usize| 1 + usize::from(file[at..].starts_with(b"\r\n"));
+    (0..count).fold(from, |at, _| at + width(at))
 }
 
-fn only_match(text: &[u8], passage: &str) -> Result<usize, String> {
+fn check_unique(text: &[u8], passage: &str) -> Result<(), String> {
     let finder = memmem::Finder::new(passage);
     // Matches may overlap: `aa` is in `aaa` twice.
     let after = |&at: &usize| Some(at + 1 + finder.find(&text[at + 1..])?);
     let matches = std::iter::successors(finder.find(text), after);
     let matches: Vec<_> = matches.take(MOST_MATCHES_LISTED + 1).collect();
-    match matches[..] {
-        [only] => Ok(only),
-        [] => Err(format!(
-            "old_text was not found; {}",
-            not_found_advice(text, passage)
-        )),
-        _ => {
-            let lines = matches.iter().take(MOST_MATCHES_LISTED);
-            let lines: Vec<_> = lines.map(|&at| line_of(text, at).to_string()).collect();
-            let more = if matches.len() > MOST_MATCHES_LISTED {
-                "more than "
-            } else {
-                ""
-            };
-            Err(format!(
-                "old_text was found {more}{} times (lines {}); add the text around it to make it unique",
-                lines.len(),
-                lines.join(", ")
-            ))
-        }
+    if matches.len() == 1 {
+        return Ok(());
     }
+    let lines = matches.iter().take(MOST_MATCHES_LISTED);
+    let lines: Vec<_> = lines.map(|&at| line_of(text, at).to_string()).collect();
+    let more = if matches.len() > MOST_MATCHES_LISTED {
+        "more than "
+    } else {
+        ""
+    };
+    Err(format!(
+        "old_text was found {more}{} times (lines {}); add the text around it to make it unique, or set replace_all",
+        lines.len(),
+        lines.join(", ")
+    ))
 }
 
-fn not_found_advice(text: &[u8], passage: &str) -> &'static str {
+fn not_found(text: &[u8], passage: &str, may_quote: bool) -> String {
     let without_spaces = |bytes: &[u8]| -> Vec<u8> {
         let visible = bytes.iter().filter(|byte| !byte.is_ascii_whitespace());
         visible.copied().collect()
     };
-    if passage.contains(char::REPLACEMENT_CHARACTER) {
+    let quote = may_quote.then(|| nearest::quote(text, passage)).flatten();
+    let advice = if passage.contains(char::REPLACEMENT_CHARACTER) {
         "\u{FFFD} stands for bytes that are not UTF-8, so choose a passage without it"
     } else if memmem::find(&without_spaces(text), &without_spaces(passage.as_bytes())).is_some() {
         "a passage differs from it only in spaces, tabs or line breaks, so copy those exactly"
+    } else if quote.is_some() {
+        "copy the text exactly"
     } else {
         "read the file again and copy the text exactly"
-    }
+    };
+    let quote = quote.map(|quote| format!(". {quote}")).unwrap_or_default();
+    format!("old_text was not found; {advice}{quote}")
 }
 
 fn line_of(text: &[u8], at: usize) -> usize {

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::read_whole;
 
 /// A revision is taken at each read and write, so a larger file goes by its size and time.
-const LARGEST_HASHED: u64 = 4 << 20;
+pub(super) const LARGEST_HASHED: u64 = 4 << 20;
 const MISSING: &str = "none";
 
 /// Stands for a file's content. Saving the same content again does not change it.
@@ -41,7 +41,7 @@ impl Revision {
         Self::of_content(content)
     }
 
-    fn of_content(content: &[u8]) -> Self {
+    pub fn of_content(content: &[u8]) -> Self {
         let digest = Sha256::digest(content);
         Self(
             digest[..12]

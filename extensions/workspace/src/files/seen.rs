@@ -10,7 +10,7 @@ use tenon_core::{History, Message, Role, Run};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    page::{self, Page, Place, Window},
+    page::{Page, Place, Source, Window},
     revision::{Revision, key_of},
 };
 
@@ -182,12 +182,12 @@ impl Knowledge {
         window: &Window,
         stop: &CancellationToken,
     ) -> Result<ShownPage, Ignorance> {
-        let page =
-            page::read(path, window, self.largest_image, stop).map_err(|_| Ignorance::Changed)?;
+        let page = Source::open(path).and_then(|it| it.page(window, self.largest_image, stop));
+        let page = page.map_err(|_| Ignorance::Changed)?;
         let mut results = self.history.iter().rev().filter_map(Message::result);
         let result = results.find(|result| result.id == note.call);
         let (text, next) = match page {
-            Page::Text { text, next } => (text, next),
+            Page::Text(text) => (text.body, text.next),
             Page::Image(..) => (String::new(), None),
         };
         match result {
@@ -216,9 +216,18 @@ impl Knowledge {
     }
 
     fn is_in_last_message(&self, id: &str) -> bool {
-        let mut calls = self.history.last().into_iter().flat_map(Message::calls);
-        calls.any(|call| call.id == id)
+        is_in_last_message(&self.history, id)
     }
+}
+
+/// Whether the model made the present call, and not a script or a person.
+pub(super) fn is_models_call(run: &Run) -> bool {
+    is_in_last_message(&run.history(), run.call_id().unwrap_or_default())
+}
+
+fn is_in_last_message(history: &History, id: &str) -> bool {
+    let mut calls = history.last().into_iter().flat_map(Message::calls);
+    calls.any(|call| call.id == id)
 }
 
 /// A hook may add to a result or number its lines, but every line must still be there.

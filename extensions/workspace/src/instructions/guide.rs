@@ -110,6 +110,9 @@ impl Guide {
 
     /// The instructions of the folders that `names` are the first to enter, and the rules for them.
     pub async fn follow(&mut self, names: Vec<String>, run: &Run) -> Result<Collection, String> {
+        if self.has_nothing_new_for(&names) {
+            return Ok(Collection::default());
+        }
         let folder = self.folder.clone();
         let root = self.root.clone();
         let find = move |_: &_| {
@@ -145,6 +148,18 @@ impl Guide {
         collection.sections.extend(rules.sections);
         collection.problems.extend(rules.problems);
         Ok(collection)
+    }
+
+    /// Most calls name a file in a folder that has been visited. Seeing that here costs less than
+    /// going to a blocking thread.
+    fn has_nothing_new_for(&self, names: &[String]) -> bool {
+        const MOST_NAMES: usize = 4;
+        let is_known = |name: &String| {
+            let path = self.folder.join(name);
+            path.parent().is_some_and(|it| self.visited.contains(it))
+                && !path.symlink_metadata().is_ok_and(|it| !it.is_file())
+        };
+        self.waiting.is_empty() && names.len() <= MOST_NAMES && names.iter().all(is_known)
     }
 
     fn is_for(&self, rule: &PathRule, path: &Path) -> bool {

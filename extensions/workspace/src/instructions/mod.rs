@@ -1,7 +1,9 @@
 //! What the model is told about the folder that it works in.
 
+mod briefing;
 pub(crate) mod bundled;
 mod collect;
+mod git_state;
 mod globs;
 mod guide;
 mod imports;
@@ -19,7 +21,7 @@ use tenon_core::{
     BoxError, Content, Installer, Run,
     point::{Context, ContextReply},
 };
-use tenon_kit::serving::is_owner;
+use tenon_kit::{serving::is_owner, small_model};
 use tokio::sync::Mutex;
 
 use crate::{blocking, path::working_folder, settings::Settings};
@@ -95,7 +97,13 @@ impl Instructions {
             last => {
                 report(&found, run);
                 self.mark_source(&found, run);
-                let prompt = compose(&found, &folder);
+                let ending = ending(&folder);
+                let mut prompt = compose(&found);
+                if self.settings.briefing && is_owner(run.options()) && !small_model::serves(run) {
+                    let earlier = last.and_then(|last| last.strip_suffix(&ending));
+                    prompt += &briefing::compose(run, &folder, earlier).await;
+                }
+                prompt += &ending;
                 if last != Some(&prompt) {
                     run.record(RECORD, &prompt)?;
                 }
@@ -106,7 +114,7 @@ impl Instructions {
     }
 }
 
-fn compose(found: &Collection, folder: &Path) -> String {
+fn compose(found: &Collection) -> String {
     let mut prompt = String::new();
     for section in &found.sections {
         let heading = heading(section, &section.place.path);
@@ -116,9 +124,13 @@ fn compose(found: &Collection, folder: &Path) -> String {
         let path = shown(&problem.path);
         prompt += &format!("The project instructions in {path} could not be read.\n\n");
     }
-    // The date goes last, since it is what changes.
+    prompt
+}
+
+/// The date goes last, since it is what changes.
+fn ending(folder: &Path) -> String {
     let date = chrono::Local::now().date_naive();
-    format!("{prompt}Working folder: {}\nDate: {date}", folder.display())
+    format!("Working folder: {}\nDate: {date}", folder.display())
 }
 
 /// A message for each section that the model does not have. They follow the calls' results, so no

@@ -3,36 +3,42 @@
 use std::io::{self, Read};
 
 use globset::GlobMatcher;
-use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
+use tenon_kit::files::open_listed;
+use tenon_text::encoding_rs::UTF_8;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Grep,
     listing::Listing,
+    matches::{Matches, Report},
     names,
     walk::{Found, Visitor},
 };
-use tenon_kit::{
-    budget::{from_boundary, leading_word, to_boundary, trailing_word},
-    files::open_regular,
+use crate::{
+    blocking::Cancellable,
+    files::encoding::{self, SAMPLE_BYTES},
+    tool::Action,
 };
 
-use crate::{blocking::Cancellable, files::encoding, tool::Action};
-
-/// How much of a long line is shown, around its first match.
-const EXCERPT_BYTES: usize = 400;
 const LONGEST_LINE: usize = 64 << 20;
 
 pub(super) struct LineSearch {
     matcher: RegexMatcher,
     searcher: Searcher,
     file_filter: Option<GlobMatcher>,
+    report: Report,
+    /// Room for the start of each file in turn.
+    sample: Vec<u8>,
 }
 
 impl LineSearch {
-    pub(super) fn new(pattern: &str, file_filter: Option<&str>) -> Result<Self, String> {
+    pub(super) fn new(
+        pattern: &str,
+        file_filter: Option<&str>,
+        report: Report,
+    ) -> Result<Self, String> {
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
             .crlf(true)
@@ -50,6 +56,8 @@ impl LineSearch {
         let searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::convert(0))
             .bom_sniffing(false)
+            .before_context(report.context())
+            .after_context(report.context())
             .heap_limit(Some(LONGEST_LINE))
             .build();
         let anywhere =
@@ -62,6 +70,8 @@ impl LineSearch {
             matcher,
             searcher,
             file_filter,
+            report,
+            sample: vec![0; SAMPLE_BYTES],
         })
     }
 
@@ -71,9 +81,10 @@ impl LineSearch {
         listing: &mut Listing,
         stop: &CancellationToken,
     ) -> io::Result<()> {
-        let mut file = Cancellable(open_regular(found.path)?, stop);
-        let sample = encoding::read_sample(&mut file)?;
-        if let Some(kind) = encoding::binary_kind(&sample) {
+        let (file, size) = open_listed(found.path)?;
+        let mut file = Cancellable(file, stop);
+        let sample = read_start(&mut file, size, &mut self.sample)?;
+        if let Some(kind) = encoding::binary_kind(sample) {
             // Reported only if the call named this very file.
             return if found.path == found.root.real {
                 Err(io::Error::other(format!("it is a binary file ({kind})")))
@@ -81,15 +92,27 @@ impl LineSearch {
                 Ok(())
             };
         }
-        let text = encoding::as_utf8(sample.chain(file), encoding::detect(&sample));
-        let name = found.root.name_of(found.path);
-        let sink = sinks::Bytes(|number, line| {
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
-            listing.push(&format!("{name}:{number}:{}", excerpt(line, &self.matcher)));
-            Ok(!listing.is_full())
-        });
-        self.searcher.search_reader(&self.matcher, text, sink)
+        let encoding = encoding::detect(sample);
+        let matcher = &self.matcher;
+        let matches = Matches::new(found, matcher, self.report, listing);
+        if encoding == UTF_8 && sample.len() < SAMPLE_BYTES {
+            let text = sample.strip_prefix("\u{feff}".as_bytes()).unwrap_or(sample);
+            return self.searcher.search_slice(matcher, text, matches);
+        }
+        let text = encoding::as_utf8(sample.chain(file), encoding);
+        self.searcher.search_reader(matcher, text, matches)
+    }
+}
+
+/// Fills `buffer` as far as the file goes. Knowing its `size` saves the read that would find its end.
+fn read_start<'a>(file: &mut impl Read, size: u64, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
+    let mut length = 0;
+    loop {
+        let count = file.read(&mut buffer[length..])?;
+        length += count;
+        if count == 0 || length as u64 == size || length == buffer.len() {
+            return Ok(&buffer[..length]);
+        }
     }
 }
 
@@ -103,33 +126,21 @@ impl Visitor for LineSearch {
     }
 
     fn visit(&mut self, found: Found<'_>, listing: &mut Listing, stop: &CancellationToken) {
-        let path = found
-            .path
-            .strip_prefix(&found.root.folder)
-            .unwrap_or(found.path);
-        if self
-            .file_filter
-            .as_ref()
-            .is_none_or(|file_filter| file_filter.is_match(path))
+        let Found { path, root, .. } = found;
+        let is_wanted = self.file_filter.as_ref().is_none_or(|file_filter| {
+            file_filter.is_match(path.strip_prefix(&root.folder).unwrap_or(path))
+        });
+        if let Some(target) = found.target {
+            // A file inside the searched folder is found under its own name.
+            let is_elsewhere = || !target.starts_with(&root.real) && target.is_file();
+            if target.is_dir() || (is_wanted && is_elsewhere()) {
+                listing.skip_link(&root.name_of(path));
+            }
+        } else if is_wanted
+            && !stop.is_cancelled()
             && let Err(error) = self.file(&found, listing, stop)
         {
-            listing.fail(&found.root.name_of(found.path), &error.to_string());
+            listing.fail(&root.name_of(path), &error.to_string());
         }
     }
-}
-
-fn excerpt(line: &[u8], matcher: &RegexMatcher) -> String {
-    if line.len() <= EXCERPT_BYTES {
-        return String::from_utf8_lossy(line).into_owned();
-    }
-    let first = matcher.find(line).ok().flatten().map_or(0, |m| m.start());
-    let start = first
-        .saturating_sub(EXCERPT_BYTES / 4)
-        .min(line.len() - EXCERPT_BYTES);
-    let end = start + EXCERPT_BYTES;
-    let start = start - trailing_word(&line[..start]);
-    let end = end + leading_word(&line[end..]);
-    let text = String::from_utf8_lossy(to_boundary(from_boundary(&line[start..end])));
-    let mark = |cut: bool| if cut { "…" } else { "" };
-    format!("{}{text}{}", mark(start > 0), mark(end < line.len()))
 }

@@ -2,20 +2,25 @@
 
 mod lines;
 mod listing;
+mod matches;
 mod names;
 mod walk;
 
 use lines::LineSearch;
 use listing::Listing;
+use matches::Report;
 use names::NameSearch;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{Effects, Output, Returns, Run, ToolKind, ToolProfile};
 
 use crate::{
+    missing,
     path::ResolvedPath,
     tool::{Action, Shared},
 };
+
+const MOST_CONTEXT_LINES: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +31,13 @@ pub(crate) struct Grep {
     path: Option<String>,
     /// Only such files, as in *.rs
     glob: Option<String>,
+    /// Lines around each match.
+    context: Option<usize>,
+    files_only: Option<bool>,
+    /// Matches for each file.
+    count: Option<bool>,
+    #[schemars(range(min = 1))]
+    limit: Option<u64>,
     /// Results to skip.
     offset: Option<u64>,
 }
@@ -48,16 +60,27 @@ impl Action for Grep {
 
     async fn execute(self, run: &Run, _: &Shared) -> Result<Output, String> {
         let root = ResolvedPath::for_execution(run, &self.path.unwrap_or_default())?;
-        let search = LineSearch::new(&self.pattern, self.glob.as_deref())?;
-        let kind = root
-            .real
-            .metadata()
-            .map_err(|error| root.cannot("search", error))?;
+        let report = if self.count == Some(true) {
+            Report::Counts
+        } else if self.files_only == Some(true) {
+            Report::Files
+        } else {
+            let context = self.context.unwrap_or(0).min(MOST_CONTEXT_LINES);
+            Report::Lines { context }
+        };
+        let search = LineSearch::new(&self.pattern, self.glob.as_deref(), report)?;
+        let kind = match root.real.metadata() {
+            Ok(kind) => kind,
+            Err(error) => {
+                let hint = missing::hint(run, &root, Self::NAME).await;
+                return Err(root.cannot("search", error) + &hint);
+            }
+        };
         if !kind.is_dir() && !kind.is_file() {
             return Err(root.cannot("search", "it is a pipe, socket or device"));
         }
-        let listing =
-            walk::search(run, root, None, Box::new(search), Listing::new(self.offset)).await?;
+        let listing = Listing::new(self.offset, self.limit);
+        let listing = walk::search(run, root, None, Box::new(search), listing).await?;
         Ok(listing
             .finish("No matches. Ignored and binary files are not searched.")
             .into())
@@ -70,6 +93,8 @@ pub(crate) struct Glob {
     pattern: String,
     /// The folder to start in.
     path: Option<String>,
+    #[schemars(range(min = 1))]
+    limit: Option<u64>,
     /// Results to skip.
     offset: Option<u64>,
 }
@@ -94,19 +119,20 @@ impl Action for Glob {
         let (folder, pattern) = names::split(self.path.as_deref(), &self.pattern);
         let root = ResolvedPath::for_execution(run, &folder)?;
         let search = NameSearch::new(pattern)?;
-        root.real
-            .read_dir()
-            .map_err(|error| root.cannot("list", error))?;
+        if let Some(error) = root.real.read_dir().err() {
+            let hint = missing::hint(run, &root, Self::NAME).await;
+            return Err(root.cannot("list", error) + &hint);
+        }
         let depth = search.depth;
-        let listing = walk::search(
-            run,
-            root,
-            depth,
-            Box::new(search),
-            Listing::new(self.offset),
-        )
-        .await?;
+        let listing = Listing::new(self.offset, self.limit);
+        let listing = walk::search(run, root.clone(), depth, Box::new(search), listing).await?;
+        let mut hint = String::new();
+        if listing.is_empty() && !pattern.contains(names::WILDCARDS) {
+            let real = root.real.join(pattern);
+            hint = missing::hint(run, &ResolvedPath { real, ..root }, Self::NAME).await;
+        }
         let if_none = match depth {
+            _ if !hint.is_empty() => &format!("No matches{hint}"),
             Some(_) => "No matches. Ignored files are not listed; **/ looks in subfolders.",
             None => "No matches. Ignored files are not listed.",
         };

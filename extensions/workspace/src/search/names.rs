@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Candidate, GlobBuilder, GlobMatcher};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -13,10 +13,11 @@ use super::{
 use crate::tool::Action;
 
 const LONGEST_PATTERN: usize = 1024;
+pub(super) const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 /// The folder that `pattern`, taken from `base`, starts in, and the pattern from there.
 pub(super) fn split<'a>(base: Option<&str>, pattern: &'a str) -> (String, &'a str) {
-    let wildcard = pattern.find(['*', '?', '[', '{', '\\']);
+    let wildcard = pattern.find(WILDCARDS);
     let slash = pattern[..wildcard.unwrap_or(pattern.len())].rfind('/');
     let (folder, rest) = match pattern.split_at(slash.map_or(0, |slash| slash + 1)) {
         (_, "" | "." | ".." | "~") => (pattern, "*"),
@@ -74,11 +75,20 @@ impl Visitor for NameSearch {
         let Found {
             path,
             is_folder,
+            target,
             root,
         } = found;
-        let below = path.strip_prefix(&root.real).unwrap_or(path);
-        if (is_folder || !self.only_folders) && self.matcher.is_match(below) {
+        // Comparing bytes is several times quicker than comparing components.
+        let whole = path.as_os_str().as_encoded_bytes();
+        let below = whole.get(root.real.as_os_str().len()..).unwrap_or(whole);
+        let below = below.strip_prefix(b"/").unwrap_or(below);
+        let candidate = Candidate::from_bytes(below);
+        if (is_folder || !self.only_folders) && self.matcher.is_match_candidate(&candidate) {
             listing.push(&(root.name_of(path) + if is_folder { "/" } else { "" }));
+        }
+        let is_above_matches = |depth| below.split(|&byte| byte == b'/').count() < depth;
+        if target.is_some_and(Path::is_dir) && self.depth.is_none_or(is_above_matches) {
+            listing.skip_link(&root.name_of(path));
         }
     }
 }

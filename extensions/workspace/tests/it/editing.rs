@@ -178,3 +178,69 @@ async fn only_regular_files_are_written() {
     has(&project.error("edit_file", edit("a", "b")).await, "pipe");
     assert!(!project.path("f").is_file() && !project.path("new").exists());
 }
+
+#[tokio::test]
+async fn several_edits_are_made_in_order_or_not_at_all() {
+    let project = Project::new();
+    let file = gbk("你好 one\r\ntwo two\r\nthree\n");
+    project.put("f", &file);
+    let edits = |last: &str| {
+        json!({"path": "f", "edits": [
+            {"old_text": "one", "new_text": "uno"},
+            {"old_text": "two", "new_text": "2\n二", "replace_all": true},
+            {"old_text": last, "new_text": "1"},
+        ]})
+    };
+    let failed = project.error("edit_file", edits("four")).await;
+    has(&failed, "no edit was made, since in edit 3 of 3, old_text");
+    let mut both = edits("uno");
+    both["old_text"] = "three".into();
+    for wrong in [both, json!({"path": "f", "old_text": "one"})] {
+        has(&project.error("edit_file", wrong).await, "give either");
+    }
+    assert_eq!(project.bytes("f"), file);
+    assert_eq!(
+        project.ok("edit_file", edits("uno")).await,
+        "Edited f in 4 places, at lines 1, 2, 2, 1."
+    );
+    assert_eq!(
+        project.bytes("f"),
+        gbk("你好 1\r\n2\r\n二 2\r\n二\r\nthree\n")
+    );
+}
+
+#[tokio::test]
+async fn replace_all_takes_each_passage_once_and_keeps_its_line_endings() {
+    let project = Project::new();
+    project.put("f", "a\nb\r\na\r\nb\n".repeat(6));
+    let mut args = edit("a\nb", "a\nb\na");
+    args["replace_all"] = true.into();
+    has(
+        &project.ok("edit_file", args).await,
+        "in 12 places, the first",
+    );
+    let lines = project.text("f").replace('\r', "");
+    assert_eq!(lines, "a\nb\na\n".repeat(12));
+    assert!(project.text("f").starts_with("a\nb\r\na\r\na\r\nb\na\n"));
+}
+
+#[tokio::test]
+async fn a_miss_shows_the_nearest_passage_of_a_file_that_may_be_shown() {
+    let project = Project::with(hiding_secrets);
+    let file = "fn other() {}\r\n\r\nfn total(items) {\r\n\treturn sum(items) * 税率;\r\n}\r\n";
+    project.put("f", file).put("secret", file);
+    let mut args = edit("fn total(items) {\n    return sum(item) * 税率;", "x");
+    let told = project.error("edit_file", args.clone()).await;
+    let nearest = "at line 3:\nfn total(items) {\n\treturn sum(items) * 税率;";
+    assert!(told.ends_with(nearest), "{told}");
+    has(
+        &project.error("edit_file", edit("summ(items)", "x")).await,
+        "line 4",
+    );
+    has(
+        &project.error("edit_file", edit("zebra", "x")).await,
+        "read the file again",
+    );
+    args["path"] = "secret".into();
+    assert!(!project.error("edit_file", args).await.contains("total"));
+}

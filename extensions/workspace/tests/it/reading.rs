@@ -27,7 +27,7 @@ async fn offset_and_limit_choose_lines() {
     let project = Project::new();
     project.put("f", "a\nb\nc\nd").put("empty", "");
     let read = |offset, limit| json!({"path": "f", "offset": offset, "limit": limit});
-    let middle = "b\nc\n[Lines 2 to 3 are shown. Go on with offset=4.]";
+    let middle = "b\nc\n[Lines 2 to 3 of 4 are shown. Go on with offset=4.]";
     assert_eq!(project.ok("read_file", read(2, 2)).await, middle);
     assert_eq!(project.ok("read_file", read(0, 4)).await, "a\nb\nc\nd");
     has(
@@ -39,6 +39,25 @@ async fn offset_and_limit_choose_lines() {
         project.ok("read_file", json!({"path": "empty"})).await,
         "[The file is empty.]"
     );
+}
+
+#[tokio::test]
+async fn the_model_gets_numbered_lines_and_the_length_within_the_budget() {
+    let model = calling([
+        ("read_file", json!({"path": "f"})),
+        ("read_file", json!({"path": "f", "offset": "3"})),
+        ("read_file", json!({"path": "blank"})),
+    ]);
+    let project = Project::of(builder(&model));
+    project
+        .put("f", "a\r\n\n三")
+        .put("blank", "\n".repeat(90_000));
+    let results = project.results().await;
+    let [whole, end, blank] = [0, 1, 2].map(|index| results[index].content.text());
+    assert_eq!(whole, "1\ta\r\n2\t\n3\t三");
+    assert_eq!(end, "3\t三\n[Lines 3 to 3 of 3 are shown.]");
+    has(&blank, " of 90000 are shown");
+    assert!(blank.len() < 48_000);
 }
 
 #[tokio::test]

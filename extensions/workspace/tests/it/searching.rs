@@ -3,6 +3,10 @@ use tenon_kit::point::{MayRead, MayReadReply};
 
 use crate::support::*;
 
+fn skipped(link: &str) -> String {
+    format!("[1 link(s) were not followed: {link}. To search one, give it as the path.]")
+}
+
 #[tokio::test]
 async fn grep_finds_lines_in_any_encoding_and_skips_what_is_not_text() {
     let project = Project::new();
@@ -19,7 +23,7 @@ async fn grep_finds_lines_in_any_encoding_and_skips_what_is_not_text() {
     let found = project.ok("grep", json!({"pattern": "^你好 end$"})).await;
     assert_eq!(
         found,
-        ".dot:2:你好 end\ngbk:2:你好 end\n文档/宽:2:你好 end\n"
+        ".dot:2:你好 end\ngbk:2:你好 end\n文档/宽:2:你好 end\n".to_owned() + &skipped("link")
     );
     assert_eq!(
         project
@@ -129,10 +133,11 @@ async fn glob_patterns_mean_what_they_do_in_a_shell() {
         project.put(name, "");
     }
     project.link("src/far", "../../far");
+    let with_note = |listing: &str| listing.to_owned() + &skipped("src/far");
     for (pattern, expected) in [
         ("*.rs", "a.rs\n"),
-        ("./**/*.rs", "a.rs\nsrc/b.rs\n"),
-        ("src/**/*.{rs,md}", "src/b.rs\nsrc/深/c.md\n"),
+        ("./**/*.rs", &with_note("a.rs\nsrc/b.rs\n")),
+        ("src/**/*.{rs,md}", &with_note("src/b.rs\nsrc/深/c.md\n")),
         ("*/", "app/\nsrc/\n"),
         ("src/", "src/b.rs\nsrc/far\nsrc/深/\n"),
         ("src/b.rs", "src/b.rs\n"),

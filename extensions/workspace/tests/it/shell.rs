@@ -206,3 +206,11 @@ async fn secrets_are_not_in_the_environment() {
         "{environment}"
     );
 }
+
+#[tokio::test]
+async fn long_output_is_given_whole_if_an_extension_keeps_results() {
+    let model = calling([("bash", json!({"command": "seq 100000"}))]);
+    let project = Project::of(builder(&model).provide(tenon_kit::budget::KeepsResults));
+    let whole: String = (1..=100_000).map(|n| format!("{n}\n")).collect();
+    assert!(project.results().await[0].content.text() == whole);
+}
