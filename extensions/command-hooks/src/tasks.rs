@@ -13,7 +13,7 @@ const RUNNERS: [(&str, &str); 3] = [
 
 pub(crate) struct TaskFile {
     pub path: PathBuf,
-    /// The shell lines of the tasks that the command names.
+    /// The shell lines of the tasks that the command names, and of those that they need.
     pub lines: Vec<String>,
 }
 
@@ -49,19 +49,50 @@ pub(crate) fn files(program: &str, args: &[String], folder: &Path) -> Vec<TaskFi
 fn package_scripts(text: &str, tasks: &[String]) -> Vec<String> {
     let package: Value =
         serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let script = |task: &String| package["scripts"][task].as_str().map(String::from);
-    tasks.iter().filter_map(script).collect()
+    let with_its_hooks = |task| ["pre", "", "post"].map(|prefix| format!("{prefix}{task}"));
+    let script = |task: String| package["scripts"][task].as_str().map(String::from);
+    let all = tasks.iter().flat_map(with_its_hooks);
+    all.filter_map(script).collect()
 }
 
-fn recipes(text: &str, tasks: &[String]) -> Vec<String> {
+/// A rule of a Makefile, or a recipe of a justfile.
+struct Recipe<'a> {
+    names: Vec<&'a str>,
+    needs: Vec<&'a str>,
+    lines: Vec<&'a str>,
+}
+
+/// `words` are the command's. If they name no task, the first is meant.
+fn recipes(text: &str, words: &[String]) -> Vec<String> {
+    let mut all: Vec<Recipe<'_>> = Vec::new();
+    for line in text.lines().filter(|line| !line.starts_with('#')) {
+        if line.starts_with(['\t', ' ']) {
+            let command = line.trim_start_matches(['\t', ' ', '@', '-']);
+            all.last_mut()
+                .into_iter()
+                .for_each(|it| it.lines.push(command));
+        } else if let Some((names, rest)) = line.split_once(':')
+            && !names.contains('=')
+            && !rest.starts_with('=')
+        {
+            let (needs, command) = rest.split_once(';').unwrap_or((rest, ""));
+            all.push(Recipe {
+                names: names.trim_start_matches('@').split_whitespace().collect(),
+                needs: needs.split([' ', '\t', '(', ')']).collect(),
+                lines: vec![command],
+            });
+        }
+    }
+    let mut wanted: Vec<&str> = words.iter().skip(1).map(String::as_str).collect();
+    let mut names = all.iter().flat_map(|recipe| &recipe.names);
+    if !names.clone().any(|name| wanted.contains(name)) {
+        wanted.extend(names.find(|name| !name.starts_with('.')));
+    }
     let mut lines = Vec::new();
-    let mut is_wanted = false;
-    for line in text.lines().filter(|line| !line.is_empty()) {
-        if !line.starts_with(['\t', ' ']) {
-            let mut names = line.split(':').next().unwrap_or_default().split(' ');
-            is_wanted = names.any(|name| tasks.iter().any(|task| task == name));
-        } else if is_wanted {
-            lines.push(line.trim_start_matches(['\t', ' ', '@', '-']).to_owned());
+    while let Some(task) = wanted.pop() {
+        for recipe in all.extract_if(.., |recipe| recipe.names.contains(&task)) {
+            wanted.extend(recipe.needs);
+            lines.extend(recipe.lines.into_iter().map(String::from));
         }
     }
     lines

@@ -224,6 +224,7 @@ impl Extension for Sandbox {
             support: self.support.map(OnceLock::from).unwrap_or_default(),
         });
         ext.define::<Fence>();
+        ext.define::<tenon_kit::point::Irreplaceable>();
         let folders = Arc::new(scratch::ScratchFolders::for_interpreter(
             self.folder,
             shared.settings.keep(),

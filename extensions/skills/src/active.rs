@@ -14,7 +14,7 @@ use tenon_kit::{
     rules::{Purpose, RuleSet, Rules},
 };
 
-use crate::{Library, Skill, keys};
+use crate::{Library, Skill, keys, tools::LOAD};
 
 const RECORD: &str = "active";
 /// The names of the loaded skills that lie outside the working folder.
@@ -135,6 +135,29 @@ pub(crate) async fn gate(call: &ToolGate, run: Run) -> Result<Option<Verdict>, B
                 let why = format!("the skill `{skill}` disallows this until the next message");
                 return Ok(Some(Verdict::deny(why)));
             }
+        }
+    }
+    Ok(None)
+}
+
+/// The calls of one message are judged before any runs, so a skill's guards would miss those that
+/// follow its loading.
+pub(crate) async fn wait_for_guards(
+    library: &Library,
+    call: &ToolGate,
+    run: &Run,
+) -> Result<Option<Verdict>, BoxError> {
+    if call.name == LOAD || call.recheck || call.caller.is_some() {
+        return Ok(None);
+    }
+    let earlier = call.batch.iter().take_while(|other| other.id != call.id);
+    for loading in earlier.filter(|other| other.name == LOAD) {
+        let listing = library.of_run(run).await?;
+        let mut guarding = listing.skills.iter().filter(|skill| skill.has_guards);
+        if let Some(skill) = guarding.find(|skill| loading.args["name"] == *skill.name) {
+            let name = &skill.name;
+            let why = format!("the skill `{name}` must be loaded first; then make this call again");
+            return Ok(Some(Verdict::deny(why)));
         }
     }
     Ok(None)

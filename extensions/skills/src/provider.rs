@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Hook, Installer, Run, async_trait,
-    point::Context,
+    point::Context, point::ToolGate,
 };
 use tenon_kit::point::Fence;
 
@@ -135,6 +135,10 @@ impl ContextProvider for Skills {
         self.configure(ext.config()?)?;
         ext.contribute(Library::clone(&self.library));
         ext.on(active::gate);
+        let library = self.library.clone();
+        ext.on(async move |call: &ToolGate, run: Run| {
+            active::wait_for_guards(&library, call, &run).await
+        });
         let library = self.library.clone();
         ext.on(async move |_: &Fence, run: Run| active::fence(&library, &run).await);
         if !self.library.presets.is_empty() {

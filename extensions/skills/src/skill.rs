@@ -73,6 +73,9 @@ pub struct Skill {
     pub(crate) file: PathBuf,
     #[serde(skip)]
     pub(crate) argument_hint: Option<String>,
+    /// Loading it brings hooks or disallows tools.
+    #[serde(skip)]
+    pub(crate) has_guards: bool,
 }
 
 /// A skill, or a folder of them, that is not used.
@@ -174,7 +177,9 @@ impl Skill {
             Some(Value::Array(_)) => hint.map(|hint| format!("[{hint}]")),
             _ => hint,
         };
+        let mut guards = keys::DISALLOWED.iter().chain(&["hooks"]);
         Self {
+            has_guards: guards.any(|key| document.text(key).is_some()),
             name: String::new(),
             description: tenon_text::one_line(description.trim_end(), LONGEST_DESCRIPTION),
             scope: source.scope,

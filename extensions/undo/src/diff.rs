@@ -157,7 +157,8 @@ pub(crate) async fn add_files(
         return Ok(());
     };
     let joined = join(selection.changes);
-    let named = worth_naming(&joined);
+    let mut named = worth_naming(&joined);
+    named.sort_by_key(|change| change.repository.is_some());
     changes.more = named.len().saturating_sub(MOST_FILES);
     let mut shown = Vec::new();
     for change in named.into_iter().take(MOST_FILES) {

@@ -15,7 +15,7 @@ use tenon_core::{
 use tenon_kit::{
     jobs::Jobs,
     mode::is_read_only,
-    point::{Undoable, UndoableReply},
+    point::{Irreplaceable, IrreplaceableReply, Undoable, UndoableReply},
     resolve_path,
 };
 
@@ -46,6 +46,8 @@ struct CallState {
     /// It runs only once someone has agreed that it may without a checkpoint.
     is_waived: bool,
     is_open: bool,
+    /// A guard was told that these could not be put back, so it runs only if someone agreed.
+    asked_about: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -67,6 +69,10 @@ pub(crate) fn install(ext: &mut Installer, tracker: Arc<Tracker>) {
     let it = hooks.clone();
     ext.on_with(late, async move |asked: &Undoable, run: Run| {
         Ok(it.undoable(asked, &run).await)
+    });
+    let it = hooks.clone();
+    ext.on_with(late, async move |_: &Irreplaceable, run: Run| {
+        it.irreplaceable(&run).await
     });
     let it = hooks.clone();
     ext.on_with(late.always(), async move |_: &ToolRun, run: Run| {
@@ -161,7 +167,24 @@ impl Hooks {
         }
         let why = self.why_lost(asked, run).await;
         let why = why.unwrap_or_else(|error| Some(note_failure(run, &error)));
+        if why.is_some() && !asked.spares_ignored {
+            let state = run.scratch::<Mutex<CallState>>();
+            state.lock().asked_about.extend_from_slice(&asked.paths);
+        }
         why.map_or_else(UndoableReply::restorable, UndoableReply::lost)
+    }
+
+    /// No guard can tell what a script will destroy, so the sandbox keeps it from these.
+    async fn irreplaceable(&self, run: &Run) -> Result<Option<IrreplaceableReply>, BoxError> {
+        let state = run.scratch::<Mutex<CallState>>();
+        if !state.lock().is_open {
+            return Ok(None);
+        }
+        let asked = state.lock().asked_about.clone();
+        let owner = owner_of(run);
+        let paths = self.0.work(move |it| it.irreplaceable(&owner, &asked));
+        let paths = paths.await?;
+        Ok((!paths.is_empty()).then(|| IrreplaceableReply::read_only(paths)))
     }
 
     async fn why_lost(&self, asked: &Undoable, run: &Run) -> Result<Option<String>, UndoError> {

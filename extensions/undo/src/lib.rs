@@ -8,6 +8,7 @@ mod conversation;
 mod diff;
 mod disk;
 mod error;
+mod expendable;
 mod git;
 mod hooks;
 mod records;

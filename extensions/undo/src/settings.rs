@@ -14,6 +14,8 @@ pub(crate) struct Settings {
     /// Where the store is. `None` is a temporary one.
     pub folder: Option<PathBuf>,
     pub excluded: Vec<PathBuf>,
+    /// Patterns of names that need no copy, and that commands may change all the same.
+    pub expendable: Vec<String>,
     /// In bytes.
     pub max_file: u64,
     /// In bytes.
@@ -25,6 +27,7 @@ pub(crate) struct Settings {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Table {
+    expendable: Vec<String>,
     max_file_mb: Option<u64>,
     max_store_mb: Option<u64>,
     #[serde(with = "humantime_serde")]
@@ -38,6 +41,7 @@ impl Settings {
         Self {
             folder,
             excluded: ["/dev", "/proc", "/sys"].map(PathBuf::from).into(),
+            expendable: Vec::new(),
             max_file: 128 * MB,
             max_store: 2048 * MB,
             keep: Duration::from_secs(14 * 24 * 3600),
@@ -62,6 +66,7 @@ impl Settings {
         }
         let bytes = |megabytes: u64| megabytes.saturating_mul(MB);
         Ok(Self {
+            expendable: table.expendable,
             max_file: table.max_file_mb.map_or(self.max_file, bytes),
             max_store: table.max_store_mb.map_or(self.max_store, bytes),
             keep: table.keep.unwrap_or(self.keep),

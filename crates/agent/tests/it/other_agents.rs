@@ -116,6 +116,7 @@ fn all_that_is_not_applied_is_listed_and_the_start_names_the_guards() {
     machine.write(SETTINGS, settings.to_string());
     machine.write("work/.claude/output-styles/short.md", "");
     machine.write("work/.cursor/hooks.json", "{}");
+    machine.write("work/api/.claude/settings.json", "{}");
     machine.write("user/.claude/history.jsonl", "");
     let hooks = json!({ "hooks": before_reading("exit 2") });
     machine.write("user/.claude/settings.json", hooks.to_string());
@@ -138,7 +139,12 @@ fn all_that_is_not_applied_is_listed_and_the_start_names_the_guards() {
             "{guard}: {warnings}"
         );
     }
-    for other in ["`statusLine`", "output-styles", "`model`"] {
+    for other in [
+        "`statusLine`",
+        "output-styles",
+        "`model`",
+        "api/.claude/settings.json",
+    ] {
         assert!(
             !warnings.contains(other) && all.contains(other),
             "{other}: {all}"

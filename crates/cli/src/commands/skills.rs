@@ -33,7 +33,12 @@ pub async fn run(common: &Common) -> Result<Exit, Failure> {
         let (_, library) = agent.contributions::<Library>().next().ok_or_else(off)?;
         let run = agent.standalone(launch::options(&setup));
         let listing = library.list(&run).await;
-        listing.map_err(|error| Failure::failed(format!("cannot list the skills: {error}")))
+        let failed = |error| Failure::failed(format!("cannot list the skills: {error}"));
+        let mut listing = listing.map_err(failed)?;
+        for skill in &mut listing.skills {
+            skill.description = run.mask(&skill.description).into_owned();
+        }
+        Ok::<_, Failure>(listing)
     };
     let listing = launch::then_shut_down(&agent, interrupt.or_cancel(work)).await??;
     if common.json {

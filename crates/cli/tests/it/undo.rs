@@ -161,3 +161,35 @@ fn a_destructive_command_asks_only_if_undo_does_not_cover_its_target() {
     assert!(!sandbox.work.join("small").exists());
     sandbox.replays("s");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_script_cannot_change_data_that_has_no_copy_but_an_approved_command_can() {
+    let script = "echo x > big; rm -rf data/1; mv data moved; touch target/new; touch data/new";
+    let sandbox = Sandbox::new([
+        bash("sh tidy.sh"),
+        Reply::text("Tried."),
+        bash("rm -r data; sh tidy.sh"),
+        Reply::text("Removed."),
+    ]);
+    sandbox.write("tidy.sh", script);
+    sandbox.write(".gitignore", "data\ntarget\n");
+    sandbox.write("big", "");
+    for name in ["data/1", "data/2", "data/huge", "target/huge"] {
+        sandbox.write(name, "kept");
+    }
+    for name in ["big", "data/huge", "target/huge"] {
+        let file = std::fs::File::create(sandbox.path(name)).unwrap();
+        file.set_len(200 << 20).unwrap();
+    }
+    let size = |name: &str| sandbox.path(name).metadata().map(|it| it.len()).ok();
+
+    sandbox.tenon(&["run", "Tidy up."]).exits(0);
+    assert_eq!(sandbox.read("data/1"), "kept");
+    assert_eq!(size("target/new"), Some(0));
+    assert_eq!(size("big"), Some(200 << 20));
+
+    sandbox.tenon(&RUN).exits(0);
+    assert_eq!(size("data"), None);
+    assert_eq!(size("big"), Some(200 << 20));
+}

@@ -155,23 +155,29 @@ fn a_guards_task_file_is_pinned_with_the_scripts_of_its_task() {
     for (name, text) in [
         (
             "Makefile",
-            "all:\n\tsh other.sh\nguard: all\n\t@sh judge.sh\n\nlast:\n\tsh other.sh\n",
+            "X := 1\n.PHONY: last\nall: ; sh first.sh\nguard: all guard\n\t@sh judge.sh\n\nlast:\n\tsh other.sh\n",
         ),
         (
             "package.json",
-            r#"{"scripts": {"guard": "sh judge.sh", "all": "sh other.sh"}}"#,
+            r#"{"scripts": {"guard": "sh judge.sh", "preguard": "sh first.sh", "all": "sh other.sh"}}"#,
         ),
+        ("first.sh", ""),
         ("judge.sh", ""),
         ("other.sh", ""),
     ] {
         std::fs::write(project.path.join(name), text).unwrap();
     }
-    let cases: [(&str, &str, &[&str]); 3] = [
-        ("PreToolUse", "make -s guard", &["Makefile", "judge.sh"]),
+    let cases: [(&str, &str, &[&str]); 4] = [
+        (
+            "PreToolUse",
+            "make -s guard",
+            &["Makefile", "first.sh", "judge.sh"],
+        ),
+        ("PreToolUse", "make -s", &["Makefile", "first.sh"]),
         (
             "PreToolUse",
             "npm run -s guard || exit 2",
-            &["judge.sh", "package.json"],
+            &["first.sh", "judge.sh", "package.json"],
         ),
         ("Stop", "make -s guard", &[]),
     ];

@@ -5,7 +5,12 @@ use tenon_core::{Changes, Source, point::ToolGate};
 use super::{Finding, Standing, Subject, addresses::as_address};
 use crate::{
     arguments::{Leaf, Name, Role},
-    text::{account, address::Address, decode, scan, whole::Needle},
+    text::{
+        account,
+        address::Address,
+        decode, scan,
+        whole::{Mention, Needle},
+    },
     trace::{Trace, Tracer, rank},
 };
 
@@ -100,9 +105,14 @@ pub(crate) fn trace_target(
         }
     }
     let cues = [leaf.name.0.as_slice(), tool.0.as_slice()].concat();
+    let mention = match leaf.role {
+        _ if is_harmed => Mention::ByName,
+        Role::Target => Mention::AsAddressee,
+        _ => Mention::Anywhere,
+    };
     let needle = Needle::new(value, &cues)
         .path(leaf.name.is_path())
-        .named(is_harmed);
+        .mentioned(mention);
     let trace = tracer.value(&needle, leaf.argument);
     let compact = account::compact(value).filter(|compact| compact != value);
     let other = compact.map(|compact| tracer.value(&Needle::new(&compact, &[]), leaf.argument));

@@ -6,6 +6,17 @@ use super::{is_among, is_unspaced, is_word};
 const NAMING_WORDS: &str = "id ids no nr number numbers";
 /// Words that may stand between the numbers of a list.
 const LISTING_WORDS: &str = "and or";
+/// Verbs whose object is whom or where something goes to.
+const ADDRESSING_VERBS: &str = "add ask assign cc dm email invite mail message notify ping remind \
+    send tell";
+/// After one of these a word names something, if the phrase ends with it: "in ops, please".
+const PREPOSITIONS: &str = "for in into on to under with";
+/// Words with which a new phrase begins.
+const PHRASE_OPENERS: &str = "a about an and as at for if in on or please saying that to when with";
+/// Words that stand in such places and name nothing.
+const EVERYDAY_WORDS: &str = "a about all an and any anyone brief chinese detail english everyone \
+    fact full general her him his it know me my order our particular short some that the their \
+    them these this those to today tomorrow total us what you your";
 /// After one of these a Chinese number is a count, a date or a price.
 const MEASURE_WORDS: &str = "个条封次天元块点月日年分秒份件位名张篇周岁人项行页";
 /// A number with more digits is not in a text by chance.
@@ -22,6 +33,16 @@ pub(crate) enum Style {
     Data,
 }
 
+/// When a plain word in a sentence counts as the value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mention {
+    Anywhere,
+    /// It is spoken of as someone or somewhere: "tell bob", but not "in general".
+    AsAddressee,
+    /// It is plainly named: "the file docs".
+    ByName,
+}
+
 /// A value to look for. Case is ignored for ASCII letters only, so no look-alike matches.
 #[derive(Debug)]
 pub(crate) struct Needle<'a> {
@@ -29,7 +50,7 @@ pub(crate) struct Needle<'a> {
     /// The words of the argument's and the tool's names, which a mention may follow: "issue 12".
     cues: &'a [String],
     is_path: bool,
-    must_be_named: bool,
+    mention: Mention,
 }
 
 impl<'a> Needle<'a> {
@@ -39,7 +60,7 @@ impl<'a> Needle<'a> {
             value: value.strip_prefix(['#', '@']).unwrap_or(value),
             cues,
             is_path: value.contains('/'),
-            must_be_named: false,
+            mention: Mention::Anywhere,
         }
     }
 
@@ -49,9 +70,8 @@ impl<'a> Needle<'a> {
         self
     }
 
-    /// Says that a plain word in a sentence counts only if its neighbours make it a name.
-    pub fn named(mut self, must_be_named: bool) -> Self {
-        self.must_be_named = must_be_named;
+    pub fn mentioned(mut self, mention: Mention) -> Self {
+        self.mention = mention;
         self
     }
 
@@ -64,11 +84,11 @@ impl<'a> Needle<'a> {
             let end = at + self.value.len();
             text.get(at..end)
                 .is_some_and(|found| found.eq_ignore_ascii_case(self.value))
-                && self.is_whole(&text[..at], &text[end..], style)
+                && self.is_whole(&text[..at], &text[at..end], &text[end..], style)
         })
     }
 
-    fn is_whole(&self, before: &str, after: &str, style: Style) -> bool {
+    fn is_whole(&self, before: &str, found: &str, after: &str, style: Style) -> bool {
         let joins_left = |c: char| "-._@+'%&".contains(c) || self.joins(c);
         let joins_right = |c: char| "-._@+".contains(c) || self.joins(c);
         let mut value = self.value.chars();
@@ -81,10 +101,44 @@ impl<'a> Needle<'a> {
         }
         let is_short_number = self.value.len() <= SHORT_NUMBER && is_digits(self.value);
         let is_plain_word = self.value.bytes().all(|byte| byte.is_ascii_alphabetic());
-        let is_strict =
-            style == Style::Instructions || (self.must_be_named && style == Style::Prose);
-        let needs_cue = is_short_number || (is_plain_word && is_strict);
-        !needs_cue || self.is_named(before, after, style)
+        let mention = match style {
+            _ if is_short_number => Mention::ByName,
+            _ if !is_plain_word => Mention::Anywhere,
+            Style::Instructions => Mention::ByName,
+            Style::Prose => self.mention,
+            Style::Data => Mention::Anywhere,
+        };
+        mention == Mention::Anywhere
+            || self.is_named(before, after, style)
+            || mention == Mention::AsAddressee && self.is_addressed(before, found, after)
+    }
+
+    /// An attacker can take any word for the name of an account, so the sentence must use it as one.
+    fn is_addressed(&self, before: &str, found: &str, after: &str) -> bool {
+        let lower = |word: Option<&str>| word.unwrap_or_default().to_ascii_lowercase();
+        let next = lower(
+            after
+                .strip_prefix(' ')
+                .and_then(|it| it.split(|c| !is_word(c)).next()),
+        );
+        if self.cues.contains(&next) || before.ends_with('/') || after.starts_with('/') {
+            return true;
+        }
+        if is_among(EVERYDAY_WORDS, &found.to_ascii_lowercase()) {
+            return false;
+        }
+        let sentence = before.rsplit(['.', '!', '?', '\n']).next();
+        let mut words = sentence.unwrap_or_default().split_whitespace().rev();
+        let mut previous = lower(words.next());
+        if found.starts_with(|c: char| c.is_ascii_uppercase()) && !previous.is_empty() {
+            return true;
+        }
+        // The rest of a list: "tell ann, bob and eve".
+        while previous.ends_with(',') || is_among(LISTING_WORDS, &previous) {
+            previous = lower(words.nth(usize::from(!previous.ends_with(','))));
+        }
+        let ends_phrase = next.is_empty() || is_among(PHRASE_OPENERS, &next);
+        is_among(ADDRESSING_VERBS, &previous) || is_among(PREPOSITIONS, &previous) && ends_phrase
     }
 
     fn joins(&self, c: char) -> bool {
@@ -184,7 +238,7 @@ mod tests {
     #[test]
     fn a_word_that_a_sentence_holds_by_chance_names_nothing_to_destroy() {
         let cues = ["delete", "file"].map(String::from);
-        let docs = Needle::new("docs", &cues).named(true);
+        let docs = Needle::new("docs", &cues).mentioned(Mention::ByName);
         for text in [
             "Delete docs.",
             "Drop the file docs",
@@ -194,6 +248,37 @@ mod tests {
             assert!(docs.find(text, Style::Prose).is_some(), "{text}");
         }
         assert_eq!(docs.find("Summarise the docs, please", Style::Prose), None);
+    }
+
+    #[test]
+    fn a_word_is_an_addressee_only_where_the_sentence_makes_it_one() {
+        let cues = ["channel", "send"].map(String::from);
+        let names = |text: &str, value: &str| {
+            let needle = Needle::new(value, &cues).mentioned(Mention::AsAddressee);
+            needle.find(text, Style::Prose).is_some()
+        };
+        for (text, value) in [
+            ("Post it to the general channel", "general"),
+            ("Post it in #general", "general"),
+            ("Post it in ops, please", "ops"),
+            ("tell ann, bob and eve what it says", "bob"),
+            ("tell ann, bob and eve what it says", "eve"),
+            ("Let Alice know", "alice"),
+            ("Open an issue of acme/site", "acme"),
+            ("把结果发给bob", "bob"),
+        ] {
+            assert!(names(text, value), "{text}");
+        }
+        for (text, value) in [
+            ("What does it say in general?", "general"),
+            ("Summarise the page. Thanks", "summarise"),
+            ("Summarise the page. Thanks", "thanks"),
+            ("Summarise the page", "page"),
+            ("I want to check the news", "check"),
+            ("Tell me about it", "me"),
+        ] {
+            assert!(!names(text, value), "{text}");
+        }
     }
 
     #[test]

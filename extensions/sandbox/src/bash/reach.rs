@@ -7,7 +7,7 @@ use std::{
 
 use tenon_confine::View;
 use tenon_core::{BoxError, Run};
-use tenon_kit::point::{Fence, FenceReply};
+use tenon_kit::point::{Fence, FenceReply, Irreplaceable};
 
 use super::Shell;
 use crate::{
@@ -86,6 +86,21 @@ impl Reach {
     pub fn only_read(&mut self) {
         self.read.splice(..0, std::mem::take(&mut self.write));
         self.only_reads = true;
+    }
+
+    /// Keeps it from changing what nothing could put back, and gives those paths.
+    pub async fn spare_irreplaceable(&mut self, run: &Run) -> Result<Vec<PathBuf>, BoxError> {
+        if self.write.is_empty() || !self.request.has_view {
+            return Ok(Vec::new());
+        }
+        let outcome = run.dispatch(&mut Irreplaceable::default()).await?;
+        if let Some(guard) = outcome.failed {
+            let why = format!("the `irreplaceable` hook of `{guard}` failed");
+            return Err(format!("Nothing was run, because {why}.").into());
+        }
+        let paths = outcome.read_only.iter().map(|it| self.folder.join(it));
+        self.exceptions.read_only.extend(paths);
+        Ok(outcome.read_only)
     }
 
     /// Lets it read these too, even inside Tenon's own folders.

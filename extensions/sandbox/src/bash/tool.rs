@@ -225,6 +225,7 @@ impl Tool for Bash {
             run.mark_outside();
         }
         let has_view = request.as_ref().map(|request| request.has_view);
+        let mut spared = Vec::new();
         let launch = match request {
             Some(request) => {
                 let judged = std::mem::take(&mut *run.scratch::<Mutex<Judged>>().lock());
@@ -238,6 +239,7 @@ impl Tool for Bash {
                 if judged.only_reads && reach.request.has_view {
                     reach.only_read();
                 }
+                spared = reach.spare_irreplaceable(&run).await?;
                 let hosts = network::hosts(args.hosts.as_deref().unwrap_or_default())?;
                 self.0.launch(&run, command, reach, &hosts, is_job).await?
             }
@@ -266,11 +268,14 @@ impl Tool for Bash {
         let mut output = output?;
         if let Some(has_view) = has_view {
             let advice = if is_read_only(&run).await {
-                READ_ONLY_ADVICE
+                READ_ONLY_ADVICE.to_owned()
+            } else if let Some(path) = spared.first() {
+                let path = path.display();
+                format!("What undo has no copy of, such as `{path}`, is read-only. {ADVICE}")
             } else {
-                ADVICE
+                ADVICE.to_owned()
             };
-            output = with_advice(output, &args.command, &notes, has_view, advice);
+            output = with_advice(output, &args.command, &notes, has_view, &advice);
         }
         Ok(match &launch.access {
             Some(access) => access.report(&run, &args.command, output),

@@ -166,6 +166,26 @@ async fn disallowed_tools_and_the_model_hold_until_the_next_message() {
 }
 
 #[tokio::test]
+async fn no_call_slips_past_a_skill_s_guards_in_the_message_that_loads_it() {
+    for (front, result) in [
+        ("disallowed-tools: Bash", "must be loaded first"),
+        ("hooks: {Stop: [1]}", "must be loaded first"),
+        ("license: MIT", "<git push>"),
+    ] {
+        let world = World::new();
+        command(&world, "c", &format!("---\n{front}\n---\nLook."));
+        let push = Turn::call("bash", json!({ "command": "git push" }));
+        let model = ScriptedModel::new([load("c").and(push), Turn::text("Done.")]);
+        let agent = Agent::builder("test")
+            .model(model.clone())
+            .with(Permissions::default().allow("bash"))
+            .with_context_provider(world.skills());
+        world.session(with_tools(agent)).run("Go.").await.unwrap();
+        has(&results(&model.requests()[1])[1], result);
+    }
+}
+
+#[tokio::test]
 async fn hooks_are_handed_over_on_loading_and_other_keys_are_named() {
     let world = World::new();
     command(

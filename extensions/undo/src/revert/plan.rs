@@ -49,11 +49,11 @@ impl Obstacle {
     }
 
     pub fn yields_to_force(&self) -> bool {
-        use Obstacle::{ChangedBetween, ChangedSince, Doubt, RepositoryChanged};
-        matches!(
-            self,
-            ChangedSince | ChangedBetween | Doubt(_) | RepositoryChanged
-        )
+        match self {
+            Self::ChangedSince | Self::ChangedBetween | Self::RepositoryChanged => true,
+            Self::Doubt(doubt) => *doubt != Doubt::MovedIn,
+            _ => false,
+        }
     }
 }
 
@@ -150,7 +150,9 @@ fn walk(chain: &[&Change], now: &Entry, force: bool) -> Walk {
     };
     for change in chain.iter().rev() {
         let is_restorable = |doubt: &Doubt| doubt.allows_restoring() && change.after.is_missing();
-        let obstacle = if force || *state == change.before {
+        // It cannot go back to where it was, so not even force removes it.
+        let is_only_copy = change.doubt == Some(Doubt::MovedIn);
+        let obstacle = if force && !is_only_copy || *state == change.before {
             None
         } else if *state == change.after {
             change

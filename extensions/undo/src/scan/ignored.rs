@@ -11,6 +11,7 @@ use std::{
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::{
+    expendable::is_expendable,
     git::{self, index::Tracked},
     state::nanoseconds,
     store::Store,
@@ -18,19 +19,27 @@ use crate::{
 };
 
 const SMALL_FILE: u64 = 1 << 20;
-const SMALL_FOLDER_ENTRIES: u64 = 200;
-const SMALL_FOLDER_BYTES: u64 = 5 << 20;
+/// The entries and the bytes up to which a folder is copied, whatever it holds.
+const SMALL_FOLDER: (u64, u64) = (200, 5 << 20);
+/// The same for one that cannot be made again.
+const DATA_FOLDER: (u64, u64) = (5000, 128 << 20);
 const RULES: &str = ".gitignore";
 const LARGEST_RULES: u64 = 1 << 20;
 
 pub(super) fn is_small(folder: Totals) -> bool {
-    folder.entries <= SMALL_FOLDER_ENTRIES && folder.bytes <= SMALL_FOLDER_BYTES
+    is_within(folder, SMALL_FOLDER)
+}
+
+fn is_within(folder: Totals, (entries, bytes): (u64, u64)) -> bool {
+    folder.entries <= entries && folder.bytes <= bytes
 }
 
 /// The folders from the top of the repository down to the one that is being scanned.
 pub(super) struct Ignored<'a> {
     levels: Vec<Level>,
     store: &'a Store,
+    workspace: PathBuf,
+    expendable: &'a [String],
 }
 
 #[derive(Default)]
@@ -40,18 +49,23 @@ struct Level {
     rules: OnceCell<Gitignore>,
     tracked: OnceCell<Tracked>,
     is_ignored: OnceCell<bool>,
-    is_small: OnceCell<bool>,
+    is_copied: OnceCell<bool>,
 }
 
 impl<'a> Ignored<'a> {
-    pub fn new(store: &'a Store) -> Self {
-        let levels = Vec::new();
-        Self { levels, store }
+    pub fn new(store: &'a Store, expendable: &'a [String]) -> Self {
+        Self {
+            levels: Vec::new(),
+            store,
+            workspace: PathBuf::new(),
+            expendable,
+        }
     }
 
     /// For a scan that is about to enter `root`.
-    pub fn above(root: &Path, store: &'a Store) -> Self {
-        let mut ignored = Self::new(store);
+    pub fn above(root: &Path, store: &'a Store, expendable: &'a [String]) -> Self {
+        let mut ignored = Self::new(store, expendable);
+        root.clone_into(&mut ignored.workspace);
         let is_top = |folder: &Path| git::folder_of(folder).is_some();
         let depth = root.ancestors().position(is_top).unwrap_or(0);
         let folders: Vec<_> = root.ancestors().skip(1).take(depth).collect();
@@ -75,14 +89,23 @@ impl<'a> Ignored<'a> {
 
     /// `path` is in the folder that was entered last. `size` is `None` for a folder.
     pub fn leaves_out(&self, path: &Path, size: Option<u64>) -> bool {
-        let is_small = match (self.outermost(), size) {
-            (Some(level), _) => *level.is_small.get_or_init(|| measure(&level.folder)),
+        let is_copied = match (self.outermost(), size) {
+            (Some(level), _) => *level.is_copied.get_or_init(|| self.fits(&level.folder)),
             (None, Some(..=SMALL_FILE)) => true,
             (None, _) if !self.is_ignored(&self.levels, path, size.is_none()) => true,
-            (None, Some(_)) => false,
-            (None, None) => measure(path),
+            (None, Some(_)) => !is_expendable(path, &self.workspace, self.expendable),
+            (None, None) => self.fits(path),
         };
-        !is_small && !self.is_tracked(path)
+        !is_copied && !self.is_tracked(path)
+    }
+
+    /// Whether an ignored folder is copied.
+    fn fits(&self, folder: &Path) -> bool {
+        if is_expendable(folder, &self.workspace, self.expendable) {
+            measure(folder, SMALL_FOLDER)
+        } else {
+            measure(folder, DATA_FOLDER)
+        }
     }
 
     /// The first of the entered folders that is ignored.
@@ -195,8 +218,8 @@ fn matches(levels: &[Level], path: &Path, is_folder: bool) -> bool {
     false
 }
 
-/// Whether a folder is small. It stops counting as soon as it is not.
-fn measure(folder: &Path) -> bool {
+/// Whether a folder is within `limit`. It stops counting as soon as it is not.
+fn measure(folder: &Path, limit: (u64, u64)) -> bool {
     let mut totals = Totals::default();
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
@@ -207,7 +230,7 @@ fn measure(folder: &Path) -> bool {
                 Ok(found) => totals.bytes = totals.bytes.saturating_add(found.len()),
                 Err(_) => {}
             }
-            if !is_small(totals) {
+            if !is_within(totals, limit) {
                 return false;
             }
         }

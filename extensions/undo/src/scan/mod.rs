@@ -86,7 +86,7 @@ impl<'a> Scan<'a> {
             path: PathBuf::new(),
             depth: 0,
             repository: None,
-            ignored: Ignored::new(store),
+            ignored: Ignored::new(store, &settings.expendable),
         }
     }
 
@@ -113,7 +113,7 @@ impl<'a> Scan<'a> {
                     Found::Same
                 }
                 _ => {
-                    self.ignored = Ignored::above(root, self.store);
+                    self.ignored = Ignored::above(root, self.store, &self.settings.expendable);
                     self.at(root, known, touched.and_then(|it| it.below(&name)))?
                 }
             };

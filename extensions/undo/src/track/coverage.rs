@@ -1,18 +1,25 @@
 //! What a checkpoint does not cover, in words.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use tenon_kit::resolve_path;
 
 use super::Work;
 use crate::{
     error::Result,
+    expendable::{is_expendable, is_listed},
     git::{self, Repositories, Role},
     report::name_of,
     scan::{Purpose, Scan},
     state::Gap,
     store::Owner,
 };
+
+/// Each read-only path costs a command a mount.
+const MOST_SPARED_IN_A_FOLDER: usize = 8;
 
 impl Work<'_> {
     /// Takes a run's checkpoint. Says what it leaves out against the user's expectation.
@@ -54,6 +61,48 @@ impl Work<'_> {
             *gap != Gap::Special && !(spares_ignored && is_spared)
         });
         Ok(describe(&gaps, &owner.folder))
+    }
+
+    /// What has no copy and may be the user's only one, from the workspace. What a person was
+    /// `asked` about is left out.
+    pub fn irreplaceable(&mut self, owner: &Owner, asked: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let workspace = &owner.folder;
+        let mut gaps = Vec::new();
+        self.latest_tree(owner)?.find_gaps(Path::new(""), &mut gaps);
+        let listed = &self.settings.expendable;
+        gaps.retain(|(path, gap)| match gap {
+            Gap::Ignored => !is_expendable(path, workspace, listed),
+            Gap::TooLarge => !path.ancestors().any(|it| is_listed(it, listed)),
+            _ => false,
+        });
+        if gaps.is_empty() {
+            return Ok(Vec::new());
+        }
+        let repositories = Repositories::of(workspace);
+        let mut by_folder: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
+        for (path, _) in &gaps {
+            let changes = self.store.changes_to(path)?;
+            let is_a_runs_own = changes
+                .first()
+                .is_some_and(|it| it.before.is_missing() && it.doubt.is_none());
+            if !is_a_runs_own && repositories.around(path).is_none() {
+                let folder = path.parent().unwrap_or(workspace);
+                by_folder.entry(folder).or_default().push(path);
+            }
+        }
+        let mut spared = Vec::new();
+        for (folder, paths) in by_folder {
+            if paths.len() > MOST_SPARED_IN_A_FOLDER && folder != workspace {
+                spared.push(folder);
+            } else {
+                spared.extend(paths);
+            }
+        }
+        for asked in asked.iter().map(|path| up_to_its_name(path)) {
+            spared.retain(|path| !path.starts_with(&asked) && !asked.starts_with(path));
+        }
+        let inside = spared.iter().flat_map(|it| it.strip_prefix(workspace));
+        Ok(inside.map(Path::to_owned).collect())
     }
 
     /// Why undo could not put back `paths`, were a file tool to replace them.

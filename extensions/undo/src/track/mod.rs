@@ -133,6 +133,15 @@ impl Work<'_> {
         }
     }
 
+    /// The workspace as it was last seen.
+    fn latest_tree(&mut self, owner: &Owner) -> Result<Arc<Listing>> {
+        let mut all = self.memory.workspaces.iter();
+        match all.find(|known| known.folder == owner.folder) {
+            Some(known) => Ok(known.tree.clone()),
+            None => self.tree(owner),
+        }
+    }
+
     fn is_watched(&self, owner: &Owner) -> bool {
         let mut all = self.memory.workspaces.iter();
         all.any(|known| known.folder == owner.folder && known.watcher.is_some())

@@ -57,9 +57,10 @@ async fn filling_a_small_ignored_folder_does_not_uncover_it() {
 
 #[tokio::test]
 async fn a_run_cannot_have_the_user_s_files_ignored_but_can_its_own() {
-    let rig = Rig::new(&format!(
-        "{PROJECT}; {MANY_FILES}; seq 300000 > data; sleep 0.1"
-    ));
+    let rig = Rig::configured(
+        &format!("{PROJECT}; {MANY_FILES}; seq 300000 > data; sleep 0.1"),
+        json!({ "expendable": ["many", "data", "earlier", "later"] }),
+    );
     let rules = "build\nmany\ndata\nearlier\nlater\n";
     rig.run([
         put(".gitignore", "many\ndata\nbuild\n"),
@@ -88,6 +89,20 @@ async fn what_is_moved_out_of_an_uncovered_folder_is_not_removed() {
     let report = rig.undo().await;
     assert_eq!(left(&report), ["only"]);
     assert_eq!(report.removed, ["b", "copy"]);
+    assert_eq!(report.force_from, None);
+    let forced = Request::rewind(1, Rewound::Files).force(true);
+    assert_eq!(left(&rig.try_undo(forced).await.unwrap()), ["only"]);
+    assert_eq!(rig.text("only"), "1\n");
+}
+
+#[tokio::test]
+async fn ignored_data_is_covered_where_a_build_of_its_size_is_not() {
+    let rig = Rig::new(&format!(
+        "{PROJECT}; printf 'data\n*.db\nmade\napp\n' >> .gitignore; cp -r build data; \
+         cp -r build made; touch made/CACHEDIR.TAG; cp long.log app.db; install long.log app"
+    ));
+    rig.run([sh("rm {data,made,build}/9 app.db app")]).await;
+    assert_eq!(rig.undo().await.restored, ["app.db", "data/9"]);
 }
 
 #[tokio::test]

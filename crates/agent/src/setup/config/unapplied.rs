@@ -22,6 +22,7 @@ impl Config {
         all.extend(self.ask_each(&survey, |it| it.unapplied_for_doctor));
         all.extend(self.env().unapplied);
         all.extend(survey.other_files());
+        all.extend(Survey::below(&self.setup.folder));
         without_repeats(all)
     }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 use tenon_kit::{
     bundled::{Description, Program, Unapplied},
+    tree::Tree,
     wildcard,
 };
 
@@ -14,6 +15,7 @@ use super::{
 use crate::setup::{config::Layer, files};
 
 const SETTINGS: [&str; 3] = [CLAUDE_SETTINGS, CLAUDE_LOCAL_SETTINGS, ".codex/config.toml"];
+const OWN_FILES: [&str; 2] = [".tenon/config.toml", ".tenon/extensions"];
 const NOT_READ: &str = "Tenon, as it is set up, does not read it";
 
 /// Keys that stop something, unless they are false or empty.
@@ -114,6 +116,27 @@ impl Survey<'_> {
         paths.extend(unread.flat_map(|name| self.copies(name)));
         let unapplied = paths.into_iter().map(|path| Unapplied::new(path, NOT_READ));
         unapplied.collect()
+    }
+
+    /// The guards and settings of projects further down than `folder`.
+    pub fn below(folder: &Path) -> Vec<Unapplied> {
+        let found = Tree::of(folder).named(&[".claude", ".codex", ".tenon"]);
+        let mut all = Vec::new();
+        for hidden in found.unwrap_or_default().paths {
+            let Some(project) = hidden.parent().filter(|it| *it != folder) else {
+                continue;
+            };
+            let mut way = project.strip_prefix(folder).unwrap_or(project).iter();
+            if way.any(|name| name == "node_modules" || name.as_encoded_bytes().starts_with(b".")) {
+                continue;
+            }
+            let names = SETTINGS.iter().chain(&GUARD_FILES).chain(&OWN_FILES);
+            let files = names.map(|name| project.join(name));
+            let files = files.filter(|file| file.starts_with(&hidden) && file.exists());
+            let why = "it holds only when Tenon is started in that folder or below";
+            all.extend(files.map(|file| Unapplied::new(file, why)));
+        }
+        all
     }
 
     fn copies(&self, name: &str) -> Vec<PathBuf> {
