@@ -10,11 +10,32 @@ const MOST_LINKS: u32 = 40;
 pub fn resolve_path(base: &Path, path: &Path) -> PathBuf {
     let joined = base.join(path);
     let absolute = std::path::absolute(&joined).unwrap_or(joined);
+    if has_no_link(&absolute) {
+        return without_dots(&absolute);
+    }
     let mut real = PathBuf::new();
     let mut links = 0;
     walk(&mut real, &absolute, &mut links);
     // The system refuses the whole path, but would follow the links that a partial walk leaves.
     if links > MOST_LINKS { absolute } else { real }
+}
+
+/// One question to the system, where a walk asks one for each name. `false` if it cannot tell.
+#[cfg(target_os = "linux")]
+fn has_no_link(path: &Path) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    match openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+        Ok(_) => true,
+        // Past the missing name there is nothing, unless `..` leads back.
+        Err(rustix::io::Errno::NOENT) => !path.components().any(|it| it == Component::ParentDir),
+        Err(_) => false,
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_no_link(_: &Path) -> bool {
+    false
 }
 
 fn walk(real: &mut PathBuf, path: &Path, links: &mut u32) {
