@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tenon_core::{AgentBuilder, BoxError};
-use tenon_kit::bundled::{Context, Description, ProjectFile, SeenFile, Unapplied};
+use tenon_kit::bundled::{Context, Description, Plugin, ProjectFile, SeenFile, Unapplied};
 
-use crate::{CommandHooks, HookFile, formats};
+use crate::{CommandHooks, HookFile, formats, handler::Dialect};
 
 const SETTINGS: [&str; 3] = [
     ".claude/settings.json",
@@ -31,7 +31,8 @@ pub fn description() -> Description {
     let description = Description::new("command-hooks", "Runs Claude Code's and Codex's hooks");
     files
         .fold(description, Description::project_file)
-        .unapplied(users_hooks_that_are_off)
+        .reads(Plugin::HOOKS)
+        .unapplied(|context| Ok([users_hooks_that_are_off(context)?, of_plugins(context)].concat()))
         .unapplied_for_doctor(front_matter_that_is_not_run)
         .adds(add)
 }
@@ -41,13 +42,17 @@ fn add(agent: AgentBuilder, context: &mut dyn Context) -> Result<AgentBuilder, B
     for seen in context.seen_files() {
         files.push(placed(context, seen)?);
     }
+    for plugin in context.plugins() {
+        files.extend(HookFile::of_plugin(plugin)?);
+    }
+    let has_files = !files.is_empty();
     let program = context.program();
     let mut hooks = CommandHooks::new(files)
         .hide_env(&context.guarded().variables)
         .explaining_refusals()
         .in_replay(program.replays_commands)
         .transcripts_on_disk(program.saves);
-    if !context.seen_files().is_empty() {
+    if has_files {
         hooks = hooks.env(context.command_variables());
     }
     Ok(agent.with(hooks))
@@ -167,6 +172,20 @@ fn users_hooks_that_are_off(context: &dyn Context) -> Result<Vec<Unapplied>, Box
         found.push(unapplied);
     }
     Ok(found)
+}
+
+/// The hooks of plugins that are not run. Any may be a guard.
+fn of_plugins(context: &dyn Context) -> Vec<Unapplied> {
+    let mut found = Vec::new();
+    for (path, bytes) in context.plugins().iter().flat_map(|it| &it.hooks) {
+        let file = HookFile::parse_as(path, bytes, Dialect::Claude);
+        for why in file.iter().flat_map(HookFile::warnings) {
+            let mut unapplied = Unapplied::new(path, why);
+            unapplied.is_guard = String::from_utf8_lossy(bytes).contains("PreToolUse");
+            found.push(unapplied);
+        }
+    }
+    found
 }
 
 /// A session is told the same when it uses the skill or the agent.

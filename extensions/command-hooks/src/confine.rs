@@ -72,6 +72,7 @@ impl Confinement {
         let mut readable = occasion.transcripts.clone();
         readable.push(folder.to_owned());
         readable.extend(handler.home.iter().map(|home| home.root.clone()));
+        readable.extend(handler.plugin_folder().cloned());
         readable.extend(scripts::outside(handler, folder));
         readable.dedup();
         match sandbox.confine(run, command(), &readable).await {

@@ -51,6 +51,21 @@ impl HookFile {
     /// that holds the file's `.claude` or `.codex`, unless that is the user's home.
     pub fn parse(path: impl AsRef<Path>, bytes: &[u8]) -> Result<Self, ParseError> {
         let path = path.as_ref();
+        let is_codex = path.ends_with("hooks.json") && !path.ends_with(".claude/hooks.json");
+        let dialect = if is_codex {
+            Dialect::Codex
+        } else {
+            Dialect::Claude
+        };
+        Self::parse_as(path, bytes, dialect)
+    }
+
+    /// `of_json` is the dialect if the file is JSON.
+    pub(crate) fn parse_as(
+        path: &Path,
+        bytes: &[u8],
+        of_json: Dialect,
+    ) -> Result<Self, ParseError> {
         let error_at = |(line, message): (usize, String)| ParseError {
             path: path.to_owned(),
             line,
@@ -61,12 +76,10 @@ impl HookFile {
             error_at((error.line, why.into()))
         })?;
         let text = tenon_text::unix_lines(&text);
-        let is_codex = path.ends_with("hooks.json") && !path.ends_with(".claude/hooks.json");
         let (json, dialect) = match path.extension().and_then(|ending| ending.to_str()) {
             Some("toml") => (formats::from_toml(&text), Dialect::Codex),
             Some("md") => (formats::from_front_matter(&text), Dialect::Claude),
-            _ if is_codex => (Ok(text), Dialect::Codex),
-            _ => (Ok(text), Dialect::Claude),
+            _ => (Ok(text), of_json),
         };
         let mut file = reader::read(&json.map_err(error_at)?, dialect, Self::empty(path))?;
         if !file.is_empty() {

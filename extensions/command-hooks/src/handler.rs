@@ -4,6 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use fancy_regex::Regex;
 use sha2::{Digest, Sha256};
+use tenon_kit::bundled::Plugin;
 
 use crate::{condition::Condition, event::Event, place::Home};
 
@@ -30,6 +31,7 @@ pub(crate) struct Handler {
     pub line: usize,
     /// `None` for the user's own hooks, which belong to no project.
     pub home: Option<Home>,
+    pub plugin: Option<Arc<Plugin>>,
     /// The id of its skill's or its agent's file. It holds only once that is in use.
     pub dormant_in: Option<Arc<str>>,
     /// It runs for the first event that it lets through, and no later one.
@@ -70,6 +72,11 @@ impl Handler {
             && self.background == other.background
             // In another project the same words name another script.
             && self.home == other.home
+            && self.plugin_folder() == other.plugin_folder()
+    }
+
+    pub fn plugin_folder(&self) -> Option<&PathBuf> {
+        self.plugin.as_ref().map(|plugin| &plugin.folder)
     }
 }
 

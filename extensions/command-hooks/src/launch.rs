@@ -102,6 +102,9 @@ pub(crate) fn command(handler: &Handler, project: &Path) -> Command {
     if let Some(home) = handler.home.as_ref().filter(|it| it.root != it.folder) {
         command = command.env(scripts::MAIN_PROJECT, &home.root);
     }
+    for (name, folder) in handler.plugin.iter().flat_map(|it| it.variables()) {
+        command = command.env(name, folder);
+    }
     if handler.has_safe_path {
         command = command.env("PYTHONSAFEPATH", "1");
     }
@@ -118,7 +121,11 @@ pub(crate) fn command(handler: &Handler, project: &Path) -> Command {
 fn program(handler: &Handler, project: &Path) -> Command {
     if let Some(args) = &handler.args {
         let project = project.to_string_lossy();
-        let filled = |text: &String| text.replace("${CLAUDE_PROJECT_DIR}", &project);
+        let filled = |text: &String| {
+            let text = text.replace("${CLAUDE_PROJECT_DIR}", &project);
+            let of_plugin = handler.plugin.as_ref().map(|plugin| plugin.fill(&text));
+            of_plugin.unwrap_or(text)
+        };
         return Command::new(filled(&handler.command)).args(args.iter().map(filled));
     }
     // `sh` is bash on macOS, so commands that were written there count on it.

@@ -35,6 +35,7 @@ mod occasion;
 mod patch;
 mod paths;
 mod place;
+mod plugins;
 mod reader;
 mod replies;
 mod runner;

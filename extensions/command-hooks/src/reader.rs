@@ -192,6 +192,7 @@ impl<'a> Reader<'a> {
             file: self.file.path.clone(),
             line: self.line(raw.get()),
             home: None,
+            plugin: None,
             dormant_in: self.file.dormant_id(),
             once: self.file.is_dormant() && self.field(&keys, "once")? == Some(true),
             has_safe_path: false,

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_core::{BoxError, ConfigError, Offer};
 use tenon_kit::bundled::{
-    Context, Description, Equipment, Program, ProjectFile, Role, claude_settings, texts_in,
+    Context, Description, Equipment, Plugin, Program, ProjectFile, Role, Unapplied,
+    claude_settings, texts_in,
 };
 
 use crate::{
@@ -36,7 +37,7 @@ pub fn description() -> Description {
         .project_file(file)
         .project_file(shared)
         .project_file(local)
-        .unapplied(|context| Ok(Policy::of(context).unapplied))
+        .unapplied(unapplied)
         .key(UNCONFINED, Role::NotFromProject)
         .key("servers.*", Role::Indivisible)
         .pins(scripts)
@@ -106,6 +107,16 @@ fn configured(context: &dyn Context) -> Result<Mcp, BoxError> {
             mcp = mcp.server(&name, confine(&name, server, project));
         }
     }
+    for plugin in context.plugins() {
+        for (name, mut server) in of_plugin(plugin)? {
+            server.refusal = policy.forbids(&name, &server);
+            let server = match &plugin.project {
+                Some(project) => confine(&name, server.folder(project), project),
+                None => server.folder(&context.program().folder),
+            };
+            mcp = mcp.server(&name, server);
+        }
+    }
     let entries = context.table().get("servers").and_then(Value::as_object);
     for (name, entry) in entries.into_iter().flatten() {
         let server = Server::from_json(entry).map_err(|error| error.under(["servers", name]))?;
@@ -122,6 +133,31 @@ fn configured(context: &dyn Context) -> Result<Mcp, BoxError> {
         mcp = mcp.server(name, server);
     }
     Ok(mcp)
+}
+
+/// They have the names that Claude Code gives them, which the plugin's hooks and texts use.
+fn of_plugin(plugin: &Plugin) -> Result<Vec<(String, Server)>, BoxError> {
+    let mut all = Vec::new();
+    for (path, bytes) in &plugin.servers {
+        for (name, mut server) in McpFile::parse(path, bytes)?.servers {
+            server.fill(|text| plugin.fill(text));
+            let is_program = server.command.is_some();
+            for (variable, folder) in plugin.variables().iter().filter(|_| is_program) {
+                server = server.env(*variable, folder.to_string_lossy());
+            }
+            all.push((format!("plugin_{}_{name}", plugin.name), server));
+        }
+    }
+    Ok(all)
+}
+
+fn unapplied(context: &dyn Context) -> Result<Vec<Unapplied>, BoxError> {
+    let mut all = Policy::of(context).unapplied;
+    for (path, bytes) in context.plugins().iter().flat_map(|it| &it.servers) {
+        let warnings = McpFile::parse(path, bytes).map_or(Vec::new(), |it| it.warnings().to_vec());
+        all.extend(warnings.into_iter().map(|why| Unapplied::new(path, why)));
+    }
+    Ok(all)
 }
 
 /// Where Claude Code keeps what the user chose in its menus.

@@ -37,6 +37,7 @@ fn skills(context: &dyn Context) -> Skills {
         // `tenon trust` pins no skill, so it cannot vouch for a link that is added later.
         .trust_links(program.trusts_all);
     skills = skills.with(|library| library.folders.user_path = moved_folders(context));
+    skills = skills.with(|library| library.folders.plugins = context.plugins().to_vec());
     if context.fixed_preset().is_none() {
         skills = skills.presets(context.presets());
     }

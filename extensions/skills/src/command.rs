@@ -20,7 +20,10 @@ pub(crate) fn scan(source: &Source, presets: &[String], to: &mut Listing) {
             .path
             .strip_prefix(&source.folder)
             .unwrap_or(&found.path);
-        let inside = inside.with_extension("");
+        // A plugin may name a single file.
+        let is_source = inside.as_os_str().is_empty();
+        let own_name = found.path.file_name().filter(|_| is_source);
+        let inside = own_name.map_or(inside, Path::new).with_extension("");
         let parts = inside
             .iter()
             .map(|part| as_one_word(&part.to_string_lossy()));

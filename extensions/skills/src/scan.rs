@@ -23,21 +23,27 @@ pub(crate) fn scan(sources: &[Source], presets: &[String]) -> Listing {
         if source.scope != Scope::Configured && source.folder.symlink_metadata().is_err() {
             continue;
         }
+        let first = found.skills.len();
         if source.has_commands {
             command::scan(source, presets, &mut found);
-            continue;
+        } else {
+            let mut scan = Scan {
+                source,
+                presets,
+                found: &mut found,
+                seen: &mut seen,
+                visited: 0,
+            };
+            scan.visit(&source.folder, None, 0);
+            if scan.visited > MOST_FOLDERS {
+                let why = format!("only its first {MOST_FOLDERS} folders were searched");
+                found.skipped.push(Skipped::fault(&source.folder, why));
+            }
         }
-        let mut scan = Scan {
-            source,
-            presets,
-            found: &mut found,
-            seen: &mut seen,
-            visited: 0,
-        };
-        scan.visit(&source.folder, None, 0);
-        if scan.visited > MOST_FOLDERS {
-            let why = format!("only its first {MOST_FOLDERS} folders were searched");
-            found.skipped.push(Skipped::fault(&source.folder, why));
+        if let Some(plugin) = &source.plugin {
+            for skill in &mut found.skills[first..] {
+                skill.name = format!("{plugin}:{}", skill.name);
+            }
         }
     }
     found
@@ -79,7 +85,11 @@ impl Scan<'_> {
         let file = entries.iter().find(is_skill_file);
         self.seen.insert(real.clone());
         match file {
-            Some(path) if depth > 0 || self.source.scope == Scope::Configured => {
+            Some(path)
+                if depth > 0
+                    || self.source.scope == Scope::Configured
+                    || self.source.plugin.is_some() =>
+            {
                 let file = self.follow(path, Some(&real));
                 match file.and_then(|file| Skill::read(self.source, path, file, real, self.presets))
                 {

@@ -199,7 +199,7 @@ impl Skill {
     /// Whether `/name` means it, if nothing has that very name. Other agents go by a skill's folder,
     /// and by a command's file alone.
     pub(crate) fn is_also_called(&self, name: &str) -> bool {
-        if self.is_command {
+        if self.is_command || self.name.contains(':') {
             self.name.rsplit(':').next() == Some(name)
         } else {
             self.path

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tenon_kit::{markdown::is_inside, resolve_path, without_dots};
+use tenon_kit::{bundled::Plugin, markdown::is_inside, resolve_path, without_dots};
 
 use crate::Scope;
 
@@ -29,6 +29,7 @@ pub(crate) struct SkillFolders {
     pub home: Option<PathBuf>,
     /// Those of `IN_HOME` that may be somewhere else.
     pub user_path: Vec<(&'static str, PathBuf)>,
+    pub plugins: Vec<Plugin>,
     pub trusts_links: bool,
 }
 
@@ -39,6 +40,8 @@ pub(crate) struct Source {
     pub has_commands: bool,
     /// The project's folder that it belongs to.
     pub project: Option<PathBuf>,
+    /// The name of the plugin that it belongs to, which goes before its skills' names.
+    pub plugin: Option<String>,
     /// For a folder that someone else may have written: the only places where its links may lead.
     bounds: Option<Vec<PathBuf>>,
 }
@@ -94,6 +97,7 @@ impl SkillFolders {
             scope,
             has_commands: folder.ends_with(COMMANDS) || Some(folder) == own_commands.as_deref(),
             project: bound.map(Path::to_owned),
+            plugin: None,
             bounds: bound
                 .filter(|_| !self.trusts_links)
                 .map(|bound| [&chosen[..], &[bound.to_owned()]].concat()),
@@ -121,8 +125,26 @@ impl SkillFolders {
                 .map(|at| source(at, Scope::Configured, bound(at))),
         );
         sources.extend(users.iter().map(|at| source(at, Scope::User, None)));
+        sources.extend(self.plugins.iter().flat_map(sources_of));
         // A skill comes before any command of its name.
         sources.sort_by_key(|source| source.has_commands);
         sources
     }
+}
+
+fn sources_of(plugin: &Plugin) -> Vec<Source> {
+    let source = |folder: &PathBuf, has_commands| Source {
+        folder: folder.clone(),
+        scope: plugin
+            .project
+            .as_ref()
+            .map_or(Scope::User, |_| Scope::Project),
+        has_commands,
+        project: plugin.project.clone(),
+        plugin: Some(plugin.name.clone()),
+        bounds: Some(vec![plugin.folder.clone()]),
+    };
+    let skills = plugin.skills.iter().map(|it| source(it, false));
+    let commands = plugin.commands.iter().map(|it| source(it, true));
+    skills.chain(commands).collect()
 }

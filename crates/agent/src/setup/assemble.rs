@@ -4,7 +4,7 @@ use std::{cell::OnceCell, collections::BTreeMap};
 
 use futures_util::future::BoxFuture;
 use tenon_core::{Agent, AgentBuilder, BuildError};
-use tenon_kit::bundled::Table;
+use tenon_kit::bundled::{Plugin, Table};
 
 use super::{
     Config, Found, Origin, SetupError, catalogue, context::ExtensionContext, load::Prepared,
@@ -39,7 +39,8 @@ impl Config {
         let mut tables = self.keys.ext.clone();
         tables.retain(|name, _| !is_left_out(name));
         let prepared: Vec<_> = extensions.iter().map(|found| self.prepare(found)).collect();
-        let mut builder = self.with_bundled(&prepared, &mut tables)?;
+        let plugins = self.plugins_among(extensions);
+        let mut builder = self.with_bundled(&prepared, &plugins, &mut tables)?;
         for extension in prepared {
             let name = &extension.found.name;
             let table = self.resolved_table(&extension.description);
@@ -72,6 +73,7 @@ impl Config {
     fn with_bundled(
         &self,
         prepared: &[Prepared],
+        plugins: &[Plugin],
         tables: &mut BTreeMap<String, Table>,
     ) -> Result<AgentBuilder, SetupError> {
         let guarded = OnceCell::from(self.guarded(prepared)?);
@@ -81,6 +83,7 @@ impl Config {
                 builder = self.with_agent_file(builder)?;
             }
             let mut context = ExtensionContext::new(self, description, &guarded);
+            context.plugins = plugins;
             let added = (description.add)(builder, &mut context);
             builder = added.map_err(|error| context.locate(error))?;
             let had_table = tables.remove(&description.name).is_some();

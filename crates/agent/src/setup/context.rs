@@ -7,7 +7,7 @@ use std::{
 
 use tenon_core::{AgentBuilder, BoxError, ConfigError};
 use tenon_kit::bundled::{
-    Context, Description, Guarded, Program, ProjectRoot, SeenFile, SubAgentFile, Table,
+    Context, Description, Guarded, Plugin, Program, ProjectRoot, SeenFile, SubAgentFile, Table,
 };
 
 use super::{Config, SetupError, config::under_extension};
@@ -18,6 +18,7 @@ pub(super) struct ExtensionContext<'a> {
     /// Filled on first use, unless a build has filled it.
     guarded: &'a OnceCell<Guarded>,
     pub table: Table,
+    pub plugins: &'a [Plugin],
 }
 
 impl<'a> ExtensionContext<'a> {
@@ -32,6 +33,7 @@ impl<'a> ExtensionContext<'a> {
             description,
             guarded,
             table,
+            plugins: config.plugins(),
         }
     }
 
@@ -67,6 +69,10 @@ impl Config {
 impl Context for ExtensionContext<'_> {
     fn program(&self) -> &Program {
         &self.config.program
+    }
+
+    fn plugins(&self) -> &[Plugin] {
+        self.plugins
     }
 
     fn guarded(&self) -> &Guarded {

@@ -26,6 +26,7 @@ mod folders;
 mod key_command;
 mod load;
 mod other_agents;
+mod plugins;
 mod presets;
 mod project;
 mod reload;

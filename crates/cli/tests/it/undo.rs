@@ -179,10 +179,10 @@ fn a_script_cannot_change_data_that_has_no_copy_but_an_approved_command_can() {
         sandbox.write(name, "kept");
     }
     for name in ["big", "data/huge", "target/huge"] {
-        let file = std::fs::File::create(sandbox.path(name)).unwrap();
+        let file = std::fs::File::create(sandbox.work.join(name)).unwrap();
         file.set_len(200 << 20).unwrap();
     }
-    let size = |name: &str| sandbox.path(name).metadata().map(|it| it.len()).ok();
+    let size = |name: &str| sandbox.work.join(name).metadata().map(|it| it.len()).ok();
 
     sandbox.tenon(&["run", "Tidy up."]).exits(0);
     assert_eq!(sandbox.read("data/1"), "kept");

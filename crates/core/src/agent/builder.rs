@@ -282,10 +282,10 @@ impl AgentBuilder {
             }
             names.push(name);
         }
-        let unknown = self
-            .tables
-            .keys()
-            .find(|name| !names.contains(&name.as_str()));
+        // One that was switched off may have been deleted since, and no guard is missing for that.
+        let on = self.tables.iter().filter(|(_, it)| it["enabled"] != false);
+        let mut wanted = on.map(|(name, _)| name);
+        let unknown = wanted.find(|name| !names.contains(&name.as_str()));
         unknown.map_or(Ok(()), |name| {
             let hint = tenon_text::did_you_mean(name, names);
             let why = format!("there is no extension `{name}`{hint}");

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Map, Value};
 use tenon_core::{AgentBuilder, BoxError, Child};
 
-use super::{ProjectRoot, SeenFile};
+use super::{Plugin, ProjectRoot, SeenFile};
 use crate::Variables;
 
 /// An `[ext.NAME]` table.
@@ -162,6 +162,9 @@ pub trait Context {
     /// [restricting](super::ProjectFile::restricting) files. The user's come first, then the
     /// projects', then the machine's.
     fn seen_files(&self) -> &[SeenFile];
+
+    /// The Claude Code plugins that are installed and on.
+    fn plugins(&self) -> &[Plugin];
 
     /// The only preset that may be used, if the organisation sets one.
     fn fixed_preset(&self) -> Option<&str>;

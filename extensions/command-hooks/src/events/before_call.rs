@@ -300,7 +300,11 @@ fn journaled(run: &Run, call: &str) -> Vec<SavedAnswer> {
 }
 
 fn fingerprint_of(handler: &Handler, view: &CallView) -> String {
-    let folder = handler.home.as_ref().map(|it| it.root.to_string_lossy());
+    let root = handler.home.as_ref().map(|it| &it.root);
+    let folder = handler
+        .plugin_folder()
+        .or(root)
+        .map(|it| it.to_string_lossy());
     let mut subject = json!([
         handler.command,
         handler.args,

@@ -111,6 +111,15 @@ impl Server {
         }
     }
 
+    /// Changes each text that may name a path.
+    pub(crate) fn fill(&mut self, fill: impl Fn(&str) -> String) {
+        let singles = [&mut self.command, &mut self.cwd, &mut self.url];
+        let texts = singles.into_iter().flatten().chain(&mut self.args);
+        for text in texts.chain(self.env.values_mut()) {
+            *text = fill(text);
+        }
+    }
+
     /// From an entry as `.mcp.json` has them.
     pub fn from_json(entry: &Value) -> Result<Self, ConfigError> {
         let server: Self = ConfigError::parse(entry)?;

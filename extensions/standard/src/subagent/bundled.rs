@@ -65,6 +65,9 @@ fn markdown_agents(context: &dyn Context) -> MarkdownAgents {
     if let Some(own) = &own {
         agents.read_user(own);
     }
+    for plugin in context.plugins() {
+        agents.read_plugin(plugin);
+    }
     for name in entries(context).into_iter().flat_map(Map::keys) {
         agents.give_way_to(name);
     }

@@ -10,12 +10,16 @@ use tenon_core::{
     point::{Context, ContextReply},
 };
 use tenon_kit::{
-    bundled::Unapplied,
+    bundled::{Plugin, Unapplied},
     markdown::{files_in, is_inside},
     point::MayRead,
 };
 
-use super::{file_tool::FileTool, limits, markdown::AgentFile};
+use super::{
+    file_tool::FileTool,
+    limits,
+    markdown::{AgentFile, tool_name},
+};
 
 /// Where a project keeps them.
 pub(super) const FOLDER: &str = ".claude/agents";
@@ -49,6 +53,24 @@ impl MarkdownAgents {
     /// Reads a folder of the user's own. A server's ordinary users are not offered these.
     pub fn read_user(&mut self, folder: &Path) {
         self.read(folder, None, &|_| true);
+    }
+
+    /// Reads a plugin's. One whose name is taken becomes `PLUGIN-NAME`.
+    pub(super) fn read_plugin(&mut self, plugin: &Plugin) {
+        let mut own = Self::new(self.presets.clone());
+        let may_lead_to = |real: &Path| real.starts_with(&plugin.folder);
+        for path in &plugin.agents {
+            own.read(path, plugin.project.as_deref(), &may_lead_to);
+        }
+        self.skipped.append(&mut own.skipped);
+        for mut file in own.files {
+            file.instructions = plugin.fill(&file.instructions);
+            if self.files.iter().any(|it| it.tool_name == file.tool_name) {
+                let name = format!("{}-{}", plugin.name, file.tool_name);
+                file.tool_name = tool_name(&name, &name);
+            }
+            self.files.push(file);
+        }
     }
 
     /// Makes what a project's agents say count as outside text.

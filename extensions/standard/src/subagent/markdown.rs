@@ -168,7 +168,7 @@ fn is_read_only(document: &Document<'_>) -> Result<bool, String> {
 }
 
 /// The agent's name, or else its file's, as far as a tool may have it.
-fn tool_name(name: &str, stem: &str) -> String {
+pub(super) fn tool_name(name: &str, stem: &str) -> String {
     // Two underscores would make it look like a server's tool.
     let plain = |name: &str| {
         let words =

@@ -39,6 +39,7 @@ pub struct Config {
     pub(super) keys: Keys,
     pub(super) presets: Presets,
     pub(super) found: Vec<Found>,
+    pub(super) plugins: std::sync::OnceLock<Vec<tenon_kit::bundled::Plugin>>,
     pub(super) program: Arc<Program>,
     pub(super) project_files: ProjectFiles,
     pub(super) projects: Vec<Project>,
@@ -139,6 +140,7 @@ impl Config {
             keys,
             presets,
             found,
+            plugins: Default::default(),
             program,
             project_files,
             projects,
@@ -149,10 +151,29 @@ impl Config {
             trust_warnings,
             warned_projects,
         };
+        config.warnings.extend(config.misspelt_switches());
         let unapplied = config.unapplied_at_start();
         let guards = unapplied.iter().filter(|it| it.is_guard);
         config.warnings.extend(guards.map(ToString::to_string));
         Ok(config)
+    }
+
+    /// A table that switches off what is not there is a leftover, unless it is nearly a name.
+    fn misspelt_switches(&self) -> Vec<String> {
+        let bundled = self.setup.bundled().iter().map(|it| it.name.as_str());
+        let names: Vec<_> = bundled
+            .chain(self.found.iter().map(|it| &*it.name))
+            .collect();
+        let off = self.keys.ext.keys().filter(|name| self.is_disabled(name));
+        let warning = |name: &String| {
+            let meant = tenon_text::nearest(name, names.clone()).filter(|it| it != name)?;
+            Some(format!(
+                "[ext.{name}] switches nothing off; did you mean `{meant}`?"
+            ))
+        };
+        off.filter(|name| !names.contains(&name.as_str()))
+            .filter_map(warning)
+            .collect()
     }
 
     /// What was skipped, and why. Show these.

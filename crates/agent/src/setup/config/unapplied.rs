@@ -31,6 +31,7 @@ impl Config {
         let survey = self.survey();
         let mut all = self.project_files.unapplied.clone();
         all.extend(self.ask_each(&survey, |it| it.unapplied));
+        all.extend(self.unapplied_of_plugins(&survey));
         // A file that does not parse is named once, in the words of an extension that reads it.
         let is_named = |path: &_| all.iter().any(|it| it.key.is_none() && it.path == *path);
         let mut surveyed = survey.keys_and_guards();

@@ -149,7 +149,7 @@ impl Survey<'_> {
     }
 
     /// Whether an extension reads `name`, or something inside it.
-    fn is_read(&self, name: &str) -> bool {
+    pub fn is_read(&self, name: &str) -> bool {
         self.extensions.iter().any(|extension| {
             // One that is pinned by a pattern, as skills with hooks are, is not thereby applied.
             let kinds = extension.project_files.iter();
