@@ -183,7 +183,7 @@ pub(crate) async fn fence(library: &Library, run: &Run) -> Result<Option<FenceRe
     let loaded = listing
         .skills
         .iter()
-        .filter(|skill| !skill.is_command && names.iter().any(|name| *name == *skill.name));
+        .filter(|skill| skill.has_folder() && names.iter().any(|name| *name == *skill.name));
     let mut reply = FenceReply::default();
     reply.read = loaded.map(|skill| skill.folder.clone()).collect();
     Ok(Some(reply))

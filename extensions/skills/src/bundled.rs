@@ -38,6 +38,7 @@ fn skills(context: &dyn Context) -> Skills {
         .trust_links(program.trusts_all);
     skills = skills.with(|library| library.folders.user_path = moved_folders(context));
     skills = skills.with(|library| library.folders.plugins = context.plugins().to_vec());
+    skills = skills.with(|library| library.has_bundled = true);
     if context.fixed_preset().is_none() {
         skills = skills.presets(context.presets());
     }

@@ -23,6 +23,7 @@
 
 mod active;
 mod arguments;
+mod built_in;
 pub mod bundled;
 mod catalog;
 mod command;

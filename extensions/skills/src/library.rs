@@ -11,7 +11,7 @@ use tenon_core::{BoxError, Run};
 use tenon_kit::{point::MayRead, serving::is_owner};
 use tokio::task::spawn_blocking;
 
-use crate::{NAME, Scope, Skill, Skipped, scan::scan, sources::SkillFolders};
+use crate::{NAME, Scope, Skill, Skipped, built_in, scan::scan, sources::SkillFolders};
 
 /// The skills that were found.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -33,6 +33,7 @@ pub struct Library {
     pub(crate) presets: Vec<String>,
     pub(crate) forbids_shell: bool,
     pub(crate) distrusts_project: bool,
+    pub(crate) has_bundled: bool,
     pub(crate) catalog_tokens: Option<u64>,
 }
 
@@ -60,6 +61,9 @@ impl Library {
                 None => found.skills.push(skill),
             }
         }
+        if self.has_bundled && built_in::suits(run) {
+            found.skills.push(built_in::skill());
+        }
         Ok(self.apply_precedence(found))
     }
 
@@ -75,7 +79,9 @@ impl Library {
 
     /// For a menu of commands, where there is no run to ask the `may_read` hooks in.
     pub(crate) fn list_without_hooks(&self, folder: &Path) -> Listing {
-        self.apply_precedence(scan(&self.folders.sources(folder), &self.presets))
+        let mut found = scan(&self.folders.sources(folder), &self.presets);
+        found.skills.extend(self.has_bundled.then(built_in::skill));
+        self.apply_precedence(found)
     }
 
     /// Says so, if the model is about to get words of these skills that are outside text.

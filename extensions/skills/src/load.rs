@@ -10,7 +10,7 @@ use tenon_kit::{markdown::is_inside, resolve_path};
 use tokio::task::spawn_blocking;
 
 use crate::{
-    Library, NAME, Skill, active,
+    Library, NAME, Scope, Skill, active, built_in,
     expand::Template,
     files,
     library::hidden_by,
@@ -42,6 +42,9 @@ async fn instructions(
     arguments: Option<&str>,
     run: &Run,
 ) -> Result<String, BoxError> {
+    if skill.scope == Scope::Bundled {
+        return Ok(built_in::instructions(arguments));
+    }
     let own = skill.clone();
     let whole = spawn_blocking(move || read_whole(&own.path, &own.file)).await??;
     let document = tenon_front_matter::parse(&whole);
@@ -77,7 +80,7 @@ pub(crate) async fn skill(
     let instructions = instructions(library, skill, arguments, run).await;
     let instructions = instructions.map_err(|why| format!("cannot load `{name}`: {why}"))?;
     let instructions = escape_closing_tags(&instructions);
-    if skill.is_command {
+    if !skill.has_folder() {
         return Ok(format!("<skill name=\"{name}\">\n{instructions}\n</skill>"));
     }
     let folder = skill.folder.to_string_lossy();
@@ -126,6 +129,9 @@ fn unresolved_path(skill: &Skill, path: &str) -> PathBuf {
 pub(crate) fn locate(skill: &Skill, path: &str) -> Result<PathBuf, String> {
     if skill.is_command {
         return Err(format!("`{}` is a command, and has no files", skill.name));
+    }
+    if !skill.has_folder() {
+        return Err(format!("`{}` has no files", skill.name));
     }
     let real = resolve_path(&skill.folder, Path::new(path));
     if real == resolve_path(&skill.folder, &skill.path) {

@@ -28,6 +28,8 @@ pub enum Scope {
     Configured,
     /// From one of the user's folders.
     User,
+    /// Part of the program.
+    Bundled,
 }
 
 impl std::fmt::Display for Scope {
@@ -37,6 +39,7 @@ impl std::fmt::Display for Scope {
             Self::Project => "project",
             Self::Configured => "configured",
             Self::User => "user",
+            Self::Bundled => "bundled",
         })
     }
 }
@@ -194,6 +197,10 @@ impl Skill {
             file,
             argument_hint,
         }
+    }
+
+    pub(crate) fn has_folder(&self) -> bool {
+        !self.is_command && self.scope != Scope::Bundled
     }
 
     /// Whether `/name` means it, if nothing has that very name. Other agents go by a skill's folder,

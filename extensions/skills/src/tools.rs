@@ -10,7 +10,7 @@ use tenon_core::{
     async_trait, schema_of,
 };
 
-use crate::{Library, Listing, Skill, invoke, load, search};
+use crate::{Library, Listing, Scope, Skill, invoke, load, search};
 
 pub(crate) const LOAD: &str = "load_skill";
 pub(crate) const READ: &str = "read_skill_file";
@@ -44,6 +44,9 @@ impl ToolSource for Tools {
         let listing = self.library.of_run(run).await?;
         if usable(&listing, run).next().is_none() {
             return Ok(Vec::new());
+        }
+        if usable(&listing, run).all(|skill| skill.scope == Scope::Bundled) {
+            return Ok(self.all[..1].to_vec());
         }
         let is_shortened = || {
             self.library

@@ -35,12 +35,18 @@ fn has(text: &str, part: &str) {
 }
 
 #[test]
-fn with_no_skills_the_request_has_no_word_of_them() {
-    let sandbox = Sandbox::new([done()]);
+fn the_bundled_skill_takes_one_line_until_it_is_loaded_and_none_if_disabled() {
+    let sandbox = Sandbox::new([load("write-extension"), done(), done()]);
+    sandbox.tenon(&["run", "Hi"]).exits(0);
+    let first = sandbox.server.requests()[0].body.to_string();
+    has(&first, "- write-extension: ");
+    assert!(!first.contains("never install") && !first.contains("read_skill_file"));
+    has(&sandbox.results()[0], "You never install it");
+
+    sandbox.configure("[ext.skills]\ndisable = ['write-extension']");
     sandbox.tenon(&["run", "Hi"]).exits(0);
     assert!(!last_request(&sandbox).to_lowercase().contains("skill"));
     sandbox.tenon(&["skills"]).exits(0).says("no skills");
-    assert_eq!(sandbox.tenon(&["skills", "--json"]).json(), json!([]));
 }
 
 #[test]
@@ -169,7 +175,7 @@ fn the_list_has_warnings_and_reasons_and_a_session_is_told_of_a_fault_once() {
     let text = sandbox.tenon(&["skills"]).exits(0).stdout;
     has(
         &text,
-        "tea   project  model, user  Use when: thirsty \\u{1b}[2J\n",
+        "tea              project  model, user  Use when: thirsty \\u{1b}[2J\n",
     );
     has(&text, "Warnings:\n  .agents/skills/tea/SKILL.md: line 3");
     has(
@@ -184,7 +190,12 @@ fn the_list_has_warnings_and_reasons_and_a_session_is_told_of_a_fault_once() {
         .collect();
     assert_eq!(
         rows,
-        json!([["tea", "loaded"], ["broken", "skipped"], ["tea", "skipped"]])
+        json!([
+            ["tea", "loaded"],
+            ["write-extension", "loaded"],
+            ["broken", "skipped"],
+            ["tea", "skipped"]
+        ])
     );
 
     let run = || sandbox.tenon(&["run", "Hi", "--session", "s"]).exits(0);
