@@ -5,6 +5,8 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 
+import { follow } from "tenon-sdk";
+
 const file = join(process.env.TENON_DATA_DIR, "audit.jsonl");
 
 function facts(entry) {
@@ -26,24 +28,11 @@ function facts(entry) {
   }
 }
 
-function follow({ session, entries }) {
+follow(({ session, entries }) => {
   const lines = entries.flatMap((entry) => {
     const head = { time: new Date(entry.at).toISOString(), session, position: entry.position, type: entry.type };
     return facts(entry).map((fact) => JSON.stringify({ ...head, ...fact }) + "\n");
   });
   // On disk before the answer, which moves the cursor on.
   if (lines.length) appendFileSync(file, lines.join(""), { mode: 0o600, flush: true });
-}
-
-const methods = { initialize: () => ({ follow: true }), follow };
-
-// Not with readline: some versions also break lines at U+2028, which JSON leaves as it is.
-let rest = "";
-process.stdin.setEncoding("utf8").on("data", (data) => {
-  const lines = (rest + data).split("\n");
-  rest = lines.pop();
-  for (const line of lines) {
-    const { id, method, params } = JSON.parse(line);
-    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: methods[method]?.(params) ?? null }));
-  }
 });

@@ -20,6 +20,16 @@ struct ToolsChanged {
     tools: Vec<Value>,
 }
 
+/// For work that has no request to fail, such as an observer's.
+const REPORT_FAILURE: &str = "report_failure";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Failure {
+    work: String,
+    message: String,
+}
+
 /// Whether a callback may take long. Those run side by side; the others, in the order sent.
 pub(crate) fn is_slow(name: &str) -> bool {
     Method::named(name).is_some_and(|method| method.timing == Timing::Slow)
@@ -37,6 +47,7 @@ pub(crate) async fn serve(
         context: context.clone(),
     };
     let result = match Method::named(name) {
+        None if name == REPORT_FAILURE => report_failure(peer, &params),
         Some(method) => async { method.call(caller, &params)?.await }.await,
         None if name == TOOLS_CHANGED => change_tools(peer, &caller, &params),
         None if name == crate::chat::RECEIVE => crate::chat::receive(&caller, &params),
@@ -58,6 +69,12 @@ fn change_tools(peer: &Peer, caller: &Caller, params: &Value) -> Result<Value, E
     if !caller.context.is_replay() {
         peer.set_tools(declared.tools);
     }
+    Ok(Value::Null)
+}
+
+fn report_failure(peer: &Peer, params: &Value) -> Result<Value, Error> {
+    let Failure { work, message } = ConfigError::parse(params)?;
+    peer.report(&tenon_text::one_line(&work, 100), &message, "not done");
     Ok(Value::Null)
 }
 

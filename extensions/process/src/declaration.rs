@@ -14,7 +14,8 @@ use tenon_kit::{
 pub(crate) const PROTOCOL: u32 = 1;
 
 /// The lists of objects, each with the key that a bare string in it stands for.
-const LISTS: [(&str, &str); 8] = [
+const LISTS: [(&str, &str); 9] = [
+    ("on", "point"),
     ("hooks", "point"),
     ("tools", "name"),
     ("commands", "name"),
@@ -31,6 +32,8 @@ pub(crate) struct Declaration {
     protocol: Option<u32>,
     pub hooks: Vec<HookDeclaration>,
     pub events: Vec<String>,
+    /// Points and events alike, for a process that cannot tell another extension's apart.
+    pub on: Vec<HookDeclaration>,
     pub tools: Vec<ToolDeclaration>,
     pub commands: Vec<CommandDeclaration>,
     pub follow: bool,
@@ -119,7 +122,7 @@ impl Declaration {
         let mut add = |kind: &str, name: &str, settings: &dyn std::fmt::Debug| {
             all.insert((format!("the {kind} `{name}`"), format!("{settings:?}")));
         };
-        for hook in &self.hooks {
+        for hook in self.hooks.iter().chain(&self.on) {
             add("hook", &hook.point, hook);
         }
         for event in &self.events {
@@ -165,6 +168,10 @@ fn distinct<'a>(kind: &str, mut names: impl Iterator<Item = &'a String>) -> Resu
 }
 
 impl HookDeclaration {
+    pub fn has_options(&self) -> bool {
+        self.priority.is_some() || self.always || self.timeout.is_some() || self.allow_progress
+    }
+
     pub fn options(&self) -> Hook {
         let options = HookOptions {
             priority: self.priority,

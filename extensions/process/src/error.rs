@@ -6,7 +6,7 @@ use std::path::PathBuf;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProcessError {
-    /// `extension.toml` is missing or wrong.
+    /// `extension.toml` is missing or wrong, or a file's header is.
     #[error("{}{}: {message}", file.display(), line.map_or_else(String::new, |line| format!(":{line}")))]
     #[non_exhaustive]
     Manifest {

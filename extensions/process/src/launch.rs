@@ -10,6 +10,7 @@ use tenon_confine::Support;
 #[must_use]
 pub struct Launch {
     pub(crate) data: PathBuf,
+    pub(crate) sdk_parent: Option<PathBuf>,
     pub(crate) table: Value,
     pub(crate) unconfined: bool,
     pub(crate) workspace: Option<PathBuf>,
@@ -23,6 +24,7 @@ impl Launch {
     pub fn new(data_folder: impl Into<PathBuf>) -> Self {
         Self {
             data: data_folder.into(),
+            sdk_parent: None,
             table: Map::new().into(),
             unconfined: false,
             workspace: None,
@@ -49,6 +51,12 @@ impl Launch {
     /// permissions grant nothing.
     pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
         self.workspace = Some(folder.into());
+        self
+    }
+
+    /// Where the SDKs are unpacked, for all processes to read. The default is the data folder.
+    pub fn sdk_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.sdk_parent = Some(folder.into());
         self
     }
 

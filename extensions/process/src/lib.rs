@@ -1,7 +1,7 @@
 //! Tenon extensions in any language, as confined child processes.
 //!
-//! An extension is a folder with an `extension.toml`, and a program that speaks JSON-RPC on its
-//! standard streams. `docs/processes.md` is the protocol's reference.
+//! An extension is one Python or TypeScript file on the SDK, or a folder with an `extension.toml` and
+//! a program that speaks JSON-RPC on its standard streams. `docs/processes.md` is the reference.
 //!
 //! ```
 //! use tenon_core::{Agent, testing::{ScriptedModel, Turn}};
@@ -34,23 +34,29 @@ mod declaration;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod header;
 mod instance;
 mod launch;
 mod lines;
 mod manifest;
 mod network;
 mod outbox;
+mod packages;
 mod peer;
 mod process;
+mod sdk;
 mod spawner;
 mod supervisor;
 mod tokens;
 mod tools;
+#[cfg(feature = "typescript")]
+mod typescript;
 mod web;
 mod wire;
 
 pub use error::ProcessError;
 pub use launch::Launch;
 pub use manifest::{Manifest, Permissions, ResourceLimits};
+pub use packages::{Dependencies, Packages};
 pub use process::Process;
 pub use tenon_confine::Support;

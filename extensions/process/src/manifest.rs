@@ -1,8 +1,9 @@
-//! `extension.toml`: what to start, and what it may do.
+//! `extension.toml`, or a file's header: what to start, and what it may do.
 
 use std::{fmt, io, num::NonZeroU32, path::Path};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use tenon_confine::Policy;
 use tenon_core::{ConfigError, Trust};
 use tenon_kit::{
@@ -14,7 +15,7 @@ use tenon_proxy::canonical_host;
 use tenon_text::one_line;
 use toml::de::{DeTable, DeValue};
 
-use crate::{ProcessError, network::take_hosts};
+use crate::{Dependencies, ProcessError, header, network::take_hosts, sdk::Language};
 
 /// Stands for the project's folder at the start of a path.
 pub(crate) const WORKSPACE: &str = "$WORKSPACE";
@@ -48,6 +49,9 @@ pub struct Manifest {
     /// Which of its settings are secrets or paths.
     #[serde(default)]
     pub config_keys: ConfigKeys,
+    /// The packages that it needs. In the file, a plain list is of its command's language.
+    #[serde(default, skip_serializing_if = "Dependencies::is_empty")]
+    pub dependencies: Dependencies,
 }
 
 fn intercept() -> Trust {
@@ -119,43 +123,97 @@ impl Manifest {
     /// The file's name in an extension's folder.
     pub const FILE: &str = "extension.toml";
 
-    /// Reads the manifest of the extension in `folder`.
-    pub fn read(folder: impl AsRef<Path>) -> Result<Self, ProcessError> {
-        Self::read_file(&folder.as_ref().join(Self::FILE))
+    /// Whether `path` is named as an extension in one file is: `NAME.py`, `NAME.ts` or `NAME.mjs`.
+    pub fn is_single_file(path: &Path) -> bool {
+        Language::of_single_file(path).is_some()
     }
 
-    fn read_file(file: &Path) -> Result<Self, ProcessError> {
+    /// Whether it also imports the SDK, unlike the other files of a repository.
+    pub fn imports_sdk(path: &Path) -> bool {
+        Language::of_single_file(path).is_some_and(|language| language.is_imported_by(path))
+    }
+
+    /// Reads the manifest of the extension at `path`: a folder's, or a single file's header.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ProcessError> {
+        let path = path.as_ref();
+        match Language::of_single_file(path) {
+            Some(language) => Self::read_file(path, Some(language)),
+            None => Self::read_file(&path.join(Self::FILE), None),
+        }
+    }
+
+    fn read_file(file: &Path, single_file: Option<Language>) -> Result<Self, ProcessError> {
         let wrong = |line, message: String| ProcessError::Manifest {
             file: file.to_owned(),
             line,
             message: one_line(&message, 500),
         };
-        let text = tenon_text::read(file).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => wrong(None, "no such file; an extension's folder needs one, with at least `command = [\"PROGRAM\", …]`".into()),
+        let mut text = tenon_text::read(file).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if single_file.is_none() => wrong(None, "no such file; an extension's folder needs one, with at least `command = [\"PROGRAM\", …]`".into()),
             _ => wrong(None, error.to_string()),
         })?;
+        if let Some(language) = single_file {
+            // It would start and register nothing, and a guard must not drop out unnoticed.
+            if !text.contains(language.package()) {
+                let package = language.package();
+                let why = format!("it does not import `{package}`, so it is no extension: move it");
+                return Err(wrong(None, why));
+            }
+            let header = header::toml_in(&text, language);
+            text = header.map_err(|(line, why)| wrong(Some(line), why))?;
+        }
         tenon_text::check_toml_depth(&text).map_err(|(line, why)| wrong(Some(line), why))?;
         let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&b| b == b'\n').count();
         let table = toml::from_str(&text).map_err(|error| {
             let line = error.span().map(|span| line_at(span.start));
             wrong(line, error.message().to_owned())
         })?;
-        Self::from_table(table).map_err(|error| {
-            let line = offset_of(&text, &error.key).map(line_at);
-            let hint = if error.key == ["command"] {
+        let manifest = match single_file {
+            Some(language) => header::as_manifest(table, file, language)
+                .and_then(Self::from_table)
+                .and_then(Self::without_own_folder),
+            None => Self::from_table(table),
+        };
+        manifest.map_err(|error| {
+            let in_tool = [&["tool".into(), "tenon".into()], &error.key[..]].concat();
+            let offset = offset_of(&text, &error.key).or_else(|| offset_of(&text, &in_tool));
+            let hint = if error.key == ["command"] && single_file.is_none() {
                 ", such as [\"python3\", \"main.py\"]"
             } else {
                 ""
             };
-            wrong(line, format!("{error}{hint}"))
+            wrong(offset.map(line_at), format!("{error}{hint}"))
         })
     }
 
-    fn from_table(mut table: serde_json::Value) -> Result<Self, ConfigError> {
+    fn from_table(table: Map<String, Value>) -> Result<Self, ConfigError> {
+        let mut table = Value::Object(table);
+        if let Some(list) = table.get("dependencies").filter(|it| it.is_array()) {
+            let program = table["command"][0].as_str().unwrap_or_default();
+            table["dependencies"] = match Language::of_program(program) {
+                Some(Language::Python) => json!({ "python": list }),
+                Some(Language::Node) => json!({ "npm": list }),
+                None => {
+                    let why =
+                        "for this command, list them as `python` or `npm` under [dependencies]";
+                    return Err(ConfigError::new(["dependencies"], why));
+                }
+            };
+        }
         let hosts = take_hosts(&mut table)?;
         let mut manifest: Self = ConfigError::parse(&table)?;
         manifest.permissions.hosts = hosts;
+        manifest.dependencies.check()?;
         manifest.checked()
+    }
+
+    /// Beside a single file are other extensions, which `.` must not stand for.
+    fn without_own_folder(self) -> Result<Self, ConfigError> {
+        let why = "a single file has no folder of its own: start with `/`, `~` or `$WORKSPACE`";
+        let error_in = |path: &str| (!path.starts_with(['/', '~', '$'])).then_some(why);
+        check_each("read", &self.permissions.read, error_in)?;
+        check_each("write", &self.permissions.write, error_in)?;
+        Ok(self)
     }
 
     fn checked(self) -> Result<Self, ConfigError> {

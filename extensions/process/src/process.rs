@@ -10,14 +10,14 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenon_core::{
-    BoxError, CommandReply, ConfigError, Extension, Followed, Installer, Run, Trust, async_trait,
-    hook::JsonHook,
+    BoxError, CommandReply, ConfigError, Extension, Followed, Installer, Named, Run, Trust,
+    async_trait, hook::JsonHook,
 };
 use tenon_kit::host_api::{Context, Owners};
 
 use crate::{
     Launch, Manifest, ProcessError,
-    declaration::{CommandDeclaration, Declaration},
+    declaration::{CommandDeclaration, Declaration, HookDeclaration},
     spawner::Spawner,
     supervisor::{ProcessHandle, Supervisor},
     tools::{self, WORK_TIMEOUT},
@@ -28,6 +28,8 @@ use crate::{
 /// The child is restarted when it dies or hangs. It ends with its agent, or with this value if no
 /// agent takes it.
 pub struct Process {
+    path: PathBuf,
+    /// Where its pages' files are.
     folder: PathBuf,
     manifest: Manifest,
     trust: Trust,
@@ -38,15 +40,16 @@ pub struct Process {
 }
 
 impl Process {
-    /// Starts the extension in `folder`, and asks it what it has. Call this on the Tokio runtime
-    /// that the agent will run on.
-    pub async fn start(folder: impl AsRef<Path>, launch: Launch) -> Result<Self, ProcessError> {
-        Self::start_boxed(Spawner::read(folder.as_ref(), launch)?).await
+    /// Starts the extension at `path`, a folder or a single file, and asks it what it has. Call this
+    /// on the Tokio runtime that the agent will run on.
+    pub async fn start(path: impl AsRef<Path>, launch: Launch) -> Result<Self, ProcessError> {
+        Self::start_boxed(Spawner::read(path.as_ref(), launch)?).await
     }
 
     /// Boxed, so that it is compiled here once and not in each crate that awaits it.
     fn start_boxed(spawner: Spawner) -> BoxFuture<'static, Result<Self, ProcessError>> {
         Box::pin(async move {
+            let path = spawner.path.clone();
             let folder = spawner.folder.clone();
             let manifest = spawner.manifest.clone();
             let granted = Trust::deserialize(&spawner.launch.table["trust"]);
@@ -54,6 +57,7 @@ impl Process {
             let (supervisor, handle, declared) = Supervisor::start(spawner).await?;
             Ok(Self {
                 trust: manifest.trust.min(granted.unwrap_or(manifest.trust)),
+                path,
                 folder,
                 manifest,
                 has_config,
@@ -80,7 +84,7 @@ impl Extension for Process {
     }
 
     fn source(&self) -> Option<String> {
-        Some(self.folder.display().to_string())
+        Some(self.path.display().to_string())
     }
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
@@ -94,7 +98,8 @@ impl Extension for Process {
         let declared = self.declared;
         let host = ext.host();
         handle.peer.guest.host.get_or_init(|| host.clone());
-        ext.at(self.folder.display().to_string());
+        let place = self.path.display().to_string();
+        ext.at(&place);
         for event in declared.emits {
             ext.define_json_event(&event.name, event.schema);
         }
@@ -102,21 +107,9 @@ impl Extension for Process {
             ext.define_json_point(point);
         }
         for hook in declared.hooks {
-            let handle = handle.clone();
-            let point = hook.point.clone();
-            let options = hook.options();
-            let name = hook.name;
-            ext.on_json(
-                &hook.point,
-                options,
-                ProcessHook {
-                    handle,
-                    point,
-                    name,
-                },
-            );
+            add_hook(&handle, hook, ext);
         }
-        observe(&handle, &declared.events, ext);
+        listen(&handle, declared.on, declared.events, place, ext);
         tools::install(&handle, ext);
         for command in declared.commands {
             add_command(&handle, command, ext);
@@ -144,7 +137,7 @@ impl Extension for Process {
 
 impl fmt::Debug for Process {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Process({})", self.folder.display())
+        write!(f, "Process({})", self.path.display())
     }
 }
 
@@ -164,6 +157,48 @@ impl JsonHook for ProcessHook {
         }
         self.handle.request("hook", params, Context::Run(run)).await
     }
+}
+
+fn add_hook(handle: &Arc<ProcessHandle>, declared: HookDeclaration, ext: &mut Installer) {
+    let hook = ProcessHook {
+        handle: handle.clone(),
+        point: declared.point.clone(),
+        name: declared.name.clone(),
+    };
+    ext.on_json(&declared.point, declared.options(), hook);
+}
+
+/// Observes `events`, and hooks or observes each of `on`, once every point and event is known.
+fn listen(
+    handle: &Arc<ProcessHandle>,
+    on: Vec<HookDeclaration>,
+    mut events: Vec<String>,
+    place: String,
+    ext: &mut Installer,
+) {
+    if on.is_empty() {
+        return observe(handle, &events, ext);
+    }
+    let handle = handle.clone();
+    ext.after_all(move |ext| {
+        ext.at(place);
+        for declared in on {
+            let name = declared.point.as_str();
+            let named = match name {
+                "*" => Some(Named::Event(None)),
+                _ => ext.lookup(name),
+            };
+            match named {
+                None => {}
+                Some(Named::Point(_)) => add_hook(&handle, declared, ext),
+                Some(_) if declared.has_options() => {
+                    ext.refuse(format!("`{name}` is an event, and takes no options"));
+                }
+                Some(_) => events.push(declared.point),
+            }
+        }
+        observe(&handle, &events, ext);
+    });
 }
 
 fn observe(handle: &Arc<ProcessHandle>, events: &[String], ext: &mut Installer) {

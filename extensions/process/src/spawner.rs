@@ -1,43 +1,150 @@
 //! Starts a confined child as its manifest says.
 
 use std::{
+    ffi::OsString,
     fs,
     path::{Path, PathBuf},
     process::Stdio,
 };
 
+use serde_json::{Value, json};
 use tenon_confine::{Child, Command, Policy, Support};
 use tenon_kit::{resolve_path, without_dots};
 
-use crate::{Launch, Manifest, ProcessError, manifest::WORKSPACE, network::PrivateNetwork};
+use crate::{
+    Launch, Manifest, Packages, ProcessError,
+    declaration::PROTOCOL,
+    manifest::WORKSPACE,
+    network::PrivateNetwork,
+    sdk::{self, Language},
+};
 
 /// All that a start needs. A restart uses the same, so editing the manifest grants nothing.
 pub(crate) struct Spawner {
     pub name: String,
+    /// Its folder, or its single file.
+    pub path: PathBuf,
+    is_single_file: bool,
+    /// Where its pages' files are: its folder, or `NAME.pages` beside its file.
     pub folder: PathBuf,
     pub manifest: Manifest,
     pub launch: Launch,
+    packages: Packages,
+    /// If it is on an SDK: which, and where its main file stands in its command.
+    sdk: Option<(Language, usize)>,
+}
+
+/// A link goes by its own name, as its `[ext.NAME]` table does.
+pub(crate) fn name_of(extension: &Path) -> String {
+    let real = real(extension);
+    let name = if Manifest::is_single_file(extension) {
+        extension.file_stem()
+    } else {
+        extension.file_name().or(real.file_name())
+    };
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn real(path: &Path) -> PathBuf {
+    resolve_path(Path::new("."), path)
+}
+
+/// Finds a command such as `python3 -u main.py`, whose file names the SDK.
+fn sdk_in(command: &[String], folder: &Path) -> Option<(Language, usize)> {
+    let language = Language::of_program(command.first()?)?;
+    let index = 1 + command[1..].iter().position(|it| !it.starts_with('-'))?;
+    let main = folder.join(&command[index]);
+    language.is_imported_by(&main).then_some((language, index))
 }
 
 impl Spawner {
-    pub fn read(folder: &Path, mut launch: Launch) -> Result<Self, ProcessError> {
-        let manifest = Manifest::read(folder)?;
-        let real = |path: &Path| resolve_path(Path::new("."), path);
-        // A linked folder goes by the link's name, as its `[ext.NAME]` table does.
-        let given = folder.file_name();
-        let folder = real(folder);
-        let name = given.or(folder.file_name()).unwrap_or_default();
+    pub fn read(given: &Path, mut launch: Launch) -> Result<Self, ProcessError> {
+        let manifest = Manifest::read(given)?;
+        let path = real(given);
+        let single_file = Language::of_single_file(given);
+        let (folder, sdk) = match single_file {
+            Some(language) => (real(&given.with_extension("pages")), Some((language, 1))),
+            None => (path.clone(), sdk_in(&manifest.command, &path)),
+        };
         launch.data = real(&launch.data);
         launch.workspace = launch.workspace.as_deref().map(real);
+        launch.sdk_parent = launch.sdk_parent.as_deref().map(real);
         if !launch.unconfined {
             launch.support.get_or_insert_with(Support::detect);
         }
-        Ok(Self {
-            name: name.to_string_lossy().into_owned(),
+        let spawner = Self {
+            name: name_of(given),
+            path,
+            is_single_file: single_file.is_some(),
             folder,
             manifest,
             launch,
-        })
+            packages: Packages::of(std::path::absolute(given).unwrap_or_else(|_| given.into())),
+            sdk,
+        };
+        let missing = spawner.packages.missing(&spawner.manifest.dependencies);
+        if missing.is_empty() {
+            return Ok(spawner);
+        }
+        Err(spawner.failed(format!(
+            "it lacks the package `{}`: run `tenon ext packages {}`",
+            missing.join("`, `"),
+            given.display()
+        )))
+    }
+
+    /// The params of `initialize`. Those beyond the protocol's own are for the SDK's runner.
+    pub fn start_params(&self) -> Value {
+        let mut params = json!({ "protocol": PROTOCOL, "config": self.launch.own_config() });
+        match self.sdk {
+            None => {}
+            Some((Language::Python, _)) => params["is_single_file"] = self.is_single_file.into(),
+            Some((Language::Node, _)) => {
+                if !self.manifest.dependencies.npm.is_empty() {
+                    params["packages"] = self.packages.folder().to_string_lossy().into();
+                }
+                #[cfg(feature = "typescript")]
+                {
+                    params["stripped"] = crate::typescript::strip_all(&self.path).into();
+                }
+            }
+        }
+        params
+    }
+
+    /// Its command with the SDK and its packages, and what that must read beside the extension.
+    fn command(&self) -> Result<(Command, Vec<PathBuf>), ProcessError> {
+        let mut words: Vec<OsString> = self.manifest.command.iter().map(Into::into).collect();
+        let mut readable = Vec::new();
+        if let Some((language, index)) = self.sdk {
+            let shared = self.launch.sdk_parent.as_ref();
+            let unpacked = sdk::unpack(shared.unwrap_or(&self.launch.data));
+            let unpacked =
+                unpacked.map_err(|e| self.failed(format!("cannot unpack the SDK: {e}")))?;
+            if self.is_single_file {
+                words[index] = self.path.clone().into();
+            }
+            if language == Language::Python {
+                words[0] = sdk::without_shim(&self.manifest.command[0], &self.path).into();
+            }
+            words.insert(index, unpacked.join(language.runner()).into());
+            // In its data folder, the process could have put a link in its place.
+            readable.extend(shared.map(|_| unpacked));
+        }
+        let mut words = words.into_iter();
+        let mut command = Command::new(words.next().unwrap_or_default()).args(words);
+        let declared = &self.manifest.dependencies;
+        if !declared.python.is_empty() {
+            command = command.env("PYTHONPATH", self.packages.python_folder());
+        }
+        if !declared.npm.is_empty() {
+            command = command.env("NODE_PATH", self.packages.npm_folder());
+        }
+        if !self.is_single_file {
+            return Ok((command.current_dir(&self.path), readable));
+        }
+        readable.extend((!declared.is_empty()).then(|| self.packages.folder().to_owned()));
+        Ok((command.current_dir(&self.launch.data), readable))
     }
 
     pub fn failed(&self, message: impl Into<String>) -> ProcessError {
@@ -66,10 +173,8 @@ impl Spawner {
         let Launch { data, .. } = &self.launch;
         let temporary = data.join("tmp");
         self.create(&temporary)?;
-        let mut words = self.manifest.command.iter();
-        let mut command = Command::new(words.next().cloned().unwrap_or_default())
-            .args(words)
-            .current_dir(&self.folder)
+        let (command, readable) = self.command()?;
+        let mut command = command
             .env("TENON_EXTENSION", &self.name)
             .env("TENON_DATA_DIR", data)
             // The folder's hash is pinned, so a `__pycache__` in it would look like tampering.
@@ -85,7 +190,7 @@ impl Spawner {
         if !self.launch.unconfined {
             let support = self.launch.support.unwrap_or_default();
             support.check().map_err(|error| self.unconfinable(error))?;
-            let mut policy = self.policy()?;
+            let mut policy = self.policy()?.read(readable);
             if let Some(network) = network {
                 let failed = |error| self.failed(format!("cannot write to its TMPDIR: {error}"));
                 tenon_proxy::write_node_script(&temporary).map_err(failed)?;
@@ -140,7 +245,7 @@ impl Spawner {
         let permissions = &self.manifest.permissions;
         let limits = &self.manifest.limits;
         let mut policy = Policy::new()
-            .read([&self.folder])
+            .read([&self.path])
             .write([&self.launch.data])
             .env(&permissions.env)
             .programs(&permissions.programs)
@@ -177,15 +282,15 @@ impl Spawner {
             return Ok(None);
         };
         let apparent = without_dots(&path);
-        let real = resolve_path(&self.folder, &path);
+        let real = resolve_path(&self.path, &path);
         let writable = self.manifest.permissions.write.iter();
-        let controlled = [&self.folder, &self.launch.data].into_iter().cloned();
+        let controlled = [&self.path, &self.launch.data].into_iter().cloned();
         let mut controlled = controlled
             .chain(self.launch.workspace.clone())
             .chain(writable.filter_map(|written| self.expand(written)));
         let leads_out = controlled.any(|base| {
             apparent.starts_with(without_dots(&base))
-                && !real.starts_with(resolve_path(&self.folder, &base))
+                && !real.starts_with(resolve_path(&self.path, &base))
         });
         if leads_out {
             return Err(self.failed(format!(
@@ -201,7 +306,7 @@ impl Spawner {
         let base = match first {
             "~" => std::env::home_dir()?,
             WORKSPACE => self.launch.workspace.clone()?,
-            _ => return Some(self.folder.join(written)),
+            _ => return Some(self.path.join(written)),
         };
         Some(base.join(rest.trim_start_matches('/')))
     }

@@ -22,11 +22,7 @@ use tokio::{
 };
 
 use crate::{
-    ProcessError,
-    connection::Connection,
-    declaration::{Declaration, PROTOCOL},
-    instance::Instance,
-    peer::Peer,
+    ProcessError, connection::Connection, declaration::Declaration, instance::Instance, peer::Peer,
     spawner::Spawner,
 };
 
@@ -156,7 +152,7 @@ async fn initialize(
     let child = spawner.spawn(network.as_ref())?;
     let mut instance = Instance::start(child, network, peer.clone(), launch.hang_timeout);
     let connection = instance.connection.clone();
-    let params = json!({ "protocol": PROTOCOL, "config": launch.own_config() });
+    let params = spawner.start_params();
     let limit = launch.start_timeout;
     let answer = match timeout(limit, connection.request("initialize", params, None)).await {
         Ok(answer) => answer,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tenon_process::Manifest;
 
 use super::{Project, SetupError, files};
 
@@ -27,7 +28,7 @@ pub enum Owner {
 pub struct Found {
     /// Its name.
     pub name: String,
-    /// The script, or the process's folder.
+    /// The script, or the process's folder or single file.
     pub path: PathBuf,
     /// Whose it is.
     pub owner: Owner,
@@ -49,6 +50,8 @@ impl Found {
     ) -> Result<Option<Self>, SetupError> {
         let (name, script) = if files::is_there(&path.join(MANIFEST))? {
             (path.file_name(), None)
+        } else if Manifest::is_single_file(path) {
+            (path.file_stem(), None)
         } else if path
             .extension()
             .is_some_and(|end| end.eq_ignore_ascii_case("rhai"))
@@ -85,7 +88,7 @@ pub(super) fn discover(
             None if !path.exists() => return Err(SetupError::at(&path, "the link leads nowhere")),
             None if is_companion(&path) => {}
             None => warnings.push(format!(
-                "{} is not loaded: an extension is a `.rhai` file, or a folder with an `{MANIFEST}`",
+                "{} is not loaded: an extension is a `.rhai`, `.py`, `.ts` or `.mjs` file, or a folder with an `{MANIFEST}`",
                 path.display()
             )),
         }
@@ -99,15 +102,15 @@ pub(super) fn is_leftover(path: &Path) -> bool {
     name.starts_with(['.', '#']) || name.ends_with('~')
 }
 
-/// A file that belongs beside extensions: test cases, notes or a script's pages.
+/// What belongs beside extensions: test cases, notes, a file's pages and packages, an editor's aids.
 fn is_companion(path: &Path) -> bool {
-    if path.extension().is_some_and(|end| end == "pages") {
-        return path.with_extension("rhai").is_file();
+    let ending = path.extension().and_then(|end| end.to_str());
+    if matches!(ending, Some("pages" | "packages")) {
+        let owners = ["rhai", "py", "ts", "mjs"].map(|end| path.with_extension(end));
+        return owners.iter().any(|owner| owner.is_file());
     }
-    let is_known = |end: &str| ["toml", "json", "md", "lock"].contains(&end);
-    path.is_file()
-        && path
-            .extension()
-            .and_then(|end| end.to_str())
-            .is_none_or(is_known)
+    // A `.ts` that is no extension has only declarations.
+    let is_known = |end: &str| ["toml", "json", "md", "lock", "ts"].contains(&end);
+    let is_generated = path.ends_with("node_modules") || path.ends_with("__pycache__");
+    is_generated || (path.is_file() && ending.is_none_or(is_known))
 }

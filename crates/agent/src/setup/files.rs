@@ -85,6 +85,14 @@ fn collect_matching(path: &Path, patterns: &[&str], depth: usize, found: &mut Ve
 
 /// Every file at or under `path`, following links and skipping `.git`.
 pub(super) fn walk(path: &Path) -> Result<Vec<PathBuf>, SetupError> {
+    walk_except(path, |_| false)
+}
+
+/// The same, skipping more.
+pub(super) fn walk_except(
+    path: &Path,
+    is_skipped: fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>, SetupError> {
     const MOST: usize = 200_000;
     let mut files = Vec::new();
     let mut seen = std::collections::HashSet::new();
@@ -94,7 +102,7 @@ pub(super) fn walk(path: &Path) -> Result<Vec<PathBuf>, SetupError> {
             files.push(next);
         } else if seen.insert(next.canonicalize().map_err(|e| SetupError::at(&next, e))?) {
             let inside = list(&next)?.into_iter().rev();
-            unvisited.extend(inside.filter(|path| !path.ends_with(".git")));
+            unvisited.extend(inside.filter(|path| !path.ends_with(".git") && !is_skipped(path)));
         }
         if files.len() + seen.len() > MOST {
             return Err(SetupError::at(path, format!("it has over {MOST} files")));

@@ -60,6 +60,7 @@ impl<'a> Prepared<'a> {
 fn unreadable_keys(found: &Found) -> ConfigKeys {
     let source = match &found.script {
         Some(bytes) => tenon_text::decode(bytes).ok(),
+        None if found.path.is_file() => tenon_text::read(&found.path).ok(),
         None => tenon_text::read(&found.path.join("extension.toml")).ok(),
     };
     let mut keys = ConfigKeys::default();
@@ -126,6 +127,7 @@ impl Config {
         let launch = Launch::new(self.data_folder(found))
             .config(table.clone().into())
             .unconfined(unconfined)
+            .sdk_folder(self.setup.folders.data.join("sdk"))
             .workspace(&self.setup.folder);
         let process = Process::start(&found.path, launch).await;
         Ok(builder.with(process.map_err(SetupError::from_display)?))

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, time::SystemTime};
 
 use tenon_core::Agent;
+use tenon_process::Packages;
 
 use super::{Config, Setup, SetupError, config, files, other_agents};
 
@@ -106,7 +107,9 @@ fn stamp(setup: &Setup) -> Stamp {
         watched.extend(project.watched(setup.trusts_all));
     }
     watched.extend(setup.agent_file.clone());
-    let walk = |path: PathBuf| files::walk(&path).unwrap_or_else(|_| vec![path]);
+    let walk = |path: PathBuf| {
+        files::walk_except(&path, Packages::is_installed_tree).unwrap_or_else(|_| vec![path])
+    };
     let files = watched.into_iter().flat_map(walk);
     let stamped = files.map(|path| {
         let found = path.metadata().and_then(|m| Ok((m.len(), m.modified()?)));

@@ -32,7 +32,20 @@ fn shell(sandbox: &Sandbox, script: &str) -> Ran {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_newcomer_gets_a_guard_sees_what_it_did_and_tests_it() {
+fn a_newcomer_gets_a_rhai_guard() {
+    gets_a_guard_sees_what_it_did_and_tests_it("rhai", "rhai");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Python and Node"]
+fn a_newcomer_gets_a_python_or_typescript_guard() {
+    gets_a_guard_sees_what_it_did_and_tests_it("python", "py");
+    gets_a_guard_sees_what_it_did_and_tests_it("ts", "ts");
+}
+
+#[cfg(target_os = "linux")]
+fn gets_a_guard_sees_what_it_did_and_tests_it(language: &str, ending: &str) {
     let sandbox = Sandbox::new([bash("git push --force"), Reply::text("I may not.")]);
     let [guard, explain, replay, test] = blocks("sh")[..] else {
         panic!("the guide has a block that is not run here");
@@ -40,10 +53,12 @@ fn a_newcomer_gets_a_guard_sees_what_it_did_and_tests_it() {
     let [denied, timeline] = blocks("text")[..] else {
         panic!("the guide has output that is not checked here");
     };
+    let folder = sandbox.home.join(".config/tenon");
+    let script = folder.join(format!("extensions/guard.{ending}"));
+    put(&script, blocks(language)[0]);
     let ran = shell(&sandbox, guard).exits(1);
     assert_eq!(ran.stdout.trim_end(), denied.trim_end());
 
-    let folder = sandbox.home.join(".config/tenon");
     fs::copy(sandbox.home.join("config.toml"), folder.join("config.toml")).unwrap();
     let explained = shell(&sandbox, explain).exits(0).stdout;
 
@@ -57,7 +72,6 @@ fn a_newcomer_gets_a_guard_sees_what_it_did_and_tests_it() {
     }
     shell(&sandbox, test).exits(0);
     shell(&sandbox, replay).exits(0);
-    let script = folder.join("extensions/guard.rhai");
     put(
         &script,
         fs::read_to_string(&script)

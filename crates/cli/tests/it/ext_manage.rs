@@ -127,6 +127,7 @@ fn the_python_template_runs_as_it_is() {
 #[ignore = "needs Node"]
 fn the_node_template_runs_as_it_is() {
     runs_as_it_is("node");
+    runs_as_it_is("typescript");
 }
 
 #[test]

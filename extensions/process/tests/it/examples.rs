@@ -116,7 +116,7 @@ async fn sql_reads_just_the_file_that_the_gates_saw() {
         cases.map(|(path, query, _)| Turn::call("sql", json!({ "path": path, "query": query })));
     let builder = calling(turns, Permissions::default().deny("read_file(private.db)"));
     let results = machine
-        .run(builder.with(machine.example("sql").await))
+        .run(builder.with(machine.example("sql.py").await))
         .await;
     assert_eq!(results.len(), cases.len());
     for (result, (.., expected)) in results.iter().zip(cases) {
@@ -136,7 +136,7 @@ async fn the_ledger_books_each_call_once_even_those_that_it_was_away_for() {
     };
     let machine = Machine::new();
     machine.run(spending(1000, 100)).await;
-    let ledger = machine.example("billing-ledger").await;
+    let ledger = machine.example("billing-ledger.py").await;
     machine.run(spending(2000, 50).with(ledger)).await;
     let read = "import sqlite3\nprint(sqlite3.connect('ledger.db').execute(\
         'SELECT model, input, output, cost FROM charges ORDER BY position').fetchall())";
@@ -144,8 +144,8 @@ async fn the_ledger_books_each_call_once_even_those_that_it_was_away_for() {
     assert_eq!(python(read, &machine.data), booked);
 
     // Under a new name it has no cursor, so it gets every entry again.
-    let renamed = machine.work.with_file_name("again");
-    std::os::unix::fs::symlink(examples().join("billing-ledger"), &renamed).unwrap();
+    let renamed = machine.work.with_file_name("again.py");
+    std::os::unix::fs::symlink(examples().join("billing-ledger.py"), &renamed).unwrap();
     let ledger = machine.start(&renamed).await;
     machine.run(spending(1, 1).with(ledger)).await;
     let booked = python(read, &machine.data);

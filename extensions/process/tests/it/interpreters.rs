@@ -7,11 +7,11 @@ use tenon_core::CallStatus;
 
 use crate::support::{Fixture, assert_has, call, work};
 
-/// The manual's Python examples, in order.
-fn example(number: usize) -> &'static str {
+/// The manual's guard, which speaks the protocol itself.
+fn example() -> &'static str {
     let manual = include_str!("../../../../docs/processes.md");
     let mut blocks = manual.split("```python\n").skip(1);
-    blocks.nth(number).unwrap().split("```").next().unwrap()
+    blocks.next().unwrap().split("```").next().unwrap()
 }
 
 fn with_program(command: Value, file: &str, source: &str) -> Fixture {
@@ -39,7 +39,7 @@ async fn assert_refuses_force(fixture: &Fixture) {
 #[ignore = "needs python3"]
 async fn the_manuals_guard_works_and_leaves_no_bytecode_even_unconfined() {
     for unconfined in [false, true] {
-        let fixture = with_program(json!(["python3", "main.py"]), "guard.py", example(0));
+        let fixture = with_program(json!(["python3", "main.py"]), "guard.py", example());
         fixture.write("main.py", "import guard");
         let fixture = fixture.launched(|launch| launch.unconfined(unconfined));
         assert_refuses_force(&fixture).await;
@@ -58,24 +58,7 @@ async fn a_virtual_environment_elsewhere_works_confined() {
         .status();
     assert!(made.unwrap().success());
     let command = json!([scratch.path().join("bin/python"), "main.py"]);
-    assert_refuses_force(&with_program(command, "main.py", example(0))).await;
-}
-
-#[tokio::test]
-#[ignore = "needs python3"]
-async fn the_manuals_counter_calls_back_for_calls_side_by_side() {
-    let fixture = with_program(json!(["python3", "main.py"]), "main.py", example(1));
-    let agent = fixture.agent().await;
-    let count = async || {
-        call(&agent, "count", json!({}))
-            .await
-            .content
-            .text()
-            .into_owned()
-    };
-    let mut counts = futures_util::future::join_all([count(), count(), count()]).await;
-    counts.sort();
-    assert_eq!(counts, ["1", "2", "3"]);
+    assert_refuses_force(&with_program(command, "main.py", example())).await;
 }
 
 #[tokio::test]

@@ -11,5 +11,7 @@ mod interpreters;
 mod lifetime;
 mod manifest;
 mod protocol;
+mod sdk;
+mod single_file;
 mod support;
 mod web;

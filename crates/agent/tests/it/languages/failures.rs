@@ -33,6 +33,7 @@ macro_rules! invalid_replies {
 invalid_replies! {
     an_invalid_reply_from_rhai_has_its_points_consequence Rhai,
     an_invalid_reply_from_python_has_its_points_consequence Python #[ignore = "needs python3"],
+    an_invalid_reply_from_typescript_has_its_points_consequence TypeScript #[ignore = "needs node"],
 }
 
 /// Each point, with one of its reply's keys.
@@ -68,7 +69,7 @@ async fn a_crash_has_its_points_consequence(language: Language) {
     let (kind, says) = match language {
         Language::Rust => (FailureKind::Panic, "boom"),
         Language::Rhai => (FailureKind::Error, "faulty.rhai:"),
-        Language::Python => (FailureKind::Error, "70"),
+        Language::Python | Language::TypeScript => (FailureKind::Error, "70"),
     };
     everywhere(language, "crash", kind, says).await;
 }

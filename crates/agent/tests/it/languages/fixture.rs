@@ -36,6 +36,7 @@ pub enum Language {
     Rust,
     Rhai,
     Python,
+    TypeScript,
 }
 
 /// Deploys the site.
@@ -138,13 +139,15 @@ impl Fixture {
                 // So that only time ends an endless loop.
                 self.and(|agent| agent.with(script.limits(|limits| limits.operations = u64::MAX)))
             }
-            Language::Python => {
-                let write = |file: &str, text: &str| machine.write(&format!("{name}/{file}"), text);
-                write("extension.toml", r#"command = ["python3", "main.py"]"#);
-                write("main.py", &source(&format!("python/{guest}.py")));
-                write("tenon.py", &source("python/tenon.py"));
+            Language::Python | Language::TypeScript => {
+                let (folder, ending) = match self.language {
+                    Language::Python => ("python", "py"),
+                    _ => ("typescript", "ts"),
+                };
+                let file = format!("{name}.{ending}");
+                machine.write(&file, source(&format!("{folder}/{guest}.{ending}")));
                 let launch = Launch::new(machine.path("data").join(&name)).config(table.clone());
-                let process = Process::start(machine.path(&name), launch).await;
+                let process = Process::start(machine.path(&file), launch).await;
                 let process = process.map_err(|error| error.to_string())?;
                 self.and(|agent| agent.with(process))
             }

@@ -1,4 +1,4 @@
-//! One suite of behaviours, run with its extensions written in Rust, in Rhai and in Python.
+//! One suite of behaviours, run with its extensions written in Rust, in Rhai and on each SDK.
 //!
 //! Each language has the same guests: `house` gives every reply of every point, `faulty` fails
 //! where it is told to, `marker` shows the order of a chain, `toolkit` and `polite` use all that is
@@ -11,6 +11,7 @@ macro_rules! in_every_language {
         in_every_language!(@all rust Rust [] $($behaviour)*);
         in_every_language!(@all rhai Rhai [] $($behaviour)*);
         in_every_language!(@all python Python [ignore = "needs python3"] $($behaviour)*);
+        in_every_language!(@all typescript TypeScript [ignore = "needs node"] $($behaviour)*);
     };
     (@all $module:ident $language:ident $ignore:tt $($behaviour:ident)*) => {
         mod $module {
@@ -31,6 +32,7 @@ macro_rules! in_scripts_and_processes {
     ($($behaviour:ident)*) => {
         in_every_language!(@all rhai Rhai [] $($behaviour)*);
         in_every_language!(@all python Python [ignore = "needs python3"] $($behaviour)*);
+        in_every_language!(@all typescript TypeScript [ignore = "needs node"] $($behaviour)*);
     };
 }
 

@@ -1,19 +1,24 @@
-//! The three documents under `docs/schemas/`.
+//! The documents under `docs/schemas/`.
 
-use schemars::{JsonSchema, generate::SchemaSettings};
+use schemars::{JsonSchema, generate::SchemaSettings, schema_for};
 use serde_json::{Map, Value, json};
-use tenon_agent::{Agent, Event, RunInfo, journal::Entry};
+use tenon_agent::{
+    Agent, Event, RunInfo,
+    journal::Entry,
+    kit::host_api::{HookOptions, METHODS, Timing, ToolDeclaration},
+};
 
 pub struct Schemas {
     pub points: Value,
     pub events: Value,
     pub journal: Value,
+    process: Value,
 }
 
 impl Schemas {
     pub fn files(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let names = ["points", "events", "journal"].into_iter();
-        names.zip([&self.points, &self.events, &self.journal])
+        let names = ["points", "events", "journal", "process"].into_iter();
+        names.zip([&self.points, &self.events, &self.journal, &self.process])
     }
 }
 
@@ -22,6 +27,7 @@ pub fn of(agent: &Agent) -> Schemas {
         points: points(agent),
         events: events(agent),
         journal: journal(),
+        process: process(),
     }
 }
 
@@ -133,6 +139,32 @@ fn journal() -> Value {
     let mut entry = types.take(written::<Entry>());
     entry["description"] = "One entry of a session's journal.".into();
     types.into_document("Tenon's journal", entry)
+}
+
+/// What the SDKs' types need beside the other documents.
+fn process() -> Value {
+    let mut types = Types::default();
+    let written = [
+        ("HookOptions", schema_for!(HookOptions)),
+        ("ToolDeclaration", schema_for!(ToolDeclaration)),
+    ];
+    let names = Value::from_iter(written.iter().map(|(name, _)| *name));
+    for (name, schema) in written {
+        let schema = types.take(schema.into());
+        types.0.insert(name.into(), schema);
+    }
+    let mut callbacks = Map::new();
+    for method in METHODS {
+        let callback = json!({
+            "params": types.take(method.params_schema()),
+            "result": types.take(method.result_schema()),
+            "is_slow": method.timing == Timing::Slow,
+        });
+        callbacks.insert(method.name.into(), callback);
+    }
+    let about = "Each callback's params and result, and the other types that a process writes.";
+    let body = json!({ "description": about, "callbacks": callbacks, "written": names });
+    types.into_document("Tenon's process protocol", body)
 }
 
 /// Takes out what only Rust's readers need: links, line breaks and number formats.

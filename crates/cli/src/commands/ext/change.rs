@@ -57,7 +57,7 @@ pub fn check_name(setup: &Setup, location: &Location, name: &str) -> Result<(), 
     if let Some(other) = locations::installed(setup).iter().find(|i| i.name == name) {
         return refuse(&format!("there is {} already", other.path.display()));
     }
-    for suffix in ["", ".rhai", ".test.toml", ".lock"] {
+    for suffix in ["", ".rhai", ".test.toml", ".lock", ".packages"] {
         let path = location.extensions().join(format!("{name}{suffix}"));
         if exists_or_is_link(&path) {
             return refuse(&format!("there is {} already", path.display()));
@@ -104,25 +104,39 @@ impl<'a> ChangeLock<'a> {
         paths: &[PathBuf],
         change: impl FnOnce() -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let Some(root) = location.project.as_ref().map(Project::root) else {
-            return change();
-        };
-        // A `Project` hashes its files only once, so each look needs a new one.
-        let read_project = || self.setup.project_at(root);
-        let was_trusted = read_project().standing().ok() == Some(Standing::Trusted);
-        if !was_trusted {
-            check_no_link_leads_out(root, location)?;
-        }
-        self.touched.extend_from_slice(paths);
+        let was_trusted = self.prepare(location)?;
         let changed = change();
-        let now = read_project();
-        let is_ours = |file: &String| self.touched.iter().any(|p| root.join(file).starts_with(p));
-        if was_trusted
-            && matches!(now.standing()?, Standing::Changed(all) if all.iter().all(is_ours))
-        {
-            now.trust()?;
+        if was_trusted {
+            self.keep_trust(location, paths)?;
         }
         changed
+    }
+
+    /// Checks that `location` may be written, and says whether it is a trusted project.
+    pub fn prepare(&self, location: &Location) -> Result<bool, Failure> {
+        let Some(root) = location.project.as_ref().map(Project::root) else {
+            return Ok(false);
+        };
+        // A `Project` hashes its files only once, so each look needs a new one.
+        let is_trusted = self.setup.project_at(root).standing().ok() == Some(Standing::Trusted);
+        if !is_trusted {
+            check_no_link_leads_out(root, location)?;
+        }
+        Ok(is_trusted)
+    }
+
+    /// Trusts a project that was trusted, if only `paths` and earlier ones of this lock have changed.
+    pub fn keep_trust(&mut self, location: &Location, paths: &[PathBuf]) -> Result<(), Failure> {
+        let Some(root) = location.project.as_ref().map(Project::root) else {
+            return Ok(());
+        };
+        self.touched.extend_from_slice(paths);
+        let now = self.setup.project_at(root);
+        let is_ours = |file: &String| self.touched.iter().any(|p| root.join(file).starts_with(p));
+        if matches!(now.standing()?, Standing::Changed(all) if all.iter().all(is_ours)) {
+            now.trust()?;
+        }
+        Ok(())
     }
 
     /// Says so if the project's files will not load as they are.
@@ -178,9 +192,9 @@ pub fn install(
         }
         for (done, (name, path)) in names.iter().zip(&paths).enumerate() {
             if let Err(error) = move_if_free(&staged.path().join(name), path) {
-                // So far only the extension's side files have been moved, and none is a folder.
+                // So far only the extension's side files have been moved.
                 for moved in &paths[..done] {
-                    let _ = fs::remove_file(moved);
+                    let _ = fs::remove_file(moved).or_else(|_| fs::remove_dir_all(moved));
                 }
                 return Err(Failure::file_error(path, error));
             }

@@ -7,11 +7,13 @@ use std::{
 };
 
 use tenon_agent::{
-    process::Manifest,
+    process::{Manifest, Packages},
     setup::{Owner, Project, Setup, Standing},
 };
 
 use crate::exit::Failure;
+
+pub const FILE_ENDINGS: [&str; 4] = ["rhai", "py", "ts", "mjs"];
 
 /// A folder with a `config.toml` and an `extensions/`.
 #[derive(Clone)]
@@ -101,7 +103,7 @@ pub fn extensions_in(folder: &Path) -> Vec<(String, PathBuf)> {
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.sort();
     let named = |path: PathBuf| {
-        let name = if is_script(&path) {
+        let name = if is_file(&path) {
             path.file_stem()
         } else if is_process(&path) || !path.exists() {
             path.file_name()
@@ -112,6 +114,18 @@ pub fn extensions_in(folder: &Path) -> Vec<(String, PathBuf)> {
         (!name.starts_with(['.', '#'])).then_some((name, path))
     };
     paths.into_iter().filter_map(named).collect()
+}
+
+/// The same for a folder that may hold other code too, such as a repository.
+pub fn offered_in(folder: &Path) -> Vec<(String, PathBuf)> {
+    let mut all = extensions_in(folder);
+    all.retain(|(_, path)| !Manifest::is_single_file(path) || Manifest::imports_sdk(path));
+    all
+}
+
+/// Whether `path` is named as an extension in one file: a script, or a process on an SDK.
+pub fn is_file(path: &Path) -> bool {
+    is_script(path) || Manifest::is_single_file(path)
 }
 
 pub fn is_script(path: &Path) -> bool {
@@ -136,7 +150,7 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 
 /// The file of test cases of the extension at `path`.
 pub fn cases_file(path: &Path) -> PathBuf {
-    if is_script(path) {
+    if is_file(path) {
         path.with_extension("test.toml")
     } else {
         path.join("test.toml")
@@ -146,9 +160,21 @@ pub fn cases_file(path: &Path) -> PathBuf {
 /// The file that records where the extension at `path` came from. It is beside a process's folder,
 /// not in it, so that a source cannot supply its own.
 pub fn origin_file(path: &Path) -> PathBuf {
-    if is_script(path) {
+    if is_file(path) {
         path.with_extension("lock")
     } else {
         path.with_added_extension("lock")
     }
+}
+
+/// What belongs to the extension at `path` and stands beside it, whether or not it exists.
+pub fn side_files(path: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![origin_file(path)];
+    if is_file(path) {
+        paths.extend([cases_file(path), path.with_extension("pages")]);
+    }
+    if Manifest::is_single_file(path) {
+        paths.push(Packages::of(path).folder().to_owned());
+    }
+    paths
 }

@@ -12,6 +12,7 @@ mod isolated;
 mod list;
 mod locations;
 mod new;
+mod packages;
 mod remove;
 mod switch;
 mod target;
@@ -42,6 +43,8 @@ pub enum Command {
     Test(Target),
     /// Install one, after showing what it asks for
     Add(add::Args),
+    /// Install the Python and npm packages that extensions declare
+    Packages(Target),
     /// Take one out, with its settings
     Remove(remove::Args),
     /// Switch one on
@@ -65,6 +68,7 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             Command::List => list::run(common, setup).await,
             Command::New(args) => new::run(common, setup, &args).await,
             Command::Add(args) => add::run(common, setup, &args).await,
+            Command::Packages(args) => packages::run(common, setup, args.target.as_deref()).await,
             Command::Remove(args) => remove::run(common, setup, &args),
             Command::Enable(args) => switch::run(common, setup, &args, true).await,
             Command::Disable(args) => switch::run(common, setup, &args, false).await,

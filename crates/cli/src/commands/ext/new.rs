@@ -35,6 +35,8 @@ enum Language {
     #[default]
     Rhai,
     Python,
+    #[value(alias = "ts")]
+    Typescript,
     Node,
     Rust,
 }
@@ -45,51 +47,38 @@ macro_rules! template {
     };
 }
 
+const RUST_FILES: [(&str, &str); 9] = [
+    ("src/main.rs", template!("rust/main.rs")),
+    ("src/json.rs", template!("rust/json.rs")),
+    ("Cargo.toml", template!("rust/Cargo.toml.in")),
+    // Without it, an editor would add one, and so change a trusted project.
+    ("Cargo.lock", template!("rust/Cargo.lock.in")),
+    (".cargo/config.toml", template!("rust/cargo-config.toml")),
+    ("start.sh", template!("rust/start.sh")),
+    (".gitignore", "/bin\n"),
+    ("extension.toml", template!("rust/extension.toml.in")),
+    ("test.toml", template!("test.toml")),
+];
+
 impl Language {
     /// Each file's path in `extensions/` and its text; first, the one to edit.
     fn files(self, name: &str) -> Vec<(String, String)> {
-        let cases = template!("test.toml");
-        let (command, own): (_, &[_]) = match self {
-            Self::Rhai => {
-                let files = [("rhai", template!("guard.rhai")), ("test.toml", cases)];
-                return files
-                    .map(|(end, text)| (format!("{name}.{end}"), text.to_owned()))
-                    .into();
+        let guard = match self {
+            Self::Rhai => ("rhai", template!("guard.rhai")),
+            Self::Python => ("py", template!("guard.py")),
+            Self::Typescript => ("ts", template!("guard.mjs")),
+            Self::Node => ("mjs", template!("guard.mjs")),
+            Self::Rust => {
+                let fill = |(path, text): (_, &str)| {
+                    (format!("{name}/{path}"), text.replace("{{name}}", name))
+                };
+                return RUST_FILES.map(fill).into();
             }
-            Self::Python => (
-                r#"["python3", "main.py"]"#,
-                &[("main.py", template!("python/main.py"))],
-            ),
-            Self::Node => (
-                r#"["node", "main.mjs"]"#,
-                &[("main.mjs", template!("node/main.mjs"))],
-            ),
-            Self::Rust => (
-                r#"["sh", "start.sh"]"#,
-                &[
-                    ("src/main.rs", template!("rust/main.rs")),
-                    ("src/json.rs", template!("rust/json.rs")),
-                    ("Cargo.toml", template!("rust/Cargo.toml.in")),
-                    // Without it, an editor would add one, and so change a trusted project.
-                    ("Cargo.lock", template!("rust/Cargo.lock.in")),
-                    (".cargo/config.toml", template!("rust/cargo-config.toml")),
-                    ("start.sh", template!("rust/start.sh")),
-                    (".gitignore", "/bin\n"),
-                ],
-            ),
         };
-        let common = [
-            ("extension.toml", template!("extension.toml.in")),
-            ("test.toml", cases),
-        ];
-        let fill = |text: &str| {
-            text.replace("{{command}}", command)
-                .replace("{{name}}", name)
-        };
-        let files = own.iter().chain(&common);
+        let files = [guard, ("test.toml", template!("test.toml"))];
         files
-            .map(|(path, text)| (format!("{name}/{path}"), fill(text)))
-            .collect()
+            .map(|(end, text)| (format!("{name}.{end}"), text.to_owned()))
+            .into()
     }
 }
 
@@ -103,8 +92,8 @@ pub async fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Fa
         write(&draft.path().join(path), text)?;
     }
     let main = match args.lang {
-        Language::Rhai => format!("{name}.rhai"),
-        _ => name.clone(),
+        Language::Rust => name.clone(),
+        _ => files[0].0.clone(),
     };
     let start_error = prepare(setup, args, &draft.path().join(&main)).await.err();
     let mut change = ChangeLock::begin(setup);

@@ -76,8 +76,8 @@ pub fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure>
         config.retain(name, |key| keeps_unconfined && key == "unconfined");
         configs.extend(config.is_changed().then_some((layer, config)));
     }
-    let mut paths = vec![path.clone(), locations::origin_file(path)];
-    paths.extend(locations::is_script(path).then(|| locations::cases_file(path)));
+    let mut paths = vec![path.clone()];
+    paths.extend(locations::side_files(path));
     paths.retain(|path| exists_or_is_link(path));
 
     let removed = setup.folders().data.join("removed");

@@ -8,7 +8,7 @@ use super::locations::{self, Installed};
 use crate::{args::Common, exit::Failure, terminal};
 
 const NOT_AN_EXTENSION: &str =
-    "an extension is a `.rhai` file, or a folder with an `extension.toml`";
+    "an extension is a `.rhai`, `.py`, `.ts` or `.mjs` file, or a folder with an `extension.toml`";
 
 /// The extensions that `target` names, or without one all that are installed. A project's extension
 /// needs that project to be trusted, unless its path is given.
@@ -64,8 +64,8 @@ fn by_path(setup: &Setup, target: &Path) -> Result<Vec<Found>, Failure> {
     }
     let path = owning_extension(&absolute(target)?);
     let mut paths = vec![path.clone()];
-    if !locations::is_script(&path) && !locations::is_process(&path) {
-        let inside = locations::extensions_in(&path).into_iter();
+    if !locations::is_file(&path) && !locations::is_process(&path) {
+        let inside = locations::offered_in(&path).into_iter();
         paths = inside.map(|(_, path)| path).collect();
     }
     if paths.is_empty() {
@@ -99,7 +99,12 @@ pub fn absolute(path: &Path) -> Result<PathBuf, Failure> {
 fn owning_extension(path: &Path) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     match (name.strip_suffix(".test.toml"), path.parent()) {
-        (Some(script), _) => path.with_file_name(format!("{script}.rhai")),
+        (Some(stem), _) => {
+            let files =
+                locations::FILE_ENDINGS.map(|end| path.with_file_name(format!("{stem}.{end}")));
+            let found = files.iter().find(|file| file.exists());
+            found.unwrap_or(&files[0]).clone()
+        }
         (None, Some(folder))
             if path.is_file() && !locations::is_script(path) && locations::is_process(folder) =>
         {

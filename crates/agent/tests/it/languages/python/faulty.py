@@ -1,12 +1,14 @@
 import os
 import threading
 
-from tenon import Json, config, hook, serve
+from tenon_sdk import config, on
+
+SETTINGS = config()
 
 
-@hook(config["point"], timeout="50ms" if config["how"] == "timeout" else None)
-def fail(_: Json) -> Json:
-    match config["how"]:
+@on(SETTINGS.point, timeout="50ms" if SETTINGS.how == "timeout" else None)
+def fail():
+    match SETTINGS.how:
         case "error":
             raise ValueError("boom")
         case "crash":
@@ -16,11 +18,8 @@ def fail(_: Json) -> Json:
         case "unknown_key":
             return {"denny": "no"}
         case "wrong_type":
-            return {config["key"]: 7.5}
+            return {SETTINGS.key: 7.5}
         case "not_an_object":
             return False
         case "last":
             return {"last": True}
-
-
-serve()

@@ -1,17 +1,17 @@
 import re
 
-from tenon import Json, call, hook, serve
+from tenon_sdk import host, on
 
 
-def text_of(message: Json) -> str:
-    return "".join(part["text"] for part in message["parts"] if part["type"] == "text")
+def text_of(message) -> str:
+    return "".join(part["text"] for part in message.parts if part["type"] == "text")
 
 
-@hook("input")
-def on_input(message: Json) -> Json:
-    if message["run"]["user"] == "bot":
+@on("input")
+def on_input(message):
+    if message.run["user"] == "bot":
         return {"ignore": True}
-    match message["text"]:
+    match message.text:
         case "ping":
             return {"answer": "pong"}
         case "spam":
@@ -19,24 +19,24 @@ def on_input(message: Json) -> Json:
         case "shout 你好 world" as text:
             return {"text": text.removeprefix("shout ").upper()}
         case "with notes":
-            return {"attachments": [*message["attachments"], {"type": "text", "text": "No notes."}]}
+            return {"attachments": [*message.attachments, {"type": "text", "text": "No notes."}]}
 
 
-@hook("context")
-def on_context(step: Json) -> Json:
-    if step["input"] == "brief me":
-        facts = ["The sky is blue."] if step["first"] else []
-        return {"instructions": "Be brief.", "attach": facts, "notes": [f"Step {step['run']['step']}."]}
+@on("context")
+def on_context(step):
+    if step.input == "brief me":
+        facts = ["The sky is blue."] if step.first else []
+        return {"instructions": "Be brief.", "attach": facts, "notes": [f"Step {step.run['step']}."]}
 
 
-@hook("request")
-def on_request(request: Json) -> Json:
-    latest = request["messages"][-1]
+@on("request")
+def on_request(request):
+    latest = request.messages[-1]
     match text_of(latest):
         case "use backup":
             return {
                 "model": "backup",
-                "instructions": request["instructions"] + " Take care.",
+                "instructions": request.instructions + " Take care.",
                 "options": {"temperature": 0.5},
                 "hide_tools": ["dep*"],
                 "defer_tools": ["grep"],
@@ -50,44 +50,44 @@ def on_request(request: Json) -> Json:
             return {"stop": "not today"}
 
 
-@hook("chunk")
-def on_chunk(piece: Json) -> Json:
-    text = piece["text"].replace("darn", "****")
+@on("chunk")
+def on_chunk(piece):
+    text = piece.text.replace("darn", "****")
     hold = "".join(re.findall("(d|da|dar)$", text))
-    if piece["kind"] == "text" and (text != piece["text"] or hold):
+    if piece.kind == "text" and (text != piece.text or hold):
         return {"text": text.removesuffix(hold), "hold": hold}
 
 
-@hook("response")
-def on_response(message: Json) -> Json:
-    if message["reasoning"]:
-        return {"text": message["text"].replace("color", "colour"), "reasoning": "(private)"}
+@on("response")
+def on_response(message):
+    if message.reasoning:
+        return {"text": message.text.replace("color", "colour"), "reasoning": "(private)"}
 
 
-@hook("model_failed")
-def on_model_failed(failure: Json) -> Json:
+@on("model_failed")
+def on_model_failed(failure):
     return {
-        "rate_limit": {"retry_ms": failure["attempt"]},
+        "rate_limit": {"retry_ms": failure.attempt},
         "auth": {"model": "backup"},
         "quota": {"note": "top it up"},
-    }.get(failure["error"]["kind"])
+    }.get(failure.error["kind"])
 
 
-@hook("charge")
-def on_charge(charge: Json) -> None:
-    if spent := charge["usage"]["output"]:
-        call("record", kind="spent", data=spent)
+@on("charge")
+def on_charge(charge) -> None:
+    if spent := charge.usage["output"]:
+        host.record("spent", spent)
 
 
-@hook("tool_args")
-def on_tool_args(call: Json) -> Json:
-    if call["args"].get("target") == "prod":
+@on("tool_args")
+def on_tool_args(call):
+    if call.args.get("target") == "prod":
         return {"args": {"target": "production"}}
 
 
-@hook("tool_gate")
-def on_tool_gate(call: Json) -> Json:
-    match call["args"].get("target"):
+@on("tool_gate")
+def on_tool_gate(call):
+    match call.args.get("target"):
         case "production" | "staging" | "legacy":
             return {"ask": "it is shared"}
         case "vault":
@@ -98,89 +98,86 @@ def on_tool_gate(call: Json) -> Json:
             return {"abort": "too hot"}
 
 
-@hook("approval")
-def on_approval(call: Json) -> Json:
-    match call["args"]["target"]:
+@on("approval")
+async def on_approval(call):
+    match call.args["target"]:
         case "staging" | "vault":
             return {"approve": True}
         case "legacy":
-            return {"deny": f"retired, whatever {call['asks'][0]['by']} says"}
+            return {"deny": f"retired, whatever {call.asks[0]['by']} says"}
 
 
-@hook("tool_run")
-def on_tool_run(call: Json) -> Json:
-    if call["args"].get("target") == "cache":
+@on("tool_run")
+def on_tool_run(call):
+    if call.args.get("target") == "cache":
         return {"result": "deployed before"}
 
 
-@hook("tool_output")
-def on_tool_output(call: Json) -> Json:
-    match call["args"].get("target"):
+@on("tool_output")
+async def on_tool_output(call):
+    match call.args.get("target"):
         case "flaky":
-            return {"content": f"{call['content']}, or not", "is_error": True}
+            return {"content": f"{call.content}, or not", "is_error": True}
         case "noisy":
             return {"omit": "too long"}
         case "leaky":
             return {"abort": "it leaks"}
 
 
-@hook("step_end")
-def on_step_end(step: Json) -> Json:
-    match step["run"]["session"]:
+@on("step_end")
+def on_step_end(step):
+    match step.run["session"]:
         case "hasty":
             return {"finish": True}
         case "short":
             return {"stop": "enough"}
-        case "thorough" if step["final"] and step["step"] == 1:
+        case "thorough" if step.final and step.step == 1:
             return {"go_on": "Check it."}
 
 
-@hook("deliver")
-def on_deliver(answer: Json) -> Json:
-    match answer["text"]:
+@on("deliver")
+def on_deliver(answer):
+    match answer.text:
         case "Regards":
             return {"text": "Regards, Tenon", "attachments": [{"type": "text", "text": "P.S."}]}
         case "Nothing new.":
             return {"suppress": True}
 
 
-@hook("recover")
-def on_recover(trouble: Json) -> Json:
-    return {"resume": "blip" in trouble["error"]["message"]}
+@on("recover")
+def on_recover(trouble):
+    return {"resume": "blip" in trouble.error["message"]}
 
 
-@hook("may_read")
-def on_may_read(file: Json) -> Json:
-    if file["path"].endswith(".key"):
+@on("may_read")
+def on_may_read(file):
+    if file.path.endswith(".key"):
         return {"deny": "it is a key"}
 
 
-@hook("fence")
-def on_fence(fence: Json) -> Json:
+@on("fence")
+def on_fence(fence):
     return {
         "hide": ["a.key"],
-        "read_only": fence["write"],
+        "read_only": fence.write,
         "reserved": [".hg"],
         "read": ["/doc"],
         "reserved_paths": ["/jail/*.rc"],
     }
 
 
-@hook("compact")
-def on_compact(compaction: Json) -> Json:
-    if compaction["instructions"] == "everything":
+@on("compact")
+def on_compact(compaction):
+    if compaction.instructions == "everything":
         return {"veto": "all of it matters"}
-    return {"summary": f"It began with: {text_of(compaction['messages'][0])}"}
+    return {"summary": f"It began with: {text_of(compaction.messages[0])}"}
 
 
-@hook("phase_start")
-def on_phase_start(start: Json) -> Json:
-    return {"phase": f"{start['number']}. {start['phase']}"}
+@on("phase_start")
+def on_phase_start(start):
+    return {"phase": f"{start.number}. {start.phase}"}
 
 
-@hook("phase_end")
-def on_phase_end(end: Json) -> Json:
-    return {"verb": "finished", "object": end["phase"]}
-
-
-serve()
+@on("phase_end")
+def on_phase_end(end):
+    return {"verb": "finished", "object": end.phase}

@@ -1,9 +1,8 @@
-from tenon import Json, config, hook, serve
+from tenon_sdk import config, on
+
+SETTINGS = config(mark="", priority=None, always=False, last=False)
 
 
-@hook("input", priority=config.get("priority"), always=config.get("always"))
-def mark(message: Json) -> Json:
-    return {"text": message["text"] + config["mark"], "last": config.get("last")}
-
-
-serve()
+@on("input", priority=SETTINGS.priority, always=SETTINGS.always)
+def mark(message):
+    return {"text": message.text + SETTINGS.mark, "last": SETTINGS.last or None}

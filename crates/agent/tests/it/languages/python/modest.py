@@ -1,17 +1,15 @@
-from tenon import call, command, config, event, hook, serve, tool
+from tenon_sdk import command, config, host, on, tool
 
-match config["uses"]:
+match config().uses:
     case "event":
-        event("run_end")(lambda _: None)
+        on("run_end")(lambda: None)
     case "context":
-        hook("context")(lambda _: {"instructions": "Be modest."})
+        on("context")(lambda: {"instructions": "Be modest."})
     case "command":
-        command("hello", "Greets.")(lambda _: "Hello")
+        command("hello", "Greets.")(lambda: "Hello")
     case "gate":
-        hook("tool_gate")(lambda _: None)
+        on("tool_gate")(lambda: None)
     case "tool":
-        tool("nothing", "Does nothing.")(lambda _: {"content": ""})
+        tool("nothing", "Does nothing.")(lambda: None)
     case "callback":
-        command("deploy", "Deploys.")(lambda _: call("call_tool", name="deploy", args={"target": "test"})["text"])
-
-serve()
+        command("deploy", "Deploys.")(lambda: host.call_tool("deploy", {"target": "test"}).text)

@@ -1,14 +1,11 @@
-from tenon import Json, call, event, hook, serve
+from tenon_sdk import on, state
 
 
-@hook("greeting")
-def welcome(greeting: Json) -> Json:
-    return {"text": f"{greeting['text']} Welcome, {greeting['run']['user']}."}
+@on("greeting")
+def welcome(greeting):
+    return {"text": f"{greeting.text} Welcome, {greeting.run.user}."}
 
 
-@event("greeted")
-def remember(greeted: Json) -> None:
-    call("state_set", scope="agent", key="greeted", value=greeted["name"])
-
-
-serve()
+@on("greeted")
+async def remember(greeted):
+    state.set("greeted", greeted.name, scope="agent")

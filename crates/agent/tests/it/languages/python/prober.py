@@ -1,25 +1,18 @@
-import json
+from tenon_sdk import HostError, channel, config, define_event, define_point, host, tool
 
-from tenon import Json, call, declare, serve, settings, tool
-
-SETTINGS = settings(options={})
-CALLS = {"type": "object", "properties": {"calls": {"type": "array"}}}
-
-declare("points", "draft")
-declare("emits", "probed")
-declare("channels", "news")
+define_point("draft")
+define_event("probed")
+channel("news")
 
 
-def make_call(method: str, params: Json) -> Json:
+def make_call(method, params):
     try:
-        return call(method, **params)
-    except RuntimeError as error:
+        return getattr(host, method)(**params)
+    except HostError as error:
         return str(error)
 
 
-@tool("probe", "Makes calls.", parameters=CALLS, **SETTINGS["options"])
-def probe(args: Json) -> Json:
-    return {"content": json.dumps([make_call(*each) for each in args["calls"]])}
-
-
-serve()
+@tool(**config(options={}).options)
+def probe(calls: list):
+    """Makes calls."""
+    return [make_call(*each) for each in calls]

@@ -1,67 +1,68 @@
-from tenon import Json, call, command, declare, event, follow, serve, settings, tool, update
+from tenon_sdk import async_host, command, config, define_event, define_point, follow, host, on, state, tool
 
-SETTINGS = settings(greeting="Hello")
-NAME = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+SETTINGS = config(greeting="Hello")
 
-declare("points", {"name": "greeting", "reply": ["text"], "schema": {"properties": {"text": {"type": "string"}}}})
-declare("emits", "greeted")
-
-
-@tool("greet", "Greets somebody.", parameters=NAME, read_only=True)
-def greet(args: Json) -> Json:
-    call("progress", text="clearing my throat")
-    greeting = {"text": f"{SETTINGS['greeting']}, {args['name']}!"}
-    greeting = call("dispatch", point="greeting", event=greeting)["event"]
-    call("emit", name="greeted", fields={"name": args["name"]})
-    return {"content": greeting["text"]}
+define_point("greeting", reply=["text"], schema={"properties": {"text": {"type": "string"}}})
+define_event("greeted")
 
 
-@tool("risky", "Needs approval.", requires_approval=True)
-def risky(_: Json) -> Json:
-    return {"content": "done"}
+@tool(read_only=True)
+def greet(name: str):
+    """Greets somebody."""
+    host.progress("clearing my throat")
+    greeting = host.dispatch("greeting", {"text": f"{SETTINGS.greeting}, {name}!"}).event
+    host.emit("greeted", {"name": name})
+    return greeting.text
 
 
-@tool("broken", "Fails.")
-def broken(_: Json) -> Json:
+@tool(requires_approval=True)
+def risky():
+    """Needs approval."""
+    return "done"
+
+
+@tool
+def broken():
+    """Fails."""
     raise RuntimeError("out of order")
 
 
-@tool("relay", "Deploys.", parameters=NAME)
-def relay(args: Json) -> Json:
-    result = call("call_tool", name="deploy", args={"target": args["name"]})
-    return {"content": result["content"], "is_error": result["is_error"]}
+@tool
+def relay(name: str):
+    """Deploys."""
+    return host.call_tool("deploy", {"target": name})
 
 
-@tool("muse", "Asks the model.")
-def muse(_: Json) -> Json:
-    return {"content": call("generate", prompt="A word?", purpose="musing")["text"]}
+@tool
+async def muse():
+    """Asks the model."""
+    return (await async_host.generate("A word?", purpose="musing")).text
 
 
-@command("visit", "Counts visits.")
-def visit(_: Json) -> Json:
-    counts = [update("visits", lambda n: (n or 0) + 1, scope) for scope in ("session", "user", "agent")]
+@command
+def visit():
+    """Counts visits."""
+    counts = [state.update("visits", lambda n: (n or 0) + 1, scope=scope) for scope in ("session", "user", "agent")]
     return " ".join(map(str, counts))
 
 
-@command("note", "Keeps a note.")
-def note(line: Json) -> Json:
-    call("record", kind="note", data=line)
-    return {"text": f"{len(call('records', kind='note'))} kept", "prompt": f"Remember {line}."}
+@command
+def note(line):
+    """Keeps a note."""
+    host.record("note", line)
+    return {"text": f"{len(host.records('note'))} kept", "prompt": f"Remember {line}."}
 
 
-@event("run_start")
-@event("tool_call")
-@event("tool_result")
-@event("run_end")
-def see(event: Json) -> None:
-    update("seen", lambda seen: [*(seen or []), f"{event['type']} for {event['run']['user']}"])
+@on("run_start")
+@on("tool_call")
+@on("tool_result")
+@on("run_end")
+def see(event):
+    state.update("seen", lambda seen: [*(seen or []), f"{event.type} for {event.run.user}"])
 
 
 @follow
-def keep_answers(followed: Json) -> None:
-    for entry in followed["entries"]:
-        if entry["type"] == "run_end":
-            call("state_set", scope="agent", key=followed["session"], value=entry["text"])
-
-
-serve()
+def keep_answers(followed):
+    for entry in followed.entries:
+        if entry.type == "run_end":
+            state.set(followed.session, entry.text, scope="agent")
