@@ -1,7 +1,7 @@
 //! The skill that is part of the program.
 
 use tenon_core::Run;
-use tenon_kit::serving::is_owner;
+use tenon_kit::{serving::is_owner, small_model};
 
 use crate::{Scope, Skill};
 
@@ -28,8 +28,7 @@ pub(crate) fn skill() -> Skill {
 
 /// Only the program's owner can install an extension, and the built-in model cannot write one.
 pub(crate) fn suits(run: &Run) -> bool {
-    let is_local = run.model_info(None).is_ok_and(|it| it.provider == "local");
-    is_owner(run.options()) && run.parent().is_none() && !is_local
+    is_owner(run.options()) && run.parent().is_none() && !small_model::serves(run)
 }
 
 pub(crate) fn instructions(arguments: Option<&str>) -> String {
