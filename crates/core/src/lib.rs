@@ -95,3 +95,4 @@ pub use tool::{
     ToolProfile, ToolSource, schema_of, tool,
 };
 pub use transcript::{Passage, PassageText, Transcript};
+pub use turn::check_output_schema;

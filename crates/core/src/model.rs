@@ -183,6 +183,8 @@ pub enum Cut {
     Length,
     /// The provider's content filter stopped it. The attempt fails as [`ModelErrorKind::Refused`].
     Filter,
+    /// The run was cancelled while it was being written. It has no calls.
+    Stopped,
 }
 
 /// Token counts. A count that the provider did not give is unknown (null), never zero.

@@ -111,6 +111,7 @@ impl Config {
             .instructions(self.instructions_after(INSTRUCTIONS))
             .presets(self.presets.clone())
             .default_preset(&self.model().preset)
+            .keep_models(!self.is_fixed(&["model"]))
             .limits(|limits| limits.clone_from(&self.keys.limits))
             .origin(serde_json::to_value(origin).map_err(SetupError::from_display)?)
             .shared_store(self.store()?))

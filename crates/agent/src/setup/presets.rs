@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tenon_core::{
     ConfigError, Model,
+    journal::RunStart,
     model::{ModelError, ModelErrorKind, PresetSource},
 };
 use tenon_models::{
@@ -12,7 +13,7 @@ use tenon_models::{
 };
 
 use super::{
-    Setup, SetupError,
+    Config, Setup, SetupError,
     config::{Api, Keys, Layer, Preset},
     connect::connect,
 };
@@ -196,6 +197,19 @@ impl Presets {
         let own = presets.flat_map(|p| p.api_key_env.iter().chain(p.headers_env.values()));
         let of_files = self.files.values().flat_map(AgentFile::key_variables);
         usual.chain(own.chain(of_files).cloned()).collect()
+    }
+}
+
+impl Config {
+    /// The preset for going on with a session whose latest run began with `start`: that run's, even
+    /// if it was only the default then. `None` if something else decides.
+    pub fn kept_model<'a>(&self, start: &'a RunStart) -> Option<&'a str> {
+        let file = self.agent_files.main.as_ref().map(|(file, _)| file.name());
+        let is_overruled = self.is_fixed(&["model"]) || file.is_some_and(|it| it != start.agent);
+        let was_named = start.options.model.is_some();
+        // The built-in model only stands in until there is a key, and an agent file may be edited.
+        let was_provisional = !was_named && (start.model == LOCAL || file.is_some());
+        (!is_overruled && !was_provisional).then_some(&start.model)
     }
 }
 

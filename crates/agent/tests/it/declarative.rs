@@ -57,12 +57,13 @@ async fn nested_properties_become_json_schema() {
         properties:
           - { name: n, kind: integer, required: true }",
     );
-    let model = ScriptedModel::new([Turn::text("{}")]);
+    let model = ScriptedModel::new([Turn::text("{}"), Turn::text(r#"{"no": true}"#)]);
     let agent = file
         .unwrap()
         .build(Agent::builder("a").model(model.clone()))
         .await;
-    agent.unwrap().session("s").run("Go.").await.unwrap();
+    let end = agent.unwrap().session("s").run("Go.").await.unwrap();
+    assert_eq!(end.text, r#"{"no": true}"#);
     let row = json!({
         "type": "object",
         "properties": { "n": { "type": "integer" } },

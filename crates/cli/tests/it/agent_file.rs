@@ -52,7 +52,8 @@ fn an_approval_from_another_folder_builds_the_same_agent_unless_the_file_changed
 #[test]
 fn the_files_model_gets_its_options_and_its_key_is_kept_from_the_shell_and_the_model() {
     const KEY: &str = "file-key-0123456789";
-    let server = MockServer::script([run_command("echo [$MY_KEY]; cat key"), Reply::text("{}")]);
+    let answer = || Reply::text(r#"{"answer": "yes"}"#);
+    let server = MockServer::script([run_command("echo [$MY_KEY]; cat key"), answer()]);
     let model = "model:
   id: =Env.MY_MODEL
   provider: OpenAI
@@ -66,7 +67,10 @@ outputSchema:
   properties:
     answer: { type: string, required: true }
 ";
-    let sandbox = with_file([Reply::text("Other.")], &format!("{RUNNER}{model}"));
+    let sandbox = with_file(
+        [Reply::text("Other."), answer()],
+        &format!("{RUNNER}{model}"),
+    );
     sandbox.write("key", KEY);
     let mut command = sandbox.command(&[&RUN[..], &["--approve", "all"]].concat());
     command
@@ -106,5 +110,5 @@ outputSchema:
     assert!(told.starts_with("[]\n[REDACTED"), "{told}");
 
     let other = sandbox.tenon(&[&RUN[..], &["--model", "main"]].concat());
-    assert_eq!(other.exits(0).stdout, "Other.\n");
+    assert_eq!(other.exits(0).stdout, "{\"answer\": \"yes\"}\n");
 }

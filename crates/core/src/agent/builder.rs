@@ -36,6 +36,7 @@ pub struct AgentBuilder {
     instructions: String,
     model: Option<Arc<dyn Model>>,
     default_preset: Option<String>,
+    keeps_models: bool,
     model_options: ModelOptions,
     presets: Option<Box<dyn PresetSource>>,
     store: Option<Arc<dyn Store>>,
@@ -61,6 +62,7 @@ impl AgentBuilder {
             instructions: String::new(),
             model: None,
             default_preset: None,
+            keeps_models: true,
             model_options: ModelOptions::default(),
             presets: None,
             store: None,
@@ -87,6 +89,13 @@ impl AgentBuilder {
     /// The preset that runs use unless they name another.
     pub fn default_preset(mut self, name: impl Into<String>) -> Self {
         self.default_preset = Some(name.into());
+        self
+    }
+
+    /// Whether a session keeps the preset that it was last given, as it does by default. If not,
+    /// each run that names none has the default.
+    pub fn keep_models(mut self, keeps_models: bool) -> Self {
+        self.keeps_models = keeps_models;
         self
     }
 
@@ -258,6 +267,7 @@ impl AgentBuilder {
             origin: self.origin,
             approver: self.approver,
             presets: self.presets,
+            keeps_models: self.keeps_models,
             lifecycle: Lifecycle::default(),
         });
         shared.agent.get_or_init(|| Arc::downgrade(&parts));

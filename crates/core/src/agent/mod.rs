@@ -49,6 +49,7 @@ pub(crate) struct AgentInner {
     pub shows_progress: bool,
     pub approver: Option<Box<Approver>>,
     presets: Option<Box<dyn PresetSource>>,
+    keeps_models: bool,
     extensions: Vec<ExtensionInfo>,
     lifecycle: Lifecycle,
 }
@@ -121,6 +122,13 @@ impl Agent {
             }
             _ => own,
         }
+    }
+
+    /// Whether a session that had `preset` goes on with it. One that only lacks its key is kept, so
+    /// that the run says so instead of changing model.
+    pub fn can_keep(&self, preset: &str) -> bool {
+        let is_gone = |error: ModelError| error.kind == ModelErrorKind::NotFound;
+        self.0.keeps_models && !self.model(preset).is_err_and(is_gone)
     }
 
     fn own_model(&self, preset: &str) -> Result<Arc<dyn Model>, ModelError> {

@@ -117,6 +117,7 @@ async fn decide(
             read_only: call.read_only,
             effects: call.effects.clone(),
             asks,
+            approved: false,
         };
         decision = ask_hooks(run, &mut event).await;
     }
@@ -158,6 +159,8 @@ async fn ask_hooks(run: &Run, event: &mut Approval) -> Option<Decision> {
     if let Some(denial) = below.decision.filter(|decision| !decision.approve) {
         return Some(denial);
     }
+    event.approved = false;
+    let mut dispatch = Dispatch::new(event);
     outer.run(&mut dispatch, run).await;
     let decision = dispatch.outcome.decision;
     decision.filter(|decision| !(decision.approve && below.failed))

@@ -126,6 +126,9 @@ impl Child {
             let agent = Lineage::agent(parent.clone(), call, self);
             let mut options = parent.options().clone();
             options.output_schema = None;
+            // Another model may not know the parent's effort.
+            let has_own_model = self.model.is_some() || self.agent.is_some();
+            options.reasoning_effort.take_if(|_| has_own_model);
             if let Some(change) = self.change_options {
                 change(&mut options);
             }

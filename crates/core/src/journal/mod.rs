@@ -3,7 +3,7 @@
 mod view;
 mod writer;
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -213,6 +213,12 @@ pub enum Record {
         from: String,
         /// Its history then.
         messages: Vec<Message>,
+        /// The folder that it ran in.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        folder: Option<PathBuf>,
+        /// The preset that it was last given.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
     },
     /// An entry of an extension's own.
     #[non_exhaustive]

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -14,6 +15,7 @@ use crate::{
     clock::fingerprint,
     model::{Counted, Cut, Request, Usage},
     store::Digest,
+    turn::{SCHEMA_CHECK, stopped_note},
 };
 
 #[derive(Default)]
@@ -26,6 +28,10 @@ pub(crate) struct View {
     pub nested: Vec<OpenCall>,
     pub run: LatestRun,
     pub title: String,
+    /// The latest run's folder; in a fork with no run yet, that of its source.
+    pub folder: Option<PathBuf>,
+    /// Likewise the preset, if it was named.
+    pub given_model: Option<String>,
     pub counted: Option<Counted>,
     /// Extension, kind and data.
     pub custom: Vec<(String, String, Value)>,
@@ -49,6 +55,8 @@ pub(crate) struct LatestRun {
     pub last_answer: Option<(Message, Option<Cut>)>,
     pub usage: Option<Usage>,
     pub go_ons: u32,
+    /// How often its answer was sent back for missing the output schema.
+    pub mends: u32,
     pub recoveries: u32,
     pub denials: HashMap<u64, u32>,
     /// Steps in a row whose every call was denied.
@@ -119,9 +127,19 @@ impl View {
                 if message.extension().is_some() {
                     self.run.journaled.insert(fingerprint(record));
                 }
+                self.run.mends += u32::from(message.extension() == Some(SCHEMA_CHECK));
                 self.add_message(message);
             }
             Record::MessageKey { key } => self.run.keys.push(key.clone()),
+            // It is no answer to deliver: a run that goes on asks the model again.
+            Record::Step {
+                message,
+                cut: Some(Cut::Stopped),
+            } => {
+                self.history.push(message.clone());
+                self.add_message(&stopped_note());
+                self.run.steps += 1;
+            }
             Record::Step { message, cut } => {
                 self.history.push(message.clone());
                 self.calls.clear();
@@ -191,7 +209,14 @@ impl View {
                 let first = &mut self.run.first_message;
                 *first = first.saturating_sub(*replaced) + messages.len();
             }
-            Record::Fork { messages, .. } => {
+            Record::Fork {
+                messages,
+                folder,
+                model,
+                ..
+            } => {
+                self.folder.clone_from(folder);
+                self.given_model.clone_from(model);
                 messages.iter().for_each(|m| self.add_message(m));
                 self.digest_changed = true;
             }
@@ -211,6 +236,12 @@ impl View {
         let before = std::mem::take(&mut self.run);
         self.run.start = Some(Arc::new(start.clone()));
         self.run.first_message = self.history.len();
+        self.folder = start
+            .options
+            .folder
+            .clone()
+            .filter(|_| start.parent.is_none());
+        self.given_model.clone_from(&start.options.model);
         if start.continues {
             self.run.first_message = before.first_message;
             self.run.input = before.input;
@@ -320,6 +351,7 @@ impl View {
             transcript: self.transcript.copy(),
             custom: self.custom.clone(),
             counted: self.counted.clone(),
+            given_model: self.given_model.clone(),
             ..Self::default()
         }
     }
@@ -328,6 +360,16 @@ impl View {
     pub fn whole_steps(&self) -> &[Message] {
         let open = usize::from(!self.calls.is_empty());
         &self.history[..self.history.len().saturating_sub(open)]
+    }
+
+    /// The first entry of a fork of this session, whose id is `from`. `model` replaces its preset.
+    pub fn fork(&self, from: &str, model: Option<String>) -> Record {
+        Record::Fork {
+            from: from.to_owned(),
+            messages: self.whole_steps().to_vec(),
+            folder: self.folder.clone(),
+            model: model.or_else(|| self.given_model.clone()),
+        }
     }
 
     /// The latest run, if it is going, waits, or its process died.
@@ -348,8 +390,11 @@ impl View {
             run: start.map(|start| start.id.clone()),
             agent: start.map(|start| start.agent.clone()),
             user: start.map(|start| start.options.user.id.clone()),
-            folder: start
-                .and_then(|start| start.options.folder.clone().filter(|_| parent.is_none())),
+            model: start.map_or_else(
+                || self.given_model.clone(),
+                |start| Some(start.model.clone()),
+            ),
+            folder: self.folder.clone(),
             parent: parent.map(|parent| parent.session.clone()),
             outcome: self.run.end.as_ref().map(|end| end.outcome),
             approvals: parent.map_or_else(|| self.approvals(), |_| Vec::new()),

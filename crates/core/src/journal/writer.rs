@@ -195,6 +195,16 @@ impl Journal {
         self.state.lock()
     }
 
+    /// The preset that the session was last given, unless `agent` is another or cannot keep it.
+    pub fn kept_model(&self, agent: &Agent) -> Option<String> {
+        let state = self.lock();
+        let last_run = state.view.run.start.as_ref();
+        let is_same_agent = last_run.is_none_or(|start| start.agent == agent.name());
+        let given = state.view.given_model.clone().filter(|_| is_same_agent);
+        drop(state);
+        given.filter(|preset| agent.can_keep(preset))
+    }
+
     pub async fn fetch_mail(&self) -> Result<(), StoreError> {
         let seen = self.lock().inbox_seen;
         let mail = self.store.inbox(&self.session, seen).await?;

@@ -30,6 +30,9 @@ pub struct Approval {
     /// Who asked, and why.
     #[serde(default)]
     pub asks: Vec<Ask>,
+    /// An earlier hook has approved it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub approved: bool,
 }
 
 reply! {
@@ -72,12 +75,14 @@ impl Point for Approval {
         }
         if reply.approve && !to.failed {
             to.decision.get_or_insert_with(|| Decision::approve(by));
+            self.approved = true;
         }
         Ok(Flow::Next)
     }
 
     fn fail(&mut self, _: &HookFailed, outcome: &mut ApprovalOutcome) -> Flow {
         outcome.failed = true;
+        self.approved = false;
         outcome.decision.take_if(|decision| decision.approve);
         Flow::Next
     }

@@ -219,9 +219,8 @@ impl Run {
     pub async fn fork(&self, id: &str) -> Result<(), Error> {
         self.refuse_in_replay("forking")?;
         let (_, _pause) = self.begin_callback(Trust::Intercept, "forking")?;
-        let messages = self.view(|view| view.whole_steps().to_vec());
-        let fork = self.agent().session(id);
-        fork.start_from(self.session(), messages).await
+        let fork = self.view(|view| view.fork(self.session(), None));
+        self.agent().session(id).start_with(fork).await
     }
 
     /// Stores now what has been recorded.

@@ -10,7 +10,7 @@ use tokio::sync::{RwLock, mpsc::UnboundedSender};
 
 use super::{Run, RunOptions, Scratch};
 use crate::{
-    Agent, CancellationToken, Error, Event, RunUpdate, clock::new_id, journal::Journal,
+    Agent, CancellationToken, Error, Event, Part, RunUpdate, clock::new_id, journal::Journal,
     journal::Record, rehearsal::RehearsalState,
 };
 
@@ -50,7 +50,11 @@ pub(crate) struct RunContext {
     pub(super) rehearsal: Option<Arc<RehearsalState>>,
     /// False for work outside the session's runs, such as `input` hooks and commands.
     pub(super) is_journaled_run: bool,
+    /// False if the model in `options` was filled in.
+    pub(super) names_model: bool,
     pub(super) is_asking_model: AtomicBool,
+    /// What the model had written when the run was cancelled.
+    pub(super) stopped_answer: Mutex<Vec<Part>>,
     pub(super) halt: Mutex<Option<Error>>,
     pub(super) side_effects: AtomicU64,
     pub(super) scratch: Scratch,
@@ -63,9 +67,11 @@ impl RunContext {
     /// For work outside the session's runs, unless [`RunContext::of_run`] follows.
     pub fn new(agent: &Agent, mut options: RunOptions, journal: Arc<Journal>) -> Self {
         options.folder = options.folder.or_else(|| std::env::current_dir().ok());
-        options
-            .model
-            .get_or_insert_with(|| agent.default_preset().to_owned());
+        let names_model = options.model.is_some();
+        options.model.get_or_insert_with(|| {
+            let kept = journal.kept_model(agent);
+            kept.unwrap_or_else(|| agent.default_preset().to_owned())
+        });
         Self {
             agent: agent.clone(),
             id: new_id("run_"),
@@ -74,7 +80,9 @@ impl RunContext {
             owner: Owner::default(),
             rehearsal: None,
             is_journaled_run: false,
+            names_model,
             is_asking_model: AtomicBool::new(false),
+            stopped_answer: Mutex::default(),
             halt: Mutex::default(),
             side_effects: AtomicU64::new(0),
             scratch: Scratch::default(),

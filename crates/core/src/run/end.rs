@@ -116,6 +116,8 @@ pub enum ReasonKind {
     Suppressed,
     /// The provider cut the answer short.
     Cut,
+    /// The answer missed the output schema, also when it was sent back.
+    Schema,
     /// A hook said `stop`.
     Stopped,
     /// A hook said `abort`.

@@ -17,9 +17,7 @@ impl Inbox<'_> {
     pub async fn enqueue(&self, message: Message, key: Option<&str>) -> Result<Submitted, Error> {
         let mut options = Box::new(self.0.options().clone());
         // The default is settled by the agent that runs it, which may be a later one.
-        options
-            .model
-            .take_if(|model| model == self.0.agent().default_preset());
+        options.model.take_if(|_| !self.0.context.names_model);
         let mut records = self.0.journal().lock().take_unwritten();
         records.extend(key.map(|key| Record::MessageKey { key: key.into() }));
         let mail = Mail::Message {

@@ -11,7 +11,8 @@ use crate::{
     child::Ancestors,
     hook::{HookFailed, Injector, catch_panic, with_time_limit},
     journal::Record,
-    point::{Deliver, Recover},
+    point::Recover,
+    turn,
 };
 
 /// Whatever happens, every call gets its result and the end is announced.
@@ -79,7 +80,11 @@ async fn advance_until_end(run: &Run) -> RunEnd {
     loop {
         let advanced = tokio::select! {
             biased;
-            () = inbox.cancelled() => return end_early(run, Outcome::Cancelled, None).await,
+            () = inbox.cancelled() => {
+                // Boxed, so that runs which are not cancelled hold no room for it.
+                Box::pin(turn::keep_stopped_answer(run)).await;
+                return end_early(run, Outcome::Cancelled, None).await;
+            }
             advanced = advance_past_errors(run) => advanced,
         };
         // Not cancellable, so that the end which is stored is the end which is announced.
@@ -180,7 +185,7 @@ async fn end_early(run: &Run, outcome: Outcome, reason: Option<Reason>) -> RunEn
 
 /// Announces what was held back until the end, and runs the `finally` handlers.
 async fn after_end(run: &Run, end: &RunEnd) {
-    if run.is_hooked::<Deliver>() && !end.text.is_empty() {
+    if run.withholds_text() && !end.text.is_empty() {
         let text = end.text.clone();
         run.announce(Event::Text { text });
     }

@@ -32,11 +32,12 @@ use serde_json::Value;
 pub(crate) use steps::Steps;
 
 use crate::{
-    Agent, Error, Event, Host,
+    Agent, Error, Event, Host, Part,
     call::CallScope,
     child::Ancestors,
     hook::{Clock, Dispatch, HookFailed, Hooks, Point},
     journal::{Journal, Record, View},
+    point::Deliver,
     rehearsal::RehearsalState,
 };
 
@@ -93,6 +94,19 @@ impl Run {
 
     pub(crate) fn preset(&self) -> &str {
         self.options().model.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the answer may yet be changed or refused, so that no text is shown before the end.
+    pub(crate) fn withholds_text(&self) -> bool {
+        self.options().output_schema.is_some() || self.is_hooked::<Deliver>()
+    }
+
+    pub(crate) fn set_stopped_answer(&self, parts: Vec<Part>) {
+        *self.context.stopped_answer.lock() = parts;
+    }
+
+    pub(crate) fn take_stopped_answer(&self) -> Vec<Part> {
+        std::mem::take(&mut self.context.stopped_answer.lock())
     }
 
     /// An end of this run, with no answer, steps or usage.

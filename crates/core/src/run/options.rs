@@ -64,13 +64,19 @@ pub struct RunOptions {
     /// The working folder. The default is the process's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<PathBuf>,
-    /// The preset. The default is the agent's.
+    /// The preset. The default is the one that the session was last given, and else the agent's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// How hard the model thinks, such as `low` or `high`. The default is the preset's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<String>,
+    /// The only tools that its model and its children's may call. A name may end in `*`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
     /// Replaces `limits.max_steps`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_steps: Option<u32>,
-    /// The JSON Schema that the answer must fit.
+    /// The JSON Schema that the answer must fit. One that misses is sent back twice, and then the run fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
     /// The user wrote only this many lines at the start of its message. The rest is outside text,

@@ -19,7 +19,9 @@ pub(super) async fn drive(
     message: Option<UserMessage>,
     owner: Owner,
 ) -> Result<RunEnd, Error> {
-    message.as_ref().map_or(Ok(()), UserMessage::check)?;
+    if let Some(message) = &message {
+        session.check_message(message)?;
+    }
     session.check_parent().await?;
     let _outstanding = session
         .agent
@@ -248,8 +250,13 @@ impl Driver<'_> {
         choose(open, &journal.mail)
     }
 
-    fn start(&self, options: RunOptions, continues: bool) -> NextRun {
+    fn start(&self, mut options: RunOptions, continues: bool) -> NextRun {
         let agent = &self.session.agent;
+        options.model = options.model.or_else(|| self.journal.kept_model(agent));
+        if options.output_schema.is_none() {
+            let (_, agents_options) = agent.prompt();
+            options.output_schema = agents_options.output_schema;
+        }
         let model = options.model.as_deref().unwrap_or(agent.default_preset());
         let start = RunStart {
             id: clock::new_id("run_"),
@@ -283,13 +290,16 @@ impl Driver<'_> {
         context.of_run(&start.id).owned_by(owner).into_run()
     }
 
-    /// A run keeps its options, but its user may name another model or step limit to get it going again.
+    /// A run keeps its options, but its user may name others to get it going again.
     fn options_for(&self, start: &RunStart) -> RunOptions {
         let mut options = start.effective_options();
         let given = &self.session.options;
         if given.user.id == options.user.id {
             options.model = given.model.clone().or(options.model);
             options.max_steps = given.max_steps.or(options.max_steps);
+            options.reasoning_effort = given.reasoning_effort.clone().or(options.reasoning_effort);
+            options.tools = given.tools.clone().or(options.tools);
+            options.output_schema = given.output_schema.clone().or(options.output_schema);
         }
         options
     }

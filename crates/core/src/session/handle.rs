@@ -17,7 +17,8 @@ use tracing::Instrument;
 
 use super::{Session, UserMessage, drive::drive};
 use crate::{
-    CancellationToken, Error, Event, Outcome, RunEnd, journal::Record, run::Owner, schema_of,
+    CancellationToken, Error, Event, Outcome, ReasonKind, RunEnd, journal::Record, run::Owner,
+    schema_of, turn::unfenced,
 };
 
 type Task = JoinHandle<Result<RunEnd, Error>>;
@@ -116,10 +117,14 @@ impl RunHandle {
         if let Some((session, _)) = &mut self.unstarted {
             session.options.output_schema = Some(schema_of::<T>());
         }
-        let end = Box::new(self.await?);
-        let answer = match end.outcome {
-            Outcome::Done => serde_json::from_str(unfenced(&end.text)).map_err(|e| e.to_string()),
-            outcome => Err(format!("it is {outcome}")),
+        let end = Box::new(self.ended().await?);
+        let answer = match (end.outcome, &end.reason) {
+            (Outcome::Done, _) => {
+                serde_json::from_str(unfenced(&end.text)).map_err(|e| e.to_string())
+            }
+            (_, Some(reason)) if reason.kind == ReasonKind::Schema => Err(reason.to_string()),
+            (Outcome::Failed, _) => return Err(Error::Failed(end)),
+            (outcome, _) => Err(format!("it is {outcome}")),
         };
         answer.map_err(|why| Error::NoAnswer { why, end })
     }
@@ -138,15 +143,6 @@ impl RunHandle {
             ));
         }
     }
-}
-
-/// Models often put JSON in a Markdown code block.
-fn unfenced(text: &str) -> &str {
-    let text = text.trim();
-    let inner = text
-        .strip_prefix("```")
-        .and_then(|rest| rest.strip_suffix("```"));
-    inner.map_or(text, |inner| inner.strip_prefix("json").unwrap_or(inner))
 }
 
 impl Stream for RunHandle {

@@ -141,7 +141,7 @@ impl Session {
 
     fn submit_message(&self, message: UserMessage) -> BoxFuture<'_, Result<Submitted, Error>> {
         Box::pin(async move {
-            message.check()?;
+            self.check_message(&message)?;
             self.check_parent().await?;
             let view = match self.agent.0.all.chains.links::<Input>() {
                 [] => View::default(),
@@ -150,6 +150,12 @@ impl Session {
             self.store()?;
             agent_loop::submit(&self.outside_run(view, Owner::default()), message).await
         })
+    }
+
+    fn check_message(&self, message: &UserMessage) -> Result<(), Error> {
+        message.check()?;
+        let schema = self.options.output_schema.as_ref();
+        schema.map_or(Ok(()), crate::check_output_schema)
     }
 
     /// Whether messages wait in the inbox.
@@ -270,14 +276,17 @@ impl Session {
         Ok(self.store()?.read(&self.id, 0).await?)
     }
 
-    /// Starts the new session `id` from this one's finished steps.
+    /// Starts the new session `id` from this one's finished steps, with its folder and its model.
     pub async fn fork(&self, id: impl Into<String>) -> Result<Self, Error> {
-        let messages = self.read().await?.whole_steps().to_vec();
+        let first = self
+            .read()
+            .await?
+            .fork(&self.id, self.options.model.clone());
         let fork = Self {
             id: id.into(),
             ..self.clone()
         };
-        fork.start_from(&self.id, messages).await?;
+        fork.start_with(first).await?;
         Ok(fork)
     }
 
@@ -290,14 +299,26 @@ impl Session {
     ) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
             check_pairing(&messages).map_err(Error::Invalid)?;
+            let first = Record::Fork {
+                from: source.to_owned(),
+                messages,
+                folder: None,
+                model: None,
+            };
+            self.start_with(first).await
+        })
+    }
+
+    /// Makes `first` the first entry of this new session.
+    pub(crate) fn start_with(&self, first: Record) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async move {
             self.check_parent().await?;
             let journal = self.lease().await?;
             if self.store()?.session(&self.id).await?.is_some() {
                 let why = format!("there is a session `{}` already", self.id);
                 return Err(Error::Invalid(why));
             }
-            let from = source.to_owned();
-            journal.lock().log(Record::Fork { from, messages });
+            journal.lock().log(first);
             Ok(journal.flush().await?)
         })
     }

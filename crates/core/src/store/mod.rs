@@ -346,6 +346,9 @@ pub struct Digest {
     pub agent: Option<String>,
     /// That run's user.
     pub user: Option<String>,
+    /// That run's preset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// That run's folder. A child session has none, so that a folder's list leaves it out.
     pub folder: Option<PathBuf>,
     /// The session of the call that it works for, if it is a child. Its approvals are listed there.

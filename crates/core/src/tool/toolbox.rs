@@ -13,6 +13,7 @@ use crate::{
     BoxError, Host, Run,
     hook::{Fault, HookFailed, Injector, catch_panic_sync, with_time_limit},
     model::ToolSpec,
+    point::matches_any,
     schema::Schema,
 };
 
@@ -235,7 +236,10 @@ impl Toolbox {
 
     /// The tools on offer to the model of `run`.
     pub async fn offered(&self, run: &Run) -> Vec<Arc<LoadedTool>> {
-        let tools = self.enabled(run).await;
+        let mut tools = self.enabled(run).await;
+        if let Some(patterns) = &run.options().tools {
+            tools.retain(|tool| matches_any(patterns, &tool.spec.name));
+        }
         match run.agent().selection() {
             Some(selection) => selection.among(&tools),
             None => tools,

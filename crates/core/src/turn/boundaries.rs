@@ -1,6 +1,6 @@
 //! Where a message comes in, a step ends, and the answer goes out.
 
-use super::add_extension_message;
+use super::{SCHEMA_CHECK, add_extension_message, output_schema};
 use crate::{
     Error, Message, Outcome, Part, Reason, ReasonKind, Role, Run, RunEnd, UserMessage,
     journal::Record,
@@ -47,6 +47,11 @@ pub(crate) async fn step_end(run: &Run, mut step: StepEnd) -> Result<(), Error> 
     let mut outcome = run.ask(&mut step).await;
     if outcome.finish {
         outcome.go_on.clear();
+    } else if step.is_final && outcome.go_on.is_empty() {
+        let request = output_schema::request_to_mend(run);
+        outcome
+            .go_on
+            .extend(request.map(|text| (SCHEMA_CHECK.to_owned(), text)));
     }
     // Only keeping a finished run going needs a cap of its own: `max_steps` bounds the rest.
     let continued_by = outcome.go_on.first().filter(|_| step.is_final);
@@ -76,9 +81,23 @@ pub(crate) async fn deliver(run: &Run, (answer, cut): (Message, Option<Cut>)) ->
     let cut = cut.map(|cut| match cut {
         Cut::Length => "the answer was cut off at the model's limit on output",
         Cut::Filter => "the answer was cut off by the provider's content filter",
+        Cut::Stopped => "the answer was stopped",
     });
     let reason = cut.map(|why| Reason::new(ReasonKind::Cut, why, None));
-    Exit::Delivered(delivered(run, answer.text().into_owned(), reason).await)
+    let text = answer.text();
+    let checked = match &run.options().output_schema {
+        Some(schema) => output_schema::fitting_json(schema, &text),
+        None => Ok(&*text),
+    };
+    Exit::Delivered(match checked {
+        Ok(text) => delivered(run, text.to_owned(), reason).await,
+        Err(why) => {
+            let cause = cut.map(|cause| format!("; {cause}")).unwrap_or_default();
+            let why = format!("the answer does not fit the output schema: {why}{cause}");
+            let reason = Reason::new(ReasonKind::Schema, why, None);
+            Box::new(run.end(Outcome::Failed, Some(reason)))
+        }
+    })
 }
 
 async fn delivered(run: &Run, text: String, reason: Option<Reason>) -> Box<RunEnd> {

@@ -12,6 +12,9 @@ pub(crate) async fn context(run: &Run) -> Attempts {
     if let Some(schema) = &run.options().output_schema {
         request.options.output_schema = Some(schema.clone());
     }
+    if let Some(effort) = &run.options().reasoning_effort {
+        request.options.reasoning_effort = Some(effort.clone());
+    }
     if run.is_hooked::<Context>() {
         add_context(run, &mut request).await;
     }

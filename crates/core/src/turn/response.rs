@@ -6,7 +6,7 @@ use crate::{
     Error, Event, Generated, Message, Part, Role, Run, call, clock,
     journal::Record,
     model::Cut,
-    point::{Deliver, Response, matches_any},
+    point::{Response, matches_any},
     run::Steps,
 };
 
@@ -63,7 +63,7 @@ pub(crate) async fn response(run: &Run, mut answer: Answer) -> Result<(), Error>
     run.flush().await
 }
 
-async fn rewrite(run: &Run, parts: &mut Vec<Part>) -> Result<(), Error> {
+pub(super) async fn rewrite(run: &Run, parts: &mut Vec<Part>) -> Result<(), Error> {
     let mut text = String::new();
     let mut reasoning = String::new();
     let mut calls = Vec::new();
@@ -104,7 +104,7 @@ async fn rewrite(run: &Run, parts: &mut Vec<Part>) -> Result<(), Error> {
         let text = event.reasoning;
         run.announce(Event::Thinking { text });
     }
-    if !event.text.is_empty() && !run.is_hooked::<Deliver>() {
+    if !event.text.is_empty() && !run.withholds_text() {
         run.announce(Event::Text { text: event.text });
     }
     Ok(())

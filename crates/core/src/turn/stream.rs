@@ -9,7 +9,7 @@ use crate::{
     Error, Event, Model, Opaque, Part, Run, clock,
     journal::{Record, UsageRecord},
     model::{Cut, Delta, ModelError, ModelErrorKind, Request, Usage, estimate_tokens},
-    point::{Charge, ChunkKind, Deliver, Response},
+    point::{Charge, ChunkKind, Response},
     run::Outstanding,
 };
 
@@ -46,6 +46,7 @@ pub(crate) async fn stream(
         },
     };
     if let Err(error) = streamed {
+        draft.parts.clear();
         if draft.has_shown {
             let reason = error.message.clone();
             run.announce(Event::Discard { reason });
@@ -195,7 +196,7 @@ impl<'a> Draft<'a> {
             filters: is_step.then(|| (filter(ChunkKind::Text), filter(ChunkKind::Thinking))),
             thinking: None,
             changes_when_signed: 0,
-            shows_text: shows_thinking && !run.is_hooked::<Deliver>(),
+            shows_text: shows_thinking && !run.withholds_text(),
             shows_thinking,
             has_shown: false,
         }
@@ -295,6 +296,16 @@ impl<'a> Draft<'a> {
         if self.thinking_changes() > 0 {
             self.parts.retain(|part| !matches!(part, Part::Opaque(_)));
         }
-        Ok((self.parts, self.cut))
+        Ok((std::mem::take(&mut self.parts), self.cut))
+    }
+}
+
+impl Drop for Draft<'_> {
+    /// Cancelling a run drops its future, and this with it.
+    fn drop(&mut self) {
+        let is_step = self.filters.is_some();
+        if is_step && self.run.owner().cancel.is_cancelled() {
+            self.run.set_stopped_answer(std::mem::take(&mut self.parts));
+        }
     }
 }

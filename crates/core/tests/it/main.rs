@@ -6,12 +6,14 @@
     reason = "helpers of tests fail by panicking"
 )]
 
+mod answers;
 mod approvals;
 mod chaos;
 mod coercion;
 mod cost;
 mod extensions;
 mod failures;
+mod kept_models;
 mod masks;
 mod next_work;
 mod observers;

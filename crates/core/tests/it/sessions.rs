@@ -94,7 +94,7 @@ struct Count {
 
 #[tokio::test]
 async fn a_typed_answer_is_asked_for_by_its_schema_and_checked() {
-    let bench = Bench::new([Turn::text("```json\n{\"count\": 3}\n```"), Turn::text("{}")]);
+    let bench = Bench::new(["```json\n{\"count\": 3}\n```", "{}", "{}", "{}"].map(Turn::text));
     let session = bench.agent().open();
     assert_eq!(
         session.run("count").typed::<Count>().await.unwrap(),
@@ -104,9 +104,22 @@ async fn a_typed_answer_is_asked_for_by_its_schema_and_checked() {
     assert_eq!(sent, Some(tenon_core::schema_of::<Count>()));
 
     let wrong = session.run("again").typed::<Count>().await.unwrap_err();
-    let expected =
-        "the run gave no answer of the type asked for: missing field `count` at line 1 column 2";
-    assert_eq!(wrong.to_string(), expected);
+    assert!(
+        matches!(&wrong, Error::NoAnswer { why, .. } if why.contains("count")),
+        "{wrong}"
+    );
+}
+
+#[tokio::test]
+async fn a_run_that_names_its_tools_is_offered_and_may_call_no_other() {
+    let bench = Bench::writing();
+    let mut options = RunOptions::default();
+    options.tools = Some(vec!["rea*".into()]);
+    let session = bench.agent().open().options(options);
+    session.run("go").await.unwrap();
+    let offered = bench.model.requests().remove(0).tools;
+    assert_eq!(Vec::from_iter(offered.iter().map(|it| &it.name)), ["read"]);
+    assert_eq!(bench.ran.lines(), NOTHING);
 }
 
 #[tokio::test]

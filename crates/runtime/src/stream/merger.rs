@@ -53,6 +53,8 @@ pub(super) struct Merger {
     session: String,
     /// A `deliver` hook has the last word on the answer, so steps' text is not sent.
     withholds_text: bool,
+    /// The same for this run alone, whose answer is checked against a schema.
+    has_output_schema: bool,
     run: String,
     is_running: bool,
     /// The latest run waits for a person.
@@ -157,6 +159,7 @@ impl Merger {
         };
         let event = match entry.record {
             Record::RunStart(start) => {
+                self.has_output_schema = start.options.output_schema.is_some();
                 self.run = start.id;
                 self.finished_steps = 0;
                 self.open_calls.clear();
@@ -219,6 +222,10 @@ impl Merger {
         self.output.push_back(Merged::Update(stored(event)));
     }
 
+    fn withholds_text(&self) -> bool {
+        self.withholds_text || self.has_output_schema
+    }
+
     fn run_start(&self, resumed: bool) -> Event {
         Event::RunStart {
             id: self.run.clone(),
@@ -239,7 +246,7 @@ impl Merger {
     }
 
     fn end_run(&mut self, end: &RunEnd) {
-        if self.withholds_text && !end.text.is_empty() {
+        if self.withholds_text() && !end.text.is_empty() {
             self.discard("reconnected");
             let text = end.text.clone();
             self.send(Event::Text { text });
@@ -280,7 +287,7 @@ impl Merger {
             _ => None,
         });
         let thinking: String = thoughts.collect();
-        let text = if self.withholds_text {
+        let text = if self.withholds_text() {
             "".into()
         } else {
             message.text()

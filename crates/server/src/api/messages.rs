@@ -36,6 +36,8 @@ pub(super) struct NewMessage {
     images: Vec<Image>,
     /// A preset; the session's own, or else the agent's default, unless given.
     model: Option<String>,
+    /// A JSON Schema that the answer must fit.
+    output_schema: Option<serde_json::Value>,
     /// The same as `Idempotency-Key`.
     key: Option<String>,
 }
@@ -84,7 +86,11 @@ pub(super) async fn send(
             format!("an idempotency key has 1 to {LONGEST_KEY} bytes"),
         ));
     }
-    let options = run_options(&app, &caller, sent.model).await?;
+    let mut options = run_options(&app, &caller, sent.model).await?;
+    if let Some(schema) = sent.output_schema {
+        tenon_agent::check_output_schema(&schema).map_err(|why| api_error(400, why.to_string()))?;
+        options.output_schema = Some(schema);
+    }
     owners::claim(&app.store, &id, &caller.user).await?;
     let turn = app.runtime.send(&id, options, message).await?;
     reply(app, caller, &headers, turn).await

@@ -71,7 +71,8 @@ impl ToolSearch {
     async fn context(&self, run: &Run) -> Result<Option<ContextReply>, BoxError> {
         let mut tools = run.tools().await?;
         tools.retain(|tool| !is_own(&tool.name));
-        let is_needed = tools.len() > self.max_tools();
+        // A run that names its tools is offered just those.
+        let is_needed = tools.len() > self.max_tools() && run.options().tools.is_none();
         let reply = is_needed.then(|| {
             let groups = groups(self.searchable(&tools));
             ContextReply::instructions(format!(

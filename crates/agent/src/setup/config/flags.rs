@@ -10,7 +10,7 @@ use crate::setup::{Setup, SetupError};
 pub(crate) struct Flag {
     key: Vec<String>,
     value: Value,
-    /// The value is a list that adds to the one below.
+    /// The value is a list or a text that adds to the one below.
     appends: bool,
 }
 
@@ -27,6 +27,11 @@ impl Setup {
             return self;
         }
         self.with_flag(key, items.into(), true)
+    }
+
+    /// Adds to the config's `instructions`, as `--instructions` does.
+    pub fn add_instructions(self, text: &str) -> Self {
+        self.with_flag(&["instructions"], text.into(), true)
     }
 
     fn with_flag(mut self, key: &[&str], value: Value, appends: bool) -> Self {

@@ -81,6 +81,9 @@ impl Layer {
         };
         match (table.get_mut(last), value) {
             (Some(Value::Array(list)), Value::Array(items)) if appends => list.extend(items),
+            (Some(Value::String(text)), Value::String(more)) if appends => {
+                text.extend(["\n\n", &more]);
+            }
             (Some(_), _) if appends => {}
             (_, value) => _ = table.insert(last.clone(), value),
         }

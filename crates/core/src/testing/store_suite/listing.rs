@@ -42,6 +42,7 @@ fn digest(user: &str, folder: &str, waits: bool) -> Digest {
         title: AWKWARD.to_owned(),
         run: Some("run".to_owned()),
         agent: Some("agent".to_owned()),
+        model: Some("model".to_owned()),
         user: Some(user.to_owned()),
         folder: Some(folder.into()),
         outcome: waits.then_some(Outcome::Waiting),
