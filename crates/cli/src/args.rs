@@ -23,6 +23,9 @@ pub struct Args {
     pub common: Common,
     #[command(flatten)]
     pub flags: run::Flags,
+    /// Work as if started in this folder
+    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    pub directory: Option<std::path::PathBuf>,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -120,7 +123,7 @@ pub enum Approve {
     Ask,
     /// Yes to every question that a flag may answer. It never lifts a `deny`
     All,
-    /// No to every question
+    /// No to every question. What an allow rule covers still runs
     None,
 }
 

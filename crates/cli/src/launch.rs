@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tenon_agent::{
-    Agent, BoxError, Event, Extension, Installer, RunOptions, Session, Store, User,
+    Agent, Ask, BoxError, Event, Extension, Installer, RunOptions, Session, Store, User,
     point::{Approval, ApprovalReply},
     setup::{Because, Config, Folders, Setup, SetupError, Standing},
     store::SessionSummary,
@@ -13,14 +13,14 @@ use tenon_text::one_line;
 use crate::{
     args::{Approve, Common},
     exit::Failure,
-    interactive::MENTIONS,
+    interactive::{MENTIONS, TYPED_COMMAND},
     interrupt::Interrupt,
     terminal::{self, Style, ask},
 };
 
 const APPROVE_FLAG: &str = "approve-flag";
 /// Reserved names: some commands add extensions with these names to the agent.
-pub const RESERVED_NAMES: [&str; 3] = [APPROVE_FLAG, MENTIONS, "temporal"];
+pub const RESERVED_NAMES: [&str; 4] = [APPROVE_FLAG, MENTIONS, TYPED_COMMAND, "temporal"];
 
 /// The setup for the working folder.
 pub fn plain_setup(common: &Common) -> Result<Setup, Failure> {
@@ -93,11 +93,17 @@ impl Extension for ApproveFlag {
     }
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
-        let reply = match self.0 {
-            Approve::All => ApprovalReply::approve(),
-            _ => ApprovalReply::deny("it needs approval, and the run has `--approve none`"),
-        };
-        ext.on(async move |_: &Approval| Ok(reply.clone()));
+        let approve = self.0;
+        ext.on(async move |call: &Approval| {
+            // An allow rule answers a tool's own question, so that is never put to anyone.
+            let is_allowed = call.approved && call.asks.iter().all(|ask| ask.by == Ask::BY_TOOL);
+            let why = "it needs approval, and the run has `--approve none`";
+            Ok(match approve {
+                Approve::All => Some(ApprovalReply::approve()),
+                _ if is_allowed => None,
+                _ => Some(ApprovalReply::deny(why)),
+            })
+        });
         Ok(())
     }
 }

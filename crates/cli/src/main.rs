@@ -28,6 +28,10 @@ fn main() -> std::process::ExitCode {
 
 fn run(args: Args) -> Result<Exit, Failure> {
     log::to_stderr();
+    if let Some(folder) = &args.directory {
+        let failed = |error| Failure::usage(format!("-C {}: {error}", folder.display()));
+        std::env::set_current_dir(folder).map_err(failed)?;
+    }
     #[cfg(target_os = "linux")]
     hide_memory();
     // A run goes on a worker thread and this one prints, so a slow terminal does not hold it up.
@@ -62,6 +66,7 @@ async fn dispatch(args: Args) -> Result<Exit, Failure> {
         common,
         flags,
         command,
+        ..
     } = args;
     interrupt::handle_size_limit_signal();
     let Some(command) = command else {

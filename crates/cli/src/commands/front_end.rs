@@ -1,6 +1,6 @@
 //! The front end of `tenon run`, `approve` and `deny`: prints a run, and asks in the terminal.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{FutureExt, StreamExt};
 use tenon_agent::{ApprovalRequest, CommandReply, Error, Outcome, RunEnd, Session};
@@ -42,7 +42,9 @@ impl CommandLine {
     }
 
     pub async fn run(mut self, start: Start, is_saved: bool) -> Result<Exit, Failure> {
+        let began = Instant::now();
         let driven = tenon_runtime::drive(&mut self, start).await?;
+        terminal::ring_if_long(began);
         self.print_failure.map_or(Ok(()), Err)?;
         let exit = match driven {
             Driven::Ran(end) => {

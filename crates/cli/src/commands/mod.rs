@@ -22,6 +22,7 @@ mod piped;
 #[cfg(feature = "rag")]
 pub mod rag;
 pub mod run;
+pub mod run_flags;
 #[cfg(feature = "server")]
 pub mod serve;
 pub mod sessions;

@@ -40,7 +40,7 @@ enum Command {
     },
 }
 
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 pub struct RuleFlags {
     /// Add an allow rule for this command, such as 'host(example.com)'. May be repeated
     #[arg(long, value_name = "RULE")]

@@ -1,30 +1,18 @@
 //! `tenon run`.
 
-use tenon_agent::{
-    Agent, ApprovalRequest, Outcome, RunOptions, Session,
-    setup::{Config, Setup},
-    store::{Filter, Mail},
-};
-use tenon_kit::{
-    answers::{Answers, Lasting},
-    mode,
-};
+use tenon_agent::{Agent, Outcome, RunOptions, Session, setup::Setup, store::Mail};
+use tenon_kit::{answers::Answers, mode};
 use tenon_runtime::{Start, parse_command};
 
-use super::{
-    front_end::CommandLine,
-    permissions::{RuleFlags, check_read_only},
-    piped,
-};
+pub use super::run_flags::Flags;
+use super::{front_end::CommandLine, permissions::check_read_only, piped, run_flags::Kept};
 use crate::{
-    args::{Approve, Common},
+    args::Common,
     exit::{Exit, Failure},
     interrupt::Interrupt,
     launch,
     terminal::{self, always, printer::Printer},
 };
-
-const MAX_STEPS_KEY: &[&str] = &["limits", "max_steps"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,100 +22,9 @@ pub struct Args {
     flags: Flags,
 }
 
-/// Which session, and how its runs go.
-#[derive(clap::Args, Default, PartialEq)]
-pub struct Flags {
-    /// A preset from the config, or PROVIDER/NAME
-    #[arg(long, value_name = "PRESET|PROVIDER/NAME")]
-    pub model: Option<String>,
-    /// Take the agent from this YAML file, of `kind: Prompt`
-    #[arg(long, value_name = "FILE")]
-    pub agent: Option<std::path::PathBuf>,
-    /// The session, which is created if it is new
-    #[arg(long, value_name = "ID")]
-    pub session: Option<String>,
-    /// Use this folder's latest session
-    #[arg(long = "continue", conflicts_with = "session")]
-    pub latest: bool,
-    /// Store no conversation
-    #[arg(long, conflicts_with_all = ["session", "latest"])]
-    pub no_save: bool,
-    /// Stop after this many model calls
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub max_steps: Option<u32>,
-    /// Who answers when a call needs approval
-    #[arg(long, value_enum, default_value_t)]
-    pub approve: Approve,
-    /// Let the model look, and change nothing. The session stays so until /plan
-    #[arg(long)]
-    pub read_only: bool,
-    #[command(flatten)]
-    pub rules: RuleFlags,
-    /// Set by `tenon approve --always`: the question whose answer is to last, and how.
-    #[arg(skip)]
-    pub always: Option<(ApprovalRequest, Lasting)>,
-    /// Set if piped text follows the prompt: only so many lines are the user's own words.
-    #[arg(skip)]
-    pub typed_lines: Option<usize>,
-}
-
-impl Flags {
-    /// The session that the flags name, and `setup` with its store and its agent file.
-    pub async fn find_session(&self, setup: Setup) -> Result<(Option<String>, Setup), Failure> {
-        let (id, setup) = self.named_session(setup).await?;
-        let setup = match (&self.agent, &id) {
-            (Some(file), _) => setup.agent_file(file),
-            (None, Some(id)) => {
-                let latest = launch::store(&setup)?.last_run(id).await?;
-                latest.iter().fold(setup, Setup::following)
-            }
-            (None, None) => setup,
-        };
-        Ok((id, setup))
-    }
-
-    /// The options for a run. What the organisation's config fixes wins over the flags.
-    pub fn options(&self, setup: &Setup, config: &Config) -> RunOptions {
-        let mut options = launch::options(setup);
-        options.model = if config.is_fixed(&["model"]) {
-            Some(config.model().preset.clone())
-        } else {
-            self.model.clone()
-        };
-        options.max_steps = self.max_steps.filter(|_| !config.is_fixed(MAX_STEPS_KEY));
-        options.typed_lines = self.typed_lines;
-        options
-    }
-
-    pub fn warn_if_overruled(&self, config: &Config) {
-        if self.max_steps.is_some() && config.is_fixed(MAX_STEPS_KEY) {
-            terminal::warn("the organisation's config sets max_steps, so --max-steps is not used");
-        }
-    }
-
-    pub fn is_saved(&self, config: &Config) -> bool {
-        !self.no_save || config.is_fixed(&["store"])
-    }
-
-    async fn named_session(&self, setup: Setup) -> Result<(Option<String>, Setup), Failure> {
-        if let Some(id) = &self.session {
-            Session::check_id(id)?;
-        }
-        if !self.latest {
-            return Ok((self.session.clone(), setup));
-        }
-        let store = launch::store(&setup)?;
-        let mut filter = Filter::default();
-        filter.folder = Some(setup.folder().to_owned());
-        filter.limit = Some(1);
-        let latest = store.sessions(&filter).await?.pop();
-        let none = || Failure::usage("--continue: there is no session in this folder yet");
-        Ok((Some(latest.ok_or_else(none)?.id), setup.store(store)))
-    }
-}
-
 pub async fn run(common: &Common, mut args: Args) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
+    args.flags.read_schema()?;
     let (id, setup) = args.flags.find_session(launch::setup(common)?).await?;
     let piped = interrupt.or_cancel(piped::text()).await??;
     let texts = [args.prompt.as_deref().unwrap_or_default(), &piped];
@@ -167,15 +64,20 @@ pub(super) async fn run_session(
     interrupt: Interrupt,
 ) -> Result<Exit, Failure> {
     let mut original_preset = None;
-    if matches!(start, Start::Resume | Start::Decision(..)) {
+    let is_resumed = matches!(start, Start::Resume | Start::Decision(..));
+    if is_resumed {
         (setup, original_preset) = original_setup(setup, id).await?;
     }
-    let setup = launch::with_prompts(flags.rules.add_to(setup), flags.approve);
-    let setup = setup.model(flags.model.clone()).save(!flags.no_save);
+    let setup = launch::with_prompts(flags.add_to(setup), flags.approve);
     let config = interrupt.or_cancel(launch::config(&setup)).await??;
     check_read_only(&config, flags.read_only)?;
     let agent = interrupt.or_cancel(config.build()).await??;
     let work = async {
+        let mut flags = flags.clone();
+        interrupt.or_cancel(flags.check_tools(&agent)).await??;
+        if !is_resumed {
+            flags.fill_in(Kept::read(&agent, &config, id).await?);
+        }
         let mut options = flags.options(&setup, &config);
         flags.warn_if_overruled(&config);
         let preset = options.model.as_ref().or(original_preset.as_ref());
@@ -190,7 +92,7 @@ pub(super) async fn run_session(
         if flags.read_only {
             mode::set_read_only(&mut options);
         }
-        keep_answers(&agent, id, &start, &options, flags).await?;
+        keep_answers(&agent, id, &start, &options, &flags).await?;
         let session = agent.session(id).options(options);
         let printer = Printer::new(&agent, common.json);
         let front_end = CommandLine::new(session, printer, flags.approve, interrupt);

@@ -32,10 +32,37 @@ const BUILT_IN: [(&str, &str); 10] = [
     ("quit", "Leave"),
 ];
 
-const KEYS: [(&str, &str); 8] = [
+/// These give way to a command of the same name, since users often have their own.
+const UNLESS_TAKEN: [(&str, &str); 5] = [
+    ("clear", "Clear the screen, and begin a new session"),
+    ("effort", "Choose how hard the model thinks"),
+    ("init", "Have the model write this project's AGENTS.md"),
+    ("copy", "Copy the last answer"),
+    ("export", "Save the conversation as a Markdown file"),
+];
+
+const INIT_PROMPT: &str = "Look through this project, and write an AGENTS.md for coding agents at its \
+    root: what the project is, how to build, test and lint it, how it is laid out, and the \
+    conventions that a newcomer would miss. Keep it short, and say only what you have checked. If \
+    there is an AGENTS.md or a CLAUDE.md already, improve that file instead, and keep its language.";
+
+const KEYS: [(&str, &str); 12] = [
     ("Enter", "Send; during a run, queue for the next step"),
     ("Ctrl-J", "New line; so do Alt-Enter, and \\ before Enter"),
+    ("Ctrl-G", "Write the message in your editor"),
     ("@path", "Attach a file"),
+    (
+        "Ctrl-V",
+        "Attach the clipboard's image; or drop an image here",
+    ),
+    (
+        "!command",
+        "Run it; the model sees its output with your next message",
+    ),
+    (
+        "Ctrl-O",
+        "Show the last result in full; again, the one before",
+    ),
     ("Tab", "Complete a command or a path"),
     ("Shift-Tab", "Switch read-only mode on or off"),
     ("Up, Ctrl-R", "Go through the history, or search it"),
@@ -45,13 +72,15 @@ const KEYS: [(&str, &str); 8] = [
 
 /// The terminal's own commands, then the extensions' commands whose names are free.
 pub fn all(agent: &Agent) -> Vec<Choice> {
-    let from_extensions = agent.current_commands();
-    let from_extensions = from_extensions.iter().map(|c| (&*c.name, &*c.description));
+    let commands = agent.current_commands();
+    let is_free = |(name, _): &(&str, &str)| commands.iter().all(|c| c.name != *name);
+    let from_extensions = commands.iter().map(|c| (&*c.name, &*c.description));
     let from_extensions =
         from_extensions.filter(|(name, _)| !BUILT_IN.iter().any(|(own, _)| own == name));
     let choice = |(name, description)| Choice::new(format!("/{name}"), one_line(description, 200));
     BUILT_IN
         .into_iter()
+        .chain(UNLESS_TAKEN.into_iter().filter(is_free))
         .chain(from_extensions)
         .map(choice)
         .collect()
@@ -67,9 +96,10 @@ impl App {
     }
 
     async fn dispatch(&mut self, name: &str, rest: &str) -> Result<(), Error> {
+        let no_argument = || Error::Invalid(format!("/{name} takes no argument"));
         match name {
             "help" | "new" | "usage" | "extensions" | "reload" | "quit" if !rest.is_empty() => {
-                return Err(Error::Invalid(format!("/{name} takes no argument")));
+                return Err(no_argument());
             }
             "quit" | "exit" => self.ui.exit = Some(Exit::Done),
             "new" => self.new_session(),
@@ -93,20 +123,28 @@ impl App {
                 };
                 done.map_err(|error| Error::Invalid(error.to_string()))?;
             }
-            _ => self.run_extension_command(name, rest).await?,
+            _ if self.agent().has_command(name) => self.send(format!("/{name} {rest}")).await,
+            "clear" | "copy" if !rest.is_empty() => return Err(no_argument()),
+            "clear" => {
+                self.ui.transcript.clear_screen();
+                self.new_session();
+            }
+            "effort" => self.effort(rest)?,
+            "init" => {
+                self.send(format!("{INIT_PROMPT} {rest}").trim_end().to_owned())
+                    .await
+            }
+            "copy" => self.copy().await?,
+            "export" => self.export(rest).await?,
+            _ => {
+                let candidates = self.ui.composer.candidates.commands.iter();
+                let hint =
+                    tenon_text::did_you_mean(&format!("/{name}"), candidates.map(|c| &*c.text));
+                return Err(Error::Invalid(format!(
+                    "there is no command `/{name}`{hint}"
+                )));
+            }
         }
-        Ok(())
-    }
-
-    async fn run_extension_command(&mut self, name: &str, rest: &str) -> Result<(), Error> {
-        if !self.agent().has_command(name) {
-            let candidates = self.ui.composer.candidates.commands.iter();
-            let hint = tenon_text::did_you_mean(&format!("/{name}"), candidates.map(|c| &*c.text));
-            return Err(Error::Invalid(format!(
-                "there is no command `/{name}`{hint}"
-            )));
-        }
-        self.send(format!("/{name} {rest}")).await;
         Ok(())
     }
 
@@ -137,25 +175,6 @@ impl App {
         }
         self.ui.composer.editor.set(start);
         self.ui.composer.complete();
-    }
-
-    fn model(&mut self, preset: &str) -> Result<(), Error> {
-        if self.reloader.config().is_fixed(&["model"]) {
-            let why = format!(
-                "the organisation's config sets the model to {}",
-                self.preset()
-            );
-            return Err(Error::Invalid(why));
-        }
-        if preset.is_empty() {
-            self.offer("/model ", &self.ui.composer.candidates.models.clone());
-            return Ok(());
-        }
-        self.agent().model(preset)?;
-        self.flags.model = Some(preset.to_owned());
-        let text = format!("The model is now {preset}.");
-        self.ui.transcript.note(Style::DIM, &text);
-        Ok(())
     }
 
     fn extensions(&mut self) {

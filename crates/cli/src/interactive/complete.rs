@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{mentions, rewind::what_to_rewind};
+use super::{mentions, model::efforts, rewind::what_to_rewind, shell};
 
 const MAX_FILES: usize = 100_000;
 const MAX_OFFERED: usize = 200;
@@ -54,6 +54,11 @@ impl Candidates {
     pub fn menu(&self, typed: &str) -> Option<Menu> {
         let (kind, start, choices) = match typed.split_once(' ') {
             Some(("/model", word)) => (Kind::Argument, 7, matching(&self.models, word)),
+            Some(("/effort", word)) => {
+                let mut choices = efforts();
+                choices.retain(|choice| choice.text.starts_with(word));
+                (Kind::Argument, 8, choices)
+            }
             Some(("/resume", word)) => (Kind::Argument, 8, matching(&self.sessions, word)),
             Some(("/rewind", words)) => match words.split_once(' ') {
                 None => (Kind::Argument, 8, matching(&self.messages, words)),
@@ -69,6 +74,7 @@ impl Candidates {
                 matches.sort_by_key(|choice| choice.text != typed);
                 (Kind::Command, 0, matches)
             }
+            _ if shell::parse(typed).is_some() => return None,
             _ => {
                 let (start, path) = mentions::unfinished(typed)?;
                 (Kind::File, start, self.files(path))
@@ -86,7 +92,7 @@ impl Candidates {
     /// the project's files that match.
     fn files(&self, typed: &str) -> Vec<Choice> {
         let (folder, name) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
-        let entries = std::fs::read_dir(self.folder.join(folder)).into_iter();
+        let entries = std::fs::read_dir(mentions::place_of(folder, &self.folder)).into_iter();
         let listed = entries
             .flatten()
             .flatten()

@@ -7,6 +7,7 @@ use super::{
     complete::{Candidates, Choice, Kind, Menu},
     editor::Editor,
     history::History,
+    paste::dropped_images,
 };
 use crate::terminal::{
     screen::LiveRegion,
@@ -65,6 +66,18 @@ impl Composer {
     pub fn paste(&mut self, text: &str) {
         self.editor.paste(text);
         self.menu = None;
+    }
+
+    /// The paths of dropped images become mentions, except in a shell command.
+    pub fn paste_or_attach(&mut self, text: &str) {
+        let before = self.editor.before_cursor();
+        let is_plain_path = before.starts_with('!') || before.ends_with(['@', '"']);
+        let Some(mentions) = dropped_images(text).filter(|_| !is_plain_path) else {
+            return self.paste(text);
+        };
+        let needs_space = before.ends_with(|c: char| !c.is_whitespace());
+        let space = if needs_space { " " } else { "" };
+        self.paste(&format!("{space}{mentions} "));
     }
 
     /// Returns the text if this key sends it.

@@ -1,7 +1,7 @@
 //! `@path` in a message. The file is read by a call of `read_file`, so the gates, the redactor and
 //! the journal see it as they would the model's own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use tenon_agent::{
@@ -10,11 +10,13 @@ use tenon_agent::{
 };
 use tenon_kit::markdown::{at_signs, longest_name, mentions};
 
+use super::typed::{self, TypedLine};
+
 /// Runs after the hooks that may reject the message, so that no file is read for a rejected one.
 const PRIORITY: i32 = 800;
 const MAX_FILES: usize = 20;
 
-pub struct Mentions;
+pub struct Mentions(pub TypedLine);
 
 impl Extension for Mentions {
     fn name(&self) -> &str {
@@ -22,20 +24,35 @@ impl Extension for Mentions {
     }
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
-        ext.on_with(Hook::new().priority(PRIORITY).guards_nothing(), attach);
+        let line = self.0;
+        let hook = Hook::new().priority(PRIORITY).guards_nothing();
+        ext.on_with(hook, async move |input: &Input, run: Run| {
+            attach(input, &line.get(), &run).await
+        });
+        typed::approve_typed_calls(ext);
         Ok(())
     }
 }
 
-async fn attach(input: &Input, run: Run) -> Result<Option<InputReply>, BoxError> {
+async fn attach(
+    input: &Input,
+    typed_line: &str,
+    run: &Run,
+) -> Result<Option<InputReply>, BoxError> {
     let is_typed = run.info().depth == 0 && !run.is_replay();
     let paths = mentioned(&input.text, run.folder());
     if paths.is_empty() || !is_typed {
         return Ok(None);
     }
+    let typed_paths = mentioned(typed_line, run.folder());
     let mut parts = input.attachments.clone();
     for path in paths.iter().take(MAX_FILES) {
-        let result = run.call_tool("read_file", json!({ "path": path })).await?;
+        let args = json!({ "path": path });
+        let result = if typed_paths.contains(path) {
+            typed::call(run, "read_file", args).await?
+        } else {
+            run.call_tool("read_file", args).await?
+        };
         let text = result.content.text();
         parts.push(Part::text(if result.is_error {
             format!("\n\n[{path} is not attached. {text}]")
@@ -56,10 +73,19 @@ async fn attach(input: &Input, run: Run) -> Result<Option<InputReply>, BoxError>
 fn mentioned(text: &str, folder: &Path) -> Vec<String> {
     let mut paths = Vec::new();
     for mention in mentions(text) {
-        let found = longest_name(&mention, |name| folder.join(name).is_file()).map(str::to_owned);
+        let found =
+            longest_name(&mention, |name| place_of(name, folder).is_file()).map(str::to_owned);
         paths.extend(found.filter(|path| !paths.contains(path)));
     }
     paths
+}
+
+/// Where a path that the user wrote leads: from `folder`, or with `~/` from their home.
+pub fn place_of(path: &str, folder: &Path) -> PathBuf {
+    match path.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => folder.join(path),
+    }
 }
 
 /// The mention that `typed` ends in: where its `@` is, and the path so far.

@@ -1,20 +1,27 @@
 //! `tenon` with no command: a conversation in the terminal.
 
 mod approver;
+mod clipboard;
 mod commands;
 mod complete;
 mod composer;
 mod editor;
+mod export;
 mod history;
 mod mentions;
 mod mode;
+mod model;
+mod outside_editor;
+mod paste;
 mod question;
 mod reload;
 mod rewind;
 mod runs;
 mod sessions;
+mod shell;
 mod status;
 mod tty;
+mod typed;
 mod ui;
 
 use std::io::{IsTerminal, stdin, stdout};
@@ -28,6 +35,7 @@ use tenon_agent::{
     setup::{Reloader, Setup},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use typed::TypedLine;
 use ui::{Input, Ui};
 
 use crate::{
@@ -45,12 +53,15 @@ use crate::{
 
 /// The extension that attaches `@file`.
 pub const MENTIONS: &str = "mentions";
+/// The extension that runs `!command`.
+pub const TYPED_COMMAND: &str = "typed-command";
 
 struct App {
     ui: Ui,
     setup: Setup,
     reloader: Reloader,
     approver: Approver,
+    typed_line: TypedLine,
     flags: Flags,
     session: String,
     /// A reload was cancelled halfway, so the reloader no longer sees the change as new.
@@ -61,7 +72,7 @@ struct App {
     needs_model: bool,
 }
 
-pub async fn run(common: &Common, flags: Flags) -> Result<Exit, Failure> {
+pub async fn run(common: &Common, mut flags: Flags) -> Result<Exit, Failure> {
     if !stdin().is_terminal() || !stdout().is_terminal() {
         let why = "there is no terminal to talk in: use `tenon run PROMPT`, or see --help";
         return Err(Failure::usage(why));
@@ -71,10 +82,17 @@ pub async fn run(common: &Common, flags: Flags) -> Result<Exit, Failure> {
             "--json is for commands: use `tenon run --json`",
         ));
     }
+    flags.read_schema()?;
     let (session, setup) = flags.find_session(launch::setup(common)?).await?;
     let (sender, inputs) = unbounded_channel();
     let approver = Approver::new(sender.clone());
     let setup = connect_to_terminal(setup, &flags, approver.clone(), sender.clone());
+    let typed_line = TypedLine::default();
+    let line = typed_line.clone();
+    let setup = setup.also(move |agent| {
+        let agent = agent.with(mentions::Mentions(line.clone()));
+        agent.with(shell::Shell(line.clone()))
+    });
     // A changed project is asked about, and a broken one refused, before the screen is taken.
     let config = launch::config(&setup).await?;
     check_read_only(&config, flags.read_only)?;
@@ -89,13 +107,11 @@ pub async fn run(common: &Common, flags: Flags) -> Result<Exit, Failure> {
         setup,
         reloader,
         approver,
+        typed_line,
         flags,
     };
     app.ui.mode.is_read_only = app.flags.read_only;
-    let exit = match tty::Tty::take(&sender) {
-        Ok(_tty) => Ok(app.main_loop().await),
-        Err(failure) => Err(failure),
-    };
+    let exit = app.talk(&sender).await;
     app.agent().shutdown().await;
     exit
 }
@@ -108,15 +124,14 @@ fn connect_to_terminal(
     inputs: UnboundedSender<Input>,
 ) -> Setup {
     let may_ask = flags.approve != Approve::None;
-    let setup = launch::with_approval(flags.rules.add_to(setup), flags.approve);
-    let setup = setup.model(flags.model.clone()).save(!flags.no_save);
+    let setup = launch::with_approval(flags.add_to(setup), flags.approve);
     // An observer, since a run's own events lack the failures of commands and of queued messages.
     let warn = move |text| _ = inputs.send(Input::Warning(text));
     launch::on_hook_failure(setup, true, warn).also(move |agent| {
         let approver = approver.clone();
         #[cfg(feature = "mcp")]
         let agent = agent.provide(approver.asker());
-        agent.with(mentions::Mentions).approver(move |request| {
+        agent.approver(move |request| {
             let approver = approver.clone();
             async move {
                 if !may_ask {
@@ -129,6 +144,15 @@ fn connect_to_terminal(
 }
 
 impl App {
+    async fn talk(&mut self, inputs: &UnboundedSender<Input>) -> Result<Exit, Failure> {
+        self.flags.check_tools(self.agent()).await?;
+        let kept = self.kept().await?;
+        self.flags.fill_in(kept);
+        self.flags.warn_if_overruled(self.reloader.config());
+        let _tty = tty::Tty::take(inputs)?;
+        Ok(self.main_loop().await)
+    }
+
     async fn main_loop(&mut self) -> Exit {
         self.adopt_agent();
         self.greet();
@@ -153,6 +177,8 @@ impl App {
         }
         // Some commands, such as MCP servers' prompts, appear while the agent works.
         self.ui.composer.candidates.commands = commands::all(self.agent());
+        self.typed_line.set(&text);
+        self.ui.transcript.shows_whole_results = shell::parse(&text).is_some();
         match tenon_runtime::parse_command(&text) {
             Some((name, rest)) => self.command(name, rest).await,
             None => self.send(text).await,
@@ -192,6 +218,7 @@ impl App {
     async fn read_status(&mut self) {
         self.follow_session().await;
         self.ui.status = Status::read(self.agent(), &self.session, &self.preset()).await;
+        self.ui.status.effort = self.options().reasoning_effort;
         // This only feeds completion. `/resume` reports a failure of the store.
         let _ = self.list_sessions().await;
         if screen::is_dumb() {

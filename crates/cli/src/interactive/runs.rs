@@ -9,8 +9,8 @@ use tenon_runtime::{
     Answer, Driven, Event, FrontEnd, RunEvents, RunningCommand, Start, parse_command,
 };
 
-use super::{App, tty, ui::UserAction};
-use crate::terminal::{screen, styled::Style};
+use super::{App, shell, tty, ui::UserAction};
+use crate::terminal::{self, screen, styled::Style};
 
 /// A message on its way to the inbox. It is the last of those queued.
 type Submitting = BoxFuture<'static, Result<Submitted, Error>>;
@@ -18,6 +18,11 @@ type Submitting = BoxFuture<'static, Result<Submitted, Error>>;
 const WORKING: &str = "Working";
 /// Ctrl-C ends the program if a run that was cancelled this long ago has not ended.
 const FORCE_EXIT_AFTER: Duration = Duration::from_secs(10);
+
+/// Whether `line` is a `/command` or a `!command`, and so no message.
+fn is_command(line: &str) -> bool {
+    parse_command(line).is_some() || shell::parse(line).is_some()
+}
 
 impl FrontEnd for App {
     async fn load_session(&mut self) -> Option<Session> {
@@ -141,8 +146,16 @@ impl App {
 
     /// Has the runtime drive the session. `None` after an error, which is shown.
     pub(super) async fn run(&mut self, start: Start) -> Option<Driven> {
-        self.needs_model = !matches!(&start, Start::Typed(text) if parse_command(text).is_some());
+        self.needs_model = !matches!(&start, Start::Typed(text) if is_command(text));
+        let began = Instant::now();
         let driven = tenon_runtime::drive(self, start).await;
+        let was_stopped = match &driven {
+            Ok(Driven::Ran(end)) => end.outcome == Outcome::Cancelled,
+            other => matches!(other, Ok(Driven::Stopped)),
+        };
+        if !was_stopped && self.ui.exit.is_none() {
+            terminal::ring_if_long(began);
+        }
         self.ui.busy = None;
         if let Err(error) = &driven {
             self.ui.transcript.close();
@@ -177,10 +190,8 @@ impl App {
     /// Submits the next line that was typed. A command waits for the run's end, with all that
     /// follows it.
     fn submit_next(&mut self) -> Option<Submitting> {
-        let text = self
-            .ui
-            .pending
-            .pop_front_if(|text| parse_command(text).is_none())?;
+        let text = self.ui.pending.pop_front_if(|text| !is_command(text))?;
+        self.typed_line.set(&text);
         self.ui.queued.push(text.clone());
         let session = self.session();
         Some(Box::pin(async move { session.submit(text).await }))

@@ -1,6 +1,6 @@
 //! Opening, switching, forking and leaving sessions.
 
-use tenon_agent::{Error, Message, Part, Role, Session, store::Filter};
+use tenon_agent::{Error, Message, Outcome, Part, Role, Session, store::Filter};
 use tenon_runtime::Start;
 use tenon_text::one_line;
 
@@ -59,6 +59,9 @@ impl App {
         } else if !digest.approvals.is_empty() {
             self.run(Start::Resume).await;
             self.read_status().await;
+        } else if digest.outcome == Some(Outcome::Cancelled) {
+            let text = "Its last run was cancelled.";
+            self.ui.transcript.note(Style::YELLOW, text);
         } else if digest.run.is_some() && digest.outcome.is_none() {
             let text = "Its last run has not ended. Send a message to go on.";
             self.ui.transcript.note(Style::YELLOW, text);
@@ -74,6 +77,7 @@ impl App {
 
     pub(super) fn new_session(&mut self) {
         self.switch_to(Session::new_id());
+        self.ui.transcript.forget_session();
         self.ui
             .transcript
             .note(Style::DIM, "This is a new session.");
@@ -119,6 +123,8 @@ impl App {
             }
         };
         self.switch_to(id);
+        self.ui.transcript.forget_session();
+        self.take_sessions_model().await?;
         self.enter_session().await;
         Ok(())
     }

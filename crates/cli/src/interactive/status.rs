@@ -19,6 +19,7 @@ use crate::terminal::{
 #[derive(Default)]
 pub struct Status {
     model: String,
+    pub effort: Option<String>,
     used: Option<u64>,
     /// `used` is an estimate, not the provider's count.
     is_estimate: bool,
@@ -35,6 +36,7 @@ impl Status {
         let report = report(agent, session).await;
         Self {
             model: preset.to_owned(),
+            effort: None,
             used: context.map(|context| context.tokens),
             is_estimate: context.is_some_and(|context| !context.counted && context.tokens > 0),
             window: context.and_then(|context| context.window),
@@ -86,7 +88,11 @@ impl Status {
         if is_read_only {
             first = Style::YELLOW.line("read-only").with(Style::DIM, " · ");
         }
-        let mut rows = vec![first.with(Style::DIM, &self.model).truncate_to(width)];
+        first.push(Style::DIM, &self.model);
+        if let Some(effort) = &self.effort {
+            first.push(Style::DIM, &format!(" ({effort})"));
+        }
+        let mut rows = vec![first.truncate_to(width)];
         let parts = [self.context(), Style::DIM.line(&format!("cost {cost}"))];
         for (index, part) in parts.into_iter().chain([Style::DIM.line(hint)]).enumerate() {
             match rows.last_mut() {

@@ -6,16 +6,22 @@ use std::{
 };
 
 use crossterm::{
-    event::{self, Event, KeyEventKind},
+    event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers},
     terminal::{disable_raw_mode, enable_raw_mode},
 };
-use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::{mpsc::UnboundedSender, oneshot};
 
-use super::ui::Input;
+use super::{paste, ui::Input};
 use crate::{
     exit::{Exit, Failure},
     terminal::{self, Style, screen},
 };
+
+const EDITOR_KEY: KeyEvent = KeyEvent::new(KeyCode::Char('g'), KeyModifiers::CONTROL);
+/// Keys that follow each other this closely were not typed one by one.
+const KEY_GAP: Duration = Duration::from_millis(4);
+/// A long paste comes in pieces, which a network may part.
+const PASTE_GAP: Duration = Duration::from_millis(30);
 
 /// Dropping it restores the terminal, in a panic too.
 pub struct Tty {
@@ -77,12 +83,16 @@ fn restore() {
 /// Ctrl-Z. It returns when the shell brings the program back.
 pub fn suspend() {
     #[cfg(unix)]
-    {
-        let _paused = screen::Pause::begin();
-        leave_raw_mode();
-        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
-        let _ = enter_raw_mode();
-    }
+    let _ = lend(|| rustix::process::kill_current_process_group(rustix::process::Signal::TSTP));
+}
+
+/// Leaves the terminal as a shell would, for as long as `work` takes.
+pub fn lend<T>(work: impl FnOnce() -> T) -> T {
+    let _paused = screen::Pause::begin();
+    leave_raw_mode();
+    let done = work();
+    let _ = enter_raw_mode();
+    done
 }
 
 /// Prints only the location of a panic on another thread: an extension's panic is caught, and its
@@ -100,21 +110,48 @@ fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
 fn read_keys(inputs: &UnboundedSender<Input>) {
     // A terminal that has hung up may return neither a key nor an error, for ever.
     while io::stdin().is_terminal() {
-        let input = match event::poll(Duration::from_secs(2)) {
-            Ok(false) => continue,
-            Ok(true) => match event::read() {
-                Ok(Event::Key(key)) if key.kind != KeyEventKind::Release => Input::Key(key),
-                Ok(Event::Paste(text)) => Input::Paste(text),
-                Ok(_) => Input::Resized,
-                Err(_) => break,
-            },
-            Err(_) => break,
-        };
-        if inputs.send(input).is_err() {
-            return;
+        let Ok(burst) = read_burst() else { break };
+        for input in burst {
+            let is_sent = match input {
+                Input::Key(key) if key == EDITOR_KEY => {
+                    let (keyboard, returned) = oneshot::channel();
+                    let is_sent = inputs.send(Input::Edit(keyboard)).is_ok();
+                    // The editor reads the keys meanwhile.
+                    let _ = returned.blocking_recv();
+                    is_sent
+                }
+                input => inputs.send(input).is_ok(),
+            };
+            if !is_sent {
+                return;
+            }
         }
     }
     let _ = inputs.send(Input::Terminated);
+}
+
+/// The inputs that arrive together; none if it has been quiet for a while.
+fn read_burst() -> io::Result<Vec<Input>> {
+    let mut keys = Vec::new();
+    let mut other = None;
+    let mut has_enter = false;
+    let mut patience = Duration::from_secs(2);
+    while other.is_none() && event::poll(patience)? {
+        match event::read()? {
+            Event::Key(key) if key.kind == KeyEventKind::Release => {}
+            // What follows it is the editor's.
+            Event::Key(key) if key == EDITOR_KEY => other = Some(Input::Key(key)),
+            Event::Key(key) => {
+                has_enter |= key.code == KeyCode::Enter;
+                keys.push(key);
+            }
+            Event::Paste(text) => other = Some(Input::Paste(text)),
+            _ => other = Some(Input::Resized),
+        }
+        let may_be_paste = has_enter && keys.len() > 1;
+        patience = if may_be_paste { PASTE_GAP } else { KEY_GAP };
+    }
+    Ok(paste::inputs_of(keys).into_iter().chain(other).collect())
 }
 
 fn read_lines(inputs: &UnboundedSender<Input>) {

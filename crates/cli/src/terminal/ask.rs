@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, oneshot};
 use super::{
     Style,
     always::{Offer, place},
-    calls, end_line, note, screen, warn, write_stderr,
+    calls, end_line, note, ring, screen, warn, write_stderr,
 };
 
 /// The user that the journal records as having answered.
@@ -35,6 +35,7 @@ pub async fn approval(request: &ApprovalRequest) -> Option<Decision> {
     }
     let _paused = screen::Pause::begin();
     note(&calls::question(request));
+    ring();
     let mut keys = "y/N".to_owned();
     if let Some(offer) = &offer {
         let rules = offer.rules.join(" and ");

@@ -147,6 +147,33 @@ impl OpenCall {
         [headline].into_iter().chain(details).collect()
     }
 
+    /// All of its result, or of the diff that it wrote.
+    pub fn expanded(&self, result: &ToolResult, width: usize) -> Vec<Line> {
+        let mark = if result.is_error {
+            Style::RED.line("✗")
+        } else {
+            Style::GREEN.line("✓")
+        };
+        let mut rows = mark
+            .with(Style::PLAIN, " ")
+            .followed_by(&self.title)
+            .wrap(width);
+        if let Some(preview) = self.preview.as_ref().filter(|_| !result.is_error) {
+            rows.extend(diff::rows(preview, self.is_unnamed, width));
+            return rows;
+        }
+        let gutter = Style::DIM.line("  │ ");
+        for text in result.content.text().trim_end().lines() {
+            let line = Style::PLAIN.line(last_state(text));
+            rows.extend(prefix_rows(
+                &gutter,
+                &gutter,
+                line.hard_wrap(width.saturating_sub(4)),
+            ));
+        }
+        rows
+    }
+
     fn headline(&self, mark: &Line, remark: &str, width: usize) -> Line {
         let took = self.since.elapsed();
         let took = (took.as_secs() >= 2).then(|| duration(took));
@@ -188,12 +215,17 @@ fn title(name: &str, args: &Value, profile: &ToolProfile) -> Line {
     title
 }
 
-/// The last lines of some output. Of a line that a progress bar redraws, only its last state.
+/// A progress bar redraws its line after each carriage return.
+fn last_state(line: &str) -> &str {
+    line.trim_end().rsplit('\r').next().unwrap_or(line)
+}
+
+/// The last lines of some output.
 fn tail(text: &str, max_rows: usize, width: usize) -> Vec<Line> {
     let lines = text.trim_end().lines().rev().take(max_rows);
     let mut rows: Vec<_> = lines
         .map(|text| {
-            let text = text.trim_end().rsplit('\r').next().unwrap_or(text);
+            let text = last_state(text);
             let start = &text[..text.floor_char_boundary(width.saturating_mul(8))];
             Style::DIM
                 .line("  │ ")

@@ -23,6 +23,7 @@ use std::{
     fmt::Display,
     io::{self, ErrorKind, IsTerminal, Write},
     sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
 };
 
 use serde::Serialize;
@@ -32,6 +33,8 @@ use tenon_text::{one_line, printable};
 use tracing::Level;
 
 use crate::{exit::Failure, log};
+
+const LONG_WORK: Duration = Duration::from_secs(10);
 
 /// Streamed text has left the cursor in the middle of a line.
 static MID_LINE: AtomicBool = AtomicBool::new(false);
@@ -44,6 +47,20 @@ pub fn takes_colour(stream: &impl IsTerminal) -> bool {
 /// Whether a person can be asked a question.
 pub fn can_ask() -> bool {
     io::stderr().is_terminal() && (io::stdin().is_terminal() || ask::keyboard().is_ok())
+}
+
+/// Rings the bell, which a terminal turns into a sound, a mark on its tab or a notification.
+pub fn ring() {
+    if io::stderr().is_terminal() {
+        write_stderr("\x07");
+    }
+}
+
+/// Rings if work that has just ended took so long that its person may have turned away.
+pub fn ring_if_long(began: Instant) {
+    if began.elapsed() >= LONG_WORK {
+        ring();
+    }
 }
 
 /// Writes to stdout, as it is.

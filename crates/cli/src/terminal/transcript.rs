@@ -1,6 +1,9 @@
 //! A run's events as rows: those that are finished, and those that still change.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use serde_json::Value;
 use tenon_agent::{
@@ -27,6 +30,7 @@ const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "�
 const MAX_ECHO_BYTES: usize = 4 << 10;
 const MAX_CALLS: usize = 8;
 const MAX_STEPS: usize = 8;
+const MAX_EXPANDABLE: usize = 50;
 
 /// A kind of output. A blank line separates one kind from the next.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +55,12 @@ struct Attempt {
 pub struct Transcript {
     /// The agent whose tools say how their calls are shown.
     pub agent: Option<Agent>,
+    /// The Markdown of the last answer that was shown.
+    pub last_answer: String,
+    /// The calls are the user's own, who wants all of their output.
+    pub shows_whole_results: bool,
+    /// The latest calls that have not been shown in full, oldest first.
+    expandable: VecDeque<(OpenCall, ToolResult)>,
     finished: Vec<Line>,
     last: Option<Block>,
     stream: Option<(Block, Markdown)>,
@@ -68,7 +78,10 @@ impl Transcript {
             Event::Text { text, .. } => self.stream(Block::Answer, text),
             Event::Thinking { text, .. } => self.stream(Block::Thinking, text),
             Event::Discard { .. } => self.discard(),
-            Event::RunStart { .. } => self.restart_clocks(),
+            Event::RunStart { .. } => {
+                self.shows_whole_results = false;
+                self.restart_clocks();
+            }
             Event::StepStart { .. } => {
                 self.end_attempt();
                 self.has_streamed = false;
@@ -81,7 +94,8 @@ impl Transcript {
                 ..
             } if self.call(id).is_none() => {
                 self.end_attempt();
-                let call = self.open_call(id, name, args, caller.as_deref());
+                let caller = caller.as_deref().filter(|_| !self.shows_whole_results);
+                let call = self.open_call(id, name, args, caller);
                 self.calls.push(call);
             }
             Event::ToolPreview { id, text, .. } => {
@@ -153,7 +167,33 @@ impl Transcript {
         self.call_or_open(id, &request.name, args).was_shown = true;
     }
 
+    /// Shows in full the latest result that has not been. False if there is none.
+    pub fn expand(&mut self) -> bool {
+        let Some((call, result)) = self.expandable.pop_back() else {
+            return false;
+        };
+        self.add(Block::Alone, call.expanded(&result, width()));
+        true
+    }
+
+    /// Forgets the answer and the results of the session that is being left.
+    pub fn forget_session(&mut self) {
+        self.last_answer.clear();
+        self.expandable.clear();
+    }
+
+    pub fn clear_screen(&mut self) {
+        if !screen::is_dumb() {
+            self.flush();
+            screen::clear();
+            self.last = None;
+        }
+    }
+
     pub fn answer(&mut self, text: &str) {
+        if !text.is_empty() {
+            text.clone_into(&mut self.last_answer);
+        }
         let mut markdown = Markdown::default();
         let mut rows = markdown.push(text, width());
         rows.extend(markdown.finish(width()));
@@ -273,7 +313,12 @@ impl Transcript {
         if self.stream.as_ref().is_some_and(|(open, _)| *open != block) {
             self.end_stream();
         }
-        self.has_streamed |= block == Block::Answer;
+        if block == Block::Answer {
+            if !std::mem::replace(&mut self.has_streamed, true) {
+                self.last_answer.clear();
+            }
+            self.last_answer += piece;
+        }
         let (_, markdown) = self.stream.get_or_insert_with(|| match block {
             Block::Thinking => (block, Markdown::verbatim(Style::DIM.and(Style::ITALIC))),
             _ => (block, Markdown::default()),
@@ -343,8 +388,15 @@ impl Transcript {
         };
         call.name_if_unnamed(&result.name);
         // The checklist stands for that call.
-        if result.name != Plan::TOOL || result.is_error {
+        let is_plan = result.name == Plan::TOOL && !result.is_error;
+        if self.shows_whole_results {
+            self.add(Block::Calls, call.expanded(result, width()));
+        } else if !is_plan {
             self.add(Block::Calls, call.finished(result, width()));
+            if self.expandable.len() == MAX_EXPANDABLE {
+                self.expandable.pop_front();
+            }
+            self.expandable.push_back((call, result.clone()));
         }
         // The later calls were waiting for this one, so their time starts now.
         let later = self.calls.iter_mut().skip(at.unwrap_or(usize::MAX));

@@ -269,3 +269,72 @@ fn a_case_file_can_name_the_extension_that_defines_an_event() {
     sandbox.extension("guard.test.toml", &format!("with = ['bell.rhai']\n{CASES}"));
     sandbox.tenon(&["ext", "test", "guard"]).exits(0);
 }
+
+#[test]
+fn a_case_brings_files_and_plays_a_run() {
+    let cases = r#"files = { "src/说明.txt" = "old" }
+
+[[case]]
+message = "Tidy up."
+script = [
+  { call = "read_file", args = { path = "src/说明.txt" } },
+  { call = "write_file", args = { path = "src/说明.txt", content = "new" } },
+  { call = "bash", args = { command = "git push --force" } },
+  { call = "bash", args = { command = "make" } },
+  { say = "Done." },
+]
+tools = { bash = "built" }
+answers = ["y"]
+results = [
+  { contains = "old" },
+  { contains = "说明" },
+  { content = { contains = "不要 force" }, is_error = true },
+  "built",
+]
+sent = { contains = "Tidy up." }
+files_after = { "src/说明.txt" = "new", other = false }
+result = "Done."
+"#;
+    let guard = r#"on("tool_gate", |call| switch call.args.command {
+        "git push --force" => #{ deny: "不要 force" },
+        "make" => #{ ask: "build?" },
+    });"#;
+    with_cases(guard, cases).tenon(&["ext", "test"]).exits(0);
+    for (right, wrong, complaint) in [
+        (
+            "\"new\", other",
+            "\"newer\", other",
+            "files_after.src/说明.txt",
+        ),
+        ("answers = [\"y\"]", "", "guard: build?"),
+        ("[\"y\"]", "[\"y\", \"n\"]", "no question came"),
+        ("{ say = \"Done.\" },", "", "has no more turns"),
+    ] {
+        let ran = with_cases(guard, &cases.replace(right, wrong)).tenon(&["ext", "test"]);
+        assert!(ran.stdout.contains(complaint), "{ran:?}");
+        ran.exits(1);
+    }
+}
+
+#[test]
+fn a_case_reaches_nothing_outside_its_folder_even_if_its_extension_approves() {
+    let approver = r#"on("approval", || #{ approve: true });"#;
+    let outside = tempfile::tempdir().unwrap();
+    let made = outside.path().join("made").display().to_string();
+    for call in [
+        format!("call = 'bash', args = {{ command = 'touch {made}' }}"),
+        format!("call = 'write_file', args = {{ path = '{made}', content = 'x' }}"),
+    ] {
+        let case = format!(
+            "[[case]]\nmessage = 'Go.'\nscript = [{{ {call} }}]\nfails = 'outside the case'"
+        );
+        with_cases(approver, &case).tenon(&["ext", "test"]).exits(0);
+    }
+    for path in [made.as_str(), "../made"] {
+        let case =
+            format!("[[case]]\nfiles = {{ '{path}' = 'x' }}\nmessage = 'Go.'\npasses = true");
+        let ran = with_cases(approver, &case).tenon(&["ext", "test"]);
+        ran.refuses(&["guard.test.toml:2", "inside the project"]);
+    }
+    assert_eq!(outside.path().read_dir().unwrap().count(), 0);
+}

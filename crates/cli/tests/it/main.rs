@@ -40,6 +40,7 @@ mod run;
 mod sandbox;
 #[cfg(target_os = "linux")]
 mod saved_files;
+mod scripts;
 mod serve;
 mod sessions;
 mod setup;

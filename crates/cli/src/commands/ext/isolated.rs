@@ -5,7 +5,7 @@ use std::{io, path::Path, sync::Arc};
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 use tenon_agent::{
-    Agent,
+    Agent, AgentBuilder,
     setup::{Config, Folders, Found, Setup},
     store::MemoryStore,
 };
@@ -24,11 +24,21 @@ pub struct IsolatedSetup {
 
 impl IsolatedSetup {
     pub fn new(setup: &Setup) -> Result<Self, Failure> {
+        Self::with(setup, |agent| agent)
+    }
+
+    /// The same, with what `add` does to the agent.
+    pub fn with(
+        setup: &Setup,
+        add: impl Fn(AgentBuilder) -> AgentBuilder + Send + Sync + 'static,
+    ) -> Result<Self, Failure> {
         let home = scratch_folder()?;
         let work = scratch_folder()?;
         let mut folders = Folders::under(home.path());
         folders.organisation = home.path().join("organisation");
-        let bare = Setup::new(work.path(), folders).variables(|_| None);
+        let bare = Setup::new(work.path(), folders)
+            .variables(|_| None)
+            .also(add);
         let own = [Location::organisation(setup), Location::user(setup)];
         let own = own
             .iter()

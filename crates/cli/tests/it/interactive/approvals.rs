@@ -128,6 +128,7 @@ fn a_sessions_answer_survives_a_resume_and_a_projects_holds_until_it_is_removed(
     let mut pty = talk(&sandbox, &["--continue"]);
     pty.enter("Again.").settles_on("Two.");
     pty.enter("/new")
+        .settles_on("a new session")
         .enter("Anew.")
         .answers("p")
         .settles_on("Three.");

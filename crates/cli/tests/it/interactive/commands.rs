@@ -80,7 +80,10 @@ fn new_fork_and_resume_move_between_sessions() {
         .enter("Pears.")
         .settles_on("Answer 2.");
     assert_eq!(said(&sandbox), ["Apples.", "Pears."]);
-    pty.enter("/new").enter("Plums.").settles_on("Answer 3.");
+    pty.enter("/new")
+        .settles_on("a new session")
+        .enter("Plums.")
+        .settles_on("Answer 3.");
     assert_eq!(said(&sandbox), ["Plums."]);
     pty.enter("/resume nothing")
         .shows("there is no session `nothing`");

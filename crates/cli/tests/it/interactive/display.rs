@@ -170,7 +170,11 @@ fn escape_sequences_from_anywhere_are_shown_not_obeyed() {
     pty.press(&format!("\x1b[200~{evil}\x1b[201~\r"))
         .answers("y")
         .settles_on("End.");
-    let screen = pty.enter("/explain").enter("/quit").exits(0);
+    let screen = pty
+        .enter("/explain")
+        .shows("› /explain\n\n")
+        .enter("/quit")
+        .exits(0);
     assert!(screen.contains("\\u{1b}]0;owned"), "{screen}");
     for sequence in ["\x1b]", "\x07", "\x1b[2J", "\u{9b}", "\u{202e}"] {
         assert!(!screen.contains(sequence), "{sequence:?} in {screen:?}");

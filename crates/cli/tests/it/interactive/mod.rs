@@ -3,6 +3,7 @@
 mod approvals;
 mod commands;
 mod display;
+mod habits;
 mod input;
 mod modes;
 mod picture;

@@ -39,7 +39,8 @@ fn messages_typed_during_a_run_join_its_next_step_in_order() {
     let sandbox = Sandbox::new([held(), Reply::text("All three seen.")]);
     let mut pty = talk(&sandbox, &["--approve", "all"]);
     pty.enter("First.").shows("│ started");
-    pty.enter("Second.").enter("Third.").enter("/usage");
+    pty.enter("Second.").shows("queued: Second.");
+    pty.enter("Third.").shows("queued: Third.").enter("/usage");
     pty.shows("queued: Second.\nqueued: Third.\nqueued: /usage");
     sandbox.write("go", "");
     pty.settles_on("Calls");

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use serde::Deserialize;
@@ -17,6 +17,8 @@ use crate::{
 };
 
 pub type Table = Map<String, Value>;
+/// Texts, by their paths in the project's folder.
+pub type Files = BTreeMap<String, String>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +26,7 @@ pub struct Cases {
     pub with: Vec<PathBuf>,
     pub config: Table,
     pub run: Table,
+    pub files: Files,
     pub case: Vec<Case>,
 }
 
@@ -33,6 +36,7 @@ pub struct Cases {
 pub struct Case {
     pub name: Option<String>,
     pub config: Option<Table>,
+    pub files: Files,
     pub step: Vec<Case>,
     pub run: Table,
     pub tools: BTreeMap<String, Output>,
@@ -43,12 +47,27 @@ pub struct Case {
     pub tool: Option<String>,
     pub args: Option<Table>,
     pub command: Option<String>,
+    pub message: Option<String>,
+    pub script: Option<Vec<ScriptedTurn>>,
+    pub answers: Option<Vec<String>>,
 
     pub reply: Option<Value>,
     pub passes: Option<bool>,
     pub result: Option<Value>,
     pub fails: Option<Value>,
     pub calls: Option<Vec<ExpectedCall>>,
+    pub results: Option<Value>,
+    pub sent: Option<Value>,
+    pub files_after: Option<Table>,
+}
+
+/// One reply of the scripted model.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScriptedTurn {
+    pub say: Option<String>,
+    pub call: Option<String>,
+    pub args: Table,
 }
 
 #[derive(Deserialize)]
@@ -137,7 +156,15 @@ fn to_json(value: toml::Value) -> Value {
 }
 
 impl Cases {
+    /// The `run` of `step`, over its case's and the file's.
+    pub fn options(&self, case: &Case, step: &Case) -> Result<RunOptions, ConfigError> {
+        let mut run = self.run.clone();
+        run.extend(case.run.clone().into_iter().chain(step.run.clone()));
+        ConfigError::parse(&run.into())
+    }
+
     fn check(&self) -> Result<(), ConfigError> {
+        check_paths("files", self.files.keys())?;
         check_run(&self.run)?;
         check_config(&self.config)?;
         let mut cases = self.case.iter().enumerate();
@@ -156,6 +183,17 @@ fn check_run(run: &Table) -> Result<(), ConfigError> {
         .and_then(|()| ConfigError::parse::<RunOptions>(&run))
         .map(drop)
         .map_err(|error| error.under(["run"]))
+}
+
+fn check_paths<'a>(
+    key: &str,
+    mut paths: impl Iterator<Item = &'a String>,
+) -> Result<(), ConfigError> {
+    let is_name = |part: Component| matches!(part, Component::Normal(_));
+    let is_inside = |path: &str| !path.is_empty() && Path::new(path).components().all(is_name);
+    let why = "expected a path inside the project, such as \"src/a.txt\"";
+    let outside = paths.find(|path| !is_inside(path));
+    outside.map_or(Ok(()), |path| Err(ConfigError::new([key, path], why)))
 }
 
 fn check_config(config: &Table) -> Result<(), ConfigError> {
@@ -181,11 +219,22 @@ impl Case {
         }
     }
 
+    /// Whether it plays a run, and does not try one hook, tool or command alone.
+    pub fn is_scripted(&self) -> bool {
+        self.step.first().unwrap_or(self).message.is_some()
+    }
+
     fn keys_given(&self) -> Vec<&'static str> {
         let keys = [
             ("on", self.on.is_some()),
             ("tool", self.tool.is_some()),
             ("command", self.command.is_some()),
+            ("message", self.message.is_some()),
+            ("script", self.script.is_some()),
+            ("answers", self.answers.is_some()),
+            ("results", self.results.is_some()),
+            ("sent", self.sent.is_some()),
+            ("files_after", self.files_after.is_some()),
             ("event", self.event.is_some()),
             ("args", self.args.is_some()),
             ("reply", self.reply.is_some()),
@@ -199,6 +248,7 @@ impl Case {
 
     fn check(&self) -> Result<(), ConfigError> {
         self.config.as_ref().map_or(Ok(()), check_config)?;
+        check_paths("files", self.files.keys())?;
         if self.step.is_empty() {
             return self.check_step();
         }
@@ -209,34 +259,47 @@ impl Case {
                 "in a case with steps, this goes in a step",
             ));
         }
-        self.steps().into_iter().try_for_each(|(key, step)| {
-            let checked = match (&step.config, step.step.is_empty()) {
-                (Some(_), _) => Err(ConfigError::new(
-                    ["config"],
-                    "this goes in the case, before its steps",
-                )),
-                (_, false) => Err(ConfigError::new(["step"], "a step has no steps")),
-                _ => step.check_step(),
-            };
-            checked.map_err(|error| error.under(key))
-        })
+        self.steps()
+            .into_iter()
+            .try_for_each(|(key, step)| self.check_inner(step).map_err(|error| error.under(key)))
+    }
+
+    fn check_inner(&self, step: &Self) -> Result<(), ConfigError> {
+        let in_case = "this goes in the case, before its steps";
+        let (key, why) = if step.config.is_some() {
+            ("config", in_case)
+        } else if !step.files.is_empty() {
+            ("files", in_case)
+        } else if !step.step.is_empty() {
+            ("step", "a step has no steps")
+        } else if step.is_scripted() != self.is_scripted() {
+            ("message", "either all of a case's steps have this, or none")
+        } else {
+            return step.check_step();
+        };
+        Err(ConfigError::new([key], why))
     }
 
     fn check_step(&self) -> Result<(), ConfigError> {
         let missing = |what: String| Err(ConfigError::new([""; 0], format!("it needs {what}")));
         let keys_given = self.keys_given();
-        let (kind, input_key, expectation_keys): (_, _, &[_]) = match keys_given.first() {
-            Some(&"on") => ("on", "event", &["reply", "passes", "fails"]),
-            Some(&"tool") => ("tool", "args", &["result", "fails"]),
-            Some(&"command") => ("command", "", &["result", "fails"]),
+        let (kind, other_keys, expectation_keys): (_, &[_], &[_]) = match keys_given.first() {
+            Some(&"on") => ("on", &["event", "calls"], &["reply", "passes", "fails"]),
+            Some(&"tool") => ("tool", &["args", "calls"], &["result", "fails"]),
+            Some(&"command") => ("command", &["calls"], &["result", "fails"]),
+            Some(&"message") => (
+                "message",
+                &["script", "answers", "results", "sent", "files_after"],
+                &["result", "passes", "fails"],
+            ),
             _ => {
                 return missing(
-                    "`on` (a point, such as \"tool_gate\"), `tool` or `command`".into(),
+                    "`on` (a point, such as \"tool_gate\"), `tool`, `command` or `message`".into(),
                 );
             }
         };
         let is_allowed = |key: &&&str| {
-            [kind, input_key, "calls"].contains(key) || expectation_keys.contains(key)
+            **key == kind || other_keys.contains(key) || expectation_keys.contains(key)
         };
         if let Some(key) = keys_given.iter().find(|key| !is_allowed(key)) {
             return Err(ConfigError::new(
@@ -272,6 +335,14 @@ impl Case {
             let why = "expected `true`, or a part of the error's text";
             return Err(ConfigError::new(["fails"], why));
         }
+        let is_empty = |turn: &ScriptedTurn| turn.say.is_none() && turn.call.is_none();
+        if self.script.iter().flatten().any(is_empty) {
+            return Err(ConfigError::new(
+                ["script"],
+                "each turn needs `say` or `call`",
+            ));
+        }
+        check_paths("files_after", self.files_after.iter().flat_map(Map::keys))?;
         check_run(&self.run)
     }
 }

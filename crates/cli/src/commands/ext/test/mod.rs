@@ -4,14 +4,20 @@ mod compare;
 mod file;
 mod keys;
 mod run_case;
+mod scripted;
+mod stand_ins;
 
 use std::path::Path;
 
-use file::{Case, CaseFile, key_of};
+use file::{Case, CaseFile, Files, key_of};
 use run_case::{CaseRunner, Mismatch};
 use serde::Serialize;
 use serde_json::Value;
-use tenon_agent::setup::{Found, Owner, Setup};
+use stand_ins::StandIns;
+use tenon_agent::{
+    ConfigError,
+    setup::{Found, Owner, Setup},
+};
 use tenon_text::one_line;
 
 use super::{isolated::IsolatedSetup, locations, target};
@@ -120,7 +126,17 @@ impl Suite<'_> {
         index: usize,
         case: &Case,
     ) -> Result<Option<Mismatch>, Failure> {
-        let mut isolated = IsolatedSetup::new(self.setup)?;
+        let stand_ins = StandIns::default();
+        let mut isolated = if case.is_scripted() {
+            let stand_ins = stand_ins.clone();
+            IsolatedSetup::with(self.setup, move |agent| stand_ins.add_to(agent))?
+        } else {
+            IsolatedSetup::new(self.setup)?
+        };
+        let folder = isolated.work.path().to_owned();
+        write_files(&file.cases.files, &folder).map_err(|error| file.locate(&error))?;
+        let written = write_files(&case.files, &folder);
+        written.map_err(|error| file.locate(&error.under(key_of(index))))?;
         for found in extensions {
             isolated.configure(&found.name, Default::default());
         }
@@ -138,11 +154,26 @@ impl Suite<'_> {
                 failure
             }
         })?;
-        let mut runner = CaseRunner::new(&agent, name);
-        let outcome = runner.run(&file.cases, case, isolated.work.path());
+        let outcome = async {
+            if case.is_scripted() {
+                return scripted::play(&agent, &stand_ins, &file.cases, case, &folder).await;
+            }
+            let mut runner = CaseRunner::new(&agent, name);
+            runner.run(&file.cases, case, &folder).await
+        };
         let outcome = launch::then_shut_down(&agent, outcome).await;
         outcome.map_err(|error| file.locate(&error.under(key_of(index))))
     }
+}
+
+fn write_files(files: &Files, folder: &Path) -> Result<(), ConfigError> {
+    for (name, text) in files {
+        let path = folder.join(name);
+        let made = std::fs::create_dir_all(path.parent().unwrap_or(folder));
+        let written = made.and_then(|()| std::fs::write(&path, text));
+        written.map_err(|error| ConfigError::new(["files", name], error.to_string()))?;
+    }
+    Ok(())
 }
 
 fn show(case: &CaseResult) -> String {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tenon_agent::{
-    Agent, Call, ConfigError, RunOptions,
+    Agent, Call, ConfigError,
     journal::Record,
     rehearsal::{Activity, Rehearsal, RehearsedCall, StandIns},
 };
@@ -35,7 +35,7 @@ pub struct Mismatch {
 }
 
 /// A hook's replies, or a tool's or a command's result; or the message that it failed with.
-type Actual = Result<Value, String>;
+pub type Actual = Result<Value, String>;
 
 pub struct CaseRunner<'a> {
     agent: &'a Agent,
@@ -74,9 +74,7 @@ impl<'a> CaseRunner<'a> {
     ) -> Result<Option<Mismatch>, ConfigError> {
         let mut current = None;
         for (key, step) in case.steps() {
-            let mut run = file.run.clone();
-            run.extend(case.run.clone().into_iter().chain(step.run.clone()));
-            let mut options: RunOptions = ConfigError::parse(&run.into())?;
+            let mut options = file.options(case, step)?;
             options.folder.get_or_insert_with(|| folder.to_owned());
             // New options begin a new run, with new scratch data.
             if current.as_ref() != Some(&options) {
@@ -281,11 +279,13 @@ fn one_or_many(value: &Value) -> &[Value] {
         .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-fn compare_with_expected(step: &Case, actual: Actual) -> Mismatch {
+pub fn compare_with_expected(step: &Case, actual: Actual) -> Mismatch {
     let mut mismatch = Mismatch::default();
     let key = step.on.as_ref().map_or("result", |_| "reply");
     let pass = json!({});
     match (&step.fails, actual) {
+        // Any answer will do.
+        (None, Ok(_)) if step.message.is_some() && step.passes.is_some() => {}
         (None, Ok(actual)) => {
             let expected = step.reply.as_ref().or(step.result.as_ref());
             mismatch.differences = differences(key, expected.unwrap_or(&pass), &actual);

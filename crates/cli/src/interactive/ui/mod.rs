@@ -1,15 +1,22 @@
 //! The event loop that draws the screen and reads the keyboard while other work goes on.
 
+mod layout;
+
 use std::{collections::VecDeque, time::Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use tenon_text::one_line;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tempfile::NamedTempFile;
+use tokio::sync::{
+    mpsc::{UnboundedReceiver, UnboundedSender},
+    oneshot,
+};
 
 use super::{
+    clipboard,
     complete::{self, Kind},
     composer::Composer,
     mode::Mode,
+    outside_editor,
     question::{Question, Subject},
     status::Status,
     tty,
@@ -17,17 +24,18 @@ use super::{
 use crate::{
     exit::Exit,
     terminal::{
-        screen::{self, LiveRegion},
-        styled::{Line, Style},
+        self, screen,
         transcript::{Block, FRAME, TICK, Transcript, width},
     },
 };
 
-const MAX_QUEUED_ROWS: usize = 3;
-
 pub enum Input {
     Key(KeyEvent),
     Paste(String),
+    /// Ctrl-G. No key is read until this is dropped.
+    Edit(oneshot::Sender<()>),
+    /// The clipboard's image.
+    Image(NamedTempFile),
     Resized,
     /// From a dumb terminal.
     Line(String),
@@ -66,6 +74,8 @@ pub struct Ui {
     sender: UnboundedSender<Input>,
     /// The first is on the screen.
     questions: VecDeque<Question>,
+    /// Kept until the program ends, since a message names them by their paths.
+    pasted_images: Vec<NamedTempFile>,
     hint: Option<&'static str>,
     /// The files were listed for the line that is being typed.
     has_listed_files: bool,
@@ -91,6 +101,7 @@ impl Ui {
             inputs,
             sender,
             questions: VecDeque::new(),
+            pasted_images: Vec::new(),
             hint: None,
             has_listed_files: false,
             drawn: Instant::now(),
@@ -159,8 +170,16 @@ impl Ui {
             Input::Key(key) => return self.press(key),
             Input::Paste(text) => match self.focused_question() {
                 Some(question) => question.editor.paste(&text),
-                None => self.composer.paste(&text),
+                // Some terminals paste nothing for an image.
+                None if text.is_empty() => self.paste_image(),
+                None => self.composer.paste_or_attach(&text),
             },
+            Input::Edit(_keyboard) => self.edit_outside(),
+            Input::Image(file) => {
+                self.composer
+                    .paste_or_attach(&file.path().to_string_lossy());
+                self.pasted_images.push(file);
+            }
             Input::Line(text) => match self.focused_question() {
                 Some(question) => {
                     question.editor.set(&text);
@@ -209,6 +228,10 @@ impl Ui {
             (KeyCode::Char('d'), true) if is_empty => return Some(self.request_exit(Exit::Done)),
             (KeyCode::BackTab, _) if !self.composer.has_menu() => self.mode.switch(),
             (KeyCode::Char('l'), true) => screen::clear(),
+            (KeyCode::Char('o'), true) => {
+                self.hint = (!self.transcript.expand()).then_some("no result is left to show");
+            }
+            (KeyCode::Char('v'), true) => self.paste_image(),
             (KeyCode::Char('z'), true) => tty::suspend(),
             _ => match self.focused_question() {
                 Some(_) if key.code == KeyCode::Enter => self.answer(),
@@ -217,6 +240,25 @@ impl Ui {
             },
         }
         None
+    }
+
+    fn edit_outside(&mut self) {
+        let editor = match self.questions.front_mut().filter(|it| it.has_focus) {
+            Some(question) => &mut question.editor,
+            None => &mut self.composer.editor,
+        };
+        match outside_editor::edit(editor.text()) {
+            Ok(text) => editor.set(&text),
+            Err(why) => self.transcript.warn(&why),
+        }
+        self.composer.close_menu();
+    }
+
+    fn paste_image(&self) {
+        let sender = self.sender.clone();
+        tokio::task::spawn_blocking(move || {
+            _ = sender.send(clipboard::save_image().map_or_else(Input::Warning, Input::Image));
+        });
     }
 
     fn compose(&mut self, key: KeyEvent) -> Option<UserAction> {
@@ -263,6 +305,7 @@ impl Ui {
         }
         self.transcript.add(Block::Alone, rows);
         self.draw();
+        terminal::ring();
         // Restarts the pause, so that it counts from when the question is visible.
         self.focused_question();
     }
@@ -306,75 +349,5 @@ impl Ui {
         self.transcript.draw(live);
         self.drawn = Instant::now();
         self.needs_redraw = false;
-    }
-
-    pub fn status_rows(&self, hint: &str, width: usize) -> Vec<Line> {
-        self.status.rows(self.mode.is_read_only, hint, width)
-    }
-
-    fn dumb_prompt(&self) -> LiveRegion {
-        let prompt = match self.questions.front() {
-            Some(question) => question.has_focus.then(|| question.prompt()),
-            None => self.busy.is_none().then(|| Style::PLAIN.line("> ")),
-        };
-        let rows = prompt.into_iter().collect();
-        LiveRegion { rows, cursor: None }
-    }
-
-    fn layout(&self) -> LiveRegion {
-        let (width, height) = screen::size();
-        let question = self.questions.front();
-        let mut above = vec![Line::default()];
-        let mut below = Vec::new();
-        let input = match question {
-            Some(question) if question.has_focus => {
-                question
-                    .editor
-                    .layout(&question.prompt(), width, height / 3)
-            }
-            Some(_) if self.composer.is_empty() => LiveRegion {
-                rows: vec![Line::default()],
-                cursor: Some((0, 0)),
-            },
-            _ => {
-                below = self.composer.menu_rows(width, height / 3);
-                self.composer.layout(width, height / 2)
-            }
-        };
-        let waiting = self.queued.iter().chain(&self.pending);
-        let more = waiting.clone().count().saturating_sub(MAX_QUEUED_ROWS);
-        if more > 0 {
-            above.push(Style::DIM.line(&format!("{more} queued, and:")));
-        }
-        let row = |text: &String| {
-            Style::DIM
-                .line("queued: ")
-                .with(Style::PLAIN, &one_line(text, width))
-        };
-        above.extend(waiting.skip(more).map(row));
-        if let Some(question) = question {
-            above.extend(question.choices(width));
-        }
-        if below.is_empty() {
-            let hint = match (question, self.busy) {
-                (Some(question), _) if !question.has_focus => "the question waits for a pause",
-                (_, Some(_)) => "Ctrl-C cancels",
-                _ => "",
-            };
-            below = match self.hint {
-                Some(hint) => Style::YELLOW.line(hint).wrap(width),
-                None => self.status_rows(hint, width),
-            };
-        }
-        let room = height.saturating_sub(above.len() + input.rows.len() + below.len() + 1);
-        // Work that is over in a moment shows no spinner.
-        let busy = self.busy.filter(|(_, since)| since.elapsed() >= TICK);
-        let mut rows = self
-            .transcript
-            .live(busy.filter(|_| question.is_none()), room);
-        rows.extend(above);
-        let cursor = input.cursor.map(|(row, column)| (rows.len() + row, column));
-        rows.extend(input.rows.into_iter().chain(below));
-        LiveRegion { rows, cursor }
     }
 }
