@@ -10,13 +10,18 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tenon_kit::secrets::mask_log_line;
+use tenon_otlp::Traced;
 use tracing::{
     Event, Level, Metadata, Subscriber,
     field::{Field, Visit},
     span,
+    subscriber::set_global_default,
 };
 
-use crate::terminal::{self, Style};
+use crate::{
+    terminal::{self, Style},
+    traces::{self, Exporting},
+};
 
 const TEMPORAL_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -48,14 +53,22 @@ impl Log {
     }
 }
 
-pub fn to_stderr() {
+/// Sends the log to stderr, and spans to a collector if there is one. Keep the result to the end.
+pub fn start(is_service: bool) -> Option<Exporting> {
     let level = std::env::var("TENON_LOG").ok().filter(|l| !l.is_empty());
     let level = level.map(|level| level.parse().unwrap_or(Level::DEBUG));
-    // This fails only if a subscriber is set already.
-    let _ = tracing::subscriber::set_global_default(Log {
+    let log = Log {
         level,
         last_temporal_line: Mutex::default(),
-    });
+    };
+    let exporting = traces::start(is_service);
+    // This fails only if a subscriber is set already.
+    _ = match &exporting {
+        Ok(Some(Exporting(sender))) => set_global_default(Traced::new(log, sender.clone())),
+        _ => set_global_default(log),
+    };
+    let warn = |why: &String| tracing::warn!(extension = "traces", "none are exported: {why}");
+    exporting.inspect_err(warn).ok()?
 }
 
 /// Switches to the log of a server or a worker, which shows Tenon's own lines too. Returns the

@@ -12,6 +12,11 @@ use super::{
 
 /// A shorter value, such as `ollama`, is a stand-in; hiding it would garble ordinary text.
 const SHORTEST_SECRET: usize = 8;
+/// Where the key for a collector of traces is given.
+const COLLECTOR_KEYS: [&str; 2] = [
+    "OTEL_EXPORTER_OTLP_HEADERS",
+    "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
+];
 
 impl Config {
     /// The variables that hold credentials, set or not.
@@ -39,6 +44,7 @@ impl Config {
     pub(super) fn credentials(&self, prepared: &[Prepared]) -> Guarded {
         let mut variables = self.presets.key_variables();
         variables.extend(self.store_variables());
+        variables.extend(COLLECTOR_KEYS.map(String::from));
         let mut written: Vec<_> = self.presets.file_keys().collect();
         written.extend(self.store_secrets());
 
