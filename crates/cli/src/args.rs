@@ -61,6 +61,8 @@ pub enum Command {
     Approve(approvals::ApproveArgs),
     /// Refuse a waiting call, and go on with its run
     Deny(approvals::Args),
+    /// Answer a waiting question, and go on with its run or command
+    Answer(approvals::AnswerArgs),
     /// List the rules, and remove the answers that were saved
     Permissions(permissions::Args),
     /// Take back the last run's changes to the files, or the last undo

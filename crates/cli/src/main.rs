@@ -10,6 +10,7 @@ mod interrupt;
 mod launch;
 mod log;
 mod terminal;
+mod traces;
 
 use clap::Parser;
 
@@ -27,7 +28,8 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run(args: Args) -> Result<Exit, Failure> {
-    log::to_stderr();
+    let is_service = matches!(args.command, Some(Command::Serve(_) | Command::Worker(_)));
+    let _exporting = log::start(is_service);
     if let Some(folder) = &args.directory {
         let failed = |error| Failure::usage(format!("-C {}: {error}", folder.display()));
         std::env::set_current_dir(folder).map_err(failed)?;
@@ -81,6 +83,7 @@ async fn dispatch(args: Args) -> Result<Exit, Failure> {
         Command::Approvals => approvals::list(&common).await,
         Command::Approve(args) => approvals::approve(&common, args).await,
         Command::Deny(args) => approvals::deny(&common, args).await,
+        Command::Answer(args) => approvals::answer(&common, args).await,
         Command::Permissions(args) => permissions::run(&common, args).await,
         Command::Undo(args) => undo::run(&common, args).await,
         Command::Diff(args) => undo::diff(&common, args).await,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Effects, clock};
+use crate::{Effects, Error, UserQuestion, WaitingCommand, clock, mask::Masker};
 
 /// One reason why a call needs approval.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -20,6 +20,9 @@ pub struct Ask {
     /// On a server, the run's own user may answer it, and not only an admin.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub user_may_answer: bool,
+    /// A yes may do harm that cannot be undone, so it is shown as a warning.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dangerous: bool,
     /// The allow rules that an "always" answer saves, under which it would not have been asked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub always: Vec<String>,
@@ -37,7 +40,7 @@ impl Ask {
     }
 }
 
-/// A call that waits for a person.
+/// A call that waits for a person's approval, or an extension's question that waits for an answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ApprovalRequest {
@@ -47,7 +50,7 @@ pub struct ApprovalRequest {
     pub session: String,
     /// The call's id.
     pub call: String,
-    /// The tool.
+    /// The tool; or a command, with its slash.
     pub name: String,
     /// The arguments that it would get.
     pub args: Value,
@@ -60,12 +63,41 @@ pub struct ApprovalRequest {
     /// When it can no longer be approved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires: Option<u64>,
+    /// What the extension that `asks` names wants to know, if this is no approval. Declining it
+    /// does not refuse the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<UserQuestion>,
+    /// The command that has the question, if no call has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<Box<WaitingCommand>>,
 }
 
 impl ApprovalRequest {
     /// Whether it is too late to approve it.
     pub fn is_expired(&self) -> bool {
         self.expires.is_some_and(|time| time <= clock::now())
+    }
+
+    /// Whether `decision` is the sort of answer that this takes.
+    pub(crate) fn check_answer(&self, decision: &Decision) -> Result<(), Error> {
+        match (&self.question, &decision.answer) {
+            (Some(question), _) => question.check_answer(decision).map_err(Error::Invalid),
+            (None, Some(_)) => Err(Error::Invalid(
+                "this is an approval, which takes no answer: approve or deny it".into(),
+            )),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// `decision`, ready to be stored. An asker must never get a placeholder for what was typed.
+    pub(crate) fn checked(&self, decision: Decision, masker: &Masker) -> Result<Decision, Error> {
+        self.check_answer(&decision)?;
+        let masked = masker.masked(decision.clone());
+        if masked.answer != decision.answer {
+            let why = "the answer has a secret in it, and answers are stored: leave the secret out";
+            return Err(Error::Invalid(why.into()));
+        }
+        Ok(masked)
     }
 
     /// Whether an answer to this also answers `asks`. A reason's wording may change between two
@@ -80,7 +112,7 @@ impl ApprovalRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Decision {
-    /// Whether the call may run.
+    /// Whether the call may run; for a question, whether it was answered and not declined.
     pub approve: bool,
     /// Who decided: a user, or the extension whose hook did.
     pub by: String,
@@ -89,6 +121,9 @@ pub struct Decision {
     pub reason: Option<String>,
     /// When, in milliseconds since the Unix epoch.
     pub time: u64,
+    /// What was chosen or typed, for a question that takes more than a yes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
 }
 
 impl Decision {
@@ -100,13 +135,22 @@ impl Decision {
         }
     }
 
-    /// `by` refuses the call.
+    /// `by` answers a question with a choice or a text.
+    pub fn answer(by: impl Into<String>, answer: impl Into<String>) -> Self {
+        Self {
+            answer: Some(answer.into()),
+            ..Self::approve(by)
+        }
+    }
+
+    /// `by` refuses the call, or declines the question.
     pub fn deny(by: impl Into<String>) -> Self {
         Self {
             approve: false,
             by: by.into(),
             reason: None,
             time: clock::now(),
+            answer: None,
         }
     }
 

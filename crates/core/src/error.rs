@@ -42,6 +42,9 @@ pub enum Error {
     /// The approval is unknown, decided, superseded or expired.
     #[error("no approval `{0}` is waiting: it is unknown, decided, superseded or expired")]
     NoSuchApproval(String),
+    /// A question has no answer yet. Return this: whatever asked is run again once it has one.
+    #[error("the question waits for the user's answer")]
+    Waiting,
     /// An extension asked for more than its trust level allows.
     #[error("{0}")]
     Untrusted(String),

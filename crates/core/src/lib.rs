@@ -57,6 +57,7 @@ mod message;
 pub mod model;
 mod model_info;
 pub mod point;
+mod question;
 pub mod rehearsal;
 mod run;
 mod schema;
@@ -66,6 +67,7 @@ pub mod store;
 pub mod testing;
 mod tokens;
 mod tool;
+pub mod trace;
 mod transcript;
 mod turn;
 
@@ -85,7 +87,10 @@ pub use history::History;
 pub use hook::{ChannelMessage, Hook, Res};
 pub use message::{Call, CallStatus, Content, Image, Message, Opaque, Part, Role, ToolResult};
 pub use model::Model;
-pub use run::{Generated, Outcome, Reason, ReasonKind, Run, RunEnd, RunInfo, RunOptions, User};
+pub use question::{QuestionKind, UserQuestion, WaitingCommand};
+pub use run::{
+    Generated, Notice, Outcome, Reason, ReasonKind, Run, RunEnd, RunInfo, RunOptions, User,
+};
 pub use session::{HeldSession, RunHandle, RunUpdate, Session, Submitted, UserMessage};
 pub use source::Source;
 pub use store::Store;

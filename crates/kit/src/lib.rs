@@ -19,6 +19,7 @@ pub mod secrets;
 pub mod serving;
 pub mod shell;
 pub mod small_model;
+pub mod trace;
 pub mod tree;
 pub mod usage;
 mod variables;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use tenon_core::{
-    ApprovalRequest, Decision, Event as CoreEvent, Message, Part, RunEnd, ToolResult,
+    ApprovalRequest, Decision, Event as CoreEvent, Message, Notice, Part, RunEnd, ToolResult,
     event::Custom, hook::HookFailed, journal::UsageRecord,
 };
 
@@ -94,6 +94,10 @@ pub enum Event {
     ToolResult(ToolResult),
     /// A call waits for a person.
     ApprovalNeeded(Box<ApprovalRequest>),
+    /// An extension tells the user something.
+    UserNotice(Notice),
+    /// An extension sets its part of the status line.
+    StatusLine(Notice),
     /// An extension failed.
     HookFailed(Box<HookFailed>),
     /// What a model call used.
@@ -190,6 +194,8 @@ impl From<CoreEvent> for Event {
             CoreEvent::ToolProgress { id, text, .. } => Self::ToolProgress { id, text },
             CoreEvent::ToolResult(result) => Self::ToolResult(result),
             CoreEvent::ApprovalNeeded(request) => Self::ApprovalNeeded(request),
+            CoreEvent::UserNotice(notice) => Self::UserNotice(notice),
+            CoreEvent::StatusLine(notice) => Self::StatusLine(notice),
             CoreEvent::HookFailed(failure) => Self::HookFailed(failure),
             CoreEvent::Usage(usage) => Self::Usage(usage),
             CoreEvent::RunEnd(end) => Self::RunEnd(end),

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use serde_json::Value;
 use tenon_agent::{
     Agent, Decision, RunOptions, User, UserMessage, async_trait,
+    event::Observed,
     serving::{Backend, Refusal, RefusalKind, Turn},
 };
 use tokio::sync::watch;
@@ -23,6 +24,23 @@ impl AppBackend {
         let app = app.wait_for(Option::is_some).await.ok();
         let app = app.and_then(|app| app.as_ref()?.upgrade());
         app.ok_or_else(|| Refusal::of(RefusalKind::Unavailable, "the server has stopped"))
+    }
+
+    /// Counts a message against its user's rate.
+    async fn admit(&self, options: &RunOptions) -> Result<Arc<App>, Refusal> {
+        let app = self.app().await?;
+        app.rates
+            .count(&options.user, &app.agents.current().settings)?;
+        Ok(app)
+    }
+}
+
+/// Passes on the notices from outside any run, which no journal has.
+pub(crate) fn pass_on_notice(app: &watch::Receiver<Option<Weak<App>>>, observed: &Observed) {
+    let app = app.borrow().as_ref().and_then(Weak::upgrade);
+    if let (Some(app), None) = (app, &observed.run) {
+        let event = tenon_agent::Event::clone(&observed.event);
+        app.runtime.publish_notice(&event.into());
     }
 }
 
@@ -46,11 +64,21 @@ impl Backend for AppBackend {
         options: RunOptions,
         message: UserMessage,
     ) -> Result<Turn, Refusal> {
-        let app = self.app().await?;
-        app.rates
-            .count(&options.user, &app.agents.current().settings)?;
+        let app = self.admit(&options).await?;
         let turn = app.runtime.send(session, options, message).await?;
         Ok(for_extension(turn))
+    }
+
+    async fn send_typed(
+        &self,
+        session: &str,
+        options: RunOptions,
+        message: UserMessage,
+    ) -> Result<Turn, Refusal> {
+        let runtime = self.admit(&options).await?.runtime.clone();
+        Ok(for_extension(
+            runtime.send_typed(session, options, message).await?,
+        ))
     }
 
     async fn decide(&self, approval: &str, decision: Decision) -> Result<Turn, Refusal> {

@@ -87,6 +87,11 @@ impl ServiceBuilder {
         self.logs.connect(&hub);
         let activity = Arc::new(Activity::new(hub.clone()));
         let (ready, app) = watch::channel(None);
+        let listeners = app.clone();
+        let pass_on = move |observed: &Observed| {
+            crate::backend::pass_on_notice(&listeners, observed);
+            Ok(())
+        };
         let handle = Server::new(AppBackend {
             app,
             activity: activity.clone(),
@@ -106,6 +111,7 @@ impl ServiceBuilder {
             if !is_worker {
                 agent = agent.provide(provided.clone());
             }
+            agent = agent.observe(&["user_notice", "status_line"], pass_on.clone());
             agent.observe(&Metrics::EVENTS, observer.clone())
         });
         let agents = Agents::start(setup, hub.clone(), metrics.clone()).await?;

@@ -1,6 +1,9 @@
 //! Turns a run's end into a reply.
 
-use tenon_core::{BoxError, Error, Outcome, Part, ReasonKind, RunEnd, User, store::StoreError};
+use tenon_core::{
+    BoxError, Error, Event, Outcome, Part, ReasonKind, RunEnd, User, event::Observed,
+    store::StoreError,
+};
 use tenon_kit::serving::{Refusal, RefusalKind};
 use tenon_text::one_line;
 
@@ -56,6 +59,23 @@ impl ChatState {
             texts.push(self.settings.language.cut());
         }
         self.post(to, texts.join("\n\n"), images).await
+    }
+
+    /// Sends an extension's notice to the chat that its run or its command came from.
+    pub fn pass_on_notice(&self, observed: &Observed) -> Result<(), BoxError> {
+        let address = observed
+            .run
+            .as_ref()
+            .and_then(|it| Address::of(&it.options));
+        if let (Event::UserNotice(notice), Some(to)) = (&*observed.event, address)
+            && let Some(runtime) = self.host.runtime()
+            && to.conversation.owns(&notice.session)
+        {
+            let heading = self.settings.language.tells(&notice.extension);
+            let quoted = notice.text.lines().map(|line| format!("\n> {line}"));
+            runtime.block_on(self.say(&to, heading + &String::from_iter(quoted)))?;
+        }
+        Ok(())
     }
 
     /// Says that a message or a command was not carried out.

@@ -3,12 +3,15 @@
 //! A call's arguments may hold what a guard keeps from others, so they show only in an admin's
 //! private chat. Everyone else sees the tool's name and a code.
 
-use tenon_core::{ApprovalRequest, Ask, BoxError, Decision, Scope, User, store::Filter};
+use tenon_core::{
+    ApprovalRequest, Ask, BoxError, Decision, QuestionKind, Scope, User, store::Filter,
+};
 use tenon_kit::serving::RefusalKind;
 use tenon_text::{one_line, printable};
 
 use crate::{
     ADMIN_ROLE, conversation::Address, extension::ChatState, handler::Handler, phrases::Language,
+    questions,
 };
 
 const CODE_LENGTH: usize = 6;
@@ -19,12 +22,12 @@ const MOST_LISTED: usize = 10;
 const ASKED: &str = "asked";
 
 /// A call that waits, and whose run it is in.
-struct Waiting {
-    request: ApprovalRequest,
-    user: String,
+pub(crate) struct Waiting {
+    pub request: ApprovalRequest,
+    pub user: String,
 }
 
-fn code(request: &ApprovalRequest) -> &str {
+pub(crate) fn code(request: &ApprovalRequest) -> &str {
     let id = &request.id;
     id.get(id.len().saturating_sub(CODE_LENGTH)..).unwrap_or(id)
 }
@@ -76,6 +79,11 @@ impl ChatState {
             .filter_map(|admin| address.private_chat_with(admin))
             .collect();
         for request in requests.iter().filter(|it| !asked.contains(&it.id)) {
+            if let Some(question) = self.question_for(request, user) {
+                self.say(address, questions::shown(request, question, phrases))
+                    .await?;
+                continue;
+            }
             if !admins
                 .iter()
                 .any(|admin| admin.conversation == address.conversation)
@@ -115,13 +123,27 @@ impl Handler {
         let mut all = Vec::new();
         for session in sessions {
             filter.id = Some(session.id);
-            let user = session.digest.user.unwrap_or_default();
-            for request in store.approvals(&filter).await? {
-                let user = user.clone();
-                all.push(Waiting { request, user });
-            }
+            all.extend(self.waiting_in(filter.clone()).await?);
         }
         all.sort_by_key(|waiting| waiting.request.time);
+        Ok(all)
+    }
+
+    /// Those of the one session that `filter` names.
+    pub async fn waiting_in(&self, filter: Filter) -> Result<Vec<Waiting>, BoxError> {
+        let store = self.agent.store();
+        let mut all = Vec::new();
+        for request in store.approvals(&filter).await? {
+            let user = match &request.command {
+                Some(command) => Some(command.options.user.id.clone()),
+                None => store
+                    .session(&request.session)
+                    .await?
+                    .and_then(|it| it.digest.user),
+            };
+            let user = user.unwrap_or_default();
+            all.push(Waiting { request, user });
+        }
         Ok(all)
     }
 
@@ -129,7 +151,11 @@ impl Handler {
         let all = self.waiting(user).await?;
         let phrases = self.phrases();
         let show = |it: &Waiting| {
-            if self.is_admins_private_chat(user) {
+            let is_theirs = it.user == user.id || self.is_admins_private_chat(user);
+            let question = self.chats.question_for(&it.request, user);
+            if let Some(question) = question.filter(|_| is_theirs) {
+                questions::shown(&it.request, question, phrases)
+            } else if self.is_admins_private_chat(user) {
                 details(&it.request, &it.user, phrases)
             } else {
                 brief(&it.request, phrases)
@@ -144,7 +170,27 @@ impl Handler {
         Ok(shown.join("\n\n"))
     }
 
-    /// It always takes a code: the call that waits now may not be the one that the admin read.
+    /// What waits under the code `given`, if `user` is an admin or it is their own. If not, it says
+    /// why. A code is always needed: the call that waits now may not be the one that they read.
+    pub async fn find_waiting(
+        &self,
+        user: &User,
+        given: &str,
+    ) -> Result<Option<ApprovalRequest>, BoxError> {
+        let phrases = self.phrases();
+        let mut found = self.waiting(user).await?;
+        found.retain(|it| code(&it.request).eq_ignore_ascii_case(given) || it.request.id == given);
+        let why = match found.as_slice() {
+            _ if given.is_empty() => phrases.decide_usage(),
+            [it] if it.user == user.id || user.has_role(ADMIN_ROLE) => {
+                return Ok(Some(it.request.clone()));
+            }
+            [_] => phrases.admins_only(),
+            _ => phrases.no_such_approval(),
+        };
+        self.say(why).await.map(|()| None)
+    }
+
     /// Anyone may deny a call of their own run, which otherwise holds up their group.
     pub async fn decide(
         &self,
@@ -158,18 +204,13 @@ impl Handler {
         if approve && !is_admin {
             return self.say(phrases.admins_only()).await;
         }
-        if given.is_empty() {
-            return self.say(phrases.decide_usage()).await;
-        }
-        let mut found = self.waiting(user).await?;
-        found.retain(|it| code(&it.request).eq_ignore_ascii_case(given) || it.request.id == given);
-        let [waiting] = found.as_slice() else {
-            return self.say(phrases.no_such_approval()).await;
+        let Some(request) = self.find_waiting(user, given).await? else {
+            return Ok(());
         };
-        if !is_admin && waiting.user != user.id {
-            return self.say(phrases.admins_only()).await;
+        let kind = request.question.as_ref().map(|question| question.kind);
+        if approve && kind.is_some_and(|kind| kind != QuestionKind::Confirm) {
+            return self.answer(&request, user, "").await;
         }
-        let request = &waiting.request;
         let by = &user.id;
         let (decision, done) = if approve {
             (Decision::approve(by), phrases.approved(&request.name))
@@ -183,8 +224,10 @@ impl Handler {
                 self.say(phrases.no_such_approval()).await
             }
             decided => {
-                self.watch(decided?, user.clone());
-                self.say(done).await
+                let turn = decided?;
+                let said = self.say(done).await;
+                self.watch(turn, user.clone());
+                said
             }
         }
     }

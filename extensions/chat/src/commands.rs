@@ -2,21 +2,27 @@
 
 use std::time::Duration;
 
-use tenon_core::{BoxError, RunOptions};
+use tenon_core::{BoxError, CommandInfo, RunOptions};
+use tenon_kit::serving::CommandAudience;
 use tenon_text::one_line;
 
 use crate::{ADMIN_ROLE, Person, handler::Handler, prompt::TAG};
 
 const MOST_LISTED: u64 = 10;
 const LONGEST_TITLE: usize = 40;
+const LONGEST_LISTING: usize = 120;
 /// A run still holds its session for a moment after its answer is sent.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Other words after a slash are ordinary text. The agent's own commands are not offered: they
-/// were written for somebody at its terminal.
+/// These come before extensions' commands. Any other word after a slash is ordinary text.
 pub(crate) enum Command<'a> {
     Session(&'a str),
+    List,
     Approvals,
+    Answer {
+        code: &'a str,
+        text: &'a str,
+    },
     Decide {
         approve: bool,
         code: &'a str,
@@ -35,6 +41,8 @@ impl<'a> Command<'a> {
         };
         Some(match name {
             "/session" => Self::Session(rest),
+            "/commands" => Self::List,
+            "/answer" => Self::Answer { code, text: reason },
             "/approvals" => Self::Approvals,
             "/approve" => decide(true),
             "/deny" => decide(false),
@@ -68,6 +76,13 @@ impl Handler {
             }
             Command::Session("compact") => return self.compact(options).await,
             Command::Session(_) => self.phrases().session_usage(),
+            Command::List => self.list_commands(&options),
+            Command::Answer { code, text } => {
+                return match self.find_waiting(user, code).await? {
+                    Some(request) => self.answer(&request, user, text).await,
+                    None => Ok(()),
+                };
+            }
             Command::Approvals => self.list_approvals(user).await?,
             Command::Decide {
                 approve,
@@ -76,6 +91,36 @@ impl Handler {
             } => return self.decide(user, approve, code, reason).await,
         };
         self.say(text).await
+    }
+
+    /// The extension's command that `text` names.
+    pub fn extensions_command(&self, text: &str) -> Option<CommandInfo> {
+        let (word, _) = first_word(text);
+        self.agent.command(word.strip_prefix('/')?)
+    }
+
+    /// Why the user of `options` may not run `command` here.
+    pub fn refusal_of(&self, command: &CommandInfo, options: &RunOptions) -> Option<String> {
+        if !self
+            .chats
+            .rights()
+            .allows_command(&self.agent, options, command)
+        {
+            return Some(self.phrases().admins_only());
+        }
+        let is_private = CommandAudience::of(&self.agent, command).is_some();
+        (is_private && self.conversation().is_group).then(|| self.phrases().private_only())
+    }
+
+    fn list_commands(&self, options: &RunOptions) -> String {
+        let mut lines = vec!["/session  /approvals  /approve  /deny  /answer".to_owned()];
+        for command in self.agent.current_commands() {
+            if self.refusal_of(&command, options).is_none() {
+                let line = format!("/{}  {}", command.name, command.description);
+                lines.push(one_line(&line, LONGEST_LISTING));
+            }
+        }
+        lines.join("\n")
     }
 
     async fn list_sessions(&self) -> Result<String, BoxError> {

@@ -62,6 +62,7 @@ impl Chat {
         let settings = Arc::new(settings);
         let chats = ChatState { host, settings };
         let ending = chats.clone();
+        let telling = chats.clone();
         ext.contribute(chats.clone())
             .tool(ReadContext(chats.clone()))
             .on_with(
@@ -82,6 +83,9 @@ impl Chat {
             .provide(Intake(|server, conversation, event| {
                 crate::receive(server, conversation, event)
             }))
+            .observe(&["user_notice"], move |observed| {
+                telling.pass_on_notice(observed)
+            })
             .task(chats.maintain());
     }
 }

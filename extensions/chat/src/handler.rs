@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tenon_core::{Agent, BoxError, RunOptions, User};
+use tenon_core::{Agent, BoxError, RunOptions, User, point::Deliver};
 use tenon_kit::{chat::Platform, serving::Server};
 
 use crate::{
@@ -55,6 +55,11 @@ impl Handler {
         }
         let mut options = self.server.options(user, self.channel.name()).await?;
         self.address.put_in(&mut options);
+        // A `deliver` hook has the last word on what the model says here, and sees no question.
+        options.attended = !self
+            .agent
+            .standalone(options.clone())
+            .is_hooked::<Deliver>();
         Ok(options)
     }
 

@@ -34,7 +34,8 @@ impl Handler {
         let mut options = self.options(&message.sender).await?;
         options.channel_message = Some(message.envelope.clone()).filter(|it| !it.is_null());
         let command = Command::parse(&message.text);
-        let mut verdict = self.default_verdict(message, &options.user, command.is_some());
+        let is_command = command.is_some() || self.extensions_command(&message.text).is_some();
+        let mut verdict = self.default_verdict(message, &options.user, is_command);
         self.agent
             .standalone(options.clone())
             .dispatch(&mut verdict)
@@ -88,13 +89,24 @@ impl Handler {
 
     async fn send_to_agent(&self, message: &Incoming, options: RunOptions) -> Result<(), BoxError> {
         let user = options.user.clone();
-        if !self.take_quota(&user).await? {
+        let command = self.extensions_command(&message.text);
+        if let Some(why) = command
+            .as_ref()
+            .and_then(|it| self.refusal_of(it, &options))
+        {
+            return self.say(why).await;
+        }
+        if self.take_as_answer(message, &user).await? || !self.take_quota(&user).await? {
             return Ok(());
         }
         let sending = async {
             let prompt = self.prompt(message).await;
             let session = self.sessions().current().await?;
-            Ok::<_, BoxError>(self.server.send(&session, options, prompt).await?)
+            let sent = match command {
+                Some(_) => self.server.send_typed(&session, options, prompt),
+                None => self.server.send(&session, options, prompt),
+            };
+            Ok::<_, BoxError>(sent.await?)
         };
         match sending.await {
             Ok(turn) => self.watch(turn, user),
@@ -172,6 +184,10 @@ async fn answer_without_run(
             return Err(error);
         }
     };
+    // A command that waits or has failed.
+    if end.id.is_empty() && (end.outcome == Outcome::Failed || !end.approvals.is_empty()) {
+        return chats.answer(address, user, &end).await;
+    }
     let Some(kind) = kind_without_run(&end) else {
         return Ok(());
     };

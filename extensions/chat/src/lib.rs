@@ -57,6 +57,7 @@ mod outbox;
 mod phrases;
 mod points;
 mod prompt;
+mod questions;
 mod queues;
 mod quota;
 mod recent;

@@ -72,6 +72,19 @@ phrases! {
     no_such_approval() "Nothing waits under that code." "没有这个编号的待批准请求。"
     approved(tool: &str) "Approved {tool}." "已批准 {tool}。"
     denied(tool: &str) "Denied {tool}." "已拒绝 {tool}。"
+
+    asks(extension: &str) "The extension {extension} asks:" "扩展 {extension} 询问："
+    tells(extension: &str) "The extension {extension} says:" "扩展 {extension} 提示："
+    how_to_confirm(code: &str)
+        "Reply yes or no, or send /answer {code} yes"
+        "请回复“是”或“否”，或发送 /answer {code} 是"
+    how_to_choose(code: &str)
+        "Reply with a number, or send /answer {code} NUMBER. To decline: /deny {code}"
+        "请回复序号，或发送 /answer {code} 序号。不想回答：/deny {code}"
+    how_to_type(code: &str)
+        "Reply with your answer, or send /answer {code} TEXT. To decline: /deny {code}"
+        "请直接回复，或发送 /answer {code} 内容。不想回答：/deny {code}"
+    private_only() "That command works only in a private chat." "这个命令只能在私聊中使用。"
 }
 
 impl Language {

@@ -4,14 +4,16 @@ use std::{fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
-use tenon_core::RunInfo;
+use tenon_core::{Run, RunInfo};
 
 use crate::{
-    client::Caller,
+    form,
     offer::content::{items, text},
+    remote::ServerContext,
 };
 
-/// The service that puts servers' questions to the user. Without one, all are declined.
+/// A service that answers servers' questions itself. Without one they are the run's own
+/// [questions](Run::ask_user) if it is attended, and are otherwise declined.
 ///
 /// ```
 /// use tenon_core::Agent;
@@ -176,16 +178,17 @@ impl Field {
     }
 }
 
-/// From the parameters of `elicitation/create` to its result.
-pub(crate) async fn ask(params: &Value, Caller { run, context }: Caller<'_>) -> Value {
+/// From the parameters of `elicitation/create` to its result; `None` while it waits for the user.
+pub(crate) async fn ask(params: &Value, context: &ServerContext, run: &Run) -> Option<Value> {
     let declined = |why: &str| {
         let why = format!("`{}` has a question for the user, {why}", context.name);
         run.report_failure("elicitation", why, "declined", "");
-        json!({ "action": "decline" })
+        Some(json!({ "action": "decline" }))
     };
-    let Some(asker) = run.host().service::<Asker>() else {
+    let asker = run.host().service::<Asker>();
+    if asker.is_none() && !run.options().attended {
         return declined("and nobody is here to answer");
-    };
+    }
     let url = match params["url"].as_str().map(url::Url::parse) {
         None => None,
         Some(Ok(url)) if matches!(url.scheme(), "http" | "https") => Some(url.to_string()),
@@ -207,7 +210,15 @@ pub(crate) async fn ask(params: &Value, Caller { run, context }: Caller<'_>) -> 
         fields: fields.clone(),
         url,
     };
-    match asker.0(question).await {
+    let answer = match asker {
+        Some(asker) => asker.0(question).await,
+        None => match form::fill_in(&question, &context.secrets, run).await {
+            Ok(answer) => answer,
+            Err(tenon_core::Error::Waiting) => return None,
+            Err(error) => return declined(&format!("which cannot be asked: {error}")),
+        },
+    };
+    Some(match answer {
         Answer::Accept(mut values) if is_form => {
             for field in fields {
                 if let Some(default) = field.schema.get("default") {
@@ -219,5 +230,5 @@ pub(crate) async fn ask(params: &Value, Caller { run, context }: Caller<'_>) -> 
         Answer::Accept(_) => json!({ "action": "accept" }),
         Answer::Decline => json!({ "action": "decline" }),
         Answer::Cancel => json!({ "action": "cancel" }),
-    }
+    })
 }

@@ -5,10 +5,10 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 use futures_util::future::join_all;
 use tenon_core::{
     BoxError, CancellationToken, CommandReply, CommandSource, ConfigError, ContextProvider,
-    ContextResult, Extension, Installer, Run, Tool, ToolSource, async_trait,
+    ContextResult, Extension, Installer, Outcome, Run, RunEnd, Tool, ToolSource, async_trait,
     point::{Context, ContextReply},
 };
-use tenon_kit::{Variables, point::Protected};
+use tenon_kit::{Variables, point::Protected, serving::CommandAudience};
 
 use crate::{
     Error, McpFile, Server, Servers,
@@ -186,7 +186,17 @@ impl Extension for Mcp {
         }
         let source = Source(servers.clone());
         ext.tool_source(source.clone())
-            .command_source(source.clone());
+            .command_source(source.clone())
+            .contribute(CommandAudience::Admins);
+        let ending = servers.clone();
+        ext.finally(async move |end: &RunEnd| {
+            if end.outcome != Outcome::Waiting {
+                ending
+                    .enabled()
+                    .for_each(|it| it.waiting.forget(&end.session));
+            }
+            Ok(())
+        });
         let name = ext.host().name().to_owned();
         ext.command(&name, "Show the MCP servers and their prompts", {
             let source = source.clone();

@@ -21,6 +21,7 @@ mod config;
 mod elicit;
 mod error;
 mod extension;
+mod form;
 mod oauth;
 mod offer;
 mod policy;

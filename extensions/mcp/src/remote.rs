@@ -13,7 +13,7 @@ use tokio::{sync::watch, time::timeout};
 
 use crate::{
     Error, Server,
-    client::{Caller, Connection, Method},
+    client::{Connection, Key, Method, Request, WaitingRequests},
     config::{Secrets, expanded},
     error::Kind,
     oauth,
@@ -75,6 +75,7 @@ pub(crate) struct Remote {
     catalog: Mutex<Arc<Catalog>>,
     listing: tokio::sync::Mutex<()>,
     notices: Mutex<Notices>,
+    pub waiting: WaitingRequests,
 }
 
 impl Remote {
@@ -85,6 +86,7 @@ impl Remote {
             catalog: Mutex::default(),
             listing: Default::default(),
             notices: Mutex::default(),
+            waiting: WaitingRequests::default(),
         })
     }
 
@@ -204,7 +206,8 @@ impl Remote {
         let _ = listing.await;
     }
 
-    /// Sends a request for `run`. It is never sent twice unless the server refused to take it.
+    /// Sends a request for `run`. It is sent twice only if the server refused to take it, or if it
+    /// was lost while it waited for the user.
     pub async fn ask(
         self: &Arc<Self>,
         method: Method,
@@ -214,14 +217,28 @@ impl Remote {
         let context = &self.context;
         let mut may_repeat = true;
         loop {
-            let connection = self.connection().await?;
-            let caller = Caller { run, context };
-            let error = match connection.ask(method, params, caller).await {
-                Ok(result) => return Ok(result),
-                Err(error) => error,
+            let key = Key::new(run, params);
+            let mut request = match self.waiting.take(&key) {
+                Some(request) => request,
+                None => Request::new(
+                    self.connection().await?,
+                    context,
+                    method,
+                    params.clone(),
+                    run,
+                ),
+            };
+            let error = match request.attend(context, run).await {
+                Some(Ok(result)) => return Ok(result),
+                Some(Err(error)) => error,
+                None => {
+                    self.waiting.keep(key, request);
+                    // The core drops what a call that waits returns.
+                    return Err(Error::new("it waits for the user's answer"));
+                }
             };
             if error.kind == Kind::Disconnected || error.is_unauthorized() {
-                self.forget(&connection);
+                self.forget(&request.connection);
             }
             // A new connection picks up a login made meanwhile, or gets a new token.
             if !(error.is_unauthorized() && std::mem::take(&mut may_repeat)) {

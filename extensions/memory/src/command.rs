@@ -11,6 +11,7 @@ pub(crate) const NAME: &str = "memory";
 pub(crate) fn install(memory: &Arc<Memory>, ext: &mut Installer) {
     let memory = memory.clone();
     let about = "Show what is remembered about you; or `consolidate`, or `undo`";
+    ext.contribute(tenon_kit::serving::CommandAudience::Private);
     ext.command(NAME, about, async move |line: String, run: Run| {
         execute(&memory, line.trim(), &run).await
     });

@@ -142,6 +142,7 @@ impl Extension for Permissions {
         hook_targets(ext, &handle);
         hook_mode(ext, saved.clone());
         ext.command_source(Commands(handle.clone()));
+        ext.contribute(tenon_kit::serving::CommandAudience::Private);
         ext.provide(Rules(Arc::new(rule_set::Reader)));
         ext.contribute(Answers::new(saved));
         ext.contribute(handle);

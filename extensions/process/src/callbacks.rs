@@ -97,6 +97,9 @@ fn explain(name: &str, error: &Error) -> RpcError {
         Error::Agent(tenon_core::Error::Untrusted(_)) => {
             RpcError::new(RpcError::UNTRUSTED, error.to_string())
         }
+        Error::Agent(tenon_core::Error::Waiting) => {
+            RpcError::new(RpcError::WAITING, error.to_string())
+        }
         Error::Agent(_) | Error::Json(_) => RpcError::new(RpcError::FAILED, error.to_string()),
     }
 }

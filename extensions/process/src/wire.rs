@@ -55,6 +55,7 @@ impl RpcError {
     pub const FAILED: i32 = -32000;
     pub const BAD_TOKEN: i32 = -32001;
     pub const UNTRUSTED: i32 = -32002;
+    pub const WAITING: i32 = -32003;
 
     pub fn new(code: i32, message: impl Into<String>) -> Self {
         let message = message.into();

@@ -4,7 +4,9 @@ use tenon_core::Extension;
 use tenon_kit::bundled::Description;
 
 pub use crate::subagent::bundled::subagents;
-use crate::{Budget, Compaction, Fallback, Mend, Plan, Redact, Retry, Stall, ToolSearch, Truncate};
+use crate::{
+    AskUser, Budget, Compaction, Fallback, Mend, Plan, Redact, Retry, Stall, ToolSearch, Truncate,
+};
 
 /// For an extension that needs nothing from the program.
 fn plain<E: Extension + Default>(summary: &str) -> Description {
@@ -72,6 +74,11 @@ pub fn budget() -> Description {
 /// [`Plan`].
 pub fn plan() -> Description {
     plain::<Plan>("Plans a task before carrying it out")
+}
+
+/// [`AskUser`].
+pub fn ask_user() -> Description {
+    plain::<AskUser>("Lets the model ask a user who is at hand")
 }
 
 /// [`ToolSearch`].

@@ -1,5 +1,6 @@
 //! Tenon's small bundled extensions.
 
+mod ask;
 pub mod budget;
 pub mod bundled;
 pub mod compact;
@@ -13,6 +14,7 @@ mod subagent;
 mod tool_search;
 mod truncate;
 
+pub use ask::AskUser;
 pub use budget::Budget;
 pub use compact::Compaction;
 pub use fallback::{Fallback, ModelSwitched};

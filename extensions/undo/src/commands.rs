@@ -1,7 +1,7 @@
 //! `/undo`, `/rewind` and `/diff`.
 
 use tenon_core::{BoxError, Installer, Run};
-use tenon_kit::serving::{ADMIN, is_served};
+use tenon_kit::serving::{ADMIN, CommandAudience, is_served};
 use tenon_text::one_line;
 
 use crate::{Checkpoints, Report, Request, Rewound, UndoError, earlier_messages};
@@ -9,6 +9,7 @@ use crate::{Checkpoints, Report, Request, Rewound, UndoError, earlier_messages};
 const REWIND_USAGE: &str = "use /rewind NUMBER, and then `files`, `conversation` or `both`";
 
 pub(crate) fn install(ext: &mut Installer, checkpoints: &Checkpoints) {
+    ext.contribute(CommandAudience::Admins);
     let it = checkpoints.clone();
     let description = "Take back the last run's changes to the files, or the last undo";
     ext.command("undo", description, async move |line: String, run: Run| {

@@ -11,7 +11,7 @@ use tenon_core::{
 };
 use tenon_kit::{
     bundled::Description,
-    serving::{ADMIN, Settings, is_served},
+    serving::{ADMIN, Settings, is_named, is_served},
 };
 
 /// Early, so that no other hook lists a hidden tool or asks a person about a denied call.
@@ -73,8 +73,7 @@ struct Rules {
 }
 
 impl Rules {
-    /// Whether the run's user may not use `tool`. The settings can add to the admins' tools, and
-    /// grant any of them to others.
+    /// Whether the run's user may not use `tool`.
     fn withholds(
         &self,
         options: &RunOptions,
@@ -86,21 +85,10 @@ impl Rules {
         if !is_served(options) || user.has_role(ADMIN) {
             return false;
         }
-        let names_tool = |pattern: &str| match pattern.strip_suffix('*') {
-            Some(start) => tool.starts_with(start),
-            None => pattern == tool,
-        };
-        let is_this_user = |who: &str| match who.strip_prefix("user:") {
-            Some(id) => id == user.id,
-            None => who == "*" || user.has_role(who),
-        };
-        let is_listed = |patterns: &[String]| patterns.iter().any(|pattern| names_tool(pattern));
         // A tool may not say what it does, and then its call's files or its name do.
-        let looks_restricted = has_files || self.bundled.iter().copied().any(names_tool);
-        let is_restricted = profile.is_for_admins()
-            || (looks_restricted && profile.audience != Some(Audience::Everyone))
-            || is_listed(&self.settings.admin_tools);
-        let mut grants = self.settings.grants.iter();
-        is_restricted && !grants.any(|(who, tools)| is_this_user(who) && is_listed(tools))
+        let looks_restricted = has_files || self.bundled.iter().any(|it| is_named(it, tool));
+        let is_for_admins = profile.is_for_admins()
+            || (looks_restricted && profile.audience != Some(Audience::Everyone));
+        self.settings.withholds(user, tool, is_for_admins)
     }
 }

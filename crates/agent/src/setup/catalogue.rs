@@ -39,6 +39,7 @@ pub(super) fn bundled() -> Vec<Description> {
         standard::compaction(),
         standard::budget(),
         standard::plan(),
+        standard::ask_user(),
         optional!("web", tenon_web::bundled::description(), missing("web")),
         tenon_skills::bundled::description(),
         optional!("mcp", tenon_mcp::bundled::description(),

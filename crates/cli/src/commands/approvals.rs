@@ -1,6 +1,6 @@
-//! `tenon approvals`, `approve` and `deny`.
+//! `tenon approvals`, `approve`, `deny` and `answer`.
 
-use tenon_agent::{ApprovalRequest, Decision, Error, store::Filter};
+use tenon_agent::{ApprovalRequest, Decision, Error, QuestionKind, setup::Setup, store::Filter};
 use tenon_kit::answers::{Lasting, rules_for};
 use tenon_runtime::Start;
 use tenon_text::one_line;
@@ -19,7 +19,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The approval, as `tenon approvals` lists it
+    /// The approval or the question, as `tenon approvals` lists it
     id: String,
     /// Why. The model is told the reason for a refusal
     #[arg(long)]
@@ -41,6 +41,15 @@ pub struct ApproveArgs {
     /// Also save the rules that `tenon approvals` lists for it
     #[arg(long, value_enum)]
     always: Option<Always>,
+}
+
+#[derive(clap::Args)]
+pub struct AnswerArgs {
+    #[command(flatten)]
+    decision: Args,
+    /// Yes or no, a choice or its number, or any text
+    #[arg(allow_hyphen_values = true)]
+    answer: String,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
@@ -77,23 +86,32 @@ pub async fn approve(common: &Common, args: ApproveArgs) -> Result<Exit, Failure
         Always::Session => Lasting::Session,
         Always::Project => Lasting::Project,
     });
-    decide(
-        common,
-        args.decision,
-        Decision::approve(LOCAL_USER),
-        lasting,
-    )
-    .await
+    let read = |request: &ApprovalRequest| match &request.question {
+        Some(question) if question.kind != QuestionKind::Confirm => Err(format!(
+            "a yes does not answer this question: use `tenon answer {} TEXT`",
+            request.id
+        )),
+        _ => Ok(Decision::approve(LOCAL_USER)),
+    };
+    decide(common, args.decision, &read, lasting).await
 }
 
 pub async fn deny(common: &Common, args: Args) -> Result<Exit, Failure> {
-    decide(common, args, Decision::deny(LOCAL_USER), None).await
+    decide(common, args, &|_| Ok(Decision::deny(LOCAL_USER)), None).await
+}
+
+pub async fn answer(common: &Common, args: AnswerArgs) -> Result<Exit, Failure> {
+    let read = |request: &ApprovalRequest| match &request.question {
+        Some(question) => question.read(&args.answer, LOCAL_USER),
+        None => Err("this is an approval: use `tenon approve` or `tenon deny`".into()),
+    };
+    decide(common, args.decision, &read, None).await
 }
 
 async fn decide(
     common: &Common,
     args: Args,
-    decision: Decision,
+    read: &dyn Fn(&ApprovalRequest) -> Result<Decision, String>,
     lasting: Option<Lasting>,
 ) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen()?;
@@ -102,6 +120,12 @@ async fn decide(
     let waiting = store.approvals(&Filter::default()).await?;
     let request = waiting.into_iter().find(|request| request.id == args.id);
     let request = request.ok_or_else(|| Error::NoSuchApproval(args.id.clone()))?;
+    let decision = read(&request).map_err(Failure::usage)?;
+    let folder = request
+        .command
+        .as_ref()
+        .and_then(|it| it.options.folder.clone());
+    let setup = folder.into_iter().fold(setup, Setup::in_folder);
     let start = Start::Decision(args.id, decision.because(args.reason.unwrap_or_default()));
     let flags = Flags {
         approve: args.approve,

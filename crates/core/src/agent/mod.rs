@@ -202,8 +202,12 @@ impl Agent {
 
     /// Whether [`Session::command`] would run `name`, even if no list has it yet.
     pub fn has_command(&self, name: &str) -> bool {
-        self.commands().any(|command| command.name == name)
-            || self.0.all.claimed_command(name).is_some()
+        self.command(name).is_some()
+    }
+
+    /// That command, which says whose it is.
+    pub fn command(&self, name: &str) -> Option<CommandInfo> {
+        Some(self.0.all.command(name)?.info)
     }
 
     /// What its extensions contributed of this type, and whose each is.

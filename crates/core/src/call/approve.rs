@@ -40,6 +40,11 @@ pub(crate) async fn approve(
         .and_then(|(open, asked)| open.decision(&asked.id));
     // A person's no stands, even if the gates have since stopped asking.
     decided.map_or(Ok(()), refuse_if_denied)?;
+    // A gate that waits for an answer has yet to give its verdict.
+    let has_question = |open: &OpenCall| open.undecided().any(|it| it.question.is_some());
+    if open.as_ref().is_some_and(has_question) {
+        return Ok(());
+    }
     // A question stays open too: the gate may only have lost its memory, or its settings.
     let unanswered = asked.filter(|_| decided.is_none()).into_iter();
     for old in unanswered.flat_map(|asked| &asked.asks) {
@@ -82,13 +87,8 @@ fn expire(run: &Run, call: &str) {
             .collect()
     });
     for asked in expired {
-        log_decision(run, &asked, Decision::expired());
+        run.log(Record::decided(&asked, Decision::expired()));
     }
-}
-
-fn log_decision(run: &Run, asked: &ApprovalRequest, decision: Decision) {
-    let approval = asked.id.clone();
-    run.log(Record::Decided { approval, decision });
 }
 
 /// `None` if it must wait. A request that is `asked` already keeps its id.
@@ -124,11 +124,11 @@ async fn decide(
     if let Some(own) = decision.take_if(|_| call.caller.is_none()) {
         let first = Inbox(run).first_answer(&asked.id, own).await;
         decision = first.map_err(|error| run.halt(error)).ok();
-    } else if decision.is_none() && (call.caller.is_some() || !run.agent().can_wait()) {
+    } else if decision.is_none() && !call.can_wait(run) {
         decision = Some(ask_approver(run, &asked).await?);
     }
     if let Some(decision) = &decision {
-        log_decision(run, &asked, decision.clone());
+        run.log(Record::decided(&asked, decision.clone()));
     }
     Ok(decision)
 }
@@ -225,5 +225,7 @@ pub(crate) fn approval_request(
         asks,
         time,
         expires: expiry.map(|expiry| time.saturating_add(clock::millis(expiry))),
+        question: None,
+        command: None,
     }
 }

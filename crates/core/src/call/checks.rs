@@ -9,6 +9,7 @@ use crate::{
     journal::Record,
     point::{Approval, ToolArgs, ToolGate, inform},
     rehearsal::Described,
+    run::Asker,
     schema::arguments_of,
     tool::LoadedTool,
 };
@@ -68,6 +69,7 @@ pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refu
         reason: format!("`{}` always needs approval", call.call.name),
         human_only: false,
         user_may_answer: true,
+        dangerous: false,
         always: Vec::new(),
     }));
     let recheck = std::mem::replace(&mut call.recheck, true);
@@ -92,7 +94,12 @@ pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refu
         only_reads: None,
     };
     inform(&mut event, run).map_err(|failure| Refusal::from(&*failure))?;
+    let asker = Asker::Gates(call.effects.without_preview());
+    let run = &run.asking_as(asker, call.can_wait(run));
     let outcome = run.ask(&mut event).await;
+    if outcome.refusal.is_none() {
+        run.journal_questions();
+    }
     if let Some(reason) = outcome.abort {
         run.halt(Error::Stopped(reason));
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
-use tracing::Instrument;
+use tracing::{Instrument, Span, field::Empty};
 
 use super::{Clearance, Pending, Refusal, approve::announce_preview, settle};
 use crate::{
@@ -12,7 +12,9 @@ use crate::{
     journal::Record,
     message::check_content,
     point::{ToolOutput, ToolRun},
+    run::Asker,
     tool::LoadedTool,
+    trace,
 };
 
 /// What came of a call. It is journaled in a separate step, so that results stand in call order.
@@ -38,12 +40,17 @@ pub(crate) async fn execute(run: &Run, mut call: Pending) -> Result<Finished, Er
         gen_ai.operation.name = "execute_tool",
         gen_ai.tool.name = call.call.name,
         gen_ai.tool.call.id = call.call.id,
+        gen_ai.tool.call.arguments = Empty,
+        gen_ai.tool.call.result = Empty,
+        "error.type" = Empty,
     );
+    let arguments = || call.shown_args(run).to_string();
+    trace::add_content(&span, "gen_ai.tool.call.arguments", arguments);
     let end = match (&call.clearance, &call.tool) {
         (Clearance::Cleared(_), Ok(tool)) => {
             let run = call.within(run);
             execute_with_hooks(&run, &call, tool)
-                .instrument(span)
+                .instrument(span.clone())
                 .await?
         }
         _ => Ok(End::Settled),
@@ -53,7 +60,18 @@ pub(crate) async fn execute(run: &Run, mut call: Pending) -> Result<Finished, Er
         call.refuse(run, refusal);
         End::Settled
     });
+    trace_result(run, &span, &end);
     Ok(Finished { call, end })
+}
+
+fn trace_result(run: &Run, span: &Span, end: &End) {
+    if let End::Ran { output, .. } = end {
+        let result = || run.mask(&output.content.text()).into_owned();
+        trace::add_content(span, "gen_ai.tool.call.result", result);
+        if output.is_error {
+            trace::fail(span, "tool_error");
+        }
+    }
 }
 
 async fn execute_with_hooks(
@@ -122,10 +140,17 @@ async fn mark_started(run: &Run, call: &Pending, mut preview: Option<String>) ->
 
 async fn run_tool(run: &Run, call: &Pending, offered: &LoadedTool) -> Result<Output, Suspend> {
     call.scope.set_running(true);
-    let handle = run.for_extension(&offered.host);
+    let asking = run.asking_as(Asker::Tool(offered.host.clone()), call.can_wait(run));
+    let handle = asking.for_extension(&offered.host);
     let returned =
         catch_panic(async { offered.tool.execute(call.args.clone(), handle).await }).await;
     call.scope.end_progress(run).await;
+    if asking.journal_questions().is_some() {
+        // What it kept at an earlier suspension stays.
+        let kept = run.view(|view| view.open_call(&call.call.id)?.suspended.clone());
+        let (state, approvals) = kept.unwrap_or_default();
+        return Err(Suspend { state, approvals });
+    }
     let why = match returned {
         Ok(Ok(output)) => match check_content(output.content.parts()) {
             Ok(()) => return Ok(output),

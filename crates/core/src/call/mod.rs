@@ -164,6 +164,11 @@ impl Pending {
         matches!(self.clearance, Clearance::Waiting)
     }
 
+    /// Whether it can be left for a resume: nobody would await the result of a nested call.
+    fn can_wait(&self, run: &Run) -> bool {
+        self.caller.is_none() && run.agent().can_wait()
+    }
+
     /// Whether a call with side effects has run since its gates did.
     pub fn is_stale(&self, run: &Run) -> bool {
         matches!(self.clearance, Clearance::Cleared(then) if then != run.side_effects())

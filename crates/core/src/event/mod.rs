@@ -9,7 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ApprovalRequest, RunEnd, RunInfo, ToolResult, hook::HookFailed, journal::UsageRecord};
+use crate::{
+    ApprovalRequest, Notice, RunEnd, RunInfo, ToolResult, hook::HookFailed, journal::UsageRecord,
+};
 
 /// One thing that happened. In JSON, an object named by `type`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +99,10 @@ pub enum Event {
     ToolResult(ToolResult),
     /// A call waits for a person.
     ApprovalNeeded(Box<ApprovalRequest>),
+    /// An extension tells the user something.
+    UserNotice(Notice),
+    /// An extension sets its part of the status line.
+    StatusLine(Notice),
     /// An extension failed.
     HookFailed(Box<HookFailed>),
     /// What a model call used, once that is stored.
@@ -157,7 +163,7 @@ names! {
     SessionStart "session_start" SessionEnd "session_end" RunStart "run_start"
     StepStart "step_start" Text "text" Thinking "thinking" Discard "discard"
     ToolCall "tool_call" ToolPreview "tool_preview" ToolProgress "tool_progress"
-    ToolResult "tool_result"
+    ToolResult "tool_result" UserNotice "user_notice" StatusLine "status_line"
     ApprovalNeeded "approval_needed" HookFailed "hook_failed" Usage "usage" RunEnd "run_end"
     Loaded "loaded" Unloading "unloading" Missed "missed"
 }

@@ -9,17 +9,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Registered;
 use crate::{
-    BoxError, Host, Installer, Run, Trust,
+    ApprovalRequest, BoxError, Host, Installer, Run, Trust,
     hook::{Fault, catch_panic},
 };
 
 type Execute =
     dyn Fn(String, Run) -> BoxFuture<'static, Result<CommandReply, BoxError>> + Send + Sync;
 
+#[derive(Clone)]
 pub(crate) struct Command {
     pub info: CommandInfo,
     pub host: Host,
-    execute: Box<Execute>,
+    execute: Arc<Execute>,
 }
 
 impl Command {
@@ -70,7 +71,7 @@ impl Installer {
             all.commands.push(Command {
                 info,
                 host,
-                execute,
+                execute: execute.into(),
             });
             Ok(())
         })
@@ -99,7 +100,12 @@ impl Registered {
         })
     }
 
-    pub fn claimed_command(&self, name: &str) -> Option<Command> {
+    pub fn command(&self, name: &str) -> Option<Command> {
+        let fixed = self.commands.iter().find(|it| it.info.name == name);
+        fixed.cloned().or_else(|| self.claimed_command(name))
+    }
+
+    fn claimed_command(&self, name: &str) -> Option<Command> {
         let mut sources = self.command_sources.iter();
         let (host, source) = sources.find(|(_, source)| source.claims(name))?.clone();
         let name = name.to_owned();
@@ -110,7 +116,7 @@ impl Registered {
                 extension: host.name().to_owned(),
             },
             host,
-            execute: Box::new(move |line, run| {
+            execute: Arc::new(move |line, run| {
                 let source = source.clone();
                 let name = name.clone();
                 Box::pin(async move { source.execute(&name, &line, run).await })
@@ -142,14 +148,17 @@ pub struct CommandReply {
     /// Sent as the user's next message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
+    /// Set by the core, in place of the others: the command has asked this, and waits.
+    #[serde(skip)]
+    pub question: Option<Box<ApprovalRequest>>,
 }
 
 impl CommandReply {
     /// Has `prompt` sent as the user's next message.
     pub fn prompt(prompt: impl Into<String>) -> Self {
         Self {
-            text: None,
             prompt: Some(prompt.into()),
+            ..Self::default()
         }
     }
 }
@@ -158,7 +167,7 @@ impl From<String> for CommandReply {
     fn from(text: String) -> Self {
         Self {
             text: Some(text),
-            prompt: None,
+            ..Self::default()
         }
     }
 }

@@ -42,6 +42,16 @@ async fn run_chain(hooks: Hooks<'_>, dispatch: &mut dyn AnyDispatch, run: &Run) 
             continue;
         };
         let (answer, took) = link.ask(dispatch, run).await;
+        // Its verdict comes when it is run again. The others go on, since one may deny the call.
+        if let Some(question) = run.take_gates_question() {
+            let (point, _) = dispatch.name_and_consequence();
+            let keys = vec!["ask".into(), "human_only".into()];
+            let mut record = HookRecord::new(&link.name, point, keys, took);
+            record.call = dispatch.call().map(str::to_owned);
+            record.reason = Some(question);
+            run.log(Record::Hook(record));
+            continue;
+        }
         let Some(answer) = answer.transpose() else {
             continue;
         };

@@ -121,7 +121,7 @@ pub enum Record {
         /// The call's id.
         call: String,
     },
-    /// A call needed approval.
+    /// A call needed approval, or an extension asked the user.
     Asked(Box<ApprovalRequest>),
     /// A person or a hook answered.
     #[non_exhaustive]
@@ -235,6 +235,11 @@ pub enum Record {
 }
 
 impl Record {
+    pub(crate) fn decided(request: &ApprovalRequest, decision: Decision) -> Self {
+        let approval = request.id.clone();
+        Self::Decided { approval, decision }
+    }
+
     /// Whether a power cut must not lose it. Input and decisions are synced in the inbox.
     fn needs_sync(&self) -> bool {
         matches!(

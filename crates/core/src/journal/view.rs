@@ -26,6 +26,8 @@ pub(crate) struct View {
     pub calls: Vec<OpenCall>,
     /// Nested calls that have no result yet.
     pub nested: Vec<OpenCall>,
+    /// The latest use of a command that asked the user.
+    command: Option<OpenCall>,
     pub run: LatestRun,
     pub title: String,
     /// The latest run's folder; in a fork with no run yet, that of its source.
@@ -73,6 +75,8 @@ pub(crate) struct OpenCall {
     /// `tool_args` has run.
     pub is_rewritten: bool,
     pub asked: Option<ApprovalRequest>,
+    /// What its gates and its tool have asked the user.
+    pub questions: Vec<ApprovalRequest>,
     pub suspended: Option<(Value, Vec<ApprovalRequest>)>,
     pub decisions: Vec<(String, Decision)>,
     pub started: bool,
@@ -86,6 +90,7 @@ impl OpenCall {
             args: None,
             is_rewritten: false,
             asked: None,
+            questions: Vec::new(),
             suspended: None,
             decisions: Vec::new(),
             started: false,
@@ -95,7 +100,7 @@ impl OpenCall {
 
     /// Whether a gate or its tool has put a question about it.
     pub fn has_asked(&self) -> bool {
-        self.asked.is_some() || self.suspended.is_some()
+        self.asked.is_some() || self.suspended.is_some() || !self.questions.is_empty()
     }
 
     pub fn decision(&self, approval: &str) -> Option<&Decision> {
@@ -105,7 +110,7 @@ impl OpenCall {
 
     pub fn undecided(&self) -> impl Iterator<Item = &ApprovalRequest> {
         let own = self.suspended.iter().flat_map(|(_, approvals)| approvals);
-        let all = self.asked.iter().chain(own);
+        let all = self.asked.iter().chain(&self.questions).chain(own);
         all.filter(|request| self.result.is_none() && self.decision(&request.id).is_none())
     }
 }
@@ -176,13 +181,11 @@ impl View {
                 open.args = (!masked).then(args);
                 open.is_rewritten = true;
             }),
-            Record::Asked(request) => {
-                self.change(&request.call, |open| open.asked = Some((**request).clone()));
-                self.digest_changed = true;
-            }
+            Record::Asked(request) => self.add_request((**request).clone()),
             Record::Decided { approval, decision } => {
-                let mut calls = self.calls.iter_mut().chain(&mut self.nested);
-                if let Some(open) = calls.find(|open| open.undecided().any(|a| a.id == *approval)) {
+                let calls = self.calls.iter_mut().chain(&mut self.nested);
+                let mut all = calls.chain(&mut self.command);
+                if let Some(open) = all.find(|open| open.undecided().any(|a| a.id == *approval)) {
                     open.decisions.push((approval.clone(), decision.clone()));
                 }
                 self.digest_changed = true;
@@ -260,6 +263,22 @@ impl View {
         self.digest_changed = true;
     }
 
+    fn add_request(&mut self, request: ApprovalRequest) {
+        self.digest_changed = true;
+        let id = request.call.clone();
+        if request.command.is_some() {
+            self.command.take_if(|earlier| earlier.call.id != id);
+            let mut call = Call::new(&request.name, Value::Null);
+            call.id = id;
+            let open = self.command.get_or_insert_with(|| OpenCall::new(call));
+            open.questions.push(request);
+        } else if request.question.is_some() {
+            self.change(&id, |open| open.questions.push(request));
+        } else {
+            self.change(&id, |open| open.asked = Some(request));
+        }
+    }
+
     fn add_usage(&mut self, usage: Usage) {
         self.run.usage = Some(self.run.usage.map_or(usage, |sum| sum.plus(usage)));
     }
@@ -324,6 +343,17 @@ impl View {
         self.open_calls().find(|open| open.call.id == id)
     }
 
+    /// The open call, or the use of a command, that has this id.
+    pub fn asker(&self, id: &str) -> Option<&OpenCall> {
+        let mut all = self.open_calls().chain(&self.command);
+        all.find(|open| open.call.id == id)
+    }
+
+    /// The question that a command waits on. It holds up no run.
+    pub fn command_question(&self) -> Option<&ApprovalRequest> {
+        self.command.as_ref()?.undecided().next()
+    }
+
     pub fn open_calls(&self) -> impl Iterator<Item = &OpenCall> {
         let all = self.nested.iter().rev().chain(&self.calls);
         all.filter(|open| open.result.is_none())
@@ -385,19 +415,28 @@ impl View {
     pub fn digest(&self) -> Digest {
         let start = self.run.start.as_deref();
         let parent = start.and_then(|start| start.parent.as_ref());
+        let question = self.command_question();
+        let command = question.and_then(|request| request.command.as_deref());
+        let options = start.map(|start| &start.options);
+        let options = options.or(command.map(|command| &command.options));
+        let mut approvals = parent.map_or_else(|| self.approvals(), |_| Vec::new());
+        approvals.extend(question.cloned());
         Digest {
             title: self.title.clone(),
             run: start.map(|start| start.id.clone()),
             agent: start.map(|start| start.agent.clone()),
-            user: start.map(|start| start.options.user.id.clone()),
+            user: options.map(|options| options.user.id.clone()),
             model: start.map_or_else(
                 || self.given_model.clone(),
                 |start| Some(start.model.clone()),
             ),
-            folder: self.folder.clone(),
+            folder: self
+                .folder
+                .clone()
+                .or_else(|| command?.options.folder.clone()),
             parent: parent.map(|parent| parent.session.clone()),
             outcome: self.run.end.as_ref().map(|end| end.outcome),
-            approvals: parent.map_or_else(|| self.approvals(), |_| Vec::new()),
+            approvals,
         }
     }
 }

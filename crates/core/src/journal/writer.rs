@@ -7,7 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{Entry, Record, View};
 use crate::{
-    Agent, RunEnd, clock,
+    Agent, Decision, RunEnd, clock,
     mask::{Change, Masker, mask_stored},
     run::Owner,
     store::{Appended, Batch, Lease, Mail, Posted, Store, StoreError},
@@ -85,6 +85,10 @@ impl State {
     /// For a record that has passed the masks.
     pub fn log_masked(&mut self, record: Record) {
         self.view.apply(&record);
+        // What is logged without the lease comes here again, within the run that takes it in.
+        if self.is_leased {
+            crate::trace::hook(&record);
+        }
         let at = clock::now();
         if let Some(owner) = &self.owner {
             owner.send_record(at, &record);
@@ -101,6 +105,16 @@ impl State {
                 _ => self.log_masked(record),
             }
         }
+    }
+
+    /// Closes the question that a command waits on, and says whether there was one.
+    pub fn withdraw_command(&mut self, why: &str) -> bool {
+        let Some(request) = self.view.command_question() else {
+            return false;
+        };
+        let record = Record::decided(request, Decision::deny("tenon").because(why));
+        self.log(record);
+        true
     }
 
     /// Whether the question `approval` is logged and not stored, so that nobody else knows of it.

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Masker, Pass};
 use crate::{
     ApprovalRequest, Ask, CallStatus, CommandReply, Content, Decision, Event, Message, Part,
-    Reason, RunEnd, ToolResult,
+    Reason, RunEnd, ToolResult, UserQuestion,
     hook::HookFailed,
     journal::{Record, UsageRecord},
 };
@@ -150,11 +150,12 @@ macro_rules! text_fields {
 
 text_fields! {
     CommandReply: text, prompt;
-    Decision: reason;
+    Decision: reason, answer;
     HookFailed: error;
     Reason: message, detail;
     RunEnd: text, attachments, reason, approvals;
     ToolResult: content;
+    UserQuestion: text, choices;
 }
 
 impl Maskable for UsageRecord {
@@ -179,6 +180,7 @@ impl Maskable for Ask {
 impl Maskable for ApprovalRequest {
     fn mask(&mut self, pass: &mut Pass<'_>) {
         self.asks.mask(pass);
+        self.question.mask(pass);
         self.effects.preview.mask(pass);
     }
 }
@@ -228,6 +230,8 @@ impl Maskable for Event {
             Self::Text { .. } | Self::Thinking { .. } | Self::ToolProgress { .. } => {}
             // Masked together with their entries.
             Self::ToolCall { .. } | Self::ToolResult(_) => {}
+            // Masked before they are cut short.
+            Self::UserNotice(_) | Self::StatusLine(_) => {}
             Self::SessionStart { .. }
             | Self::SessionEnd { .. }
             | Self::RunStart { .. }

@@ -54,6 +54,7 @@ pub struct Question {
     reason: String,
     human_only: bool,
     user_may_answer: bool,
+    dangerous: bool,
     always: Vec<String>,
 }
 
@@ -64,6 +65,7 @@ impl Question {
             reason: reason.into(),
             human_only: false,
             user_may_answer: false,
+            dangerous: false,
             always: Vec::new(),
         }
     }
@@ -80,6 +82,12 @@ impl Question {
         self
     }
 
+    /// A yes may do harm that cannot be undone, so it is shown as a warning.
+    pub fn dangerous(mut self) -> Self {
+        self.dangerous = true;
+        self
+    }
+
     /// Adds an allow rule for an "always" answer to save. With all of them, the guard does not ask.
     pub fn always(mut self, rule: impl Into<String>) -> Self {
         self.always.push(rule.into());
@@ -92,6 +100,7 @@ impl Question {
             reason: self.reason,
             human_only: self.human_only,
             user_may_answer: self.user_may_answer,
+            dangerous: self.dangerous,
             always: self.always,
         }
     }
@@ -99,7 +108,7 @@ impl Question {
 
 impl From<Question> for Verdict {
     fn from(question: Question) -> Self {
-        if question.user_may_answer || !question.always.is_empty() {
+        if question.user_may_answer || question.dangerous || !question.always.is_empty() {
             Self::Question(question)
         } else if question.human_only {
             Self::AskHuman(question.reason)
@@ -124,6 +133,9 @@ struct VerdictKeys {
     /// With `ask`: on a server, the run's own user may answer, and not only an admin.
     #[serde(skip_serializing_if = "Option::is_none")]
     user_may_answer: Option<bool>,
+    /// With `ask`: a yes may do harm that cannot be undone, so it is shown as a warning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dangerous: Option<bool>,
     /// With `ask`: the allow rules that an "always" answer saves.
     #[serde(skip_serializing_if = "Option::is_none")]
     always: Option<Vec<String>>,
@@ -138,6 +150,7 @@ impl TryFrom<VerdictKeys> for Verdict {
     fn try_from(keys: VerdictKeys) -> Result<Self, Self::Error> {
         let human_only = keys.human_only.unwrap_or(false);
         let user_may_answer = keys.user_may_answer.unwrap_or(false);
+        let dangerous = keys.dangerous.unwrap_or(false);
         let always = keys.always.unwrap_or_default();
         Ok(match (keys.abort, keys.deny, keys.ask) {
             (Some(reason), ..) => Self::Abort(reason),
@@ -146,10 +159,12 @@ impl TryFrom<VerdictKeys> for Verdict {
                 reason,
                 human_only,
                 user_may_answer,
+                dangerous,
                 always,
             }),
             _ if human_only => return Err("`human_only` needs `ask`, with a reason"),
             _ if user_may_answer => return Err("`user_may_answer` needs `ask`, with a reason"),
+            _ if dangerous => return Err("`dangerous` needs `ask`, with a reason"),
             _ if !always.is_empty() => return Err("`always` needs `ask`, with a reason"),
             _ => Self::Pass,
         })
@@ -170,6 +185,7 @@ impl From<Verdict> for VerdictKeys {
                 keys.ask = Some(question.reason);
                 keys.human_only = question.human_only.then_some(true);
                 keys.user_may_answer = question.user_may_answer.then_some(true);
+                keys.dangerous = question.dangerous.then_some(true);
                 keys.always = Some(question.always).filter(|rules| !rules.is_empty());
             }
             Verdict::Deny(reason) => keys.deny = Some(reason),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Activity, StandIns};
-use crate::{Call, Message, Store, ToolResult, store::MemoryStore};
+use crate::{Call, Decision, Message, Store, ToolResult, UserQuestion, store::MemoryStore};
 
 /// How far back the data goes that an extension asked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -111,6 +111,14 @@ impl RehearsalState {
         let mut result = ToolResult::new(call, output.content);
         result.is_error = output.is_error;
         Some(result)
+    }
+
+    pub fn answer_stand_in(&self, question: &UserQuestion) -> Result<Decision, String> {
+        let typed = self.test.lock().as_mut().and_then(|(stand_ins, _)| {
+            (!stand_ins.answers.is_empty()).then(|| stand_ins.answers.remove(0))
+        });
+        let typed = typed.ok_or_else(|| self.refuse("asking the user"))?;
+        question.read(&typed, "user")
     }
 
     pub fn model_stand_in(&self) -> Option<Message> {

@@ -21,6 +21,8 @@ pub struct StandIns {
     pub tools: BTreeMap<String, Output>,
     /// The model's answer.
     pub model: Option<String>,
+    /// What the user types at each question, in order. An empty line declines.
+    pub answers: Vec<String>,
 }
 
 /// What the extensions did in a [`Rehearsal`].

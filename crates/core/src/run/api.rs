@@ -94,7 +94,8 @@ impl Run {
     pub fn resumed(&self) -> Option<Resumed> {
         self.view(|view| {
             let open = view.open_call(self.call_id()?)?;
-            let (state, approvals) = open.suspended.as_ref()?;
+            // A tool that has only asked the user waits for none of these, and starts anew.
+            let (state, approvals) = open.suspended.as_ref().filter(|(_, it)| !it.is_empty())?;
             let answer = |a: &ApprovalRequest| Some((a.id.clone(), open.decision(&a.id)?.clone()));
             Some(Resumed {
                 state: state.clone(),
@@ -114,6 +115,7 @@ impl Run {
             reason: question.into(),
             human_only: true,
             user_may_answer: true,
+            dangerous: false,
             always: Vec::new(),
         };
         approval_request(
@@ -137,6 +139,7 @@ impl Run {
             Some(outermost) => Self {
                 context: outermost.context.clone(),
                 call: None,
+                asking: None,
                 ..self.clone()
             },
             None => self.clone(),
@@ -231,7 +234,7 @@ impl Run {
 
     /// The entry that [`Run::record`] makes.
     pub(crate) fn own_record(&self, kind: &str, data: impl Serialize) -> Result<Record, Error> {
-        if kind == Transcript::RECORD {
+        if kind == Transcript::RECORD || super::notices::KINDS.contains(&kind) {
             let why = format!("the kind `{kind}` is Tenon's own: record under another");
             return Err(Error::Invalid(why));
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::Run;
+use super::{Asker, Run};
 use crate::{
     Ask, BoxError, Call, Child, Effects, Error, Message, Role, RunHandle, Source, Tool, ToolResult,
     Trust, UserMessage, agent_loop, call,
@@ -49,6 +49,7 @@ impl Run {
     ) -> BoxFuture<'a, Result<Vec<Ask>, BoxError>> {
         Box::pin(async move {
             let profile = tool.profile();
+            let asker = Asker::Gates(effects.without_preview());
             let mut event = ToolGate {
                 id: self.call_id().unwrap_or_default().to_owned(),
                 name: tool.name().to_owned(),
@@ -66,7 +67,8 @@ impl Run {
                 only_reads: None,
             };
             inform(&mut event, self).map_err(|failure| call::Refusal::from(&*failure).message)?;
-            let outcome = self.dispatch(&mut event).await?;
+            let (run, _pause) = self.begin_callback(Trust::Contribute, "running the gates")?;
+            let outcome = run.asking_as(asker, false).ask(&mut event).await;
             match outcome.refusal {
                 Some(refusal) => Err(refusal.message.into()),
                 None => Ok(outcome.asks),
@@ -241,6 +243,7 @@ impl Run {
     /// Checks trust and depth. It gives a handle one level deeper, and a pause of the hook's clock.
     fn begin_callback(&self, trust: Trust, what: &str) -> Result<(Self, impl Send + use<>), Error> {
         self.host.require(trust, what)?;
+        self.check_not_waiting()?;
         let limit = self.limits().max_depth;
         if self.depth >= limit {
             let why = format!("{what} would nest more than {limit} deep (limits.max_depth)");
@@ -248,6 +251,7 @@ impl Run {
         }
         let mut run = self.for_extension(&self.host);
         run.depth += 1;
+        run.asking = None;
         Ok((run, self.clock.as_ref().map(Clock::pause)))
     }
 }

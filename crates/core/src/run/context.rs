@@ -115,6 +115,7 @@ impl RunContext {
             context: Arc::new(self),
             clock: None,
             call: None,
+            asking: None,
         }
     }
 }

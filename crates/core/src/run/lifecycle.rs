@@ -2,17 +2,17 @@
 
 use std::pin::pin;
 
-use tracing::Instrument;
+use tracing::{Instrument, Span, field::Empty};
 
 use super::{Exit, Inbox, Outcome, Outstanding, Reason, ReasonKind, Run, RunEnd, Steps};
 use crate::{
-    Error, Event, agent_loop,
+    Error, Event, Message, agent_loop,
     call::{self, Closing},
     child::Ancestors,
     hook::{HookFailed, Injector, catch_panic, with_time_limit},
     journal::Record,
     point::Recover,
-    turn,
+    trace, turn,
 };
 
 /// Whatever happens, every call gets its result and the end is announced.
@@ -23,6 +23,16 @@ pub(crate) async fn run_to_end(run: &Run, resumed: bool) -> RunEnd {
         gen_ai.operation.name = "invoke_agent",
         gen_ai.agent.name = run.agent().name(),
         gen_ai.conversation.id = run.session(),
+        traceparent = run
+            .options()
+            .metadata
+            .get(trace::PARENT)
+            .and_then(|it| it.as_str()),
+        tenon.run.id = run.id(),
+        tenon.run.outcome = Empty,
+        gen_ai.input.messages = Empty,
+        gen_ai.output.messages = Empty,
+        "error.type" = Empty,
     );
     let whole = async {
         let end = match begin(run, resumed).await {
@@ -34,7 +44,20 @@ pub(crate) async fn run_to_end(run: &Run, resumed: bool) -> RunEnd {
         Ancestors::of(run).pass_on_abort(&end);
         end
     };
-    whole.instrument(span).await
+    let end = whole.instrument(span.clone()).await;
+    trace_end(run, &span, &end);
+    end
+}
+
+fn trace_end(run: &Run, span: &Span, end: &RunEnd) {
+    span.record("tenon.run.outcome", tracing::field::display(end.outcome));
+    if let (Outcome::Failed, Some(reason)) = (end.outcome, &end.reason) {
+        trace::fail(span, reason.kind);
+    }
+    let input = || trace::messages([&Message::user(run.input())]);
+    trace::add_content(span, "gen_ai.input.messages", input);
+    let output = || trace::messages([&Message::assistant(end.text.clone())]);
+    trace::add_content(span, "gen_ai.output.messages", output);
 }
 
 /// A child's answer may repeat whatever it has read.

@@ -1,14 +1,16 @@
 //! A run in progress: what the loop works on, and the handle that hooks and tools get.
 //!
-//! [`Run`]'s public methods are in `api` (reading and keeping) and `callbacks` (having the core do
-//! work). This file has those that the rest of the core uses.
+//! [`Run`]'s public methods are in `api` (reading and keeping), `callbacks` (having the core do
+//! work), `asking` and `notices`. This file has those that the rest of the core uses.
 
 mod api;
+mod asking;
 mod callbacks;
 mod context;
 mod end;
 mod inbox;
 mod lifecycle;
+mod notices;
 mod options;
 mod outstanding;
 mod scratch;
@@ -19,12 +21,14 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
+pub(crate) use asking::Asker;
 pub use callbacks::Generated;
 pub(crate) use context::{Owner, RunContext};
 pub(crate) use end::Exit;
 pub use end::{Outcome, Reason, ReasonKind, RunEnd};
 pub(crate) use inbox::Inbox;
 pub(crate) use lifecycle::{end_without_resuming, run_to_end};
+pub use notices::Notice;
 pub use options::{RunInfo, RunOptions, User};
 pub(crate) use outstanding::Outstanding;
 pub(crate) use scratch::Scratch;
@@ -57,6 +61,8 @@ pub struct Run {
     pub(crate) call: Option<Arc<CallScope>>,
     /// How deeply the holder's work is nested in calls.
     pub(crate) depth: u32,
+    /// Set where the holder may ask the user.
+    asking: Option<Arc<asking::Asking>>,
 }
 
 impl Run {
@@ -68,6 +74,7 @@ impl Run {
             clock: None,
             call: self.call.clone(),
             depth: self.depth,
+            asking: self.asking.clone(),
         }
     }
 

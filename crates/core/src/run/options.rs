@@ -83,6 +83,9 @@ pub struct RunOptions {
     /// such as piped input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub typed_lines: Option<usize>,
+    /// A person is at hand, so the model and servers may put questions to them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub attended: bool,
     /// Anything else, for hooks to read.
     pub metadata: Map<String, Value>,
 }

@@ -269,7 +269,13 @@ impl Driver<'_> {
             continues,
         };
         let record = Record::RunStart(Box::new(start.clone()));
-        self.journal.lock().log(record);
+        let mut journal = self.journal.lock();
+        let question = journal.view.command_question();
+        let command = question.and_then(|request| request.command.as_deref());
+        if command.is_some_and(|command| command.options.user.id == start.options.user.id) {
+            journal.withdraw_command("superseded");
+        }
+        journal.log(record);
         NextRun {
             start: Arc::new(start),
             resumed: false,

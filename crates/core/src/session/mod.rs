@@ -3,6 +3,7 @@
 //! The body of an `async fn` is compiled again in each crate that awaits it, so the large ones
 //! here return a boxed future.
 
+mod command;
 mod drive;
 mod handle;
 mod message;
@@ -17,10 +18,9 @@ use tokio::time::{Instant, sleep};
 pub use upkeep::HeldSession;
 
 use crate::{
-    Agent, CommandReply, Decision, Error, Event, History, Message, Outcome, Run, RunOptions, Store,
-    User, agent_loop,
+    Agent, Decision, Error, Event, History, Message, Outcome, Run, RunOptions, Store, User,
+    agent_loop,
     history::check_pairing,
-    hook::HookFailed,
     journal::{Entry, Journal, Record, RunStart, View},
     mask::Masker,
     point::Input,
@@ -166,8 +166,8 @@ impl Session {
             .any(|posted| matches!(posted.mail, Mail::Message { .. })))
     }
 
-    /// Stores the answer to an approval; [`Session::resume`] acts on it. Of two answers at the same
-    /// instant, one counts and the other is an error.
+    /// Stores the answer to a run's approval or question; [`Session::resume`] acts on it. Of two
+    /// answers at the same instant, one counts and the other is an error.
     pub fn decide<'a>(
         &'a self,
         approval: &'a str,
@@ -177,13 +177,11 @@ impl Session {
             self.check_parent().await?;
             let view = self.read().await?;
             let unknown = || Error::NoSuchApproval(tenon_text::one_line(approval, LONGEST_ID));
-            let is_waiting = view
-                .approvals()
-                .iter()
-                .any(|a| a.id == approval && !a.is_expired());
-            let start = view.open_run().filter(|_| is_waiting).ok_or_else(unknown)?;
+            let mut waiting = view.approvals().into_iter();
+            let request = waiting.find(|it| it.id == approval && !it.is_expired());
+            let (request, start) = request.zip(view.open_run()).ok_or_else(unknown)?;
             self.check_guards(start)?;
-            let decision = Masker::of(&self.agent, &self.id).masked(decision);
+            let decision = request.checked(decision, &Masker::of(&self.agent, &self.id))?;
             let is_first = Mail::decide(&**self.store()?, &self.id, approval, decision).await?;
             is_first.then_some(()).ok_or_else(unknown)
         })
@@ -206,6 +204,8 @@ impl Session {
                 leased => leased?,
             };
             let open = journal.lock().view.open_run().cloned();
+            let had_question = journal.lock().withdraw_command("cancelled");
+            journal.flush().await?;
             let mut ended = None;
             if let Some(start) = open {
                 let context =
@@ -218,51 +218,13 @@ impl Session {
             }
             journal.release().await;
             let Some((end, run)) = ended else {
-                return Ok(false);
+                return Ok(had_question);
             };
             run.announce(Event::RunEnd(Box::new(end.clone())));
             match end.outcome {
                 Outcome::Failed => Err(Error::Failed(Box::new(end))),
                 _ => Ok(true),
             }
-        })
-    }
-
-    /// Runs an extension's command, holding the session, with the rest of the user's line.
-    pub fn command<'a>(
-        &'a self,
-        name: &'a str,
-        line: &'a str,
-    ) -> BoxFuture<'a, Result<CommandReply, Error>> {
-        Box::pin(async move {
-            let commands = &self.agent.0.all.commands;
-            let fixed = commands.iter().find(|command| command.info.name == name);
-            let claimed = self.agent.0.all.claimed_command(name);
-            let Some(command) = fixed.or(claimed.as_ref()) else {
-                let known = self.agent.current_commands();
-                let names = known.iter().map(|command| command.name.as_str());
-                let hint = tenon_text::did_you_mean(name, names);
-                return Err(Error::Invalid(format!(
-                    "there is no command `{name}`{hint}"
-                )));
-            };
-            self.check_parent().await?;
-            let journal = self.lease().await?;
-            let run =
-                RunContext::new(&self.agent, self.options.clone(), journal.clone()).into_run();
-            let reply = command.run(line, &run).await;
-            let reply = reply.map_err(|fault| {
-                let point = format!("/{name}");
-                run.report(HookFailed::new(
-                    command.host.name(),
-                    &point,
-                    fault,
-                    "command failed",
-                ))
-            });
-            let stored = run.flush().await;
-            journal.release().await;
-            stored.and(Ok(run.masker().masked(reply?)))
         })
     }
 

@@ -144,6 +144,17 @@ impl Effects {
         self
     }
 
+    pub(crate) fn without_preview(&self) -> Self {
+        Self {
+            reads: self.reads.clone(),
+            writes: self.writes.clone(),
+            hosts: self.hosts.clone(),
+            preview: None,
+            revision: self.revision.clone(),
+            ..*self
+        }
+    }
+
     pub(crate) fn touches_same(&self, other: &Self) -> bool {
         let reaches_further = !other.confined || (other.open_network && !self.open_network);
         self.reads == other.reads

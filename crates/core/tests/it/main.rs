@@ -19,6 +19,7 @@ mod next_work;
 mod observers;
 mod profiles;
 mod providers;
+mod questions;
 mod replies;
 mod rules;
 mod secrets;

@@ -9,7 +9,7 @@ use serde::{
 use serde_json::Value;
 use tenon_core::ConfigError;
 
-use super::{Caller, Error, output, run, state, wake};
+use super::{Caller, Error, output, run, state, user, wake};
 
 /// Every method of the host.
 pub static METHODS: &[Method] = &[
@@ -28,6 +28,11 @@ pub static METHODS: &[Method] = &[
     Method::new::<run::Generate>("generate", Timing::Slow),
     Method::new::<run::Dispatch>("dispatch", Timing::Slow),
     Method::new::<wake::WakeAgent>("wake", Timing::Slow),
+    Method::new::<user::Confirm>("confirm", Timing::Slow),
+    Method::new::<user::Choose>("choose", Timing::Slow),
+    Method::new::<user::AskText>("ask_text", Timing::Slow),
+    Method::new::<user::Notify>("notify", Timing::InOrder),
+    Method::new::<user::SetStatus>("set_status", Timing::InOrder),
     Method::new::<output::Log>("log", Timing::Immediate),
     Method::new::<output::Progress>("progress", Timing::InOrder),
     Method::new::<output::Emit>("emit", Timing::InOrder),

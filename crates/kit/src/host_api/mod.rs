@@ -11,6 +11,7 @@ mod method;
 mod output;
 mod run;
 mod state;
+mod user;
 mod wake;
 
 pub use caller::{Caller, Context, Guest, Owners};

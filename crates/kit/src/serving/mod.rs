@@ -32,6 +32,7 @@
 //! ```
 
 mod carrier;
+mod commands;
 mod declared;
 mod http;
 mod refusal;
@@ -43,12 +44,13 @@ mod wake;
 mod web;
 
 pub use carrier::{Carrier, Job};
+pub use commands::CommandAudience;
 pub use declared::{Channel, Page, Route, describe_webhook};
 pub use http::{HttpRequest, HttpResponse};
 pub use refusal::{Refusal, RefusalKind};
 pub use schedule::{Firing, Schedule};
 pub use server::{Backend, Server, Turn};
-pub use settings::{ADMIN, Settings, is_owner, is_served, mark_served};
+pub use settings::{ADMIN, Settings, is_named, is_owner, is_served, mark_served};
 pub use socket::{Endpoint, Handshake, Socket, SocketHandler, SocketSender, same_secret};
 pub use wake::{WAKER_PREFIX, Wake, Woken};
 pub use web::{Broadcast, Broadcaster, Web};

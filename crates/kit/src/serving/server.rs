@@ -33,6 +33,17 @@ pub trait Backend: Send + Sync + 'static {
         message: UserMessage,
     ) -> Result<Turn, Refusal>;
 
+    /// The same for what a person typed, which may name a command. If that starts no run, the end
+    /// has no id, and has the command's reply or its question.
+    async fn send_typed(
+        &self,
+        session: &str,
+        options: RunOptions,
+        message: UserMessage,
+    ) -> Result<Turn, Refusal> {
+        self.send(session, options, message).await
+    }
+
     /// Stores the answer to an approval, and sets its run going again.
     async fn decide(&self, approval: &str, decision: Decision) -> Result<Turn, Refusal>;
 

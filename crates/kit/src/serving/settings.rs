@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
-use tenon_core::{ApprovalRequest, Ask, ConfigError, RunOptions};
+use tenon_core::{ApprovalRequest, Ask, ConfigError, QuestionKind, RunOptions, User};
 
 /// The role that may do everything.
 pub const ADMIN: &str = "admin";
@@ -24,6 +24,14 @@ pub fn is_served(options: &RunOptions) -> bool {
 /// users.
 pub fn is_owner(options: &RunOptions) -> bool {
     !is_served(options) || options.user.has_role(ADMIN)
+}
+
+/// Whether `pattern`, which may end in `*`, names the tool or command `name`.
+pub fn is_named(pattern: &str, name: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => pattern == name,
+    }
 }
 
 /// A server's limits, and who may do what.
@@ -60,7 +68,7 @@ pub struct Settings {
     /// How long after its last run a session gets `session_end`.
     #[serde(with = "humantime_serde")]
     pub session_idle: Duration,
-    /// More tools that are for admins only. A name may end in `*`.
+    /// More tools, and `/commands`, that are for admins only. A name may end in `*`.
     pub admin_tools: Vec<String>,
     /// The admins' tools that others get too: by role, by `user:ID`, or `*` for everyone.
     pub grants: BTreeMap<String, Vec<String>>,
@@ -97,7 +105,22 @@ impl Settings {
             return false;
         }
         let is_for_user = |ask: &Ask| ask.user_may_answer || ask.by == Ask::BY_TOOL;
-        self.self_approval && request.asks.iter().all(is_for_user)
+        let question = request.question.as_ref();
+        let is_typed = question.is_some_and(|question| question.kind != QuestionKind::Confirm);
+        (self.self_approval || is_typed) && request.asks.iter().all(is_for_user)
+    }
+
+    /// Whether `user`, who is no admin, may not use the tool or command `name`. The settings can add
+    /// to what `is_for_admins` by itself, and grant any of it to others.
+    pub fn withholds(&self, user: &User, name: &str, is_for_admins: bool) -> bool {
+        let is_this_user = |who: &str| match who.strip_prefix("user:") {
+            Some(id) => id == user.id,
+            None => who == "*" || user.has_role(who),
+        };
+        let is_listed = |patterns: &[String]| patterns.iter().any(|it| is_named(it, name));
+        let mut grants = self.grants.iter();
+        (is_for_admins || is_listed(&self.admin_tools))
+            && !grants.any(|(who, names)| is_this_user(who) && is_listed(names))
     }
 
     /// Refuses values that could only be mistakes.

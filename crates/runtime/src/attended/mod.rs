@@ -1,11 +1,15 @@
 //! Commands, runs and questions, for a front end that has one session and its person at hand.
 
+mod command;
 mod events;
 mod front_end;
 
 pub use events::RunEvents;
 pub use front_end::{Answer, FrontEnd, RunningCommand};
-use tenon_core::{Decision, Error, Outcome, RunEnd, RunHandle, Session, UserMessage};
+use tenon_core::{
+    ApprovalRequest, CommandReply, Decision, Error, Outcome, RunEnd, RunHandle, Session,
+    UserMessage,
+};
 
 /// What sets a session going.
 #[derive(Debug)]
@@ -17,7 +21,7 @@ pub enum Start {
     Message(UserMessage),
     /// Whatever the session has left to do.
     Resume,
-    /// The answer to the approval with this id.
+    /// The answer to the approval or the question with this id.
     Decision(String, Decision),
 }
 
@@ -30,6 +34,12 @@ pub enum Driven {
     Command,
     /// The person stopped it before any run began.
     Stopped,
+}
+
+/// What a [`Start`] leads to, once any command has had its turn.
+enum Begun {
+    Run(Box<RunHandle>),
+    Ended(Driven),
 }
 
 /// The name of the command in `text`, and the rest. A message may begin with a path, such as
@@ -47,26 +57,9 @@ pub async fn drive(front_end: &mut impl FrontEnd, start: Start) -> Result<Driven
     let Some(mut session) = front_end.load_session().await else {
         return Ok(Driven::Stopped);
     };
-    let mut run = match start {
-        Start::Typed(text) => match parse_command(&text) {
-            Some((name, rest)) if session.agent().has_command(name) => {
-                let command = session.command(name, rest);
-                let Some(reply) = front_end.show_command(&text, command).await else {
-                    return Ok(Driven::Stopped);
-                };
-                let Some(prompt) = reply?.prompt else {
-                    return Ok(Driven::Command);
-                };
-                session.run(prompt)
-            }
-            _ => session.run(text),
-        },
-        Start::Message(message) => session.run(message),
-        Start::Resume => session.resume(),
-        Start::Decision(approval, decision) => {
-            session.decide(&approval, decision).await?;
-            session.resume()
-        }
+    let mut run = match begin(front_end, &session, start).await? {
+        Begun::Run(run) => *run,
+        Begun::Ended(driven) => return Ok(driven),
     };
     loop {
         let end = attend(front_end, &session, run).await?;
@@ -81,6 +74,46 @@ pub async fn drive(front_end: &mut impl FrontEnd, start: Start) -> Result<Driven
             return Ok(Driven::Ran(Box::new(end)));
         }
     }
+}
+
+async fn begin(
+    front_end: &mut impl FrontEnd,
+    session: &Session,
+    start: Start,
+) -> Result<Begun, Error> {
+    let run = match start {
+        Start::Typed(text) => match parse_command(&text) {
+            Some((name, rest)) if session.agent().has_command(name) => {
+                let reply = front_end.show_command(&text, session.command(name, rest));
+                let reply = reply.await;
+                return command::go_on(front_end, session.clone(), reply).await;
+            }
+            _ => session.run(text),
+        },
+        Start::Message(message) => session.run(message),
+        Start::Resume => {
+            let question = session.command_question().await?;
+            match question.filter(|request| !request.is_expired()) {
+                Some(request) => {
+                    let session = command::of(session, &request);
+                    let mut reply = CommandReply::default();
+                    reply.question = Some(Box::new(request));
+                    return command::go_on(front_end, session, Some(Ok(reply))).await;
+                }
+                None => session.resume(),
+            }
+        }
+        Start::Decision(approval, decision) => {
+            let question = session.command_question().await?;
+            if let Some(request) = question.filter(|request| request.id == approval) {
+                let reply = command::answer(front_end, session, &request, decision).await;
+                return command::go_on(front_end, command::of(session, &request), reply).await;
+            }
+            session.decide(&approval, decision).await?;
+            session.resume()
+        }
+    };
+    Ok(Begun::Run(Box::new(run)))
 }
 
 /// Shows, asks and resumes, until the run ends or waits for an answer that is not given.
@@ -111,7 +144,7 @@ async fn ask_all(
     end: &mut RunEnd,
 ) -> Result<bool, Error> {
     for request in &end.approvals {
-        match front_end.ask(request, &end.approvals).await {
+        match ask(front_end, session, request, &end.approvals).await {
             Answer::Decided(decision) => match session.decide(&request.id, decision).await {
                 // The resume finds out whether it expired or was answered.
                 Err(error @ Error::NoSuchApproval(_)) => front_end.warn(error),
@@ -126,4 +159,25 @@ async fn ask_all(
         }
     }
     Ok(!end.approvals.is_empty())
+}
+
+/// Asks again for as long as what is typed cannot be taken.
+async fn ask(
+    front_end: &mut impl FrontEnd,
+    session: &Session,
+    request: &ApprovalRequest,
+    all: &[ApprovalRequest],
+) -> Answer {
+    loop {
+        let answer = front_end.ask(request, all).await;
+        match &answer {
+            Answer::Decided(decision) if decision.answer.is_some() => {
+                match session.check_answer(request, decision) {
+                    Ok(()) => return answer,
+                    Err(error) => front_end.warn(error),
+                }
+            }
+            _ => return answer,
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Takes messages, decisions and cancels for any number of sessions.
 
+mod commands;
 mod driver;
 mod execute;
 mod lifecycle;
@@ -116,9 +117,9 @@ impl Runtime {
         Session::check_id(&id)?;
         let loaded = self.refreshed().await;
         let permit = self.slots.take(&options.user, &id, &loaded.settings)?;
-        // The turn finds its message in the journal by the key. One user's must not hide another's.
+        // The turn finds its message in the journal by the key.
         let given = message.key.take().unwrap_or_else(Session::new_id);
-        let key = format!("{}/{given}", options.user.id);
+        let key = key_of(&options, &given);
         mark_served(&mut options);
         let follower = self.follow(&id);
         let position = self.position(&id).await?;
@@ -147,13 +148,16 @@ impl Runtime {
         Ok(found.ok_or_else(|| CoreError::NoSuchApproval(tenon_text::one_line(id, 128)))?)
     }
 
-    /// Stores the answer to `request` and sets its run going again.
+    /// Stores the answer to `request` and sets its run or its command going again.
     pub async fn decide(
         self: &Arc<Self>,
         request: ApprovalRequest,
         decision: Decision,
     ) -> Result<Turn, Error> {
         let this = self.clone();
+        if let Some(command) = request.command.clone() {
+            return detached(this.answer_command(request, *command, decision)).await;
+        }
         detached(async move {
             this.check_open()?;
             let id = request.session;
@@ -270,6 +274,11 @@ impl Runtime {
         let session = self.store.session(id).await?;
         Ok(session.is_some_and(|session| session.digest.outcome.is_some()))
     }
+}
+
+/// One user's idempotency key must not hide another's.
+fn key_of(options: &RunOptions, given: &str) -> String {
+    format!("{}/{given}", options.user.id)
 }
 
 /// Does `work` on a task of its own. A request's future is dropped when its client leaves, and that

@@ -196,6 +196,13 @@ impl Feed {
         }
     }
 
+    /// For a notice from outside any run.
+    pub fn publish_notice(&self, event: Event) {
+        let mut state = self.state.lock();
+        let notice = state.live(event);
+        state.send(&notice);
+    }
+
     pub fn fail(&self, error: Error) {
         self.state.lock().send(&Err(error));
     }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use tenon_core::{
-    Call, Message, Outcome, Part, RunEnd,
+    Call, Message, Notice, Outcome, Part, RunEnd,
     journal::{Entry, Record},
 };
 
@@ -93,6 +93,10 @@ impl Merger {
     /// Sends `live`, or drops it if the client has no use for it. False if it is ahead of the
     /// journal, and must be offered again after the next entries.
     pub fn offer_live(&mut self, live: &LiveEvent) -> bool {
+        if let Event::UserNotice(_) | Event::StatusLine(_) = &*live.event {
+            self.send(Event::clone(&live.event));
+            return true;
+        }
         if self.finished.contains(&*live.run) {
             return true;
         }
@@ -192,6 +196,7 @@ impl Merger {
                 }
                 return;
             }
+            Record::Asked(request) if request.command.is_some() => Event::ApprovalNeeded(request),
             Record::Asked(request) => return self.announce_call(&request.call),
             Record::CallStarted { call, preview, .. } => {
                 self.announce_call(&call);
@@ -217,7 +222,10 @@ impl Merger {
                 self.end_run(&end);
                 Event::RunEnd(end)
             }
-            _ => return,
+            other => match Notice::event_of(&other, &self.session) {
+                Some(event) => event.into(),
+                None => return,
+            },
         };
         self.output.push_back(Merged::Update(stored(event)));
     }

@@ -8,6 +8,7 @@ use crate::{Error, Event, slots::Permit};
 pub(crate) enum Cause {
     Message { key: String, is_repeat: bool },
     Decision { approval: String },
+    Command,
 }
 
 /// What comes of one message or decision. Its run goes on whether or not this is kept.
@@ -15,6 +16,8 @@ pub struct Turn {
     follower: Follower,
     cause: Cause,
     permit: Permit,
+    /// What the command that gave its message has replied.
+    preface: Option<Event>,
     /// The stream has come to the run that answers it.
     has_begun: bool,
     is_over: bool,
@@ -28,9 +31,36 @@ impl Turn {
             follower,
             cause,
             permit,
+            preface: None,
             is_over: false,
             is_turned_away: false,
         }
+    }
+
+    /// For a command that has ended without a run: what it stored, and then `end`.
+    pub(crate) async fn of_command(
+        mut follower: Follower,
+        permit: Permit,
+        end: RunEnd,
+    ) -> Result<Self, Error> {
+        follower.read().await?;
+        // Another message's run may have come just before or after it.
+        let is_commands = |merged: &Merged| match merged {
+            Merged::Update(update) => match &*update.event {
+                Event::UserNotice(_) | Event::StatusLine(_) | Event::Decided(_) => true,
+                Event::ApprovalNeeded(request) => request.command.is_some(),
+                _ => false,
+            },
+            _ => false,
+        };
+        follower.merger.output.retain(is_commands);
+        let mut turn = Self::new(follower, Cause::Command, permit);
+        turn.turn_away(end);
+        Ok(turn)
+    }
+
+    pub(crate) fn begin_with(&mut self, event: Option<Event>) {
+        self.preface = event;
     }
 
     pub(crate) fn turn_away(&mut self, end: RunEnd) {
@@ -39,7 +69,7 @@ impl Turn {
         self.end_without_run(end);
     }
 
-    /// Whether an `input` hook answered, rejected or ignored the message, so that it gets no run.
+    /// Whether a command or an `input` hook has dealt with the message, so that it gets no run.
     pub fn is_turned_away(&self) -> bool {
         self.is_turned_away
     }
@@ -58,6 +88,9 @@ impl Turn {
     pub async fn next(&mut self) -> Option<Result<Update, Error>> {
         if self.is_over {
             return None;
+        }
+        if let Some(event) = self.preface.take() {
+            return Some(Ok(event.into()));
         }
         let next = self.next_update().await;
         self.is_over |= next.is_err();
@@ -122,6 +155,7 @@ impl Turn {
         };
         match &self.cause {
             Cause::Decision { approval } => end.approvals.iter().any(|it| it.id == *approval),
+            Cause::Command => false,
             Cause::Message { is_repeat, .. } => {
                 *is_repeat && self.follower.merger.output.iter().any(is_of_same_run)
             }

@@ -253,3 +253,25 @@ async fn a_typed_line_is_a_command_if_an_extension_has_it() {
         ["Review a.rs", "/etc is what?"]
     );
 }
+
+#[tokio::test]
+async fn a_commands_question_is_asked_again_until_it_is_answered_and_may_be_left_for_later() {
+    let agent = agent([Reply::text("Shipped.")]).install(|ext| {
+        ext.command("ship", "", async |_: String, run: tenon_core::Run| {
+            let place = run.choose("Where?", &["dev", "prod"]).await?;
+            Ok(CommandReply::prompt(format!(
+                "Ship to {}.",
+                place.unwrap_or_default()
+            )))
+        });
+    });
+    let session = agent.build().unwrap().session("s");
+    let wrong = Answer::Decided(Decision::answer("ann", "moon"));
+    let mut person = Person::answering([wrong, Answer::Later]);
+    let end = person.run(&session, Start::Typed("/ship".into())).await;
+    assert_eq!(end.outcome, Outcome::Waiting);
+    assert_eq!(person.warnings.len(), 1);
+    let start = Start::Decision(end.approvals[0].id.clone(), Decision::answer("ann", "prod"));
+    assert_eq!(person.run(&session, start).await.text, "Shipped.");
+    assert_eq!(person.saw("message", "text"), ["Ship to prod."]);
+}

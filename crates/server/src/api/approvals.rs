@@ -1,4 +1,4 @@
-//! The calls that wait for a person, and who may answer each.
+//! The calls and questions that wait for a person, and who may answer each.
 
 use axum::{extract::State, http::HeaderMap};
 use schemars::JsonSchema;
@@ -18,11 +18,14 @@ use crate::{
     wire::{ApiError, ApiResult, Id, Json, Query, api_error, json},
 };
 
-/// The answer to an approval.
+/// The answer to an approval or a question.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewDecision {
+    /// For a question: false is a no, or declines it.
     approve: bool,
+    /// What is chosen or typed, for a question that takes more than a yes.
+    answer: Option<String>,
     /// The model is told the reason for a denial.
     reason: Option<String>,
     /// With an approval: also saves its `always` rules, for the run's user, for this long.
@@ -70,11 +73,21 @@ pub(super) struct ApprovalDetail {
 /// A user sees only the approvals of their own runs in their own sessions, since an admin's run
 /// there has the admin's tools.
 async fn visible(app: &App, caller: &Caller) -> Result<Vec<ApprovalRequest>, Refusal> {
+    let all = app.store.approvals(&Filter::default()).await?;
+    if caller.is_admin() {
+        return Ok(all);
+    }
     let mut filter = Filter::default();
-    filter.user = (!caller.is_admin()).then(|| caller.user.id.clone());
+    filter.user = Some(caller.user.id.clone());
+    let of_own_runs = app.store.approvals(&filter).await?;
     let mut own = Vec::new();
-    for request in app.store.approvals(&filter).await? {
-        if caller.is_admin() || owners::owner(&*app.store, &request.session).await? == filter.user {
+    for request in all {
+        // A command's user need not be that of the session's latest run.
+        let is_own = match &request.command {
+            Some(command) => command.options.user.id == caller.user.id,
+            None => of_own_runs.iter().any(|own| own.id == request.id),
+        };
+        if is_own && owners::owner(&*app.store, &request.session).await? == filter.user {
             own.push(request);
         }
     }
@@ -92,6 +105,9 @@ async fn find(app: &App, caller: &Caller, id: &str) -> Result<ApprovalRequest, A
 }
 
 async fn run_options(app: &App, request: &ApprovalRequest) -> Result<RunOptions, ApiError> {
+    if let Some(command) = &request.command {
+        return Ok(command.options.clone());
+    }
     let start = app.store.last_run(&request.session).await?;
     Ok(start.ok_or_else(|| unknown(&request.id))?.options)
 }
@@ -139,14 +155,16 @@ pub(super) async fn decide(
     Json(decided): Json<NewDecision>,
 ) -> ApiResult {
     let request = find(&app, &caller, &id).await?;
+    if decided.always.is_some() && (!decided.approve || decided.answer.is_some()) {
+        return Err(api_error(400, "`always` goes only with an approval"));
+    }
     let decision = if decided.approve {
         approve(&app, &caller, &request, decided.always).await?
-    } else if decided.always.is_some() {
-        return Err(api_error(400, "`always` goes only with an approval"));
     } else {
         Decision::deny(&caller.user.id)
     };
-    let decision = decision.because(decided.reason.unwrap_or_default());
+    let mut decision = decision.because(decided.reason.unwrap_or_default());
+    decision.answer = decided.answer;
     let turn = app.runtime.decide(request, decision).await?;
     super::messages::reply(app, caller, &headers, turn).await
 }

@@ -116,6 +116,11 @@ pub(super) async fn models(State(app): Shared, caller: Caller) -> Response {
     json(&presets.collect::<Vec<_>>())
 }
 
+pub(super) async fn commands(State(app): Shared, caller: Caller) -> Response {
+    let options = app.runtime.options(caller.user, "api");
+    json(&app.runtime.commands(&options).await)
+}
+
 pub(super) async fn logs(State(app): Shared) -> Response {
     json(&app.logs.latest())
 }

@@ -23,7 +23,7 @@ use axum::{
 };
 use operation::Operation;
 use serde_json::Value;
-use tenon_agent::{ApprovalRequest, ToolProfile};
+use tenon_agent::{ApprovalRequest, CommandInfo, ToolProfile};
 pub(crate) use {info::check_preset, messages::image, routes::call_extension};
 
 use crate::{
@@ -110,7 +110,7 @@ fn operations() -> Vec<Operation> {
         .about("The timeline that `tenon explain --json` prints")
         .gives::<Value>(),
         Op::get("/api/approvals", "listApprovals", approvals::list)
-            .about("The calls that wait for a person, oldest first")
+            .about("The calls and questions that wait for a person, oldest first")
             .query(
                 "approver",
                 "string",
@@ -121,7 +121,7 @@ fn operations() -> Vec<Operation> {
             .about("One of those, with who can approve it and what `always` would save")
             .gives::<approvals::ApprovalDetail>(),
         Op::post("/api/approvals/{id}", "decideApproval", approvals::decide)
-            .about("Approves or denies a call, and goes on with its run")
+            .about("Approves or denies a call, or answers a question, and goes on")
             .takes::<approvals::NewDecision>()
             .starts_run(),
         Op::get("/api/usage", "usage", usage::report)
@@ -131,6 +131,9 @@ fn operations() -> Vec<Operation> {
         Op::get("/api/models", "listPresets", info::models)
             .about("The presets that a message may name")
             .gives::<Vec<info::Preset>>(),
+        Op::get("/api/commands", "listCommands", info::commands)
+            .about("The commands that the user may send as a message, after a slash")
+            .gives::<Vec<CommandInfo>>(),
         Op::get("/api/tools/{name}", "readTool", info::tool)
             .about("A tool's kind, and how its calls are shown")
             .gives::<ToolProfile>(),

@@ -11,6 +11,7 @@ mod messages;
 mod monitoring;
 mod openai;
 mod pages;
+mod questions;
 mod rig;
 mod stopping;
 mod trouble;

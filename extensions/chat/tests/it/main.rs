@@ -4,6 +4,7 @@
 mod approvals;
 mod delivery;
 mod messages;
+mod questions;
 mod quotas;
 mod radio;
 mod sessions;

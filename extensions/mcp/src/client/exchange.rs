@@ -8,15 +8,14 @@ use rmcp::{
     service::{PeerRequestOptions, RequestHandle},
 };
 use serde_json::{Map, Value, json};
-use tenon_core::Run;
 use tokio::{
     runtime::Handle,
     sync::RwLock,
     time::{Instant, sleep, sleep_until},
 };
 
-use super::{Connection, Method, dispatcher::Incoming, with_exit_report};
-use crate::{Error, elicit, error::Kind, offer::content::items, remote::ServerContext};
+use super::{Connection, Method, attend::Caller, dispatcher::Incoming, with_exit_report};
+use crate::{Error, error::Kind, offer::content::items};
 
 const MAX_ROUNDS: usize = 20;
 const URL_ELICITATION_REQUIRED: i32 = -32042;
@@ -24,12 +23,6 @@ const URL_ELICITATION_REQUIRED: i32 = -32042;
 const PAUSE: Duration = Duration::from_millis(250);
 /// Keeps a deadline within what the clock can count.
 const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
-
-#[derive(Clone, Copy)]
-pub(crate) struct Caller<'a> {
-    pub run: &'a Run,
-    pub context: &'a ServerContext,
-}
 
 /// Tells the server to stop if the request is given up.
 struct InFlight {
@@ -54,11 +47,11 @@ impl Drop for InFlight {
 impl Connection {
     /// Sends a request, and repeats it with the user's answers for as long as the server needs
     /// input.
-    pub async fn ask(
+    pub(super) async fn ask(
         &self,
         method: Method,
         params: &Value,
-        caller: Caller<'_>,
+        caller: &Caller,
     ) -> Result<Value, Error> {
         let mut next = params.clone();
         for round in 0..MAX_ROUNDS {
@@ -75,7 +68,7 @@ impl Connection {
                     let why = format!("it needs {}, which Tenon does not offer", wanted["method"]);
                     return Err(Error::new(why));
                 }
-                answers.insert(key.clone(), elicit::ask(&wanted["params"], caller).await);
+                answers.insert(key.clone(), caller.elicit(&wanted["params"]).await);
             }
             if answers.is_empty() {
                 sleep(PAUSE).await
@@ -94,10 +87,10 @@ impl Connection {
         &self,
         method: Method,
         params: &Value,
-        caller: Caller<'_>,
+        caller: &Caller,
     ) -> Result<Value, Error> {
         let limit = caller.context.entry.call_limit().min(MAX_TIMEOUT);
-        let (mut signals, identify) = self.dispatcher.listen(caller.run.session());
+        let (mut signals, identify) = self.dispatcher.listen(&caller.session);
         let options = PeerRequestOptions::no_options();
         let sent = self
             .peer
@@ -122,10 +115,10 @@ impl Connection {
                 }
                 Incoming::Progress(progress) => {
                     let line = caller.context.secrets.mask(progress_line(&progress));
-                    caller.run.progress(line).await;
+                    caller.progress(line);
                 }
                 Incoming::Question(question, answer) => {
-                    let _ = answer.send(elicit::ask(&question, caller).await);
+                    let _ = answer.send(caller.elicit(&question).await);
                 }
             }
             deadline = Instant::now() + limit;
@@ -155,13 +148,13 @@ fn progress_line(progress: &ProgressNotificationParam) -> String {
 }
 
 /// If `error` wants the user to visit some pages first, asks them to. True if they accepted all.
-async fn visited_pages(error: &Error, caller: Caller<'_>) -> bool {
+async fn visited_pages(error: &Error, caller: &Caller) -> bool {
     let Kind::Rpc(URL_ELICITATION_REQUIRED, data) = &error.kind else {
         return false;
     };
     let pages = items(data, "elicitations");
     for page in pages {
-        if elicit::ask(page, caller).await["action"] != json!("accept") {
+        if caller.elicit(page).await["action"] != json!("accept") {
             return false;
         }
     }

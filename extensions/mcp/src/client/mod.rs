@@ -1,5 +1,6 @@
 //! One connection to a server.
 
+mod attend;
 mod dispatcher;
 mod exchange;
 mod http;
@@ -10,8 +11,8 @@ mod transport;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+pub(crate) use attend::{Key, Request, WaitingRequests};
 use dispatcher::{Dispatcher, Handler};
-pub(crate) use exchange::Caller;
 pub(crate) use method::Method;
 use parking_lot::Mutex;
 use process::Process;

@@ -7,5 +7,6 @@ mod files;
 mod http;
 mod listing;
 mod mock;
+mod questions;
 mod reference;
 mod support;

@@ -7,7 +7,7 @@ use rhai::{Dynamic, FnPtr, Map, Module, NativeCallContext as Context};
 use serde_json::{Value, json};
 use tenon_kit::host_api::{Caller, Error, METHODS, Method, Timing};
 
-use crate::{Fallible, call::current, shape::Shape, value};
+use crate::{Fallible, call::current, meter::Halt, shape::Shape, value};
 
 /// The methods whose arguments are passed on as they are, each with the parameters that they fill.
 const SIGNATURES: &[(&str, &[&str])] = &[
@@ -29,6 +29,12 @@ const SIGNATURES: &[(&str, &[&str])] = &[
     ("call_tool", &["name"]),
     ("call_tool", &["name", "args"]),
     ("dispatch", &["point", "event"]),
+    ("confirm", &["text"]),
+    ("choose", &["text", "choices"]),
+    ("ask_text", &["text"]),
+    ("ask_text", &["text", "choices"]),
+    ("notify", &["text"]),
+    ("set_status", &["text"]),
     ("emit", &["name"]),
     ("emit", &["name", "fields"]),
     ("broadcast", &["channel", "data"]),
@@ -172,7 +178,11 @@ fn call_method(name: &str, params: &Value) -> Fallible<Value> {
     } else {
         call.wait(pending)?
     };
-    result.map_err(|error| explain(name, error).into())
+    result.map_err(|error| match error {
+        // No `catch` may carry the script on without its answer.
+        Error::Agent(tenon_core::Error::Waiting) => call.halt(Halt::Failed(error.to_string())),
+        _ => explain(name, error).into(),
+    })
 }
 
 fn explain(name: &str, error: Error) -> String {

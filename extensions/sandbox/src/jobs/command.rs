@@ -19,6 +19,7 @@ const SHOWN_LINES: usize = 20;
 const OWN_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 77);
 
 pub(super) fn install(ext: &mut Installer, sessions: Arc<Sessions>) {
+    ext.contribute(tenon_kit::serving::CommandAudience::Admins);
     ext.command(
         "jobs",
         "List background jobs; stop NUMBER; open PORT, for your browser",

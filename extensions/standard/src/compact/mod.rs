@@ -201,6 +201,7 @@ impl Extension for Compaction {
                     Ok(on_failure.after_failure(event, &run).await)
                 },
             )
+            .contribute(tenon_kit::serving::CommandAudience::Private)
             .command(
                 "compact",
                 "Replace old messages with a summary; add what it should keep",

@@ -1,6 +1,7 @@
 //! The bundled extensions, in agents with a scripted model.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
+mod ask;
 mod budget;
 mod compaction;
 mod explore;

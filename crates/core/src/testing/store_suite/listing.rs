@@ -36,6 +36,8 @@ fn digest(user: &str, folder: &str, waits: bool) -> Digest {
         asks: Vec::new(),
         time: 1,
         expires: None,
+        question: None,
+        command: None,
     };
     Digest {
         parent: None,
