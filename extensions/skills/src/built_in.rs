@@ -23,6 +23,7 @@ pub(crate) fn skill() -> Skill {
         project: None,
         file: "(bundled)".into(),
         argument_hint: Some("[what it should do]".into()),
+        has_guards: false,
     }
 }
 
