@@ -125,6 +125,19 @@ impl Answers {
         let mut all = agent.contributions::<Self>();
         all.next().map(|(_, answers)| answers.clone())
     }
+
+    /// Whether all of `rules` are saved, for the session or for its project.
+    pub async fn has_saved(&self, rules: &[String], session: &str, options: &RunOptions) -> bool {
+        let mut saved = Vec::new();
+        for lasting in [Lasting::Session, Lasting::Project] {
+            saved.extend(
+                self.saved(lasting, session, options)
+                    .await
+                    .unwrap_or_default(),
+            );
+        }
+        rules.iter().all(|rule| saved.contains(rule))
+    }
 }
 
 impl std::ops::Deref for Answers {

@@ -102,6 +102,7 @@ impl Config {
             flags: self.setup.all_flags(),
             ..Origin::default()
         };
+        origin.flags.retain(|flag| !flag.is_unrecorded);
         for project in &self.projects {
             let root = project.root().to_string_lossy().into_owned();
             origin.projects.insert(root, project.digest()?);

@@ -62,11 +62,7 @@ impl Offer {
             session,
             options,
         } = &self.keeper;
-        let mut saved = Vec::new();
-        for lasting in [Lasting::Session, Lasting::Project] {
-            saved.extend(answers.saved(lasting, session, options).await.ok()?);
-        }
-        let are_saved = self.rules.iter().all(|rule| saved.contains(rule));
+        let are_saved = answers.has_saved(&self.rules, session, options).await;
         are_saved.then(|| self.approval())
     }
 

@@ -11,6 +11,8 @@ use pdf_extract::{Document as Pdf, PlainTextOutput, decode_text_string, output_d
 
 use crate::{Document, Kind, Label, Part, Text};
 
+const UNREADABLE: &str = "could not be read";
+
 /// The title and text of a PDF. A page that cannot be read is replaced by a note that says so.
 pub fn to_text(bytes: &[u8]) -> Result<Text, String> {
     Kind::Pdf.read(bytes).map(Text::from)
@@ -20,7 +22,7 @@ pub fn to_text(bytes: &[u8]) -> Result<Text, String> {
 pub fn pages(bytes: &[u8]) -> Result<Vec<Option<String>>, String> {
     let pages = Kind::Pdf.read(bytes)?.parts.into_iter();
     Ok(pages
-        .map(|page| page.remark.is_none().then_some(page.text))
+        .map(|page| (page.remark.as_deref() != Some(UNREADABLE)).then_some(page.text))
         .collect())
 }
 
@@ -39,7 +41,11 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Document, String> {
         return Err("the PDF has no text; it may be a scan".into());
     }
     let part = |(text, number): (Option<String>, usize)| Part {
-        remark: text.is_none().then(|| "could not be read".into()),
+        remark: match text.as_deref() {
+            None => Some(UNREADABLE.into()),
+            Some("") => Some("has no text; it may be a scan".into()),
+            Some(_) => None,
+        },
         ..Part::new(Some(Label::Page(number)), text.unwrap_or_default())
     };
     Ok(Document {

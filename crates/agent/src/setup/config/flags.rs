@@ -12,6 +12,9 @@ pub(crate) struct Flag {
     value: Value,
     /// The value is a list or a text that adds to the one below.
     appends: bool,
+    /// It stays out of the journal.
+    #[serde(skip)]
+    pub is_unrecorded: bool,
 }
 
 impl Setup {
@@ -29,6 +32,16 @@ impl Setup {
         self.with_flag(key, items.into(), true)
     }
 
+    /// As [`set`](Self::set), for a value that may hold a secret and guards nothing. It is not
+    /// journaled, so a run that another program resumes goes without it.
+    pub fn set_unrecorded(self, key: &[&str], value: Value) -> Self {
+        let mut setup = self.set(key, value);
+        if let Some(flag) = setup.flags.last_mut() {
+            flag.is_unrecorded = true;
+        }
+        setup
+    }
+
     /// Adds to the config's `instructions`, as `--instructions` does.
     pub fn add_instructions(self, text: &str) -> Self {
         self.with_flag(&["instructions"], text.into(), true)
@@ -40,6 +53,7 @@ impl Setup {
             key,
             value,
             appends,
+            is_unrecorded: false,
         });
         self
     }
@@ -77,6 +91,7 @@ impl Flag {
         match key[..] {
             ["ext", name, setting, ..]
                 if setting != "enabled"
+                    && !self.is_unrecorded
                     && merged.table_of(name).is_some_and(super::says_disabled) =>
             {
                 Err(SetupError::Invalid(format!(
