@@ -48,7 +48,9 @@ impl Found {
         owner: Owner,
         project: Option<&Project>,
     ) -> Result<Option<Self>, SetupError> {
-        let (name, script) = if files::is_there(&path.join(MANIFEST))? {
+        let (name, script) = if files::is_there(&path.join(MANIFEST))?
+            || files::is_there(&path.join(tenon_kit::bundled::Plugin::MANIFEST))?
+        {
             (path.file_name(), None)
         } else if Manifest::is_single_file(path) {
             (path.file_stem(), None)

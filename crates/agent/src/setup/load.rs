@@ -115,7 +115,14 @@ impl Config {
             self.merged
                 .locate(&ConfigError::new(key, "expected true or false"))
         })?;
-        if self.is_disabled(&found.name) {
+        let is_off = self.is_disabled(&found.name);
+        if found.is_plugin() && !is_off {
+            // The bundled extensions have taken its parts.
+            let data = self.plugin(found)?.data;
+            let made = tenon_kit::files::create_private_folder(&data);
+            made.map_err(|error| SetupError::at(&data, error))?;
+        }
+        if is_off || found.is_plugin() {
             return Ok(builder.with(Placeholder {
                 name: found.name.clone(),
                 source: Some(found.path.display().to_string()),

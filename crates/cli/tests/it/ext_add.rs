@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::symlink, process::Command};
 use crate::{ext_manage::listed, ext_test::GUARD, pty::Pty, support::*};
 
 /// Leaves `ran` in the project when it starts.
-fn process(sandbox: &Sandbox, folder: &str) {
+pub fn process(sandbox: &Sandbox, folder: &str) {
     let manifest = "command = ['sh', 'main.sh']\ntrust = 'observe'\n[permissions]\nwrite = ['$WORKSPACE']\nenv = ['SOME_TOKEN']";
     sandbox.write(&format!("{folder}/extension.toml"), manifest);
     let main = r#": > "$TENON_WORKSPACE/ran"; read -r line
@@ -27,14 +27,14 @@ fn git(sandbox: &Sandbox, args: &[&str]) -> String {
     String::from_utf8(ran.stdout).unwrap().trim().to_owned()
 }
 
-fn commit(sandbox: &Sandbox) -> String {
+pub fn commit(sandbox: &Sandbox) -> String {
     git(sandbox, &["init"]);
     git(sandbox, &["add", "."]);
     git(sandbox, &["commit", "-m", "Change"]);
     git(sandbox, &["rev-parse", "HEAD"])
 }
 
-fn url(sandbox: &Sandbox) -> String {
+pub fn url(sandbox: &Sandbox) -> String {
     format!("file://{}/repo.git", sandbox.work.display())
 }
 

@@ -1,6 +1,7 @@
 //! Changing a folder of extensions safely, for `new`, `add`, `remove`, `enable` and `disable`.
 
 use std::{
+    collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -8,7 +9,12 @@ use std::{
 use tempfile::{TempDir, TempPath};
 use tenon_agent::setup::{Project, Setup, Standing};
 
-use super::locations::{self, Location, exists_or_is_link};
+use super::{
+    candidate::Candidate,
+    copy,
+    locations::{self, Installed, Location, exists_or_is_link},
+    remove,
+};
 use crate::{exit::Failure, launch, terminal};
 
 const MAX_NAME_LENGTH: usize = 64;
@@ -188,7 +194,7 @@ pub fn install(
     change.apply(location, &paths, || {
         let staged = staging(&folder).map_err(|error| Failure::file_error(&folder, error))?;
         for name in &names {
-            super::copy::tree(&source.join(name), &staged.path().join(name), &|_| true)?;
+            copy::tree(&source.join(name), &staged.path().join(name), &|_| true)?;
         }
         for (done, (name, path)) in names.iter().zip(&paths).enumerate() {
             if let Err(error) = move_if_free(&staged.path().join(name), path) {
@@ -202,6 +208,56 @@ pub fn install(
         Ok(())
     })?;
     Ok(folder.join(main))
+}
+
+/// Puts `new` in the place of `old`, which goes into `backup`. Each name changes in one step, so a
+/// guard is never missing.
+pub fn replace(
+    change: &mut ChangeLock,
+    old: &Installed,
+    new: &Candidate,
+    backup: &Path,
+) -> Result<PathBuf, Failure> {
+    let folder = old.location.extensions();
+    let main = folder.join(&new.main);
+    let mut paths = [&main, &old.path]
+        .map(|it| locations::side_files(it))
+        .concat();
+    paths.extend([main.clone(), old.path.clone()]);
+    let mut seen = HashSet::new();
+    paths.retain(|path| seen.insert(path.clone()));
+    change.apply(&old.location, &paths, || {
+        let staged = staging(&folder).map_err(|error| Failure::file_error(&folder, error))?;
+        let staged = staged.path().join("new");
+        copy::tree(new.folder.path(), &staged, &|_| true)?;
+        for path in &paths {
+            let ready = staged.join(path.file_name().unwrap_or_default());
+            let failed = |error: io::Error| Failure::file_error(path, error);
+            match (exists_or_is_link(&ready), exists_or_is_link(path)) {
+                (true, true) => {
+                    exchange(&ready, path).map_err(failed)?;
+                    remove::move_into(&ready, backup)?;
+                }
+                (true, false) => move_if_free(&ready, path).map_err(failed)?,
+                (false, true) => remove::move_into(path, backup)?,
+                (false, false) => {}
+            }
+        }
+        Ok(())
+    })?;
+    Ok(main)
+}
+
+/// Where the file system cannot do it in one step, it takes three.
+fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    if renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).is_ok() {
+        return Ok(());
+    }
+    let aside = one.with_added_extension("old");
+    fs::rename(other, &aside)?;
+    fs::rename(one, other).inspect_err(|_| _ = fs::rename(&aside, other))?;
+    fs::rename(&aside, one)
 }
 
 /// On the same file system, under a name that is never loaded or hashed.

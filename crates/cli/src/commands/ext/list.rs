@@ -9,7 +9,7 @@ use tenon_agent::{
 };
 use tenon_text::one_line;
 
-use super::{add::Origin, check, locations};
+use super::{check, locations, source::Origin};
 use crate::{
     args::Common,
     exit::{Exit, Failure},

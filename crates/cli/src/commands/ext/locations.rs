@@ -105,7 +105,7 @@ pub fn extensions_in(folder: &Path) -> Vec<(String, PathBuf)> {
     let named = |path: PathBuf| {
         let name = if is_file(&path) {
             path.file_stem()
-        } else if is_process(&path) || !path.exists() {
+        } else if is_process(&path) || is_plugin(&path) || !path.exists() {
             path.file_name()
         } else {
             None
@@ -137,6 +137,10 @@ pub fn is_script(path: &Path) -> bool {
 
 pub fn is_process(path: &Path) -> bool {
     exists_or_is_link(&path.join(Manifest::FILE))
+}
+
+pub fn is_plugin(path: &Path) -> bool {
+    exists_or_is_link(&path.join(tenon_kit::bundled::Plugin::MANIFEST)) && !is_process(path)
 }
 
 /// Whether anything is at `path`, including a link that leads nowhere.

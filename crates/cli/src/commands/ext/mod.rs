@@ -1,22 +1,29 @@
 //! `tenon ext`.
 
 mod add;
+mod candidate;
 mod change;
 mod check;
 mod config_file;
 mod copy;
+mod difference;
 #[cfg(feature = "server")]
 mod editor;
 mod git;
+mod grants;
 mod isolated;
 mod list;
 mod locations;
 mod new;
+mod offers;
 mod packages;
 mod remove;
+mod snapshot;
+mod source;
 mod switch;
 mod target;
 mod test;
+mod update;
 
 use std::path::PathBuf;
 
@@ -45,6 +52,8 @@ pub enum Command {
     Add(add::Args),
     /// Install the Python and npm packages that extensions declare
     Packages(Target),
+    /// Fetch newer versions, after showing what changed
+    Update(update::Args),
     /// Take one out, with its settings
     Remove(remove::Args),
     /// Switch one on
@@ -69,6 +78,7 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
             Command::New(args) => new::run(common, setup, &args).await,
             Command::Add(args) => add::run(common, setup, &args).await,
             Command::Packages(args) => packages::run(common, setup, args.target.as_deref()).await,
+            Command::Update(args) => update::run(common, setup, &args).await,
             Command::Remove(args) => remove::run(common, setup, &args),
             Command::Enable(args) => switch::run(common, setup, &args, true).await,
             Command::Disable(args) => switch::run(common, setup, &args, false).await,

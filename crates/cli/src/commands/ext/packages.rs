@@ -49,7 +49,7 @@ pub fn is_unconfined(config: &Config, name: &str) -> bool {
 
 /// Installs what the extension at `path` declares, and gives each package with its version.
 pub async fn install(path: &Path, unconfined: bool) -> Result<Vec<String>, Failure> {
-    if locations::is_script(path) {
+    if locations::is_script(path) || locations::is_plugin(path) {
         return Ok(Vec::new());
     }
     let manifest = Manifest::read(path).map_err(Failure::usage)?;

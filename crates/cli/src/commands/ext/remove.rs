@@ -13,7 +13,7 @@ use super::{
     config_file::ConfigFile,
     copy,
     isolated::private_folder,
-    locations::{self, exists_or_is_link},
+    locations::{self, Location, exists_or_is_link},
     switch,
 };
 use crate::{
@@ -33,7 +33,10 @@ pub struct Args {
 
 pub fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure> {
     let name = &args.name;
-    let (installed, bundled) = switch::named(setup, name)?;
+    let (installed, bundled) = match switch::named(setup, name) {
+        Ok(named) => named,
+        Err(unknown) => return remove_leftovers(common, setup, name, unknown),
+    };
     let is_bundled = bundled.is_some();
     let is_name_shared = is_bundled || installed.len() > 1;
     let mut removable = installed
@@ -80,9 +83,7 @@ pub fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure>
     paths.extend(locations::side_files(path));
     paths.retain(|path| exists_or_is_link(path));
 
-    let removed = setup.folders().data.join("removed");
-    let backup =
-        backup_folder(&removed, name).map_err(|error| Failure::file_error(&removed, error))?;
+    let backup = backup_folder(setup, name)?;
     for (number, (_, config)) in (1..).zip(&configs) {
         let before = backup.join(format!("config-{number}.toml"));
         copy::file(&config.path, &before).map_err(|error| Failure::file_error(&before, error))?;
@@ -125,14 +126,44 @@ pub fn run(common: &Common, setup: &Setup, args: &Args) -> Result<Exit, Failure>
 }
 
 /// A new folder that only its user can enter, since settings may be secret.
-fn backup_folder(removed: &Path, name: &str) -> io::Result<PathBuf> {
-    fs::create_dir_all(removed)?;
+pub fn backup_folder(setup: &Setup, name: &str) -> Result<PathBuf, Failure> {
+    let removed = setup.folders().data.join("removed");
     let prefix = format!("{name}-{}-", chrono::Local::now().format("%Y%m%d"));
-    Ok(private_folder(removed, &prefix)?.keep())
+    let made = fs::create_dir_all(&removed).and_then(|()| private_folder(&removed, &prefix));
+    Ok(made.map_err(|it| Failure::file_error(&removed, it))?.keep())
+}
+
+/// Takes out the tables of an extension whose files were deleted by hand. `unknown` is the failure
+/// if there is none.
+fn remove_leftovers(
+    common: &Common,
+    setup: &Setup,
+    name: &str,
+    unknown: Failure,
+) -> Result<Exit, Failure> {
+    switch::refuse_if_managed(setup, name)?;
+    let mut change = ChangeLock::begin(setup);
+    let mut edited = Vec::new();
+    for layer in switch::layers(common, setup, &Location::user(setup)) {
+        let mut config = ConfigFile::read(&layer.config())?;
+        config.retain(name, |_| false);
+        if config.is_changed() {
+            let before = backup_folder(setup, name)?.join("config.toml");
+            copy::file(&config.path, &before).map_err(|it| Failure::file_error(&before, it))?;
+            change.apply(&layer, &[layer.config()], || config.save())?;
+            edited.push(config.path.display().to_string());
+        }
+    }
+    if edited.is_empty() {
+        return Err(unknown);
+    }
+    let text = format!("Removed [ext.{name}] from {}", edited.join(" and "));
+    common.print(&json!({ "name": name, "configs": edited }), &text)?;
+    Ok(Exit::Done)
 }
 
 /// A link is moved, and what it leads to is left alone.
-fn move_into(path: &Path, folder: &Path) -> Result<(), Failure> {
+pub fn move_into(path: &Path, folder: &Path) -> Result<(), Failure> {
     let name = path.file_name().unwrap_or_default();
     match fs::rename(path, folder.join(name)) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}

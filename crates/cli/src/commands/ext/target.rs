@@ -64,7 +64,7 @@ fn by_path(setup: &Setup, target: &Path) -> Result<Vec<Found>, Failure> {
     }
     let path = owning_extension(&absolute(target)?);
     let mut paths = vec![path.clone()];
-    if !locations::is_file(&path) && !locations::is_process(&path) {
+    if !locations::is_file(&path) && !locations::is_process(&path) && !locations::is_plugin(&path) {
         let inside = locations::offered_in(&path).into_iter();
         paths = inside.map(|(_, path)| path).collect();
     }
