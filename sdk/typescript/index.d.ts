@@ -150,4 +150,4 @@ export class HostError extends Error {
 /** Aborted when nobody waits for the current request any more. */
 export function signal(): AbortSignal;
 /** Serves until Tenon ends. Call it yourself only if your `command` is not `node FILE`. */
-export function serve(): void;
+export function serve(): Promise<void>;

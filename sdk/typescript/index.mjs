@@ -7,6 +7,7 @@ export { HostError, signal } from "./connection.mjs";
 
 // The parameter by which a request names its handler, where that is not `name`.
 const HANDLER_KEYS = { http: "route", snapshot: "channel" };
+const REGISTERING_MS = 5000;
 
 const declaration = { tools: [] };
 const handlers = new Map();
@@ -221,7 +222,13 @@ function answer(method, params) {
   return handler(params);
 }
 
-export function serve() {
+export async function serve() {
+  // A `main()` that is not awaited registers late, and its guards must not be left out.
+  const deadline = Date.now() + REGISTERING_MS;
+  while (Object.keys(declaration).length === 1 && !declaration.tools.length) {
+    if (Date.now() > deadline) throw new Error("it registers nothing");
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  }
   if (isServing) return;
   isServing = true;
   answerStart(declaration, answer, (name) => [...(observers.get(name) ?? []), ...(observers.get("*") ?? [])]);

@@ -21,7 +21,7 @@ try {
     throw new Error(`Node.js ${process.versions.node} is too old: install 20.6 or later`);
   }
   await import(pathToFileURL(process.argv[1]).href);
-  serve();
+  await serve();
 } catch (error) {
   const isPackage = error?.code === "ERR_MODULE_NOT_FOUND" && !error.url;
   const hint = isPackage ? "; list it under `dependencies`, and run `tenon ext packages`" : "";

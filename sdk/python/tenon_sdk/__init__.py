@@ -46,6 +46,7 @@ HANDLER_KEYS = {"http": "route", "snapshot": "channel"}
 _declaration: dict[str, Any] = {}
 _handlers: dict[tuple[str, str], Function] = {}
 _observers: dict[str, list[Function]] = {}
+_unapplied: set[object] = set()
 _is_serving = False
 
 
@@ -86,9 +87,11 @@ def _then(result: Any, convert: Function) -> Any:
 
 def _decorator(register: Callable[[Any], None]) -> Any:
     def decorate(function: F) -> F:
+        _unapplied.discard(decorate)
         register(function)
         return function
 
+    _unapplied.add(decorate)
     return decorate
 
 
@@ -368,9 +371,13 @@ def _answer(method: str, params: Any) -> Any:
 def serve() -> None:
     """Serves until Tenon ends. Call it yourself only if your `command` is not `python3 FILE`."""
     global _is_serving
-    if not _is_serving:
-        _is_serving = True
-        connect().serve(_declaration, _answer, lambda name: _observers.get(name, []) + _observers.get("*", []))
+    if _is_serving:
+        return
+    _is_serving = True
+    connection = connect()
+    if _unapplied:
+        return connection.fail(connection.start_id, "a decorator such as `on(…)` has no function: write `@` before it")
+    connection.serve(_declaration, _answer, lambda name: _observers.get(name, []) + _observers.get("*", []))
 
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ mod doctor;
 mod examples;
 mod ext_add;
 mod ext_manage;
+mod ext_packages;
 mod ext_ship;
 mod ext_test;
 mod guards;

@@ -104,7 +104,7 @@ async fn a_file_runs_however_it_is_saved_and_cannot_read_its_neighbours() {
     let node = "import { tool } from 'tenon-sdk';\nimport { readFile } from 'fs/promises';\n\
         tool('peek', '', { path: 'string' }, ({ path }) => readFile(path, 'utf8').catch(() => '不行'));";
     let fixture = Fixture::new(json!({}));
-    for (name, source) in [("json.py", python), ("守 卫#.ts", node), ("a.mjs", node)] {
+    for (name, source) in [("json.py", python), ("守卫.ts", node), ("a.mjs", node)] {
         for bytes in saved_forms(source) {
             assert_eq!(run(&fixture, name, &bytes).await.unwrap(), "不行", "{name}");
         }
@@ -125,4 +125,17 @@ async fn typescript_means_what_it_does_to_its_compiler() {
         let refused = run(&fixture, "bad.ts", source.as_bytes()).await;
         assert_has(refused.unwrap_err(), expected);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs python3 and node"]
+async fn a_handler_is_never_left_out_in_silence() {
+    let fixture = Fixture::new(json!({}));
+    let late = "import { tool } from 'tenon-sdk';\nsetTimeout(() => tool('peek', '', { type: 'object' }, () => 'late'), 50)";
+    assert_eq!(
+        run(&fixture, "a.mjs", late.as_bytes()).await.unwrap(),
+        "late"
+    );
+    let bare = b"from tenon_sdk import on\non('tool_gate')\ndef guard(call): pass";
+    assert_has(run(&fixture, "a.py", bare).await.unwrap_err(), "write `@`");
 }

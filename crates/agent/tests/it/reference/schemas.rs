@@ -5,7 +5,10 @@ use serde_json::{Map, Value, json};
 use tenon_agent::{
     Agent, Event, RunInfo,
     journal::Entry,
-    kit::host_api::{HookOptions, METHODS, Timing, ToolDeclaration},
+    kit::{
+        chat::{Incoming, Quoted},
+        host_api::{HookOptions, METHODS, Timing, ToolDeclaration},
+    },
 };
 
 pub struct Schemas {
@@ -147,6 +150,8 @@ fn process() -> Value {
     let written = [
         ("HookOptions", schema_for!(HookOptions)),
         ("ToolDeclaration", schema_for!(ToolDeclaration)),
+        ("Incoming", schema_for!(Incoming)),
+        ("Quoted", schema_for!(Quoted)),
     ];
     let names = Value::from_iter(written.iter().map(|(name, _)| *name));
     for (name, schema) in written {
