@@ -236,7 +236,7 @@ async fn tool_args_changes_what_runs_and_the_result_is_validated() {
     assert_eq!(seen.history[1..3], ["model: write(a)", "Ran: write b ok"]);
 
     let seen = work::<ToolArgs>(ToolArgsReply::args(json!({})), json!({ "args": {} })).await;
-    let expected = r#"Invalid!: Invalid call: "path" is a required property"#;
+    let expected = r#"Invalid!: Invalid call: "path" is a required property. Valid arguments: path (string, required)"#;
     assert_eq!((&*seen.history[2], seen.ran.len()), (expected, 0));
 }
 

@@ -88,9 +88,9 @@ async fn each_bad_call_gets_its_own_error_in_call_order() {
     let expected = [
         "Ran: read a ok",
         "UnknownTool!: There is no tool `wrte`; did you mean `write`?",
-        r#"Invalid!: Invalid call: path: 1 is not of type "string""#,
+        r#"Invalid!: Invalid call: path: 1 is not of type "string". Valid arguments: path (string, required)"#,
         "Invalid!: Invalid call: cut off",
-        "Invalid!: Invalid call: the arguments must be a JSON object",
+        "Invalid!: Invalid call: the arguments must be a JSON object. Valid arguments: path (string, required)",
         "Ran!: no such file",
         "Ran!: The tool panicked: bang",
     ];

@@ -69,7 +69,8 @@ pub(super) fn remark(
     let above = usize::try_from(line - 1).ok()?;
     let header = match (Kind::of(&path.to_string_lossy(), sample)?, converted) {
         (Kind::Notebook, Some(_)) => {
-            let advice = "The file itself is JSON: to edit a cell, use grep to see how it is spelled there.";
+            let advice =
+                "The file itself is JSON: to edit a cell, use grep to see how it is spelled there.";
             return Some(advice.into());
         }
         (Kind::Csv, _) if above > 0 => {

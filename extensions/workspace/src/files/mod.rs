@@ -1,5 +1,7 @@
 //! `write_file`, and what it shares with `read_file` and `edit_file`.
 
+#[cfg_attr(not(feature = "documents"), path = "no_documents.rs")]
+mod document;
 mod edit;
 pub(crate) mod encoding;
 mod nearest;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    encoding,
+    document, encoding,
     revision::{LARGEST_HASHED, Revision},
 };
 use tenon_kit::{
@@ -25,6 +25,8 @@ const LARGEST_COUNTED: u64 = 256 << 20;
 
 pub(super) enum Page {
     Text(Text),
+    /// The text that was taken from a PDF or the like, which is not all that the file holds.
+    Document(Text),
     Image(&'static str, Vec<u8>),
 }
 
@@ -45,8 +47,12 @@ impl Text {
         self.body
     }
 
-    /// The same with its number and a tab before each line.
-    pub(super) fn numbered(self) -> String {
+    /// The same with its number and a tab before each line, and the file's length after its last page.
+    pub(super) fn numbered(mut self) -> String {
+        if self.next.is_none() && self.first_line > 1 {
+            let last = self.first_line - 1 + self.body.lines().count() as u64;
+            self.remarks.push(format!("The file has {last} lines."));
+        }
         let lines = (self.first_line..).zip(self.body.split_inclusive('\n'));
         let lines = lines.map(|(number, line)| format!("{number}\t{line}"));
         let body = lines.collect();
@@ -136,6 +142,12 @@ impl<'a> Source<'a> {
             self.rest.take(largest_image).read_to_end(&mut self.start)?;
             return Ok(Page::Image(media_type, self.start));
         }
+        let remark = |text: Option<&str>| document::remark(self.path, sample, text, window.line);
+        if let Some(converted) = document::text(self.path, sample, stop)? {
+            let mut page = text(converted.as_bytes(), window, converted.len() as u64)?;
+            page.remarks.splice(..0, remark(Some(&converted)));
+            return Ok(Page::Document(page));
+        }
         if let Some(kind) = encoding::binary_kind(sample) {
             return Err(io::Error::other(format!(
                 "it is a binary file ({kind}, {size} bytes), not text"
@@ -146,6 +158,7 @@ impl<'a> Source<'a> {
         let rest = Cancellable(self.rest.take(unread), stop);
         let bytes = encoding::as_utf8(self.start.as_slice().chain(rest), encoding);
         let mut page = text(BufReader::new(bytes), window, size)?;
+        page.remarks.splice(..0, remark(None));
         if encoding::is_guess(encoding) {
             let remark = format!("The file is not UTF-8. It was read as {}.", encoding.name());
             page.remarks.push(remark);
@@ -214,10 +227,6 @@ fn text(mut reader: impl BufRead, window: &Window, size: u64) -> io::Result<Text
                 "Line {line} of {length} is cut here. Go on with offset={line} and column={column}."
             )
         });
-    } else if first_line > 1 {
-        remarks.push(format!(
-            "Lines {first_line} to {last_line} of {last_line} are shown."
-        ));
     }
     Ok(Text {
         body,

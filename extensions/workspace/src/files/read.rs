@@ -34,8 +34,7 @@ pub(crate) struct ReadFile {
 
 impl Action for ReadFile {
     const NAME: &'static str = "read_file";
-    const DESCRIPTION: &'static str =
-        "Read a text file or an image. The number and tab before each line are not in the file.";
+    const DESCRIPTION: &'static str = "Read a text file or an image. It also reads PDFs, Office files and notebooks. Line numbers are not part of the text.";
 
     fn profile() -> ToolProfile {
         ToolProfile::new(ToolKind::ReadsFiles)
@@ -64,7 +63,7 @@ impl Action for ReadFile {
                 let revision = source.revision();
                 let output = match source.page(&window, largest_image(&run), stop) {
                     Ok(Page::Text(text)) if may_number(&run, &text.body) => text.numbered().into(),
-                    Ok(Page::Text(text)) => text.plain().into(),
+                    Ok(Page::Text(text) | Page::Document(text)) => text.plain().into(),
                     Ok(Page::Image(media_type, bytes)) => Image::new(media_type, &bytes).into(),
                     Err(error) => return Err(failed(error)),
                 };

@@ -188,6 +188,7 @@ impl Knowledge {
         let result = results.find(|result| result.id == note.call);
         let (text, next) = match page {
             Page::Text(text) => (text.body, text.next),
+            Page::Document(_) => return Err(Ignorance::Withheld),
             Page::Image(..) => (String::new(), None),
         };
         match result {

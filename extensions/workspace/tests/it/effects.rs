@@ -171,7 +171,7 @@ async fn calls_of_one_message_build_on_each_other() {
         ("read_file", json!({"path": "f"})),
     ]);
     let project = Project::of(builder(&model).on(async |_: &ToolGate| Ok(Verdict::Pass)));
-    assert_eq!(project.results().await[3].content.text(), "one two");
+    assert_eq!(project.results().await[3].content.text(), "1\tone two");
 }
 
 #[tokio::test]

@@ -55,7 +55,7 @@ async fn the_model_gets_numbered_lines_and_the_length_within_the_budget() {
     let results = project.results().await;
     let [whole, end, blank] = [0, 1, 2].map(|index| results[index].content.text());
     assert_eq!(whole, "1\ta\r\n2\t\n3\t三");
-    assert_eq!(end, "3\t三\n[Lines 3 to 3 of 3 are shown.]");
+    assert_eq!(end, "3\t三\n[The file has 3 lines.]");
     has(&blank, " of 90000 are shown");
     assert!(blank.len() < 48_000);
 }
@@ -163,4 +163,23 @@ async fn what_is_not_a_text_file_is_refused_with_the_cause() {
             cause,
         );
     }
+}
+
+#[cfg(feature = "documents")]
+#[tokio::test]
+async fn a_notebook_is_read_as_cells_and_cannot_be_overwritten_from_them() {
+    use tenon_core::testing::{ScriptedModel, Turn};
+    let model = ScriptedModel::new([
+        Turn::call("read_file", json!({"path": "a.ipynb"})),
+        Turn::call("write_file", json!({"path": "a.ipynb", "content": "{}"})),
+        Turn::text("Done."),
+    ]);
+    let cell = json!({"cell_type": "code", "source": ["draw()"], "outputs": []});
+    let notebook = json!({"nbformat": 4, "metadata": {}, "cells": [cell]}).to_string();
+    let project = Project::of(builder(&model));
+    let results = project.put("a.ipynb", &notebook).results().await;
+    let shown = results[0].content.text();
+    assert!(shown.contains("draw()") && !shown.contains("cell_type"));
+    has(&results[1].content.text(), "would be lost");
+    assert_eq!(project.text("a.ipynb"), notebook);
 }

@@ -22,7 +22,7 @@ async fn offered(workspace: Workspace, table: Value) -> Vec<String> {
     let size = |tool: &tenon_core::model::ToolSpec| {
         tool.description.len() + tool.parameters.to_string().len()
     };
-    assert!(tools.iter().map(|tool| size(tool)).sum::<usize>() < 2300);
+    assert!(tools.iter().map(|tool| size(tool)).sum::<usize>() < 3300);
     tools.iter().map(|tool| tool.name.clone()).collect()
 }
 
