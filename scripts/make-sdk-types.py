@@ -54,8 +54,8 @@ class Model:
             fields = sorted(params["properties"].items(), key=lambda it: it[0] not in params["required"])
             self.define(camel(name) + "Params", params | {"properties": dict(fields)})
             self.callbacks[name] = callback | {"result": self.named(camel(name) + "Result", callback["result"])}
-        roots = [name for name in self.types if name.endswith(("Reply", "Params"))] + process["written"]
-        self.written = self.reached_from(roots)
+        replies = [camel(name) + "Reply" for name in self.points]
+        self.written = self.reached_from(replies + [camel(name) + "Params" for name in self.callbacks] + process["written"])
 
     def variants(self, suffix: str, document: Schema) -> list[str]:
         tagged = [it for it in document["oneOf"] if "const" in it["properties"]["type"]]
@@ -188,8 +188,8 @@ def python_types(model: Model) -> Iterator[str]:
     yield "class On:"
     overloads = [(f"Literal[{it!r}], **options: Unpack[HookOptions]", f"{camel(it)}, {camel(it)}Reply | None") for it in model.points]
     overloads += [(f"Literal[{it!r}]", f"{camel(it)}Event, object") for it in model.events]
-    for params, types in [*overloads, ("str, **options: Unpack[HookOptions]", "Any, Any")]:
-        yield f"    @overload\n    def __call__(self, name: {params}) -> Decorator[{types}]: ..."
+    for first, types in [*overloads, ("str, **options: Unpack[HookOptions]", "Any, Any")]:
+        yield f"    @overload\n    def __call__(self, name: {first}) -> Decorator[{types}]: ..."
     for name, prefix in [("Host", "def"), ("AsyncHost", "async def")]:
         yield f"\nclass {name}:"
         for method, callback in model.callbacks.items():
@@ -202,9 +202,11 @@ def python_types(model: Model) -> Iterator[str]:
 
 def python_tables(model: Model) -> Iterator[str]:
     objects = [it for name, it in model.types.items() if "properties" in it and not name.endswith(("Reply", "Params"))]
-    optional = {key for it in objects for key in it["properties"] if key not in it["required"]}
-    yield f'"""{NOTICE}"""\n\n# Fields that Tenon leaves out where they are unset.'
-    yield f"OPTIONAL = {json.dumps(' '.join(sorted(optional)))}.split()"
+    shapes = {(" ".join(sorted(set(it["required"]))), " ".join(sorted(it["properties"].keys() - it["required"]))) for it in objects}
+    yield f'"""{NOTICE}"""\n\n# Of each object: the fields that are always there, and those that may be left out.'
+    yield "SHAPES = ["
+    yield from (f'    ("{required}", "{optional}"),' for required, optional in sorted(shapes) if optional)
+    yield "]"
     yield f"SLOW = {json.dumps([name for name, it in model.callbacks.items() if it['is_slow']])}"
     yield "PARAMETERS: dict[str, list[str]] = {"
     yield from (f'    "{name}": {json.dumps(list(model.params(name)["properties"]))},' for name in model.callbacks)
@@ -253,10 +255,12 @@ def main() -> None:
     }.items():
         file = ROOT / "sdk" / path
         text = "\n".join(lines) + "\n"
-        if "--check" not in sys.argv:
-            file.write_text(text)
-        elif file.read_text() != text:
+        # An untouched file makes cargo build nothing again.
+        if file.exists() and file.read_text() == text:
+            continue
+        if "--check" in sys.argv:
             sys.exit(f"sdk/{path} is stale: run scripts/make-sdk-types.py")
+        file.write_text(text)
 
 
 if __name__ == "__main__":

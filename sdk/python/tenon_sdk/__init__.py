@@ -281,7 +281,9 @@ class Chat:
 
     def send(self, function: Callable[[types.ChatSend], T]) -> Callable[[types.ChatSend], T]:
         """Sends a reply. Give `{"retry": True}` if the platform cannot be reached just now."""
-        _handle("chat_send", "", function)
+        unset = dict.fromkeys(["text", "reply_to", "image"])
+        handler: Function = function
+        _handle("chat_send", "", lambda params: handler(Object(unset, **params)))
         return function
 
     def poll(self, function: Callable[[], T]) -> Callable[[], T]:

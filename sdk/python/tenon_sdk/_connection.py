@@ -11,7 +11,7 @@ from collections import deque
 from contextvars import ContextVar
 from queue import SimpleQueue
 
-from ._tables import OPTIONAL, SLOW
+from ._tables import SHAPES, SLOW
 from ._workers import Workers, start_thread
 
 TYPE_CHECKING = False
@@ -50,8 +50,11 @@ class Object(dict):  # type: ignore[type-arg]
 
     def __getattr__(self, name: str) -> Any:
         key = name[:-1] if name.endswith("_") else name
-        if key in self or key in OPTIONAL:
-            return self.get(key)
+        if key in self:
+            return self[key]
+        for required, optional in SHAPES:
+            if key in optional.split() and set(required.split()) == self.keys() - optional.split():
+                return None
         raise AttributeError(f"there is no field `{name}`, only: {', '.join(self)}")
 
 

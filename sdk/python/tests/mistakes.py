@@ -12,7 +12,7 @@ async def guard(call: ToolGate) -> ToolGateReply | None:
     print(call.nmae)  # type: ignore[attr-defined]
     if call.read_only:
         return {"deny": "no", "humanonly": True}  # type: ignore[return-value]
-    return {"deny": 1}  # type: ignore[typeddict-item]
+    return {"deny": 1}  # type: ignore[return-value]
 
 
 @on("tool_gate")  # type: ignore[arg-type]

@@ -26,7 +26,7 @@ def guard(call):
     if how == "exit":
         sys.exit(0)
     if how == "typo":
-        return None if call.nmae else {}
+        return call.run.channel or call.run.parent or call.tool
     if how == "odd":
         return {1, 2}
     if how == "huge":
