@@ -103,7 +103,8 @@ pub fn as_json(level: Level, source: &str, message: &str, fields: Map<String, Va
 impl Subscriber for Log {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
         let is_from_extension = metadata.fields().field("extension").is_some();
-        let is_shown = is_from_extension || SERVICE.get().is_some();
+        let is_notice = metadata.target() == tenon_agent::store::NOTICE;
+        let is_shown = is_from_extension || is_notice || SERVICE.get().is_some();
         let level = self.level.or(is_shown.then_some(Level::INFO));
         // Only the SDK knows that a worker has lost Temporal.
         let is_from_temporal =

@@ -70,6 +70,7 @@ mod tool;
 pub mod trace;
 mod transcript;
 mod turn;
+pub mod usage;
 
 pub use agent::{Agent, AgentBuilder, ExtensionInfo, Limits};
 pub use approval::{ApprovalRequest, Ask, Decision};

@@ -21,7 +21,6 @@ pub mod shell;
 pub mod small_model;
 pub mod trace;
 pub mod tree;
-pub mod usage;
 mod variables;
 pub mod wildcard;
 

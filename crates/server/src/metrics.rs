@@ -9,8 +9,7 @@ use prometheus::{
 use serde::Serialize;
 use serde_json::json;
 use tenon_agent::{
-    Agent, CallStatus, Event, RunEnd, event::Observed, hook::Tally, journal::UsageRecord,
-    kit::usage,
+    Agent, CallStatus, Event, RunEnd, event::Observed, hook::Tally, journal::UsageRecord, usage,
 };
 use tenon_runtime::is_cut_off;
 

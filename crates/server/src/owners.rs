@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tenon_agent::{
     Scope, Session, Store, User,
     serving::{ADMIN, Refusal},
-    store::{Filter, SessionSummary, Space, StoreError},
+    store::{SessionSummary, Space, StoreError},
 };
 
 /// No extension can have this name.
@@ -22,7 +22,7 @@ fn space(session: &str) -> Space {
 
 /// A store lists a session under its latest run's user. These are a user's sessions that an admin
 /// has written in too.
-fn shared_with_admins(user: &str) -> Space {
+pub(crate) fn shared_with_admins(user: &str) -> Space {
     Space::new(Scope::User, user, NAMESPACE)
 }
 
@@ -107,36 +107,4 @@ pub(crate) async fn assign(store: &dyn Store, id: &str, user: &User) -> Result<(
         .swap_state(&space(id), OWNER, None, Some(&user.id))
         .await?;
     is_new.then_some(()).ok_or_else(|| unknown(id))
-}
-
-/// At most `most` of the sessions that `user` sees, the one changed last first.
-pub(crate) async fn list(
-    store: &Arc<dyn Store>,
-    user: &User,
-    most: usize,
-) -> Result<Vec<SessionSummary>, Refusal> {
-    let mut filter = Filter::default();
-    filter.user = (!user.has_role(ADMIN)).then(|| user.id.clone());
-    let mut sessions = store.sessions(&filter).await?;
-    sessions.retain(|session| session.digest.parent.as_ref().is_none_or(String::is_empty));
-    if filter.user.is_none() {
-        sessions.truncate(most);
-        return Ok(sessions);
-    }
-    for id in store.state_keys(&shared_with_admins(&user.id)).await? {
-        sessions.extend(
-            store
-                .session(&id)
-                .await?
-                .filter(|session| session.digest.user != filter.user),
-        );
-    }
-    sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));
-    let mut own = Vec::new();
-    for session in sessions {
-        if own.len() < most && owner(&**store, &session.id).await?.as_ref() == Some(&user.id) {
-            own.push(session);
-        }
-    }
-    Ok(own)
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::ConfigError;
 
@@ -10,28 +11,47 @@ use crate::phrases::Language;
 /// They share one stored record, which each message of the group rewrites.
 const MOST_CONTEXT_MESSAGES: usize = 500;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
+    /// The language of Tenon's own replies.
+    #[schemars(extend("x-zh" = "Tenon 自身回复所用的语言。"))]
     pub language: Language,
+    /// Users with no quota, who may approve calls.
+    #[schemars(extend("x-zh" = "不受配额限制、可以审批调用的用户。"))]
     pub admins: Vec<String>,
+    /// Words that it answers to in a group.
+    #[schemars(extend("x-zh" = "在群聊中触发回复的词。"))]
     pub keywords: Vec<String>,
+    /// How many messages are kept for each group.
+    #[schemars(extend("x-zh" = "每个群保留多少条消息。"))]
     pub context_messages: usize,
+    /// The most images for each message.
+    #[schemars(extend("x-zh" = "每条消息最多的图片数。"))]
     pub max_images: usize,
+    /// How long a session may be idle.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String", extend("x-zh" = "会话闲置多久后归档。"))]
     pub archive_after: Duration,
+    /// How long a reply waits for a connection.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String", extend("x-zh" = "回复等待连接的最长时间。"))]
     pub reply_lifetime: Duration,
+    /// The time between answers to one person's pokes.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String", extend("x-zh" = "回应同一人戳一戳的最短间隔。"))]
     pub poke_interval: Duration,
+    #[schemars(extend("x-zh" = "配额，0 表示不限。"))]
     pub quota: Quota,
 }
 
 /// 0 is no limit.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Quota {
+    /// How long until it starts again.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String", extend("x-zh" = "配额重置的周期。"))]
     pub period: Duration,
     pub user_messages: u64,
     pub group_messages: u64,

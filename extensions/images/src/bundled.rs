@@ -7,5 +7,6 @@ use crate::Images;
 /// Its row of the catalogue.
 pub fn description() -> Description {
     Description::new("images", "Scales images to what models take")
+        .settings::<crate::Images>()
         .adds(|agent, _| Ok(agent.with(Images::default())))
 }

@@ -7,6 +7,7 @@
 pub mod bundled;
 mod scale;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, Extension, Hook, Installer, Part,
@@ -18,10 +19,14 @@ use tenon_kit::budget::ScalesImages;
 const PRIORITY: i32 = 900;
 
 /// The extension `images`. The defaults suit every provider, also in a request with many images.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Images {
+    /// The most pixels along an image's longer side.
+    #[schemars(extend("x-zh" = "图片长边的最大像素数。"))]
     max_side: u32,
+    /// The most bytes of one image.
+    #[schemars(extend("x-zh" = "单张图片的最大字节数。"))]
     max_bytes: usize,
 }
 

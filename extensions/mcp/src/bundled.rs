@@ -33,6 +33,7 @@ pub fn description() -> Description {
     };
     let [shared, local] = claude_settings(&policy::KEYS);
     Description::new("mcp", "Offers the tools of MCP servers")
+        .settings::<crate::config::Table>()
         .admin_tools(&["mcp__*"])
         .project_file(file)
         .project_file(shared)

@@ -14,6 +14,7 @@ use crate::SkillMemory;
 /// Memory is on when its table is set.
 pub fn description() -> Description {
     Description::new("memory", "Remembers each user from one session to the next")
+        .settings::<crate::provider::Config>()
         .needs_table()
         .path("path")
         .protected_folder(folder)

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Hook, Installer, Outcome, Run, RunEnd,
@@ -34,12 +35,20 @@ pub struct SkillMemory {
     installed: Option<(Arc<Memory>, Arc<Schedule>)>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// The folder that it is kept in.
+    #[schemars(extend("x-zh" = "存放记忆的文件夹。"))]
     path: Option<PathBuf>,
+    /// The curator's preset.
+    #[schemars(extend("x-zh" = "整理记忆所用的模型预设。"))]
     model: Option<String>,
+    /// The curator starts after this many of a user's runs; with 0, only when asked.
+    #[schemars(extend("x-zh" = "每位用户运行多少次后整理一次；0 表示只在要求时整理。"))]
     every: Option<usize>,
+    /// The most that memory adds to the system prompt.
+    #[schemars(extend("x-zh" = "记忆最多向系统提示词添加多少 token。"))]
     max_tokens: Option<u64>,
 }
 

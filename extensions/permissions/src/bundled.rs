@@ -8,7 +8,8 @@ use crate::foreign::{self, Imported};
 /// The rules protect the program's and the other extensions' own folders, and include those of
 /// Claude Code's and Codex's files.
 pub fn description() -> Description {
-    let description = Description::new("permissions", "Allows, asks about or denies each call");
+    let description = Description::new("permissions", "Allows, asks about or denies each call")
+        .settings::<crate::extension::Config>();
     foreign::FILES
         .into_iter()
         .fold(description, Description::project_file)

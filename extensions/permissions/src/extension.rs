@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::point::{Approval, ApprovalReply, Context, ContextReply, Informer, ToolGate};
 use tenon_core::{BoxError, ConfigError, Extension, Hook, Installer, Run, ToolProfile};
@@ -37,13 +38,20 @@ pub struct Permissions {
     handle: PermissionsHandle,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// Calls that run without a question, such as `bash(git status)`.
+    #[schemars(extend("x-zh" = "无需询问即可执行的调用，如 bash(git status)。"))]
     allow: Vec<String>,
+    /// Calls that wait for a person.
+    #[schemars(extend("x-zh" = "需要人工确认的调用。"))]
     ask: Vec<String>,
+    /// Calls that never run, such as `read_file(**/.env)`.
+    #[schemars(extend("x-zh" = "一律拒绝的调用，如 read_file(**/.env)。"))]
     deny: Vec<String>,
     /// Whether sessions start in read-only mode.
+    #[schemars(extend("x-zh" = "会话是否以只读模式开始。"))]
     read_only: Option<bool>,
 }
 

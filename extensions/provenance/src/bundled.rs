@@ -8,7 +8,9 @@ use crate::{NAME, Provenance};
 
 /// It is on by default.
 pub fn description() -> Description {
-    Description::new(NAME, "Keeps outside text from choosing where data goes").adds(add)
+    Description::new(NAME, "Keeps outside text from choosing where data goes")
+        .settings::<crate::extension::Settings>()
+        .adds(add)
 }
 
 fn add(agent: AgentBuilder, context: &mut dyn Context) -> Result<AgentBuilder, BoxError> {

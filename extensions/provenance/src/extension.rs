@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{
     Ask, BoxError, Changes, ConfigError, Extension, Hook, Installer, Run,
@@ -27,11 +28,15 @@ pub struct Provenance {
     hosts: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+pub(crate) struct Settings {
+    /// Tools in whose results no stranger can put text.
+    #[schemars(extend("x-zh" = "结果中不会有陌生人文字的工具。"))]
     trusted: Vec<String>,
+    #[schemars(skip)]
     targets: BTreeMap<String, Vec<String>>,
+    #[schemars(skip)]
     changes: BTreeMap<String, Changes>,
 }
 

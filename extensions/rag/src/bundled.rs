@@ -8,6 +8,7 @@ use crate::Rag;
 /// Retrieval is on when its table is set, and by default covers the project that sets it.
 pub fn description() -> Description {
     Description::new("rag", "Finds passages in your files")
+        .settings::<crate::provider::Settings>()
         .needs_table()
         .admin_tools(&["rag_search"])
         .key("paths.*", Role::ProjectPath)

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
@@ -27,15 +28,28 @@ pub struct Rag {
     is_automatic: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+pub(crate) struct Settings {
+    /// The files and folders to search.
+    #[schemars(extend("x-zh" = "要检索的文件和文件夹。"))]
     paths: Option<Vec<PathBuf>>,
+    /// Patterns of files to leave out.
+    #[schemars(extend("x-zh" = "要排除的文件的匹配模式。"))]
     exclude: Vec<String>,
+    /// Whether passages are added for each message.
+    #[schemars(extend("x-zh" = "是否为每条消息添加相关段落。"))]
     auto: Option<bool>,
+    /// How many passages a search gives.
+    #[schemars(extend("x-zh" = "每次检索返回的段落数。"))]
     results: Option<NonZeroUsize>,
+    /// The most tokens that those may take.
+    #[schemars(extend("x-zh" = "这些段落最多占多少 token。"))]
     context_tokens: Option<NonZeroU64>,
+    /// The folder of its index.
+    #[schemars(extend("x-zh" = "存放索引的文件夹。"))]
     index: Option<PathBuf>,
+    #[schemars(skip)]
     embeddings: Option<Embeddings>,
 }
 

@@ -87,6 +87,11 @@ impl Extension for Script {
         };
         let mut program = Program::new(&self.name, self.parsed.clone(), self.limits, config);
         let declared = program.load(ext.host().limits().hook_timeout)?;
+        // By now the script has filled in its defaults.
+        let settings = program.script.config.lock().clone();
+        if settings != json!({}) && ext.host().trust() >= tenon_core::Trust::Contribute {
+            ext.contribute(tenon_kit::bundled::SettingsSchema::like(&settings));
+        }
         program.script.guest.host.get_or_init(|| ext.host());
         let program = Arc::new(program);
         let mut listeners = Vec::new();

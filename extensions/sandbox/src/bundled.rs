@@ -9,6 +9,7 @@ use crate::{CODE_INTERPRETER, Sandbox};
 /// The sandbox also serves agent files' `code_interpreter`.
 pub fn description() -> Description {
     Description::new("sandbox", "Confines the shell, and runs code")
+        .settings::<crate::settings::Settings>()
         .tool_kind("code_interpreter", tool_kind)
         .adds(add)
         .admin_tools(&["code_interpreter"])

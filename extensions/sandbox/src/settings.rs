@@ -2,26 +2,53 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::ConfigError;
 
 use crate::units::{MB, Size, Time};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
+    /// Whether `code_interpreter` is on offer.
+    #[schemars(extend("x-zh" = "是否提供 code_interpreter。"))]
     pub interpreter: Option<bool>,
+    /// How long code may run, such as `30s`.
+    #[schemars(with = "Option<String>", extend("x-zh" = "代码最长运行多久，如 30s。"))]
     pub timeout: Option<Time>,
+    /// Its memory, such as `1GB`.
+    #[schemars(with = "Option<String>", extend("x-zh" = "可用的内存，如 1GB。"))]
     pub memory: Option<Size>,
+    /// Its processes at once.
+    #[schemars(extend("x-zh" = "同时存在的进程数。"))]
     pub processes: Option<u64>,
+    /// The largest file that it may write.
+    #[schemars(with = "Option<String>", extend("x-zh" = "可写入的最大文件。"))]
     pub file_size: Option<Size>,
+    /// The most that it may print.
+    #[schemars(with = "Option<String>", extend("x-zh" = "输出的上限。"))]
     pub output: Option<Size>,
+    /// The size of a session's scratch folder.
+    #[schemars(with = "Option<String>", extend("x-zh" = "会话临时文件夹的大小。"))]
     pub disk: Option<Size>,
+    /// How long an unused scratch folder stays.
+    #[schemars(with = "Option<String>", extend("x-zh" = "不再使用的临时文件夹保留多久。"))]
     pub keep: Option<Time>,
+    /// Whether commands are confined. Unless set, as far as the system can.
+    #[schemars(extend("x-zh" = "是否隔离命令；未设置时，按系统能力尽量隔离。"))]
     pub bash: Option<bool>,
+    /// Gives commands the machine's network, past the rules about hosts.
+    #[schemars(extend("x-zh" = "让命令直接使用本机网络，不受主机规则限制。"))]
     pub bash_network: Option<bool>,
+    /// Variables that commands get whatever they look like.
+    #[schemars(extend("x-zh" = "始终传给命令的环境变量。"))]
     pub bash_env: Option<Vec<String>>,
+    /// More that commands may read.
+    #[schemars(extend("x-zh" = "命令还可以读取的文件和文件夹。"))]
     pub bash_read: Option<Vec<PathBuf>>,
+    /// More that commands may write.
+    #[schemars(extend("x-zh" = "命令还可以写入的文件和文件夹。"))]
     pub bash_write: Option<Vec<PathBuf>>,
 }
 

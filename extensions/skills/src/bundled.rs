@@ -13,6 +13,7 @@ const OVERRIDES: &str = "skillOverrides";
 pub fn description() -> Description {
     let [shared, local] = claude_settings(&[NO_SHELL, OVERRIDES]);
     Description::new("skills", "Loads Agent Skills when a task calls for them")
+        .settings::<crate::provider::Config>()
         .path("paths.*")
         .project_file(shared)
         .project_file(local)

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tenon_core::{
@@ -32,11 +33,17 @@ pub struct Skills {
     menu_folder: Option<PathBuf>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
+    /// More folders with skills.
+    #[schemars(extend("x-zh" = "更多存放技能的文件夹。"))]
     paths: Vec<PathBuf>,
+    /// Names of skills to leave out.
+    #[schemars(extend("x-zh" = "不加载的技能名称。"))]
     disable: Vec<String>,
+    /// The most that their list takes in the prompt.
+    #[schemars(extend("x-zh" = "技能列表在提示词中最多占多少 token。"))]
     catalog_tokens: Option<u64>,
 }
 

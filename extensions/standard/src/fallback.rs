@@ -64,11 +64,15 @@ impl CustomEvent for ModelSwitched {
     const NAME: &'static str = "model_switched";
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// Attempts on a preset while another stands by.
+    #[schemars(extend("x-zh" = "有备用模型时，对一个预设的尝试次数。"))]
     attempts: Option<u32>,
+    /// How long a preset that failed is passed over, such as `1m`.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "失败的预设被跳过多久，如 1m。"))]
     cool_down: Option<Duration>,
 }
 

@@ -65,15 +65,23 @@ impl CustomEvent for Retrying {
     const NAME: &'static str = "retrying";
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// Attempts on one preset, the first included.
+    #[schemars(extend("x-zh" = "对一个预设的尝试次数，含第一次。"))]
     attempts: Option<u32>,
+    /// The first wait, such as `500ms`. It doubles each time.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "首次等待的时间，如 500ms，之后每次加倍。"))]
     first_wait: Option<Duration>,
+    /// The longest of those waits.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "等待时间的上限。"))]
     max_wait: Option<Duration>,
+    /// The longest wait that a provider may ask for.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "提供方可要求等待的最长时间。"))]
     max_retry_after: Option<Duration>,
 }
 

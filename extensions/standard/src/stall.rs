@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{
@@ -25,11 +26,17 @@ pub struct Stall {
     ignore: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// Repeats before the model is warned.
+    #[schemars(extend("x-zh" = "重复多少次后提醒模型。"))]
     warn_after: Option<usize>,
+    /// Repeats before the run is stopped.
+    #[schemars(extend("x-zh" = "重复多少次后终止运行。"))]
     stop_after: Option<usize>,
+    /// Tools that may repeat.
+    #[schemars(extend("x-zh" = "允许重复调用的工具。"))]
     ignore: Vec<String>,
 }
 

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::ConfigError;
 
@@ -24,15 +25,25 @@ pub(crate) struct Settings {
     pub time_limit: Duration,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Table {
+    /// More names of files and folders that need no copy, such as `*.bin`.
+    #[schemars(extend("x-zh" = "更多无需备份的文件和文件夹名称，如 *.bin。"))]
     expendable: Vec<String>,
+    /// The largest file that is copied, in MB.
+    #[schemars(extend("x-zh" = "可备份的最大文件，单位 MB。"))]
     max_file_mb: Option<u64>,
+    /// The size of all checkpoints together, in MB.
+    #[schemars(extend("x-zh" = "全部检查点的总大小，单位 MB。"))]
     max_store_mb: Option<u64>,
+    /// How long a checkpoint is kept, such as `14d`.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "检查点保留多久，如 14d。"))]
     keep: Option<Duration>,
+    /// How long a checkpoint may copy new files.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "一个检查点复制新文件的最长时间。"))]
     time_limit: Option<Duration>,
 }
 

@@ -10,6 +10,7 @@ use crate::{SearchService, Web};
 /// The web tools also serve agent files' `web_search`.
 pub fn description() -> Description {
     Description::new("web", "Fetches pages and searches the web")
+        .settings::<crate::extension::Settings>()
         .secret_variables(key_variables)
         .tool_kind("web_search", tool_kind)
         .adds(|agent, context| Ok(agent.with(Web::default().variables(context.program().lookup()))))

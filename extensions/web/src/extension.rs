@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_core::{
@@ -27,14 +28,24 @@ pub struct Web {
     variables: Variables,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+pub(crate) struct Settings {
+    /// Hosts that `web_fetch` may reach though they are not public.
+    #[schemars(extend("x-zh" = "虽非公网地址，但允许 web_fetch 访问的主机。"))]
     allow_hosts: Vec<String>,
+    /// The most bytes that are read of a page.
+    #[schemars(extend("x-zh" = "每个页面最多读取的字节数。"))]
     max_bytes: Option<usize>,
+    /// How long a fetch may take, such as `30s`.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "一次抓取的最长时间，如 30s。"))]
     timeout: Option<Duration>,
+    /// The browser that renders pages.
+    #[schemars(extend("x-zh" = "用于渲染页面的浏览器程序。"))]
     chromium: Option<PathBuf>,
+    /// Whether the built-in model gets these tools too.
+    #[schemars(extend("x-zh" = "是否也向内置模型提供这些工具。"))]
     local_model: bool,
     /// [`SearchSettings`], or just the provider.
     search: Option<Value>,

@@ -9,6 +9,7 @@ use crate::Wiki;
 /// The wiki is on when its table is set, and by default is `wiki/` in the project that sets it.
 pub fn description() -> Description {
     Description::new("wiki", "Reads and keeps a folder of linked Markdown pages")
+        .settings::<crate::provider::Settings>()
         .needs_table()
         .admin_tools(&["wiki_*"])
         .key("path", Role::ProjectPath)

@@ -2,6 +2,7 @@
 
 use std::{num::NonZeroU64, path::PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, ContextProvider, ContextResult, Installer, Run, async_trait,
@@ -22,15 +23,28 @@ pub struct Wiki {
     is_automatic: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+pub(crate) struct Settings {
+    /// The folder of its pages.
+    #[schemars(extend("x-zh" = "存放页面的文件夹。"))]
     path: Option<PathBuf>,
+    /// Patterns of files to leave out.
+    #[schemars(extend("x-zh" = "要排除的文件的匹配模式。"))]
     exclude: Vec<String>,
+    /// Whether passages are added for each message.
+    #[schemars(extend("x-zh" = "是否为每条消息添加相关段落。"))]
     auto: Option<bool>,
+    /// Whether the model may only read it.
+    #[schemars(extend("x-zh" = "模型是否只能读取。"))]
     read_only: bool,
+    /// The most tokens that those may take.
+    #[schemars(extend("x-zh" = "这些段落最多占多少 token。"))]
     context_tokens: Option<NonZeroU64>,
+    /// The folder of its index.
+    #[schemars(extend("x-zh" = "存放索引的文件夹。"))]
     index: Option<PathBuf>,
+    #[schemars(skip)]
     embeddings: Option<Embeddings>,
 }
 

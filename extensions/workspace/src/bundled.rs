@@ -15,7 +15,9 @@ pub fn description() -> Description {
         "grep",
         "glob",
     ];
-    let description = Description::new("workspace", summary).admin_tools(tools);
+    let description = Description::new("workspace", summary)
+        .settings::<crate::settings::Table>()
+        .admin_tools(tools);
     instructions::bundled::describe(description).adds(|agent, context| {
         let guarded = context.guarded();
         let workspace = Workspace::default()

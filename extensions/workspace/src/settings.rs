@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{ConfigError, Run};
 use tenon_kit::shell::{HiddenVariables, Shell};
@@ -9,17 +10,31 @@ use tenon_kit::shell::{HiddenVariables, Shell};
 const SHELL_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_SHELL_TIMEOUT: Duration = Duration::from_secs(3600);
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Table {
+    /// The only ones of its tools to offer.
+    #[schemars(extend("x-zh" = "只提供其中这些工具。"))]
     tools: Option<Vec<String>>,
+    /// Only users with one of these roles get the tools.
+    #[schemars(extend("x-zh" = "只有具备其中某个角色的用户才能使用工具。"))]
     roles: Option<Vec<String>>,
+    /// Whether files such as AGENTS.md are read.
+    #[schemars(extend("x-zh" = "是否读取 AGENTS.md 等指令文件。"))]
     instructions: Option<bool>,
+    /// Whether the system prompt describes the system, git and the sandbox.
+    #[schemars(extend("x-zh" = "系统提示词是否介绍系统、git 和沙箱的情况。"))]
     briefing: Option<bool>,
+    /// How long a command may run unless its call says, such as `2m`.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "调用未指定时，命令最长运行多久，如 2m。"))]
     shell_timeout: Option<Duration>,
+    /// The longest that a call may ask for.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "调用可指定的最长时间。"))]
     max_shell_timeout: Option<Duration>,
+    /// Variables kept from commands, such as `AWS_*`.
+    #[schemars(extend("x-zh" = "不传给命令的环境变量，如 AWS_*。"))]
     hide_env: Vec<String>,
 }
 

@@ -5,10 +5,12 @@ use std::{collections::HashSet, fmt, sync::Arc};
 use serde::Serialize;
 use tenon_core::{
     Scope, Store, async_trait,
-    store::{Space, StoreError},
+    store::{Space, Spending, StoreError},
 };
 
 use crate::{PostgresStore, SqliteStore};
+
+pub(crate) const LEDGER_PAGE: i64 = 2000;
 
 /// A store of either kind.
 #[derive(Debug, Clone)]
@@ -28,6 +30,8 @@ pub struct Copied {
     pub sessions: Counts,
     /// Values of state.
     pub state: Counts,
+    /// Model calls in the ledger.
+    pub ledger: Counts,
     /// What the target does not now have as the source has it. Empty if the copy is whole.
     pub problems: Vec<String>,
 }
@@ -66,6 +70,10 @@ pub(crate) trait Archive: Store {
     async fn export(&self, session: &str) -> Result<Option<ExportedSession>, StoreError>;
     /// In one transaction, and only if the session neither exists nor has a writer.
     async fn import(&self, session: &str, exported: ExportedSession) -> Result<bool, StoreError>;
+    /// The next page by time and id, each with whether its session was deleted.
+    async fn export_ledger(&self, after: &Spending) -> Result<Vec<(Spending, bool)>, StoreError>;
+    /// Says how many were new.
+    async fn import_ledger(&self, page: Vec<(Spending, bool)>) -> Result<u64, StoreError>;
 }
 
 pub(crate) fn space(scope: &str, owner: String, extension: String) -> Result<Space, String> {
@@ -92,7 +100,7 @@ impl Database {
         }
     }
 
-    /// Adds to `target` every session and value that it lacks, then reads both again to compare
+    /// Adds to `target` every session, value and model call that it lacks, then reads both again to compare
     /// them. Nothing is ever replaced or removed, so after an interruption, just call it again.
     pub async fn copy_to(&self, target: &Self) -> Result<Copied, StoreError> {
         let from = self.archive();
@@ -166,7 +174,23 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        Ok(())
+        self.ledger().await
+    }
+
+    /// Both passes add what the target lacks: a call is never changed, so none can differ.
+    async fn ledger(&mut self) -> Result<(), StoreError> {
+        let mut last = Spending::default();
+        loop {
+            let page = self.from.export_ledger(&last).await?;
+            let Some((spending, _)) = page.last() else {
+                return Ok(());
+            };
+            last = spending.clone();
+            let all = page.len() as u64;
+            let copied = self.to.import_ledger(page).await?;
+            self.found.ledger.copied += copied;
+            self.found.ledger.present += all - copied;
+        }
     }
 
     /// Copies or verifies one session, and returns the problem with it, if any.

@@ -14,6 +14,21 @@ const MAX_DEPTH: usize = 512;
 /// For SQL's `LIKE`: the records that begin a run.
 pub(crate) const RUN_START: &str = r#"{"type":"run_start",%"#;
 
+/// An SQL condition on `entries`: those that may hold what a person or the model said.
+pub(crate) const IS_SAID: &str = r#"(record LIKE '{"type":"message",%' OR record LIKE '{"type":"step",%'
+    OR record LIKE '{"type":"fork",%' OR record LIKE '{"type":"run_end",%')"#;
+
+/// For a `LIKE` that ignores the case of ASCII letters: at least all JSON with `word` in a text.
+pub(crate) fn mentioning(word: &str) -> String {
+    let pattern = word.chars().map(|c| match c {
+        // JSON escapes these.
+        '"' | '\\' | '\0'..='\x1f' => '%',
+        _ if !c.is_ascii() && (c.is_lowercase() || c.is_uppercase()) => '_',
+        _ => c,
+    });
+    format!("%{}%", String::from_iter(pattern))
+}
+
 pub(crate) fn encode(value: &impl Serialize) -> Result<String, Error> {
     let json = serde_json::to_string(value)?;
     check_depth(&json)?;

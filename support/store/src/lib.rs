@@ -17,6 +17,8 @@ mod json;
 mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod upgrade;
 
 #[cfg(all(feature = "postgres", feature = "sqlite"))]
 pub use copy::{Copied, Counts, Database};

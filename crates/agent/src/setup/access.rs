@@ -22,6 +22,7 @@ pub(super) fn description() -> Description {
         "server",
         "Keeps a server's users from its files and its shell",
     )
+    .settings::<Settings>()
     .adds(|agent, context| {
         let bundled = context.guarded().admin_tools.clone();
         Ok(agent.with(Access { bundled }))

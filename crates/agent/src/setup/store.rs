@@ -126,19 +126,25 @@ impl Config {
         })
     }
 
-    /// Keeps sessions in memory. The real store is opened only if something must be counted there.
+    /// Keeps sessions in memory. The real store gets what is spent, but is not made for that alone.
     pub(super) fn unsaved_store(&self) -> Arc<dyn Store> {
         let place = self.store_place();
         let place = place.map_err(|error| StoreError::Failed(error.to_string()));
+        let is_missing = matches!(&place, Ok(StorePlace::File(path)) if !path.exists());
         let last_store = self.setup.last_store.clone();
         let opened = Mutex::new(None::<Arc<dyn Store>>);
-        Arc::new(MemoryStore::in_place_of(move || {
+        let store = MemoryStore::in_place_of(move || {
             let mut opened = opened.lock();
             let store = opened
                 .take()
                 .map_or_else(|| last_store.open(place.clone()?), Ok)?;
             Ok(opened.insert(store).clone())
-        }))
+        });
+        if is_missing {
+            Arc::new(store)
+        } else {
+            Arc::new(store.billing_lasting())
+        }
     }
 
     pub(super) fn store_secrets(&self) -> Vec<String> {

@@ -44,9 +44,10 @@ pub async fn run(common: &Common, Command::Copy { from, to }: Command) -> Result
         let counts = |c: Counts| format!("{} copied, {} there already", c.copied, c.present);
         let sessions = counts(copied.sessions);
         let state = counts(copied.state);
+        let calls = counts(copied.ledger);
         let heading = one_line(&format!("From {from} to {to}"), 1000);
         terminal::print(&format!(
-            "{heading}\nSessions: {sessions}\nValues of state: {state}\n"
+            "{heading}\nSessions: {sessions}\nValues of state: {state}\nModel calls: {calls}\n"
         ))?;
         for problem in &copied.problems {
             terminal::warn(one_line(problem, 1000));

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{Local, NaiveDate};
 use serde_json::{Map, Value, json};
-use tenon_agent::standard::budget::{Query, Report};
-use tenon_kit::usage::Total;
+use tenon_agent::standard::budget::{Query, Report, Total, parse_day};
 
 use crate::{
     args::Common,
@@ -29,8 +28,20 @@ pub struct Args {
     #[arg(long, value_enum)]
     by: Option<By>,
     /// Only from this day on: YYYY-MM-DD or `today`, in local time
-    #[arg(long, value_name = "DATE", value_parser = date)]
+    #[arg(long, value_name = "DATE", value_parser = parse_day)]
     since: Option<NaiveDate>,
+    /// Only up to the end of this day
+    #[arg(long, value_name = "DATE", value_parser = parse_day)]
+    until: Option<NaiveDate>,
+    /// Only this user's
+    #[arg(long, value_name = "ID")]
+    user: Option<String>,
+    /// Only this preset's
+    #[arg(long, value_name = "PRESET")]
+    model: Option<String>,
+    /// Print CSV, with a row for each day, user, model and session
+    #[arg(long, conflicts_with_all = ["by", "json"])]
+    csv: bool,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
@@ -54,28 +65,29 @@ impl By {
     }
 }
 
-fn date(text: &str) -> Result<NaiveDate, &'static str> {
-    match text {
-        "today" => Ok(Local::now().date_naive()),
-        // The parser would take `26-01-31` for the year 26.
-        _ => text
-            .parse()
-            .ok()
-            .filter(|_| text.find('-') == Some(4))
-            .ok_or("expected a date such as 2026-01-31, or `today`"),
-    }
-}
-
 pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
+    if args.until.is_some() && args.since > args.until {
+        return Err(Failure::usage("`--since` is after `--until`"));
+    }
     let store = launch::store(&launch::setup(common)?)?;
     let mut query = Query::default();
     query.since = args.since;
+    query.until = args.until;
+    query.user = args.user;
+    query.model = args.model;
+    if args.csv {
+        terminal::print(&Report::csv(&*store, &query).await?)?;
+        return Ok(Exit::Done);
+    }
     let report = Report::read(&*store, &query).await?;
     match (common.json, args.by) {
         (true, Some(by)) => terminal::print_json(&objects(by, &report))?,
         (true, None) => {
             let list = |by: By| (format!("by_{}", by.of(&report).0), objects(by, &report));
             let mut all = Map::from_iter(By::ALL.map(list));
+            let now = Local::now();
+            all.insert("today".into(), now.date_naive().to_string().into());
+            all.insert("utc_offset".into(), now.offset().to_string().into());
             all.insert("total".into(), json!(report.total));
             terminal::print_json(&all)?;
         }
@@ -130,7 +142,7 @@ fn print(tables: &[By], report: &Report) -> Result<(), Failure> {
 fn row(key: &str, total: &Total) -> Vec<String> {
     let cached = |tokens: Option<u64>| tokens.map_or_else(|| "-".into(), |n| n.to_string());
     vec![
-        key.to_owned(),
+        if key.is_empty() { "(none)" } else { key }.to_owned(),
         total.calls.to_string(),
         count(total.input, total),
         count(total.output, total),

@@ -1,7 +1,7 @@
 //! Lines that begin with a slash.
 
+use tenon_agent::usage::Total;
 use tenon_agent::{Agent, Error, audit, journal::Record, undo::Checkpoints};
-use tenon_kit::usage::Total;
 use tenon_text::one_line;
 
 use super::{App, complete::Choice, status};

@@ -1,5 +1,6 @@
 //! The line under the input: the model, the context used and the cost.
 
+use tenon_agent::usage::Total;
 use tenon_agent::{
     Agent,
     model::Request,
@@ -8,7 +9,6 @@ use tenon_agent::{
         compact::context_used,
     },
 };
-use tenon_kit::usage::Total;
 use tenon_runtime::Event;
 
 use crate::terminal::{

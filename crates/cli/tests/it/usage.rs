@@ -178,3 +178,38 @@ fn a_run_that_is_not_saved_is_counted_and_leaves_no_session() {
         assert_eq!(sandbox.server.request_count(), 2);
     }
 }
+
+#[test]
+fn deleted_and_unsaved_sessions_stay_in_the_bill_and_in_its_csv() {
+    let sandbox = always(hello(), PRICE);
+    ask(&sandbox, "007").exits(0);
+    sandbox.tenon(&["sessions", "delete", "007"]).exits(0);
+    sandbox.tenon(&["run", "--no-save", "Hi"]).exits(0);
+    let csv = sandbox.tenon(&["usage", "--csv"]).exits(0).stdout;
+    for session in ["", "'007"] {
+        let row = format!(",\"local\",\"main\",\"{session}\",1,1000,100,,,0.1,false\r\n");
+        assert!(csv.contains(&row), "{csv}");
+    }
+}
+
+#[test]
+fn a_range_is_of_local_days_in_any_zone() {
+    let sandbox = always(hello(), PRICE);
+    ask(&sandbox, "s").exits(0);
+    for zone in ["<+14>-14", "<+0545>-5:45", "<-12>12"] {
+        let usage = |flags: &[&str]| {
+            let args = [&["usage", "--json"], flags].concat();
+            ran(sandbox.command(&args).env("TZ", zone)).exits(0).json()
+        };
+        let all = usage(&[]);
+        let day: chrono::NaiveDate = all["by_day"][0]["day"].as_str().unwrap().parse().unwrap();
+        let [before, day, after] =
+            [day.pred_opt(), Some(day), day.succ_opt()].map(|day| day.unwrap().to_string());
+        assert_eq!(
+            usage(&["--since", &day, "--until", &day])["total"]["calls"],
+            1
+        );
+        assert_eq!(usage(&["--until", &before])["total"]["calls"], 0);
+        assert_eq!(usage(&["--since", &after])["total"]["calls"], 0);
+    }
+}

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use serde::Serialize;
 
 use super::{Mask, Maskable, Masker};
-use crate::{Error, Host, Installer, Run, Trust};
+use crate::{Agent, Error, Host, Installer, Run, Trust};
 
 impl Installer {
     /// Has `replace` search all text on its way to the journal, a model or a viewer. It gets a text
@@ -55,6 +55,13 @@ impl Run {
         for change in self.masker().apply(value) {
             self.journal().lock().log_masked(change.into_record(place));
         }
+    }
+}
+
+impl Agent {
+    /// [`Run::mask`], for a program that keeps a text of its own with `session`.
+    pub fn mask<'a>(&self, session: &str, text: &'a str) -> Cow<'a, str> {
+        Masker::of(self, session).masked(Cow::Borrowed(text))
     }
 }
 

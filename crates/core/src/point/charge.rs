@@ -8,6 +8,7 @@ use crate::{
     hook::{Flow, HookFailed, Point},
     journal::UsageRecord,
     model::Usage,
+    store::Spending,
 };
 
 /// An attempt at a model call has ended, in whatever way. Unlike the `usage` event, the run waits
@@ -23,6 +24,9 @@ pub struct Charge {
     /// Rough counts, from the text, if the provider left out the input's or the output's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub estimate: Option<Usage>,
+    /// What the ledger has got, if the store has one.
+    #[serde(skip)]
+    pub spending: Option<Spending>,
 }
 
 /// There is nothing to reply: the tokens are spent.

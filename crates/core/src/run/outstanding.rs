@@ -3,7 +3,7 @@
 use tokio::{runtime::Handle, task::JoinHandle};
 
 use super::Run;
-use crate::point::Charge;
+use crate::{child::Ancestors, clock, journal::UsageRecord, point::Charge, store::Spending};
 
 pub(crate) struct Outstanding<'a>(pub &'a Run);
 
@@ -13,14 +13,25 @@ impl Outstanding<'_> {
         self.0.context.outstanding.clone().try_read_owned()
     }
 
-    /// Starts the `charge` hooks where no cancellation reaches them. A failure ends the run at its
-    /// next check.
-    pub fn charge(&self, mut charge: Charge) -> Option<JoinHandle<()>> {
+    /// Adds an attempt to the ledger and then runs the `charge` hooks, where no cancellation reaches
+    /// either. A failure ends the run at its next check.
+    pub fn charge(&self, record: &UsageRecord, charge: Option<Charge>) -> Option<JoinHandle<()>> {
         let run = self.0.clone();
+        let outermost = Ancestors::of(&run).iter().last().unwrap_or(&run);
+        let spending = Spending::new(clock::new_id(""), clock::now(), outermost.session(), record);
         let outstanding = self.begin();
         Some(Handle::try_current().ok()?.spawn(async move {
-            if let Some(failure) = run.ask(&mut charge).await {
-                run.halt(failure.into());
+            if !run.is_replay()
+                && let Some(ledger) = run.agent().store().ledger()
+                && let Err(error) = ledger.add(&spending).await
+            {
+                run.halt(error.into());
+            }
+            if let Some(mut charge) = charge {
+                charge.spending = Some(spending);
+                if let Some(failure) = run.ask(&mut charge).await {
+                    run.halt(failure.into());
+                }
             }
             drop(outstanding);
         }))

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    ops::Range,
     sync::Arc,
 };
 
@@ -10,7 +11,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{
-    Appended, Batch, Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, Store, StoreError,
+    Appended, Batch, Filter, Lease, Ledger, Mail, NOTICE, Posted, Pushed, SessionSummary, Space,
+    Spending, SpendingFilter, Store, StoreError, Sum, TITLE, memory_ledger::MemoryLedger,
 };
 use crate::{Scope, clock, journal::Entry};
 
@@ -23,6 +25,8 @@ type OpenStore = dyn Fn() -> Result<Arc<dyn Store>, StoreError> + Send + Sync;
 #[derive(Default)]
 struct Data {
     lasting: Option<Arc<OpenStore>>,
+    bills_lasting: bool,
+    ledger: MemoryLedger,
     sessions: HashMap<String, Slot>,
     state: HashMap<Space, BTreeMap<String, String>>,
     /// Gives leases, mail and changes their numbers.
@@ -76,6 +80,21 @@ impl MemoryStore {
         let store = Self::new();
         store.0.lock().lasting = Some(Arc::new(open));
         store
+    }
+
+    /// Has what is spent added to the ledger of the store that it stands in for too, without its
+    /// session. If that fails, it logs a warning and tries no more.
+    pub fn billing_lasting(self) -> Self {
+        self.0.lock().bills_lasting = true;
+        self
+    }
+
+    async fn bill_lasting(&self, spending: &Spending) -> Result<(), StoreError> {
+        let lasting = self.lasting()?;
+        match lasting.as_ref().and_then(|store| store.ledger()) {
+            Some(ledger) => ledger.add(&spending.without_session()).await,
+            None => Ok(()),
+        }
     }
 
     fn with<T>(&self, session: &str, work: impl FnOnce(&mut Slot, u64) -> T) -> T {
@@ -172,7 +191,14 @@ impl Store for MemoryStore {
                 .filter(|summary| filter.matches(summary, !slot.inbox.is_empty()))
         });
         let limit = filter.limit.unwrap_or(usize::MAX);
-        Ok(wanted.take(limit).cloned().collect())
+        let mut sessions: Vec<_> = wanted.take(limit).cloned().collect();
+        for session in &mut sessions {
+            let state = data.state.get(&Space::of_core(&session.id));
+            if let Some(title) = state.and_then(|state| state.get(TITLE)) {
+                session.digest.title.clone_from(title);
+            }
+        }
+        Ok(sessions)
     }
 
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
@@ -188,6 +214,7 @@ impl Store for MemoryStore {
             slot.appended.notify_waiters();
             slot.pushed.notify_waiters();
         }
+        data.ledger.forget_session(session);
         data.state
             .retain(|space, _| !(space.scope == Scope::Session && space.owner == session));
         Ok(())
@@ -226,6 +253,35 @@ impl Store for MemoryStore {
     fn lasting(&self) -> Result<Option<Arc<dyn Store>>, StoreError> {
         let open = self.0.lock().lasting.clone();
         open.map(|open| open()).transpose()
+    }
+
+    fn ledger(&self) -> Option<&dyn Ledger> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Ledger for MemoryStore {
+    async fn add(&self, spending: &Spending) -> Result<(), StoreError> {
+        self.0.lock().ledger.add(spending);
+        let bills_lasting = self.0.lock().bills_lasting;
+        if bills_lasting && let Err(error) = self.bill_lasting(spending).await {
+            self.0.lock().bills_lasting = false;
+            tracing::warn!(target: NOTICE, "what this spends is not recorded: {error}");
+        }
+        Ok(())
+    }
+
+    async fn list(&self, filter: &SpendingFilter) -> Result<Vec<Spending>, StoreError> {
+        Ok(self.0.lock().ledger.list(filter))
+    }
+
+    async fn sum_of_user(&self, user: &str) -> Result<Sum, StoreError> {
+        Ok(self.0.lock().ledger.sum_of_user(user))
+    }
+
+    async fn sum_in(&self, time: Range<u64>) -> Result<Sum, StoreError> {
+        Ok(self.0.lock().ledger.sum_in(time))
     }
 }
 

@@ -2,13 +2,16 @@
 //!
 //! [`testing::check_store`](crate::testing::check_store) holds any store to it.
 
+mod ledger;
 mod memory;
+mod memory_ledger;
 mod next;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
+pub use ledger::{Ledger, QUARTER, Spending, SpendingFilter, Sum};
 pub use memory::MemoryStore;
 pub(crate) use next::{Choice, OpenRun, choose};
 pub use next::{Next, Work};
@@ -21,6 +24,12 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(100);
+
+/// The `tracing` target of what a store has to tell its user, such as how far an upgrade is.
+pub const NOTICE: &str = "tenon::store";
+
+/// The key of the title that a person gave a session.
+pub const TITLE: &str = "title";
 
 /// Journals, inboxes and extension state. A session exists from its first entry or mail.
 #[async_trait]
@@ -79,8 +88,19 @@ pub trait Store: Send + Sync + 'static {
         }))
     }
 
-    /// The sessions that `filter` matches, the one changed last first.
+    /// The sessions that `filter` matches, the one changed last first. Where the state has a text
+    /// under [`TITLE`] in [`Space::of_core`], that takes the place of the digest's title.
     async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError>;
+
+    /// Narrows a search: leaves out of `sessions` some in whose messages `word` does not occur, in
+    /// any letter case. By default it leaves out none.
+    async fn may_mention(
+        &self,
+        sessions: Vec<String>,
+        _word: &str,
+    ) -> Result<Vec<String>, StoreError> {
+        Ok(sessions)
+    }
 
     /// Removes the session's journal, inbox and state. [`StoreError::Busy`] if it has a writer.
     async fn delete(&self, session: &str) -> Result<(), StoreError>;
@@ -104,6 +124,12 @@ pub trait Store: Send + Sync + 'static {
     /// even so, such as spending, goes there: see [`State::lasting`](crate::State::lasting).
     fn lasting(&self) -> Result<Option<Arc<dyn Store>>, StoreError> {
         Ok(None)
+    }
+
+    /// Its ledger, if it has one. Without, reports are read from the journals, and budgets keep
+    /// their own sums in the state.
+    fn ledger(&self) -> Option<&dyn Ledger> {
+        None
     }
 
     /// The way to the other processes that use it, if it has one. Without, they learn only what is stored.
@@ -130,6 +156,40 @@ impl dyn Store {
             ..Filter::default()
         };
         Ok(self.sessions(&filter).await?.pop())
+    }
+
+    /// Gives a session the title to be listed under; `None` for the start of its first message.
+    /// Returns the session, if it exists.
+    pub async fn rename(
+        &self,
+        id: &str,
+        title: Option<&str>,
+    ) -> Result<Option<SessionSummary>, StoreError> {
+        self.set_title(id, title).await?;
+        let session = self.session(id).await?;
+        match &session {
+            // Or the next session with this id would have it.
+            None => self.set_title(id, None).await?,
+            Some(session) if title.is_some_and(|title| title != session.digest.title) => {
+                let why = format!("the store does not list session `{id}` under its new title");
+                return Err(StoreError::Failed(why));
+            }
+            Some(_) => {}
+        }
+        Ok(session)
+    }
+
+    async fn set_title(&self, id: &str, title: Option<&str>) -> Result<(), StoreError> {
+        let space = Space::of_core(id);
+        loop {
+            let old = self.state(&space, TITLE).await?;
+            if self
+                .swap_state(&space, TITLE, old.as_deref(), title)
+                .await?
+            {
+                return Ok(());
+            }
+        }
     }
 
     /// The calls that wait for a person, in the sessions that `filter` matches, oldest first.
@@ -338,7 +398,7 @@ impl SessionSummary {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Digest {
-    /// The start of its first message.
+    /// The start of its first message, unless it was renamed.
     pub title: String,
     /// Its latest run's id.
     pub run: Option<String>,
@@ -417,6 +477,11 @@ impl Space {
             owner: owner.into(),
             extension: extension.into(),
         }
+    }
+
+    /// The core's own keys for `session`, under a name that no extension can have.
+    pub fn of_core(session: &str) -> Self {
+        Self::new(Scope::Session, session, "tenon/core")
     }
 }
 

@@ -154,12 +154,15 @@ impl<'a> Meter<'a> {
         self.run.log(Record::Usage(self.record.clone()));
         self.run
             .announce_once_stored(Event::Usage(self.record.clone()));
-        let (request, written) = self.charged.take()?;
-        let estimate = || Usage::new(request.estimate_tokens(), written);
-        Outstanding(self.run).charge(Charge {
-            record: (*self.record).clone(),
-            estimate: input.and(output).is_none().then(estimate),
-        })
+        let charge = self.charged.take().map(|(request, written)| {
+            let estimate = || Usage::new(request.estimate_tokens(), written);
+            Charge {
+                record: (*self.record).clone(),
+                estimate: input.and(output).is_none().then(estimate),
+                spending: None,
+            }
+        });
+        Outstanding(self.run).charge(&self.record, charge)
     }
 }
 

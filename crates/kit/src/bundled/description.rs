@@ -6,8 +6,9 @@ use std::{
     sync::Arc,
 };
 
+use schemars::JsonSchema;
 use serde_json::Value;
-use tenon_core::{AgentBuilder, BoxError, ConfigError};
+use tenon_core::{AgentBuilder, BoxError, ConfigError, schema_of};
 
 use super::{Context, Equipment, Program, ProjectFile, Unapplied};
 
@@ -36,6 +37,8 @@ pub struct Description {
     pub missing_feature: Option<&'static str>,
     /// Whether an agent has an extension of this name. If not, the agent is not given its table.
     pub is_in_agent: bool,
+    /// Gives the JSON Schema of its table, from which the console makes a form.
+    pub schema: Option<fn() -> Value>,
     /// The keys of its table that the program must act on.
     pub keys: Vec<Key>,
     /// The files that it reads in projects.
@@ -109,6 +112,7 @@ impl Description {
             needs_settings: None,
             missing_feature: None,
             is_in_agent: true,
+            schema: None,
             keys: Vec::new(),
             project_files: Vec::new(),
             admin_tools: &[],
@@ -151,6 +155,12 @@ impl Description {
     /// It is a table that the program reads, and no part of an agent.
     pub fn outside_agent(mut self) -> Self {
         self.is_in_agent = false;
+        self
+    }
+
+    /// Its table is read as a `T`, whose fields' doc comments explain them in the console's form.
+    pub fn settings<T: JsonSchema>(mut self) -> Self {
+        self.schema = Some(schema_of::<T>);
         self
     }
 

@@ -22,6 +22,7 @@ mod equipment;
 mod imports;
 mod plugin;
 mod project_file;
+mod schema;
 mod settings;
 mod unapplied;
 
@@ -31,5 +32,6 @@ pub use equipment::Equipment;
 pub use imports::{code_of_script, imports_in, imports_of_script};
 pub use plugin::Plugin;
 pub use project_file::{ProjectFile, ProjectRoot, SeenFile};
+pub use schema::SettingsSchema;
 pub use settings::{claude_settings, settings_values, texts_in};
 pub use unapplied::Unapplied;

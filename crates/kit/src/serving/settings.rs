@@ -35,25 +35,33 @@ pub fn is_named(pattern: &str, name: &str) -> bool {
 }
 
 /// A server's limits, and who may do what.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
     /// The names that the server answers to, beside `localhost` and IP addresses.
+    #[schemars(extend("x-zh" = "除 localhost 和 IP 地址外，服务器接受的主机名。"))]
     pub hosts: Vec<String>,
     /// The origins whose pages may call it, beside its own.
+    #[schemars(extend("x-zh" = "除自身外，允许调用它的网页来源。"))]
     pub origins: Vec<String>,
     /// Where people reach it, if that is through a proxy.
+    #[schemars(extend("x-zh" = "经由代理时，用户访问它的地址。"))]
     pub public_url: Option<String>,
     /// The most bytes in a request's body, or in a socket's message.
+    #[schemars(extend("x-zh" = "请求体或 WebSocket 消息的最大字节数。"))]
     pub max_body: usize,
     /// The most runs at once.
+    #[schemars(extend("x-zh" = "同时进行的运行数上限。"))]
     pub max_runs: usize,
     /// The most runs at once for one user who is not an admin.
+    #[schemars(extend("x-zh" = "每位非管理员用户同时进行的运行数上限。"))]
     pub max_runs_per_user: usize,
     /// The most requests in a minute for one user who is not an admin.
+    #[schemars(extend("x-zh" = "每位非管理员用户每分钟的请求数上限。"))]
     pub requests_per_minute: u32,
     /// The same for an admin.
+    #[schemars(extend("x-zh" = "每位管理员每分钟的请求数上限。"))]
     pub admin_requests_per_minute: u32,
     /// The most bytes in the body of a request to a webhook.
     pub max_webhook_body: usize,
@@ -61,16 +69,20 @@ pub struct Settings {
     /// together get ten times as many.
     pub webhook_requests_per_minute: u32,
     /// Whether users may give the plain confirmations of their own runs. Admins may approve anything.
+    #[schemars(extend("x-zh" = "用户能否确认自己运行中的普通请求。"))]
     pub self_approval: bool,
     /// How long runs get to end when the server stops.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String", extend("x-zh" = "服务器停止时，等待运行结束的时间。"))]
     pub shutdown_grace: Duration,
     /// How long after its last run a session gets `session_end`.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String", extend("x-zh" = "最后一次运行后多久触发 session_end。"))]
     pub session_idle: Duration,
     /// More tools, and `/commands`, that are for admins only. A name may end in `*`.
     pub admin_tools: Vec<String>,
     /// The admins' tools that others get too: by role, by `user:ID`, or `*` for everyone.
+    #[schemars(extend("x-zh" = "把管理员的工具授予他人：按角色、user:ID，或以 * 表示所有人。"))]
     pub grants: BTreeMap<String, Vec<String>>,
 }
 

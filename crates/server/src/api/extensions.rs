@@ -1,28 +1,27 @@
-//! Looking at extensions, switching them, and changing their settings.
-
-use std::sync::Arc;
+//! Looking at extensions.
 
 use axum::{extract::State, response::Response};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tenon_agent::{
     Agent, Trust,
     hook::HookInfo,
+    kit::bundled::SettingsSchema,
     serving::{Refusal, Route, Web},
     setup::{Config, Owner},
 };
 
-use super::masking::{masked, unmask};
+use super::{masking::masked, settings::version_of};
 use crate::{
-    app::{App, Shared},
+    app::Shared,
     live::Failure,
-    wire::{ApiResult, Id, Json, api_error, json},
+    wire::{ApiResult, Id, api_error, json},
 };
 
-const ENABLED: &str = "enabled";
+pub(super) const ENABLED: &str = "enabled";
 /// The extension that keeps users from the server's files.
-const GUARD: &str = "server";
+pub(super) const GUARD: &str = "server";
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Extensions")]
@@ -92,15 +91,12 @@ pub(super) struct Detail {
     /// Its table, once all layers are put together.
     effective: Map<String, Value>,
     file: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "ExtensionChange")]
-pub(super) struct Change {
-    enabled: Option<bool>,
-    /// Replaces its table.
-    settings: Option<Map<String, Value>>,
+    /// Names `settings` as they are now. Give it back with a change.
+    version: String,
+    /// The keys, with dots, whose value in effect is another layer's.
+    overridden: Vec<String>,
+    /// The JSON Schema of its table, if it has one.
+    schema: Option<Value>,
 }
 
 impl From<HookInfo> for Hook {
@@ -125,7 +121,7 @@ fn is_set_by_organisation(config: &Config, name: &str) -> bool {
 }
 
 /// Why an extension's table cannot be changed from here, if it cannot.
-fn why_locked(config: &Config, name: &str) -> Option<String> {
+pub(super) fn why_locked(config: &Config, name: &str) -> Option<String> {
     if is_set_by_organisation(config, name) {
         return Some(format!(
             "`{name}` is the organisation's: only they can change it"
@@ -152,7 +148,7 @@ fn names<'a>(agent: &'a Agent, config: &'a Config) -> Vec<&'a str> {
     names
 }
 
-fn check_known(agent: &Agent, config: &Config, name: &str) -> Result<(), Refusal> {
+pub(super) fn check_known(agent: &Agent, config: &Config, name: &str) -> Result<(), Refusal> {
     if names(agent, config).contains(&name) {
         return Ok(());
     }
@@ -160,7 +156,7 @@ fn check_known(agent: &Agent, config: &Config, name: &str) -> Result<(), Refusal
     Err(Refusal::new(404, format!("there is no extension `{name}`")))
 }
 
-fn is_enabled(agent: &Agent, config: &Config, name: &str) -> bool {
+pub(super) fn is_enabled(agent: &Agent, config: &Config, name: &str) -> bool {
     let info = agent.extensions().iter().find(|info| info.name == name);
     info.map_or_else(|| config.is_on(name), |info| info.enabled)
 }
@@ -245,6 +241,15 @@ pub(super) async fn list(State(app): Shared) -> Response {
     })
 }
 
+fn schema(agent: &Agent, config: &Config, name: &str) -> Option<Value> {
+    if let Some(bundled) = config.bundled().find(|it| it.name == name) {
+        return bundled.schema.map(|schema| schema());
+    }
+    let mut schemas = agent.contributions::<SettingsSchema>();
+    let (_, schema) = schemas.find(|(host, _)| host.name() == name)?;
+    Some(schema.0.clone())
+}
+
 pub(super) async fn read(State(app): Shared, Id(name): Id) -> ApiResult {
     let current = app.agents.fresh().await;
     let inventory = Inventory::of(&current.agent).await;
@@ -260,62 +265,14 @@ pub(super) async fn read(State(app): Shared, Id(name): Id) -> ApiResult {
     let effective = config.get(&["ext", &name]).and_then(Value::as_object);
     let effective = effective.map(|table| masked(table, &secret_keys));
     Ok(json(&Detail {
+        version: version_of(&settings),
+        overridden: config.overridden(&name, &settings),
+        schema: schema(&current.agent, config, &name),
         extension: inventory.describe(config, &name),
         settings: masked(&settings, &secret_keys),
         effective: effective.unwrap_or_default(),
         file: editor.map(|editor| editor.file(config, &name).display().to_string()),
     }))
-}
-
-pub(super) async fn change(
-    State(app): Shared,
-    Id(name): Id,
-    Json(change): Json<Change>,
-) -> ApiResult {
-    // On a task of its own, so that a client who leaves cannot keep a bad change from being undone.
-    let changing = tokio::spawn(apply(app.clone(), name.clone(), change));
-    changing.await.map_err(|error| api_error(500, error))??;
-    read(State(app), Id(name)).await
-}
-
-async fn apply(app: Arc<App>, name: String, change: Change) -> Result<(), Refusal> {
-    let conflict = |why: String| Refusal::new(409, why);
-    let invalid = |why: String| Refusal::new(400, why);
-    app.agents.fresh().await;
-    let mut loader = app.agents.lock().await;
-    let config = loader.config();
-    check_known(&app.agents.current().agent, config, &name)?;
-    let Some(editor) = &app.editor else {
-        return Err(conflict("this server cannot edit its config".into()));
-    };
-    if let Some(why) = why_locked(config, &name) {
-        return Err(conflict(why));
-    }
-    let old = editor.read(config, &name).map_err(conflict)?;
-    let shown = masked(&old, &config.secret_keys(&name));
-    let mut table = change.settings.unwrap_or_else(|| shown.clone());
-    unmask(&mut table, &shown, &old).map_err(invalid)?;
-    let written = table.get(ENABLED).or(old.get(ENABLED)).cloned();
-    let enabled = change.enabled.map(Value::from).or(written);
-    if name == GUARD && enabled == Some(false.into()) {
-        let why = "`server` keeps users from this machine's files, and stays on";
-        return Err(conflict(why.into()));
-    }
-    table.extend(enabled.map(|enabled| (ENABLED.to_owned(), enabled)));
-    let undo = editor.write(config, &name, &table).map_err(invalid)?;
-    let reloaded = app.agents.reload(&mut loader).await;
-    let is_on = is_enabled(&app.agents.current().agent, loader.config(), &name);
-    let refusal = match reloaded {
-        Err(refusal) => refusal,
-        Ok(()) if change.enabled.is_none_or(|wanted| wanted == is_on) => return Ok(()),
-        Ok(()) => conflict(format!(
-            "a project's config sets `ext.{name}.enabled`: change it there"
-        )),
-    };
-    undo()
-        .map_err(|why| Refusal::new(500, format!("{refusal}; and it cannot be undone: {why}")))?;
-    _ = app.agents.reload(&mut loader).await;
-    Err(refusal)
 }
 
 pub(super) async fn reload(State(app): Shared) -> ApiResult {

@@ -1,5 +1,7 @@
 //! Keeps the secrets in an extension's settings off screens, without losing them in an edit.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value};
 
 const MASK: &str = "********";
@@ -20,6 +22,8 @@ const SECRET_ENDINGS: [&str; 11] = [
 const SECRET_WORDS: [&str; 3] = ["pat", "pass", "pwd"];
 /// A name that ends in one of these only says where the secret is.
 const POINTERS: [&str; 3] = ["env", "file", "path"];
+/// Lists under these names say what to look for, so `password=*` in one is no secret.
+const RULE_LISTS: [&str; 5] = ["allow", "ask", "deny", "patterns", "rules"];
 
 fn names_a_secret(name: &str) -> bool {
     let name = name.to_lowercase();
@@ -31,17 +35,31 @@ fn names_a_secret(name: &str) -> bool {
     words.iter().any(is_secret) && !words.last().is_some_and(|last| POINTERS.contains(last))
 }
 
-/// True for an address with a password or a key, for `--token=…`, or `Authorization: …`.
-fn holds_a_secret(text: &str) -> bool {
+/// True for an address with a password, unless that is a wildcard.
+fn holds_a_login(text: &str) -> bool {
     let authority = text
         .split_once("://")
         .and_then(|(_, rest)| rest.split('/').next());
     let login = authority.and_then(|authority| authority.rsplit_once('@'));
+    let password = login.and_then(|(login, _)| login.split_once(':'));
+    password.is_some_and(|(_, password)| !is_pattern(password))
+}
+
+/// True for `*`, `.+`, `\S+` or `[^ ]*`, which stand for any secret and are none.
+fn is_pattern(text: &str) -> bool {
+    let text = text.trim_matches(['(', ')', ' ']);
+    let is_class = text.starts_with(['\\', '[']) && text.ends_with(['*', '+', '}']);
+    is_class || text.chars().all(|c| "*.+?…".contains(c))
+}
+
+/// True for an address with a password or a key, for `--token=…`, or `Authorization: …`.
+fn holds_a_secret(text: &str) -> bool {
     let is_named = |part: &str| {
-        let name = part.split_once(['=', ':']).map(|(name, _)| name);
-        name.is_some_and(|name| !name.contains(' ') && names_a_secret(name))
+        part.split_once(['=', ':']).is_some_and(|(name, value)| {
+            !name.contains(' ') && names_a_secret(name) && !is_pattern(value)
+        })
     };
-    login.is_some_and(|(login, _)| login.contains(':')) || text.split(['?', '&']).any(is_named)
+    holds_a_login(text) || text.split(['?', '&']).any(is_named)
 }
 
 /// `table`, with a mask in the place of each text that is or holds a secret. Those are the texts
@@ -52,8 +70,39 @@ pub(super) fn masked(table: &Map<String, Value>, declared: &[Vec<String>]) -> Ma
         for key in declared {
             mask_declared(name, value, key);
         }
+        number_in_lists(value);
     }
     shown
+}
+
+/// Where a list has several masks, numbers them, so that each keeps its secret when it is moved.
+fn number_in_lists(value: &mut Value) {
+    match value {
+        Value::Object(table) => table.values_mut().for_each(number_in_lists),
+        Value::Array(_) => {
+            let mut masks = texts_in(value);
+            masks.retain(|text| **text == MASK);
+            if masks.len() > 1 {
+                for (number, mask) in (1..).zip(masks) {
+                    *mask = format!("{MASK}{number}");
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn texts_in(value: &mut Value) -> Vec<&mut String> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter_mut().flat_map(texts_in).collect(),
+        Value::Object(table) => table.values_mut().flat_map(texts_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn is_mask(text: &str) -> bool {
+    text.trim_end_matches(|c: char| c.is_ascii_digit()) == MASK
 }
 
 /// Masks what `key` leads to, if it begins with the `name` that `value` has.
@@ -85,11 +134,21 @@ fn fields(table: &Map<String, Value>, are_secret: bool) -> Map<String, Value> {
     let field = |(key, value): (&String, &Value)| {
         let shown = match value {
             Value::Object(inner) => fields(inner, key == "headers").into(),
+            Value::Array(rules) if RULE_LISTS.contains(&key.as_str()) => {
+                rules.iter().map(mask_rule).collect()
+            }
             _ => mask(value, are_secret || names_a_secret(key)),
         };
         (key.clone(), shown)
     };
     table.iter().map(field).collect()
+}
+
+fn mask_rule(rule: &Value) -> Value {
+    match rule {
+        Value::String(text) if !holds_a_login(text) => rule.clone(),
+        _ => mask(rule, false),
+    }
 }
 
 fn mask(value: &Value, is_secret: bool) -> Value {
@@ -128,29 +187,19 @@ pub(super) fn unmask(
 }
 
 fn restore(key: &str, value: &mut Value, shown: &Value, old: &Value) -> Result<(), String> {
-    match value {
-        Value::String(text) if text == MASK && shown == MASK => value.clone_from(old),
-        Value::String(text) if text == MASK => {
-            return Err(format!(
-                "`{key}` has a mask where no secret was: type its value again"
-            ));
-        }
-        Value::Object(table) => {
-            for (key, value) in table {
-                restore(key, value, &shown[key], &old[key])?;
-            }
-        }
-        Value::Array(items) => {
-            // Once an item is added or removed, a position no longer tells which secret it was.
-            let has_moved = shown
-                .as_array()
-                .is_none_or(|shown| shown.len() != items.len());
-            let shown = if has_moved { &Value::Null } else { shown };
-            for (at, item) in items.iter_mut().enumerate() {
-                restore(key, item, &shown[at], &old[at])?;
-            }
-        }
-        _ => {}
+    if let Value::Object(table) = value {
+        return table
+            .iter_mut()
+            .try_for_each(|(key, value)| restore(key, value, &shown[key], &old[key]));
+    }
+    let mut shown = shown.clone();
+    let mut old = old.clone();
+    // The two have the same shape. In a list, a mask may have gone to any other place.
+    let pairs = texts_in(&mut shown).into_iter().zip(texts_in(&mut old));
+    let secrets: HashMap<_, _> = pairs.map(|(mask, secret)| (&*mask, &*secret)).collect();
+    for text in texts_in(value).into_iter().filter(|text| is_mask(text)) {
+        let unknown = || format!("`{key}` has a mask where no secret was: type its value again");
+        text.clone_from(secrets.get(&*text).ok_or_else(unknown)?);
     }
     Ok(())
 }
@@ -175,16 +224,33 @@ mod tests {
         }));
         let mut shown = masked(&real, &[]);
         assert!(!json!(shown).to_string().contains("S3"), "{shown:?}");
-        assert_eq!(
-            shown["args"],
-            json!(["--api-key", MASK, MASK, MASK, "serve"])
-        );
+        let args = json!(["--api-key", "********1", "********2", "********3", "serve"]);
+        assert_eq!(shown["args"], args);
         unmask(&mut shown, &masked(&real, &[]), &real).unwrap();
         assert_eq!(shown, real);
 
         let mut moved = table(json!({ "args": ["--api-key", MASK, MASK] }));
         let refused = unmask(&mut moved, &masked(&real, &[]), &real);
         assert!(refused.unwrap_err().contains("`args`"));
+    }
+
+    #[test]
+    fn a_mask_that_is_moved_in_its_list_keeps_its_own_secret() {
+        let real = table(json!({
+            "args": ["--read-token", "R", "--admin-token", "A"],
+            "sites": [{ "name": "a", "token": "1" }, { "name": "b", "token": "2" }],
+        }));
+        let shown = masked(&real, &[]);
+        let mut edited = table(json!({
+            "args": ["-v", "--admin-token", shown["args"][3], "--read-token", shown["args"][1]],
+            "sites": [shown["sites"][1]],
+        }));
+        unmask(&mut edited, &shown, &real).unwrap();
+        let expected = json!({
+            "args": ["-v", "--admin-token", "A", "--read-token", "R"],
+            "sites": [{ "name": "b", "token": "2" }],
+        });
+        assert_eq!(edited, table(expected));
     }
 
     #[test]
@@ -209,7 +275,8 @@ mod tests {
             "api_key_env": "MY_KEY", "key_file": "a.pem", "max_tokens": 5, "keywords": ["hi"],
             "auth": { "type": "bearer", "env": "T" }, "headers": { "X-Key": "Bearer ${KEY}" },
             "url": "https://ann@example.com:8/a?b=c", "instructions": "Mind the key: be brief.",
-            "deny": ["read_file(**/*.key)"],
+            "deny": ["read_file(**/*.key)", "bash(*password=*)", "web_fetch(https://*:*@*)"],
+            "patterns": ["password=\\S+", "(?i)token:\\s*\\w{8}x"], "block": ["secret=.*", "token="],
         }));
         assert_eq!(masked(&plain, &[]), plain);
     }

@@ -3,6 +3,7 @@
 mod approvals;
 mod extensions;
 mod info;
+mod listing;
 mod masking;
 mod messages;
 mod monitoring;
@@ -11,6 +12,7 @@ mod operation;
 mod pages;
 mod routes;
 mod sessions;
+mod settings;
 #[cfg(test)]
 mod typescript;
 mod usage;
@@ -57,14 +59,24 @@ fn operations() -> Vec<Operation> {
             .about("Who is logged in, and their limits")
             .gives::<info::Me>(),
         Op::post("/api/logout", "logOut", login::log_out).about("Ends the cookie's login"),
-        Op::get("/api/sessions", "listSessions", sessions::list)
+        Op::get("/api/sessions", "listSessions", listing::list)
             .about("The user's sessions, the one changed last first")
+            .query("user", "string", "Only this user's; an admin may name any")
+            .query(
+                "q",
+                "string",
+                "Only those with each of these words in the title or a message",
+            )
             .query("limit", "integer", "At most this many; 100 unless given")
             .query("offset", "integer", "Leaves out the first ones")
             .gives::<Vec<sessions::ListedSession>>(),
         Op::get("/api/sessions/{id}", "readSession", sessions::read)
             .about("A session, with its messages")
             .gives::<sessions::WholeSession>(),
+        Op::patch("/api/sessions/{id}", "renameSession", sessions::rename)
+            .about("Gives a session another title")
+            .takes::<sessions::SessionChange>()
+            .gives::<sessions::ListedSession>(),
         Op::delete("/api/sessions/{id}", "deleteSession", sessions::delete)
             .about("Removes a session, with all that is stored of it"),
         Op::post("/api/sessions/{id}/messages", "sendMessage", messages::send)
@@ -124,10 +136,12 @@ fn operations() -> Vec<Operation> {
             .about("Approves or denies a call, or answers a question, and goes on")
             .takes::<approvals::NewDecision>()
             .starts_run(),
-        Op::get("/api/usage", "usage", usage::report)
+        usage::with_filters(Op::get("/api/usage", "usage", usage::report))
             .about("The tokens and cost that `tenon usage --json` prints")
-            .query("since", "string", "Only from this day on, as YYYY-MM-DD")
             .gives::<usage::UsageReport>(),
+        usage::with_filters(Op::get("/api/usage.csv", "usageCsv", usage::csv))
+            .about("The same, with a row for each day, user, model and session")
+            .gives_text("text/csv"),
         Op::get("/api/models", "listPresets", info::models)
             .about("The presets that a message may name")
             .gives::<Vec<info::Preset>>(),
@@ -151,11 +165,11 @@ fn operations() -> Vec<Operation> {
         Op::patch(
             "/api/extensions/{name}",
             "changeExtension",
-            extensions::change,
+            settings::change,
         )
         .about("Switches an extension or replaces its settings, if the agent then loads")
         .admin()
-        .takes::<extensions::Change>()
+        .takes::<settings::Change>()
         .gives::<extensions::Detail>(),
         Op::post("/api/reload", "reload", extensions::reload)
             .about("Reads the config and loads the extensions again")

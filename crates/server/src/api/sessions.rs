@@ -1,4 +1,4 @@
-//! Listing, reading, following, cancelling and deleting sessions.
+//! Reading, following, renaming, cancelling and deleting sessions.
 
 use axum::{
     extract::State,
@@ -7,7 +7,7 @@ use axum::{
 };
 use futures_util::{StreamExt, TryFutureExt, stream};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tenon_agent::{
     Message, Part, Role,
     journal::{Entry, Record},
@@ -20,11 +20,11 @@ use crate::{
     live::{Audience, SYSTEM, SystemEvent},
     login::Caller,
     owners,
-    wire::{ApiResult, Id, Query, api_error, event_stream, header_text, json, server_sent},
+    wire::{ApiResult, Id, Json, Query, api_error, event_stream, header_text, json, server_sent},
 };
 
-const USUAL_LIMIT: usize = 100;
-const NUMBER: &str = "a whole number";
+const LONGEST_TITLE: usize = 200;
+pub(super) const NUMBER: &str = "a whole number";
 
 /// A session, as a list shows it.
 #[derive(Serialize, JsonSchema)]
@@ -34,6 +34,18 @@ pub(super) struct ListedSession {
     summary: SessionSummary,
     /// This server is carrying it on.
     running: bool,
+    /// Who began it through the API. They are its `user` too, whoever has replied since.
+    owner: Option<String>,
+    /// In a search: the text around a match in its messages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SessionChange {
+    /// An empty one stands for the start of the first message.
+    title: String,
 }
 
 /// A session, with its messages.
@@ -53,21 +65,20 @@ pub(super) struct Cancelled {
     cancelled: bool,
 }
 
-fn listed(app: &App, summary: SessionSummary) -> ListedSession {
+pub(super) fn listed(
+    app: &App,
+    mut summary: SessionSummary,
+    owner: Option<String>,
+) -> ListedSession {
     // A run's end is stored a moment before its task has ended.
     let running = summary.digest.outcome.is_none() && app.runtime.is_running(&summary.id);
-    ListedSession { summary, running }
-}
-
-pub(super) async fn list(State(app): Shared, caller: Caller, query: Query) -> ApiResult {
-    let limit = query.get("limit", NUMBER)?.unwrap_or(USUAL_LIMIT);
-    let offset: usize = query.get("offset", NUMBER)?.unwrap_or(0);
-    let sessions = owners::list(&app.store, &caller.user, offset.saturating_add(limit)).await?;
-    let sessions = sessions
-        .into_iter()
-        .skip(offset)
-        .map(|summary| listed(&app, summary));
-    Ok(json(&sessions.collect::<Vec<_>>()))
+    summary.digest.user = owner.clone().or(summary.digest.user);
+    ListedSession {
+        summary,
+        running,
+        owner,
+        snippet: None,
+    }
 }
 
 /// The session's journal. With a `deliver` hook, a user gets its answers instead of the model's text.
@@ -101,18 +112,27 @@ pub(super) async fn read(State(app): Shared, caller: Caller, Id(id): Id) -> ApiR
         Mail::Message { message, .. } => Some(message),
         _ => None,
     });
-    let entries = entries(&app, &caller, &id).await?.into_iter();
+    Ok(json(&WholeSession {
+        messages: messages(&app, &caller, &id).await?,
+        session: listed(&app, summary, owners::owner(&*app.store, &id).await?),
+        queued: queued.collect(),
+    }))
+}
+
+/// All the session's messages, as `caller` may see them.
+pub(super) async fn messages(
+    app: &App,
+    caller: &Caller,
+    id: &str,
+) -> Result<Vec<Message>, Refusal> {
+    let entries = entries(app, caller, id).await?.into_iter();
     let messages = entries.flat_map(|entry| match entry.record {
         Record::Message { message, .. } | Record::Step { message, .. } => vec![message],
         Record::CallResult { result, .. } => vec![Message::tool(result)],
         Record::Fork { messages, .. } => messages,
         _ => Vec::new(),
     });
-    Ok(json(&WholeSession {
-        session: listed(&app, summary),
-        messages: messages.collect(),
-        queued: queued.collect(),
-    }))
+    Ok(messages.collect())
 }
 
 pub(super) async fn explain(State(app): Shared, caller: Caller, Id(id): Id) -> ApiResult {
@@ -176,6 +196,29 @@ pub(super) async fn cancel(State(app): Shared, caller: Caller, Id(id): Id) -> Ap
     check_own(&app, &caller, &id).await?;
     let cancelled = app.runtime.cancel(&id).await?;
     Ok(json(&Cancelled { cancelled }))
+}
+
+pub(super) async fn rename(
+    State(app): Shared,
+    caller: Caller,
+    Id(id): Id,
+    Json(change): Json<SessionChange>,
+) -> ApiResult {
+    check_own(&app, &caller, &id).await?;
+    if change.title.chars().count() > LONGEST_TITLE {
+        let why = format!("a title has at most {LONGEST_TITLE} characters");
+        return Err(api_error(400, why));
+    }
+    let title = app.agents.current().agent.mask(&id, change.title.trim());
+    let title = tenon_text::one_line(&title, LONGEST_TITLE);
+    let title = Some(title.as_str()).filter(|title| !title.is_empty());
+    let summary = app.store.rename(&id, title).await?;
+    let summary = summary.ok_or_else(|| owners::unknown(&id))?;
+    let owner = owners::owner(&*app.store, &id).await?;
+    let event = SystemEvent::SessionRenamed { session: &id };
+    let audience = owner.clone().map_or(Audience::Admins, Audience::User);
+    app.hub.send_everywhere(SYSTEM, audience, &event);
+    Ok(json(&listed(&app, summary, owner)))
 }
 
 pub(super) async fn delete(State(app): Shared, caller: Caller, Id(id): Id) -> ApiResult {

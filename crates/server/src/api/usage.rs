@@ -1,20 +1,17 @@
 //! Tokens and cost.
 
-use axum::extract::State;
+use axum::{extract::State, http::header, response::IntoResponse};
+use chrono::{Days, Local};
 use schemars::JsonSchema;
 use serde::Serialize;
-use tenon_agent::{
-    kit::usage::Total,
-    standard::budget::{self, Report},
-};
+use tenon_agent::standard::budget::{self, Report, Total};
 
+use super::{Operation, listing::wanted_user};
 use crate::{
     app::Shared,
     login::Caller,
-    wire::{ApiResult, Query, api_error, json},
+    wire::{ApiError, ApiResult, Query, api_error, json},
 };
-
-const DATE: &str = "a date such as 2026-01-31";
 
 /// Defines a row that is a total, with what it is the total of under `$key`.
 macro_rules! rows {
@@ -43,6 +40,10 @@ rows!(
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct UsageReport {
+    /// The server's day, in whose time zone all days are.
+    today: String,
+    /// How far that zone is from UTC now, as `+08:00`.
+    utc_offset: String,
     total: Total,
     by_day: Vec<DayTotal>,
     by_model: Vec<ModelTotal>,
@@ -50,17 +51,69 @@ pub(super) struct UsageReport {
     by_user: Vec<UserTotal>,
 }
 
-pub(super) async fn report(State(app): Shared, caller: Caller, given: Query) -> ApiResult {
-    // The parser would take `26-01-31` for the year 26.
-    let since = given.0.get("since");
-    if since.is_some_and(|date| date.find('-') != Some(4)) {
-        return Err(api_error(400, format!("`since` must be {DATE}")));
-    }
+pub(super) fn with_filters(operation: Operation) -> Operation {
+    operation
+        .query(
+            "since",
+            "string",
+            "Only from this day on: YYYY-MM-DD or `today`",
+        )
+        .query("until", "string", "Only up to the end of this day")
+        .query(
+            "days",
+            "integer",
+            "In place of `since`: this many days, up to `until` or today",
+        )
+        .query("user", "string", "Only this user's; an admin may name any")
+        .query("model", "string", "Only this preset's")
+}
+
+fn query(caller: &Caller, given: &Query) -> Result<budget::Query, ApiError> {
+    let day = |name: &str| {
+        let day = given.0.get(name).map(|text| budget::parse_day(text));
+        day.transpose().map_err(|_| {
+            api_error(
+                400,
+                format!("`{name}` must be a date such as 2026-01-31, or `today`"),
+            )
+        })
+    };
     let mut query = budget::Query::default();
-    query.since = given.get("since", DATE)?;
-    query.user = (!caller.is_admin()).then_some(caller.user.id);
-    let report = Report::read(&*app.store, &query).await?;
+    query.since = day("since")?;
+    query.until = day("until")?;
+    query.user = wanted_user(caller, given)?;
+    query.model = given.0.get("model").cloned();
+    if let Some(days) = given.get::<std::num::NonZeroU16>("days", "from 1 to 65535")? {
+        if query.since.is_some() {
+            return Err(api_error(400, "give `since` or `days`, not both"));
+        }
+        let last = *query.until.get_or_insert_with(budget::today);
+        query.since = last.checked_sub_days(Days::new(u64::from(days.get() - 1)));
+    }
+    if query.until.is_some() && query.since > query.until {
+        return Err(api_error(400, "`since` is after `until`"));
+    }
+    Ok(query)
+}
+
+pub(super) async fn csv(State(app): Shared, caller: Caller, given: Query) -> ApiResult {
+    let query = query(&caller, &given)?;
+    let days = [query.since, query.until].into_iter().flatten();
+    let days = String::from_iter(days.map(|day| format!("_{day}")));
+    let disposition = format!("attachment; filename=\"usage{days}.csv\"");
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, &disposition),
+    ];
+    Ok((headers, Report::csv(&*app.store, &query).await?).into_response())
+}
+
+pub(super) async fn report(State(app): Shared, caller: Caller, given: Query) -> ApiResult {
+    let report = Report::read(&*app.store, &query(&caller, &given)?).await?;
+    let now = Local::now();
     Ok(json(&UsageReport {
+        today: now.date_naive().to_string(),
+        utc_offset: now.offset().to_string(),
         total: report.total,
         by_day: report.days.into_iter().map(Into::into).collect(),
         by_model: report.models.into_iter().map(Into::into).collect(),

@@ -39,6 +39,9 @@ pub(crate) enum SystemEvent<'a> {
     SessionDeleted {
         session: &'a str,
     },
+    SessionRenamed {
+        session: &'a str,
+    },
     Reloaded {
         generation: u64,
     },

@@ -55,6 +55,7 @@ fn every_route_refuses_nobody_and_the_wrong_user() {
     for (method, route, is_for_admins) in routes {
         let (id, body) = match route {
             "/api/approvals/{id}" => (approval, json!({ "approve": true })),
+            "/api/sessions/{id}" => ("anns", json!({ "title": "mine now" })),
             _ => ("anns", json!({ "text": "mine now" })),
         };
         let path = route.replace("{id}", id).replace("{name}", "tenon");

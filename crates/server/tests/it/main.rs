@@ -6,6 +6,7 @@ mod access;
 mod approvals;
 mod embedded;
 mod extensions;
+mod listing;
 mod login;
 mod messages;
 mod monitoring;

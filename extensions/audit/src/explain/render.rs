@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tenon_core::usage::cost;
 use tenon_core::{
     CallStatus, Outcome, Source, Transcript, hook::FailureKind, journal::UsageRecord,
     model::Request,
 };
-use tenon_kit::usage::cost;
 use tenon_text::one_line;
 
 use super::{ExtensionTotal, Happening, Node, Spent, Timeline};

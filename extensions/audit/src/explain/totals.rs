@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use tenon_core::usage::cost;
 use tenon_core::{
     journal::{Entry, Record},
     model::{Usage, estimate_tokens},
 };
-use tenon_kit::usage::cost;
 
 use crate::{Act, Verdict};
 

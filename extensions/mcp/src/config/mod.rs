@@ -14,6 +14,7 @@ use std::{
 };
 
 pub use file::McpFile;
+use schemars::JsonSchema;
 pub(crate) use secrets::Secrets;
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
@@ -24,28 +25,45 @@ const STARTUP_TIMEOUT: Duration = Duration::from_secs(60);
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// How to reach one server. Any text in it may hold `${VAR}` or `${VAR:-default}`.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Server {
     #[serde(rename = "type")]
+    #[schemars(skip)]
     pub(crate) kind: Option<String>,
+    /// The program that starts it.
+    #[schemars(extend("x-zh" = "启动它的程序。"))]
     pub(crate) command: Option<String>,
+    /// That program's arguments.
+    #[schemars(extend("x-zh" = "该程序的参数。"))]
     pub(crate) args: Vec<String>,
     #[serde(deserialize_with = "scalars")]
     pub(crate) env: BTreeMap<String, String>,
+    #[schemars(skip)]
     pub(crate) cwd: Option<String>,
+    /// Its address, if it is remote.
+    #[schemars(extend("x-zh" = "远程服务器的地址。"))]
     pub(crate) url: Option<String>,
     #[serde(deserialize_with = "scalars")]
     pub(crate) headers: BTreeMap<String, String>,
+    #[schemars(skip)]
     pub(crate) oauth: OAuth,
     /// The only ones to offer, by the server's names.
+    #[schemars(extend("x-zh" = "只提供这些工具，按服务器中的名称填写。"))]
     pub(crate) tools: Option<Vec<String>>,
+    /// Whether it is used.
+    #[schemars(extend("x-zh" = "是否启用。"))]
     enabled: Option<bool>,
+    #[schemars(skip)]
     disabled: bool,
+    /// How long a call may take, such as `1m`.
     #[serde(deserialize_with = "duration")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "一次调用的最长时间，如 1m。"))]
     timeout: Option<Duration>,
+    /// How long it may take to start.
     #[serde(deserialize_with = "duration")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "启动的最长时间。"))]
     startup_timeout: Option<Duration>,
     /// Where relative paths start.
     #[serde(skip)]
@@ -82,11 +100,13 @@ pub(crate) enum Grant {
     ClientCredentials,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Table {
     pub servers: BTreeMap<String, Server>,
+    /// How long a run waits for servers that are starting, such as `5s`.
     #[serde(deserialize_with = "duration")]
+    #[schemars(with = "Option<String>", extend("x-zh" = "运行等待服务器启动的时间，如 5s。"))]
     pub startup_wait: Option<Duration>,
 }
 

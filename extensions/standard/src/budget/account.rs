@@ -1,13 +1,20 @@
 //! Where the spending of a run, a session, a user or a day is kept.
+//!
+//! A user's and a day's are read from the store's ledger. The state then has only what no ledger
+//! can: calls that are under way, and guesses. Any other account is a running sum in the state.
+
+use std::sync::Arc;
 
 use chrono::Local;
 use parking_lot::Mutex;
-use tenon_core::{BoxError, Error, Run, Scope, State};
+use serde_json::json;
+use tenon_core::{BoxError, Error, Run, Scope, State, Store, point::Charge, store::Sum};
 
 use super::{
-    Total,
+    Limit,
+    journals::{UsageEntry, each_record},
     limit::Spent,
-    report::{Query, UsageEntry, each_record},
+    report::Query,
     warn,
 };
 
@@ -50,6 +57,8 @@ pub(super) struct Account {
     run: Run,
     /// The state and the key that hold it. `None` if it is only in memory.
     place: Option<(State, String)>,
+    /// The store whose ledger has it, if any.
+    billed_in: Option<Arc<dyn Store>>,
     query: Query,
 }
 
@@ -76,42 +85,127 @@ impl Account {
             Level::User => Some((run.state(Scope::User).lasting()?, spent)),
             Level::Day => {
                 let today = *query.since.insert(Local::now().date_naive());
+                query.until = Some(today);
                 let state = run.host().state(Scope::Agent, EVERY_AGENT).lasting()?;
                 Some((state, format!("{spent}:{today}")))
             }
         };
+        let mut billed_in = None;
+        if matches!(level, Level::User | Level::Day) && run.parent().is_none() {
+            billed_in = Some(lasting_store(&run)?).filter(|store| store.ledger().is_some());
+        }
         Ok(Self {
             level,
             run,
             place,
+            billed_in,
             query,
         })
     }
 
-    /// What has been spent. A new account starts from what the journals have.
+    /// What has been spent.
     pub async fn read(&self) -> Result<Spent, BoxError> {
-        let Some((state, key)) = &self.place else {
-            return Ok(self.update_in_memory(|spent| spent));
-        };
-        if let Some(spent) = state.get(key).await? {
-            return Ok(spent);
-        }
-        // An account is always opened before it is charged, so the sum that is stored first holds
-        // no call that will also be charged.
-        let before = self.sum_journals().await?;
-        Ok(state.update(key, |spent| spent.unwrap_or(before)).await?)
+        let billed = self.billed().await?;
+        Ok(self.kept(billed).await?.with_billed(billed))
     }
 
-    /// Changes it atomically. If another process gets in between, `change` is called again.
-    pub async fn update(&self, mut change: impl FnMut(Spent) -> Spent) -> Result<(), BoxError> {
-        let Some((state, key)) = &self.place else {
+    /// Counts a call, or says which part of `limit` has been reached.
+    pub async fn reserve_call(&self, limit: Limit) -> Result<Option<String>, BoxError> {
+        let billed = self.billed().await?;
+        let mut reached = None;
+        let reserve = |kept: Spent| {
+            let spent = kept.with_billed(billed);
+            reached = limit.reached(&spent);
+            let calls = spent.calls + u64::from(reached.is_none());
+            Spent { calls, ..kept }
+        };
+        self.update(billed, reserve).await?;
+        Ok(reached)
+    }
+
+    pub async fn give_back_call(&self) -> Result<(), BoxError> {
+        let give_back = |kept: Spent| Spent {
+            calls: kept.calls.saturating_sub(1),
+            ..kept
+        };
+        self.update(self.billed().await?, give_back).await
+    }
+
+    /// Adds what an attempt `used`, as far as the ledger lacks it.
+    pub async fn charge(&self, charge: &Charge, mut used: Spent) -> Result<(), BoxError> {
+        if let (Some(store), Some(spending)) = (&self.billed_in, &charge.spending) {
+            // The core has added it only to the store that stands in for this one.
+            if !Arc::ptr_eq(store, &self.run.host().store()?)
+                && let Some(ledger) = store.ledger()
+            {
+                ledger.add(&spending.without_session()).await?;
+            }
+            let mut billed = Sum::default();
+            billed.add(&spending.total);
+            used = used.beyond(billed);
+            used.calls = 0;
+        }
+        if used == Spent::default() {
+            return Ok(());
+        }
+        self.update(self.billed().await?, |kept| kept.plus(used))
+            .await
+    }
+
+    async fn billed(&self) -> Result<Sum, BoxError> {
+        let Some(ledger) = self.billed_in.as_ref().and_then(|store| store.ledger()) else {
+            return Ok(Sum::default());
+        };
+        Ok(match self.level {
+            Level::User => ledger.sum_of_user(&self.run.user().id).await?,
+            _ => ledger.sum_in(self.query.time()).await?,
+        })
+    }
+
+    /// Beside a ledger, the state has another key, since it does not hold the whole sum.
+    fn key(&self, whole: &str) -> String {
+        match self.billed_in {
+            Some(_) => format!("{whole}, beyond the ledger"),
+            None => whole.to_owned(),
+        }
+    }
+
+    /// What the state has. An account is always opened before it is charged, so the sum that is
+    /// stored first holds no call that will also be charged.
+    async fn kept(&self, billed: Sum) -> Result<Spent, BoxError> {
+        let Some((state, whole)) = &self.place else {
+            return Ok(self.update_in_memory(|spent| spent));
+        };
+        let key = self.key(whole);
+        if let Some(kept) = state.get(&key).await? {
+            return Ok(kept);
+        }
+        let first = if self.billed_in.is_some() {
+            self.warn_if_partial(billed)?;
+            // A sum from before the store had a ledger also has deleted and unsaved sessions.
+            let earlier: Option<Spent> = state.get(whole).await?;
+            earlier.unwrap_or_default().beyond(billed)
+        } else {
+            self.sum_journals().await?
+        };
+        state.replace(&key, None, Some(&json!(first))).await?;
+        Ok(state.get(&key).await?.unwrap_or(first))
+    }
+
+    /// Changes the state atomically. If another process gets in between, `change` is called again.
+    async fn update(
+        &self,
+        billed: Sum,
+        mut change: impl FnMut(Spent) -> Spent,
+    ) -> Result<(), BoxError> {
+        let Some((state, whole)) = &self.place else {
             self.update_in_memory(change);
             return Ok(());
         };
-        let read = self.read().await?;
-        state
-            .update(key, |spent| change(spent.unwrap_or(read)))
-            .await?;
+        let first = self.kept(billed).await?;
+        let key = self.key(whole);
+        let change = |kept: Option<Spent>| change(kept.unwrap_or(first));
+        state.update(&key, change).await?;
         Ok(())
     }
 
@@ -125,7 +219,7 @@ impl Account {
     async fn sum_journals(&self) -> Result<Spent, BoxError> {
         let run = &self.run;
         let mut spent = Spent::default();
-        let mut total = Total::default();
+        let mut sum = Sum::default();
         let is_new_run = self.level == Level::Run && run.info().step <= 1;
         if is_new_run || run.parent().is_some() {
             return Ok(spent);
@@ -135,26 +229,35 @@ impl Account {
             Level::User => entry.record.user == run.user().id,
             Level::Session | Level::Day => true,
         };
-        let mut store = run.host().store()?;
-        if matches!(self.level, Level::User | Level::Day) {
-            store = store.lasting()?.unwrap_or(store);
-        }
+        let store = match self.level {
+            Level::User | Level::Day => lasting_store(run)?,
+            Level::Run | Level::Session => run.host().store()?,
+        };
         each_record(&*store, &self.query, |entry| {
             if is_own(&entry) {
                 spent = spent.plus(Spent::of(entry.record, None).0);
-                total.add(entry.record);
+                sum.add(&[entry.record].into_iter().collect());
             }
         })
         .await?;
-        if total.is_partial() {
-            let owner = self.level.owner(run);
-            let unknown = total.unpriced.max(total.uncounted);
-            let message = format!(
-                "{owner} budget starts from a partial sum: the cost of {unknown} earlier call(s) \
-                 is unknown"
-            );
-            warn(run, message)?;
-        }
+        self.warn_if_partial(sum)?;
         Ok(spent)
     }
+
+    fn warn_if_partial(&self, Sum { partial, .. }: Sum) -> Result<(), BoxError> {
+        if partial == 0 {
+            return Ok(());
+        }
+        let owner = self.level.owner(&self.run);
+        let message = format!(
+            "{owner} budget starts from a partial sum: the cost of {partial} earlier call(s) is \
+             unknown"
+        );
+        warn(&self.run, message)
+    }
+}
+
+fn lasting_store(run: &Run) -> Result<Arc<dyn Store>, Error> {
+    let store = run.host().store()?;
+    Ok(store.lasting()?.unwrap_or(store))
 }

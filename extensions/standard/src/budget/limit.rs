@@ -2,13 +2,17 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
 };
-use tenon_core::{journal::UsageRecord, model::Usage};
-
-use tenon_kit::usage::{Cost, counts, money, sum, was_refused};
+use tenon_core::{
+    journal::UsageRecord,
+    model::Usage,
+    store::Sum,
+    usage::{Cost, counts, money, sum, was_refused},
+};
 
 /// Smaller than any price, and larger than the rounding error in a sum of prices.
 const EPSILON: f64 = 1e-10;
@@ -81,12 +85,26 @@ impl<'de> Deserialize<'de> for Limit {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(remote = "Limit", deny_unknown_fields)]
-struct Table {
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Table {
+    /// In the currency of the presets' prices.
+    #[schemars(extend("x-zh" = "金额，币种与模型预设的价格一致。"))]
     money: Option<f64>,
+    /// Cached ones too.
+    #[schemars(extend("x-zh" = "token 数，含缓存。"))]
     tokens: Option<u64>,
+    /// Attempts at a model call.
+    #[schemars(extend("x-zh" = "模型调用次数。"))]
     calls: Option<u64>,
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it gives the schema of a limit as config has it")]
+pub(super) enum Written {
+    Money(f64),
+    Table(Table),
 }
 
 /// Unlike an untagged enum, it lets a table's own errors through, with their keys.
@@ -112,7 +130,16 @@ impl<'de> Visitor<'de> for NumberOrTable {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Limit, A::Error> {
-        Table::deserialize(MapAccessDeserializer::new(table))
+        let Table {
+            money,
+            tokens,
+            calls,
+        } = Table::deserialize(MapAccessDeserializer::new(table))?;
+        Ok(Limit {
+            money,
+            tokens,
+            calls,
+        })
     }
 }
 
@@ -163,6 +190,25 @@ impl Spent {
             money: self.money + more.money,
             tokens: self.tokens.saturating_add(more.tokens),
             calls: self.calls.saturating_add(more.calls),
+        }
+    }
+
+    /// The money and tokens that it has more than `billed`, with its own count of calls.
+    pub fn beyond(self, billed: Sum) -> Self {
+        let money = self.money - billed.cost;
+        Self {
+            money: if money > EPSILON { money } else { 0.0 },
+            tokens: self.tokens.saturating_sub(billed.tokens),
+            calls: self.calls,
+        }
+    }
+
+    /// The opposite of `beyond`. A call is counted before it is billed, but only under a limit.
+    pub fn with_billed(self, billed: Sum) -> Self {
+        Self {
+            money: self.money + billed.cost,
+            tokens: self.tokens.saturating_add(billed.tokens),
+            calls: self.calls.max(billed.calls),
         }
     }
 }

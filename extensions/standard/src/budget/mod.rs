@@ -1,6 +1,8 @@
 //! What model calls used and cost, and limits on that.
 
 mod account;
+mod csv;
+mod journals;
 mod limit;
 mod report;
 
@@ -18,12 +20,12 @@ use tenon_core::{
 use account::{Account, Level};
 pub use limit::Limit;
 use limit::Spent;
-pub use report::{Query, Report};
-pub use tenon_kit::usage::{Total, cost};
+pub use report::{Query, Report, parse_day, today};
+pub use tenon_core::usage::{Total, cost};
 
 /// Last of all, so that it judges the model that will serve the request.
 const PRIORITY: i32 = i32::MAX;
-/// Opening a user's account reads every journal of the store, once.
+/// Without a ledger, opening a user's account reads every journal of the store, once.
 const HOOK_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Stops a run before a request, of any purpose, once a limit has been reached.
@@ -58,12 +60,20 @@ impl CustomEvent for BudgetWarning {
     const NAME: &'static str = "budget_warning";
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// The most that one run may spend.
+    #[schemars(with = "Option<limit::Written>", extend("x-zh" = "单次运行的上限。"))]
     per_run: Option<Limit>,
+    /// The most that one session may spend.
+    #[schemars(with = "Option<limit::Written>", extend("x-zh" = "单个会话的上限。"))]
     per_session: Option<Limit>,
+    /// The most that one user may spend, for all time.
+    #[schemars(with = "Option<limit::Written>", extend("x-zh" = "每位用户的累计上限。"))]
     per_user: Option<Limit>,
+    /// The most that everyone together may spend in a day.
+    #[schemars(with = "Option<limit::Written>", extend("x-zh" = "所有人每天合计的上限。"))]
     per_day: Option<Limit>,
 }
 
@@ -138,23 +148,12 @@ impl Budget {
         let mut reserved = Vec::new();
         for (level, limit) in self.limits().filter(|(_, limit)| limit.calls.is_some()) {
             let account = Account::new(level, run)?;
-            let mut reached = None;
-            let reserve = |spent: Spent| {
-                reached = limit.reached(&spent);
-                let calls = spent.calls + u64::from(reached.is_none());
-                Spent { calls, ..spent }
-            };
-            account.update(reserve).await?;
-            let Some(how) = reached else {
+            let Some(how) = account.reserve_call(limit).await? else {
                 reserved.push(account);
                 continue;
             };
             for account in reserved {
-                let give_back = |spent: Spent| Spent {
-                    calls: spent.calls.saturating_sub(1),
-                    ..spent
-                };
-                account.update(give_back).await?;
+                account.give_back_call().await?;
             }
             return Ok(Some(used_up(level, &how, run)));
         }
@@ -169,9 +168,7 @@ impl Budget {
         for (level, limit) in self.limits() {
             let calls = u64::from(limit.calls.is_none());
             let more = Spent { calls, ..used };
-            Account::new(level, run)?
-                .update(|spent| spent.plus(more))
-                .await?;
+            Account::new(level, run)?.charge(charge, more).await?;
         }
         let depends_on_guess = |(_, limit): (Level, Limit)| {
             limit.money.is_some() || limit.tokens.is_some() && charge.estimate.is_some()

@@ -1,18 +1,14 @@
 //! What a store's sessions used.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    iter::successors,
-};
+use std::{collections::BTreeMap, ops::Range};
 
-use chrono::{Local, NaiveDate, TimeZone};
+use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 use tenon_core::{
     Store,
-    journal::{Record, UsageRecord},
-    store::{Filter, Mail, SessionSummary, StoreError},
+    store::{Filter, QUARTER, Spending, SpendingFilter, StoreError},
 };
 
-use super::Total;
+use super::{Total, journals::each_record};
 
 /// Which requests a [`Report`] covers. The default is all.
 #[derive(Debug, Clone, Default)]
@@ -22,12 +18,24 @@ pub struct Query {
     pub session: Option<String>,
     /// Only those from this day on, in the local time zone.
     pub since: Option<NaiveDate>,
+    /// Only those up to the end of this day.
+    pub until: Option<NaiveDate>,
     /// Only those made for this user.
     pub user: Option<String>,
+    /// Only those that this preset served.
+    pub model: Option<String>,
 }
 
-/// Usage and cost, summed in four ways. It is read from the journals, so a fork, which copies
-/// only messages, starts at nothing, and a deleted session is no longer in it.
+impl Query {
+    /// Its days, in milliseconds since the Unix epoch.
+    pub(super) fn time(&self) -> Range<u64> {
+        let after = self.until.and_then(|day| day.succ_opt());
+        self.since.map_or(0, start_of)..after.map_or(u64::MAX, start_of)
+    }
+}
+
+/// Usage and cost, summed in four ways. It is read from the store's ledger, so a fork starts at
+/// nothing, and a deleted session stays in it.
 ///
 /// ```
 /// use tenon_core::{Agent, testing::{ScriptedModel, Turn}};
@@ -52,104 +60,118 @@ pub struct Report {
     pub days: BTreeMap<String, Total>,
     /// By the preset that served the request.
     pub models: BTreeMap<String, Total>,
-    /// By session, each with its sub-agents.
+    /// By session, each with its sub-agents. What no stored session spent is under the empty id.
     pub sessions: BTreeMap<String, Total>,
     /// By user.
     pub users: BTreeMap<String, Total>,
 }
 
 impl Report {
-    /// Reads the sessions that `query` covers, one at a time.
+    /// Adds up what `query` covers.
     pub async fn read(store: &dyn Store, query: &Query) -> Result<Self, StoreError> {
         let mut report = Self::default();
-        each_record(store, query, |entry| {
-            report.total.add(entry.record);
+        for spending in Self::spending(store, query).await? {
+            report.total.merge(&spending.total);
             for (totals, key) in [
-                (&mut report.days, entry.day.to_string()),
-                (&mut report.models, entry.record.model.clone()),
-                (&mut report.sessions, entry.session.to_owned()),
-                (&mut report.users, entry.record.user.clone()),
+                (&mut report.days, day_of(spending.at).to_string()),
+                (&mut report.models, spending.model),
+                (&mut report.sessions, spending.session),
+                (&mut report.users, spending.user),
             ] {
-                totals.entry(key).or_default().add(entry.record);
+                totals.entry(key).or_default().merge(&spending.total);
             }
-        })
-        .await?;
+        }
         Ok(report)
     }
-}
 
-pub(super) struct UsageEntry<'a> {
-    pub record: &'a UsageRecord,
-    /// For a sub-agent's record, the session that it worked for.
-    pub session: &'a str,
-    /// The id of that session's latest run at the time, or empty if it is unknown.
-    pub run: &'a str,
-    pub day: NaiveDate,
-}
-
-pub(super) async fn each_record(
-    store: &dyn Store,
-    query: &Query,
-    mut visit: impl FnMut(UsageEntry<'_>),
-) -> Result<(), StoreError> {
-    let is_wanted = |day| query.since.is_none_or(|since| day >= since);
-    let with_id = |id: Option<&String>| {
-        let mut filter = Filter::default();
-        filter.id = id.cloned();
-        filter
-    };
-    let sessions = store.sessions(&with_id(query.session.as_ref())).await?;
-    let link = |s: &SessionSummary| Some((s.id.clone(), s.digest.parent.clone()?));
-    let parents: HashMap<_, _> = sessions.iter().filter_map(link).collect();
-    let mut unread: Vec<_> = sessions.into_iter().map(|s| (s, None::<String>)).collect();
-    while let Some((SessionSummary { id, updated, .. }, parent_run)) = unread.pop() {
-        if query.session.is_none() && !is_wanted(day_of(updated)) {
-            continue;
+    /// The same as CSV, with a row for each day, user, model and session.
+    pub async fn csv(store: &dyn Store, query: &Query) -> Result<String, StoreError> {
+        let mut rows = BTreeMap::<_, Total>::new();
+        for spending in Self::spending(store, query).await? {
+            let key = (
+                day_of(spending.at),
+                [spending.user, spending.model, spending.session],
+            );
+            rows.entry(key).or_default().merge(&spending.total);
         }
-        let ancestors = successors(Some(&id), |id| parents.get(*id).filter(|id| !id.is_empty()));
-        let root = ancestors.take(parents.len() + 1).last();
-        let session = query.session.as_ref().or(root).unwrap_or(&id);
-        let mut offer = |record: &Record, run: &str, at| {
-            if let Record::Usage(record) = record
-                && let day = day_of(at)
-                && is_wanted(day)
-                && query.user.as_ref().is_none_or(|user| *user == record.user)
-            {
-                visit(UsageEntry {
-                    record,
-                    session,
-                    run,
-                    day,
-                });
-            }
-        };
-        // The journal is read before the inbox, so that mail which moves to the journal meanwhile
-        // is not counted twice.
-        let mut run = parent_run.clone().unwrap_or_default();
-        let mut children = HashMap::new();
-        for entry in store.read(&id, 0).await? {
-            match entry.record {
-                Record::RunStart(start) if parent_run.is_none() => run = start.id,
-                Record::Child { session, .. } if query.session.is_some() => {
-                    children.insert(session, run.clone());
-                }
-                record => offer(&record, &run, entry.at),
-            }
+        let mut csv = String::from(super::csv::HEADER);
+        for ((day, names), total) in rows {
+            csv += &super::csv::row(day, &names, &total);
         }
-        for posted in store.inbox(&id, 0).await? {
-            if let Mail::Note { records, .. } | Mail::Message { records, .. } = &posted.mail {
-                records.iter().for_each(|record| offer(record, "", updated));
-            }
-        }
-        for (child, run) in children {
-            let found = store.sessions(&with_id(Some(&child))).await?.pop();
-            unread.extend(found.map(|child| (child, Some(run))));
-        }
+        Ok(csv)
     }
-    Ok(())
+
+    async fn spending(store: &dyn Store, query: &Query) -> Result<Vec<Spending>, StoreError> {
+        if let Some(ledger) = store.ledger()
+            && !is_of_sub_agent(store, query).await?
+        {
+            let time = query.time();
+            let mut filter = SpendingFilter::default();
+            filter.from = time.start;
+            filter.before = Some(time.end);
+            filter.user.clone_from(&query.user);
+            filter.model.clone_from(&query.model);
+            filter.session.clone_from(&query.session);
+            return ledger.list(&filter).await;
+        }
+        let mut all = Vec::new();
+        each_record(store, query, |entry| {
+            all.push(Spending::new(
+                String::new(),
+                entry.at,
+                entry.session,
+                entry.record,
+            ));
+        })
+        .await?;
+        Ok(all)
+    }
+}
+
+/// The ledger has a sub-agent's spending under the session that it worked for.
+async fn is_of_sub_agent(store: &dyn Store, query: &Query) -> Result<bool, StoreError> {
+    if query.session.is_none() {
+        return Ok(false);
+    }
+    let mut filter = Filter::default();
+    filter.id.clone_from(&query.session);
+    let found = store.sessions(&filter).await?;
+    Ok(found.iter().any(|session| session.is_child()))
+}
+
+/// The local day.
+pub fn today() -> NaiveDate {
+    Local::now().date_naive()
+}
+
+/// Reads `2026-01-31` or `today`.
+pub fn parse_day(text: &str) -> Result<NaiveDate, &'static str> {
+    if text == "today" {
+        return Ok(today());
+    }
+    // The parser would take `26-01-31` for the year 26.
+    let day = text.parse().ok().filter(|_| text.find('-') == Some(4));
+    day.ok_or("expected a date such as 2026-01-31, or `today`")
 }
 
 fn day_of(millis: u64) -> NaiveDate {
-    let time = Local.timestamp_millis_opt(millis.try_into().unwrap_or(0));
-    time.single().unwrap_or_default().date_naive()
+    let time = DateTime::from_timestamp_millis(millis.try_into().unwrap_or(0));
+    time.unwrap_or_default().with_timezone(&Local).date_naive()
+}
+
+/// Searches for it, since a change of the clocks can skip midnight, or repeat it.
+fn start_of(day: NaiveDate) -> u64 {
+    const DAY: u64 = 96 * QUARTER;
+    let in_utc = day.and_time(NaiveTime::MIN).and_utc().timestamp_millis();
+    let in_utc = u64::try_from(in_utc).unwrap_or(0);
+    let mut near = (in_utc.saturating_sub(DAY) / QUARTER)..((in_utc + DAY) / QUARTER);
+    while !near.is_empty() {
+        let middle = near.start.midpoint(near.end);
+        if day_of(middle * QUARTER) < day {
+            near.start = middle + 1;
+        } else {
+            near.end = middle;
+        }
+    }
+    near.start * QUARTER
 }

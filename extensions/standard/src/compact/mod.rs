@@ -75,15 +75,29 @@ impl CustomEvent for Compacted {
     const NAME: &'static str = "compacted";
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// Whether it compacts before the history overflows.
+    #[schemars(extend("x-zh" = "是否在历史溢出之前自动压缩。"))]
     auto: Option<bool>,
+    /// The share of the room that the history may fill, from 0.1 to 1.
+    #[schemars(extend("x-zh" = "历史可占用空间的比例，0.1 到 1。"))]
     threshold: Option<f64>,
+    /// The most tokens of recent steps that stay.
+    #[schemars(extend("x-zh" = "最近的步骤最多保留多少 token。"))]
     keep_tokens: Option<u64>,
+    /// Tools whose results stay.
+    #[schemars(extend("x-zh" = "保留其结果的工具。"))]
     keep_results: Option<Vec<String>>,
+    /// Tools whose latest call and result stay.
+    #[schemars(extend("x-zh" = "保留其最近一次调用和结果的工具。"))]
     keep_latest: Option<Vec<String>>,
+    /// Extensions whose messages stay.
+    #[schemars(extend("x-zh" = "保留其消息的扩展。"))]
     keep_messages: Option<Vec<String>>,
+    /// The preset that writes summaries.
+    #[schemars(extend("x-zh" = "用于写摘要的模型预设。"))]
     model: Option<String>,
 }
 

@@ -5,6 +5,7 @@ mod write_back;
 use std::borrow::Cow;
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{
@@ -41,11 +42,14 @@ const PRIORITY: i32 = 900;
 #[derive(Debug, Clone, Default)]
 pub struct Redact(SecretRules);
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// Regular expressions for more secrets.
+    #[schemars(extend("x-zh" = "匹配更多机密的正则表达式。"))]
     patterns: Vec<String>,
     /// Kinds of well-known token that are let through.
+    #[schemars(extend("x-zh" = "不做脱敏的常见令牌种类。"))]
     except: Vec<String>,
 }
 

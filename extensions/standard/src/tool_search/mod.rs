@@ -29,10 +29,14 @@ const MAX_GROUPS: usize = 30;
 /// Past a number of tools, a request has only some of their schemas, and the model finds others
 /// with `search_tools` and calls them through `use_tool`. The list of tools so never changes, which
 /// would empty the provider's cache. Its table is `[ext.tool-search]`.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolSearch {
+    /// With more tools than this, the model looks them up.
+    #[schemars(extend("x-zh" = "工具多于此数时，由模型自行查找。"))]
     threshold: Option<usize>,
+    /// Tools that are always on offer.
+    #[schemars(extend("x-zh" = "始终提供的工具。"))]
     keep: Vec<String>,
 }
 

@@ -6,6 +6,7 @@ mod spill;
 
 use std::{path::PathBuf, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{
     BoxError, ConfigError, Extension, Hook, Installer, Part, Run,
@@ -37,12 +38,20 @@ pub struct Truncate {
     folder: Option<PathBuf>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
+    /// The most bytes of text in one result.
+    #[schemars(extend("x-zh" = "单个结果中文本的最大字节数。"))]
     max_bytes: Option<usize>,
+    /// The most images in one result.
+    #[schemars(extend("x-zh" = "单个结果中图片的最大数量。"))]
     max_images: Option<usize>,
+    /// The most bytes of those together.
+    #[schemars(extend("x-zh" = "这些图片合计的最大字节数。"))]
     max_image_bytes: Option<usize>,
+    /// Whether whole results are kept, for `read_result`.
+    #[schemars(extend("x-zh" = "是否保留完整结果，供 read_result 读取。"))]
     spill: Option<bool>,
 }
 

@@ -21,12 +21,12 @@ fn priced(model: ScriptedModel, price: Value) -> ScriptedModel {
 }
 
 /// Each reply has 1,100 tokens, and costs 0.1.
-fn repeating(turn: Turn) -> ScriptedModel {
+pub fn repeating(turn: Turn) -> ScriptedModel {
     let model = ScriptedModel::from_fn(move |_| turn.clone().and(Turn::usage(1000, 100)));
     priced(model, json!({ "input": 50.0, "output": 500.0 }))
 }
 
-fn agent(model: &ScriptedModel, store: &Arc<dyn Store>, limits: Value) -> AgentBuilder {
+pub fn agent(model: &ScriptedModel, store: &Arc<dyn Store>, limits: Value) -> AgentBuilder {
     Agent::builder("test")
         .model(model.clone())
         .shared_store(store.clone())
@@ -35,16 +35,16 @@ fn agent(model: &ScriptedModel, store: &Arc<dyn Store>, limits: Value) -> AgentB
         .config("budget", limits)
 }
 
-fn store() -> Arc<dyn Store> {
+pub fn store() -> Arc<dyn Store> {
     Arc::new(MemoryStore::new())
 }
 
-async fn ask(agent: AgentBuilder, session: &str, user: &str) -> RunEnd {
+pub async fn ask(agent: AgentBuilder, session: &str, user: &str) -> RunEnd {
     let session = agent.build().unwrap().session(session);
     session.user(User::new(user)).run("Go.").await.unwrap()
 }
 
-async fn report(store: &Arc<dyn Store>) -> Report {
+pub async fn report(store: &Arc<dyn Store>) -> Report {
     Report::read(&**store, &Query::default()).await.unwrap()
 }
 
@@ -327,7 +327,7 @@ async fn what_is_missing_is_unknown_and_never_zero() {
 }
 
 #[tokio::test]
-async fn the_report_counts_the_inbox_but_no_fork_and_the_budget_outlives_a_deletion() {
+async fn the_report_counts_the_inbox_but_no_fork_and_outlives_a_deletion() {
     let model = repeating(Turn::text("Hi."));
     let store = store();
     let agent = || agent(&model, &store, json!({ "per_user": 0.2 }));
@@ -343,7 +343,7 @@ async fn the_report_counts_the_inbox_but_no_fork_and_the_budget_outlives_a_delet
     let report_now = report(&store).await;
     assert_eq!((report_now.total.calls, report_now.sessions.len()), (2, 1));
     session.delete().await.unwrap();
-    assert_eq!(report(&store).await.total.calls, 0);
+    assert_eq!(report(&store).await, report_now);
     assert_eq!(ask(agent(), "t", "user").await.outcome, Outcome::Stopped);
 }
 

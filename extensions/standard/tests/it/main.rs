@@ -6,6 +6,7 @@ mod budget;
 mod compaction;
 mod explore;
 mod fallback;
+mod ledger;
 mod long_sessions;
 mod markdown_agents;
 mod mend;

@@ -2,19 +2,23 @@
 
 use tenon_core::{
     async_trait,
-    store::{Space, StoreError},
+    store::{Space, Spending, StoreError},
 };
 use tokio_postgres::{Row, types::FromSqlOwned};
 
 use super::{
     PostgresStore,
-    connection::{Values, values},
+    connection::values,
     fault::Fault,
+    ledger,
     pool::Retry,
     read::{self, bytes, text},
     write::{self, DigestRow},
 };
-use crate::copy::{Archive, ExportedSession, space};
+use crate::{
+    columns::to_sql_integer,
+    copy::{Archive, ExportedSession, LEDGER_PAGE, space},
+};
 
 const EXPORT: &str = "
     SELECT created, updated, position, (SELECT digest FROM digests WHERE session = $1),
@@ -25,21 +29,6 @@ const EXPORT: &str = "
         ARRAY(SELECT id FROM inbox_keys WHERE session = $1 ORDER BY id),
         ARRAY(SELECT key FROM inbox_keys WHERE session = $1 ORDER BY id)
     FROM sessions WHERE id = $1";
-
-impl PostgresStore {
-    async fn rows<T: Send + 'static>(
-        &self,
-        sql: &'static str,
-        values: Values,
-        each: fn(&Row) -> Result<T, Fault>,
-    ) -> Result<Vec<T>, StoreError> {
-        let reading = self.run(async move |node| {
-            let answer = node.pool.query(Retry::Bulk, sql, values).await?;
-            answer.rows.iter().map(each).collect()
-        });
-        reading.await
-    }
-}
 
 /// Two arrays side by side, the first at `column`.
 fn pairs<T: FromSqlOwned>(row: &Row, column: usize) -> Result<Vec<(i64, T)>, Fault> {
@@ -52,7 +41,7 @@ fn pairs<T: FromSqlOwned>(row: &Row, column: usize) -> Result<Vec<(i64, T)>, Fau
 impl Archive for PostgresStore {
     async fn session_ids(&self) -> Result<Vec<String>, StoreError> {
         let sql = "SELECT id FROM sessions ORDER BY tick";
-        self.rows(sql, Vec::new(), |row| text(row.try_get(0)?))
+        self.rows(Retry::Bulk, sql, Vec::new(), |row| text(row.try_get(0)?))
             .await
     }
 
@@ -63,12 +52,12 @@ impl Archive for PostgresStore {
             let extension = text(row.try_get(2)?)?;
             space(row.try_get(0)?, owner, extension).map_err(Fault::Other)
         };
-        self.rows(sql, Vec::new(), each).await
+        self.rows(Retry::Bulk, sql, Vec::new(), each).await
     }
 
     async fn is_in_use(&self, session: &str) -> Result<bool, StoreError> {
         let sql = "SELECT 1 FROM leases WHERE session = $1 AND is_live(leases)";
-        let found = self.rows(sql, values![bytes(session)], |_| Ok(()));
+        let found = self.rows(Retry::Bulk, sql, values![bytes(session)], |_| Ok(()));
         Ok(!found.await?.is_empty())
     }
 
@@ -88,7 +77,7 @@ impl Archive for PostgresStore {
             })
         };
         Ok(self
-            .rows(EXPORT, values![bytes(session)], exported)
+            .rows(Retry::Bulk, EXPORT, values![bytes(session)], exported)
             .await?
             .pop())
     }
@@ -111,5 +100,16 @@ impl Archive for PostgresStore {
             write::call(&node, Retry::Bulk, "import_session", values).await
         });
         Ok(importing.await?.done)
+    }
+
+    async fn export_ledger(&self, after: &Spending) -> Result<Vec<(Spending, bool)>, StoreError> {
+        let sql = "SELECT * FROM ledger WHERE (at, id) > ($1, $2) ORDER BY at, id LIMIT $3";
+        let values = values![to_sql_integer(after.at), after.id.clone(), LEDGER_PAGE];
+        let each = |row: &Row| Ok((ledger::spending(row)?, row.try_get("deleted")?));
+        self.rows(Retry::Bulk, sql, values, each).await
+    }
+
+    async fn import_ledger(&self, page: Vec<(Spending, bool)>) -> Result<u64, StoreError> {
+        self.bill(Retry::Bulk, &page).await
     }
 }

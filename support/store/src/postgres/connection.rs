@@ -9,7 +9,7 @@ use tokio_postgres::{AsyncMessage, Client, Row, Statement, types::ToSql};
 use super::{
     PostgresUrl,
     fault::{Fault, with_timeout},
-    format,
+    format, ledger,
 };
 
 pub(super) type Values = Vec<Box<dyn ToSql + Send + Sync>>;
@@ -67,7 +67,7 @@ impl Connection {
                 }
             }
         });
-        let connection = Self {
+        let mut connection = Self {
             client,
             statements: HashMap::new(),
             reader: reader.abort_handle(),
@@ -75,6 +75,7 @@ impl Connection {
         let preparing = format::prepare(&connection.client, &url.schema);
         let found = with_timeout(url.answer_timeout, preparing).await?;
         format::update(&connection.client, &url.schema, found).await?;
+        ledger::fill(&mut connection).await?;
         Ok(connection)
     }
 

@@ -8,7 +8,7 @@ use super::fault::{Fault, with_timeout};
 
 /// Script `n` turns format `n` into `n + 1`; format 0 is no schema. A released script never
 /// changes. Add one, if only an empty one, for JSON that the last release could not read.
-const MIGRATIONS: &[&str] = &[include_str!("format_1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("format_1.sql"), include_str!("format_2.sql")];
 pub(super) const VERSION: i32 = MIGRATIONS.len() as i32;
 /// The class of the advisory lock that writes share and a migration has alone: "Tnon".
 pub(super) const LOCK_CLASS: i32 = i32::from_be_bytes(*b"Tnon");

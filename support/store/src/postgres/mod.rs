@@ -9,6 +9,7 @@ mod format;
 mod health;
 mod keeper;
 mod lease;
+mod ledger;
 mod node;
 mod pool;
 mod read;
@@ -19,7 +20,7 @@ mod write;
 
 use std::{fmt, sync::Arc};
 
-use connection::values;
+use connection::{Values, values};
 use fault::Fault;
 use futures_util::future::BoxFuture;
 use lease::PostgresLease;
@@ -30,9 +31,12 @@ pub use settings::PostgresUrl;
 use tenon_core::{
     Store, async_trait,
     journal::{Entry, RunStart},
-    store::{Bus, Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, StoreError},
+    store::{Bus, Filter, Lease, Ledger, Mail, Posted, Pushed, SessionSummary, Space, StoreError},
 };
 use tokio::{runtime::Handle, sync::oneshot};
+use tokio_postgres::Row;
+
+use crate::json;
 
 /// Keeps sessions in a PostgreSQL database, which any number of machines may share.
 ///
@@ -129,6 +133,21 @@ impl PostgresStore {
             .map_err(|fault| self.node.explain(fault))
     }
 
+    async fn rows<T: Send + 'static>(
+        &self,
+        retry: Retry,
+        sql: impl Into<String>,
+        values: Values,
+        each: fn(&Row) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, StoreError> {
+        let sql = sql.into();
+        let reading = self.run(async move |node| {
+            let answer = node.pool.query(retry, &sql, values).await?;
+            answer.rows.iter().map(each).collect()
+        });
+        reading.await
+    }
+
     async fn entries(&self, retry: Retry, session: &str, after: u64) -> Result<Vec<Entry>, Fault> {
         let session = session.to_owned();
         self.spawn(async move |node| read::entries(&node, retry, &session, after).await)
@@ -218,6 +237,25 @@ impl Store for PostgresStore {
             .await
     }
 
+    async fn may_mention(
+        &self,
+        sessions: Vec<String>,
+        word: &str,
+    ) -> Result<Vec<String>, StoreError> {
+        // Under "C", the case of letters does not depend on the database's locale.
+        let sql = format!(
+            r#"SELECT id FROM unnest($1::bytea[]) AS id, LATERAL (
+                   SELECT FROM entries
+                   WHERE session = id AND {} AND record COLLATE "C" ILIKE $2 LIMIT 1) AS found"#,
+            json::IS_SAID
+        );
+        let ids = Vec::from_iter(sessions.into_iter().map(String::into_bytes));
+        // In a database of encoding SQL_ASCII, `_` is one byte and not one letter.
+        let values = values![ids, json::mentioning(word).replace('_', "%")];
+        self.rows(Retry::Bulk, sql, values, |row| read::text(row.try_get(0)?))
+            .await
+    }
+
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
         let busy = || StoreError::Busy(session.to_owned());
         self.call("delete_session", session)
@@ -250,6 +288,10 @@ impl Store for PostgresStore {
         let space = space.clone();
         self.run(async move |node| read::state_keys(&node, &space).await)
             .await
+    }
+
+    fn ledger(&self) -> Option<&dyn Ledger> {
+        Some(self)
     }
 
     fn bus(&self) -> Option<Arc<dyn Bus>> {

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use tenon_core::{
     journal::{Entry, RunStart},
-    store::{Filter, Posted, SessionSummary, Space},
+    store::{Filter, Posted, SessionSummary, Space, TITLE},
 };
 use tokio_postgres::Row;
 
@@ -77,21 +77,19 @@ pub(super) async fn mail(
 pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<SessionSummary>, Fault> {
     let conditions = [
         ("id = ($", filter.id.as_deref().map(bytes)),
+        ("last_person = sha256($", filter.user.as_deref().map(bytes)),
         (
-            "sha256(person) = sha256($",
-            filter.user.as_deref().map(bytes),
-        ),
-        (
-            "sha256(folder) = sha256($",
+            "last_folder = sha256($",
             filter.folder.as_deref().map(folder_key),
         ),
     ];
-    let mut sql = "SELECT id, created, updated, position, coalesce(digest, '{}')
+    let mut sql = "SELECT id, created, updated, position, coalesce(digest, '{}'),
+                       (SELECT value FROM state WHERE place = place_of('session', id, $2, $3))
                    FROM sessions LEFT JOIN digests ON session = id WHERE true"
         .to_owned();
-    let mut values = values![to_sql_integer(
-        filter.limit.map_or(u64::MAX, |limit| limit as u64)
-    )];
+    let limit = filter.limit.map_or(u64::MAX, |limit| limit as u64);
+    let core = Space::of_core("").extension;
+    let mut values = values![to_sql_integer(limit), bytes(&core), bytes(TITLE)];
     for (condition, value) in conditions {
         if let Some(value) = value {
             values.push(Box::new(value));
@@ -112,6 +110,9 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
         summary.updated = unsigned(row, 2)?;
         summary.position = unsigned(row, 3)?;
         summary.digest = decode(row.try_get(4)?, || format!("the digest of session `{id}`"))?;
+        if let Some(title) = row.try_get(5)? {
+            summary.digest.title = text(title)?;
+        }
         Ok(summary)
     };
     rows.iter().map(summary).collect()

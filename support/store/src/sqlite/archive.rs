@@ -3,17 +3,19 @@
 use rusqlite::{Connection, OptionalExtension};
 use tenon_core::{
     async_trait,
-    store::{Space, StoreError},
+    store::{Space, Spending, StoreError},
 };
 
 use super::{
     SqliteStore,
     fault::Fault,
     leases::Leases,
+    ledger,
     write::{self, execute},
 };
 use crate::{
-    copy::{Archive, ExportedSession, space},
+    columns::to_sql_integer,
+    copy::{Archive, ExportedSession, LEDGER_PAGE, space},
     json,
 };
 
@@ -59,6 +61,30 @@ impl Archive for SqliteStore {
         let add = move |writer: &mut write::Writer| {
             writer.synced(|db, leases| {
                 Ok(!is_in_use(db, leases, &session)? && import(db, &session, &exported)?)
+            })
+        };
+        self.0.writer.run(add).await
+    }
+
+    async fn export_ledger(&self, after: &Spending) -> Result<Vec<(Spending, bool)>, StoreError> {
+        let after = (to_sql_integer(after.at), after.id.clone());
+        let page = self.query(move |db| {
+            let sql = "SELECT * FROM ledger WHERE (at, id) > (?, ?) ORDER BY at, id LIMIT ?";
+            let mut query = db.prepare_cached(sql)?;
+            let rows = query.query_map((after.0, &after.1, LEDGER_PAGE), |row| {
+                Ok((ledger::spending(row)?, row.get("deleted")?))
+            })?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        });
+        page.await
+    }
+
+    async fn import_ledger(&self, page: Vec<(Spending, bool)>) -> Result<u64, StoreError> {
+        let add = move |writer: &mut write::Writer| {
+            writer.synced(|db, _| {
+                let insert =
+                    |(spending, deleted): &(Spending, bool)| ledger::insert(db, spending, *deleted);
+                page.iter().map(|row| insert(row).map(u64::from)).sum()
             })
         };
         self.0.writer.run(add).await
@@ -111,7 +137,7 @@ fn import(db: &Connection, session: &str, exported: &ExportedSession) -> Result<
         "UPDATE spent SET tick = max((SELECT tick FROM clock), ?) + 1",
         [newest.unwrap_or(0)],
     )?;
-    let sql = "INSERT INTO sessions SELECT ?, ?, ?, tick, ? FROM clock";
+    let sql = "INSERT INTO sessions SELECT ?, ?, ?, tick, ?, NULL, NULL FROM clock";
     execute(
         db,
         sql,

@@ -34,6 +34,13 @@ impl Fault {
             if matches!(error.sqlite_error_code(), Some(DatabaseBusy | FileLockingProtocolFailed)))
     }
 
+    pub fn is_damage(&self) -> bool {
+        match self {
+            Self::Sql(error) => error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt),
+            other => matches!(other, Self::Damaged(_)),
+        }
+    }
+
     pub fn explain(self, verb: &str, path: &Path) -> StoreError {
         let why = match self {
             Self::Refused(error) => return error,

@@ -4,13 +4,13 @@ use std::{path::Path, time::Duration};
 
 use rusqlite::{Connection, MAIN_DB, OpenFlags, TransactionBehavior, config::DbConfig};
 
-use super::fault::Fault;
+use super::{fault::Fault, ledger};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Tnon");
 
 /// Script `n` turns format `n` into `n + 1`; format 0 is an empty file. A released script never
 /// changes. Add one, if only an empty one, for JSON that the last release could not read.
-const MIGRATIONS: &[&str] = &[include_str!("format_1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("format_1.sql"), include_str!("format_2.sql")];
 
 /// Short, since the caller tries again: SQLite's own pauses grow, which starves whoever has
 /// waited longest.
@@ -22,7 +22,7 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
     db.busy_timeout(BUSY_TIMEOUT)?;
     // Without this, a cached query is compiled again for each new value of a `LIMIT` or a `LIKE`.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    db.set_prepared_statement_cache_capacity(32);
+    db.set_prepared_statement_cache_capacity(64);
     // `fullfsync`: a plain fsync on macOS stops at the drive's cache.
     db.execute_batch("PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY")?;
     Ok(db)
@@ -49,16 +49,21 @@ fn open_with(path: &Path, migrations: &[&str]) -> Result<Connection, Fault> {
          PRAGMA journal_size_limit = 8388608",
     )?;
     if !is_current {
-        migrate(&mut db, migrations)?;
+        migrate(&mut db, path, migrations)?;
     }
     Ok(db)
 }
 
-fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<(), Fault> {
+/// One transaction, so that a kill leaves the older format whole.
+fn migrate(db: &mut Connection, path: &Path, migrations: &[&str]) -> Result<(), Fault> {
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Asked again under the write lock: another process may have come first.
-    for script in pending(&transaction, migrations)? {
+    let scripts = pending(&transaction, migrations)?;
+    for script in scripts {
         transaction.execute_batch(script)?;
+    }
+    if scripts.first() == Some(&MIGRATIONS[1]) {
+        ledger::fill(&transaction, &connect(path)?)?;
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", migrations.len() as i64)?;

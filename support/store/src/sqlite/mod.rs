@@ -6,6 +6,7 @@ mod fault;
 mod files;
 mod format;
 mod leases;
+mod ledger;
 mod read;
 mod watchers;
 mod worker;
@@ -19,7 +20,8 @@ use tenon_core::{
     Store, async_trait,
     journal::{Entry, RunStart},
     store::{
-        Appended, Batch, Filter, Lease, Mail, Posted, Pushed, SessionSummary, Space, StoreError,
+        Appended, Batch, Filter, Lease, Ledger, Mail, Posted, Pushed, SessionSummary, Space,
+        StoreError,
     },
 };
 use watchers::{Poller, Subscription, Watchers};
@@ -192,6 +194,16 @@ impl Store for SqliteStore {
         self.query(move |db| read::sessions(db, &filter)).await
     }
 
+    async fn may_mention(
+        &self,
+        sessions: Vec<String>,
+        word: &str,
+    ) -> Result<Vec<String>, StoreError> {
+        let word = word.to_owned();
+        self.query(move |db| read::may_mention(db, &sessions, &word))
+            .await
+    }
+
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
         let session = session.to_owned();
         self.0
@@ -226,6 +238,10 @@ impl Store for SqliteStore {
     async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError> {
         let space = space.clone();
         self.query(move |db| read::state_keys(db, &space)).await
+    }
+
+    fn ledger(&self) -> Option<&dyn Ledger> {
+        Some(self)
     }
 }
 

@@ -1,10 +1,10 @@
-//! The queries. Each is one statement, and so sees one moment of the database.
+//! The queries. Each statement sees one moment of the database.
 
 use rusqlite::{Connection, OptionalExtension, Row, params_from_iter, types::Value};
 use serde::de::DeserializeOwned;
 use tenon_core::{
     journal::{Entry, RunStart},
-    store::{Filter, Posted, SessionSummary, Space},
+    store::{Filter, Posted, SessionSummary, Space, TITLE},
 };
 
 use super::fault::Fault;
@@ -60,28 +60,39 @@ pub(super) fn newest_mail(db: &Connection, session: &str) -> Result<u64, Fault> 
 
 pub(super) fn sessions(db: &Connection, filter: &Filter) -> Result<Vec<SessionSummary>, Fault> {
     let folder = filter.folder.as_deref().map(folder_key);
+    // With `+`, the planner starts from the few sessions that have work, and not from these indexes.
+    let plus = if filter.with_approvals || filter.unfinished {
+        "+"
+    } else {
+        ""
+    };
     let conditions = [
-        (" AND id = ?", filter.id.clone().map(Value::Text)),
-        (" AND user = ?", filter.user.clone().map(Value::Text)),
-        (" AND folder = ?", folder.map(Value::Blob)),
+        ("id", filter.id.clone().map(Value::Text)),
+        (
+            &format!("{plus}last_user"),
+            filter.user.clone().map(Value::Text),
+        ),
+        (&format!("{plus}last_folder"), folder.map(Value::Blob)),
     ];
-    let mut sql = "SELECT id, created, updated, position, ifnull(digest, '{}')
+    let mut sql = "SELECT id, created, updated, position, ifnull(digest, '{}'),
+                       (SELECT value FROM state
+                        WHERE scope = 'session' AND owner = id AND extension = ? AND key = ?)
                    FROM sessions LEFT JOIN digests ON session = id WHERE true"
         .to_owned();
-    let mut values = Vec::new();
-    for (condition, value) in conditions {
+    let mut values = vec![Space::of_core("").extension.into(), TITLE.to_owned().into()];
+    for (column, value) in conditions {
         if let Some(value) = value {
-            sql.push_str(condition);
+            sql += &format!(" AND {column} = ?");
             values.push(value);
         }
     }
     if filter.with_approvals {
-        sql.push_str(" AND waiting = 1");
+        sql.push_str(" AND id IN (SELECT session FROM digests WHERE waiting = 1)");
     }
     if filter.unfinished {
         sql += " AND id IN (SELECT session FROM inbox UNION SELECT session FROM digests WHERE running = 1)";
     }
-    sql.push_str(" ORDER BY tick DESC LIMIT ?");
+    sql += &format!(" ORDER BY {plus}tick DESC LIMIT ?");
     values.push(to_sql_integer(filter.limit.map_or(u64::MAX, |limit| limit as u64)).into());
 
     let mut query = db.prepare_cached(&sql)?;
@@ -91,9 +102,32 @@ pub(super) fn sessions(db: &Connection, filter: &Filter) -> Result<Vec<SessionSu
         summary.updated = unsigned(row, 2)?;
         summary.position = unsigned(row, 3)?;
         summary.digest = decode(row, 4, || format!("the digest of session `{id}`"))?;
+        if let Some(title) = row.get(5)? {
+            summary.digest.title = title;
+        }
         Ok(summary)
     })?;
     sessions.collect()
+}
+
+pub(super) fn may_mention(
+    db: &Connection,
+    sessions: &[String],
+    word: &str,
+) -> Result<Vec<String>, Fault> {
+    let sql = format!(
+        "SELECT 1 FROM entries WHERE session = ? AND {} AND record LIKE ?",
+        json::IS_SAID
+    );
+    let mut query = db.prepare_cached(&sql)?;
+    let pattern = json::mentioning(word);
+    let mut found = Vec::new();
+    for session in sessions {
+        if query.exists((session, &pattern))? {
+            found.push(session.clone());
+        }
+    }
+    Ok(found)
 }
 
 pub(super) fn state(db: &Connection, space: &Space, key: &str) -> Result<Option<String>, Fault> {

@@ -7,14 +7,14 @@ use serde::Serialize;
 use tenon_core::{
     Scope,
     journal::Entry,
-    store::{Appended, Batch, Digest, Mail, Pushed, Space},
+    store::{Appended, Batch, Digest, Mail, Pushed, Space, Spending},
 };
 
 use super::{
     fault::Fault,
     format,
     leases::{self, LeaseLock, Leases},
-    read,
+    ledger, read,
     watchers::Watchers,
 };
 use crate::{
@@ -75,10 +75,10 @@ impl Writer {
                 let sql = "DELETE FROM inbox WHERE session = ? AND id = ?";
                 execute(db, sql, (session, to_sql_integer(id)))?;
             }
+            touch(db, session, batch.entries.len())?;
             if let Some(digest) = &batch.digest {
                 replace_digest(db, session, digest, &encode(session, digest)?)?;
             }
-            touch(db, session, batch.entries.len())?;
             Ok(Appended::new(true, mail))
         })?;
         self.watchers.journal_changed(session);
@@ -110,6 +110,13 @@ impl Writer {
         Ok(pushed)
     }
 
+    /// Synced with whatever is next, as the journal's entry for it is.
+    pub fn bill(&mut self, spending: &Spending) -> Result<(), Fault> {
+        self.transact(Durability::Buffered, |db, _| {
+            ledger::insert(db, spending, false).map(drop)
+        })
+    }
+
     pub fn delete(&mut self, session: &str) -> Result<(), Fault> {
         self.transact(Durability::Buffered, |db, leases| {
             leases.check_free(db, session)?;
@@ -118,6 +125,7 @@ impl Writer {
             }
             let sql = "DELETE FROM state WHERE scope = ? AND owner = ?";
             db.execute(sql, [Scope::Session.name(), session])?;
+            ledger::mark_deleted(db, session)?;
             db.execute("UPDATE spent SET tick = (SELECT tick FROM clock)", [])?;
             db.execute("DELETE FROM sessions WHERE id = ?", [session])?;
             Ok(())
@@ -236,7 +244,7 @@ fn touch(db: &Connection, session: &str, new_entries: usize) -> Result<i64, Faul
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     execute(
         db,
-        "INSERT INTO sessions VALUES (?1, ?2, ?2, ?3, ?4)
+        "INSERT INTO sessions VALUES (?1, ?2, ?2, ?3, ?4, NULL, NULL)
          ON CONFLICT (id) DO UPDATE SET updated = ?2, tick = ?3, position = position + ?4",
         (session, now.as_millis() as i64, tick, new_entries as i64),
     )?;

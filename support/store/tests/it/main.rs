@@ -10,4 +10,5 @@ mod postgres;
 #[cfg(unix)]
 mod processes;
 mod support;
+mod upgrade;
 mod waiting;

@@ -15,7 +15,10 @@ use tenon_core::{
 };
 use tenon_store::SqliteStore;
 
-use crate::support::{Scratch, assert_fails, batch, entry, mail, one};
+use crate::{
+    support::{Scratch, assert_fails, batch, entry, mail, one},
+    upgrade,
+};
 
 const DATABASE: &str = "TENON_STORE_TEST_DATABASE";
 
@@ -291,4 +294,34 @@ async fn a_write_that_finds_no_room_fails_whole_and_nothing_is_lost() {
     Child::start(&scratch.path).finish();
     let kept = [one(1).entries, one(2).entries].concat();
     assert_eq!(scratch.open().read("s", 0).await.unwrap(), kept);
+}
+
+#[tokio::test]
+async fn an_upgrade_that_is_killed_halfway_is_done_again_and_counts_nothing_twice() {
+    const CALLS: u64 = 30_000;
+    if let Some(path) = as_child() {
+        drop(SqliteStore::open(path).unwrap());
+        return;
+    }
+    let usage = upgrade::usage("ann");
+    let scratch = upgrade::format_1(&format!(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION SELECT n + 1 FROM numbers LIMIT {CALLS})
+         INSERT INTO sessions SELECT n, 1, 1, n, 1 FROM numbers;
+         INSERT INTO entries SELECT id, 1, tick, '{usage}' FROM sessions"
+    ));
+    let mut child = Child::start(&scratch.path);
+    // The log grows once the transaction has outgrown the cache.
+    let log = scratch.folder.path().join("sessions.db-wal");
+    while fs::metadata(&log).map_or(0, |log| log.len()) < 500_000 {
+        assert_eq!(
+            child.process.try_wait().unwrap(),
+            None,
+            "it was never seen at work"
+        );
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    child.kill();
+    let store = scratch.open();
+    let sum = store.ledger().unwrap().sum_of_user("ann").await.unwrap();
+    assert_eq!((sum.calls, sum.tokens), (CALLS, 110 * CALLS));
 }

@@ -3,6 +3,7 @@
 mod flags;
 mod keys;
 mod layer;
+mod overridden;
 mod paths;
 pub(super) mod pattern;
 mod project_files;

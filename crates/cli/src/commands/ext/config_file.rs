@@ -74,6 +74,12 @@ impl ConfigFile {
         self.document.get("ext")?.get(name)
     }
 
+    #[cfg(feature = "server")]
+    pub fn table_mut(&mut self, name: &str) -> Option<&mut Item> {
+        let ext = self.document.as_table_mut().get_mut("ext")?;
+        ext.as_table_like_mut()?.get_mut(name)
+    }
+
     pub fn flag(&self, name: &str, key: &str) -> Option<bool> {
         self.table(name)?.get(key)?.as_bool()
     }
@@ -218,11 +224,11 @@ impl ConfigFile {
     }
 }
 
-fn text_of(raw: Option<&RawString>) -> &str {
+pub fn text_of(raw: Option<&RawString>) -> &str {
     raw.and_then(RawString::as_str).unwrap_or_default()
 }
 
-fn for_each_table(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
+pub fn for_each_table(table: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
     for (_, item) in TableLike::iter_mut(table) {
         let tables: Vec<_> = match item {
             Item::Table(table) => vec![table],

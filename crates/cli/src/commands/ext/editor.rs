@@ -9,6 +9,7 @@ use tenon_server::{Editor, Undo};
 use super::{
     change::ChangeLock,
     config_file::{ConfigFile, read_bytes, replace},
+    edits,
     locations::{self, Location, exists_or_is_link},
 };
 use crate::exit::Failure;
@@ -39,17 +40,20 @@ impl ConfigEditor {
             .transpose()?;
         let mut file = ConfigFile::read(&path)?;
         let old = file.values(name)?;
-        // What has not changed keeps its comments and its layout.
-        for (key, value) in table
-            .iter()
-            .filter(|(key, value)| old.get(*key) != Some(value))
-        {
+        for (key, value) in table {
             let not_toml = || {
                 Failure::usage(format!(
                     "`{key}` has a null or a number that TOML cannot hold"
                 ))
             };
-            file.set(name, key, to_toml(value).ok_or_else(not_toml)?)?;
+            let value = edits::to_toml(value).ok_or_else(not_toml)?;
+            // This also makes the table, if there is none.
+            if !old.contains_key(key) {
+                file.set(name, key, value)?;
+            }
+        }
+        if let Some(item) = file.table_mut(name) {
+            edits::update(item, &old.into(), &table.clone().into());
         }
         file.retain(name, |key| table.contains_key(key));
         change.apply(&location, &[location.config()], || file.save())?;
@@ -85,23 +89,4 @@ impl Editor for ConfigEditor {
         self.replace_table(self.location(config, name), name, table)
             .map_err(|failure| failure.to_string())
     }
-}
-
-fn to_toml(value: &Value) -> Option<toml_edit::Value> {
-    Some(match value {
-        Value::Null => return None,
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) if number.is_f64() => number.as_f64()?.into(),
-        Value::Number(number) => number.as_i64()?.into(),
-        Value::String(text) => text.into(),
-        Value::Array(items) => {
-            toml_edit::Value::Array(items.iter().map(to_toml).collect::<Option<_>>()?)
-        }
-        Value::Object(fields) => {
-            let fields = fields
-                .iter()
-                .map(|(key, field)| Some((key, to_toml(field)?)));
-            toml_edit::Value::InlineTable(fields.collect::<Option<_>>()?)
-        }
-    })
 }

@@ -9,6 +9,8 @@ mod copy;
 mod difference;
 #[cfg(feature = "server")]
 mod editor;
+#[cfg(feature = "server")]
+mod edits;
 mod git;
 mod grants;
 mod isolated;

@@ -8,7 +8,7 @@ use super::fixture::{
     AWKWARD, Checked, Fixture, batch, entries, holds, is_busy, mail, same, still_waits,
 };
 use crate::{
-    ApprovalRequest, Effects, Outcome, Scope, clock,
+    ApprovalRequest, Effects, Message, Outcome, Scope, clock,
     journal::{Entry, Record, RunStart},
     store::{Batch, Digest, Filter, Space},
 };
@@ -20,6 +20,7 @@ super::checks![
     filters_combine_and_the_limit_comes_after_them,
     unfinished_sessions_have_mail_or_a_run_with_no_end,
     the_last_run_is_the_one_that_began_last,
+    a_search_leaves_out_no_session_that_has_the_word,
     delete_removes_all_of_one_session,
     delete_is_refused_while_there_is_a_writer,
     a_watcher_outlasts_the_deletion_of_its_session,
@@ -260,4 +261,21 @@ async fn a_watcher_outlasts_the_deletion_of_its_session(f: Fixture) -> Checked {
     f.store.delete(&f.id).await?;
     f.write(&f.id, batch(1, 2)).await?;
     same("the new session's entry", watch.await?, entries(2..=2))
+}
+
+async fn a_search_leaves_out_no_session_that_has_the_word(f: Fixture) -> Checked {
+    let message = Message::user(format!("Hello ÉCOLE Привет {AWKWARD}"));
+    let mut batch = Batch::default();
+    batch
+        .entries
+        .push(Entry::new(1, 1, Record::Message { message }));
+    f.write(&f.id, batch).await?;
+    for word in ["hello", "école", "привет", "话"]
+        .into_iter()
+        .chain(AWKWARD.split_whitespace())
+    {
+        let found = f.other.may_mention(vec![f.id.clone()], word).await?;
+        same(&format!("with `{word}`"), found, vec![f.id.clone()])?;
+    }
+    Ok(())
 }

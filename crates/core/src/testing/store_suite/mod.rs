@@ -4,6 +4,7 @@ mod fixture;
 mod inbox;
 mod journal;
 mod leases;
+mod ledger;
 mod listing;
 mod state;
 
@@ -52,6 +53,7 @@ pub async fn check_store(store: impl Store, other: impl Store) -> Result<(), Bro
         inbox::CHECKS,
         listing::CHECKS,
         state::CHECKS,
+        ledger::CHECKS,
     ];
     let mut failures = Vec::new();
     for (behaviour, check) in all.concat() {

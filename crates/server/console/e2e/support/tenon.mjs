@@ -36,12 +36,12 @@ context_window = 32000
 price = { input = 0.25, output = 1.0 }
 `;
 
-export async function startTenon({ config = "", extensions = [], files = {} } = {}) {
+export async function startTenon({ config = "", extensions = [], files = {}, variables = {} } = {}) {
   const model = await startModel();
   const root = mkdtempSync(join(tmpdir(), "tenon-"));
   const token = "a-token-for-the-console-tests-only";
   const env = { PATH: process.env.PATH, HOME: root, TENON_HOME: join(root, "home"), TENON_TOKEN: token };
-  const options = { cwd: join(root, "work"), env };
+  const options = { cwd: join(root, "work"), env: { ...env, ...variables } };
   let child;
 
   const tenon = {

@@ -166,6 +166,9 @@ export type ExtensionWithSettings = {
   settings: Record<string, unknown>;
   effective: Record<string, unknown>;
   file: string | null;
+  version: string;
+  overridden: string[];
+  schema: unknown;
 };
 
 export type Extensions = {
@@ -286,7 +289,7 @@ export type Node = { position: number; at: number; children?: Node[] } & (
   | { type: "value"; point: string; value: unknown }
   | { type: "child"; agent: string; session: string }
   | { type: "recheck" }
-  | { type: "approval"; id: string; asks: Ask[] }
+  | { type: "approval"; id: string; asks: Ask[]; expired?: boolean }
   | { type: "decision"; approval: string; decision: Decision; waited_millis: number }
   | {
     type: "result";
@@ -324,6 +327,7 @@ export type Page = {
   component: string | null;
   module: string | null;
   iframe: string | null;
+  version: string;
 };
 
 export type Part =
@@ -381,7 +385,7 @@ export type Returns = "document" | "matches";
 
 export type Role = "user" | "assistant" | "tool";
 
-export type Route = { method: string; path: string; admin: boolean };
+export type Route = { method: string; path: string; admin: boolean; webhook: boolean };
 
 export type RunEnd = {
   id: string;
@@ -409,6 +413,8 @@ export type Session = {
   outcome: Outcome | null;
   approvals: ApprovalRequest[];
   running: boolean;
+  owner: string | null;
+  snippet?: string | null;
 };
 
 export type SessionEvent =
@@ -528,6 +534,8 @@ export type UsageRecord = {
 };
 
 export type UsageReport = {
+  today: string;
+  utc_offset: string;
   total: Total;
   by_day: DayTotal[];
   by_model: ModelTotal[];
@@ -579,6 +587,8 @@ export type WholeSession = {
   outcome: Outcome | null;
   approvals: ApprovalRequest[];
   running: boolean;
+  owner: string | null;
+  snippet?: string | null;
   messages: Message[];
   queued: Message[];
 };

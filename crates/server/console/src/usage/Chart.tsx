@@ -3,26 +3,32 @@ import type { Total } from "../api/types";
 import { useText } from "../i18n";
 import { amount, axisTop, cachedOf, type Measure } from "./totals";
 
-export interface Day {
+/** The days from `at` to `end`. */
+export interface Bar {
   at: number;
-  total?: Total;
+  end: number;
+  totals: Total[];
 }
 
-/** Stacked bars, a day each. It is made of boxes, so its text keeps its size at any width. */
-export function Chart({ days, measure }: { days: Day[]; measure: Measure }) {
+const sum = ({ totals }: Bar, of: (total: Total) => number) => totals.reduce((sum, total) => sum + of(total), 0);
+
+/** Stacked bars. They are made of boxes, so their text keeps its size at any width. */
+export function Chart({ bars, measure }: { bars: Bar[]; measure: Measure }) {
   const { t, compact, money, number, utcDay } = useText();
-  const [pointed, setPointed] = useState<Day>();
-  const series: [string, (total?: Total) => number][] =
+  const [pointedAt, setPointed] = useState<number>();
+  const pointed = bars.find(({ at }) => at === pointedAt);
+  const series: [string, (total: Total) => number][] =
     measure === "tokens"
       ? [
-          [t("col.input"), (total) => total?.input ?? 0],
-          [t("col.output"), (total) => total?.output ?? 0],
+          [t("col.input"), (total) => total.input ?? 0],
+          [t("col.output"), (total) => total.output ?? 0],
           [t("col.cached"), cachedOf],
         ]
       : [[t(`col.${measure}`), (total) => amount(measure, total)]];
-  const top = axisTop(Math.max(...days.map(({ total }) => amount(measure, total))), measure !== "cost");
+  const heights = bars.map((bar) => sum(bar, (total) => amount(measure, total)));
+  const top = axisTop(Math.max(...heights), measure !== "cost");
   const [short, exact] = measure === "cost" ? [money, money] : [compact, number];
-  const labelEvery = Math.ceil(days.length / 4);
+  const labelEvery = Math.ceil(bars.length / 4);
 
   return (
     <>
@@ -33,16 +39,16 @@ export function Chart({ days, measure }: { days: Day[]; measure: Measure }) {
           ))}
         </div>
         <div className="bars" onPointerLeave={({ pointerType }) => pointerType === "mouse" && setPointed(undefined)}>
-          {days.map((day, index) => (
+          {bars.map((bar, index) => (
             <div
-              key={day.at}
-              className={day.at === pointed?.at ? "bar pointed" : "bar"}
-              onPointerEnter={() => setPointed(day)}
+              key={bar.at}
+              className={bar === pointed ? "bar pointed" : "bar"}
+              onPointerEnter={() => setPointed(bar.at)}
             >
               {series.map(([name, of], order) => (
-                <i key={name} className={`series-${order}`} style={{ height: `${(of(day.total) / top) * 100}%` }} />
+                <i key={name} className={`series-${order}`} style={{ height: `${(sum(bar, of) / top) * 100}%` }} />
               ))}
-              {(days.length - 1 - index) % labelEvery === 0 && <span>{utcDay(day.at)}</span>}
+              {(bars.length - 1 - index) % labelEvery === 0 && <span>{utcDay(bar.at)}</span>}
             </div>
           ))}
         </div>
@@ -50,10 +56,10 @@ export function Chart({ days, measure }: { days: Day[]; measure: Measure }) {
       <p className="row legend">
         {series.map(([name, of], order) => (
           <span key={name}>
-            <i className={`dot series-${order}`} /> {name} {pointed && <strong>{exact(of(pointed.total))}</strong>}
+            <i className={`dot series-${order}`} /> {name} {pointed && <strong>{exact(sum(pointed, of))}</strong>}
           </span>
         ))}
-        {pointed && utcDay(pointed.at)}
+        {pointed && [...new Set([pointed.at, pointed.end])].map(utcDay).join(" – ")}
       </p>
     </>
   );

@@ -8,46 +8,96 @@ import { useText } from "../i18n";
 import { Choice, Fold, Page } from "../ui/parts";
 import { Empty, Loaded, Notice } from "../ui/states";
 import { Table } from "../ui/Table";
-import { Chart } from "./Chart";
+import { Chart, type Bar } from "./Chart";
 import { amount, cachedOf, DAY, dayOf, tokensOf, type Measure } from "./totals";
 
 const LARGEST = 10;
+/** How many sessions are asked for their titles. */
+const TITLED = 200;
+/** A longer range has a bar for each of several days. */
+const MOST_BARS = 92;
+
+interface Range {
+  since: string;
+  until: string;
+}
 
 export function UsagePage() {
   const { t } = useText();
-  const [period, setPeriod] = useState(30);
-  const first = Date.parse(dayOf(Date.now())) - (period - 1) * DAY;
-  const query = useQuery<UsageReport>(path`/api/usage?since=${dayOf(first)}`);
-  const periods = [7, 30, 90].map((n): [number, string] => [n, t("usage.days", { n })]);
+  // A number of days is counted by the server, whose today may not be the browser's.
+  const [period, setPeriod] = useState<number | Range>(30);
+  const range = typeof period === "number" ? undefined : period;
+  const isValid = !range || (range.since !== "" && range.since <= range.until);
+  const search = range ? path`since=${range.since}&until=${range.until}` : path`days=${Number(period)}`;
+  const query = useQuery<UsageReport>(isValid ? `/api/usage?${search}` : null);
+  const rangeUntil = (today: string) =>
+    range ?? { since: dayOf(Date.parse(today) - (Number(period) - 1) * DAY), until: today };
+  const periods: [number, string][] = [
+    [1, t("usage.today")],
+    ...[7, 30, 90].map((n): [number, string] => [n, t("usage.days", { n })]),
+    [0, t("usage.range")],
+  ];
+  const choose = (days: number) => setPeriod(days || rangeUntil(query.data?.today ?? dayOf(Date.now())));
   return (
-    <Page
-      title={t("usage.title")}
-      hint={t("usage.hint")}
-      actions={<Choice label={t("usage.period")} value={period} options={periods} onChange={setPeriod} />}
-    >
-      <Loaded query={query}>
-        {(usage) =>
-          usage.total.calls > 0 ? (
-            <Report usage={usage} first={first} period={period} />
-          ) : (
-            <Empty icon="chart" title={t("usage.empty")} />
-          )
-        }
-      </Loaded>
+    <Page title={t("usage.title")} hint={query.data && t("usage.hint", { offset: query.data.utc_offset })}>
+      <div className="row">
+        <Choice label={t("usage.period")} value={range ? 0 : Number(period)} options={periods} onChange={choose} />
+        {range &&
+          (["since", "until"] as const).map((end) => (
+            <input
+              key={end}
+              type="date"
+              aria-label={t(end === "since" ? "usage.from" : "usage.until")}
+              max="9999-12-31"
+              value={range[end]}
+              onChange={(event) => setPeriod({ ...range, [end]: event.target.value })}
+            />
+          ))}
+        <span className="row grow end">
+          <button onClick={query.reload}>{t("usage.refresh")}</button>
+          {isValid && (
+            <a className="button" href={`/api/usage.csv?${search}`} download>
+              {t("usage.csv")}
+            </a>
+          )}
+        </span>
+      </div>
+      {isValid ? (
+        <Loaded query={query}>
+          {(usage) =>
+            usage.total.calls > 0 ? (
+              <Report usage={usage} range={rangeUntil(usage.today)} />
+            ) : (
+              <Empty icon="chart" title={t("usage.empty")} />
+            )
+          }
+        </Loaded>
+      ) : (
+        <Notice tone="plain">{t("usage.backwards")}</Notice>
+      )}
     </Page>
   );
 }
 
-function Report({ usage, first, period }: { usage: UsageReport; first: number; period: number }) {
+/** Days are dates with no zone, so they are counted as if they were in UTC. */
+function barsOf({ by_day }: UsageReport, { since, until }: Range): Bar[] {
+  const first = Date.parse(since);
+  const last = Date.parse(until);
+  const days = (last - first) / DAY + 1;
+  const width = Math.ceil(days / MOST_BARS);
+  return Array.from({ length: Math.ceil(days / width) }, (_, index) => {
+    const at = first + index * width * DAY;
+    const end = Math.min(at + (width - 1) * DAY, last);
+    return { at, end, totals: by_day.filter(({ day }) => dayOf(at) <= day && day <= dayOf(end)) };
+  });
+}
+
+function Report({ usage, range }: { usage: UsageReport; range: Range }) {
   const { t, compact, money, number } = useText();
   const { me } = useShared();
   const [measure, setMeasure] = useState<Measure>("tokens");
-  const sessions = useQuery<Session[]>("/api/sessions?limit=200").data;
+  const sessions = useQuery<Session[]>(path`/api/sessions?limit=${TITLED}`, "runs").data;
   const { total } = usage;
-  const days = Array.from({ length: period }, (_, index) => first + index * DAY).map((at) => ({
-    at,
-    total: usage.by_day.find(({ day }) => day === dayOf(at)),
-  }));
   const largest = <T extends Total>(rows: T[]) => rows.toSorted((a, b) => amount(measure, b) - amount(measure, a));
   const tiles = [
     [t("col.cost"), money(total.cost)],
@@ -56,11 +106,18 @@ function Report({ usage, first, period }: { usage: UsageReport; first: number; p
     [t("usage.output"), compact(total.output)],
   ];
   const measures = (["tokens", "cost", "calls"] as const).map((name): [Measure, string] => [name, t(`col.${name}`)]);
-  const sessionLink = ({ session }: { session: string }) => (
-    <Link className="clip plain-link" to={path`/sessions/${session}`}>
-      {sessions?.find(({ id }) => id === session)?.title || session}
-    </Link>
-  );
+  function sessionLink({ session: id }: { session: string }) {
+    const session = sessions?.find((session) => session.id === id);
+    const isDeleted = !session && sessions && sessions.length < TITLED;
+    if (id === "" || isDeleted) {
+      return <span className="clip muted">{id ? t("usage.deleted", { id }) : t("usage.unsaved")}</span>;
+    }
+    return (
+      <Link className="clip plain-link" to={path`/sessions/${id}`}>
+        {session?.title || id}
+      </Link>
+    );
+  }
 
   return (
     <>
@@ -80,7 +137,7 @@ function Report({ usage, first, period }: { usage: UsageReport; first: number; p
           <h2 className="grow">{t("usage.daily")}</h2>
           <Choice label={t("usage.measure")} value={measure} options={measures} onChange={setMeasure} />
         </header>
-        <Chart days={days} measure={measure} />
+        <Chart bars={barsOf(usage, range)} measure={measure} />
         <Fold className="aside" summary={t("usage.figures")}>
           <Totals label={t("usage.daily")} column={t("col.day")} rows={usage.by_day} name={({ day }) => day} />
         </Fold>

@@ -3,12 +3,15 @@
 use serde_json::json;
 use tenon_core::{
     Scope, Store,
-    store::{Digest, Filter, Space},
+    store::{Digest, Filter, Space, Spending, SpendingFilter},
 };
 use tenon_store::Database;
 
 use super::{cluster::Cluster, open};
-use crate::support::{Scratch, batch, entry, mail, one};
+use crate::{
+    support::{Scratch, batch, entry, mail, one},
+    upgrade::usage,
+};
 
 fn space(scope: Scope) -> Space {
     Space::new(scope, "a", "ext")
@@ -137,4 +140,38 @@ async fn what_differs_or_is_being_run_is_named_and_left_alone() {
     drop(running);
     let rest = from.copy_to(&to).await.unwrap();
     assert_eq!((rest.sessions.copied, rest.problems.len()), (1, 2));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: scripts/test-services"]
+async fn spending_is_copied_once_with_that_of_deleted_and_unsaved_sessions() {
+    let cluster = Cluster::start();
+    let scratch = Scratch::new();
+    let file = scratch.open();
+    let server = open(&cluster.url(""));
+    let record = serde_json::from_value(usage("ann\0")).unwrap();
+    let bill = async |store: &dyn Store, n: u64, session: &str| {
+        let spending = Spending::new(n.to_string(), n / 7, session, &record);
+        store.ledger().unwrap().add(&spending).await.unwrap();
+    };
+    // More than a page.
+    for n in 0..2100 {
+        bill(&file, n, if n < 5 { "gone" } else { "" }).await;
+    }
+    file.push("gone", &mail("a"), None).await.unwrap();
+    file.delete("gone").await.unwrap();
+    bill(&server, 9999, "").await;
+
+    let both = [Database::Sqlite(file), Database::Postgres(server)];
+    for (from, to, new) in [(0, 1, 2100), (0, 1, 0), (1, 0, 1), (1, 0, 0)] {
+        let copied = both[from].copy_to(&both[to]).await.unwrap();
+        assert_eq!((copied.ledger.copied, copied.problems), (new, vec![]));
+    }
+    let mut gone = SpendingFilter::default();
+    gone.session = Some("gone".into());
+    for store in both.map(Database::shared) {
+        let ledger = store.ledger().unwrap();
+        assert_eq!(ledger.sum_of_user("ann\0").await.unwrap().calls, 2101);
+        assert_eq!(ledger.list(&gone).await.unwrap(), []);
+    }
 }

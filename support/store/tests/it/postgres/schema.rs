@@ -1,14 +1,18 @@
 //! Migrations, and databases that cannot be used.
 
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use tenon_core::Store;
+use tenon_store::Database;
 
 use super::{
     assert_fails,
     cluster::{Cluster, PASSWORD},
     open,
 };
-use crate::support::{mail, one};
+use crate::{
+    support::{mail, one},
+    upgrade,
+};
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: scripts/test-services"]
@@ -69,4 +73,30 @@ async fn what_keeps_a_database_from_being_used_is_named() {
         "REVOKE CREATE ON DATABASE agents FROM tenon; CREATE SCHEMA tenon AUTHORIZATION tenon",
     );
     open(&url).check().await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: scripts/test-services"]
+async fn an_upgrade_counts_each_call_once_whoever_does_it_and_however_often() {
+    let cluster = Cluster::start();
+    cluster.sql(&format!(
+        "SET ROLE tenon; CREATE SCHEMA tenon; SET search_path = tenon;
+         CREATE TABLE tenon_format AS SELECT 1 AS version; {}; {}",
+        include_str!("../../../src/postgres/format_1.sql"),
+        upgrade::old_rows(|name| format!("'{name}'::bytea")),
+    ));
+    let nodes: Vec<_> = (0..4).map(|_| open(&cluster.url(""))).collect();
+    join_all(nodes.iter().map(|node| upgrade::assert_upgraded(node))).await;
+
+    // As a node leaves it that is killed between billing some sessions and crossing them off.
+    cluster.sql("INSERT INTO tenon.unbilled SELECT id FROM tenon.sessions");
+    let node = open(&cluster.url(""));
+    upgrade::assert_upgraded(&node).await;
+    assert_eq!(cluster.sql("SELECT count(*) FROM tenon.unbilled"), "0");
+
+    // The file that it was once copied from has had its own upgrade.
+    let scratch = upgrade::old_file();
+    let file = Database::Sqlite(scratch.open());
+    let copied = file.copy_to(&Database::Postgres(node)).await.unwrap();
+    assert_eq!((copied.ledger.copied, copied.ledger.present), (0, 6));
 }

@@ -2,7 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tenon_core::{
+
+use crate::{
     journal::UsageRecord,
     model::{ModelErrorKind, Price, Usage},
 };
@@ -13,7 +14,7 @@ const TOKENS_PER_PRICE: f64 = 1e6;
 /// `uncounted` and `unpriced` say how many requests they leave something out of.
 ///
 /// ```
-/// let total = tenon_kit::usage::Total::default();
+/// let total = tenon_core::usage::Total::default();
 /// assert_eq!((total.calls, total.is_partial(), total.cost_text().as_str()), (0, false, "0.0000"));
 /// ```
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
@@ -60,22 +61,41 @@ impl Total {
             return;
         }
         let usage = record.usage;
-        let sums = [
+        let cost = record
+            .cost
+            .map_or_else(|| Cost::of(usage, record.price), Cost::reported);
+        self.merge(&Self {
+            calls: 0,
+            input: usage.input,
+            output: usage.output,
+            cache_read: usage.cache_read,
+            cache_write: usage.cache_write,
+            cost: cost.known,
+            uncounted: u64::from(usage.input.and(usage.output).is_none()),
+            unpriced: u64::from(!cost.is_whole),
+        });
+    }
+
+    /// Adds another total.
+    pub fn merge(&mut self, more: &Self) {
+        self.calls += more.calls;
+        let counts = [more.input, more.output, more.cache_read, more.cache_write];
+        for (sum, count) in self.counts_mut().into_iter().zip(counts) {
+            *sum = count.map(|n| n.saturating_add(sum.unwrap_or(0))).or(*sum);
+        }
+        let sum = more.cost.map(|more| more + self.cost.unwrap_or(0.0));
+        self.cost = sum.or(self.cost);
+        self.uncounted += more.uncounted;
+        self.unpriced += more.unpriced;
+    }
+
+    pub(crate) fn counts_mut(&mut self) -> [&mut Option<u64>; 4] {
+        [
             &mut self.input,
             &mut self.output,
             &mut self.cache_read,
             &mut self.cache_write,
-        ];
-        for (sum, count) in sums.into_iter().zip(counts(usage)) {
-            *sum = count.map(|n| n.saturating_add(sum.unwrap_or(0))).or(*sum);
-        }
-        let cost = record
-            .cost
-            .map_or_else(|| Cost::of(usage, record.price), Cost::reported);
-        let sum = cost.known.map(|more| more + self.cost.unwrap_or(0.0));
-        self.cost = sum.or(self.cost);
-        self.uncounted += u64::from(usage.input.and(usage.output).is_none());
-        self.unpriced += u64::from(!cost.is_whole);
+        ]
     }
 
     /// Whether a count or a price is missing from it.
@@ -93,6 +113,16 @@ impl Total {
         let input = sum([self.input, None, self.cache_read, self.cache_write]);
         let read = self.cache_read.filter(|_| input > 0)?;
         Some(read as f64 / input as f64)
+    }
+
+    /// The cost for programs: `None` if none of it is known.
+    pub fn rounded_cost(&self) -> Option<f64> {
+        // Sums of decimals pick up binary noise in their last digits.
+        let cost = self.cost.map(|cost| (cost * 1e12).round() / 1e12);
+        match self.unpriced {
+            0 => cost.or(Some(0.0)),
+            _ => cost.filter(|&cost| cost > 0.0),
+        }
     }
 
     /// The cost for people: `0.0123`, `0.0123 + unknown` or `unknown`.
@@ -194,18 +224,13 @@ pub fn money(amount: f64) -> String {
 
 impl From<Total> for TotalJson {
     fn from(total: Total) -> Self {
-        // Sums of decimals pick up binary noise in their last digits.
-        let cost = total.cost.map(|cost| (cost * 1e12).round() / 1e12);
         Self {
             calls: total.calls,
             input: total.input,
             output: total.output,
             cache_read: total.cache_read,
             cache_write: total.cache_write,
-            cost: match total.unpriced {
-                0 => cost.or(Some(0.0)),
-                _ => cost.filter(|&cost| cost > 0.0),
-            },
+            cost: total.rounded_cost(),
             partial: total.is_partial(),
             uncounted: total.uncounted,
             unpriced: total.unpriced,
