@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 use tracing::Span;
 
-use crate::{Message, Part, Role, journal::Record};
+use crate::{Message, Part, Role, Run, journal::Record};
 
 /// The key in a run's `metadata` of the W3C trace context that it continues.
 pub const PARENT: &str = "traceparent";
@@ -73,6 +73,17 @@ pub(crate) fn fail(span: &Span, kind: impl serde::Serialize) {
 pub(crate) fn messages<'a>(messages: impl IntoIterator<Item = &'a Message>) -> String {
     let each = |message: &Message| in_turn(message.role(), message.parts());
     Value::from_iter(messages.into_iter().map(each)).to_string()
+}
+
+/// Those since the model's last message. Earlier spans have the rest.
+pub(crate) fn new_messages(history: &[Message]) -> String {
+    let last = history.iter().rposition(|it| it.role() == Role::Assistant);
+    messages(&history[last.map_or(0, |at| at + 1)..])
+}
+
+pub(crate) fn reply(run: &Run, parts: &[Part]) -> String {
+    let reply = json!([in_turn(Role::Assistant, parts)]);
+    run.masker().masked(reply).to_string()
 }
 
 fn in_turn(role: Role, parts: &[Part]) -> Value {

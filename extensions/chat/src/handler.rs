@@ -55,11 +55,12 @@ impl Handler {
         }
         let mut options = self.server.options(user, self.channel.name()).await?;
         self.address.put_in(&mut options);
-        // A `deliver` hook has the last word on what the model says here, and sees no question.
-        options.attended = !self
-            .agent
-            .standalone(options.clone())
-            .is_hooked::<Deliver>();
+        // A question would hold up a whole group, and no `deliver` hook would see it.
+        options.attended = !self.conversation().is_group
+            && !self
+                .agent
+                .standalone(options.clone())
+                .is_hooked::<Deliver>();
         Ok(options)
     }
 

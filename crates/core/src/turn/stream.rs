@@ -11,6 +11,7 @@ use crate::{
     model::{Cut, Delta, ModelError, ModelErrorKind, Request, Usage, estimate_tokens},
     point::{Charge, ChunkKind, Response},
     run::Outstanding,
+    trace,
 };
 
 /// The inner error is the model's, and may be retried.
@@ -19,12 +20,13 @@ pub(crate) async fn stream(
     attempt: Attempt,
 ) -> Result<Result<Answer, ModelError>, Error> {
     let mut draft = Draft::new(run, attempt.is_step);
+    let mut span = Span::none();
     let streamed = match attempt.respond {
         Some(text) => Ok(draft.add(Delta::Text(text)).await?),
         None => match run.agent().model(&attempt.request.model) {
             Ok(model) => {
                 let info = model.info();
-                let span = tracing::info_span!(
+                span = tracing::info_span!(
                     "chat",
                     otel.name = format!("chat {}", info.name),
                     gen_ai.operation.name = "chat",
@@ -32,10 +34,15 @@ pub(crate) async fn stream(
                     gen_ai.request.model = info.name,
                     gen_ai.usage.input_tokens = Empty,
                     gen_ai.usage.output_tokens = Empty,
+                    gen_ai.input.messages = Empty,
+                    gen_ai.output.messages = Empty,
+                    "error.type" = Empty,
                 );
+                let input = || trace::new_messages(&attempt.request.messages);
+                trace::add_content(&span, "gen_ai.input.messages", input);
                 let mut meter = Meter::new(run, &*model, &attempt.request, span.clone());
                 let reading = read(&*model, attempt.request, &mut draft, &mut meter);
-                let read = reading.instrument(span).await;
+                let read = reading.instrument(span.clone()).await;
                 if let Some(charging) = meter.close() {
                     // The chain catches its hooks' panics.
                     let _ = charging.await;
@@ -46,6 +53,7 @@ pub(crate) async fn stream(
         },
     };
     if let Err(error) = streamed {
+        trace::fail(&span, error.kind);
         draft.parts.clear();
         if draft.has_shown {
             let reason = error.message.clone();
@@ -56,6 +64,11 @@ pub(crate) async fn stream(
     let (mut parts, cut) = draft.finish().await?;
     if let Some(relay) = &attempt.relay {
         super::relay::unwrap_calls(&mut parts, relay);
+    }
+    // A `response` hook has yet to rewrite it.
+    if !run.is_hooked::<Response>() {
+        let output = || trace::reply(run, &parts);
+        trace::add_content(&span, "gen_ai.output.messages", output);
     }
     let hidden = attempt.hidden;
     Ok(Ok(Answer { parts, cut, hidden }))

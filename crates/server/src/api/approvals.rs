@@ -73,24 +73,33 @@ pub(super) struct ApprovalDetail {
 /// A user sees only the approvals of their own runs in their own sessions, since an admin's run
 /// there has the admin's tools.
 async fn visible(app: &App, caller: &Caller) -> Result<Vec<ApprovalRequest>, Refusal> {
-    let all = app.store.approvals(&Filter::default()).await?;
-    if caller.is_admin() {
-        return Ok(all);
-    }
     let mut filter = Filter::default();
-    filter.user = Some(caller.user.id.clone());
-    let of_own_runs = app.store.approvals(&filter).await?;
+    if caller.is_admin() {
+        return Ok(app.store.approvals(&filter).await?);
+    }
+    filter.with_approvals = true;
+    let user = Some(&caller.user.id);
     let mut own = Vec::new();
-    for request in all {
+    for session in app.store.sessions(&filter).await? {
         // A command's user need not be that of the session's latest run.
-        let is_own = match &request.command {
+        let is_own = |request: &ApprovalRequest| match &request.command {
             Some(command) => command.options.user.id == caller.user.id,
-            None => of_own_runs.iter().any(|own| own.id == request.id),
+            None => session.digest.user.as_ref() == user,
         };
-        if is_own && owners::owner(&*app.store, &request.session).await? == filter.user {
-            own.push(request);
+        if session.digest.approvals.iter().any(is_own)
+            && owners::owner(&*app.store, &session.id).await?.as_ref() == user
+        {
+            filter.id = Some(session.id.clone());
+            own.extend(
+                app.store
+                    .approvals(&filter)
+                    .await?
+                    .into_iter()
+                    .filter(is_own),
+            );
         }
     }
+    own.sort_by_key(|request| request.time);
     Ok(own)
 }
 

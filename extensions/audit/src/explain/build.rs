@@ -322,7 +322,16 @@ impl Builder {
         {
             let asks = request.asks.clone();
             let expired = false;
-            self.add(parent, Happening::Approval { id, asks, expired });
+            let question = request.question.is_some();
+            self.add(
+                parent,
+                Happening::Approval {
+                    id,
+                    asks,
+                    question,
+                    expired,
+                },
+            );
         }
     }
 

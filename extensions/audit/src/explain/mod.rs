@@ -182,6 +182,9 @@ pub enum Happening {
         id: String,
         /// Who asked, and why.
         asks: Vec<Ask>,
+        /// It is an extension's question for the user, and no approval.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        question: bool,
         /// It is still open, and it is too late to approve it.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         expired: bool,

@@ -231,6 +231,17 @@ fn call_line(page: &mut Page, what: &Happening) {
         Happening::Approval { expired: true, .. } => {
             page.put(Style::Bad, "expired: nobody approved it in time");
         }
+        Happening::Approval {
+            asks,
+            question: true,
+            ..
+        } => {
+            for ask in asks {
+                page.put(Style::Name, &ask.by);
+                page.put(Style::Notable, " asked the user");
+                page.quote(&ask.reason, REASON);
+            }
+        }
         Happening::Approval { asks, .. } => {
             let reasons: Vec<_> = asks.iter().map(|ask| ask.reason.as_str()).collect();
             page.put(Style::Notable, "needs approval");
@@ -241,7 +252,10 @@ fn call_line(page: &mut Page, what: &Happening) {
             waited_millis,
             ..
         } => {
-            if decision.approve {
+            if let Some(answer) = &decision.answer {
+                page.put(Style::Good, format!("answered by {}", decision.by))
+                    .quote(answer, TEXT)
+            } else if decision.approve {
                 page.put(Style::Good, format!("approved by {}", decision.by))
             } else {
                 page.put(Style::Bad, format!("denied by {}", decision.by))

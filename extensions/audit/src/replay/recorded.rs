@@ -102,6 +102,12 @@ impl Calls {
                     ..Check::default()
                 });
             }),
+            // No `approval` hook hears of a question for the user.
+            Record::Asked(request) if request.question.is_some() => {
+                self.change(&request.call, |recorded| {
+                    recorded.change_check(|check| check.finished = true);
+                });
+            }
             Record::Asked(request) => self.change(&request.call, |recorded| {
                 recorded.request = Some((**request).clone());
                 recorded.is_answered = false;
