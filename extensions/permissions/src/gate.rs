@@ -53,6 +53,7 @@ pub(crate) async fn verdict(
     if reasons.is_empty() && losses.is_empty() {
         return Ok(Verdict::Pass);
     }
+    let is_dangerous = judgement.is_dangerous || !losses.is_empty();
     let mut always = Vec::new();
     if cause == Cause::Default && losses.is_empty() {
         always = lasting_answer(&policy, judgement, call).await?;
@@ -63,6 +64,9 @@ pub(crate) async fn verdict(
     let mut question = Question::new([losses, reasons].concat().join("; "));
     if cause == Cause::Default && !confinement.leaves_rules {
         question = question.user_may_answer();
+    }
+    if is_dangerous {
+        question = question.dangerous();
     }
     Ok(always.into_iter().fold(question, Question::always).into())
 }

@@ -192,7 +192,11 @@ fn ask(
         lines.push(reason);
         return Verdict::Ask(lines.join("\n"));
     }
-    let question = Question::new(lines.join("\n")).user_may_answer();
+    let mut question = Question::new(lines.join("\n")).user_may_answer();
+    let is_harmful = |it: &&Finding| matches!(it.subject, Subject::Target { harm: Some(_), .. });
+    if doubts.iter().any(is_harmful) {
+        question = question.dangerous();
+    }
     let rules = doubts.iter().map(|finding| rule(finding, call));
     let mut rules: Vec<_> = rules.collect::<Option<_>>().unwrap_or_default();
     rules.sort();

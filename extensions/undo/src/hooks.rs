@@ -10,7 +10,7 @@ use std::{
 use parking_lot::Mutex;
 use tenon_core::{
     BoxError, Hook, Installer, Run, RunEnd, ToolKind,
-    point::{ToolGate, ToolOutput, ToolRun, Verdict},
+    point::{Question, ToolGate, ToolOutput, ToolRun, Verdict},
 };
 use tenon_kit::{
     jobs::Jobs,
@@ -137,7 +137,8 @@ impl Hooks {
         state.reach = Some(reach);
         state.is_waived = why.is_some();
         why.map_or(Verdict::Pass, |why| {
-            Verdict::ask(format!("it could not be undone: {why}"))
+            let question = Question::new(format!("it could not be undone: {why}"));
+            question.dangerous().into()
         })
     }
 

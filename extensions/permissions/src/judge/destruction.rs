@@ -37,6 +37,7 @@ impl Judge<'_> {
         let subject = format!("`{subject}`");
         let reach = &destroyed.reach;
         if *reach == Reach::Remote {
+            self.is_irreversible = true;
             return self.ask(format!("undo cannot take back {subject}"));
         }
         let mut paths = Vec::new();

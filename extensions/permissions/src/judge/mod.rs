@@ -105,6 +105,8 @@ pub(crate) enum Cause {
 
 pub(crate) struct Judgement {
     pub ruling: Ruling,
+    /// If it asks, a yes may do lasting harm.
+    pub is_dangerous: bool,
     /// Allow rules that may end the question. There are none for a dangerous command.
     pub suggestions: Vec<String>,
     /// What a confined line would destroy, with no rule to allow it.
@@ -128,6 +130,8 @@ pub(crate) struct Judge<'a> {
     cause: Cause,
     /// Shown only if there is a question.
     warnings: Vec<String>,
+    /// It destroys something beyond this machine.
+    is_irreversible: bool,
     suggestions: Vec<String>,
     destructions: Vec<Destruction>,
     asked_rules: Vec<String>,
@@ -148,6 +152,7 @@ impl<'a> Judge<'a> {
             questions: Vec::new(),
             cause: Cause::Default,
             warnings: Vec::new(),
+            is_irreversible: false,
             suggestions: Vec::new(),
             destructions: Vec::new(),
             asked_rules: Vec::new(),
@@ -178,6 +183,7 @@ impl<'a> Judge<'a> {
         }
         Judgement {
             ruling: self.ruling(allowed || whole_tool_rule.is_some()),
+            is_dangerous: self.is_irreversible || !self.warnings.is_empty(),
             suggestions: self.suggestions,
             destructions: self.destructions,
             asked_rules: self.asked_rules,

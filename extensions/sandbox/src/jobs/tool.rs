@@ -98,6 +98,9 @@ impl JobTool {
         if asks.iter().any(|ask| ask.human_only) {
             question = question.human_only();
         }
+        if asks.iter().any(|ask| ask.dangerous) {
+            question = question.dangerous();
+        }
         Ok(question.into())
     }
 }
