@@ -1,4 +1,4 @@
-import { call, gate, thinking } from "./support/model.mjs";
+import { call, gate, OPENING, thinking } from "./support/model.mjs";
 import { startRelay } from "./support/relay.mjs";
 import {
   answered,
@@ -17,8 +17,6 @@ import { TROUBLE } from "./support/tenon.mjs";
 
 const answers = (page) => page.locator(".markdown").allInnerTexts();
 const lastSent = (model) => model.requests.at(-1).messages.findLast(({ role }) => role === "user").content;
-/** Long enough that hooks which hold back the end of a text let its start through. */
-const OPENING = `The first half. ${"More words follow. ".repeat(20)}\n\n`;
 
 scene("an answer streams, and is the same after a reload", {}, async ({ page, model }) => {
   const pause = gate();
@@ -87,10 +85,14 @@ scene("Stop cancels the run, and the chat goes on", {}, async ({ page, model }) 
   await button(page, "Stop").click();
   await sees(transcript(page), "Cancelled");
   await gone(button(page, "Stop"));
+  await page.reload();
+  await sees(transcript(page), "Cancelled");
+  await sees(transcript(page), "The first half.");
   model.reply("Still here.");
   await say(page, "Hello?");
   await answered(page);
   assert.equal((await answers(page)).at(-1), "Still here.");
+  assert.equal((await answers(page)).length, 2);
 });
 
 scene("a message to a busy session shows as queued, then once", {}, async ({ page, model }) => {

@@ -81,7 +81,8 @@ scene(
     await page.goBack();
     await sees(page, "broken on purpose");
     tenon.write("home/extensions/trouble.pages/throws.js", 'export default () => "Mended";');
-    await button(page, "Try again").click();
+    // It may have come back by itself already.
+    await button(page, "Try again").evaluateAll((buttons) => buttons.forEach((retry) => retry.click()));
     await sees(page, "Mended");
   },
 );
@@ -150,4 +151,67 @@ scene("an iframe page reaches only its own extension", { extensions: [...BOARD, 
     inFrame(() => document.cookie),
     /SecurityError/,
   );
+});
+
+const HOOKS = "const { createElement: h, useEffect, useLayoutEffect } = window.__TENON_HOST__.React;";
+const NOTES = {
+  files: {
+    "home/extensions/notes.rhai": `page("form", #{ module: "form.js" }); page("frame", #{ iframe: "frame.html" });
+      page("messy", #{ module: "messy.js" }); page("parts", #{ module: "parts.js" });`,
+    "home/extensions/notes.pages/form.js": `${HOOKS} export default () => h("input", { "aria-label": "Note" });`,
+    "home/extensions/notes.pages/frame.html": '<input aria-label="Note">',
+    "home/extensions/notes.pages/messy.js": `${HOOKS} export default function Messy() {
+      useEffect(() => () => { throw new Error("messy"); }, []);
+      useLayoutEffect(() => () => { throw new Error("messy"); }, []);
+      return "Untidy";
+    }`,
+    "home/extensions/notes.pages/parts.js": 'import { word } from "./word.js"; export default () => word;',
+    "home/extensions/notes.pages/word.js": "export const word = ;",
+  },
+};
+
+scene("a clean-up that throws breaks no other page", NOTES, async ({ page, tenon }) => {
+  const arrivals = { Models: page.getByText("large-model"), form: page.getByLabel("Note") };
+  for (const [name, content] of Object.entries(arrivals)) {
+    await link(menu(page), "messy").click();
+    await sees(page, "Untidy");
+    await link(menu(page), name).click();
+    await content.waitFor();
+    assert.equal(await page.getByRole("alert").count(), 0);
+  }
+  await link(menu(page), "messy").click();
+  await sees(page, "Untidy");
+  tenon.write("home/extensions/notes.pages/messy.js", 'export default () => "Tidy now";');
+  await tenon.api("POST", "/api/reload");
+  await sees(page, "Tidy now");
+});
+
+scene("a reload leaves what was typed in a page, and offers a changed one", NOTES, async ({ page, tenon }) => {
+  for (const [name, within, file, next] of [
+    ["form", page, "form.js", 'export default () => "Version two";'],
+    ["frame", frameOf(page), "frame.html", "Version two"],
+  ]) {
+    await link(menu(page), name).click();
+    await within.getByLabel("Note").click();
+    await page.keyboard.insertText("Half a thought");
+    tenon.write(`home/extensions/${name}s.rhai`, 'page("after-' + name + '", #{});');
+    await link(menu(page), `after-${name}`).waitFor();
+    assert.equal(await page.getByText("This page has a new version").count(), 0);
+    tenon.write(`home/extensions/notes.pages/${file}`, next);
+    await tenon.api("POST", "/api/reload");
+    await sees(page, "This page has a new version");
+    assert.equal(await within.getByLabel("Note").inputValue(), "Half a thought");
+    await page.getByRole("button", { name: "Load it" }).click();
+    await sees(within, "Version two");
+  }
+});
+
+scene("a page comes back by itself once a file that it imports is mended", NOTES, async ({ page, tenon }) => {
+  await link(menu(page), "parts").click();
+  await sees(page.getByRole("alert"), "This page failed");
+  tenon.write("home/extensions/notes.pages/word.js", 'export const word = "Mended";');
+  await sees(page, "Mended");
+  await link(menu(page), "Models").click();
+  await page.goBack();
+  await sees(page, "Mended");
 });

@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use tenon_agent::{Event, Image, RunOptions, UserMessage};
+use tenon_agent::{Event, Image, RunOptions, UserMessage, kit::trace::continue_from};
 use tenon_runtime::Turn;
 
 use crate::{
@@ -38,6 +38,9 @@ pub(super) struct NewMessage {
     model: Option<String>,
     /// A JSON Schema that the answer must fit.
     output_schema: Option<serde_json::Value>,
+    /// A person is at hand, so the model and MCP servers may ask questions.
+    #[serde(default)]
+    attended: bool,
     /// The same as `Idempotency-Key`.
     key: Option<String>,
 }
@@ -87,12 +90,14 @@ pub(super) async fn send(
         ));
     }
     let mut options = run_options(&app, &caller, sent.model).await?;
+    options.attended = sent.attended;
+    continue_from(&mut options, header_text(&headers, "traceparent"));
     if let Some(schema) = sent.output_schema {
         tenon_agent::check_output_schema(&schema).map_err(|why| api_error(400, why.to_string()))?;
         options.output_schema = Some(schema);
     }
     owners::claim(&app.store, &id, &caller.user).await?;
-    let turn = app.runtime.send(&id, options, message).await?;
+    let turn = app.runtime.send_typed(&id, options, message).await?;
     reply(app, caller, &headers, turn).await
 }
 

@@ -27,8 +27,8 @@ export async function newPage(browser, baseURL, options) {
   return context.newPage();
 }
 
-export async function logIn(page, token) {
-  await page.goto("/login");
+export async function logIn(page, token, server = "") {
+  await page.goto(`${server}/login`);
   await page.locator("input[name=token]").fill(token);
   await page.locator("button[type=submit]").click();
   await page.waitForURL("**/chat");

@@ -5,6 +5,10 @@ import { createServer } from "node:http";
 
 export const call = (name, args) => ({ call: { name, arguments: JSON.stringify(args) } });
 export const thinking = (text) => ({ thinking: text });
+/** The reply ends at the limit on output. */
+export const CUT = {};
+/** Long enough that hooks which hold back the end of a text let its start through. */
+export const OPENING = `The first half. ${"More words follow. ".repeat(20)}\n\n`;
 
 /** A place in a reply where the model stops until `open` is called. */
 export function gate() {
@@ -27,10 +31,10 @@ export async function startModel() {
     const body = Buffer.concat(await request.toArray());
     requests.push(JSON.parse(body));
     const pieces = replies.shift() ?? [{ status: 400, message: "the test queued no reply" }];
-    const { status, message } = pieces[0];
+    const { status, message, headers } = pieces[0];
     if (status) {
       return response
-        .writeHead(status, { "Content-Type": "application/json" })
+        .writeHead(status, { "Content-Type": "application/json", ...headers })
         .end(JSON.stringify({ error: { message } }));
     }
 
@@ -44,9 +48,8 @@ export async function startModel() {
         delta({ tool_calls: [{ index, id: `call_${calls++}`, type: "function", function: piece.call }] });
       else await piece.opened;
     }
-    send({
-      choices: [{ index: 0, delta: {}, finish_reason: pieces.some((piece) => piece.call) ? "tool_calls" : "stop" }],
-    });
+    const finish_reason = pieces.includes(CUT) ? "length" : pieces.some((piece) => piece.call) ? "tool_calls" : "stop";
+    send({ choices: [{ index: 0, delta: {}, finish_reason }] });
     send({ choices: [], usage: { prompt_tokens: 1200, completion_tokens: 300 } });
     response.end("data: [DONE]\n\n");
   });
@@ -57,7 +60,7 @@ export async function startModel() {
     requests,
     /** The addresses of requests that were not for a reply. */
     strays,
-    /** Queues one reply: texts, `thinking`, `call` and `gate`; or `{ status, message }`. */
+    /** Queues one reply: texts, `thinking`, `call`, `gate` and `CUT`; or `{ status, message, headers }`. */
     reply: (...pieces) => void replies.push(pieces),
     stop: () => server.close().closeAllConnections(),
   };

@@ -11,7 +11,7 @@ import { promisify } from "node:util";
 import { startModel } from "./model.mjs";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const REPOSITORY = process.env.TENON_TEST_REPOSITORY ?? here("../../../../../");
+export const REPOSITORY = process.env.TENON_TEST_REPOSITORY ?? here("../../../../../");
 const PROGRAM = process.env.TENON_TEST_PROGRAM ?? join(REPOSITORY, "target/debug/tenon");
 /** A bundle's folder, in place of the embedded one. */
 const BUNDLE = process.env.TENON_TEST_CONSOLE;

@@ -48,7 +48,7 @@ export async function send(method: string, url: string, { body, headers, signal 
   if (response.status === 401) {
     // An extension's route may say 401 about something else.
     if (url.startsWith("/api/ext/")) checkLogin();
-    else location.assign("/login");
+    else location.assign(path`/login?next=${location.pathname + location.search}`);
   }
   return response;
 }

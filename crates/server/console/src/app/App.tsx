@@ -1,7 +1,8 @@
 import { useEffect, useSyncExternalStore } from "react";
 import { Navigate, Outlet, Route, Routes } from "react-router-dom";
+import { path } from "../api/client";
 import { useQuery, watchServer } from "../api/query";
-import type { ApprovalRequest, Me } from "../api/types";
+import type { ApprovalRequest, Me, Session } from "../api/types";
 import { ApprovalsPage } from "../approvals/ApprovalsPage";
 import { ChatPage } from "../chat/ChatPage";
 import { ExtensionPage } from "../extensions/ExtensionPage";
@@ -18,6 +19,8 @@ import { UsagePage } from "../usage/UsagePage";
 import { Shared, useShared } from "./shared";
 import { Shell } from "./Shell";
 
+const RECENT = 8;
+
 export function App() {
   const me = useQuery<Me>("/api/me", "agent");
   return me.data ? <Console me={me.data} /> : <Loaded query={me}>{() => null}</Loaded>;
@@ -26,6 +29,7 @@ export function App() {
 function Console({ me }: { me: Me }) {
   const { t } = useText();
   const approvals = useQuery<ApprovalRequest[]>("/api/approvals", "runs");
+  const recent = useQuery<Session[]>(path`/api/sessions?user=${me.user}&limit=${RECENT}`, "runs").data ?? [];
   useEffect(watchServer, []);
 
   const title = useSyncExternalStore(pageTitle.subscribe, pageTitle.get);
@@ -35,7 +39,7 @@ function Console({ me }: { me: Me }) {
   }, [title, waiting]);
 
   return (
-    <Shared value={{ me, approvals }}>
+    <Shared value={{ me, approvals, recent }}>
       <Routes>
         <Route element={<Shell />}>
           <Route index element={<Navigate to="/chat" replace />} />

@@ -2,12 +2,12 @@
 
 import { useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { Link, Outlet, useLocation } from "react-router-dom";
+import { Link, Outlet, useLocation, useMatch } from "react-router-dom";
 import { useConnection } from "../api/socket";
 import { useText } from "../i18n";
 import { Icon } from "../ui/Icon";
 import { IconButton } from "../ui/parts";
-import { Boundary, Failed, Spinner } from "../ui/states";
+import { Failed, Isolated, Spinner } from "../ui/states";
 import { useShared } from "./shared";
 import { Sidebar } from "./Sidebar";
 
@@ -16,6 +16,7 @@ const PHONE = matchMedia("(max-width: 820px)");
 export function Shell() {
   const { t } = useText();
   const { key } = useLocation();
+  const hosted = useMatch("/ext/:extension/:name/*")?.pathnameBase;
   const waiting = useShared().approvals.data?.length ?? 0;
   const lost = useConnection() === "lost";
   const [open, setOpen] = useState(false);
@@ -63,12 +64,13 @@ export function Shell() {
           </div>
         )}
         <main ref={main} tabIndex={-1}>
-          <Boundary
+          <Isolated
+            id={hosted ?? ""}
             resetOn={key}
             fallback={(error, retry) => <Failed title={t("error.crash")} error={error} retry={retry} />}
           >
             <Outlet />
-          </Boundary>
+          </Isolated>
         </main>
       </div>
     </div>

@@ -2,15 +2,14 @@ import type { ReactNode } from "react";
 import { NavLink } from "react-router-dom";
 import { api, path } from "../api/client";
 import { useAction, useQuery } from "../api/query";
-import type { Page, Session } from "../api/types";
+import type { Page } from "../api/types";
+import { hasExpired } from "../approvals/expiry";
 import { useText } from "../i18n";
 import { Icon, PageIcon } from "../ui/Icon";
 import { IconButton } from "../ui/parts";
 import { Notice, Spinner } from "../ui/states";
 import { language, themeChoice, useThemeChoice } from "./preferences";
 import { useShared } from "./shared";
-
-const RECENT = 8;
 
 function Item(props: { to: string; icon?: string | null; name: string; end?: boolean; children?: ReactNode }) {
   return (
@@ -31,10 +30,8 @@ const Group = ({ name, children }: { name: string; children: ReactNode }) => (
 
 export function Sidebar({ onClose, onPick }: { onClose: () => void; onPick: () => void }) {
   const { t } = useText();
-  const { me, approvals } = useShared();
+  const { me, approvals, recent } = useShared();
   const pages = useQuery<Page[]>("/api/pages", "agent").data ?? [];
-  const sessions = useQuery<Session[]>("/api/sessions?limit=50", "runs").data ?? [];
-  const recent = sessions.filter(({ user }) => user === me.user).slice(0, RECENT);
   const categoryOf = (page: Page) => page.category ?? t("nav.pages");
   const waiting = approvals.data?.length ?? 0;
 
@@ -76,10 +73,10 @@ export function Sidebar({ onClose, onPick }: { onClose: () => void; onPick: () =
         ))}
         {recent.length > 0 && (
           <Group name={t("nav.recent")}>
-            {recent.map(({ id, title, running, outcome }) => (
-              <Item key={id} to={path`/chat/${id}`} name={title || id}>
-                {running && <Spinner />}
-                {!running && outcome === "waiting" && (
+            {recent.map((session) => (
+              <Item key={session.id} to={path`/chat/${session.id}`} name={session.title || session.id}>
+                {session.running && <Spinner />}
+                {!session.running && session.outcome === "waiting" && !hasExpired(session.approvals) && (
                   <span className="dot warn" role="img" aria-label={t("outcome.waiting")} />
                 )}
               </Item>

@@ -1,9 +1,9 @@
 import { createContext, useContext } from "react";
 import type { Query } from "../api/query";
-import type { ApprovalRequest, Me } from "../api/types";
+import type { ApprovalRequest, Me, Session } from "../api/types";
 
 /** What is read once for all pages. */
-export const Shared = createContext<{ me: Me; approvals: Query<ApprovalRequest[]> } | null>(null);
+export const Shared = createContext<{ me: Me; approvals: Query<ApprovalRequest[]>; recent: Session[] } | null>(null);
 
 export function useShared() {
   const shared = useContext(Shared);

@@ -15,7 +15,7 @@ export function store<T>(value: T) {
   };
 }
 
-/** Text kept in the browser. Where storage is blocked or full, it is simply not kept. */
+/** Text kept in the browser. Where storage is blocked or full, it is not kept, and `write` gives false. */
 export function kept(where: "localStorage" | "sessionStorage", name: string) {
   const key = `tenon.${name}`;
   return {
@@ -30,8 +30,9 @@ export function kept(where: "localStorage" | "sessionStorage", name: string) {
       try {
         if (value) window[where].setItem(key, value);
         else window[where].removeItem(key);
+        return true;
       } catch {
-        // See above.
+        return false;
       }
     },
   };

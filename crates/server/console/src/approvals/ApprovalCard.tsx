@@ -1,46 +1,39 @@
-import { useState, type MouseEvent, type ReactNode } from "react";
-import { api, ApiError, ASYNC, isRecord, path } from "../api/client";
-import { changed, useAction, useQuery } from "../api/query";
-import type { ApprovalDetail, ApprovalRequest, Ask } from "../api/types";
+import { useState, type MouseEvent } from "react";
+import { isRecord } from "../api/client";
+import type { Ask } from "../api/types";
 import { useText } from "../i18n";
+import { inChinese } from "../i18n/questions";
 import { Arguments, Code, isDiff, Ticked, visible } from "../ui/Code";
 import { Icon } from "../ui/Icon";
 import { Age, Badge, Facts, Fold } from "../ui/parts";
-import { Notice } from "../ui/states";
+import { QuestionCard } from "./QuestionCard";
+import { useDecision, type CardProps } from "./useDecision";
 
-export function ApprovalCard({ approval, origin }: { approval: ApprovalRequest; origin?: ReactNode }) {
-  const { t, moment } = useText();
-  const { id, name, args, effects, asks, time, expires } = approval;
+export function ApprovalCard(props: CardProps) {
+  const { question } = props.approval;
+  return question ? <QuestionCard {...props} question={question} /> : <CallCard {...props} />;
+}
+
+function CallCard({ approval, origin, onReply }: CardProps) {
+  const { t } = useText();
+  const { name, args, effects, asks, time } = approval;
+  const isDangerous = asks.some((ask) => ask.dangerous);
   // A shell's preview is only its command again.
   const preview = isRecord(args) && Object.values(args).includes(effects.preview) ? "" : (effects.preview ?? "");
   const diff = isDiff(preview);
   const [reason, setReason] = useState("");
-  const [decided, setDecided] = useState(false);
-  const { run, busy, error: refusal } = useAction();
-  // Until the server has said that the viewer may approve, there is no button for it.
-  const { data: detail, error: unread, reload } = useQuery<ApprovalDetail>(path`/api/approvals/${id}`, "agent");
-  const error = refusal ?? (decided ? undefined : unread);
-  const isGone = error instanceof ApiError && error.status === 404;
-  const disabled = busy || decided || isGone;
-
-  const decide = (approve: boolean, always?: "session" | "project") => (click: MouseEvent) => {
-    // The second half of a double click may land on the next card, which has moved up.
-    if (click.detail > 1) return;
-    run(async () => {
-      const body = { approve, always, reason: reason.trim() || undefined };
-      await api("POST", path`/api/approvals/${id}`, { body, headers: ASYNC });
-      setDecided(true);
-      changed("runs");
-    });
-  };
+  const { detail, disabled, send, state } = useDecision(approval, onReply);
+  const decide = (approve: boolean, always?: "session" | "project") => (click: MouseEvent) =>
+    send({ approve, always, reason: reason.trim() || undefined }, click);
   const list = (names: string[] = []) =>
     names.length > 0 && <span className="mono verbatim">{names.map(visible).join("\n")}</span>;
 
   return (
-    <section className="card approval" aria-label={t("approval.label", { name })}>
+    <section className={isDangerous ? "card approval dangerous" : "card approval"} aria-label={t("approval.label", { name })}>
       <header className="row">
-        <Icon name="shield" />
+        <Icon name={isDangerous ? "alert" : "shield"} />
         <code className="name">{visible(name)}</code>
+        {isDangerous && <Badge tone="bad">{t("approval.dangerous")}</Badge>}
         {detail?.approver === "admin" && <Badge tone="warn">{t("approval.forAdmins")}</Badge>}
         <span className="grow" />
         <span className="muted">
@@ -66,9 +59,7 @@ export function ApprovalCard({ approval, origin }: { approval: ApprovalRequest; 
           [t("approval.hosts"), effects.open_network ? t("approval.anyHost") : list(effects.hosts)],
         ]}
       />
-      {expires && <p className="muted">{t("approval.expires", { when: moment(expires) })}</p>}
-      {error && <Notice>{isGone ? t("approval.gone") : error.message}</Notice>}
-      {detail?.may_approve === false && <p className="muted">{t("approval.waitsForAdmin")}</p>}
+      {state}
       <footer className="row end">
         <input
           className="grow"
@@ -81,11 +72,10 @@ export function ApprovalCard({ approval, origin }: { approval: ApprovalRequest; 
           {t("approval.deny")}
         </button>
         {detail?.may_approve && (
-          <button className="primary" disabled={disabled} onClick={decide(true)}>
+          <button className={isDangerous ? "danger" : "primary"} disabled={disabled} onClick={decide(true)}>
             {t("approval.approve")}
           </button>
         )}
-        {!detail && unread && !isGone && <button onClick={reload}>{t("retry")}</button>}
       </footer>
       {detail && detail.always.length > 0 && (
         <div className="row end always" role="group" aria-label={t("approval.always")}>
@@ -111,7 +101,9 @@ export function ApprovalCard({ approval, origin }: { approval: ApprovalRequest; 
 
 /** Lines that begin with `> ` quote outside text, which is set apart so that it cannot pose as the question. */
 function Question({ ask }: { ask: Ask }) {
-  const pieces = ask.reason.trim().split(/((?:\n> [^\n]*)+)/);
+  const { language } = useText();
+  const reason = ask.reason.trim();
+  const pieces = (language === "zh" ? inChinese(reason) : reason).split(/((?:\n> [^\n]*)+)/);
   return pieces.map((piece, index) =>
     index % 2 ? (
       <blockquote key={index} className="passage verbatim" dir="auto">
@@ -119,7 +111,7 @@ function Question({ ask }: { ask: Ask }) {
       </blockquote>
     ) : (
       (piece || index === 0) && (
-        <p key={index} className="verbatim">
+        <p key={index} className={ask.dangerous ? "verbatim warning" : "verbatim"} title={language === "zh" ? reason : undefined}>
           <Ticked text={piece.trim()} /> {index === 0 && <span className="muted">({ask.by})</span>}
         </p>
       )

@@ -1,17 +1,21 @@
 import { useEffect, useLayoutEffect, useRef, useState, type KeyboardEvent } from "react";
 import { randomId } from "../api/client";
-import { useAction, useQuery } from "../api/query";
-import type { Image, Preset } from "../api/types";
+import { useAction } from "../api/query";
+import type { Image } from "../api/types";
 import { useShared } from "../app/shared";
 import { kept } from "../app/store";
 import { useText } from "../i18n";
 import { IconButton } from "../ui/parts";
 import { Notice } from "../ui/states";
+import { useCommands } from "./Commands";
 import { dataUrl, IMAGE_TYPES, readImage } from "./images";
-import type { Outgoing } from "./useConversation";
+import { useOutbox, type Outgoing, type Unconfirmed } from "./outbox";
+import type { ModelChoice } from "./useModel";
 
 interface Props {
-  draftName: string;
+  session: string;
+  exists: boolean;
+  model: ModelChoice;
   isWaiting: boolean;
   onSend: (message: Outgoing) => Promise<void>;
   onStop?: () => Promise<unknown>;
@@ -20,21 +24,40 @@ interface Props {
 /** A touch keyboard has no Shift+Enter, and covers half the page. */
 const TOUCH = matchMedia("(pointer: coarse)");
 
-export function Composer({ draftName, isWaiting, onSend, onStop }: Props) {
+export function Composer({ session, exists, model, isWaiting, onSend, onStop }: Props) {
   const { t } = useText();
   const { me } = useShared();
-  const draft = `draft.${me.user}.${draftName}`;
+  const draft = `draft.${me.user}.${exists ? session : "new"}`;
+  const outbox = useOutbox(me.user, session);
   const [text, setText] = useState(() => kept("sessionStorage", draft).read());
   const [images, setImages] = useState<{ name: string; image: Image }[]>([]);
-  const [picked, setPicked] = useState(() => kept("sessionStorage", "model").read());
-  const models = (useQuery<Preset[]>("/api/models", "agent").data ?? []).filter((model) => !model.error);
-  const model = models.find(({ id }) => id === picked);
-  const [sending, other] = [useAction(), useAction()];
+  /** The key of the unconfirmed message that was put back in the box. */
+  const [restored, setRestored] = useState<string>();
+  const sending = useAction();
+  const other = useAction();
+  const commands = useCommands(text, setText);
   const field = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
-  const unconfirmed = useRef<{ json: string; key: string }>(null);
+  const draftOfNew = useRef<string>(undefined);
 
-  useEffect(() => kept("sessionStorage", draft).write(text), [draft, text]);
+  function restore(message: Unconfirmed) {
+    setText(message.text);
+    setImages(message.images.map((image) => ({ name: t("image"), image })));
+    setRestored(message.key);
+    model.pick(message.model);
+  }
+
+  useLayoutEffect(() => {
+    const last = outbox.stranded.at(-1);
+    if (last && (text === "" || text === last.text)) restore(last);
+    // eslint-disable-next-line react-hooks/exhaustive-deps -- once, for what an earlier page left
+  }, []);
+  useEffect(() => {
+    kept("sessionStorage", draft).write(text);
+    // A new chat's draft moves with it, once that has an address.
+    if (exists && draftOfNew.current) kept("sessionStorage", draftOfNew.current).write("");
+    draftOfNew.current = exists ? undefined : draft;
+  }, [draft, exists, text]);
   useLayoutEffect(() => {
     if (!field.current) return;
     field.current.style.height = "auto";
@@ -44,28 +67,33 @@ export function Composer({ draftName, isWaiting, onSend, onStop }: Props) {
   const canSend = !sending.busy && (text.trim() !== "" || images.length > 0);
 
   async function send() {
-    const message = { text, images: images.map(({ image }) => image), model: model?.default ? undefined : model?.id };
-    const json = JSON.stringify(message);
+    const content = { text, images: images.map(({ image }) => image) };
+    const json = JSON.stringify(content);
     if (new Blob([json]).size > me.limits.max_body) {
       throw new Error(t("chat.tooLarge", { n: Math.floor(me.limits.max_body / 1000) }));
     }
-    if (unconfirmed.current?.json !== json) unconfirmed.current = { json, key: randomId() };
+    const same = outbox.stranded.find(
+      (old) => old.text === text && (old.lostImages || JSON.stringify({ text, images: old.images }) === json),
+    );
+    if (restored) outbox.discard(restored);
+    const message = { ...content, model: model.current, key: same?.key ?? randomId(), session, isFirst: !exists };
     setText("");
     setImages([]);
     try {
-      await onSend({ ...message, key: unconfirmed.current.key });
-      unconfirmed.current = null;
+      await outbox.send(message, () => onSend(message));
     } catch (error) {
-      setText((since) => (since ? `${text}\n${since}` : text));
-      setImages((since) => [...images, ...since]);
+      // What was typed since stays as it is, and the message waits above it.
+      if (field.current?.value === "" && !field.current.form?.querySelector(".thumbnail")) restore(message);
+      else setRestored(undefined);
       throw error;
     }
   }
 
   function onKeyDown(event: KeyboardEvent) {
     // Safari ends the composition before this event, and marks it only by the key code.
-    if (event.key !== "Enter" || event.nativeEvent.isComposing || event.keyCode === 229) return;
-    if (event.shiftKey || (TOUCH.matches && !event.ctrlKey && !event.metaKey)) return;
+    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
+    if (commands.takesKey(event)) return event.preventDefault();
+    if (event.key !== "Enter" || event.shiftKey || (TOUCH.matches && !event.ctrlKey && !event.metaKey)) return;
     event.preventDefault();
     if (canSend) sending.run(send);
   }
@@ -82,6 +110,29 @@ export function Composer({ draftName, isWaiting, onSend, onStop }: Props) {
   return (
     <>
       {sending.error && <Notice title={t("chat.notSent")}>{sending.error.message}</Notice>}
+      {outbox.stranded.map((message) =>
+        message.key === restored ? (
+          (!sending.error || message.lostImages) && (
+            <Notice key={message.key} title={t("chat.unconfirmed")}>
+              {t(message.lostImages ? "chat.imagesLost" : "chat.unconfirmedHint")}
+            </Notice>
+          )
+        ) : (
+          <Notice key={message.key} title={t("chat.unconfirmed")}>
+            <p className="unsent">{message.text}</p>
+            {message.lostImages && <p>{t("chat.imagesLost")}</p>}
+            <div className="row">
+              <button
+                disabled={sending.busy}
+                onClick={() => sending.run(() => outbox.send(message, () => onSend(message)))}
+              >
+                {t("chat.sendAgain")}
+              </button>
+              <button onClick={() => outbox.discard(message.key)}>{t("chat.discard")}</button>
+            </div>
+          </Notice>
+        ),
+      )}
       {other.error && <Notice>{other.error.message}</Notice>}
       <form
         className="composer"
@@ -97,6 +148,7 @@ export function Composer({ draftName, isWaiting, onSend, onStop }: Props) {
           attach([...event.dataTransfer.files]);
         }}
       >
+        {commands.list}
         {images.length > 0 && (
           <div className="row">
             {images.map(({ name, image }, index) => (
@@ -120,7 +172,12 @@ export function Composer({ draftName, isWaiting, onSend, onStop }: Props) {
           aria-label={t("chat.message")}
           placeholder={t("chat.placeholder")}
           value={text}
-          onChange={(event) => setText(event.target.value)}
+          {...commands.attributes}
+          onChange={({ target }) => {
+            setText(target.value);
+            // To empty the box is to give up the message that was put back in it.
+            if (restored && target.value === "") outbox.discard(restored);
+          }}
           onKeyDown={onKeyDown}
           onPaste={({ clipboardData: { files, types } }) => {
             // Office programs copy a picture of the text along with it.
@@ -140,16 +197,9 @@ export function Composer({ draftName, isWaiting, onSend, onStop }: Props) {
               target.value = "";
             }}
           />
-          {models.length > 1 && (
-            <select
-              aria-label={t("col.model")}
-              value={(model ?? models.find((model) => model.default))?.id}
-              onChange={({ target }) => {
-                setPicked(target.value);
-                kept("sessionStorage", "model").write(target.value);
-              }}
-            >
-              {models.map(({ id }) => (
+          {model.presets.length > 1 && model.current && (
+            <select aria-label={t("col.model")} value={model.current} onChange={({ target }) => model.pick(target.value)}>
+              {model.presets.map(({ id }) => (
                 <option key={id}>{id}</option>
               ))}
             </select>

@@ -2,7 +2,7 @@ import { memo } from "react";
 import { isRecord } from "../api/client";
 import type { Part } from "../api/types";
 import { useText } from "../i18n";
-import { Arguments, Code, gist, visible } from "../ui/Code";
+import { Arguments, asOutput, Code, gist, visible } from "../ui/Code";
 import { Icon } from "../ui/Icon";
 import { Badge, Fold } from "../ui/parts";
 import { Spinner } from "../ui/states";
@@ -58,7 +58,7 @@ export const ToolCall = memo(function ToolCall({
       {plan.length > 0 && <Plan steps={plan} />}
       {change && <Code label={t("call.change")} text={change} diff />}
       {!change && plan.length === 0 && <Arguments args={args} />}
-      {progress && <Code label={t("call.output")} text={progress.split("\n").slice(-12).join("\n")} />}
+      {progress && <Code label={t("call.output")} text={asOutput(progress).split("\n").slice(-12).join("\n")} />}
       {result && plan.length === 0 && <Result content={result.content} brief={Boolean(change)} />}
       {decision && (
         <p className="muted">
@@ -81,7 +81,7 @@ function Result({ content, brief }: { content: string | Part[]; brief: boolean }
     part.type === "image" && IMAGE_TYPES.includes(part.media_type) ? (
       <img key={index} className="result-image" src={dataUrl(part)} alt={t("image")} />
     ) : (
-      <Code key={index} label={t("call.result")} text={textOf(part)} />
+      <Code key={index} label={t("call.result")} text={asOutput(textOf(part))} />
     ),
   );
 }

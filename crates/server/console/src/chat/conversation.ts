@@ -2,7 +2,7 @@
 
 import { isRecord } from "../api/client";
 import type { Positioned } from "../api/stream";
-import type { ApprovalRequest, Decision, Part, RunEnd, ToolProfile } from "../api/types";
+import type { ApprovalRequest, Decision, ModelError, Part, RunEnd, ToolProfile } from "../api/types";
 import { isDiff } from "../ui/Code";
 
 export interface Call {
@@ -22,7 +22,10 @@ export type Item =
   | { kind: "user"; author: string | null; text: string; images: number; unstored?: boolean }
   | { kind: "context"; extension: string; text: string }
   /** A `draft` is not in the journal yet, and may be discarded. */
-  | { kind: "text" | "thinking"; text: string; draft: boolean }
+  | { kind: "text" | "thinking"; text: string; draft: boolean; step: number }
+  | { kind: "notice"; extension: string; text: string }
+  /** From here on, another model answers. */
+  | { kind: "model"; model: string }
   | { kind: "failure"; extension: string; point: string; error: string; consequence: string }
   | { kind: "end"; end: RunEnd; alone: boolean; local?: boolean };
 
@@ -34,6 +37,15 @@ export interface Pending {
   images: number;
   /** It will have a later position in the journal than this. */
   after: number;
+  /** The server has not confirmed it yet. */
+  sending?: boolean;
+}
+
+/** The event of the extension `retry`, which the server's types do not have. */
+interface Retrying {
+  type: "retrying";
+  wait_ms: number;
+  error: ModelError;
 }
 
 export interface Conversation {
@@ -44,18 +56,31 @@ export interface Conversation {
   /** The latest run's id, and whether it is going. */
   run?: string;
   running: boolean;
+  /** How many steps the session has ended. */
+  steps: number;
+  /** The preset that answered last. */
+  model?: string;
+  /** Why the run's last model call failed, and when the next is made. */
+  modelFailure?: { error: ModelError; until?: number };
+  /** Each extension's part of the status line. */
+  status: Record<string, string>;
   /** Where the author of each message stands in the journal. */
   authors: { author: string | null; position: number }[];
 }
 
-export const EMPTY: Conversation = { items: [], pending: [], approvals: [], position: 0, running: false, authors: [] };
+export const EMPTY: Conversation = { items: [], pending: [], approvals: [], position: 0, running: false, steps: 0, status: {}, authors: [] };
 
 export type Action =
   | { type: "events"; events: Positioned[] }
   | { type: "sent"; message: Pending }
-  | { type: "unsent"; key: string }
-  /** An `input` hook took the message, so the journal has at most the run's end. */
-  | { type: "answered"; message: Pending; end: RunEnd };
+  | { type: "confirmed" | "unsent"; key: string }
+  /** It was in the session's queue when the page was loaded. */
+  | { type: "queued"; message: Pending }
+  /** An `input` hook or a command took the message or the answer, so the journal has at most the end. */
+  | { type: "answered"; message?: Pending; end: RunEnd };
+
+/** The start of the key of a message that this page did not send. */
+export const QUEUED = "queued-";
 
 const MOST_PROGRESS = 20_000;
 const isDraft = (item: Item) => "draft" in item && item.draft;
@@ -67,27 +92,37 @@ function changeCall({ items }: Conversation, id: string | undefined, change: (ca
   return call !== undefined;
 }
 
+function ask(state: Conversation, request: ApprovalRequest) {
+  state.approvals = [...state.approvals.filter(({ id }) => id !== request.id), request];
+}
+
+/** A `deliver` hook may have changed the last step's text, or kept it back. */
+function deliver(state: Conversation, text: string) {
+  const isAnswer = (item: Item) => item.kind === "text" && item.step >= state.steps - 1;
+  const at = state.items.findIndex(isAnswer);
+  state.items = state.items.filter((item) => !isAnswer(item));
+  const answer: Item = { kind: "text", text, draft: false, step: state.steps - 1 };
+  if (text) state.items.splice(at < 0 ? state.items.length : at, 0, answer);
+}
+
 function finish(state: Conversation, end: RunEnd) {
   if (state.items.some((item) => item.kind === "end" && item.local && item.end.id === end.id)) return;
   const alone = end.id !== state.run;
   if (!alone) {
     state.running = false;
+    state.modelFailure = undefined;
     state.approvals = end.approvals ?? [];
     state.items = state.items.map((item) => (isDraft(item) ? { ...item, draft: false } : item));
     for (const { call, effects } of state.approvals) changeCall(state, call, () => ({ preview: effects.preview }));
-    if (end.outcome === "waiting") return;
-    // A `deliver` hook may have changed the answer, or kept it back.
-    if (end.outcome === "done" && (end.text || end.reason?.kind === "suppressed")) {
-      const last = state.items.findLastIndex((item) => item.kind !== "failure");
-      if (state.items[last]?.kind === "text") state.items.splice(last, 1);
-      if (end.text) state.items.push({ kind: "text", text: end.text, draft: false });
-    }
+    if (end.outcome === "done" && (end.text || end.reason?.kind === "suppressed")) deliver(state, end.text);
+    // What was streamed and never stored is no part of a later step.
+    if (end.outcome !== "waiting" && end.outcome !== "failed") state.steps += 1;
   }
-  state.items.push({ kind: "end", end, alone });
+  if (end.outcome !== "waiting") state.items.push({ kind: "end", end, alone });
 }
 
 /** Changes `state`, which is the caller's own copy, but none of its items: those are replaced. */
-function apply(state: Conversation, event: Positioned["event"]) {
+function apply(state: Conversation, event: Positioned["event"] | Retrying) {
   const { items } = state;
   switch (event.type) {
     case "run_start":
@@ -102,14 +137,33 @@ function apply(state: Conversation, event: Positioned["event"]) {
     }
     case "text":
     case "thinking": {
-      const last = items.at(-1);
-      if (last?.kind !== event.type || !last.draft)
-        return items.push({ kind: event.type, text: event.text, draft: true });
-      return items.splice(-1, 1, { ...last, text: last.text + event.text });
+      state.modelFailure = undefined;
+      // A step has one text and one thinking, whatever comes between their pieces.
+      const at = items.findLastIndex((item) => item.kind === event.type);
+      const last = items[at];
+      if (last?.kind === event.type && last.draft) return (items[at] = { ...last, text: last.text + event.text });
+      return items.push({ kind: event.type, text: event.text, draft: true, step: state.steps });
     }
+    case "usage": {
+      if (event.purpose !== "step") return;
+      state.modelFailure = event.error ? { ...state.modelFailure, error: event.error } : undefined;
+      if (event.error || event.model === state.model) return;
+      const at = items.findLastIndex((item) => !isDraft(item)) + 1;
+      if (state.model) items.splice(at, 0, { kind: "model", model: event.model });
+      return (state.model = event.model);
+    }
+    case "retrying":
+      return (state.modelFailure = { error: event.error, until: Date.now() + event.wait_ms });
+    case "user_notice":
+      return items.push({ kind: "notice", extension: event.extension, text: event.text });
+    case "status_line":
+      return (state.status = { ...state.status, [event.extension]: event.text });
+    case "approval_needed":
+      return ask(state, event);
     case "discard":
       return (state.items = items.filter((item) => !isDraft(item)));
     case "step_end":
+      state.steps += 1;
       return (state.items = items.map((item) => (isDraft(item) ? { ...item, draft: false } : item)));
     case "tool_call": {
       const { id, name, args, caller } = event;
@@ -149,7 +203,7 @@ function settle(state: Conversation): Conversation {
 }
 
 export function reduce(before: Conversation, action: Action): Conversation {
-  const without = (key: string) => before.pending.filter((message) => message.key !== key);
+  const without = (key?: string) => before.pending.filter((message) => message.key !== key);
   switch (action.type) {
     case "events": {
       const state = { ...before, items: [...before.items] };
@@ -161,21 +215,28 @@ export function reduce(before: Conversation, action: Action): Conversation {
     }
     case "sent":
       return settle({ ...before, pending: [...without(action.message.key), action.message] });
+    case "queued": {
+      const { author, text } = action.message;
+      const isKnown = before.pending.some((own) => !own.key.startsWith(QUEUED) && own.author === author && own.text === text);
+      return isKnown ? before : reduce(before, { type: "sent", message: action.message });
+    }
+    case "confirmed": {
+      const confirm = (message: Pending) => (message.key === action.key ? { ...message, sending: false } : message);
+      return { ...before, pending: before.pending.map(confirm) };
+    }
     case "unsent":
       return { ...before, pending: without(action.key) };
     case "answered": {
       const { message, end } = action;
-      const items: Item[] = [
-        ...before.items.filter((item) => item.kind !== "end" || item.end.id !== end.id),
-        { kind: "user", ...message, unstored: true },
-        { kind: "end", end, alone: true, local: true },
-      ];
-      return { ...before, items, pending: without(message.key) };
+      const items = before.items.filter((item) => item.kind !== "end" || !end.id || item.end.id !== end.id);
+      if (message) items.push({ kind: "user", ...message, unstored: true });
+      if (end.outcome !== "waiting") items.push({ kind: "end", end, alone: true, local: true });
+      return { ...before, items, pending: without(message?.key) };
     }
   }
 }
 
-/** The tool's own diff is sent only live. After a reload, the arguments of a tool that writes files give one with no context. */
+/** Where the journal has no diff, the arguments of a tool that writes files give one with no context. */
 export function changeOf({ args, preview }: Call, profile?: ToolProfile) {
   if (!isRecord(args)) return;
   // An argument that looks like a diff, such as a command, is not one.

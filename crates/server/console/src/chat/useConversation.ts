@@ -1,17 +1,29 @@
 import { useEffect, useReducer, useState } from "react";
-import { api, ASYNC, path } from "../api/client";
+import { api, ApiError, ASYNC, path } from "../api/client";
 import { changed, useQuery } from "../api/query";
 import { follow, type StreamState } from "../api/stream";
-import type { Image, RunEnd, WholeSession } from "../api/types";
+import type { RunEnd, WholeSession } from "../api/types";
 import { useShared } from "../app/shared";
-import { EMPTY, reduce } from "./conversation";
+import { text as spoken } from "../i18n";
+import { EMPTY, QUEUED, reduce } from "./conversation";
+import type { Outgoing } from "./outbox";
 
-export interface Outgoing {
-  text: string;
-  images: Image[];
-  model?: string;
-  /** The same for each try of one message, so that a lost answer does not send it twice. */
-  key: string;
+const PATIENCE = 30_000;
+/** On a slow network. */
+const BYTES_A_MILLISECOND = 20;
+
+const isCommand = (text: string) => text.trimStart().startsWith("/");
+
+async function post(session: string, { text, images, model, key }: Outgoing) {
+  const bytes = images.reduce((sum, { data }) => sum + data.length, text.length);
+  // A command is answered only when it is done, however long that takes.
+  const signal = isCommand(text) ? undefined : AbortSignal.timeout(PATIENCE + Math.round(bytes / BYTES_A_MILLISECOND));
+  const options = { body: { text, images, model, key, attended: true }, headers: ASYNC, signal };
+  try {
+    return await api<RunEnd | { status: string }>("POST", path`/api/sessions/${session}/messages`, options);
+  } catch (error) {
+    throw signal?.aborted ? new ApiError(0, spoken().t("error.unreachable")) : error;
+  }
 }
 
 export function useConversation(id: string, exists: boolean) {
@@ -29,29 +41,32 @@ export function useConversation(id: string, exists: boolean) {
     session?.queued.forEach(({ parts, author = null }, index) => {
       const text = parts.map((part) => ("text" in part ? part.text : "")).join("");
       const images = parts.filter((part) => part.type === "image").length;
-      dispatch({ type: "sent", message: { key: `queued-${index}`, author, text, images, after: session.position } });
+      dispatch({ type: "queued", message: { key: QUEUED + index, author, text, images, after: session.position } });
     });
   }, [session]);
 
-  /** Tells whether the session has the message. */
-  async function send(body: Outgoing) {
+  /** Tells whether the session now has something to follow. */
+  async function send(outgoing: Outgoing) {
+    const { key, text, images } = outgoing;
     const after = Math.max(conversation.position, session?.position ?? 0);
-    const message = { key: body.key, author: me.user, text: body.text, images: body.images.length, after };
+    const message = { key, author: me.user, text, images: images.length, after, sending: true };
     dispatch({ type: "sent", message });
-    try {
-      const answer = await api<RunEnd | { status: string }>("POST", path`/api/sessions/${id}/messages`, {
-        body,
-        headers: ASYNC,
-      });
-      changed("runs");
-      if ("outcome" in answer) dispatch({ type: "answered", message, end: answer });
-      else if (answer.status === "duplicate") dispatch({ type: "unsent", key: body.key });
-      return !("outcome" in answer);
-    } catch (error) {
-      dispatch({ type: "unsent", key: body.key });
+    const answer = await post(id, outgoing).catch((error: unknown) => {
+      dispatch({ type: "unsent", key });
       throw error;
+    });
+    changed("runs");
+    if (!("outcome" in answer)) {
+      dispatch({ type: answer.status === "duplicate" ? "unsent" : "confirmed", key });
+      return true;
     }
+    dispatch({ type: "answered", message, end: answer });
+    if (exists || !isCommand(text)) return exists;
+    // A command may have left a question, a notice or a status there.
+    const stored = await api<WholeSession>("GET", path`/api/sessions/${id}`).catch(() => undefined);
+    return stored !== undefined && stored.position > 0;
   }
 
-  return { conversation, stream, session, send };
+  const showReply = (end: RunEnd) => dispatch({ type: "answered", end });
+  return { conversation, stream, session, send, showReply };
 }

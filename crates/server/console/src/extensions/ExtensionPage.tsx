@@ -6,6 +6,7 @@ import { useText } from "../i18n";
 import { Facts, Page } from "../ui/parts";
 import { Loaded } from "../ui/states";
 import { Chains, Failures } from "./Chains";
+import { Refused } from "./Refused";
 import { Settings } from "./Settings";
 import { Switch } from "./Switch";
 
@@ -36,6 +37,7 @@ export function ExtensionPage(props: { name?: string }) {
   );
   return (
     <Page title={name} hint={query.data?.summary ?? undefined} actions={actions}>
+      <Refused />
       <Loaded query={query}>
         {(extension) => (
           <>

@@ -17,7 +17,7 @@ async function answer(extension: string, { method = "GET", path, body }: Record<
   }
 }
 
-export function FramePage({ page, url }: { page: Page; url: string }) {
+export function FramePage({ page, url, onUse }: { page: Page; url: string; onUse: () => void }) {
   const frame = useRef<HTMLIFrameElement>(null);
   const context = usePageContext(page);
   const { extension } = page;
@@ -62,6 +62,14 @@ export function FramePage({ page, url }: { page: Page; url: string }) {
       leaveAll();
     };
   }, [extension]);
+
+  // All that shows of typing in a frame is that it has the focus.
+  const onBlur = useEffectEvent(() => document.activeElement === frame.current && onUse());
+  useEffect(() => {
+    const check = () => setTimeout(() => onBlur());
+    window.addEventListener("blur", check);
+    return () => window.removeEventListener("blur", check);
+  }, []);
 
   // A frame does not say that its file is missing.
   const [missing, setMissing] = useState<Error>();

@@ -16,7 +16,7 @@ async function load(url: string) {
   throw new Error(text().t("page.noComponent"));
 }
 
-export function ModulePage({ page, url }: { page: Page; url: string }) {
+export function ModulePage({ page, url, onUse }: { page: Page; url: string; onUse: () => void }) {
   const [loaded, setLoaded] = useState<{ component: ComponentType<object> } | { error: unknown }>();
   useEffect(() => {
     load(url).then(
@@ -39,7 +39,7 @@ export function ModulePage({ page, url }: { page: Page; url: string }) {
   if (!loaded) return <Loading />;
   if ("error" in loaded) throw loaded.error;
   return (
-    <div className="module">
+    <div className="module" onInputCapture={onUse}>
       <Suspense fallback={<Loading />}>{createElement(loaded.component, { ...context, ...calls })}</Suspense>
     </div>
   );

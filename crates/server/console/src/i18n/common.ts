@@ -75,6 +75,8 @@ export const common = {
     "它来自扩展 {extension}，控制台的其他部分不受影响。",
   ],
   "page.noComponent": ["The module's default export is not a React component.", "模块的默认导出不是 React 组件。"],
+  "page.outdated": ["This page has a new version", "此页面有新版本"],
+  "page.update": ["Load it, and lose what is typed here", "加载新版本（此处输入的内容会丢失）"],
   "page.slow": ["The module did not finish loading.", "模块加载超时。"],
   "page.notRows": ["The route did not give a list of objects.", "该路由返回的不是对象列表。"],
 } as const;

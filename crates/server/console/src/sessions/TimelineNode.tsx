@@ -4,9 +4,11 @@ import { isRecord, path } from "../api/client";
 import type { Node } from "../api/types";
 import { CallStatus } from "../chat/ToolCall";
 import { useText, type Text } from "../i18n";
-import { Arguments, asText, Code, gist, Ticked, visible } from "../ui/Code";
-import { Fold, OutcomeBadge, outcomeTone } from "../ui/parts";
+import { inChinese } from "../i18n/questions";
+import { Arguments, asOutput, asText, Code, gist, Ticked, visible } from "../ui/Code";
+import { Badge, Fold, OutcomeBadge, outcomeTone } from "../ui/parts";
 import type { Tone } from "../ui/states";
+import type { Mark } from "./timeline";
 
 interface Row {
   /** Who acted. */
@@ -25,7 +27,8 @@ export function verdictTone(verdict: string): Tone {
   return verdict === "approved" ? "good" : verdict === "passed" ? "plain" : "accent";
 }
 
-function lineOf(node: Node, { t, term, micros, number }: Text): Row {
+function lineOf(node: Node, { t, term, micros, number, language }: Text): Row {
+  const asked = (reason: string) => (language === "zh" ? inChinese(reason) : reason);
   const about = (n: number | null) => n != null && t("count.about", { n });
   const took = (time: number | null) => time != null && micros(time);
   switch (node.type) {
@@ -70,7 +73,7 @@ function lineOf(node: Node, { t, term, micros, number }: Text): Row {
           </>
         ),
         tone: verdictTone(node.verdict),
-        reason: node.reason,
+        reason: node.reason && node.verdict.startsWith("asked") ? asked(node.reason) : node.reason,
         asides: [
           ["added", "rewrote"].includes(node.verdict) && node.keys.join(", "),
           node.failure && term("failure", node.failure),
@@ -102,16 +105,16 @@ function lineOf(node: Node, { t, term, micros, number }: Text): Row {
       return { what: t("timeline.recheck") };
     case "approval":
       return {
-        what: t("call.needs_approval"),
-        tone: "warn",
-        reason: node.asks.map(({ by, reason }) => `${by}: ${reason}`).join("\n"),
+        what: t(node.expired ? "approval.expired" : "call.needs_approval"),
+        tone: node.expired ? "bad" : "warn",
+        reason: node.asks.map(({ by, reason }) => `${by}: ${asked(reason)}`).join("\n"),
       };
     case "decision": {
-      const { approve, by, reason } = node.decision;
+      const { approve, by, reason, answer } = node.decision;
       return {
-        what: t(approve ? "approval.approvedBy" : "approval.deniedBy", { by }),
+        what: t(answer != null ? "question.answeredBy" : approve ? "approval.approvedBy" : "approval.deniedBy", { by }),
         tone: approve ? "good" : "bad",
-        quote: reason,
+        quote: answer ?? reason,
         asides: [t("timeline.waited", { time: micros(node.waited_millis * 1000) })],
       };
     }
@@ -123,7 +126,7 @@ function lineOf(node: Node, { t, term, micros, number }: Text): Row {
           </>
         ),
         tone: node.is_error ? "bad" : "good",
-        quote: node.excerpt,
+        quote: asOutput(node.excerpt),
         asides: [node.by, about(node.tokens), took(node.micros)],
       };
     case "rebase":
@@ -221,14 +224,16 @@ function Branch({ node }: { node: Node }) {
 }
 
 /** A run, or something that happened between runs. */
-export function TimelineNode({ node, open }: { node: Node; open: boolean }) {
+export function TimelineNode({ node, open, marks }: { node: Node; open: boolean; marks: Set<Mark> }) {
   const { t, moment } = useText();
   if (node.type !== "run") return <Children nodes={[node]} />;
   const summary = (
     <>
       <strong>{t("timeline.run", { n: node.number })}</strong>
       <small className="clip grow muted">{[node.user, node.model, moment(node.at)].join(" · ")}</small>
-      <OutcomeBadge outcome={node.outcome} />
+      {marks.has("denied") && <Badge tone="bad">{t("timeline.denial")}</Badge>}
+      {marks.has("failed") && node.outcome !== "failed" && <Badge tone="warn">{t("timeline.failure")}</Badge>}
+      <OutcomeBadge outcome={node.outcome} expired={marks.has("expired")} />
     </>
   );
   return (

@@ -1,17 +1,18 @@
-import { useEffect } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { useParams } from "react-router-dom";
 import { ApiError, path } from "../api/client";
 import { useQuery } from "../api/query";
-import type { ExtensionTotal, Node, Spent, Timeline } from "../api/types";
+import type { ExtensionTotal, Node, Spent, Timeline, WholeSession } from "../api/types";
 import { useText } from "../i18n";
-import { Badge, useTitle } from "../ui/parts";
+import { Badge, Choice, Filter, useTitle } from "../ui/parts";
 import { Empty, Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
 import { SessionHead } from "./SessionHead";
-import { withoutRepeats } from "./timeline";
+import { marksOf, search, withoutRepeats, type Mark } from "./timeline";
 import { TimelineNode, verdictTone } from "./TimelineNode";
 
 const OPEN_RUNS = 3;
+const OPEN_MATCHES = 20;
 const WHILE_RUNNING_EVERY = 3000;
 
 function firstWords(nodes: Node[] = []): string | undefined {
@@ -26,7 +27,8 @@ export function TimelinePage() {
   const { t } = useText();
   const { id = "" } = useParams();
   const query = useQuery<Timeline>(path`/api/sessions/${id}/explain`, "runs");
-  const title = firstWords(query.data?.nodes) ?? id;
+  const session = useQuery<WholeSession>(path`/api/sessions/${id}`);
+  const title = session.data?.title || (firstWords(query.data?.nodes) ?? id);
   useTitle(title);
 
   // The server tells of a run's start and end, but not of its steps.
@@ -42,21 +44,50 @@ export function TimelinePage() {
   }
   return (
     <>
-      <SessionHead id={id} title={title} />
+      <SessionHead id={id} title={title} onRename={session.reload} />
       <div className="page" key={id}>
         <Loaded query={query}>
           {({ nodes, extensions, spent }) => (
             <>
-              {nodes.length === 0 && <Empty icon="clock" title={t("timeline.empty")} />}
-              {withoutRepeats(nodes).map((node, index) => (
-                <TimelineNode key={index} node={node} open={index >= nodes.length - OPEN_RUNS} />
-              ))}
+              {nodes.length === 0 ? <Empty icon="clock" title={t("timeline.empty")} /> : <Runs nodes={nodes} />}
               {extensions.length > 0 && <ByExtension rows={extensions} />}
               {spent.length > 0 && <ByModel rows={spent} />}
             </>
           )}
         </Loaded>
       </div>
+    </>
+  );
+}
+
+function Runs({ nodes }: { nodes: Node[] }) {
+  const { t } = useText();
+  const [filter, setFilter] = useState("");
+  const [only, setOnly] = useState<"all" | Mark>("all");
+  const runs = useMemo(() => withoutRepeats(nodes).map((node, key) => ({ key, node, marks: marksOf(node) })), [nodes]);
+  const shown = runs
+    .filter(({ marks }) => only === "all" || marks.has(only))
+    .flatMap((run) => search([run.node], filter).map((node) => ({ ...run, node })));
+  const open = only === "all" && !filter.trim() ? OPEN_RUNS : OPEN_MATCHES;
+  return (
+    <>
+      <div className="row">
+        <Filter label={t("timeline.filter")} value={filter} onChange={setFilter} />
+        <Choice
+          label={t("timeline.only")}
+          value={only}
+          onChange={setOnly}
+          options={[
+            ["all", t("approvals.all")],
+            ["denied", t("timeline.denials")],
+            ["failed", t("timeline.failures")],
+          ]}
+        />
+      </div>
+      {shown.length === 0 && <Empty icon="list" title={t("noMatch")} />}
+      {shown.map(({ key, node, marks }, index) => (
+        <TimelineNode key={key} node={node} marks={marks} open={index >= shown.length - open} />
+      ))}
     </>
   );
 }

@@ -10,6 +10,15 @@ const HIDDEN = /(?!\r\n|[\n\t])[\p{Cc}\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-
 /** Spells out characters that hide or reorder text, so that what a person approves is what they read. */
 export const visible = (text: string) => text.replace(HIDDEN, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);
 
+/** Colours, erasing to the line's end, and the marks around a link. */
+// eslint-disable-next-line no-control-regex
+const STYLES = /\x1b(?:\[[\d;:]*[mK]|\[\?25[hl]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))/g;
+
+export const withoutColours = (text: string) => text.replace(STYLES, "");
+
+/** What a program printed for a terminal. A line that it drew over, as a progress bar does, stays to be read. */
+export const asOutput = (text: string) => withoutColours(text).replace(/\r+\n?/g, "\n");
+
 export const asText = (value: unknown) => (typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? ""));
 
 async function copy(text: string) {
@@ -44,13 +53,13 @@ export function Copy({ text }: { text: string }) {
 
 const FIRST_LINES = 40;
 
-/** A tool's preview may be a diff, or any other text, such as a command. */
-export const isDiff = (text: string) => /^--- .*\n\+\+\+ .*\n@@/.test(text);
+/** A tool's preview may be a diff, perhaps under a note in brackets, or any other text, such as a command. */
+export const isDiff = (text: string) => /^(\[.*\]\n)?--- .*\n\+\+\+ .*\n@@/.test(text);
 
 /** Tenon's messages mark names with backticks. */
 export const Ticked = ({ text }: { text: string }) =>
   visible(text)
-    .split(/(?<=^|[\s(])`([^`\n]+)`(?=$|[\s:,.;)])/)
+    .split(/(?<=^|[\s(（：，；、])`([^`\n]+)`(?=$|[\s:,.;)）：，；。、])/)
     .map((piece, index) =>
       index % 2 ? (
         <code key={index} className="tag">

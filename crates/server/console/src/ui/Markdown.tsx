@@ -1,10 +1,16 @@
 // Markdown becomes elements and never HTML, so a model's text cannot become markup.
 
-import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
+import { Marked, Tokenizer, type MarkedToken, type Token, type Tokens } from "marked";
 import { createElement, Fragment, memo, type ReactNode } from "react";
-import { Code } from "./Code";
+import { Code, withoutColours } from "./Code";
 import { Icon } from "./Icon";
 import { Boundary } from "./states";
+
+/** Chinese, Japanese and Korean, with their punctuation, and emoji. */
+const PROSE = /[\u2010-\u2bff\u2e80-\ud7af\uf900-\uffef\u{1f000}-\u{3ffff}]/u;
+/** Where Chinese fills whole parts of the path or the query, and a space ends it, as in `/wiki/北京`. */
+const CHINESE_ADDRESS = /^https?:\/\/[!-.0-~]+\/[!-~]*[/=#]\p{sc=Han}[!-~\p{sc=Han}]*$/u;
+const LINE_BREAK = /^<br\s*\/?>\s*$/i;
 
 const parser = new Marked({
   gfm: true,
@@ -16,11 +22,14 @@ const parser = new Marked({
       if (!raw || !text || !/[\u3000-\u9fff\uff00-\uffef]/.test(text) || /\s$/.test(text)) return false;
       return { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) };
     },
-    // Nor does a bare address end at Chinese punctuation.
+    // Nor does it put a space after a bare address.
     url(source) {
-      const [, raw] = /^(https?:\/\/[^\s<\u3000-\u303f\uff00-\uffef]+)[\u3000-\u303f\uff00-\uffef]/.exec(source) ?? [];
-      return raw ? { type: "link", raw, text: raw, href: raw, tokens: [{ type: "text", raw, text: raw }] } : false;
+      const [word] = /^(?:(?:https?|ftp):\/\/|www\.)\S+/i.exec(source) ?? [];
+      if (!word || (word.length < 2000 && CHINESE_ADDRESS.test(word))) return false;
+      return Tokenizer.prototype.url.call(this, word.split(PROSE)[0] ?? "");
     },
+    // One tilde is a range, as in `3~5天`. `false` leaves the text to the usual rule.
+    del: (source) => (source.startsWith("~~") ? false : undefined),
   },
 });
 
@@ -103,11 +112,12 @@ function one(token: MarkedToken): ReactNode {
         </div>
       );
     case "html":
+      if (LINE_BREAK.test(token.raw)) return <br />;
       return token.block ? <p className="verbatim">{token.raw.trimEnd()}</p> : token.raw;
   }
 }
 
-const Parsed = ({ text }: { text: string }) => all(parser.lexer(text));
+const Parsed = ({ text }: { text: string }) => all(parser.lexer(withoutColours(text)));
 
 export const Markdown = memo(function Markdown({ text }: { text: string }) {
   return (

@@ -48,8 +48,10 @@ export const outcomeTone = (outcome: Outcome | null): Tone =>
     ? ({ done: "good", waiting: "warn", stopped: "warn", cancelled: "plain", failed: "bad" } as const)[outcome]
     : "plain";
 
-export function OutcomeBadge({ outcome, running }: { outcome: Outcome | null; running?: boolean }) {
+export function OutcomeBadge(props: { outcome: Outcome | null; running?: boolean; expired?: boolean }) {
   const { term } = useText();
+  const { outcome, running, expired } = props;
+  if (expired && outcome === "waiting") return <Badge>{term("outcome", "expired")}</Badge>;
   if (running) return <Badge tone="accent">{term("outcome", "running")}</Badge>;
   return <Badge tone={outcomeTone(outcome)}>{term("outcome", outcome ?? "open")}</Badge>;
 }
@@ -165,9 +167,11 @@ interface ConfirmProps {
   verb: string;
   action: () => Promise<unknown>;
   onClose: () => void;
+  /** Fields to fill in. Without any, the action is taken to be destructive. */
+  children?: ReactNode;
 }
 
-export function Confirm({ title, hint, verb, action, onClose }: ConfirmProps) {
+export function Confirm({ title, hint, verb, action, onClose, children }: ConfirmProps) {
   const { t } = useText();
   const { run, busy, error } = useAction();
   const dialog = useRef<HTMLDialogElement>(null);
@@ -176,15 +180,25 @@ export function Confirm({ title, hint, verb, action, onClose }: ConfirmProps) {
   const close = () => dialog.current?.close();
   return (
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
-      <h2 id={id}>{title}</h2>
-      <p className="muted">{hint}</p>
-      {error && <Notice>{error.message}</Notice>}
-      <div className="row end">
-        <button onClick={close}>{t("cancel")}</button>
-        <button className="danger" disabled={busy} onClick={() => run(() => action().then(close))}>
-          {verb}
-        </button>
-      </div>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          run(() => action().then(close));
+        }}
+      >
+        <h2 id={id}>{title}</h2>
+        <p className="muted">{hint}</p>
+        {children}
+        {error && <Notice>{error.message}</Notice>}
+        <div className="row end">
+          <button type="button" onClick={close}>
+            {t("cancel")}
+          </button>
+          <button className={children ? "primary" : "danger"} disabled={busy}>
+            {verb}
+          </button>
+        </div>
+      </form>
     </dialog>
   );
 }

@@ -102,3 +102,20 @@ export class Boundary extends Component<BoundaryProps, { thrown?: { error: unkno
     return this.state.thrown ? this.props.fallback(this.state.thrown.error, this.retry) : this.props.children;
   }
 }
+
+/** Draws its children afresh after an error. Only one that is already on its way out can throw here. */
+class Remounting extends Component<{ children: ReactNode }> {
+  override state = {};
+  static getDerivedStateFromError = () => ({});
+  override render = () => this.props.children;
+}
+
+/**
+ * A boundary for each `id`. React hands an error in a clean-up to the nearest boundary that stays,
+ * which would then show it in place of the next content.
+ */
+export const Isolated = ({ id, ...props }: BoundaryProps & { id: string }) => (
+  <Remounting>
+    <Boundary key={id} {...props} />
+  </Remounting>
+);

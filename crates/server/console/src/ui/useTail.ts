@@ -4,9 +4,18 @@ const NEAR = 48;
 /** For how many milliseconds after a wheel, a touch or a key a scroll counts as the user's. */
 const GESTURE = 500;
 
+export interface Tail {
+  /** The user has scrolled up. */
+  away: boolean;
+  element?: HTMLElement;
+  jump?: () => void;
+  /** Stops following, wherever the element is now. */
+  leave?: () => void;
+}
+
 /** Keeps a scrolling element at its end while its one child grows, unless the user has scrolled up. */
 export function useTail() {
-  const [tail, setTail] = useState<{ away: boolean; jump?: () => void }>({ away: false });
+  const [tail, setTail] = useState<Tail>({ away: false });
   const ref = useCallback((element: HTMLElement | null) => {
     if (!element) return;
     let [following, top, size, touched] = [true, 0, "", -Infinity];
@@ -17,12 +26,16 @@ export function useTail() {
       note();
     };
     const follow = (now: boolean) => {
-      if (now !== following) setTail({ away: !now, jump });
+      if (now !== following) setTail({ away: !now, element, jump, leave });
       following = now;
     };
     const jump = () => {
       follow(true);
       toEnd();
+    };
+    const leave = () => {
+      follow(false);
+      note();
     };
     const onScroll = () => {
       const left = element.scrollHeight - element.scrollTop - element.clientHeight;
@@ -46,7 +59,7 @@ export function useTail() {
     element.addEventListener("scroll", onScroll, options);
     element.addEventListener("click", onClick, options);
     for (const type of ["wheel", "touchmove", "keydown"]) element.addEventListener(type, onGesture, options);
-    setTail({ away: false, jump });
+    setTail({ away: false, element, jump, leave });
     return () => {
       observer.disconnect();
       abort.abort();

@@ -1,0 +1,12 @@
+import { useQuery } from "../api/query";
+import type { Extensions } from "../api/types";
+import { useShared } from "../app/shared";
+import { useText } from "../i18n";
+import { Notice } from "../ui/states";
+
+/** Tells an admin that the files do not load. A reload is all or nothing, so no extension has its changes then. */
+export function Refused() {
+  const { t } = useText();
+  const error = useQuery<Extensions>(useShared().me.admin ? "/api/extensions" : null, "agent").data?.error;
+  return error && <Notice title={t("ext.refused")}>{error}</Notice>;
+}
