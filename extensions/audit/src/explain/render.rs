@@ -187,6 +187,19 @@ fn is_redundant(node: &Node, before: &[Node]) -> bool {
     };
     let has_asked = |by: &str| acts().any(|act| act.extension == by && act.point == "tool_gate");
     match &node.what {
+        // A gate's question has its line already, and a tool's has none.
+        Happening::Approval {
+            asks,
+            question: true,
+            expired: false,
+            ..
+        } => {
+            let is_shown = |ask: &tenon_core::Ask| {
+                acts()
+                    .any(|act| act.extension == ask.by && act.reason.as_ref() == Some(&ask.reason))
+            };
+            asks.iter().all(is_shown)
+        }
         Happening::Approval { asks, expired, .. } => {
             !expired && asks.iter().all(|a| has_asked(&a.by))
         }
