@@ -15,7 +15,7 @@ use crate::{
     exit::Failure,
     interactive::{MENTIONS, TYPED_COMMAND},
     interrupt::Interrupt,
-    terminal::{self, Style, ask},
+    terminal::{self, Style, ask, notices},
 };
 
 const APPROVE_FLAG: &str = "approve-flag";
@@ -62,14 +62,19 @@ pub fn on_hook_failure(
     })
 }
 
-/// As [`with_approval`], and asks MCP servers' questions in the terminal.
+/// As [`with_approval`], and prints extensions' notices.
 pub fn with_prompts(setup: Setup, approve: Approve) -> Setup {
-    #[cfg(feature = "mcp")]
-    if terminal::can_ask() {
-        let setup = with_approval(setup, approve);
-        return setup.also(|agent| agent.provide(terminal::elicitation::plain()));
-    }
-    with_approval(setup, approve)
+    with_approval(setup, approve).also(|agent| {
+        agent.observe(&["user_notice"], |observed| {
+            if let Event::UserNotice(notice) = &*observed.event {
+                let colour = terminal::takes_colour(&std::io::stderr());
+                for row in notices::rows(notice, usize::MAX) {
+                    terminal::note(&row.render(colour));
+                }
+            }
+            Ok(())
+        })
+    })
 }
 
 /// Answers the calls that need approval as `--approve` says.

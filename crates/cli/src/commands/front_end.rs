@@ -160,9 +160,10 @@ fn print_how_to_continue(end: &RunEnd, session: &str, is_saved: bool) {
             for request in &end.approvals {
                 let call = calls::summary(&request.name, &request.args);
                 let id = &request.id;
-                hint(&format!(
-                    "Waiting: `tenon approve {id}` or `tenon deny {id}` ({call})"
-                ));
+                hint(&match request.question {
+                    Some(_) => format!("Waiting: `tenon answer {id} TEXT` or `tenon deny {id}`"),
+                    None => format!("Waiting: `tenon approve {id}` or `tenon deny {id}` ({call})"),
+                });
             }
         }
         Outcome::Cancelled if is_saved => {

@@ -97,6 +97,7 @@ impl Flags {
         };
         options.max_steps = self.max_steps.filter(|_| !config.is_fixed(MAX_STEPS_KEY));
         options.typed_lines = self.typed_lines;
+        options.attended = self.approve != Approve::None && terminal::can_ask();
         options.tools = self.tool_names();
         options.output_schema.clone_from(&self.schema);
         options.reasoning_effort = self

@@ -1,4 +1,4 @@
-//! Asks the user about calls, from any task.
+//! Asks the user about calls and extensions' questions, from any task.
 
 use tenon_agent::{ApprovalRequest, Decision};
 use tokio::sync::mpsc::UnboundedSender;
@@ -26,22 +26,14 @@ impl Approver {
         answer.await.ok()
     }
 
-    /// For MCP servers' questions.
-    #[cfg(feature = "mcp")]
-    pub fn asker(&self) -> tenon_agent::mcp::Asker {
-        let approver = self.clone();
-        crate::terminal::elicitation::asker(move |lines, prompt| {
-            let approver = approver.clone();
-            async move {
-                match approver.ask(Subject::Text { lines, prompt }).await? {
-                    Answer::Typed(text) => Some(text),
-                    _ => None,
-                }
-            }
-        })
-    }
-
     pub async fn decide(&self, request: &ApprovalRequest) -> Option<Decision> {
+        if let Some(question) = request.question.clone() {
+            let request = Box::new(request.clone());
+            return match self.ask(Subject::Asked { request, question }).await? {
+                Answer::Given(decision) => Some(decision),
+                _ => None,
+            };
+        }
         let offer = Offer::of(request);
         if let Some(offer) = &offer
             && let Some(decision) = offer.saved_meanwhile().await

@@ -31,7 +31,7 @@ use composer::Composer;
 use history::History;
 use status::Status;
 use tenon_agent::{
-    Agent, RunOptions, Session,
+    Agent, Event, RunOptions, Session,
     setup::{Reloader, Setup},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -116,7 +116,7 @@ pub async fn run(common: &Common, mut flags: Flags) -> Result<Exit, Failure> {
     exit
 }
 
-/// Connects the agent's questions and hook failures to this terminal.
+/// Connects the agent's questions, notices and hook failures to this terminal.
 fn connect_to_terminal(
     setup: Setup,
     flags: &Flags,
@@ -126,11 +126,19 @@ fn connect_to_terminal(
     let may_ask = flags.approve != Approve::None;
     let setup = launch::with_approval(flags.add_to(setup), flags.approve);
     // An observer, since a run's own events lack the failures of commands and of queued messages.
-    let warn = move |text| _ = inputs.send(Input::Warning(text));
+    let warnings = inputs.clone();
+    let warn = move |text| _ = warnings.send(Input::Warning(text));
     launch::on_hook_failure(setup, true, warn).also(move |agent| {
+        let inputs = inputs.clone();
+        let agent = agent.observe(&["user_notice", "status_line"], move |observed| {
+            match &*observed.event {
+                Event::UserNotice(notice) => _ = inputs.send(Input::Notice(notice.clone())),
+                Event::StatusLine(part) => _ = inputs.send(Input::StatusPart(part.clone())),
+                _ => {}
+            }
+            Ok(())
+        });
         let approver = approver.clone();
-        #[cfg(feature = "mcp")]
-        let agent = agent.provide(approver.asker());
         agent.approver(move |request| {
             let approver = approver.clone();
             async move {
@@ -206,6 +214,7 @@ impl App {
 
     /// Ties the mode and the answers to the present session and agent. False if that fails.
     async fn follow_session(&mut self) -> bool {
+        self.ui.session.clone_from(&self.session);
         always::keep_for(self.agent(), &self.session, self.options());
         let agent = self.reloader.agent();
         let followed = self.ui.mode.follow(agent, &self.session).await;

@@ -3,14 +3,15 @@
 
 use std::time::{Duration, Instant};
 
-use tenon_agent::ApprovalRequest;
+use crossterm::event::{KeyCode, KeyEvent};
+use tenon_agent::{ApprovalRequest, Decision, QuestionKind, UserQuestion};
 use tenon_kit::answers::Lasting;
 use tokio::sync::oneshot;
 
 use super::editor::Editor;
 use crate::terminal::{
     always::{self, Offer},
-    ask, calls,
+    ask, calls, questions,
     styled::{Line, Style, prefix_rows},
 };
 
@@ -28,10 +29,10 @@ pub enum Subject {
         root: String,
         files: Vec<String>,
     },
-    /// Any line is an answer, an empty one too.
-    Text {
-        lines: Vec<String>,
-        prompt: String,
+    /// An extension's own question.
+    Asked {
+        request: Box<ApprovalRequest>,
+        question: UserQuestion,
     },
 }
 
@@ -41,7 +42,8 @@ pub enum Answer {
     Always(Lasting),
     /// With the reason, which may be empty.
     No(String),
-    Typed(String),
+    /// To an extension's question.
+    Given(Decision),
 }
 
 pub struct Question {
@@ -73,11 +75,9 @@ impl Question {
     /// The rows that say what is being asked.
     pub fn details(&self, width: usize) -> Vec<Line> {
         match &self.subject {
-            Subject::Call { request, .. } => calls::question_rows(request, width),
-            Subject::Text { lines, .. } => lines
-                .iter()
-                .flat_map(|text| Style::PLAIN.line(text).wrap(width))
-                .collect(),
+            Subject::Call { request, .. } | Subject::Asked { request, .. } => {
+                calls::question_rows(request, width)
+            }
             Subject::Trust { root, files } => {
                 let heading = format!("{root} has changed since you trusted it:");
                 let mut rows = Style::YELLOW.and(Style::BOLD).line(&heading).wrap(width);
@@ -105,7 +105,17 @@ impl Question {
                 let hint = ", or type a reason for the model";
                 (always, no.with(Style::DIM, hint))
             }
-            Subject::Text { .. } => return Vec::new(),
+            Subject::Asked { question, .. } => {
+                let how = match (question.kind, question.choices.len()) {
+                    (QuestionKind::Confirm, _) => return Vec::new(),
+                    (QuestionKind::Choose, _) => "Type a number, or use Up and Down. ",
+                    (QuestionKind::Text, 1..) => "Type a number, or your own words. ",
+                    (QuestionKind::Text, 0) => "",
+                };
+                return Style::DIM
+                    .line(&format!("{how}Enter alone declines."))
+                    .wrap(width);
+            }
             Subject::Trust { .. } => (
                 None,
                 no.with(Style::DIM, ": go on with the files as they were"),
@@ -119,17 +129,46 @@ impl Question {
         let prompt = match &self.subject {
             Subject::Call { .. } => "Allow it?",
             Subject::Trust { .. } => "Trust it?",
-            Subject::Text { prompt, .. } => prompt,
+            Subject::Asked { question, .. } => questions::prompt(question),
         };
         Style::YELLOW.and(Style::BOLD).line(&format!("{prompt} "))
     }
 
-    /// Takes the typed answer. `None` if it is not a valid one.
-    pub fn answer(&mut self) -> Option<Answer> {
-        let text = self.editor.take();
-        if matches!(self.subject, Subject::Text { .. }) {
-            return Some(Answer::Typed(text.trim().to_owned()));
+    /// Up and Down go through the choices. Other keys edit the answer.
+    pub fn press(&mut self, key: KeyEvent) {
+        let choices = match &self.subject {
+            Subject::Asked { question, .. } => &question.choices[..],
+            _ => &[],
+        };
+        let at = choices.iter().position(|it| it == self.editor.text());
+        let next = match key.code {
+            KeyCode::Up => at.and_then(|at| choices[..at].last()).or(choices.last()),
+            KeyCode::Down => at.and_then(|at| choices.get(at + 1)).or(choices.first()),
+            _ => None,
+        };
+        match next {
+            Some(choice) => self.editor.set(choice),
+            None => self.editor.press(key),
         }
+    }
+
+    /// Takes the typed answer. `Err` says what to type instead.
+    pub fn answer(&mut self) -> Result<Answer, String> {
+        let text = self.editor.take();
+        match &self.subject {
+            Subject::Asked { question, .. } => {
+                if question.kind == QuestionKind::Confirm && text.trim().is_empty() {
+                    return Err("type y or n, then Enter".into());
+                }
+                questions::take_answer(question, &text).map(Answer::Given)
+            }
+            _ => self
+                .yes_or_no(&text)
+                .ok_or("type one of the letters above, then Enter".into()),
+        }
+    }
+
+    fn yes_or_no(&self, text: &str) -> Option<Answer> {
         match text.trim().to_lowercase().as_str() {
             "" => None,
             yes if ask::is_yes(yes) => Some(Answer::Yes),
@@ -150,13 +189,14 @@ impl Question {
 
     /// The rows that stay in the scrollback once the question is answered.
     pub fn record(&self, answer: &Answer, width: usize) -> Vec<Line> {
-        let (style, text) = match (answer, &self.subject) {
-            (Answer::Typed(text), Subject::Text { prompt, .. }) => {
-                (Style::GREEN, format!("{prompt} {text}"))
-            }
-            (Answer::No(why), _) if why.is_empty() => (Style::RED, "No.".into()),
-            (Answer::No(why), _) => (Style::RED, format!("No: {why}")),
-            (Answer::Always(lasting), _) => {
+        let (style, text) = match answer {
+            Answer::Given(decision) if !decision.approve => (Style::RED, "Declined.".into()),
+            Answer::Given(Decision {
+                answer: Some(text), ..
+            }) => (Style::GREEN, text.clone()),
+            Answer::No(why) if why.is_empty() => (Style::RED, "No.".into()),
+            Answer::No(why) => (Style::RED, format!("No: {why}")),
+            Answer::Always(lasting) => {
                 let rules = self.offer().map(|offer| offer.rules.join(" and "));
                 let place = always::place(*lasting);
                 let text = format!("Always {place}: {}.", rules.unwrap_or_default());

@@ -83,8 +83,18 @@ impl App {
         })
     }
 
+    /// An extension that is gone cannot remove its own part of the status line.
+    pub(super) fn drop_unloaded_parts(&mut self) {
+        let extensions = self.reloader.agent().extensions();
+        let is_loaded = |name: &str| extensions.iter().any(|it| it.enabled && it.name == name);
+        self.ui
+            .status_parts
+            .retain(|part| is_loaded(&part.extension));
+    }
+
     /// Updates everything that depends on the agent, after it was loaded or replaced.
     pub(super) fn adopt_agent(&mut self) {
+        self.drop_unloaded_parts();
         let agent = self.reloader.agent();
         let config = self.reloader.config();
         self.ui.transcript.agent = Some(agent.clone());

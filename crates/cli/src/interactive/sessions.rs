@@ -1,6 +1,6 @@
 //! Opening, switching, forking and leaving sessions.
 
-use tenon_agent::{Error, Message, Outcome, Part, Role, Session, store::Filter};
+use tenon_agent::{Error, Event, Message, Notice, Outcome, Part, Role, Session, store::Filter};
 use tenon_runtime::Start;
 use tenon_text::one_line;
 
@@ -26,6 +26,12 @@ impl App {
         };
         let history = self.session().history().await?;
         let id = &summary.id;
+        for entry in self.session().entries().await? {
+            if let Some(Event::StatusLine(part)) = Notice::event_of(&entry.record, id) {
+                self.ui.status_parts.set(part);
+            }
+        }
+        self.drop_unloaded_parts();
         let when = local_time(summary.updated);
         let text = format!("Session {id}, last used {when}.");
         self.ui.transcript.note(Style::DIM, &text);
@@ -72,6 +78,7 @@ impl App {
     fn switch_to(&mut self, id: String) {
         self.session().end();
         self.session = id;
+        self.ui.status_parts.retain(|part| part.session.is_empty());
         self.ui.composer.candidates.messages.clear();
     }
 

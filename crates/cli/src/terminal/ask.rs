@@ -5,13 +5,13 @@ use std::{
     io::{self, BufRead, BufReader, IsTerminal},
 };
 
-use tenon_agent::{ApprovalRequest, Decision};
+use tenon_agent::{ApprovalRequest, Decision, UserQuestion};
 use tokio::sync::{Mutex, oneshot};
 
 use super::{
     Style,
     always::{Offer, place},
-    calls, end_line, note, ring, screen, warn, write_stderr,
+    calls, end_line, note, questions, ring, screen, warn, write_stderr,
 };
 
 /// The user that the journal records as having answered.
@@ -22,11 +22,14 @@ pub(super) fn keyboard() -> io::Result<File> {
     File::open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" })
 }
 
-/// Shows the call, and asks. `None` if the terminal has closed.
+/// Shows the call or the extension's question, and asks. `None` if the terminal has closed.
 pub async fn approval(request: &ApprovalRequest) -> Option<Decision> {
     // Calls that run side by side ask one at a time.
     static TURN: Mutex<()> = Mutex::const_new(());
     let _turn = TURN.lock().await;
+    if let Some(question) = &request.question {
+        return answer(request, question).await;
+    }
     let offer = Offer::of(request);
     if let Some(offer) = &offer
         && let Some(decision) = offer.saved_meanwhile().await
@@ -60,6 +63,19 @@ pub async fn approval(request: &ApprovalRequest) -> Option<Decision> {
         no if no.is_empty() || is_no(no) => Decision::deny(LOCAL_USER),
         _ => Decision::deny(LOCAL_USER).because(answer),
     })
+}
+
+async fn answer(request: &ApprovalRequest, question: &UserQuestion) -> Option<Decision> {
+    let _paused = screen::Pause::begin();
+    note(&calls::question(request));
+    ring();
+    loop {
+        let typed = read_answer(questions::prompt(question)).await?;
+        match questions::take_answer(question, &typed) {
+            Ok(decision) => return Some(decision),
+            Err(why) => warn(why),
+        }
+    }
 }
 
 pub async fn yes_or_no(question: &str) -> Option<bool> {

@@ -7,7 +7,7 @@ use tenon_agent::{ApprovalRequest, Ask, ToolResult};
 use tenon_text::one_line;
 
 use super::{
-    diff,
+    diff, questions,
     styled::{Line, Style, prefix_rows},
     takes_colour,
 };
@@ -61,8 +61,17 @@ fn describe(request: &ApprovalRequest, colour: bool) -> String {
 
 /// Every row but the heading is indented, so that an argument cannot imitate Tenon's own text.
 pub fn question_rows(request: &ApprovalRequest, width: usize) -> Vec<Line> {
+    if let Some(question) = &request.question {
+        return questions::rows(request, question, width);
+    }
+    let is_dangerous = request.asks.iter().any(|ask| ask.dangerous);
+    let colour = if is_dangerous {
+        Style::RED
+    } else {
+        Style::YELLOW
+    };
     let heading = format!("{} needs approval", request.name);
-    let mut rows = Style::YELLOW.and(Style::BOLD).line(&heading).wrap(width);
+    let mut rows = colour.and(Style::BOLD).line(&heading).wrap(width);
     let indent = Style::PLAIN.line("  ");
     let gutter = Style::DIM.line("  │ ");
     let folded =
@@ -95,7 +104,7 @@ pub fn question_rows(request: &ApprovalRequest, width: usize) -> Vec<Line> {
         .filter(|ask| !has_others || !is_routine(ask))
     {
         let reason = format!("{}: {}", ask.by, ask.reason);
-        let reason = Style::YELLOW.paragraphs(&reason, width.saturating_sub(4));
+        let reason = colour.paragraphs(&reason, width.saturating_sub(4));
         rows.extend(prefix_rows(&indent, &gutter, reason));
     }
     rows

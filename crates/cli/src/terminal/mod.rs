@@ -8,11 +8,11 @@ mod call_rows;
 pub mod calls;
 pub mod custom_events;
 pub mod diff;
-#[cfg(feature = "mcp")]
-pub mod elicitation;
 pub mod markdown;
+pub mod notices;
 pub mod printer;
 pub mod progress;
+pub mod questions;
 pub mod screen;
 mod shown_failures;
 pub mod styled;

@@ -13,7 +13,9 @@ use tracing::Level;
 use super::{
     Style,
     call_rows::{NOT_YET_RUN, UNNAMED},
-    calls, custom_events, diff, end_line, labelled, note, print_json, print_text,
+    calls, custom_events, diff, end_line, labelled, note,
+    notices::StatusParts,
+    print_json, print_text,
     screen::{self, LiveRegion},
     shown_failures::ShownFailures,
     stream, stream_stderr,
@@ -46,6 +48,7 @@ struct OpenCall {
 
 struct LiveView {
     transcript: Transcript,
+    status: StatusParts,
     began: Instant,
     drawn: Instant,
     /// Held only while the run goes, so that a question or a hint has the terminal to itself.
@@ -56,6 +59,9 @@ impl LiveView {
     fn show(&mut self, event: &Event) {
         self.screen.get_or_insert_with(screen::Guard::begin);
         self.transcript.show(event);
+        if let Event::StatusLine(part) = event {
+            self.status.set(part.clone());
+        }
         let is_chunk = matches!(
             event,
             Event::Text { .. } | Event::Thinking { .. } | Event::ToolProgress { .. }
@@ -73,9 +79,12 @@ impl LiveView {
 
     fn draw(&mut self) {
         let busy = Some(("Working", self.began));
+        let (width, height) = screen::size();
+        let status = self.status.rows(width);
         let mut rows = self
             .transcript
-            .live(busy, screen::size().1.saturating_sub(1));
+            .live(busy, height.saturating_sub(1 + status.len()));
+        rows.extend(status);
         // The terminal still echoes keys, and may stop the program, so the cursor rests below.
         let cursor = Some((rows.len(), 0));
         rows.push(Line::default());
@@ -98,6 +107,7 @@ impl Printer {
         Self {
             live: is_live.then(|| LiveView {
                 transcript,
+                status: StatusParts::default(),
                 began: Instant::now(),
                 drawn: Instant::now(),
                 screen: None,
@@ -127,6 +137,10 @@ impl Printer {
 
     /// Prints what a command said: as the answer, or as a note if a run will answer.
     pub fn show_reply(&mut self, reply: &CommandReply) -> Result<(), Failure> {
+        // It will be run again once the question is answered.
+        if reply.question.is_some() {
+            return Ok(());
+        }
         let text = reply.text.as_deref().unwrap_or_default();
         if self.json {
             return print_json(&serde_json::json!({ "type": "command", "text": text }));
@@ -230,6 +244,10 @@ impl Printer {
             return Ok(());
         }
         end_line();
+        // A command's question has no run, whose events would have told of it.
+        if self.json && end.approvals.iter().any(|it| it.command.is_some()) {
+            print_json(&Event::RunEnd(Box::new(end.clone())))?;
+        }
         if !self.json && !self.has_streamed {
             print_text(&end.text)?;
         }

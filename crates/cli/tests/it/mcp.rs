@@ -101,13 +101,17 @@ fn a_servers_question_is_asked_in_a_terminal_and_declined_elsewhere() {
     let unattended = sandbox.tenon(&CALL).says("nobody is here to answer");
     assert_eq!(unattended.json(), json!({ "action": "decline" }));
     let mut pty = Pty::spawn(sandbox.command(&RUN));
-    pty.expect("Who are you?").expect("[y/N]").press("y\n");
-    pty.expect("age:")
+    pty.expect("Who are you?").expect("[y/n]").press("y\n");
+    pty.expect("age (")
+        .expect("Your answer:")
         .press("old\n")
         .expect("whole number")
-        .expect("age:")
+        .expect("Your answer:")
         .press("30\n");
-    pty.expect("city:").press("\n").exits(0);
+    pty.expect("city (")
+        .expect("Your answer:")
+        .press("\n")
+        .exits(0);
     let answer: Value = serde_json::from_str(&sandbox.results()[0]).unwrap();
     assert_eq!(answer["content"], json!({ "age": 30, "city": "北京" }));
 }

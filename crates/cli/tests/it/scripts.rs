@@ -54,7 +54,7 @@ fn refusing_every_question_refuses_nothing_that_an_allow_rule_covers() {
     let calls = ["allowed", "other"].map(|name| Reply::call(name, json!({})));
     let sandbox = Sandbox::new(calls.into_iter().chain([Reply::text("Done.")]));
     let tools = r#"for name in ["allowed", "other"] {
-        tool(name, #{ description: "Asks.", needs_approval: true }, || "ran");
+        tool(name, "Asks.", #{ type: "object" }, #{ requires_approval: true }, || "ran");
     }"#;
     sandbox.extension("asks.rhai", tools);
     sandbox

@@ -16,7 +16,9 @@ const MAX_QUEUED_ROWS: usize = 3;
 
 impl Ui {
     pub fn status_rows(&self, hint: &str, width: usize) -> Vec<Line> {
-        self.status.rows(self.mode.is_read_only, hint, width)
+        let mut rows = self.status.rows(self.mode.is_read_only, hint, width);
+        rows.extend(self.status_parts.rows(width));
+        rows
     }
 
     pub(super) fn dumb_prompt(&self) -> LiveRegion {
@@ -71,7 +73,7 @@ impl Ui {
                 }
                 _ => "",
             };
-            below = match self.hint {
+            below = match &self.hint {
                 Some(hint) => Style::YELLOW.line(hint).wrap(width),
                 None => self.status_rows(hint, width),
             };

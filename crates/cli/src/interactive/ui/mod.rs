@@ -6,6 +6,7 @@ use std::{collections::VecDeque, time::Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tempfile::NamedTempFile;
+use tenon_agent::Notice;
 use tokio::sync::{
     mpsc::{UnboundedReceiver, UnboundedSender},
     oneshot,
@@ -24,7 +25,9 @@ use super::{
 use crate::{
     exit::Exit,
     terminal::{
-        self, screen,
+        self,
+        notices::{self, StatusParts},
+        screen,
         transcript::{Block, FRAME, TICK, Transcript, width},
     },
 };
@@ -47,6 +50,8 @@ pub enum Input {
     Terminated,
     Question(Box<Question>),
     Warning(String),
+    Notice(Notice),
+    StatusPart(Notice),
     Files(Vec<String>),
 }
 
@@ -62,6 +67,9 @@ pub struct Ui {
     pub transcript: Transcript,
     pub composer: Composer,
     pub status: Status,
+    pub status_parts: StatusParts,
+    /// The session whose parts are shown.
+    pub session: String,
     pub mode: Mode,
     /// Lines that were entered, and have not been handled yet.
     pub pending: VecDeque<String>,
@@ -76,7 +84,7 @@ pub struct Ui {
     questions: VecDeque<Question>,
     /// Kept until the program ends, since a message names them by their paths.
     pasted_images: Vec<NamedTempFile>,
-    hint: Option<&'static str>,
+    hint: Option<String>,
     /// The files were listed for the line that is being typed.
     has_listed_files: bool,
     drawn: Instant,
@@ -93,6 +101,8 @@ impl Ui {
             transcript: Transcript::default(),
             composer,
             status: Status::default(),
+            status_parts: StatusParts::default(),
+            session: String::new(),
             mode: Mode::default(),
             pending: VecDeque::new(),
             queued: Vec::new(),
@@ -198,6 +208,15 @@ impl Ui {
                 }
             }
             Input::Warning(text) => self.transcript.warn(&text),
+            Input::Notice(notice) => {
+                self.transcript
+                    .add(Block::Notes, notices::rows(&notice, width()));
+            }
+            Input::StatusPart(part) => {
+                if part.session.is_empty() || part.session == self.session {
+                    self.status_parts.set(part);
+                }
+            }
             Input::Files(files) => {
                 self.composer.candidates.files = files;
                 if self.composer.completes(Kind::File) {
@@ -222,20 +241,20 @@ impl Ui {
                 return Some(UserAction::Stop);
             }
             (KeyCode::Char('c'), true) => {
-                self.hint = is_empty.then_some("Ctrl-D leaves");
+                self.hint = is_empty.then(|| "Ctrl-D leaves".into());
                 self.composer.clear();
             }
             (KeyCode::Char('d'), true) if is_empty => return Some(self.request_exit(Exit::Done)),
             (KeyCode::BackTab, _) if !self.composer.has_menu() => self.mode.switch(),
             (KeyCode::Char('l'), true) => screen::clear(),
             (KeyCode::Char('o'), true) => {
-                self.hint = (!self.transcript.expand()).then_some("no result is left to show");
+                self.hint = (!self.transcript.expand()).then(|| "no result is left to show".into());
             }
             (KeyCode::Char('v'), true) => self.paste_image(),
             (KeyCode::Char('z'), true) => tty::suspend(),
             _ => match self.focused_question() {
                 Some(_) if key.code == KeyCode::Enter => self.answer(),
-                Some(question) => question.editor.press(key),
+                Some(question) => question.press(key),
                 None => return self.compose(key),
             },
         }
@@ -311,10 +330,14 @@ impl Ui {
     }
 
     fn answer(&mut self) {
-        let answer = self.questions.front_mut().and_then(Question::answer);
-        let Some(answer) = answer else {
-            self.hint = Some("type one of the letters above, then Enter");
-            return;
+        let answer = match self.questions.front_mut().map(Question::answer) {
+            Some(Ok(answer)) => answer,
+            Some(Err(why)) if screen::is_dumb() => return self.transcript.warn(&why),
+            Some(Err(why)) => {
+                self.hint = Some(why);
+                return;
+            }
+            None => return,
         };
         if let Some(question) = self.questions.pop_front() {
             self.transcript.extend(question.record(&answer, width()));

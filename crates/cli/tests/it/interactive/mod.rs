@@ -7,6 +7,7 @@ mod habits;
 mod input;
 mod modes;
 mod picture;
+mod questions;
 mod runs;
 
 use crate::{

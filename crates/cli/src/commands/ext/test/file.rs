@@ -284,9 +284,13 @@ impl Case {
         let missing = |what: String| Err(ConfigError::new([""; 0], format!("it needs {what}")));
         let keys_given = self.keys_given();
         let (kind, other_keys, expectation_keys): (_, &[_], &[_]) = match keys_given.first() {
-            Some(&"on") => ("on", &["event", "calls"], &["reply", "passes", "fails"]),
-            Some(&"tool") => ("tool", &["args", "calls"], &["result", "fails"]),
-            Some(&"command") => ("command", &["calls"], &["result", "fails"]),
+            Some(&"on") => (
+                "on",
+                &["event", "calls", "answers"],
+                &["reply", "passes", "fails"],
+            ),
+            Some(&"tool") => ("tool", &["args", "calls", "answers"], &["result", "fails"]),
+            Some(&"command") => ("command", &["calls", "answers"], &["result", "fails"]),
             Some(&"message") => (
                 "message",
                 &["script", "answers", "results", "sent", "files_after"],

@@ -87,6 +87,7 @@ impl<'a> CaseRunner<'a> {
                 .tools
                 .extend(case.tools.clone().into_iter().chain(step.tools.clone()));
             stand_ins.model = step.model.clone().or(case.model.clone());
+            stand_ins.answers = step.answers.clone().unwrap_or_default();
             self.rehearsal.stand_in(stand_ins);
             let mut mismatch = self.step(step).await.map_err(|error| error.under(&key))?;
             if mismatch.why.is_some() || !mismatch.differences.is_empty() {

@@ -30,6 +30,7 @@ pub async fn play(
     for (key, step) in case.steps() {
         let mut options = file.options(case, step)?;
         options.folder = Some(folder.to_owned());
+        options.attended = true;
         stand_ins.prepare(case, step);
         let mut user = ScriptedUser {
             session: agent.session("test").options(options),
@@ -97,6 +98,9 @@ impl Answers {
                 request.name
             ));
         };
+        if let Some(question) = &request.question {
+            return question.read(&line, LOCAL_USER);
+        }
         Ok(match line.to_lowercase().as_str() {
             yes if is_yes(yes) => Decision::approve(LOCAL_USER),
             no if is_no(no) => Decision::deny(LOCAL_USER),
