@@ -53,7 +53,9 @@ pub async fn run(common: &Common, command: Command) -> Result<Exit, Failure> {
 
     let agent = launch::agent(&setup, &interrupt).await?;
     always::keep_for(&agent, "", launch::options(&setup));
-    let run = agent.standalone(launch::options(&setup));
+    let mut options = launch::options(&setup);
+    options.attended = terminal::can_ask();
+    let run = agent.standalone(options);
     let work = async {
         match requested {
             Some((name, args)) => call(&run, &name, args, common.json).await,
