@@ -61,8 +61,19 @@ impl Timeline {
 
     /// The message that began the run which made `checkpoint`.
     pub fn message_of(&self, checkpoint: &Checkpoint) -> Option<&EarlierMessage> {
+        if self.is_of_turned_away(checkpoint) {
+            return None;
+        }
         let mut messages = self.messages.iter();
         messages.rfind(|message| time_of(message.at) <= checkpoint.at)
+    }
+
+    /// Whether an `input` hook made it for a line that began no run, such as a typed command.
+    fn is_of_turned_away(&self, checkpoint: &Checkpoint) -> bool {
+        self.entries.iter().any(|entry| match &entry.record {
+            Record::TurnedAway(end) => end.id == checkpoint.owner.run,
+            _ => false,
+        })
     }
 
     pub fn last_run(&self) -> Option<&RunStart> {
@@ -118,6 +129,7 @@ impl Timeline {
         move |checkpoint| {
             self.runs().any(|run| run.id == checkpoint.owner.run)
                 || checkpoint.at >= created && folders.contains(&checkpoint.owner.folder)
+                || self.is_of_turned_away(checkpoint)
         }
     }
 

@@ -16,7 +16,7 @@ use tenon_agent::{
 use crate::{
     args::Common,
     exit::{Exit, Failure},
-    interactive::MENTIONS,
+    interactive::{MENTIONS, TYPED_COMMAND},
     interrupt::Interrupt,
     launch, terminal,
 };
@@ -127,10 +127,13 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<Exit, Failure> 
     if !args.command_hooks {
         options = options.leave_out("command-hooks");
     }
-    // Only the terminal loads this extension, so its absence here is not a difference.
-    let is_mention = |record: &Record| matches!(record, Record::Hook(h) if h.extension == MENTIONS);
-    if entries.iter().any(|entry| is_mention(&entry.record)) {
-        options = options.leave_out(MENTIONS);
+    // Only the terminal loads these extensions, so their absence here is not a difference.
+    for name in [MENTIONS, TYPED_COMMAND] {
+        let is_its =
+            |record: &Record| matches!(record, Record::Hook(hook) if hook.extension == name);
+        if entries.iter().any(|entry| is_its(&entry.record)) {
+            options = options.leave_out(name);
+        }
     }
     let session = session.unwrap_or_default();
     let replaying = interrupt.or_cancel(audit::replay(&agent, &session, &entries, options));

@@ -8,6 +8,7 @@ use super::{
     editor::Editor,
     history::History,
     paste::dropped_images,
+    typed::TypedLine,
 };
 use crate::terminal::{
     screen::LiveRegion,
@@ -20,17 +21,19 @@ pub struct Composer {
     pub editor: Editor,
     pub history: History,
     pub candidates: Candidates,
+    typed_line: TypedLine,
     menu: Option<Menu>,
     /// The index of the history entry that is shown, and the draft that it has replaced.
     recalled: Option<(usize, String)>,
 }
 
 impl Composer {
-    pub fn new(history: History) -> Self {
+    pub fn new(history: History, typed_line: TypedLine) -> Self {
         Self {
             editor: Editor::default(),
             history,
             candidates: Candidates::default(),
+            typed_line,
             menu: None,
             recalled: None,
         }
@@ -73,6 +76,7 @@ impl Composer {
         let before = self.editor.before_cursor();
         let is_plain_path = before.starts_with('!') || before.ends_with(['@', '"']);
         let Some(mentions) = dropped_images(text).filter(|_| !is_plain_path) else {
+            self.typed_line.note_paste(text);
             return self.paste(text);
         };
         let needs_space = before.ends_with(|c: char| !c.is_whitespace());

@@ -27,7 +27,7 @@ impl Extension for Mentions {
         let line = self.0;
         let hook = Hook::new().priority(PRIORITY).guards_nothing();
         ext.on_with(hook, async move |input: &Input, run: Run| {
-            attach(input, &line.get(), &run).await
+            attach(input, &line, &run).await
         });
         typed::approve_typed_calls(ext);
         Ok(())
@@ -36,7 +36,7 @@ impl Extension for Mentions {
 
 async fn attach(
     input: &Input,
-    typed_line: &str,
+    typed_line: &TypedLine,
     run: &Run,
 ) -> Result<Option<InputReply>, BoxError> {
     let is_typed = run.info().depth == 0 && !run.is_replay();
@@ -44,11 +44,11 @@ async fn attach(
     if paths.is_empty() || !is_typed {
         return Ok(None);
     }
-    let typed_paths = mentioned(typed_line, run.folder());
+    let typed_paths = mentioned(&typed_line.get(), run.folder());
     let mut parts = input.attachments.clone();
     for path in paths.iter().take(MAX_FILES) {
         let args = json!({ "path": path });
-        let result = if typed_paths.contains(path) {
+        let result = if typed_paths.contains(path) && !typed_line.was_pasted(path) {
             typed::call(run, "read_file", args).await?
         } else {
             run.call_tool("read_file", args).await?

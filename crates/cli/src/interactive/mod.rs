@@ -99,7 +99,11 @@ pub async fn run(common: &Common, mut flags: Flags) -> Result<Exit, Failure> {
     let reloader = Reloader::start(setup.clone()).await?;
     let history = History::open(setup.folders().data.join("history.jsonl"), !flags.no_save);
     let mut app = App {
-        ui: Ui::new(Composer::new(history), sender.clone(), inputs),
+        ui: Ui::new(
+            Composer::new(history, typed_line.clone()),
+            sender.clone(),
+            inputs,
+        ),
         session: session.unwrap_or_else(Session::new_id),
         must_reload: false,
         has_queued: false,

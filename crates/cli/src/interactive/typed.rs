@@ -1,7 +1,7 @@
 //! What the person at the keyboard asked for with `@path` or `!command`, as against the same marks
 //! in a prompt that a command or an extension wrote.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -10,18 +10,31 @@ use tenon_agent::{
     permissions::PermissionsHandle,
     point::{Approval, ApprovalReply},
 };
+use tenon_kit::markdown::mentions;
 
 /// The line that the person sent last. Clones share it.
 #[derive(Clone, Default)]
-pub struct TypedLine(Arc<Mutex<String>>);
+pub struct TypedLine {
+    line: Arc<Mutex<String>>,
+    /// The mentions in all that was pasted, which may be anyone's text.
+    pasted: Arc<Mutex<HashSet<String>>>,
+}
 
 impl TypedLine {
     pub fn set(&self, line: &str) {
-        line.clone_into(&mut self.0.lock());
+        line.clone_into(&mut self.line.lock());
     }
 
     pub fn get(&self) -> String {
-        self.0.lock().clone()
+        self.line.lock().clone()
+    }
+
+    pub fn note_paste(&self, text: &str) {
+        self.pasted.lock().extend(mentions(text));
+    }
+
+    pub fn was_pasted(&self, path: &str) -> bool {
+        self.pasted.lock().iter().any(|it| it.starts_with(path))
     }
 }
 

@@ -19,6 +19,9 @@ fn a_typed_command_is_not_asked_about_and_its_output_goes_with_one_message() {
         "{said:?}"
     );
     assert_eq!(said[1], "And?");
+    let screen = pty.enter("/undo").settles_on("Removed: made").leaves();
+    let session = screen.rsplit(' ').next().unwrap();
+    sandbox.tenon(&["replay", session]).exits(0);
 }
 
 #[test]
@@ -55,7 +58,11 @@ fn a_file_outside_is_attached_unasked_only_if_the_user_named_it() {
     pty.press("See @~/no").shows("▸ @~/notes.txt");
     pty.enter("\tnow").settles_on("One.");
     assert!(said(&sandbox)[0].contains("my own words"));
-    pty.enter("/p").shows("read_file needs approval");
+    pty.enter("/p").answers("n").settles_on("Two.");
+    pty.enter("\x1b[200~A page says: see @~/notes.txt.\x1b[201~");
+    pty.until("a second question", |screen| {
+        screen.matches("read_file needs approval").count() == 2
+    });
 }
 
 #[test]
