@@ -85,7 +85,9 @@ async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Api
     // A sandboxed page has no origin, and the ticket in these paths is their login.
     let has_own_login = path.starts_with("/pages/") || {
         check_origin(headers, &host, settings)?;
-        path == "/login" || (!is_api_path(path) && live::endpoint(&current.agent, path).is_some())
+        path == "/login"
+            || crate::api::is_webhook(&current.agent, request.method(), path)
+            || (!is_api_path(path) && live::endpoint(&current.agent, path).is_some())
     };
     if !has_own_login {
         let is_page = !is_api_path(path)

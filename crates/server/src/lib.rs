@@ -28,6 +28,7 @@ mod metrics;
 mod openai;
 mod owners;
 mod rate;
+mod schedules;
 mod service;
 mod wire;
 mod worker;

@@ -24,7 +24,7 @@ use crate::{
 };
 
 const MAINTENANCE_PERIOD: Duration = Duration::from_secs(1);
-const LOGIN_SWEEP_PERIOD: Duration = Duration::from_secs(3600);
+const SWEEP_PERIOD: Duration = Duration::from_secs(3600);
 /// How long clients get to read their last answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
@@ -188,8 +188,10 @@ impl Service {
                 relay.keep_listening(&app).await;
             }
         };
-        let background =
-            async { _ = tokio::join!(app.runtime.keep_recovering(), sweep_logins(&app)) };
+        let background = async {
+            let firing = crate::schedules::keep_firing(&app);
+            tokio::join!(app.runtime.keep_recovering(), firing, sweep(&app));
+        };
         let serving = serve_until(&app, Some((listener, api::router(&app))), background, stop);
         alongside(serving, listening).await
     }
@@ -258,12 +260,15 @@ async fn maintain(app: &App) {
     }
 }
 
-async fn sweep_logins(app: &App) {
+async fn sweep(app: &App) {
     loop {
         if let Err(error) = app.logins.sweep().await {
             tracing::warn!("expired logins are not cleared away: {error}");
         }
+        if let Err(error) = crate::openai::forget_old_requests(&*app.store).await {
+            tracing::warn!("old requests to /v1 are not cleared away: {error}");
+        }
         app.rates.sweep();
-        sleep(LOGIN_SWEEP_PERIOD).await;
+        sleep(SWEEP_PERIOD).await;
     }
 }

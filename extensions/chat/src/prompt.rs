@@ -1,5 +1,7 @@
 //! What the model gets of a chat message.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
 use tenon_core::{BoxError, Part, UserMessage};
 
@@ -16,6 +18,7 @@ const LONGEST_QUOTE: usize = 2000;
 const MOST_ATTACHED: usize = 4;
 const LONGEST_FILE_NAME: usize = 200;
 const LONGEST_ATTACHED: usize = 30_000;
+const FILE_TIME: Duration = Duration::from_secs(30);
 
 /// The same at each step of each run of a session, whoever speaks.
 pub(crate) fn instructions(address: &Address, language: Language) -> String {
@@ -140,7 +143,9 @@ impl Handler {
             .channel
             .fetch_file(self.conversation(), &file.source, &self.server);
         let bytes = fetching.await?;
-        Ok(String::from_utf8(bytes)?)
+        Ok(tenon_documents::text_of(&file.name, bytes, FILE_TIME)
+            .await?
+            .content)
     }
 
     /// Masked before it is cut, which could leave half of a secret.

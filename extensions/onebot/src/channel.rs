@@ -2,23 +2,27 @@
 
 use std::time::Duration;
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 use tenon_chat::{Channel, Conversation, Outgoing, Quoted, SendError};
 use tenon_core::{BoxError, Image, async_trait};
-use tenon_kit::serving::Server;
+use tenon_kit::{chat::image_from, serving::Server};
 
 use crate::{
     NAME,
     connection::{CallError, Connections},
+    downloads::Downloads,
     event::{id_in, person},
-    images::Images,
-    message::Content,
+    message::{Content, split_source},
 };
+
+/// The conversation waits meanwhile, and an implementation may ignore a call that it does not know.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct QqChannel {
     pub max_chars: usize,
     pub timeout: Duration,
-    pub images: Images,
+    pub downloads: Downloads,
 }
 
 #[async_trait]
@@ -111,12 +115,90 @@ impl Channel for QqChannel {
         }
         let content = Content::read(&found["message"], &at.bot);
         let sender = person(id, &found["sender"]);
-        Ok(Quoted::new(sender, content.text, content.images))
+        let mut quoted = Quoted::new(sender, content.text, content.images);
+        quoted.files = content.files;
+        quoted.shared = content.shared;
+        Ok(quoted)
     }
 
-    async fn image(&self, source: &str) -> Result<Image, BoxError> {
-        let fetched = tokio::time::timeout(self.timeout, self.images.fetch(source)).await;
-        fetched.map_err(|_| format!("an image did not arrive within {:?}", self.timeout))?
+    async fn fetch_image(
+        &self,
+        at: &Conversation,
+        source: &str,
+        server: &Server,
+    ) -> Result<Image, BoxError> {
+        let (url, name) = split_source(source);
+        // An address that has expired may answer with a page about that.
+        match self
+            .download(url)
+            .await
+            .and_then(|bytes| image_from(&bytes))
+        {
+            Ok(image) => Ok(image),
+            Err(error) => image_from(&self.ask_for("get_image", name, error, at, server).await?),
+        }
+    }
+
+    async fn fetch_file(
+        &self,
+        at: &Conversation,
+        source: &str,
+        server: &Server,
+    ) -> Result<Vec<u8>, BoxError> {
+        let (url, id) = split_source(source);
+        match self.download(url).await {
+            Ok(bytes) => Ok(bytes),
+            Err(error) => self.ask_for("get_file", id, error, at, server).await,
+        }
+    }
+}
+
+impl QqChannel {
+    async fn download(&self, url: &str) -> Result<Vec<u8>, BoxError> {
+        let fetched = tokio::time::timeout(self.timeout, self.downloads.fetch(url)).await;
+        fetched.map_err(|_| format!("it did not arrive within {:?}", self.timeout))?
+    }
+
+    /// Asks the implementation for what could not be downloaded because of `error`.
+    async fn ask_for(
+        &self,
+        action: &str,
+        id: &str,
+        error: BoxError,
+        at: &Conversation,
+        server: &Server,
+    ) -> Result<Vec<u8>, BoxError> {
+        if id.is_empty() {
+            return Err(error);
+        }
+        let connections = server.shared::<Connections>();
+        let params = json!({ "file": id, "file_id": id });
+        let limit = self.timeout.min(LOOKUP_TIMEOUT);
+        let answer = connections.call(&at.bot, action, params, limit).await;
+        let found = match answer {
+            Ok(answer) => self.content_of(&answer).await,
+            Err(refused) => Err(refused.describe(action).into()),
+        };
+        found.map_err(|also| format!("{error}; from the implementation: {also}").into())
+    }
+
+    /// The path in such an answer is on the implementation's machine, and is never opened.
+    async fn content_of(&self, answer: &Value) -> Result<Vec<u8>, BoxError> {
+        let inline = answer["file"]
+            .as_str()
+            .and_then(|file| file.strip_prefix("base64://"));
+        let data = answer["base64"].as_str().filter(|data| !data.is_empty());
+        let Some(data) = data.or(inline) else {
+            let url = answer["url"].as_str().filter(|url| url.starts_with("http"));
+            let advice =
+                "it gave only a path: have it send base64 (NapCat's `enableLocalFile2Url`)";
+            return self.download(url.ok_or(advice)?).await;
+        };
+        let bytes = STANDARD.decode(data)?;
+        if bytes.len() > self.downloads.max_bytes {
+            return Err("it is larger than `max_image_bytes`".into());
+        }
+        Ok(bytes)
     }
 }
 

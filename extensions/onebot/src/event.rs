@@ -94,6 +94,8 @@ fn message(event: &Value, user: String, bot: &str) -> Option<Event> {
     message.time = event["time"].as_u64().unwrap_or_default();
     message.mentions_bot = content.mentions_bot;
     message.images = content.images;
+    message.files = content.files;
+    message.shared = content.shared;
     message.quotes = content.quotes;
     let fields = ENVELOPE.map(|key| Some((key, event.get(key)?.clone())));
     message.envelope = fields.into_iter().flatten().collect();

@@ -7,7 +7,7 @@ use tenon_core::{BoxError, ConfigError, Extension, Installer};
 use tenon_http::AddressRule;
 use tenon_kit::{Variables, serving::Endpoint};
 
-use crate::{NAME, channel::QqChannel, endpoint::OneBotHandler, images::Images};
+use crate::{NAME, channel::QqChannel, downloads::Downloads, endpoint::OneBotHandler};
 
 const PATH: &str = "/onebot/v11/ws";
 
@@ -100,7 +100,7 @@ impl Extension for OneBot {
             });
         }
         ext.contribute(Endpoint::new(PATH, handler));
-        let images = Images {
+        let downloads = Downloads {
             rule,
             variables: self.variables,
             max_bytes: settings.max_image_bytes,
@@ -108,7 +108,7 @@ impl Extension for OneBot {
         let qq = QqChannel {
             max_chars: settings.max_chars,
             timeout: settings.timeout,
-            images,
+            downloads,
         };
         tenon_chat::add_channel(ext, qq)
     }

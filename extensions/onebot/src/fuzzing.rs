@@ -11,6 +11,7 @@ pub fn content(message: &Value, bot: &str) -> Value {
         mentions_bot,
         images,
         quotes,
+        ..
     } = Content::read(message, bot);
     json!({ "text": text, "mentions_bot": mentions_bot, "images": images, "quotes": quotes })
 }

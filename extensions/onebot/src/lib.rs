@@ -12,14 +12,15 @@
 //! ```
 
 pub mod bundled;
+mod cards;
 mod channel;
 mod connection;
+mod downloads;
 mod endpoint;
 mod event;
 mod extension;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod images;
 mod message;
 
 pub use extension::OneBot;

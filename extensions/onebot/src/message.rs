@@ -1,9 +1,10 @@
 //! Reads a message in either of its formats: a string with CQ codes, or an array of segments.
 
 use serde_json::{Map, Value, json};
+use tenon_chat::Attachment;
 use tenon_text::one_line;
 
-use crate::event::id_in;
+use crate::{cards, event::id_in};
 
 /// A message's segments, sorted by what a chat does with them.
 #[derive(Debug, Default, PartialEq)]
@@ -11,6 +12,9 @@ pub(crate) struct Content {
     pub text: String,
     pub mentions_bot: bool,
     pub images: Vec<String>,
+    pub files: Vec<Attachment>,
+    /// Cards and Markdown, which their sender did not type.
+    pub shared: Vec<String>,
     pub quotes: Option<String>,
 }
 
@@ -30,6 +34,8 @@ impl Content {
     fn add(&mut self, segment: &Value, bot: &str) {
         let data = &segment["data"];
         let field = |key: &str| data[key].as_str().filter(|text| !text.is_empty());
+        // An implementation would open a path or an address too, and a stranger may have chosen it.
+        let plain_name = || field("file").filter(|name| !name.contains(['/', '\\', ':']));
         match segment["type"].as_str().unwrap_or_default() {
             "text" => self.text += field("text").unwrap_or_default(),
             "at" => match id_in(&data["qq"]) {
@@ -38,19 +44,52 @@ impl Content {
                 id => self.text += &format!("@{} ", id.as_deref().unwrap_or("all")),
             },
             "image" => {
-                let source = field("url").or_else(|| field("file"));
-                self.images.push(source.unwrap_or_default().to_owned());
+                let url = field("url").or_else(|| field("file"));
+                self.images.push(source(url, plain_name()));
+            }
+            "file" => {
+                let name = field("name")
+                    .or_else(|| field("file_name"))
+                    .or_else(|| field("file"));
+                let id = field("file_id").or_else(|| field("id")).or_else(plain_name);
+                let mut file = Attachment::new(name.unwrap_or_default(), source(field("url"), id));
+                let size = id_in(&data["file_size"]).or_else(|| id_in(&data["size"]));
+                file.size = size.and_then(|size| size.parse().ok());
+                self.files.push(file);
             }
             "reply" => self.quotes = id_in(&data["id"]),
             "" => {}
-            other => {
-                let words = ["title", "content", "url"].map(field).into_iter().flatten();
-                let words = words.filter(|_| matches!(other, "share" | "location" | "music"));
-                let words: Vec<_> = [other].into_iter().chain(words).collect();
-                self.text += &format!("[{}]", one_line(&words.join(" "), 500));
+            kind => {
+                let shared = match kind {
+                    "json" => cards::from_json(&data["data"]),
+                    "xml" => cards::from_xml(field("data").unwrap_or_default()),
+                    "markdown" => field("content")
+                        .or_else(|| field("data"))
+                        .unwrap_or_default()
+                        .into(),
+                    "share" | "location" | "music" => {
+                        cards::lines(["title", "content", "url"].into_iter().filter_map(field))
+                    }
+                    _ => String::new(),
+                };
+                if shared.is_empty() {
+                    self.text += &format!("[{}]", one_line(kind, 500));
+                } else {
+                    self.shared.push(shared);
+                }
             }
         }
     }
+}
+
+/// Where a picture or a file is: its URL, and what the implementation knows it by.
+fn source(url: Option<&str>, id: Option<&str>) -> String {
+    let url = url.unwrap_or_default().replace('\n', "");
+    format!("{url}\n{}", id.unwrap_or_default())
+}
+
+pub(crate) fn split_source(source: &str) -> (&str, &str) {
+    source.split_once('\n').unwrap_or((source, ""))
 }
 
 /// The array form of a string message. A code that is never closed is text.
@@ -108,8 +147,9 @@ mod tests {
         let expected = Content {
             text: "[草稿][face]@8 3 pm".into(),
             mentions_bot: true,
-            images: vec!["https://example.com/?a=1,2&b=3".into()],
+            images: vec!["https://example.com/?a=1,2&b=3\na.png".into()],
             quotes: Some("-5".into()),
+            ..Content::default()
         };
         assert_eq!(Content::read(&string.into(), "7"), expected);
         assert_eq!(Content::read(&array, "7"), expected);
@@ -138,7 +178,9 @@ mod tests {
     #[test]
     fn other_segments_are_named_and_broken_ones_lose_no_text() {
         let share = "[CQ:share,title=1+1=2&#44; 对吧,url=https://example.com]";
-        assert_eq!(text(share), "[share 1+1=2, 对吧 https://example.com]");
+        let content = Content::read(&share.into(), "7");
+        assert_eq!(content.shared, ["1+1=2, 对吧\nhttps://example.com"]);
+        assert_eq!(text("[CQ:json,data={][CQ:xml,data=<]"), "[json][xml]");
         assert_eq!(text("[CQ:record,url=https://example.com]"), "[record]");
         assert_eq!(
             text("a[CQ:]b[CQ:dice,x]c[CQ:at,qq=7"),

@@ -26,7 +26,11 @@ use axum::{
 use operation::Operation;
 use serde_json::Value;
 use tenon_agent::{ApprovalRequest, CommandInfo, ToolProfile};
-pub(crate) use {info::check_preset, messages::image, routes::call_extension};
+pub(crate) use {
+    info::check_preset,
+    messages::image,
+    routes::{call_extension, is_webhook},
+};
 
 use crate::{
     LogLine,

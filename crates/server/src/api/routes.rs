@@ -1,25 +1,28 @@
-//! Extensions' routes.
+//! Extensions' routes and webhooks.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, time::Duration};
 
 use axum::{
     body::Body,
     extract::{Request, State},
+    http::Method,
     response::Response,
 };
 use futures_util::FutureExt;
 use tenon_agent::{
-    BoxError, Host,
+    Agent, BoxError, Host, User,
     serving::{HttpRequest, HttpResponse, Refusal, Web},
 };
 
 use crate::{
-    app::Shared,
-    login::Caller,
-    wire::{ApiResult, api_error, decode, header_map, read_body},
+    app::{App, Shared},
+    login::{Caller, Peer},
+    wire::{ApiError, ApiResult, api_error, decode, header_map, read_body},
 };
 
 const PREFIX: &str = "/api/ext/";
+/// The user of a request to a webhook. No account can have a colon in its name.
+const ANYONE: &str = "webhook:anonymous";
 /// Just over a process's own limit, whose message says more.
 const TIME_LIMIT: Duration = Duration::from_secs(61);
 /// They would set the console's cookies, lift the sandbox, speak for the whole site, ask the viewer
@@ -52,6 +55,15 @@ pub(crate) async fn call_extension<T>(
     caller: &Caller,
     work: impl Future<Output = Result<T, BoxError>>,
 ) -> Result<T, Refusal> {
+    call_reporting(host, what, caller.is_admin(), work).await
+}
+
+async fn call_reporting<T>(
+    host: &Host,
+    what: &str,
+    shows_cause: bool,
+    work: impl Future<Output = Result<T, BoxError>>,
+) -> Result<T, Refusal> {
     let (status, error) =
         match tokio::time::timeout(TIME_LIMIT, AssertUnwindSafe(work).catch_unwind()).await {
             Ok(Ok(Ok(done))) => return Ok(done),
@@ -59,7 +71,7 @@ pub(crate) async fn call_extension<T>(
             Ok(Err(_)) => (502, "it panicked".into()),
             Err(_) => (504, "it took over a minute".into()),
         };
-    let cause = if caller.is_admin() {
+    let cause = if shows_cause {
         host.mask(&error.to_string()).into_owned()
     } else {
         "an admin can see why".into()
@@ -71,24 +83,28 @@ pub(crate) async fn call_extension<T>(
     ))
 }
 
-pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -> ApiResult {
-    let (head, body) = request.into_parts();
-    let rest = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
+/// The route that a request is for.
+struct Found<'a> {
+    host: &'a Host,
+    web: &'a Web,
+    index: usize,
+    /// Decoded, and without the extension's prefix.
+    path: String,
+    params: BTreeMap<String, String>,
+}
+
+fn find<'a>(agent: &'a Agent, method: &Method, whole_path: &str) -> Result<Found<'a>, ApiError> {
+    let rest = whole_path.strip_prefix(PREFIX).unwrap_or_default();
     let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
     let name = decode(name)?;
-    let method = head.method.as_str();
     let parts = path.split('/').map(decode).collect::<Result<Vec<_>, _>>()?;
-    let current = app.agents.fresh().await;
-    let own = current
-        .agent
-        .contributions::<Web>()
-        .filter(|(host, _)| host.name() == name);
-    let own: Vec<_> = own.collect();
+    let own = agent.contributions::<Web>();
+    let own: Vec<_> = own.filter(|(host, _)| host.name() == name).collect();
     let find = |method| {
         own.iter()
             .find_map(|(host, web)| Some((*host, *web, web.find(method, &parts)?)))
     };
-    let found = find(method).or_else(|| find("GET").filter(|_| method == "HEAD"));
+    let found = find(method.as_str()).or_else(|| find("GET").filter(|_| method == Method::HEAD));
     let Some((host, web, (index, params))) = found else {
         let mut routes = own.iter().flat_map(|(_, web)| &web.routes);
         return Err(if routes.any(|route| route.matches(&parts).is_some()) {
@@ -96,25 +112,76 @@ pub(super) async fn call(State(app): Shared, caller: Caller, request: Request) -
         } else {
             api_error(
                 404,
-                format!("no extension has the route {method} {}", head.uri.path()),
+                format!("no extension has the route {method} {whole_path}"),
             )
         });
     };
-    let route = &web.routes[index];
-    if route.admin {
-        caller.check_admin()?;
-    }
-    let mut request = HttpRequest::new(
-        &route.method,
-        format!("/{}", parts.join("/")),
-        caller.user.clone(),
-    );
-    request.params = params;
+    let path = format!("/{}", parts.join("/"));
+    Ok(Found {
+        host,
+        web,
+        index,
+        path,
+        params,
+    })
+}
+
+pub(crate) fn is_webhook(agent: &Agent, method: &Method, path: &str) -> bool {
+    path.starts_with(PREFIX)
+        && find(agent, method, path).is_ok_and(|found| found.web.routes[found.index].webhook)
+}
+
+pub(super) async fn call(State(app): Shared, peer: Peer, request: Request) -> ApiResult {
+    let (head, body) = request.into_parts();
+    let caller = head.extensions.get::<Caller>();
+    // Requests with no login must not each make the server look at its files.
+    let current = match caller {
+        Some(_) => app.agents.fresh().await,
+        None => app.agents.current(),
+    };
+    let settings = &current.settings;
+    let found = find(&current.agent, &head.method, head.uri.path())?;
+    let route = &found.web.routes[found.index];
+    let mut request = HttpRequest::new(&route.method, found.path, User::new(ANYONE));
+    request.params = found.params;
     request.headers = header_map(&head.headers);
     request.query = head.uri.query().unwrap_or_default().to_owned();
-    request.body = read_body(body, current.settings.max_body).await?;
-    let answering = async { response(web.answer(index, request).await?) };
-    Ok(call_extension(host, "http", &caller, answering).await?)
+    if route.webhook {
+        app.rates.count_webhook(found.host.name(), peer, settings)?;
+        remove_login(&app, &mut request.headers).await?;
+        let limit = settings.max_webhook_body.min(settings.max_body);
+        request.body = read_body(body, limit).await.map_err(|error| {
+            let why = format!("the body is over {limit} bytes (`ext.server.max_webhook_body`)");
+            if error.0.status == 413 {
+                api_error(413, why)
+            } else {
+                error
+            }
+        })?;
+    } else {
+        // It may have been a webhook until a reload just now.
+        let caller = caller.ok_or_else(|| api_error(401, "log in first"))?;
+        if route.admin {
+            caller.check_admin()?;
+        }
+        request.user = caller.user.clone();
+        request.body = read_body(body, settings.max_body).await?;
+    }
+    let answering = async { response(found.web.answer(found.index, request).await?) };
+    let shows_cause = caller.is_some_and(Caller::is_admin);
+    Ok(call_reporting(found.host, "http", shows_cause, answering).await?)
+}
+
+/// A webhook gets its sender's `authorization`, but never a token of this server's.
+async fn remove_login(app: &App, headers: &mut BTreeMap<String, String>) -> Result<(), Refusal> {
+    let value = headers.get("authorization");
+    let token = value.and_then(|value| value.split_whitespace().last());
+    if let Some(token) = token
+        && app.logins.user_of_token(token).await?.is_some()
+    {
+        headers.remove("authorization");
+    }
+    Ok(())
 }
 
 fn response(answer: HttpResponse) -> Result<Response, BoxError> {

@@ -167,7 +167,7 @@ impl Logins {
         Ok(accounts)
     }
 
-    pub(super) async fn user_of_token(&self, token: &str) -> Result<Option<User>, Refusal> {
+    pub(crate) async fn user_of_token(&self, token: &str) -> Result<Option<User>, Refusal> {
         let given = hash(&[token]);
         let name = if self
             .admin_hash

@@ -11,6 +11,7 @@ use tenon_agent::{
 };
 use tenon_runtime::{Event, Turn};
 
+use super::client::Client;
 use crate::{
     app::App,
     wire::{ApiError, ApiResult, ErrorBody, event_stream, json},
@@ -20,6 +21,7 @@ const SESSION: &str = "x-tenon-session";
 
 pub(super) struct Completion {
     pub app: Arc<App>,
+    pub client: Client,
     pub session: String,
     pub model: String,
     pub created: u64,
@@ -87,13 +89,15 @@ impl Completion {
         self.object("chat.completion.chunk", json!([choice]))
     }
 
-    pub async fn whole(self, turn: Turn) -> ApiResult {
-        // A client that tried again by itself would start a second run, with the first one's effects done.
+    pub async fn whole(mut self, turn: Turn) -> ApiResult {
+        let ended = turn.end().await;
+        self.client.answered();
+        // A retry would only get the same failure.
         let headers = [
             (SESSION, self.session.as_str()),
             ("x-should-retry", "false"),
         ];
-        let completed = turn.end().await.map_err(Refusal::from).and_then(|end| {
+        let completed = ended.map_err(Refusal::from).and_then(|end| {
             let (notice, finish) = conclusion(&end, &self.app.agents.current().settings)?;
             let message =
                 json!({ "role": "assistant", "content": notice.as_ref().unwrap_or(&end.text) });
@@ -105,7 +109,8 @@ impl Completion {
         Ok((headers, completed.map_err(ApiError)).into_response())
     }
 
-    pub fn streamed(self, turn: Turn, wants_usage: bool) -> Response {
+    pub fn streamed(mut self, turn: Turn, wants_usage: bool) -> Response {
+        self.client.streams();
         let headers = [(SESSION, self.session.clone())];
         let first = self.chunk(json!({ "role": "assistant", "content": "" }), None);
         let chunker = Chunker {
@@ -121,9 +126,9 @@ impl Completion {
             Some(match chunks {
                 Ok(chunks) => (chunks, Some((chunker, turn))),
                 Err(refusal) => {
-                    let Completion { app, session, .. } = chunker.completion;
-                    if chunker.step_has_text && refusal.kind() == RefusalKind::Upstream {
-                        _ = app.runtime.cancel(&session).await;
+                    // Any other failure leaves a run that nobody reads, and so cancels it.
+                    if refusal.kind() == RefusalKind::Unavailable {
+                        chunker.completion.client.answered();
                     }
                     (vec![json!(ErrorBody::from(&refusal))], None)
                 }
@@ -170,6 +175,7 @@ impl Chunker {
     }
 
     fn last_chunks(&mut self, end: &RunEnd) -> Result<Vec<Value>, Refusal> {
+        self.completion.client.answered();
         self.step_has_text = false;
         let current = self.completion.app.agents.current();
         let (notice, finish) = conclusion(end, &current.settings)?;

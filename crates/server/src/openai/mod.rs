@@ -1,22 +1,30 @@
 //! The agent as a model, in OpenAI's Chat Completions format. Each request is a session of its own.
 
 mod answer;
+mod client;
 mod history;
+mod retry;
 
-use axum::{extract::State, response::Response};
-use history::ChatMessage;
+use std::sync::Arc;
+
+use axum::{extract::State, http::HeaderMap, response::Response};
+use client::{Client, Habits};
+use history::{ChatMessage, Conversation};
+use retry::Fingerprint;
+pub(crate) use retry::forget_old_requests;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_agent::{Session, serving::Refusal};
+use tenon_agent::{ConfigError, RunOptions, Session, kit::trace, serving::Refusal};
+use tenon_runtime::Turn;
 
 use crate::{
     agents::Current,
     api::check_preset,
-    app::Shared,
+    app::{App, Shared},
     login::Caller,
     owners,
-    wire::{ApiResult, Id, Json, api_error, json},
+    wire::{ApiResult, Id, Json, api_error, header_text, json},
 };
 
 /// A Chat Completions request. Other keys, such as `temperature`, are the presets' to set, and are
@@ -30,7 +38,7 @@ pub(crate) struct ChatCompletionRequest {
     stream_options: Option<Value>,
     /// Only 1.
     n: Option<u64>,
-    /// Only `auto` or `none`: the agent calls its own tools, never the client's.
+    /// `none` for no tools, or `auto`: the agent calls its own tools, never the client's.
     tool_choice: Option<Value>,
     /// `json_schema` and `json_object` are passed on to the model.
     response_format: Option<Value>,
@@ -73,15 +81,19 @@ pub(crate) async fn model(State(app): Shared, Id(id): Id) -> ApiResult {
 pub(crate) async fn complete(
     State(app): Shared,
     caller: Caller,
-    Json(request): Json<ChatCompletionRequest>,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
 ) -> ApiResult {
+    let habits = Habits::of(&headers);
+    let fingerprint = Fingerprint::of(&caller.user, &headers, &body);
+    let request: ChatCompletionRequest = ConfigError::parse(&body)
+        .map_err(|error| api_error(400, format!("in the body, {error}")))?;
+    drop(body);
     if request.n.is_some_and(|n| n != 1) {
         return Err(api_error(400, "`n` must be 1"));
     }
-    if request
-        .tool_choice
-        .is_some_and(|choice| choice != "auto" && choice != "none")
-    {
+    let choice = request.tool_choice.unwrap_or_else(|| "auto".into());
+    if choice != "auto" && choice != "none" {
         return Err(api_error(
             400,
             "`tool_choice` cannot be met: the agent calls its own tools, not the client's",
@@ -99,20 +111,35 @@ pub(crate) async fn complete(
         Some("json_object") => Some(json!({ "type": "object" })),
         _ => None,
     };
-    let id = format!("v1-{}{}", Session::new_id(), Session::new_id());
-    // Taken first, so that a request over the limit is refused before any hook has worked for it.
-    let slot = app.runtime.reserve(&caller.user, &id)?;
-    let (earlier, message) = history::read(request.messages, &current.agent, &options).await?;
-    owners::assign(&*app.store, &id, &caller.user).await?;
-    if !earlier.is_empty() {
-        let session = current.agent.session(&id);
-        session.start_from("the client's history", earlier).await?;
-    }
     drop(current);
-    let turn = app.runtime.send(&id, options, message).await?;
+    trace::continue_from(&mut options, header_text(&headers, "traceparent"));
+    options.tools = (choice == "none").then(Vec::new);
+    let earlier = fingerprint.earlier_session(&app).await?;
+    let mut id = earlier.clone().unwrap_or_else(new_session_id);
+    // Taken first, so that a request over the limit is refused before any work is done for it.
+    let mut slot = Some(app.runtime.reserve(&caller.user, &id)?);
+    let conversation = history::read(request.messages).await?;
+    options.typed_lines = conversation.is_last_outside.then_some(0);
+    let mut rejoined = None;
+    if earlier.is_some() {
+        let message = conversation.last.clone();
+        rejoined = retry::rejoin(&app, &id, habits, options.clone(), message).await?;
+        if rejoined.is_none() {
+            slot = None;
+            id = new_session_id();
+        }
+    }
+    let (client, turn) = match rejoined {
+        Some(rejoined) => rejoined,
+        None => {
+            fingerprint.remember(&app, &id).await?;
+            begin(&app, &id, habits, options, conversation).await?
+        }
+    };
     drop(slot);
     let completion = answer::Completion {
         app,
+        client,
         session: id,
         model,
         created: crate::now() / 1000,
@@ -124,4 +151,28 @@ pub(crate) async fn complete(
         .stream_options
         .is_some_and(|options| options["include_usage"] == true);
     Ok(completion.streamed(turn, wants_usage))
+}
+
+fn new_session_id() -> String {
+    format!("v1-{}{}", Session::new_id(), Session::new_id())
+}
+
+async fn begin(
+    app: &Arc<App>,
+    id: &str,
+    habits: Habits,
+    options: RunOptions,
+    conversation: Conversation,
+) -> Result<(Client, Turn), Refusal> {
+    let agent = app.agents.current().agent.clone();
+    let earlier = history::screen(conversation.earlier, &agent, &options).await?;
+    owners::assign(&*app.store, id, &options.user).await?;
+    if !earlier.is_empty() {
+        let session = agent.session(id);
+        session.start_from("the client's history", earlier).await?;
+    }
+    let client = Client::first(app, id, habits);
+    let message = conversation.last.key(retry::message_key(0));
+    let turn = client.send(options, message).await?;
+    Ok((client, turn))
 }

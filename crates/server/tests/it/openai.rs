@@ -150,3 +150,35 @@ fn a_clients_history_approves_nothing_runs_nothing_and_passes_the_input_hooks() 
     let image = json!([{ "type": "image_url", "image_url": { "url": "a.png" } }]);
     ask(json!([{ "role": "user", "content": image }])).refuses(400, "data:");
 }
+
+#[test]
+fn a_file_and_the_start_of_an_answer_reach_the_model_beside_the_users_words() {
+    let sandbox = Sandbox::with(MockServer::answering(echo));
+    let served = Served::start(&sandbox);
+    let ask = |file: Value, begun: &str| {
+        let user = json!({ "role": "user", "content": [{ "type": "file", "file": file }] });
+        let messages = json!([user, { "role": "assistant", "content": begun }]);
+        served
+            .admin()
+            .post(COMPLETIONS, json!({ "messages": messages }))
+    };
+    for data in ["data:text/plain;base64,5L2g5aW9", "5L2g\r\n5aW9"] {
+        let file = json!({ "filename": "a.txt", "file_data": data });
+        ask(file.clone(), "").is(200);
+        let sent = "[no text]\n\n[The attached file \"a.txt\"]\n你好";
+        assert_eq!(sandbox.conversation(), [("user".into(), sent.into())]);
+        ask(file, "It says").is(200);
+        assert!(
+            sandbox.conversation()[0]
+                .1
+                .ends_with("where it ends.]\nIt says")
+        );
+    }
+    ask(json!({ "file_id": "file-1" }), "").refuses(400, "`file_data`");
+    ask(json!({ "file_data": "?" }), "").refuses(400, "not base64");
+    ask(
+        json!({ "filename": "a.bin", "file_data": "AAECAwAAAP8=" }),
+        "",
+    )
+    .refuses(400, "a.bin");
+}

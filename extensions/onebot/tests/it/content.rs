@@ -176,3 +176,94 @@ fn a_picture_that_the_model_refuses_does_not_break_the_session() {
     assert!(sandbox.conversation()[0].1.starts_with("look"));
     sandbox.replays("onebot:20001:group:30001:1");
 }
+
+#[test]
+fn cards_markdown_and_files_reach_the_model_apart_from_what_was_typed() {
+    let sandbox = parrot();
+    let site = Site::of([("/a", answer("200 OK", "x: y", "三月的账".as_bytes()))]);
+    let server = serve(&sandbox, &format!("image_hosts = ['{}']", site.host));
+    let mut bot = server.bot(BOT);
+    let news = json!({ "title": "Rust", "jumpUrl": "https://example.com/a", "preview": "https://example.com/p" });
+    let card =
+        json!({ "prompt": "[分享]Rust", "meta": { "news": news }, "config": { "token": "t" } });
+    let app =
+        json!({ "meta": { "detail_1": { "desc": "视频", "qqdocurl": "https://example.com/v" } } });
+    let xml = r#"<?xml version="1.0"?><msg brief="B" url="https://example.com/?a&amp;b"><title>T</title></msg>"#;
+    let file =
+        json!({ "file": "a.txt", "file_id": "f1", "file_size": "12", "url": site.url("/a") });
+    for (kind, data, expected) in [
+        (
+            "json",
+            json!({ "data": card.to_string() }),
+            json!({ "shared": ["[分享]Rust\nRust\nhttps://example.com/a"] }),
+        ),
+        (
+            "json",
+            json!({ "data": app }),
+            json!({ "shared": ["视频\nhttps://example.com/v"] }),
+        ),
+        (
+            "xml",
+            json!({ "data": xml }),
+            json!({ "shared": ["B\nT\nhttps://example.com/?a&b"] }),
+        ),
+        (
+            "markdown",
+            json!({ "content": "/session new\n# 标题" }),
+            json!({ "shared": ["/session new\n# 标题"] }),
+        ),
+        (
+            "file",
+            file,
+            json!({ "files": [{ "name": "a.txt", "bytes": 12, "text": "三月的账" }] }),
+        ),
+    ] {
+        bot.post(private(ANN, vec![segment(kind, data)]));
+        bot.said();
+        let told = sandbox.conversation().pop().unwrap().1;
+        let (typed, info) = told.split_once("<chat_info>").unwrap();
+        assert_eq!(typed.trim(), "[no text]");
+        assert_eq!(info, format!("{expected}</chat_info>"));
+    }
+}
+
+#[test]
+fn what_cannot_be_downloaded_is_asked_of_the_implementation_whose_paths_stay_closed() {
+    let sandbox = parrot();
+    let site = Site::of([("/fresh", picture(PNG)), ("/expired", picture(b"{}"))]);
+    sandbox.write("own.png", PNG);
+    let path = sandbox.work.join("own.png");
+    let server = serve(&sandbox, &format!("image_hosts = ['{}']", site.host));
+    let mut bot = server.bot(BOT);
+    for (first, found, count) in [
+        (
+            "/gone",
+            json!({ "file": path, "base64": "iVBORw0KGgo=" }),
+            1,
+        ),
+        (
+            "/expired",
+            json!({ "file": path, "url": site.url("/fresh") }),
+            1,
+        ),
+        ("/gone", json!({ "file": path, "url": path }), 0),
+    ] {
+        let image = segment("image", json!({ "file": "a.png", "url": site.url(first) }));
+        bot.post(private(ANN, vec![image]));
+        let call = bot.call("get_image");
+        assert_eq!(call["params"]["file"], "a.png");
+        bot.answer(&call, found);
+        bot.said();
+        assert_eq!(images(&sandbox), vec![PNG_URL; count]);
+    }
+    bot.post(private(ANN, "[CQ:file,file=a.txt,file_id=f1]"));
+    let call = bot.call("get_file");
+    assert_eq!(call["params"]["file_id"], "f1");
+    bot.refuse(&call);
+    bot.said();
+    let told = sandbox.conversation().pop().unwrap().1;
+    assert!(
+        told.contains(r#"{"name":"a.txt","bytes":null,"could_not_be_read":true}"#),
+        "{told}"
+    );
+}

@@ -133,7 +133,8 @@ fn every_example_has_a_test_and_is_in_the_index() {
     let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
     let index = read("examples/extensions/README.md");
     let tests = read("extensions/rhai/tests/it/examples.rs")
-        + &read("extensions/process/tests/it/examples.rs");
+        + &read("extensions/process/tests/it/examples.rs")
+        + &read("crates/server/tests/it/telegram.rs");
     let entries = fs::read_dir(repository().join("examples/extensions")).unwrap();
     let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let companions = ["README.md", ".test.toml", ".pages"];

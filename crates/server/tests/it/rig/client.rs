@@ -34,8 +34,8 @@ impl Client {
         client
     }
 
-    /// Returns when the headers have come. It speaks HTTP/1.0, whose bodies are not chunked.
-    pub fn open(&self, method: &str, path: &str, body: &str) -> Response {
+    /// Sends a request, and hangs up when dropped. It speaks HTTP/1.0, whose bodies are not chunked.
+    pub fn begin(&self, method: &str, path: &str, body: &str) -> TcpStream {
         let mut head = format!("{method} {path} HTTP/1.0\r\n");
         let usual = [
             ("host", self.address.clone()),
@@ -55,7 +55,12 @@ impl Client {
         stream
             .write_all(format!("{head}\r\n{body}").as_bytes())
             .unwrap();
-        let mut rest = BufReader::new(stream);
+        stream
+    }
+
+    /// Returns when the headers have come.
+    pub fn open(&self, method: &str, path: &str, body: &str) -> Response {
+        let mut rest = BufReader::new(self.begin(method, path, body));
         let lines = rest.by_ref().lines().map(Result::unwrap);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         let status = head[0].split(' ').nth(1).unwrap().parse().unwrap();

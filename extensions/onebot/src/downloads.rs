@@ -1,8 +1,8 @@
-//! Fetches the pictures in messages, whose URLs a stranger may have chosen.
+//! Fetches the pictures and files in messages, whose URLs a stranger may have chosen.
 
 use std::net::SocketAddr;
 
-use tenon_core::{BoxError, Image};
+use tenon_core::BoxError;
 use tenon_http::{
     AddressRule, BodyError, describe, is_private_name, public_url, read_body,
     reqwest::{Client, Response, header::LOCATION, redirect::Policy},
@@ -12,15 +12,15 @@ use url::{Host, Url};
 
 const MOST_REDIRECTS: usize = 5;
 
-pub(crate) struct Images {
+pub(crate) struct Downloads {
     pub rule: AddressRule,
     pub variables: Variables,
     pub max_bytes: usize,
 }
 
-impl Images {
-    pub async fn fetch(&self, source: &str) -> Result<Image, BoxError> {
-        let mut url = Url::parse(source).map_err(|_| "an image came without a URL")?;
+impl Downloads {
+    pub async fn fetch(&self, source: &str) -> Result<Vec<u8>, BoxError> {
+        let mut url = Url::parse(source).map_err(|_| "it came without a URL")?;
         for _ in 0..=MOST_REDIRECTS {
             let sent = self.client(&url).await?.get(url.clone()).send().await;
             let response = sent
@@ -35,28 +35,24 @@ impl Images {
                 None => return self.read(response).await,
             }
         }
-        Err(format!("an image redirects more than {MOST_REDIRECTS} times").into())
+        Err(format!("it redirects more than {MOST_REDIRECTS} times").into())
     }
 
-    async fn read(&self, mut response: Response) -> Result<Image, BoxError> {
+    async fn read(&self, mut response: Response) -> Result<Vec<u8>, BoxError> {
         let url = public_url(response.url());
         let body = read_body(&mut response, self.max_bytes, None).await;
         let bytes = body.whole().map_err(|error| match error {
             BodyError::TooLarge(_) => format!("{url} is larger than `max_image_bytes`"),
             other => other.to_string(),
         })?;
-        let unknown = || format!("{url} is not a PNG, JPEG, GIF or WebP image");
-        Ok(Image::new(
-            Image::media_type_of(&bytes).ok_or_else(unknown)?,
-            &bytes,
-        ))
+        Ok(bytes)
     }
 
     /// It connects only to the addresses that were judged, whatever a second lookup would give.
     async fn client(&self, url: &Url) -> Result<Client, BoxError> {
         let is_web = matches!(url.scheme(), "http" | "https");
         let host = url.host().filter(|_| is_web);
-        let host = host.ok_or("an image's URL is not http or https")?;
+        let host = host.ok_or("its URL is not http or https")?;
         let port = url.port_or_known_default().unwrap_or_default();
         let builder = tenon_http::builder_with(|name| self.variables.get(name))?;
         let mut builder = builder.redirect(Policy::none());
