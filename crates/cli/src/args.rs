@@ -5,7 +5,7 @@ use clap::{Parser, Subcommand, ValueEnum, error::ErrorKind};
 use crate::{
     commands::{
         approvals, audit, completions, doctor, ext, mcp, memory, models, permissions, rag, run,
-        serve, sessions, store, token, tool, trust, undo, usage, wiki, worker,
+        run_flags, serve, sessions, store, token, tool, trust, undo, usage, wiki, worker,
     },
     exit::{Exit, Failure},
     terminal,
@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub flags: run::Flags,
+    pub flags: run_flags::Flags,
     /// Work as if started in this folder
     #[arg(short = 'C', long, global = true, value_name = "DIR")]
     pub directory: Option<std::path::PathBuf>,

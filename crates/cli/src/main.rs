@@ -74,7 +74,7 @@ async fn dispatch(args: Args) -> Result<Exit, Failure> {
     let Some(command) = command else {
         return interactive::run(&common, flags).await;
     };
-    if flags != run::Flags::default() {
+    if flags != run_flags::Flags::default() {
         let why = "flags such as --model and --approve go after the command (see --help)";
         return Err(Failure::usage(why));
     }

@@ -5,10 +5,7 @@ use tenon_kit::answers::{Lasting, rules_for};
 use tenon_runtime::Start;
 use tenon_text::one_line;
 
-use super::{
-    permissions::RuleFlags,
-    run::{Flags, run_session},
-};
+use super::{permissions::RuleFlags, run::run_session, run_flags::Flags};
 use crate::{
     args::{Approve, Common},
     exit::{Exit, Failure},

@@ -4,8 +4,12 @@ use tenon_agent::{Agent, Outcome, RunOptions, Session, setup::Setup, store::Mail
 use tenon_kit::{answers::Answers, mode};
 use tenon_runtime::{Start, parse_command};
 
-pub use super::run_flags::Flags;
-use super::{front_end::CommandLine, permissions::check_read_only, piped, run_flags::Kept};
+use super::{
+    front_end::CommandLine,
+    permissions::check_read_only,
+    piped,
+    run_flags::{Flags, Kept},
+};
 use crate::{
     args::Common,
     exit::{Exit, Failure},

@@ -40,7 +40,7 @@ use ui::{Input, Ui};
 
 use crate::{
     args::{Approve, Common},
-    commands::{permissions::check_read_only, run::Flags},
+    commands::{permissions::check_read_only, run_flags::Flags},
     exit::{Exit, Failure},
     launch,
     terminal::{

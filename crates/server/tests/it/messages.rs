@@ -241,3 +241,17 @@ fn clients_get_each_events_keys_in_the_same_order_as_ever() {
         assert_eq!(Vec::from_iter(keys).join(" "), expected);
     }
 }
+
+#[test]
+fn a_stream_has_only_the_answer_that_fits_the_messages_schema() {
+    let sandbox = Sandbox::new(["Fine.", r#"{"n": 1}"#].map(Reply::text));
+    let served = Served::start(&sandbox);
+    let send = |schema| {
+        let message = json!({ "text": "Count.", "output_schema": schema });
+        let client = served.admin().streaming();
+        client.post("/api/sessions/s/messages", message)
+    };
+    send(json!({ "type": "text" })).is(400);
+    let events = send(json!({ "required": ["n"] })).until("run_end");
+    assert_eq!(shown(&events), r#"{"n": 1}"#);
+}

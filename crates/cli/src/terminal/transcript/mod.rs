@@ -1,5 +1,7 @@
 //! A run's events as rows: those that are finished, and those that still change.
 
+mod calls;
+
 use std::{
     collections::VecDeque,
     time::{Duration, Instant},
@@ -7,8 +9,8 @@ use std::{
 
 use serde_json::Value;
 use tenon_agent::{
-    Agent, ApprovalRequest, Outcome, Part, RunEnd, ToolResult,
-    standard::{Plan, PlanStatus, PlanStep},
+    Agent, Outcome, Part, RunEnd, ToolResult,
+    standard::{PlanStatus, PlanStep},
 };
 use tenon_runtime::Event;
 use tenon_text::one_line;
@@ -30,7 +32,6 @@ const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "�
 const MAX_ECHO_BYTES: usize = 4 << 10;
 const MAX_CALLS: usize = 8;
 const MAX_STEPS: usize = 8;
-const MAX_EXPANDABLE: usize = 50;
 
 /// A kind of output. A blank line separates one kind from the next.
 #[derive(Clone, Copy, PartialEq)]
@@ -154,26 +155,6 @@ impl Transcript {
         self.has_streamed = false;
         let plan = std::mem::take(&mut self.plan);
         self.add(Block::Alone, custom_events::checklist(&plan, width()));
-    }
-
-    /// Shows what the earlier calls will write, and notes that the question shows this call's own
-    /// preview, so that none is shown again.
-    pub fn mark_asked(&mut self, request: &ApprovalRequest) {
-        let id = &request.call;
-        let args = &request.args;
-        let earlier = self.calls.iter_mut().take_while(|call| call.id != *id);
-        let rows = earlier.flat_map(|call| call.show_ahead(width())).collect();
-        self.add(Block::Calls, rows);
-        self.call_or_open(id, &request.name, args).was_shown = true;
-    }
-
-    /// Shows in full the latest result that has not been. False if there is none.
-    pub fn expand(&mut self) -> bool {
-        let Some((call, result)) = self.expandable.pop_back() else {
-            return false;
-        };
-        self.add(Block::Alone, call.expanded(&result, width()));
-        true
     }
 
     /// Forgets the answer and the results of the session that is being left.
@@ -353,59 +334,6 @@ impl Transcript {
                 Style::YELLOW,
                 "That attempt failed: disregard its text above.",
             ),
-        }
-    }
-
-    fn open_call(&self, id: &str, name: &str, args: &Value, caller: Option<&str>) -> OpenCall {
-        let profile = self
-            .agent
-            .as_ref()
-            .and_then(|agent| agent.tool_profile(name));
-        OpenCall::new(id, name, args, caller, &profile.unwrap_or_default())
-    }
-
-    fn call(&mut self, id: &str) -> Option<&mut OpenCall> {
-        self.calls.iter_mut().find(|call| call.id == id)
-    }
-
-    /// A run that is resumed does not announce its open calls again.
-    fn call_or_open(&mut self, id: &str, name: &str, args: &Value) -> &mut OpenCall {
-        let known = self.calls.iter().position(|call| call.id == id);
-        let at = known.unwrap_or(self.calls.len());
-        if known.is_none() {
-            let call = self.open_call(id, name, args, None);
-            self.calls.push(call);
-        }
-        &mut self.calls[at]
-    }
-
-    fn finish_call(&mut self, result: &ToolResult) {
-        self.end_attempt();
-        let at = self.calls.iter().position(|call| call.id == result.id);
-        let mut call = match at {
-            Some(at) => self.calls.remove(at),
-            None => self.open_call(&result.id, &result.name, &Default::default(), None),
-        };
-        call.name_if_unnamed(&result.name);
-        // The checklist stands for that call.
-        let is_plan = result.name == Plan::TOOL && !result.is_error;
-        if self.shows_whole_results {
-            self.add(Block::Calls, call.expanded(result, width()));
-        } else if !is_plan {
-            self.add(Block::Calls, call.finished(result, width()));
-            if self.expandable.len() == MAX_EXPANDABLE {
-                self.expandable.pop_front();
-            }
-            self.expandable.push_back((call, result.clone()));
-        }
-        // The later calls were waiting for this one, so their time starts now.
-        let later = self.calls.iter_mut().skip(at.unwrap_or(usize::MAX));
-        later.for_each(|call| call.since = Instant::now());
-    }
-
-    fn restart_clocks(&mut self) {
-        for call in &mut self.calls {
-            call.since = Instant::now();
         }
     }
 
