@@ -155,6 +155,24 @@ impl Documents {
             .ok_or_else(|| format!("`$ref` leads to #{pointer}, which is not there"))
     }
 
+    /// The operation of a path's `item` for `method`, if it has one. Documents put a `$ref` there,
+    /// though the standard does not allow it.
+    pub fn operation<'a>(
+        &'a self,
+        item: &'a Value,
+        method: &str,
+    ) -> Result<Option<&'a Value>, String> {
+        let referred = || self.follow(item).ok()?.get(method);
+        let operation = item.get(method).or_else(referred);
+        let Some(operation) = operation.filter(|it| !it.is_null()) else {
+            return Ok(None);
+        };
+        match self.follow(operation)? {
+            operation @ Value::Object(_) => Ok(Some(operation)),
+            _ => Err("it is not an operation".into()),
+        }
+    }
+
     /// `value`, or what its `$ref` leads to in the end.
     pub fn follow<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
         for _ in 0..MAX_REFERENCE_CHAIN {

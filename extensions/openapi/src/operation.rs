@@ -73,7 +73,7 @@ pub(crate) fn outlines(
             problems.push(format!("{path} is skipped: {why}"));
         }
         for method in METHODS {
-            let operation = match definition(documents, item, method) {
+            let operation = match documents.operation(item, method) {
                 Ok(Some(operation)) => operation,
                 Ok(None) => continue,
                 Err(why) => {
@@ -103,28 +103,6 @@ pub(crate) fn outlines(
     Ok(operations)
 }
 
-/// What `part` says under `key`, itself or else through its `$ref`.
-fn member<'a>(documents: &'a Documents, part: &'a Value, key: &str) -> Option<&'a Value> {
-    part.get(key)
-        .or_else(|| documents.follow(part).ok()?.get(key))
-}
-
-/// The operation of a path's `item` for `method`, if it has one. Documents put a `$ref` there, though
-/// the standard does not allow it.
-fn definition<'a>(
-    documents: &'a Documents,
-    item: &'a Value,
-    method: &str,
-) -> Result<Option<&'a Value>, String> {
-    let Some(operation) = member(documents, item, method).filter(|it| !it.is_null()) else {
-        return Ok(None);
-    };
-    match documents.follow(operation)? {
-        operation @ Value::Object(_) => Ok(Some(operation)),
-        _ => Err("it is not an operation".into()),
-    }
-}
-
 /// Reads the rest of each outline. Whatever is skipped or left open is added to `problems`.
 pub(crate) fn complete(
     documents: &Documents,
@@ -143,7 +121,7 @@ pub(crate) fn complete(
             documents,
             root,
             item: documents.follow(item).unwrap_or(item),
-            operation: definition(documents, item, &method)?.unwrap_or(&Value::Null),
+            operation: documents.operation(item, &method)?.unwrap_or(&Value::Null),
             schemas: &mut schemas,
             problems: &mut gaps,
         };

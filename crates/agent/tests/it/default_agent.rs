@@ -28,7 +28,8 @@ async fn the_first_request_briefs_the_model_in_under_nine_kilobytes() {
     git.args(["init", "-q", "-b", "fix-the-cache"]);
     assert!(git.arg(machine.path("work")).status().unwrap().success());
     let agent = build(&machine.setup()).await;
-    let options = machine.options();
+    let mut options = machine.options();
+    options.attended = true;
     agent
         .session("s")
         .options(options)

@@ -108,6 +108,8 @@ impl ClaudeRule {
             .unwrap_or("*")
             .split(',')
             .map(str::trim)
+            // Claude Code's built-in agent, whose counterpart here is in lower case.
+            .flat_map(|name| std::iter::once(name).chain((name == "Explore").then_some("explore")))
     }
 
     /// Patterns for the names of its tools here.

@@ -43,7 +43,7 @@ async fn outcome(imported: &Imported, tool: &str, what: &str) -> &'static str {
     let mut args = json!({ "command": what, "path": what, "name": what });
     match tool {
         "web_fetch" => effects = effects.host(what),
-        "reviewer" => profile = profile.sub_agent(tool),
+        "reviewer" | "explore" => profile = profile.sub_agent(tool),
         _ => args["background"] = what.ends_with("serve").into(),
     }
     let call = Call::new(tool, &args, Path::new(FOLDER));
@@ -127,6 +127,7 @@ async fn each_form_of_a_deny_rule_holds_without_trust() {
         ),
         ("Skill(deploy *)", "load_skill", "deploy", "review"),
         ("Agent(reviewer)", "reviewer", "", ""),
+        ("Agent(Explore)", "explore", "", ""),
         ("Task", "reviewer", "", ""),
     ] {
         let imported = import(&[settings(json!({ "deny": [rule] }), false)]);
