@@ -126,6 +126,8 @@ fn without_formats(mut schema: Value) -> Value {
     for field in fields.filter_map(|(_, field)| field.as_object_mut()) {
         // `uint64` and `double` cost tokens, and some providers refuse them.
         field.shift_remove("format");
+        // Nobody needs to be told, and reading the arguments refuses a negative count anyway.
+        field.retain(|keyword, value| keyword != "minimum" || *value != 0);
     }
     schema
 }

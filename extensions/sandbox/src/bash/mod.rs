@@ -120,8 +120,7 @@ impl Shell {
         };
         SandboxSummary(format!(
             "commands write only the working folder{write}; they read toolchains{read}, and no \
-             credentials. {network}. Use `unconfined` only for what the sandbox refuses, such as \
-             git push."
+             credentials. {network}. Keep `unconfined` for what needs it, such as git push."
         ))
     }
 

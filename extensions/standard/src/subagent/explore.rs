@@ -13,8 +13,8 @@ use super::SubAgent;
 use crate::truncate::READ_RESULT;
 
 const NAME: &str = "explore";
-const DESCRIPTION: &str = "Has a read-only agent search the files to answer a broad question, which \
-    spares your context. Several calls run side by side.";
+const DESCRIPTION: &str = "A read-only agent for broad questions about the files, sparing your \
+    context. Calls run side by side.";
 const INSTRUCTIONS: &str = "You explore a folder for another agent, which sees only your last \
     message. You can read and search, and can change nothing. Put independent calls in one message, \
     and note what you have found as you go. Answer briefly, with path:line for each finding, and say \

@@ -30,7 +30,7 @@ pub(crate) struct EditFile {
     old_text: Option<String>,
     new_text: Option<String>,
     replace_all: Option<bool>,
-    /// Instead of old_text: several, made in order, all or none.
+    /// Or several: in order, all or none.
     edits: Option<Vec<Edit>>,
 }
 
@@ -61,7 +61,7 @@ impl EditFile {
 impl Action for EditFile {
     const NAME: &'static str = "edit_file";
     const DESCRIPTION: &'static str =
-        "Replace text in a file. Each old_text must occur exactly once, unless replace_all is set.";
+        "Replace text in a file. Each old_text must occur once, unless replace_all.";
 
     fn profile() -> ToolProfile {
         ToolProfile::new(ToolKind::WritesFiles)

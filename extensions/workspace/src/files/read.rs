@@ -34,7 +34,7 @@ pub(crate) struct ReadFile {
 
 impl Action for ReadFile {
     const NAME: &'static str = "read_file";
-    const DESCRIPTION: &'static str = "Read a text file or an image. It also reads PDFs, Office files and notebooks. Line numbers are not part of the text.";
+    const DESCRIPTION: &'static str = "Read a text file or an image. Also PDFs, Office files and notebooks. Line numbers are not in the file.";
 
     fn profile() -> ToolProfile {
         ToolProfile::new(ToolKind::ReadsFiles)

@@ -8,13 +8,13 @@ use tenon_kit::{mode::has_read_only, shell::SandboxSummary};
 use super::git_state;
 
 const HABITS: &str = "How to work:
-- Read the code before you change it, and follow its conventions. Do the whole task with the smallest change, and leave the user's other changes alone.
-- Verify your work: run the tests or the build, and say what you ran and what you could not. Never weaken a test to make it pass.
+- Read code before you change it, and follow its conventions. Do the whole task, and change nothing else.
+- Verify your work: run the tests or the build, and say what you could not check. Never weaken a test to pass it.
 - Put independent calls in one message. Cite code as path:line.
 - Commit, push or discard work only when asked.
 
 ";
-const GIT: &str = "Git, when first looked at today: ";
+const GIT: &str = "Git, as first seen today: ";
 
 /// `earlier` is the session's last prompt up to the end of its briefing, if that is still current.
 pub(super) async fn compose(run: &Run, folder: &Path, earlier: Option<&str>) -> String {

@@ -11,7 +11,7 @@ use crate::path::may_show;
 /// About 20,000 files. Beyond that, `git status` would be felt at the start of each session.
 const LARGEST_INDEX: u64 = 2 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(2);
-const MOST_NAMES: usize = 6;
+const MOST_NAMES: usize = 4;
 const LONGEST_NAME: usize = 60;
 /// The files that git keeps while an operation is unfinished.
 const UNFINISHED: [(&str, &str); 5] = [
