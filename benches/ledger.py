@@ -58,7 +58,8 @@ def measure(program: Path, home: Path, count: int) -> None:
     tokens = {"admin": secrets.token_hex(20)}
     env = {"HOME": str(home), "TENON_HOME": str(home), "TENON_TOKEN": tokens["admin"]}
     began = time.perf_counter()
-    tokens["ann"] = subprocess.check_output([program, "token", "create", "ann"], env=env, cwd=home, text=True).strip()
+    create = [str(program), "token", "create", "ann", "--replace"]
+    tokens["ann"] = subprocess.check_output(create, env=env, cwd=home, text=True).strip()
     print(f"{count} sessions: upgraded in {time.perf_counter() - began:.2f} s")
     serve = [str(program), "serve", "--json", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(serve, env=env, cwd=home, stdout=subprocess.PIPE) as server:

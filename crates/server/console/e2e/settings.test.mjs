@@ -34,6 +34,7 @@ enabled = false
 command = "notes"
 args = ["--read-token", "first-secret", "--admin-token", "second-secret"]
 timeout = "10s" # it is slow
+env.MODE = "a"
 
 [ext.mcp.servers.mail]
 enabled = false
@@ -44,6 +45,8 @@ scene("one time-out changes alone, and moved secrets stay their own", { config: 
   const before = config(tenon);
   await page.goto("/extensions/mcp");
   const notes = page.getByRole("group", { name: "notes", exact: true });
+  await field(notes, "MODE").clear();
+  await field(notes, "MODE").fill("a");
   await field(notes, "timeout").fill("30s");
   await save(page);
   assert.equal(config(tenon), before.replace('"10s"', '"30s"'));

@@ -27,6 +27,8 @@ interface Props {
   onChange: (value: unknown) => void;
 }
 
+const EMPTY: Record<string, unknown> = { object: {}, array: [], string: "" };
+
 const kindOf = (schema: Schema) => [schema.type].flat().find((type) => type !== "null");
 const alternatives = (schema: Schema): Schema[] => schema.anyOf?.flatMap(alternatives) ?? [schema];
 const isLine = (item: unknown) => typeof item === "string" && /^[^\r\n]+$/.test(item);
@@ -51,8 +53,8 @@ export function Fields({ schema, path, value, overridden, onChange }: Props) {
           path={[...path, key]}
           value={table[key]}
           overridden={overridden}
-          // An entry of a map stays while its last field is typed anew.
-          onChange={(inner) => set(key, inner ?? (!schema.properties && kindOf(field) === "object" ? {} : undefined))}
+          // An entry of a map stays while it is typed anew, since only its key gives it a field.
+          onChange={(inner) => set(key, inner ?? (schema.properties ? undefined : EMPTY[kindOf(field) ?? ""]))}
         />
       ))}
     </div>

@@ -38,8 +38,17 @@ export function UsagePage() {
     [0, t("usage.range")],
   ];
   const choose = (days: number) => setPeriod(days || rangeUntil(query.data?.today ?? dayOf(Date.now())));
+  const hint = query.data && t("usage.hint", { offset: query.data.utc_offset });
+  const actions = isValid && (
+    <>
+      <button onClick={query.reload}>{t("usage.refresh")}</button>
+      <a className="button" href={`/api/usage.csv?${search}`} download>
+        {t("usage.csv")}
+      </a>
+    </>
+  );
   return (
-    <Page title={t("usage.title")} hint={query.data && t("usage.hint", { offset: query.data.utc_offset })}>
+    <Page title={t("usage.title")} hint={hint} actions={actions}>
       <div className="row">
         <Choice label={t("usage.period")} value={range ? 0 : Number(period)} options={periods} onChange={choose} />
         {range &&
@@ -53,14 +62,6 @@ export function UsagePage() {
               onChange={(event) => setPeriod({ ...range, [end]: event.target.value })}
             />
           ))}
-        <span className="row grow end">
-          <button onClick={query.reload}>{t("usage.refresh")}</button>
-          {isValid && (
-            <a className="button" href={`/api/usage.csv?${search}`} download>
-              {t("usage.csv")}
-            </a>
-          )}
-        </span>
       </div>
       {isValid ? (
         <Loaded query={query}>
