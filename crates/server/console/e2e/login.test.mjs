@@ -12,13 +12,13 @@ async function clickInWebmail(page, address) {
 }
 
 scene("links in webmail log in and open their pages, though a scanner came first", OUT, async ({ page, tenon }) => {
-  await fetch(tenon.login, { headers: { Accept: "text/html" } });
-  await clickInWebmail(page, tenon.login);
+  await fetch(tenon.link, { headers: { Accept: "text/html" } });
+  await clickInWebmail(page, tenon.link);
   await composer(page).waitFor();
   await clickInWebmail(page, `${tenon.url}/models`);
   await sees(page, "large-model");
   await page.context().clearCookies();
-  await clickInWebmail(page, tenon.login);
+  await clickInWebmail(page, tenon.link);
   await sees(page.getByRole("alert"), "That link has been used");
 });
 

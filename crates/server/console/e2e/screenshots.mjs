@@ -20,6 +20,14 @@ page_file("week.js", "export default ({ days }) => days.length;");
 on("context", |step| if text_of(step.input).contains("incident") { throw "the calendar is not reachable"; });
 `;
 
+const SHOP = `
+tool("order", "Orders a drink.", #{ type: "object" }, || {
+    notify("The kitchen closes at six.");
+    set_status("2 orders open");
+    ask_text("Which drink? 想喝点什么？")
+});
+`;
+
 async function fill(tenon) {
   const { model, say } = tenon;
   model.reply(
@@ -51,6 +59,11 @@ async function fill(tenon) {
   model.reply(call("bash", { command: "git push origin main" }));
   await say("push", "Push the branch");
 
+  model.reply(call("bash", { command: "git push --force origin main" }));
+  await say("force", "Overwrite the branch");
+  model.reply(call("order", {}));
+  await say("question", "Order a drink");
+
   for (const title of ["Add a time-out to the client", "Write the release notes", "翻译安装指南"]) {
     await tenon.api("POST", "/api/ext/board/tasks", { title });
   }
@@ -64,7 +77,10 @@ const ALL = {
   "chat-plan": "/chat/push",
   "chat-table": "/chat/migration",
   "chat-failed": "/chat/failed",
+  "chat-danger": "/chat/force",
+  "chat-question": "/chat/question",
   sessions: "/sessions",
+  search: "/sessions?q=migrate",
   timeline: "/sessions/retries",
   approvals: "/approvals",
   usage: "/usage",
@@ -86,7 +102,7 @@ const browser = await launch();
 const tenon = await startTenon({
   config: '[ext.permissions]\nask = ["edit_file", "bash(git push *)"]',
   extensions: BOARD,
-  files: { "home/extensions/calendar.rhai": CALENDAR },
+  files: { "home/extensions/calendar.rhai": CALENDAR, "home/extensions/shop.rhai": SHOP },
 });
 try {
   await fill(tenon);
