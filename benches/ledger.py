@@ -22,7 +22,7 @@ CONFIG = '[models.main]\nbase_url = "http://127.0.0.1:9/v1"\nname = "none"\n'
 COPIES = """
     CREATE TEMP TABLE copies AS
         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION SELECT n + 1 FROM numbers LIMIT {count})
-        SELECT n, 'copy' || n AS name, iif(n = 1, 'ann', 'user' || n % 50) AS person FROM numbers;
+        SELECT n, 'copy' || n AS name, iif(n = 1, 'ann', 'user' || (n % 50)) AS person FROM numbers;
     INSERT INTO sessions SELECT name, created, updated, 1000 + n, position FROM copies, sessions WHERE id = '会话';
     INSERT INTO digests SELECT name, person, folder, 0, 0, json_set(digest, '$.user', person)
         FROM copies, digests WHERE session = '会话';

@@ -145,12 +145,12 @@ impl Search<'_> {
         }
         let messages = match messages(self.app, self.caller, &session.id).await {
             Ok(messages) => messages,
-            // One damaged journal must not keep the others from being found.
-            Err(refusal) if refusal.status == 500 => {
+            Err(refusal) => {
+                // If the store still answers, this journal is damaged, and the others can be found.
+                self.app.store.session(&session.id).await?;
                 tracing::warn!("a search leaves out session `{}`: {refusal}", session.id);
                 return Ok(None);
             }
-            Err(refusal) => return Err(refusal),
         };
         let said = Vec::from_iter(messages.iter().filter(|it| is_said(it)).map(Message::text));
         for word in &words {
