@@ -15,7 +15,7 @@ MAY_USE = {
     "extensions": {"support", "core", "kit"},
     "runtime": {"support", "core", "kit"},
     "agent": {"support", "core", "kit", "runtime", "extensions"},
-    "acp": {"support", "core", "kit", "runtime"},
+    "acp": {"support", "core", "kit", "runtime", "agent"},
     "server": {"support", "core", "kit", "runtime", "agent"},
     "cli": {"support", "core", "kit", "runtime", "agent", "acp", "server", "extensions"},
 }

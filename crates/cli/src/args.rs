@@ -4,8 +4,8 @@ use clap::{Parser, Subcommand, ValueEnum, error::ErrorKind};
 
 use crate::{
     commands::{
-        approvals, audit, completions, doctor, ext, mcp, memory, models, permissions, rag, run,
-        run_flags, serve, sessions, store, token, tool, trust, undo, usage, wiki, worker,
+        acp, approvals, audit, completions, doctor, ext, mcp, memory, models, permissions, rag,
+        run, run_flags, serve, sessions, store, token, tool, trust, undo, usage, wiki, worker,
     },
     exit::{Exit, Failure},
     terminal,
@@ -55,6 +55,8 @@ impl Common {
 pub enum Command {
     /// Do one task, or go on with a session
     Run(Box<run::Args>),
+    /// Work inside an editor, over the Agent Client Protocol
+    Acp(Box<acp::Args>),
     /// List the calls that wait for approval
     Approvals,
     /// Let a waiting call run, and go on with its run

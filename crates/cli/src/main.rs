@@ -102,6 +102,7 @@ async fn dispatch(args: Args) -> Result<Exit, Failure> {
         Command::Rag(command) => rag::run(&common, command).await,
         Command::Wiki(command) => wiki::run(&common, command).await,
         Command::Store(command) => store::run(&common, command).await,
+        Command::Acp(args) => acp::run(&common, *args).await,
         Command::Serve(args) => serve::run(&common, args).await,
         Command::Worker(args) => worker::run(&common, args).await,
         Command::Token(command) => token::run(&common, command).await,

@@ -130,6 +130,8 @@ fn configured(context: &dyn Context) -> Result<Mcp, BoxError> {
             .any(|key| context.is_from_project(&["servers", name, key]))
         {
             server = confine(name, server, folder);
+        } else if server.confine {
+            server = confine(name, server, &context.program().folder);
         }
         mcp = mcp.server(name, server);
     }

@@ -1,5 +1,7 @@
 //! A module for each command.
 
+#[cfg(feature = "acp")]
+pub mod acp;
 pub mod approvals;
 pub mod audit;
 pub mod completions;
@@ -42,6 +44,7 @@ pub mod worker;
 
 use missing::needs_feature;
 
+needs_feature!(acp, Args, "acp");
 needs_feature!(mcp, Command, "mcp");
 needs_feature!(rag, Command, "rag");
 needs_feature!(serve, Args, "server");

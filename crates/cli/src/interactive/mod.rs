@@ -29,13 +29,14 @@ use std::io::{IsTerminal, stdin, stdout};
 use approver::Approver;
 use composer::Composer;
 use history::History;
+pub use mentions::Mentions;
 use status::Status;
 use tenon_agent::{
     Agent, Event, RunOptions, Session,
     setup::{Reloader, Setup},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
-use typed::TypedLine;
+pub use typed::TypedLine;
 use ui::{Input, Ui};
 
 use crate::{

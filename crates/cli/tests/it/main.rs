@@ -1,6 +1,7 @@
 //! The real binary, in a clean environment, against a loopback server that refuses unpaired calls.
 #![cfg(test)]
 
+mod acp;
 mod agent_file;
 mod approvals;
 mod audit;

@@ -57,6 +57,9 @@ pub struct Server {
     enabled: Option<bool>,
     #[schemars(skip)]
     disabled: bool,
+    /// In the program, it is confined as a project's server is, whoever named it.
+    #[schemars(skip)]
+    pub(crate) confine: bool,
     /// How long a call may take, such as `1m`.
     #[serde(deserialize_with = "duration")]
     #[schemars(with = "Option<String>", extend("x-zh" = "一次调用的最长时间，如 1m。"))]
