@@ -79,7 +79,9 @@ pub(crate) fn begin(
     presets: &[String],
     run: &Run,
 ) -> Result<(), BoxError> {
-    let is_outside = !skill.is_command && !skill.folder.starts_with(run.folder());
+    let is_outside = skill
+        .shown_folder()
+        .is_some_and(|it| !it.starts_with(run.folder()));
     if is_outside && !run.records(SHOWN).iter().any(|name| *name == *skill.name) {
         run.record(SHOWN, &skill.name)?;
     }
@@ -180,11 +182,12 @@ pub(crate) async fn fence(library: &Library, run: &Run) -> Result<Option<FenceRe
         return Ok(None);
     }
     let listing = library.of_run(run).await?;
-    let loaded = listing
-        .skills
-        .iter()
-        .filter(|skill| skill.has_folder() && names.iter().any(|name| *name == *skill.name));
+    let is_loaded = |skill: &&Skill| names.iter().any(|name| *name == *skill.name);
+    let loaded = listing.skills.iter().filter(is_loaded);
     let mut reply = FenceReply::default();
-    reply.read = loaded.map(|skill| skill.folder.clone()).collect();
+    reply.read = loaded
+        .filter_map(Skill::shown_folder)
+        .map(Into::into)
+        .collect();
     Ok(Some(reply))
 }

@@ -76,9 +76,7 @@ impl Template<'_> {
             ("CLAUDE_PROJECT_DIR", text(self.project(run))),
             ("CLAUDE_SESSION_ID", run.session().to_owned()),
         ];
-        let plugin = folder
-            .ancestors()
-            .find(|at| at.join(".claude-plugin").is_dir());
+        let plugin = self.skill.plugin_folder();
         variables.extend(plugin.map(|root| ("CLAUDE_PLUGIN_ROOT", text(root))));
         variables
     }

@@ -203,6 +203,20 @@ impl Skill {
         !self.is_command && self.scope != Scope::Bundled
     }
 
+    /// The folder of the plugin that it is part of.
+    pub(crate) fn plugin_folder(&self) -> Option<&Path> {
+        let mut above = self.folder.ancestors();
+        above.find(|at| at.join(".claude-plugin").is_dir())
+    }
+
+    /// Where the scripts are that it may tell the model to run.
+    pub(crate) fn shown_folder(&self) -> Option<&Path> {
+        let own = (!self.is_command).then_some(self.folder.as_path());
+        self.plugin_folder()
+            .filter(|it| it.parent().is_some_and(|it| it.ends_with("extensions")))
+            .or(own)
+    }
+
     /// Whether `/name` means it, if nothing has that very name. Other agents go by a skill's folder,
     /// and by a command's file alone.
     pub(crate) fn is_also_called(&self, name: &str) -> bool {

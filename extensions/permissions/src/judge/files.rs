@@ -44,11 +44,18 @@ impl Operation {
     }
 }
 
-/// Whether `path` is in one of Tenon's own folders. Their skills may be read.
+/// Whether `path` is in one of Tenon's own folders. Their skills and plugins may be read.
 pub(super) fn is_own_file(own_folders: &[PathBuf], operation: Operation, path: &Path) -> bool {
-    let is_skills = |own: &PathBuf| path.starts_with(own.join("skills"));
+    let is_skills = |own: &PathBuf| path.starts_with(own.join("skills")) || is_in_plugin(own, path);
     own_folders.iter().any(|own| path.starts_with(own))
         && !(operation == Operation::Read && own_folders.iter().any(is_skills))
+}
+
+fn is_in_plugin(own_folder: &Path, path: &Path) -> bool {
+    let extensions = own_folder.join("extensions");
+    let mut above = path.ancestors();
+    let extension = above.find(|it| it.parent() == Some(&extensions));
+    extension.is_some_and(|it| it.join(tenon_kit::bundled::Plugin::MANIFEST).is_file())
 }
 
 /// A path as a call spells it, and where it really leads.
