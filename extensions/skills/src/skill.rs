@@ -211,7 +211,7 @@ impl Skill {
 
     /// Where the scripts are that it may tell the model to run.
     pub(crate) fn shown_folder(&self) -> Option<&Path> {
-        let own = (!self.is_command).then_some(self.folder.as_path());
+        let own = self.has_folder().then_some(self.folder.as_path());
         self.plugin_folder()
             .filter(|it| it.parent().is_some_and(|it| it.ends_with("extensions")))
             .or(own)
