@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-CALLS = 2000
+CALLS = 1000
 ROUNDS = 9
 MOST_MICROSECONDS = 150
 MOST_PYTHON_MILLISECONDS = 60

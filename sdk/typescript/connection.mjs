@@ -1,7 +1,10 @@
 // JSON-RPC with Tenon, on the standard streams.
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import { writeSync } from "node:fs";
+import { Socket } from "node:net";
 import { basename } from "node:path";
+import { Readable } from "node:stream";
 
 const LONGEST_LINE = 16 << 20;
 const MOST_WAITING_EVENTS = 10_000;
@@ -11,7 +14,6 @@ const OWN_FOLDER = new URL(".", import.meta.url).href;
 
 /** What is being served: `{ token, id? }`. */
 export const serving = new AsyncLocalStorage();
-const writeOut = process.stdout.write.bind(process.stdout);
 const callbacks = new Map();
 const requests = new Map();
 const events = [];
@@ -41,9 +43,16 @@ function send(message) {
   let line = JSON.stringify({ jsonrpc: "2.0", ...message });
   // Half of a surrogate pair is not Unicode, and Tenon would refuse the line.
   if (line.includes("\\ud")) line = line.replace(/(\\\\)|\\ud[89a-f]../g, (_, backslash) => backslash ?? "\ufffd");
-  if (Buffer.byteLength(line) > LONGEST_LINE) throw new RangeError(`it is over ${LONGEST_LINE >> 20} MiB as JSON`);
   // The first newline ends whatever a child process has left on the stream.
-  writeOut(`\n${line}\n`);
+  const bytes = Buffer.from(`\n${line}\n`);
+  if (bytes.length > LONGEST_LINE) throw new RangeError(`it is over ${LONGEST_LINE >> 20} MiB as JSON`);
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += writeSync(1, bytes, written);
+    } catch (error) {
+      if (error.code !== "EAGAIN") throw error;
+    }
+  }
 }
 
 export function fail(id, why) {
@@ -85,15 +94,23 @@ export function signal() {
   return request.controller.signal;
 }
 
-async function serveRequest({ id, method, params }) {
+/** Converts what a handler gave. A plain handler stays free of promises, which cost more than it does. */
+export function then(result, convert) {
+  return typeof result?.then === "function" ? Promise.resolve(result).then(convert) : convert(result);
+}
+
+function serveRequest({ id, method, params }) {
   const request = { id, token: params.token };
   requests.set(id, request);
-  try {
-    const result = await serving.run(request, handlers.answer, method, params);
+  const onResult = (result) => {
     if (requests.has(id)) send({ id, result: result ?? null });
     requests.delete(id);
+  };
+  const onError = (error) => fail(id, request.isCancelled ? "Cancelled" : describe(error));
+  try {
+    then(serving.run(request, handlers.answer, method, params), onResult)?.catch(onError);
   } catch (error) {
-    fail(id, request.isCancelled ? "Cancelled" : describe(error));
+    onError(error);
   }
 }
 
@@ -158,22 +175,24 @@ export function answerStart(declaration, answer, observers) {
 }
 
 function connect(onStart) {
-  // So `console.log` goes to Tenon's log.
+  // So `console.log` goes to Tenon's log, and no library takes Tenon's messages for its input.
   process.stdout.write = process.stderr.write.bind(process.stderr);
-  let rest = "";
-  // Not with readline: some versions also break lines at U+2028.
-  process.stdin.setEncoding("utf8").on("data", (data) => {
-    const lines = data.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop();
-    for (const line of lines) {
-      const message = JSON.parse(line);
+  Object.defineProperty(process, "stdin", { value: Readable.from([]) });
+  let pieces = [];
+  const onBytes = (length, buffer) => {
+    let rest = buffer.subarray(0, length);
+    for (let end; (end = rest.indexOf(10)) >= 0; rest = rest.subarray(end + 1)) {
+      const message = JSON.parse(Buffer.concat([...pieces, rest.subarray(0, end)]).toString());
+      pieces = [];
       if (message.method === "initialize") onStart(message);
       else take(message);
     }
-  });
+    if (rest.length) pieces.push(Buffer.from(rest));
+  };
+  // Read and written directly, since Node's streams would double the cost of a hook.
+  const input = new Socket({ fd: 0, writable: false, onread: { buffer: Buffer.alloc(1 << 16), callback: onBytes } });
   // Writes may still finish, and a timer of the extension's does not keep Tenon waiting.
-  process.stdin.on("end", () => setTimeout(process.exit, 200).unref());
+  input.on("end", () => setTimeout(process.exit, 200).unref());
 }
 
 /** The `initialize` request. Outside Tenon there is none, so an extension's functions can be tested alone. */

@@ -1,6 +1,6 @@
 // Tenon extensions in TypeScript and JavaScript. `index.d.ts` describes each function.
 
-import { answerStart, call, runUnanswered, start } from "./connection.mjs";
+import { answerStart, call, runUnanswered, start, then } from "./connection.mjs";
 import { PARAMETERS } from "./tables.mjs";
 
 export { HostError, signal } from "./connection.mjs";
@@ -46,12 +46,13 @@ export function on(name, ...rest) {
   const number = String(declaration.on?.length ?? 0);
   declare("on", { ...options, point: name, name: number });
   observers.set(name, [...(observers.get(name) ?? []), handler]);
-  handle("hook", number, async ({ event }) => {
-    const reply = await handler(event);
-    // As JSON, an Error or a Map would be an empty reply, which passes.
-    if (reply instanceof Object && !isPlainObject(reply)) throw new TypeError("a reply is an object with the point's keys");
-    return reply;
-  });
+  handle("hook", number, ({ event }) => then(handler(event), checkedReply));
+}
+
+/** As JSON, an Error or a Map would be an empty reply, which passes. */
+function checkedReply(reply) {
+  if (reply instanceof Object && !isPlainObject(reply)) throw new TypeError("a reply is an object with the point's keys");
+  return reply;
 }
 
 function schemaOf(parameters) {

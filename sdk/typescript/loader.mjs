@@ -37,6 +37,9 @@ function read(path) {
 
 // Node does this itself from 22.13. For earlier versions, Tenon has sent the result along.
 function withoutTypes(path) {
+  // Node would tell the user at each start that this is experimental.
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
   try {
     if (module.stripTypeScriptTypes) return module.stripTypeScriptTypes(read(path));
     const { code, error } = settings.stripped?.[path] ?? { error: "it takes Node.js 22.13 or later" };
@@ -44,5 +47,7 @@ function withoutTypes(path) {
     return code;
   } catch (error) {
     throw new SyntaxError(`${basename(path)}: ${error.message}`);
+  } finally {
+    process.emitWarning = emitWarning;
   }
 }

@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import { background, channel, host, on, removeTool, route, signal, state, tool } from "tenon-sdk";
 
 process.stdout.write("loading");
+process.stdin.resume();
 let release: () => void;
 const released = new Promise<void>((resolve) => (release = resolve));
 
