@@ -1,6 +1,6 @@
 import { memo } from "react";
 import { isRecord } from "../api/client";
-import type { Part } from "../api/types";
+import type { ApprovalRequest, Part } from "../api/types";
 import { useText } from "../i18n";
 import { Arguments, asOutput, Code, gist, visible } from "../ui/Code";
 import { Icon } from "../ui/Icon";
@@ -24,7 +24,7 @@ export const ToolCall = memo(function ToolCall({
 }: {
   call: Call;
   running: boolean;
-  asking: boolean;
+  asking?: ApprovalRequest;
 }) {
   const { t } = useText();
   const { name, args, caller, progress, decision, result } = call;
@@ -33,6 +33,7 @@ export const ToolCall = memo(function ToolCall({
   // A change that was refused or failed must not look as if it was made.
   const change = worked ? changeOf(call, profile) : undefined;
   const plan = worked && profile?.kind === "other" ? stepsOf(args) : [];
+  const need = asking?.question ? "question.waiting" : "call.needs_approval";
   const summary = (
     <>
       <code className="name" title={profile?.title ?? undefined}>
@@ -43,7 +44,7 @@ export const ToolCall = memo(function ToolCall({
       {!result && running && !asking && <Spinner />}
       {!result && (
         <Badge tone={asking ? "warn" : "plain"}>
-          {t(asking ? "call.needs_approval" : running ? "call.running" : "call.waiting")}
+          {t(asking ? need : running ? "call.running" : "call.waiting")}
         </Badge>
       )}
     </>

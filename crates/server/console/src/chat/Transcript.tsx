@@ -38,7 +38,7 @@ export function Transcript({ conversation, reading: { start, showEarlier }, onRe
               key={item.id}
               call={item}
               running={running && !item.result}
-              asking={approvals.some(({ call }) => call === item.id)}
+              asking={approvals.find(({ call }) => call === item.id)}
             />
           ) : (
             <Entry key={start + index} item={item} />

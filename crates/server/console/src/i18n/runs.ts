@@ -123,6 +123,7 @@ export const runs = {
   "approval.deniedBy": ["Denied by {by}", "{by} 已拒绝"],
 
   "question.from": ["Extension {extension} asks", "扩展 {extension} 询问"],
+  "question.waiting": ["Needs an answer", "等待回答"],
   "question.answer": ["Your answer", "你的回答"],
   "question.send": ["Answer", "回答"],
   "question.yes": ["Yes", "是"],

@@ -105,7 +105,7 @@ function lineOf(node: Node, { t, term, micros, number, language }: Text): Row {
       return { what: t("timeline.recheck") };
     case "approval":
       return {
-        what: t(node.expired ? "approval.expired" : "call.needs_approval"),
+        what: t(node.expired ? "approval.expired" : node.question ? "question.waiting" : "call.needs_approval"),
         tone: node.expired ? "bad" : "warn",
         reason: node.asks.map(({ by, reason }) => `${by}: ${asked(reason)}`).join("\n"),
       };
