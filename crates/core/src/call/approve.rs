@@ -23,6 +23,11 @@ pub(crate) async fn approve(
     mut asks: Vec<Ask>,
 ) -> Result<(), Refusal> {
     let run = &call.within(run);
+    // Even if the question expires this instant: only the gate can say what follows from that.
+    if call.awaits_answer {
+        call.clearance = Clearance::Waiting;
+        return Ok(());
+    }
     let mut open = None;
     let has_asked = run.view(|view| {
         view.open_call(&call.call.id)
@@ -40,7 +45,7 @@ pub(crate) async fn approve(
         .and_then(|(open, asked)| open.decision(&asked.id));
     // A person's no stands, even if the gates have since stopped asking.
     decided.map_or(Ok(()), refuse_if_denied)?;
-    // A gate that waits for an answer has yet to give its verdict.
+    // What the user was asked earlier comes before any approval.
     let has_question = |open: &OpenCall| open.undecided().any(|it| it.question.is_some());
     if open.as_ref().is_some_and(has_question) {
         return Ok(());

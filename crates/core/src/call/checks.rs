@@ -97,9 +97,7 @@ pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refu
     let asker = Asker::Gates(call.effects.without_preview());
     let run = &run.asking_as(asker, call.can_wait(run));
     let outcome = run.ask(&mut event).await;
-    if outcome.refusal.is_none() {
-        run.journal_questions();
-    }
+    call.awaits_answer = outcome.refusal.is_none() && run.journal_questions().is_some();
     if let Some(reason) = outcome.abort {
         run.halt(Error::Stopped(reason));
     }

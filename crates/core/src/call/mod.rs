@@ -36,6 +36,8 @@ pub(crate) struct Pending {
     is_rewritten: bool,
     /// The gates may have seen it before.
     recheck: bool,
+    /// A gate has asked the user, and has yet to give its verdict.
+    awaits_answer: bool,
     /// Its tool, or why it has none.
     tool: Result<Arc<LoadedTool>, Refusal>,
     batch: Arc<[BatchCall]>,
@@ -154,6 +156,7 @@ impl Pending {
             tool,
             batch,
             caller: None,
+            awaits_answer: false,
             read_only: false,
             effects: Effects::default(),
             clearance: Clearance::Unchecked,

@@ -28,7 +28,6 @@ pub(crate) async fn run_to_end(run: &Run, resumed: bool) -> RunEnd {
             .metadata
             .get(trace::PARENT)
             .and_then(|it| it.as_str()),
-        tenon.run.id = run.id(),
         tenon.run.outcome = Empty,
         gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
