@@ -38,8 +38,9 @@ export function ModulePage({ page, url, onUse }: { page: Page; url: string; onUs
 
   if (!loaded) return <Loading />;
   if ("error" in loaded) throw loaded.error;
+  // Not in the capture phase: drawing again then would reset a field before the page has its new value.
   return (
-    <div className="module" onInputCapture={onUse}>
+    <div className="module" onInput={onUse}>
       <Suspense fallback={<Loading />}>{createElement(loaded.component, { ...context, ...calls })}</Suspense>
     </div>
   );
