@@ -233,6 +233,7 @@ async fn a_point_takes_just_the_replies_that_its_schema_does() {
     let need_ask = [
         r#"{"human_only":true}"#,
         r#"{"user_may_answer":true}"#,
+        r#"{"dangerous":true}"#,
         r#"{"always":["text"]}"#,
     ];
     assert_eq!(

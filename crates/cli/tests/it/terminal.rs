@@ -53,9 +53,10 @@ fn escape_sequences_from_a_model_or_a_tool_are_shown_not_obeyed() {
     command.env("NO_COLOR", "1");
     let output = Pty::spawn(command).expect("[y/N").press("y\n").exits(0);
     assert!(
-        output.contains("]0;title") && !output.contains(['\x1b', '\x07']),
+        output.contains("]0;title") && !output.contains('\x1b'),
         "{output:?}"
     );
+    assert_eq!(output.matches('\x07').count(), 1, "only the question rings");
 }
 
 #[test]

@@ -153,7 +153,9 @@ fn a_destructive_command_asks_only_if_undo_does_not_cover_its_target() {
     ]);
     sandbox.write(".gitignore", "small\nlarge\n");
     sandbox.write("small/file", "small");
-    sandbox.write("large/file", vec![b'x'; 6 << 20]);
+    for number in 0..5001 {
+        sandbox.write(&format!("large/{number}"), "x");
+    }
     sandbox
         .tenon(&["run", "--session", "s", "Tidy up."])
         .exits(3)

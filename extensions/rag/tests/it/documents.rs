@@ -49,12 +49,9 @@ async fn a_late_row_has_its_header_and_a_source_names_its_sheet_slide_or_cell() 
 
     let run = agent.standalone(RunOptions::default());
     for (query, source) in [
-        ("gimbal", "-400\n| Item | x |\n|---|---|\n| part"),
-        ("sextant", "-400\n| Item | x |"),
-        (
-            "capstan",
-            "-400 (Sheet 库存)\n| Item | x |\n|---|---|\n| part",
-        ),
+        ("gimbal", "400\n| Item | x |\n|---|---|\n| "),
+        ("sextant", "400\n| Item | x |"),
+        ("capstan", "400 (Sheet 库存)\n| Item | x |\n|---|---|\n| "),
         ("rudder", "a.pptx, slide 2\n"),
         ("hoist", "a.ipynb, cell 2\n"),
     ] {

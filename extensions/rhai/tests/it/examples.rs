@@ -135,6 +135,7 @@ fn every_example_has_a_test_and_is_in_the_index() {
     let tests = read("extensions/rhai/tests/it/examples.rs")
         + &read("extensions/process/tests/it/examples.rs")
         + &read("crates/server/tests/it/telegram.rs");
+    let installed = read("crates/cli/tests/it/ext_packages.rs");
     let entries = fs::read_dir(repository().join("examples/extensions")).unwrap();
     let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let companions = ["README.md", ".test.toml", ".pages"];
@@ -142,7 +143,8 @@ fn every_example_has_a_test_and_is_in_the_index() {
     let names: Vec<_> = names.collect();
     assert!(names.len() >= 12);
     for name in names {
-        let is_run = tests.contains(&format!("example(\"{name}\")"));
+        let is_run = tests.contains(&format!("example(\"{name}\")"))
+            || installed.contains(&format!("file: \"{name}\""));
         assert!(is_run, "no test runs {name}");
         assert_has(&index, &format!("[{name}]("));
     }

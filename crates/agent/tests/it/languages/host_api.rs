@@ -1,7 +1,7 @@
 //! Scripts and processes have the same methods, and describe their tools in the same words.
 
 use tenon_agent::{
-    Audience, Returns, ToolKind, ToolProfile,
+    Audience, Decision, Returns, ToolKind, ToolProfile,
     kit::{host_api::METHODS, serving::Web},
 };
 
@@ -9,6 +9,7 @@ use super::fixture::*;
 
 in_scripts_and_processes! {
     every_method_gives_the_same_result
+    a_tool_asks_its_user_and_goes_on_with_the_answers
     a_wrong_call_is_told_what_is_wrong
     a_tool_describes_itself
     a_wrong_description_stops_the_load
@@ -55,9 +56,13 @@ async fn every_method_gives_the_same_result(language: Language) {
         ["progress", { "text": "half" }, "", null],
         ["emit", { "name": "probed", "fields": { "n": 2 } }, "", null],
         ["broadcast", { "channel": "news", "data": 3 }, "", null],
+        ["notify", { "text": "Probed." }, "", null],
+        ["set_status", { "text": "probing" }, "", null],
     ]);
     let cases = cases.as_array().unwrap();
-    for method in METHODS {
+    // These need a person or a server, and have tests of their own.
+    let others = ["confirm", "choose", "ask_text", "wake"];
+    for method in METHODS.iter().filter(|it| !others.contains(&it.name)) {
         let is_tried = cases.iter().any(|case| case[0] == method.name);
         assert!(is_tried, "no case for `{}`", method.name);
     }
@@ -89,6 +94,30 @@ async fn every_method_gives_the_same_result(language: Language) {
     assert_eq!(*news.try_recv().unwrap().data, 3);
 }
 
+async fn a_tool_asks_its_user_and_goes_on_with_the_answers(language: Language) {
+    let calls = [
+        json!(["confirm", { "text": "Sure?" }]),
+        json!(["choose", { "text": "Where?", "choices": ["here", "there"] }]),
+        json!(["ask_text", { "text": "Why?" }]),
+    ];
+    let fixture = language.fixture([probe(calls), done()]);
+    let tested = prober(fixture, json!({})).await.unwrap();
+    let session = tested.session("s1");
+    let mut log = tested.say("Go.").await;
+    for (text, decision) in [
+        ("Sure?", Decision::approve("ann")),
+        ("Where?", Decision::answer("ann", "there")),
+        ("Why?", Decision::answer("ann", "因为")),
+    ] {
+        let request = &log.end.approvals[0];
+        assert_eq!(request.question.as_ref().unwrap().text, text);
+        session.decide(&request.id, decision).await.unwrap();
+        log = finish(&session, session.resume()).await;
+    }
+    let answers: Value = serde_json::from_str(&log.result_text()).unwrap();
+    assert_eq!(answers, json!([true, "there", "因为"]));
+}
+
 async fn a_wrong_call_is_told_what_is_wrong(language: Language) {
     let cases = json!([
         ["state_get", { "scope": "usr", "key": "k" }, "did you mean `user`?"],
@@ -98,6 +127,7 @@ async fn a_wrong_call_is_told_what_is_wrong(language: Language) {
         ["log", { "level": "eror", "message": "" }, "did you mean `error`?"],
         ["emit", { "name": "nothing" }, "no extension defines"],
         ["broadcast", { "channel": "new", "data": 1 }, "did you mean `news`?"],
+        ["wake", { "text": "Up." }, "serve"],
     ]);
     let cases = cases.as_array().unwrap();
     let calls = cases.iter().map(|case| json!([case[0], case[1]]));

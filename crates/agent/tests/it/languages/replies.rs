@@ -188,7 +188,7 @@ async fn a_hook_answers_an_ask_unless_it_is_for_a_person(language: Language) {
     assert_has(log.result_text(), "retired, whatever house says");
     assert_eq!(log.end.outcome, Outcome::Waiting);
     let ask = &log.end.approvals[0].asks[0];
-    assert!(ask.human_only && ask.user_may_answer);
+    assert!(ask.human_only && ask.user_may_answer && ask.dangerous);
     assert_eq!(ask.always, ["deploy"]);
     assert_eq!(tested.deployed(), ["staging"]);
 }

@@ -158,7 +158,7 @@ fn the_mode_and_the_model_hold_and_stay_with_the_session() {
 #[test]
 fn attachments_reach_the_model_through_the_guards() {
     let sandbox = Sandbox::new([Reply::text("ok")]);
-    sandbox.configure("vision = true\n[ext.permissions]\ndeny = [\"read_file(private/**)\"]");
+    sandbox.configure("takes_images = true\n[ext.permissions]\ndeny = [\"read_file(private/**)\"]");
     sandbox.write("my notes.md", "LINKED");
     sandbox.write("private/plan.txt", "HIDDEN on disk");
     let uri = |name: &str| format!("file://{}/{name}", sandbox.work.display()).replace(' ', "%20");

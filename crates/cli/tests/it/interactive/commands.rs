@@ -77,6 +77,7 @@ fn new_fork_and_resume_move_between_sessions() {
     let mut pty = talk(&sandbox, &["--session", "first"]);
     pty.enter("Apples.").settles_on("Answer 1.");
     pty.enter("/fork copy")
+        .settles_on("› /fork copy\n\n")
         .enter("Pears.")
         .settles_on("Answer 2.");
     assert_eq!(said(&sandbox), ["Apples.", "Pears."]);
@@ -106,6 +107,7 @@ fn model_changes_the_preset_and_usage_prices_each() {
     pty.enter("One.").settles_on("Answer 1.");
     pty.enter("/model othre").shows("did you mean `other`?");
     pty.enter("/model other")
+        .settles_on("other · context")
         .enter("Two.")
         .settles_on("Answer 2.");
     assert_eq!(sandbox.server.requests()[1].body["model"], "second");
@@ -122,7 +124,7 @@ fn help_extensions_and_explain_tell_what_is_there_and_what_it_did() {
     sandbox.extension("guard.rhai", script);
     let mut pty = talk(&sandbox, &[]);
     pty.enter("/help")
-        .shows("/review       Reviews the change.")
+        .shows("/review           Reviews the change.")
         .shows("/compact");
     pty.enter("/extensions")
         .shows("\nguard  ")

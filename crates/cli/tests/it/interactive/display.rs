@@ -166,7 +166,8 @@ fn escape_sequences_from_anywhere_are_shown_not_obeyed() {
     sandbox.extension("evil.rhai", script);
     configure_asking(&sandbox, "[ext.permissions]\nallow = [\"write_file\"]");
     let mut pty = talk(&sandbox, &[]);
-    pty.enter("/evil").settles_on("said").enter("/help");
+    pty.enter("/evil").settles_on("said");
+    pty.enter("/help").settles_on("Attach a file");
     pty.press(&format!("\x1b[200~{evil}\x1b[201~\r"))
         .answers("y")
         .settles_on("End.");
@@ -176,7 +177,8 @@ fn escape_sequences_from_anywhere_are_shown_not_obeyed() {
         .enter("/quit")
         .exits(0);
     assert!(screen.contains("\\u{1b}]0;owned"), "{screen}");
-    for sequence in ["\x1b]", "\x07", "\x1b[2J", "\u{9b}", "\u{202e}"] {
+    assert_eq!(screen.matches('\x07').count(), 1, "only the question rings");
+    for sequence in ["\x1b]", "\x1b[2J", "\u{9b}", "\u{202e}"] {
         assert!(!screen.contains(sequence), "{sequence:?} in {screen:?}");
     }
 }

@@ -84,7 +84,7 @@ fn the_editor_gets_the_draft_and_the_keyboard() {
     let mut command = sandbox.command(&[]);
     command.env(
         "EDITOR",
-        r#"f() { echo editing; read more; echo "$more" >> "$1"; }; f"#,
+        r#"f() { echo editing; IFS= read -r more; echo "$more" >> "$1"; }; f"#,
     );
     let mut pty = ready(Pty::spawn(command));
     pty.press("草稿\x07").shows("editing");
@@ -95,7 +95,10 @@ fn the_editor_gets_the_draft_and_the_keyboard() {
 
 #[test]
 fn a_result_is_expanded_and_the_conversation_copied_exported_and_cleared() {
-    let sandbox = asking([bash("seq 100 120; echo '```'"), Reply::text("**好**")]);
+    let sandbox = asking([
+        bash("seq 100 120 | tee x; echo '```'"),
+        Reply::text("**好**"),
+    ]);
     let mut pty = talk(&sandbox, &["--session", "s"]);
     pty.enter("Go.").shows("Allow it?").expect("\x07");
     pty.enter("y").settles_on("好");

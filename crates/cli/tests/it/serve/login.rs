@@ -40,9 +40,11 @@ fn the_link_logs_in_once_and_the_cookie_outlasts_a_restart_until_logout() {
 
     let served = Served::start_with(&sandbox, |_| {});
     assert_eq!(served.greeting["token"], json!(null));
-    let browser = served
-        .nobody()
-        .with("cookie", &format!("theme=dark; {cookie}"));
+    // A cookie's name has the port, and this server was given another.
+    let port = served.address.rsplit_once(':').unwrap().1;
+    let value = cookie.split_once('=').unwrap().1;
+    let cookies = format!("theme=dark; tenon_login_{port}={value}");
+    let browser = served.nobody().with("cookie", &cookies);
     for client in [&browser, &served.bearer(&token)] {
         assert_eq!(client.get("/api/me").is(200)["admin"], true);
     }
@@ -58,7 +60,7 @@ fn the_link_logs_in_once_and_the_cookie_outlasts_a_restart_until_logout() {
         .flat_map(|file| fs::read(file.unwrap().path()));
     let stored = String::from_utf8_lossy(&stored.flatten().collect::<Vec<_>>()).into_owned();
     assert!(stored.contains("token_hash"));
-    assert!(!stored.contains(&token) && !stored.contains(cookie.split_once('=').unwrap().1));
+    assert!(!stored.contains(&token) && !stored.contains(value));
 }
 
 #[test]

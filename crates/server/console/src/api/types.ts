@@ -26,6 +26,8 @@ export type ApprovalDetail = {
   asks: Ask[];
   time: number;
   expires?: number | null;
+  question?: UserQuestion | null;
+  command?: WaitingCommand | null;
   user: string;
   approver: Approver;
   may_approve: boolean;
@@ -42,11 +44,20 @@ export type ApprovalRequest = {
   asks: Ask[];
   time: number;
   expires?: number | null;
+  question?: UserQuestion | null;
+  command?: WaitingCommand | null;
 };
 
 export type Approver = "user" | "admin";
 
-export type Ask = { by: string; reason: string; human_only: boolean; user_may_answer?: boolean; always?: string[] };
+export type Ask = {
+  by: string;
+  reason: string;
+  human_only: boolean;
+  user_may_answer?: boolean;
+  dangerous?: boolean;
+  always?: string[];
+};
 
 export type Audience = "admins" | "everyone";
 
@@ -78,9 +89,11 @@ export type Change = { path: string; before: unknown; after: unknown };
 
 export type Changes = "nothing" | "elsewhere" | "destroys" | "spends";
 
+export type CommandInfo = { name: string; description: string; extension: string };
+
 export type Content = string | Part[];
 
-export type Cut = "length" | "filter";
+export type Cut = "length" | "filter" | "stopped";
 
 export type DayTotal = {
   calls: number;
@@ -100,11 +113,12 @@ export type Decided = {
   by: string;
   reason?: string | null;
   time: number;
+  answer?: string | null;
   type: "decided";
   approval: string;
 };
 
-export type Decision = { approve: boolean; by: string; reason?: string | null; time: number };
+export type Decision = { approve: boolean; by: string; reason?: string | null; time: number; answer?: string | null };
 
 export type Effects = {
   reads: string[];
@@ -289,7 +303,7 @@ export type Node = { position: number; at: number; children?: Node[] } & (
   | { type: "value"; point: string; value: unknown }
   | { type: "child"; agent: string; session: string }
   | { type: "recheck" }
-  | { type: "approval"; id: string; asks: Ask[]; expired?: boolean }
+  | { type: "approval"; id: string; asks: Ask[]; question?: boolean; expired?: boolean }
   | { type: "decision"; approval: string; decision: Decision; waited_millis: number }
   | {
     type: "result";
@@ -313,6 +327,8 @@ export type Node = { position: number; at: number; children?: Node[] } & (
     approvals: string[];
     millis: number | null;
   });
+
+export type Notice = { extension: string; session: string; text: string };
 
 export type Opaque = { provider: string; data: unknown };
 
@@ -358,6 +374,8 @@ export type Price = {
   cache_write: number | null;
 };
 
+export type QuestionKind = "confirm" | "choose" | "text";
+
 export type Reason = { kind: ReasonKind; message: string; by?: string | null; detail?: string | null };
 
 export type ReasonKind =
@@ -367,6 +385,7 @@ export type ReasonKind =
   | "queued"
   | "suppressed"
   | "cut"
+  | "schema"
   | "stopped"
   | "aborted"
   | "hook_failed"
@@ -399,6 +418,22 @@ export type RunEnd = {
   usage: Usage;
 };
 
+export type RunOptions = {
+  user: string;
+  roles: string[];
+  channel?: string | null;
+  channel_message?: unknown;
+  folder?: string | null;
+  model?: string | null;
+  reasoning_effort?: string | null;
+  tools?: string[] | null;
+  max_steps?: number | null;
+  output_schema?: unknown;
+  typed_lines?: number | null;
+  attended?: boolean;
+  metadata: Record<string, unknown>;
+};
+
 export type Session = {
   id: string;
   created: number;
@@ -408,6 +443,7 @@ export type Session = {
   run: string | null;
   agent: string | null;
   user: string | null;
+  model?: string | null;
   folder: string | null;
   parent?: string | null;
   outcome: Outcome | null;
@@ -437,6 +473,8 @@ export type SessionEvent =
   | { type: "tool_progress"; id: string; text: string }
   | ToolResult & { type: "tool_result" }
   | ApprovalRequest & { type: "approval_needed" }
+  | Notice & { type: "user_notice" }
+  | Notice & { type: "status_line" }
   | HookFailed & { type: "hook_failed" }
   | UsageRecord & { type: "usage" }
   | RunEnd & { type: "run_end" }
@@ -543,6 +581,8 @@ export type UsageReport = {
   by_user: UserTotal[];
 };
 
+export type UserQuestion = { kind: QuestionKind; text: string; choices?: string[]; url?: string | null };
+
 export type UserTotal = {
   calls: number;
   input: number | null;
@@ -573,6 +613,8 @@ export type Verdict =
   | "denied"
   | "stopped";
 
+export type WaitingCommand = { line: string; options: RunOptions };
+
 export type WholeSession = {
   id: string;
   created: number;
@@ -582,6 +624,7 @@ export type WholeSession = {
   run: string | null;
   agent: string | null;
   user: string | null;
+  model?: string | null;
   folder: string | null;
   parent?: string | null;
   outcome: Outcome | null;

@@ -91,7 +91,13 @@ def on_tool_gate(call):
         case "production" | "staging" | "legacy":
             return {"ask": "it is shared"}
         case "vault":
-            return {"ask": "it has keys", "human_only": True, "user_may_answer": True, "always": ["deploy"]}
+            return {
+                "ask": "it has keys",
+                "human_only": True,
+                "user_may_answer": True,
+                "dangerous": True,
+                "always": ["deploy"],
+            }
         case "moon":
             return {"deny": "too far"}
         case "sun":

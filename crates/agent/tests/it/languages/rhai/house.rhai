@@ -61,7 +61,7 @@ on("tool_args", |call| if call.args.target == "prod" { #{ args: #{ target: "prod
 
 on("tool_gate", |call| switch call.args.target ?? "" {
     "production" | "staging" | "legacy" => #{ ask: "it is shared" },
-    "vault" => #{ ask: "it has keys", human_only: true, user_may_answer: true, always: ["deploy"] },
+    "vault" => #{ ask: "it has keys", human_only: true, user_may_answer: true, dangerous: true, always: ["deploy"] },
     "moon" => #{ deny: "too far" },
     "sun" => #{ abort: "too hot" },
 });

@@ -3,7 +3,7 @@ const CALLS = #{ type: "object", properties: #{ calls: #{ type: "array" } } };
 // The order in which the functions take their arguments.
 const ORDER = [
     "scope", "level", "channel", "point", "kind", "name", "key",
-    "value", "old", "new", "data", "args", "fields", "event", "text", "message", "last",
+    "value", "old", "new", "data", "args", "fields", "event", "text", "choices", "message", "last",
 ];
 
 define_point("draft");

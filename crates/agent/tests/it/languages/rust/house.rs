@@ -79,6 +79,7 @@ fn around_calls(ext: &mut Installer) {
             Some("vault") => Question::new("it has keys")
                 .human_only()
                 .user_may_answer()
+                .dangerous()
                 .always("deploy")
                 .into(),
             Some("moon") => Verdict::deny("too far"),

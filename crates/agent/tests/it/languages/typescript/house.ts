@@ -73,7 +73,7 @@ on("tool_args", (call) => {
 
 on("tool_gate", ({ args: { target } }) => {
   if (["production", "staging", "legacy"].includes(target)) return { ask: "it is shared" };
-  if (target === "vault") return { ask: "it has keys", human_only: true, user_may_answer: true, always: ["deploy"] };
+  if (target === "vault") return { ask: "it has keys", human_only: true, user_may_answer: true, dangerous: true, always: ["deploy"] };
   if (target === "moon") return { deny: "too far" };
   if (target === "sun") return { abort: "too hot" };
 });
