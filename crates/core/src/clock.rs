@@ -18,7 +18,7 @@ pub(crate) fn micros(duration: Duration) -> u64 {
     duration.as_micros().try_into().unwrap_or(u64::MAX)
 }
 
-/// Tells values apart within one process. It is never stored.
+/// Tells values apart. Another build may give other numbers.
 pub(crate) fn fingerprint(value: &impl serde::Serialize) -> u64 {
     let json = serde_json::to_vec(value).unwrap_or_default();
     std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(json)

@@ -33,14 +33,19 @@ impl Source {
 
 impl Run {
     /// Every text of the session, those that a rebase replaced included. In a child run, the
-    /// transcripts of the runs above come first.
-    pub fn transcripts(&self) -> Vec<Transcript> {
-        let runs = std::iter::once(self).chain(Ancestors::of(self).iter());
-        let mut all: Vec<_> = runs.map(Self::transcript).collect();
-        all.reverse();
-        all
+    /// transcripts of the runs above come first. In a long session, a run's first use of this reads
+    /// the whole journal.
+    pub async fn transcripts(&self) -> Result<Vec<Transcript>, Error> {
+        let runs: Vec<_> = Ancestors::of(self).iter().collect();
+        let _pause = self.pause_clock();
+        let mut all = Vec::new();
+        for run in runs.into_iter().rev().chain([self]) {
+            all.push(run.journal().whole_transcript().await?);
+        }
+        Ok(all)
     }
 
+    /// It may lack its earlier passages, and so is never given to an extension.
     pub(crate) fn transcript(&self) -> Transcript {
         self.view(|view| view.transcript.clone())
     }

@@ -37,7 +37,7 @@ fn quarters_of(character: char) -> u64 {
 }
 
 /// A provider's counts for one step's request.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Counted {
     /// How many of the history's messages it had.

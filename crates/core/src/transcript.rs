@@ -19,9 +19,13 @@ struct Shared {
     memos: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct State {
+    #[serde(skip)]
     passages: Vec<Passage>,
+    /// How many of the journal's first entries have yet to give their passages.
+    #[serde(skip)]
+    unread: u64,
     run: u32,
     step: u32,
     has_outside: bool,
@@ -119,6 +123,24 @@ impl Transcript {
         copy
     }
 
+    /// It came from a snapshot, and lacks the passages of the first `entries` entries.
+    pub(crate) fn set_unread(&self, entries: u64) {
+        self.0.state.lock().unread = entries;
+    }
+
+    pub(crate) fn unread(&self) -> u64 {
+        self.0.state.lock().unread
+    }
+
+    /// Puts the passages that it lacked in their place, unless another task has.
+    pub(crate) fn complete(&self, earlier: &Self) {
+        let mut state = self.0.state.lock();
+        if std::mem::take(&mut state.unread) > 0 {
+            let passages = std::mem::take(&mut earlier.0.state.lock().passages);
+            state.passages.splice(..0, passages);
+        }
+    }
+
     /// Whether any text was journaled as outside text.
     pub(crate) fn has_outside(&self) -> bool {
         self.0.state.lock().has_outside
@@ -199,6 +221,23 @@ impl State {
             text: attested.text.into(),
         };
         self.add(text, Some(attested.source));
+    }
+}
+
+/// How a snapshot keeps a transcript.
+pub(crate) mod without_passages {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{State, Transcript};
+
+    pub fn serialize<S: Serializer>(transcript: &Transcript, to: S) -> Result<S::Ok, S::Error> {
+        transcript.0.state.lock().serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Transcript, D::Error> {
+        let transcript = Transcript::default();
+        *transcript.0.state.lock() = State::deserialize(from)?;
+        Ok(transcript)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{
     gate::{self, Checked},
     handover, label, origins,
     policy::Policy,
+    trace::Sources,
 };
 
 /// Asks before a call goes to an address, or acts on a target, that the user did not choose.
@@ -124,8 +125,8 @@ impl Extension for Provenance {
         let policy = Arc::new(policy);
 
         let shared = policy.clone();
-        ext.contribute(Informer::new(move |call, run| {
-            origins::inform(call, run, &shared);
+        ext.contribute(Informer::with_transcripts(move |call, run, transcripts| {
+            origins::inform(call, Sources::new(run, transcripts, &shared));
         }));
 
         let shared = policy.clone();

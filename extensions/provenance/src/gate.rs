@@ -58,7 +58,7 @@ pub(crate) async fn check(
     run: &Run,
     policy: &Arc<Policy>,
 ) -> Result<Verdict, Error> {
-    let sources = Sources::of(run, policy);
+    let sources = Sources::new(run, run.transcripts().await?, policy);
     handover::keep(&sources, run);
     let checked = run.scratch::<Checked>();
     let is_redirect = call.recheck && call.batch.is_empty();

@@ -1,10 +1,10 @@
 //! Tells every guard where each argument of a call came from.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tenon_core::{
-    Run, Source,
+    Source,
     point::{Origin, Origins, ToolGate},
 };
 
@@ -12,12 +12,10 @@ use crate::{
     arguments::{self, Leaf, Name},
     entry::Speaker,
     judge::{embedded, trace_target},
-    policy::Policy,
     trace::{Sources, Trace, Tracer},
 };
 
-pub(crate) fn inform(call: &mut ToolGate, run: &Run, policy: &Arc<Policy>) {
-    let sources = Sources::of(run, policy);
+pub(crate) fn inform(call: &mut ToolGate, sources: Sources) {
     call.outside_seen = sources.tracer().is_outside_seen();
     let tool = call.name.clone();
     let args = call.args.clone();

@@ -26,9 +26,9 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub fn of(run: &Run, policy: &Arc<Policy>) -> Self {
+    pub fn new(run: &Run, transcripts: Vec<Transcript>, policy: &Arc<Policy>) -> Self {
         let mut instructions = run.configured_instructions();
-        let indexed = run.transcripts().into_iter().map(|transcript| {
+        let indexed = transcripts.into_iter().map(|transcript| {
             let index = transcript.memo::<Mutex<Index>>();
             // A sub-agent's instructions may be a file that the model wrote.
             let instructions = std::mem::take(&mut instructions);

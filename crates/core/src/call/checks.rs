@@ -93,7 +93,9 @@ pub(crate) async fn gate(run: &Run, call: &mut Pending) -> Result<Vec<Ask>, Refu
         origins: Default::default(),
         only_reads: None,
     };
-    inform(&mut event, run).map_err(|failure| Refusal::from(&*failure))?;
+    inform(&mut event, run)
+        .await
+        .map_err(|failure| Refusal::from(&*failure))?;
     let asker = Asker::Gates(call.effects.without_preview());
     let run = &run.asking_as(asker, call.can_wait(run));
     let outcome = run.ask(&mut event).await;

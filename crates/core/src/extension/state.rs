@@ -1,13 +1,21 @@
 //! What an extension stores.
 
-use std::sync::Arc;
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
+};
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::{Error, Store, hook::Clock, store::Space};
+
+/// Writers that have lost a race wait here for their turn. If they all tried again at once, a
+/// thousand of them would take half a million tries.
+static QUEUES: [Mutex<()>; 64] = [const { Mutex::const_new(()) }; 64];
 
 /// Whom a piece of [`State`] belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -90,6 +98,7 @@ impl State {
         key: &str,
         mut change: impl FnMut(Option<T>) -> T,
     ) -> Result<T, Error> {
+        let mut turn = None;
         loop {
             let old = self.read(key).await?;
             let new = change(decode(key, old.as_deref())?);
@@ -97,6 +106,7 @@ impl State {
             if self.swap(key, old.as_deref(), Some(&text)).await? {
                 return Ok(new);
             }
+            self.queue(key, &mut turn).await;
         }
     }
 
@@ -146,11 +156,22 @@ impl State {
     }
 
     async fn overwrite(&self, key: &str, new: Option<&str>) -> Result<(), Error> {
+        let mut turn = None;
         loop {
             let old = self.read(key).await?;
             if self.swap(key, old.as_deref(), new).await? {
                 return Ok(());
             }
+            self.queue(key, &mut turn).await;
+        }
+    }
+
+    /// Waits for this writer's `turn` at `key`, unless it has it.
+    async fn queue(&self, key: &str, turn: &mut Option<MutexGuard<'static, ()>>) {
+        if turn.is_none() {
+            let _pause = self.clock.as_ref().map(Clock::pause);
+            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((&self.space, key));
+            *turn = Some(QUEUES[hash as usize % QUEUES.len()].lock().await);
         }
     }
 }

@@ -57,7 +57,7 @@ fn dispatch_json<'a, P: Point>(given: &'a Value, run: &'a Run) -> Dispatching<'a
     Box::pin(async move {
         let mut event: P = ConfigError::parse(given)
             .map_err(|error| format!("not an event of {}: {error}", P::NAME))?;
-        fill_profiles(&mut event, given, run)?;
+        fill_profiles(&mut event, given, run).await?;
         let mut dispatch = Dispatch::new(&mut event);
         Hooks::of::<P>(run).run(&mut dispatch, run).await;
         dispatch.to_json()

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Record, RunStart};
@@ -18,13 +19,17 @@ use crate::{
     turn::{SCHEMA_CHECK, stopped_note},
 };
 
-#[derive(Default)]
+/// It is serialized only for a snapshot, which is taken [at rest](View::is_at_rest).
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct View {
     pub history: History,
+    #[serde(with = "crate::transcript::without_passages")]
     pub transcript: Transcript,
     /// The last message's calls. Their results join the history together, in call order.
+    #[serde(skip)]
     pub calls: Vec<OpenCall>,
     /// Nested calls that have no result yet.
+    #[serde(skip)]
     pub nested: Vec<OpenCall>,
     /// The latest use of a command that asked the user.
     command: Option<OpenCall>,
@@ -37,11 +42,15 @@ pub(crate) struct View {
     pub counted: Option<Counted>,
     /// Extension, kind and data.
     pub custom: Vec<(String, String, Value)>,
+    #[serde(skip)]
     pub digest_changed: bool,
+    /// There has been a rebase since the last snapshot.
+    #[serde(skip)]
+    pub is_rebased: bool,
 }
 
 /// The session's latest run.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct LatestRun {
     pub start: Option<Arc<RunStart>>,
     pub end: Option<Box<RunEnd>>,
@@ -65,9 +74,13 @@ pub(crate) struct LatestRun {
     pub denied_steps: u32,
     /// Fingerprints of what it journals only once, such as attachments and final values.
     pub journaled: HashSet<u64>,
+    /// Those of the same before masking. They are never stored, since a guess at a secret could be
+    /// checked against them.
+    #[serde(skip)]
+    pub unmasked: HashSet<u64>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct OpenCall {
     pub call: Call,
     /// The final arguments, unless the journal has only a masked form of them.
@@ -209,6 +222,7 @@ impl View {
                 let kept = self.history.iter().skip(*replaced);
                 self.history = messages.iter().chain(kept).cloned().collect();
                 self.counted = None;
+                self.is_rebased = true;
                 let first = &mut self.run.first_message;
                 *first = first.saturating_sub(*replaced) + messages.len();
             }
@@ -330,6 +344,11 @@ impl View {
         if let Some(open) = calls.find(|open| open.call.id == id) {
             change(open);
         }
+    }
+
+    /// Whether every call has its result.
+    pub fn is_at_rest(&self) -> bool {
+        self.calls.is_empty() && self.nested.is_empty()
     }
 
     /// How often this run has denied the model the same call.

@@ -5,9 +5,9 @@ use std::{mem::take, sync::Arc};
 use futures_util::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Entry, Record, View};
+use super::{Entry, Record, View, snapshot};
 use crate::{
-    Agent, Decision, RunEnd, clock,
+    Agent, Decision, RunEnd, Transcript, clock,
     mask::{Change, Masker, mask_stored},
     run::Owner,
     store::{Appended, Batch, Lease, Mail, Posted, Store, StoreError},
@@ -48,6 +48,8 @@ enum Sink {
 struct Writer {
     lease: Arc<dyn Lease>,
     position: u64,
+    /// The position of the latest snapshot.
+    snapshot: u64,
     /// Kept here, so that an append outlives a cancelled caller and the next one waits for it.
     in_flight: Option<BoxFuture<'static, Result<Appended, StoreError>>>,
     /// After a failed append the view is ahead of the store, so nothing more may be written.
@@ -65,12 +67,16 @@ impl State {
 
     /// The same, unless this run has logged it already. A repeat is not searched for secrets again.
     pub fn log_once(&mut self, mut record: Record) {
-        if !self.view.run.journaled.insert(clock::fingerprint(&record)) {
+        let mut fingerprint = clock::fingerprint(&record);
+        if !self.view.run.unmasked.insert(fingerprint) {
             return;
         }
         let changes = self.masker.apply(&mut record);
+        if !changes.is_empty() {
+            fingerprint = clock::fingerprint(&record);
+        }
         // After a resume, only its masked form is known.
-        if changes.is_empty() || self.view.run.journaled.insert(clock::fingerprint(&record)) {
+        if self.view.run.journaled.insert(fingerprint) {
             self.note(changes);
             self.log_masked(record);
         }
@@ -157,17 +163,8 @@ impl Journal {
         Self::new(agent, agent.store().clone(), session, view, Sink::Inbox)
     }
 
-    pub async fn read(agent: &Agent, session: &str) -> Result<(View, u64), StoreError> {
-        let masker = Masker::of(agent, session);
-        let mut view = View::default();
-        let mut position = 0;
-        for mut entry in agent.store().read(session, 0).await? {
-            mask_stored(&mut entry.record, &masker);
-            view.apply(&entry.record);
-            position = entry.position;
-        }
-        view.digest_changed = false;
-        Ok((view, position))
+    pub async fn read(agent: &Agent, session: &str) -> Result<snapshot::Loaded, StoreError> {
+        snapshot::load(&**agent.store(), session, &Masker::of(agent, session)).await
     }
 
     /// Also gives how many entries it has.
@@ -176,16 +173,18 @@ impl Journal {
         session: &str,
         lease: Box<dyn Lease>,
     ) -> Result<(Self, u64), StoreError> {
-        let (view, position) = Self::read(agent, session).await?;
+        let loaded = Self::read(agent, session).await?;
+        let position = loaded.position;
         let writer = Writer {
             lease: lease.into(),
             position,
+            snapshot: loaded.snapshot,
             in_flight: None,
             broken: None,
             on_stored: agent.on_stored(),
         };
         let store = agent.store().clone();
-        let journal = Self::new(agent, store, session, view, Sink::Journal(writer));
+        let journal = Self::new(agent, store, session, loaded.view, Sink::Journal(writer));
         journal.lock().is_leased = true;
         Ok((journal, position))
     }
@@ -207,6 +206,22 @@ impl Journal {
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock()
+    }
+
+    /// The whole transcript. The part that a snapshot stood for is read the first time.
+    pub async fn whole_transcript(&self) -> Result<Transcript, StoreError> {
+        let transcript = self.lock().view.transcript.clone();
+        let unread = transcript.unread();
+        if unread > 0 {
+            let earlier = Transcript::default();
+            let entries = self.store.read(&self.session, 0).await?.into_iter();
+            for mut entry in entries.take_while(|entry| entry.position <= unread) {
+                mask_stored(&mut entry.record, &self.masker);
+                earlier.apply(&entry.record);
+            }
+            transcript.complete(&earlier);
+        }
+        Ok(transcript)
     }
 
     /// The preset that the session was last given, unless `agent` is another or cannot keep it.
@@ -308,7 +323,7 @@ impl Journal {
 
     async fn write_logged(&self, writer: &mut Writer) -> Result<(), StoreError> {
         self.finish(writer).await?;
-        let batch = {
+        let (batch, due_snapshot) = {
             let state = &mut *self.lock();
             if state.unwritten.is_empty() && state.consumed.is_empty() {
                 return Ok(());
@@ -316,18 +331,27 @@ impl Journal {
             let sync = state.unwritten.iter().any(|(_, r)| r.needs_sync());
             let numbered = (writer.position + 1..).zip(take(&mut state.unwritten));
             let entries = numbered.map(|(position, (at, record))| Entry::new(position, at, record));
-            Batch {
+            let batch = Batch {
                 entries: entries.collect(),
                 consumed: take(&mut state.consumed),
                 digest: take(&mut state.view.digest_changed).then(|| state.view.digest()),
                 sync,
                 inbox_seen: state.inbox_seen,
                 only_if_no_mail: false,
-            }
+            };
+            // Only now does the view end where the journal will.
+            let last = batch.entries.last();
+            let due = last.and_then(|last| snapshot::take(&mut state.view, last, writer.snapshot));
+            (batch, due)
         };
         writer.position += batch.entries.len() as u64;
         writer.start(batch);
-        self.finish(writer).await.map(drop)
+        self.finish(writer).await?;
+        if let Some(text) = due_snapshot {
+            writer.snapshot = writer.position;
+            Box::pin(snapshot::save(&*self.store, &self.session, &text)).await;
+        }
+        Ok(())
     }
 
     async fn finish(&self, writer: &mut Writer) -> Result<bool, StoreError> {

@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Duration};
 
 use request::MaskedTools;
 pub(crate) use request::mask_request;
-pub(crate) use texts::{Maskable, mask_stored};
+pub(crate) use texts::{Maskable, mask_stored, mask_stored_message};
 
 use crate::{
     Agent,

@@ -259,3 +259,12 @@ pub(crate) fn mask_stored(record: &mut Record, masker: &Masker) {
         masker.apply(message);
     }
 }
+
+/// The same for a message of a stored history.
+pub(crate) fn mask_stored_message(message: Message, masker: &Masker) -> Message {
+    let is_refusal = |result: &ToolResult| result.status != CallStatus::Ran;
+    if message.extension().is_some() || message.result().is_some_and(is_refusal) {
+        return masker.masked(message);
+    }
+    message
+}

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ToolGate;
 use crate::{
-    Run, Source, Trust,
-    hook::{HookFailed, catch_panic_sync},
+    Host, Run, Source, Transcript, Trust,
+    hook::{FailureKind, Fault, HookFailed, catch_panic_sync},
 };
 
 /// Fills in facts of a [`ToolGate`] before any gate sees it: `outside_seen`, `origins` or
@@ -22,14 +22,40 @@ use crate::{
 ///
 /// Its work is not journaled, since a replay does it again. It must not block, and a panic denies
 /// the call. A child run has those of the runs above it too.
-pub struct Informer(Box<Inform>);
+pub struct Informer {
+    inform: Box<Inform>,
+    reads_transcripts: bool,
+}
 
-type Inform = dyn Fn(&mut ToolGate, &Run) + Send + Sync;
+type Inform = dyn Fn(&mut ToolGate, &Run, Vec<Transcript>) + Send + Sync;
 
 impl Informer {
     /// Has `inform` called for each check of each call. Changes to anything but the facts are lost.
     pub fn new(inform: impl Fn(&mut ToolGate, &Run) + Send + Sync + 'static) -> Self {
-        Self(Box::new(inform))
+        Self {
+            inform: Box::new(move |call, run, _| inform(call, run)),
+            reads_transcripts: false,
+        }
+    }
+
+    /// The same, for one that needs [`Run::transcripts`].
+    pub fn with_transcripts(
+        inform: impl Fn(&mut ToolGate, &Run, Vec<Transcript>) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            inform: Box::new(inform),
+            reads_transcripts: true,
+        }
+    }
+
+    async fn fill(&self, call: &mut ToolGate, run: &Run) -> Result<(), Fault> {
+        let mut transcripts = Vec::new();
+        if self.reads_transcripts {
+            let read = run.transcripts().await;
+            transcripts =
+                read.map_err(|error| Fault::new(FailureKind::Error, error.to_string()))?;
+        }
+        catch_panic_sync(|| (self.inform)(call, run, transcripts))
     }
 }
 
@@ -40,19 +66,13 @@ impl fmt::Debug for Informer {
 }
 
 /// Has the informers of `run` fill in `call`.
-pub(crate) fn inform(call: &mut ToolGate, run: &Run) -> Result<(), Box<HookFailed>> {
-    let levels = run.agent().levels().iter();
-    let contributions = levels.flat_map(|level| &level.all.contributions);
+pub(crate) async fn inform(call: &mut ToolGate, run: &Run) -> Result<(), Box<HookFailed>> {
     // A copy, so that the gates see what will run whatever an informer does.
     let mut draft = None;
-    for (host, contribution) in contributions {
-        let informer = contribution.downcast_ref::<Informer>();
-        let Some(informer) = informer.filter(|_| host.trust() == Trust::Intercept) else {
-            continue;
-        };
+    for (host, informer) in informers(run) {
         let draft = draft.get_or_insert_with(|| call.clone());
         let handle = run.for_extension(host);
-        if let Err(fault) = catch_panic_sync(|| informer.0(draft, &handle)) {
+        if let Err(fault) = informer.fill(draft, &handle).await {
             let mut failure = HookFailed::new(host.name(), "tool_gate", fault, "call denied");
             failure.call = Some(call.id.clone());
             return Err(Box::new(run.report(failure)));
@@ -64,6 +84,14 @@ pub(crate) fn inform(call: &mut ToolGate, run: &Run) -> Result<(), Box<HookFaile
         call.only_reads = draft.only_reads;
     }
     Ok(())
+}
+
+fn informers(run: &Run) -> Vec<(&Host, &Informer)> {
+    let levels = run.agent().levels().iter();
+    let contributions = levels.flat_map(|level| &level.all.contributions);
+    let trusted = contributions.filter(|(host, _)| host.trust() == Trust::Intercept);
+    let found = trusted.filter_map(|(host, given)| Some((host, given.downcast_ref()?)));
+    found.collect()
 }
 
 /// Where an argument's value came from.

@@ -9,7 +9,11 @@ use crate::Run;
 
 /// A profile is not part of an event's JSON, yet guards judge by it. A `kind` or a fact that
 /// is `given` counts, so that a test can speak of a tool or a history that the agent does not have.
-pub(crate) fn fill_profiles(event: &mut dyn Any, given: &Value, run: &Run) -> Result<(), String> {
+pub(crate) async fn fill_profiles(
+    event: &mut (dyn Any + Send),
+    given: &Value,
+    run: &Run,
+) -> Result<(), String> {
     let agent = run.agent();
     let profile = |name: &str| agent.tool_profile(name).unwrap_or_default();
     if let Some(gate) = event.downcast_mut::<ToolGate>() {
@@ -21,7 +25,7 @@ pub(crate) fn fill_profiles(event: &mut dyn Any, given: &Value, run: &Run) -> Re
         }
         let tool = agent.0.all.toolbox.last_known(&gate.name);
         gate.spec = tool.map(|tool| tool.spec.clone());
-        fill_facts(gate, given, run)?;
+        fill_facts(gate, given, run).await?;
     } else if let Some(output) = event.downcast_mut::<ToolOutput>() {
         output.profile = profile(&output.name);
     } else if let Some(request) = event.downcast_mut::<Request>() {
@@ -32,9 +36,11 @@ pub(crate) fn fill_profiles(event: &mut dyn Any, given: &Value, run: &Run) -> Re
     Ok(())
 }
 
-fn fill_facts(gate: &mut ToolGate, given: &Value, run: &Run) -> Result<(), String> {
+async fn fill_facts(gate: &mut ToolGate, given: &Value, run: &Run) -> Result<(), String> {
     let as_given = gate.clone();
-    inform(gate, run).map_err(|failure| failure.to_string())?;
+    inform(gate, run)
+        .await
+        .map_err(|failure| failure.to_string())?;
     if given.get("outside_seen").is_some() {
         gate.outside_seen = as_given.outside_seen;
     }

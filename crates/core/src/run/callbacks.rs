@@ -13,7 +13,7 @@ use crate::{
     Ask, BoxError, Call, Child, Effects, Error, Message, Role, RunHandle, Source, Tool, ToolResult,
     Trust, UserMessage, agent_loop, call,
     history::check_pairing,
-    hook::{Clock, Point},
+    hook::Point,
     journal::Record,
     model::{Cut, Request, ToolSpec},
     point::{Input, ToolGate, inform},
@@ -66,7 +66,9 @@ impl Run {
                 origins: Default::default(),
                 only_reads: None,
             };
-            inform(&mut event, self).map_err(|failure| call::Refusal::from(&*failure).message)?;
+            inform(&mut event, self)
+                .await
+                .map_err(|failure| call::Refusal::from(&*failure).message)?;
             let (run, _pause) = self.begin_callback(Trust::Contribute, "running the gates")?;
             let outcome = run.asking_as(asker, false).ask(&mut event).await;
             match outcome.refusal {
@@ -228,7 +230,7 @@ impl Run {
     /// Stores now what has been recorded.
     pub fn save(&self) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
-            let _pause = self.clock.as_ref().map(Clock::pause);
+            let _pause = self.pause_clock();
             self.flush().await
         })
     }
@@ -252,7 +254,7 @@ impl Run {
         let mut run = self.for_extension(&self.host);
         run.depth += 1;
         run.asking = None;
-        Ok((run, self.clock.as_ref().map(Clock::pause)))
+        Ok((run, self.pause_clock()))
     }
 }
 

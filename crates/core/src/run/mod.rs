@@ -78,6 +78,11 @@ impl Run {
         }
     }
 
+    /// Stops the time limit of the hook that has this handle, until the pause is dropped.
+    pub(crate) fn pause_clock(&self) -> Option<impl Send + use<>> {
+        self.clock.as_ref().map(Clock::pause)
+    }
+
     pub(crate) fn with_clock(mut self, clock: Arc<Clock>) -> Self {
         self.clock = Some(clock);
         self

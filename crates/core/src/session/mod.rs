@@ -348,7 +348,7 @@ impl Session {
         Box::pin(async move {
             // Checks the id, and starts the agent.
             self.store()?;
-            Ok(Journal::read(&self.agent, &self.id).await?.0)
+            Ok(Journal::read(&self.agent, &self.id).await?.view)
         })
     }
 

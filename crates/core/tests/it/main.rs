@@ -25,6 +25,8 @@ mod rules;
 mod secrets;
 mod sessions;
 mod smoke;
+mod snapshots;
+mod state;
 mod support;
 mod tools;
 mod typed_access;

@@ -17,6 +17,9 @@ use super::{
 };
 use crate::Error;
 
+/// How many entries before a client's position are read at first, to find the start of its run.
+const LOOK_BACK: u64 = 256;
+
 type AccessCheck = Box<dyn Fn() -> BoxFuture<'static, Result<(), Error>> + Send>;
 
 enum Pending {
@@ -134,8 +137,10 @@ impl Follower {
     }
 
     pub(super) async fn read(&mut self) -> Result<(), Error> {
-        let cursor = self.cursor.unwrap_or(0);
-        let entries = self.store.read(&self.feed.session, cursor).await?;
+        let entries = match self.cursor {
+            Some(cursor) => self.store.read(&self.feed.session, cursor).await?,
+            None => read_from_run(&*self.store, &self.feed.session, self.after).await?,
+        };
         self.add_entries(entries).await
     }
 
@@ -197,6 +202,26 @@ impl Follower {
             self.pending.pop_front();
         }
     }
+}
+
+/// The journal, from the start of some run that began by `position`. What the merger makes of an
+/// entry depends on nothing before its run.
+async fn read_from_run(
+    store: &dyn Store,
+    session: &str,
+    position: u64,
+) -> Result<Vec<Entry>, StoreError> {
+    let mut look_back = LOOK_BACK;
+    while look_back < position {
+        let mut entries = store.read(session, position - look_back).await?;
+        let mut earlier = entries.iter().take_while(|it| it.position <= position);
+        if let Some(start) = earlier.position(|it| matches!(it.record, Record::RunStart(_))) {
+            entries.drain(..start);
+            return Ok(entries);
+        }
+        look_back = look_back.saturating_mul(8);
+    }
+    store.read(session, 0).await
 }
 
 /// Other entries go first: a message comes before the live text of the step that answers it.

@@ -99,3 +99,27 @@ async fn a_run_holds_its_slot_until_it_is_cancelled() {
     assert_eq!(turn.end().await.unwrap().outcome, Outcome::Cancelled);
     assert!(runtime.reserve(&ann, "other").is_ok());
 }
+
+#[tokio::test]
+async fn a_stream_that_resumes_deep_in_a_session_gives_what_follows_its_position() {
+    let replies = (0..90).map(|number| Reply::text(format!("answer {number}")));
+    let runtime = runtime(agent(replies));
+    for _ in 0..90 {
+        ask(&runtime, "ann", "hello").await;
+    }
+    let stored = async |mut follower: tenon_runtime::Follower| {
+        let mut events = Vec::new();
+        while let Some(update) = follower.next(false).await.unwrap() {
+            events.extend(update.position.map(|at| (at, json!(update.event))));
+        }
+        events
+    };
+    let all = stored(runtime.follow("s")).await;
+    let last = all.last().unwrap().0;
+    assert!(last > 500);
+    for position in (250..270).chain(last - 20..last + 2).chain([u64::MAX]) {
+        let expected: Vec<_> = all.iter().filter(|it| it.0 > position).cloned().collect();
+        let resumed = stored(runtime.follow("s").resuming(position)).await;
+        assert_eq!(resumed, expected, "after {position}");
+    }
+}

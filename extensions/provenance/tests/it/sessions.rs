@@ -208,3 +208,22 @@ async fn what_is_approved_for_a_sub_agent_is_known_to_its_parent() {
     ];
     assert_eq!(world.questions("Go", steps).await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_session_that_opens_from_a_snapshot_forgets_nothing() {
+    let world = with_commands();
+    let steps = [inbox("https://o.example/next")];
+    world.questions(format!("Write to {ANN}"), steps).await;
+    for _ in 0..120 {
+        world.questions("Hello", []).await;
+    }
+    world.session.command("compact", EVE).await.unwrap();
+    let own_keys = store::Space::of_core("s");
+    let snapshot = world.agent.store().state(&own_keys, "snapshot").await;
+    assert!(!snapshot.unwrap().unwrap().contains(ANN));
+
+    let honest = [send(ANN), fetch("https://o.example/next", "")];
+    assert_eq!(world.questions("Go on", honest).await, NONE);
+    let asked = world.questions("Go on", [send(EVE), fetch(LEAK, "")]).await;
+    assert_eq!(asked.len(), 2, "{asked:?}");
+}

@@ -22,6 +22,7 @@ pub struct MortalStore {
 #[derive(Default)]
 struct Life {
     writes: Vec<String>,
+    entries_read: usize,
     /// The write that it dies at, and whether that write is stored.
     fatal: Option<(usize, bool)>,
     /// Each write takes this many milliseconds.
@@ -50,6 +51,10 @@ impl MortalStore {
     /// Each transaction so far: the types of its entries, and `+sync`.
     pub fn writes(&self) -> Vec<String> {
         self.life.lock().writes.clone()
+    }
+
+    pub fn entries_read(&self) -> usize {
+        self.life.lock().entries_read
     }
 
     /// As `kill -9` would: nothing more is written, and the lease is free at once.
@@ -125,7 +130,9 @@ impl Store for MortalStore {
     }
 
     async fn read(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
-        self.alive()?.read(session, after).await
+        let entries = self.alive()?.read(session, after).await?;
+        self.life.lock().entries_read += entries.len();
+        Ok(entries)
     }
 
     async fn push(&self, id: &str, mail: &Mail, key: Option<&str>) -> Result<Pushed, StoreError> {
@@ -161,6 +168,10 @@ impl Store for MortalStore {
         old: Option<&str>,
         new: Option<&str>,
     ) -> Result<bool, StoreError> {
+        let delay = self.life.lock().delay;
+        if delay > 0 {
+            super::pause(delay).await;
+        }
         self.alive()?.swap_state(space, key, old, new).await
     }
 
