@@ -77,7 +77,7 @@ fn new_fork_and_resume_move_between_sessions() {
     let mut pty = talk(&sandbox, &["--session", "first"]);
     pty.enter("Apples.").settles_on("Answer 1.");
     pty.enter("/fork copy")
-        .settles_on("› /fork copy\n\n")
+        .settles_on("a fork")
         .enter("Pears.")
         .settles_on("Answer 2.");
     assert_eq!(said(&sandbox), ["Apples.", "Pears."]);
