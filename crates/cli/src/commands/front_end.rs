@@ -49,7 +49,7 @@ impl CommandLine {
         let exit = match driven {
             Driven::Ran(end) => {
                 if !self.printer.is_json() {
-                    print_how_to_continue(&end, self.session.id(), is_saved);
+                    print_how_to_continue(&end, &self.printer, self.session.id(), is_saved);
                 }
                 end.outcome.into()
             }
@@ -145,7 +145,7 @@ impl FrontEnd for CommandLine {
     }
 }
 
-fn print_how_to_continue(end: &RunEnd, session: &str, is_saved: bool) {
+fn print_how_to_continue(end: &RunEnd, printer: &Printer, session: &str, is_saved: bool) {
     let hint = |text: &str| terminal::note(&Style::DIM.paint(text));
     if !terminal::can_ask() {
         for request in &end.approvals {
@@ -158,7 +158,7 @@ fn print_how_to_continue(end: &RunEnd, session: &str, is_saved: bool) {
         }
         Outcome::Waiting => {
             for request in &end.approvals {
-                let call = calls::summary(&request.name, &request.args);
+                let call = printer.summary(&request.name, &request.args);
                 let id = &request.id;
                 hint(&match request.question {
                     Some(_) => format!("Waiting: `tenon answer {id} TEXT` or `tenon deny {id}`"),

@@ -192,7 +192,7 @@ impl OpenCall {
 }
 
 /// The tool's name, its summary of the call, and the arguments that the summary leaves out.
-fn title(name: &str, args: &Value, profile: &ToolProfile) -> Line {
+pub fn title(name: &str, args: &Value, profile: &ToolProfile) -> Line {
     let mut title = Style::BOLD.line(&one_line(name, 64));
     if let Some(summary) = profile.summarize(args).filter(|text| !text.is_empty()) {
         title.push(Style::PLAIN, &format!(" {summary}"));
@@ -204,7 +204,7 @@ fn title(name: &str, args: &Value, profile: &ToolProfile) -> Line {
         match value {
             _ if template.contains(&format!("{{{key}}}")) => {}
             Value::Null => {}
-            Value::String(_) if hides_text => {}
+            Value::String(_) | Value::Array(_) if hides_text => {}
             Value::String(text) => title.push(Style::PLAIN, &format!(" {}", one_line(text, 400))),
             _ => title.push(
                 Style::DIM,
@@ -265,6 +265,8 @@ mod tests {
         let sender = ToolProfile::default().summary("into {to}");
         assert_eq!(row(sender), "put into a.txt hello times=2");
         let writer = ToolProfile::new(ToolKind::WritesFiles).summary("{to}");
-        assert_eq!(row(writer), "put a.txt times=2");
+        assert_eq!(row(writer.clone()), "put a.txt times=2");
+        let edits = json!({ "to": "a.txt", "edits": [{ "old_text": "a", "new_text": "b" }] });
+        assert_eq!(title("put", &edits, &writer).render(false), "put a.txt");
     }
 }

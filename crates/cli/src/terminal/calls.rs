@@ -3,11 +3,11 @@
 use std::io::{stderr, stdout};
 
 use serde_json::Value;
-use tenon_agent::{ApprovalRequest, Ask, ToolResult};
+use tenon_agent::{ApprovalRequest, Ask, ToolProfile, ToolResult};
 use tenon_text::one_line;
 
 use super::{
-    diff, questions,
+    call_rows, diff, questions,
     styled::{Line, Style, prefix_rows},
     takes_colour,
 };
@@ -15,13 +15,8 @@ use super::{
 const WIDTH: usize = 100;
 
 /// The tool and its arguments, on one short line.
-pub fn summary(name: &str, args: &Value) -> String {
-    let values = args.as_object().into_iter().flat_map(|args| args.values());
-    let mut values: Vec<_> = values.map(as_text).collect();
-    if values.len() > 1 {
-        values = values.iter().map(|value| one_line(value, 60)).collect();
-    }
-    one_line(&format!("{name} {}", values.join(", ")), WIDTH)
+pub fn summary(name: &str, args: &Value, profile: &ToolProfile) -> String {
+    one_line(&call_rows::title(name, args, profile).render(false), WIDTH)
 }
 
 fn as_text(value: &Value) -> String {
@@ -33,14 +28,9 @@ fn as_text(value: &Value) -> String {
 pub fn result(result: &ToolResult) -> String {
     let text = result.content.text();
     match (result.is_error, text.lines().count()) {
-        (true, _) => Style::RED.paint(&one_line(
-            &format!("  ✗ {}: {text}", result.name),
-            3 * WIDTH,
-        )),
-        (false, 0 | 1) => {
-            Style::DIM.paint(&one_line(&format!("  ✓ {}: {text}", result.name), WIDTH))
-        }
-        (false, lines) => Style::DIM.paint(&format!("  ✓ {}: {lines} lines", result.name)),
+        (true, _) => Style::RED.paint(&one_line(&format!("✗ {}: {text}", result.name), 3 * WIDTH)),
+        (false, 0 | 1) => Style::DIM.paint(&one_line(&format!("✓ {}: {text}", result.name), WIDTH)),
+        (false, lines) => Style::DIM.paint(&format!("✓ {}: {lines} lines", result.name)),
     }
 }
 

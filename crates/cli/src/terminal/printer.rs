@@ -6,6 +6,7 @@ use std::{
     time::Instant,
 };
 
+use serde_json::Value;
 use tenon_agent::{Agent, CommandReply, Outcome, Part, RunEnd};
 use tenon_runtime::Event;
 use tracing::Level;
@@ -27,6 +28,7 @@ use super::{
 use crate::exit::Failure;
 
 pub struct Printer {
+    agent: Agent,
     json: bool,
     streams_answer: bool,
     streams_progress: bool,
@@ -105,6 +107,7 @@ impl Printer {
         transcript.agent = Some(agent.clone());
         let is_live = !json && takes_colour(&stdout()) && takes_colour(&stderr());
         Self {
+            agent: agent.clone(),
             live: is_live.then(|| LiveView {
                 transcript,
                 status: StatusParts::default(),
@@ -124,6 +127,12 @@ impl Printer {
 
     pub fn is_json(&self) -> bool {
         self.json
+    }
+
+    /// A call on one short line, as its tool describes it.
+    pub fn summary(&self, name: &str, args: &Value) -> String {
+        let profile = self.agent.tool_profile(name).unwrap_or_default();
+        calls::summary(name, args, &profile)
     }
 
     /// Whether a spinner is on the screen, which needs [`Self::tick`].
@@ -189,7 +198,7 @@ impl Printer {
                 note(&Style::YELLOW.paint("(That attempt failed: disregard the text above.)"));
             }
             Event::ToolCall { id, name, args, .. } => {
-                let summary = calls::summary(name, args);
+                let summary = self.summary(name, args);
                 note(&Style::BOLD.paint(&format!("→ {summary}")));
                 self.open_calls.push(OpenCall {
                     id: id.clone(),

@@ -87,3 +87,15 @@ fn a_session_keeps_a_model_that_was_only_the_default_until_that_is_gone() {
     configure("dear", &["dear"]);
     assert_eq!(run().says("`cheap` is gone").stdout, "\"dear\"\n");
 }
+
+#[test]
+fn without_a_terminal_a_call_is_summarized_as_its_tool_says() {
+    let calls = Reply::call("bash", json!({ "command": "echo hi", "timeout": 200 }))
+        .and_call("write_file", json!({ "path": "a", "content": "x" }));
+    let sandbox = Sandbox::new([calls, Reply::text("Done.")]);
+    sandbox
+        .tenon(&["run", "--approve", "all", "Go."])
+        .exits(0)
+        .says("→ bash echo hi timeout=200\n")
+        .says("→ write_file a\n");
+}
