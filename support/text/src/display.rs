@@ -42,6 +42,26 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// A program's output without the escape sequences that only colour it. Others stay.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    const START: &str = "\x1b[";
+    let Some((before, rest)) = text.split_once(START) else {
+        return Cow::Borrowed(text);
+    };
+    let mut plain = before.to_owned();
+    for piece in rest.split(START) {
+        let end = piece.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, ';' | ':'));
+        // With `K`, grep and gcc colour the rest of the line.
+        if let Some(after) = end.strip_prefix(['m', 'K']) {
+            plain.push_str(after);
+        } else {
+            plain.push_str(START);
+            plain.push_str(piece);
+        }
+    }
+    Cow::Owned(plain)
+}
+
 fn is_unsafe(character: char) -> bool {
     let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || character.is_control() && !matches!(character, '\n' | '\t')
@@ -56,6 +76,14 @@ mod tests {
         assert_eq!(
             printable("a\x1b[2J\rb\r\n\t你\u{202e}"),
             "a\\u{1b}[2J\\rb\n\t你\\u{202e}"
+        );
+    }
+
+    #[test]
+    fn colours_are_removed_and_other_sequences_stay() {
+        assert_eq!(
+            without_colours("a\x1b[01;31m\x1b[K错\x1b[m 1m\x1b[2J\x1b[3"),
+            "a错 1m\x1b[2J\x1b[3"
         );
     }
 

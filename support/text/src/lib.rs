@@ -21,7 +21,7 @@ mod table;
 pub use decode::{DecodeError, Decoded, charset_of, decode, decode_as, unix_lines};
 #[cfg(feature = "guess")]
 pub use detect::detect_encoding;
-pub use display::{one_line, printable, shortened};
+pub use display::{one_line, printable, shortened, without_colours};
 pub use encoding_rs;
 pub use file::{LARGEST_WRITTEN, check_ignore_files, check_size, read, read_bytes, read_up_to};
 pub use nesting::check_toml_depth;

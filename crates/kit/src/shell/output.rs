@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use tenon_text::without_colours;
+
 use crate::budget::{
     self, RESULT_BYTES, from_boundary, leading_word, note, to_boundary, trailing_word,
 };
@@ -53,7 +55,12 @@ impl HeadAndTail {
     }
 
     /// All of it if that fits, and else both ends with a note between them. It then starts anew.
+    /// Colours are left out: many projects force them, and they bury the text.
     pub fn take_text(&mut self) -> String {
+        without_colours(&self.take_ends()).into_owned()
+    }
+
+    fn take_ends(&mut self) -> String {
         let head_room = self.head_room;
         let tail_room = self.tail_room;
         let total = take(&mut self.total);
@@ -129,7 +136,8 @@ impl Progress {
         self.sent += bytes.len();
         self.partial.extend_from_slice(bytes);
         let complete = to_boundary(&self.partial).len();
-        let mut text = String::from_utf8_lossy(&self.partial[..complete]).into_owned();
+        let written = String::from_utf8_lossy(&self.partial[..complete]);
+        let mut text = without_colours(&written).into_owned();
         self.partial.drain(..complete);
         if is_over_quota {
             self.partial.clear();

@@ -1,11 +1,12 @@
 //! A job's output between two reads, in bounded memory.
 
-use std::{borrow::Cow, mem::take};
+use std::mem::take;
 
 use tenon_kit::{
     budget::{to_boundary, trailing_word},
     shell::HeadAndTail,
 };
+use tenon_text::without_colours;
 
 const RECENT_BYTES: usize = 64 << 10;
 const LONGEST_LINE: usize = 4 << 10;
@@ -67,8 +68,9 @@ impl Unread {
         lines[lines.len().saturating_sub(count)..].concat()
     }
 
-    fn last_bytes(&self, count: usize) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.recent[self.recent.len().saturating_sub(count)..])
+    fn last_bytes(&self, count: usize) -> String {
+        let bytes = &self.recent[self.recent.len().saturating_sub(count)..];
+        without_colours(&String::from_utf8_lossy(bytes)).into_owned()
     }
 
     /// What is new since the last call.
@@ -95,6 +97,14 @@ mod tests {
     use tenon_kit::budget::RESULT_BYTES;
 
     use super::*;
+
+    #[test]
+    fn coloured_output_is_found_and_read_as_plain_text() {
+        let mut output = Unread::default();
+        output.push(b"\x1b[1mLocal\x1b[22m: ready\n");
+        assert!(output.contains("Local: ready"));
+        assert_eq!(output.take(true), "Local: ready\n");
+    }
 
     #[test]
     fn a_key_that_arrives_in_halves_is_read_only_whole() {

@@ -35,6 +35,14 @@ async fn a_command_runs_in_the_folder_and_its_streams_keep_their_order() {
 }
 
 #[tokio::test]
+async fn output_comes_without_its_colours() {
+    let command = r"printf '\033[32m\033[1m71 passed\033[0m\n'";
+    let project = Project::new();
+    let output = project.ok("bash", json!({ "command": command })).await;
+    assert_eq!(output, "71 passed\n");
+}
+
+#[tokio::test]
 async fn a_failure_is_an_error_that_says_how_it_ended() {
     let project = Project::new();
     assert_eq!(
