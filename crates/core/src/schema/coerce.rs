@@ -43,6 +43,12 @@ impl Coercer<'_> {
         {
             *value = meant;
         }
+        // `2.0` fits the type `integer`, but a tool that reads an integer would refuse it.
+        if let Some(whole) = whole_number(value)
+            && !self.allows(0, path, &Value::from(0.5), 0)
+        {
+            *value = whole.into();
+        }
         if path.len() == MAX_DEPTH {
             return;
         }
@@ -110,6 +116,13 @@ impl Coercer<'_> {
             _ => true,
         }
     }
+}
+
+/// The integer that a number such as `2.0` stands for exactly.
+fn whole_number(value: &Value) -> Option<i64> {
+    const LARGEST_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    let number = value.as_f64().filter(|_| value.is_f64())?;
+    (number.fract() == 0.0 && number.abs() < LARGEST_EXACT).then_some(number as i64)
 }
 
 /// The value that `text` is the JSON of, unless reading it would lose digits.

@@ -59,6 +59,8 @@ async fn a_string_becomes_what_it_spells_only_where_no_string_fits() {
     for (schema, sent, got) in [
         (of("integer"), json!(" 20"), json!(20)),
         (of("integer"), json!("20.0"), json!(20)),
+        (of("integer"), json!(20.0), json!(20)),
+        (of("number"), json!(20.0), json!(20.0)),
         (of("number"), json!("-1.5"), json!(-1.5)),
         (of("boolean"), json!("False"), json!(false)),
         (json!({ "enum": [1, 2] }), json!("2"), json!(2)),
