@@ -14,6 +14,8 @@ pub(super) struct Format {
     code: Option<NumberFormat>,
     options: FormatOptions,
     has_whole_seconds: bool,
+    /// It shows thousands or millions, as `#,##0,` does.
+    is_scaled: bool,
 }
 
 impl Format {
@@ -28,6 +30,7 @@ impl Format {
         let is_date = parsed.as_ref().is_some_and(NumberFormat::is_date_format);
         Self {
             has_whole_seconds: is_date && !code.contains(".0"),
+            is_scaled: is_scaled(&code),
             code: parsed,
             options,
         }
@@ -49,6 +52,8 @@ impl Format {
         } else if number.fract() != 0.0 && number.abs() < 1e12 {
             // A spreadsheet rounds 1.005 up, although the nearest binary number is just below it.
             number *= 1.0 + 2.0 * f64::EPSILON;
+        } else if self.is_scaled && number.abs() < 1e14 {
+            number = with_fraction(number, code);
         }
         let mut shown = code.try_format(number, &self.options).ok()?;
         if shown.contains(WEEKDAY) {
@@ -67,6 +72,24 @@ impl Format {
         let is_exact = code.is_date_format() || digits.trim_matches('0').len() <= 15;
         (is_exact && !shown.trim().is_empty()).then_some(shown)
     }
+}
+
+/// A comma after the last digit divides by a thousand.
+fn is_scaled(code: &str) -> bool {
+    const DIGITS: [char; 3] = ['0', '#', '?'];
+    let mut commas = code.match_indices(',');
+    commas.any(|(at, _)| code[..at].ends_with(DIGITS) && !code[at + 1..].starts_with(DIGITS))
+}
+
+/// The library cuts a whole number's thousands, and rounds any other's. This is next to `number`,
+/// on the same side of the code's conditions.
+fn with_fraction(number: f64, code: &NumberFormat) -> f64 {
+    let is_alike = |near: &f64| {
+        let mut conditions = code.sections().iter().filter_map(|it| it.condition);
+        conditions.all(|it| it.evaluate(*near) == it.evaluate(number))
+    };
+    let neighbours = [2.0, -2.0].map(|steps| number * (1.0 + steps * f64::EPSILON));
+    neighbours.into_iter().find(is_alike).unwrap_or(number)
 }
 
 /// `code` without what only East Asian editions write. Digits stay Arabic, and hours count to 24.
