@@ -1,6 +1,7 @@
 //! Word, Excel and PowerPoint files. Each is a ZIP archive of XML parts.
 
 mod drawing;
+mod emphasis;
 mod excel;
 mod lists;
 mod numbers;

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, iter::successors};
 
 use super::{
-    drawing,
+    drawing, emphasis,
     lists::Lists,
     package::{Package, Relations},
     xml::Element,
@@ -155,7 +155,13 @@ impl Reader<'_, '_> {
                 name => {
                     self.has_changes |= matches!(name, "ins" | "moveTo");
                     let start = to.text.len();
+                    let attached = to.attached.len();
                     self.inline(element, to)?;
+                    // A note's own mark is raised too, and must match the note.
+                    if name == "r" && to.attached.len() == attached {
+                        let text = to.text.split_off(start);
+                        to.text += &emphasis::mark(element, text);
+                    }
                     if name == "hyperlink"
                         && let Some(address) = self.relations.named_by(element, "id")
                         && !["", address].contains(&to.text[start..].trim())
@@ -209,7 +215,7 @@ impl Reader<'_, '_> {
                 let above = rows.last().and_then(|above| above.get(cells.len()));
                 let text = match above.filter(|_| continues) {
                     Some(above) => above.clone(),
-                    None => self.blocks(cell)?.join(" "),
+                    None => on_one_line(&self.blocks(cell)?),
                 };
                 // A cell that is a whole row is a title, and is not repeated.
                 let columns = span(cell, "tcPr/gridSpan").filter(|_| stored.len() > 1);
@@ -219,6 +225,13 @@ impl Reader<'_, '_> {
         }
         Ok(table::markdown(rows))
     }
+}
+
+/// A cell's blocks, without the rule under the header of a table within it.
+fn on_one_line(blocks: &[String]) -> String {
+    let lines = blocks.iter().flat_map(|block| block.lines());
+    let lines: Vec<_> = lines.filter(|line| !line.starts_with("|---|")).collect();
+    lines.join(" ")
 }
 
 /// From 1; 10 marks ordinary text. A built-in style has its English name in every language.

@@ -7,6 +7,8 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
+use super::emphasis;
+
 /// The readers recurse.
 const MAX_DEPTH: usize = 500;
 
@@ -119,6 +121,7 @@ impl Element {
             "br" => "\n".into(),
             // How to pronounce it.
             "rPh" => String::new(),
+            "r" => emphasis::mark(self, self.children.iter().map(Self::runs).collect()),
             _ => self.children.iter().map(Self::runs).collect(),
         }
     }

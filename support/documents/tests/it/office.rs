@@ -104,6 +104,26 @@ fn a_merged_cell_of_a_word_table_stands_in_each_of_its_rows() {
     assert!(text(&word(&body, &[])).ends_with(table));
 }
 
+#[test]
+fn raised_figures_and_struck_text_keep_their_meaning() {
+    let styled = |format: &str, text: &str| format!("<w:r>{format}<w:t>{text}</w:t></w:r>");
+    let raised = r#"<w:rPr><w:vertAlign w:val="superscript"/></w:rPr>"#;
+    let runs = [
+        run("10"),
+        styled(raised, "-3"),
+        run(" 1"),
+        styled(raised, "st"),
+        styled("<w:rPr><w:strike/></w:rPr>", "30"),
+        styled(r#"<w:rPr><w:strike w:val="false"/></w:rPr>"#, "45"),
+        styled(r#"<a:rPr baseline="30000" strike="noStrike"/>"#, "2"),
+    ]
+    .concat();
+    let expected = "10⁻³ 1st~~30~~45²";
+    assert_eq!(text(&word(&format!("<w:p>{runs}</w:p>"), &[])), expected);
+    let sheet = format!(r#"<row><c t="inlineStr"><is>{runs}</is></c></row>"#);
+    assert!(text(&workbook("", &sheet, &[])).contains(expected));
+}
+
 fn workbook(settings: &str, sheet: &str, more: &[(&str, &str, &str, &str)]) -> Vec<u8> {
     let main = format!(
         r#"<workbook>{settings}<sheets><sheet name="价格" sheetId="1" r:id="one"/></sheets></workbook>"#
