@@ -76,6 +76,7 @@ async fn explore_reads_and_can_neither_write_nor_ask() {
         tool_names(&child),
         ["read_file", "grep", "glob", "read_result"]
     );
+    assert!(!child["messages"][0].to_string().contains("Sandbox:"));
     let told = results(&child);
     let causes = [
         "1\tcontent",

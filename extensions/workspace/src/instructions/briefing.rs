@@ -19,11 +19,13 @@ const GIT: &str = "Git, as first seen today: ";
 /// `earlier` is the session's last prompt up to the end of its briefing, if that is still current.
 pub(super) async fn compose(run: &Run, folder: &Path, earlier: Option<&str>) -> String {
     let mut text = String::new();
-    if !has_read_only(run.options()) {
+    let may_write = !has_read_only(run.options());
+    if may_write {
         text += HABITS;
     }
     text += &format!("System: {}, {}\n", system(), consts::ARCH);
-    if let Some(sandbox) = run.host().service::<SandboxSummary>() {
+    // It tells what commands may write and reach, none of which a read-only run may.
+    if may_write && let Some(sandbox) = run.host().service::<SandboxSummary>() {
         text += &format!("Sandbox: {}\n", sandbox.0);
     }
     // A prompt that followed each change of a file would empty the provider's cache each time.
