@@ -7,6 +7,7 @@ use tenon_agent::{
     Agent, ApprovalRequest, RunOptions, Session, Store, check_output_schema,
     journal::{Record, RunStart},
     setup::{Config, Setup},
+    standard::Truncate,
     store::{Filter, StoreError},
 };
 use tenon_kit::answers::Lasting;
@@ -99,6 +100,10 @@ impl Flags {
         options.typed_lines = self.typed_lines;
         options.attended = self.approve != Approve::None && terminal::can_ask();
         options.tools = self.tool_names();
+        // A result that was truncated tells the model to call this tool.
+        if let Some(tools) = options.tools.as_mut().filter(|tools| !tools.is_empty()) {
+            tools.push(Truncate::TOOL.to_owned());
+        }
         options.output_schema.clone_from(&self.schema);
         options.reasoning_effort = self
             .effort

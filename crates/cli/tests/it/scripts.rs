@@ -37,7 +37,7 @@ fn the_folder_the_tools_and_the_instructions_are_the_flags() {
     let body = &sandbox.server.requests()[0].body;
     let tools = body["tools"].as_array().unwrap().iter();
     let tools: Vec<_> = tools.map(|tool| &tool["function"]["name"]).collect();
-    assert_eq!(tools, ["read_file", "grep"]);
+    assert_eq!(tools, ["read_file", "grep", "read_result"]);
     assert!(body["messages"][0].to_string().contains("Be terse."));
     assert!(sandbox.results()[0].contains("inside"));
     assert!(!sandbox.work.join("sub/made").exists());

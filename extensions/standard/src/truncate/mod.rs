@@ -67,6 +67,9 @@ impl Default for Truncate {
 }
 
 impl Truncate {
+    /// The name of its tool.
+    pub const TOOL: &str = READ_RESULT;
+
     /// The most text in a result, its notes included: 50,000 bytes.
     pub fn max_bytes(self, max_bytes: usize) -> Self {
         Self { max_bytes, ..self }
