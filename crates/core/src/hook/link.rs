@@ -76,7 +76,14 @@ impl Link {
             .options
             .timeout
             .unwrap_or(self.host.limits().hook_timeout);
-        let (answer, took) = with_time_limit(work, limit, &from.clock).await;
+        let (mut answer, took) = with_time_limit(work, limit, &from.clock).await;
+        // A gate that catches its question's error must not pass a call that nobody was asked about.
+        if dispatch.name_and_consequence().0 == "tool_gate"
+            && let Some(why) = run.take_question_failure()
+            && answer.is_ok()
+        {
+            answer = Err(Fault::new(super::FailureKind::Error, why));
+        }
         self.counters.count_call(took);
         if rehearsal.is_some_and(|rehearsal| !rehearsal.end_hook(&self.name)) {
             return (Ok(None), took);

@@ -41,6 +41,8 @@ struct State {
     unanswered: Vec<ApprovalRequest>,
     /// The tool, command or gate under way has put one of `unanswered`.
     is_waiting: bool,
+    /// Why a question of the one under way could not be put.
+    failure: Option<String>,
 }
 
 impl Run {
@@ -68,27 +70,38 @@ impl Run {
     ///
     /// Until there is one it gives [`Error::Waiting`]: return that. The tool, hook or command is
     /// later run again from its start, perhaps by another process, so ask before you change
-    /// anything, and in the same words each time.
+    /// anything, and in the same words each time. After any other error, a `tool_gate` hook has
+    /// failed, whatever it returns.
     pub fn ask_user(&self, question: UserQuestion) -> BoxFuture<'_, Result<Option<String>, Error>> {
         Box::pin(async move {
-            self.host.require(Trust::Contribute, "asking the user")?;
-            let shown = self
-                .masker()
-                .masked(question.shown().map_err(Error::Invalid)?);
-            let decision = match self.rehearsal() {
-                Some(rehearsal) => rehearsal.answer_stand_in(&shown).map_err(Error::Invalid)?,
-                None => self.decision_on(&shown).await?,
-            };
-            if !decision.approve {
-                return Ok(None);
+            let answer = self.answer_to(&question).await;
+            if let (Err(error), Some(asking)) = (&answer, &self.asking)
+                && !matches!(error, Error::Waiting)
+            {
+                asking.state.lock().failure = Some(error.to_string());
             }
-            let answer = decision.answer.unwrap_or_else(|| "yes".into());
-            // A choice goes back as the asker wrote it, and not as it was shown.
-            let chosen = shown.choices.iter().position(|choice| *choice == answer);
-            Ok(Some(
-                chosen.map_or(answer, |at| question.choices[at].clone()),
-            ))
+            answer
         })
+    }
+
+    async fn answer_to(&self, question: &UserQuestion) -> Result<Option<String>, Error> {
+        self.host.require(Trust::Contribute, "asking the user")?;
+        let shown = self
+            .masker()
+            .masked(question.shown().map_err(Error::Invalid)?);
+        let decision = match self.rehearsal() {
+            Some(rehearsal) => rehearsal.answer_stand_in(&shown).map_err(Error::Invalid)?,
+            None => self.decision_on(&shown).await?,
+        };
+        if !decision.approve {
+            return Ok(None);
+        }
+        let answer = decision.answer.unwrap_or_else(|| "yes".into());
+        // A choice goes back as the asker wrote it, and not as it was shown.
+        let chosen = shown.choices.iter().position(|choice| *choice == answer);
+        Ok(Some(
+            chosen.map_or(answer, |at| question.choices[at].clone()),
+        ))
     }
 
     async fn decision_on(&self, question: &UserQuestion) -> Result<Decision, Error> {
@@ -167,6 +180,11 @@ impl Run {
         let is_waiting = take(&mut state.is_waiting);
         let request = state.unanswered.last().filter(|_| is_waiting)?;
         Some(request.question.as_ref()?.text.clone())
+    }
+
+    /// Why the gate which has just run could not put its question.
+    pub(crate) fn take_question_failure(&self) -> Option<String> {
+        self.asking.as_deref()?.state.lock().failure.take()
     }
 
     /// Journals the questions that have no answer yet, and gives the last of them.

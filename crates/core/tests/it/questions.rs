@@ -122,6 +122,27 @@ async fn a_gate_that_swallows_the_wait_still_holds_the_call() {
 }
 
 #[tokio::test]
+async fn a_gate_that_swallows_a_question_which_cannot_be_put_denies_the_call() {
+    let bench = Bench::writing();
+    let agent = bench.agent().with(careless_gate()).build().unwrap();
+    let run = agent.standalone(Default::default());
+    let result = run.call_tool("write", json!({ "path": "a" })).await;
+    assert!(result.unwrap().is_error);
+    assert_eq!(bench.ran.lines(), NOTHING);
+
+    let wordy = ext("wordy", |ext| {
+        ext.on(async |_: &ToolGate, run: Run| {
+            let is_sure = run.confirm(&"x".repeat(5000)).await.unwrap_or(true);
+            Ok((!is_sure).then(|| Verdict::deny("they said no")))
+        });
+    });
+    let session = bench.agent().with(wordy).open();
+    assert_eq!(session.run("Go.").await.unwrap().text, "done");
+    assert_eq!(bench.ran.lines(), NOTHING);
+    assert!(failures(&session).await[0].error.contains("characters"));
+}
+
+#[tokio::test]
 async fn an_answer_to_a_gate_is_no_approval_and_a_denial_asks_nobody() {
     let bench = Bench::writing();
     let session = bench.agent().with(careless_gate()).with(asker()).open();
