@@ -10,9 +10,10 @@ const LONGEST_LINE = 16 << 20;
 const MOST_WAITING_EVENTS = 10_000;
 const FAILED = -32000;
 const SUSPENDED = -32003;
+const QUESTIONS = ["confirm", "choose", "ask_text"];
 const OWN_FOLDER = new URL(".", import.meta.url).href;
 
-/** What is being served: `{ token, id? }`. */
+/** What is being served: `{ token, id?, openQuestions? }`. */
 export const serving = new AsyncLocalStorage();
 const callbacks = new Map();
 const requests = new Map();
@@ -75,14 +76,16 @@ export async function runUnanswered(work, token, handler) {
 
 export async function call(method, params) {
   if (!start) throw new HostError("only Tenon can start an extension: try `tenon ext check FILE`");
-  const { token, id: request } = serving.getStore() ?? {};
+  const request = serving.getStore() ?? {};
   const id = ++lastCallback;
-  send({ id, method, params: { ...params, token } });
+  if (QUESTIONS.includes(method)) (request.openQuestions ??= new Set()).add(id);
+  send({ id, method, params: { ...params, token: request.token } });
   const { result, error } = await new Promise((resolve) => callbacks.set(id, resolve));
+  request.openQuestions?.delete(id);
   if (!error) return result;
   if (error.code !== SUSPENDED) throw new HostError(error.message, error.code);
   // A question waits for a person. The handler stops here, where no `catch` can take it for an answer.
-  fail(request, "Suspended");
+  if (requests.has(request.id)) fail(request.id, "Suspended");
   return new Promise(() => {});
 }
 
@@ -103,6 +106,8 @@ function serveRequest({ id, method, params }) {
   const request = { id, token: params.token };
   requests.set(id, request);
   const onResult = (result) => {
+    // A promise is truthy, so it would pass for a yes.
+    if (request.openQuestions?.size) throw new Error("it ended before its question was answered: write `await`");
     if (requests.has(id)) send({ id, result: result ?? null });
     requests.delete(id);
   };

@@ -27,8 +27,11 @@ LONGEST_LINE = 16 << 20
 MOST_WAITING_EVENTS = 10_000
 FAILED = -32000
 SUSPENDED = -32003
+QUESTIONS = ("confirm", "choose", "ask_text")
 
 token: ContextVar[str | None] = ContextVar("token", default=None)
+# The questions that the request being served has begun with `async_host`, and not awaited.
+unawaited: ContextVar[list[str]] = ContextVar("unawaited")
 
 
 class HostError(Exception):
@@ -117,7 +120,17 @@ class Connection:
         self._workers.keep_reading(is_slow=is_slow)
         return _result_of(answer.get())
 
-    async def call_async(self, method: str, params: dict[str, Any]) -> Any:
+    def call_async(self, method: str, params: dict[str, Any]) -> Awaitable[Any]:
+        questions = unawaited.get([]) if method in QUESTIONS else []
+        questions.append(method)
+
+        async def call() -> Any:
+            questions.remove(method)
+            return await self._call_async(method, params)
+
+        return call()
+
+    async def _call_async(self, method: str, params: dict[str, Any]) -> Any:
         import asyncio
         from concurrent.futures import Future
 
@@ -189,11 +202,12 @@ class Connection:
 
     def _serve_request(self, request: int, method: str, params: Any) -> None:
         token.set(params.get("token"))
+        unawaited.set([])
         try:
             result = None if request in self._cancelled else self._answer(method, params)
             if hasattr(result, "__await__"):
                 return self._finish_later(request, result)
-            self._send({"id": request, "result": result})
+            self._succeed(request, result)
         except BaseException as error:
             self._fail_with(request, error)
         self._forget(request)
@@ -201,7 +215,7 @@ class Connection:
     def _finish_later(self, request: int, result: Any) -> None:
         async def finish() -> None:
             try:
-                self._send({"id": request, "result": await result})
+                self._succeed(request, await result)
             except BaseException as error:
                 self._fail_with(request, error)
 
@@ -209,6 +223,12 @@ class Connection:
             task = self._requests[request] = self._spawn(finish())
         # By way of the loop, so that one which is stuck answers no ping.
         task.add_done_callback(lambda _: self._started_loop().call_soon_threadsafe(self._forget, request))
+
+    def _succeed(self, request: int, result: object) -> None:
+        # A coroutine is truthy, so it would pass for a yes.
+        if unawaited.get():
+            raise RuntimeError("it ended before its question was answered: write `await`")
+        self._send({"id": request, "result": result})
 
     def _fail_with(self, request: int, error: BaseException) -> None:
         is_expected = isinstance(error, Suspended) or type(error).__name__ == "CancelledError"

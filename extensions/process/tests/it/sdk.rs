@@ -64,6 +64,7 @@ async fn a_mistake_fails_one_hook_and_printing_fails_none(fixture: Fixture) {
         ("typo", CallStatus::HookFailed, ""),
         ("odd", CallStatus::HookFailed, "TypeError"),
         ("huge", CallStatus::HookFailed, "over 16 MiB"),
+        ("unawaited", CallStatus::HookFailed, "write `await`"),
     ] {
         let result = call(&agent, "work", json!({ "how": how })).await;
         assert_eq!(result.status, status, "{how}");

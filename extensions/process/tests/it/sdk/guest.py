@@ -31,6 +31,8 @@ def guard(call):
         return {1, 2}
     if how == "huge":
         return {"deny": "x" * (17 << 20)}
+    if how == "unawaited":
+        return None if async_host.confirm("Sure?") else {"deny": "they said no"}
     if how == "surrogate":
         return {"deny": "half \ud83d"}
 

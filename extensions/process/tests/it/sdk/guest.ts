@@ -24,6 +24,8 @@ on("tool_gate", (call): any => {
       return new Error("no");
     case "huge":
       return { deny: "x".repeat(17 << 20) };
+    case "unawaited":
+      return (host.confirm("Sure?") as unknown) ? undefined : { deny: "they said no" };
     case "surrogate":
       return { deny: "half \ud83d" };
   }
