@@ -32,7 +32,7 @@ type ValueOf<T> = T extends `${infer Inner}?` ? ValueOf<Inner> | undefined
   : Scalars[T & keyof Scalars];
 /** Like `{ text: "string", count: "integer?" }`; a JSON Schema; or a Standard JSON Schema, such as Zod's. */
 export type Parameters = Record<string, ShortType> | { type: "object"; [key: string]: unknown } | { "~standard": object };
-export type Args<P> = P extends { "~standard": { types?: { input: infer Input } | undefined } } ? Input
+export type Args<P> = P extends { "~standard": { types?: { output: infer Output } | undefined } } ? Output
   : P extends { type: "object" } ? any
   : { -readonly [Name in keyof P]: ValueOf<P[Name]> };
 

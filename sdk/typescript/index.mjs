@@ -70,6 +70,15 @@ function schemaOf(parameters) {
   return schema;
 }
 
+/** A library's schema has defaults, conversions and checks that its JSON Schema lacks. */
+async function parsed(parameters, args) {
+  if (!parameters["~standard"]?.validate) return args;
+  const { value, issues } = await parameters["~standard"].validate(args);
+  if (!issues) return value;
+  const place = ({ path = [] }) => path.map((part) => part.key ?? part).join(".") || "arguments";
+  throw new TypeError(issues.map((issue) => `${place(issue)}: ${issue.message}`).join("; "));
+}
+
 function output(result) {
   if (result == null || typeof result === "string") return { content: result ?? "" };
   const isCalled = isPlainObject(result) && "status" in result && "is_error" in result;
@@ -84,8 +93,8 @@ async function replaceTool(name, replacement) {
 
 export function tool(name, description, parameters, ...rest) {
   const [{ effects, ...options }, handler] = split(rest);
-  handle("tool", name, async ({ args }) => output(await handler(args)));
-  if (effects) handle("effects", name, ({ args }) => effects(args));
+  handle("tool", name, async ({ args }) => output(await handler(await parsed(parameters, args))));
+  if (effects) handle("effects", name, async ({ args }) => effects(await parsed(parameters, args)));
   return replaceTool(name, [{ ...options, name, description, parameters: schemaOf(parameters), effects: !!effects }]);
 }
 

@@ -125,6 +125,16 @@ async fn a_tools_schema_checks_its_calls(fixture: Fixture) {
     }
 }
 
+#[tokio::test]
+#[ignore = "needs node"]
+async fn a_librarys_schema_fills_in_defaults_and_makes_its_own_checks() {
+    let fixture = guest("node", "main.ts", include_str!("sdk/guest.ts"));
+    let agent = fixture.agent().await;
+    assert_eq!(text_of(&agent, "sized").await, r#"{"size":3}"#);
+    let refused = call(&agent, "sized", json!({ "size": 0 })).await;
+    assert_has(refused.content.text(), "size: too small");
+}
+
 async fn tools_come_and_go(fixture: Fixture) {
     let agent = fixture.agent().await;
     assert_eq!(text_of(&agent, "swap").await, "");

@@ -44,6 +44,11 @@ tool("forever", "", {}, { timeout: "200ms" }, async () => {
 });
 tool("count", "", {}, () => state.update("count", (old) => (old ?? 0) + 1, "agent"));
 tool("typed", "Takes\nseveral.", { text: "string", tags: "string[]", n: "integer?" }, () => {});
+const standard = {
+  jsonSchema: { input: () => ({ type: "object" }) },
+  validate: ({ size = 3 }) => (size > 0 ? { value: { size } } : { issues: [{ path: ["size"], message: "too small" }] }),
+};
+tool("sized", "", { "~standard": standard }, (args) => args);
 tool("swap", "", {}, async () => {
   tool("later", "Came later.", {}, () => "late");
   await removeTool("swap");
