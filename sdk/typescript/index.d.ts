@@ -1,5 +1,6 @@
 import type {
   Entry, Event, Events, HookOptions, Host, Image, Incoming, Person, Points, Quoted, Scope, TimeLimit, ToolDeclaration,
+  WakeParams, WakeResult,
 } from "./generated.js";
 
 export type * from "./generated.js";
@@ -142,7 +143,7 @@ export const state: {
 };
 /** Every callback. Give its values in order, or one object with their names. */
 export const host: Host;
-export const wake: Host["wake"];
+export const wake: Host["wake"] & ((text: string, options: Omit<WakeParams, "text">) => Promise<WakeResult>);
 /** Tenon refused a callback. `code` is the protocol's. */
 export class HostError extends Error {
   code: number;

@@ -209,7 +209,8 @@ function callback(method) {
 // With a `then`, `await` would take it for a promise.
 const isMethod = (name) => typeof name === "string" && name !== "then";
 export const host = new Proxy({}, { get: (_, name) => (isMethod(name) ? callback(name) : undefined) });
-export const wake = host.wake;
+export const wake = (...values) =>
+  isPlainObject(values[1]) ? host.wake({ ...values[1], text: values[0] }) : host.wake(...values);
 
 export const state = {
   get: (key, scope) => host.state_get({ key, scope }),

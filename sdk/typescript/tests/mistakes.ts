@@ -1,6 +1,6 @@
 // Each marked line must fail `tsc`, which reports a mark that was not needed.
 
-import { host, on, state, tool } from "tenon-sdk";
+import { host, on, state, tool, wake } from "tenon-sdk";
 
 on("tool_gate", { priority: 1 }, async (call) => (call.effects.writes?.length ? { ask: call.run.user } : undefined));
 // @ts-expect-error a field that the event lacks
@@ -28,3 +28,6 @@ tool("shout", "Shouts.", {}, { readonly: true }, () => "");
 state.get("key", "usr");
 // @ts-expect-error a wrong parameter
 host.log({ message: "hello", levle: "warn" });
+wake("Look.", { session: "news", wait: true });
+// @ts-expect-error a wrong option
+wake("Look.", { sesion: "news" });
