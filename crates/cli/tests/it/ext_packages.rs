@@ -88,6 +88,9 @@ fn installs_from_git_and_stays_pinned(example: Example) {
     added.exits(0).says(example.package);
     assert_eq!(version_used(), example.versions[0]);
 
+    let updated = tenon(&sandbox, &["ext", "update", name]).exits(0);
+    assert!(updated.stdout.contains("is up to date"), "{updated:?}");
+
     let lock_file = sandbox.home.join("extensions").join(example.lock);
     let lock = fs::read_to_string(&lock_file).unwrap();
     assert!(!lock.contains("127.0.0.1"), "{lock}");

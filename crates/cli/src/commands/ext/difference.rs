@@ -24,8 +24,11 @@ pub fn of_grants(old: &[String], new: &Grants) -> Vec<String> {
 
 /// For each file that differs, a heading and its diff.
 pub fn of_files(old: &Path, new: &Path) -> Vec<String> {
-    let old = files_of(old);
+    let old_packages = Packages::of(old);
+    let mut old = files_of(old);
     let new = files_of(new);
+    // The installer writes these again, so the source's lack of them is no change.
+    old.retain(|name, path| new.contains_key(name) || !path.starts_with(old_packages.folder()));
     let mut lines = Vec::new();
     for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
         let before = old.get(name).map(|path| content(path));
