@@ -107,7 +107,11 @@ pub(super) fn is_leftover(path: &Path) -> bool {
 /// What belongs beside extensions: test cases, notes, a file's pages and packages, an editor's aids.
 fn is_companion(path: &Path) -> bool {
     let ending = path.extension().and_then(|end| end.to_str());
-    if matches!(ending, Some("pages" | "packages")) {
+    // Packages stay behind when their extension's file is deleted.
+    if ending == Some("packages") {
+        return true;
+    }
+    if ending == Some("pages") {
         let owners = ["rhai", "py", "ts", "mjs"].map(|end| path.with_extension(end));
         return owners.iter().any(|owner| owner.is_file());
     }

@@ -89,6 +89,7 @@ fn an_update_shows_permissions_first_and_keeps_the_old_version_unless_the_new_on
 fn one_that_was_switched_off_can_be_deleted_but_a_missing_guard_stops_the_start() {
     let sandbox = Sandbox::new([Reply::text("Hello.")]);
     sandbox.configure("[ext.board]\nenabled = false\nsize = 1\n[ext.permisions]\nenabled = false");
+    sandbox.extension("board.packages/python.lock", "");
     let ran = sandbox.tenon(&["run", "Hi."]).exits(0);
     assert!(!ran.stderr.contains("board"), "{ran:?}");
     ran.says("did you mean `permissions`");
