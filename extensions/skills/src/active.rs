@@ -173,21 +173,24 @@ pub(crate) async fn model(request: &Request, run: Run) -> Result<Option<RequestR
 }
 
 /// Lets a confined command read the skills that the session has loaded, and so run their scripts.
+/// A plugin's agents load no skill before they run its scripts.
 pub(crate) async fn fence(library: &Library, run: &Run) -> Result<Option<FenceReply>, BoxError> {
     let mut names = run.records(SHOWN);
     if run.parent().is_some() {
         names.extend(run.outermost().records(SHOWN));
     }
-    if names.is_empty() {
-        return Ok(None);
-    }
-    let listing = library.of_run(run).await?;
-    let is_loaded = |skill: &&Skill| names.iter().any(|name| *name == *skill.name);
-    let loaded = listing.skills.iter().filter(is_loaded);
     let mut reply = FenceReply::default();
-    reply.read = loaded
-        .filter_map(Skill::shown_folder)
-        .map(Into::into)
-        .collect();
-    Ok(Some(reply))
+    for plugin in &library.folders.plugins {
+        if run.parent().is_some() && plugin.project.is_none() && !plugin.agents.is_empty() {
+            reply.read.push(plugin.folder.clone());
+        }
+    }
+    if !names.is_empty() {
+        let listing = library.of_run(run).await?;
+        let is_loaded = |skill: &&Skill| names.iter().any(|name| *name == *skill.name);
+        let loaded = listing.skills.iter().filter(is_loaded);
+        let folders = loaded.filter_map(Skill::shown_folder);
+        reply.read.extend(folders.map(|folder| folder.to_owned()));
+    }
+    Ok((!reply.read.is_empty()).then_some(reply))
 }

@@ -176,6 +176,39 @@ fn a_plugin_brings_its_skills_commands_agents_hooks_and_servers() {
 }
 
 #[test]
+fn a_plugins_files_are_read_unasked_and_never_written_so() {
+    let sandbox = Sandbox::new([]);
+    marketplace(&sandbox);
+    sandbox.tenon(&["ext", "add", "repo.git", "--yes"]).exits(0);
+    let path = sandbox.home.join("extensions/ops/no.sh");
+    let call = |tool: &str, args: Value| sandbox.tenon(&["tool", "call", tool, &args.to_string()]);
+    let read = call("read_file", json!({ "path": path })).exits(0);
+    assert!(read.stdout.contains("No shell today."), "{read:?}");
+    call("write_file", json!({ "path": path, "content": "" })).exits(1);
+    let config = sandbox.home.join("config.toml");
+    call("read_file", json!({ "path": config })).exits(1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_plugins_agent_runs_its_scripts_in_the_sandbox() {
+    let sandbox = Sandbox::new([
+        Reply::call("critic", json!({ "task": "Look." })),
+        bash("sh ../home/extensions/ops/look.sh"),
+        Reply::text("Looked."),
+        Reply::text("Done."),
+    ]);
+    sandbox.extension("ops/.claude-plugin/plugin.json", r#"{"name": "ops"}"#);
+    sandbox.extension("ops/look.sh", "echo all well > report");
+    sandbox.extension(
+        "ops/agents/critic.md",
+        "---\nname: critic\ndescription: Finds faults.\n---\nRun look.sh.",
+    );
+    sandbox.tenon(&["run", "Go."]).exits(0);
+    assert_eq!(sandbox.read("report"), "all well\n");
+}
+
+#[test]
 fn a_plugin_whose_hooks_cannot_be_read_stops_the_start_and_can_be_removed() {
     let sandbox = Sandbox::new([]);
     marketplace(&sandbox);

@@ -46,9 +46,14 @@ impl Operation {
 
 /// Whether `path` is in one of Tenon's own folders. Their skills and plugins may be read.
 pub(super) fn is_own_file(own_folders: &[PathBuf], operation: Operation, path: &Path) -> bool {
-    let is_skills = |own: &PathBuf| path.starts_with(own.join("skills")) || is_in_plugin(own, path);
     own_folders.iter().any(|own| path.starts_with(own))
-        && !(operation == Operation::Read && own_folders.iter().any(is_skills))
+        && !(operation == Operation::Read && is_in_skill_or_plugin(own_folders, path))
+}
+
+/// The user installed these for the model to read.
+fn is_in_skill_or_plugin(own_folders: &[PathBuf], path: &Path) -> bool {
+    let holds = |own: &PathBuf| path.starts_with(own.join("skills")) || is_in_plugin(own, path);
+    own_folders.iter().any(holds)
 }
 
 fn is_in_plugin(own_folder: &Path, path: &Path) -> bool {
@@ -250,8 +255,9 @@ impl<'a> Judge<'a> {
         operation: Operation,
         target: &Target,
     ) {
+        let is_installed = || is_in_skill_or_plugin(&self.locations.own_folders, &target.real);
         if target.real.starts_with(&self.locations.workspace)
-            || operation == Operation::Read && self.tool == SKILL_READER
+            || operation == Operation::Read && (self.tool == SKILL_READER || is_installed())
             || self.file_rules(operation).allowing(target).next().is_some()
         {
             return;
