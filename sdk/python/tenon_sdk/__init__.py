@@ -379,6 +379,8 @@ def serve() -> None:
     connection = connect()
     if _unapplied:
         return connection.fail(connection.start_id, "a decorator such as `on(…)` has no function: write `@` before it")
+    if not _declaration:
+        return connection.fail(connection.start_id, "it registers nothing: a handler needs a decorator such as `@on(…)`")
     connection.serve(_declaration, _answer, lambda name: _observers.get(name, []) + _observers.get("*", []))
 
 

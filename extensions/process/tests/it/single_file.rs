@@ -138,4 +138,7 @@ async fn a_handler_is_never_left_out_in_silence() {
     );
     let bare = b"from tenon_sdk import on\non('tool_gate')\ndef guard(call): pass";
     assert_has(run(&fixture, "a.py", bare).await.unwrap_err(), "write `@`");
+    let plain = b"from tenon_sdk import on\ndef guard(call): pass";
+    let error = run(&fixture, "b.py", plain).await.unwrap_err();
+    assert_has(error, "registers nothing");
 }
