@@ -59,7 +59,7 @@ async def say(server: Server, session: str = "s") -> None:
     _, reader, writer = await server.say(session, "hello", "accept: text/event-stream")
     events = [event async for event in events_of(reader)]
     writer.close()
-    assert events[-1]["outcome"] == "completed", events[-1]
+    assert events[-1]["outcome"] == "done", events[-1]
 
 
 def lengthen(store: Path, messages: int) -> int:

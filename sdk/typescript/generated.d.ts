@@ -12,14 +12,20 @@ export interface RunOptions {
   channel_message?: any;
   /** The working folder. The default is the process's own. */
   folder?: string | null;
-  /** The preset. The default is the agent's. */
+  /** The preset. The default is the one that the session was last given, and else the agent's. */
   model?: string | null;
+  /** How hard the model thinks, such as `low` or `high`. The default is the preset's. */
+  reasoning_effort?: string | null;
+  /** The only tools that its model and its children's may call. A name may end in `*`. */
+  tools?: Array<string> | null;
   /** Replaces `limits.max_steps`. */
   max_steps?: number | null;
-  /** The JSON Schema that the answer must fit. */
+  /** The JSON Schema that the answer must fit. One that misses is sent back twice, and then the run fails. */
   output_schema?: any;
   /** The user wrote only this many lines at the start of its message. The rest is outside text, such as piped input. */
   typed_lines?: number | null;
+  /** A person is at hand, so the model and servers may put questions to them. */
+  attended?: boolean;
   /** Anything else, for hooks to read. */
   metadata: Record<string, any>;
 }
@@ -200,8 +206,8 @@ export interface Reason {
   detail?: string | null;
 }
 /** The kinds of `Reason`. */
-export type ReasonKind = "rejected" | "ignored" | "answered" | "queued" | "suppressed" | "cut" | "stopped" | "aborted" | "hook_failed" | "step_limit" | "denial_limit" | "go_on_limit" | "retry_limit" | "resume_limit" | "superseded" | "model" | "store" | "panic" | "error";
-/** A call that waits for a person. */
+export type ReasonKind = "rejected" | "ignored" | "answered" | "queued" | "suppressed" | "cut" | "schema" | "stopped" | "aborted" | "hook_failed" | "step_limit" | "denial_limit" | "go_on_limit" | "retry_limit" | "resume_limit" | "superseded" | "model" | "store" | "panic" | "error";
+/** A call that waits for a person's approval, or an extension's question that waits for an answer. */
 export interface ApprovalRequest {
   /** What a decision quotes. */
   id: string;
@@ -209,7 +215,7 @@ export interface ApprovalRequest {
   session: string;
   /** The call's id. */
   call: string;
-  /** The tool. */
+  /** The tool; or a command, with its slash. */
   name: string;
   /** The arguments that it would get. */
   args: any;
@@ -221,6 +227,10 @@ export interface ApprovalRequest {
   time: number;
   /** When it can no longer be approved. */
   expires?: number | null;
+  /** What the extension that `asks` names wants to know, if this is no approval. Declining it does not refuse the call. */
+  question?: UserQuestion | null;
+  /** The command that has the question, if no call has it. */
+  command?: WaitingCommand | null;
 }
 /** What a call would touch. */
 export interface Effects {
@@ -249,8 +259,30 @@ export interface Ask {
   human_only: boolean;
   /** On a server, the run's own user may answer it, and not only an admin. */
   user_may_answer?: boolean;
+  /** A yes may do harm that cannot be undone, so it is shown as a warning. */
+  dangerous?: boolean;
   /** The allow rules that an "always" answer saves, under which it would not have been asked. */
   always?: Array<string>;
+}
+/** An extension's question. See `Run::ask_user`(crate::Run::ask_user). */
+export interface UserQuestion {
+  /** What sort of answer it takes. */
+  kind: QuestionKind;
+  /** What is asked, as plain text. */
+  text: string;
+  /** The answers to choose among. With `text` they are only suggestions. */
+  choices?: Array<string>;
+  /** With `confirm`: an `http` or `https` page that a yes opens. */
+  url?: string | null;
+}
+/** The sorts of answer that a question takes. */
+export type QuestionKind = "confirm" | "choose" | "text";
+/** A command that waits for an answer, and is then run again. */
+export interface WaitingCommand {
+  /** The rest of the user's line, after the command's name. */
+  line: string;
+  /** For whom and where it runs, whoever answers. */
+  options: RunOptions;
 }
 /** Token counts. A count that the provider did not give is unknown (null), never zero. */
 export interface Usage {
@@ -373,7 +405,7 @@ export interface HookFailed {
 }
 /** The answer to an `ApprovalRequest`. */
 export interface Decision {
-  /** Whether the call may run. */
+  /** Whether the call may run; for a question, whether it was answered and not declined. */
   approve: boolean;
   /** Who decided: a user, or the extension whose hook did. */
   by: string;
@@ -381,6 +413,17 @@ export interface Decision {
   reason?: string | null;
   /** When, in milliseconds since the Unix epoch. */
   time: number;
+  /** What was chosen or typed, for a question that takes more than a yes. */
+  answer?: string | null;
+}
+/** An extension's notice, or its part of the status line. Show it with the extension's name. */
+export interface Notice {
+  /** Whose it is. */
+  extension: string;
+  /** The session that it is for; empty if it is for none. */
+  session: string;
+  /** Plain text. In the status line, an empty one removes the extension's part. */
+  text: string;
 }
 /** What starts a compaction. */
 export type Trigger = "auto" | "overflow" | "manual";
@@ -425,14 +468,20 @@ export interface Run {
   channel_message?: any;
   /** The working folder. The default is the process's own. */
   folder?: string | null;
-  /** The preset. The default is the agent's. */
+  /** The preset. The default is the one that the session was last given, and else the agent's. */
   model?: string | null;
+  /** How hard the model thinks, such as `low` or `high`. The default is the preset's. */
+  reasoning_effort?: string | null;
+  /** The only tools that its model and its children's may call. A name may end in `*`. */
+  tools?: Array<string> | null;
   /** Replaces `limits.max_steps`. */
   max_steps?: number | null;
-  /** The JSON Schema that the answer must fit. */
+  /** The JSON Schema that the answer must fit. One that misses is sent back twice, and then the run fails. */
   output_schema?: any;
   /** The user wrote only this many lines at the start of its message. The rest is outside text, such as piped input. */
   typed_lines?: number | null;
+  /** A person is at hand, so the model and servers may put questions to them. */
+  attended?: boolean;
   /** Anything else, for hooks to read. */
   metadata: Record<string, any>;
 }
@@ -816,6 +865,8 @@ export interface ToolGateReply {
   human_only?: boolean | null;
   /** With `ask`: on a server, the run's own user may answer, and not only an admin. */
   user_may_answer?: boolean | null;
+  /** With `ask`: a yes may do harm that cannot be undone, so it is shown as a warning. */
+  dangerous?: boolean | null;
   /** With `ask`: the allow rules that an "always" answer saves. */
   always?: Array<string> | null;
   /** The call does not run, and the run ends, for this reason. */
@@ -837,6 +888,8 @@ export interface Approval {
   effects: Effects;
   /** Who asked, and why. */
   asks: Array<Ask>;
+  /** An earlier hook has approved it. */
+  approved?: boolean;
   run: Run;
 }
 /** An answer in a person's stead. Any denial wins. */
@@ -977,6 +1030,17 @@ export interface FenceReply {
   read?: Array<string> | null;
   /** Absolute globs. What it makes that matches one is set aside, but among installed packages. */
   reserved_paths?: Array<string> | null;
+  /** Not allowed here. */
+  last?: false | null;
+}
+/** A confined command that can write has passed its gates, and is about to start. */
+export interface Irreplaceable {
+  run: Run;
+}
+/** What the command must leave as it is. That of all hooks adds up. */
+export interface IrreplaceableReply {
+  /** Files and folders of which there is no copy, from the working folder. */
+  read_only?: Array<string> | null;
   /** Not allowed here. */
   last?: false | null;
 }
@@ -1380,7 +1444,7 @@ export interface ApprovalNeededEvent {
   session: string;
   /** The call's id. */
   call: string;
-  /** The tool. */
+  /** The tool; or a command, with its slash. */
   name: string;
   /** The arguments that it would get. */
   args: any;
@@ -1392,6 +1456,32 @@ export interface ApprovalNeededEvent {
   time: number;
   /** When it can no longer be approved. */
   expires?: number | null;
+  /** What the extension that `asks` names wants to know, if this is no approval. Declining it does not refuse the call. */
+  question?: UserQuestion | null;
+  /** The command that has the question, if no call has it. */
+  command?: WaitingCommand | null;
+}
+/** An extension tells the user something. */
+export interface UserNoticeEvent {
+  type: "user_notice";
+  run?: Run | null;
+  /** Whose it is. */
+  extension: string;
+  /** The session that it is for; empty if it is for none. */
+  session: string;
+  /** Plain text. In the status line, an empty one removes the extension's part. */
+  text: string;
+}
+/** An extension sets its part of the status line. */
+export interface StatusLineEvent {
+  type: "status_line";
+  run?: Run | null;
+  /** Whose it is. */
+  extension: string;
+  /** The session that it is for; empty if it is for none. */
+  session: string;
+  /** Plain text. In the status line, an empty one removes the extension's part. */
+  text: string;
 }
 /** An extension failed. */
 export interface HookFailedEvent {
@@ -1544,7 +1634,7 @@ export interface HookMessageEvent {
   /** What it said. */
   text: string;
 }
-export type Event = SessionStartEvent | SessionEndEvent | RunStartEvent | StepStartEvent | TextEvent | ThinkingEvent | DiscardEvent | ToolCallEvent | ToolPreviewEvent | ToolProgressEvent | ToolResultEvent | ApprovalNeededEvent | HookFailedEvent | UsageEvent | RunEndEvent | LoadedEvent | UnloadingEvent | MissedEvent | RetryingEvent | ModelSwitchedEvent | HistoryMendedEvent | CompactedEvent | BudgetWarningEvent | PlanEvent | HookMessageEvent;
+export type Event = SessionStartEvent | SessionEndEvent | RunStartEvent | StepStartEvent | TextEvent | ThinkingEvent | DiscardEvent | ToolCallEvent | ToolPreviewEvent | ToolProgressEvent | ToolResultEvent | ApprovalNeededEvent | UserNoticeEvent | StatusLineEvent | HookFailedEvent | UsageEvent | RunEndEvent | LoadedEvent | UnloadingEvent | MissedEvent | RetryingEvent | ModelSwitchedEvent | HistoryMendedEvent | CompactedEvent | BudgetWarningEvent | PlanEvent | HookMessageEvent;
 /** A run began. */
 export interface RunStartEntry {
   /** Its number in the session, from 1. */
@@ -1763,7 +1853,7 @@ export interface RecheckEntry {
   /** The call's id. */
   call: string;
 }
-/** A call needed approval. */
+/** A call needed approval, or an extension asked the user. */
 export interface AskedEntry {
   /** Its number in the session, from 1. */
   position: number;
@@ -1775,7 +1865,7 @@ export interface AskedEntry {
   session: string;
   /** The call's id. */
   call: string;
-  /** The tool. */
+  /** The tool; or a command, with its slash. */
   name: string;
   /** The arguments that it would get. */
   args: any;
@@ -1787,6 +1877,10 @@ export interface AskedEntry {
   time: number;
   /** When it can no longer be approved. */
   expires?: number | null;
+  /** What the extension that `asks` names wants to know, if this is no approval. Declining it does not refuse the call. */
+  question?: UserQuestion | null;
+  /** The command that has the question, if no call has it. */
+  command?: WaitingCommand | null;
   type: "asked";
 }
 /** A person or a hook answered. */
@@ -1810,6 +1904,8 @@ export interface CallStartedEntry {
   type: "call_started";
   /** The call's id. */
   call: string;
+  /** What it will write, such as a diff, as the `chunk` hooks left it. */
+  preview?: string | null;
 }
 /** A tool suspended itself. */
 export interface CallSuspendedEntry {
@@ -1912,6 +2008,10 @@ export interface ForkEntry {
   from: string;
   /** Its history then. */
   messages: Array<Message>;
+  /** The folder that it ran in. */
+  folder?: string | null;
+  /** The preset that it was last given. */
+  model?: string | null;
 }
 /** An entry of an extension's own. */
 export interface CustomEntry {
@@ -2132,6 +2232,7 @@ export interface Points {
   deliver: { event: Deliver; reply: DeliverReply };
   recover: { event: Recover; reply: RecoverReply };
   fence: { event: Fence; reply: FenceReply };
+  irreplaceable: { event: Irreplaceable; reply: IrreplaceableReply };
   may_connect: { event: MayConnect; reply: MayConnectReply };
   may_read: { event: MayRead; reply: MayReadReply };
   undoable: { event: Undoable; reply: UndoableReply };
@@ -2158,6 +2259,8 @@ export interface Events {
   tool_progress: ToolProgressEvent;
   tool_result: ToolResultEvent;
   approval_needed: ApprovalNeededEvent;
+  user_notice: UserNoticeEvent;
+  status_line: StatusLineEvent;
   hook_failed: HookFailedEvent;
   usage: UsageEvent;
   run_end: RunEndEvent;

@@ -24,13 +24,19 @@ class RunOptions:
     folder: str | None
     """The working folder. The default is the process's own."""
     model: str | None
-    """The preset. The default is the agent's."""
+    """The preset. The default is the one that the session was last given, and else the agent's."""
+    reasoning_effort: str | None
+    """How hard the model thinks, such as `low` or `high`. The default is the preset's."""
+    tools: list[str] | None
+    """The only tools that its model and its children's may call. A name may end in `*`."""
     max_steps: int | None
     """Replaces `limits.max_steps`."""
     output_schema: Any
-    """The JSON Schema that the answer must fit."""
+    """The JSON Schema that the answer must fit. One that misses is sent back twice, and then the run fails."""
     typed_lines: int | None
     """The user wrote only this many lines at the start of its message. The rest is outside text, such as piped input."""
+    attended: bool | None
+    """A person is at hand, so the model and servers may put questions to them."""
     metadata: dict[str, Any]
     """Anything else, for hooks to read."""
 
@@ -210,10 +216,10 @@ class Reason:
     detail: str | None
     """That extension's own words, without the lead that `message` gives them."""
 
-ReasonKind: TypeAlias = Literal['rejected'] | Literal['ignored'] | Literal['answered'] | Literal['queued'] | Literal['suppressed'] | Literal['cut'] | Literal['stopped'] | Literal['aborted'] | Literal['hook_failed'] | Literal['step_limit'] | Literal['denial_limit'] | Literal['go_on_limit'] | Literal['retry_limit'] | Literal['resume_limit'] | Literal['superseded'] | Literal['model'] | Literal['store'] | Literal['panic'] | Literal['error']
+ReasonKind: TypeAlias = Literal['rejected'] | Literal['ignored'] | Literal['answered'] | Literal['queued'] | Literal['suppressed'] | Literal['cut'] | Literal['schema'] | Literal['stopped'] | Literal['aborted'] | Literal['hook_failed'] | Literal['step_limit'] | Literal['denial_limit'] | Literal['go_on_limit'] | Literal['retry_limit'] | Literal['resume_limit'] | Literal['superseded'] | Literal['model'] | Literal['store'] | Literal['panic'] | Literal['error']
 
 class ApprovalRequest:
-    """A call that waits for a person."""
+    """A call that waits for a person's approval, or an extension's question that waits for an answer."""
     id: str
     """What a decision quotes."""
     session: str
@@ -221,7 +227,7 @@ class ApprovalRequest:
     call: str
     """The call's id."""
     name: str
-    """The tool."""
+    """The tool; or a command, with its slash."""
     args: Any
     """The arguments that it would get."""
     effects: Effects
@@ -232,6 +238,10 @@ class ApprovalRequest:
     """When it was asked, in milliseconds since the Unix epoch."""
     expires: int | None
     """When it can no longer be approved."""
+    question: UserQuestion | None
+    """What the extension that `asks` names wants to know, if this is no approval. Declining it does not refuse the call."""
+    command: WaitingCommand | None
+    """The command that has the question, if no call has it."""
 
 class Effects:
     """What a call would touch."""
@@ -260,8 +270,30 @@ class Ask:
     """No hook or flag can answer it."""
     user_may_answer: bool | None
     """On a server, the run's own user may answer it, and not only an admin."""
+    dangerous: bool | None
+    """A yes may do harm that cannot be undone, so it is shown as a warning."""
     always: list[str] | None
     """The allow rules that an 'always' answer saves, under which it would not have been asked."""
+
+class UserQuestion:
+    """An extension's question. See `Run::ask_user`(crate::Run::ask_user)."""
+    kind: QuestionKind
+    """What sort of answer it takes."""
+    text: str
+    """What is asked, as plain text."""
+    choices: list[str] | None
+    """The answers to choose among. With `text` they are only suggestions."""
+    url: str | None
+    """With `confirm`: an `http` or `https` page that a yes opens."""
+
+QuestionKind: TypeAlias = Literal['confirm'] | Literal['choose'] | Literal['text']
+
+class WaitingCommand:
+    """A command that waits for an answer, and is then run again."""
+    line: str
+    """The rest of the user's line, after the command's name."""
+    options: RunOptions
+    """For whom and where it runs, whoever answers."""
 
 class Usage:
     """Token counts. A count that the provider did not give is unknown (null), never zero."""
@@ -385,13 +417,24 @@ class HookFailed:
 class Decision:
     """The answer to an `ApprovalRequest`."""
     approve: bool
-    """Whether the call may run."""
+    """Whether the call may run; for a question, whether it was answered and not declined."""
     by: str
     """Who decided: a user, or the extension whose hook did."""
     reason: str | None
     """Why. The model is told the reason for a denial."""
     time: int
     """When, in milliseconds since the Unix epoch."""
+    answer: str | None
+    """What was chosen or typed, for a question that takes more than a yes."""
+
+class Notice:
+    """An extension's notice, or its part of the status line. Show it with the extension's name."""
+    extension: str
+    """Whose it is."""
+    session: str
+    """The session that it is for; empty if it is for none."""
+    text: str
+    """Plain text. In the status line, an empty one removes the extension's part."""
 
 Trigger: TypeAlias = Literal['auto'] | Literal['overflow'] | Literal['manual']
 
@@ -437,13 +480,19 @@ class Run:
     folder: str | None
     """The working folder. The default is the process's own."""
     model: str | None
-    """The preset. The default is the agent's."""
+    """The preset. The default is the one that the session was last given, and else the agent's."""
+    reasoning_effort: str | None
+    """How hard the model thinks, such as `low` or `high`. The default is the preset's."""
+    tools: list[str] | None
+    """The only tools that its model and its children's may call. A name may end in `*`."""
     max_steps: int | None
     """Replaces `limits.max_steps`."""
     output_schema: Any
-    """The JSON Schema that the answer must fit."""
+    """The JSON Schema that the answer must fit. One that misses is sent back twice, and then the run fails."""
     typed_lines: int | None
     """The user wrote only this many lines at the start of its message. The rest is outside text, such as piped input."""
+    attended: bool | None
+    """A person is at hand, so the model and servers may put questions to them."""
     metadata: dict[str, Any]
     """Anything else, for hooks to read."""
 
@@ -822,6 +871,8 @@ class ToolGateReply(TypedDict):
     """With `ask`: no hook or flag can answer."""
     user_may_answer: NotRequired[bool | None]
     """With `ask`: on a server, the run's own user may answer, and not only an admin."""
+    dangerous: NotRequired[bool | None]
+    """With `ask`: a yes may do harm that cannot be undone, so it is shown as a warning."""
     always: NotRequired[list[str] | None]
     """With `ask`: the allow rules that an 'always' answer saves."""
     abort: NotRequired[str | None]
@@ -843,6 +894,8 @@ class Approval:
     """What the tool says that it will touch."""
     asks: list[Ask]
     """Who asked, and why."""
+    approved: bool | None
+    """An earlier hook has approved it."""
     run: Run
 
 class ApprovalReply(TypedDict):
@@ -983,6 +1036,17 @@ class FenceReply(TypedDict):
     """More that it may read, such as the folder of a skill whose scripts it is to run."""
     reserved_paths: NotRequired[list[str] | None]
     """Absolute globs. What it makes that matches one is set aside, but among installed packages."""
+    last: NotRequired[Literal[False] | None]
+    """Not allowed here."""
+
+class Irreplaceable:
+    """A confined command that can write has passed its gates, and is about to start."""
+    run: Run
+
+class IrreplaceableReply(TypedDict):
+    """What the command must leave as it is. That of all hooks adds up."""
+    read_only: NotRequired[list[str] | None]
+    """Files and folders of which there is no copy, from the working folder."""
     last: NotRequired[Literal[False] | None]
     """Not allowed here."""
 
@@ -1387,7 +1451,7 @@ class ApprovalNeededEvent:
     call: str
     """The call's id."""
     name: str
-    """The tool."""
+    """The tool; or a command, with its slash."""
     args: Any
     """The arguments that it would get."""
     effects: Effects
@@ -1398,6 +1462,32 @@ class ApprovalNeededEvent:
     """When it was asked, in milliseconds since the Unix epoch."""
     expires: int | None
     """When it can no longer be approved."""
+    question: UserQuestion | None
+    """What the extension that `asks` names wants to know, if this is no approval. Declining it does not refuse the call."""
+    command: WaitingCommand | None
+    """The command that has the question, if no call has it."""
+
+class UserNoticeEvent:
+    """An extension tells the user something."""
+    type: Literal['user_notice']
+    run: Run | None
+    extension: str
+    """Whose it is."""
+    session: str
+    """The session that it is for; empty if it is for none."""
+    text: str
+    """Plain text. In the status line, an empty one removes the extension's part."""
+
+class StatusLineEvent:
+    """An extension sets its part of the status line."""
+    type: Literal['status_line']
+    run: Run | None
+    extension: str
+    """Whose it is."""
+    session: str
+    """The session that it is for; empty if it is for none."""
+    text: str
+    """Plain text. In the status line, an empty one removes the extension's part."""
 
 class HookFailedEvent:
     """An extension failed."""
@@ -1550,7 +1640,7 @@ class HookMessageEvent:
     text: str
     """What it said."""
 
-Event: TypeAlias = SessionStartEvent | SessionEndEvent | RunStartEvent | StepStartEvent | TextEvent | ThinkingEvent | DiscardEvent | ToolCallEvent | ToolPreviewEvent | ToolProgressEvent | ToolResultEvent | ApprovalNeededEvent | HookFailedEvent | UsageEvent | RunEndEvent | LoadedEvent | UnloadingEvent | MissedEvent | RetryingEvent | ModelSwitchedEvent | HistoryMendedEvent | CompactedEvent | BudgetWarningEvent | PlanEvent | HookMessageEvent
+Event: TypeAlias = SessionStartEvent | SessionEndEvent | RunStartEvent | StepStartEvent | TextEvent | ThinkingEvent | DiscardEvent | ToolCallEvent | ToolPreviewEvent | ToolProgressEvent | ToolResultEvent | ApprovalNeededEvent | UserNoticeEvent | StatusLineEvent | HookFailedEvent | UsageEvent | RunEndEvent | LoadedEvent | UnloadingEvent | MissedEvent | RetryingEvent | ModelSwitchedEvent | HistoryMendedEvent | CompactedEvent | BudgetWarningEvent | PlanEvent | HookMessageEvent
 
 class RunStartEntry:
     """A run began."""
@@ -1771,7 +1861,7 @@ class RecheckEntry:
     """The call's id."""
 
 class AskedEntry:
-    """A call needed approval."""
+    """A call needed approval, or an extension asked the user."""
     position: int
     """Its number in the session, from 1."""
     at: int
@@ -1783,7 +1873,7 @@ class AskedEntry:
     call: str
     """The call's id."""
     name: str
-    """The tool."""
+    """The tool; or a command, with its slash."""
     args: Any
     """The arguments that it would get."""
     effects: Effects
@@ -1794,6 +1884,10 @@ class AskedEntry:
     """When it was asked, in milliseconds since the Unix epoch."""
     expires: int | None
     """When it can no longer be approved."""
+    question: UserQuestion | None
+    """What the extension that `asks` names wants to know, if this is no approval. Declining it does not refuse the call."""
+    command: WaitingCommand | None
+    """The command that has the question, if no call has it."""
     type: Literal['asked']
 
 class DecidedEntry:
@@ -1817,6 +1911,8 @@ class CallStartedEntry:
     type: Literal['call_started']
     call: str
     """The call's id."""
+    preview: str | None
+    """What it will write, such as a diff, as the `chunk` hooks left it."""
 
 class CallSuspendedEntry:
     """A tool suspended itself."""
@@ -1919,6 +2015,10 @@ class ForkEntry:
     """The other session."""
     messages: list[Message]
     """Its history then."""
+    folder: str | None
+    """The folder that it ran in."""
+    model: str | None
+    """The preset that it was last given."""
 
 class CustomEntry:
     """An entry of an extension's own."""
@@ -2027,6 +2127,8 @@ class On:
     @overload
     def __call__(self, name: Literal['fence'], **options: Unpack[HookOptions]) -> Decorator[Fence, FenceReply | None]: ...
     @overload
+    def __call__(self, name: Literal['irreplaceable'], **options: Unpack[HookOptions]) -> Decorator[Irreplaceable, IrreplaceableReply | None]: ...
+    @overload
     def __call__(self, name: Literal['may_connect'], **options: Unpack[HookOptions]) -> Decorator[MayConnect, MayConnectReply | None]: ...
     @overload
     def __call__(self, name: Literal['may_read'], **options: Unpack[HookOptions]) -> Decorator[MayRead, MayReadReply | None]: ...
@@ -2074,6 +2176,10 @@ class On:
     def __call__(self, name: Literal['tool_result']) -> Decorator[ToolResultEvent, object]: ...
     @overload
     def __call__(self, name: Literal['approval_needed']) -> Decorator[ApprovalNeededEvent, object]: ...
+    @overload
+    def __call__(self, name: Literal['user_notice']) -> Decorator[UserNoticeEvent, object]: ...
+    @overload
+    def __call__(self, name: Literal['status_line']) -> Decorator[StatusLineEvent, object]: ...
     @overload
     def __call__(self, name: Literal['hook_failed']) -> Decorator[HookFailedEvent, object]: ...
     @overload

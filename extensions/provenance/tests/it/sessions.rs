@@ -220,7 +220,7 @@ async fn a_session_that_opens_from_a_snapshot_forgets_nothing() {
     world.session.command("compact", EVE).await.unwrap();
     let own_keys = store::Space::of_core("s");
     let snapshot = world.agent.store().state(&own_keys, "snapshot").await;
-    assert!(!snapshot.unwrap().unwrap().contains(ANN));
+    assert!(!snapshot.unwrap().unwrap().contains("o.example"));
 
     let honest = [send(ANN), fetch("https://o.example/next", "")];
     assert_eq!(world.questions("Go on", honest).await, NONE);

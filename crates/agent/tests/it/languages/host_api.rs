@@ -56,12 +56,13 @@ async fn every_method_gives_the_same_result(language: Language) {
         ["progress", { "text": "half" }, "", null],
         ["emit", { "name": "probed", "fields": { "n": 2 } }, "", null],
         ["broadcast", { "channel": "news", "data": 3 }, "", null],
+        ["wake", { "text": "Up." }, "/outcome", null],
         ["notify", { "text": "Probed." }, "", null],
         ["set_status", { "text": "probing" }, "", null],
     ]);
     let cases = cases.as_array().unwrap();
-    // These need a person or a server, and have tests of their own.
-    let others = ["confirm", "choose", "ask_text", "wake"];
+    // These wait for a person, and have a test of their own.
+    let others = ["confirm", "choose", "ask_text"];
     for method in METHODS.iter().filter(|it| !others.contains(&it.name)) {
         let is_tried = cases.iter().any(|case| case[0] == method.name);
         assert!(is_tried, "no case for `{}`", method.name);
@@ -127,7 +128,6 @@ async fn a_wrong_call_is_told_what_is_wrong(language: Language) {
         ["log", { "level": "eror", "message": "" }, "did you mean `error`?"],
         ["emit", { "name": "nothing" }, "no extension defines"],
         ["broadcast", { "channel": "new", "data": 1 }, "did you mean `news`?"],
-        ["wake", { "text": "Up." }, "serve"],
     ]);
     let cases = cases.as_array().unwrap();
     let calls = cases.iter().map(|case| json!([case[0], case[1]]));
