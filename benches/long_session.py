@@ -63,16 +63,17 @@ async def say(server: Server, session: str = "s") -> None:
 
 
 def lengthen(store: Path, messages: int) -> int:
-    """Repeats the session's one run, compacts it all, and gives the journal's length."""
+    """Repeats the second of the session's two runs, compacts it all, and gives the journal's length."""
     summary = {"role": "user", "parts": [{"type": "text", "text": "A summary."}], "extension": "compact"}
     rebase = {"type": "rebase", "extension": "compact", "replaced": messages, "messages": [summary]}
     with closing(sqlite3.connect(store)) as db, db:
-        run = db.execute("SELECT at, record FROM entries ORDER BY position").fetchall()
-        more = run * (messages // 2 - 1) + [(run[-1][0], json.dumps(rebase))]
-        rows = [(len(run) + number, *entry) for number, entry in enumerate(more, 1)]
+        stored = db.execute("SELECT at, record FROM entries ORDER BY position").fetchall()
+        starts = [number for number, (_, record) in enumerate(stored) if json.loads(record)["type"] == "run_start"]
+        more = stored[starts[-1] :] * (messages // 2 - 2) + [(stored[-1][0], json.dumps(rebase))]
+        rows = [(len(stored) + number, *entry) for number, entry in enumerate(more, 1)]
         db.executemany("INSERT INTO entries (session, position, at, record) VALUES ('s', ?, ?, ?)", rows)
-        db.execute("UPDATE sessions SET position = ?", [len(run) + len(more)])
-    return len(run) + len(more)
+        db.execute("UPDATE sessions SET position = ?", [len(stored) + len(more)])
+    return len(stored) + len(more)
 
 
 async def long_session(program: str, messages: int) -> None:
@@ -82,6 +83,7 @@ async def long_session(program: str, messages: int) -> None:
         writer.close()
 
     async with serving(program) as (server, folder):
+        await say(server)
         await say(server)
         await server.kill()
         position = lengthen(folder / "home/sessions.db", messages)
