@@ -61,6 +61,39 @@ scene("an unconfirmed message is not mixed with what was typed after it", {}, as
   assert.equal(model.requests.length, 1);
 });
 
+scene("a new chat does not go on from an unconfirmed message that was given up", {}, async ({ page, model }) => {
+  for (const isEmptied of [true, false]) {
+    model.reply("An answer.");
+    model.reply("Another answer.");
+    await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await say(page, "One topic.");
+    await sees(page.getByRole("alert"), "Not sent");
+    await page.reload();
+    await sees(page, UNCONFIRMED);
+    if (isEmptied) await composer(page).clear();
+    await say(page, "Another topic.");
+    await answered(page);
+    assert.deepEqual(await page.locator(".user").allInnerTexts(), ["Another topic."]);
+    await link(menu(page), "New chat").click();
+    await sees(page, "What shall we work on?");
+    assert.equal(await composer(page).inputValue(), "");
+  }
+});
+
+scene("a message that is sent again stays kept, whatever is typed and erased meanwhile", {}, async ({ page }) => {
+  await page.route("**/messages", () => undefined);
+  await say(page, "Do not lose me.");
+  await page.reload();
+  await sees(page, UNCONFIRMED);
+  await button(page, "Send").click();
+  await sees(transcript(page), "Sending…");
+  await composer(page).fill("Hm");
+  await composer(page).clear();
+  await page.reload();
+  await sees(page, UNCONFIRMED);
+  assert.equal(await composer(page).inputValue(), "Do not lose me.");
+});
+
 scene("a queued message stands above its answer while that streams", {}, async ({ page, model }) => {
   const [first, second] = [gate(), gate()];
   model.reply(OPENING, first, "Done.");

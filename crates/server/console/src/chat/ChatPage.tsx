@@ -55,7 +55,7 @@ function Chat({ id, exists }: { id: string; exists: boolean }) {
     reading.forget();
     tail.jump?.();
     const isStored = await send(message);
-    if (isStored && !exists && isShown.current) await navigate(path`/chat/${id}`, { replace: true });
+    if (isStored && !exists && isShown.current) await navigate(path`/chat/${message.session}`, { replace: true });
   }
 
   const retry = () => api("POST", path`/api/sessions/${id}/retry`, { body: { model: model.current } });

@@ -39,6 +39,14 @@ export function Composer({ session, exists, model, isWaiting, onSend, onStop }: 
   const field = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
   const draftOfNew = useRef<string>(undefined);
+  const destination = useRef(session);
+
+  function giveUp(key: string) {
+    outbox.discard(key);
+    setRestored((restored) => (restored === key ? undefined : restored));
+    // It may have arrived, and a new chat must not go on from it.
+    if (!exists) destination.current = randomId();
+  }
 
   function restore(message: Unconfirmed) {
     setText(message.text);
@@ -75,8 +83,15 @@ export function Composer({ session, exists, model, isWaiting, onSend, onStop }: 
     const same = outbox.stranded.find(
       (old) => old.text === text && (old.lostImages || JSON.stringify({ text, images: old.images }) === json),
     );
-    if (restored) outbox.discard(restored);
-    const message = { ...content, model: model.current, key: same?.key ?? randomId(), session, isFirst: !exists };
+    if (restored && restored !== same?.key) giveUp(restored);
+    const message = {
+      ...content,
+      model: model.current,
+      key: same?.key ?? randomId(),
+      session: same?.session ?? destination.current,
+      isFirst: !exists,
+    };
+    setRestored(undefined);
     setText("");
     setImages([]);
     try {
@@ -84,7 +99,6 @@ export function Composer({ session, exists, model, isWaiting, onSend, onStop }: 
     } catch (error) {
       // What was typed since stays as it is, and the message waits above it.
       if (field.current?.value === "" && !field.current.form?.querySelector(".thumbnail")) restore(message);
-      else setRestored(undefined);
       throw error;
     }
   }
@@ -128,7 +142,7 @@ export function Composer({ session, exists, model, isWaiting, onSend, onStop }: 
               >
                 {t("chat.sendAgain")}
               </button>
-              <button onClick={() => outbox.discard(message.key)}>{t("chat.discard")}</button>
+              <button onClick={() => giveUp(message.key)}>{t("chat.discard")}</button>
             </div>
           </Notice>
         ),
@@ -176,7 +190,7 @@ export function Composer({ session, exists, model, isWaiting, onSend, onStop }: 
           onChange={({ target }) => {
             setText(target.value);
             // To empty the box is to give up the message that was put back in it.
-            if (restored && target.value === "") outbox.discard(restored);
+            if (restored && target.value === "") giveUp(restored);
           }}
           onKeyDown={onKeyDown}
           onPaste={({ clipboardData: { files, types } }) => {

@@ -7,6 +7,7 @@ import type { Image } from "../api/types";
 import { kept } from "../app/store";
 
 export interface Outgoing {
+  session: string;
   text: string;
   images: Image[];
   model?: string;
@@ -15,7 +16,6 @@ export interface Outgoing {
 }
 
 export interface Unconfirmed extends Outgoing {
-  session: string;
   /** It is to begin its session. */
   isFirst: boolean;
   /** Its images were too large for the browser to keep. */
@@ -63,7 +63,7 @@ export function useOutbox(user: string, session: string) {
       setStranded((all) => [...all, message]);
       throw error;
     }
-    const begun = (other: Unconfirmed) => (other.session === session ? { ...other, isFirst: false } : other);
+    const begun = (other: Unconfirmed) => (other.session === message.session ? { ...other, isFirst: false } : other);
     change(user, (all) => others(all, message.key).map(begun));
   }
 

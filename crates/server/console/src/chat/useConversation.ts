@@ -14,7 +14,7 @@ const BYTES_A_MILLISECOND = 20;
 
 const isCommand = (text: string) => text.trimStart().startsWith("/");
 
-async function post(session: string, { text, images, model, key }: Outgoing) {
+async function post({ session, text, images, model, key }: Outgoing) {
   const bytes = images.reduce((sum, { data }) => sum + data.length, text.length);
   // A command is answered only when it is done, however long that takes.
   const signal = isCommand(text) ? undefined : AbortSignal.timeout(PATIENCE + Math.round(bytes / BYTES_A_MILLISECOND));
@@ -51,7 +51,7 @@ export function useConversation(id: string, exists: boolean) {
     const after = Math.max(conversation.position, session?.position ?? 0);
     const message = { key, author: me.user, text, images: images.length, after, sending: true };
     dispatch({ type: "sent", message });
-    const answer = await post(id, outgoing).catch((error: unknown) => {
+    const answer = await post(outgoing).catch((error: unknown) => {
       dispatch({ type: "unsent", key });
       throw error;
     });
@@ -63,7 +63,7 @@ export function useConversation(id: string, exists: boolean) {
     dispatch({ type: "answered", message, end: answer });
     if (exists || !isCommand(text)) return exists;
     // A command may have left a question, a notice or a status there.
-    const stored = await api<WholeSession>("GET", path`/api/sessions/${id}`).catch(() => undefined);
+    const stored = await api<WholeSession>("GET", path`/api/sessions/${outgoing.session}`).catch(() => undefined);
     return stored !== undefined && stored.position > 0;
   }
 
