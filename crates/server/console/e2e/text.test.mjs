@@ -11,6 +11,8 @@ const ADDRESSES = {
   "https://a.test/x.然后": "https://a.test/x",
   "https://a.test/yを見て": "https://a.test/y",
   "https://a.test/wiki/北京 这一页": "https://a.test/wiki/北京",
+  "https://a.test/s?q=北京&page=2，然后": "https://a.test/s?q=北京&page=2",
+  "https://a.test/?t=YQ==查看": "https://a.test/?t=YQ==",
   "https://a.test/café.": "https://a.test/café",
 };
 

@@ -9,7 +9,9 @@ import { Boundary } from "./states";
 /** Chinese, Japanese and Korean, with their punctuation, and emoji. */
 const PROSE = /[\u2010-\u2bff\u2e80-\ud7af\uf900-\uffef\u{1f000}-\u{3ffff}]/u;
 /** Where Chinese fills whole parts of the path or the query, and a space ends it, as in `/wiki/北京`. */
-const CHINESE_ADDRESS = /^https?:\/\/[!-.0-~]+\/[!-~]*[/=#]\p{sc=Han}[!-~\p{sc=Han}]*$/u;
+const CHINESE_ADDRESS = /^https?:\/\/[!-.0-~]+\/[!-~]*[/=#](?<!==)\p{sc=Han}[!-~\p{sc=Han}]*$/u;
+/** A query's value is in Chinese, as in `?q=北京`. It goes on to the next Chinese punctuation. */
+const CHINESE_QUERY = /^[!-~]*[?&][\w-]+=\p{sc=Han}[!-~\p{sc=Han}]*/u;
 const LINE_BREAK = /^<br\s*\/?>\s*$/i;
 
 const parser = new Marked({
@@ -26,7 +28,7 @@ const parser = new Marked({
     url(source) {
       const [word] = /^(?:(?:https?|ftp):\/\/|www\.)\S+/i.exec(source) ?? [];
       if (!word || (word.length < 2000 && CHINESE_ADDRESS.test(word))) return false;
-      return Tokenizer.prototype.url.call(this, word.split(PROSE)[0] ?? "");
+      return Tokenizer.prototype.url.call(this, CHINESE_QUERY.exec(word)?.[0] ?? word.split(PROSE)[0] ?? "");
     },
     // One tilde is a range, as in `3~5天`. `false` leaves the text to the usual rule.
     del: (source) => (source.startsWith("~~") ? false : undefined),
