@@ -53,9 +53,17 @@ pub(crate) struct Quota {
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String", extend("x-zh" = "配额重置的周期。"))]
     pub period: Duration,
+    /// Messages for one person.
+    #[schemars(extend("x-zh" = "每人的消息数。"))]
     pub user_messages: u64,
+    /// Messages for one group.
+    #[schemars(extend("x-zh" = "每个群的消息数。"))]
     pub group_messages: u64,
+    /// Tokens for one person.
+    #[schemars(extend("x-zh" = "每人的 token 数。"))]
     pub user_tokens: u64,
+    /// Tokens for one group.
+    #[schemars(extend("x-zh" = "每个群的 token 数。"))]
     pub group_tokens: u64,
 }
 

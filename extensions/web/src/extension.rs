@@ -47,7 +47,8 @@ pub(crate) struct Settings {
     /// Whether the built-in model gets these tools too.
     #[schemars(extend("x-zh" = "是否也向内置模型提供这些工具。"))]
     local_model: bool,
-    /// [`SearchSettings`], or just the provider.
+    /// The search provider's name, or a table with `provider` and its settings.
+    #[schemars(extend("x-zh" = "搜索服务的名称，或含 provider 及其设置的表。"))]
     search: Option<Value>,
 }
 

@@ -64,9 +64,11 @@ pub struct Settings {
     #[schemars(extend("x-zh" = "每位管理员每分钟的请求数上限。"))]
     pub admin_requests_per_minute: u32,
     /// The most bytes in the body of a request to a webhook.
+    #[schemars(extend("x-zh" = "发往 webhook 的请求体的字节数上限。"))]
     pub max_webhook_body: usize,
     /// The most requests in a minute to one extension's webhooks, from one address. All addresses
     /// together get ten times as many.
+    #[schemars(extend("x-zh" = "一个地址每分钟对一个扩展的 webhook 的请求数上限。所有地址合计为其十倍。"))]
     pub webhook_requests_per_minute: u32,
     /// Whether users may give the plain confirmations of their own runs. Admins may approve anything.
     #[schemars(extend("x-zh" = "用户能否确认自己运行中的普通请求。"))]
@@ -80,6 +82,7 @@ pub struct Settings {
     #[schemars(with = "String", extend("x-zh" = "最后一次运行后多久触发 session_end。"))]
     pub session_idle: Duration,
     /// More tools, and `/commands`, that are for admins only. A name may end in `*`.
+    #[schemars(extend("x-zh" = "其他仅限管理员的工具和 /命令，名称可用 * 结尾。"))]
     pub admin_tools: Vec<String>,
     /// The admins' tools that others get too: by role, by `user:ID`, or `*` for everyone.
     #[schemars(extend("x-zh" = "把管理员的工具授予他人：按角色、user:ID，或以 * 表示所有人。"))]

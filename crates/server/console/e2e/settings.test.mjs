@@ -112,3 +112,17 @@ scene("a limit is a number or a table", { config: "[ext.budget]\nper_run = 2.0 #
   await save(page);
   assert.match(config(tenon), /per_run = 2.0 # each\nper_day = { calls = 50 }\nper_user = { money = 1.05 }/);
 });
+
+scene("each hint in a form has a Chinese text", {}, async ({ tenon }) => {
+  const untranslated = ({ properties = {}, additionalProperties }, path) =>
+    Object.entries({ ...properties, "*": additionalProperties || {} }).flatMap(([key, field]) => [
+      ...(field.description && !field["x-zh"] ? [`${path}.${key}`] : []),
+      ...(field.properties || field.additionalProperties ? untranslated(field, `${path}.${key}`) : []),
+    ]);
+  const found = [];
+  for (const { name } of (await tenon.api("GET", "/api/extensions")).extensions) {
+    const { schema } = await tenon.api("GET", `/api/extensions/${name}`);
+    found.push(...untranslated(schema ?? {}, name));
+  }
+  assert.deepEqual(found, []);
+});

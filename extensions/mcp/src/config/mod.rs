@@ -27,6 +27,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 /// How to reach one server. Any text in it may hold `${VAR}` or `${VAR:-default}`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(extend("x-zh" = "如何连接这个服务器。其中的文本可以使用 ${VAR} 或 ${VAR:-default}。"))]
 #[must_use]
 pub struct Server {
     #[serde(rename = "type")]
