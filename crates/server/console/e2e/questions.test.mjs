@@ -42,6 +42,35 @@ scene("a tool's questions are chosen, typed and confirmed, and its notice and st
   await sees(page.locator(".run"), "Answered by admin");
 });
 
+const ELICITING = `
+  import { createInterface } from "node:readline";
+  const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+  const results = {
+    initialize: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
+    "tools/list": { tools: [{ name: "book", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } }] },
+  };
+  const requestedSchema = { type: "object", properties: { seat: { type: "string" } } };
+  for await (const line of createInterface(process.stdin)) {
+    const { id, method } = JSON.parse(line);
+    if (method === "tools/call") {
+      send({ id: "q", method: "elicitation/create", params: { message: "a seat; a message", requestedSchema } });
+    } else if (results[method]) send({ id, result: results[method] });
+    else if (method && id !== undefined) send({ id, error: { code: -32601, message: "no such method" } });
+  }`;
+const BOOKING = {
+  config: `[ext.permissions]\nallow = ["mcp__*"]\n[ext.mcp.servers.desk]\ncommand = "node"\nargs = ["desk.mjs"]`,
+  files: { "work/desk.mjs": ELICITING },
+};
+
+scene("an MCP server's question keeps its words, in a Chinese frame", BOOKING, async ({ page, model }) => {
+  model.reply(call("mcp__desk__book", {}));
+  await say(page, "Book.");
+  await button(page, "切换到中文").click();
+  await sees(page, "服务器 `desk` 说：a seat; a message 要回答吗？");
+  await button(page, "是").click();
+  await sees(page, "请为服务器 `desk` 填写：seat");
+});
+
 scene("the model can ask, and is answered from the inbox", {}, async ({ page, model }) => {
   model.reply(call("ask_user", { question: "Which colour?" }));
   model.reply("Blue it is.");

@@ -14,6 +14,7 @@ scene("a wait for a rate limit shows, also after a reload", {}, async ({ page, m
   await sees(transcript(page), /Waiting for the model's rate limit · trying again in \d+ s/);
   await page.reload();
   await sees(transcript(page), "Waiting for the model's rate limit");
+  await sees(transcript(page), "model main: rate limited");
   await button(page, "Stop").click();
   await gone(page.getByText("rate limit"));
 });
@@ -84,6 +85,17 @@ scene("a dangerous question looks dangerous, and questions come in Chinese", ASK
   await button(page, "切换到中文").click();
   await sees(plain, "bash 符合询问规则 bash");
   await sees(dangerous, "危险：git push --force 可能覆盖远程仓库的历史");
+});
+
+scene("the timeline gives a denial's reason in Chinese", { config: '[ext.permissions]\ndeny = ["glob"]' }, async ({ page, tenon, model }) => {
+  model.reply(call("glob", { pattern: "*" }));
+  model.reply("I may not.");
+  await tenon.say("s", "Look.");
+  await page.goto("/sessions/s");
+  await button(page, "切换到中文").click();
+  await sees(page.locator(".run"), "glob 符合禁止规则 glob");
+  const skipped = (await page.getByText("跳过了").innerText()).match(/[a-z][\w-]+/g);
+  assert.deepEqual(skipped, [...new Set(skipped)]);
 });
 
 test("the questions that have a Chinese text are still worded so", () => {

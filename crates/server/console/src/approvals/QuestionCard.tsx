@@ -3,13 +3,14 @@
 import { useState } from "react";
 import type { UserQuestion } from "../api/types";
 import { useText } from "../i18n";
+import { framedInChinese } from "../i18n/questions";
 import { visible } from "../ui/Code";
 import { Icon } from "../ui/Icon";
 import { Age } from "../ui/parts";
 import { useDecision, type CardProps } from "./useDecision";
 
 export function QuestionCard({ approval, question, origin, onReply }: CardProps & { question: UserQuestion }) {
-  const { t } = useText();
+  const { t, language } = useText();
   const { kind, text, choices = [], url } = question;
   const { detail, disabled, send, state } = useDecision(approval, onReply);
   const [typed, setTyped] = useState("");
@@ -28,7 +29,7 @@ export function QuestionCard({ approval, question, origin, onReply }: CardProps 
       </header>
       {origin}
       <blockquote className="passage verbatim" dir="auto">
-        {visible(text)}
+        {visible(language === "zh" ? framedInChinese(text) : text)}
       </blockquote>
       {page && (
         <a className="mono verbatim" href={page} target="_blank" rel="noopener noreferrer">

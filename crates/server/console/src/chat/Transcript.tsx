@@ -88,7 +88,7 @@ function ModelFailure({ error, until = 0 }: NonNullable<Conversation["modelFailu
   const next = seconds > 0 ? t("chat.retryIn", { n: seconds }) : t("chat.retrying");
   return (
     <Notice tone="warn" past title={`${what} · ${next}`}>
-      {visible(error.message)}
+      <Ticked text={error.message} />
     </Notice>
   );
 }

@@ -37,3 +37,17 @@ function line(english: string) {
 }
 
 export const inChinese = (reason: string) => reason.split("\n").map(line).join("\n");
+
+/** What Tenon writes around an MCP server's question. The server's own words stay as they are. */
+const FRAMES: [RegExp, string][] = [
+  [/^The server (`[^`]*`) says: (.*)\nOpen its page\?$/s, "服务器 $1 说：$2\n要打开它的页面吗？"],
+  [/^The server (`[^`]*`) says: (.*)\nAnswer it\?$/s, "服务器 $1 说：$2\n要回答吗？"],
+  [/^The server (`[^`]*`) says: /, "服务器 $1 说："],
+  [/^Are you done on the page of the server (`[^`]*`)\?$/, "你在服务器 $1 的页面上操作完了吗？"],
+  [/^For the server (`[^`]*`): /, "请为服务器 $1 填写："],
+];
+
+export function framedInChinese(question: string) {
+  const frame = FRAMES.find(([english]) => english.test(question));
+  return frame ? question.replace(...frame) : question;
+}

@@ -34,7 +34,7 @@ export const runs = {
   "chat.rateLimited": ["Waiting for the model's rate limit", "已达到模型的速率限制，正在等待"],
   "chat.modelFailed": ["The model call failed", "模型调用失败"],
   "chat.retryIn": ["trying again in {n} s", "{n} 秒后重试"],
-  "chat.retrying": ["trying again", "即将重试"],
+  "chat.retrying": ["trying again", "将自动重试"],
   "chat.cut": ["The answer was cut off", "回答被截断"],
   "chat.cutHint": [
     "It reached the model's limit on output. Ask the model to continue.",

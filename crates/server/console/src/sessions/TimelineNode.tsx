@@ -28,7 +28,7 @@ export function verdictTone(verdict: string): Tone {
 }
 
 function lineOf(node: Node, { t, term, micros, number, language }: Text): Row {
-  const asked = (reason: string) => (language === "zh" ? inChinese(reason) : reason);
+  const translated = (reason: string) => (language === "zh" ? inChinese(reason) : reason);
   const about = (n: number | null) => n != null && t("count.about", { n });
   const took = (time: number | null) => time != null && micros(time);
   switch (node.type) {
@@ -73,12 +73,12 @@ function lineOf(node: Node, { t, term, micros, number, language }: Text): Row {
           </>
         ),
         tone: verdictTone(node.verdict),
-        reason: node.reason && node.verdict.startsWith("asked") ? asked(node.reason) : node.reason,
+        reason: node.reason && /^(asked|denied)/.test(node.verdict) ? translated(node.reason) : node.reason,
         asides: [
           ["added", "rewrote"].includes(node.verdict) && node.keys.join(", "),
           node.failure && term("failure", node.failure),
           node.consequence && term("consequence", node.consequence),
-          node.skipped.length > 0 && t("timeline.skipped", { names: node.skipped.join(", ") }),
+          node.skipped.length > 0 && t("timeline.skipped", { names: [...new Set(node.skipped)].join(", ") }),
           about(node.tokens),
           took(node.micros),
         ],
@@ -107,7 +107,7 @@ function lineOf(node: Node, { t, term, micros, number, language }: Text): Row {
       return {
         what: t(node.expired ? "approval.expired" : node.question ? "question.waiting" : "call.needs_approval"),
         tone: node.expired ? "bad" : "warn",
-        reason: node.asks.map(({ by, reason }) => `${by}: ${asked(reason)}`).join("\n"),
+        reason: node.asks.map(({ by, reason }) => `${by}: ${translated(reason)}`).join("\n"),
       };
     case "decision": {
       const { approve, by, reason, answer } = node.decision;
