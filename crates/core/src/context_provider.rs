@@ -112,6 +112,11 @@ struct Journaled {
     result: ContextResult,
 }
 
+/// Whether a custom entry is a [`Journaled`], of which only the latest is ever read.
+pub(crate) fn is_result(kind: &str, data: &serde_json::Value) -> bool {
+    kind == RECORD && data.get("had_tools").is_some()
+}
+
 #[derive(Default)]
 struct Invocation {
     /// Set first, so that a provider which lists tools does not wait for itself.

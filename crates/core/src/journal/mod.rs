@@ -1,5 +1,6 @@
 //! The truth about a session: append-only entries. The model's context is a view of them.
 
+mod custom;
 mod snapshot;
 mod view;
 mod writer;

@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Record, RunStart};
+use super::{Record, RunStart, custom::CustomRecords};
 use crate::{
     ApprovalRequest, Call, CallStatus, Decision, History, Message, Outcome, Role, RunEnd,
     ToolResult, Transcript,
@@ -40,8 +40,7 @@ pub(crate) struct View {
     /// Likewise the preset, if it was named.
     pub given_model: Option<String>,
     pub counted: Option<Counted>,
-    /// Extension, kind and data.
-    pub custom: Vec<(String, String, Value)>,
+    pub custom: CustomRecords,
     #[serde(skip)]
     pub digest_changed: bool,
     /// There has been a rebase since the last snapshot.
@@ -241,9 +240,7 @@ impl View {
                 extension,
                 kind,
                 data,
-            } => self
-                .custom
-                .push((extension.clone(), kind.clone(), data.clone())),
+            } => self.custom.add(extension, kind, data),
             Record::Hook(_) | Record::HookFailed(_) | Record::Child { .. } => {}
             Record::Recheck { .. } | Record::TurnedAway(_) => {}
         }

@@ -247,11 +247,7 @@ impl Run {
 
     /// The session's entries of this kind that the extension recorded, oldest first.
     pub fn records(&self, kind: &str) -> Vec<Value> {
-        let records: Vec<Value> = self.view(|view| {
-            let all = view.custom.iter();
-            let own = all.filter(|(by, of, _)| by == self.host.name() && of == kind);
-            own.map(|(.., data)| data.clone()).collect()
-        });
+        let records = self.view(|view| view.custom.get(self.host.name(), kind).to_vec());
         // A replay has the journal's entries too, so finding none does not depend on anything.
         if !records.is_empty() {
             self.note_memory(Memory::Session);

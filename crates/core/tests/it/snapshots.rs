@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tenon_core::{
-    Agent, Part, Run, Session, Store,
+    Agent, BoxError, ContextProvider, ContextResult, Part, Run, Session, Store,
     point::Context,
     store::{MemoryStore, Space},
     testing::{ScriptedModel, Turn},
@@ -11,6 +11,19 @@ use tenon_core::{
 use crate::support::*;
 
 const RUNS: usize = 120;
+
+struct Rules;
+
+#[tenon_core::async_trait]
+impl ContextProvider for Rules {
+    fn name(&self) -> &str {
+        "rules"
+    }
+
+    async fn on_invoking(&self, _: &Run) -> Result<ContextResult, BoxError> {
+        Ok(ContextResult::default().instructions("Be brief."))
+    }
+}
 
 /// Each run records its message, and `/compact` replaces the whole history.
 fn open(store: &MortalStore, secret: &'static str) -> Session {
@@ -31,7 +44,7 @@ fn open(store: &MortalStore, secret: &'static str) -> Session {
     });
     let model = ScriptedModel::new((0..RUNS).map(|_| Turn::text("yes")));
     let agent = Agent::builder("test").model(model).store(store.clone());
-    agent.with(keeper).open()
+    agent.with(keeper).with_context_provider(Rules).open()
 }
 
 async fn compacted() -> MemoryStore {
@@ -60,7 +73,10 @@ async fn set_snapshot(disk: &MemoryStore, new: Option<&str>) {
 
 #[tokio::test]
 async fn a_message_after_a_compaction_reads_only_what_is_new() {
-    let store = MortalStore::over(&compacted().await);
+    let disk = compacted().await;
+    let kept = snapshot(&disk).await.unwrap();
+    assert_eq!(kept.matches("Be brief.").count(), 1);
+    let store = MortalStore::over(&disk);
     let session = open(&store, "\0");
     session.run("one more").await.unwrap();
     assert!(store.entries_read() < 10, "{}", store.entries_read());
