@@ -92,7 +92,7 @@ pub use question::{QuestionKind, UserQuestion, WaitingCommand};
 pub use run::{
     Generated, Notice, Outcome, Reason, ReasonKind, Run, RunEnd, RunInfo, RunOptions, User,
 };
-pub use session::{HeldSession, RunHandle, RunUpdate, Session, Submitted, UserMessage};
+pub use session::{HeldSession, Pruned, RunHandle, RunUpdate, Session, Submitted, UserMessage};
 pub use source::Source;
 pub use store::Store;
 pub use tokio_util::sync::CancellationToken;

@@ -8,7 +8,7 @@ use tenon_core::{
     store::{Space, Spending, StoreError},
 };
 
-use crate::{PostgresStore, SqliteStore};
+use crate::{PostgresStore, SqliteStore, digest, json};
 
 pub(crate) const LEDGER_PAGE: i64 = 2000;
 
@@ -58,6 +58,18 @@ pub(crate) struct ExportedSession {
     pub mail: Vec<(i64, String)>,
     /// Each with its mail's id.
     pub keys: Vec<(i64, String)>,
+}
+
+impl ExportedSession {
+    /// A store needs a digest that it can read, to index the session by.
+    fn with_sound_digest(mut self) -> Self {
+        let stored = self.digest.as_ref();
+        if stored.is_some_and(|stored| digest::read(stored.as_bytes()).is_none()) {
+            let records = self.entries.iter().map(|(_, record)| record);
+            self.digest = json::encode(&digest::of_records(records)).ok();
+        }
+        self
+    }
 }
 
 /// What a copy needs beyond the [`Store`] trait.
@@ -199,13 +211,18 @@ impl<'a> Pass<'a> {
         if self.from.is_in_use(id).await? {
             return Ok(Some("is being run: let that end, and copy again"));
         }
-        let Some(exported) = self.from.export(id).await? else {
+        let exported = match self.from.export(id).await {
+            Err(StoreError::Damaged(_)) => return Ok(Some("is damaged: a row of it is not text")),
+            exported => exported?,
+        };
+        let Some(exported) = exported.map(ExportedSession::with_sound_digest) else {
             return Ok(None);
         };
         if usize::try_from(exported.position) != Ok(exported.entries.len()) {
             return Ok(Some("is damaged: entries are missing from its journal"));
         }
-        match self.to.export(id).await? {
+        let present = self.to.export(id).await?;
+        match present.map(ExportedSession::with_sound_digest) {
             Some(present) if present == exported => self.found.sessions.present += 1,
             Some(_) => return Ok(Some(DIFFERS)),
             None if self.writes && self.to.import(id, exported).await? => {

@@ -11,6 +11,8 @@ use tenon_core::journal::Record;
 /// unreadable inside an entry, and their session with them.
 const MAX_DEPTH: usize = 512;
 
+const REMEDY: &str = "restore a backup, or delete that session";
+
 /// For SQL's `LIKE`: the records that begin a run.
 pub(crate) const RUN_START: &str = r#"{"type":"run_start",%"#;
 
@@ -58,12 +60,14 @@ pub(crate) fn decode_record(json: &str) -> Result<Record, Error> {
     }
 }
 
-pub(crate) fn unreadable(what: &str, error: &Error) -> String {
+/// `what` is an entry or mail of `session`.
+pub(crate) fn unreadable(what: &str, session: &str, error: &Error) -> String {
     let why = tenon_text::one_line(&error.to_string(), 120);
-    format!(
-        "{what} is damaged, or was written by a newer Tenon ({why}); upgrade Tenon, restore a \
-         backup, or delete that session"
-    )
+    format!("{what} of session `{session}` is damaged ({why}); {REMEDY}")
+}
+
+pub(crate) fn missing(position: u64, session: &str) -> String {
+    format!("entry {position} of session `{session}` is missing; {REMEDY}")
 }
 
 pub(crate) fn unwritable(session: &str, error: &Error) -> String {

@@ -12,6 +12,8 @@ mod columns;
 #[cfg(all(feature = "postgres", feature = "sqlite"))]
 mod copy;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod digest;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod json;
 #[cfg(feature = "postgres")]
 mod postgres;

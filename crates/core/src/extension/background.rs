@@ -5,19 +5,21 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::Serialize;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 
 use super::{Host, Scope, State};
 use crate::{
-    BoxError, CancellationToken,
+    BoxError, CancellationToken, Error,
     hook::{Fault, catch_panic, with_time_limit},
     journal::Entry,
-    store::Filter,
+    store::{Change, Filter, StoreError},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 const ENTRIES_AT_ONCE: usize = 256;
+/// After a crash, the next start looks again at the sessions that changed in this time.
+const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
 
 type Work = BoxFuture<'static, Result<(), BoxError>>;
 
@@ -85,6 +87,7 @@ impl Follower {
     pub async fn run(self: Arc<Self>, closing: CancellationToken) {
         let mut scanned = false;
         let mut retry = FIRST_RETRY;
+        let mut bookmark_due = Instant::now();
         loop {
             let is_last = closing.is_cancelled();
             scanned = scanned || self.is_ok_or_report(self.find_unfollowed().await);
@@ -95,6 +98,11 @@ impl Follower {
                     self.behind.lock().insert(session);
                     is_caught_up = false;
                 }
+            }
+            if is_last || bookmark_due <= Instant::now() {
+                // If this fails, the next start merely has more to look at.
+                _ = self.advance_bookmark().await;
+                bookmark_due = Instant::now() + BOOKMARK_PERIOD;
             }
             if is_last {
                 return;
@@ -107,10 +115,19 @@ impl Follower {
         }
     }
 
-    /// Says whether it has now had all of the session's entries.
+    /// Says whether it has now had all of the session's entries that it can be given.
     pub async fn catch_up(&self, session: &str) -> bool {
         let _feeding = self.feeding.lock().await;
-        self.is_ok_or_report(self.feed(session).await.map_err(Fault::from).flatten())
+        match self.feed(session).await {
+            // Trying again would not help, and would slow down the other sessions.
+            Err(error) if matches!(error.downcast_ref(), Some(StoreError::Damaged(_))) => {
+                let fault = Fault::from(error);
+                self.host
+                    .report_fault("follow", fault, "that session is passed over");
+                true
+            }
+            fed => self.is_ok_or_report(fed.map_err(Fault::from).flatten()),
+        }
     }
 
     fn is_ok_or_report(&self, result: Result<(), impl Into<Fault>>) -> bool {
@@ -120,12 +137,47 @@ impl Follower {
 
     async fn find_unfollowed(&self) -> Result<(), BoxError> {
         let store = &self.host.shared().store;
-        for session in store.sessions(&Filter::default()).await? {
-            if self.cursor(&session.id).await?.1 < session.position {
-                self.behind.lock().insert(session.id);
+        let changes = match store.bookmarks() {
+            Some(bookmarks) => bookmarks.changes(&self.bookmark_name()).await?,
+            None => {
+                let all = store.sessions(&Filter::default()).await?.into_iter();
+                all.map(|it| Change::new(it.id, it.position, 0)).collect()
+            }
+        };
+        for change in changes {
+            if !self.has_followed(&change).await? {
+                self.behind.lock().insert(change.session);
             }
         }
         Ok(())
+    }
+
+    /// Stops before the first session that is not followed to its end, whichever process wrote it.
+    async fn advance_bookmark(&self) -> Result<(), BoxError> {
+        let Some(bookmarks) = self.host.shared().store.bookmarks() else {
+            return Ok(());
+        };
+        let name = self.bookmark_name();
+        let mut reached = None;
+        for change in bookmarks.changes(&name).await? {
+            if !self.has_followed(&change).await? {
+                break;
+            }
+            reached = Some(change.mark);
+        }
+        if let Some(mark) = reached {
+            bookmarks.advance(&name, mark).await?;
+        }
+        Ok(())
+    }
+
+    fn bookmark_name(&self) -> String {
+        format!("{}:follow:{}", self.host.name(), self.number)
+    }
+
+    async fn has_followed(&self, change: &Change) -> Result<bool, BoxError> {
+        let (_, position) = self.cursor(&change.session).await?;
+        Ok(position >= change.position)
     }
 
     async fn feed(&self, session: &str) -> Result<Result<(), Fault>, BoxError> {
@@ -152,7 +204,11 @@ impl Follower {
         let store = self.host.shared().store.clone();
         let owner = format!("{}:follow", self.host.name());
         let state = State::new(store, Scope::Session, session, &owner);
-        let position = state.get(&self.number.to_string()).await?;
+        let position = match state.get(&self.number.to_string()).await {
+            // With a damaged cursor, the entries come again.
+            Err(Error::Invalid(_)) => None,
+            position => position?,
+        };
         Ok((state, position.unwrap_or(0)))
     }
 }

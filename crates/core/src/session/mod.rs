@@ -4,9 +4,11 @@
 //! here return a boxed future.
 
 mod command;
+mod delete;
 mod drive;
 mod handle;
 mod message;
+mod prune;
 mod upkeep;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -14,6 +16,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use futures_util::future::BoxFuture;
 pub use handle::{RunHandle, RunUpdate};
 pub use message::{Submitted, UserMessage};
+pub use prune::Pruned;
 use tokio::time::{Instant, sleep};
 pub use upkeep::HeldSession;
 
@@ -288,34 +291,6 @@ impl Session {
     /// Announces `session_end`. The session stays stored.
     pub fn end(&self) {
         self.agent.announce_session_end(&self.id);
-    }
-
-    /// Removes its journal, inbox and state, and its children's, once followers have had all of it.
-    pub fn delete(&self) -> BoxFuture<'_, Result<(), Error>> {
-        Box::pin(async move {
-            let store = self.store()?;
-            for follower in &self.agent.0.all.followers {
-                if !follower.catch_up(&self.id).await {
-                    let id = &self.id;
-                    let by = follower.host().name();
-                    let why =
-                        format!("session `{id}` is kept: `{by}` has not followed it to its end");
-                    return Err(Error::Invalid(why));
-                }
-            }
-            // Held meanwhile, so that a session which is in use loses no child.
-            let lease = store.lease(&self.id).await?;
-            for entry in store.read(&self.id, 0).await? {
-                if let Record::Child { session, .. } = entry.record {
-                    self.agent.session(session).delete().await?;
-                }
-            }
-            self.delete_elsewhere().await?;
-            drop(lease);
-            store.delete(&self.id).await?;
-            self.end();
-            Ok(())
-        })
     }
 
     /// On its own, a child session would run without the guards above it.

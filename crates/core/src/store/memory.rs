@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{
-    Appended, Batch, Filter, Lease, Ledger, Mail, NOTICE, Posted, Pushed, SessionSummary, Space,
-    Spending, SpendingFilter, Store, StoreError, Sum, TITLE, memory_ledger::MemoryLedger,
+    Appended, Batch, Bookmarks, Change, Filter, Lease, Ledger, Mail, NOTICE, Posted, Pushed,
+    SessionSummary, Space, Spending, SpendingFilter, Store, StoreError, Sum, TITLE,
+    memory_ledger::MemoryLedger,
 };
 use crate::{Scope, clock, journal::Entry};
 
@@ -29,6 +30,7 @@ struct Data {
     ledger: MemoryLedger,
     sessions: HashMap<String, Slot>,
     state: HashMap<Space, BTreeMap<String, String>>,
+    bookmarks: HashMap<String, u64>,
     /// Gives leases, mail and changes their numbers.
     counter: u64,
 }
@@ -63,6 +65,23 @@ impl Slot {
     fn entries(&self, after: u64) -> Vec<Entry> {
         let start = self.entries.partition_point(|e| e.position <= after);
         self.entries[start..].to_vec()
+    }
+}
+
+impl Data {
+    fn delete(&mut self, session: &str) -> Result<(), StoreError> {
+        let slot = self.sessions.get(session);
+        if slot.is_some_and(|slot| slot.writer.is_some()) {
+            return Err(StoreError::Busy(session.to_owned()));
+        }
+        if let Some(slot) = self.sessions.remove(session) {
+            slot.appended.notify_waiters();
+            slot.pushed.notify_waiters();
+        }
+        self.ledger.forget_session(session);
+        self.state
+            .retain(|space, _| !(space.scope == Scope::Session && space.owner == session));
+        Ok(())
     }
 }
 
@@ -202,22 +221,17 @@ impl Store for MemoryStore {
     }
 
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
+        self.0.lock().delete(session)
+    }
+
+    async fn delete_unchanged(&self, listed: &SessionSummary) -> Result<bool, StoreError> {
         let mut data = self.0.lock();
-        if data
-            .sessions
-            .get(session)
-            .is_some_and(|slot| slot.writer.is_some())
-        {
-            return Err(StoreError::Busy(session.to_owned()));
+        let slot = data.sessions.get(&listed.id);
+        let present = slot.and_then(|slot| slot.summary.as_ref());
+        if present.is_none_or(|present| present.has_changed_since(listed)) {
+            return Ok(false);
         }
-        if let Some(slot) = data.sessions.remove(session) {
-            slot.appended.notify_waiters();
-            slot.pushed.notify_waiters();
-        }
-        data.ledger.forget_session(session);
-        data.state
-            .retain(|space, _| !(space.scope == Scope::Session && space.owner == session));
-        Ok(())
+        data.delete(&listed.id).map(|()| true)
     }
 
     async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {
@@ -257,6 +271,37 @@ impl Store for MemoryStore {
 
     fn ledger(&self) -> Option<&dyn Ledger> {
         Some(self)
+    }
+
+    fn bookmarks(&self) -> Option<&dyn Bookmarks> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Bookmarks for MemoryStore {
+    async fn changes(&self, reader: &str) -> Result<Vec<Change>, StoreError> {
+        let data = self.0.lock();
+        let bookmark = data.bookmarks.get(reader).copied().unwrap_or(0);
+        let changed = data.sessions.values().filter(|it| it.changed > bookmark);
+        let change = |slot: &Slot| {
+            let summary = slot.summary.as_ref()?;
+            Some(Change::new(
+                summary.id.clone(),
+                summary.position,
+                slot.changed,
+            ))
+        };
+        let mut changes = Vec::from_iter(changed.filter_map(change));
+        changes.sort_by_key(|change| change.mark);
+        Ok(changes)
+    }
+
+    async fn advance(&self, reader: &str, mark: u64) -> Result<(), StoreError> {
+        let mut data = self.0.lock();
+        let bookmark = data.bookmarks.entry(reader.to_owned()).or_default();
+        *bookmark = mark.max(*bookmark);
+        Ok(())
     }
 }
 

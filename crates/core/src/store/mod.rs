@@ -2,6 +2,8 @@
 //!
 //! [`testing::check_store`](crate::testing::check_store) holds any store to it.
 
+mod bookmarks;
+mod damage;
 mod ledger;
 mod memory;
 mod memory_ledger;
@@ -10,6 +12,8 @@ mod next;
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+pub use bookmarks::{Bookmarks, Change};
+pub use damage::Damage;
 use futures_util::stream::BoxStream;
 pub use ledger::{Ledger, QUARTER, Spending, SpendingFilter, Sum};
 pub use memory::MemoryStore;
@@ -20,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ApprovalRequest, Decision, Message, Outcome, RunOptions, Scope,
-    journal::{Entry, Record, RunStart},
+    journal::{Entry, Record, RunStart, View},
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -105,6 +109,31 @@ pub trait Store: Send + Sync + 'static {
     /// Removes the session's journal, inbox and state. [`StoreError::Busy`] if it has a writer.
     async fn delete(&self, session: &str) -> Result<(), StoreError>;
 
+    /// The same, unless the session has changed since it was listed as `listed`. Says whether it
+    /// did. By default this is two steps, between which mail may come and be lost.
+    async fn delete_unchanged(&self, listed: &SessionSummary) -> Result<bool, StoreError> {
+        let filter = Filter {
+            id: Some(listed.id.clone()),
+            ..Filter::default()
+        };
+        let present = self.sessions(&filter).await?.pop();
+        if present.is_none_or(|present| present.has_changed_since(listed)) {
+            return Ok(false);
+        }
+        self.delete(&listed.id).await.map(|()| true)
+    }
+
+    /// Gives back the space that deleted sessions took. By default there is nothing to do.
+    async fn reclaim_space(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Looks for the damage that reading a session does not show, as in a digest or an index, and
+    /// mends what it can. By default it finds none.
+    async fn check_integrity(&self) -> Result<Vec<Damage>, StoreError> {
+        Ok(Vec::new())
+    }
+
     /// The text stored under `key` in `space`.
     async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError>;
 
@@ -129,6 +158,12 @@ pub trait Store: Send + Sync + 'static {
     /// Its ledger, if it has one. Without, reports are read from the journals, and budgets keep
     /// their own sums in the state.
     fn ledger(&self) -> Option<&dyn Ledger> {
+        None
+    }
+
+    /// Its bookmarks, if it has them. Without, a follower of the journal looks at every session
+    /// when it starts.
+    fn bookmarks(&self) -> Option<&dyn Bookmarks> {
         None
     }
 
@@ -200,13 +235,27 @@ impl dyn Store {
         };
         let mut waiting = Vec::new();
         for session in self.sessions(&filter).await? {
-            let inbox = self.inbox(&session.id, 0).await?;
+            let inbox = match self.inbox(&session.id, 0).await {
+                // It cannot go on, whatever the answer.
+                Err(StoreError::Damaged(_)) => continue,
+                inbox => inbox?,
+            };
             let is_decided = |id: &str| inbox.iter().any(|posted| posted.mail.decides(id));
             let approvals = session.digest.approvals.into_iter();
             waiting.extend(approvals.filter(|a| !a.is_expired() && !is_decided(&a.id)));
         }
         waiting.sort_by_key(|approval| approval.time);
         Ok(waiting)
+    }
+
+    /// The call that waits under this id.
+    pub async fn approval(&self, id: &str) -> Result<Option<ApprovalRequest>, StoreError> {
+        let filter = Filter {
+            approval: Some(id.to_owned()),
+            ..Filter::default()
+        };
+        let waiting = self.approvals(&filter).await?;
+        Ok(waiting.into_iter().find(|request| request.id == id))
     }
 }
 
@@ -391,6 +440,11 @@ impl SessionSummary {
     pub fn is_child(&self) -> bool {
         self.digest.parent.is_some() || self.id.starts_with(crate::child::PREFIX)
     }
+
+    /// Whether it has had entries or mail since it was listed as `earlier`.
+    pub fn has_changed_since(&self, earlier: &Self) -> bool {
+        self.updated != earlier.updated || self.position != earlier.position
+    }
 }
 
 /// What a session's journal comes to, kept beside it so that listing reads no entries.
@@ -421,6 +475,15 @@ pub struct Digest {
 }
 
 impl Digest {
+    /// What a journal with these records comes to. A store makes a damaged digest again with it.
+    pub fn of(records: impl IntoIterator<Item = Record>) -> Self {
+        let mut view = View::default();
+        for record in records {
+            view.apply(&record);
+        }
+        view.digest()
+    }
+
     /// Whether its latest run has begun, and has neither ended nor begun to wait.
     pub fn is_running(&self) -> bool {
         self.run.is_some() && self.outcome.is_none()
@@ -441,6 +504,11 @@ pub struct Filter {
     pub with_approvals: bool,
     /// Only those that have mail, or are [running](Digest::is_running).
     pub unfinished: bool,
+    /// Only the one in which the approval with this id waits. A store may ignore this, at a cost
+    /// in speed.
+    pub approval: Option<String>,
+    /// Only those last changed before this time. A store may ignore this too.
+    pub updated_before: Option<u64>,
     /// At most this many.
     pub limit: Option<usize>,
 }
@@ -449,7 +517,12 @@ impl Filter {
     /// Whether `session` is wanted, the limit aside.
     pub fn matches(&self, session: &SessionSummary, has_mail: bool) -> bool {
         let digest = &session.digest;
+        let waits_for = |id: &String| digest.approvals.iter().any(|request| request.id == *id);
         self.id.as_ref().is_none_or(|id| *id == session.id)
+            && self.approval.as_ref().is_none_or(waits_for)
+            && self
+                .updated_before
+                .is_none_or(|time| session.updated < time)
             && (self.user.is_none() || self.user == digest.user)
             && (self.folder.is_none() || self.folder == digest.folder)
             && !(self.with_approvals && digest.approvals.is_empty())
@@ -499,6 +572,10 @@ pub enum StoreError {
     /// way may have been made.
     #[error("{0}")]
     Unavailable(String),
+    /// An entry or mail of one session cannot be read. Other sessions still work, and this one can
+    /// be deleted.
+    #[error("{0}")]
+    Damaged(String),
     /// The store is full, damaged or set up wrongly: what failed, and where.
     #[error("{0}")]
     Failed(String),

@@ -153,6 +153,31 @@ async fn a_follower_misses_nothing_across_failures_absences_and_restarts() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_follower_s_next_start_looks_only_at_what_it_has_not_had() {
+    let bench = Bench::new(vec![Turn::text("ok"); 3]);
+    let bookmarks = bench.store.bookmarks().unwrap();
+    let unseen = async || {
+        let changes = bookmarks.changes("audit:follow:0").await.unwrap();
+        Vec::from_iter(changes.into_iter().map(|change| change.session))
+    };
+    let log = Log::default();
+    let agent = bench.agent().with(auditor(&log, 0)).build().unwrap();
+    agent.session("early").run("go").await.unwrap();
+    pause(1000).await;
+    bench.agent().open().run("unfollowed").await.unwrap();
+    agent.session("late").run("go").await.unwrap();
+    agent.shutdown().await;
+    assert_eq!(unseen().await, ["s", "late"]);
+
+    let log = Log::default();
+    let agent = bench.agent().with(auditor(&log, 0)).build().unwrap();
+    let entries = agent.session("s").entries().await.unwrap();
+    agent.shutdown().await;
+    assert_eq!(log.lines().len(), entries.len());
+    assert!(unseen().await.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_session_is_deleted_only_once_it_has_been_followed() {
     let bench = Bench::writing();
     let session = bench

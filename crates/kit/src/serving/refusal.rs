@@ -112,6 +112,7 @@ impl From<&Error> for RefusalKind {
     fn from(error: &Error) -> Self {
         match error {
             Error::Store(StoreError::Busy(_) | StoreError::Fenced(_)) => Self::Conflict,
+            Error::Store(StoreError::Damaged(_)) => Self::Failed,
             Error::Store(_) => Self::Unavailable,
             Error::InvalidSessionId(_) | Error::Invalid(_) => Self::Invalid,
             Error::NoSuchApproval(_) => Self::NotFound,

@@ -85,9 +85,9 @@ impl Archive for PostgresStore {
     async fn import(&self, session: &str, exported: ExportedSession) -> Result<bool, StoreError> {
         let session = session.to_owned();
         let importing = self.run(async move |node| {
-            let what = || format!("the digest of session `{session}`");
+            let what = || "the digest".to_owned();
             let digest = match exported.digest {
-                Some(json) => DigestRow::new(&read::decode(&json, what)?, json),
+                Some(json) => DigestRow::new(&read::decode(&json, &session, what)?, json),
                 None => DigestRow::default(),
             };
             let (times, records): (Vec<_>, Vec<_>) = exported.entries.into_iter().unzip();

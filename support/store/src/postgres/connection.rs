@@ -9,7 +9,9 @@ use tokio_postgres::{AsyncMessage, Client, Row, Statement, types::ToSql};
 use super::{
     PostgresUrl,
     fault::{Fault, with_timeout},
-    format, ledger,
+    format,
+    health::Health,
+    ledger, pooler,
 };
 
 pub(super) type Values = Vec<Box<dyn ToSql + Send + Sync>>;
@@ -34,6 +36,24 @@ impl Connection {
     /// payload, and is dropped when the connection ends.
     pub async fn open(
         url: &PostgresUrl,
+        health: &Health,
+        on_notification: impl FnMut(&str, &str) + Send + 'static,
+    ) -> Result<Self, Fault> {
+        let mut connection = Self::connect(url, on_notification).await?;
+        let checking = health.pooler_checked.get_or_try_init(|| async {
+            let other = Self::connect(url, |_, _| {}).await?;
+            pooler::check(&connection.client, &other.client).await
+        });
+        with_timeout(connect_limit(url) + url.answer_timeout, checking).await?;
+        let preparing = format::prepare(&connection.client, &url.schema);
+        let found = with_timeout(url.answer_timeout, preparing).await?;
+        format::update(&connection.client, &url.schema, found).await?;
+        ledger::fill(&mut connection).await?;
+        Ok(connection)
+    }
+
+    async fn connect(
+        url: &PostgresUrl,
         mut on_notification: impl FnMut(&str, &str) + Send + 'static,
     ) -> Result<Self, Fault> {
         let tls = url.tls.connector()?;
@@ -41,7 +61,6 @@ impl Connection {
         config
             .connect_timeout(url.connect_timeout)
             .keepalives_idle(Duration::from_secs(60));
-        let limit = url.connect_timeout * config.get_hosts().len() as u32;
         let (first, second) = url.tls.attempts();
         let connecting = async {
             let fault = match config.ssl_mode(first).connect(tls.clone()).await {
@@ -59,7 +78,7 @@ impl Connection {
                 other => other,
             })
         };
-        let (client, mut socket) = with_timeout(limit, connecting).await?;
+        let (client, mut socket) = with_timeout(connect_limit(url), connecting).await?;
         let reader = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|cx| socket.poll_message(cx)).await {
                 if let AsyncMessage::Notification(notification) = message {
@@ -67,16 +86,11 @@ impl Connection {
                 }
             }
         });
-        let mut connection = Self {
+        Ok(Self {
             client,
             statements: HashMap::new(),
             reader: reader.abort_handle(),
-        };
-        let preparing = format::prepare(&connection.client, &url.schema);
-        let found = with_timeout(url.answer_timeout, preparing).await?;
-        format::update(&connection.client, &url.schema, found).await?;
-        ledger::fill(&mut connection).await?;
-        Ok(connection)
+        })
     }
 
     /// Runs one statement as a transaction. `limit` applies to each wait for the server, not to the
@@ -105,6 +119,10 @@ impl Connection {
         }
         Ok(rows)
     }
+}
+
+fn connect_limit(url: &PostgresUrl) -> Duration {
+    url.connect_timeout * url.config.get_hosts().len() as u32
 }
 
 impl Drop for Connection {

@@ -5,7 +5,7 @@ use std::{error::Error as _, io, time::Duration};
 use tenon_core::store::StoreError;
 use tokio_postgres::error::DbError;
 
-use super::format::VERSION;
+use super::{format::VERSION, pooler};
 
 #[derive(Debug, Clone)]
 pub(super) enum Fault {
@@ -15,6 +15,8 @@ pub(super) enum Fault {
     Contended,
     /// The schema has this format, which is not ours.
     Format(i32),
+    /// A row of one session cannot be read.
+    DamagedSession(String),
     Other(String),
 }
 
@@ -25,6 +27,10 @@ impl Fault {
             let text = format!("the session store {place} is unavailable: {why}");
             StoreError::Unavailable(line(text))
         };
+        let kind = match self {
+            Self::DamagedSession(_) => StoreError::Damaged,
+            _ => StoreError::Failed,
+        };
         let why = match self {
             Self::Unreachable(why) => return unavailable(&why),
             Self::Contended => return unavailable("another transaction keeps it locked"),
@@ -33,9 +39,9 @@ impl Fault {
                  upgrade Tenon, or use another database"
             ),
             Self::Format(found) => format!("it went back to format {found}; restart Tenon"),
-            Self::Other(why) => why,
+            Self::DamagedSession(why) | Self::Other(why) => why,
         };
-        StoreError::Failed(line(format!("cannot use the session store {place}: {why}")))
+        kind(line(format!("cannot use the session store {place}: {why}")))
     }
 }
 
@@ -81,6 +87,8 @@ fn of_server(error: &DbError) -> Fault {
         "28P01" => advise("check the user, and the password in the URL or in PGPASSWORD"),
         "3D000" => advise("create it with `createdb`"),
         "42501" => advise("let the user create schemas in the database, or own Tenon's"),
+        // A prepared statement is gone, or is another client's.
+        "26000" | "42P05" => advise(pooler::ADVICE),
         "53100" => advise("free some space on the server"),
         // Too many connections, and a primary that has become a standby.
         "53300" | "25006" => Fault::Unreachable(message.to_owned()),

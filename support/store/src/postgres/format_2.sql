@@ -85,3 +85,81 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER label_session AFTER INSERT ON digests FOR EACH ROW EXECUTE FUNCTION label_session();
+
+-- Which session an approval waits in. It is made from the digests.
+CREATE TABLE approvals (
+    session bytea REFERENCES sessions ON DELETE CASCADE,
+    id      bytea,
+    PRIMARY KEY (session, id)
+);
+CREATE INDEX ON approvals (id);
+
+-- By a pattern, since PostgreSQL's own JSON cannot hold NUL. It may also find an id in a call's
+-- arguments, so a reader looks at the digest itself.
+CREATE FUNCTION approval_ids(digest text) RETURNS SETOF bytea LANGUAGE sql STABLE AS $$
+    SELECT DISTINCT convert_to(found[1], 'UTF8')
+    FROM regexp_matches(digest, '[{]"id":"([^"]{1,128})","session":', 'g') AS found
+$$;
+INSERT INTO approvals SELECT session, approval_ids(digest) FROM digests WHERE waiting;
+
+CREATE FUNCTION index_approvals() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM approvals WHERE session = new.session;
+    IF new.waiting THEN
+        INSERT INTO approvals SELECT new.session, approval_ids(new.digest);
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER index_approvals AFTER INSERT ON digests FOR EACH ROW EXECUTE FUNCTION index_approvals();
+
+-- Replaces a damaged digest, unless the session has changed since its journal was read.
+CREATE FUNCTION mend_digest(
+    known int, s bytea, seen_tick bigint,
+    new_person bytea, new_folder bytea, new_waiting boolean, new_running boolean, new_digest text
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM enter(known, s);
+    IF EXISTS (SELECT FROM sessions WHERE id = s AND tick = seen_tick) THEN
+        DELETE FROM digests WHERE session = s;
+        INSERT INTO digests VALUES (s, new_person, new_folder, new_waiting, new_running, new_digest);
+    END IF;
+END $$;
+
+-- A receipt that is not done has the id 1 if the session has changed, and 0 if it has a writer.
+CREATE FUNCTION delete_unchanged(known int, req text, s bytea, seen_updated bigint, seen_position bigint)
+RETURNS receipts LANGUAGE plpgsql AS $$
+DECLARE given receipts;
+BEGIN
+    PERFORM enter(known, s);
+    SELECT * INTO given FROM receipts WHERE request = req;
+    IF FOUND THEN RETURN given; END IF;
+    IF EXISTS (SELECT FROM sessions WHERE id = s AND updated = seen_updated AND position = seen_position) THEN
+        RETURN delete_session(known, req, s);
+    END IF;
+    RETURN give_receipt(req, false, 1);
+END $$;
+
+-- The tick up to which each follower of the journals has had every change.
+CREATE TABLE bookmarks (
+    reader bytea PRIMARY KEY,
+    tick   bigint NOT NULL
+);
+
+-- Ticks do not become visible in order. This gives one below which all have, by waiting for the
+-- writes that are under way, without holding up any. It gives 0 if one of them stalls.
+CREATE FUNCTION settled_tick() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE latest bigint; writers text[];
+BEGIN
+    latest := nextval('clock');
+    writers := ARRAY(
+        SELECT virtualtransaction FROM pg_locks
+        WHERE locktype = 'advisory' AND objsubid = 2
+          AND classid = 1416523630 AND objid = hashtext(current_schema())::oid);
+    FOR attempt IN 1..50 LOOP
+        IF NOT EXISTS (SELECT FROM pg_locks WHERE virtualtransaction = ANY (writers)) THEN
+            RETURN latest;
+        END IF;
+        PERFORM pg_sleep(0.005);
+    END LOOP;
+    RETURN 0;
+END $$;

@@ -3,12 +3,15 @@
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 use super::fault::Fault;
 
 pub(super) struct Health {
     place: String,
     state: Mutex<State>,
+    /// Set once the way to the server has passed the check for a pooler.
+    pub pooler_checked: OnceCell<()>,
 }
 
 #[derive(Default)]
@@ -20,8 +23,11 @@ struct State {
 
 impl Health {
     pub fn new(place: String) -> Self {
-        let state = Mutex::default();
-        Self { place, state }
+        Self {
+            place,
+            state: Mutex::default(),
+            pooler_checked: OnceCell::new(),
+        }
     }
 
     pub fn answered(&self) {

@@ -2,8 +2,10 @@
 
 #[cfg(feature = "sqlite")]
 mod archive;
+mod bookmarks;
 mod bus;
 mod connection;
+mod damage;
 mod fault;
 mod format;
 mod health;
@@ -12,6 +14,7 @@ mod lease;
 mod ledger;
 mod node;
 mod pool;
+mod pooler;
 mod read;
 mod settings;
 mod tls;
@@ -31,12 +34,15 @@ pub use settings::PostgresUrl;
 use tenon_core::{
     Store, async_trait,
     journal::{Entry, RunStart},
-    store::{Bus, Filter, Lease, Ledger, Mail, Posted, Pushed, SessionSummary, Space, StoreError},
+    store::{
+        Bookmarks, Bus, Damage, Filter, Lease, Ledger, Mail, Posted, Pushed, SessionSummary, Space,
+        StoreError,
+    },
 };
 use tokio::{runtime::Handle, sync::oneshot};
 use tokio_postgres::Row;
 
-use crate::json;
+use crate::{columns::to_sql_integer, json};
 
 /// Keeps sessions in a PostgreSQL database, which any number of machines may share.
 ///
@@ -264,6 +270,34 @@ impl Store for PostgresStore {
             .ok_or_else(busy)
     }
 
+    async fn delete_unchanged(&self, listed: &SessionSummary) -> Result<bool, StoreError> {
+        let updated = to_sql_integer(listed.updated);
+        let values = values![bytes(&listed.id), updated, to_sql_integer(listed.position)];
+        let deleting = self.run(async move |node| {
+            write::call(&node, Retry::Request, "delete_unchanged", values).await
+        });
+        let receipt = deleting.await?;
+        let has_writer = !receipt.done && receipt.id == 0;
+        if has_writer {
+            return Err(StoreError::Busy(listed.id.clone()));
+        }
+        Ok(receipt.done)
+    }
+
+    /// The space goes to new rows, and only that at a table's end to the system. `VACUUM FULL`
+    /// would give all of it back, but stops every run while it works.
+    async fn reclaim_space(&self) -> Result<(), StoreError> {
+        let sql = "VACUUM (SKIP_LOCKED) entries, digests, sessions, inbox, inbox_keys, state";
+        self.rows(Retry::Bulk, sql, Vec::new(), |_| Ok(()))
+            .await
+            .map(drop)
+    }
+
+    async fn check_integrity(&self) -> Result<Vec<Damage>, StoreError> {
+        self.run(async move |node| damage::mend_digests(&node).await)
+            .await
+    }
+
     async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {
         let space = space.clone();
         let key = key.to_owned();
@@ -291,6 +325,10 @@ impl Store for PostgresStore {
     }
 
     fn ledger(&self) -> Option<&dyn Ledger> {
+        Some(self)
+    }
+
+    fn bookmarks(&self) -> Option<&dyn Bookmarks> {
         Some(self)
     }
 

@@ -65,7 +65,11 @@ impl Node {
             .build()?;
         let handle = runtime.handle().clone();
         let (running, ended) = oneshot::channel();
-        handle.spawn(self.watchers.clone().listen(self.url.clone()));
+        handle.spawn(
+            self.watchers
+                .clone()
+                .listen(self.url.clone(), self.health.clone()),
+        );
         handle.spawn(async move {
             let own = Pool::new(&self.url, &self.health, 1);
             self.keeper.run(own, self.url.lease).await;

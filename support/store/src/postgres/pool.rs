@@ -159,7 +159,7 @@ impl Pool {
     ) -> Result<QueryResult, Fault> {
         let mut connection = match self.take_idle() {
             Some(connection) => connection,
-            None => Connection::open(&self.url, |_, _| {}).await?,
+            None => Connection::open(&self.url, &self.health, |_, _| {}).await?,
         };
         let sent = Timestamp {
             monotonic: Instant::now(),

@@ -10,6 +10,7 @@ use tokio_postgres::Row;
 use super::{
     Node,
     connection::{Values, values},
+    damage,
     fault::Fault,
     pool::Retry,
 };
@@ -31,14 +32,10 @@ pub(super) async fn entries(
     let mut expected = after;
     let entry = |row: &Row| {
         expected += 1;
-        let what = || format!("entry {expected} of session `{session}`");
         if unsigned(row, 0)? != expected {
-            return Err(Fault::Other(format!(
-                "it is damaged: {} is missing",
-                what()
-            )));
+            return Err(Fault::DamagedSession(json::missing(expected, session)));
         }
-        let record = decode(row.try_get(2)?, what)?;
+        let record = decode(row.try_get(2)?, session, || format!("entry {expected}"))?;
         Ok(Entry::new(expected, unsigned(row, 1)?, record))
     };
     rows.iter().map(entry).collect()
@@ -49,9 +46,9 @@ pub(super) async fn last_run(node: &Node, session: &str) -> Result<Option<RunSta
                WHERE session = $1 AND record LIKE $2 ORDER BY position DESC LIMIT 1";
     let values = values![bytes(session), json::RUN_START];
     let rows = node.pool.query(Retry::Request, sql, values).await?.rows;
-    let what = || format!("the last run of session `{session}`");
+    let what = || "the last run".to_owned();
     rows.first()
-        .map(|row| decode(row.try_get(0)?, what))
+        .map(|row| decode(row.try_get(0)?, session, what))
         .transpose()
 }
 
@@ -66,9 +63,7 @@ pub(super) async fn mail(
     let rows = node.pool.query(retry, sql, values).await?.rows;
     let posted = |row: &Row| {
         let id = unsigned(row, 0)?;
-        let mail = decode(row.try_get(1)?, || {
-            format!("mail {id} of session `{session}`")
-        })?;
+        let mail = decode(row.try_get(1)?, session, || format!("mail {id}"))?;
         Ok(Posted::new(id, mail))
     };
     rows.iter().map(posted).collect()
@@ -77,6 +72,10 @@ pub(super) async fn mail(
 pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<SessionSummary>, Fault> {
     let conditions = [
         ("id = ($", filter.id.as_deref().map(bytes)),
+        (
+            "id IN (SELECT session FROM approvals WHERE id = $",
+            filter.approval.as_deref().map(bytes),
+        ),
         ("last_person = sha256($", filter.user.as_deref().map(bytes)),
         (
             "last_folder = sha256($",
@@ -84,7 +83,8 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
         ),
     ];
     let mut sql = "SELECT id, created, updated, position, coalesce(digest, '{}'),
-                       (SELECT value FROM state WHERE place = place_of('session', id, $2, $3))
+                       (SELECT value FROM state WHERE place = place_of('session', id, $2, $3)),
+                       tick
                    FROM sessions LEFT JOIN digests ON session = id WHERE true"
         .to_owned();
     let limit = filter.limit.map_or(u64::MAX, |limit| limit as u64);
@@ -96,6 +96,10 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
             sql += &format!(" AND {condition}{})", values.len());
         }
     }
+    if let Some(time) = filter.updated_before {
+        values.push(Box::new(to_sql_integer(time)));
+        sql += &format!(" AND updated < ${}", values.len());
+    }
     if filter.with_approvals {
         sql.push_str(" AND waiting");
     }
@@ -104,18 +108,30 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
     }
     sql.push_str(" ORDER BY tick DESC LIMIT $1");
     let rows = node.pool.query(Retry::Request, &sql, values).await?.rows;
-    let summary = |row: &Row| {
+    let mut sessions = Vec::new();
+    for row in &rows {
         let id = text(row.try_get(0)?)?;
         let mut summary = SessionSummary::new(&id, unsigned(row, 1)?);
         summary.updated = unsigned(row, 2)?;
         summary.position = unsigned(row, 3)?;
-        summary.digest = decode(row.try_get(4)?, || format!("the digest of session `{id}`"))?;
-        if let Some(title) = row.try_get(5)? {
-            summary.digest.title = text(title)?;
+        if let Ok(digest) = json::decode(row.try_get(4)?) {
+            summary.digest = digest;
+        } else {
+            let remade = damage::remake_digest(node, id, row.try_get(6)?).await?;
+            remade.announce();
+            // If it cannot be stored, the next listing makes it again.
+            damage::mend_digest(node, &remade).await.ok();
+            summary.digest = remade.digest;
         }
-        Ok(summary)
-    };
-    rows.iter().map(summary).collect()
+        if let Some(title) = row.try_get(5)? {
+            summary.digest.title = String::from_utf8_lossy(title).into_owned();
+        }
+        sessions.push(summary);
+    }
+    if let Some(id) = &filter.approval {
+        sessions.retain(|it| it.digest.approvals.iter().any(|request| request.id == *id));
+    }
+    Ok(sessions)
 }
 
 pub(super) async fn state(node: &Node, space: &Space, key: &str) -> Result<Option<String>, Fault> {
@@ -170,7 +186,9 @@ pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64, Fault> {
 
 pub(super) fn decode<T: DeserializeOwned>(
     json: &str,
+    session: &str,
     what: impl FnOnce() -> String,
 ) -> Result<T, Fault> {
-    json::decode(json).map_err(|error| Fault::Other(json::unreadable(&what(), &error)))
+    json::decode(json)
+        .map_err(|error| Fault::DamagedSession(json::unreadable(&what(), session, &error)))
 }

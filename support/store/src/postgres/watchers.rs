@@ -17,6 +17,7 @@ use super::{
     PostgresUrl, bus,
     connection::Connection,
     fault::{Fault, with_timeout},
+    health::Health,
 };
 
 const PING_INTERVAL: Duration = Duration::from_secs(5);
@@ -144,16 +145,20 @@ impl Watchers {
     }
 
     /// Listens from the first subscription on. While it cannot, watchers poll.
-    pub async fn listen(self: Arc<Self>, url: Arc<PostgresUrl>) {
+    pub async fn listen(self: Arc<Self>, url: Arc<PostgresUrl>, health: Arc<Health>) {
         self.wanted.notified().await;
         loop {
-            self.listen_until_lost(&url).await.ok();
+            self.listen_until_lost(&url, &health).await.ok();
             self.wake_all();
             tokio::time::sleep(RECONNECT_DELAY).await;
         }
     }
 
-    async fn listen_until_lost(self: &Arc<Self>, url: &PostgresUrl) -> Result<(), Fault> {
+    async fn listen_until_lost(
+        self: &Arc<Self>,
+        url: &PostgresUrl,
+        health: &Health,
+    ) -> Result<(), Fault> {
         let watchers = self.clone();
         let (alive, mut lost) = oneshot::channel::<()>();
         let schema = url.schema.clone();
@@ -168,7 +173,7 @@ impl Watchers {
                 _ = bus.send(text);
             }
         };
-        let connection = Connection::open(url, on_notification).await?;
+        let connection = Connection::open(url, health, on_notification).await?;
         let listen = format!("LISTEN \"{}\"", url.schema);
         let send = async |sql| Ok(connection.client.batch_execute(sql).await?);
         with_timeout(url.answer_timeout, send(&listen)).await?;

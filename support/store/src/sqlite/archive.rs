@@ -1,6 +1,6 @@
 //! Whole sessions, in and out.
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 use tenon_core::{
     async_trait,
     store::{Space, Spending, StoreError},
@@ -10,7 +10,7 @@ use super::{
     SqliteStore,
     fault::Fault,
     leases::Leases,
-    ledger,
+    ledger, read,
     write::{self, execute},
 };
 use crate::{
@@ -99,25 +99,38 @@ fn is_in_use(db: &Connection, leases: &Leases, session: &str) -> Result<bool, Fa
 }
 
 fn export(db: &Connection, session: &str) -> Result<Option<ExportedSession>, Fault> {
-    let pairs = |sql| -> rusqlite::Result<Vec<(i64, String)>> {
+    let pairs = |sql| -> Result<Vec<(i64, String)>, Fault> {
         let mut query = db.prepare_cached(sql)?;
-        let rows = query.query_map([session], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let rows = query.query_and_then([session], |row| {
+            let text = read::decode(
+                row,
+                1,
+                |text| Ok(text.to_owned()),
+                session,
+                || "a row".into(),
+            );
+            Ok((row.get(0)?, text?))
+        })?;
         rows.collect()
     };
-    let sql = "SELECT created, updated, position, digest
-               FROM sessions LEFT JOIN digests ON session = id WHERE id = ?";
-    let exported = db.query_row(sql, [session], |row| {
+    let mut query = db.prepare_cached(
+        "SELECT created, updated, position, digest
+         FROM sessions LEFT JOIN digests ON session = id WHERE id = ?",
+    )?;
+    let mut exported = query.query_and_then([session], |row| {
+        let digest = row.get_ref(3)?.as_bytes_or_null()?;
         Ok(ExportedSession {
             created: row.get(0)?,
             updated: row.get(1)?,
             position: row.get(2)?,
-            digest: row.get(3)?,
+            // One that is not text is made again, as any other damaged one is.
+            digest: digest.map(|digest| str::from_utf8(digest).unwrap_or_default().to_owned()),
             entries: pairs("SELECT at, record FROM entries WHERE session = ? ORDER BY position")?,
             mail: pairs("SELECT id, mail FROM inbox WHERE session = ? ORDER BY id")?,
             keys: pairs("SELECT id, key FROM inbox_keys WHERE session = ? ORDER BY id")?,
         })
-    });
-    Ok(exported.optional()?)
+    })?;
+    exported.next().transpose()
 }
 
 fn import(db: &Connection, session: &str, exported: &ExportedSession) -> Result<bool, Fault> {
@@ -167,8 +180,8 @@ fn import(db: &Connection, session: &str, exported: &ExportedSession) -> Result<
         )?;
     }
     if let Some(text) = &exported.digest {
-        let what = format!("the digest of session `{session}`");
-        let digest = json::decode(text).map_err(|e| Fault::Other(json::unreadable(&what, &e)))?;
+        let unreadable = |error| Fault::Other(json::unreadable("the digest", session, &error));
+        let digest = json::decode(text).map_err(unreadable)?;
         write::replace_digest(db, session, &digest, text)?;
     }
     Ok(true)

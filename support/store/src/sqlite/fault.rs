@@ -6,7 +6,8 @@ use rusqlite::ErrorCode;
 use tenon_core::store::StoreError;
 
 const NOT_OURS: &str = "it is not a Tenon database; move it away, or use another path";
-const DAMAGED: &str = "restore it from a backup, or move it away to start with no sessions";
+const DAMAGED: &str =
+    "restore it from a backup, or move it away with its -wal file to start with no sessions";
 const FULL: &str = "the disk is full; free some space and try again";
 const DENIED: &str = "check that the file and its folder are yours, and can be written to";
 
@@ -23,6 +24,8 @@ pub(super) enum Fault {
         known: i64,
     },
     Damaged(String),
+    /// A row of one session cannot be read.
+    DamagedSession(String),
     Other(String),
 }
 
@@ -42,6 +45,10 @@ impl Fault {
     }
 
     pub fn explain(self, verb: &str, path: &Path) -> StoreError {
+        let kind = match self {
+            Self::DamagedSession(_) => StoreError::Damaged,
+            _ => StoreError::Failed,
+        };
         let why = match self {
             Self::Refused(error) => return error,
             Self::Sql(error) => explain_sql(&error),
@@ -53,10 +60,10 @@ impl Fault {
                  upgrade Tenon, or use another path"
             ),
             Self::Damaged(what) => format!("it is damaged ({what}); {DAMAGED}"),
-            Self::Other(why) => why,
+            Self::DamagedSession(why) | Self::Other(why) => why,
         };
         let line = format!("cannot {verb} the session store {}: {why}", path.display());
-        StoreError::Failed(tenon_text::printable(&line).into_owned())
+        kind(tenon_text::printable(&line).into_owned())
     }
 }
 

@@ -15,10 +15,16 @@ use super::fault::Fault;
 /// for a URI or for `:memory:`.
 pub(super) fn find_or_create(path: &Path) -> Result<PathBuf, Fault> {
     let path = std::path::absolute(path)?;
+    // Each time the log is looked at first: it is made after the database has its first page.
+    let has_logged = fs::metadata(log_of(&path)).is_ok_and(|log| log.len() > 0);
     if !path.try_exists()? {
+        if has_logged {
+            return Err(log_without_database(&path, "missing"));
+        }
         create(&path)?;
     }
     let real = path.canonicalize()?;
+    let has_log = log_of(&real).try_exists()?;
     let found = fs::metadata(&real)?;
     if !found.is_file() {
         let why = "it is not a file; name one, such as sessions.db";
@@ -28,7 +34,19 @@ pub(super) fn find_or_create(path: &Path) -> Result<PathBuf, Fault> {
     if found.len() == 1 {
         return Err(Fault::NotOurs);
     }
+    if found.len() == 0 && has_log {
+        return Err(log_without_database(&real, "empty"));
+    }
     Ok(real)
+}
+
+/// SQLite would start a new database, and delete the log with the latest sessions in it.
+fn log_without_database(database: &Path, state: &str) -> Fault {
+    Fault::Other(format!(
+        "it is {state}, but its log {} is still there; put the database back, or move the log away \
+         to start with no sessions or to restore a backup",
+        log_of(database).display()
+    ))
 }
 
 /// SQLite would create the file readable by all; its other files copy this one's mode.
@@ -70,6 +88,10 @@ pub(super) fn make_private(database: &Path) {
 
 #[cfg(not(unix))]
 pub(super) fn make_private(_: &Path) {}
+
+pub(super) fn log_of(database: &Path) -> PathBuf {
+    beside(database, "-wal")
+}
 
 pub(super) fn lock_folder(database: &Path) -> PathBuf {
     beside(database, "-locks")

@@ -83,6 +83,11 @@ fn pending<'a>(db: &Connection, migrations: &'a [&'a str]) -> Result<&'a [&'a st
         .ok_or(Fault::Newer { found, known })
 }
 
+/// Fails unless it is a Tenon database of this format or an older one.
+pub(super) fn check_known(db: &Connection) -> Result<(), Fault> {
+    pending(db, MIGRATIONS).map(drop)
+}
+
 /// Fails if a newer Tenon has migrated the file since this one opened it.
 pub(super) fn check_unchanged(db: &Connection) -> Result<(), Fault> {
     let found = number(db, "PRAGMA user_version")?;

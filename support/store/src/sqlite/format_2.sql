@@ -55,3 +55,28 @@ CREATE TRIGGER label_session AFTER INSERT ON digests BEGIN
     UPDATE sessions SET last_user = new.user, last_folder = new.folder
     WHERE id = new.session AND (last_user IS NOT new.user OR last_folder IS NOT new.folder);
 END;
+
+-- Which session an approval waits in. It is made from the digests.
+CREATE TABLE approvals (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    PRIMARY KEY (session, id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX approvals_by_id ON approvals (id);
+
+INSERT OR IGNORE INTO approvals
+SELECT session, request.value ->> 'id'
+FROM digests, json_each(iif(json_valid(digest), digest, '{}'), '$.approvals') AS request
+WHERE waiting = 1 AND request.type = 'object';
+
+CREATE TRIGGER index_approvals AFTER INSERT ON digests BEGIN
+    DELETE FROM approvals WHERE session = new.session;
+    INSERT INTO approvals
+    SELECT new.session, value ->> 'id' FROM json_each(iif(new.waiting, new.digest, '{}'), '$.approvals');
+END;
+
+-- The tick up to which each follower of the journals has had every change.
+CREATE TABLE bookmarks (
+    reader TEXT PRIMARY KEY,
+    tick   INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

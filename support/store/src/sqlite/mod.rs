@@ -2,12 +2,16 @@
 
 #[cfg(feature = "postgres")]
 mod archive;
+mod backup;
+mod bookmarks;
+mod damage;
 mod fault;
 mod files;
 mod format;
 mod leases;
 mod ledger;
 mod read;
+mod vacuum;
 mod watchers;
 mod worker;
 mod write;
@@ -20,13 +24,15 @@ use tenon_core::{
     Store, async_trait,
     journal::{Entry, RunStart},
     store::{
-        Appended, Batch, Filter, Lease, Ledger, Mail, Posted, Pushed, SessionSummary, Space,
-        StoreError,
+        Appended, Batch, Bookmarks, Damage, Filter, Lease, Ledger, Mail, Posted, Pushed,
+        SessionSummary, Space, StoreError,
     },
 };
 use watchers::{Poller, Subscription, Watchers};
 use worker::Worker;
 use write::Writer;
+
+use crate::digest::Remade;
 
 /// Keeps sessions in one SQLite file, which any number of processes on one machine may share.
 ///
@@ -96,6 +102,11 @@ impl SqliteStore {
         query: impl Fn(&rusqlite::Connection) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, StoreError> {
         self.0.reader.run(move |poller| query(&poller.db)).await
+    }
+
+    async fn mend_digest(&self, remade: Remade) -> Result<(), StoreError> {
+        let mend = move |writer: &mut Writer| writer.mend_digest(&remade);
+        self.0.writer.run(mend).await
     }
 
     fn subscribe(&self, session: &str) -> Subscription {
@@ -191,7 +202,13 @@ impl Store for SqliteStore {
 
     async fn sessions(&self, filter: &Filter) -> Result<Vec<SessionSummary>, StoreError> {
         let filter = filter.clone();
-        self.query(move |db| read::sessions(db, &filter)).await
+        let (sessions, remade) = self.query(move |db| read::sessions(db, &filter)).await?;
+        for remade in remade {
+            remade.announce();
+            // If it cannot be stored, the next listing makes it again.
+            self.mend_digest(remade).await.ok();
+        }
+        Ok(sessions)
     }
 
     async fn may_mention(
@@ -210,6 +227,28 @@ impl Store for SqliteStore {
             .writer
             .run(move |writer| writer.delete(&session))
             .await
+    }
+
+    async fn delete_unchanged(&self, listed: &SessionSummary) -> Result<bool, StoreError> {
+        let listed = listed.clone();
+        let delete = move |writer: &mut Writer| writer.delete_unchanged(&listed);
+        self.0.writer.run(delete).await
+    }
+
+    async fn reclaim_space(&self) -> Result<(), StoreError> {
+        self.vacuum().await
+    }
+
+    async fn check_integrity(&self) -> Result<Vec<Damage>, StoreError> {
+        if let Some(why) = self.query(damage::check_file).await? {
+            return Ok(vec![Damage::Database(why)]);
+        }
+        let mut found = Vec::new();
+        for remade in self.query(damage::remake_digests).await? {
+            found.push(Damage::MendedDigest(remade.session.clone()));
+            self.mend_digest(remade).await?;
+        }
+        Ok(found)
     }
 
     async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {
@@ -241,6 +280,10 @@ impl Store for SqliteStore {
     }
 
     fn ledger(&self) -> Option<&dyn Ledger> {
+        Some(self)
+    }
+
+    fn bookmarks(&self) -> Option<&dyn Bookmarks> {
         Some(self)
     }
 }

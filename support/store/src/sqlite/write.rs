@@ -7,7 +7,7 @@ use serde::Serialize;
 use tenon_core::{
     Scope,
     journal::Entry,
-    store::{Appended, Batch, Digest, Mail, Pushed, Space, Spending},
+    store::{Appended, Batch, Digest, Mail, Pushed, SessionSummary, Space, Spending},
 };
 
 use super::{
@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     columns::{folder_key, to_sql_integer},
+    digest::Remade,
     json,
 };
 
@@ -119,17 +120,48 @@ impl Writer {
 
     pub fn delete(&mut self, session: &str) -> Result<(), Fault> {
         self.transact(Durability::Buffered, |db, leases| {
-            leases.check_free(db, session)?;
-            for table in ["entries", "inbox", "inbox_keys", "digests", "leases"] {
-                db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session])?;
+            delete(db, leases, session)
+        })
+    }
+
+    pub fn delete_unchanged(&mut self, listed: &SessionSummary) -> Result<bool, Fault> {
+        self.transact(Durability::Buffered, |db, leases| {
+            let sql = "SELECT 1 FROM sessions WHERE id = ? AND updated = ? AND position = ?";
+            let updated = to_sql_integer(listed.updated);
+            let position = to_sql_integer(listed.position);
+            if !db
+                .prepare_cached(sql)?
+                .exists((&listed.id, updated, position))?
+            {
+                return Ok(false);
             }
-            let sql = "DELETE FROM state WHERE scope = ? AND owner = ?";
-            db.execute(sql, [Scope::Session.name(), session])?;
-            ledger::mark_deleted(db, session)?;
-            db.execute("UPDATE spent SET tick = (SELECT tick FROM clock)", [])?;
-            db.execute("DELETE FROM sessions WHERE id = ?", [session])?;
+            delete(db, leases, &listed.id).map(|()| true)
+        })
+    }
+
+    pub fn mend_digest(&mut self, remade: &Remade) -> Result<(), Fault> {
+        let session = &remade.session;
+        let json = encode(session, &remade.digest)?;
+        self.transact(Durability::Buffered, |db, _| {
+            let mut unchanged = db.prepare("SELECT 1 FROM sessions WHERE id = ? AND tick = ?")?;
+            if unchanged.exists((session, remade.tick))? {
+                replace_digest(db, session, &remade.digest, &json)?;
+            }
             Ok(())
         })
+    }
+
+    pub fn advance_bookmark(&mut self, reader: &str, mark: u64) -> Result<(), Fault> {
+        let sql = "INSERT INTO bookmarks VALUES (?, ?)
+                   ON CONFLICT DO UPDATE SET tick = max(tick, excluded.tick)";
+        self.transact(Durability::Buffered, |db, _| {
+            execute(db, sql, (reader, to_sql_integer(mark)))
+        })
+    }
+
+    /// For statements that cannot run in a transaction.
+    pub fn connection(&self) -> &Connection {
+        &self.db
     }
 
     pub fn swap_state(
@@ -195,6 +227,29 @@ impl Writer {
 pub(super) fn execute(db: &Connection, sql: &str, values: impl Params) -> Result<(), Fault> {
     db.prepare_cached(sql)?.execute(values)?;
     Ok(())
+}
+
+fn delete(db: &Connection, leases: &Leases, session: &str) -> Result<(), Fault> {
+    leases.check_free(db, session)?;
+    for table in [
+        "entries",
+        "inbox",
+        "inbox_keys",
+        "digests",
+        "approvals",
+        "leases",
+    ] {
+        execute(
+            db,
+            &format!("DELETE FROM {table} WHERE session = ?"),
+            [session],
+        )?;
+    }
+    let sql = "DELETE FROM state WHERE scope = ? AND owner = ?";
+    execute(db, sql, [Scope::Session.name(), session])?;
+    ledger::mark_deleted(db, session)?;
+    execute(db, "UPDATE spent SET tick = (SELECT tick FROM clock)", [])?;
+    execute(db, "DELETE FROM sessions WHERE id = ?", [session])
 }
 
 fn insert_entries(db: &Connection, session: &str, entries: &[Entry]) -> Result<(), Fault> {

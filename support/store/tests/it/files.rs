@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tenon_core::{
     Scope, Store,
-    store::{Digest, Filter, Space},
+    store::{Digest, Space},
 };
 use tenon_store::SqliteStore;
 
@@ -86,25 +86,24 @@ fn a_path_that_cannot_be_a_file_is_named() {
 }
 
 #[tokio::test]
-async fn a_damaged_entry_is_named_and_spoils_only_its_own_session() {
+async fn a_log_whose_database_is_emptied_or_gone_is_refused_and_left_as_it_is() {
+    let live = Scratch::new();
+    let store = live.open();
+    store.push("s", &mail("a"), None).await.unwrap();
+    let log = fs::read(live.folder.path().join("sessions.db-wal")).unwrap();
+
     let scratch = Scratch::new();
-    let store = scratch.open();
-    for id in ["garbled", "holed", "whole"] {
-        let entries = batch((1..=3).map(|n| entry(n, json!(n))));
-        let lease = store.lease(id).await.unwrap();
-        lease.append(entries).await.unwrap();
-    }
-    let damage = "UPDATE entries SET record = '{' WHERE session = 'garbled' AND position = 2;
-                  DELETE FROM entries WHERE session = 'holed' AND position = 2";
-    scratch.sql().execute_batch(damage).unwrap();
-    let garbled = store.read("garbled", 0).await;
-    let holed = store.read("holed", 0).await;
-    let path = &scratch.path;
-    assert_fails(garbled, path, "entry 2 of session `garbled` is damaged");
-    assert_fails(holed, path, "entry 2 of session `holed` is missing");
-    assert_eq!(store.read("whole", 0).await.unwrap().len(), 3);
-    assert_eq!(store.sessions(&Filter::default()).await.unwrap().len(), 3);
-    store.delete("garbled").await.unwrap();
+    let log_path = scratch.folder.path().join("sessions.db-wal");
+    fs::write(&log_path, &log).unwrap();
+    let missing = SqliteStore::open(&scratch.path);
+    assert_fails(missing, &scratch.path, "it is missing, but its log");
+    assert!(!scratch.path.exists());
+    fs::write(&scratch.path, "").unwrap();
+    assert_refused_untouched(&scratch, "it is empty, but its log");
+    assert!(fs::read(&log_path).unwrap() == log);
+
+    fs::remove_file(log_path).unwrap();
+    scratch.open();
 }
 
 #[tokio::test]

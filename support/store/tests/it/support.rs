@@ -1,10 +1,14 @@
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenon_core::{
+    Agent, AgentBuilder, Store,
     journal::Entry,
-    store::{Batch, Mail, StoreError},
+    point::{ToolGate, Verdict},
+    store::{Batch, Filter, Mail, StoreError},
+    testing::{ScriptedModel, Turn},
+    tool,
 };
 use tenon_store::SqliteStore;
 
@@ -53,6 +57,36 @@ pub fn one(position: u64) -> Batch {
 
 pub fn mail(label: &str) -> Mail {
     serde_json::from_value(json!({ "type": "cancel", "run": label })).unwrap()
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct NoArguments {}
+
+/// An agent whose one tool, `deploy`, needs approval.
+pub fn agent(store: &Arc<dyn Store>, replies: impl IntoIterator<Item = Turn>) -> AgentBuilder {
+    Agent::builder("helper")
+        .model(ScriptedModel::new(replies))
+        .with_tool(tool("deploy", async |_: NoArguments| Ok("deployed")))
+        .on(async |_: &ToolGate| Ok(Verdict::ask("it goes live")))
+        .shared_store(store.clone())
+}
+
+/// Makes a session with one run, in which the model says `reply`.
+pub async fn converse(store: &Arc<dyn Store>, session: &str, reply: Turn) {
+    let agent = agent(store, [reply]).build().unwrap();
+    agent.session(session).run("Go.").await.unwrap();
+}
+
+pub fn deploy() -> Turn {
+    Turn::call("deploy", json!({}))
+}
+
+/// Sorted.
+pub async fn session_ids(store: &dyn Store) -> Vec<String> {
+    let sessions = store.sessions(&Filter::default()).await.unwrap();
+    let mut ids = Vec::from_iter(sessions.into_iter().map(|session| session.id));
+    ids.sort();
+    ids
 }
 
 #[track_caller]

@@ -24,6 +24,8 @@ super::checks![
     delete_removes_all_of_one_session,
     delete_is_refused_while_there_is_a_writer,
     a_watcher_outlasts_the_deletion_of_its_session,
+    a_session_that_has_changed_is_not_deleted_as_unchanged,
+    an_approval_is_found_by_its_id_while_it_waits,
 ];
 
 fn digest(user: &str, folder: &str, waits: bool) -> Digest {
@@ -278,4 +280,51 @@ async fn a_search_leaves_out_no_session_that_has_the_word(f: Fixture) -> Checked
         same(&format!("with `{word}`"), found, vec![f.id.clone()])?;
     }
     Ok(())
+}
+
+async fn a_session_that_has_changed_is_not_deleted_as_unchanged(f: Fixture) -> Checked {
+    f.write(&f.id, batch(1, 1)).await?;
+    let first = f.other.session(&f.id).await?.ok_or("it is not listed")?;
+    f.write(&f.id, batch(2, 1)).await?;
+    same(
+        "after an entry",
+        f.other.delete_unchanged(&first).await?,
+        false,
+    )?;
+
+    let second = f.other.session(&f.id).await?.ok_or("it is not listed")?;
+    // Mail changes only the time, which has to move on first.
+    while f.other.session(&f.id).await?.as_ref() == Some(&second) {
+        f.post("a").await?;
+    }
+    same(
+        "after mail",
+        f.other.delete_unchanged(&second).await?,
+        false,
+    )?;
+
+    let third = f.other.session(&f.id).await?.ok_or("it is not listed")?;
+    let lease = f.store.lease(&f.id).await?;
+    is_busy(
+        "with a writer",
+        f.other.delete_unchanged(&third).await,
+        &f.id,
+    )?;
+    drop(lease);
+    same("unchanged", f.other.delete_unchanged(&third).await?, true)?;
+    f.other.reclaim_space().await?;
+    same("the session", f.store.session(&f.id).await?, None)
+}
+
+async fn an_approval_is_found_by_its_id_while_it_waits(f: Fixture) -> Checked {
+    let id = f.name("approval");
+    let mut waiting = digest("user", "/folder", true);
+    let mut second = waiting.approvals[0].clone();
+    second.id.clone_from(&id);
+    waiting.approvals.push(second.clone());
+    describe(&f, &f.id, 1, waiting).await?;
+    same("while it waits", f.other.approval(&id).await?, Some(second))?;
+    same("by another id", f.other.approval(&f.id).await?, None)?;
+    describe(&f, &f.id, 2, digest("user", "/folder", false)).await?;
+    same("afterwards", f.other.approval(&id).await?, None)
 }

@@ -1,5 +1,6 @@
 //! The contract of [`Store`] and [`Lease`](crate::store::Lease), as checks.
 
+mod bookmarks;
 mod fixture;
 mod inbox;
 mod journal;
@@ -54,6 +55,7 @@ pub async fn check_store(store: impl Store, other: impl Store) -> Result<(), Bro
         listing::CHECKS,
         state::CHECKS,
         ledger::CHECKS,
+        bookmarks::CHECKS,
     ];
     let mut failures = Vec::new();
     for (behaviour, check) in all.concat() {

@@ -3,9 +3,12 @@
 mod cluster;
 mod copy;
 mod faults;
+mod growth;
+mod pooler;
 mod relay;
 mod schema;
 mod tls;
+mod upkeep;
 mod urls;
 
 use std::time::Duration;

@@ -1,0 +1,136 @@
+//! Damaged rows, in either database.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tenon_core::{
+    BoxError, Error, Extension, Followed, Installer, Store,
+    store::{Damage, Filter, StoreError},
+    testing::Turn,
+};
+
+use crate::support::{Scratch, agent, converse, deploy, mail, session_ids};
+
+/// Notes which sessions it is given entries of.
+struct Auditor(Arc<Mutex<Vec<String>>>);
+
+impl Extension for Auditor {
+    fn name(&self) -> &str {
+        "audit"
+    }
+
+    fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
+        ext.follow(move |followed: Followed| {
+            self.0.lock().push(followed.session);
+            async { Ok(()) }
+        });
+        Ok(())
+    }
+}
+
+pub async fn check_digests_are_made_again(store: Arc<dyn Store>, sql: impl Fn(&str)) {
+    converse(&store, "done", Turn::text("Hi.")).await;
+    converse(&store, "waiting", deploy()).await;
+    let all = Filter::default();
+    let before = store.sessions(&all).await.unwrap();
+    let approval = &before[0].digest.approvals[0];
+
+    sql("UPDATE digests SET digest = '{x'");
+    assert_eq!(store.sessions(&all).await.unwrap(), before);
+    assert_eq!(store.find_damage().await.unwrap(), []);
+
+    sql("UPDATE digests SET digest = '[1]' WHERE session = 'done';
+         DELETE FROM digests WHERE session = 'waiting'; DELETE FROM approvals");
+    let found = store.find_damage().await.unwrap();
+    for id in ["done", "waiting"] {
+        assert!(
+            found.contains(&Damage::MendedDigest(id.into())),
+            "{found:?}"
+        );
+    }
+    assert_eq!(store.sessions(&all).await.unwrap(), before);
+    let found = store.approval(&approval.id).await.unwrap();
+    assert_eq!(found.as_ref(), Some(approval));
+}
+
+pub async fn check_damage_stays_in_its_session(store: Arc<dyn Store>, sql: impl Fn(&str)) {
+    for id in ["cut", "garbled", "holed", "mail", "whole"] {
+        converse(&store, id, deploy()).await;
+    }
+    store.push("mail", &mail("a"), None).await.unwrap();
+    sql("DELETE FROM entries WHERE session = 'cut' AND position > 2;
+         UPDATE entries SET record = '{x' WHERE session = 'garbled' AND position = 2;
+         UPDATE digests SET digest = '{x' WHERE session = 'garbled';
+         DELETE FROM entries WHERE session = 'holed' AND position = 2;
+         UPDATE inbox SET mail = '{x' WHERE session = 'mail'");
+    assert_eq!(session_ids(&*store).await.len(), 5);
+    let waiting = store.approvals(&Filter::default()).await.unwrap();
+    assert!(waiting.iter().any(|request| request.session == "whole"));
+
+    let found = format!("{:?}", store.find_damage().await.unwrap());
+    for what in [
+        "entry 3 of session `cut` is missing",
+        "entry 2 of session `garbled` is damaged",
+        "entry 2 of session `holed` is missing",
+        "of session `mail` is damaged",
+    ] {
+        assert!(found.contains(what), "{found}");
+    }
+    assert!(!found.contains("whole"), "{found}");
+
+    let followed = Arc::default();
+    let agent = agent(&store, []).with(Auditor(Arc::clone(&followed)));
+    let agent = agent.build().unwrap();
+    let refused = agent.session("garbled").run("Again.").await.unwrap_err();
+    assert!(matches!(refused, Error::Store(StoreError::Damaged(_))));
+    for id in ["cut", "garbled", "holed", "mail"] {
+        agent.session(id).delete().await.unwrap();
+    }
+    agent.shutdown().await;
+    assert!(followed.lock().contains(&"whole".to_owned()));
+    assert_eq!(session_ids(&*store).await, ["whole"]);
+    assert_eq!(store.find_damage().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_damaged_or_missing_digest_is_made_again_from_its_journal() {
+    let scratch = Scratch::new();
+    let sql = |sql: &str| scratch.sql().execute_batch(sql).unwrap();
+    check_digests_are_made_again(Arc::new(scratch.open()), sql).await;
+}
+
+#[tokio::test]
+async fn a_damaged_session_is_named_spoils_no_other_and_can_be_deleted() {
+    let scratch = Scratch::new();
+    let sql = |sql: &str| scratch.sql().execute_batch(sql).unwrap();
+    check_damage_stays_in_its_session(Arc::new(scratch.open()), sql).await;
+}
+
+#[tokio::test]
+async fn bytes_that_are_no_text_are_damage_like_any_other() {
+    let scratch = Scratch::new();
+    let store: Arc<dyn Store> = Arc::new(scratch.open());
+    converse(&store, "s", Turn::text("Hi.")).await;
+    store.rename("s", Some("Title")).await.unwrap();
+    let damage = "UPDATE entries SET record = CAST(x'ff' AS TEXT) WHERE position = 2;
+                  UPDATE digests SET digest = CAST(x'ff' AS TEXT);
+                  UPDATE state SET value = CAST(x'ff' AS TEXT)";
+    scratch.sql().execute_batch(damage).unwrap();
+    assert_eq!(session_ids(&*store).await, ["s"]);
+    let read = store.read("s", 0).await;
+    assert!(matches!(read, Err(StoreError::Damaged(_))), "{read:?}");
+}
+
+#[tokio::test]
+async fn a_damaged_page_is_found() {
+    let scratch = Scratch::new();
+    drop(scratch.open());
+    let root = "SELECT rootpage FROM sqlite_schema WHERE name = 'ledger_by_user'";
+    let page: u32 = scratch.sql().query_row(root, [], |row| row.get(0)).unwrap();
+    let mut bytes = std::fs::read(&scratch.path).unwrap();
+    bytes[(page as usize - 1) * 4096..][..4096].fill(7);
+    std::fs::write(&scratch.path, bytes).unwrap();
+    let store: Arc<dyn Store> = Arc::new(scratch.open());
+    let found = store.find_damage().await.unwrap();
+    assert!(matches!(found[..], [Damage::Database(_)]), "{found:?}");
+}
