@@ -22,6 +22,12 @@ pub enum Error {
         try again when one has ended"
     )]
     TooManyRuns(usize),
+    /// The runtime is at its capacity, which is this.
+    #[error(
+        "the server has as many runs going as its limit on open files allows ({0}): \
+        try again when one has ended"
+    )]
+    AtCapacity(usize),
     /// The runtime takes no more work.
     #[error("the server is stopping")]
     Stopping,
@@ -47,7 +53,9 @@ impl Error {
     pub fn kind(&self) -> RefusalKind {
         match self {
             Self::Session(error) => error.into(),
-            Self::TooManyRunsOfUser(_) | Self::TooManyRuns(_) => RefusalKind::TooMany,
+            Self::TooManyRunsOfUser(_) | Self::TooManyRuns(_) | Self::AtCapacity(_) => {
+                RefusalKind::TooMany
+            }
             Self::Stopping | Self::Stopped => RefusalKind::Unavailable,
             Self::Deleted => RefusalKind::NotFound,
             Self::WrongStore => RefusalKind::Conflict,

@@ -15,12 +15,20 @@ struct Taken {
     total: usize,
 }
 
-#[derive(Default)]
-pub(crate) struct Slots(Arc<Mutex<Taken>>);
+pub(crate) struct Slots {
+    taken: Arc<Mutex<Taken>>,
+    /// The most that the process can hold, whatever the settings allow.
+    pub capacity: usize,
+}
 
 impl Slots {
+    pub fn new(capacity: usize) -> Self {
+        let taken = Arc::default();
+        Self { taken, capacity }
+    }
+
     pub fn take(&self, user: &User, session: &str, limits: &Settings) -> Result<Permit, Error> {
-        let mut taken = self.0.lock();
+        let mut taken = self.taken.lock();
         let own = taken.holders.get(&user.id);
         if !own.is_some_and(|own| own.contains_key(session)) {
             if !user.has_role(ADMIN) && own.map_or(0, HashMap::len) >= limits.max_runs_per_user {
@@ -29,12 +37,15 @@ impl Slots {
             if taken.total >= limits.max_runs {
                 return Err(Error::TooManyRuns(limits.max_runs));
             }
+            if taken.total >= self.capacity {
+                return Err(Error::AtCapacity(self.capacity));
+            }
             taken.total += 1;
         }
         let own = taken.holders.entry(user.id.clone()).or_default();
         *own.entry(session.to_owned()).or_default() += 1;
         let slot = Slot {
-            taken: self.0.clone(),
+            taken: self.taken.clone(),
             user: user.id.clone(),
             session: session.to_owned(),
         };

@@ -1,6 +1,11 @@
 //! The agent for the next run, kept in step with the config and the extensions.
 
-use std::{ops::Deref, path::Path, sync::Arc, time::Instant};
+use std::{
+    ops::Deref,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde_json::Value;
 use tenon_agent::{
@@ -29,6 +34,7 @@ pub(crate) struct Current {
     pub generation: u64,
     pub loaded_at: u64,
     pub warnings: Vec<String>,
+    pub keep_sessions: Option<Duration>,
     /// Each preset, the default first, with its fallbacks.
     pub presets: Vec<(String, Vec<String>)>,
 }
@@ -64,6 +70,7 @@ impl Current {
             generation,
             loaded_at: crate::now(),
             warnings: config.warnings().to_vec(),
+            keep_sessions: config.keep_sessions(),
             presets: presets.collect(),
         }))
     }

@@ -11,10 +11,12 @@ use tenon_runtime::Runtime;
 use crate::{
     Editor, Logins, Logs,
     agents::Agents,
+    capacity::Capacity,
     live::{Activity, Hub},
     login::Guesses,
     metrics::Metrics,
     rate::Rates,
+    readiness::Readiness,
 };
 
 pub(crate) struct App {
@@ -24,6 +26,8 @@ pub(crate) struct App {
     pub logins: Logins,
     pub guesses: Guesses,
     pub rates: Rates,
+    pub capacity: Capacity,
+    pub readiness: Readiness,
     pub metrics: Arc<Metrics>,
     pub hub: Arc<Hub>,
     pub activity: Arc<Activity>,

@@ -2,10 +2,11 @@
 
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
-use axum::{Router, serve::ListenerExt};
+use axum::Router;
 use tenon_agent::{
     BoxError,
     event::Observed,
+    kit::shell::CommandSlots,
     serving::{Carrier, Server, Settings},
     setup::Setup,
 };
@@ -18,6 +19,8 @@ use crate::{
     api,
     app::App,
     backend::AppBackend,
+    capacity::Capacity,
+    connections,
     live::{Activity, Hub, Relayed},
     metrics::Metrics,
     rate::Rates,
@@ -82,6 +85,7 @@ impl ServiceBuilder {
     }
 
     async fn assemble(self, is_worker: bool) -> Result<Arc<App>, BoxError> {
+        let capacity = Capacity::of_this_process()?;
         let hub = Arc::new(Hub::new(is_worker));
         let metrics = Arc::new(Metrics::new()?);
         self.logs.connect(&hub);
@@ -106,7 +110,9 @@ impl ServiceBuilder {
                 Ok(())
             }
         };
+        let command_slots = CommandSlots::new(capacity.commands);
         let setup = self.setup.also(move |mut agent| {
+            agent = agent.provide(command_slots.clone());
             // Chat channels start only where there is a server.
             if !is_worker {
                 agent = agent.provide(provided.clone());
@@ -121,7 +127,15 @@ impl ServiceBuilder {
             None if is_worker => Role::Worker(event_sink(&hub)),
             None => Role::Standalone,
         };
-        let runtime = Runtime::new(agents.clone(), role);
+        // A run that a worker does takes no files here.
+        let runtime = if matches!(role, Role::Dispatcher(_)) {
+            Runtime::new(agents.clone(), role)
+        } else {
+            if let Some(shortfall) = capacity.shortfall(agents.current().settings.max_runs) {
+                tracing::warn!("{shortfall}");
+            }
+            Runtime::with_capacity(agents.clone(), role, capacity.runs)
+        };
         let app = Arc::new(App {
             logins: Logins::new(store.clone()).admin_token(self.admin_token),
             store,
@@ -130,6 +144,8 @@ impl ServiceBuilder {
             metrics,
             guesses: Default::default(),
             rates: Rates::default(),
+            capacity,
+            readiness: Default::default(),
             hub,
             activity,
             logs: self.logs,
@@ -190,7 +206,8 @@ impl Service {
         };
         let background = async {
             let firing = crate::schedules::keep_firing(&app);
-            tokio::join!(app.runtime.keep_recovering(), firing, sweep(&app));
+            let pruning = crate::retention::keep_pruning(&app);
+            tokio::join!(app.runtime.keep_recovering(), firing, pruning, sweep(&app));
         };
         let serving = serve_until(&app, Some((listener, api::router(&app))), background, stop);
         alongside(serving, listening).await
@@ -210,16 +227,17 @@ pub(crate) async fn serve_until(
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
     let serving = http.map(|(listener, router)| {
-        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-        let closed = app.runtime.closed().cancelled_owned();
-        tokio::spawn(
-            axum::serve(
-                listener,
-                router.into_make_service_with_connect_info::<std::net::SocketAddr>(),
-            )
-            .with_graceful_shutdown(closed)
-            .into_future(),
-        )
+        let agents = app.agents.clone();
+        let idle_timeout = move || agents.current().settings.idle_timeout;
+        let most = app.capacity.connections;
+        let closed = app.runtime.closed();
+        tokio::spawn(connections::serve(
+            listener,
+            router,
+            most,
+            idle_timeout,
+            closed,
+        ))
     });
     let sending = async {
         if let Some(relay) = app.hub.relay.get() {
@@ -234,7 +252,7 @@ pub(crate) async fn serve_until(
             let connections = serving.abort_handle();
             let ended = tokio::time::timeout(LAST_ANSWERS, serving).await;
             connections.abort();
-            served = ended.map_or(Ok(()), |ended| ended?);
+            served = ended.map_or(Ok(()), |ended| ended.map_err(io::Error::from));
         }
         app.agents.shut_down().await;
         served

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{Effects, Output, Run, ToolProfile};
-use tenon_kit::shell::Shell;
+use tenon_kit::shell::{CommandSlots, Shell};
 
 use crate::tool::{Action, Shared};
 
@@ -32,6 +32,7 @@ impl Action for Bash {
     async fn execute(self, run: &Run, shared: &Shared) -> Result<Output, String> {
         let shell = shared.settings.shell();
         let command = shell.command(run, &self.command)?;
+        let _slot = CommandSlots::wait_for_one(run).await;
         shell.run(run, command, self.timeout).await
     }
 }

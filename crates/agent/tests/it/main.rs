@@ -13,6 +13,7 @@ mod organisation;
 mod other_agents;
 mod reference;
 mod reload;
+mod retention;
 mod saved_files;
 mod support;
 mod trust;

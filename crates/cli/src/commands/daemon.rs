@@ -74,7 +74,7 @@ pub async fn stop(mut signals: Signals) {
     });
 }
 
-/// A streaming run takes three file descriptors: its client's connection, its model's, and its lease.
+/// The server admits only as many runs as it has files for.
 #[cfg(unix)]
 fn allow_many_files() {
     use rustix::process::{Resource, getrlimit, setrlimit};

@@ -8,6 +8,7 @@ use tenon_core::{ApprovalRequest, Ask, ConfigError, QuestionKind, RunOptions, Us
 /// The role that may do everything.
 pub const ADMIN: &str = "admin";
 const MARK: &str = "served";
+const LONGEST_IDLE_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 /// Marks a run as one that a server began: its tools depend on its user's roles, and a server
 /// resumes it after a crash.
@@ -81,6 +82,10 @@ pub struct Settings {
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String", extend("x-zh" = "最后一次运行后多久触发 session_end。"))]
     pub session_idle: Duration,
+    /// How long a connection may take to send the headers of its next request.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String", extend("x-zh" = "等待连接发来下一个请求头的最长时间。"))]
+    pub idle_timeout: Duration,
     /// More tools, and `/commands`, that are for admins only. A name may end in `*`.
     #[schemars(extend("x-zh" = "其他仅限管理员的工具和 /命令，名称可用 * 结尾。"))]
     pub admin_tools: Vec<String>,
@@ -105,6 +110,7 @@ impl Default for Settings {
             self_approval: true,
             shutdown_grace: Duration::from_secs(10),
             session_idle: Duration::from_secs(30 * 60),
+            idle_timeout: Duration::from_secs(30),
             admin_tools: Vec::new(),
             grants: BTreeMap::new(),
         }
@@ -157,6 +163,10 @@ impl Settings {
         ];
         if let Some((key, _)) = limits.into_iter().find(|(_, is_zero)| *is_zero) {
             return Err(ConfigError::new([key], "expected a number above zero"));
+        }
+        if self.idle_timeout.is_zero() || self.idle_timeout > LONGEST_IDLE_TIMEOUT {
+            let why = "expected a time above zero, and of at most a day";
+            return Err(ConfigError::new(["idle_timeout"], why));
         }
         let origins = self.origins.iter().map(|url| ("origins", url));
         for (key, url) in origins.chain(self.public_url.iter().map(|url| ("public_url", url))) {

@@ -4,6 +4,7 @@ mod environment;
 mod output;
 mod run;
 mod scripts;
+mod slots;
 
 use std::{collections::BTreeMap, fmt, future::pending, path::Path, time::Duration};
 
@@ -11,6 +12,7 @@ pub use environment::{HiddenVariables, add_git_setting};
 pub use output::HeadAndTail;
 pub use run::{Finished, not_started, output_pipe, run_to_end};
 pub use scripts::{Cleanup, ConfineError, Confined, Confiner, ScriptSandbox};
+pub use slots::CommandSlots;
 use tenon_confine::{Command, Exit, Limit};
 use tenon_core::{Output, Run, ToolKind, ToolProfile};
 

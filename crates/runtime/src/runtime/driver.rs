@@ -150,6 +150,8 @@ impl Runtime {
             let carried = self.abandoned.run_until_cancelled(carrier.carry(&job));
             carried.await.transpose()?;
         } else {
+            let waiting = self.draining.run_until_cancelled(self.executing.acquire());
+            let _room = waiting.await.ok_or(Error::Stopping)?;
             let job = self.latest_job(session);
             self.execute(feed, work, position, job).await?;
         }

@@ -17,12 +17,12 @@ use driver::Driver;
 pub use execute::is_cut_off;
 use parking_lot::Mutex;
 use tenon_core::{
-    ApprovalRequest, CancellationToken, Decision, Error as CoreError, RunOptions, Session, Store,
-    Submitted, User, UserMessage,
-    store::{Filter, StoreError, Work},
+    ApprovalRequest, CancellationToken, Decision, Error as CoreError, Pruned, RunOptions, Session,
+    Store, Submitted, User, UserMessage,
+    store::{StoreError, Work},
 };
 use tenon_kit::serving::{Carrier, mark_served};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::{
     AgentSource, Error, EventSink, Follower, Loaded, RemoteEvent, Turn,
@@ -52,6 +52,8 @@ pub struct Runtime {
     role: Role,
     feeds: Feeds,
     slots: Slots,
+    /// Keeps within the capacity the runs that hold no slot too, such as those resumed at a start.
+    executing: Semaphore,
     /// The sessions that a task is driving.
     drivers: Mutex<HashMap<String, Driver>>,
     /// How many such tasks have yet to end.
@@ -71,12 +73,19 @@ pub struct Runtime {
 impl Runtime {
     /// A runtime on the store of `agents`.
     pub fn new(agents: Arc<dyn AgentSource>, role: Role) -> Arc<Self> {
+        Self::with_capacity(agents, role, usize::MAX)
+    }
+
+    /// The same, in a process that has files for only `runs` runs at once. Past that, messages are
+    /// refused, and work that is stored already waits for its turn.
+    pub fn with_capacity(agents: Arc<dyn AgentSource>, role: Role, runs: usize) -> Arc<Self> {
         Arc::new(Self {
             store: agents.current().agent.store().clone(),
             agents,
             role,
             feeds: Feeds::default(),
-            slots: Slots::default(),
+            slots: Slots::new(runs),
+            executing: Semaphore::new(runs.min(Semaphore::MAX_PERMITS)),
             drivers: Mutex::default(),
             running: watch::Sender::new(0),
             idle: Mutex::default(),
@@ -143,8 +152,7 @@ impl Runtime {
 
     /// The call that waits under this id.
     pub async fn approval(&self, id: &str) -> Result<ApprovalRequest, Error> {
-        let waiting = self.store.approvals(&Filter::default()).await?;
-        let found = waiting.into_iter().find(|request| request.id == id);
+        let found = self.store.approval(id).await?;
         Ok(found.ok_or_else(|| CoreError::NoSuchApproval(tenon_text::one_line(id, 128)))?)
     }
 
@@ -211,10 +219,24 @@ impl Runtime {
             }
             tokio::time::sleep(RETRY).await;
         }
+        self.end_streams_of_deleted(id);
+        Ok(())
+    }
+
+    /// [Prunes](tenon_core::Agent::prune_sessions) the sessions that have not changed for `age`, and
+    /// ends their followers' streams.
+    pub async fn prune(&self, age: Duration) -> Result<Pruned, Error> {
+        let pruned = self.agents.current().agent.prune_sessions(age).await?;
+        for id in &pruned.deleted {
+            self.end_streams_of_deleted(id);
+        }
+        Ok(pruned)
+    }
+
+    fn end_streams_of_deleted(&self, id: &str) {
         if let Some(feed) = self.feeds.find(id) {
             feed.fail(Error::Deleted);
         }
-        Ok(())
     }
 
     /// Follows a session from its first entry, wherever its runs are.
@@ -244,6 +266,12 @@ impl Runtime {
     /// How many sessions it is driving.
     pub fn running(&self) -> usize {
         *self.running.borrow()
+    }
+
+    /// The most runs that it takes at once: `max_runs`, or its capacity if that is less.
+    pub fn max_runs(&self) -> usize {
+        let allowed = self.agents.current().settings.max_runs;
+        allowed.min(self.slots.capacity)
     }
 
     /// Fails once it has begun to stop.

@@ -136,6 +136,10 @@ impl Runtime {
             // Removed first, so that a message which stalls meanwhile puts it back.
             self.stalled.lock().remove(&id);
             let is_still_stalled = self.revisit(&id).await;
+            if let Err(error @ StoreError::Damaged(_)) = &is_still_stalled {
+                tracing::error!(session = id, "the session cannot go on: {error}");
+                continue;
+            }
             if is_still_stalled != Ok(false) {
                 self.stalled.lock().insert(id);
             }

@@ -69,3 +69,30 @@ async fn a_run_that_a_stop_cut_off_is_resumed_by_the_next_runtime() {
         end = nth_end(&second, 1) => assert_eq!(end.text, "Back."),
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_more_runs_go_at_once_than_fit_even_among_those_that_are_resumed() {
+    let agent = agent(vec![Reply::text("So far").and(Reply::hang()); 4]);
+    let agent = agent.build().unwrap();
+    let loaded = Loaded::new(agent.clone(), Settings::default(), "/project");
+    let runtime = Runtime::with_capacity(Arc::new(Arc::new(loaded)), Role::Standalone, 1);
+    let options = runtime.options(User::new("ann"), "test");
+    for id in ["a", "b"] {
+        let session = agent.session(id).options(options.clone());
+        session.submit("Go").await.unwrap();
+    }
+    let running_after_a_while = async || {
+        _ = tokio::time::timeout(Duration::from_secs(1), runtime.keep_recovering()).await;
+        let mut sessions = agent.store().sessions(&Default::default()).await.unwrap();
+        sessions.retain(|session| session.digest.is_running());
+        assert_eq!(sessions.len(), 1);
+        sessions.remove(0).id
+    };
+    let first = running_after_a_while().await;
+    assert!(runtime.cancel(&first).await.unwrap());
+    assert_ne!(running_after_a_while().await, first);
+
+    let _turn = send(&runtime, "ann", "Go").await;
+    let refused = runtime.send("t", options, "Go".into()).await;
+    assert!(matches!(refused, Err(Error::AtCapacity(1))));
+}

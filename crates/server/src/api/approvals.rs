@@ -72,8 +72,11 @@ pub(super) struct ApprovalDetail {
 
 /// A user sees only the approvals of their own runs in their own sessions, since an admin's run
 /// there has the admin's tools.
-async fn visible(app: &App, caller: &Caller) -> Result<Vec<ApprovalRequest>, Refusal> {
-    let mut filter = Filter::default();
+async fn visible(
+    app: &App,
+    caller: &Caller,
+    mut filter: Filter,
+) -> Result<Vec<ApprovalRequest>, Refusal> {
     if caller.is_admin() {
         return Ok(app.store.approvals(&filter).await?);
     }
@@ -108,7 +111,9 @@ fn unknown(id: &str) -> ApiError {
 }
 
 async fn find(app: &App, caller: &Caller, id: &str) -> Result<ApprovalRequest, ApiError> {
-    let mut all = visible(app, caller).await?.into_iter();
+    let mut filter = Filter::default();
+    filter.approval = Some(id.to_owned());
+    let mut all = visible(app, caller, filter).await?.into_iter();
     all.find(|request| request.id == id)
         .ok_or_else(|| unknown(id))
 }
@@ -133,7 +138,7 @@ pub(super) async fn list(State(app): Shared, caller: Caller, query: Query) -> Ap
         Some("admin") => Some(Approver::Admin),
         Some(_) => return Err(api_error(400, "`approver` must be `user` or `admin`")),
     };
-    let mut requests = visible(&app, &caller).await?;
+    let mut requests = visible(&app, &caller, Filter::default()).await?;
     if let Some(wanted) = wanted {
         let current = app.agents.fresh().await;
         requests.retain(|request| Approver::of(request, &current.settings) == wanted);

@@ -49,8 +49,9 @@ pub(super) async fn me(State(app): Shared, caller: Caller) -> Response {
     let current = app.agents.current();
     let admin = caller.is_admin();
     let settings = &current.settings;
+    let max_runs = app.runtime.max_runs();
     let (max_runs_per_user, requests_per_minute) = if admin {
-        (settings.max_runs, settings.admin_requests_per_minute)
+        (max_runs, settings.admin_requests_per_minute)
     } else {
         (settings.max_runs_per_user, settings.requests_per_minute)
     };
@@ -62,7 +63,7 @@ pub(super) async fn me(State(app): Shared, caller: Caller) -> Response {
         model: current.agent.default_preset().to_owned(),
         limits: Limits {
             max_body: settings.max_body,
-            max_runs: settings.max_runs,
+            max_runs,
             max_runs_per_user,
             requests_per_minute,
         },

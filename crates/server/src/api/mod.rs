@@ -49,7 +49,7 @@ fn operations() -> Vec<Operation> {
             .query(
                 "ready",
                 "boolean",
-                "Also asks the store: 503 if that is down, or the server is stopping",
+                "Also writes to the store: 503 if that fails, or the server is stopping",
             )
             .public()
             .gives::<Value>(),

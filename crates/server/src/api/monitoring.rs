@@ -16,7 +16,7 @@ const ROLE: &str = "metrics";
 pub(super) async fn health(State(app): Shared, given: Query) -> ApiResult {
     if given.0.get("ready").is_some_and(|value| value != "false") {
         app.runtime.check_open()?;
-        app.store.session("healthz").await?;
+        app.readiness.check(&*app.store).await?;
     }
     Ok(json(&json!({ "status": "ok" })))
 }

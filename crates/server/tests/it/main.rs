@@ -4,6 +4,7 @@
 
 mod access;
 mod approvals;
+mod connections;
 mod embedded;
 mod extensions;
 mod listing;

@@ -18,7 +18,7 @@ use tenon_core::{
 use tenon_kit::{
     budget::note,
     mode::is_read_only,
-    shell::{self, Cleanup},
+    shell::{self, Cleanup, CommandSlots},
     tree::Tree,
 };
 
@@ -217,6 +217,7 @@ impl Tool for Bash {
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         let args: Args = ConfigError::parse(&args)?;
         let is_job = args.background == Some(true);
+        let _slot = CommandSlots::wait_for_one(&run).await;
         let (command, request) = self.request(&args, &run).await?;
         if args.unconfined == Some(true) && is_read_only(&run).await {
             return Err("Nothing leaves the sandbox in read-only mode.".into());

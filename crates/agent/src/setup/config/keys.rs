@@ -14,6 +14,8 @@ use tenon_core::{
 pub(crate) struct Keys {
     pub model: Option<String>,
     pub store: Option<String>,
+    #[serde(deserialize_with = "crate::setup::retention::keep_sessions")]
+    pub keep_sessions: Option<Duration>,
     pub instructions: Option<String>,
     pub models: BTreeMap<String, Preset>,
     pub limits: Limits,

@@ -94,6 +94,10 @@ impl Config {
             let path = own.join(FILE);
             let layer = checked_layer(&path, project.pinned(&path)?.as_deref())?;
             refuse_users_keys(setup, &layer)?;
+            // A time that was meant for one store must not prune another, which others may share.
+            if layer.get(&["store"]).is_some() {
+                merged.remove(&["keep_sessions"]);
+            }
             merged.put_on_top(layer);
             if project.has_own_folder() {
                 found.extend(discover(
@@ -284,6 +288,10 @@ fn misnamed(folder: &Path) -> Option<String> {
 }
 
 fn refuse_users_keys(setup: &Setup, project: &Layer) -> Result<(), SetupError> {
+    if project.get(&["keep_sessions"]).is_some() && project.get(&["store"]).is_none() {
+        let why = "it would delete other projects' sessions too: set it in your own config, or give the project a `store`";
+        return Err(project.locate(&ConfigError::new(["keep_sessions"], why)));
+    }
     let why = "only your own config can set this, not a project's";
     // It runs unconfined, and the model could rewrite a project's script.
     for preset in project.names("models") {
@@ -335,6 +343,9 @@ fn overrule(
         for (key, _) in indivisible.flat_map(|key| pattern::matching(table, &key.pattern)) {
             remove(&under_extension(&description.name, &key));
         }
+    }
+    if organisation.get(&["store"]).is_some() {
+        remove(&["keep_sessions"]);
     }
     for preset in organisation.names("models") {
         remove(&["models", preset]);

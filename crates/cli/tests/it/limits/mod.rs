@@ -4,6 +4,7 @@
 mod disk;
 mod expansion;
 mod files;
+mod server;
 mod traffic;
 
 use std::{os::unix::process::CommandExt, process::Command};
