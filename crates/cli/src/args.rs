@@ -101,7 +101,7 @@ pub enum Command {
     /// Check the wiki's links, or index it
     #[command(subcommand)]
     Wiki(wiki::Command),
-    /// Copy sessions and state between SQLite and PostgreSQL
+    /// Back up the sessions, or copy them between SQLite and PostgreSQL
     #[command(subcommand)]
     Store(store::Command),
     /// Serve the agent: an HTTP API, the web console, and chat channels

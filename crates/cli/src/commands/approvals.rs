@@ -114,8 +114,7 @@ async fn decide(
     let interrupt = Interrupt::listen()?;
     let setup = launch::setup(common)?;
     let store = launch::store(&setup)?;
-    let waiting = store.approvals(&Filter::default()).await?;
-    let request = waiting.into_iter().find(|request| request.id == args.id);
+    let request = store.approval(&args.id).await?;
     let request = request.ok_or_else(|| Error::NoSuchApproval(args.id.clone()))?;
     let decision = read(&request).map_err(Failure::usage)?;
     let folder = request

@@ -21,6 +21,7 @@ mod missing;
 pub mod models;
 pub mod permissions;
 mod piped;
+pub mod prune;
 #[cfg(feature = "rag")]
 pub mod rag;
 pub mod run;
@@ -29,7 +30,6 @@ pub mod run_flags;
 pub mod serve;
 pub mod sessions;
 pub mod skills;
-#[cfg(feature = "postgres")]
 pub mod store;
 #[cfg(feature = "server")]
 pub mod token;
@@ -48,7 +48,6 @@ needs_feature!(acp, Args, "acp");
 needs_feature!(mcp, Command, "mcp");
 needs_feature!(rag, Command, "rag");
 needs_feature!(serve, Args, "server");
-needs_feature!(store, Command, "postgres");
 needs_feature!(token, Command, "server");
 needs_feature!(wiki, Command, "wiki");
 needs_feature!(worker, Args, "server");

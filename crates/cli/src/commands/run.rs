@@ -100,7 +100,11 @@ pub(super) async fn run_session(
         let session = agent.session(id).options(options);
         let printer = Printer::new(&agent, common.json);
         let front_end = CommandLine::new(session, printer, flags.approve, interrupt);
-        front_end.run(start, flags.is_saved(&config)).await
+        let exit = front_end.run(start, flags.is_saved(&config)).await?;
+        if exit != Exit::Interrupted {
+            super::prune::if_due(&agent, &config).await;
+        }
+        Ok(exit)
     };
     launch::then_shut_down(&agent, work).await
 }

@@ -1,9 +1,13 @@
 //! `tenon sessions`.
 
 use serde_json::json;
-use tenon_agent::store::{Filter, SessionSummary};
+use tenon_agent::{
+    Store,
+    store::{Filter, SessionSummary, StoreError},
+};
 use tenon_text::one_line;
 
+use super::prune;
 use crate::{
     args::Common,
     exit::{Exit, Failure},
@@ -30,10 +34,15 @@ enum Command {
     Delete { id: String },
     /// Print a session's journal, an entry a line
     Export { id: String },
+    /// Delete the old sessions, but none that is unfinished or waits, and give the space back
+    Prune(prune::Args),
 }
 
 pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     let setup = launch::setup(common)?;
+    if let Some(Command::Prune(args)) = args.command {
+        return prune::run(common, &setup, args).await;
+    }
     if let Some(Command::Export { id }) = &args.command {
         let store = launch::store(&setup)?;
         launch::session(&*store, id).await?;
@@ -56,10 +65,8 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
     }
     let mut filter = Filter::default();
     filter.folder = args.here.then(|| setup.folder().to_owned());
-    let mut sessions = launch::store(&setup)?.sessions(&filter).await?;
-    // A sub-agent's session is found through its parent's.
-    sessions.retain(|session| session.digest.parent.as_ref().is_none_or(String::is_empty));
-    sessions.truncate(args.limit.unwrap_or(usize::MAX));
+    filter.limit = args.limit;
+    let sessions = without_sub_agents(&*launch::store(&setup)?, filter).await?;
     if common.json {
         terminal::print_json(&sessions)?;
     } else if sessions.is_empty() {
@@ -69,6 +76,24 @@ pub async fn run(common: &Common, args: Args) -> Result<Exit, Failure> {
         table::print_table(&["ID", "UPDATED", "LAST RUN", "TITLE"], &rows)?;
     }
     Ok(Exit::Done)
+}
+
+/// A sub-agent's session is found through its parent's, and does not count towards the limit.
+async fn without_sub_agents(
+    store: &dyn Store,
+    mut filter: Filter,
+) -> Result<Vec<SessionSummary>, StoreError> {
+    let most = filter.limit.unwrap_or(usize::MAX);
+    loop {
+        let mut sessions = store.sessions(&filter).await?;
+        let is_all = filter.limit.is_none_or(|limit| sessions.len() < limit);
+        sessions.retain(|session| session.digest.parent.as_ref().is_none_or(String::is_empty));
+        if is_all || sessions.len() >= most {
+            sessions.truncate(most);
+            return Ok(sessions);
+        }
+        filter.limit = filter.limit.map(|limit| limit.saturating_mul(4));
+    }
 }
 
 fn row(session: &SessionSummary) -> Vec<String> {

@@ -117,6 +117,9 @@ pub async fn run(common: &Common, mut flags: Flags) -> Result<Exit, Failure> {
     };
     app.ui.mode.is_read_only = app.flags.read_only;
     let exit = app.talk(&sender).await;
+    if matches!(exit, Ok(Exit::Done)) {
+        crate::commands::prune::if_due(app.agent(), app.reloader.config()).await;
+    }
     app.agent().shutdown().await;
     exit
 }

@@ -61,6 +61,7 @@ mod tool;
 mod traces;
 mod trust;
 mod undo;
+mod upkeep;
 mod usage;
 mod web;
 mod wiki;

@@ -1,5 +1,6 @@
 //! `tenon doctor`: checks the set-up, and says how to fix what is wrong.
 
+mod damage;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod models;
@@ -125,7 +126,13 @@ async fn run_checks(common: &Common, args: &Args) -> Result<Exit, Failure> {
         report.add(settings::extensions(&setup).await)?;
         #[cfg(feature = "mcp")]
         report.add(mcp::servers(config, args.offline).await)?;
-        report.add([system::store(config, &setup).await, system::sandbox(config)])?;
+        let store = system::store(config, &setup).await;
+        let is_usable = store.status != Status::Error;
+        report.add([store])?;
+        if is_usable {
+            report.add(damage::sessions(config).await)?;
+        }
+        report.add([system::sandbox(config)])?;
         report.add(temporal::connection(config, args.offline).await)?;
     } else {
         let names = ["models", "extensions", "store"];

@@ -7,7 +7,7 @@ use tenon_agent::{
     process::Support,
     sandbox::Isolation,
     setup::{Config, Setup},
-    store::{Filter, StoreError},
+    store::StoreError,
 };
 
 use super::{Finding, Status};
@@ -26,9 +26,6 @@ pub async fn store(config: &Config, setup: &Setup) -> Finding {
     let data = &setup.folders().data;
     let probe = async {
         let store = config.store()?;
-        let mut filter = Filter::default();
-        filter.limit = Some(1);
-        store.sessions(&filter).await?;
         try_write(&*store).await?;
         Ok::<_, BoxError>(())
     };

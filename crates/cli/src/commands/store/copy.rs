@@ -1,4 +1,4 @@
-//! `tenon store`: moves sessions and state from one store to another.
+//! `tenon store copy`: moves sessions and state from one store to another.
 
 use tenon_agent::{postgres::Counts, setup::StorePlace};
 use tenon_text::one_line;
@@ -10,25 +10,14 @@ use crate::{
     launch, terminal,
 };
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Copy all sessions and state, and verify them. It overwrites nothing, and may be run again
-    Copy {
-        /// A SQLite file, a postgres:// URL, or env:VARIABLE
-        from: String,
-        /// The same; PGPASSWORD keeps a password off the command line
-        to: String,
-    },
-}
-
-pub async fn run(common: &Common, Command::Copy { from, to }: Command) -> Result<Exit, Failure> {
+pub async fn run(common: &Common, from: &str, to: &str) -> Result<Exit, Failure> {
     let setup = launch::setup(common)?;
     let place = |name: &str, text: &str| {
         let place = setup.store_place(text, setup.folder());
         place.map_err(|why| Failure::usage(format!("{name}: {why}")))
     };
-    let from = place("FROM", &from)?;
-    let to = place("TO", &to)?;
+    let from = place("FROM", from)?;
+    let to = place("TO", to)?;
     if let StorePlace::File(path) = &from
         && !path.is_file()
     {

@@ -1,0 +1,44 @@
+//! What is damaged in the store.
+
+use tenon_agent::{setup::Config, store::Damage};
+
+use super::{Finding, Status};
+
+const NAME: &str = "sessions";
+const MOST_SHOWN: usize = 20;
+const RESTORE: &str = "restore a backup, or save what can be read with `tenon store copy`";
+
+/// It has no time limit, since it reads the whole store.
+pub async fn sessions(config: &Config) -> Vec<Finding> {
+    let found = match config.store() {
+        Ok(store) => store.find_damage().await.map_err(|error| error.to_string()),
+        Err(error) => Err(error.to_string()),
+    };
+    let mut found = match found {
+        Ok(found) if found.is_empty() => return vec![Status::Ok.finding(NAME, "all can be read")],
+        Ok(found) => found,
+        Err(why) => return vec![Status::Error.finding(NAME, why).fix(RESTORE)],
+    };
+    found.sort_by_key(|damage| matches!(damage, Damage::MendedDigest(_)));
+    let more = found.len().saturating_sub(MOST_SHOWN);
+    let mut findings = Vec::from_iter(found.into_iter().take(MOST_SHOWN).map(finding));
+    if more > 0 {
+        findings.push(Status::Warning.finding(NAME, format!("and {more} more")));
+    }
+    findings
+}
+
+fn finding(damage: Damage) -> Finding {
+    match damage {
+        Damage::MendedDigest(id) => Status::Warning
+            .finding(NAME, format!("the digest of session `{id}` was damaged, and has been made again from its journal"))
+            .fix("nothing is lost, but check the disk"),
+        Damage::Session { id, why } => Status::Error
+            .finding(NAME, why)
+            .fix(format!("other sessions still work; to remove this one: tenon sessions delete {id}")),
+        Damage::Database(why) => Status::Error
+            .finding(NAME, format!("the database is damaged: {why}"))
+            .fix(RESTORE),
+        other => Status::Error.finding(NAME, format!("{other:?}")),
+    }
+}
