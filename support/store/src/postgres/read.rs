@@ -76,11 +76,6 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
             "id IN (SELECT session FROM approvals WHERE id = $",
             filter.approval.as_deref().map(bytes),
         ),
-        ("last_person = sha256($", filter.user.as_deref().map(bytes)),
-        (
-            "last_folder = sha256($",
-            filter.folder.as_deref().map(folder_key),
-        ),
     ];
     let mut sql = "SELECT id, created, updated, position, coalesce(digest, '{}'),
                        (SELECT value FROM state WHERE place = place_of('session', id, $2, $3)),
@@ -96,6 +91,21 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
             sql += &format!(" AND {condition}{})", values.len());
         }
     }
+    // A range of one value, and sorted by it, so that only the column's own index gives the order.
+    // With `=`, the planner may walk back through everyone's later sessions instead.
+    let labels = [
+        ("last_person", filter.user.as_deref().map(bytes)),
+        ("last_folder", filter.folder.as_deref().map(folder_key)),
+    ];
+    let mut order = "tick DESC".to_owned();
+    for (column, value) in labels {
+        if let Some(value) = value {
+            values.push(Box::new(value));
+            let hash = format!("sha256(${})", values.len());
+            sql += &format!(" AND {column} BETWEEN {hash} AND {hash}");
+            order = format!("{column} DESC, tick DESC");
+        }
+    }
     if let Some(time) = filter.updated_before {
         values.push(Box::new(to_sql_integer(time)));
         sql += &format!(" AND updated < ${}", values.len());
@@ -106,7 +116,7 @@ pub(super) async fn sessions(node: &Node, filter: &Filter) -> Result<Vec<Session
     if filter.unfinished {
         sql += " AND id IN (SELECT session FROM inbox UNION SELECT session FROM digests WHERE running)";
     }
-    sql.push_str(" ORDER BY tick DESC LIMIT $1");
+    sql += &format!(" ORDER BY {order} LIMIT $1");
     let rows = node.pool.query(Retry::Request, &sql, values).await?.rows;
     let mut sessions = Vec::new();
     for row in &rows {

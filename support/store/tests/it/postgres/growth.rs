@@ -31,12 +31,13 @@ async fn a_page_an_approval_and_the_latest_changes_read_few_of_many_rows() {
         .remove(0)
         .id;
     drop(store);
+    // Most are of one user and one folder, and older than all the others.
     cluster.sql(&format!(
         "SET search_path = tenon;
          INSERT INTO sessions SELECT n::text::bytea, 1, 1, nextval('clock'), 1
          FROM generate_series(1, {SESSIONS}) AS n;
          INSERT INTO digests
-         SELECT id, ('user' || tick % 20)::bytea, ('/' || tick % 20)::bytea, true, false,
+         SELECT id, ('user' || tick / 7000)::bytea, ('/' || tick / 7000)::bytea, true, false,
              replace((SELECT digest FROM digests WHERE session = 's'), '{approval}', 'ap_' || tick)
          FROM sessions WHERE id <> 's';
          INSERT INTO bookmarks VALUES ('reader', currval('clock') - 3)"
@@ -47,7 +48,7 @@ async fn a_page_an_approval_and_the_latest_changes_read_few_of_many_rows() {
     let store: Arc<dyn Store> = Arc::new(open(&cluster.url("?pool_size=1")));
     // From its sixth use on, a prepared statement may get one plan for all values.
     for _ in 0..8 {
-        for (user, folder) in [(None, None), (Some("user1"), None), (None, Some("/1"))] {
+        for (user, folder) in [(None, None), (Some("user0"), None), (None, Some("/0"))] {
             let mut filter = Filter::default();
             filter.user = user.map(Into::into);
             filter.folder = folder.map(Into::into);
