@@ -123,6 +123,24 @@ fn a_restarted_server_resumes_the_runs_beside_damaged_ones_and_can_delete_those(
 }
 
 #[test]
+fn a_damaged_account_lets_nobody_in_spoils_no_other_and_can_be_made_again() {
+    let sandbox = machine();
+    let served = Served::start(&sandbox);
+    let ann = served.user("ann");
+    let bob = served.user("bob");
+    sandbox.sql("UPDATE state SET value = '{x' WHERE owner = 'users' AND key = 'ann'");
+    ann.get("/api/me").is(401);
+    bob.get("/api/me").is(200);
+    let listed = sandbox
+        .tenon(&["token", "list", "--json"])
+        .exits(0)
+        .says("`ann` is damaged");
+    assert_eq!(each(&listed.json(), "name"), json!(["bob"]));
+    served.user("ann").get("/api/me").is(200);
+    ann.get("/api/me").is(401);
+}
+
+#[test]
 fn pruning_takes_sub_agents_and_checkpoints_and_leaves_waiting_runs_and_usage() {
     let sandbox = machine();
     sandbox.say("old", "Delegate.").exits(0);

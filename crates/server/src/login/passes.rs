@@ -79,9 +79,10 @@ impl Logins {
     pub(crate) async fn sweep(&self) -> Result<(), Refusal> {
         for table in ["cookies", "codes"] {
             for key in self.store.state_keys(&space(table)).await? {
-                let found = self.get::<Pass>(table, &key).await?;
-                if let Some((_, text)) = found.filter(|(pass, _)| pass.expires <= now()) {
-                    self.swap(table, &key, Some(&text), None).await?;
+                let text = self.store.state(&space(table), &key).await?;
+                let pass = text.as_deref().map(serde_json::from_str::<Pass>);
+                if !matches!(pass, Some(Ok(pass)) if pass.expires > now()) {
+                    self.swap(table, &key, text.as_deref(), None).await?;
                 }
             }
         }

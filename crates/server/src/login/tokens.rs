@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tenon_agent::{
     Scope, Store, User,
     serving::{ADMIN, Refusal, RefusalKind, same_secret},
-    store::Space,
+    store::{NOTICE, Space},
 };
 
 use super::secrets::{hash, random};
@@ -110,7 +110,11 @@ impl Logins {
                 format!("`{name}` has a token already: pass --replace for a new one"),
             )
         };
-        let old = self.get::<StoredAccount>("users", name).await?;
+        let old_text = self.store.state(&space("users"), name).await?;
+        // A damaged account is replaced without being asked.
+        let old: Option<StoredAccount> = old_text
+            .as_deref()
+            .and_then(|text| serde_json::from_str(text).ok());
         if old.is_some() && !replace {
             return Err(taken());
         }
@@ -127,11 +131,13 @@ impl Logins {
             account,
             token_hash,
         })?;
-        let old_text = old.as_ref().map(|(_, text)| text.as_str());
-        if !self.swap("users", name, old_text, Some(&new)).await? {
+        if !self
+            .swap("users", name, old_text.as_deref(), Some(&new))
+            .await?
+        {
             return Err(taken());
         }
-        if let Some((old, _)) = old {
+        if let Some(old) = old {
             self.take::<String>("tokens", &old.token_hash).await?;
         }
         Ok(token)
@@ -205,7 +211,7 @@ impl Logins {
             }))
     }
 
-    /// The value, and its stored text for a later swap.
+    /// The value, and its stored text for a later swap. One that is damaged counts as missing.
     pub(super) async fn get<T: DeserializeOwned>(
         &self,
         table: &str,
@@ -214,9 +220,18 @@ impl Logins {
         let Some(text) = self.store.state(&space(table), key).await? else {
             return Ok(None);
         };
-        let damaged =
-            |error| Refusal::new(500, format!("the store's {table} are damaged: {error}"));
-        Ok(Some((serde_json::from_str(&text).map_err(damaged)?, text)))
+        let Ok(value) = serde_json::from_str(&text) else {
+            let row = match table {
+                "users" => format!(
+                    "the account of `{}`",
+                    tenon_text::one_line(key, LONGEST_NAME)
+                ),
+                _ => format!("one of the {table}"),
+            };
+            tracing::warn!(target: NOTICE, "{row} is damaged in the store, and lets nobody in: make it again");
+            return Ok(None);
+        };
+        Ok(Some((value, text)))
     }
 
     /// Of two who take the same key, one gets it.
