@@ -40,10 +40,8 @@ impl Connection {
         on_notification: impl FnMut(&str, &str) + Send + 'static,
     ) -> Result<Self, Fault> {
         let mut connection = Self::connect(url, on_notification).await?;
-        let checking = health.pooler_checked.get_or_try_init(|| async {
-            let other = Self::connect(url, |_, _| {}).await?;
-            pooler::check(&connection.client, &other.client).await
-        });
+        let check = || pooler::check(url, &connection.client);
+        let checking = health.pooler_checked.get_or_try_init(check);
         with_timeout(connect_limit(url) + url.answer_timeout, checking).await?;
         let preparing = format::prepare(&connection.client, &url.schema);
         let found = with_timeout(url.answer_timeout, preparing).await?;
@@ -52,7 +50,8 @@ impl Connection {
         Ok(connection)
     }
 
-    async fn connect(
+    /// Only connects.
+    pub async fn connect(
         url: &PostgresUrl,
         mut on_notification: impl FnMut(&str, &str) + Send + 'static,
     ) -> Result<Self, Fault> {

@@ -3,27 +3,51 @@
 //! The store keeps settings, prepared statements and `LISTEN` on each connection. Behind such a pooler
 //! that seems to work for as long as there is one client, and then fails runs.
 
+use std::{
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
+use tokio::{sync::watch, time::timeout};
 use tokio_postgres::{Client, SimpleQueryMessage};
 
-use super::fault::Fault;
+use super::{PostgresUrl, connection::Connection, fault::Fault};
 
 pub(super) const ADVICE: &str =
     "connect to PostgreSQL directly, or give the pooler `pool_mode = session` for this database";
-const ROUNDS: usize = 2;
+/// How long a notification is waited for.
+const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Each of two clients must have a server process of its own, and keep it. A pooler that reuses the
-/// process freed last fails the first of these, and one that takes its processes in turn the second.
-pub(super) async fn check(first: &Client, second: &Client) -> Result<(), Fault> {
-    let own = process_id(first).await?;
-    for _ in 0..ROUNDS {
-        if process_id(first).await? != own || process_id(second).await? == own {
-            return Err(Fault::Other(format!(
-                "it is behind a pooler, such as PgBouncer, in transaction or statement mode, which \
-                 carries neither LISTEN nor a connection's settings; {ADVICE}"
-            )));
-        }
+/// Opens a second connection beside `client`, for a moment.
+pub(super) async fn check(url: &PostgresUrl, client: &Client) -> Result<(), Fault> {
+    let (notify, notified) = watch::channel(false);
+    let other = Connection::connect(url, move |_, _| _ = notify.send(true)).await?;
+    // This shows most such poolers at once, but a busy one may pass by chance.
+    let is_shared = process_id(client).await? == process_id(&other.client).await?;
+    if is_shared || !is_heard(client, &other.client, notified).await? {
+        return Err(Fault::Other(format!(
+            "it is behind a pooler, such as PgBouncer, in transaction or statement mode, which \
+             carries neither LISTEN nor a connection's settings; {ADVICE}"
+        )));
     }
     Ok(())
+}
+
+/// Whether a notification reaches an idle listener. Behind such a pooler, an idle client has no
+/// connection to the server at all.
+async fn is_heard(
+    sender: &Client,
+    listener: &Client,
+    mut notified: watch::Receiver<bool>,
+) -> Result<bool, Fault> {
+    let channel = format!("tenon_probe_{:x}", RandomState::new().hash_one(0));
+    listener.batch_execute(&format!("LISTEN {channel}")).await?;
+    sender.batch_execute(&format!("NOTIFY {channel}")).await?;
+    if !matches!(timeout(PATIENCE, notified.changed()).await, Ok(Ok(()))) {
+        // If the server or the network is merely slow, it comes ahead of this answer.
+        process_id(listener).await?;
+    }
+    Ok(*notified.borrow())
 }
 
 /// By a simple query, which leaves nothing on a connection that others may get.
