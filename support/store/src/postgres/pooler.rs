@@ -20,11 +20,19 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Opens a second connection beside `client`, for a moment.
 pub(super) async fn check(url: &PostgresUrl, client: &Client) -> Result<(), Fault> {
+    let channel = format!("tenon_probe_{:x}", RandomState::new().hash_one(0));
     let (notify, notified) = watch::channel(false);
-    let other = Connection::connect(url, move |_, _| _ = notify.send(true)).await?;
+    let own = channel.clone();
+    // A shared connection also brings other clients' notifications.
+    let on_notification = move |channel: &str, _: &str| {
+        if channel == own {
+            notify.send_replace(true);
+        }
+    };
+    let other = Connection::connect(url, on_notification).await?;
     // This shows most such poolers at once, but a busy one may pass by chance.
     let is_shared = process_id(client).await? == process_id(&other.client).await?;
-    if is_shared || !is_heard(client, &other.client, notified).await? {
+    if is_shared || !is_heard(client, &other.client, &channel, notified).await? {
         return Err(Fault::Other(format!(
             "it is behind a pooler, such as PgBouncer, in transaction or statement mode, which \
              carries neither LISTEN nor a connection's settings; {ADVICE}"
@@ -38,9 +46,9 @@ pub(super) async fn check(url: &PostgresUrl, client: &Client) -> Result<(), Faul
 async fn is_heard(
     sender: &Client,
     listener: &Client,
+    channel: &str,
     mut notified: watch::Receiver<bool>,
 ) -> Result<bool, Fault> {
-    let channel = format!("tenon_probe_{:x}", RandomState::new().hash_one(0));
     listener.batch_execute(&format!("LISTEN {channel}")).await?;
     sender.batch_execute(&format!("NOTIFY {channel}")).await?;
     if !matches!(timeout(PATIENCE, notified.changed()).await, Ok(Ok(()))) {
