@@ -1,6 +1,9 @@
 //! What is damaged in the store.
 
-use tenon_agent::{setup::Config, store::Damage};
+use tenon_agent::{
+    setup::Config,
+    store::{Damage, StoreError},
+};
 
 use super::{Finding, Status};
 
@@ -10,14 +13,21 @@ const RESTORE: &str = "restore a backup, or save what can be read with `tenon st
 
 /// It has no time limit, since it reads the whole store.
 pub async fn sessions(config: &Config) -> Vec<Finding> {
-    let found = match config.store() {
-        Ok(store) => store.find_damage().await.map_err(|error| error.to_string()),
-        Err(error) => Err(error.to_string()),
+    // The check of the store itself has said why it does not open.
+    let Ok(store) = config.store() else {
+        return Vec::new();
     };
-    let mut found = match found {
+    let mut found = match store.find_damage().await {
         Ok(found) if found.is_empty() => return vec![Status::Ok.finding(NAME, "all can be read")],
         Ok(found) => found,
-        Err(why) => return vec![Status::Error.finding(NAME, why).fix(RESTORE)],
+        Err(error @ StoreError::Unavailable(_)) => {
+            return vec![
+                Status::Error
+                    .finding(NAME, error)
+                    .fix("try again once it is back"),
+            ];
+        }
+        Err(error) => return vec![Status::Error.finding(NAME, error).fix(RESTORE)],
     };
     found.sort_by_key(|damage| matches!(damage, Damage::MendedDigest(_)));
     let more = found.len().saturating_sub(MOST_SHOWN);
