@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tenon_agent::{
     setup::Setup,
-    skills::{Library, Listing, Skill, Skipped},
+    skills::{Library, Listing, Scope, Skill, Skipped},
 };
 use tenon_text::one_line;
 
@@ -35,6 +35,8 @@ pub async fn run(common: &Common) -> Result<Exit, Failure> {
         let listing = library.list(&run).await;
         let failed = |error| Failure::failed(format!("cannot list the skills: {error}"));
         let mut listing = listing.map_err(failed)?;
+        // It tells what was found in folders, and a script may count on that.
+        listing.skills.retain(|skill| skill.scope != Scope::Bundled);
         for skill in &mut listing.skills {
             skill.description = run.mask(&skill.description).into_owned();
         }

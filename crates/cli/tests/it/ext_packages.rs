@@ -37,8 +37,17 @@ const TYPESCRIPT: Example = Example {
     versions: ["2.1.0", "2.2.0"],
 };
 
-/// Starts the mirror, which ends when it is dropped, and writes the user's settings for it.
-fn mirror(sandbox: &Sandbox) -> Child {
+struct Mirror(Child);
+
+impl Drop for Mirror {
+    fn drop(&mut self) {
+        // This closes its input, which ends it.
+        _ = self.0.wait();
+    }
+}
+
+/// Starts the mirror, and writes the user's settings for it.
+fn mirror(sandbox: &Sandbox) -> Mirror {
     sandbox.write("versions", "1");
     let mut python = Command::new("python3");
     python.args(["-c", include_str!("registry.py")]);
@@ -52,7 +61,7 @@ fn mirror(sandbox: &Sandbox) -> Child {
     put(&home.join(".config/pip/pip.conf"), pip);
     let npm = format!("registry=http://{host}/\n//{host}/:_authToken=${{MIRROR_TOKEN}}");
     put(&home.join(".npmrc"), npm);
-    mirror
+    Mirror(mirror)
 }
 
 fn tenon(sandbox: &Sandbox, args: &[&str]) -> Ran {

@@ -190,12 +190,7 @@ fn the_list_has_warnings_and_reasons_and_a_session_is_told_of_a_fault_once() {
         .collect();
     assert_eq!(
         rows,
-        json!([
-            ["tea", "loaded"],
-            ["write-extension", "loaded"],
-            ["broken", "skipped"],
-            ["tea", "skipped"]
-        ])
+        json!([["tea", "loaded"], ["broken", "skipped"], ["tea", "skipped"]])
     );
 
     let run = || sandbox.tenon(&["run", "Hi", "--session", "s"]).exits(0);
