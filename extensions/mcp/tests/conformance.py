@@ -22,6 +22,7 @@ UP_AND_RUNNING = 0x41
 BROWSER = """#!/bin/sh
 exec curl --silent --location --noproxy '*' "$1"
 """
+PROMPTS = ("[y/N] ", "[y/n] ", "Your answer: ", "Which one? ")
 SAMPLES = {"number": 2, "integer": 2, "boolean": True, "object": {}, "array": []}
 
 
@@ -54,7 +55,7 @@ class User:
                 while piece := os.read(keyboard, 65536):
                     screen += piece.decode(errors="replace")
                     new = screen[answered:]
-                    if args[0] == "tool" and new.endswith(("[y/N] ", ": ")) and "\n" in new:
+                    if args[0] == "tool" and new.endswith(PROMPTS) and "\n" in new:
                         os.write(keyboard, b"\n" if "; default " in new else b"y\n")
                         answered = len(screen)
             except OSError:
