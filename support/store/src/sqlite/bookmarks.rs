@@ -5,7 +5,11 @@ use tenon_core::{
     store::{Bookmarks, Change, StoreError},
 };
 
-use super::{SqliteStore, read::unsigned, write::Writer};
+use super::{
+    SqliteStore,
+    read::unsigned,
+    write::{Durability, Writer},
+};
 
 pub(super) const CHANGES: &str = "
     SELECT id, position, tick FROM sessions
@@ -32,6 +36,6 @@ impl Bookmarks for SqliteStore {
     async fn advance(&self, reader: &str, mark: u64) -> Result<(), StoreError> {
         let reader = reader.to_owned();
         let advance = move |writer: &mut Writer| writer.advance_bookmark(&reader, mark);
-        self.0.writer.run(advance).await
+        self.write(Durability::Buffered, advance).await
     }
 }

@@ -8,7 +8,13 @@ use tenon_core::{
     store::{Ledger, QUARTER, Spending, SpendingFilter, StoreError, Sum},
 };
 
-use super::{SqliteStore, fault::Fault, format::number, read::unsigned, write::execute};
+use super::{
+    SqliteStore,
+    fault::Fault,
+    format::number,
+    read::unsigned,
+    write::{Durability, execute},
+};
 use crate::{
     columns::{Counts, counts_of, sum_of, to_sql_integer, total_of},
     upgrade::{CHILDREN, MAY_BE_USAGE, Upgrade, pass_over},
@@ -18,8 +24,9 @@ use crate::{
 impl Ledger for SqliteStore {
     async fn add(&self, spending: &Spending) -> Result<(), StoreError> {
         let spending = spending.clone();
-        let writer = &self.0.writer;
-        writer.run(move |writer| writer.bill(&spending)).await
+        // Synced with whatever is next, as the journal's entry for it is.
+        self.write(Durability::Buffered, move |writer| writer.bill(&spending))
+            .await
     }
 
     async fn list(&self, filter: &SpendingFilter) -> Result<Vec<Spending>, StoreError> {

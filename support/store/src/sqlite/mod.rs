@@ -8,6 +8,7 @@ mod damage;
 mod fault;
 mod files;
 mod format;
+mod group;
 mod leases;
 mod ledger;
 mod read;
@@ -30,7 +31,10 @@ use tenon_core::{
 };
 use watchers::{Poller, Subscription, Watchers};
 use worker::Worker;
-use write::Writer;
+use write::{
+    Durability::{Buffered, Synced},
+    Writer,
+};
 
 use crate::digest::Remade;
 
@@ -86,7 +90,7 @@ impl SqliteStore {
         let path = Arc::from(named);
         Ok(Self(Arc::new(Shared {
             reader: Worker::start("read", &path, poller, Poller::poll_if_due)?,
-            writer: Worker::start("write to", &path, writer, |_| None)?,
+            writer: Worker::start("write to", &path, writer, group::commit)?,
             watchers,
             path,
         })))
@@ -106,7 +110,7 @@ impl SqliteStore {
 
     async fn mend_digest(&self, remade: Remade) -> Result<(), StoreError> {
         let mend = move |writer: &mut Writer| writer.mend_digest(&remade);
-        self.0.writer.run(mend).await
+        self.write(Buffered, mend).await
     }
 
     fn subscribe(&self, session: &str) -> Subscription {
@@ -130,7 +134,9 @@ impl Store for SqliteStore {
         let subscription = self.subscribe(session);
         let session: Arc<str> = session.into();
         let id = session.clone();
-        let held = self.0.writer.run(move |writer| writer.lease(&id)).await?;
+        let held = self
+            .write(Buffered, move |writer| writer.lease(&id))
+            .await?;
         Ok(Box::new(SqliteLease {
             held,
             session,
@@ -141,9 +147,7 @@ impl Store for SqliteStore {
 
     async fn revoke(&self, session: &str) -> Result<(), StoreError> {
         let session = session.to_owned();
-        self.0
-            .writer
-            .run(move |writer| writer.revoke(&session))
+        self.write(Buffered, move |writer| writer.revoke(&session))
             .await
     }
 
@@ -163,7 +167,7 @@ impl Store for SqliteStore {
         let mail = mail.clone();
         let key = key.map(str::to_owned);
         let push = move |writer: &mut Writer| writer.push(&session, &mail, key.as_deref());
-        self.0.writer.run(push).await
+        self.write(Synced, push).await
     }
 
     async fn inbox(&self, session: &str, after: u64) -> Result<Vec<Posted>, StoreError> {
@@ -223,16 +227,14 @@ impl Store for SqliteStore {
 
     async fn delete(&self, session: &str) -> Result<(), StoreError> {
         let session = session.to_owned();
-        self.0
-            .writer
-            .run(move |writer| writer.delete(&session))
+        self.write(Buffered, move |writer| writer.delete(&session))
             .await
     }
 
     async fn delete_unchanged(&self, listed: &SessionSummary) -> Result<bool, StoreError> {
         let listed = listed.clone();
         let delete = move |writer: &mut Writer| writer.delete_unchanged(&listed);
-        self.0.writer.run(delete).await
+        self.write(Buffered, delete).await
     }
 
     async fn reclaim_space(&self) -> Result<(), StoreError> {
@@ -271,7 +273,7 @@ impl Store for SqliteStore {
         let swap = move |writer: &mut Writer| {
             writer.swap_state(&space, &key, old.as_deref(), new.as_deref())
         };
-        self.0.writer.run(swap).await
+        self.write(Synced, swap).await
     }
 
     async fn state_keys(&self, space: &Space) -> Result<Vec<String>, StoreError> {
@@ -301,7 +303,8 @@ impl Lease for SqliteLease {
     async fn append(&self, batch: Batch) -> Result<Appended, StoreError> {
         let session = self.session.clone();
         let epoch = self.held.epoch;
+        let durability = if batch.sync { Synced } else { Buffered };
         let append = move |writer: &mut Writer| writer.append(&session, epoch, &batch);
-        self.store.0.writer.run(append).await
+        self.store.write(durability, append).await
     }
 }

@@ -23,8 +23,11 @@ pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 /// Room to parse the deepest JSON that is stored.
 const STACK: usize = 16 << 20;
 
+/// The most jobs between two rounds of housekeeping.
+const JOBS_IN_A_ROW: usize = 256;
+
 type Job<S> = Box<dyn FnOnce(&mut S) + Send>;
-/// Called between jobs. It says how soon to call it again if no job comes.
+/// Called once the jobs that were queued are done. It says how soon to call it again if no job comes.
 type Housekeeping<S> = fn(&mut S) -> Option<Duration>;
 
 pub(super) struct Worker<S> {
@@ -69,7 +72,18 @@ impl<S: Send + 'static> Worker<S> {
                 reply.send(result).ok();
             }
         };
+        self.send(job);
+        self.wait_for(replied).await
+    }
+
+    pub fn send(&self, job: impl FnOnce(&mut S) + Send + 'static) {
         self.jobs.send(Box::new(job)).ok();
+    }
+
+    pub async fn wait_for<T>(
+        &self,
+        replied: oneshot::Receiver<Result<T, Fault>>,
+    ) -> Result<T, StoreError> {
         let crashed = |_| Err(Fault::Other("its thread has crashed".to_owned()));
         let result = replied.await.unwrap_or_else(crashed);
         result.map_err(|fault| fault.explain(self.verb, &self.path))
@@ -77,7 +91,7 @@ impl<S: Send + 'static> Worker<S> {
 
     /// Makes the thread do its housekeeping now.
     pub fn wake(&self) {
-        self.jobs.send(Box::new(|_| {})).ok();
+        self.send(|_| {});
     }
 }
 
@@ -88,7 +102,10 @@ fn serve<S>(mut state: S, queue: &Receiver<Job<S>>, housekeeping: Housekeeping<S
             None => queue.recv().map_err(RecvTimeoutError::from),
         };
         match next {
-            Ok(job) => job(&mut state),
+            Ok(first) => {
+                let jobs = std::iter::once(first).chain(queue.try_iter());
+                jobs.take(JOBS_IN_A_ROW).for_each(|job| job(&mut state));
+            }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }

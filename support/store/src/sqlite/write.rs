@@ -13,6 +13,7 @@ use tenon_core::{
 use super::{
     fault::Fault,
     format,
+    group::Waiting,
     leases::{self, LeaseLock, Leases},
     ledger, read,
     watchers::Watchers,
@@ -23,140 +24,128 @@ use crate::{
     json,
 };
 
-#[derive(Clone, Copy, PartialEq)]
-enum Durability {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Durability {
     /// It outlives its process, and a power cut too once a later transaction is synced.
     Buffered,
     Synced,
 }
 
+/// What the watchers of a session are told once it is committed.
+enum News {
+    Journal,
+    /// The id of its newest mail.
+    Inbox(u64),
+}
+
+/// Its methods that change something are for use within [`Writer::transact`].
 pub(super) struct Writer {
+    pub waiting: Vec<Box<dyn Waiting>>,
     db: Connection,
     durability: Durability,
     leases: Leases,
     watchers: Arc<Watchers>,
+    news: Vec<(String, News)>,
 }
 
 impl Writer {
     pub fn new(db: Connection, leases: Leases, watchers: Arc<Watchers>) -> Self {
         Self {
+            waiting: Vec::new(),
             db,
             durability: Durability::Buffered,
             leases,
             watchers,
+            news: Vec::new(),
         }
     }
 
     pub fn lease(&mut self, session: &str) -> Result<LeaseLock, Fault> {
-        let (held, newest) = self.transact(Durability::Buffered, |db, leases| {
-            Ok((leases.take(db, session)?, read::newest_mail(db, session)?))
-        })?;
-        self.watchers.inbox_reached(session, newest);
+        let held = self.leases.take(&self.db, session)?;
+        let newest = read::newest_mail(&self.db, session)?;
+        self.news.push((session.to_owned(), News::Inbox(newest)));
         Ok(held)
     }
 
-    pub fn revoke(&mut self, session: &str) -> Result<(), Fault> {
-        self.transact(Durability::Buffered, |db, _| leases::revoke(db, session))
+    pub fn revoke(&self, session: &str) -> Result<(), Fault> {
+        leases::revoke(&self.db, session)
     }
 
     pub fn append(&mut self, session: &str, epoch: i64, batch: &Batch) -> Result<Appended, Fault> {
-        let durability = if batch.sync {
-            Durability::Synced
-        } else {
-            Durability::Buffered
-        };
-        let appended = self.transact(durability, |db, _| {
-            leases::check_held(db, session, epoch)?;
-            let mail = read::mail(db, session, batch.inbox_seen)?;
-            if batch.only_if_no_mail && !mail.is_empty() {
-                return Ok(Appended::new(false, mail));
-            }
-            insert_entries(db, session, &batch.entries)?;
-            for &id in &batch.consumed {
-                let sql = "DELETE FROM inbox WHERE session = ? AND id = ?";
-                execute(db, sql, (session, to_sql_integer(id)))?;
-            }
-            touch(db, session, batch.entries.len())?;
-            if let Some(digest) = &batch.digest {
-                replace_digest(db, session, digest, &encode(session, digest)?)?;
-            }
-            Ok(Appended::new(true, mail))
-        })?;
-        self.watchers.journal_changed(session);
-        Ok(appended)
+        let db = &self.db;
+        leases::check_held(db, session, epoch)?;
+        let mail = read::mail(db, session, batch.inbox_seen)?;
+        if batch.only_if_no_mail && !mail.is_empty() {
+            return Ok(Appended::new(false, mail));
+        }
+        insert_entries(db, session, &batch.entries)?;
+        for &id in &batch.consumed {
+            let sql = "DELETE FROM inbox WHERE session = ? AND id = ?";
+            execute(db, sql, (session, to_sql_integer(id)))?;
+        }
+        touch(db, session, batch.entries.len())?;
+        if let Some(digest) = &batch.digest {
+            replace_digest(db, session, digest, &encode(session, digest)?)?;
+        }
+        self.news.push((session.to_owned(), News::Journal));
+        Ok(Appended::new(true, mail))
     }
 
     pub fn push(&mut self, session: &str, mail: &Mail, key: Option<&str>) -> Result<Pushed, Fault> {
+        let db = &self.db;
         let mail = encode(session, mail)?;
-        let pushed = self.transact(Durability::Synced, |db, _| {
-            let mut seen =
-                db.prepare_cached("SELECT id FROM inbox_keys WHERE session = ? AND key = ?")?;
-            let first = seen.query_row((session, key), |row| read::unsigned(row, 0));
-            if let Some(id) = first.optional()? {
-                return Ok(Pushed::new(id, false));
-            }
-            let id = touch(db, session, 0)?;
-            let sql = "INSERT INTO inbox VALUES (?, ?, ?)";
-            execute(db, sql, (session, id, &mail))?;
-            if let Some(key) = key {
-                let sql = "INSERT INTO inbox_keys VALUES (?, ?, ?)";
-                execute(db, sql, (session, key, id))?;
-            }
-            let id = id.cast_unsigned();
-            Ok(Pushed::new(id, true))
-        })?;
-        if pushed.new {
-            self.watchers.inbox_reached(session, pushed.id);
+        let mut seen =
+            db.prepare_cached("SELECT id FROM inbox_keys WHERE session = ? AND key = ?")?;
+        let first = seen.query_row((session, key), |row| read::unsigned(row, 0));
+        if let Some(id) = first.optional()? {
+            return Ok(Pushed::new(id, false));
         }
-        Ok(pushed)
+        let id = touch(db, session, 0)?;
+        let sql = "INSERT INTO inbox VALUES (?, ?, ?)";
+        execute(db, sql, (session, id, &mail))?;
+        if let Some(key) = key {
+            let sql = "INSERT INTO inbox_keys VALUES (?, ?, ?)";
+            execute(db, sql, (session, key, id))?;
+        }
+        let id = id.cast_unsigned();
+        self.news.push((session.to_owned(), News::Inbox(id)));
+        Ok(Pushed::new(id, true))
     }
 
-    /// Synced with whatever is next, as the journal's entry for it is.
-    pub fn bill(&mut self, spending: &Spending) -> Result<(), Fault> {
-        self.transact(Durability::Buffered, |db, _| {
-            ledger::insert(db, spending, false).map(drop)
-        })
+    pub fn bill(&self, spending: &Spending) -> Result<(), Fault> {
+        ledger::insert(&self.db, spending, false).map(drop)
     }
 
-    pub fn delete(&mut self, session: &str) -> Result<(), Fault> {
-        self.transact(Durability::Buffered, |db, leases| {
-            delete(db, leases, session)
-        })
+    pub fn delete(&self, session: &str) -> Result<(), Fault> {
+        delete(&self.db, &self.leases, session)
     }
 
-    pub fn delete_unchanged(&mut self, listed: &SessionSummary) -> Result<bool, Fault> {
-        self.transact(Durability::Buffered, |db, leases| {
-            let sql = "SELECT 1 FROM sessions WHERE id = ? AND updated = ? AND position = ?";
-            let updated = to_sql_integer(listed.updated);
-            let position = to_sql_integer(listed.position);
-            if !db
-                .prepare_cached(sql)?
-                .exists((&listed.id, updated, position))?
-            {
-                return Ok(false);
-            }
-            delete(db, leases, &listed.id).map(|()| true)
-        })
+    pub fn delete_unchanged(&self, listed: &SessionSummary) -> Result<bool, Fault> {
+        let sql = "SELECT 1 FROM sessions WHERE id = ? AND updated = ? AND position = ?";
+        let updated = to_sql_integer(listed.updated);
+        let position = to_sql_integer(listed.position);
+        let mut unchanged = self.db.prepare_cached(sql)?;
+        if !unchanged.exists((&listed.id, updated, position))? {
+            return Ok(false);
+        }
+        self.delete(&listed.id).map(|()| true)
     }
 
-    pub fn mend_digest(&mut self, remade: &Remade) -> Result<(), Fault> {
+    pub fn mend_digest(&self, remade: &Remade) -> Result<(), Fault> {
+        let db = &self.db;
         let session = &remade.session;
         let json = encode(session, &remade.digest)?;
-        self.transact(Durability::Buffered, |db, _| {
-            let mut unchanged = db.prepare("SELECT 1 FROM sessions WHERE id = ? AND tick = ?")?;
-            if unchanged.exists((session, remade.tick))? {
-                replace_digest(db, session, &remade.digest, &json)?;
-            }
-            Ok(())
-        })
+        let mut unchanged = db.prepare("SELECT 1 FROM sessions WHERE id = ? AND tick = ?")?;
+        if unchanged.exists((session, remade.tick))? {
+            replace_digest(db, session, &remade.digest, &json)?;
+        }
+        Ok(())
     }
 
-    pub fn advance_bookmark(&mut self, reader: &str, mark: u64) -> Result<(), Fault> {
+    pub fn advance_bookmark(&self, reader: &str, mark: u64) -> Result<(), Fault> {
         let sql = "INSERT INTO bookmarks VALUES (?, ?)
                    ON CONFLICT DO UPDATE SET tick = max(tick, excluded.tick)";
-        self.transact(Durability::Buffered, |db, _| {
-            execute(db, sql, (reader, to_sql_integer(mark)))
-        })
+        execute(&self.db, sql, (reader, to_sql_integer(mark)))
     }
 
     /// For statements that cannot run in a transaction.
@@ -165,29 +154,28 @@ impl Writer {
     }
 
     pub fn swap_state(
-        &mut self,
+        &self,
         space: &Space,
         key: &str,
         old: Option<&str>,
         new: Option<&str>,
     ) -> Result<bool, Fault> {
-        self.transact(Durability::Synced, |db, _| {
-            if read::state(db, space, key)?.as_deref() != old {
-                return Ok(false);
-            }
-            let scope = space.scope.name();
-            let owner = &space.owner;
-            let extension = &space.extension;
-            if let Some(value) = new {
-                let sql = "REPLACE INTO state VALUES (?, ?, ?, ?, ?)";
-                execute(db, sql, (scope, owner, extension, key, value))?;
-            } else {
-                let sql =
-                    "DELETE FROM state WHERE scope = ? AND owner = ? AND extension = ? AND key = ?";
-                execute(db, sql, (scope, owner, extension, key))?;
-            }
-            Ok(true)
-        })
+        let db = &self.db;
+        if read::state(db, space, key)?.as_deref() != old {
+            return Ok(false);
+        }
+        let scope = space.scope.name();
+        let owner = &space.owner;
+        let extension = &space.extension;
+        if let Some(value) = new {
+            let sql = "REPLACE INTO state VALUES (?, ?, ?, ?, ?)";
+            execute(db, sql, (scope, owner, extension, key, value))?;
+        } else {
+            let sql =
+                "DELETE FROM state WHERE scope = ? AND owner = ? AND extension = ? AND key = ?";
+            execute(db, sql, (scope, owner, extension, key))?;
+        }
+        Ok(true)
     }
 
     #[cfg(feature = "postgres")]
@@ -195,30 +183,38 @@ impl Writer {
         &mut self,
         work: impl FnOnce(&Connection, &mut Leases) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        self.transact(Durability::Synced, work)
+        self.transact(Durability::Synced, |it| work(&it.db, &mut it.leases))
     }
 
-    fn transact<T>(
+    pub fn transact<T>(
         &mut self,
         durability: Durability,
-        work: impl FnOnce(&Connection, &mut Leases) -> Result<T, Fault>,
+        work: impl FnOnce(&mut Self) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let db = &self.db;
         if self.durability != durability {
             // Never cached: this pragma acts when it is prepared.
-            db.execute_batch(match durability {
+            self.db.execute_batch(match durability {
                 Durability::Buffered => "PRAGMA synchronous = NORMAL",
                 Durability::Synced => "PRAGMA synchronous = FULL",
             })?;
             self.durability = durability;
         }
-        let result = execute(db, "BEGIN IMMEDIATE", [])
-            .and_then(|()| format::check_unchanged(db))
-            .and_then(|()| work(db, &mut self.leases))
-            .and_then(|value| execute(db, "COMMIT", []).map(|()| value));
+        let result = execute(&self.db, "BEGIN IMMEDIATE", [])
+            .and_then(|()| format::check_unchanged(&self.db))
+            .and_then(|()| work(self))
+            .and_then(|value| execute(&self.db, "COMMIT", []).map(|()| value));
         // After some errors SQLite has rolled back by itself.
-        if !db.is_autocommit() {
-            execute(db, "ROLLBACK", []).ok();
+        if !self.db.is_autocommit() {
+            execute(&self.db, "ROLLBACK", []).ok();
+        }
+        if result.is_err() {
+            self.news.clear();
+        }
+        for (session, news) in self.news.drain(..) {
+            match news {
+                News::Journal => self.watchers.journal_changed(&session),
+                News::Inbox(newest) => self.watchers.inbox_reached(&session, newest),
+            }
         }
         result
     }
@@ -324,11 +320,14 @@ mod tests {
         let mut writer = Writer::new(format::open(&path).unwrap(), leases, Arc::default());
         let cancel = serde_json::json!({ "type": "cancel", "run": "x".repeat(100_000) });
         let mail: Mail = serde_json::from_value(cancel).unwrap();
-        writer.push("s", &mail, None).unwrap();
+        let push = |writer: &mut Writer, key| {
+            writer.transact(Durability::Synced, |writer| writer.push("s", &mail, key))
+        };
+        push(&mut writer, None).unwrap();
 
         // SQLite reports this limit with the code that it has for a full disk.
         format::number(&writer.db, "PRAGMA max_page_count = 1").unwrap();
-        let fault = writer.push("s", &mail, Some("key")).unwrap_err();
+        let fault = push(&mut writer, Some("key")).unwrap_err();
         let expected = format!(
             "cannot write to the session store {}: the disk is full; free some space and try again",
             path.display()
@@ -337,7 +336,7 @@ mod tests {
         assert_eq!(error, StoreError::Failed(expected));
 
         format::number(&writer.db, "PRAGMA max_page_count = 100000").unwrap();
-        assert!(writer.push("s", &mail, Some("key")).unwrap().new);
+        assert!(push(&mut writer, Some("key")).unwrap().new);
         assert_eq!(read::mail(&writer.db, "s", 0).unwrap().len(), 2);
     }
 }
