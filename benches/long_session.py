@@ -16,7 +16,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
-from serve_load import Model, Server, events_of
+from serve_load import Model, Server, events_of, set_up
 
 REPEATS = 50
 CROWD = 1000
@@ -28,13 +28,7 @@ async def serving(program: str, config: str = "") -> AsyncIterator[tuple[Server,
     listener = await asyncio.start_server(Model(1, 0).serve, "127.0.0.1", 0, backlog=4096)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for name in ["home", "work"]:
-            (folder / name).mkdir()
-        (folder / "home/config.toml").write_text(
-            f'model = "main"\n[models.main]\napi = "chat-completions"\nname = "mock"\n'
-            f'base_url = "http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/v1"\n'
-            f"[ext.server]\nmax_runs = {2 * CROWD}\n{config}"
-        )
+        set_up(folder, listener, f"[ext.server]\nmax_runs = {2 * CROWD}\n{config}")
         server = Server()
         await server.start(program, folder)
         try:

@@ -101,6 +101,15 @@ class Server:
         return await self.request("POST", f"/api/sessions/{session}/messages", header, body)
 
 
+def set_up(folder: Path, model: asyncio.Server, more_config: str) -> None:
+    for name in ["home", "work"]:
+        (folder / name).mkdir()
+    (folder / "home/config.toml").write_text(
+        f'model = "main"\n[models.main]\napi = "chat-completions"\nname = "mock"\n'
+        f'base_url = "http://127.0.0.1:{model.sockets[0].getsockname()[1]}/v1"\n{more_config}'
+    )
+
+
 async def events_of(reader: StreamReader) -> AsyncIterator[Any]:
     while line := await reader.readline():
         if line.startswith(b"data: "):
@@ -194,13 +203,7 @@ async def main(args: argparse.Namespace) -> int:
     listener = await asyncio.start_server(model.serve, "127.0.0.1", 0, backlog=4096)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for name in ["home", "work"]:
-            (folder / name).mkdir()
-        (folder / "home/config.toml").write_text(
-            f'model = "main"\n[models.main]\napi = "chat-completions"\nname = "mock"\n'
-            f'base_url = "http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/v1"\n'
-            f"[ext.server]\nmax_runs = {2 * args.sessions}\n"
-        )
+        set_up(folder, listener, f"[ext.server]\nmax_runs = {2 * args.sessions}\n")
         start = partial(server.start, os.path.abspath(args.program), folder)
         await start()
         try:
