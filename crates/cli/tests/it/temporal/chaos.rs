@@ -34,7 +34,8 @@ fn every_run_ends_with_no_message_lost_and_no_call_made_twice() {
             _ => bash(&format!("echo {}-{step} >> made; sleep 0.3", messages[0].1)),
         }
     }));
-    let more = "max_runs = 120\n[ext.permissions]\nallow = [\"bash\"]";
+    // These workers share a data folder, whose checkpoints the one that is stopped could keep locked.
+    let more = "max_runs = 120\n[ext.permissions]\nallow = [\"bash\"]\n[ext.undo]\nenabled = false";
     let (mut database, _temporal) = deploy(&sandbox, more);
     let doomed_server = Served::start(&sandbox);
     let server = Served::start(&sandbox);
