@@ -29,6 +29,7 @@ use std::io::{IsTerminal, stdin, stdout};
 use approver::Approver;
 use composer::Composer;
 use history::History;
+#[cfg(feature = "acp")]
 pub use mentions::Mentions;
 use status::Status;
 use tenon_agent::{

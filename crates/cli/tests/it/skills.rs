@@ -175,7 +175,7 @@ fn the_list_has_warnings_and_reasons_and_a_session_is_told_of_a_fault_once() {
     let text = sandbox.tenon(&["skills"]).exits(0).stdout;
     has(
         &text,
-        "tea              project  model, user  Use when: thirsty \\u{1b}[2J\n",
+        "tea   project  model, user  Use when: thirsty \\u{1b}[2J\n",
     );
     has(&text, "Warnings:\n  .agents/skills/tea/SKILL.md: line 3");
     has(
