@@ -36,7 +36,10 @@ scene("logging in leads to the page that was asked for", OUT, async ({ page, ten
 
   await button(page, "Reload").waitFor();
   await page.context().clearCookies();
-  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  // A request that was still to be made may lead to the form first.
+  await page
+    .evaluate(() => document.dispatchEvent(new Event("visibilitychange")))
+    .catch((error) => assert.match(error.message, /context was destroyed/));
   await enter(tenon.token);
   await page.waitForURL(address);
 });
