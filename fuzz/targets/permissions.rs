@@ -6,7 +6,7 @@ use std::{fs, os::unix::fs::symlink, path::Path, sync::LazyLock};
 use serde_json::json;
 use tenon_core::{Effects, point::Verdict};
 use tenon_fuzz::{assert_readable, hide_the_file_system};
-use tenon_permissions::fuzzing::{Rules, thread};
+use tenon_permissions::fuzzing::{Rules, only_reads, thread};
 
 #[derive(Debug, PartialEq, PartialOrd)]
 enum Fate {
@@ -64,9 +64,13 @@ fn check_line(line: &str) {
     let open = GUARDED.clone().with("allow", "bash").unwrap();
     let bash = |rules, line: String| judge(rules, "bash", &line);
     assert_eq!(bash(&open, format!("git clean -f\n{line}")), Fate::Denied);
+    assert_eq!(confined(format!("git clean -f\n{line}")), Fate::Denied);
     // Or it could be the end marker of a here-document.
     if !line.contains("clean") {
         assert_ne!(bash(&open, format!("{line}\n\ngit clean -f")), Fate::Runs);
+        let followed = format!("{line}\n\ngit clean -f");
+        assert!(!only_reads(&followed, Path::new("/work")));
+        assert_ne!(confined(followed), Fate::Runs);
     }
     if !line.contains('\0') {
         let quoted = format!("echo x '{}'", line.replace('\'', r"'\''"));
@@ -101,7 +105,15 @@ fn judge(rules: &Rules, tool: &str, text: &str) -> Fate {
         "web_fetch" => (json!({ "url": text }), Effects::default().host(text)),
         _ => (json!({ "path": text }), Effects::default()),
     };
-    let (fate, reason) = match rules.judge(tool, &args, &effects, Path::new("/work")) {
+    fate(rules.judge(tool, &args, &effects, Path::new("/work")))
+}
+
+fn confined(line: String) -> Fate {
+    fate(GUARDED.judge_confined(&json!({ "command": line }), Path::new("/work")))
+}
+
+fn fate(verdict: Verdict) -> Fate {
+    let (fate, reason) = match verdict {
         Verdict::Ask(reason) => (Fate::Asks, reason),
         Verdict::Deny(reason) => (Fate::Denied, reason),
         _ => return Fate::Runs,

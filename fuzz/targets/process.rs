@@ -1,12 +1,13 @@
-//! The input is what a process writes to its standard output.
+//! The input is what a process writes to its standard output, and the source of a one-file extension.
 #![no_main]
 
 use serde_json::Value;
 use tenon_fuzz::{block_on, split};
-use tenon_process::fuzzing::{answer, answer_in, declared, lines, serve};
+use tenon_process::fuzzing::{answer, answer_in, declared, header_in, lines, serve};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 libfuzzer_sys::fuzz_target!(|output: &[u8]| {
+    check_header(&String::from_utf8_lossy(output));
     block_on(async {
         check_lines(output, 1 + output.len() % 97).await;
         for line in output.split(|&byte| byte == b'\n') {
@@ -14,6 +15,20 @@ libfuzzer_sys::fuzz_target!(|output: &[u8]| {
         }
     });
 });
+
+/// The TOML keeps its line numbers, and comes only from comments.
+fn check_header(source: &str) {
+    match header_in(source) {
+        Ok(toml) => {
+            assert!(toml.lines().count() <= source.lines().count());
+            for (read, written) in toml.lines().zip(source.lines()) {
+                let comment = written.trim().strip_prefix('#').map(str::trim);
+                assert!(read.is_empty() || comment == Some(read));
+            }
+        }
+        Err(line) => assert!(source.lines().nth(line - 1).unwrap().contains("script")),
+    }
+}
 
 async fn check_lines(output: &[u8], limit: usize) {
     let expected: Vec<_> = output

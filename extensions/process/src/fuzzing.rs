@@ -7,8 +7,10 @@ use tokio::io::AsyncRead;
 use crate::{
     callbacks,
     declaration::Declaration,
+    header,
     lines::{BoundedLine, LineReader},
     peer::Peer,
+    sdk::Language,
     wire::{self, Incoming},
 };
 
@@ -51,4 +53,9 @@ pub fn answer(id: u64, result: Value) -> Vec<u8> {
 /// What an answer to `initialize` fixes for the life of an agent.
 pub fn declared(answer: Value) -> Result<Vec<(String, String)>, String> {
     Ok(Declaration::parse(answer)?.fixed().into_iter().collect())
+}
+
+/// The TOML in a Python file's header, or the line of a mistake in it.
+pub fn header_in(source: &str) -> Result<String, usize> {
+    header::toml_in(source, Language::Python).map_err(|(line, _)| line)
 }

@@ -36,6 +36,8 @@ mod echo;
 mod entry;
 mod extension;
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gate;
 mod handover;
 mod index;

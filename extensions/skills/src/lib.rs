@@ -29,6 +29,8 @@ mod catalog;
 mod command;
 mod expand;
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod invoke;
 mod keys;
 mod library;

@@ -9,6 +9,8 @@ mod diff;
 mod disk;
 mod error;
 mod expendable;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod git;
 mod hooks;
 mod records;

@@ -8,6 +8,8 @@
 //! span that has none here, `error.type` marks it as failed, and `began_micros_ago` moves its start.
 
 mod context;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod protobuf;
 mod sender;
 mod settings;

@@ -73,7 +73,7 @@ async fn answer(request: Request<Incoming>, client: Arc<ClientState>, tunnel: Tu
         headers.insert(header::PROXY_AUTHENTICATE, challenge);
         return answer;
     }
-    let Some(target) = target_of(&request) else {
+    let Some(target) = target_of(request.method(), request.uri()) else {
         let why = "expected CONNECT HOST:PORT, or a whole http:// address";
         return own_answer(StatusCode::BAD_REQUEST, why);
     };
@@ -102,9 +102,8 @@ fn has_password(request: &Request<Incoming>, client: &ClientState) -> bool {
     given.is_some_and(|(scheme, value)| scheme.eq_ignore_ascii_case("basic") && value == expected)
 }
 
-fn target_of(request: &Request<Incoming>) -> Option<Target> {
-    let uri = request.uri();
-    let is_tunnel = request.method() == Method::CONNECT;
+pub(crate) fn target_of(method: &Method, uri: &Uri) -> Option<Target> {
+    let is_tunnel = method == Method::CONNECT;
     if !is_tunnel && uri.scheme() != Some(&Scheme::HTTP) {
         return None;
     }

@@ -12,6 +12,8 @@
 //! - The user's own proxy is used as [`tenon_http`] uses it, and its credentials stay outside.
 
 mod client;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gateway;
 mod http;
 mod loopback;

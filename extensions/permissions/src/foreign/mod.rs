@@ -64,7 +64,7 @@ impl Imported {
         )
     }
 
-    fn from_files(files: &[SeenFile], folder: &Path, home: Option<&Path>) -> Self {
+    pub fn from_files(files: &[SeenFile], folder: &Path, home: Option<&Path>) -> Self {
         let mut imported = Self::default();
         for file in files {
             let first = imported.count();

@@ -52,9 +52,13 @@ pub(crate) struct Tracked(Vec<Box<[u8]>>);
 impl Tracked {
     pub fn read(git_folder: &Path) -> Self {
         let index = tenon_text::read_bytes(&git_folder.join("index"), LARGEST).unwrap_or_default();
+        Self::of(&index)
+    }
+
+    pub fn of(index: &[u8]) -> Self {
         let names = HASH_LENGTHS.into_iter().find_map(|hash_length| {
             let mut names = Vec::new();
-            parse(&index, hash_length, &mut |item| {
+            parse(index, hash_length, &mut |item| {
                 if let Item::Entry { name, .. } = item {
                     names.push(name.into());
                 }
