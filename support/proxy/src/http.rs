@@ -108,7 +108,8 @@ pub(crate) fn target_of(method: &Method, uri: &Uri) -> Option<Target> {
         return None;
     }
     let host = uri.host()?;
-    let has_no_port = !is_tunnel && uri.authority()?.as_str().ends_with(host);
+    let host_and_port = uri.authority()?.as_str().rsplit('@').next()?;
+    let has_no_port = !is_tunnel && host_and_port == host;
     Target::new(host, uri.port_u16().or(has_no_port.then_some(80))?)
 }
 

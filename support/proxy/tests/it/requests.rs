@@ -99,6 +99,8 @@ async fn what_is_no_request_for_a_host_reaches_none() {
         "GET /".to_owned(),
         "CONNECT 127.0.0.1".to_owned(),
         "GET http://127.0.0.1:99999/".to_owned(),
+        "GET http://2130706433:2130706433/".to_owned(),
+        "GET http://localhost:localhost/".to_owned(),
         format!("GET https://{address}/"),
         format!("GET ftp://{address}/"),
         "\u{1}\u{2}".to_owned(),
