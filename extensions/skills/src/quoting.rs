@@ -73,6 +73,7 @@ fn open_quotes(line: &str) -> Option<Quotes> {
             (_, '"') => quotes = Quotes::Double,
             (_, '(') => around.push(quotes),
             (_, ')') => quotes = around.pop()?,
+            (_, '#') if starts_word && may_end_in_word(&line[..at]) => return None,
             (_, '#') if starts_word => _ = characters.find(|&(_, next)| next == '\n')?,
             // Its patterns end with a `)` that closes nothing.
             _ if starts_word && rest.starts_with("case") && !around.is_empty() => return None,
@@ -80,6 +81,12 @@ fn open_quotes(line: &str) -> Option<Quotes> {
         }
     }
     Some(quotes)
+}
+
+/// Whether the separator that ends `line` may be part of a word, as in `a\ ` and `$(a)`. A `#` after
+/// it then starts no comment.
+fn may_end_in_word(line: &str) -> bool {
+    line.ends_with(')') || line.chars().nth_back(1) == Some('\\')
 }
 
 #[cfg(all(test, unix))]
@@ -133,6 +140,9 @@ mod tests {
             "echo $((",
             "echo \"$((",
             "ls # ",
+            "echo \\ #'\n",
+            "echo \\;#'\n",
+            "echo $(ls)#'\n",
             "echo ${A:-",
             "echo $",
             "a \\",
