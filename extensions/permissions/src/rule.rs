@@ -21,7 +21,7 @@ pub(crate) const FILE_TOOLS: &str = "read_file write_file edit_file grep glob";
 /// Stands where a tool's name would, in a rule that holds for a host whatever reaches it.
 const HOST: &str = "host";
 /// In bytes. `globset` panics on a pattern that outgrows its regular expressions.
-const MAX_PATTERN: usize = 4096;
+pub(crate) const MAX_PATTERN: usize = 4096;
 
 /// What a rule does with the calls that it matches. The weakest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -4,10 +4,12 @@ use tenon_kit::bundled::ProjectFile;
 
 use super::starlark::{self, Call, Value};
 use super::{Imported, NEEDS_TRUST, Source};
-use crate::rule::{Level, Rule, SHELL};
+use crate::rule::{Level, MAX_PATTERN, Rule, SHELL};
 
 /// The most commands that one rule's alternatives may come to.
 const MAX_ALTERNATIVES: usize = 1000;
+/// Each of those commands has its own copy.
+const MAX_JUSTIFICATION: usize = 300;
 
 pub(super) const FILE: ProjectFile = ProjectFile {
     is_irrelevant: Some(|_, bytes| allows_nothing(bytes)),
@@ -52,9 +54,10 @@ fn add(call: &Call, source: &Source<'_>, imported: &mut Imported) {
         Err(why) => return source.skip(&line, &why, level != Level::Allow, imported),
     };
     let justification = call.argument("justification", None).and_then(Value::text);
+    let justification = justification.map(|why| tenon_text::one_line(why, MAX_JUSTIFICATION));
     for text in texts {
         let rule = Rule::parse(level, &text).map(|mut rule| {
-            rule.justification = justification.map(str::to_owned);
+            rule.justification = justification.clone();
             vec![rule]
         });
         imported.add(source, level, &text, rule);
@@ -88,6 +91,7 @@ fn command_rules(call: &Call, level: Level) -> Result<Vec<String>, String> {
     let wrong = "`pattern` must be a list of words, or of lists of words";
     let words = call.argument("pattern", Some(0)).and_then(Value::list);
     let mut prefixes = vec![String::new()];
+    let mut longest = 0;
     for word in words.filter(|words| !words.is_empty()).ok_or(wrong)? {
         let choices = word.list().unwrap_or(std::slice::from_ref(word));
         let choices: Option<Vec<&str>> = choices.iter().map(Value::text).collect();
@@ -99,6 +103,17 @@ fn command_rules(call: &Call, level: Level) -> Result<Vec<String>, String> {
             return Err(format!("it names over {MAX_ALTERNATIVES} commands"));
         }
         let choices: Vec<String> = choices.into_iter().map(quoted).collect();
+        longest += 1 + choices.iter().map(String::len).max().unwrap_or_default();
+        if longest >= MAX_PATTERN {
+            return Err(format!("its pattern is over {MAX_PATTERN} bytes"));
+        }
+        // In place, or each word would copy all those before it.
+        if let [only] = &choices[..] {
+            for prefix in &mut prefixes {
+                prefix.extend([only, " "]);
+            }
+            continue;
+        }
         let longer =
             |start: &String| Vec::from_iter(choices.iter().map(|it| format!("{start}{it} ")));
         prefixes = prefixes.iter().flat_map(longer).collect();

@@ -105,7 +105,7 @@ impl Evaluation {
 
     fn statement(&mut self, statement: &Statement, body: &[Statement], depth: usize) -> Parsed<()> {
         use Token::{Mark, Name, Text};
-        self.spend(statement.tokens.len())?;
+        self.spend(statement.tokens.iter().map(Token::size).sum())?;
         match statement.tokens.as_slice() {
             [Text(_)] => {}
             [Name(name), Mark('='), value @ ..] => {
@@ -208,6 +208,16 @@ enum Token {
     Name(String),
     Text(String),
     Mark(char),
+}
+
+impl Token {
+    /// How much it takes of the budget. A name is copied each time that a loop passes it.
+    fn size(&self) -> usize {
+        match self {
+            Self::Name(name) => 1 + name.len() / 16,
+            Self::Text(_) | Self::Mark(_) => 1,
+        }
+    }
 }
 
 /// A line, with those that its open brackets take in.

@@ -309,6 +309,24 @@ prefix_rule(pattern = ["touch"], decision = "forbidden")
 }
 
 #[test]
+fn a_long_text_in_a_codex_file_is_not_copied_without_bound() {
+    let long = "x".repeat(100_000);
+    let read = |text: String| import(&[seen(".codex/rules/a.rules", text, false)]);
+
+    let imported = read(format!("prefix_rule([['a', 'b'], '{long}'], 'forbidden')"));
+    assert_eq!(unapplied(&imported), ["!line 1"]);
+
+    let imported = read(format!(
+        "prefix_rule(['a'], 'forbidden', justification = '{long}')"
+    ));
+    assert!(imported.rules[0].justification.as_ref().unwrap().len() < 1000);
+
+    let items = "'', ".repeat(1000);
+    let calls = super::starlark::calls(&format!("for a in [{items}]:\n  {long}()"));
+    assert!(calls.len() < 200);
+}
+
+#[test]
 fn a_file_with_too_many_rules_keeps_its_deny_rules_and_says_so() {
     let allow: Vec<_> = (0..6000).map(|it| format!("tool_{it}")).collect();
     let imported = import(&[settings(json!({ "allow": allow, "deny": ["Bash"] }), true)]);
