@@ -84,6 +84,8 @@ fn parse(index: &[u8], hash_length: usize, visit: &mut dyn FnMut(Item<'_>)) -> O
     let mut rest = without_checksum.strip_prefix(b"DIRC")?;
     let version = number(&mut rest).filter(|version| (2..=4).contains(version))?;
     let mut name = Vec::new();
+    // In version 4 a few bytes can repeat a long name.
+    let mut room = LARGEST;
     for _ in 0..number(&mut rest)? {
         let entry = rest;
         let status = rest.split_off(..FILE_STATUS)?;
@@ -98,6 +100,7 @@ fn parse(index: &[u8], hash_length: usize, visit: &mut dyn FnMut(Item<'_>)) -> O
         name.truncate(kept);
         let length = rest.iter().position(|byte| *byte == 0)?;
         name.extend_from_slice(rest.split_off(..length)?);
+        room = room.checked_sub(name.len() as u64)?;
         let padding = match version {
             4 => 1,
             _ => 8 - (entry.len() - rest.len()) % 8,
@@ -137,5 +140,32 @@ fn varying_number(rest: &mut &[u8]) -> Option<usize> {
             return Some(value);
         }
         value = value.checked_add(1)?.checked_mul(0x80)?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of version 4, with a name of 1 MiB in each entry.
+    fn repeating(count: u32) -> Vec<u8> {
+        let mut index = [*b"DIRC", 4_u32.to_be_bytes(), count.to_be_bytes()].concat();
+        for place in 0..count {
+            index.extend([0_u8; FILE_STATUS + 20]);
+            index.extend(NAME_LENGTH.to_be_bytes());
+            index.push(0);
+            if place == 0 {
+                index.extend(vec![b'a'; 1 << 20]);
+            }
+            index.push(0);
+        }
+        index.extend([0_u8; 20]);
+        index
+    }
+
+    #[test]
+    fn an_index_whose_names_come_to_more_than_its_limit_is_not_read() {
+        assert!(parse(&repeating(512), 20, &mut |_| {}).is_some());
+        assert!(parse(&repeating(513), 20, &mut |_| {}).is_none());
     }
 }
