@@ -13,7 +13,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let read = match text.as_bytes().first() {
         Some(b'@') => Kind::Office.read(&archive(&text[1..])),
         Some(b'{') => Kind::Notebook.read(input),
-        _ => return check_csv(input),
+        _ => {
+            check_word(text);
+            return check_csv(input);
+        }
     };
     match read {
         Ok(document) => check(document),
@@ -30,6 +33,17 @@ fn archive(parts: &str) -> Vec<u8> {
         }
     }
     archive.finish().unwrap().into_inner()
+}
+
+/// A Word file gives back the text that was typed into it.
+fn check_word(typed: &str) {
+    let typed = typed.replace('\r', "");
+    let escaped = typed.replace('&', "&amp;").replace('<', "&lt;");
+    let relations = r#"<R><R Id="m" Type="officeDocument" Target="m"/></R>"#;
+    let body = escaped.replace('\n', "</t><br/><t>");
+    let parts = format!("_rels/.rels\n{relations}\n@m\n<document><p><t>{body}</t></p></document>");
+    let document = Kind::Office.read(&archive(&parts)).unwrap();
+    assert_eq!(document.parts[0].text, typed.trim());
 }
 
 fn check(document: Document) {

@@ -10,6 +10,8 @@ use crate::{
     notebook, office, pdf,
 };
 
+const LONGEST_ERROR: usize = 500;
+
 /// The text of any file, read [`isolated`] within `limit`: a document, a page or plain text.
 pub async fn text_of(name: &str, bytes: Vec<u8>, limit: Duration) -> Result<Text, String> {
     let name = name.to_ascii_lowercase();
@@ -68,7 +70,9 @@ impl Kind {
             Self::Csv => csv::read(bytes),
             Self::Notebook => notebook::read(bytes),
         };
-        isolate::parse(Job::Document(self), bytes, parse)?
+        let read = isolate::parse(Job::Document(self), bytes, parse)?;
+        // A parser's error may quote any amount of the document.
+        read.map_err(|why| tenon_text::one_line(&why, LONGEST_ERROR))
     }
 }
 

@@ -338,3 +338,14 @@ fn unpacking_is_bounded_even_where_one_part_is_used_again_and_again() {
         "it unpacks to more than 256 MB"
     );
 }
+
+#[test]
+fn an_error_that_quotes_the_document_is_one_short_line() {
+    let long = "x".repeat(5000);
+    let entity = word(&run(&format!("&\u{1b}{long};")), &[]);
+    let notebook = format!(r#"{{"cells": "{long}"}}"#).into_bytes();
+    for (kind, bytes) in [(Kind::Office, entity), (Kind::Notebook, notebook)] {
+        let why = kind.read(&bytes).unwrap_err();
+        assert!(why.len() < 600 && !why.contains(char::is_control), "{why}");
+    }
+}
