@@ -12,6 +12,8 @@ use crate::{
 
 /// As deep as git goes.
 const MAX_INCLUDES: usize = 10;
+/// A file that includes itself a few times would otherwise be read millions of times.
+const MAX_INCLUDED_FILES: usize = 1000;
 const INTERPRETERS: &str = "sh bash zsh source . python python3 node ruby perl";
 /// Hook managers, and the files from which they take commands.
 const MANAGERS: [(&str, &str); 2] = [
@@ -45,6 +47,7 @@ impl Repository {
         let [shared, own] = CONFIG_FILES;
         let mut pending = vec![(self.git.join(own), 0), (self.common.join(shared), 0)];
         let mut all = vec![(home.to_owned(), 0, users.clone())];
+        let mut included = 0;
         while let Some((base, depth, settings)) = all.pop().or_else(|| {
             let (file, depth) = pending.pop()?;
             let real = file.canonicalize().ok();
@@ -55,7 +58,10 @@ impl Repository {
         }) {
             for (key, value) in &settings {
                 if key.starts_with("include") && key.ends_with(".path") && depth < MAX_INCLUDES {
-                    pending.push((place(&base, value), depth + 1));
+                    if included < MAX_INCLUDED_FILES {
+                        included += 1;
+                        pending.push((place(&base, value), depth + 1));
+                    }
                 } else if key == "core.hookspath" {
                     runs.hooks = place(&self.top, value);
                     runs.paths.push(runs.hooks.clone());

@@ -111,6 +111,16 @@ async fn not_in_the_workspaces_files_that_git_runs() {
 }
 
 #[tokio::test]
+async fn a_config_that_includes_itself_does_not_hold_up_a_command() {
+    let user = User::with_repository();
+    user.outside(
+        r"printf '[include]\npath = %s\n' config config config config config config >> .git/config",
+    );
+    user.script("touch made").await;
+    user.outside("test -e made");
+}
+
+#[tokio::test]
 async fn a_git_file_does_not_open_another_repository() {
     let user = User::new();
     user.outside("git init -q ~/other; echo HUSH > ~/other/.git/description");
