@@ -1,15 +1,18 @@
-//! The input is a program's output. Its first lines are also two wildcard patterns and a name, and a
+//! The input is a program's output, and a script. Its first lines are also two wildcard patterns and a name, and a
 //! `traceparent`.
 #![no_main]
 
-use tenon_fuzz::split;
-use tenon_kit::{shell::HeadAndTail, wildcard};
+use std::path::Path;
+
+use tenon_fuzz::{hide_the_file_system, split};
+use tenon_kit::{bundled::imports_in, shell::HeadAndTail, wildcard};
 use tenon_text::{one_line, printable, tables, without_colours};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: hide_the_file_system(), |input: &[u8]| {
     let text = &*String::from_utf8_lossy(input);
     check_cleaning(text);
     check_output(input);
+    check_imports(text);
     let mut end = 0;
     for table in tables(text) {
         assert!(end <= table.header.start && table.header.end == table.body.start);
@@ -59,6 +62,13 @@ fn check_output(bytes: &[u8]) {
     let text = kept(&[bytes]);
     assert!(text.len() <= ROOM + NOTE, "{text}");
     assert_eq!(kept(&split(bytes)), text);
+}
+
+/// No code around an import hides it.
+fn check_imports(around: &str) {
+    let script = format!("{around}\nimport rules\n{around}");
+    let found = imports_in(&script, Path::new("/work/hooks"), Path::new("/work"));
+    assert!(found.contains(&"/work/hooks/rules.py".into()));
 }
 
 fn check_wildcards(first: &str, second: &str, name: &str) {

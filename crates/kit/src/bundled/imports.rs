@@ -1,6 +1,9 @@
 //! The code that a project's script loads, as far as its text tells.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use crate::without_dots;
 
@@ -32,13 +35,14 @@ pub fn code_of_script(script: &Path, root: &Path) -> Vec<PathBuf> {
 /// is listed even if it is not there, since a file of that name would be loaded in its place.
 pub fn imports_of_script(script: &Path, root: &Path) -> Vec<PathBuf> {
     let mut found = vec![script.to_owned()];
+    let mut seen = HashSet::from([script.to_owned()]);
     let mut next = 0;
     while let Some(file) = found.get(next).filter(|_| next < MOST_FILES).cloned() {
         next += 1;
         let text = tenon_text::read_up_to(&file, LARGEST_SCRIPT).unwrap_or_default();
         let folder = file.parent().unwrap_or(root);
         for path in imports_in(&text, folder, root) {
-            if path.starts_with(root) && path != root && !found.contains(&path) {
+            if path.starts_with(root) && path != root && seen.insert(path.clone()) {
                 found.push(path);
             }
         }

@@ -4,6 +4,7 @@
 
 mod files;
 mod hosts;
+mod imports;
 mod markdown;
 mod may_read;
 mod paths;
