@@ -123,13 +123,17 @@ impl Tool for ProcessTool {
 
     fn enabled(&self, _: &Run) -> bool {
         let now = self.handle.peer.tools.lock();
-        let is_this = |tool| Arc::ptr_eq(tool, &self.declared) || *tool == self.declared;
-        now.iter().any(is_this)
+        is_among(&self.declared, &now)
     }
 
     fn overrides(&self) -> bool {
         self.overrides
     }
+}
+
+/// This runs for every tool at every step, so all addresses are compared before any content is.
+fn is_among(tool: &Arc<ToolDeclaration>, all: &[Arc<ToolDeclaration>]) -> bool {
+    all.iter().any(|other| Arc::ptr_eq(other, tool)) || all.contains(tool)
 }
 
 /// Offers the tools that `tools_changed` or a restart added or changed.
@@ -145,11 +149,7 @@ impl ToolSource for ChangedTools {
     async fn tools(&self, _: &Run) -> Result<Vec<Arc<dyn Tool>>, BoxError> {
         let now = self.handle.peer.tools.lock().clone();
         let mut offered = self.offered.lock();
-        let is_initial = |tool: &Arc<_>| {
-            self.initial
-                .iter()
-                .any(|initial| Arc::ptr_eq(initial, tool) || initial == tool)
-        };
+        let is_initial = |tool: &Arc<ToolDeclaration>| is_among(tool, &self.initial);
         let later = now.into_iter().filter(|tool| !is_initial(tool));
         let later = later.map(|declared| {
             let known = offered.iter().find(|tool| tool.declared == declared);
