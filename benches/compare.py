@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""Runs the same workloads on Tenon, a bare client, rig and pi, and prints CPU time and peak memory.
+"""Runs the same workloads on Tenon, a bare client, rig, pi and Codex, and prints CPU time and peak memory.
 
-It builds and installs all four outside the checkout, which takes Linux, cargo, and npm with Node.js 22.
+It builds and installs all five outside the checkout, which takes Linux, git, cargo, and npm with Node.js 22.
+CPU time includes child processes, and memory is that of the largest process. Codex is its native program, without
+the Node.js launcher that npm puts in front of it.
 """
 
 import argparse
@@ -9,6 +11,7 @@ import asyncio
 import json
 import os
 import resource
+import shlex
 import shutil
 import signal
 import statistics
@@ -23,6 +26,7 @@ import mock_model
 HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "tenon-benches")
 PI = "@earendil-works/pi-coding-agent"
+CODEX = "@openai/codex"
 TOKEN = "only-for-this-benchmark"
 
 
@@ -35,13 +39,20 @@ class Workload:
     runs: int = 1
     # Only the run that goes on with the session is measured.
     is_resumed: bool = False
+    # The calls are `echo` in the client's sandbox, in a repository that has nothing else to read.
+    is_shell: bool = False
 
     def prompt(self, tool: str = "read_file") -> str:
-        return f"calls={self.calls} deltas={self.deltas} delay={self.delay_ms} tool={tool}"
+        probe = f"{mock_model.PROBE} " if self == PROBE else ""
+        return f"{probe}calls={self.calls} deltas={self.deltas} delay={self.delay_ms} tool={tool}"
 
     def clients(self) -> list[str]:
         if self.is_resumed:
             return ["tenon"]
+        if self.is_shell:
+            return ["codex", "tenon"]
+        if self == WORKLOADS["start"]:
+            return ["floor", "rig", "pi", "codex", "tenon"]
         return ["floor", "rig", "pi", "tenon"] if self.runs == 1 else ["floor", "rig", "library", "serve"]
 
 
@@ -52,7 +63,9 @@ WORKLOADS = {
     "deltas": Workload("One reply of 100,000 deltas", deltas=100_000),
     "crowd": Workload("1,000 runs at once", calls=3, delay_ms=200, runs=1000),
     "resume": Workload("Resume at 10,000 messages", calls=4999, is_resumed=True),
+    "commands": Workload("50 confined commands", calls=50, is_shell=True),
 }
+PROBE = Workload(mock_model.PROBE, calls=1, is_shell=True)
 
 
 def build(name: str, manifest: Path, program: str) -> str:
@@ -81,11 +94,16 @@ def install(clients: set[str], tenon: str | None) -> dict[str, str]:
         programs["pi"] = str(CACHE / "pi/node_modules/.bin/pi")
         if not os.path.exists(programs["pi"]):
             subprocess.run(["npm", "install", "--ignore-scripts", "--prefix", CACHE / "pi", f"{PI}@1.10.0"], check=True)
+    if "codex" in clients:
+        prefix = CACHE / "codex"
+        if not (prefix / "node_modules" / CODEX).exists():
+            subprocess.run(["npm", "install", "--ignore-scripts", "--prefix", prefix, f"{CODEX}@0.177.4"], check=True)
+        programs["codex"] = str(next(prefix.glob(f"node_modules/{CODEX}-linux-*/vendor/*/bin/codex")))
     return programs
 
 
 def configure(home: Path, url: str) -> dict[str, str]:
-    """Nothing is compacted or cut short, and pi asks nothing of the network. Gives the environment."""
+    """Nothing is compacted or cut short, and pi and Codex ask nothing of the network. Gives the environment."""
     (home / "config.toml").write_text(
         f'model = "main"\n[models.main]\napi = "chat-completions"\nname = "mock"\nbase_url = "{url}"\n'
         "context_window = 100000000\n[limits]\nmax_steps = 100000\n"
@@ -94,6 +112,13 @@ def configure(home: Path, url: str) -> dict[str, str]:
     provider = {"baseUrl": url, "api": "openai-completions", "apiKey": "none", "models": [model]}
     (home / "models.json").write_text(json.dumps({"providers": {"mock": provider}}))
     (home / "settings.json").write_text(json.dumps({"compaction": {"enabled": False}}))
+    (home / ".codex").mkdir(exist_ok=True)
+    # Codex's sandbox is the one that it uses in a trusted project, and like Tenon's lets commands write there.
+    (home / ".codex/config.toml").write_text(
+        'model = "mock"\nmodel_provider = "mock"\nsandbox_mode = "workspace-write"\n'
+        f'[model_providers.mock]\nname = "mock"\nwire_api = "responses"\nbase_url = "{url}"\n'
+        "[analytics]\nenabled = false\n[features]\nplugins = false\n"
+    )
     folders = dict.fromkeys(["HOME", "TENON_HOME", "PI_CODING_AGENT_DIR"], str(home))
     return folders | {"PATH": os.environ["PATH"], "PI_OFFLINE": "1", "TENON_TOKEN": TOKEN}
 
@@ -123,14 +148,16 @@ async def run(
 ) -> tuple[float, float]:
     """Gives CPU seconds and megabytes, if the work was done."""
     arguments = {
-        "tenon": ["run", "--session", session, load.prompt()],
+        "tenon": ["run", "--session", session, load.prompt("bash" if load.is_shell else "read_file")],
+        "codex": ["exec", "--skip-git-repo-check", load.prompt("exec_command")],
         "serve": ["serve", "--listen", "0", "--json"],
         "pi": ["--print", "--provider", "mock", "--model", "mock", load.prompt("read")],
     }.get(client, [url, load.prompt(), str(load.runs)])
+    work = home.parent / ("repository" if load.is_shell else "work")
     with open(home / "stderr", "w") as log:
         process = await asyncio.create_subprocess_exec(
             programs["measure"], home / "used", programs.get(client) or programs["tenon"], *arguments,
-            cwd=home.parent / "work", env=configure(home, url), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log,
+            cwd=work, env=configure(home, url), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log,
         )
     said = await load_server(process, load) if client == "serve" else ""
     said += (await process.communicate())[0].decode()
@@ -141,10 +168,22 @@ async def run(
     return seconds, peak / 1e6
 
 
+async def check_confinement(client: str, programs: dict[str, str], home: Path, url: str) -> None:
+    """The writes are in a script, so that only the sandbox can stop one, and not a look at the command line."""
+    inside = home.parent / "repository/inside"
+    outside = home.parent / "outside"
+    inside.with_name("probe.sh").write_text(f"touch {shlex.join([str(inside), str(outside)])}\n")
+    await run(client, PROBE, programs, home, url, session="first")
+    if outside.exists() or not inside.exists():
+        sys.exit(f"{client} did not confine a command to its workspace")
+    inside.unlink()
+
+
 async def compare(args: argparse.Namespace, programs: dict[str, str], scratch: Path) -> None:
     url = f"http://127.0.0.1:{(await mock_model.start()).sockets[0].getsockname()[1]}/v1"
     (scratch / "work/files").mkdir(parents=True)
     (scratch / "work/.git").mkdir()
+    subprocess.run(["git", "init", "-q", scratch / "repository"], check=True)
     for number in range(max(load.calls for load in WORKLOADS.values())):
         (scratch / f"work/files/{number}.txt").write_text("\n".join(mock_model.lines_of(number)) + "\n")
     print("| Workload | Client | CPU | Peak memory | CPU as a share of rig's |\n|---|---|---|---|---|")
@@ -161,7 +200,9 @@ async def compare(args: argparse.Namespace, programs: dict[str, str], scratch: P
                         shutil.copytree(scratch / "long", home, dirs_exist_ok=True)
                         # Or the client's first sync would pay for writing the whole copy.
                         os.sync()
-                    elif client in ("tenon", "pi"):
+                    elif load.is_shell:
+                        await check_confinement(client, programs, Path(home), url)
+                    elif client in ("tenon", "pi", "codex"):
                         # What a program sets up once in a new home is not a cost of each start.
                         await run(client, WORKLOADS["start"], programs, Path(home), url, session="first")
                     samples.append(await run(client, load, programs, Path(home), url))
@@ -172,7 +213,7 @@ async def compare(args: argparse.Namespace, programs: dict[str, str], scratch: P
 
 
 def main() -> None:
-    clients = ["floor", "rig", "pi", "tenon", "library", "serve"]
+    clients = ["floor", "rig", "pi", "codex", "tenon", "library", "serve"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--clients", nargs="+", choices=clients, default=clients)
@@ -182,7 +223,8 @@ def main() -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 1 << 16), most_files))
     programs = install(set(args.clients), args.tenon)
-    with tempfile.TemporaryDirectory() as scratch:
+    # Not in the system's temporary folder: Codex lets commands write there, and sets up no home there.
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         asyncio.run(compare(args, programs, Path(scratch)))
 
 
