@@ -3,12 +3,15 @@
 //! A lease is a row that gives the session an epoch, and a locked file named by that epoch. The
 //! system unlocks the file when its process dies; removing the row fences a writer that lives.
 //! Files are made and probed only inside a write transaction, so no two processes do so at once.
+//!
+//! The leases that a store holds at one time are hard links to one file, and so take one descriptor.
 
 use std::{
     collections::HashSet,
     fs::{self, File, TryLockError},
     io::{self, ErrorKind},
     path::{Path, PathBuf},
+    sync::{Arc, Weak},
 };
 
 use rusqlite::{Connection, OptionalExtension};
@@ -21,12 +24,19 @@ pub(super) struct Leases {
     /// The leases to grant before the next sweep: as many as the last found alive, so sweeping
     /// costs one probe for each lease.
     until_sweep: usize,
+    shared: Weak<LockedFile>,
 }
 
-/// A locked file. Dropping it frees the session, with no need of the database.
+/// A name of a locked file. Dropping it frees the session, with no need of the database.
 pub(super) struct LeaseLock {
     pub epoch: i64,
+    path: PathBuf,
+    _file: Arc<LockedFile>,
+}
+
+struct LockedFile {
     file: File,
+    /// The name that further leases are linked from, which is no lease's.
     path: PathBuf,
 }
 
@@ -36,6 +46,7 @@ impl Leases {
         Ok(Self {
             folder,
             until_sweep: 0,
+            shared: Weak::new(),
         })
     }
 
@@ -47,12 +58,33 @@ impl Leases {
         };
         // Random, since a counter would repeat after a rollback while the file is still there.
         let epoch = number(db, "SELECT random() & 0x7fffffffffffffff")?;
-        let path = self.path(epoch);
-        let file = files::create_file(&path)?;
-        let held = LeaseLock { epoch, file, path };
-        held.file.try_lock().map_err(io::Error::from)?;
+        let held = LeaseLock {
+            epoch,
+            path: self.path(epoch),
+            _file: self.lock(epoch)?,
+        };
         execute(db, "REPLACE INTO leases VALUES (?, ?)", (session, epoch))?;
         Ok(held)
+    }
+
+    /// Gives a locked file the name of `epoch`. It is a new file if the last can have no more names,
+    /// as on a file system without hard links.
+    fn lock(&mut self, epoch: i64) -> io::Result<Arc<LockedFile>> {
+        let path = self.path(epoch);
+        if let Some(shared) = self.shared.upgrade()
+            && fs::hard_link(&shared.path, &path).is_ok()
+        {
+            return Ok(shared);
+        }
+        let locked = Arc::new(LockedFile {
+            file: files::create_file(&path)?,
+            // No epoch is negative.
+            path: self.path(-epoch),
+        });
+        locked.file.try_lock()?;
+        fs::hard_link(&path, &locked.path).ok();
+        self.shared = Arc::downgrade(&locked);
+        Ok(locked)
     }
 
     pub fn check_free(&self, db: &Connection, session: &str) -> Result<(), Fault> {
@@ -126,6 +158,12 @@ fn is_locked(path: &Path) -> io::Result<bool> {
 }
 
 impl Drop for LeaseLock {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
+    }
+}
+
+impl Drop for LockedFile {
     fn drop(&mut self) {
         // Closing is not enough: a child shares the lock from its fork until its exec.
         self.file.unlock().ok();

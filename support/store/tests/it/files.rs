@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tenon_core::{
     Scope, Store,
-    store::{Digest, Space},
+    store::{Digest, Space, StoreError},
 };
 use tenon_store::SqliteStore;
 
@@ -191,4 +191,31 @@ fn a_restored_database_is_made_private() {
         let found = fs::metadata(scratch.folder.path().join(name)).unwrap();
         assert_eq!(found.permissions().mode() & 0o777, 0o600, "{name}");
     }
+}
+
+#[tokio::test]
+async fn leases_share_one_locked_file_and_are_freed_one_by_one() {
+    use std::{collections::HashSet, os::unix::fs::MetadataExt};
+    let scratch = Scratch::new();
+    let store = scratch.open();
+    let other = scratch.open();
+    let mut leases = Vec::new();
+    for number in 0..50 {
+        leases.push(store.lease(&format!("s{number}")).await.unwrap());
+    }
+    let names = std::fs::read_dir(scratch.folder.path().join("sessions.db-locks")).unwrap();
+    let files: HashSet<_> = names
+        .map(|it| it.unwrap().metadata().unwrap().ino())
+        .collect();
+    assert_eq!(files.len(), 1);
+
+    drop(leases.remove(0));
+    leases.push(store.lease("later").await.unwrap());
+    other.lease("s0").await.unwrap();
+    for held in ["s1", "s49", "later"] {
+        let busy = StoreError::Busy(held.to_owned());
+        assert_eq!(other.lease(held).await.err(), Some(busy));
+    }
+    drop(leases);
+    assert_eq!(scratch.lock_files(), 0);
 }

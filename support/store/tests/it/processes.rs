@@ -112,7 +112,7 @@ async fn a_second_writer_is_refused_until_the_first_is_killed() {
     let busy = Some(StoreError::Busy("s".to_owned()));
     assert_eq!(store.lease("s").await.err(), busy);
     assert_eq!(store.delete("s").await.err(), busy);
-    assert_eq!(scratch.lock_files(), 2);
+    assert_eq!(scratch.lock_files(), 3);
 
     let _heir_s_input = child.process.stdin.take();
     child.kill();
@@ -241,8 +241,11 @@ async fn every_file_and_folder_is_for_its_owner_alone_whatever_the_umask() {
         );
     }
     modes.sort();
-    // The database, its log, the log's index and a lock; two folders and the one for locks.
-    assert_eq!(modes, [0o600, 0o600, 0o600, 0o600, 0o700, 0o700, 0o700]);
+    // The database, its log, the log's index and a lock's two names; two folders and the one for locks.
+    assert_eq!(
+        modes,
+        [0o600, 0o600, 0o600, 0o600, 0o600, 0o700, 0o700, 0o700]
+    );
 }
 
 #[tokio::test]

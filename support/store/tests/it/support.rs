@@ -34,6 +34,7 @@ impl Scratch {
         rusqlite::Connection::open(&self.path).unwrap()
     }
 
+    /// The names in the folder of locks: one for each lease, and one for each store that has any.
     pub fn lock_files(&self) -> usize {
         let locks = self.folder.path().join("sessions.db-locks");
         std::fs::read_dir(locks).unwrap().count()

@@ -87,7 +87,7 @@ async fn writes_that_wait_together_succeed_or_fail_each_for_itself() {
         assert!(matches!(taken, Err(StoreError::Busy(_))));
         assert!(pushed.unwrap().new);
         assert_eq!(store.inbox("c", 0).await.unwrap().len(), 1);
-        assert_eq!(scratch.lock_files(), 3);
+        assert_eq!(scratch.lock_files(), 4);
         assert!(fresh.unwrap().append(one(1)).await.unwrap().written);
         assert_eq!(store.read("a", 0).await.unwrap().len(), 2);
         let is_whole = positions == [1, 2];
