@@ -1,10 +1,10 @@
 //! The file's format: recognising it, and bringing it up to date.
 
-use std::{path::Path, time::Duration};
+use std::{fs, path::Path, time::Duration};
 
 use rusqlite::{Connection, MAIN_DB, OpenFlags, TransactionBehavior, config::DbConfig};
 
-use super::{fault::Fault, ledger};
+use super::{fault::Fault, files, ledger};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Tnon");
 
@@ -15,6 +15,9 @@ const MIGRATIONS: &[&str] = &[include_str!("format_1.sql"), include_str!("format
 /// Short, since the caller tries again: SQLite's own pauses grow, which starves whoever has
 /// waited longest.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(20);
+
+/// Reading this many bytes takes about as long as a checkpoint.
+const LONG_LOG: u64 = 512 << 10;
 
 pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -51,7 +54,17 @@ fn open_with(path: &Path, migrations: &[&str]) -> Result<Connection, Fault> {
     if !is_current {
         migrate(&mut db, path, migrations)?;
     }
+    empty_long_log(&db, path);
     Ok(db)
+}
+
+/// A process that does not close the file leaves its log, and the next reads all of that to open it.
+fn empty_long_log(db: &Connection, path: &Path) {
+    let log = fs::metadata(files::log_of(path));
+    if log.is_ok_and(|log| log.len() > LONG_LOG) {
+        // If others are using it, it stays as it is.
+        db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").ok();
+    }
 }
 
 /// One transaction, so that a kill leaves the older format whole.
@@ -105,7 +118,7 @@ pub(super) fn number(db: &Connection, sql: &str) -> Result<i64, Fault> {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::files, *};
+    use super::*;
 
     const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (1)";
     const SECOND: &str = "UPDATE t SET a = a + 10";
@@ -123,6 +136,18 @@ mod tests {
         assert_eq!(value_and_version(&path, &[FIRST]), (1, 1));
         assert_eq!(value_and_version(&path, &[FIRST, SECOND]), (11, 2));
         assert_eq!(value_and_version(&path, &[FIRST, SECOND]), (11, 2));
+    }
+
+    #[test]
+    fn a_long_log_is_emptied_into_the_file_when_that_is_opened() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = files::find_or_create(&folder.path().join("db")).unwrap();
+        let unclosed = open_with(&path, &[FIRST]).unwrap();
+        let grow = "INSERT INTO t VALUES (zeroblob(1000000))";
+        unclosed.execute_batch(grow).unwrap();
+        let db = open_with(&path, &[FIRST]).unwrap();
+        assert_eq!(fs::metadata(files::log_of(&path)).unwrap().len(), 0);
+        assert_eq!(number(&db, "SELECT count(*) FROM t").unwrap(), 2);
     }
 
     #[test]
