@@ -10,7 +10,7 @@ use crate::{
     Agent, Decision, RunEnd, Transcript, clock,
     mask::{Change, Masker, mask_stored},
     run::Owner,
-    store::{Appended, Batch, Lease, Mail, Posted, Store, StoreError},
+    store::{Appended, Batch, Lease, Mail, Posted, Spending, Store, StoreError},
 };
 
 /// Called with the session's id after each append.
@@ -36,6 +36,8 @@ pub(crate) struct State {
     masker: Masker,
     unwritten: Vec<(u64, Record)>,
     consumed: Vec<u64>,
+    /// What is not known to be in the ledger yet, oldest first. It goes with the next append.
+    pub unbilled: Vec<Spending>,
 }
 
 enum Sink {
@@ -52,6 +54,8 @@ struct Writer {
     snapshot: u64,
     /// Kept here, so that an append outlives a cancelled caller and the next one waits for it.
     in_flight: Option<BoxFuture<'static, Result<Appended, StoreError>>>,
+    /// How much of the unbilled spending that append has.
+    billing: usize,
     /// After a failed append the view is ahead of the store, so nothing more may be written.
     broken: Option<StoreError>,
     on_stored: OnStored,
@@ -180,6 +184,7 @@ impl Journal {
             position,
             snapshot: loaded.snapshot,
             in_flight: None,
+            billing: 0,
             broken: None,
             on_stored: agent.on_stored(),
         };
@@ -298,6 +303,7 @@ impl Journal {
         writer.start(Batch {
             entries: vec![entry],
             consumed: Vec::new(),
+            spent: Vec::new(),
             digest: Some(digest),
             sync: true,
             inbox_seen,
@@ -313,12 +319,23 @@ impl Journal {
 
     /// Frees the session, though extensions may still hold a `Run`.
     pub async fn release(&self) {
-        let mut sink = self.sink.lock().await;
-        let mut state = self.lock();
-        state.is_leased = false;
-        state.owner = None;
-        state.unwritten.clear();
-        *sink = Sink::Inbox;
+        let unbilled = {
+            let mut sink = self.sink.lock().await;
+            let mut state = self.lock();
+            state.is_leased = false;
+            state.owner = None;
+            state.unwritten.clear();
+            *sink = Sink::Inbox;
+            take(&mut state.unbilled)
+        };
+        // It was spent even if the journal could not be written, as after a takeover.
+        for spending in &unbilled {
+            if let Some(ledger) = self.store.ledger()
+                && let Err(error) = ledger.add(spending).await
+            {
+                tracing::warn!(%error, "a model call is missing from the ledger");
+            }
+        }
     }
 
     async fn write_logged(&self, writer: &mut Writer) -> Result<(), StoreError> {
@@ -334,6 +351,7 @@ impl Journal {
             let batch = Batch {
                 entries: entries.collect(),
                 consumed: take(&mut state.consumed),
+                spent: state.unbilled.clone(),
                 digest: take(&mut state.view.digest_changed).then(|| state.view.digest()),
                 sync,
                 inbox_seen: state.inbox_seen,
@@ -361,7 +379,11 @@ impl Journal {
         let result = append.await;
         writer.in_flight = None;
         let appended = result.inspect_err(|error| writer.broken = Some(error.clone()))?;
-        self.lock().receive(appended.mail);
+        {
+            let mut state = self.lock();
+            state.receive(appended.mail);
+            state.unbilled = state.unbilled.split_off(writer.billing);
+        }
         (writer.on_stored)(&self.session);
         Ok(appended.written)
     }
@@ -370,6 +392,7 @@ impl Journal {
 impl Writer {
     fn start(&mut self, batch: Batch) {
         let lease = self.lease.clone();
+        self.billing = batch.spent.len();
         self.in_flight = Some(Box::pin(async move { lease.append(batch).await }));
     }
 }

@@ -14,14 +14,26 @@ impl Outstanding<'_> {
     }
 
     /// Adds an attempt to the ledger and then runs the `charge` hooks, where no cancellation reaches
-    /// either. A failure ends the run at its next check.
+    /// either. A failure ends the run at its next check. With no hook to wait for it, the ledger's
+    /// row shares the journal's next transaction.
     pub fn charge(&self, record: &UsageRecord, charge: Option<Charge>) -> Option<JoinHandle<()>> {
         let run = self.0.clone();
         let outermost = Ancestors::of(&run).iter().last().unwrap_or(&run);
         let spending = Spending::new(clock::new_id(""), clock::now(), outermost.session(), record);
+        let is_billed = !run.is_replay() && run.agent().store().ledger().is_some();
+        if charge.is_none() {
+            if !is_billed {
+                return None;
+            }
+            let mut journal = self.0.journal().lock();
+            if journal.is_leased {
+                journal.unbilled.push(spending);
+                return None;
+            }
+        }
         let outstanding = self.begin();
         Some(Handle::try_current().ok()?.spawn(async move {
-            if !run.is_replay()
+            if is_billed
                 && let Some(ledger) = run.agent().store().ledger()
                 && let Err(error) = ledger.add(&spending).await
             {

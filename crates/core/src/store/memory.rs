@@ -339,6 +339,9 @@ struct MemoryLease {
 #[async_trait]
 impl Lease for MemoryLease {
     async fn append(&self, batch: Batch) -> Result<Appended, StoreError> {
+        for spending in &batch.spent {
+            Ledger::add(&self.store, spending).await?;
+        }
         self.store.with(&self.session, |slot, tick| {
             if slot.writer != Some(self.epoch) {
                 return Err(StoreError::Fenced(self.session.clone()));

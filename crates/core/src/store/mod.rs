@@ -277,6 +277,8 @@ pub struct Batch {
     pub entries: Vec<Entry>,
     /// The ids of mail to take out of the inbox.
     pub consumed: Vec<u64>,
+    /// What a store with a [ledger](Store::ledger) adds to it, with the entries or before them.
+    pub spent: Vec<Spending>,
     /// The session's new digest, if it changed.
     pub digest: Option<Digest>,
     /// It must be on disk, with all before it, when `append` returns.

@@ -147,6 +147,9 @@ async fn append(
 #[async_trait]
 impl Lease for PostgresLease {
     async fn append(&self, batch: Batch) -> Result<Appended, StoreError> {
+        for spending in &batch.spent {
+            tenon_core::store::Ledger::add(&self.store, spending).await?;
+        }
         let fenced = || StoreError::Fenced(self.session.to_string());
         let (appended, mut renewed) = self.send(Some(batch)).await?.ok_or_else(fenced)?;
         self.subscription.signals.journal.raise();

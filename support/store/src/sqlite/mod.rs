@@ -178,11 +178,15 @@ impl Store for SqliteStore {
     async fn watch(&self, session: &str, after: u64) -> Result<Vec<Entry>, StoreError> {
         let mut subscription = self.subscribe(session);
         loop {
-            let entries = self.read(session, after).await?;
-            if !entries.is_empty() {
+            if subscription.may_have_entries(after) {
+                let entries = self.read(session, after).await?;
+                if !entries.is_empty() {
+                    return Ok(entries);
+                }
+            }
+            if let Some(entries) = subscription.journal_changed(after).await {
                 return Ok(entries);
             }
-            subscription.journal_changed().await;
         }
     }
 
@@ -304,6 +308,7 @@ impl Lease for SqliteLease {
         let session = self.session.clone();
         let epoch = self.held.epoch;
         let durability = if batch.sync { Synced } else { Buffered };
+        let batch = Arc::new(batch);
         let append = move |writer: &mut Writer| writer.append(&session, epoch, &batch);
         self.store.write(durability, append).await
     }

@@ -9,9 +9,10 @@ use std::{
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
+use tenon_core::{journal::Entry, store::Batch};
 use tokio::sync::watch;
 
-use super::{fault::Fault, format::number};
+use super::{fault::Fault, format::number, read::unsigned};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -26,9 +27,17 @@ struct Watched {
 
 #[derive(Clone, Default)]
 struct Signals {
-    journal: watch::Sender<()>,
+    journal: watch::Sender<Option<JournalEnd>>,
     /// The newest id in the inbox, once it is known.
     inbox: watch::Sender<Option<u64>>,
+}
+
+/// Where a journal ended after one change.
+pub(super) struct JournalEnd {
+    pub tick: i64,
+    pub position: u64,
+    /// What this store appended then, which spares a watcher the query.
+    pub appended: Option<Arc<Batch>>,
 }
 
 impl Watchers {
@@ -47,10 +56,21 @@ impl Watchers {
         (subscription, is_first)
     }
 
-    pub fn journal_changed(&self, session: &str) {
-        if let Some(signals) = self.signals(session) {
-            signals.journal.send_replace(());
-        }
+    pub fn journal_reached(&self, session: &str, mut end: JournalEnd) {
+        let Some(signals) = self.signals(session) else {
+            return;
+        };
+        // The one that appends has a subscription too, and takes nothing.
+        end.appended
+            .take_if(|_| signals.journal.receiver_count() < 2);
+        signals.journal.send_if_modified(|known| {
+            // A poll also finds this store's own writes, and later than they were told.
+            let is_newer = known.as_ref().is_none_or(|known| known.tick < end.tick);
+            if is_newer {
+                *known = Some(end);
+            }
+            is_newer
+        });
     }
 
     pub fn inbox_reached(&self, session: &str, id: u64) {
@@ -67,7 +87,7 @@ impl Watchers {
     fn wake_all(&self) {
         let all: Vec<_> = self.0.lock().values().map(|w| w.signals.clone()).collect();
         for signals in all {
-            signals.journal.send_replace(());
+            signals.journal.send_replace(None);
             signals.inbox.send_replace(None);
         }
     }
@@ -82,13 +102,30 @@ impl Watchers {
 pub(super) struct Subscription {
     watchers: Arc<Watchers>,
     session: String,
-    journal: watch::Receiver<()>,
+    journal: watch::Receiver<Option<JournalEnd>>,
     inbox: watch::Receiver<Option<u64>>,
 }
 
 impl Subscription {
-    pub async fn journal_changed(&mut self) {
+    /// Waits for a change, and gives the entries past `after` if they are at hand.
+    pub async fn journal_changed(&mut self, after: u64) -> Option<Vec<Entry>> {
         self.journal.changed().await.ok();
+        let follows = |batch: &mut Arc<Batch>| {
+            let first = batch.entries.first();
+            first.is_some_and(|first| first.position.checked_sub(1) == Some(after))
+        };
+        let mut taken = None;
+        let signals = self.watchers.signals(&self.session)?;
+        signals.journal.send_if_modified(|end| {
+            taken = end.as_mut().and_then(|end| end.appended.take_if(follows));
+            false
+        });
+        taken.map(|batch| Arc::unwrap_or_clone(batch).entries)
+    }
+
+    pub fn may_have_entries(&mut self, after: u64) -> bool {
+        let end = self.journal.borrow_and_update();
+        end.as_ref().is_none_or(|end| end.position != after)
     }
 
     pub async fn inbox_changed(&mut self) {
@@ -148,16 +185,22 @@ impl Poller {
 
     fn poll(&mut self) -> Result<(), Fault> {
         let mut changed = self.db.prepare_cached(
-            "SELECT id, tick, (SELECT ifnull(max(id), 0) FROM inbox WHERE session = sessions.id)
+            "SELECT id, tick, (SELECT ifnull(max(id), 0) FROM inbox WHERE session = sessions.id),
+                 position
              FROM sessions WHERE tick > ? ORDER BY tick",
         )?;
         let mut rows = changed.query([self.tick])?;
         while let Some(row) = rows.next()? {
             let session = row.get_ref(0)?.as_str()?;
             let newest = row.get::<_, i64>(2)?;
-            self.watchers.journal_changed(session);
+            let end = JournalEnd {
+                tick: row.get(1)?,
+                position: unsigned(row, 3)?,
+                appended: None,
+            };
+            self.tick = end.tick;
+            self.watchers.journal_reached(session, end);
             self.watchers.inbox_reached(session, newest.cast_unsigned());
-            self.tick = row.get(1)?;
         }
         Ok(())
     }

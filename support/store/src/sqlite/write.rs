@@ -16,7 +16,7 @@ use super::{
     group::Waiting,
     leases::{self, LeaseLock, Leases},
     ledger, read,
-    watchers::Watchers,
+    watchers::{JournalEnd, Watchers},
 };
 use crate::{
     columns::{folder_key, to_sql_integer},
@@ -33,7 +33,7 @@ pub(super) enum Durability {
 
 /// What the watchers of a session are told once it is committed.
 enum News {
-    Journal,
+    Journal(JournalEnd),
     /// The id of its newest mail.
     Inbox(u64),
 }
@@ -71,23 +71,36 @@ impl Writer {
         leases::revoke(&self.db, session)
     }
 
-    pub fn append(&mut self, session: &str, epoch: i64, batch: &Batch) -> Result<Appended, Fault> {
+    pub fn append(
+        &mut self,
+        session: &str,
+        epoch: i64,
+        batch: &Arc<Batch>,
+    ) -> Result<Appended, Fault> {
         let db = &self.db;
         leases::check_held(db, session, epoch)?;
         let mail = read::mail(db, session, batch.inbox_seen)?;
         if batch.only_if_no_mail && !mail.is_empty() {
             return Ok(Appended::new(false, mail));
         }
-        insert_entries(db, session, &batch.entries)?;
+        let position = insert_entries(db, session, &batch.entries)?;
+        for spending in &batch.spent {
+            self.bill(spending)?;
+        }
         for &id in &batch.consumed {
             let sql = "DELETE FROM inbox WHERE session = ? AND id = ?";
             execute(db, sql, (session, to_sql_integer(id)))?;
         }
-        touch(db, session, batch.entries.len())?;
+        let tick = touch(db, session, batch.entries.len())?;
         if let Some(digest) = &batch.digest {
             replace_digest(db, session, digest, &encode(session, digest)?)?;
         }
-        self.news.push((session.to_owned(), News::Journal));
+        let end = JournalEnd {
+            tick,
+            position,
+            appended: Some(batch.clone()),
+        };
+        self.news.push((session.to_owned(), News::Journal(end)));
         Ok(Appended::new(true, mail))
     }
 
@@ -212,7 +225,7 @@ impl Writer {
         }
         for (session, news) in self.news.drain(..) {
             match news {
-                News::Journal => self.watchers.journal_changed(&session),
+                News::Journal(end) => self.watchers.journal_reached(&session, end),
                 News::Inbox(newest) => self.watchers.inbox_reached(&session, newest),
             }
         }
@@ -248,11 +261,13 @@ fn delete(db: &Connection, leases: &Leases, session: &str) -> Result<(), Fault> 
     execute(db, "DELETE FROM sessions WHERE id = ?", [session])
 }
 
-fn insert_entries(db: &Connection, session: &str, entries: &[Entry]) -> Result<(), Fault> {
+/// Gives the position of the last.
+fn insert_entries(db: &Connection, session: &str, entries: &[Entry]) -> Result<u64, Fault> {
     let mut query = db.prepare_cached("SELECT position FROM sessions WHERE id = ?")?;
     let last = query.query_row([session], |row| read::unsigned(row, 0));
+    let last = last.optional()?.unwrap_or(0);
     let mut insert = db.prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?)")?;
-    for (next, entry) in (last.optional()?.unwrap_or(0) + 1..).zip(entries) {
+    for (next, entry) in (last + 1..).zip(entries) {
         if entry.position != next {
             return Err(Fault::Other(format!(
                 "session `{session}` goes on with entry {next}, but was given entry {}",
@@ -267,7 +282,7 @@ fn insert_entries(db: &Connection, session: &str, entries: &[Entry]) -> Result<(
             record,
         ))?;
     }
-    Ok(())
+    Ok(last + entries.len() as u64)
 }
 
 pub(super) fn replace_digest(

@@ -9,6 +9,7 @@ use crate::{
 
 super::checks![
     spending_counts_once_however_often_it_is_added,
+    an_append_adds_what_its_batch_spent,
     spending_is_found_by_time_user_model_and_session,
     spending_outlasts_its_session_and_is_no_part_of_a_namesake,
 ];
@@ -53,6 +54,17 @@ async fn total(f: &Fixture, narrow: impl FnOnce(&mut SpendingFilter)) -> Checked
         }
     }
     Ok(total)
+}
+
+async fn an_append_adds_what_its_batch_spent(f: Fixture) -> Checked {
+    if f.store.ledger().is_none() {
+        return Ok(());
+    }
+    let mut spending_batch = batch(1, 1);
+    spending_batch.spent = vec![spending(&f, "a", own_time(&f))];
+    f.write(&f.id, spending_batch).await?;
+    let of_session = total(&f, |filter| filter.session = Some(f.id.clone())).await?;
+    same("the session's calls", of_session.calls, 1)
 }
 
 async fn spending_counts_once_however_often_it_is_added(f: Fixture) -> Checked {
