@@ -21,6 +21,9 @@ use super::{
 /// A key that no agent can have as its name, so that all agents in a store share the day's account.
 const EVERY_AGENT: &str = "*";
 
+/// How many calls may be made, which is at least one, or which part of the limit has been reached.
+pub(super) type Admitted = Result<u64, String>;
+
 /// What a limit applies to.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Level {
@@ -103,29 +106,38 @@ impl Account {
         })
     }
 
-    /// What has been spent.
-    pub async fn read(&self) -> Result<Spent, BoxError> {
-        let billed = self.billed().await?;
-        Ok(self.kept(billed).await?.with_billed(billed))
+    /// Tells it from the other accounts of its level that one process charges.
+    pub fn name(&self) -> &str {
+        self.place.as_ref().map_or("", |(_, key)| key)
     }
 
-    /// Counts a call, or says which part of `limit` has been reached.
-    pub async fn reserve_call(&self, limit: Limit) -> Result<Option<String>, BoxError> {
+    /// Admits as many of `wanted` calls as `limit` has room for. Under a limit on calls, they are
+    /// counted at once.
+    pub async fn admit(&self, limit: Limit, wanted: u64) -> Result<Admitted, BoxError> {
         let billed = self.billed().await?;
-        let mut reached = None;
+        let Some(most) = limit.calls else {
+            let spent = self.kept(billed).await?.with_billed(billed);
+            return Ok(limit.reached(&spent).map_or(Ok(wanted), Err));
+        };
+        let mut admitted = Ok(0);
         let reserve = |kept: Spent| {
             let spent = kept.with_billed(billed);
-            reached = limit.reached(&spent);
-            let calls = spent.calls + u64::from(reached.is_none());
+            let fitting = wanted.min(most.saturating_sub(spent.calls));
+            admitted = limit.reached(&spent).map_or(Ok(fitting), Err);
+            let calls = spent.calls + admitted.as_ref().unwrap_or(&0);
             Spent { calls, ..kept }
         };
         self.update(billed, reserve).await?;
-        Ok(reached)
+        Ok(admitted)
     }
 
-    pub async fn give_back_call(&self) -> Result<(), BoxError> {
+    /// Takes back calls that were admitted under `limit`, and will not be made.
+    pub async fn give_back(&self, limit: Limit, calls: u64) -> Result<(), BoxError> {
+        if limit.calls.is_none() {
+            return Ok(());
+        }
         let give_back = |kept: Spent| Spent {
-            calls: kept.calls.saturating_sub(1),
+            calls: kept.calls.saturating_sub(calls),
             ..kept
         };
         self.update(self.billed().await?, give_back).await

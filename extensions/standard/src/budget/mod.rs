@@ -4,9 +4,10 @@ mod account;
 mod csv;
 mod journals;
 mod limit;
+mod queue;
 mod report;
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -20,6 +21,7 @@ use tenon_core::{
 use account::{Account, Level};
 pub use limit::Limit;
 use limit::Spent;
+use queue::Queue;
 pub use report::{Query, Report, parse_day, today};
 pub use tenon_core::usage::{Total, cost};
 
@@ -109,7 +111,12 @@ impl Budget {
     }
 
     /// The reason to stop the request, if there is one.
-    async fn refusal(&self, request: &Request, run: &Run) -> Result<Option<String>, BoxError> {
+    async fn refusal(
+        &self,
+        request: &Request,
+        run: &Run,
+        day: &Queue,
+    ) -> Result<Option<String>, BoxError> {
         if request.settled {
             return Ok(None);
         }
@@ -135,25 +142,26 @@ impl Budget {
                     request.model
                 )));
             }
-            if let Some(how) = limit.reached(&Account::new(level, run)?.read().await?) {
-                return Ok(Some(used_up(level, &how, run)));
-            }
         }
-        self.reserve_call(run).await
+        self.admit(run, day).await
     }
 
     /// Counts the call before it is made, so that neither a crash nor a concurrent process can go
     /// past a limit on calls.
-    async fn reserve_call(&self, run: &Run) -> Result<Option<String>, BoxError> {
-        let mut reserved = Vec::new();
-        for (level, limit) in self.limits().filter(|(_, limit)| limit.calls.is_some()) {
+    async fn admit(&self, run: &Run, day: &Queue) -> Result<Option<String>, BoxError> {
+        let mut admitted = Vec::new();
+        for (level, limit) in self.limits() {
             let account = Account::new(level, run)?;
-            let Some(how) = account.reserve_call(limit).await? else {
-                reserved.push(account);
+            let reached = match level {
+                Level::Day => day.admit(&account, limit).await?,
+                _ => account.admit(limit, 1).await?.err(),
+            };
+            let Some(how) = reached else {
+                admitted.push((account, limit));
                 continue;
             };
-            for account in reserved {
-                account.give_back_call().await?;
+            for (account, limit) in admitted {
+                account.give_back(limit, 1).await?;
             }
             return Ok(Some(used_up(level, &how, run)));
         }
@@ -236,8 +244,10 @@ impl Extension for Budget {
             .always()
             .priority(PRIORITY)
             .timeout(HOOK_TIMEOUT);
+        let day = Arc::new(Queue::default());
         ext.on_with(hook, async move |request: &Request, run: Run| {
-            Ok(self.refusal(request, &run).await?.map(RequestReply::stop))
+            let refusal = self.refusal(request, &run, &day).await?;
+            Ok(refusal.map(RequestReply::stop))
         });
         ext.on_with(hook, async move |charge: &Charge, run: Run| {
             self.charge(charge, &run).await

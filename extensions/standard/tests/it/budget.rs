@@ -398,3 +398,16 @@ async fn a_reported_cost_holds_a_budget_with_no_price() {
     let end = agent.session("s").run("Go.").await.unwrap();
     assert_eq!((end.outcome, model.requests().len()), (Outcome::Stopped, 2));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crowd_in_one_process_gets_exactly_the_days_calls() {
+    let model = repeating(call("work"));
+    let limits = json!({ "per_day": { "calls": 90 } });
+    let agent = agent(&model, &store(), limits).build().unwrap();
+    let runs = (0..40).map(|n| tokio::spawn(agent.session(n.to_string()).run("Go.").ended()));
+    for end in futures_util::future::join_all(runs).await {
+        let reason = end.unwrap().unwrap().reason.unwrap();
+        assert!(reason.message.contains("90 of 90 calls"), "{reason}");
+    }
+    assert_eq!(model.requests().len(), 90);
+}
