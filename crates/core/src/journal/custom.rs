@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use crate::{Transcript, context_provider};
 
 /// By extension, and then by kind, oldest first.
+///
+/// Most are never read, so they are kept as text, which is far smaller and quicker to load.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct CustomRecords(BTreeMap<String, BTreeMap<String, Vec<Value>>>);
+pub(crate) struct CustomRecords(BTreeMap<String, BTreeMap<String, Vec<Box<RawValue>>>>);
 
 impl CustomRecords {
     /// Leaves out what the core itself records and will not read here, which would grow with each run.
@@ -20,13 +22,20 @@ impl CustomRecords {
         let kinds = self.0.entry(extension.to_owned()).or_default();
         let records = kinds.entry(kind.to_owned()).or_default();
         if context_provider::is_result(kind, data) {
-            records.pop_if(|last| context_provider::is_result(kind, last));
+            records.pop_if(|last| context_provider::is_result(kind, &parse_record(last)));
         }
-        records.push(data.clone());
+        records.extend(serde_json::value::to_raw_value(data));
     }
 
-    pub fn get(&self, extension: &str, kind: &str) -> &[Value] {
+    pub fn get(&self, extension: &str, kind: &str) -> &[Box<RawValue>] {
         let records = self.0.get(extension).and_then(|kinds| kinds.get(kind));
         records.map_or(&[], Vec::as_slice)
     }
+}
+
+pub(crate) fn parse_record(record: &RawValue) -> Value {
+    let mut parser = serde_json::Deserializer::from_str(record.get());
+    // It was written from a value, however deep that was.
+    parser.disable_recursion_limit();
+    Value::deserialize(&mut parser).unwrap_or_default()
 }

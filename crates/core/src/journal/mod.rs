@@ -7,6 +7,7 @@ mod writer;
 
 use std::{path::PathBuf, time::Duration};
 
+pub(crate) use custom::parse_record;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

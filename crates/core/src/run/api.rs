@@ -245,16 +245,6 @@ impl Run {
         })
     }
 
-    /// The session's entries of this kind that the extension recorded, oldest first.
-    pub fn records(&self, kind: &str) -> Vec<Value> {
-        let records = self.view(|view| view.custom.get(self.host.name(), kind).to_vec());
-        // A replay has the journal's entries too, so finding none does not depend on anything.
-        if !records.is_empty() {
-            self.note_memory(Memory::Session);
-        }
-        records
-    }
-
     /// Journals and announces, as `hook_failed`, that `work` went wrong though the hook goes on.
     /// Quotations of `unreleased`, text that a later hook may still rewrite, are cut out.
     pub fn report_failure(
@@ -303,7 +293,7 @@ impl Run {
         }
     }
 
-    fn note_memory(&self, memory: Memory) {
+    pub(super) fn note_memory(&self, memory: Memory) {
         if let Some(rehearsal) = self.rehearsal() {
             rehearsal.note_memory(self.host.name(), memory);
         }

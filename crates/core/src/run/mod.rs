@@ -1,7 +1,7 @@
 //! A run in progress: what the loop works on, and the handle that hooks and tools get.
 //!
 //! [`Run`]'s public methods are in `api` (reading and keeping), `callbacks` (having the core do
-//! work), `asking` and `notices`. This file has those that the rest of the core uses.
+//! work), `asking`, `notices` and `records`. This file has those that the rest of the core uses.
 
 mod api;
 mod asking;
@@ -13,6 +13,7 @@ mod lifecycle;
 mod notices;
 mod options;
 mod outstanding;
+mod records;
 mod scratch;
 mod steps;
 

@@ -2,6 +2,7 @@
 
 mod cut;
 mod find;
+mod folder;
 mod spill;
 
 use std::{path::PathBuf, sync::Arc};

@@ -1,38 +1,32 @@
 //! Whole results on disk, and the tool that reads them.
 
 use std::{
-    cmp::Reverse,
-    ffi::OsStr,
     fs::{self, File},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
-    io::{self, Read, Seek, SeekFrom, Write},
+    io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_core::{BoxError, ConfigError, Output, Run, Tool, ToolProfile, async_trait, schema_of};
-use tenon_kit::files::{self, Draft, Readers};
 use tokio::task::spawn_blocking;
 
 use super::{
     cut::{self, NOTE_BYTES},
     find,
+    folder::{ResultFolder, SUFFIX},
 };
 use tenon_kit::small_model;
 
 pub(crate) const READ_RESULT: &str = "read_result";
 /// The journal's entries that list a session's files. A session can read no others.
 const RECORD: &str = "spilled";
-const SUFFIX: &str = ".result.txt";
-const MAX_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
-const MAX_BYTES_KEPT: u64 = 256_000_000;
 
 pub(super) struct Spill {
-    folder: PathBuf,
+    folder: Arc<ResultFolder>,
     page_bytes: usize,
 }
 
@@ -49,6 +43,7 @@ struct Args {
 impl Spill {
     pub(super) fn new(folder: PathBuf, max_bytes: usize) -> Self {
         let page_bytes = max_bytes - NOTE_BYTES;
+        let folder = Arc::new(ResultFolder::new(folder));
         Self { folder, page_bytes }
     }
 
@@ -67,7 +62,7 @@ impl Spill {
         if !run.is_replay()
             && let Err(error) = self.store(&id, text, run).await
         {
-            let why = format!("cannot write to {}: {error}", self.folder.display());
+            let why = format!("cannot write to {}: {error}", self.folder.path.display());
             run.host()
                 .report("spill", why, "the rest of the result is not kept");
             return None;
@@ -79,7 +74,7 @@ impl Spill {
         let folder = self.folder.clone();
         let path = self.path(id);
         let text = text.to_owned();
-        spawn_blocking(move || write(&folder, &path, &text)).await??;
+        spawn_blocking(move || folder.write(&path, &text)).await??;
         run.record_unmasked(RECORD, id)?;
         Ok(())
     }
@@ -89,7 +84,10 @@ impl Spill {
         let prefix = id_prefix(&session);
         let is_its = move |name: &str| name.starts_with(&prefix) && name.ends_with(SUFFIX);
         let removing = spawn_blocking(move || {
-            let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+            let entries = fs::read_dir(&self.folder.path)
+                .into_iter()
+                .flatten()
+                .flatten();
             for entry in entries.filter(|entry| is_its(&entry.file_name().to_string_lossy())) {
                 // Another process may be pruning too.
                 _ = fs::remove_file(entry.path());
@@ -99,7 +97,7 @@ impl Spill {
     }
 
     fn path(&self, id: &str) -> PathBuf {
-        self.folder.join([id, SUFFIX].concat())
+        self.folder.path.join([id, SUFFIX].concat())
     }
 }
 
@@ -132,12 +130,17 @@ impl Tool for Spill {
     /// Offered from the start, since a change of the tools would empty the provider's cache. The
     /// built-in model gets it only once there is something to read.
     fn enabled(&self, run: &Run) -> bool {
-        !run.session().is_empty() && (!small_model::serves(run) || !run.records(RECORD).is_empty())
+        !run.session().is_empty()
+            && (!small_model::serves(run) || run.last_record(RECORD).is_some())
     }
 
     async fn execute(&self, args: Value, run: Run) -> Result<Output, BoxError> {
         let Args { id, offset, find } = ConfigError::parse(&args)?;
-        if !run.records(RECORD).iter().any(|known| *known == *id) {
+        if !run
+            .records_with(RECORD, &id)
+            .iter()
+            .any(|known| *known == *id)
+        {
             return Err("This session has no result with that id: copy it from the note.".into());
         }
         let path = self.path(&id);
@@ -169,43 +172,6 @@ fn hash(value: &impl Hash) -> u64 {
 /// How the ids of a session's results begin, so that they can be found without its journal.
 fn id_prefix(session: &str) -> String {
     format!("{:08x}", hash(&session) >> 32)
-}
-
-fn write(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
-    files::create_private_folder(folder)?;
-    prune(folder, text.len() as u64)?;
-    let mut draft = Draft::new(path, Readers::Owner)?;
-    draft.file().write_all(text.as_bytes())?;
-    // Not synced: the step would wait for the disk, and a lost result only means calling again.
-    draft.rename()
-}
-
-/// Removes old results, and the oldest of those that leave no room for `incoming` bytes.
-fn prune(folder: &Path, incoming: u64) -> io::Result<()> {
-    let entries = fs::read_dir(folder)?.flatten();
-    // A draft may have been left by a crash.
-    let is_ours = |name: &OsStr| name.to_string_lossy().ends_with(SUFFIX) || files::is_draft(name);
-    let mut files: Vec<_> = entries
-        .filter(|entry| is_ours(&entry.file_name()))
-        .filter_map(|entry| {
-            let metadata = entry.metadata().ok()?;
-            Some((
-                Reverse(metadata.modified().ok()?),
-                metadata.len(),
-                entry.path(),
-            ))
-        })
-        .collect();
-    files.sort();
-    let mut total = incoming;
-    for (Reverse(written), size, path) in files {
-        total += size;
-        if total > MAX_BYTES_KEPT || written.elapsed().is_ok_and(|age| age > MAX_AGE) {
-            // Another process may be pruning too.
-            _ = fs::remove_file(path);
-        }
-    }
-    Ok(())
 }
 
 fn page(path: &Path, offset: u64, room: usize) -> io::Result<String> {
