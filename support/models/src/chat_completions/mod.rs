@@ -4,6 +4,7 @@ mod body;
 mod calls;
 mod chunk;
 mod dialect;
+mod envelope;
 mod extra;
 mod messages;
 mod reader;

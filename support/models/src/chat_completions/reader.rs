@@ -11,6 +11,7 @@ use tenon_core::model::{Cut, Delta, ModelErrorKind as Kind};
 use super::calls::{Call, Calls};
 use super::chunk::{self, Choice, Chunk};
 use super::dialect::Dialect;
+use super::envelope::Envelope;
 use super::extra::{self, Details, REASONING_DETAILS, REASONING_FIELD};
 use super::think::{Side, ThinkTag};
 use super::usage;
@@ -29,6 +30,7 @@ const FILTER_REASONS: [&str; 6] = [
 pub(super) struct ChatReader {
     dialect: Arc<Dialect>,
     progress: Progress,
+    envelope: Envelope,
     think: ThinkTag,
     /// The field that reasoning came in, if it came outside the content.
     reasoning_field: Option<&'static str>,
@@ -122,6 +124,7 @@ impl ChatReader {
             think: ThinkTag::new(dialect.think_tags),
             dialect,
             progress: Progress::Partial,
+            envelope: Envelope::default(),
             reasoning_field: None,
             details: Details::default(),
             extra: Fields::new(),
@@ -136,8 +139,15 @@ impl ChatReader {
             self.progress = Progress::Ended;
             return Ok(());
         }
+        if let Some(text) = self.envelope.open(data) {
+            self.content(&text, out);
+            return Ok(());
+        }
         match serde_json::from_str(data) {
-            Ok(chunk) => self.chunk(chunk, data, out),
+            Ok(chunk) => {
+                self.envelope.learn(&chunk, data);
+                self.chunk(chunk, data, out)
+            }
             // Nothing, or an end marker that was cut off.
             Err(_) if data == "null" || "[DONE]".starts_with(data) => Ok(()),
             // Only the counts were cut off.

@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 
-/// Up to this size, joining the pieces costs less than sending them one by one.
-const SHORT: usize = 64 << 10;
+/// Up to this size the pieces are joined. A longer copy would be memory that each waiting run holds.
+const SHORT: usize = 4 << 10;
 
 #[derive(Clone, Default)]
 pub(crate) struct Body(VecDeque<Bytes>);

@@ -4,6 +4,7 @@
 mod body;
 mod endpoint;
 mod fault;
+mod flood;
 mod key_source;
 mod refusal;
 mod reply;

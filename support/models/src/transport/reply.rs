@@ -8,9 +8,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tenon_core::model::{Delta, ModelStream};
-use tenon_http::reqwest::Response;
+use tenon_http::reqwest::{self, Response};
 use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 
+use super::flood::{self, Pace};
 use super::sse::{BOM, Decoder, Event, MAX_EVENT};
 use super::{Body, Endpoint, Fault};
 
@@ -116,6 +117,7 @@ struct Reply {
     stalled_since: Option<Instant>,
     /// When to stop reading a whole reply, however many keep-alives come.
     deadline: Option<Instant>,
+    pace: Pace,
     out: Deltas,
     /// Comes after the deltas in `out`.
     fault: Option<Fault>,
@@ -134,6 +136,7 @@ impl Reply {
             size: 0,
             stalled_since: None,
             deadline: None,
+            pace: Pace::default(),
             out: Deltas::new(),
             fault: None,
         }
@@ -141,7 +144,10 @@ impl Reply {
 
     /// Tells a stream from a document by its first character, since content types are often wrong.
     async fn start(&mut self, body: Body) -> Result<(), Fault> {
-        self.response = Some(self.endpoint.post(body).await?);
+        let mut response = self.endpoint.post(body).await?;
+        // They would keep the connection's first buffer for as long as the reply takes.
+        response.headers_mut().clear();
+        self.response = Some(response);
         let mut body = Vec::new();
         while BOM.starts_with(&body)
             && let Some(bytes) = self.packet().await?
@@ -169,7 +175,16 @@ impl Reply {
         match self.reader.progress() {
             Progress::Partial => {
                 let packet = self.packet().await?;
-                self.read(packet.as_deref())
+                self.read(packet.as_deref())?;
+                let is_flood = self.pace.is_flood;
+                if is_flood {
+                    Box::pin(self.read_flood()).await?;
+                }
+                self.pace.count(self.out.len());
+                if is_flood {
+                    flood::join(&mut self.out);
+                }
+                Ok(())
             }
             Progress::Complete => {
                 let deadline = *self
@@ -192,6 +207,27 @@ impl Reply {
         }
     }
 
+    async fn read_flood(&mut self) -> Result<(), Fault> {
+        let Some(response) = self.response.take() else {
+            return Ok(());
+        };
+        let gathered = flood::gather(response).await;
+        let gathered = gathered.ok_or_else(Fault::incomplete)?;
+        self.response = Some(gathered.response);
+        self.size += gathered.bytes.len();
+        self.read(Some(&gathered.bytes))?;
+        match gathered.error {
+            Some(error) if self.reader.progress() == Progress::Partial => Err(self.broken(error)),
+            // The reply has arrived, so a broken connection only ends it.
+            Some(_) => self.read(None),
+            None => Ok(()),
+        }
+    }
+
+    fn broken(&self, error: reqwest::Error) -> Fault {
+        error.with_url(self.endpoint.url.clone()).into()
+    }
+
     async fn packet(&mut self) -> Result<Option<Bytes>, Fault> {
         let Some(response) = &mut self.response else {
             return Ok(None);
@@ -212,7 +248,7 @@ impl Reply {
             packet = response.chunk() => packet,
             () = idle_timer => return Err(Fault::timed_out(idle)),
         };
-        let packet = packet.map_err(|error| error.with_url(self.endpoint.url.clone()))?;
+        let packet = packet.map_err(|error| self.broken(error))?;
         self.size += packet.as_ref().map_or(0, Bytes::len);
         if self.size > MAX_REPLY {
             Err(Fault::too_large("the stream", MAX_REPLY))

@@ -219,3 +219,36 @@ async fn requests_share_a_connection() {
     // A busy machine may lose a few.
     assert!(server.connections() < 10, "{}", server.connections());
 }
+
+#[tokio::test]
+async fn a_chunk_that_starts_and_ends_like_the_last_is_still_read_whole() {
+    let wrapped = |inside: &str| {
+        format!("data: {{\"choices\":[{{\"delta\":{{\"content\":{inside}}}}}]}}\n\n")
+    };
+    let insides = [
+        r#""a""#,
+        r#""\u597d\"""#,
+        r#""b","reasoning":"why""#,
+        "null",
+        "7",
+        r#""c""#,
+    ];
+    let stream = insides.map(wrapped).concat() + &finish("stop") + DONE;
+    let server = MockServer::script([Reply::raw(stream)]);
+    let answer = ask(&builder(&server).build().unwrap(), hello()).await;
+    let answer = answer.unwrap();
+    assert_eq!(answer.text, "a好\"b7c");
+    assert_eq!(answer.thinking, "why");
+}
+
+#[tokio::test]
+async fn a_flood_of_deltas_keeps_its_order_and_its_failure() {
+    let pieces = Vec::from_iter((0..20_000).map(|number| format!("{number} ")));
+    let flood = || Reply::pieces(pieces.clone());
+    let server = MockServer::script([flood().and_call("look", "{}"), flood().and_disconnect()]);
+    let model = builder(&server).build().unwrap();
+    let answer = ask(&model, hello()).await.unwrap();
+    assert!(answer.text == pieces.concat());
+    assert_eq!(answer.calls.len(), 1);
+    ask(&model, hello()).await.unwrap_err();
+}
