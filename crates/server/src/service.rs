@@ -85,7 +85,7 @@ impl ServiceBuilder {
     }
 
     async fn assemble(self, is_worker: bool) -> Result<Arc<App>, BoxError> {
-        let capacity = Capacity::of_this_process()?;
+        let mut capacity = Capacity::of_this_process()?;
         let hub = Arc::new(Hub::new(is_worker));
         let metrics = Arc::new(Metrics::new()?);
         self.logs.connect(&hub);
@@ -111,8 +111,9 @@ impl ServiceBuilder {
             }
         };
         let command_slots = CommandSlots::new(capacity.commands);
+        let provided_slots = command_slots.clone();
         let setup = self.setup.also(move |mut agent| {
-            agent = agent.provide(command_slots.clone());
+            agent = agent.provide(provided_slots.clone());
             // Chat channels start only where there is a server.
             if !is_worker {
                 agent = agent.provide(provided.clone());
@@ -131,7 +132,11 @@ impl ServiceBuilder {
         let runtime = if matches!(role, Role::Dispatcher(_)) {
             Runtime::new(agents.clone(), role)
         } else {
-            if let Some(shortfall) = capacity.shortfall(agents.current().settings.max_runs) {
+            let max_runs = agents.current().settings.max_runs;
+            let stretched = capacity.stretched_to(max_runs);
+            command_slots.remove(capacity.commands - stretched.commands);
+            capacity = stretched;
+            if let Some(shortfall) = capacity.shortfall(max_runs) {
                 tracing::warn!("{shortfall}");
             }
             Runtime::with_capacity(agents.clone(), role, capacity.runs)

@@ -16,6 +16,11 @@ impl CommandSlots {
         Self(Arc::new(Semaphore::new(most.min(Semaphore::MAX_PERMITS))))
     }
 
+    /// Takes `count` of the free slots away for good.
+    pub fn remove(&self, count: usize) {
+        self.0.forget_permits(count);
+    }
+
     /// Waits for a slot, if the run's agent has this service. Hold it until the command has ended.
     pub async fn wait_for_one(run: &Run) -> Option<OwnedSemaphorePermit> {
         let slots = run.host().service::<Self>()?.0.clone();

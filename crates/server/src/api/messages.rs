@@ -97,7 +97,8 @@ pub(super) async fn send(
         options.output_schema = Some(schema);
     }
     owners::claim(&app.store, &id, &caller.user).await?;
-    let turn = app.runtime.send_typed(&id, options, message).await?;
+    // Boxed, so that a request which waits for its answer holds no room for this.
+    let turn = Box::pin(app.runtime.send_typed(&id, options, message)).await?;
     reply(app, caller, &headers, turn).await
 }
 

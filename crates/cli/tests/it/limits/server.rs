@@ -30,10 +30,10 @@ fn a_server_says_how_many_runs_fit_and_finishes_all_that_it_accepts() {
     assert!(
         served
             .log()
-            .contains("256 open files leaves room for 5 runs")
+            .contains("256 open files leaves room for 8 runs")
     );
     let admin = served.admin().streaming();
-    assert_eq!(admin.get("/api/me").is(200)["limits"]["max_runs"], 5);
+    assert_eq!(admin.get("/api/me").is(200)["limits"]["max_runs"], 8);
     let answers: Vec<_> = std::thread::scope(|scope| {
         let admin = &admin;
         let send = |n| scope.spawn(move || admin.say(&format!("s{n}"), "tea"));
@@ -43,7 +43,7 @@ fn a_server_says_how_many_runs_fit_and_finishes_all_that_it_accepts() {
     gate.open();
     let (accepted, refused): (Vec<_>, Vec<_>) =
         answers.into_iter().partition(|it| it.status == 200);
-    assert_eq!(accepted.len(), 5);
+    assert_eq!(accepted.len(), 8);
     for answer in accepted {
         assert_eq!(shown(&answer.events()), "re: tea");
     }
