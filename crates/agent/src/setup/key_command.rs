@@ -6,12 +6,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures_util::future::BoxFuture;
+use futures_util::{
+    TryFutureExt,
+    future::{BoxFuture, try_join3},
+};
 use tenon_models::KeySource;
-use tokio::{process::Command, sync::Mutex};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    process::Command,
+    sync::Mutex,
+    time::timeout,
+};
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
 const TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_OUTPUT: u64 = 1 << 20;
 
 pub(super) struct KeyCommand {
     line: String,
@@ -37,6 +46,8 @@ impl KeyCommand {
         command
             .args(["-c", &self.line])
             .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
             .kill_on_drop(true);
         command.current_dir(
             self.folder
@@ -44,20 +55,36 @@ impl KeyCommand {
                 .find(|it| it.is_dir())
                 .unwrap_or(&self.folder),
         );
-        let output = tokio::time::timeout(TIMEOUT, command.output()).await;
-        let output = output.map_err(|_| format!("took longer than {TIMEOUT:?}"))?;
-        let output = output.map_err(|error| format!("cannot start: {error}"))?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            return Err(format!("failed ({}): {said}", output.status));
+        let mut child = command
+            .spawn()
+            .map_err(|error| format!("cannot start: {error}"))?;
+        let printed = read_all(child.stdout.take());
+        let said = read_all(child.stderr.take());
+        let ended = child.wait().map_err(|error| format!("failed: {error}"));
+        let running = timeout(TIMEOUT, try_join3(printed, said, ended)).await;
+        let (printed, said, status) =
+            running.map_err(|_| format!("took longer than {TIMEOUT:?}"))??;
+        if !status.success() {
+            return Err(format!("failed ({status}): {said}"));
         }
-        let printed = String::from_utf8_lossy(&output.stdout);
         match printed.split_whitespace().collect::<Vec<_>>()[..] {
             [key] => Ok(key.to_owned()),
             [] => Err("printed nothing".into()),
             _ => Err("must print only the key, and printed several words".into()),
         }
     }
+}
+
+async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        let read = pipe.take(MAX_OUTPUT + 1).read_to_end(&mut bytes).await;
+        read.map_err(|error| format!("cannot be read: {error}"))?;
+    }
+    if bytes.len() as u64 > MAX_OUTPUT {
+        return Err("printed more than 1 MiB".into());
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 impl KeySource for KeyCommand {

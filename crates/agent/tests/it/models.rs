@@ -116,6 +116,15 @@ async fn a_commands_key_is_kept_until_it_is_refused() {
 }
 
 #[tokio::test]
+async fn a_key_command_that_never_stops_printing_fails_the_run() {
+    let machine = Machine::new();
+    machine.configure(&MockServer::script([]), r#"api_key_command = "yes""#);
+    let agent = build(&machine.setup()).await;
+    let error = agent.session("s").run("Hi.").await.unwrap_err();
+    assert!(error.to_string().contains("more than 1 MiB"), "{error}");
+}
+
+#[tokio::test]
 async fn a_project_cannot_set_a_key_command() {
     let machine = Machine::new();
     machine.configure(&MockServer::script([]), "");

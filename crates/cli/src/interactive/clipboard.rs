@@ -8,9 +8,11 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use tempfile::NamedTempFile;
 use tenon_agent::Image;
+use tenon_kit::shell::output_within;
 
 use crate::terminal::screen;
 
+const LARGEST_IMAGE: u64 = 50_000_000;
 const COPIERS: [&str; 4] = [
     "pbcopy",
     "wl-copy",
@@ -56,10 +58,11 @@ pub fn copy(text: &str) -> bool {
 
 /// The clipboard's image, in a file that only this user can read.
 pub fn save_image() -> Result<NamedTempFile, String> {
-    let read = |line| Some(command(line).output().ok()?.stdout);
+    let read = |line| output_within(&mut command(line), LARGEST_IMAGE);
     let found = IMAGE_READERS.into_iter().filter_map(read);
     let mut found = found.chain(std::iter::once_with(mac_image).flatten());
-    let none = "the clipboard has no image, or wl-paste or xclip is missing: drop the file instead";
+    let none = "the clipboard has no image of up to 50 MB, or wl-paste or xclip is missing: \
+                drop the file instead";
     let image = found
         .find(|bytes| Image::media_type_of(bytes).is_some())
         .ok_or(none)?;
@@ -77,7 +80,7 @@ pub fn save_image() -> Result<NamedTempFile, String> {
 /// AppleScript prints the bytes in hexadecimal, as `«data PNGf89504E…»`.
 fn mac_image() -> Option<Vec<u8>> {
     let script = ["-e", "the clipboard as «class PNGf»"];
-    let printed = command("osascript").args(script).output().ok()?.stdout;
+    let printed = output_within(command("osascript").args(script), 2 * LARGEST_IMAGE)?;
     let printed = String::from_utf8_lossy(&printed);
     let (_, data) = printed.split_once("PNGf")?;
     let digits: Vec<_> = data.chars().map_while(|c| c.to_digit(16)).collect();

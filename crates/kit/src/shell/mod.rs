@@ -1,5 +1,6 @@
 //! Running a program for a tool, with a time limit and bounded output.
 
+mod capture;
 mod environment;
 mod output;
 mod run;
@@ -8,6 +9,7 @@ mod slots;
 
 use std::{collections::BTreeMap, fmt, future::pending, path::Path, time::Duration};
 
+pub use capture::output_within;
 pub use environment::{HiddenVariables, add_git_setting};
 pub use output::HeadAndTail;
 pub use run::{Finished, not_started, output_pipe, run_to_end};

@@ -12,11 +12,14 @@ use std::{
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use tenon_kit::shell::output_within;
 
 use super::Settings;
 use crate::{paths::read_small, toolchains::Variables};
 
 const MAX_PARSED: usize = 1024;
+/// A command may have written an index whose few bytes stand for very long names.
+const MAX_OUTPUT: u64 = 512 << 20;
 const WHERE_SETTINGS_ARE: [&str; 4] = [
     "HOME",
     "XDG_CONFIG_HOME",
@@ -117,8 +120,7 @@ impl Git {
 }
 
 fn output(command: &mut Command) -> Option<Vec<u8>> {
-    let output = command.stderr(Stdio::null()).output().ok()?;
-    output.status.success().then_some(output.stdout)
+    output_within(command.stderr(Stdio::null()), MAX_OUTPUT)
 }
 
 /// A key with no value is true.
