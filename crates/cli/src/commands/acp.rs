@@ -73,8 +73,12 @@ pub async fn run(common: &Common, Args { mut flags }: Args) -> Result<Exit, Fail
         interrupt.triggered().await;
         on_signal.cancel();
     });
-    let served = tenon_acp::serve(&program, input, output, stop).await;
-    served.map(|()| Exit::Done).map_err(Failure::failed)
+    let served = tenon_acp::serve(&program, input, output, stop.clone()).await;
+    served.map_err(Failure::failed)?;
+    if !stop.is_cancelled() {
+        super::prune::if_due_without_agent(&program.setup).await;
+    }
+    Ok(Exit::Done)
 }
 
 fn as_file(stream: impl AsFd) -> Result<tokio::fs::File, Failure> {

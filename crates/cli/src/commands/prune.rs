@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tenon_agent::{
-    Agent, BoxError, Pruned, Scope,
+    Agent, BoxError, Pruned, Scope, Store,
     setup::{Age, Config, Setup},
     store::Space,
 };
@@ -87,19 +87,37 @@ pub async fn if_due(agent: &Agent, config: &Config) {
     let Some(age) = config.keep_sessions() else {
         return;
     };
-    let pruning = async {
-        if take_turn(agent, PERIOD.min(age)).await? {
-            let pruned = agent.prune_sessions(age).await?;
-            warn_of_problems(&pruned);
-            if !pruned.deleted.is_empty() {
-                let count = pruned.deleted.len();
-                terminal::inform(&format!(
-                    "Sessions deleted as older than `keep_sessions`: {count}."
-                ));
-            }
+    quietly(async {
+        if take_turn(&**agent.store(), age).await? {
+            prune_and_tell(agent, age).await?;
         }
-        Ok::<_, BoxError>(())
+        Ok(())
+    })
+    .await;
+}
+
+/// The same for a command that has no agent at hand. One is built only if it is time to prune.
+#[cfg(feature = "acp")]
+pub async fn if_due_without_agent(setup: &Setup) {
+    // What is wrong with the config has been said already.
+    let Ok(config) = setup.clone().skip_changed().read() else {
+        return;
     };
+    let Some(age) = config.keep_sessions() else {
+        return;
+    };
+    quietly(async {
+        if take_turn(&*config.store()?, age).await? {
+            let agent = config.build().await?;
+            launch::then_shut_down(&agent, prune_and_tell(&agent, age)).await?;
+        }
+        Ok(())
+    })
+    .await;
+}
+
+/// A failure is only a warning, since the command's own work is done.
+async fn quietly(pruning: impl Future<Output = Result<(), BoxError>>) {
     let Ok(interrupt) = Interrupt::listen() else {
         return;
     };
@@ -108,9 +126,21 @@ pub async fn if_due(agent: &Agent, config: &Config) {
     }
 }
 
-/// Says whether no process has pruned for `period`, and if so notes that this one does.
-async fn take_turn(agent: &Agent, period: Duration) -> Result<bool, BoxError> {
-    let store = agent.store();
+async fn prune_and_tell(agent: &Agent, age: Duration) -> Result<(), BoxError> {
+    let pruned = agent.prune_sessions(age).await?;
+    warn_of_problems(&pruned);
+    if !pruned.deleted.is_empty() {
+        let count = pruned.deleted.len();
+        terminal::inform(&format!(
+            "Sessions deleted as older than `keep_sessions`: {count}."
+        ));
+    }
+    Ok(())
+}
+
+/// Says whether no process has pruned lately, and if so notes that this one does.
+async fn take_turn(store: &dyn Store, age: Duration) -> Result<bool, BoxError> {
+    let period = PERIOD.min(age);
     let space = Space::new(Scope::Agent, "", NAMESPACE);
     let now = chrono::Utc::now().timestamp_millis();
     let stored = store.state(&space, LAST_PRUNED).await?;

@@ -196,6 +196,17 @@ fn keep_sessions_prunes_once_a_day_after_a_run_and_in_a_server() {
 }
 
 #[test]
+fn keep_sessions_prunes_when_an_editor_closes_the_agent() {
+    let sandbox = machine();
+    sandbox.say("forgotten", "Hi.").exits(0);
+    sandbox.age_sessions();
+    sandbox.keep_sessions("30d");
+    let closed_at_once = sandbox.tenon(&["acp"]).exits(0);
+    assert_eq!(closed_at_once.stdout, "");
+    assert_eq!(sandbox.session_ids(), json!([]));
+}
+
+#[test]
 fn a_backup_of_a_running_server_s_store_can_take_its_place() {
     let sandbox = machine();
     let served = Served::start(&sandbox);
