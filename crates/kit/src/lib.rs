@@ -24,5 +24,5 @@ pub mod tree;
 mod variables;
 pub mod wildcard;
 
-pub use path::{resolve_path, without_dots};
+pub use path::{is_link_free, resolve_path, without_dots};
 pub use variables::Variables;

@@ -20,6 +20,11 @@ pub fn resolve_path(base: &Path, path: &Path) -> PathBuf {
     if links > MOST_LINKS { absolute } else { real }
 }
 
+/// Whether no name in `path` is a link.
+pub fn is_link_free(path: &Path) -> bool {
+    has_no_link(path) || !path.ancestors().any(Path::is_symlink)
+}
+
 /// One question to the system, where a walk asks one for each name. `false` if it cannot tell.
 #[cfg(target_os = "linux")]
 fn has_no_link(path: &Path) -> bool {
@@ -61,7 +66,7 @@ fn walk(real: &mut PathBuf, path: &Path, links: &mut u32) {
 /// Removes `.` and `..` from an absolute path without looking at the disk, so as if it had no
 /// links in it. [`resolve_path`] follows them.
 pub fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
+    let mut plain = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         match component {
             Component::CurDir => {}

@@ -104,11 +104,10 @@ impl PathPattern {
                 Base::WorkspaceAnd(root) => (&locations.projects[..], Some(root)),
                 Base::Only(_) => (&[][..], None),
             };
-            for typed in projects
-                .iter()
-                .chain(own)
-                .map(|root| root.join(&self.start))
-            {
+            // The workspace is usually its project's root, and has been resolved above.
+            let roots = projects.iter().chain(own);
+            let others = roots.filter(|root| root.as_os_str() != locations.workspace);
+            for typed in others.map(|root| root.join(&self.start)) {
                 starts.extend([without_dots(&typed), locations.real(&typed)]);
             }
         }

@@ -1,6 +1,9 @@
 //! The folders that skills are looked for in.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use tenon_kit::{bundled::Plugin, markdown::is_inside, resolve_path, without_dots};
 
@@ -43,7 +46,13 @@ pub(crate) struct Source {
     /// The name of the plugin that it belongs to, which goes before its skills' names.
     pub plugin: Option<String>,
     /// For a folder that someone else may have written: the only places where its links may lead.
-    bounds: Option<Vec<PathBuf>>,
+    bounds: Option<Bounds>,
+}
+
+struct Bounds {
+    own: PathBuf,
+    /// The folders that the user chose, which all of a project's sources share.
+    chosen: Arc<[PathBuf]>,
 }
 
 impl Source {
@@ -51,7 +60,7 @@ impl Source {
         let holds = |bound: &PathBuf| is_inside(bound, real);
         self.bounds
             .as_ref()
-            .is_none_or(|bounds| bounds.iter().any(holds))
+            .is_none_or(|bounds| holds(&bounds.own) || bounds.chosen.iter().any(holds))
     }
 }
 
@@ -91,16 +100,17 @@ impl SkillFolders {
         };
         let chosen = paths.iter().filter(|path| !is_in_project(path));
         let chosen = chosen.chain(&users).chain(&self.organisation);
-        let chosen: Vec<_> = chosen.map(|path| real(path)).collect();
+        let chosen: Arc<[_]> = chosen.map(|path| real(path)).collect();
         let source = |folder: &Path, scope, bound: Option<&Path>| Source {
             folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()),
             scope,
             has_commands: folder.ends_with(COMMANDS) || Some(folder) == own_commands.as_deref(),
             project: bound.map(Path::to_owned),
             plugin: None,
-            bounds: bound
-                .filter(|_| !self.trusts_links)
-                .map(|bound| [&chosen[..], &[bound.to_owned()]].concat()),
+            bounds: bound.filter(|_| !self.trusts_links).map(|bound| Bounds {
+                own: bound.to_owned(),
+                chosen: chosen.clone(),
+            }),
         };
 
         let mut sources = Vec::new();
@@ -142,7 +152,10 @@ fn sources_of(plugin: &Plugin) -> Vec<Source> {
         has_commands,
         project: plugin.project.clone(),
         plugin: Some(plugin.name.clone()),
-        bounds: Some(vec![plugin.folder.clone()]),
+        bounds: Some(Bounds {
+            own: plugin.folder.clone(),
+            chosen: Arc::default(),
+        }),
     };
     let skills = plugin.skills.iter().map(|it| source(it, false));
     let commands = plugin.commands.iter().map(|it| source(it, true));

@@ -34,8 +34,5 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// A page does not fit the built-in model, and each tool on offer slows it. Outside a session, as
 /// when a person lists or calls tools, no model is involved.
 fn uses_local_model(run: &tenon_core::Run) -> bool {
-    !run.session().is_empty()
-        && run
-            .model_info(None)
-            .is_ok_and(|model| model.provider == "local")
+    !run.session().is_empty() && tenon_kit::small_model::serves(run)
 }

@@ -71,7 +71,7 @@ impl ResolvedPath {
 
     /// Resolving gives up on a long chain of links, whose rest the system would then follow.
     pub(crate) fn is_link_free(&self) -> bool {
-        !self.real.ancestors().any(Path::is_symlink)
+        tenon_kit::is_link_free(&self.real)
     }
 
     /// How `path` is named in a result: from the working folder if it is inside, on one line.

@@ -20,6 +20,15 @@ pub struct Redactor {
     rules: Arc<[Rule]>,
     /// For each byte, the rules whose match can begin with it.
     by_first_byte: Arc<[Vec<usize>]>,
+    /// For each byte, the [`bit`]s of those that can follow it at the start of a match.
+    second_bytes: Arc<[u64; 256]>,
+}
+
+const ANY_BYTE: u64 = u64::MAX;
+
+/// Four bytes share each bit, which only costs a closer look.
+fn bit(byte: u8) -> u64 {
+    1 << (byte % 64)
 }
 
 pub(super) enum Rule {
@@ -48,15 +57,20 @@ impl Rule {
         }
     }
 
-    fn first_bytes(&self) -> Vec<u8> {
+    /// Each byte that a match can begin with, and the bits of those that can come next.
+    fn beginnings(&self) -> Vec<(u8, u64)> {
+        let of_text = |text: &str| match *text.as_bytes() {
+            [] => None,
+            [only] => Some((only, ANY_BYTE)),
+            [first, second, ..] => Some((first, bit(second))),
+        };
         match self {
-            Self::Value(value) => value.bytes().take(1).collect(),
-            Self::Shape(shape, _) => shape
-                .prefixes
-                .iter()
-                .filter_map(|prefix| prefix.bytes().next())
-                .collect(),
-            Self::Custom(pattern) => pattern.first_bytes(),
+            Self::Value(value) => Vec::from_iter(of_text(value)),
+            Self::Shape(shape, _) => shape.prefixes.iter().filter_map(|it| of_text(it)).collect(),
+            Self::Custom(pattern) => {
+                let firsts = pattern.first_bytes().into_iter();
+                firsts.map(|first| (first, ANY_BYTE)).collect()
+            }
         }
     }
 }
@@ -90,8 +104,10 @@ impl Redactor {
             .chain(patterns.into_iter().map(Rule::Custom))
             .collect();
         let mut by_first_byte = vec![Vec::new(); 256];
+        let mut second_bytes = [0; 256];
         for (index, rule) in rules.iter().enumerate() {
-            for byte in rule.first_bytes() {
+            for (byte, following) in rule.beginnings() {
+                second_bytes[usize::from(byte)] |= following;
                 let listed = &mut by_first_byte[usize::from(byte)];
                 if listed.last() != Some(&index) {
                     listed.push(index);
@@ -101,6 +117,7 @@ impl Redactor {
         Ok(Self {
             rules: rules.into(),
             by_first_byte: by_first_byte.into(),
+            second_bytes: Arc::new(second_bytes),
         })
     }
 
@@ -131,6 +148,10 @@ impl Redactor {
     /// Masks a text that may have been masked before, and leaves its placeholders as they are,
     /// whatever the patterns. `None` if it has no other secret.
     pub fn mask_rest(&self, text: &str, session: &str) -> Option<String> {
+        // Most texts are short names and ids.
+        if self.plain_start(text.as_bytes()) == text.len() && super::learned::all().is_empty() {
+            return None;
+        }
         let tag = Tag::of(session);
         let mask = |piece| Scanner::for_whole(tag).push(self, piece, true);
         let mut masked = String::new();
@@ -164,6 +185,17 @@ impl Redactor {
 
     pub(super) fn rule(&self, index: usize) -> &Rule {
         &self.rules[index]
+    }
+
+    /// How many of the first bytes of `text` no rule's match can begin at, whatever follows `text`.
+    pub(super) fn plain_start(&self, text: &[u8]) -> usize {
+        let following = |byte: u8| self.second_bytes[usize::from(byte)];
+        let mut pairs = text.windows(2);
+        match pairs.position(|pair| following(pair[0]) & bit(pair[1]) != 0) {
+            Some(at) => at,
+            None if text.last().is_some_and(|last| following(*last) != 0) => text.len() - 1,
+            None => text.len(),
+        }
     }
 
     pub(super) fn starting_with(&self, byte: u8) -> &[usize] {

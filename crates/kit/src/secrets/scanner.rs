@@ -75,11 +75,7 @@ impl Scanner {
         let end = self.base + self.buffer.len();
         loop {
             if !self.is_searching {
-                let rest = self.buffer.as_bytes()[self.scanned - self.base..].iter();
-                let is_learned = |byte| self.learned.iter().any(|it| it.as_bytes()[0] == byte);
-                let is_plain = |byte| rules.starting_with(byte).is_empty() && !is_learned(byte);
-                let plain = rest.take_while(|&&byte| is_plain(byte));
-                self.scanned += plain.count();
+                self.scanned += self.plain_bytes(rules);
             }
             if self.scanned == end || !self.find_beginnings(rules, done) {
                 break;
@@ -94,6 +90,17 @@ impl Scanner {
             self.step(rules);
         }
         self.release()
+    }
+
+    /// How many bytes from the current one begin no secret.
+    fn plain_bytes(&self, rules: &Redactor) -> usize {
+        let rest = &self.buffer.as_bytes()[self.scanned - self.base..];
+        if self.learned.is_empty() {
+            return rules.plain_start(rest);
+        }
+        let is_learned = |byte| self.learned.iter().any(|it| it.as_bytes()[0] == byte);
+        let is_plain = |byte| rules.starting_with(byte).is_empty() && !is_learned(byte);
+        rest.iter().take_while(|&&byte| is_plain(byte)).count()
     }
 
     /// Finds the rules that may match from the current byte. False if that needs more text.

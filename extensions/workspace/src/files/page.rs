@@ -1,6 +1,7 @@
 //! Reading a part of a file, in bounded memory.
 
 use std::{
+    fmt::Write,
     fs::File,
     io::{self, BufRead, BufReader, Read},
     path::Path,
@@ -54,8 +55,10 @@ impl Text {
             self.remarks.push(format!("The file has {last} lines."));
         }
         let lines = (self.first_line..).zip(self.body.split_inclusive('\n'));
-        let lines = lines.map(|(number, line)| format!("{number}\t{line}"));
-        let body = lines.collect();
+        let mut body = String::with_capacity(self.body.len() * 9 / 8);
+        for (number, line) in lines {
+            _ = write!(body, "{number}\t{line}");
+        }
         Self { body, ..self }.plain()
     }
 }

@@ -1,6 +1,7 @@
 //! Replacing passages of a file, keeping every other byte.
 
 use std::{
+    borrow::Cow,
     ops::Range,
     time::{Duration, Instant},
 };
@@ -167,12 +168,13 @@ fn replace_bytes(file: &[u8], edit: &Edit, may_quote: bool) -> Result<Edited, St
     let (text, old, new) = if is_literal {
         (file, &edit.old_text, &edit.new_text)
     } else {
-        (plain.as_slice(), &old_lf, &new_lf)
+        (&*plain, &old_lf, &new_lf)
     };
     if memmem::find(text, old.as_bytes()).is_none() {
         return Err(not_found(&plain, old, may_quote));
     }
-    if edit.replace_all != Some(true) {
+    let is_single = edit.replace_all != Some(true);
+    if is_single {
         check_unique(text, old)?;
     }
     let has_crlf = text.len() < file.len();
@@ -184,11 +186,12 @@ fn replace_bytes(file: &[u8], edit: &Edit, may_quote: bool) -> Result<Edited, St
         }
     };
     let mut edited = Edited::default();
+    edited.content.reserve(file.len() + new.len());
     let mut end_in_text = 0;
     let mut end_in_file = 0;
     for start in memmem::find_iter(text, old.as_bytes()) {
         let from = skip(end_in_file, start - end_in_text);
-        edited.content.extend(&file[end_in_file..from]);
+        edited.content.extend_from_slice(&file[end_in_file..from]);
         end_in_text = start + old.len();
         end_in_file = skip(from, old.len());
         if has_crlf && new.contains('\n') {
@@ -205,12 +208,18 @@ fn replace_bytes(file: &[u8], edit: &Edit, may_quote: bool) -> Result<Edited, St
         if edited.content.len() as u64 > 2 * LARGEST_EDITED {
             return Err("it would grow past twice the size that can be edited".into());
         }
+        if is_single {
+            break;
+        }
     }
-    edited.content.extend(&file[end_in_file..]);
+    edited.content.extend_from_slice(&file[end_in_file..]);
     Ok(edited)
 }
 
-fn without_crlf(file: &[u8]) -> Vec<u8> {
+fn without_crlf(file: &[u8]) -> Cow<'_, [u8]> {
+    if memchr(b'\r', file).is_none() {
+        return Cow::Borrowed(file);
+    }
     let mut plain = Vec::with_capacity(file.len());
     let mut from = 0;
     for at in memmem::find_iter(file, "\r\n") {
@@ -218,7 +227,7 @@ fn without_crlf(file: &[u8]) -> Vec<u8> {
         from = at + 1;
     }
     plain.extend_from_slice(&file[from..]);
-    plain
+    Cow::Owned(plain)
 }
 
 /// The position `count` bytes after `from`, counting CRLF as one.

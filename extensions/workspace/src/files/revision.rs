@@ -43,12 +43,9 @@ impl Revision {
 
     pub fn of_content(content: &[u8]) -> Self {
         let digest = Sha256::digest(content);
-        Self(
-            digest[..12]
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect(),
-        )
+        let start = digest[..12].iter();
+        let number = start.fold(0, |number, byte| number << 8 | u128::from(*byte));
+        Self(format!("{number:024x}"))
     }
 }
 

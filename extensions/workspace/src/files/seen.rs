@@ -97,7 +97,7 @@ pub(super) struct Knowledge {
 impl Knowledge {
     pub fn of(run: &Run, path: &Path) -> Self {
         let key = key_of(path);
-        let records = run.records(KIND).into_iter();
+        let records = run.records_with(KIND, &key).into_iter();
         let own = records.filter(|note| note["file"] == *key);
         Self {
             notes: own.flat_map(serde_json::from_value).collect(),

@@ -91,7 +91,7 @@ impl Instructions {
             found = guide.read(places, run).await?;
             to.guide = Some(guide);
         }
-        let recorded = run.records(RECORD).pop();
+        let recorded = run.last_record(RECORD);
         let prompt = match recorded.as_ref().and_then(|last| last.as_str()) {
             Some(last) if !first => last.to_owned(),
             last => {
