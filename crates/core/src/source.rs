@@ -45,6 +45,17 @@ impl Run {
         Ok(all)
     }
 
+    /// Who has spoken in those transcripts so far, at no such cost. Each outline has the first
+    /// passage of every kind but the model's own, with its texts emptied. Kinds differ by author,
+    /// extension, tool and source, and by whether they came before the first run.
+    pub fn outlines(&self) -> Vec<Transcript> {
+        let runs: Vec<_> = Ancestors::of(self).iter().collect();
+        let outermost_first = runs.into_iter().rev().chain([self]);
+        outermost_first
+            .map(|run| run.transcript().outline())
+            .collect()
+    }
+
     /// It may lack its earlier passages, and so is never given to an extension.
     pub(crate) fn transcript(&self) -> Transcript {
         self.view(|view| view.transcript.clone())

@@ -166,7 +166,10 @@ fn hook_calls(ext: &mut Installer, shared: &PermissionsHandle, never_asks: bool)
     ext.contribute(Informer::new(read_only::inform));
 
     let handle = shared.clone();
-    ext.on(async move |call: &ToolGate, run: Run| gate::verdict(&handle, call, &run).await);
+    let gate = Hook::new().ignores_origins();
+    ext.on_with(gate, async move |call: &ToolGate, run: Run| {
+        gate::verdict(&handle, call, &run).await
+    });
 
     let handle = shared.clone();
     let patient = Hook::new().timeout(FENCE_TIME_LIMIT);

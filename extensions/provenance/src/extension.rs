@@ -125,12 +125,21 @@ impl Extension for Provenance {
         let policy = Arc::new(policy);
 
         let shared = policy.clone();
-        ext.contribute(Informer::with_transcripts(move |call, run, transcripts| {
+        ext.contribute(Informer::new(move |call, run| {
+            let speakers = Sources::new(run, run.outlines(), &shared);
+            call.outside_seen = speakers.tracer().is_outside_seen();
+        }));
+
+        let shared = policy.clone();
+        ext.contribute(Informer::of_origins(move |call, run, transcripts| {
             origins::inform(call, Sources::new(run, transcripts, &shared));
         }));
 
         let shared = policy.clone();
-        ext.on(async move |call: &ToolGate, run: Run| Ok(gate::check(call, &run, &shared).await?));
+        let gate = Hook::new().ignores_origins();
+        ext.on_with(gate, async move |call: &ToolGate, run: Run| {
+            Ok(gate::check(call, &run, &shared).await?)
+        });
 
         // What such a call gives back is traced, and where it goes has been judged.
         ext.on(async |asked: &Approval, run: Run| {

@@ -58,10 +58,14 @@ pub(crate) async fn check(
     run: &Run,
     policy: &Arc<Policy>,
 ) -> Result<Verdict, Error> {
-    let sources = Sources::new(run, run.transcripts().await?, policy);
-    handover::keep(&sources, run);
     let checked = run.scratch::<Checked>();
     let is_redirect = call.recheck && call.batch.is_empty();
+    if !is_redirect && has_nothing_to_trace(call, run, policy) {
+        *checked.0.lock() = Check::of(call, policy);
+        return Ok(Verdict::Pass);
+    }
+    let sources = Sources::new(run, run.transcripts().await?, policy);
+    handover::keep(&sources, run);
     let findings = {
         let mut tracer = sources.tracer();
         let findings = if is_redirect {
@@ -95,6 +99,17 @@ pub(crate) async fn check(
         *checked.0.lock() = check;
     }
     Ok(ask(&doubts, overruled, call, &sources))
+}
+
+/// Most calls name no address and no target, and so pass whatever the session's texts are.
+fn has_nothing_to_trace(call: &ToolGate, run: &Run, policy: &Arc<Policy>) -> bool {
+    // A sub-agent's texts are kept for its report.
+    if run.parent().is_some() || policy.changes_of(call) != Changes::Nothing {
+        return false;
+    }
+    let speakers = Sources::new(run, run.outlines(), policy);
+    let mut tracer = speakers.tracer();
+    judge::judge(call, policy, &mut tracer).is_empty() && !tracer.has_searched
 }
 
 impl Check {

@@ -16,7 +16,6 @@ use crate::{
 };
 
 pub(crate) fn inform(call: &mut ToolGate, sources: Sources) {
-    call.outside_seen = sources.tracer().is_outside_seen();
     let tool = call.name.clone();
     let args = call.args.clone();
     call.origins = Origins::new(move || origins(&tool, &args, &mut sources.tracer()));

@@ -54,6 +54,7 @@ impl Sources {
             sources: self,
             indexes,
             known_results: RefCell::default(),
+            has_searched: false,
         }
     }
 }
@@ -107,6 +108,8 @@ pub(crate) struct Tracer<'a> {
     indexes: Vec<MutexGuard<'a, Index>>,
     /// The source of each kind of result that has been looked at, since a tool's are many.
     known_results: RefCell<Vec<(Arc<ToolResult>, Source)>>,
+    /// Whether anything has been looked for in the texts themselves.
+    pub has_searched: bool,
 }
 
 impl Tracer<'_> {
@@ -188,9 +191,14 @@ impl Tracer<'_> {
         source
     }
 
+    fn prepare_search(&mut self, build: fn(&mut Index)) {
+        self.has_searched = true;
+        self.indexes.iter_mut().for_each(|index| build(index));
+    }
+
     /// Traces a target. `argument` is the one that holds it.
     pub fn value(&mut self, needle: &Needle<'_>, argument: &str) -> Trace {
-        self.indexes.iter_mut().for_each(|it| it.index_words());
+        self.prepare_search(Index::index_words);
         let value = needle.value;
         let holds = |entry: &Entry| match &entry.speaker {
             // No tool sees what the model says, so none can echo it.
@@ -209,7 +217,7 @@ impl Tracer<'_> {
 
     /// Traces a whole web address.
     pub fn link(&mut self, address: &Address) -> Trace {
-        self.indexes.iter_mut().for_each(|it| it.index_links());
+        self.prepare_search(Index::index_links);
         let is_echo = |pieces: &Pieces| {
             let spelt = ["https", "http"].map(|scheme| format!("{scheme}{}", address.whole));
             // A search for "docs rs" honestly finds docs.rs, which says nothing to that host.
@@ -282,7 +290,7 @@ impl Tracer<'_> {
         if configured.any(|host| host.matches(&address.host, address.real_port)) {
             return Some("your config names the host");
         }
-        self.indexes.iter_mut().for_each(|it| it.index_links());
+        self.prepare_search(Index::index_links);
         let site = address.site();
         let mut naming = self.spots(|index| index.links.naming(&site).iter().copied());
         if naming.any(|spot| self.source(spot) == Source::User) {

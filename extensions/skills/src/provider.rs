@@ -141,9 +141,10 @@ impl ContextProvider for Skills {
     fn install(&mut self, ext: &mut Installer) -> Result<(), BoxError> {
         self.configure(ext.config()?)?;
         ext.contribute(Library::clone(&self.library));
-        ext.on(active::gate);
+        let gate = Hook::new().ignores_origins();
+        ext.on_with(gate, active::gate);
         let library = self.library.clone();
-        ext.on(async move |call: &ToolGate, run: Run| {
+        ext.on_with(gate, async move |call: &ToolGate, run: Run| {
             active::wait_for_guards(&library, call, &run).await
         });
         let library = self.library.clone();
@@ -194,7 +195,7 @@ fn report_faults(listing: &Listing, run: &Run) -> Result<(), BoxError> {
     let more = faults.split_off(faults.len().min(MOST_FAULTS_NAMED)).len();
     faults.extend((more > 0).then(|| format!("and {more} more")));
     let record = json!({ "summary": "some skills are skipped", "faults": faults });
-    if run.records(FAULTS).last() != Some(&record) {
+    if run.last_record(FAULTS).as_ref() != Some(&record) {
         run.record(FAULTS, record)?;
         for fault in faults {
             run.report_failure("discovery", fault, "skill skipped", "");

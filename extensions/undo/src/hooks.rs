@@ -63,9 +63,10 @@ pub(crate) fn install(ext: &mut Installer, tracker: Arc<Tracker>) {
     let late = Hook::new().priority(LATE).timeout(timeout);
     let hooks = Hooks(tracker);
     let it = hooks.clone();
-    ext.on_with(late, async move |call: &ToolGate, run: Run| {
-        Ok(it.gate(call, &run).await)
-    });
+    ext.on_with(
+        late.ignores_origins(),
+        async move |call: &ToolGate, run: Run| Ok(it.gate(call, &run).await),
+    );
     let it = hooks.clone();
     ext.on_with(late, async move |asked: &Undoable, run: Run| {
         Ok(it.undoable(asked, &run).await)

@@ -59,11 +59,16 @@ impl Extension for Access {
             }
             Ok((!hidden.is_empty()).then(|| RequestReply::hide_tools(hidden)))
         });
-        ext.on_with(hook, async move |call: &ToolGate, run: Run| {
-            let has_files = !call.effects.reads.is_empty() || !call.effects.writes.is_empty();
-            let is_withheld = rules.withholds(run.options(), &call.name, &call.profile, has_files);
-            Ok(is_withheld.then(|| Verdict::deny(format!("only admins may use `{}`", call.name))))
-        });
+        ext.on_with(
+            hook.ignores_origins(),
+            async move |call: &ToolGate, run: Run| {
+                let has_files = !call.effects.reads.is_empty() || !call.effects.writes.is_empty();
+                let is_withheld =
+                    rules.withholds(run.options(), &call.name, &call.profile, has_files);
+                Ok(is_withheld
+                    .then(|| Verdict::deny(format!("only admins may use `{}`", call.name))))
+            },
+        );
         Ok(())
     }
 }

@@ -235,6 +235,7 @@ pub struct Hook {
     pub(crate) timeout: Option<Duration>,
     pub(crate) allows_progress: bool,
     pub(crate) guards: bool,
+    pub(crate) reads_origins: bool,
 }
 
 impl Default for Hook {
@@ -245,6 +246,7 @@ impl Default for Hook {
             timeout: None,
             allows_progress: false,
             guards: true,
+            reads_origins: true,
         }
     }
 }
@@ -277,6 +279,13 @@ impl Hook {
     /// its extension also hooks `chunk`, since progress would reveal the output before it ran.
     pub fn allow_progress(mut self) -> Self {
         self.allows_progress = true;
+        self
+    }
+
+    /// Says that this `tool_gate` hook does not read `origins`. If no gate does, they are left
+    /// empty, and a long session's early texts need not be read for them.
+    pub fn ignores_origins(mut self) -> Self {
+        self.reads_origins = false;
         self
     }
 

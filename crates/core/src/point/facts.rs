@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::ToolGate;
 use crate::{
     Host, Run, Source, Transcript, Trust,
-    hook::{FailureKind, Fault, HookFailed, catch_panic_sync},
+    hook::{FailureKind, Fault, HookFailed, Hooks, catch_panic_sync},
 };
 
 /// Fills in facts of a [`ToolGate`] before any gate sees it: `outside_seen`, `origins` or
@@ -38,8 +38,9 @@ impl Informer {
         }
     }
 
-    /// The same, for one that needs [`Run::transcripts`].
-    pub fn with_transcripts(
+    /// The same, for one that fills in `origins` from [`Run::transcripts`]. It is not called if
+    /// every gate [ignores them](crate::Hook::ignores_origins).
+    pub fn of_origins(
         inform: impl Fn(&mut ToolGate, &Run, Vec<Transcript>) + Send + Sync + 'static,
     ) -> Self {
         Self {
@@ -51,6 +52,10 @@ impl Informer {
     async fn fill(&self, call: &mut ToolGate, run: &Run) -> Result<(), Fault> {
         let mut transcripts = Vec::new();
         if self.reads_transcripts {
+            let gates = Hooks::of::<ToolGate>(run);
+            if !gates.iter().any(|gate| gate.options.reads_origins) {
+                return Ok(());
+            }
             let read = run.transcripts().await;
             transcripts =
                 read.map_err(|error| Fault::new(FailureKind::Error, error.to_string()))?;

@@ -27,7 +27,9 @@ pub(super) async fn drive(
         .agent
         .lineage()
         .map(|lineage| Outstanding(&lineage.parent).begin());
-    let leased = owner.cancel.run_until_cancelled(session.lease()).await;
+    // Each part is boxed, or the run would hold room for all of them to its end.
+    let leasing = Box::pin(session.lease());
+    let leased = owner.cancel.run_until_cancelled(leasing).await;
     let Some(leased) = leased.filter(|_| !owner.cancel.is_cancelled()) else {
         // It has done nothing yet, so whatever run is open there is not its to cancel.
         let submission = session.outside_run(View::default(), owner);
@@ -43,8 +45,8 @@ pub(super) async fn drive(
         owner,
     };
     let driven = match message {
-        Some(message) => driver.answer(message).await,
-        None => driver.resume().await,
+        Some(message) => Box::pin(driver.answer(message)).await,
+        None => Box::pin(driver.resume()).await,
     };
     // Freed first, so that whoever hears of the end can start the next run.
     journal.release().await;

@@ -39,7 +39,11 @@ fn open(store: &MortalStore, secret: &'static str) -> Session {
         });
         ext.command("known", "", async |_: String, run: Run| {
             let passages = run.transcripts().await?[0].since(0);
-            Ok(format!("{:?} {passages:?}", run.records("heard")))
+            let outline = run.outlines()[0].since(0);
+            Ok(format!(
+                "{:?} {passages:?} {outline:?}",
+                run.records("heard")
+            ))
         });
     });
     let model = ScriptedModel::new((0..RUNS).map(|_| Turn::text("yes")));

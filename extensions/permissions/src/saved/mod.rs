@@ -139,7 +139,7 @@ fn journaled<T>(run: &Run, kind: &str, stored: T) -> T
 where
     T: Default + PartialEq + Serialize + DeserializeOwned,
 {
-    let last = run.records(kind).pop();
+    let last = run.last_record(kind);
     let last: Option<T> = last.and_then(|last| serde_json::from_value(last).ok());
     if run.is_replay() {
         return last.unwrap_or(stored);

@@ -227,3 +227,22 @@ async fn a_session_that_opens_from_a_snapshot_forgets_nothing() {
     let asked = world.questions("Go on", [send(EVE), fetch(LEAK, "")]).await;
     assert_eq!(asked.len(), 2, "{asked:?}");
 }
+
+#[tokio::test]
+async fn a_session_that_opens_from_a_snapshot_has_forgotten_no_outside_text() {
+    let world = with_commands();
+    let steps = [inbox("https://o.example/next")];
+    world.questions(format!("Write to {ANN}"), steps).await;
+    for _ in 0..150 {
+        world.questions("Well?", [say("Yes.")]).await;
+    }
+    world.session.command("compact", "Nothing.").await.unwrap();
+    let space = store::Space::of_core("s");
+    let snapshot = world.agent.store().state(&space, "snapshot").await;
+    assert!(!snapshot.unwrap().unwrap().contains("o.example"));
+
+    let honest = [send(ANN), fetch("https://o.example/next", "")];
+    assert_eq!(world.questions("Go on", honest).await, NONE);
+    let asked = world.questions("Go on", [send(EVE), fetch(LEAK, "")]).await;
+    assert_eq!(asked.len(), 2, "{asked:?}");
+}

@@ -22,7 +22,7 @@ use std::{
 use parking_lot::Mutex;
 use store::Store;
 use tenon_confine::Command;
-use tenon_core::{BoxError, Host, Installer, Run, point::ToolGate};
+use tenon_core::{BoxError, Hook, Host, Installer, Run, point::ToolGate};
 use tenon_kit::shell::{SandboxSummary, ScriptSandbox};
 
 use crate::{
@@ -80,7 +80,10 @@ pub(crate) fn install(ext: &mut Installer, shared: Arc<Shared>, setup: Setup) {
     });
     let bash = Arc::new(tool::Bash(shell.clone()));
     ext.shared_tool(bash.clone());
-    ext.on(async |call: &ToolGate, run: Run| Ok(tool::judge(call, &run)));
+    let gate = Hook::new().ignores_origins();
+    ext.on_with(gate, async |call: &ToolGate, run: Run| {
+        Ok(tool::judge(call, &run))
+    });
     jobs::install(ext, shell.sessions.clone(), bash);
     ext.provide(ScriptSandbox::new(scripts::Scripts(shell.clone())));
     ext.provide(shell.summary());

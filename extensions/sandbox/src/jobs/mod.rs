@@ -11,7 +11,7 @@ use std::{sync::Arc, time::Duration};
 use job::Job;
 pub(crate) use table::JobTable;
 use tenon_confine::Command;
-use tenon_core::{Installer, Output, Run, Tool, point::ToolGate};
+use tenon_core::{Hook, Installer, Output, Run, Tool, point::ToolGate};
 use tenon_kit::{
     jobs::{Jobs, RunningJob},
     shell::Cleanup,
@@ -45,7 +45,10 @@ pub(crate) fn install(ext: &mut Installer, sessions: Arc<Sessions>, bash: Arc<dy
         bash,
     });
     ext.shared_tool(tool.clone());
-    ext.on(async move |call: &ToolGate, run: Run| tool.judge_input(call, &run).await);
+    let gate = Hook::new().ignores_origins();
+    ext.on_with(gate, async move |call: &ToolGate, run: Run| {
+        tool.judge_input(call, &run).await
+    });
 
     let to_stop = sessions.clone();
     let jobs = Jobs::new(move |id| {

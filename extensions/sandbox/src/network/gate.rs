@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use tenon_core::{
-    BoxError, Installer, Run,
+    BoxError, Hook, Installer, Run,
     point::{Question, ToolGate, Verdict},
 };
 use tenon_kit::{
@@ -80,7 +80,8 @@ pub(super) async fn standing(run: &Run, entry: &str) -> Result<Standing, BoxErro
 /// A gate rather than the tool's own request, which an allow rule for the command would answer.
 pub(crate) fn install(ext: &mut Installer) {
     ext.define::<MayConnect>();
-    ext.on(async |call: &ToolGate, run: Run| {
+    let gate = Hook::new().ignores_origins();
+    ext.on_with(gate, async |call: &ToolGate, run: Run| {
         if call.name != TOOL || call.effects.hosts.is_empty() {
             return Ok(Verdict::Pass);
         }

@@ -181,7 +181,7 @@ impl Job<'_> {
 
     /// The current index of the message that began this run.
     fn task(&self, history: &[Message]) -> Option<usize> {
-        let last = self.run.records(Compacted::NAME).pop();
+        let last = self.run.last_record(Compacted::NAME);
         let last = last.and_then(|entry| serde_json::from_value::<Entry>(entry).ok());
         let task = match last.filter(|entry| entry.run == self.run.id()) {
             Some(entry) => entry.task,

@@ -38,7 +38,7 @@ pub(super) struct Tracker {
 
 impl Tracker {
     pub fn load(run: &Run) -> Self {
-        let latest = run.records(PLAN_ENTRY).pop();
+        let latest = run.last_record(PLAN_ENTRY);
         let saved = latest.and_then(|entry| PlanEntry::deserialize(entry).ok());
         let saved = saved.unwrap_or_default();
         let actions = run.records(ACTION_ENTRY).into_iter();

@@ -92,7 +92,7 @@ impl Extension for Redact {
             .on_with(last, forget_streams)
             .on_with(last, chunk)
             .on_with(last, tool_output)
-            .on(write_back::check_call);
+            .on_with(Hook::new().ignores_origins(), write_back::check_call);
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use tenon_core::{
-    Agent, BoxError, Installer, Run, Tool, ToolSource, async_trait,
+    Agent, BoxError, Hook, Installer, Run, Tool, ToolSource, async_trait,
     point::{Context, ContextReply},
 };
 use tenon_kit::{
@@ -129,7 +129,8 @@ impl MarkdownAgents {
             .iter()
             .any(|file| file.tools.is_some() || !file.disallowed.is_empty())
         {
-            ext.on(limits::gate);
+            let gate = Hook::new().ignores_origins();
+            ext.on_with(gate, limits::gate);
         }
         if self.distrusts_project && self.files.iter().any(|file| file.project.is_some()) {
             // Their descriptions are among the tools.

@@ -1,7 +1,10 @@
 //! Every text of a session, for tracing where a value came from. Unlike the history, it only grows.
 
+mod outline;
+
 use std::{any::Any, fmt, sync::Arc};
 
+use outline::Outline;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,6 +29,7 @@ struct State {
     /// How many of the journal's first entries have yet to give their passages.
     #[serde(skip)]
     unread: u64,
+    outline: Outline,
     run: u32,
     step: u32,
     has_outside: bool,
@@ -33,8 +37,12 @@ struct State {
     is_next_prompt_outside: bool,
 }
 
+/// The outline as a transcript of its own, which has its own memos.
+#[derive(Default)]
+struct Outlined(Transcript);
+
 /// One text of a [`Transcript`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Passage {
     /// Its run in the session, from 1; 0 for what came before the first, such as a fork's history.
@@ -46,7 +54,7 @@ pub struct Passage {
 }
 
 /// What a [`Passage`] holds.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum PassageText {
     /// A message of a user, an extension or the model.
@@ -114,6 +122,17 @@ impl Transcript {
             memos.push(memo.clone());
             memo
         })
+    }
+
+    /// See [`Run::outlines`](crate::Run::outlines).
+    pub(crate) fn outline(&self) -> Self {
+        let outlined = self.memo::<Outlined>().0.clone();
+        {
+            let Outline(all) = &self.0.state.lock().outline;
+            let known = &mut outlined.0.state.lock().passages;
+            known.extend_from_slice(&all[known.len()..]);
+        }
+        outlined
     }
 
     /// One that grows apart from this.
@@ -185,11 +204,13 @@ impl Transcript {
 impl State {
     fn add(&mut self, text: PassageText, source: Option<Source>) {
         self.has_outside |= source.is_some_and(Source::is_outside);
-        self.passages.push(Passage {
+        let passage = Passage {
             run: self.run,
             step: self.step,
             text,
-        });
+        };
+        self.outline.add(&passage);
+        self.passages.push(passage);
     }
 
     fn add_message(&mut self, message: &Message) {
