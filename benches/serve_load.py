@@ -38,8 +38,11 @@ class Model:
     def answer_to(self, text: str) -> list[str]:
         return [f"{text} piece {number}. " for number in range(self.pieces)]
 
+    def calls_for(self, text: str) -> list[dict[str, Any]]:
+        return []
+
     async def serve(self, reader: StreamReader, writer: StreamWriter) -> None:
-        def send(delta: dict[str, str], finish: str | None = None) -> None:
+        def send(delta: dict[str, Any], finish: str | None = None) -> None:
             chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
             writer.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
@@ -56,7 +59,8 @@ class Model:
                 await writer.drain()
                 await self.full.wait()
                 await asyncio.sleep(self.pause)
-            send({}, "stop")
+            calls = self.calls_for(messages[-1]["content"])
+            send({"tool_calls": calls} if calls else {}, "tool_calls" if calls else "stop")
             writer.write(b"data: [DONE]\n\n")
         except (OSError, asyncio.IncompleteReadError):
             pass  # The server was killed.
