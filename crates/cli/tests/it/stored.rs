@@ -93,7 +93,9 @@ fn store_anew(release: &Path) {
         bash("echo later").usage(70, 7),
     ]);
     let said = "Remember that I live in 杭州.";
-    sandbox.tenon(&["run", "--session", "会话", said]).exits(0);
+    // `remember` asks, since nobody has trusted the folder that the command ran in.
+    let approving = ["run", "--approve", "all", "--session", "会话", said];
+    sandbox.tenon(&approving).exits(0);
     let history = sandbox.conversation();
     sandbox
         .tenon(&["run", "--session", "waiting", "Go."])
