@@ -143,8 +143,8 @@ impl Account {
         self.update(self.billed().await?, give_back).await
     }
 
-    /// Adds what an attempt `used`, as far as the ledger lacks it.
-    pub async fn charge(&self, charge: &Charge, mut used: Spent) -> Result<(), BoxError> {
+    /// What the ledger lacks of what an attempt `used`, and so must be [added](Self::add).
+    pub async fn unbilled(&self, charge: &Charge, mut used: Spent) -> Result<Spent, BoxError> {
         if let (Some(store), Some(spending)) = (&self.billed_in, &charge.spending) {
             // The core has added it only to the store that stands in for this one.
             if !Arc::ptr_eq(store, &self.run.host().store()?)
@@ -157,6 +157,10 @@ impl Account {
             used = used.beyond(billed);
             used.calls = 0;
         }
+        Ok(used)
+    }
+
+    pub async fn add(&self, used: Spent) -> Result<(), BoxError> {
         if used == Spent::default() {
             return Ok(());
         }

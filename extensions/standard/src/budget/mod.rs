@@ -168,7 +168,7 @@ impl Budget {
         Ok(None)
     }
 
-    async fn charge(&self, charge: &Charge, run: &Run) -> Result<(), BoxError> {
+    async fn charge(&self, charge: &Charge, run: &Run, day: &Queue) -> Result<(), BoxError> {
         if run.is_replay() {
             return Ok(());
         }
@@ -176,7 +176,12 @@ impl Budget {
         for (level, limit) in self.limits() {
             let calls = u64::from(limit.calls.is_none());
             let more = Spent { calls, ..used };
-            Account::new(level, run)?.charge(charge, more).await?;
+            let account = Account::new(level, run)?;
+            let unbilled = account.unbilled(charge, more).await?;
+            match level {
+                Level::Day => day.add(&account, unbilled).await?,
+                _ => account.add(unbilled).await?,
+            }
         }
         let depends_on_guess = |(_, limit): (Level, Limit)| {
             limit.money.is_some() || limit.tokens.is_some() && charge.estimate.is_some()
@@ -245,12 +250,13 @@ impl Extension for Budget {
             .priority(PRIORITY)
             .timeout(HOOK_TIMEOUT);
         let day = Arc::new(Queue::default());
+        let charged_day = day.clone();
         ext.on_with(hook, async move |request: &Request, run: Run| {
             let refusal = self.refusal(request, &run, &day).await?;
             Ok(refusal.map(RequestReply::stop))
         });
         ext.on_with(hook, async move |charge: &Charge, run: Run| {
-            self.charge(charge, &run).await
+            self.charge(charge, &run, &charged_day).await
         });
         Ok(())
     }

@@ -1,11 +1,14 @@
 //! Lets the requests that wait for the day's account together share one reading and one write.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::{
+    collections::HashMap,
+    sync::atomic::{AtomicU64, Ordering::SeqCst},
+};
 
 use tenon_core::BoxError;
 use tokio::sync::Mutex;
 
-use super::{Limit, account::Account};
+use super::{Limit, account::Account, limit::Spent};
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -14,6 +17,9 @@ pub(super) struct Queue {
     /// How many of those are still here.
     waiting: AtomicU64,
     group: Mutex<Group>,
+    /// What has yet to be added, by the account's name.
+    unwritten: parking_lot::Mutex<HashMap<String, Spent>>,
+    writing: Mutex<()>,
 }
 
 /// What one request was granted for those behind it.
@@ -52,6 +58,26 @@ impl Queue {
         // Before the lock is passed on, or the next would count this one.
         drop(place);
         Ok(None)
+    }
+
+    /// Returns once `used` is stored, by this call or by one ahead of it.
+    pub async fn add(&self, account: &Account, used: Spent) -> Result<(), BoxError> {
+        if used == Spent::default() {
+            return Ok(());
+        }
+        self.leave_unwritten(account, used);
+        let _turn = self.writing.lock().await;
+        let all = self.unwritten.lock().remove(account.name());
+        let all = all.unwrap_or_default();
+        // After a failure the next in turn tries again, since some of it may be theirs.
+        let added = account.add(all).await;
+        added.inspect_err(|_| self.leave_unwritten(account, all))
+    }
+
+    fn leave_unwritten(&self, account: &Account, used: Spent) {
+        let mut unwritten = self.unwritten.lock();
+        let sum = unwritten.entry(account.name().to_owned()).or_default();
+        *sum = sum.plus(used);
     }
 }
 
