@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, ffi::OsString, sync::Arc, time::Duration};
 
 use tenon_core::{
     BoxError, Extension, Hook, Installer, Run, RunEnd,
+    journal::KeepLatest,
     point::{Approval, Context, Input, StepEnd, ToolArgs, ToolGate, ToolOutput},
 };
 use tenon_kit::point::{Activate, Compact, Protected};
@@ -100,6 +101,8 @@ impl Extension for CommandHooks {
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
         let settings: Settings = ext.config()?;
         ext.define_event::<HookMessage>();
+        // They are read back only for a call that is still open.
+        ext.contribute(KeepLatest::new(crate::runner::COMMAND_RECORD, 0));
         let dormant: Vec<_> = self.files.iter().filter_map(HookFile::dormant).collect();
         if dormant.is_empty() && self.explains_refusals {
             let options = Hook::new().guards_nothing();

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tenon_core::{
     Ask, BoxError, Changes, ConfigError, Extension, Hook, Installer, Run,
+    journal::KeepLatest,
     point::{Approval, ApprovalReply, Informer, ToolGate, ToolOutput, ToolRun},
 };
 use tenon_kit::host::HostPattern;
@@ -123,6 +124,7 @@ impl Extension for Provenance {
         let hosts = self.hosts.iter();
         policy.hosts = hosts.flat_map(|host| HostPattern::parse(host)).collect();
         let policy = Arc::new(policy);
+        ext.contribute(KeepLatest::new(gate::VERDICT, 0));
 
         let shared = policy.clone();
         ext.contribute(Informer::new(move |call, run| {

@@ -25,6 +25,8 @@ use crate::{
 
 /// More than this in one question would not be read. The rest are counted.
 const MOST_SHOWN: usize = 6;
+/// The kind of the records that tell `explain` why a call needed no question.
+pub(crate) const VERDICT: &str = "verdict";
 
 /// What the gate last found about a call.
 #[derive(Default)]
@@ -268,7 +270,7 @@ pub(crate) async fn before_running(run: &Run) -> Result<(), Error> {
     if !acquittals.is_empty() {
         let summary = format!("passed {}", acquittals.join(", "));
         run.record(
-            "verdict",
+            VERDICT,
             json!({ "call": run.call_id(), "summary": summary }),
         )?;
     }

@@ -10,6 +10,7 @@ use std::{
 use parking_lot::Mutex;
 use tenon_core::{
     BoxError, Hook, Installer, Run, RunEnd, ToolKind,
+    journal::KeepLatest,
     point::{Question, ToolGate, ToolOutput, ToolRun, Verdict},
 };
 use tenon_kit::{
@@ -61,6 +62,8 @@ struct RunState {
 pub(crate) fn install(ext: &mut Installer, tracker: Arc<Tracker>) {
     let timeout = tracker.settings.time_limit.saturating_add(EXTRA_TIME);
     let late = Hook::new().priority(LATE).timeout(timeout);
+    // An undo reads them from the journal.
+    ext.contribute(KeepLatest::new(records::CHECKPOINT, 0));
     let hooks = Hooks(tracker);
     let it = hooks.clone();
     ext.on_with(

@@ -128,6 +128,7 @@ impl Extension for Workspace {
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
         let settings = Arc::new(self.settings.with(ext.config::<Table>()?)?);
         ext.define::<MayRead>();
+        ext.contribute(files::notes_to_keep());
         for tool in tool::selected(&settings)? {
             if tool.name() == Bash::NAME {
                 ext.provide(settings.shell());

@@ -5,7 +5,25 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
-use crate::{Transcript, context_provider};
+use crate::{Agent, Transcript, context_provider};
+
+/// Says that an extension reads back only its latest records of one kind. Give it to
+/// [`Installer::contribute`](crate::Installer::contribute).
+///
+/// Once a long session has been compacted, [`Run::records`](crate::Run::records) may lack the
+/// others, so that opening it does not cost more with each. They stay in the journal.
+#[derive(Debug, Clone, Copy)]
+pub struct KeepLatest {
+    kind: &'static str,
+    count: usize,
+}
+
+impl KeepLatest {
+    /// The latest `count` records of this kind are needed.
+    pub fn new(kind: &'static str, count: usize) -> Self {
+        Self { kind, count }
+    }
+}
 
 /// By extension, and then by kind, oldest first.
 ///
@@ -25,6 +43,16 @@ impl CustomRecords {
             records.pop_if(|last| context_provider::is_result(kind, &parse_record(last)));
         }
         records.extend(serde_json::value::to_raw_value(data));
+    }
+
+    /// Drops what the extensions of `agent` no longer need.
+    pub fn trim(&mut self, agent: &Agent) {
+        for (host, keep) in agent.contributions::<KeepLatest>() {
+            let kinds = self.0.get_mut(host.name());
+            if let Some(records) = kinds.and_then(|kinds| kinds.get_mut(keep.kind)) {
+                records.drain(..records.len().saturating_sub(keep.count));
+            }
+        }
     }
 
     pub fn get(&self, extension: &str, kind: &str) -> &[Box<RawValue>] {

@@ -7,6 +7,7 @@ mod writer;
 
 use std::{path::PathBuf, time::Duration};
 
+pub use custom::KeepLatest;
 pub(crate) use custom::parse_record;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

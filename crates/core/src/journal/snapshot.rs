@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, View};
 use crate::{
-    Store, clock,
+    Agent, Store, clock,
     mask::{Masker, mask_stored, mask_stored_message},
     store::{Space, StoreError},
 };
@@ -87,12 +87,13 @@ async fn find(
 /// at the position `previous`.
 ///
 /// Only a rebase makes a view much smaller than its journal.
-pub(super) fn take(view: &mut View, last: &Entry, previous: u64) -> Option<String> {
+pub(super) fn take(view: &mut View, last: &Entry, previous: u64, agent: &Agent) -> Option<String> {
     let is_due = view.is_rebased && last.position >= previous + LEAST_ENTRIES;
     if !is_due || !view.is_at_rest() {
         return None;
     }
     view.is_rebased = false;
+    view.custom.trim(agent);
     let snapshot = Snapshot {
         format: format(),
         position: last.position,

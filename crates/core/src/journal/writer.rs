@@ -48,6 +48,7 @@ enum Sink {
 }
 
 struct Writer {
+    agent: Agent,
     lease: Arc<dyn Lease>,
     position: u64,
     /// The position of the latest snapshot.
@@ -180,6 +181,7 @@ impl Journal {
         let loaded = Self::read(agent, session).await?;
         let position = loaded.position;
         let writer = Writer {
+            agent: agent.clone(),
             lease: lease.into(),
             position,
             snapshot: loaded.snapshot,
@@ -359,7 +361,9 @@ impl Journal {
             };
             // Only now does the view end where the journal will.
             let last = batch.entries.last();
-            let due = last.and_then(|last| snapshot::take(&mut state.view, last, writer.snapshot));
+            let due = last.and_then(|last| {
+                snapshot::take(&mut state.view, last, writer.snapshot, &writer.agent)
+            });
             (batch, due)
         };
         writer.position += batch.entries.len() as u64;

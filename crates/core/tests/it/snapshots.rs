@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use tenon_core::{
     Agent, BoxError, ContextProvider, ContextResult, Part, Run, Session, Store,
+    journal::KeepLatest,
     point::Context,
     store::{MemoryStore, Space},
     testing::{ScriptedModel, Turn},
@@ -33,6 +34,12 @@ fn open(store: &MortalStore, secret: &'static str) -> Session {
                 .then(|| text.replace(secret, "[hidden]"))
         });
         ext.on(async |context: &Context, run: Run| Ok(run.record("heard", &context.input)?));
+        ext.on(async |context: &Context, run: Run| Ok(run.record("recent", &context.input)?));
+        ext.contribute(KeepLatest::new("recent", 2));
+        ext.command("recent", "", async |_: String, run: Run| {
+            let named = run.records_with("heard", "message 7");
+            Ok(json!([run.records("recent"), run.last_record("heard"), named]).to_string())
+        });
         ext.command("compact", "", async |summary: String, run: Run| {
             let own = run.own_message(vec![Part::text(summary)]);
             Ok(run.rebase(run.history().len(), vec![own])?)
@@ -106,6 +113,16 @@ async fn a_snapshot_gives_what_the_journal_does_under_todays_masks() {
     assert_eq!(with.1.matches("message 7\"").count(), 2);
     set_snapshot(&disk, None).await;
     assert_eq!(known().await, with);
+}
+
+#[tokio::test]
+async fn a_snapshot_has_only_the_records_that_their_extension_needs() {
+    let session = open(&MortalStore::over(&compacted().await), "\0");
+    let read = session.command("recent", "").await.unwrap().text.unwrap();
+    let expected = json!([["message 118", "message 119"], "message 119", ["message 7"]]);
+    assert_eq!(read, expected.to_string());
+    let journal = format!("{:?}", session.entries().await.unwrap());
+    assert_eq!(journal.matches("kind: \"recent\"").count(), RUNS);
 }
 
 #[tokio::test]

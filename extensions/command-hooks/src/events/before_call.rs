@@ -293,7 +293,7 @@ fn apply((key, value): &Edit, args: &mut Value) {
 }
 
 fn journaled(run: &Run, call: &str) -> Vec<SavedAnswer> {
-    let records = run.records(COMMAND_RECORD).into_iter();
+    let records = run.records_with(COMMAND_RECORD, call).into_iter();
     let own = records.filter(|record| record["call"] == call);
     let read = own.filter_map(|record| SavedAnswer::deserialize(&record["judgement"]).ok());
     read.filter(|old| old.replay == run.is_replay()).collect()

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use tenon_core::{
     BoxError, ConfigError, Extension, Hook, Installer, Message, Run,
     event::CustomEvent,
+    journal::KeepLatest,
     point::{Context, ModelFailed, Request},
 };
 
@@ -180,6 +181,7 @@ impl Extension for Compaction {
 
     fn install(self, ext: &mut Installer) -> Result<(), BoxError> {
         let config: Config = ext.config()?;
+        ext.contribute(KeepLatest::new(Compacted::NAME, 1));
         let own = Arc::new(Self {
             auto: config.auto.unwrap_or(self.auto),
             threshold: config.threshold.unwrap_or(self.threshold),

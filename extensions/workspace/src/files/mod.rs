@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 pub(crate) use read::ReadFile;
 use revision::Revision;
 use schemars::JsonSchema;
+pub(crate) use seen::notes_to_keep;
 use seen::{Act, Knowledge};
 use serde::Deserialize;
 use tenon_core::{Effects, Output, Run, ToolKind, ToolProfile};

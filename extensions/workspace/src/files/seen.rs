@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tenon_core::{History, Message, Role, Run};
+use tenon_core::{History, Message, Role, Run, journal::KeepLatest};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -15,6 +15,11 @@ use super::{
 };
 
 const KIND: &str = "seen";
+
+/// A compaction leaves far fewer calls than this, and the notes of the others no longer count.
+pub(crate) fn notes_to_keep() -> KeepLatest {
+    KeepLatest::new(KIND, 500)
+}
 
 #[derive(Serialize, Deserialize)]
 struct Note {

@@ -19,6 +19,7 @@ pub use places::InstructionFiles;
 pub(crate) use places::repository_root;
 use tenon_core::{
     BoxError, Content, Installer, Run,
+    journal::KeepLatest,
     point::{Context, ContextReply},
 };
 use tenon_kit::{serving::is_owner, small_model};
@@ -44,6 +45,7 @@ struct Instructions {
 pub(crate) fn install(ext: &mut Installer, settings: Arc<Settings>, files: InstructionFiles) {
     let files = Arc::new(files);
     let instructions = Arc::new(Instructions { settings, files });
+    ext.contribute(KeepLatest::new(RECORD, 1));
     ext.on(async move |step: &Context, run: Run| instructions.context(step, &run).await);
 }
 
