@@ -194,7 +194,7 @@ pub fn was_refused(record: &UsageRecord) -> bool {
     let is_refusal = record.error.as_ref().is_some_and(|error| {
         error.status >= Some(300) || !matches!(error.kind, Other | Incomplete | Timeout | Protocol)
     });
-    is_refusal && record.usage == Usage::default()
+    is_refusal && !record.broke_off && record.usage == Usage::default()
 }
 
 /// Input, output, cache reads and cache writes.

@@ -356,6 +356,9 @@ pub struct UsageRecord {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<ModelError>,
+    /// It failed after some of the reply had come.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub broke_off: bool,
     /// How long it took.
     pub millis: u64,
 }

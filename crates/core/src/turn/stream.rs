@@ -115,6 +115,7 @@ struct Meter<'a> {
     span: Span,
     /// The request and the reply's rough length, kept only for `charge` hooks.
     charged: Option<(Request, u64)>,
+    has_output: bool,
     is_closed: bool,
 }
 
@@ -132,6 +133,7 @@ impl<'a> Meter<'a> {
             price: info.price,
             cost: None,
             error: Some(unfinished),
+            broke_off: false,
             millis: 0,
         });
         Self {
@@ -140,11 +142,13 @@ impl<'a> Meter<'a> {
             started: Instant::now(),
             span,
             charged: run.is_hooked::<Charge>().then(|| (request.clone(), 0)),
+            has_output: false,
             is_closed: false,
         }
     }
 
     fn note(&mut self, delta: &Delta) {
+        self.has_output = true;
         if let Some((_, written)) = &mut self.charged {
             *written += match delta {
                 Delta::Text(text) | Delta::Thinking(text) => estimate_tokens(text),
@@ -159,6 +163,7 @@ impl<'a> Meter<'a> {
             return None;
         }
         self.record.millis = clock::millis(self.started.elapsed());
+        self.record.broke_off = self.has_output && self.record.error.is_some();
         // A provider's error may quote the key, and `charge` hooks get this too.
         self.run.mask_noting("the model's error", &mut *self.record);
         let Usage { input, output, .. } = self.record.usage;

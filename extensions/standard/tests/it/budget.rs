@@ -411,3 +411,21 @@ async fn a_crowd_in_one_process_gets_exactly_the_days_calls() {
     }
     assert_eq!(model.requests().len(), 90);
 }
+
+#[tokio::test]
+async fn a_reply_that_breaks_off_is_estimated_and_one_that_never_began_is_free() {
+    use ModelErrorKind::{Network, Overloaded, Server};
+    let limits = json!({ "per_day": { "tokens": 500 } });
+    for kind in [Network, Server, Overloaded] {
+        let failure = || Turn::error(kind, "broken");
+        let begun = Turn::text("word ".repeat(1000)).and(failure());
+        let model = ScriptedModel::new([failure(), begun]);
+        let agent = agent(&model, &store(), limits.clone()).build().unwrap();
+        for session in ["refused", "broken"] {
+            agent.session(session).run("Go.").await.unwrap_err();
+        }
+        let end = agent.session("next").run("Go.").await.unwrap();
+        assert!(reason(&end).contains("used up"), "{end:?}");
+        assert_eq!(model.requests().len(), 2);
+    }
+}

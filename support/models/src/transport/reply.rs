@@ -78,7 +78,13 @@ pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Body, reader: Box<dyn Reader
                 reply.response = None;
                 match fault.rejected_call.take() {
                     Some(call) => reply.out.push_back(Delta::Call(*call)),
-                    None => reply.fault = Some(fault),
+                    None => {
+                        // Arguments give no delta, yet the meter must know that the model had begun.
+                        if reply.has_arguments {
+                            reply.out.push_back(Delta::Text(String::new()));
+                        }
+                        reply.fault = Some(fault);
+                    }
                 }
             }
         }
@@ -118,6 +124,8 @@ struct Reply {
     /// When to stop reading a whole reply, however many keep-alives come.
     deadline: Option<Instant>,
     pace: Pace,
+    /// Some of a call's arguments have come.
+    has_arguments: bool,
     out: Deltas,
     /// Comes after the deltas in `out`.
     fault: Option<Fault>,
@@ -137,6 +145,7 @@ impl Reply {
             stalled_since: None,
             deadline: None,
             pace: Pace::default(),
+            has_arguments: false,
             out: Deltas::new(),
             fault: None,
         }
@@ -281,8 +290,11 @@ impl Reply {
             let given = self.out.len();
             let data = event.data;
             self.reader.event(event, &mut self.out)?;
-            if self.out.len() > given || has_arguments(data) {
+            if self.out.len() > given {
                 self.stalled_since = None;
+            } else if has_arguments(data) {
+                self.stalled_since = None;
+                self.has_arguments = true;
             }
         }
         let Some(bytes) = packet else {
