@@ -17,6 +17,7 @@ use crate::{
     metrics::Metrics,
     rate::Rates,
     readiness::Readiness,
+    shares::Shares,
 };
 
 pub(crate) struct App {
@@ -26,6 +27,7 @@ pub(crate) struct App {
     pub logins: Logins,
     pub guesses: Guesses,
     pub rates: Rates,
+    pub shares: Shares,
     pub capacity: Capacity,
     pub readiness: Readiness,
     pub metrics: Arc<Metrics>,

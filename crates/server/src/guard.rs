@@ -94,7 +94,7 @@ async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Api
             && matches!(*request.method(), Method::GET | Method::HEAD)
             && !headers.contains_key("upgrade");
         let peer = Peer::of(request.extensions());
-        let caller = match Caller::of(app, peer, headers).await? {
+        let mut caller = match Caller::of(app, peer, headers).await? {
             Some(caller) => caller,
             None if is_page => {
                 return Ok(Some(Redirect::to(&login_address(request.uri(), headers))));
@@ -108,6 +108,9 @@ async fn admit(app: &App, request: &mut Request) -> Result<Option<Redirect>, Api
         };
         if !is_page {
             app.rates.count(&caller.user, settings)?;
+        }
+        if !is_page && !caller.is_admin() {
+            caller.place = Some(app.shares.take(&caller.user.id, app.capacity, settings)?);
         }
         request.extensions_mut().insert(caller);
     }

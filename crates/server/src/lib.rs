@@ -34,6 +34,7 @@ mod readiness;
 mod retention;
 mod schedules;
 mod service;
+mod shares;
 mod wire;
 mod worker;
 

@@ -35,15 +35,6 @@ pub(crate) async fn owner(store: &dyn Store, id: &str) -> Result<Option<String>,
     store.state(&space(id), OWNER).await
 }
 
-pub(crate) async fn check_owner(
-    store: Arc<dyn Store>,
-    id: String,
-    user: String,
-) -> Result<(), Refusal> {
-    let is_own = owner(&*store, &id).await? == Some(user);
-    is_own.then_some(()).ok_or_else(|| unknown(&id))
-}
-
 /// The session, if `user` may read it. A sub-agent's belongs to its outermost parent's owner.
 pub(crate) async fn readable(
     store: &Arc<dyn Store>,

@@ -149,6 +149,7 @@ impl ServiceBuilder {
             metrics,
             guesses: Default::default(),
             rates: Rates::default(),
+            shares: Default::default(),
             capacity,
             readiness: Default::default(),
             hub,
@@ -292,6 +293,7 @@ async fn sweep(app: &App) {
             tracing::warn!("old requests to /v1 are not cleared away: {error}");
         }
         app.rates.sweep();
+        app.shares.sweep();
         sleep(SWEEP_PERIOD).await;
     }
 }

@@ -1,12 +1,12 @@
 //! Follows one session: its journal by the store's watch, and its feed's live events.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use tenon_core::{
     CancellationToken, Store,
     journal::{Entry, Record},
-    store::StoreError,
+    store::{SessionSummary, StoreError},
 };
 use tokio::sync::mpsc::{self, error::TryRecvError};
 
@@ -20,7 +20,8 @@ use crate::Error;
 /// How many entries before a client's position are read at first, to find the start of its run.
 const LOOK_BACK: u64 = 256;
 
-type AccessCheck = Box<dyn Fn() -> BoxFuture<'static, Result<(), Error>> + Send>;
+/// How soon a follower with nothing to send learns that another process has deleted its session.
+const RECHECK: Duration = Duration::from_secs(10);
 
 enum Pending {
     Event(LiveEvent),
@@ -36,7 +37,8 @@ pub struct Follower {
     /// Entries up to this position are not sent.
     after: u64,
     is_reconnection: bool,
-    access_check: Option<AccessCheck>,
+    /// When the one session that it follows was created.
+    created: Option<u64>,
     closed: CancellationToken,
     /// How far the journal has been read; `None` before the first time.
     cursor: Option<u64>,
@@ -61,7 +63,7 @@ impl Follower {
             feed,
             after: 0,
             is_reconnection: false,
-            access_check: None,
+            created: None,
             closed,
             cursor: None,
             watching: None,
@@ -81,14 +83,21 @@ impl Follower {
         self.after(position)
     }
 
-    /// Calls `check` before each batch of entries, and ends with its error. An id can be deleted
-    /// and then taken by another user.
-    pub fn checking_access(
-        mut self,
-        check: impl Fn() -> BoxFuture<'static, Result<(), Error>> + Send + 'static,
-    ) -> Self {
-        self.access_check = Some(Box::new(check));
+    /// Ends with [`Error::Deleted`] once `session` is gone, whichever process deleted it. Its id
+    /// can be taken again, even by another user.
+    pub fn only(mut self, session: &SessionSummary) -> Self {
+        self.created = Some(session.created);
         self
+    }
+
+    async fn check_same_session(&mut self) -> Result<(), Error> {
+        let Some(created) = self.created else {
+            return Ok(());
+        };
+        match self.store.session(&self.feed.session).await? {
+            Some(present) if present.created == created => Ok(()),
+            _ => Err(Error::Deleted),
+        }
     }
 
     /// The next event. Without `waits` there is none once all that is stored has been given.
@@ -127,6 +136,12 @@ impl Follower {
             entries = watching => return self.add_entries(entries?).await,
             notice = self.notices.recv(), if self.pending.len() < BACKLOG => self.add_notice(notice),
             () = self.closed.cancelled() => self.failure = Some(Error::Stopped),
+            () = tokio::time::sleep(RECHECK), if self.created.is_some() => {
+                // A store that is down says nothing either way.
+                if let Err(Error::Deleted) = self.check_same_session().await {
+                    return Err(Error::Deleted);
+                }
+            }
         }
         self.offer_pending();
         // What was stored before the failure comes first.
@@ -145,9 +160,7 @@ impl Follower {
     }
 
     async fn add_entries(&mut self, entries: Vec<Entry>) -> Result<(), Error> {
-        if let Some(checking) = self.access_check.as_ref().map(|check| check()) {
-            checking.await?;
-        }
+        self.check_same_session().await?;
         // The live events that came before these entries must be here before them.
         self.feed.flush().await;
         loop {

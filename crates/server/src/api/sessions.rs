@@ -5,7 +5,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     response::IntoResponse,
 };
-use futures_util::{StreamExt, TryFutureExt, stream};
+use futures_util::{StreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tenon_agent::{
@@ -160,15 +160,7 @@ pub(super) async fn events(
     let last = last.map_err(|_| api_error(400, "`Last-Event-ID` must be the `id` of an event"))?;
     let after = last.or(query.get("after", NUMBER)?).unwrap_or(0);
     let waits = query.get("follow", "true or false")?.unwrap_or(true);
-    let mut follower = app.runtime.follow(&id).resuming(after);
-    if !caller.is_admin() && summary.digest.parent.is_none() {
-        let store = app.store.clone();
-        let user = caller.user.id.clone();
-        follower = follower.checking_access(move || {
-            let checking = owners::check_owner(store.clone(), id.clone(), user.clone());
-            Box::pin(checking.err_into())
-        });
-    }
+    let follower = app.runtime.follow(&id).only(&summary).resuming(after);
     let updates = stream::unfold(Some(follower), move |follower| async move {
         let mut follower = follower?;
         let update = follower.next(waits).await.transpose()?;

@@ -24,6 +24,7 @@ pub use tokens::{Account, Logins};
 
 use crate::{
     app::App,
+    shares::Place,
     wire::{ApiError, api_error, header_text},
 };
 
@@ -41,6 +42,8 @@ enum Credential {
 pub(crate) struct Caller {
     pub user: User,
     credential: Credential,
+    /// A stream or a socket keeps its caller, and so this.
+    pub place: Option<Place>,
 }
 
 impl Credential {
@@ -113,7 +116,11 @@ impl Caller {
             Credential::Token(token) => try_token(app, peer, token).await?,
             Credential::Cookie(_) => credential.user(&app.logins).await?,
         };
-        Ok(user.map(|user| Self { user, credential }))
+        Ok(user.map(|user| Self {
+            user,
+            credential,
+            place: None,
+        }))
     }
 
     pub fn is_admin(&self) -> bool {

@@ -56,6 +56,21 @@ fn a_server_says_how_many_runs_fit_and_finishes_all_that_it_accepts() {
 }
 
 #[test]
+fn one_users_streams_leave_connections_for_the_others() {
+    let sandbox = Sandbox::with(MockServer::answering(echo));
+    let served = serve_with_few_files(&sandbox);
+    let ann = served.user("ann");
+    ann.say("s", "tea").is(200);
+    let follow = || ann.get("/api/sessions/s/events");
+    let streams = Vec::from_iter((0..40).map(|_| follow()));
+    assert_eq!(streams.iter().filter(|it| it.status == 200).count(), 16);
+    follow().refuses(429, "16 requests or streams open");
+    served.user("bob").say("b", "tea").is(200);
+    drop(streams);
+    wait_until("her streams have closed", || follow().status == 200);
+}
+
+#[test]
 fn commands_wait_for_files_and_do_not_fail() {
     let sandbox = Sandbox::with(MockServer::answering(|body| {
         match conversation(body).pop().unwrap() {

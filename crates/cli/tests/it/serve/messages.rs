@@ -181,3 +181,18 @@ fn a_message_behind_the_command_lines_question_runs_once_that_is_answered_there(
     assert!(sandbox.server.wait_for_requests(3, PATIENCE));
     assert_eq!(sandbox.conversation().pop().unwrap().1, "Hi");
 }
+
+#[test]
+fn a_stream_ends_when_another_process_deletes_its_session_and_takes_the_id() {
+    let sandbox = Sandbox::with(MockServer::answering(echo));
+    let served = Served::start(&sandbox);
+    served.admin().say("s", "old").is(200);
+    let mut stream = served.admin().get("/api/sessions/s/events");
+    stream.until("run_end");
+    sandbox.tenon(&["sessions", "delete", "s"]).exits(0);
+    for _ in 0..3 {
+        sandbox.tenon(&["run", "--session", "s", "new"]).exits(0);
+    }
+    let rest = stream.events();
+    assert_eq!(types(&rest), "error", "{rest:?}");
+}
