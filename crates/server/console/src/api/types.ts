@@ -568,6 +568,7 @@ export type UsageRecord = {
   price?: Price | null;
   cost?: number | null;
   error?: ModelError | null;
+  broke_off?: boolean;
   millis: number;
 };
 
