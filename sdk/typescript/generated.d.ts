@@ -362,6 +362,8 @@ export interface UsageRecord {
   cost?: number | null;
   /** Why it failed. */
   error?: ModelError | null;
+  /** It failed after some of the reply had come. */
+  broke_off?: boolean;
   /** How long it took. */
   millis: number;
 }
@@ -1170,6 +1172,8 @@ export interface Charge {
   cost?: number | null;
   /** Why it failed. */
   error?: ModelError | null;
+  /** It failed after some of the reply had come. */
+  broke_off?: boolean;
   /** How long it took. */
   millis: number;
   /** Rough counts, from the text, if the provider left out the input's or the output's. */
@@ -1522,6 +1526,8 @@ export interface UsageEvent {
   cost?: number | null;
   /** Why it failed. */
   error?: ModelError | null;
+  /** It failed after some of the reply had come. */
+  broke_off?: boolean;
   /** How long it took. */
   millis: number;
 }
@@ -1749,6 +1755,8 @@ export interface UsageEntry {
   cost?: number | null;
   /** Why it failed. */
   error?: ModelError | null;
+  /** It failed after some of the reply had come. */
+  broke_off?: boolean;
   /** How long it took. */
   millis: number;
   type: "usage";

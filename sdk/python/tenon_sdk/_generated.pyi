@@ -373,6 +373,8 @@ class UsageRecord:
     """The cost, if the provider reported one. It is used rather than the price."""
     error: ModelError | None
     """Why it failed."""
+    broke_off: bool | None
+    """It failed after some of the reply had come."""
     millis: int
     """How long it took."""
 
@@ -1176,6 +1178,8 @@ class Charge:
     """The cost, if the provider reported one. It is used rather than the price."""
     error: ModelError | None
     """Why it failed."""
+    broke_off: bool | None
+    """It failed after some of the reply had come."""
     millis: int
     """How long it took."""
     estimate: Usage | None
@@ -1528,6 +1532,8 @@ class UsageEvent:
     """The cost, if the provider reported one. It is used rather than the price."""
     error: ModelError | None
     """Why it failed."""
+    broke_off: bool | None
+    """It failed after some of the reply had come."""
     millis: int
     """How long it took."""
 
@@ -1756,6 +1762,8 @@ class UsageEntry:
     """The cost, if the provider reported one. It is used rather than the price."""
     error: ModelError | None
     """Why it failed."""
+    broke_off: bool | None
+    """It failed after some of the reply had come."""
     millis: int
     """How long it took."""
     type: Literal['usage']
