@@ -20,7 +20,7 @@ import mock_model
 ROOT = Path(__file__).resolve().parent.parent
 HEADING = "# The starts of the symbols that a short run executes. benches/hot_code.py writes this file.\n"
 # How many bytes of other code a line may take in, to be shorter and to stand for more functions.
-SLACK = 4096
+SLACK = 512
 
 
 class Functions:
