@@ -67,8 +67,8 @@ fn check_output(bytes: &[u8]) {
 /// No code around an import hides it.
 fn check_imports(around: &str) {
     let script = format!("{around}\nimport rules\n{around}");
-    let found = imports_in(&script, Path::new("/work/hooks"), Path::new("/work"));
-    assert!(found.contains(&"/work/hooks/rules.py".into()));
+    let found = imports_in(&script, Path::new("/project/hooks"), Path::new("/project"));
+    assert!(found.contains(&"/project/hooks/rules.py".into()));
 }
 
 fn check_wildcards(first: &str, second: &str, name: &str) {
