@@ -18,6 +18,7 @@ use crate::{
     call::{Call, Job, script_thread},
     captures::CapturedCopies,
     program::Program,
+    record::Record,
     shape::Shape,
     value,
 };
@@ -58,6 +59,7 @@ impl Handler {
         context: Context,
         time: Option<Duration>,
     ) -> Result<Value, ScriptError> {
+        let argument = Arc::new(argument);
         if let Some(result) = self.attempt(&argument, context.clone(), time, None) {
             return result;
         }
@@ -91,12 +93,16 @@ impl Handler {
     /// `None` means that the call needs a thread of its own.
     fn attempt(
         &self,
-        argument: &Value,
+        argument: &Arc<Value>,
         context: Context,
         time: Option<Duration>,
         jobs: Option<mpsc::UnboundedSender<Job>>,
     ) -> Option<Result<Value, ScriptError>> {
-        let argument = value::from_json(argument, self.argument.as_ref());
+        let shape = self.argument.as_ref();
+        let argument = match shape.and_then(|shape| Record::lazy(argument, shape)) {
+            Some(record) => Dynamic::from(record),
+            None => value::from_json(argument, shape),
+        };
         let mut copies = CapturedCopies::default();
         let function = self.function.as_ref();
         let function = function.map(|own| (copies.function(&own.pointer), own.takes_argument));

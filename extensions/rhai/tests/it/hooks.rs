@@ -113,6 +113,21 @@ async fn absent_arguments_and_optional_fields_are_unit() {
 }
 
 #[tokio::test]
+async fn an_event_that_is_changed_keeps_its_other_fields_and_spares_its_copies() {
+    let body = r#"
+        let copy = call;
+        let count = call.len();
+        call.args.command = "changed";
+        call.remove("id");
+        let is_changed = call.args.command == "changed" && call.len() == count - 1;
+        let is_whole = call.name == "bash" && call.run.user == copy.run.user;
+        let is_spared = copy.args.command != "changed" && "id" in copy;
+        if is_changed && is_whole && is_spared { #{ deny: "so" } }
+    "#;
+    assert_eq!(guard(body).await.unwrap(), ["deny"]);
+}
+
+#[tokio::test]
 async fn a_value_left_by_the_last_statement_is_no_reply() {
     let bodies = [
         "let list = [1]; list.pop();",
