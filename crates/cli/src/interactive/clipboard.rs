@@ -3,6 +3,7 @@
 use std::{
     io::{self, Write},
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -13,6 +14,8 @@ use tenon_kit::shell::output_within;
 use crate::terminal::screen;
 
 const LARGEST_IMAGE: u64 = 50_000_000;
+/// The program that owns the clipboard may be frozen.
+const PATIENCE: Duration = Duration::from_secs(5);
 const COPIERS: [&str; 4] = [
     "pbcopy",
     "wl-copy",
@@ -58,7 +61,7 @@ pub fn copy(text: &str) -> bool {
 
 /// The clipboard's image, in a file that only this user can read.
 pub fn save_image() -> Result<NamedTempFile, String> {
-    let read = |line| output_within(&mut command(line), LARGEST_IMAGE);
+    let read = |line| output_within(&mut command(line), LARGEST_IMAGE, PATIENCE);
     let found = IMAGE_READERS.into_iter().filter_map(read);
     let mut found = found.chain(std::iter::once_with(mac_image).flatten());
     let none = "the clipboard has no image of up to 50 MB, or wl-paste or xclip is missing: \
@@ -80,7 +83,11 @@ pub fn save_image() -> Result<NamedTempFile, String> {
 /// AppleScript prints the bytes in hexadecimal, as `«data PNGf89504E…»`.
 fn mac_image() -> Option<Vec<u8>> {
     let script = ["-e", "the clipboard as «class PNGf»"];
-    let printed = output_within(command("osascript").args(script), 2 * LARGEST_IMAGE)?;
+    let printed = output_within(
+        command("osascript").args(script),
+        2 * LARGEST_IMAGE,
+        PATIENCE,
+    )?;
     let printed = String::from_utf8_lossy(&printed);
     let (_, data) = printed.split_once("PNGf")?;
     let digits: Vec<_> = data.chars().map_while(|c| c.to_digit(16)).collect();

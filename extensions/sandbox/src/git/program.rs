@@ -8,6 +8,7 @@ use std::{
     io::{Seek, Write},
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -20,6 +21,8 @@ use crate::{paths::read_small, toolchains::Variables};
 const MAX_PARSED: usize = 1024;
 /// A command may have written an index whose few bytes stand for very long names.
 const MAX_OUTPUT: u64 = 512 << 20;
+/// Git waits for ever on a file that is a pipe.
+const MAX_TIME: Duration = Duration::from_secs(60);
 const WHERE_SETTINGS_ARE: [&str; 4] = [
     "HOME",
     "XDG_CONFIG_HOME",
@@ -120,7 +123,7 @@ impl Git {
 }
 
 fn output(command: &mut Command) -> Option<Vec<u8>> {
-    output_within(command.stderr(Stdio::null()), MAX_OUTPUT)
+    output_within(command.stderr(Stdio::null()), MAX_OUTPUT, MAX_TIME)
 }
 
 /// A key with no value is true.
