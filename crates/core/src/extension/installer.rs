@@ -2,7 +2,6 @@
 
 use std::{
     any::{Any, type_name},
-    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -10,21 +9,19 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Command, CommandReply, Followed, Follower, Host, Task, Trust};
+use super::{
+    CommandReply, Followed, Follower, Host, Registered, Task, Trust,
+    registered::{Finally, FinallyHandler},
+};
 use crate::{
-    BoxError, BuildError, ConfigError, Event, Hook, Model, Run, RunEnd, Tool, ToolSource,
+    BoxError, BuildError, ConfigError, Hook, Model, Run, RunEnd, Tool, ToolSource,
     event::{CustomEvent, Observed, Observer, ObserverCallback},
     hook::{
-        Callback, Chain, Chains, Counters, Handler, Inject, Injector, IntoReply, JsonHook,
-        JsonPoint, Link, OwnedHandler, Point, PointInfo, PointType, ServiceType, Services,
+        Callback, Chain, Counters, Handler, Inject, Injector, IntoReply, JsonHook, JsonPoint, Link,
+        OwnedHandler, Point, PointInfo, PointType, ServiceType,
     },
-    mask::Mask,
-    tool::{Selection, Toolbox},
 };
 
-type FinallyHandler = dyn for<'a> Fn(&'a RunEnd, &'a Injector<'a>) -> BoxFuture<'a, Result<(), BoxError>>
-    + Send
-    + Sync;
 type LateCheck = Box<dyn FnOnce(&mut Registered) -> Result<(), BuildError>>;
 type Deferred = Box<dyn FnOnce(&mut Installer) -> Result<(), BuildError>>;
 
@@ -35,36 +32,6 @@ pub enum Named {
     Point(PointInfo),
     /// An event, with its JSON Schema if an extension defined it.
     Event(Option<Value>),
-}
-
-pub(crate) struct Finally {
-    pub host: Host,
-    pub handler: Box<FinallyHandler>,
-}
-
-/// All that an agent's extensions have registered.
-#[derive(Default)]
-pub(crate) struct Registered {
-    pub chains: Chains,
-    pub toolbox: Toolbox,
-    pub selection: Option<Selection>,
-    /// By extension: its identity and its table.
-    pub identities: HashMap<String, (String, Value)>,
-    pub commands: Vec<Command>,
-    pub command_sources: Vec<(Host, Arc<dyn super::CommandSource>)>,
-    pub models: HashMap<String, Arc<dyn Model>>,
-    pub finally: Vec<Finally>,
-    pub followers: Vec<Arc<Follower>>,
-    /// Each custom event's name and schema.
-    pub events: Vec<(String, Value)>,
-    pub contributions: Vec<(Host, Box<dyn Any + Send + Sync>)>,
-    /// The extensions that would let a tool's progress show what they keep from its result.
-    pub hides_output: Vec<String>,
-    pub masks: Vec<Arc<Mask>>,
-    pub services: Services,
-    pub observers: Vec<Observer>,
-    pub tasks: parking_lot::Mutex<Vec<Task>>,
-    hook_count: usize,
 }
 
 /// What [`Extension::install`](super::Extension::install) gets. A registration that is wrong, or
@@ -486,30 +453,5 @@ impl Installer {
             name,
             message: place + &why,
         }
-    }
-}
-
-impl Registered {
-    /// The extensions without which a run that began under them does not resume, sorted.
-    pub(crate) fn guards(&self) -> Vec<String> {
-        let masking = self.masks.iter().map(|mask| mask.extension.as_str());
-        let names: BTreeSet<_> = self.chains.guards().chain(masking).collect();
-        names.into_iter().map(str::to_owned).collect()
-    }
-
-    /// Scripts hook points and observe events with one function, so the two share their names.
-    fn check_unused(&self, name: &str) -> Result<(), String> {
-        if self.chains.names().any(|known| known == name) {
-            return Err(format!("there is a point `{name}` already"));
-        }
-        if self.event_names().any(|known| known == name) {
-            return Err(format!("there is an event `{name}` already"));
-        }
-        Ok(())
-    }
-
-    fn event_names(&self) -> impl Iterator<Item = &str> {
-        let custom = self.events.iter().map(|(name, _)| name.as_str());
-        Event::NAMES.iter().copied().chain(custom)
     }
 }

@@ -4,6 +4,7 @@ mod background;
 mod command;
 mod host;
 mod installer;
+mod registered;
 mod state;
 
 use std::fmt;
@@ -14,8 +15,8 @@ pub(crate) use command::Command;
 pub use command::{CommandInfo, CommandReply, CommandSource};
 pub use host::Host;
 pub(crate) use host::Shared;
-pub(crate) use installer::Registered;
 pub use installer::{Installer, Named};
+pub(crate) use registered::Registered;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use state::{Scope, State};

@@ -1,7 +1,9 @@
 //! A journal as a tree of runs, steps and calls.
 
+mod amounts;
 mod build;
 mod render;
+mod tables;
 mod totals;
 
 use std::collections::{BTreeMap, btree_map};
