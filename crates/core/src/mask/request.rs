@@ -14,9 +14,9 @@ use crate::{
     model::{Request, ToolSpec},
 };
 
-/// A step's instructions, as given and as sent. They seldom change within a run.
+/// A step's instructions as given, and as sent if that differs. They seldom change within a run.
 #[derive(Default)]
-struct LastInstructions(Mutex<(String, String)>);
+struct LastInstructions(Mutex<(String, Option<String>)>);
 
 /// `has_new_messages` is false if all the messages are the journal's, which are masked already.
 pub(crate) fn mask_request(run: &Run, request: &mut Request, has_new_messages: bool) {
@@ -38,13 +38,17 @@ fn mask_instructions(run: &Run, request: &mut Request) {
     let mut last = last.0.lock();
     let (given, sent) = &*last;
     if *given == request.instructions {
-        return request.instructions.clone_from(sent);
+        if let Some(sent) = sent {
+            request.instructions.clone_from(sent);
+        }
+        return;
     }
     let given = request.instructions.clone();
     let changes = run.masker().apply(&mut request.instructions);
     note_once(run, "the instructions", changes);
     if request.purpose == Request::STEP {
-        *last = (given, request.instructions.clone());
+        let sent = (given != request.instructions).then(|| request.instructions.clone());
+        *last = (given, sent);
     }
 }
 

@@ -18,7 +18,8 @@ use crate::{
 #[derive(Clone, Default)]
 pub(crate) struct Owner {
     pub cancel: CancellationToken,
-    pub events: Option<UnboundedSender<RunUpdate>>,
+    /// Boxed, since a channel holds room for 32 from its start.
+    pub events: Option<UnboundedSender<Box<RunUpdate>>>,
     /// Picks the journal's records that they hear of too.
     pub records: Option<fn(&Record) -> bool>,
 }
@@ -27,7 +28,7 @@ impl Owner {
     pub fn send(&self, event: Event) {
         if let Some(events) = &self.events {
             // They may have stopped listening.
-            let _ = events.send(RunUpdate::Event(event));
+            let _ = events.send(Box::new(RunUpdate::Event(event)));
         }
     }
 
@@ -36,7 +37,7 @@ impl Owner {
             && self.records.is_some_and(|is_wanted| is_wanted(record))
         {
             let record = Box::new(record.clone());
-            let _ = events.send(RunUpdate::Record { at, record });
+            let _ = events.send(Box::new(RunUpdate::Record { at, record }));
         }
     }
 }

@@ -32,7 +32,7 @@ type Task = JoinHandle<Result<RunEnd, Error>>;
 pub struct RunHandle {
     unstarted: Option<(Session, Option<UserMessage>)>,
     task: Option<Task>,
-    events: Option<UnboundedReceiver<RunUpdate>>,
+    events: Option<UnboundedReceiver<Box<RunUpdate>>>,
     records: Option<fn(&Record) -> bool>,
     cancel: DropGuard,
 }
@@ -90,7 +90,7 @@ impl RunHandle {
         let Some(events) = &mut self.events else {
             return Poll::Ready(None);
         };
-        let update = ready!(events.poll_recv(context));
+        let update = ready!(events.poll_recv(context)).map(|update| *update);
         // An extension that keeps its `Run` keeps the channel open.
         if matches!(update, Some(RunUpdate::Event(Event::RunEnd(_)))) {
             self.events = None;
