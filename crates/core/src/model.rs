@@ -164,6 +164,9 @@ pub enum Delta {
     Signature(Opaque),
     /// One whole call.
     Call(Call),
+    /// How many bytes of arguments have come for calls that are not yet whole. Each replaces the one
+    /// before. They count in the estimate for a reply that ends there.
+    PartialCalls(usize),
     /// The provider's own data about the message.
     Opaque(Opaque),
     /// The request's counts so far. Each replaces the one before.

@@ -132,7 +132,7 @@ fn print(tables: &[By], report: &Report) -> Result<(), Failure> {
     if total.is_partial() {
         text += &format!(
             "This is partial: {} call(s) lack a token count, and {} a whole cost. \
-             A price is set with a preset's `price`.\n",
+             A cost needs both the counts and the preset's `price`.\n",
             total.uncounted, total.unpriced
         );
     }

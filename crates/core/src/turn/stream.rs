@@ -14,6 +14,8 @@ use crate::{
     trace,
 };
 
+const BYTES_A_TOKEN: u64 = 4;
+
 /// The inner error is the model's, and may be retried.
 pub(crate) async fn stream(
     run: &Run,
@@ -115,6 +117,8 @@ struct Meter<'a> {
     span: Span,
     /// The request and the reply's rough length, kept only for `charge` hooks.
     charged: Option<(Request, u64)>,
+    /// The bytes of calls that are not yet whole.
+    partial_calls: u64,
     has_output: bool,
     is_closed: bool,
 }
@@ -142,6 +146,7 @@ impl<'a> Meter<'a> {
             started: Instant::now(),
             span,
             charged: run.is_hooked::<Charge>().then(|| (request.clone(), 0)),
+            partial_calls: 0,
             has_output: false,
             is_closed: false,
         }
@@ -149,6 +154,11 @@ impl<'a> Meter<'a> {
 
     fn note(&mut self, delta: &Delta) {
         self.has_output = true;
+        match delta {
+            Delta::PartialCalls(bytes) => self.partial_calls = *bytes as u64,
+            Delta::Call(_) => self.partial_calls = 0,
+            _ => {}
+        }
         if let Some((_, written)) = &mut self.charged {
             *written += match delta {
                 Delta::Text(text) | Delta::Thinking(text) => estimate_tokens(text),
@@ -173,6 +183,7 @@ impl<'a> Meter<'a> {
         self.run
             .announce_once_stored(Event::Usage(self.record.clone()));
         let charge = self.charged.take().map(|(request, written)| {
+            let written = written + self.partial_calls.div_ceil(BYTES_A_TOKEN);
             let estimate = || Usage::new(request.estimate_tokens(), written);
             Charge {
                 record: (*self.record).clone(),
@@ -241,7 +252,7 @@ impl<'a> Draft<'a> {
             Delta::Call(call) => self.parts.push(Part::Call(call)),
             Delta::Opaque(opaque) => self.parts.push(Part::Opaque(opaque)),
             Delta::Cut(cut) => self.cut = Some(cut),
-            Delta::Usage(_) | Delta::Cost(_) => {}
+            Delta::PartialCalls(_) | Delta::Usage(_) | Delta::Cost(_) => {}
         }
         Ok(())
     }

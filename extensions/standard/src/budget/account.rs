@@ -193,19 +193,31 @@ impl Account {
             return Ok(self.update_in_memory(|spent| spent));
         };
         let key = self.key(whole);
-        if let Some(kept) = state.get(&key).await? {
+        if let Some(kept) = self.stored(state, &key).await? {
             return Ok(kept);
         }
         let first = if self.billed_in.is_some() {
             self.warn_if_partial(billed)?;
             // A sum from before the store had a ledger also has deleted and unsaved sessions.
-            let earlier: Option<Spent> = state.get(whole).await?;
+            let earlier = self.stored(state, whole).await?;
             earlier.unwrap_or_default().beyond(billed)
         } else {
             self.sum_journals().await?
         };
         state.replace(&key, None, Some(&json!(first))).await?;
         Ok(state.get(&key).await?.unwrap_or(first))
+    }
+
+    /// A damaged sum is removed, so that it is made again from the ledger or the journals.
+    async fn stored(&self, state: &State, key: &str) -> Result<Option<Spent>, BoxError> {
+        match state.get(key).await {
+            Err(Error::Invalid(_)) => state.remove(key).await?,
+            stored => return Ok(stored?),
+        }
+        let owner = self.level.owner(&self.run);
+        let message =
+            format!("{owner} stored sum was damaged, and is made again without its estimates");
+        warn(&self.run, message).map(|()| None)
     }
 
     /// Changes the state atomically. If another process gets in between, `change` is called again.

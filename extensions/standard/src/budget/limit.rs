@@ -57,16 +57,22 @@ impl Limit {
         }
     }
 
-    /// Which part of the limit `spent` has reached, such as `8 of 8 calls`.
+    /// Which part of the limit `spent` has reached, such as `8 of 8 calls spent`.
     pub(super) fn reached(&self, spent: &Spent) -> Option<String> {
         let count = |used: u64, max: Option<u64>, unit| {
             max.filter(|&max| used >= max)
                 .map(|max| format!("{used} of {max} {unit}"))
         };
+        let basis = if spent.has_estimates {
+            ", with estimates for replies that gave no counts"
+        } else {
+            ""
+        };
         let max = self.money.filter(|max| spent.money + EPSILON >= *max);
         max.map(|max| format!("{} of {}", money(spent.money), money(max)))
             .or_else(|| count(spent.tokens, self.tokens, "tokens"))
-            .or_else(|| count(spent.calls, self.calls, "calls"))
+            .map(|how| format!("{how} spent{basis}"))
+            .or_else(|| count(spent.calls, self.calls, "calls spent"))
     }
 }
 
@@ -149,6 +155,9 @@ pub(super) struct Spent {
     pub money: f64,
     pub tokens: u64,
     pub calls: u64,
+    /// Reports have no estimates, so they then show less.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_estimates: bool,
 }
 
 impl Spent {
@@ -177,6 +186,7 @@ impl Spent {
         if let Some(estimate) = estimate {
             usage.input = usage.input.or(estimate.input);
             usage.output = usage.output.or(estimate.output);
+            spent.has_estimates = true;
             guess = Some("its token counts are unknown, so they are estimated from the text");
         }
         let cost = record.cost.or(Cost::of(usage, Some(price)).known);
@@ -190,6 +200,7 @@ impl Spent {
             money: self.money + more.money,
             tokens: self.tokens.saturating_add(more.tokens),
             calls: self.calls.saturating_add(more.calls),
+            has_estimates: self.has_estimates || more.has_estimates,
         }
     }
 
@@ -199,7 +210,7 @@ impl Spent {
         Self {
             money: if money > EPSILON { money } else { 0.0 },
             tokens: self.tokens.saturating_sub(billed.tokens),
-            calls: self.calls,
+            ..self
         }
     }
 
@@ -209,6 +220,7 @@ impl Spent {
             money: self.money + billed.cost,
             tokens: self.tokens.saturating_add(billed.tokens),
             calls: self.calls.max(billed.calls),
+            ..self
         }
     }
 }

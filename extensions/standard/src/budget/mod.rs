@@ -196,7 +196,7 @@ impl Budget {
 fn used_up(level: Level, how: &str, run: &Run) -> String {
     let owner = level.owner(run);
     let key = level.key();
-    format!("{owner} budget is used up: {how} spent (ext.budget.{key})")
+    format!("{owner} budget is used up: {how} (ext.budget.{key})")
 }
 
 #[derive(Default)]

@@ -413,6 +413,42 @@ async fn a_crowd_in_one_process_gets_exactly_the_days_calls() {
 }
 
 #[tokio::test]
+async fn arguments_that_never_became_a_call_are_estimated_too() {
+    use tenon_core::model::Delta;
+    let begun = Turn::deltas([Delta::PartialCalls(100), Delta::PartialCalls(40_000)]);
+    let model = ScriptedModel::new([begun.and(Turn::error(ModelErrorKind::Network, "broken"))]);
+    let limits = json!({ "per_day": { "tokens": 10_000 } });
+    let agent = agent(&model, &store(), limits).build().unwrap();
+    agent.session("broken").run("Go.").await.unwrap_err();
+    let end = agent.session("next").run("Go.").await.unwrap();
+    let told = "of 10000 tokens spent, with estimates";
+    assert!(reason(&end).contains(told), "{end:?}");
+}
+
+#[tokio::test]
+async fn a_damaged_sum_is_made_again_and_still_holds() {
+    use tenon_core::{Scope, store::Space};
+    let store = store();
+    let reply = || Turn::text("Hi.").and(Turn::usage(300, 0));
+    let model = ScriptedModel::new([reply(), reply()]);
+    let limits = json!({ "per_user": { "tokens": 500 } });
+    let agent = agent(&model, &store, limits).build().unwrap();
+    agent.session("first").run("Go.").await.unwrap();
+    let space = Space::new(Scope::User, "user", "budget");
+    let key = store.state_keys(&space).await.unwrap().pop().unwrap();
+    let old = store.state(&space, &key).await.unwrap();
+    let damaging = store.swap_state(&space, &key, old.as_deref(), Some("{x"));
+    assert!(damaging.await.unwrap());
+
+    assert_eq!(
+        agent.session("second").run("Go.").await.unwrap().text,
+        "Hi."
+    );
+    let end = agent.session("third").run("Go.").await.unwrap();
+    assert!(reason(&end).contains("600 of 500 tokens"), "{end:?}");
+}
+
+#[tokio::test]
 async fn a_reply_that_breaks_off_is_estimated_and_one_that_never_began_is_free() {
     use ModelErrorKind::{Network, Overloaded, Server};
     let limits = json!({ "per_day": { "tokens": 500 } });

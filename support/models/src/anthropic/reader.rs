@@ -132,6 +132,10 @@ impl Reader for MessageReader {
         self.progress
     }
 
+    fn partial_calls(&self) -> usize {
+        self.calls.iter().map(|call| call.streamed.len()).sum()
+    }
+
     fn refusal(&self) -> Option<&str> {
         self.refusal.as_deref()
     }

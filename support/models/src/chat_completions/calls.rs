@@ -54,6 +54,10 @@ impl Calls {
         self.0.len()
     }
 
+    pub fn argument_bytes(&self) -> usize {
+        self.0.iter().map(|call| call.arguments.len()).sum()
+    }
+
     /// The calls in order, without those that are only an empty placeholder.
     pub fn finish(self) -> Vec<Call> {
         let mut calls = self.0;

@@ -82,6 +82,10 @@ impl Reader for ChatReader {
         self.progress
     }
 
+    fn partial_calls(&self) -> usize {
+        self.calls.argument_bytes()
+    }
+
     fn refusal(&self) -> Option<&str> {
         self.refusal.as_deref()
     }

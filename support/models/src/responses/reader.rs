@@ -156,6 +156,10 @@ impl Reader for ResponseReader {
         self.progress
     }
 
+    fn partial_calls(&self) -> usize {
+        self.items.iter().map(|item| item.arguments.len()).sum()
+    }
+
     fn refusal(&self) -> Option<&str> {
         self.refusal.as_deref()
     }

@@ -27,6 +27,9 @@ const MAX_OPENING: usize = 16 << 10;
 /// A bound on a reply that never ends. It counts all that is sent, some hundred bytes a token.
 const MAX_REPLY: usize = 256 << 20;
 
+/// How much more of the arguments is worth telling of, in case the run is cancelled.
+const ARGUMENTS_STEP: usize = 4 << 10;
+
 pub(crate) type Deltas = VecDeque<Delta>;
 
 /// How far a reply has come.
@@ -49,6 +52,9 @@ pub(crate) trait Reader: Send + 'static {
     fn document(&mut self, body: &[u8], out: &mut Deltas) -> Result<(), Fault>;
 
     fn progress(&self) -> Progress;
+
+    /// The bytes of arguments that it holds for calls which it has not given.
+    fn partial_calls(&self) -> usize;
 
     /// Why the model or a filter declined to go on, if one did. It may be empty.
     fn refusal(&self) -> Option<&str>;
@@ -79,10 +85,7 @@ pub(crate) fn stream(endpoint: Arc<Endpoint>, body: Body, reader: Box<dyn Reader
                 match fault.rejected_call.take() {
                     Some(call) => reply.out.push_back(Delta::Call(*call)),
                     None => {
-                        // Arguments give no delta, yet the meter must know that the model had begun.
-                        if reply.has_arguments {
-                            reply.out.push_back(Delta::Text(String::new()));
-                        }
+                        reply.tell_partial_calls(1);
                         reply.fault = Some(fault);
                     }
                 }
@@ -124,8 +127,8 @@ struct Reply {
     /// When to stop reading a whole reply, however many keep-alives come.
     deadline: Option<Instant>,
     pace: Pace,
-    /// Some of a call's arguments have come.
-    has_arguments: bool,
+    /// What the last [`Delta::PartialCalls`] said.
+    partial_calls: usize,
     out: Deltas,
     /// Comes after the deltas in `out`.
     fault: Option<Fault>,
@@ -145,7 +148,7 @@ impl Reply {
             stalled_since: None,
             deadline: None,
             pace: Pace::default(),
-            has_arguments: false,
+            partial_calls: 0,
             out: Deltas::new(),
             fault: None,
         }
@@ -294,7 +297,7 @@ impl Reply {
                 self.stalled_since = None;
             } else if has_arguments(data) {
                 self.stalled_since = None;
-                self.has_arguments = true;
+                self.tell_partial_calls(ARGUMENTS_STEP);
             }
         }
         let Some(bytes) = packet else {
@@ -307,6 +310,15 @@ impl Reply {
             }
         }
         Ok(())
+    }
+
+    /// Gives a delta if the arguments have changed by at least `step` bytes since the last.
+    fn tell_partial_calls(&mut self, step: usize) {
+        let bytes = self.reader.partial_calls();
+        if bytes.abs_diff(self.partial_calls) >= step {
+            self.partial_calls = bytes;
+            self.out.push_back(Delta::PartialCalls(bytes));
+        }
     }
 
     fn finish(&mut self) -> Result<(), Fault> {

@@ -53,6 +53,25 @@ async fn counts_that_were_not_given_are_unknown() {
 }
 
 #[tokio::test]
+async fn a_reply_that_ends_inside_a_call_has_said_how_much_of_it_came() {
+    for &api in Api::ALL {
+        for length in [10, 50_000] {
+            let call = Reply::call("look", "x".repeat(length));
+            let server = MockServer::script([call.and_disconnect()]);
+            let deltas = model(api, &server, "small").stream(hello());
+            let deltas: Vec<_> = deltas.collect().await;
+            let told = Ok(Delta::PartialCalls(length));
+            assert!(deltas.contains(&told), "{api:?}: {deltas:?}");
+        }
+        // One that is cancelled gets no further delta.
+        let call = Reply::call("look", "x".repeat(50_000));
+        let server = MockServer::script([call.and_hang()]);
+        let mut deltas = model(api, &server, "small").stream(hello());
+        while deltas.next().await.unwrap().unwrap() != Delta::PartialCalls(50_000) {}
+    }
+}
+
+#[tokio::test]
 async fn a_call_that_is_cut_off_never_runs_and_leaves_a_valid_history() {
     for &api in Api::ALL {
         for arguments in ["", r#"{"at":"#] {

@@ -84,6 +84,7 @@ pub async fn ask(model: &impl Model, request: Request) -> Result<Answer, ModelEr
             Delta::Usage(usage) => answer.usage = Some(usage),
             Delta::Cost(cost) => answer.cost = Some(cost),
             Delta::Cut(cut) => answer.cut = Some(cut),
+            Delta::PartialCalls(_) => {}
             other => panic!("{other:?}"),
         }
     }
