@@ -88,14 +88,6 @@ pub(crate) trait Archive: Store {
     async fn import_ledger(&self, page: Vec<(Spending, bool)>) -> Result<u64, StoreError>;
 }
 
-pub(crate) fn space(scope: &str, owner: String, extension: String) -> Result<Space, String> {
-    let mut scopes = [Scope::Session, Scope::User, Scope::Agent].into_iter();
-    match scopes.find(|known| known.name() == scope) {
-        Some(scope) => Ok(Space::new(scope, owner, extension)),
-        None => Err(format!("it has state of the unknown scope `{scope}`")),
-    }
-}
-
 impl Database {
     /// The store, for an agent.
     pub fn shared(self) -> Arc<dyn Store> {

@@ -33,3 +33,8 @@ impl Remade {
         );
     }
 }
+
+/// Whether it can be read, and has no more approvals than the `indexed` ones.
+pub(crate) fn is_whole(stored: &[u8], indexed: i64) -> bool {
+    read(stored).is_some_and(|digest| digest.approvals.len() as i64 <= indexed)
+}

@@ -20,6 +20,8 @@ mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod state;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod upgrade;
 
 #[cfg(all(feature = "postgres", feature = "sqlite"))]

@@ -340,11 +340,23 @@ impl Session {
         };
         let opening = Journal::open(&self.agent, &self.id, lease);
         let (journal, position) = opening.await?;
-        if self.position.is_some_and(|expected| expected != position) {
+        if let Err(error) = self.check_position(position).await {
             journal.release().await;
-            return Err(StoreError::Busy(self.id.clone()).into());
+            return Err(error);
         }
         Ok(Arc::new(journal))
+    }
+
+    /// Damage is told from a race, or whoever drives the session would try again for ever.
+    async fn check_position(&self, position: u64) -> Result<(), Error> {
+        if self.position == Some(position) {
+            return Ok(());
+        }
+        self.store()?.check_length(&self.id, position).await?;
+        match self.position {
+            Some(_) => Err(StoreError::Busy(self.id.clone()).into()),
+            None => Ok(()),
+        }
     }
 
     /// The handle that `input` hooks get. It needs no lease: what they record goes to the inbox.

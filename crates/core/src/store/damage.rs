@@ -1,6 +1,6 @@
 //! Finds what is damaged in a store.
 
-use super::{Filter, SessionSummary, Store, StoreError};
+use super::{Filter, SessionSummary, Space, Store, StoreError};
 
 /// One thing that [`find_damage`](Store#method.find_damage) found.
 #[derive(Debug, Clone, PartialEq)]
@@ -8,6 +8,15 @@ use super::{Filter, SessionSummary, Store, StoreError};
 pub enum Damage {
     /// The digest of the session with this id was damaged, and has been made again from its journal.
     MendedDigest(String),
+    /// The sums that budgets read were wrong, and have been made again from the ledger.
+    MendedSums,
+    /// A value that an extension stored is not JSON.
+    State {
+        /// Whose it is.
+        space: Space,
+        /// Its key.
+        key: String,
+    },
     /// A session cannot be read whole.
     Session {
         /// Its id.
@@ -43,11 +52,33 @@ impl dyn Store {
         let id = &listed.id;
         self.inbox(id, 0).await?;
         let length = self.read(id, 0).await?.len() as u64;
-        // It may have been deleted since it was listed.
-        if length < listed.position && self.session(id).await?.as_ref() == Some(listed) {
-            let why = format!("entry {} of session `{id}` is missing", length + 1);
-            return Err(StoreError::Damaged(why));
+        // It may have grown, or been deleted, since it was listed.
+        if length != listed.position && self.session(id).await?.as_ref() == Some(listed) {
+            return Err(StoreError::Damaged(wrong_length(
+                id,
+                length,
+                listed.position,
+            )));
         }
         Ok(())
+    }
+
+    /// Checks that the store counts the `length` entries that the lease's holder has read.
+    pub(crate) async fn check_length(&self, id: &str, length: u64) -> Result<(), StoreError> {
+        let counted = self.session(id).await?.map_or(0, |it| it.position);
+        if length == counted {
+            return Ok(());
+        }
+        let why = wrong_length(id, length, counted);
+        let advice = "restore a backup, or delete the session";
+        Err(StoreError::Damaged(format!("{why}; {advice}")))
+    }
+}
+
+fn wrong_length(id: &str, length: u64, counted: u64) -> String {
+    if length < counted {
+        format!("entry {} of session `{id}` is missing", length + 1)
+    } else {
+        format!("session `{id}` has {length} entries, but the store counts {counted}")
     }
 }

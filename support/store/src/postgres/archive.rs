@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     columns::to_sql_integer,
-    copy::{Archive, ExportedSession, LEDGER_PAGE, space},
+    copy::{Archive, ExportedSession, LEDGER_PAGE},
+    state::space,
 };
 
 const EXPORT: &str = "

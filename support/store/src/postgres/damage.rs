@@ -1,4 +1,4 @@
-//! Finds damaged digests, and replaces them.
+//! Finds damage in digests, in sums and in state, and mends what can be made again.
 
 use tenon_core::store::{Damage, Digest};
 
@@ -11,15 +11,77 @@ use super::{
     read::{bytes, text},
     write::{self, DigestRow},
 };
-use crate::digest::{self, Remade};
+use crate::{
+    digest::{self, Remade},
+    state,
+};
 
-/// Replaces each digest that is damaged or missing.
-pub(super) async fn mend_digests(node: &Node) -> Result<Vec<Damage>, Fault> {
-    let sql = "SELECT id, tick, digest FROM sessions LEFT JOIN digests ON session = id";
+/// What the function `bill` has made of the ledger, if nothing is damaged.
+const RIGHT_SUMS: &str = "
+    SELECT quarter, whose AS person, 0 AS shard, sum(calls) AS calls,
+        sum(coalesce(input, 0) + coalesce(output, 0) + coalesce(cache_read, 0) + coalesce(cache_write, 0)) AS tokens,
+        sum(greatest(uncounted, unpriced)) AS partial, coalesce(sum(cost), 0) AS cost
+    FROM ledger, LATERAL (VALUES (-1, sha256(person)), (at / 900000, '')) AS place (quarter, whose)
+    GROUP BY 1, 2";
+
+pub(super) async fn check(node: &Node) -> Result<Vec<Damage>, Fault> {
+    let mut found = check_state(node).await?;
+    found.extend(mend_sums(node).await?);
+    found.extend(mend_digests(node).await?);
+    Ok(found)
+}
+
+async fn check_state(node: &Node) -> Result<Vec<Damage>, Fault> {
+    // Snapshots are most of the table, and are Tenon's own.
+    let sql = "SELECT convert_to(scope, 'UTF8'), owner, extension, key, value FROM state
+               WHERE position('/'::bytea IN extension) = 0";
+    let mut found = Vec::new();
+    for row in node.pool.query(Retry::Bulk, sql, Vec::new()).await?.rows {
+        let mut columns = [&[][..]; 5];
+        for (index, column) in columns.iter_mut().enumerate() {
+            *column = row.try_get(index)?;
+        }
+        found.extend(state::damage(columns));
+    }
+    Ok(found)
+}
+
+async fn mend_sums(node: &Node) -> Result<Option<Damage>, Fault> {
+    // Costs that were added in another order differ in their last digits.
+    let find = format!(
+        "SELECT FROM ({RIGHT_SUMS} UNION ALL
+                      SELECT quarter, person, 0, -calls, -tokens, -partial, -cost FROM ledger_sums) AS sums
+         GROUP BY quarter, person
+         HAVING sum(calls) <> 0 OR sum(tokens) <> 0 OR sum(partial) <> 0
+             OR abs(sum(cost)) > 1e-6 * max(abs(cost))
+         LIMIT 1"
+    );
+    let wrong = node.pool.query(Retry::Bulk, &find, Vec::new()).await?;
+    if wrong.rows.is_empty() {
+        return Ok(None);
+    }
+    let remake = format!(
+        "DO $$ BEGIN
+             PERFORM enter({VERSION});
+             LOCK TABLE ledger IN EXCLUSIVE MODE;
+             DELETE FROM ledger_sums;
+             INSERT INTO ledger_sums {RIGHT_SUMS};
+         END $$"
+    );
+    node.pool.query(Retry::Bulk, &remake, Vec::new()).await?;
+    Ok(Some(Damage::MendedSums))
+}
+
+/// Replaces each digest that is damaged or missing, or whose approvals are not in their index.
+async fn mend_digests(node: &Node) -> Result<Vec<Damage>, Fault> {
+    let sql =
+        "SELECT id, tick, digest, (SELECT count(*) FROM approvals WHERE session = sessions.id)
+               FROM sessions LEFT JOIN digests ON session = id";
     let mut found = Vec::new();
     for row in node.pool.query(Retry::Bulk, sql, Vec::new()).await?.rows {
         let stored: Option<&str> = row.try_get(2)?;
-        if stored.map(str::as_bytes).and_then(digest::read).is_some() {
+        let indexed = row.try_get(3)?;
+        if stored.is_some_and(|stored| digest::is_whole(stored.as_bytes(), indexed)) {
             continue;
         }
         let remade = remake_digest(node, text(row.try_get(0)?)?, row.try_get(1)?).await?;

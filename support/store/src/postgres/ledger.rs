@@ -15,7 +15,7 @@ use super::{
     fault::Fault,
     format::{BULK_TIMEOUT, VERSION},
     pool::Retry,
-    read::{bytes, text, unsigned},
+    read::{bytes, unsigned},
 };
 use crate::{
     columns::{Counts, counts_of, sum_of, to_sql_integer, total_of},
@@ -123,9 +123,11 @@ pub(super) fn spending(row: &Row) -> Result<Spending, Fault> {
     let mut spending = Spending::default();
     spending.at = unsigned(row, 0)?;
     spending.id = row.try_get(1)?;
-    spending.user = text(row.try_get(2)?)?;
-    spending.model = text(row.try_get(3)?)?;
-    spending.session = text(row.try_get(4)?)?;
+    // One damaged name must not spoil a whole report.
+    let name = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    spending.user = name(row.try_get(2)?);
+    spending.model = name(row.try_get(3)?);
+    spending.session = name(row.try_get(4)?);
     spending.total = total_of(counts, row.try_get(12)?);
     Ok(spending)
 }

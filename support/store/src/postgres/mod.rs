@@ -294,8 +294,7 @@ impl Store for PostgresStore {
     }
 
     async fn check_integrity(&self) -> Result<Vec<Damage>, StoreError> {
-        self.run(async move |node| damage::mend_digests(&node).await)
-            .await
+        self.run(async move |node| damage::check(&node).await).await
     }
 
     async fn state(&self, space: &Space, key: &str) -> Result<Option<String>, StoreError> {

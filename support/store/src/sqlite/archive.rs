@@ -15,8 +15,9 @@ use super::{
 };
 use crate::{
     columns::to_sql_integer,
-    copy::{Archive, ExportedSession, LEDGER_PAGE, space},
+    copy::{Archive, ExportedSession, LEDGER_PAGE},
     json,
+    state::space,
 };
 
 #[async_trait]
@@ -71,10 +72,10 @@ impl Archive for SqliteStore {
         let page = self.query(move |db| {
             let sql = "SELECT * FROM ledger WHERE (at, id) > (?, ?) ORDER BY at, id LIMIT ?";
             let mut query = db.prepare_cached(sql)?;
-            let rows = query.query_map((after.0, &after.1, LEDGER_PAGE), |row| {
+            let rows = query.query_and_then((after.0, &after.1, LEDGER_PAGE), |row| {
                 Ok((ledger::spending(row)?, row.get("deleted")?))
             })?;
-            Ok(rows.collect::<Result<_, _>>()?)
+            rows.collect::<Result<_, Fault>>()
         });
         page.await
     }

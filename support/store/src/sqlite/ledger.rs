@@ -65,17 +65,17 @@ pub(super) fn insert(db: &Connection, spending: &Spending, deleted: bool) -> Res
 }
 
 /// From a row with the ledger's columns.
-pub(super) fn spending(row: &Row<'_>) -> rusqlite::Result<Spending> {
+pub(super) fn spending(row: &Row<'_>) -> Result<Spending, Fault> {
     let mut counts = Counts::default();
     for (column, count) in (5..).zip(&mut counts) {
         *count = row.get(column)?;
     }
     let mut spending = Spending::default();
     spending.at = unsigned(row, 0)?;
-    spending.id = row.get(1)?;
-    spending.user = row.get(2)?;
-    spending.model = row.get(3)?;
-    spending.session = row.get(4)?;
+    spending.id = text(row, 1)?;
+    spending.user = text(row, 2)?;
+    spending.model = text(row, 3)?;
+    spending.session = text(row, 4)?;
     spending.total = total_of(counts, row.get(12)?);
     Ok(spending)
 }
@@ -104,8 +104,8 @@ fn list(db: &Connection, filter: &SpendingFilter) -> Result<Vec<Spending>, Fault
     }
     sql += &format!(" GROUP BY at / {QUARTER}, user, model, session");
     let mut query = db.prepare_cached(&sql)?;
-    let rows = query.query_map(params_from_iter(values), spending)?;
-    Ok(rows.collect::<Result<_, _>>()?)
+    let rows = query.query_and_then(params_from_iter(values), spending)?;
+    rows.collect()
 }
 
 fn sum(db: &Connection, condition: &str, values: impl Params) -> Result<Sum, Fault> {

@@ -249,7 +249,12 @@ impl Store for SqliteStore {
         if let Some(why) = self.query(damage::check_file).await? {
             return Ok(vec![Damage::Database(why)]);
         }
-        let mut found = Vec::new();
+        let mut found = self.query(damage::check_state).await?;
+        if self.query(damage::has_wrong_sums).await? {
+            let remake = |writer: &mut Writer| damage::remake_sums(writer.connection());
+            self.write(Buffered, remake).await?;
+            found.push(Damage::MendedSums);
+        }
         for remade in self.query(damage::remake_digests).await? {
             found.push(Damage::MendedDigest(remade.session.clone()));
             self.mend_digest(remade).await?;

@@ -161,7 +161,7 @@ impl Writer {
         execute(&self.db, sql, (reader, to_sql_integer(mark)))
     }
 
-    /// For statements that cannot run in a transaction.
+    /// For upkeep, which has statements of its own.
     pub fn connection(&self) -> &Connection {
         &self.db
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tenon_core::{
-    BoxError, Error, Extension, Followed, Installer, Store,
-    store::{Damage, Filter, StoreError},
+    BoxError, Error, Extension, Followed, Installer, Scope, Store,
+    store::{Damage, Filter, Space, StoreError},
     testing::Turn,
 };
 
@@ -51,6 +51,43 @@ pub async fn check_digests_are_made_again(store: Arc<dyn Store>, sql: impl Fn(&s
     assert_eq!(store.sessions(&all).await.unwrap(), before);
     let found = store.approval(&approval.id).await.unwrap();
     assert_eq!(found.as_ref(), Some(approval));
+
+    sql("DELETE FROM approvals");
+    let mended = Damage::MendedDigest("waiting".into());
+    assert_eq!(store.find_damage().await.unwrap(), [mended]);
+    assert!(store.approval(&approval.id).await.unwrap().is_some());
+}
+
+pub async fn check_sums_and_state(store: Arc<dyn Store>, sql: impl Fn(&str)) {
+    for id in ["one", "two"] {
+        converse(&store, id, Turn::text("Hi.").and(Turn::usage(30, 4))).await;
+    }
+    let ledger = store.ledger().unwrap();
+    let sums = async || {
+        let of_user = ledger.sum_of_user("user").await.unwrap();
+        [of_user, ledger.sum_in(0..u64::MAX).await.unwrap()]
+    };
+    let before = sums().await;
+    assert_eq!(before.map(|sum| sum.tokens), [68, 68]);
+    for damage in [
+        "DELETE FROM ledger_sums",
+        "UPDATE ledger_sums SET tokens = tokens + 1 WHERE quarter = -1",
+        "UPDATE ledger_sums SET cost = 0.01 WHERE quarter > 0",
+    ] {
+        sql(damage);
+        assert_eq!(store.find_damage().await.unwrap(), [Damage::MendedSums]);
+        assert_eq!(sums().await, before);
+    }
+
+    let space = Space::new(Scope::User, "ann", "notes");
+    for (key, value) in [("bad", "{x"), ("good", "{}")] {
+        let stored = store.swap_state(&space, key, None, Some(value));
+        assert!(stored.await.unwrap());
+    }
+    store.rename("one", Some("No JSON")).await.unwrap();
+    let key = "bad".into();
+    let found = store.find_damage().await.unwrap();
+    assert_eq!(found, [Damage::State { space, key }]);
 }
 
 pub async fn check_damage_stays_in_its_session(store: Arc<dyn Store>, sql: impl Fn(&str)) {
@@ -81,8 +118,14 @@ pub async fn check_damage_stays_in_its_session(store: Arc<dyn Store>, sql: impl 
     let followed = Arc::default();
     let agent = agent(&store, []).with(Auditor(Arc::clone(&followed)));
     let agent = agent.build().unwrap();
-    let refused = agent.session("garbled").run("Again.").await.unwrap_err();
-    assert!(matches!(refused, Error::Store(StoreError::Damaged(_))));
+    for id in ["cut", "garbled"] {
+        let listed = store.session(id).await.unwrap().unwrap();
+        let session = agent.session(id);
+        for run in [session.run("Again."), session.resume_at(listed.position)] {
+            let refused = run.await.unwrap_err();
+            assert!(matches!(refused, Error::Store(StoreError::Damaged(_))));
+        }
+    }
     for id in ["cut", "garbled", "holed", "mail"] {
         agent.session(id).delete().await.unwrap();
     }
@@ -107,6 +150,13 @@ async fn a_damaged_session_is_named_spoils_no_other_and_can_be_deleted() {
 }
 
 #[tokio::test]
+async fn wrong_sums_are_made_again_and_damaged_state_is_named() {
+    let scratch = Scratch::new();
+    let sql = |sql: &str| scratch.sql().execute_batch(sql).unwrap();
+    check_sums_and_state(Arc::new(scratch.open()), sql).await;
+}
+
+#[tokio::test]
 async fn bytes_that_are_no_text_are_damage_like_any_other() {
     let scratch = Scratch::new();
     let store: Arc<dyn Store> = Arc::new(scratch.open());
@@ -114,9 +164,12 @@ async fn bytes_that_are_no_text_are_damage_like_any_other() {
     store.rename("s", Some("Title")).await.unwrap();
     let damage = "UPDATE entries SET record = CAST(x'ff' AS TEXT) WHERE position = 2;
                   UPDATE digests SET digest = CAST(x'ff' AS TEXT);
+                  UPDATE ledger SET model = CAST(x'ff' AS TEXT);
                   UPDATE state SET value = CAST(x'ff' AS TEXT)";
     scratch.sql().execute_batch(damage).unwrap();
     assert_eq!(session_ids(&*store).await, ["s"]);
+    let ledger = store.ledger().unwrap();
+    assert_eq!(ledger.list(&Default::default()).await.unwrap().len(), 1);
     let read = store.read("s", 0).await;
     assert!(matches!(read, Err(StoreError::Damaged(_))), "{read:?}");
 }

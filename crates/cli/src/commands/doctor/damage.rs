@@ -29,7 +29,7 @@ pub async fn sessions(config: &Config) -> Vec<Finding> {
         }
         Err(error) => return vec![Status::Error.finding(NAME, error).fix(RESTORE)],
     };
-    found.sort_by_key(|damage| matches!(damage, Damage::MendedDigest(_)));
+    found.sort_by_key(|damage| matches!(damage, Damage::MendedDigest(_) | Damage::MendedSums));
     let more = found.len().saturating_sub(MOST_SHOWN);
     let mut findings = Vec::from_iter(found.into_iter().take(MOST_SHOWN).map(finding));
     if more > 0 {
@@ -43,6 +43,12 @@ fn finding(damage: Damage) -> Finding {
         Damage::MendedDigest(id) => Status::Warning
             .finding(NAME, format!("the digest of session `{id}` was damaged, and has been made again from its journal"))
             .fix("nothing is lost, but check the disk"),
+        Damage::MendedSums => Status::Warning
+            .finding(NAME, "the sums that budgets read were wrong, and have been made again from the ledger")
+            .fix("nothing is lost, but check the disk"),
+        Damage::State { space, key } => Status::Error
+            .finding(NAME, format!("what `{}` stored as `{key}` for the {} `{}` is damaged", space.extension, space.scope.name(), space.owner))
+            .fix("restore a backup, or delete that row of the table `state`, so that the extension starts without it"),
         Damage::Session { id, why } => Status::Error
             .finding(NAME, why)
             .fix(format!("other sessions still work; to remove this one: tenon sessions delete {id}")),

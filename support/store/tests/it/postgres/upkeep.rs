@@ -27,6 +27,13 @@ async fn a_damaged_or_missing_digest_is_made_again_from_its_journal() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: scripts/test-services"]
+async fn wrong_sums_are_made_again_and_damaged_state_is_named() {
+    let (store, sql) = store_and_sql();
+    damage::check_sums_and_state(store, sql).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: scripts/test-services"]
 async fn a_damaged_session_is_named_spoils_no_other_and_can_be_deleted() {
     let (store, sql) = store_and_sql();
     damage::check_damage_stays_in_its_session(store, sql).await;
