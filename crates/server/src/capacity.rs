@@ -15,6 +15,8 @@ const MOST_SPARE_CONNECTIONS: usize = 512;
 /// The shares of tools and of spare connections where files are short.
 const LEAN_TOOL_FILES: usize = 384;
 const LEAN_SPARE_CONNECTIONS: usize = 128;
+/// The most connections that are kept free of streams.
+const MOST_KEPT_FREE: usize = 32;
 const FEWEST_FILES: usize = 256;
 /// Stands for a system that sets no limit.
 const PLENTY: usize = 1 << 24;
@@ -72,6 +74,11 @@ impl Capacity {
             lean.connections -= lacking;
         }
         lean
+    }
+
+    /// How many connections may stay open without end. The rest are for messages and health checks.
+    pub fn streams(self) -> usize {
+        self.connections - MOST_KEPT_FREE.min(self.connections / 6)
     }
 
     /// What to tell an operator whose settings allow `max_runs`, if that many do not fit with

@@ -24,6 +24,7 @@ use crate::{
     live::{Activity, Hub, Relayed},
     metrics::Metrics,
     rate::Rates,
+    shares::Shares,
 };
 
 const MAINTENANCE_PERIOD: Duration = Duration::from_secs(1);
@@ -149,7 +150,7 @@ impl ServiceBuilder {
             metrics,
             guesses: Default::default(),
             rates: Rates::default(),
-            shares: Default::default(),
+            shares: Shares::new(capacity),
             capacity,
             readiness: Default::default(),
             hub,

@@ -1,4 +1,4 @@
-//! The limit on what one user has open at once, so that nobody can take all the connections.
+//! The limits on what is open at once, so that no user and no stream takes the last connection.
 
 use std::{
     collections::HashMap,
@@ -14,10 +14,27 @@ use crate::capacity::Capacity;
 /// One request, stream or socket of a user's, until its last clone is dropped.
 pub(crate) type Place = Arc<OwnedSemaphorePermit>;
 
-#[derive(Default)]
-pub(crate) struct Shares(Mutex<HashMap<String, Weak<Semaphore>>>);
+pub(crate) struct Shares {
+    users: Mutex<HashMap<String, Weak<Semaphore>>>,
+    streams: Arc<Semaphore>,
+}
 
 impl Shares {
+    pub fn new(capacity: Capacity) -> Self {
+        Self {
+            users: Mutex::default(),
+            streams: Arc::new(Semaphore::new(capacity.streams())),
+        }
+    }
+
+    /// For a connection that has no end of its own, whoever opens it.
+    pub fn take_stream(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        let why =
+            "the server has all the streams and sockets open that its limit on open files allows";
+        let place = self.streams.clone().try_acquire_owned();
+        place.map_err(|_| Refusal::new(429, why))
+    }
+
     pub fn take(
         &self,
         user: &str,
@@ -27,7 +44,7 @@ impl Shares {
         // Enough to send to each of their runs, and to follow it.
         let for_runs = settings.max_runs_per_user.min(capacity.runs) * 2;
         let most = for_runs.max(capacity.connections / 4);
-        let mut all = self.0.lock();
+        let mut all = self.users.lock();
         let share = all.get(user).and_then(Weak::upgrade).unwrap_or_else(|| {
             let share = Arc::new(Semaphore::new(most));
             all.insert(user.to_owned(), Arc::downgrade(&share));
@@ -40,6 +57,8 @@ impl Shares {
 
     /// Forgets the users who have nothing open.
     pub fn sweep(&self) {
-        self.0.lock().retain(|_, share| share.strong_count() > 0);
+        self.users
+            .lock()
+            .retain(|_, share| share.strong_count() > 0);
     }
 }

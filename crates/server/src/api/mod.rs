@@ -107,6 +107,11 @@ fn operations() -> Vec<Operation> {
             "The same, for a client that cannot set the header",
         )
         .query(
+            "created",
+            "integer",
+            "The session's `created`, so that a later one of the same id gives 404",
+        )
+        .query(
             "follow",
             "boolean",
             "With false, it ends after what is stored",

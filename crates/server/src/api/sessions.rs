@@ -158,14 +158,22 @@ pub(super) async fn events(
     let last = header_text(&headers, "last-event-id").filter(|last| !last.is_empty());
     let last = last.map(|last| last.trim().parse()).transpose();
     let last = last.map_err(|_| api_error(400, "`Last-Event-ID` must be the `id` of an event"))?;
+    let created = query.get("created", NUMBER)?;
+    let is_another = created.is_some_and(|created: u64| created != summary.created);
+    if is_another || last > Some(summary.position) {
+        let why = "this is not the session that you followed, which was deleted or set back to a \
+                   backup: follow it from its start";
+        return Err(api_error(404, why));
+    }
     let after = last.or(query.get("after", NUMBER)?).unwrap_or(0);
     let waits = query.get("follow", "true or false")?.unwrap_or(true);
     let follower = app.runtime.follow(&id).only(&summary).resuming(after);
-    let updates = stream::unfold(Some(follower), move |follower| async move {
-        let mut follower = follower?;
+    let place = waits.then(|| app.shares.take_stream()).transpose()?;
+    let updates = stream::unfold(Some((follower, place)), move |open| async move {
+        let (mut follower, place) = open?;
         let update = follower.next(waits).await.transpose()?;
-        let follower = update.is_ok().then_some(follower);
-        Some((update, follower))
+        let open = update.is_ok().then_some((follower, place));
+        Some((update, open))
     });
     Ok(event_stream(
         updates.map(server_sent).take_until(caller.revoked(app)),

@@ -57,7 +57,9 @@ pub(crate) async fn connect_endpoint(
     accepted?;
     let longest = app.agents.current().settings.max_body;
     let upgrade = super::upgrade(request, longest).await?;
+    let place = app.shares.take_stream()?;
     Ok(upgrade.on_upgrade(async move |connection| {
+        let _place = place;
         let (received, incoming) = mpsc::channel(QUEUE);
         let (outgoing, to_send) = mpsc::channel(QUEUE);
         let handler = found.handler;

@@ -57,7 +57,9 @@ enum Reply {
 
 pub(crate) async fn connect(State(app): Shared, caller: Caller, request: Request) -> ApiResult {
     let upgrade = super::upgrade(request, LONGEST_REQUEST).await?;
+    let place = app.shares.take_stream()?;
     Ok(upgrade.on_upgrade(async move |socket| {
+        let _place = place;
         let (client, queue) = Client::new(caller.user.clone());
         let connection = Connection {
             app: &app,

@@ -33,6 +33,28 @@ fn a_run_goes_on_when_its_client_drops_and_the_stream_resumes() {
 }
 
 #[test]
+fn a_client_that_comes_back_to_a_later_session_of_the_same_id_is_told() {
+    let sandbox = Sandbox::with(MockServer::answering(echo));
+    let served = Served::start(&sandbox);
+    let admin = served.admin();
+    admin.say("s", "tea").is(200);
+    admin.say("s", "more tea").is(200);
+    let old = admin.get("/api/sessions/s").is(200);
+    let same = format!("/api/sessions/s/events?created={}", old["created"]);
+    let resumed = served.admin();
+    let resumed = resumed.with("last-event-id", &old["position"].to_string());
+    assert_eq!(resumed.get(&same).status, 200);
+
+    wait_until("the session is deleted", || {
+        admin.open("DELETE", "/api/sessions/s", "").status == 204
+    });
+    admin.say("s", "coffee").is(200);
+    let told = "not the session that you followed";
+    resumed.get("/api/sessions/s/events").refuses(404, told);
+    admin.get(&format!("{same}&after=1")).refuses(404, told);
+}
+
+#[test]
 fn a_client_that_comes_back_inside_a_step_gets_its_text_again_and_can_cancel() {
     let sandbox = Sandbox::new([Reply::text("So far, so good. ").and_hang()]);
     let served = Served::start(&sandbox);

@@ -71,6 +71,24 @@ fn one_users_streams_leave_connections_for_the_others() {
 }
 
 #[test]
+fn streams_leave_connections_for_messages_and_health_checks() {
+    let sandbox = Sandbox::with(MockServer::answering(echo));
+    let served = serve_with_few_files(&sandbox);
+    let admin = served.admin();
+    admin.say("s", "tea").is(200);
+    let follow = || admin.get("/api/sessions/s/events");
+    let streams = Vec::from_iter((0..40).map(|_| follow()));
+    assert_eq!(streams.iter().filter(|it| it.status == 200).count(), 20);
+    follow().refuses(429, "streams and sockets");
+    admin.get("/healthz").is(200);
+    admin.say("s", "more tea").is(200);
+    let stored = admin.get("/api/sessions/s/events?follow=false");
+    assert_eq!(stored.status, 200);
+    drop(streams);
+    wait_until("the streams have closed", || follow().status == 200);
+}
+
+#[test]
 fn commands_wait_for_files_and_do_not_fail() {
     let sandbox = Sandbox::with(MockServer::answering(|body| {
         match conversation(body).pop().unwrap() {

@@ -14,6 +14,8 @@ export type StreamState = "connecting" | "open" | "lost" | "missing";
 interface Follower {
   onEvents: (events: Positioned[]) => void;
   onState: (state: StreamState) => void;
+  /** When the session was created, if that is known. Its id can be taken again. */
+  created: () => number | undefined;
 }
 
 /** The server's keep-alive comments come more often than this. */
@@ -37,7 +39,7 @@ const field = (frame: string, name: string) =>
     .join("\n");
 
 /** Replays the session and then follows it, until the returned function is called. */
-export function follow(session: string, { onEvents, onState }: Follower) {
+export function follow(session: string, { onEvents, onState, created }: Follower) {
   let position = 0;
   let failures = 0;
   let attempt: AbortController | undefined;
@@ -69,7 +71,8 @@ export function follow(session: string, { onEvents, onState }: Follower) {
     const { signal } = (attempt = new AbortController());
     openIn(SILENCE);
     try {
-      const response = await send("GET", path`/api/sessions/${session}/events?after=${position}`, { signal });
+      const only = created() === undefined ? "" : `&created=${created()}`;
+      const response = await send("GET", path`/api/sessions/${session}/events?after=${position}` + only, { signal });
       if (!response.ok || !response.body) throw await refusalOf(response);
       // Text that the journal does not have yet is sent again from its start.
       onEvents([{ event: { type: "discard", reason: "reconnected" }, position }]);

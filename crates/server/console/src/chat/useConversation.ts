@@ -1,7 +1,7 @@
-import { useEffect, useReducer, useState } from "react";
+import { useEffect, useReducer, useRef, useState } from "react";
 import { api, ApiError, ASYNC, path } from "../api/client";
 import { changed, useQuery } from "../api/query";
-import { follow, type StreamState } from "../api/stream";
+import { follow, type Positioned, type StreamState } from "../api/stream";
 import type { RunEnd, WholeSession } from "../api/types";
 import { useShared } from "../app/shared";
 import { text as spoken } from "../i18n";
@@ -33,8 +33,15 @@ export function useConversation(id: string, exists: boolean) {
   const [isOld] = useState(exists);
   const session = useQuery<WholeSession>(isOld ? path`/api/sessions/${id}` : null).data;
 
+  const created = useRef<number>(undefined);
   useEffect(() => {
-    if (exists) return follow(id, { onEvents: (events) => dispatch({ type: "events", events }), onState: setStream });
+    created.current ??= session?.created;
+  }, [session]);
+
+  useEffect(() => {
+    if (!exists) return;
+    const onEvents = (events: Positioned[]) => dispatch({ type: "events", events });
+    return follow(id, { onEvents, onState: setStream, created: () => created.current });
   }, [id, exists]);
 
   useEffect(() => {
