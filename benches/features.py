@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """What each feature costs at one size and at ten times that: python3 benches/features.py TENON [CASE…]
 
-Each case runs against a mock model, through the command line and through `tenon serve`, and checks that
-the work was done. CPU time is that of Tenon and all that it starts, from its start to its end, and memory
+Build with `cargo build --release -p tenon-cli -p tenon-benches`, which puts `bench-library` beside TENON.
+
+Each case runs against a mock model, through the command line, `tenon serve` and the library, and checks
+that the work was done. CPU time is that of Tenon and all that it starts, from its start to its end, and memory
 is the peak of the largest process. Growth is counted after taking off a run that does nothing. It exits 1
 if work was not done, or if a cost grows over 20 times. It needs Linux, git, curl and GNU time.
 """
@@ -19,7 +21,7 @@ from growth import LEAST_MB, LEAST_SECONDS, MOST_GROWTH
 from trial import Case, Cost, NotDone, Trial, start_mock
 
 CASES = features_files.CASES | features_extensions.CASES | features_store.CASES
-WAYS = ["cli", "serve", "acp"]
+WAYS = ["cli", "serve", "library", "acp"]
 
 
 def nothing(trial: Trial, _: int) -> None:

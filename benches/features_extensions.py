@@ -205,6 +205,6 @@ CASES = {
     "sdk-files": Case(2, sdk_files),
     "questions": Case(10, questions),
     "webhooks": Case(40, webhooks, ways=("serve",)),
-    "traces": Case(60, traces),
+    "traces": Case(60, traces, ways=("cli", "serve")),
     "editor": Case(100, editor_calls, ways=("acp",)),
 }

@@ -77,6 +77,9 @@ def checkpoints(trial: Trial, count: int) -> None:
         if trial.is_served:
             for number in range(count):
                 trial.request(f"/api/sessions/s{number}", method="DELETE")
+        elif trial.is_library:
+            for number in range(count):
+                trial.library("delete", f"s{number}")
         else:
             trial.tenon("sessions", "prune", "--older-than", "1ms")
     left = trial.tenon("sessions", "--json")
@@ -97,6 +100,10 @@ def long_session(trial: Trial, count: int) -> None:
     events = "/api/sessions/s/events?follow=false"
     show(trial, "Calls in a session: export, or its events", last, "sessions export s", events)
     show(trial, "Calls in a session: explain", last, "explain s", "/api/sessions/s/explain")
+    if trial.is_library:
+        with trial.timed("Calls in a session: fork"):
+            said = trial.library("fork", text="copy")
+        check(last in said, said)
     # Its exit code says that nothing differs.
     show(trial, "Calls in a session: replay", "", "replay s")
 

@@ -18,6 +18,8 @@ from extensions import put
 from growth import call
 
 TOKEN = "only-for-this-benchmark"
+# The commands for which library.rs has an action.
+LIBRARY_ACTIONS = ["diff", "undo", "explain s", "sessions", "approvals"]
 Call = tuple[str, dict[str, Any]]
 
 
@@ -79,7 +81,7 @@ class Cost:
 
 
 class Trial:
-    """One case at one size, through one way in: `cli`, `serve` or `acp`."""
+    """One case at one size, through one way in: `cli`, `serve`, `library` or `acp`."""
 
     def __init__(self, program: Path, root: Path, port: int, way: str) -> None:
         self.program = program
@@ -89,6 +91,8 @@ class Trial:
         self.port = port
         self.way = way
         self.is_served = way == "serve"
+        self.is_library = way == "library"
+        self.has_used_cli = False
         self.url = ""
         self.costs: dict[str, Cost] = {}
         self.cost = Cost()
@@ -117,12 +121,14 @@ class Trial:
         return subprocess.check_output(["git", *arguments], cwd=self.work, env=self.environment, text=True)
 
     @contextmanager
-    def process(self, *arguments: str, code: int = 0) -> Iterator["subprocess.Popen[str]"]:
-        """Starts Tenon. At the end it waits for it, and counts what it and its children used."""
+    def process(self, *arguments: str, code: int = 0, name: str = "") -> Iterator["subprocess.Popen[str]"]:
+        """Starts Tenon, or the program `name` beside it. At the end it counts what that and its children used."""
+        self.has_used_cli |= not name
+        program = self.program.with_name(name or self.program.name)
         peak = self.root / "peak"
         log = self.root / "log"
         # A child's peak would start from this process's, so GNU time stands between them.
-        command = ["/usr/bin/time", "-qf%M", f"-o{peak}", str(self.program), *arguments]
+        command = ["/usr/bin/time", "-qf%M", f"-o{peak}", str(program), *arguments]
         pipe = subprocess.PIPE
         with log.open("w") as errors:
             child = subprocess.Popen(
@@ -142,11 +148,15 @@ class Trial:
         self.cost.seconds += usage.ru_utime + usage.ru_stime
         self.cost.megabytes = max(self.cost.megabytes, int(peak.read_text()) / 1024)
 
-    def tenon(self, *arguments: str, code: int = 0) -> str:
-        with self.process(*arguments, code=code) as child:
+    def tenon(self, *arguments: str, code: int = 0, name: str = "") -> str:
+        with self.process(*arguments, code=code, name=name) as child:
             assert child.stdin and child.stdout
             child.stdin.close()
             return child.stdout.read()
+
+    def library(self, action: str, session: str = "s", text: str = "") -> str:
+        """Does one of the actions of library.rs."""
+        return self.tenon(action, session, text, name="bench-library")
 
     @contextmanager
     def server(self) -> Iterator[None]:
@@ -165,11 +175,14 @@ class Trial:
     def timed(self, title: str) -> Iterator[None]:
         """Gives a row of the table. Each row has a server of its own, so that the peak is its own too."""
         self.cost = self.costs[title] = Cost()
+        self.has_used_cli = False
         if self.is_served:
             with self.server():
                 yield
         else:
             yield
+        if self.is_library and self.has_used_cli:
+            del self.costs[title]
         self.cost = Cost()
 
     def request(self, path: str, body: object = None, method: str | None = None) -> str:
@@ -183,7 +196,9 @@ class Trial:
             raise NotDone(f"{path}: {error.read().decode()}") from error
 
     def either(self, command: str, path: str, body: object = None) -> str:
-        """The same thing by a command or by a request, whichever this trial measures."""
+        """The same thing by a command, a request or the library, whichever this trial measures."""
+        if self.is_library and command in LIBRARY_ACTIONS:
+            return self.library(command.split()[0])
         return self.request(path, body) if self.url else self.tenon(*command.split())
 
     def run(self, calls: Iterable[Call] = (), text: str = "Go.", session: str = "s", waits: bool = False) -> list[str]:
@@ -193,6 +208,8 @@ class Trial:
         if self.url:
             said = self.request(f"/api/sessions/{session}/messages", {"text": text, "attended": True})
             check(json.loads(said)["outcome"] == ("waiting" if waits else "done"), said)
+        elif self.is_library and not waits and not text.startswith("/"):
+            self.library("run", session, text)
         else:
             self.tenon("run", "--session", session, text, code=3 if waits else 0)
         return Mock.results
@@ -209,7 +226,7 @@ class Trial:
 class Case:
     size: int
     play: Callable[[Trial, int], None]
-    ways: tuple[str, ...] = ("cli", "serve")
+    ways: tuple[str, ...] = ("cli", "serve", "library")
 
 
 def bash(command: str, **more: object) -> Call:

@@ -18,6 +18,7 @@ MAY_USE = {
     "acp": {"support", "core", "kit", "runtime", "agent"},
     "server": {"support", "core", "kit", "runtime", "agent"},
     "cli": {"support", "core", "kit", "runtime", "agent", "acp", "server", "extensions"},
+    "benches": {"agent"},
 }
 # docs/architecture.md gives the reasons.
 EXCEPTIONS = {("tenon-onebot", "tenon-chat"), ("tenon-command-hooks", "tenon-permissions")}
