@@ -150,8 +150,8 @@ pub(super) fn by_model(entries: &[&Entry]) -> Vec<Spent> {
         add(&mut spent.cache_read, usage.cache_read);
         add(&mut spent.cache_write, usage.cache_write);
         add(&mut spent.millis, Some(attempt.millis));
-        // An attempt that failed before any count was given has used nothing.
-        if attempt.error.is_none() || usage != Usage::default() {
+        // An attempt that failed before any output or count was given has used nothing.
+        if attempt.error.is_none() || attempt.broke_off || usage != Usage::default() {
             spent.cost = spent.cost.zip(cost(attempt)).map(|(sum, more)| sum + more);
         }
     }

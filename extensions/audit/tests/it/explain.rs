@@ -155,6 +155,16 @@ async fn any_stretch_of_a_journal_can_be_explained() {
 }
 
 #[tokio::test]
+async fn a_reply_that_broke_off_is_not_shown_as_free() {
+    let broken = Turn::text("So far").and(Turn::error(ModelErrorKind::Network, "broken"));
+    let agent = builder(ScriptedModel::new([broken])).build().unwrap();
+    let session = agent.session("s");
+    session.run("Go.").await.unwrap_err();
+    let timeline = explain(&session.entries().await.unwrap());
+    assert_eq!(timeline.spent[0].cost, None);
+}
+
+#[tokio::test]
 async fn a_change_deep_in_a_long_argument_is_shown() {
     let start = "长".repeat(500);
     let args = json!({ "command": format!("{start} new") });
