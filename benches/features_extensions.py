@@ -43,7 +43,7 @@ def saved_answers(trial: Trial, count: int) -> None:
     outside = trial.root / "outside"
     put(outside / "a.txt", "Text\n" * 100)
     rules.append(f"read_file({outside}/**)")
-    saved = {str(trial.work): {"local": rules, "admin": rules}}
+    saved = {str(trial.work): dict.fromkeys(["local", "admin", "user"], rules)}
     put(trial.home / "tenon/permissions.json", json.dumps(saved, indent=2))
     with trial.timed("Saved answers, in a run of 100 calls"):
         trial.expect("Text", (read(str(outside / "a.txt"), offset=line + 1) for line in range(100)))
