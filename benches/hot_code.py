@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes crates/cli/hot-code.txt, which the linker keeps together: benches/hot_code.py PROGRAM
 
-It needs valgrind, nm, and a release build with symbols (--config profile.release.package.tenon-cli.strip=false).
-A list that is out of date only costs memory, so once for each release is enough.
+It needs valgrind, nm, and a release build with symbols (CARGO_PROFILE_RELEASE_STRIP=false). A list that is
+out of date only costs memory, so once for each release is enough.
 """
 
 import asyncio
