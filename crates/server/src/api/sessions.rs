@@ -14,6 +14,7 @@ use tenon_agent::{
     serving::Refusal,
     store::{Mail, SessionSummary},
 };
+use tenon_runtime::Event;
 
 use crate::{
     app::{App, Shared},
@@ -175,9 +176,23 @@ pub(super) async fn events(
         let open = update.is_ok().then_some((follower, place));
         Some((update, open))
     });
-    Ok(event_stream(
-        updates.map(server_sent).take_until(caller.revoked(app)),
-    ))
+    let revoked = caller.clone().revoked(app.clone());
+    // The timer alone would let a revoked user read what is written in the next few seconds.
+    let updates = updates.take_while(move |update| {
+        let is_new_message = update.as_ref().is_ok_and(|update| {
+            matches!(*update.event, Event::Message { .. })
+                && update.position > Some(summary.position)
+        });
+        let app = app.clone();
+        let check = is_new_message.then(|| caller.clone());
+        async move {
+            match check {
+                Some(caller) => !caller.is_revoked(&app).await,
+                None => true,
+            }
+        }
+    });
+    Ok(event_stream(updates.map(server_sent).take_until(revoked)))
 }
 
 /// A sub-agent's session can be read, but only its parent's can be acted on.

@@ -133,12 +133,17 @@ impl Caller {
             .ok_or_else(|| Refusal::new(403, "this is for admins only"))
     }
 
-    /// Returns once the login is no longer good. A store that is down says nothing either way.
+    /// Whether the login is no longer good. A store that is down says nothing either way.
+    pub async fn is_revoked(&self, app: &App) -> bool {
+        let now = self.credential.user(&app.logins).await;
+        now.is_ok_and(|user| user.as_ref() != Some(&self.user))
+    }
+
+    /// Returns once the login is no longer good.
     pub async fn revoked(self, app: Arc<App>) {
         loop {
             tokio::time::sleep(RECHECK).await;
-            let now = self.credential.user(&app.logins).await;
-            if now.is_ok_and(|user| user.as_ref() != Some(&self.user)) {
+            if self.is_revoked(&app).await {
                 return;
             }
         }

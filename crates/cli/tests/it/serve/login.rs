@@ -104,6 +104,23 @@ fn revoking_a_token_ends_its_cookie_and_its_socket() {
 }
 
 #[test]
+fn a_revoked_users_stream_gets_no_later_message_or_its_answer() {
+    let sandbox = Sandbox::with(MockServer::answering(echo));
+    let served = Served::start(&sandbox);
+    let ann = served.user("ann");
+    ann.say("s", "tea").is(200);
+    let mut stream = ann.get("/api/sessions/s/events");
+    stream.until("run_end");
+    served.admin().say("s", "coffee").is(200);
+    assert_eq!(shown(&stream.until("run_end")), "re: coffee");
+
+    sandbox.tenon(&["token", "revoke", "ann"]).exits(0);
+    served.admin().say("s", "secret").is(200);
+    let rest = json!(stream.events()).to_string();
+    assert!(!rest.contains("secret"), "{rest}");
+}
+
+#[test]
 fn other_hosts_and_origins_are_refused_on_sockets_too() {
     let sandbox = Sandbox::new([]);
     sandbox.configure("[ext.server]\npublic_url = \"https://tenon.example\"");
