@@ -131,6 +131,10 @@ pub(crate) fn summarize(
             .filter(|it| !it.is_undo)
             .and_then(|it| timeline.message_of(it)),
     };
+    let mut notes = selection.lacks.clone();
+    if !selection.interrupted.is_empty() {
+        notes.push("An undo was interrupted, so it may not have made all of its changes.".into());
+    }
     Changes {
         origin: latest.map(|it| {
             if it.is_undo {
@@ -140,7 +144,7 @@ pub(crate) fn summarize(
             }
         }),
         message: message.map(|message| printable(&message.text).into_owned()),
-        notes: selection.lacks.clone(),
+        notes,
         ..Changes::default()
     }
 }
@@ -156,7 +160,7 @@ pub(crate) async fn add_files(
     let Some(latest) = selection.latest else {
         return Ok(());
     };
-    let joined = join(selection.changes);
+    let joined = join(selection.changes, &selection.interrupted);
     let mut named = worth_naming(&joined);
     named.sort_by_key(|change| change.repository.is_some());
     changes.more = named.len().saturating_sub(MOST_FILES);
@@ -181,14 +185,17 @@ pub(crate) async fn add_files(
 }
 
 /// Makes one change of those to a path that follow on each other, in the order of the paths.
-fn join(changes: Vec<Change>) -> Vec<Change> {
+/// Those of an `interrupted` undo stand alone, or they would cancel a change that is still there.
+fn join(changes: Vec<Change>, interrupted: &[i64]) -> Vec<Change> {
+    let is_made = |change: &Change| !interrupted.contains(&change.at);
+    let follows = |last: &Change, next: &Change| {
+        last.after == next.before && last.doubt == next.doubt && is_made(last) && is_made(next)
+    };
     let mut by_path: BTreeMap<_, Vec<Change>> = BTreeMap::new();
     for change in changes {
         let joined = by_path.entry(change.path.clone()).or_default();
         match joined.last_mut() {
-            Some(last) if last.after == change.before && last.doubt == change.doubt => {
-                last.after = change.after;
-            }
+            Some(last) if follows(last, &change) => last.after = change.after,
             _ => joined.push(change),
         }
     }

@@ -35,6 +35,8 @@ pub(crate) struct Selection {
     pub latest: Option<Checkpoint>,
     /// In the order that they were made.
     pub changes: Vec<Change>,
+    /// When each undo among them began that was interrupted. Its changes are only a plan.
+    pub interrupted: Vec<i64>,
     /// What is missing from them, in sentences.
     pub lacks: Vec<String>,
 }
@@ -107,6 +109,10 @@ impl Timeline {
                 let changes = work.store.changes(checkpoint.id)?.into_iter();
                 let is_selected = |change: &Change| since.is_none_or(|since| change.at >= since);
                 selection.changes.extend(changes.filter(is_selected));
+                let is_interrupted = checkpoint.is_undo && !checkpoint.is_finished;
+                if is_interrupted && since.is_none_or(|since| checkpoint.at >= since) {
+                    selection.interrupted.push(checkpoint.at);
+                }
             }
         }
         let latest = checkpoints.last();

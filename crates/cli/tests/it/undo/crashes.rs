@@ -54,6 +54,11 @@ fn an_undo_that_was_killed_is_finished_by_the_next() {
     wait_until(|| sandbox.work.join("many/0").exists());
     child.kill().unwrap();
     child.wait().unwrap();
+    let is_whole = fs::read_dir(sandbox.work.join("many")).unwrap().count() == 1500;
+    let diff = sandbox.tenon(&["diff", "--since", "1"]).exits(0);
+    let is_told =
+        diff.stdout.contains("Deleted many/") && format!("{diff:?}").contains("interrupted");
+    assert!(is_whole || is_told, "{diff:?}");
     sandbox.write("many/999", "mine");
     let undone = sandbox.tenon(&["undo"]).exits(0).stdout;
     // On a busy machine the first may have ended before the kill, and this one has reversed it.
